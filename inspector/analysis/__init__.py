@@ -1,0 +1,1 @@
+"""Functions from a build or a trace to findings."""

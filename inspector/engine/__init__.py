@@ -1,0 +1,1 @@
+"""The child process that joins machine, runtime and detector, and streams events out."""

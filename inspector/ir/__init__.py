@@ -1,0 +1,1 @@
+"""A lossless model of LLVM IR text."""

@@ -1,0 +1,1 @@
+"""The requests that the window, the command line and scripts make."""

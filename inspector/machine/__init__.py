@@ -1,0 +1,1 @@
+"""Runs guest threads, one at a time."""

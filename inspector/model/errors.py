@@ -1,0 +1,23 @@
+"""The failures that reach the user as a message and not as a traceback."""
+
+from inspector.model.location import Location
+
+
+class InputError(Exception):
+    """The input or the request is unusable. The command line exits with status 2."""
+
+    def __init__(self, message: str, location: Location | None = None) -> None:
+        super().__init__(message, location)
+        self.message = message
+        self.location = location
+
+    def __str__(self) -> str:
+        if self.location is None:
+            return self.message
+        parts = (self.location.file, self.location.line, self.location.column)
+        place = ":".join(str(part) for part in parts if part)
+        return f"{place}: {self.message}" if place else self.message
+
+
+class Cancelled(Exception):
+    """The user cancelled the job."""

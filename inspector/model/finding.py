@@ -1,0 +1,52 @@
+"""Something wrong with the user's program, build or trace."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from inspector.model.location import Location
+
+
+class FindingKind(StrEnum):
+    DATA_RACE = "data-race"
+    DEADLOCK = "deadlock"
+    BARRIER_MISMATCH = "barrier-mismatch"
+    LOCK_ORDER = "lock-order"
+    LOAD_IMBALANCE = "load-imbalance"
+    STACK_OVERFLOW = "stack-overflow"
+    UNBOUNDED_STACK = "unbounded-stack"
+    FRAME_INFLATION = "frame-inflation"
+    MCOUNT_CONTRACT = "mcount-contract"
+    NAKED_INSTRUMENTED = "naked-instrumented"
+    BAD_CODEPTR = "bad-codeptr"
+    BARRIER_COUNTERS = "barrier-counters"
+    INVALID_IR = "invalid-ir"
+    TRUNCATED_TRACE = "truncated-trace"
+    CRASH = "crash"
+    UNCHECKED_CODE = "unchecked-code"
+    VARYING_OUTPUT = "varying-output"
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+class Evidence(Struct, frozen=True):
+    """One fact behind a finding, such as one of two racing accesses. Views mark its moment."""
+
+    text: str
+    stack: tuple[Location, ...] = ()  # innermost frame first
+    thread: int | None = None
+    time: int | None = None
+
+
+class Finding(Struct, frozen=True):
+    kind: FindingKind
+    severity: Severity
+    message: str
+    locations: tuple[Location, ...] = ()
+    threads: tuple[int, ...] = ()
+    time: int | None = None
+    evidence: tuple[Evidence, ...] = ()

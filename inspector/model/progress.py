@@ -1,0 +1,13 @@
+"""How a long job says where it is."""
+
+from typing import Protocol
+
+
+class Progress(Protocol):
+    """Called often by a long job. It cancels the job by raising `Cancelled`."""
+
+    def __call__(self, activity: str, fraction: float | None = None) -> None: ...
+
+
+def no_progress(activity: str, fraction: float | None = None) -> None:
+    """The default, for callers that do not watch."""

@@ -1,0 +1,8 @@
+"""Finds the files that ship with the program."""
+
+from importlib.resources import files
+from pathlib import Path
+
+
+def resource_path(*parts: str) -> Path:
+    return Path(str(files("inspector.resources"))).joinpath(*parts)

@@ -1,0 +1,1 @@
+"""The simulated OpenMP and pthread runtime."""

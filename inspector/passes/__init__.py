@@ -1,0 +1,1 @@
+"""Instrumentation passes. Each returns new IR and a remark for every decision."""

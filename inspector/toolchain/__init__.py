@@ -1,0 +1,1 @@
+"""Runs the compiler and linker, caches builds, and reads ELF and DWARF."""

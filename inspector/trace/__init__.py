@@ -1,0 +1,1 @@
+"""Columnar events, the saved file, and other tools' formats."""

@@ -1,0 +1,39 @@
+"""Append-only columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[Any]
+
+
+class Table:
+    """One thread appends while others read: rows never change, and the length grows last."""
+
+    def __init__(self, row_type: np.dtype[Any], columns: Mapping[str, Column] | None = None) -> None:
+        """`columns` are adopted without a copy, so they may be a file's memory map."""
+        self.row_type = row_type
+        names = row_type.names or ()
+        self._columns = {name: columns[name] if columns else np.empty(0, row_type[name]) for name in names}
+        self._length = len(self._columns[names[0]])
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, name: str) -> Column:
+        """To read several columns of a growing table, take its length first and cut each to it."""
+        length = self._length
+        return self._columns[name][:length]
+
+    def extend(self, rows: Column) -> None:
+        """Appends a structured array of this table's row type."""
+        start, end = self._length, self._length + len(rows)
+        for name, column in self._columns.items():
+            if end > len(column):
+                grown = np.empty(max(end, 2 * len(column)), column.dtype)
+                grown[:start] = column[:start]
+                self._columns[name] = column = grown
+            column[start:end] = rows[name]
+        self._length = end

@@ -1,0 +1,96 @@
+"""A run, whether live, saved or imported. A live run is a trace that still grows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from inspector.model.build import Build
+from inspector.model.finding import Finding
+from inspector.model.options import RunOptions
+from inspector.trace.events import EVENT, STACK_ROW
+from inspector.trace.records import CallCount, Clock, Outcome, Output, Site, ThreadInfo
+from inspector.trace.table import Column, Table
+
+EVENT_INDEX = np.dtype([("row", "<u4")])
+
+
+class Batch(Struct, kw_only=True):
+    """What a producer has added since its last batch."""
+
+    time: int = 0  # how far the run has come
+    threads: list[ThreadInfo] = []  # new threads, and newer figures for known ones
+    sites: list[Site] = []
+    events: bytes = b""  # EVENT rows, in order of time
+    stacks: dict[int, bytes] = {}  # STACK_ROW rows by thread
+    mutex_names: dict[int, str] = {}
+    facts: dict[str, str] = {}
+    findings: list[Finding] = []
+    output: list[Output] = []
+    call_counts: list[CallCount] = []
+    outcome: Outcome | None = None
+
+
+class Track:
+    """One thread's part of a trace."""
+
+    def __init__(self) -> None:
+        self.events = Table(EVENT_INDEX)  # the rows of `Trace.events` that are this thread's
+        self.stack = Table(STACK_ROW)
+
+
+class Trace:
+    def __init__(self, clock: Clock, producer: str) -> None:
+        self.clock = clock
+        self.producer = producer
+        self.build: Build | None = None
+        self.run_options: RunOptions | None = None
+        self.end_time = 0  # time starts at 0
+        self.events = Table(EVENT)
+        self.threads: list[ThreadInfo] = []
+        self.tracks: list[Track] = []  # by thread id
+        self.sites = [Site()]
+        self.mutex_names: dict[int, str] = {}
+        self.facts: dict[str, str] = {}  # settings and figures of the producer, such as the barrier pattern
+        self.findings: list[Finding] = []  # the producer's own; analyses add theirs on reading
+        self.output: list[Output] = []
+        self.call_counts: list[CallCount] = []
+        self.outcome: Outcome | None = None  # None while live, or when the producer does not say
+
+    def extend(self, batch: Batch) -> None:
+        """Adds what others refer to first, so that a reader on another thread meets no dangling id."""
+        self.sites += batch.sites
+        self.mutex_names = self.mutex_names | batch.mutex_names
+        self.facts = self.facts | batch.facts
+        for thread in batch.threads:
+            if thread.id == len(self.threads):
+                self.tracks.append(Track())
+                self.threads.append(thread)
+            else:
+                self.threads[thread.id] = thread
+        self.add_events(np.frombuffer(batch.events, EVENT))
+        for thread_id, rows in batch.stacks.items():
+            self.tracks[thread_id].stack.extend(np.frombuffer(rows, STACK_ROW))
+        self.output += batch.output
+        self.call_counts += batch.call_counts
+        self.findings += batch.findings
+        self.end_time = max(self.end_time, batch.time)
+        self.outcome = batch.outcome or self.outcome
+
+    def add_events(self, events: Column) -> None:
+        first_row = len(self.events)
+        self.events.extend(events)
+        for thread_id, rows in rows_by_key(events["thread"]):
+            self.tracks[thread_id].events.extend((rows + first_row).astype("<u4").view(EVENT_INDEX))
+
+    def text_of(self, stream: int) -> str:
+        """What the program wrote to standard output (1) or standard error (2)."""
+        return b"".join(part.data for part in self.output if part.stream == stream).decode(errors="replace")
+
+
+def rows_by_key(keys: Column) -> Iterator[tuple[int, Column]]:
+    """Each distinct key, with the positions that hold it in rising order."""
+    if len(keys):
+        order = np.argsort(keys, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+            yield int(keys[rows[0]]), rows

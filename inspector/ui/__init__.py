@@ -1,0 +1,1 @@
+"""The window. With `cli`, the only code that imports Qt or prints."""

@@ -1,0 +1,1 @@
+"""Files that ship with the program: guest code, headers, examples and icons."""

@@ -1,0 +1,1 @@
+"""The s390x machine: big-endian code under Unicorn."""

@@ -1,0 +1,87 @@
+"""Chooses the command, and turns its failures into messages and exit statuses."""
+
+import os
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from inspector.cli.output import UNUSABLE
+from inspector.model.errors import Cancelled, InputError
+
+# Each is a module of this package with `configure(parser)` and `execute(arguments) -> int`.
+COMMANDS = {
+    "instrument": "instrumented IR, and a remark for every decision",
+    "prologue": "annotated SystemZ prologues",
+    "stack": "frames and static stack bounds",
+    "run": "run on the simulated OpenMP runtime",
+    "check": "run, checking for races",
+    "explore": "check, under many schedules and team sizes",
+    "record": "trace a real program on the real runtime",
+    "report": "findings and summary of any trace",
+    "export": "write a trace in another tool's format",
+}
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(arguments: list[str], open_window: Callable[[list[str]], int]) -> int:
+    try:
+        if arguments and arguments[0] in COMMANDS:
+            status = _run_command(arguments[0], arguments[1:])
+            sys.stdout.flush()
+            return status
+        return open_window(_window_files(arguments))
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone; without this Python complains again on leaving.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except (InputError, OSError) as error:
+        print(f"inspector: {error}", file=sys.stderr)
+        return UNUSABLE
+    except (KeyboardInterrupt, Cancelled):
+        return _INTERRUPTED
+
+
+def _run_command(name: str, arguments: list[str]) -> int:
+    """Whatever follows `--` reaches the command, unread, as `program_arguments`."""
+    command = import_module(f"inspector.cli.{name}")
+    parser = _Parser(prog=f"inspector {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.configure(parser)
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    parsed = parser.parse_intermixed_args(arguments[:end])
+    parsed.program_arguments = arguments[end + 1 :]
+    return int(command.execute(parsed))
+
+
+def _window_files(arguments: list[str]) -> list[str]:
+    parser = _Parser(
+        prog="inspector",
+        usage="inspector [FILE...]\n       inspector COMMAND [--help] ...",
+        description="Without a command, opens the window.",
+        epilog="commands:\n" + "\n".join(f"  {name:<12}{purpose}" for name, purpose in COMMANDS.items()),
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("files", nargs="*", metavar="FILE", help="source, IR, objects or a trace")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parsed, unknown = parser.parse_known_args(arguments)
+    if parsed.version:
+        from importlib.metadata import version
+
+        print(f"IR Inspector {version('ir-inspector')}")
+        parser.exit()
+    for name in parsed.files:
+        if not Path(name).exists():
+            hint = "".join(f"; did you mean `{near}`?" for near in get_close_matches(name, COMMANDS, 1))
+            raise InputError(f"{name}: no such file or command{hint}")
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    return list(parsed.files)

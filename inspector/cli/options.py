@@ -1,0 +1,101 @@
+"""The BUILD and RUN flags that several commands share."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+
+from inspector.model.options import BuildOptions, Fault, RunOptions
+from inspector.model.sizes import parse_size
+
+_SYSTEMZ_FLAGS = (
+    "-mbackchain",
+    "-mpacked-stack",
+    "-msoft-float",
+    "-mfentry",
+    "-mnop-mcount",
+    "-mrecord-mcount",
+)
+
+
+def add_build_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("build").add_argument
+
+    def add_list(flag: str, name: str, metavar: str, purpose: str) -> None:
+        add(flag, dest=name, action="append", default=[], metavar=metavar, help=purpose)
+
+    add("--target", metavar="host|s390x|TRIPLE", help="IR keeps its own target unless this is given")
+    add("-O", dest="optimisation", type=int, choices=range(4), help="optimisation level")
+    add_list("-I", "include_folders", "FOLDER", "look for headers here")
+    add_list("-D", "defines", "NAME[=VALUE]", "define a macro")
+    add_list("-l", "libraries", "LIBRARY", "link a library")
+    add_list("-L", "library_folders", "FOLDER", "look for libraries here")
+    add("--cc", metavar="COMPILER", help="a Clang, GCC or gfortran to use in place of the embedded Clang")
+    add("--cflags", dest="compiler_flags", action="extend", type=shlex.split, default=[], metavar="FLAGS",
+        help="more compiler flags, as in --cflags='-std=c++20 -march=z13'")  # fmt: skip
+    for flag in _SYSTEMZ_FLAGS:
+        add(flag, dest="compiler_flags", action="append_const", const=flag, help="as in Clang and GCC")
+    add("--tsan", action="store_true", help="run the ThreadSanitizer pass")
+    add_list("--tsan-option", "tsan_options", "NAME=0|1", "an option of that pass, as LLVM names it")
+    add("--mcount", action="store_true", help="call mcount from each function, as -pg does")
+    add("--hooks", action="store_true", help="call entry and exit hooks, as -finstrument-functions does")
+    add("--counters", action="store_true", help="count edges and calls, as BOLT does")
+    add_list("--noinline", "noinline", "FUNCTION", "keep a function out of line")
+    add("--fault", dest="faults", action="append", default=[], choices=[fault.value for fault in Fault],
+        metavar="NAME", help=f"bring back a cured defect: {', '.join(Fault)}")  # fmt: skip
+
+
+def build_options(arguments: Namespace) -> BuildOptions:
+    return BuildOptions(
+        target=arguments.target,
+        optimisation=arguments.optimisation,
+        include_folders=tuple(arguments.include_folders),
+        defines=tuple(arguments.defines),
+        libraries=tuple(arguments.libraries),
+        library_folders=tuple(arguments.library_folders),
+        compiler=arguments.cc,
+        compiler_flags=tuple(arguments.compiler_flags),
+        tsan=arguments.tsan,
+        tsan_options=tuple(arguments.tsan_options),
+        mcount=arguments.mcount,
+        hooks=arguments.hooks,
+        counters=arguments.counters,
+        noinline=tuple(arguments.noinline),
+        faults=tuple(map(Fault, arguments.faults)),
+    )
+
+
+def add_stack_size(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--stack-size",
+        type=parse_size,
+        metavar="SIZE",
+        help="of each OpenMP worker: bytes, or with K, M or G (default: OMP_STACKSIZE)",
+    )
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("run").add_argument
+    add("--threads", type=positive, metavar="N", help="team size (default: OMP_NUM_THREADS, or 8)")
+    add("--seed", type=int, default=0, metavar="N", help="chooses the schedule (default: 0)")
+    add_stack_size(parser)
+    add("--stdin", default="-", metavar="FILE", help="the program's input (default: this command's)")
+    add("--cwd", metavar="FOLDER", help="the program's working folder")
+    add("--override", action="append", default=[], metavar="ROW", help="a row of the thread-count table")
+
+
+def run_options(arguments: Namespace) -> RunOptions:
+    return RunOptions(
+        threads=arguments.threads,
+        seed=arguments.seed,
+        stack_size=arguments.stack_size,
+        arguments=tuple(arguments.program_arguments),
+        folder=arguments.cwd,
+        stdin=arguments.stdin,
+        team_overrides=tuple(arguments.override),
+    )
+
+
+def positive(text: str) -> int:
+    """An argument type; argparse names it when it refuses a value."""
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)

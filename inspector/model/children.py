@@ -1,0 +1,13 @@
+"""How the program starts another copy of itself, whether installed or frozen."""
+
+import sys
+
+CHILD_FLAG = "--child"
+# Each module has `main(arguments: list[str]) -> int`.
+CHILD_MODULES = {"engine": "inspector.engine.child", "background": "inspector.jobs.background"}
+
+
+def child_command(child: str, *arguments: str) -> list[str]:
+    # -P keeps the working folder off the import path: it may be the user's, with a numpy.py in it.
+    python = [] if getattr(sys, "frozen", False) else ["-P", "-m", "inspector"]
+    return [sys.executable, *python, CHILD_FLAG, child, *arguments]

@@ -14,12 +14,20 @@ class Clock(StrEnum):
     ORDER = "order"  # the producer kept no time
 
 
+class DepthUnit(StrEnum):
+    """What the `depth` column of a stack counts."""
+
+    BYTES = "bytes"
+    FRAMES = "frames"  # the producer kept no sizes, so depth equals level
+
+
 class Site(Struct, frozen=True):
     """A place in the program's code."""
 
     address: int = 0
     location: Location = Location()
     in_runtime: bool = False  # the address lies inside the OpenMP runtime
+    offset: int = 0  # bytes from the start of its function, where a profile says so
 
 
 class ThreadInfo(Struct, frozen=True):
@@ -28,6 +36,7 @@ class ThreadInfo(Struct, frozen=True):
     type: ThreadType = ThreadType.OTHER
     stack_limit: int = 0  # bytes; 0 if unknown
     stack_peak: int = 0  # bytes, with what library calls used; 0 if unknown
+    lane: bool = False  # no thread, but a row for spans that are asynchronous or overlap their thread's
 
 
 class Output(Struct, frozen=True):
@@ -40,6 +49,23 @@ class CallCount(Struct, frozen=True):
     caller: int  # a site; 0 if unknown
     callee: int  # a site
     count: int
+
+
+class BranchCount(Struct, frozen=True):
+    """An edge of a BOLT profile."""
+
+    source: int  # a site
+    target: int  # a site
+    count: int
+    mispredictions: int = 0
+
+
+class Intake(Struct, frozen=True):
+    """The account of another tool's file, in that file's own terms."""
+
+    events: int
+    read: dict[str, int] = {}  # records by type
+    skipped: dict[str, int] = {}  # records by the reason why no view shows them
 
 
 class Ending(StrEnum):

@@ -15,7 +15,7 @@ class Table:
     def __init__(self, row_type: np.dtype[Any], columns: Mapping[str, Column] | None = None) -> None:
         """`columns` are adopted without a copy, so they may be a file's memory map."""
         self.row_type = row_type
-        names = row_type.names or ()
+        self.names = names = row_type.names or ()
         self._columns = {name: columns[name] if columns else np.empty(0, row_type[name]) for name in names}
         self._length = len(self._columns[names[0]])
 
@@ -27,13 +27,23 @@ class Table:
         length = self._length
         return self._columns[name][:length]
 
+    def head(self) -> "Table":
+        """The rows so far, without a copy. The result does not grow with this table."""
+        length = self._length
+        return Table(self.row_type, {name: self[name][:length] for name in self.names})
+
     def extend(self, rows: Column) -> None:
         """Appends a structured array of this table's row type."""
         start, end = self._length, self._length + len(rows)
         for name, column in self._columns.items():
             if end > len(column):
-                grown = np.empty(max(end, 2 * len(column)), column.dtype)
+                grown = np.empty(_capacity_for(end), column.dtype)
                 grown[:start] = column[:start]
                 self._columns[name] = column = grown
             column[start:end] = rows[name]
         self._length = end
+
+
+def _capacity_for(length: int) -> int:
+    """Pages that are never written cost nothing, so a long column moves once and not at every doubling."""
+    return max(2 * length, 1 << 26) if length > 1 << 22 else 2 * length

@@ -1,6 +1,8 @@
 """A run, whether live, saved or imported. A live run is a trace that still grows."""
 
 from collections.abc import Iterator
+from copy import copy
+from threading import Lock
 
 import numpy as np
 from msgspec import Struct
@@ -9,10 +11,21 @@ from inspector.model.build import Build
 from inspector.model.finding import Finding
 from inspector.model.options import RunOptions
 from inspector.trace.events import EVENT, STACK_ROW
-from inspector.trace.records import CallCount, Clock, Outcome, Output, Site, ThreadInfo
+from inspector.trace.records import (
+    BranchCount,
+    CallCount,
+    Clock,
+    DepthUnit,
+    Intake,
+    Outcome,
+    Output,
+    Site,
+    ThreadInfo,
+)
 from inspector.trace.table import Column, Table
 
 EVENT_INDEX = np.dtype([("row", "<u4")])
+COUNTER_ROW = np.dtype([("time", "<i8"), ("value", "<f8")])
 
 
 class Batch(Struct, kw_only=True):
@@ -28,15 +41,16 @@ class Batch(Struct, kw_only=True):
     findings: list[Finding] = []
     output: list[Output] = []
     call_counts: list[CallCount] = []
+    branch_counts: list[BranchCount] = []
     outcome: Outcome | None = None
 
 
 class Track:
     """One thread's part of a trace."""
 
-    def __init__(self) -> None:
-        self.events = Table(EVENT_INDEX)  # the rows of `Trace.events` that are this thread's
-        self.stack = Table(STACK_ROW)
+    def __init__(self, events: Table | None = None, stack: Table | None = None) -> None:
+        self.events = events or Table(EVENT_INDEX)  # the rows of `Trace.events` that are this thread's
+        self.stack = stack or Table(STACK_ROW)
 
 
 class Trace:
@@ -55,9 +69,30 @@ class Trace:
         self.findings: list[Finding] = []  # the producer's own; analyses add theirs on reading
         self.output: list[Output] = []
         self.call_counts: list[CallCount] = []
+        self.branch_counts: list[BranchCount] = []
+        self.self_seconds: dict[int, float] = {}  # a profiler's samples, by site
+        self.counters: dict[str, Table] = {}  # COUNTER_ROW series by name
+        self.depth_unit = DepthUnit.BYTES
+        self.intake: Intake | None = None  # only when another tool wrote the file
         self.outcome: Outcome | None = None  # None while live, or when the producer does not say
+        self._growing = Lock()
 
     def extend(self, batch: Batch) -> None:
+        with self._growing:
+            self._extend(batch)
+
+    def snapshot(self) -> "Trace":
+        """The trace as it is between two batches. It shares the columns, and does not grow."""
+        fixed = Trace(self.clock, self.producer)
+        with self._growing:
+            vars(fixed).update(
+                {name: copy(value) for name, value in vars(self).items() if not name.startswith("_")}
+            )
+            fixed.events = self.events.head()
+            fixed.tracks = [Track(track.events.head(), track.stack.head()) for track in self.tracks]
+        return fixed
+
+    def _extend(self, batch: Batch) -> None:
         """Adds what others refer to first, so that a reader on another thread meets no dangling id."""
         self.sites += batch.sites
         self.mutex_names = self.mutex_names | batch.mutex_names
@@ -73,6 +108,7 @@ class Trace:
             self.tracks[thread_id].stack.extend(np.frombuffer(rows, STACK_ROW))
         self.output += batch.output
         self.call_counts += batch.call_counts
+        self.branch_counts += batch.branch_counts
         self.findings += batch.findings
         self.end_time = max(self.end_time, batch.time)
         self.outcome = batch.outcome or self.outcome
@@ -91,6 +127,8 @@ class Trace:
 def rows_by_key(keys: Column) -> Iterator[tuple[int, Column]]:
     """Each distinct key, with the positions that hold it in rising order."""
     if len(keys):
+        if keys.dtype.kind in "iu" and keys.min() >= 0 and keys.max() < 1 << 16:
+            keys = keys.astype(np.uint16)  # NumPy sorts these by radix, in linear time
         order = np.argsort(keys, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
             yield int(keys[rows[0]]), rows

@@ -1,0 +1,95 @@
+"""The findings and figures of a trace, as `run`, `check`, `record` and `report` print them."""
+
+from collections import Counter
+
+import numpy as np
+from msgspec import Struct
+
+from inspector.analysis.findings import trace_findings
+from inspector.model.finding import Finding
+from inspector.trace.events import Kind
+from inspector.trace.records import Clock, DepthUnit, Ending
+from inspector.trace.trace import Trace
+
+
+class ThreadReport(Struct, frozen=True):
+    id: int
+    name: str
+    stack_peak: int | None  # bytes
+    deepest_call: int | None  # frames
+
+
+class FunctionReport(Struct, frozen=True):
+    name: str
+    calls: int
+    self_seconds: float | None
+
+
+class ProgramReport(Struct, frozen=True):
+    exit_code: int | None
+    stdout: str
+    stderr: str
+    ending: Ending
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    producer: str
+    events: int
+    threads: int
+    parallel_regions: int
+    safe_stack_size: int | None
+    engine_seconds: float | None
+    clock: Clock
+    duration: int | None  # in the clock's unit
+    read: dict[str, int]  # another tool's records by type
+    skipped: dict[str, int]  # its records that no view shows, by reason
+
+
+class Report(Struct, frozen=True, omit_defaults=True):
+    findings: list[Finding]
+    threads: list[ThreadReport]
+    summary: Summary
+    program: ProgramReport | None = None
+    functions: list[FunctionReport] = []  # the most called first
+
+
+def report(trace: Trace) -> Report:
+    threads = _threads(trace)
+    outcome, intake = trace.outcome, trace.intake
+    summary = Summary(
+        producer=trace.producer,
+        events=intake.events if intake else len(trace.events),
+        threads=len(threads),
+        parallel_regions=int(np.count_nonzero(trace.events["kind"] == np.uint8(Kind.PARALLEL_BEGIN))),
+        safe_stack_size=None,
+        engine_seconds=outcome.engine_seconds if outcome else None,
+        clock=trace.clock,
+        duration=None if trace.clock == Clock.ORDER else trace.end_time,
+        read=intake.read if intake else {},
+        skipped=intake.skipped if intake else {},
+    )
+    program = outcome and ProgramReport(outcome.exit_code, trace.text_of(1), trace.text_of(2), outcome.ending)
+    return Report(trace_findings(trace), threads, summary, program, _functions(trace))
+
+
+def _threads(trace: Trace) -> list[ThreadReport]:
+    reports = []
+    for thread, track in zip(trace.threads, trace.tracks, strict=False):
+        if not thread.lane:
+            measured = int(track.stack["depth"].max(initial=0)) if trace.depth_unit == DepthUnit.BYTES else 0
+            peak, frames = max(thread.stack_peak, measured), int(track.stack["level"].max(initial=0))
+            reports.append(ThreadReport(thread.id, thread.name, peak or None, frames or None))
+    return reports
+
+
+def _functions(trace: Trace) -> list[FunctionReport]:
+    def name_of(site: int) -> str:
+        return trace.sites[site].location.function or f"{trace.sites[site].address:#x}"
+
+    calls, seconds = Counter[str](), dict[str, float]()
+    for call in trace.call_counts:
+        calls[name_of(call.callee)] += call.count
+    for site, time in trace.self_seconds.items():
+        seconds[name_of(site)] = seconds.get(name_of(site), 0) + time
+    names = sorted({*calls, *seconds}, key=lambda name: (-calls[name], name))
+    return [FunctionReport(name, calls[name], seconds.get(name)) for name in names]

@@ -1,0 +1,62 @@
+"""All of a saved trace but its columns. A new field needs a default, so that older files still open."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from inspector.model.build import Build
+from inspector.model.finding import Finding
+from inspector.model.options import RunOptions
+from inspector.trace.records import (
+    BranchCount,
+    CallCount,
+    Clock,
+    DepthUnit,
+    Intake,
+    Outcome,
+    Output,
+    Site,
+    ThreadInfo,
+)
+from inspector.trace.table import Table
+from inspector.trace.trace import Trace
+
+LATEST_TIME = 1 << 62
+
+
+class Contents(Struct, kw_only=True):
+    """Each field is the attribute of `Trace` with the same name."""
+
+    clock: Clock
+    producer: str
+    end_time: Annotated[int, Meta(ge=0, le=LATEST_TIME)]
+    depth_unit: DepthUnit
+    build: Build | None
+    run_options: RunOptions | None
+    threads: list[ThreadInfo]
+    sites: list[Site]
+    mutex_names: dict[int, str]
+    facts: dict[str, str]
+    findings: list[Finding]
+    output: list[Output]
+    call_counts: list[CallCount]
+    branch_counts: list[BranchCount]
+    self_seconds: dict[int, float]
+    intake: Intake | None
+    outcome: Outcome | None
+
+
+class Manifest(Struct, kw_only=True):
+    contents: Contents
+    counters: list[str]
+    rows: list[Annotated[int, Meta(ge=0)]]  # of each table, in the order of `tables_of`
+
+
+def tables_of(trace: Trace) -> Iterator[Table]:
+    """A trace's tables in the order in which a file holds them."""
+    yield trace.events
+    for track in trace.tracks:
+        yield track.events
+        yield track.stack
+    yield from trace.counters.values()

@@ -1,0 +1,54 @@
+"""Reads call stacks out of a thread's stack rows."""
+
+import numpy as np
+from msgspec import Struct
+
+from inspector.model.location import Location
+from inspector.trace.table import Column
+from inspector.trace.trace import Trace
+
+_FIRST_SPAN = 1 << 10
+_LONGEST_SPAN = 1 << 18
+
+
+class Frame(Struct, frozen=True):
+    function: Location  # where the function begins
+    called_from: Location  # the call that made this frame, if known
+    size: int  # in `Trace.depth_unit`
+    depth: int  # of the stack with this frame on top
+    site: int  # the function's
+
+
+def call_stack(trace: Trace, thread: int, time: int) -> list[Frame]:
+    """A thread's frames at a time, innermost first."""
+    row = int(np.searchsorted(trace.tracks[thread].stack["time"], time, side="right")) - 1
+    return call_stack_at_row(trace, thread, row)
+
+
+def call_stack_at_row(trace: Trace, thread: int, row: int) -> list[Frame]:
+    """As `call_stack`, for when several rows share a time."""
+    stack = trace.tracks[thread].stack
+    rows = frame_rows(stack["level"], row)
+    depths = stack["depth"][rows].tolist()
+    sites, callers = stack["site"][rows].tolist(), stack["caller"][rows].tolist()
+    return [
+        Frame(trace.sites[site].location, trace.sites[caller].location, max(depth - below, 0), depth, site)
+        for site, caller, depth, below in zip(sites, callers, depths, [*depths[1:], 0], strict=False)
+    ]
+
+
+def frame_rows(levels: Column, row: int) -> Column:
+    """The rows whose top frames make up the stack at `row`, innermost first."""
+    if row < 0 or levels[row] == 0:
+        return np.empty(0, np.intp)
+    found = [np.array([row])]
+    level, end, span = int(levels[row]), row, _FIRST_SPAN
+    while level > 1 and end > 0:
+        start = max(end - span, 0)
+        if levels[start:end].min() < level:
+            lowest = np.minimum.accumulate(np.append(level, levels[start:end][::-1]))
+            steps = np.flatnonzero((lowest[1:] < lowest[:-1]) & (lowest[1:] > 0))
+            found.append(end - 1 - steps)
+            level = int(lowest[-1])
+        end, span = start, min(span * 4, _LONGEST_SPAN)
+    return np.concatenate(found)

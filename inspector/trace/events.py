@@ -23,6 +23,7 @@ EVENT = np.dtype(
     ]
 )
 pack_event = Struct("<qIBBBIIq").pack
+pack_two_events = Struct("<" + "qIBBBIIq" * 2).pack
 
 # One thread's stack. From `time` on it is `level` frames and `depth` bytes deep, and its top frame is
 # the function at `site`, called from `caller`. Level 0 is an empty stack. The frame below a row's top
@@ -44,10 +45,12 @@ class Kind(IntEnum):
     WORK_BEGIN = 7  # detail Work; subject region; value iteration count
     WORK_END = 8  # as WORK_BEGIN
     DISPATCH = 9  # detail Dispatch; subject iterations in the chunk; value the first of them
-    SYNC_BEGIN = 10  # detail Sync; subject region
-    SYNC_END = 11  # as SYNC_BEGIN
-    WAIT_BEGIN = 12  # as SYNC_BEGIN
-    WAIT_END = 13  # as SYNC_BEGIN
+    SYNC_BEGIN = (
+        10  # detail Sync; subject region; at a barrier, value the site that its `ident_t` names, or 0
+    )
+    SYNC_END = 11  # detail Sync; subject region
+    WAIT_BEGIN = 12  # as SYNC_END; at a barrier, value `arrival`, or 0 where no counters are kept
+    WAIT_END = 13  # as SYNC_END
     MUTEX_ACQUIRE = 14  # detail Mutex; subject mutex
     MUTEX_ACQUIRED = 15  # as MUTEX_ACQUIRE
     MUTEX_RELEASED = 16  # as MUTEX_ACQUIRE
@@ -158,7 +161,10 @@ class BarrierType(IntEnum):
 
 
 class Counter(IntEnum):
-    """libomp's barrier counters. The first two belong to the event's thread, the rest to its team."""
+    """libomp's barrier counters. The first two belong to the event's thread, the rest to its team.
+
+    A counter is 0 until an event sets it. What a thread changes by arriving is in its WAIT_BEGIN.
+    """
 
     B_ARRIVED = 0
     B_WORKER_ARRIVED = 1
@@ -169,6 +175,15 @@ class Counter(IntEnum):
 
 def counter_detail(barrier: BarrierType, counter: Counter) -> int:
     return barrier << 3 | counter
+
+
+def arrival(barrier: BarrierType, entries: int, b_arrived: int) -> int:
+    """The `value` of WAIT_BEGIN at a team's barrier.
+
+    `entries` is the new `b_master_arrived` on the primary thread, and `b_worker_arrived` on a worker.
+    A worker's `b_arrived` takes the given value once its subtree has arrived.
+    """
+    return b_arrived << 32 | entries << 2 | barrier
 
 
 def membership(task: int, team_size: int, thread_number: int) -> int:

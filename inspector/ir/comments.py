@@ -1,0 +1,2 @@
+def carry_comments(original: str, printed: str) -> str:
+    return printed

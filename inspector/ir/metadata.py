@@ -1,0 +1,69 @@
+"""Numbered metadata: debug locations and alias tags."""
+
+import os.path
+import re
+from functools import cached_property
+
+from inspector.ir.syntax import unquote
+
+_NODE = re.compile(r"\n(!\d+) = (.*)")
+_LINE = re.compile(r"[( ]line: (\d+)")
+_SCOPE = re.compile(r"[( ]scope: (!\d+)")
+_FILE = re.compile(r"[( ]file: (!\d+)")
+_PATH = re.compile(r'filename: ("[^"]*"), directory: ("[^"]*")')
+_INLINED_AT = re.compile(r" inlinedAt: (!\d+)")
+_FIRST_OPERAND = re.compile(r"!\{(!\d+)")
+_VTABLE_TYPE = '!"vtable pointer"'
+
+
+class Metadata:
+    """Nodes are named as the text names them, such as `!12`."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._files: dict[str, str] = {}
+
+    @cached_property
+    def nodes(self) -> dict[str, str]:
+        """What stands after each node's `=`."""
+        return dict(_NODE.findall(self._text))
+
+    def place(self, node: str) -> tuple[str, int]:
+        """The file and line of a location or a subprogram; ("", 0) for any other node, or none."""
+        text = self.nodes.get(node, "") if node else ""
+        line = _LINE.search(text)
+        if not line:
+            return "", 0
+        scope = _SCOPE.search(text, line.end()) if "!DILocation(" in text else None
+        return self._file_of(scope[1] if scope else node), int(line[1])
+
+    def inlining(self, node: str) -> list[tuple[str, int]]:
+        """The places of a location and of the calls that it was inlined into, innermost first."""
+        chain: dict[str, tuple[str, int]] = {}
+        while node and node not in chain:
+            chain[node] = self.place(node)
+            caller = _INLINED_AT.search(self.nodes.get(node, ""))
+            node = caller[1] if caller else ""
+        return list(chain.values())
+
+    def files(self) -> list[str]:
+        """Every path that the debug information names."""
+        paths = _PATH.finditer(self._text, max(self._text.find("!DIFile("), 0))
+        return list(dict.fromkeys(_joined(path) for path in paths))
+
+    def is_vtable_tag(self, node: str) -> bool:
+        """Whether a `!tbaa` tag marks the access of an object's vtable pointer."""
+        tag = self.nodes.get(node, "")
+        base = _FIRST_OPERAND.match(tag)
+        return _VTABLE_TYPE in (self.nodes.get(base[1], "") if base else tag)
+
+    def _file_of(self, scope: str) -> str:
+        if scope not in self._files:
+            file = _FILE.search(self.nodes.get(scope, ""))
+            path = file and _PATH.search(self.nodes.get(file[1], ""))
+            self._files[scope] = _joined(path) if path else ""
+        return self._files[scope]
+
+
+def _joined(path: re.Match[str]) -> str:
+    return os.path.normpath(os.path.join(unquote(path[2]), unquote(path[1])))  # noqa: PTH118

@@ -1,0 +1,145 @@
+"""A lossless, lazy model of IR text as LLVM prints it. The text is the model; the rest are indexes into it."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property, lru_cache
+
+from msgspec import Struct
+
+from inspector.ir.attributes import Attributes
+from inspector.ir.function import Function
+from inspector.ir.layout import Layout
+from inspector.ir.metadata import Metadata
+from inspector.ir.syntax import GLOBAL, NAME, unquote
+
+_HEADER = re.compile(r"\n(de(?:fine|clare) .*)")
+_REFERENCE = re.compile(rf"@{NAME}(?=\()")
+_VARIABLE_KIND = re.compile(r"(?:[a-z_]+(?:\(\w+\))? )*?(global|constant|alias|ifunc) ")
+_GROUP = re.compile(r"\nattributes (#\d+) = \{(.*)\}")
+_NAMED_TYPE = re.compile(rf"\n(%{NAME}) = type (.*)")
+_VARIABLE = re.compile(rf"\n({GLOBAL.pattern}) = (.*)")
+
+
+class Variable(Struct):
+    """A global variable, an alias or an ifunc."""
+
+    qualifiers: str  # linkage, thread_local, address space and the like, each with a space after it
+    kind: str  # "global", "constant", "alias" or "ifunc"
+    rest: str  # the type, the initialiser and what follows them
+
+
+class Module:
+    """Lines are indexed from 0 here, and numbered from 1 wherever a user or a `Stage` sees them."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._groups = {"": Attributes()}
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _outline(self) -> tuple[list[Function], str]:
+        """Every function, and the text outside their bodies, in which each line follows a line break."""
+        text = "\n" + self.text
+        functions, outside = [], []
+        position = line = 0
+        while header := _HEADER.search(text, position):
+            outside.append(text[position : header.start()])
+            first = line + outside[-1].count("\n")
+            end = text.find("\n}", header.end()) + 2 if header[1].startswith("define") else 0
+            position = max(end, header.end())
+            line = first + text.count("\n", header.start(), position)
+            if name := _REFERENCE.search(header[1]):
+                functions.append(Function(self, header[1], name, first, line - 1))
+        return functions, "".join([*outside, text[position:]])
+
+    @property
+    def outside_functions(self) -> str:
+        """The text without its functions, for quick searches. Each line follows a line break."""
+        return self._outline[1]
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        """The definitions, in order."""
+        return [function for function in self._outline[0] if function.is_definition]
+
+    @cached_property
+    def callables(self) -> dict[str, Function]:
+        """Definitions and declarations by reference, such as `@main`."""
+        return {function.reference: function for function in self._outline[0]}
+
+    @cached_property
+    def _by_name(self) -> dict[str, Function]:
+        return {function.name: function for function in self._outline[0]}
+
+    def function(self, name: str) -> Function | None:
+        """The definition or declaration of that (mangled) name."""
+        return self._by_name.get(name)
+
+    def function_at(self, index: int) -> Function | None:
+        """The definition that holds `lines[index]`."""
+        position = bisect_right(self.functions, index, key=lambda function: function.first) - 1
+        return self.functions[position] if position >= 0 and index <= self.functions[position].last else None
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        """By reference, such as `@counter`."""
+        return {
+            reference: Variable(text[: kind.start(1)], kind[1], text[kind.end() :])
+            for reference, text in _VARIABLE.findall(self.outside_functions)
+            if (kind := _VARIABLE_KIND.match(text))
+        }
+
+    @cached_property
+    def named_types(self) -> dict[str, str]:
+        return dict(_NAMED_TYPE.findall(self.outside_functions))
+
+    @cached_property
+    def group_texts(self) -> dict[str, str]:
+        """What stands between the braces of each attribute group, by number, such as `#0`."""
+        return dict(_GROUP.findall(self.outside_functions))
+
+    def attribute_group(self, group: str) -> Attributes:
+        if group not in self._groups:
+            self._groups[group] = Attributes(self.group_texts.get(group, ""))
+        return self._groups[group]
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        return Metadata(self.outside_functions)
+
+    @cached_property
+    def triple(self) -> str:
+        """Empty if the text names none."""
+        return self._setting("target triple")
+
+    @cached_property
+    def data_layout(self) -> str:
+        return self._setting("target datalayout")
+
+    @cached_property
+    def source_filename(self) -> str:
+        return self._setting("source_filename")
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.data_layout, self.named_types)
+
+    def line_starting(self, start: str) -> int | None:
+        """The index of the first line that starts so."""
+        if self.text.startswith(start):
+            return 0
+        position = self.text.find("\n" + start)
+        return self.text.count("\n", 0, position + 1) if position >= 0 else None
+
+    def _setting(self, name: str) -> str:
+        found = re.search(rf'\n[ \t]*{name} *= *("[^"]*")', self.outside_functions)
+        return unquote(found[1]) if found else ""
+
+
+@lru_cache(maxsize=4)
+def parse(text: str) -> Module:
+    """Never fails, and reads nothing until asked. Passes need text that `ir.canonical` has accepted."""
+    return Module(text)

@@ -1,0 +1,24 @@
+"""Reads a file of IR."""
+
+from io import BytesIO, TextIOWrapper
+from pathlib import Path
+
+from inspector.ir.canonical import canonical
+from inspector.ir.llvm_child import BITCODE_MAGIC
+from inspector.model.errors import InputError
+from inspector.model.location import Location
+
+MAX_BYTES = 1 << 30
+
+
+def read_ir(path: str | Path) -> str:
+    """The text of a `.ll` or `.bc` file, told apart by content. `passes.pipeline` has LLVM judge it."""
+    try:
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise InputError(f"IR larger than {MAX_BYTES >> 30} GiB is not supported", Location(str(path)))
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(error.strerror or str(error), Location(str(path))) from error
+    if data.startswith(BITCODE_MAGIC):
+        return canonical(data, str(path)).ir
+    return TextIOWrapper(BytesIO(data), encoding="utf-8-sig", errors="replace").read()

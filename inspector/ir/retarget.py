@@ -1,0 +1,113 @@
+"""Relabels IR for another target.
+
+IR is not portable: sizes, calling conventions and constants stay as the first target's front end chose them.
+The result shows what the back end does with such a function, not what the other target's compiler would emit.
+"""
+
+import re
+
+from msgspec import Struct
+
+from inspector.ir.canonical import canonical
+from inspector.ir.cut import declaration_of, declaration_of_alias
+from inspector.ir.function import Function
+from inspector.ir.module import Module, parse
+from inspector.ir.syntax import GLOBAL, LOCAL
+from inspector.model.errors import InputError
+
+SYSTEMZ_TRIPLE = "s390x-unknown-linux-gnu"
+_SYSTEMZ_LAYOUT = "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"
+
+_TARGET_ATTRIBUTES = (
+    *("target-cpu", "target-features", "tune-cpu", "min-legal-vector-width", "prefer-vector-width"),
+    *("fentry-call", "mnop-mcount", "mrecord-mcount", "patchable-function-entry", "split-stack"),
+)
+_RETARGETED = '"retargeted"'  # labels the code, and keeps a group from becoming empty
+_FOREIGN_TYPE = r"\b(x86_fp80|ppc_fp128|x86_amx|bfloat)\b"
+_TARGET_INTRINSIC = "x86|aarch64|arm|riscv|ppc|amdgcn|nvvm|wasm|mips|loongarch|hexagon|s390|bpf"
+_OBSTACLES = [
+    (re.compile(pattern), reason)
+    for pattern, reason in [
+        (
+            r'\b(asm) [a-z ]*"(?!", "(?:[=+*]*(?:[rmi]|\d)+,|~\{\w+\},)*(?:~\{\w+\})?")',
+            "it holds inline assembly for {origin}",
+        ),
+        (rf"@(llvm\.(?:{_TARGET_INTRINSIC})\.[\w.]+)", "it calls {0}, which only {origin} has"),
+        (_FOREIGN_TYPE, "it uses the type {0}, which {target} lacks"),
+        (r"<(vscale) x ", "it uses scalable vectors, which {target} lacks"),
+        (r"\b((?:x86|arm|aarch64|riscv)_\w*(?:cc|pcs)|win64cc)\b", "it uses the calling convention {0}"),
+        (r"@llvm\.(va_start|va_copy)\b", "its va_list has the layout of {origin}"),
+        (r"\b(catchswitch|cleanuppad)\b", "it uses Windows exception handling"),
+        (
+            r"@llvm\.(read_register|write_register|read_volatile_register)\b",
+            "it names a register of {origin}",
+        ),
+    ]
+]
+
+
+class Retargeted(Struct, frozen=True):
+    ir: str
+    refused: dict[str, str]  # why, by function name. These are declarations in `ir`.
+
+
+def architecture(triple: str) -> str:
+    """The triple's first part, under one name for each instruction set."""
+    name = triple.partition("-")[0]
+    return {"systemz": "s390x", "amd64": "x86_64", "arm64": "aarch64"}.get(name, name)
+
+
+def retarget(module: Module, triple: str = SYSTEMZ_TRIPLE) -> Retargeted:
+    """A module with no triple is taken to be written for the new one."""
+    foreign = architecture(module.triple or triple) != architecture(triple)
+    refused = {f.name: why for f in module.functions if foreign and (why := obstacle(f, triple))}
+    lines: list[str | None] = [*module.lines]
+    for function in module.functions:
+        if function.name in refused:
+            lines[function.first : function.last + 1] = [None] * (function.last + 1 - function.first)
+            lines[function.first] = declaration_of(function)
+    settings = [f'target datalayout = "{_data_layout(triple)}"', f'target triple = "{triple}"']
+    kept = [
+        _for_new_target(module, line, refused) if foreign else line
+        for line in lines
+        if line is not None and not line.startswith(("target ", "module asm " if foreign else "target "))
+    ]
+    start = (module.line_starting("source_filename") or -1) + 1
+    return Retargeted("\n".join([*kept[:start], *settings, *kept[start:]]), refused)
+
+
+def obstacle(function: Function, triple: str = SYSTEMZ_TRIPLE) -> str | None:
+    """Why the function cannot be compiled for another architecture; None if it can."""
+    module = function.module
+    lines = module.lines[function.first : function.last + 1]
+    text = "\n".join(line for line in lines if not line.lstrip().startswith(";"))
+    types = {name: module.named_types.get(name, "") for name in LOCAL.findall(text)}
+    for pattern, reason in _OBSTACLES:
+        if found := pattern.search(text + "".join(types.values())):
+            return reason.format(found[1], origin=architecture(module.triple), target=architecture(triple))
+    return None
+
+
+def _data_layout(triple: str) -> str:
+    if architecture(triple) == "s390x":
+        return _SYSTEMZ_LAYOUT
+    layout = parse(canonical(f'target triple = "{triple}"').ir).data_layout
+    if not layout:
+        raise InputError(f"LLVM has no target named {triple}")
+    return layout
+
+
+def _for_new_target(module: Module, line: str, refused: dict[str, str]) -> str:
+    if line.startswith("attributes "):
+        group = line.split()[1]
+        attributes = module.attribute_group(group).changed(remove=_TARGET_ATTRIBUTES)
+        return f"attributes {group} = {{ {attributes.changed([_RETARGETED])} }}"
+    if refused and (name := GLOBAL.match(line)) and (alias := module.variables.get(name[0])):
+        aliasee = module.callables.get(alias.rest.rpartition(" ")[2])
+        if alias.kind in ("alias", "ifunc") and aliasee and aliasee.name in refused:
+            return declaration_of_alias(name[0], alias)
+    return (
+        re.sub(r",?~\{(?:dirflag|fpsr|flags)\}", "", line).replace('", ",', '", "')
+        if " asm " in line
+        else line
+    )

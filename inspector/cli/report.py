@@ -1,0 +1,102 @@
+"""`inspector report`: the findings and summary of any trace. Commands that make a trace print it so too."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TextIO
+
+from inspector.cli.output import (
+    add_json_option,
+    exit_status,
+    print_findings,
+    print_json,
+    print_text,
+    show_progress,
+)
+from inspector.jobs.open import open_trace
+from inspector.jobs.report import Report, report
+from inspector.model.sizes import format_size
+from inspector.trace.records import Clock, Ending
+from inspector.trace.trace import Trace
+
+_ROWS_SHOWN = 16
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_trace_options(parser)
+    add_json_option(parser)
+
+
+def add_trace_options(parser: ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE", help="an .irtrace, or another tool's trace or profile")
+    parser.add_argument(
+        "symbols",
+        nargs="*",
+        metavar="BINARY",
+        help="the traced program, or its .su files: for names, source lines and frame sizes",
+    )
+
+
+def execute(arguments: Namespace) -> int:
+    return show(open_trace(arguments.trace, show_progress, arguments.symbols), arguments.json)
+
+
+def show(trace: Trace, as_json: bool, file: TextIO | None = None) -> int:
+    """Prints the report and gives the exit status. As text, it leaves out the program's own output."""
+    result = report(trace)
+    show_progress("")
+    if as_json:
+        print_json(result)
+    else:
+        print_findings(result.findings, file)
+        for line in (*_summary(result), *_threads(result), *_functions(result)):
+            print_text(line, file)
+    return exit_status(result.findings)
+
+
+def _summary(result: Report) -> Iterator[str]:
+    summary, program = result.summary, result.program
+    parts = [_counted(summary.events, "event"), _counted(summary.threads, "thread")]
+    parts.append(_counted(summary.parallel_regions, "parallel region"))
+    if summary.duration:
+        ticks = summary.clock is Clock.TICKS
+        parts.append(f"{summary.duration:,} ticks" if ticks else f"{summary.duration / 1e6:,.3f} ms")
+    yield f"{summary.producer}: {', '.join(parts)}; {_counted(len(result.findings), 'finding')}"
+    if program and program.ending is Ending.EXITED:
+        yield f"The program exited with status {program.exit_code}."
+    elif program:
+        yield f"The program {'was stopped' if program.ending is Ending.STOPPED else program.ending}."
+    if summary.safe_stack_size:
+        yield f"Safe stack size: {format_size(summary.safe_stack_size)}"
+    for reason, count in summary.skipped.items():
+        yield f"Passed over: {count:,} ({reason})"
+
+
+def _threads(result: Report) -> Iterator[str]:
+    threads = [thread for thread in result.threads if thread.stack_peak or thread.deepest_call]
+    threads.sort(key=lambda thread: (thread.stack_peak or 0, thread.deepest_call or 0), reverse=True)
+    rows = [
+        f"{thread.id:>8}{format_size(thread.stack_peak) if thread.stack_peak else '-':>12}"
+        f"{thread.deepest_call or '-':>8}  {thread.name}"
+        for thread in threads
+    ]
+    return _table(f"{'thread':>8}{'stack peak':>12}{'frames':>8}  name", rows)
+
+
+def _functions(result: Report) -> Iterator[str]:
+    rows = [
+        f"{function.calls:>12,}{f'{function.self_seconds:.2f}' if function.self_seconds else '-':>10}"
+        f"  {function.name}"
+        for function in result.functions
+    ]
+    return _table(f"{'calls':>12}{'seconds':>10}  function", rows)
+
+
+def _table(heading: str, rows: list[str]) -> Iterator[str]:
+    if rows:
+        yield from ("", heading, *rows[:_ROWS_SHOWN])
+    if len(rows) > _ROWS_SHOWN:
+        yield f"  and {len(rows) - _ROWS_SHOWN:,} more; --json lists them all"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,202 @@
+"""Every colour and font. Hues come from the Okabe-Ito set, which colour-blind users can tell apart."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
+from PySide6.QtWidgets import QApplication
+
+from inspector.model.finding import Severity
+from inspector.trace.events import State
+
+
+class Scheme(StrEnum):
+    SYSTEM = "system"
+    LIGHT = "light"
+    DARK = "dark"
+
+
+@dataclass(frozen=True)
+class Colours:
+    """Read them when painting: `theme.colours().muted`. Copy one before changing its alpha."""
+
+    dark: bool
+    # Surfaces and text
+    window: QColor  # toolbars, headers, gutters
+    base: QColor  # behind code, tables and plots
+    stripe: QColor  # every other row
+    border: QColor
+    grid: QColor
+    text: QColor
+    muted: QColor
+    accent: QColor
+    selection: QColor  # behind the selected row or line; `text` stays readable on it
+    # Verdicts, readable as text on `base`
+    error: QColor
+    warning: QColor
+    good: QColor
+    # Washes behind text
+    inserted: QColor  # what instrumentation added
+    linked: QColor  # lines that belong to the line selected in another pane
+    match: QColor  # search hits
+    faulty: QColor
+    heat: QColor  # the hottest count; scale its alpha for the others
+    # The time axis
+    cursor: QColor
+    mark: QColor
+    # Syntax
+    keyword: QColor
+    type: QColor
+    function: QColor
+    variable: QColor
+    number: QColor
+    string: QColor
+    comment: QColor
+
+
+_LIGHT_AND_DARK = {
+    "window": ("#f3f4f6", "#24272d"),
+    "base": ("#ffffff", "#1a1c21"),
+    "stripe": ("#f8f9fb", "#1f2227"),
+    "border": ("#d3d7de", "#3b4048"),
+    "grid": ("#e8eaee", "#2c3037"),
+    "text": ("#1c2128", "#dfe3e8"),
+    "muted": ("#626b77", "#98a1ad"),
+    "accent": ("#0069a8", "#56b4e9"),
+    "selection": ("#cfe5f7", "#24476a"),
+    "error": ("#b93c00", "#ff8f5e"),
+    "warning": ("#8a5d00", "#f0b840"),
+    "good": ("#00785a", "#43cba2"),
+    "inserted": ("#dcf4ea", "#173a30"),
+    "linked": ("#e6f1fb", "#1f3247"),
+    "match": ("#faf0a0", "#5c5416"),
+    "faulty": ("#fde5d9", "#4a2718"),
+    "heat": ("#f2b45a", "#8f5a12"),
+    "cursor": ("#1c2128", "#ffffff"),
+    "mark": ("#a8487f", "#e59ac4"),
+    "keyword": ("#8a2f9e", "#d5a0ee"),
+    "type": ("#00707d", "#5ccbd6"),
+    "function": ("#0059a3", "#79bdf5"),
+    "variable": ("#7d4a00", "#e6c286"),
+    "number": ("#b04000", "#f5a271"),
+    "string": ("#1d7032", "#98d19a"),
+    "comment": ("#6b7480", "#8a93a0"),
+}
+_STATES = {
+    State.ABSENT: ("#ffffff", "#1a1c21"),
+    State.WORKING: ("#2f8fcb", "#3d9bd6"),
+    State.BARRIER: ("#f0b030", "#e6a820"),
+    State.LOCK: ("#c44a00", "#d9560a"),
+    State.IDLE: ("#d9dde3", "#3d424b"),
+    State.TASK_WAIT: ("#dc9cc0", "#d491b7"),
+    State.BLOCKED: ("#5b3f94", "#7a5cc0"),
+}
+_SERIES = (
+    ("#0072b2", "#56b4e9"),
+    ("#d98e00", "#f0b030"),
+    ("#009e73", "#2fc79c"),
+    ("#c2609a", "#e59ac4"),
+    ("#d55e00", "#f57c3a"),
+    ("#45a8e0", "#8f9bff"),
+    ("#8a7f00", "#f0e442"),
+    ("#555d68", "#c2c8d0"),
+)
+MARGIN = 8  # around a view's controls, and between them
+
+
+class _Theme(QObject):
+    changed = Signal()
+    dark = False
+
+
+@cache
+def notifier() -> _Theme:
+    """Connect a method of a widget to its `changed` if that widget keeps colours, as pyqtgraph does."""
+    return _Theme()
+
+
+def colours() -> Colours:
+    return _colours(notifier().dark)
+
+
+@cache
+def _colours(dark: bool) -> Colours:
+    return Colours(dark=dark, **{name: QColor(pair[dark]) for name, pair in _LIGHT_AND_DARK.items()})
+
+
+def state_colour(state: State) -> QColor:
+    return QColor(_STATES[state][notifier().dark])
+
+
+def series_colour(index: int) -> QColor:
+    """For threads, frames and other things that only need telling apart."""
+    return QColor(_SERIES[index % len(_SERIES)][notifier().dark])
+
+
+def severity_colour(severity: Severity) -> QColor:
+    now = colours()
+    return {Severity.ERROR: now.error, Severity.WARNING: now.warning, Severity.NOTE: now.muted}[severity]
+
+
+def wash(colour: QColor, strength: float = 0.22) -> QColor:
+    """`colour` mixed into the background, so that ordinary text is readable on it."""
+    base = colours().base
+    pairs = ((colour.red(), base.red()), (colour.green(), base.green()), (colour.blue(), base.blue()))
+    red, green, blue = (round(top * strength + bottom * (1 - strength)) for top, bottom in pairs)
+    return QColor(red, green, blue)
+
+
+def text_on(fill: QColor) -> QColor:
+    """Black or white, whichever is readable on `fill`."""
+    brightness = 0.299 * fill.redF() + 0.587 * fill.greenF() + 0.114 * fill.blueF()
+    return QColor("#11151a" if brightness > 0.52 else "#ffffff")
+
+
+def code_font() -> QFont:
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setStyleHint(QFont.StyleHint.Monospace)
+    font.setPointSizeF(QApplication.font().pointSizeF())
+    return font
+
+
+def heading_font(scale: float = 1.0) -> QFont:
+    font = small_font(scale)
+    font.setWeight(QFont.Weight.DemiBold)
+    return font
+
+
+def small_font(scale: float = 0.9) -> QFont:
+    """For axes and legends."""
+    font = QApplication.font()
+    font.setPointSizeF(font.pointSizeF() * scale)
+    return font
+
+
+def apply(dark: bool) -> None:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    notifier().dark = dark
+    application.setStyle("Fusion")
+    application.setPalette(_palette(colours()))
+    notifier().changed.emit()
+
+
+def _palette(now: Colours) -> QPalette:
+    palette = QPalette(now.window, now.window)
+    role = QPalette.ColorRole
+    for roles, colour in (
+        ((role.Base, role.ToolTipBase), now.base),
+        ((role.AlternateBase,), now.stripe),
+        ((role.Text, role.WindowText, role.ButtonText, role.ToolTipText, role.HighlightedText), now.text),
+        ((role.PlaceholderText,), now.muted),
+        ((role.Highlight,), now.selection),
+        ((role.Link, role.Accent), now.accent),
+        ((role.Mid,), now.border),
+    ):
+        for each in roles:
+            palette.setColor(each, colour)
+    for each in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, wash(now.muted, 0.65))
+    return palette

@@ -1,0 +1,249 @@
+"""Tables and trees that sort, filter and copy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QLineEdit, QTableView, QWidget
+
+from inspector.ui import theme
+from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.view import control_bar, stacked
+
+Row = TypeVar("Row")
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+ROOT = QModelIndex()
+
+MOST_ROWS_COPIED = 100_000
+WIDEST_COLUMN = 420
+
+
+@dataclass(frozen=True)
+class Column(Generic[Row]):
+    title: str
+    value: Callable[[Row], Any]  # what sorts; None is shown blank and sorts lowest
+    text: Callable[[Row], str] | None = None  # the default is the value, with commas in an integer
+    numeric: bool = False  # aligned right
+    code: bool = False  # in the fixed font
+    stretch: bool = False  # takes the spare width
+    tooltip: Callable[[Row], str] | None = None
+    colour: Callable[[Row], QColor | None] | None = None
+    background: Callable[[Row], QColor | None] | None = None
+
+    def text_of(self, row: Row) -> str:
+        if self.text:
+            return self.text(row)
+        value = self.value(row)
+        return "" if value is None else f"{value:,}" if self.numeric else str(value)
+
+
+class RowModel(QAbstractTableModel, Generic[Row]):
+    def __init__(self, columns: Sequence[Column[Row]], parent: QWidget) -> None:
+        super().__init__(parent)
+        self.columns = columns
+        self.shown: Sequence[Row] = ()
+        self._rows: Sequence[Row] = ()
+        self._texts: list[str] = []
+        self._words: list[str] = []
+        self._order = (-1, False)
+
+    def set_rows(self, rows: Sequence[Row]) -> None:
+        self._rows, self._texts = rows, []
+        self._arrange()
+
+    def set_filter(self, text: str) -> None:
+        self._words = text.casefold().split()
+        self._arrange()
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self._order = (column, order == Qt.SortOrder.DescendingOrder)
+        self._arrange()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.shown)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Horizontal and section < len(self.columns):
+            if role == Role.DisplayRole:
+                return self.columns[section].title
+            if role == Role.TextAlignmentRole:
+                return alignment(self.columns[section].numeric)
+        return None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if not index.isValid():
+            return None
+        column, row = self.columns[index.column()], self.shown[index.row()]
+        if role == Role.DisplayRole:
+            return column.text_of(row)
+        if role == Role.TextAlignmentRole:
+            return alignment(column.numeric)
+        if role == Role.FontRole and column.code:
+            return theme.code_font()
+        if role == Role.ForegroundRole and column.colour:
+            return column.colour(row)
+        if role == Role.BackgroundRole and column.background:
+            return column.background(row)
+        if role == Role.ToolTipRole:
+            return plain_tooltip((column.tooltip or column.text_of)(row))
+        return None
+
+    def _arrange(self) -> None:
+        rows = self._rows
+        if self._words:
+            self._texts = self._texts or [
+                "\t".join(column.text_of(row) for column in self.columns).casefold() for row in rows
+            ]
+            found: Sequence[int] = range(len(rows))
+            for word in self._words:
+                found = [number for number in found if word in self._texts[number]]
+            rows = [rows[number] for number in found]
+        column, descending = self._order
+        if column >= 0:
+            value = self.columns[column].value
+            rows = sorted(rows, key=lambda row: ((key := value(row)) is not None, key), reverse=descending)
+        self.beginResetModel()
+        self.shown = rows
+        self.endResetModel()
+
+
+class TableView(QTableView):
+    """The look and the copying, for a model of your own."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        prepare_item_view(self, name)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setResizeContentsPrecision(30)
+
+    def fit_columns(self) -> None:
+        for column in range(self.model().columnCount()):
+            wanted = max(self.sizeHintForColumn(column) + 12, self.horizontalHeader().sectionSizeHint(column))
+            self.setColumnWidth(column, min(wanted, WIDEST_COLUMN))
+
+
+class DataTable(QWidget, Generic[Row]):
+    """Shows any sequence of values. The signals carry a row, and only the user's actions emit them."""
+
+    row_selected = Signal(object)
+    row_activated = Signal(object)  # double click or Enter
+
+    def __init__(
+        self,
+        name: str,
+        columns: Sequence[Column[Row]],
+        *,
+        filterable: bool = True,
+        controls: Sequence[QWidget] = (),
+    ) -> None:
+        """`name` is for screen readers. `controls` go beside the filter box."""
+        super().__init__()
+        self.model = RowModel(columns, self)
+        self.view = TableView(name)
+        self.view.setModel(self.model)
+        self.filter = search_box(f"Filter {name.lower()}")
+        self._quiet = self._fitted = False
+        header = self.view.horizontalHeader()
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorClearable(True)
+        self.view.setSortingEnabled(True)
+        header.setStretchLastSection(not any(column.stretch for column in columns))
+        for number, column in enumerate(columns):
+            if column.stretch:
+                header.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
+        bar = control_bar(self.filter, *controls)
+        stacked(bar, self.view, into=self)
+        self.filter.setVisible(filterable)
+        bar.setVisible(filterable or bool(controls))
+        self.filter.textChanged.connect(self.model.set_filter)
+        self.view.selectionModel().currentRowChanged.connect(self._note_current)
+        self.view.activated.connect(self._note_activated)
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        """As shown: filtered and sorted."""
+        return self.model.shown
+
+    @property
+    def current_row(self) -> Row | None:
+        index = self.view.currentIndex()
+        return self.rows[index.row()] if index.isValid() else None
+
+    def set_rows(self, rows: Sequence[Row]) -> None:
+        """Keeps the filter, the order and the scroll position."""
+        position = self.view.verticalScrollBar().value()
+        self.model.set_rows(rows)
+        self.view.verticalScrollBar().setValue(position)
+        if not self._fitted:
+            self.view.fit_columns()
+        self._fitted = len(rows) > 0
+
+    def select_where(self, wanted: Callable[[Row], bool]) -> None:
+        """Selects the first such row, or none, without a signal."""
+        number = next((number for number, row in enumerate(self.rows) if wanted(row)), -1)
+        self._quiet = True
+        self.view.setCurrentIndex(self.model.index(number, 0))
+        self._quiet = False
+
+    def _note_current(self, index: QModelIndex) -> None:
+        if index.isValid() and not self._quiet:
+            self.row_selected.emit(self.rows[index.row()])
+
+    def _note_activated(self, index: QModelIndex) -> None:
+        self.row_activated.emit(self.rows[index.row()])
+
+
+def alignment(numeric: bool) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignRight if numeric else Qt.AlignmentFlag.AlignLeft
+    return side | Qt.AlignmentFlag.AlignVCenter
+
+
+def search_box(purpose: str) -> QLineEdit:
+    """`/` and Ctrl+F go to the nearest visible one of these."""
+    box = QLineEdit(placeholderText=purpose, clearButtonEnabled=True)
+    box.setObjectName("search")
+    box.setAccessibleName(purpose)
+    return box
+
+
+def prepare_item_view(view: QAbstractItemView, name: str) -> None:
+    """Gives a table, tree or list the common look, and Copy."""
+    view.setAccessibleName(name)
+    view.setFrameShape(QFrame.Shape.NoFrame)
+    view.setAlternatingRowColors(True)
+    view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+    view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+    copy = QAction("Copy", view)
+    copy.setShortcut(QKeySequence.StandardKey.Copy)
+    copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+    copy.triggered.connect(lambda: QGuiApplication.clipboard().setText(selected_text(view)))
+    view.addAction(copy)
+
+
+def selected_text(view: QAbstractItemView) -> str:
+    """The selected rows with tabs between their cells, under the headings if there are several."""
+    model = view.model()
+    columns = range(model.columnCount())
+    lines: list[list[Any]] = []
+    for block in sorted(view.selectionModel().selection().toList(), key=lambda block: block.top()):
+        last = min(block.bottom(), block.top() + MOST_ROWS_COPIED - len(lines) - 1)
+        for row in range(block.top(), last + 1):
+            lines.append([model.index(row, column, block.parent()).data() for column in columns])
+    if len(lines) > 1:
+        lines.insert(0, [model.headerData(column, Qt.Orientation.Horizontal) for column in columns])
+    cells = (("" if cell is None else " ".join(str(cell).split()) for cell in line) for line in lines)
+    return "\n".join("\t".join(line) for line in cells)

@@ -1,0 +1,152 @@
+"""What every tab is built on."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, SignalInstance
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QStackedLayout, QVBoxLayout, QWidget
+
+from inspector.ui import theme
+from inspector.ui.widgets.text import heading, plain_label
+from inspector.ui.workspace import Workspace
+
+
+class View(QWidget):
+    """Lay the view out in `self.body`. A hint takes its place while there is nothing to show."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.body = QWidget()
+        self.hint = EmptyHint()
+        self._pages = QStackedLayout(self)
+        self._pages.addWidget(self.body)
+        self._pages.addWidget(self.hint)
+
+    def refresh_on(self, refresh: Callable[[], object], *signals: SignalInstance) -> None:
+        """Calls `refresh` when first shown, then once after each burst of `signals`, never while hidden."""
+        Refresher(self, refresh, signals)
+
+    def show_hint(self, title: str, advice: str = "", *, offer_run: bool = False) -> None:
+        """Says what is missing, and what to do about it."""
+        self.hint.set_text(title, advice)
+        self.hint.offer("Run" if offer_run and self.workspace.paths else "", self._request_run)
+        self._pages.setCurrentWidget(self.hint)
+
+    def show_body(self) -> None:
+        self._pages.setCurrentWidget(self.body)
+
+    @property
+    def hint_text(self) -> str:
+        """Empty while the body shows."""
+        return self.hint.text() if self._pages.currentWidget() is self.hint else ""
+
+    def _request_run(self) -> None:
+        self.workspace.run_requested.emit(False)
+
+
+class Refresher(QObject):
+    """`View.refresh_on`, for any widget."""
+
+    def __init__(
+        self, widget: QWidget, refresh: Callable[[], object], signals: tuple[SignalInstance, ...]
+    ) -> None:
+        super().__init__(widget)
+        self._widget, self._refresh = widget, refresh
+        self._stale = True
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self._catch_up)
+        widget.installEventFilter(self)
+        for signal in signals:
+            signal.connect(self._note_change)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Show:
+            self._catch_up()
+        return False
+
+    def _note_change(self) -> None:
+        self._stale = True
+        self._timer.start()
+
+    def _catch_up(self) -> None:
+        if self._stale and self._widget.isVisible():
+            self._stale = False
+            self._refresh()
+
+
+class EmptyHint(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._title = heading("", 1.25)
+        self._advice = plain_label(muted=True)
+        self._advice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._action: Callable[[], object] = lambda: None
+        self.button = QPushButton()
+        self.button.clicked.connect(self._act)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(48, 0, 48, 0)
+        layout.addStretch(2)
+        for label in (self._title, self._advice):
+            label.setWordWrap(True)
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            layout.addWidget(label)
+        layout.addWidget(self.button, alignment=Qt.AlignmentFlag.AlignCenter)
+        layout.addStretch(3)
+        self.button.hide()
+
+    def set_text(self, title: str, advice: str = "") -> None:
+        self._title.setText(title)
+        self._advice.setText(advice)
+
+    def offer(self, label: str, action: Callable[[], object]) -> None:
+        """Shows a button, unless `label` is empty."""
+        self._action = action
+        self.button.setText(label)
+        self.button.setVisible(bool(label))
+
+    def text(self) -> str:
+        return f"{self._title.text()}\n{self._advice.text()}".strip()
+
+    def _act(self) -> None:
+        self._action()
+
+
+def control_bar(*widgets: QWidget | None) -> QWidget:
+    """A row of controls above a view or pane. None is a stretch."""
+    bar = QWidget()
+    layout = QHBoxLayout(bar)
+    layout.setContentsMargins(theme.MARGIN, theme.MARGIN // 2, theme.MARGIN, theme.MARGIN // 2)
+    layout.setSpacing(theme.MARGIN)
+    for widget in widgets:
+        if widget is None:
+            layout.addStretch()
+        else:
+            layout.addWidget(widget)
+    return bar
+
+
+def stacked(*widgets: QWidget, into: QWidget | None = None) -> QWidget:
+    """`widgets` from top to bottom with no gaps. The last takes the spare height."""
+    box = into or QWidget()
+    layout = QVBoxLayout(box)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(0)
+    for widget in widgets:
+        layout.addWidget(widget, stretch=int(widget is widgets[-1]))
+    return box
+
+
+def pane(title: str, content: QWidget, *controls: QWidget) -> QWidget:
+    """`content` under a heading, with `controls` at the heading's right."""
+    return stacked(control_bar(heading(title), None, *controls), content)
+
+
+def splitter(name: str, *shares: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
+    """The window remembers a splitter's sizes by its `name`."""
+    split = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+    split.setObjectName(name)
+    for index, (widget, share) in enumerate(shares):
+        split.addWidget(widget)
+        split.setStretchFactor(index, share)
+    split.setSizes([share * 1000 for _, share in shares])
+    return split

@@ -1,0 +1,202 @@
+"""The one state that all views of a window share."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Signal
+
+from inspector.model.build import Build
+from inspector.model.finding import Finding
+from inspector.model.location import Location
+from inspector.model.options import BuildOptions, RunOptions
+from inspector.trace.trace import Trace
+from inspector.ui.tasks import Jobs
+
+Range = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """An earlier build or run, kept to compare the present one with."""
+
+    name: str
+    build: Build | None
+    trace: Trace | None
+
+
+class Workspace(QObject):
+    """Read the attributes; change them only through the methods, on the UI thread."""
+
+    build_changed = Signal()
+    trace_changed = Signal()  # another trace, or none
+    trace_grew = Signal()  # about ten times a second while `live`, and once more as that ends
+    baseline_changed = Signal()
+    options_changed = Signal()
+    findings_changed = Signal()
+
+    time_changed = Signal()
+    visible_range_changed = Signal()
+    selected_range_changed = Signal()
+    marks_changed = Signal()
+    thread_changed = Signal()
+    function_changed = Signal()
+    location_changed = Signal()
+    finding_changed = Signal()
+
+    # What a view may ask of the window, by emitting:
+    view_requested = Signal(str)  # a tab's title
+    run_requested = Signal(bool)  # with the present options; True for Check
+    status_requested = Signal(str)  # a passing line in the status bar
+    source_edited = Signal(str, str)  # a path and its new text, to save and rebuild
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.jobs = Jobs(self)
+        self.paths: tuple[str, ...] = ()  # the program's files; empty when a trace was opened
+        self.build_options = BuildOptions()  # for the next build; `build.options` made the present one
+        self.run_options = RunOptions()
+        self.build: Build | None = None
+        self.trace: Trace | None = None
+        self.live = False  # another thread is extending `trace`
+        self.baseline: Baseline | None = None
+        self.findings: list[Finding] = []
+
+        self.time = 0
+        self.selected_range: Range | None = None
+        self.marks: tuple[Range, ...] = ()
+        self.thread_id: int | None = None
+        self.function: str | None = None  # a symbol's name, not demangled
+        self.location: Location | None = None
+        self.finding: Finding | None = None  # views mark its evidence
+        self._zoom: Range | None = None
+        self._following = True
+
+    @property
+    def end_time(self) -> int:
+        return self.trace.end_time if self.trace else 0
+
+    @property
+    def visible_range(self) -> Range:
+        """Never empty. Until the user zooms it is the whole trace, and grows with it."""
+        return self._zoom or (0, max(self.end_time, 1))
+
+    def set_build(self, build: Build | None) -> None:
+        self.build = build
+        self.build_changed.emit()
+
+    def set_trace(self, trace: Trace | None, live: bool = False) -> None:
+        self.trace, self.live = trace, live
+        self.time, self._following = self.end_time, True
+        self.selected_range = self._zoom = self.thread_id = self.finding = None
+        self.marks = ()
+        for signal in (
+            self.trace_changed,
+            self.time_changed,
+            self.visible_range_changed,
+            self.selected_range_changed,
+            self.marks_changed,
+            self.thread_changed,
+            self.finding_changed,
+        ):
+            signal.emit()
+
+    def note_growth(self, live: bool = True) -> None:
+        self.live = live
+        moved = self._following and self.time != self.end_time
+        if moved:
+            self.time = self.end_time
+        self.trace_grew.emit()
+        if moved:
+            self.time_changed.emit()
+        if self._zoom is None:
+            self.visible_range_changed.emit()
+
+    def set_baseline(self, baseline: Baseline | None) -> None:
+        self.baseline = baseline
+        self.baseline_changed.emit()
+
+    def keep_as_baseline(self, name: str) -> None:
+        self.set_baseline(Baseline(name, self.build, self.trace))
+
+    def set_options(self, build: BuildOptions | None = None, run: RunOptions | None = None) -> None:
+        """The window rebuilds when the build options differ."""
+        options = (build or self.build_options, run or self.run_options)
+        if options != (self.build_options, self.run_options):
+            self.build_options, self.run_options = options
+            self.options_changed.emit()
+
+    def set_findings(self, findings: list[Finding]) -> None:
+        if findings != self.findings:
+            self.findings = findings
+            self.findings_changed.emit()
+
+    def set_time(self, time: int) -> None:
+        """At the end of a live trace, the cursor follows it."""
+        time = min(max(int(time), 0), self.end_time)
+        self._following = time == self.end_time
+        if time != self.time:
+            self.time = time
+            self.time_changed.emit()
+
+    def reveal_time(self, time: int) -> None:
+        """Moves the cursor, and pans to it if it is out of sight."""
+        self.set_time(time)
+        start, end = self.visible_range
+        if not start <= self.time <= end:
+            first = self.time - (end - start) // 2
+            self.set_visible_range((first, first + end - start))
+
+    def set_visible_range(self, span: Range | None) -> None:
+        """Shifts `span` to lie inside the trace. None fits the whole trace."""
+        if span is not None:
+            width = max(int(span[1] - span[0]), 1)
+            start = max(min(int(span[0]), self.end_time - width), 0)
+            span = (start, start + width) if width < self.end_time else None
+        if span != self._zoom:
+            self._zoom = span
+            self.visible_range_changed.emit()
+
+    def select_range(self, span: Range | None) -> None:
+        """Every view that lists or sums things in time keeps to this range."""
+        if span != self.selected_range:
+            self.selected_range = span
+            self.selected_range_changed.emit()
+
+    def toggle_mark(self) -> None:
+        """Marks the selected range, or else the cursor's moment."""
+        mark = self.selected_range or (self.time, self.time)
+        self.marks = tuple(sorted(set(self.marks) ^ {mark}))
+        self.marks_changed.emit()
+
+    def select_thread(self, thread_id: int | None) -> None:
+        if thread_id != self.thread_id:
+            self.thread_id = thread_id
+            self.thread_changed.emit()
+
+    def select_function(self, function: str | None) -> None:
+        if function != self.function:
+            self.function = function
+            self.function_changed.emit()
+
+    def select_location(self, location: Location | None) -> None:
+        if location != self.location:
+            self.location = location
+            self.location_changed.emit()
+
+    def show_source(self, location: Location) -> None:
+        """Selects `location` and brings the code to the front."""
+        self.select_location(location)
+        self.view_requested.emit("Code")
+
+    def select_finding(self, finding: Finding | None) -> None:
+        """Also goes to its place, thread and moment."""
+        self.finding = finding
+        if finding:
+            times = [finding.time, *(evidence.time for evidence in finding.evidence)]
+            time = next((time for time in times if time is not None), None)
+            if time is not None:
+                self.reveal_time(time)
+            if finding.threads and self.trace and finding.threads[0] < len(self.trace.threads):
+                self.select_thread(finding.threads[0])
+            if finding.locations:
+                self.select_location(finding.locations[0])
+        self.finding_changed.emit()

@@ -1,17 +1,19 @@
 """What code that serves a guest's calls may ask of the machine and the scheduler.
 
 An *entry* stands in for one function that the guest calls. Its handler takes the calling thread and the
-call's arguments. A plain function returns the call's result. A generator (a *routine*) may first yield:
+call's arguments. It returns the call's result; or `PARK`, to wait until `Host.wake` and then give the guest 0;
+or a generator (a *routine*), which returns the result and may first yield:
 
 - `Call`, to run guest code on this thread's stack; the yield gives that code's 64-bit result;
 - `BLOCK`, to wait until `Host.wake`;
-- `Delay`, to let the other threads run for a time.
+- `Delay`, to let the other threads run for a time; the yield gives 1 if `Host.wake` cut it short.
 
 Handlers run one at a time, in order of their threads' clocks.
 """
 
-from collections.abc import Callable, Generator, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Generator, Iterable, Sequence
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
 
 from inspector.machine.memory import Memory
 from inspector.model.finding import Finding
@@ -31,6 +33,11 @@ class Delay(NamedTuple):
     wakeable: bool = False  # `Host.wake` ends it early
 
 
+class Parked(Enum):
+    PARK = auto()
+
+
+PARK = Parked.PARK
 BLOCK = None
 Routine = Generator[Call | Delay | None, int, int | float | None]
 
@@ -39,21 +46,32 @@ class Entry(NamedTuple):
     """`signature` has a letter for each argument: i int32, u uint32, l int64, p pointer or uint64."""
 
     signature: str
-    handler: Callable[..., Routine | int | float | None]
+    handler: Callable[..., Routine | Parked | int | float | None]
 
 
 class GuestThread:
     """The scheduler's part of a thread. The runtime derives its own thread from this."""
 
-    __slots__ = ("clock", "context", "id", "pace", "resumption", "return_address", "routines", "ticket")
+    __slots__ = (
+        "budget",
+        "clock",
+        "context",
+        "id",
+        "pace",
+        "resumption",
+        "return_address",
+        "routines",
+        "ticket",
+    )
 
     id: int  # from 0, in order of `Host.start_thread`
     clock: int  # ticks; while a handler runs, the time of its events
     return_address: int  # of the call being served; valid until the handler's first `Call`
     # The rest is private to the scheduler.
-    context: Any
+    budget: int
+    context: int
     pace: int
-    resumption: Any
+    resumption: int
     routines: list[Routine]
     ticket: int
 
@@ -76,8 +94,11 @@ class Host(Protocol):
         After its `atexit` handlers and destructors the guest calls the entry `__inspector_exit(status)`.
         """
 
-    def wake(self, thread: GuestThread) -> None:
-        """Lets a blocked thread go on, no earlier than the present."""
+    def wake(self, thread: GuestThread, routine: Routine | None = None) -> None:
+        """Lets a waiting thread go on. A parked one first runs `routine`, whose result the guest gets."""
+
+    def wake_all(self, threads: Iterable[GuestThread]) -> None:
+        """As `wake` for each, but faster. None of them may be in a `Delay`."""
 
     def end_thread(self, thread: GuestThread) -> None:
         """Drops the calling thread once its handler next yields, as `pthread_exit` needs."""
@@ -104,6 +125,15 @@ class Host(Protocol):
 
     def locate(self, address: int) -> Location:
         """The source of the call that returns to `address`."""
+
+    def frames_at(self, address: int) -> tuple[Location, ...]:
+        """As `locate`, with the functions that were inlined there, innermost first."""
+
+    def site_of(self, location: Location) -> int:
+        """A site for a place that has no address."""
+
+    def tls_bounds(self, thread: GuestThread) -> Sequence[tuple[int, int]]:
+        """The ranges of the thread's thread-local storage, errno included."""
 
     def symbol_at(self, address: int) -> tuple[str, int] | None:
         """The guest's global that holds `address`, and the offset into it."""

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 
@@ -11,10 +10,10 @@ from msgspec import Struct
 
 from inspector.ir.comments import carry_comments
 from inspector.ir.llvm_child import Verdict
+from inspector.model.children import child_command
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 
-_CHILD = [sys.executable, "-P", "-m", "inspector.ir.llvm_child"]
 _PARSE_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)")
 _INVENTED_NAMES = re.compile(r"\A; ModuleID = .*\n(?:source_filename = \"<string>\"\n)?\n*")
 
@@ -32,10 +31,10 @@ class Judgement:
         self._text = source if isinstance(source, str) else ""
         self._path = path
         pipe = subprocess.PIPE
-        self._child = subprocess.Popen(_CHILD, stdin=pipe, stdout=pipe, stderr=pipe)
+        self._child = subprocess.Popen(child_command("llvm"), stdin=pipe, stdout=pipe, stderr=pipe)
         self._thread = ThreadPoolExecutor(1)
         self._streams = self._thread.submit(
-            self._talk, source.encode() if isinstance(source, str) else source
+            self._child.communicate, source.encode() if isinstance(source, str) else source
         )
 
     def __enter__(self) -> "Judgement":
@@ -46,9 +45,6 @@ class Judgement:
     ) -> None:
         self._child.kill()
         self._thread.shutdown()
-
-    def _talk(self, data: bytes) -> tuple[bytes, bytes]:
-        return self._child.communicate(data)
 
     def result(self) -> Canonical:
         """Waits. Raises `InputError` if LLVM cannot read the input."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from inspector.ir.attributes import Attributes
-from inspector.ir.instructions import Argument, Instruction, parse_arguments
+from inspector.ir.instructions import ACCESSES, Access, Argument, Instruction, parse_access, parse_arguments
 from inspector.ir.syntax import NAME, bracket_end, unquote
 from inspector.model.location import Location
 
@@ -135,6 +135,11 @@ class Function:
         """The instruction that computes each local value."""
         return {instruction.result: instruction for instruction in self.instructions}
 
+    @cached_property
+    def accesses(self) -> dict[int, Access]:
+        """Each load, store, atomicrmw and cmpxchg, by its instruction's `first`."""
+        return {i.first: parse_access(i) for i in self.instructions if i.opcode in ACCESSES}
+
     def _entry_label(self) -> str:
         numbers = [int(p.value[1:]) for p in self.parameters if p.value[1:].isdecimal()]
         return f"%{max(numbers, default=-1) + 1}"
@@ -147,5 +152,4 @@ def _split_attachments(text: str) -> tuple[str, str]:
     if text.find('"', start) >= 0 or text.find(")", start) >= 0:  # the mark was in a string or an argument
         found = _ATTACHMENTS.search(text, start)
         start = found.start() if found else len(text)
-    operands = text[:start]
-    return operands, text[start:]
+    return text[:start], text[start:]

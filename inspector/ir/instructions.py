@@ -15,12 +15,17 @@ _MODIFIERS = re.compile(r"(?:atomic |weak )?(volatile )?")
 _PLAIN_LOAD = re.compile(r"(\w+), ptr ([%@][-\w.$]+), align (\d+)")
 _PLAIN_STORE = re.compile(r"(\w+) ([-\w.$%@+]+), ptr ([%@][-\w.$]+), align (\d+)")
 _CALLEE = re.compile(
-    rf'(?:^| )([%@]{NAME}|asm [a-z ]*"[^"]*", "[^"]*"|null|undef|poison|(?:dso_local_equivalent|no_cfi) @{NAME})\('
-    r"|(?:^| )(?:inttoptr|getelementptr|addrspacecast|bitcast|select|ptrauth) [a-z ]*\("
+    rf'(?:^| )((?:dso_local_equivalent |no_cfi )?[%@]{NAME}|asm [a-z ]*"[^"]*", "[^"]*"|null|undef|poison)\('
+    r"|(?:^| )(?:inttoptr|getelementptr|addrspacecast|bitcast|ptrauth) [a-z ]*\("
+)
+# An attribute is a word that more follows, unless the word opens a constant.
+_CONSTANT_WORDS = (
+    "getelementptr|inttoptr|ptrtoint|ptrtoaddr|bitcast|addrspacecast|trunc|add|sub|xor|splat|ptrauth|"
+    "extractelement|insertelement|shufflevector|dso_local_equivalent|no_cfi|ptr"
 )
 _ARGUMENT_ATTRIBUTES = re.compile(
-    r"(?:(?:align \d+|(?!(?:null|undef|poison|true|false|zeroinitializer|none|no_cfi|dso_local_equivalent)\b)"
-    r"[a-z_]+(?:\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?(?= (?![(]|in[br]|nu[sw]))|\"[^\"]*\"(?:=\"[^\"]*\")?) )*"
+    rf"(?:(?:align \d+|(?!(?:{_CONSTANT_WORDS}) )[a-z_]+(?:\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?"
+    r'|"[^"]*"(?:="[^"]*")?) )*'
 )
 
 

@@ -11,6 +11,8 @@ from msgspec import Struct
 
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
+_GROUP = re.compile(r"\nattributes (#\d+) = \{(.*)\}")
+_GROUP_USE = re.compile(r"#\d+")
 _TRIPLE = re.compile(r'^[ \t]*target\s+triple\s*=\s*"([^"]+)"', re.MULTILINE)
 _DATA_LAYOUT = re.compile(r"^[ \t]*target\s+datalayout\b", re.MULTILINE)
 
@@ -32,7 +34,7 @@ def judge(data: bytes) -> Verdict:
     except RuntimeError as error:
         return Verdict(parse_error=str(error))
     verdict = Verdict(printed=str(module))
-    if text is not None and _code_lines(text) == _code_lines(verdict.printed or ""):
+    if text is not None and _same_code(text, verdict.printed or ""):
         verdict.printed = None
     try:
         module.verify()
@@ -57,29 +59,34 @@ def _with_data_layout(text: str) -> str:
     return f'{text[: triple.end()]} target datalayout = "{layout}"{text[triple.end() :]}'
 
 
+def _same_code(original: str, printed: str) -> bool:
+    ours, theirs = _code_lines(original), _code_lines(printed)
+    our_groups, their_groups = dict(_GROUP.findall(original)), dict(_GROUP.findall(printed))
+
+    def spelled(line: str, groups: dict[str, str]) -> str:
+        # Reading drops this attribute from intrinsics, which can renumber the groups.
+        return _GROUP_USE.sub(lambda use: groups.get(use[0], "").replace(" mustprogress", ""), line)
+
+    return len(ours) == len(theirs) and all(
+        spelled(one, our_groups) == spelled(other, their_groups)
+        for one, other in zip(ours, theirs, strict=True)
+        if one != other or "#" in one
+    )
+
+
 def _code_lines(text: str) -> list[str]:
-    lines = text.split("\n")
-    return [
-        code
-        for line in lines
-        if (code := line if ";" not in line else _without_printed_comment(line)) and not code.isspace()
-    ]
+    lines = (
+        _without_printed_comment(line) if ";" in line else line for line in _GROUP.sub("", text).split("\n")
+    )
+    return [line for line in lines if line]
 
 
 def _without_printed_comment(line: str) -> str:
     """Drops a comment that fills its line or follows a label. Passes expect none after other code."""
-    code, _, comment = line.partition(";")
-    code = code.rstrip()
-    return (
-        code
-        if not code or (code.endswith(":") and '"' not in code) or comment.startswith(" preds = ")
-        else line
-    )
+    code = line.partition(";")[0].rstrip()
+    return code if not code or (code.endswith(":") and code.count('"') % 2 == 0) else line
 
 
-def main() -> None:
+def main(arguments: list[str]) -> int:
     sys.stdout.buffer.write(msgspec.msgpack.encode(judge(sys.stdin.buffer.read())))
-
-
-if __name__ == "__main__":
-    main()
+    return 0

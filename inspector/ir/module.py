@@ -1,4 +1,4 @@
-"""A lossless, lazy model of IR text as LLVM prints it. The text is the model; the rest are indexes into it."""
+"""A lossless, lazy model of IR as LLVM prints it. The text is the model; the rest are indexes into it."""
 
 import re
 from bisect import bisect_right

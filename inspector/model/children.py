@@ -4,7 +4,11 @@ import sys
 
 CHILD_FLAG = "--child"
 # Each module has `main(arguments: list[str]) -> int`.
-CHILD_MODULES = {"engine": "inspector.engine.child", "background": "inspector.jobs.background"}
+CHILD_MODULES = {
+    "llvm": "inspector.ir.llvm_child",
+    "engine": "inspector.engine.child",
+    "background": "inspector.jobs.background",
+}
 
 
 def child_command(child: str, *arguments: str) -> list[str]:

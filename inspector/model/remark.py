@@ -1,5 +1,8 @@
 """One decision of a pass."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from msgspec import Struct, field
 
 
@@ -12,3 +15,8 @@ class Remark(Struct, frozen=True, gc=False):
     rule: str = ""  # the reason without its particulars, for counting
     file: str = ""
     ir_line: int = 0  # in the output of the stage that holds this remark
+
+
+def count_by_rule(remarks: Iterable[Remark]) -> list[tuple[tuple[str, str, str], int]]:
+    """How often each pass, action and rule occurs, the most frequent first."""
+    return Counter((remark.pass_name, remark.action, remark.rule) for remark in remarks).most_common()

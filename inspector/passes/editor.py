@@ -113,16 +113,17 @@ class Editor:
             self._nodes[text] = f"!{_number(last) + 1}"
         return self._nodes[text]
 
-    def debug_suffix(self, function: Function, instruction: Instruction | None = None) -> str:
-        """What to append to a new instruction to give it another's location, or else the function's line 0."""
-        if instruction and (location := instruction.attachment("dbg")):
-            return f", !dbg {location}"
-        return f", !dbg !DILocation(line: 0, scope: {function.subprogram})" if function.subprogram else ""
+    def debug_suffix(self, function: Function, instruction: Instruction | None = None, line: int = 0) -> str:
+        """What gives a new instruction another's location, or else that line of the function."""
+        if not function.subprogram:
+            return ""
+        location = instruction and instruction.attachment("dbg")
+        return f", !dbg {location or self.node(f'!DILocation(line: {line}, scope: {function.subprogram})')}"
 
     def remark(
         self, function: Function, instruction: Instruction | None, action: str, rule: str, reason: str = ""
     ) -> None:
-        """Records a decision about an instruction or a whole function. `reason` is `rule` with particulars."""
+        """Records a decision on an instruction or a function. `reason` is `rule` with particulars."""
         node, index = (
             (instruction.attachment("dbg"), instruction.first)
             if instruction

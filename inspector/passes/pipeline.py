@@ -1,25 +1,131 @@
 """Runs the passes in Clang's order."""
 
+import re
 from collections.abc import Callable
 
-from inspector.ir.canonical import canonical
+from msgspec.structs import replace
+
+from inspector.ir.canonical import Judgement
+from inspector.ir.module import parse
+from inspector.ir.retarget import retarget
+from inspector.ir.syntax import global_reference
 from inspector.model.build import Stage
+from inspector.model.errors import Cancelled
 from inspector.model.finding import Finding
-from inspector.model.options import BuildOptions
+from inspector.model.options import BuildOptions, Fault
 from inspector.model.progress import Progress, no_progress
+from inspector.model.remark import Remark
+from inspector.passes import entry_exit
+from inspector.passes.findings import instrumented_naked_functions, verifier_findings
+from inspector.passes.marking import mark
+from inspector.passes.tsan.module import add_tsan, wants_tsan
+from inspector.passes.tsan.options import parse_options
+
+INPUT, RETARGET, OPTIMISE, RACE_PROBES = "input", "retarget", "optimise", "race probes"
+
+Optimise = Callable[[str], str]
+Instrumented = tuple[list[Stage], list[Finding]]
+
+_HOOK_CALL = re.compile(
+    rf"call void (?:{'|'.join(re.escape(global_reference(h)) for h in entry_exit.HOOKS)})\("
+)
 
 
 def instrument(
     ir: str,
     options: BuildOptions,
-    optimise: Callable[[str], str] | None = None,
+    optimise: Optimise | None = None,
     *,
     path: str = "",
     triple: str | None = None,
     from_front_end: bool = False,
     progress: Progress = no_progress,
-) -> tuple[list[Stage], list[Finding]]:
-    stages = [Stage("input", ir if from_front_end else canonical(ir, path).ir)]
+) -> Instrumented:
+    """Runs the passes that the functions' attributes ask for, and `optimise` at its place among them.
+
+    `triple` retargets the IR. Unless it comes `from_front_end`, which has marked its functions for the
+    options' flags, LLVM first judges and upgrades it; IR that LLVM cannot read raises `InputError`.
+    """
+    parse_options(options.tsan_options)
+    if from_front_end:
+        unflagged = replace(options, tsan=False, mcount=False, hooks=False)
+        return _run_passes(ir, unflagged, optimise, triple, progress)
+
+    progress("Reading IR")
+    with Judgement(ir, path) as judgement:
+        # LLVM takes as long to read the text as the passes do, and most text turns out to need no upgrade.
+        early = None if optimise or options.race_probes else _try_passes(ir, options, triple, progress)
+        judged = judgement.result()
+    stages, findings = (
+        early if early and judged.ir is ir else _run_passes(judged.ir, options, optimise, triple, progress)
+    )
+    return stages, verifier_findings(judged.complaints, parse(judged.ir), path) + findings
+
+
+def _try_passes(
+    ir: str, options: BuildOptions, triple: str | None, progress: Progress
+) -> Instrumented | None:
+    try:
+        return _run_passes(ir, options, None, triple, progress)
+    except Cancelled:
+        raise
+    except Exception:  # the text may be anything; a real fault comes again once LLVM has accepted it
+        return None
+
+
+def _run_passes(
+    ir: str, options: BuildOptions, optimise: Optimise | None, triple: str | None, progress: Progress
+) -> Instrumented:
+    stages = [Stage(INPUT, ir)]
+    if triple and parse(ir).triple != triple:
+        stages.append(_retargeted(ir, triple))
+    if options.race_probes:
+        from inspector.passes.race_probes import add_race_probes
+
+        probed, findings = add_race_probes(stages[-1].ir, optimise or str)
+        return [*stages, Stage(RACE_PROBES, probed)], findings
+
+    def add_hooks(after_inlining: bool) -> None:
+        if entry_exit.wants_hooks(parse(stages[-1].ir), after_inlining):
+            progress("Inserting entry and exit hooks")
+            stages.append(
+                entry_exit.add_hooks(
+                    stages[-1], after_inlining, Fault.MCOUNT_AFTER_PROLOGUE in options.faults
+                )
+            )
+
+    if marked := mark(stages[-1], options):
+        stages.append(marked)
+    add_hooks(after_inlining=False)
     if optimise:
-        stages.append(Stage("optimise", optimise(stages[-1].ir)))
-    return stages, []
+        progress("Optimising")
+        stages.append(_optimised(stages[-1], optimise))
+    if wants_tsan(parse(stages[-1].ir)):
+        naked_too = Fault.INSTRUMENT_NAKED in options.faults
+        stages.append(add_tsan(stages[-1], parse_options(options.tsan_options), naked_too, progress))
+    add_hooks(after_inlining=True)
+    # Not the last stage's own model, which nothing else may need: only this word makes it worth reading.
+    return stages, instrumented_naked_functions(parse(stages[-1].ir)) if " naked " in stages[-1].ir else []
+
+
+def _retargeted(ir: str, triple: str) -> Stage:
+    result = retarget(parse(ir), triple)
+    before, after = parse(ir), parse(result.ir)
+    remarks = []
+    for function in before.functions:
+        if (why := result.refused.get(function.name)) and (declaration := after.function(function.name)):
+            place = function.location
+            action = "function left out"
+            remarks.append(
+                Remark(
+                    RETARGET, function.name, place.line, action, why, why, place.file, declaration.first + 1
+                )
+            )
+    return Stage(RETARGET, result.ir, remarks=remarks)
+
+
+def _optimised(stage: Stage, optimise: Optimise) -> Stage:
+    """The optimiser moves and copies the hooks, so they are found again by their callees."""
+    ir = optimise(stage.ir)
+    lines = parse(ir).lines if stage.inserted_lines else []
+    return Stage(OPTIMISE, ir, [number for number, line in enumerate(lines, 1) if _HOOK_CALL.search(line)])

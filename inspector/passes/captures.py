@@ -1,0 +1,181 @@
+"""Which stack variables no other thread can reach, by the rules of LLVM's capture tracking."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+
+from msgspec import Struct
+
+from inspector.ir.calls import argument_attributes, has_attribute, memory_effects, returned_argument
+from inspector.ir.function import Function
+from inspector.ir.instructions import Call, Instruction, parse_call
+from inspector.ir.syntax import LOCAL, NAME, split_operands, split_type
+
+MAX_USES = 100  # LLVM gives up here, and assumes the worst
+
+_CASTS = frozenset({"bitcast", "addrspacecast", "inttoptr", "ptrtoint", "ptrtoaddr", "trunc", "zext", "sext"})
+_FLAGS = re.compile(r"(?:(?:inbounds|nusw|nuw|nsw|nneg) )*")
+_POINTER_OPERAND = re.compile(rf"(?<!metadata )\bptr(?: addrspace\(\d+\))? (%{NAME})")
+_BUNDLE = re.compile(r'"([^"]*)"\(((?:[^()]|\([^()]*\))*)\)')
+_CAPTURES = re.compile(r"\bcaptures\(([^)]*)\)")
+_MEMORY_INTRINSICS = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
+_ALIASING_INTRINSICS = (
+    *("llvm.launder.invariant.group", "llvm.strip.invariant.group"),
+    *("llvm.aarch64.irg", "llvm.aarch64.tagp", "llvm.amdgcn.make.buffer.rsrc"),
+)
+
+
+class _Use(Enum):
+    HARMLESS = auto()
+    DERIVES = auto()  # the user's result is another pointer to the same variable
+    CAPTURES = auto()
+
+
+class Escape(Struct, frozen=True):
+    user: Instruction | None  # None when the variable has more than MAX_USES uses
+
+
+class Captures:
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._allocas: dict[str, str | None] = {}
+        self._escapes: dict[str, Escape | None] = {}
+
+    def private_alloca(self, pointer: str) -> bool:
+        """Whether the pointer is into one stack variable whose address never escapes."""
+        alloca = self.alloca_of(pointer)
+        return alloca is not None and self.escape(alloca) is None
+
+    def alloca_of(self, pointer: str) -> str | None:
+        """The one alloca that every path to this pointer starts from."""
+        if pointer not in self._allocas:
+            self._allocas[pointer] = self._find_alloca(pointer)
+        return self._allocas[pointer]
+
+    def escape(self, alloca: str) -> Escape | None:
+        if alloca not in self._escapes:
+            self._escapes[alloca] = self._find_escape(alloca)
+        return self._escapes[alloca]
+
+    def _find_alloca(self, pointer: str) -> str | None:
+        found, seen, pending = None, {pointer}, [pointer]
+        while pending:
+            value = pending.pop()
+            definition = self._function.definitions.get(value)
+            if definition and definition.opcode == "alloca" and found is None:
+                found = value
+                continue
+            sources = self._sources(definition) if definition else []
+            if not sources:
+                return None
+            pending += set(sources) - seen
+            seen.update(sources)
+        return found
+
+    def _sources(self, instruction: Instruction) -> list[str]:
+        if instruction.opcode in ("call", "invoke"):
+            returned = returned_argument(self._function.module, parse_call(instruction))
+            return [returned] if returned else []
+        return pointer_sources(instruction)
+
+    @cached_property
+    def _users(self) -> dict[str, list[Instruction]]:
+        """By value. Whatever else a `%` names is here too, and does no harm."""
+        users: defaultdict[str, list[Instruction]] = defaultdict(list)
+        accesses = self._function.accesses
+        for instruction in self._function.instructions:
+            access = accesses.get(instruction.first)
+            if access and not access.expected:
+                users[access.pointer].append(instruction)
+                if access.value != access.pointer and access.type.startswith("ptr"):
+                    users[access.value].append(instruction)
+            elif "ptr" in instruction.operands:
+                for value in set(LOCAL.findall(instruction.operands)):
+                    users[value].append(instruction)
+        return users
+
+    def _find_escape(self, alloca: str) -> Escape | None:
+        use_count, seen, pending = 0, {alloca}, [alloca]
+        while pending:
+            pointer = pending.pop()
+            for user in self._users.get(pointer, ()):
+                for use in self._uses(user, pointer):
+                    use_count += 1
+                    if use is _Use.CAPTURES:
+                        return Escape(user)
+                    if use is _Use.DERIVES and user.result and user.result not in seen:
+                        seen.add(user.result)
+                        pending.append(user.result)
+                if use_count > MAX_USES:
+                    return Escape(None)
+        return None
+
+    def _uses(self, user: Instruction, pointer: str) -> list[_Use]:
+        """One for each operand of `user` that is `pointer`."""
+        if access := self._function.accesses.get(user.first):
+            captured = access.volatile or pointer == access.value or pointer == access.expected
+            return [_Use.CAPTURES if captured else _Use.HARMLESS]
+        if user.opcode in ("call", "invoke"):
+            return list(self._call_uses(parse_call(user), user, pointer))
+        if user.opcode == "getelementptr" and re.search(r", <(?:vscale x )?\d+ x ", user.operands):
+            return [_Use.CAPTURES] * pointer_sources(user).count(pointer)
+        if user.opcode in ("getelementptr", "bitcast", "addrspacecast", "phi", "select"):
+            return [_Use.DERIVES] * pointer_sources(user).count(pointer)
+        if user.opcode == "va_arg":
+            return [_Use.HARMLESS]
+        used = user.opcode in ("icmp", "callbr") or pointer in _POINTER_OPERAND.findall(user.operands)
+        return [_Use.CAPTURES] * used
+
+    def _call_uses(self, call: Call, user: Instruction, pointer: str) -> Iterator[_Use]:
+        module = self._function.module
+        bundles = _BUNDLE.findall(call.trailer)
+        # Such a call has no way to hand the address on, not even by throwing or by not returning.
+        mute = (
+            user.result is None
+            and any("write" not in effects for effects in memory_effects(module, call))
+            and has_attribute(module, call, "nounwind")
+            and has_attribute(module, call, "willreturn")
+        )
+        if call.target == pointer:
+            yield _Use.HARMLESS
+        arguments = call.arguments
+        for position, argument in enumerate(arguments):
+            if argument.value != pointer or argument.type == "metadata":
+                continue
+            if mute:
+                yield _Use.HARMLESS
+            elif call.callee.startswith(_ALIASING_INTRINSICS):
+                yield _Use.DERIVES
+            elif call.callee.startswith(_MEMORY_INTRINSICS) and arguments[-1].value == "true":
+                yield _Use.CAPTURES  # volatile
+            else:
+                yield _use_by_attributes(argument_attributes(module, call, position, argument.attributes))
+        for tag, operands in bundles:
+            harmless = mute or tag == "deopt" or call.callee == "llvm.assume"
+            yield from [_Use.HARMLESS if harmless else _Use.CAPTURES] * LOCAL.findall(operands).count(pointer)
+
+
+def _use_by_attributes(attributes: str) -> _Use:
+    limits = _CAPTURES.findall(attributes)
+    if "byval(" in attributes or "none" in limits:
+        return _Use.HARMLESS
+    only_returned = any(limit.startswith("ret: ") for limit in limits)
+    return _Use.DERIVES if only_returned else _Use.CAPTURES
+
+
+def pointer_sources(instruction: Instruction) -> list[str]:
+    """The values that a cast, getelementptr, phi or select passes on; none for any other instruction."""
+    opcode = instruction.opcode
+    if opcode == "getelementptr":
+        return [split_type(split_operands(instruction.operands)[1])[1]]
+    if opcode == "select":
+        return [split_type(operand)[1] for operand in split_operands(instruction.operands)[1:]]
+    if opcode == "phi":
+        incoming = split_operands(split_type(instruction.operands)[1])
+        return [split_operands(pair[2:-2])[0] for pair in incoming]
+    if opcode in _CASTS:
+        operands = _FLAGS.sub("", instruction.operands, count=1)
+        return [split_type(operands)[1].rpartition(" to ")[0]]
+    return []

@@ -1,0 +1,1 @@
+"""The ThreadSanitizer pass, which inserts what LLVM 22's inserts."""

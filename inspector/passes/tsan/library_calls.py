@@ -1,0 +1,86 @@
+"""Calls whose accesses the back end would expand in line, out of the runtime's sight."""
+
+import re
+
+from inspector.ir.calls import has_attribute, memory_effects
+from inspector.ir.function import Function
+from inspector.ir.instructions import Argument, Call, Instruction
+from inspector.passes.editor import Editor
+from inspector.passes.tsan.runtime import runtime_call
+
+MEMORY_INTRINSIC = re.compile(r"@llvm\.(memset|memcpy|memmove)\.(?!element)")
+
+_MATHS = "acos asin atan atan2 ceil copysign cos cosh exp10 exp2 fabs floor fmax fmin ldexp log2 nearbyint rint round"
+_MORE_MATHS = "sin sinh sqrt tan tanh trunc"
+_EXPANDED = frozenset(
+    [
+        f"@{name}"
+        for name in [
+            "bcmp",
+            "memchr",
+            "memcmp",
+            "memcpy",
+            "memmove",
+            "mempcpy",
+            "memset",
+            "stpcpy",
+            "strcmp",
+            "strcpy",
+            "strlen",
+            "strnlen",
+        ]
+    ]
+    + [f"@{name}{suffix}" for name in f"{_MATHS} {_MORE_MATHS}".split() for suffix in ("", "f", "l")]
+)
+_REPLACED = "the back end might expand it where the runtime cannot see the accesses"
+
+
+def replace_memory_intrinsic(
+    editor: Editor, function: Function, instruction: Instruction, call: Call, name: str
+) -> None:
+    target, source, length = call.arguments[:3]
+    if target.type != "ptr" or source.type.startswith("ptr "):
+        editor.remark(
+            function, instruction, f"{name} not replaced", "the runtime shadows only address space 0"
+        )
+        return
+    lines: list[str] = []
+
+    def widened(argument: Argument, wanted: str) -> tuple[str, str]:
+        if argument.type == wanted:
+            return wanted, argument.value
+        bits, wanted_bits = int(argument.type[1:]), int(wanted[1:])
+        if argument.value.lstrip("-").isdecimal():
+            return wanted, str(int(argument.value) % 2 ** min(bits, wanted_bits))
+        value = editor.fresh("tsan")
+        lines.append(
+            f"{value} = {'zext' if bits < wanted_bits else 'trunc'} {argument.type} {argument.value} to {wanted}"
+        )
+        return wanted, value
+
+    second = widened(source, "i32") if name == "memset" else ("ptr", source.value)
+    size = widened(length, function.module.layout.pointer_integer)
+    hook = runtime_call(editor, name, ("ptr", target.value), second, size, result="ptr")
+    suffix = editor.debug_suffix(function, instruction)
+    editor.replace(
+        instruction, *(f"  {line}{suffix}" for line in [*lines, f"{editor.fresh('tsan')} = {hook}"])
+    )
+    editor.remark(function, instruction, f"{name} replaced", _REPLACED, f"__tsan_{name}: {_REPLACED}")
+
+
+def keep_library_call(editor: Editor, function: Function, instruction: Instruction, call: Call) -> None:
+    """Marks a call such as `strlen` nobuiltin, so that it reaches the runtime's interceptor."""
+    module = function.module
+    if call.target not in _EXPANDED or has_attribute(module, call, "nobuiltin"):
+        return
+    if "none" in memory_effects(module, call) or re.search(
+        r"\b(?:internal|private) ", module.callables[call.target].head
+    ):
+        return
+    group = re.match(r"(?: (#\d+))?", call.trailer)
+    assert group
+    attributes = module.attribute_group(group[1] or "").changed(["nobuiltin"])
+    trailer = f" {editor.attribute_group(str(attributes))}{call.trailer[group.end() :]}"
+    start = module.lines[instruction.first].removesuffix(call.trailer + instruction.attachments)
+    editor.replace(instruction, start + trailer + instruction.attachments)
+    editor.remark(function, instruction, "call marked nobuiltin", _REPLACED, f"{call.callee}: {_REPLACED}")

@@ -1,0 +1,101 @@
+"""Instruments a module: each of its functions, and a constructor that starts the runtime."""
+
+import re
+
+from inspector.ir.function import Function
+from inspector.ir.module import Module
+from inspector.ir.syntax import split_operands, split_type
+from inspector.model.build import Stage
+from inspector.model.progress import Progress, no_progress
+from inspector.passes.editor import Editor
+from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE, FunctionInstrumenter
+from inspector.passes.tsan.options import TsanOptions
+from inspector.passes.tsan.runtime import runtime_call
+
+PASS_NAME = "tsan"
+CONSTRUCTOR = "tsan.module_ctor"
+
+_DONE_FLAG = '!"nosanitize_thread"'
+_ODD_ADDRESSES = ("addrspace(", "__llvm_prf_cnts", ".lprfc$M")
+_DEFAULT_ATTRIBUTES = {
+    '!"uwtable", i32 1}': "uwtable(sync)",
+    '!"uwtable", i32 2}': "uwtable",
+    '!"frame-pointer", i32 1}': '"frame-pointer"="non-leaf"',
+    '!"frame-pointer", i32 2}': '"frame-pointer"="all"',
+    '!"frame-pointer", i32 4}': '"frame-pointer"="non-leaf-no-reserve"',
+}
+_FLAGS = "!llvm.module.flags = "
+
+
+def wants_tsan(module: Module) -> bool:
+    return any(SANITIZE in f.attributes or NO_CHECKING in f.attributes for f in module.functions)
+
+
+def add_tsan(
+    stage: Stage, options: TsanOptions, instrument_naked: bool = False, progress: Progress = no_progress
+) -> Stage:
+    """`instrument_naked` leaves out the exemption of naked functions, as LLVM once did."""
+    editor = Editor(stage, PASS_NAME)
+    module = editor.module
+    if _DONE_FLAG in module.outside_functions or module.function(CONSTRUCTOR):
+        editor.module_remark("module not instrumented", "TSan has instrumented it already")
+        return editor.finish()
+    odd_addresses = any(sign in module.text for sign in _ODD_ADDRESSES)
+    for function in module.functions:
+        progress("Running the TSan pass", function.first / len(module.lines))
+        if exemption := _exemption(function, instrument_naked):
+            editor.remark(function, None, "function not instrumented", exemption)
+        else:
+            FunctionInstrumenter(editor, function, options, odd_addresses).instrument()
+    _add_constructor(editor)
+    return editor.finish()
+
+
+def _exemption(function: Function, instrument_naked: bool) -> str | None:
+    if "naked" in function.attributes and not instrument_naked:
+        return "the function is naked: a call would clobber its registers"
+    return f"the function has {OPTED_OUT}" if OPTED_OUT in function.attributes else None
+
+
+def _add_constructor(editor: Editor) -> None:
+    reference = f"@{CONSTRUCTOR}"
+    body = f"  {runtime_call(editor, 'init')}\n  ret void"
+    group = editor.attribute_group(_constructor_attributes(editor.module))
+    editor.define(reference, f"define internal void {reference}() {group} {{\n{body}\n}}")
+    _append_to_array(
+        editor, "@llvm.global_ctors", "{ i32, ptr, ptr }", f"{{ i32 0, ptr {reference}, ptr null }}"
+    )
+    _append_to_array(editor, "@llvm.used", "ptr", reference, ', section "llvm.metadata"')
+    flag = editor.node(f"!{{i32 4, {_DONE_FLAG}, i32 1}}")
+    index = editor.module.line_starting(_FLAGS)
+    if index is None:
+        editor.define(_FLAGS, f"{_FLAGS}!{{{flag}}}")
+    else:
+        editor.replace_line(
+            index, f"{_FLAGS}!{{{', '.join([*re.findall(r'![0-9]+', editor.line(index)), flag])}}}"
+        )
+    editor.module_remark(
+        "constructor added", f"{CONSTRUCTOR} starts the runtime before any other constructor"
+    )
+
+
+def _constructor_attributes(module: Module) -> str:
+    """Those that the module's flags give to every function that a pass creates."""
+    flags = (attribute for flag, attribute in _DEFAULT_ATTRIBUTES.items() if flag in module.outside_functions)
+    return " ".join(["nounwind", *flags])
+
+
+def _append_to_array(
+    editor: Editor, reference: str, element_type: str, element: str, properties: str = ""
+) -> None:
+    elements = []
+    if variable := editor.module.variables.get(reference):
+        initialiser = split_type(split_operands(variable.rest)[0])[1]
+        elements = split_operands(initialiser[1:-1]) if initialiser.startswith("[") else []
+    elements.append(f"{element_type} {element}")
+    text = f"{reference} = appending global [{len(elements)} x {element_type}] [{', '.join(elements)}]{properties}"
+    index = editor.module.line_starting(f"{reference} = ")
+    if index is None:
+        editor.define(reference, text)
+    else:
+        editor.replace_line(index, text)

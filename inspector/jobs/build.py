@@ -1,0 +1,46 @@
+"""Compiles and instruments the user's files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from inspector.jobs.parallel import map_with_progress
+from inspector.jobs.units import Part, build_fortran, build_unit
+from inspector.model.build import Build, Language, Unit
+from inspector.model.options import BuildOptions
+from inspector.model.progress import Progress, no_progress
+from inspector.toolchain.backend import ir_to_assembly
+from inspector.toolchain.inputs import read_inputs
+
+_DEFAULTS = BuildOptions()
+
+
+def build(
+    paths: Sequence[str | Path], options: BuildOptions = _DEFAULTS, progress: Progress = no_progress
+) -> Build:
+    """Reads source, IR, assembly, ELF files or a `compile_commands.json`. Nothing is linked or executed."""
+    inputs = read_inputs(paths, options)
+    fortran = [source for source in inputs if source.language is Language.FORTRAN]
+    others = [source for source in inputs if source.language is not Language.FORTRAN]
+    built: list[Part] = [*build_fortran(fortran, progress), *map_with_progress(build_unit, others, progress)]
+    by_path = {part.unit.path: part for part in built}
+    parts = [by_path[str(source.path)] for source in inputs]
+    return Build(
+        options=options,
+        units=[part.unit for part in parts],
+        sources={path: text for part in parts for path, text in part.sources.items()},
+        findings=[finding for part in parts for finding in part.findings],
+    )
+
+
+def with_assembly(build: Build, progress: Progress = no_progress) -> Build:
+    """Fills `Unit.assembly` of every unit that is not a binary."""
+
+    def generate(unit: Unit, progress: Progress) -> Unit:
+        if unit.assembly is not None or not unit.stages:
+            return unit
+        ir, compiler = unit.stages[-1].ir, build.options.compiler
+        return replace(unit, assembly=ir_to_assembly(ir, unit.triple, unit.codegen_flags, compiler, progress))
+
+    return replace(build, units=map_with_progress(generate, build.units, progress))

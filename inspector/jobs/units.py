@@ -1,0 +1,203 @@
+"""Builds one input file, in the way that its kind and the chosen compiler call for."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from inspector.ir.canonical import canonical
+from inspector.ir.module import parse
+from inspector.ir.reader import read_ir
+from inspector.model.build import Language, Stage, Unit
+from inspector.model.errors import InputError
+from inspector.model.finding import Finding
+from inspector.model.location import Location
+from inspector.model.options import BuildOptions, Fault
+from inspector.model.progress import Progress
+from inspector.passes import pipeline
+from inspector.toolchain import backend, cache, frontend
+from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, find_compiler
+from inspector.toolchain.elf import elf_files
+from inspector.toolchain.inputs import Input
+from inspector.toolchain.sources import assembly_files, named_sources, read_sources
+from inspector.toolchain.targets import HOST_TRIPLE, architecture, assembly_triple, linux_triple, triple_of
+from inspector.toolchain.text import read_text
+
+_IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
+_Instrumented = tuple[list[Stage], list[Finding]]
+
+
+class Part(msgspec.Struct, frozen=True):
+    """What one input adds to a build."""
+
+    unit: Unit
+    sources: dict[str, str]
+    findings: list[Finding] = []
+
+
+def build_unit(source: Input, progress: Progress) -> Part:
+    builders = {Language.IR: _from_ir, Language.ASSEMBLY: _from_assembly, Language.BINARY: _from_binary}
+    try:
+        return _checked(builders.get(source.language, _from_source)(source, progress), source.options)
+    except InputError as error:
+        raise InputError(error.message, error.location or Location(str(source.path))) from None
+
+
+def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
+    if not sources:
+        return []
+    from inspector.toolchain.fortran import compile_fortran
+
+    _refuse_ir_passes(sources[0].options)
+    parts = []
+    for source, triple, assembly in compile_fortran(sources, progress):
+        unit = Unit(path=str(source.path), language=source.language, triple=triple, assembly=assembly)
+        texts = named_sources(assembly_files(assembly), source.path) | read_sources([source.path])
+        parts.append(_checked(Part(unit, texts), source.options))
+    return parts
+
+
+def _checked(part: Part, options: BuildOptions) -> Part:
+    return part
+
+
+def _from_source(source: Input, progress: Progress) -> Part:
+    path, language, options = source
+    compiler = find_compiler(options.compiler)
+    triple = compiler.choose_triple(options.target)
+    flags = _codegen_flags(options, frontend.source_level(options))
+    unit = partial(Unit, path=str(path), language=language, triple=triple, codegen_flags=flags)
+    if compiler.is_embedded or (compiler.is_clang and (options.race_probes or _needs_ir_passes(options))):
+        ir, files = frontend.source_to_ir(source, triple, progress)
+        if not compiler.is_embedded:
+            ir = canonical(ir, str(path)).ir
+        stages, findings = _instrument(ir, source, triple, flags, progress)
+        return Part(unit(stages=stages), read_sources(files), findings)
+
+    # The user's compiler does all the work, so that its own defects show.
+    _refuse_ir_passes(options)
+    assembly, files = frontend.source_to_assembly(source, triple, progress)
+    stages = []
+    if compiler.is_clang:
+        ir = frontend.source_to_finished_ir(source, triple, progress).text
+        stages = [Stage("input", canonical(ir, str(path)).ir)]
+    return Part(unit(stages=stages, assembly=assembly), read_sources(files))
+
+
+def _from_ir(source: Input, progress: Progress) -> Part:
+    path, language, options = source
+    progress(f"Reading {path.name}")
+    ir = read_ir(path)
+    triple = triple_of(options.target) if options.target else parse(ir).triple or HOST_TRIPLE
+    level = frontend.source_level(options)
+    if options.optimisation is None and not options.race_probes and " optnone " in ir:
+        level = 0  # as the compiler that wrote it would have gone on
+    flags = _codegen_flags(options, level)
+    stages, findings = _instrument(ir, source, triple, flags, progress)
+    module = parse(stages[-1].ir)
+    triple, assembly = module.triple or triple, None
+    compiler = find_compiler(options.compiler)
+    if compiler.is_clang and compiler.major_version < EMBEDDED_MAJOR_VERSION and not options.race_probes:
+        if options.mcount or options.hooks or options.tsan or _needs_ir_passes(options):
+            raise InputError(
+                f"{options.compiler} cannot read the IR that our passes write; give it the source"
+            )
+        assembly = backend.ir_file_to_assembly(path, triple, flags, compiler, progress)
+    unit = Unit(
+        path=str(path),
+        language=language,
+        triple=triple,
+        stages=stages,
+        assembly=assembly,
+        codegen_flags=flags,
+    )
+    return Part(unit, named_sources(module.metadata.files(), path), findings)
+
+
+def _from_assembly(source: Input, progress: Progress) -> Part:
+    path, language, options = source
+    assembly = read_text(path)
+    triple = _own_triple(assembly_triple(assembly), options)
+    if path.suffix == ".S":
+        assembly = frontend.preprocess_assembly(source, triple, progress).text
+    unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly)
+    return Part(unit, named_sources(assembly_files(assembly), path))
+
+
+def _from_binary(source: Input, progress: Progress) -> Part:
+    path, language, options = source
+    progress(f"Reading {path.name}")
+    files = elf_files(path)
+    if not files:
+        raise InputError("this archive holds no ELF objects")
+    triple = _own_triple(linux_triple(files[0].architecture), options)
+    return Part(Unit(path=str(path), language=language, triple=triple), {})
+
+
+def _own_triple(found: str | None, options: BuildOptions) -> str:
+    """Machine code cannot be moved to another target."""
+    wanted = triple_of(options.target)
+    if found and options.target and architecture(found) != architecture(wanted):
+        raise InputError(f"this is code for {architecture(found)}, and the target is {architecture(wanted)}")
+    return found or wanted
+
+
+def _instrument(
+    ir: str, source: Input, triple: str, flags: tuple[str, ...], progress: Progress
+) -> _Instrumented:
+    path, language, options = source
+    from_front_end = language is not Language.IR
+    is_optimised = from_front_end or options.race_probes or options.optimisation is not None
+
+    def optimise(text: str) -> str:
+        return backend.optimise(text, triple, flags, options.compiler, progress)
+
+    def run_passes() -> _Instrumented:
+        return pipeline.instrument(
+            ir,
+            options,
+            optimise if is_optimised else None,
+            path=str(path),
+            triple=triple if options.target and not from_front_end else None,
+            from_front_end=from_front_end,
+            progress=progress,
+        )
+
+    if not options.race_probes:
+        return run_passes()
+    # Placing race probes is the slowest pass, and a campaign checks one build many times.
+    key = (ir, source, find_compiler(options.compiler).stamp, _own_version())
+    entry = cache.cached(
+        key, ".stages", lambda output: output.write_bytes(msgspec.msgpack.encode(run_passes()))
+    )
+    return msgspec.msgpack.decode(entry.read_bytes(), type=_Instrumented)
+
+
+def _own_version() -> list[str]:
+    package = Path(pipeline.__file__).parents[1]
+    files = [
+        file for folder in ("ir", "passes", "model", "toolchain") for file in (package / folder).rglob("*.py")
+    ]
+    return [cache.file_stamp(file) for file in (Path(sys.executable), *sorted(files))]
+
+
+def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
+    """Most flags reach the back end as attributes in the IR, but some only on its command line."""
+    words = options.compiler_flags
+    kept = [
+        word
+        for before, word in zip(("", *words), words, strict=False)
+        if before == "-mllvm" or (word.startswith(("-m", "-f", "-O")) and not word.startswith("-fsanitize"))
+    ]
+    return (f"-O{level}", *kept, *(["-O2"] if options.race_probes else []))
+
+
+def _needs_ir_passes(options: BuildOptions) -> bool:
+    return bool(options.counters or options.noinline or _IR_FAULTS.intersection(options.faults))
+
+
+def _refuse_ir_passes(options: BuildOptions) -> None:
+    if _needs_ir_passes(options):
+        raise InputError("GCC gives no IR, which --counters, --noinline and this --fault need; use Clang")

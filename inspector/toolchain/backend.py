@@ -1,0 +1,138 @@
+"""From IR to optimised IR, to assembly, and to an object."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from inspector.model.errors import InputError
+from inspector.model.progress import Progress, no_progress
+from inspector.toolchain.cache import cached, file_digest, file_stamp
+from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, Compiler, find_compiler
+from inspector.toolchain.process import run_checked
+from inspector.toolchain.targets import architecture, is_host, is_s390x
+from inspector.toolchain.text import read_text, write_text
+
+_DECLARED_LOCAL = re.compile(r"^(declare (?:!dbg !\d+ )?|@\S+ = external )dso_local ", re.MULTILINE)
+_DEFINED_LOCAL = re.compile(r"^((?:define|@\S+ =) (?:\w+ )?)dso_local ", re.MULTILINE)
+_GNU_DIALECT = re.compile(r'\.ident\s+"GCC|\.machinemode\s')
+_PIE_LEVEL = re.compile(r'(!"PIE Level", i32 )\d')
+
+
+def optimise(
+    ir: str, triple: str, flags: Sequence[str], compiler: str | None = None, progress: Progress = no_progress
+) -> str:
+    """Runs Clang's own pipeline. `flags` hold the level, as in `Unit.codegen_flags`."""
+    arguments = [*flags, "-fno-discard-value-names", "-S", "-emit-llvm"]
+    output = _translate(
+        find_compiler(compiler), triple, arguments, ir, (".ll", ".ll"), "Optimising", progress
+    )
+    return read_text(output).partition("\n")[2]  # the first line names a temporary file
+
+
+def ir_to_assembly(
+    ir: str,
+    triple: str,
+    flags: Sequence[str] = ("-O2",),
+    compiler: str | None = None,
+    progress: Progress = no_progress,
+) -> str:
+    """Generates code for the IR as it stands. `flags` are `Unit.codegen_flags`."""
+    if is_host(triple):
+        ir = _fit_for_shared_object(ir)
+    arguments = ["-fPIC", *flags, "-Xclang", "-disable-llvm-passes", "-fno-addrsig", "-S"]
+    activity = "Generating code"
+    return read_text(
+        _translate(find_compiler(compiler), triple, arguments, ir, (".ll", ".s"), activity, progress)
+    )
+
+
+def ir_file_to_assembly(
+    path: Path, triple: str, flags: Sequence[str], compiler: Compiler, progress: Progress
+) -> str:
+    """The work of a Clang that is too old for the IR that we print, on the user's file as it is."""
+    command = [*compiler.for_target(triple), "-w", "-fPIC", *flags, "-Xclang", "-disable-llvm-passes", "-S"]
+
+    def produce(output: Path) -> None:
+        run_checked([*command, "-x", "ir", path, "-o", output], f"Compiling {path.name}", progress)
+
+    return read_text(cached((command, compiler.stamp, file_digest(path)), ".s", produce))
+
+
+def assemble(assembly: str, triple: str, progress: Progress = no_progress) -> Path:
+    """An object from Clang's or GCC's assembly."""
+    # Whether the CPU has an instruction is for the machine to say, when it meets one.
+    newest_cpu = ["-march=arch15"] if is_s390x(triple) else []
+    if _GNU_DIALECT.search(assembly):
+        gnu_as = shutil.which("as" if is_host(triple) else f"{architecture(triple)}-linux-gnu-as")
+        if gnu_as:
+            return _run(
+                [gnu_as, "-W"], file_stamp(Path(gnu_as)), assembly, (".s", ".o"), "Assembling", progress
+            )
+        assembly = without_gnu_extensions(assembly)
+    return _translate(
+        find_compiler(None), triple, [*newest_cpu, "-c"], assembly, (".s", ".o"), "Assembling", progress
+    )
+
+
+def without_gnu_extensions(assembly: str) -> str:
+    """GCC's output, as LLVM's assembler takes it. Location views only refine variables' ranges."""
+    views = "".join(
+        f"{name} = 0\n" for name in re.findall(r"^\s*\.loc .* view (\.\w+)", assembly, re.MULTILINE)
+    )
+    assembly = re.sub(r"^(\s*\.loc .*) view \S+", r"\1", assembly, flags=re.MULTILINE)
+    return (
+        re.sub(r"^\s*\.(?:machinemode|machine|gnu_attribute)\s.*", "", assembly, flags=re.MULTILINE) + views
+    )
+
+
+def _fit_for_shared_object(ir: str) -> str:
+    """Changes as little as it can, so that the code stays what an executable would hold.
+
+    An executable's code links into a `-Bsymbolic` shared object, except where it counts on copy relocations
+    or on the executable's own thread-local block.
+    """
+    ir = _DECLARED_LOCAL.sub(r"\1", ir)
+    if " thread_local" in ir:
+        ir = _PIE_LEVEL.sub(r"\g<1>0", _DEFINED_LOCAL.sub(r"\1", ir)).replace(
+            "thread_local(localexec)", "thread_local"
+        )
+    return ir
+
+
+def _translate(
+    compiler: Compiler,
+    triple: str,
+    arguments: Sequence[str],
+    text: str,
+    suffixes: tuple[str, str],
+    activity: str,
+    progress: Progress,
+) -> Path:
+    if not compiler.is_clang or compiler.major_version < EMBEDDED_MAJOR_VERSION:  # it cannot read our IR
+        compiler = find_compiler(None)
+    command = [
+        *compiler.for_target(triple),
+        "-w",
+        "-fno-color-diagnostics",
+        "-fno-crash-diagnostics",
+        *arguments,
+    ]
+    return _run(command, compiler.stamp, text, suffixes, activity, progress)
+
+
+def _run(
+    command: list[str], stamp: str, text: str, suffixes: tuple[str, str], activity: str, progress: Progress
+) -> Path:
+    def produce(output: Path) -> None:
+        source = write_text(output.with_name(f"input{suffixes[0]}"), text)
+        try:
+            run_checked([*command, source, "-o", output], activity, progress)
+        except InputError as error:
+            if error.location is None or error.location.file != str(source):
+                raise
+            # The file is about to vanish, so quote its line.
+            line = text.split("\n")[min(error.location.line - 1, text.count("\n"))].strip()
+            raise InputError(f"{error.message}, in `{line[:200]}`") from None
+
+    return cached((command, stamp, text), suffixes[1], produce)

@@ -1,0 +1,120 @@
+"""Keeps the results of the compiler and the linker on disk, by the content of what went in.
+
+An entry is one file that appears by an atomic rename, so any number of processes may share the folder.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from platformdirs import user_cache_path
+
+from inspector.model.errors import InputError
+
+SIZE_LIMIT = 1 << 30
+_PRUNE_INTERVAL_SECONDS = 600
+_IN_USE_SECONDS = 3600  # a running job may still hold the path of an entry this young
+
+
+def cache_folder(name: str) -> Path:
+    folder = Path(os.environ.get("INSPECTOR_CACHE") or user_cache_path("ir-inspector"), name).absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    return folder
+
+
+def digest(*parts: object) -> str:
+    """Large parts should be `str` or `bytes`; any other counts by its `repr`."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        text = part if isinstance(part, str | bytes) else repr(part)
+        data = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+        hasher.update(len(data).to_bytes(8, "little"))
+        hasher.update(data)
+    return hasher.hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def file_stamp(path: Path) -> str:
+    """Stands in for the content of an installed tool, header or library, which is too large to hash."""
+    status = path.stat()
+    return f"{path}:{status.st_size}:{status.st_mtime_ns}"
+
+
+def find(name: str) -> Path | None:
+    entry = cache_folder("builds") / name
+    try:
+        os.utime(entry)  # the time of last use decides what is pruned
+    except OSError:
+        return None
+    return entry
+
+
+def keep(file: Path, name: str) -> Path:
+    """Moves a file out of a `scratch_folder` into the cache."""
+    entry = file.replace(cache_folder("builds") / name)
+    _prune_now_and_then(entry.parent)
+    return entry
+
+
+def cached(key: tuple[object, ...], suffix: str, produce: Callable[[Path], object]) -> Path:
+    """The entry for `key`. If it is missing, `produce` writes it to a path in a folder of its own."""
+    name = digest(*key) + suffix
+    if entry := find(name):
+        return entry
+    with scratch_folder() as folder:
+        output = folder / f"output{suffix}"
+        produce(output)
+        return keep(output, name)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    parent = cache_folder("builds")
+    try:
+        scratch = TemporaryDirectory(dir=parent, prefix="scratch-", ignore_cleanup_errors=True)
+    except OSError as error:
+        raise _unwritable(parent, error) from None
+    with scratch as name:
+        yield Path(name)
+
+
+def prune(folder: Path, limit: int = SIZE_LIMIT) -> None:
+    """Removes the entries that were used longest ago, until the rest fit `limit`."""
+    entries = []
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # another process prunes too
+            status = path.stat()
+            entries.append((status.st_mtime, status.st_size, path))
+    excess = sum(size for _, size, _ in entries) - limit
+    for used, size, path in sorted(entries):
+        if used > time.time() - _IN_USE_SECONDS:
+            break
+        abandoned = path.relative_to(folder).parts[0].startswith("scratch-")
+        if excess > 0 or abandoned:
+            with suppress(OSError):
+                path.rmdir() if path.is_dir() else path.unlink()
+                excess -= size
+
+
+def _prune_now_and_then(folder: Path) -> None:
+    marker = folder.with_name("pruned")
+    if not marker.exists() or marker.stat().st_mtime < time.time() - _PRUNE_INTERVAL_SECONDS:
+        marker.touch()
+        prune(folder)
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    return InputError(
+        f"cannot write the build cache in {folder} ({error.strerror}); set INSPECTOR_CACHE to another folder"
+    )

@@ -1,0 +1,82 @@
+"""Which compiler a build uses: the embedded Clang, or the user's own."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from msgspec import Struct
+
+from inspector.model.errors import InputError
+from inspector.model.progress import no_progress
+from inspector.toolchain.cache import cached, file_stamp
+from inspector.toolchain.embedded import zig
+from inspector.toolchain.process import run
+from inspector.toolchain.targets import architecture, triple_of
+
+EMBEDDED_MAJOR_VERSION = 22
+
+
+class Compiler(Struct, frozen=True, kw_only=True):
+    command: tuple[str, ...]
+    stamp: str  # changes when the compiler does
+    is_clang: bool = True
+    is_embedded: bool = False
+    triple: str | None = None  # what it compiles for when it is told nothing
+    major_version: int = EMBEDDED_MAJOR_VERSION
+
+    def for_target(self, triple: str) -> list[str]:
+        return [*self.command, f"--target={triple}"] if self.is_clang else [*self.command]
+
+    def choose_triple(self, target: str | None) -> str:
+        """`target` is `BuildOptions.target`. Clang compiles for any, and GCC only for its own."""
+        wanted = triple_of(target)
+        if self.triple is None or (self.is_clang and target is not None):
+            return wanted
+        if target is not None and architecture(wanted) != architecture(self.triple):
+            name, needed = Path(self.command[0]).name, architecture(wanted)
+            raise InputError(f"{name} compiles only for {self.triple}; try --cc {needed}-linux-gnu-gcc")
+        return self.triple
+
+
+def find_compiler(name: str | None) -> Compiler:
+    """`name` is `BuildOptions.compiler`: a program, or a command line such as `ccache gcc`."""
+    if name is None:
+        command = (str(zig()), "clang", "--no-default-config")
+        return Compiler(command=command, stamp=file_stamp(zig()), is_embedded=True)
+    program, *arguments = _words(name)
+    path = shutil.which(os.path.expanduser(program))  # noqa: PTH111
+    if path is None:
+        raise InputError(f"the compiler {program} was not found")
+    own_command = (str(Path(path).absolute()), *arguments)
+    stamp = f"{file_stamp(Path(path))}:{arguments}"
+
+    def describe(output: Path) -> None:
+        output.write_text(run([*own_command, "-v"], f"Starting {program}", no_progress).stderr)
+
+    return _described(own_command, stamp, cached(("describe", stamp), ".txt", describe).read_text())
+
+
+def _words(name: str) -> list[str]:
+    try:
+        return [name] if shutil.which(name) else shlex.split(name) or [name]
+    except ValueError:
+        return [name]
+
+
+def _described(command: tuple[str, ...], stamp: str, description: str) -> Compiler:
+    lines = description.splitlines()
+    triple = next((line.removeprefix("Target: ") for line in lines if line.startswith("Target: ")), None)
+    version = next(
+        (line for line in lines if "clang version " in line or line.startswith("gcc version ")), None
+    )
+    if triple is None or version is None:
+        raise InputError(f"{command[0]} is not Clang, GCC or gfortran")
+    major = version.partition(" version ")[2].partition(".")[0]
+    return Compiler(
+        command=command,
+        stamp=stamp,
+        is_clang="clang version " in version,
+        triple=triple,
+        major_version=int(major) if major.isdigit() else 0,
+    )

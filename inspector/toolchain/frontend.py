@@ -1,0 +1,120 @@
+"""Compiles a source file: to IR for our own passes, or all the way with the user's compiler."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.model.build import Language
+from inspector.model.options import BuildOptions
+from inspector.model.progress import Progress, no_progress
+from inspector.model.resources import resource_path
+from inspector.toolchain.compiler import Compiler, find_compiler
+from inspector.toolchain.embedded import header_flags, libc_header_flags
+from inspector.toolchain.headers import compile_file
+from inspector.toolchain.inputs import Input
+from inspector.toolchain.targets import is_host
+from inspector.toolchain.text import read_text
+
+DEFAULT_OPTIMISATION = 2
+_TO_IR = ("-fno-discard-value-names", "-S", "-emit-llvm")
+_NO_PASSES = ("-Xclang", "-disable-llvm-passes")
+
+
+class Compiled(NamedTuple):
+    text: str
+    files: list[Path]  # the source, and the user's headers
+
+
+def source_level(options: BuildOptions) -> int:
+    if options.race_probes:  # the probes go in before the optimiser, which then can hide no access
+        return 2
+    return DEFAULT_OPTIMISATION if options.optimisation is None else options.optimisation
+
+
+def source_to_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
+    """The functions carry the attributes that ask for instrumentation, but no pass has run."""
+    return _compile(source, triple, ["-fPIE", *_TO_IR, *_NO_PASSES], ".ll", progress)
+
+
+def source_to_finished_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
+    """What the user's Clang hands to its own back end."""
+    return _compile(source, triple, [*position_flags(triple), *_TO_IR], ".ll", progress)
+
+
+def source_to_assembly(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
+    """The compiler's own passes do the instrumenting."""
+    return _compile(source, triple, [*position_flags(triple), "-S"], ".s", progress)
+
+
+def preprocess_assembly(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
+    compiler = find_compiler(None)
+    command = [*compiler.for_target(triple), *_preprocessor_flags(source.options), "-E", "-P"]
+    command += [*header_flags(triple, cxx=False), "-x", "assembler-with-cpp"]
+    output, files = compile_file(command, compiler.stamp, source.path, ".s", progress)
+    return Compiled(read_text(output), files)
+
+
+def compile_guest(
+    source: Path, triple: str, flags: tuple[str, ...] = (), progress: Progress = no_progress
+) -> Path:
+    """An object from one of our own C or assembly files, which lives inside the inspected program."""
+    return _compile_own(source, triple, [*flags, "-c"], ".o", progress)
+
+
+def guest_to_ir(
+    source: Path, triple: str, flags: tuple[str, ...] = (), progress: Progress = no_progress
+) -> str:
+    """Optimised IR from one of our own C files."""
+    return read_text(_compile_own(source, triple, [*flags, *_TO_IR], ".ll", progress))
+
+
+def position_flags(triple: str) -> list[str]:
+    """A native guest is a shared object, whose functions must still be inlined as an executable's are."""
+    return ["-fPIC", "-fno-semantic-interposition"] if is_host(triple) else []
+
+
+def source_flags(options: BuildOptions, compiler: Compiler) -> list[str]:
+    """What Clang, GCC and gfortran all take."""
+    wanted = {
+        "-pg": options.mcount and not options.race_probes,
+        "-finstrument-functions": options.hooks and not options.race_probes,
+        "-fsanitize=thread": options.tsan or options.race_probes,
+    }
+    flags = [f"-O{source_level(options)}", "-g", "-fopenmp", *options.compiler_flags]
+    flags += [flag for flag, is_wanted in wanted.items() if is_wanted]
+    if options.race_probes:
+        # GCC instruments what is left after optimising, so only unoptimised code shows every access.
+        flags += ["-O2"] if compiler.is_clang else ["-O0", "-fno-builtin"]
+    return [*flags, *_preprocessor_flags(options), "-w", "-fno-lto", "-fdiagnostics-color=never"]
+
+
+def _compile(
+    source: Input, triple: str, output_flags: list[str], suffix: str, progress: Progress
+) -> Compiled:
+    compiler = find_compiler(source.options.compiler)
+    command = [*compiler.for_target(triple), *source_flags(source.options, compiler), *output_flags]
+    if compiler.is_clang:
+        command += ["-fdebug-compilation-dir=/", "-fno-crash-diagnostics", "-fno-addrsig"]
+        command += _clang_header_flags(compiler, triple, source.language)
+    command += ["-x", source.language.value]
+    output, files = compile_file(command, compiler.stamp, source.path, suffix, progress)
+    return Compiled(read_text(output), files)
+
+
+def _compile_own(source: Path, triple: str, flags: list[str], suffix: str, progress: Progress) -> Path:
+    compiler = find_compiler(None)
+    command = [*compiler.for_target(triple), "-O2", "-fPIC", *header_flags(triple, cxx=False), *flags]
+    return compile_file(command, compiler.stamp, source, suffix, progress)[0]
+
+
+def _preprocessor_flags(options: BuildOptions) -> list[str]:
+    folders = [f"-I{Path(folder).absolute()}" for folder in options.include_folders]
+    return folders + [f"-D{definition}" for definition in options.defines]
+
+
+def _clang_header_flags(compiler: Compiler, triple: str, language: Language) -> list[str]:
+    if compiler.is_embedded:
+        return header_flags(triple, cxx=language is Language.CXX)
+    flags = [f"-idirafter{resource_path('include')}"]  # many a Clang is installed without an omp.h
+    if language is Language.C and not is_host(triple):  # and without another target's C library
+        flags += ["-nostdlibinc", *libc_header_flags(triple)]
+    return flags

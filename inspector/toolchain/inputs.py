@@ -1,0 +1,88 @@
+"""Tells what kind of file each input is."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.model.build import Language
+from inspector.model.errors import InputError
+from inspector.model.location import Location
+from inspector.model.options import BuildOptions
+from inspector.toolchain.database import DATABASE_NAME, read_database
+from inspector.toolchain.elf import ARCHIVE_MAGIC, ELF_MAGIC, THIN_ARCHIVE_MAGIC
+
+SUFFIXES = {
+    Language.C: (".c", ".i", ".h"),
+    Language.CXX: (".cc", ".cpp", ".cxx", ".c++", ".cp", ".ii", ".hh", ".hpp", ".hxx"),
+    Language.FORTRAN: (".f", ".for", ".ftn", ".f77", ".f90", ".f95", ".f03", ".f08"),
+    Language.IR: (".ll", ".bc"),
+    Language.ASSEMBLY: (".s", ".asm"),
+    Language.BINARY: (".o", ".a", ".so"),
+}
+_LANGUAGES = {suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes}
+_SAMPLE_BYTES = 1 << 16
+_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_CXX_MARKS = re.compile(
+    rb"\w::\w|#\s*include\s*<\w+>|^\s*(?:template\s*<|(?:using )?namespace |class )", re.M
+)
+_MARKS = {
+    Language.IR: re.compile(
+        rb"^(?:; ModuleID|target triple =|source_filename =|(?:define|declare) .*@)", re.M
+    ),
+    Language.ASSEMBLY: re.compile(rb"^\s+\.(?:text|globl|cfi_startproc)\b", re.M),
+    Language.C: re.compile(rb'^\s*#\s*(?:include\s*[<"]|pragma omp)|\bint\s+main\s*\(', re.M),
+}
+
+
+class Input(NamedTuple):
+    path: Path  # absolute
+    language: Language
+    options: BuildOptions  # the user's, with what a compilation database adds for this file
+
+
+def read_inputs(paths: Sequence[str | Path], options: BuildOptions) -> list[Input]:
+    """A compilation database stands for all its files, or only lends its flags if sources are named too."""
+    files = list(dict.fromkeys(map(_input_file, paths)))
+    if not files:
+        raise InputError("no input file was given")
+    databases = [file for file in files if file.suffix.lower() == ".json"]
+    files = [file for file in files if file not in databases]
+    listed = {file: found for path in databases for file, found in read_database(path, options).items()}
+    if not listed.keys() & set(files):
+        files = [*listed, *files]
+    return [Input(file, language_of(file), listed.get(file, options)) for file in files]
+
+
+def language_of(path: Path) -> Language:
+    """Binaries are told by content, text by its suffix, and text with an unknown suffix by content."""
+    try:
+        with path.open("rb") as file:
+            sample = file.read(_SAMPLE_BYTES)
+    except OSError as error:
+        raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
+    if sample.startswith((ELF_MAGIC, ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC)):
+        return Language.BINARY
+    if sample.startswith(_BITCODE_MAGIC):
+        return Language.IR
+    marked = (language for language, marks in _MARKS.items() if b"\0" not in sample and marks.search(sample))
+    language = _LANGUAGES.get(path.suffix.lower()) or next(marked, None)
+    if language is None:
+        kinds = "C, C++, Fortran, LLVM IR, assembly or an ELF file"
+        raise InputError(f"this is not {kinds}", Location(str(path)))
+    # `.C` is C++ to a compiler, but C to whoever writes names in capitals; `.h` is either.
+    if language is Language.C and path.suffix not in (".c", ".i") and _CXX_MARKS.search(sample):
+        return Language.CXX
+    return language
+
+
+def _input_file(name: str | Path) -> Path:
+    path = Path(os.path.abspath(name))  # noqa: PTH100  # links stay, so that quoted includes are found beside them
+    if path.is_dir():
+        if not (path / DATABASE_NAME).is_file():
+            raise InputError(f"this folder holds no {DATABASE_NAME}; name the files", Location(str(name)))
+        return path / DATABASE_NAME
+    if not path.is_file():
+        raise InputError("not a regular file" if path.exists() else "no such file", Location(str(name)))
+    return path

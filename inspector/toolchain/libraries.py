@@ -1,0 +1,92 @@
+"""Chooses the libraries that a program is linked with, from the symbols that it leaves undefined."""
+
+from collections.abc import Iterable, Set
+from pathlib import Path
+
+from inspector.model.errors import InputError
+from inspector.model.options import BuildOptions
+from inspector.model.progress import Progress
+from inspector.toolchain import host
+from inspector.toolchain.elf import ARCHIVE_MAGIC, ELF_MAGIC, THIN_ARCHIVE_MAGIC
+from inspector.toolchain.runtimes import runtime_files
+from inspector.toolchain.targets import HOST_TRIPLE, S390X_TRIPLE, is_host
+
+# These are linked anyway, or simulated.
+_BUILT_IN = frozenset(
+    "c m dl rt util pthread atomic gcc gcc_s stdc++ c++ c++abi gfortran omp gomp iomp5 tsan".split()  # noqa: SIM905
+)
+_CXX_PREFIXES = ("_Z", "__gxx_", "__dynamic_cast", "__cxa_")
+_C_LIBRARY_CXA = {"__cxa_atexit", "__cxa_finalize", "__cxa_at_quick_exit", "__cxa_thread_atexit_impl"}
+_GLIBC_PARTS = ("libm.so.6", "libmvec.so.1", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1")
+
+
+def user_libraries(options: BuildOptions, triple: str) -> list[Path]:
+    """The files that `-l` names."""
+    names = [name for name in options.libraries if name not in _BUILT_IN]
+    folders = [Path(folder).absolute() for folder in options.library_folders]
+    if names and is_host(triple):
+        folders += host.library_folders()
+    suffixes = (".so", ".a") if is_host(triple) else (".a",)
+    found = []
+    for name in names:
+        files = [name[1:]] if name.startswith(":") else [f"lib{name}{suffix}" for suffix in suffixes]
+        if (path := _search(files, folders)) is None:
+            raise InputError(f"-l{name}: {' or '.join(files)} was not found; name its folder with -L")
+        found.append(path)
+    return found
+
+
+def host_libraries(undefined: Set[str], options: BuildOptions, progress: Progress) -> list[Path]:
+    libc, loader = host.loaded_c_libraries()
+    folders = host.library_folders()
+    libraries = []
+    if _needs_cxx(undefined):
+        # An archive, so that the library's own calls to pthreads and to __cxa_guard reach the simulator.
+        libstdcxx = None if _needs_libcxx(undefined) else _search(["libstdc++.a"], folders)
+        if libstdcxx is None and _needs_libstdcxx(undefined):
+            libstdcxx = _required("libstdc++.so.6", folders)
+        libraries += [libstdcxx] if libstdcxx else runtime_files(HOST_TRIPLE, progress, cxx=True)
+    if any(name.startswith("_gfortran_") for name in undefined):
+        libraries.append(_required("libgfortran.so.5", folders))
+    optional = [*_GLIBC_PARTS, "libgcc_s.so.1", "libatomic.so.1", "libquadmath.so.0", "libgcc.a"]
+    return [*libraries, libc, loader, *filter(None, (_search([name], folders) for name in optional))]
+
+
+def s390x_libraries(undefined: Set[str], options: BuildOptions, progress: Progress) -> list[Path]:
+    """The start file comes first."""
+    return runtime_files(S390X_TRIPLE, progress, cxx=_needs_cxx(undefined))
+
+
+def _needs_cxx(undefined: Set[str]) -> bool:
+    vector_math = "_ZGV"
+    names = (name for name in undefined - _C_LIBRARY_CXA if not name.startswith(vector_math))
+    return any(name.startswith(_CXX_PREFIXES) for name in names)
+
+
+def _needs_libcxx(undefined: Set[str]) -> bool:
+    return any("St3__1" in name for name in undefined)
+
+
+def _needs_libstdcxx(undefined: Set[str]) -> bool:
+    prefixes = ("_ZNSo", "_ZNSi", "_ZSt4cout", "_ZSt4cerr", "_ZNSt8ios_base", "_ZNSt6thread")
+    marks = ("__cxx11", "__throw_", "_Rb_tree_", "St8__detail")
+    return not _needs_libcxx(undefined) and any(
+        name.startswith(prefixes) or any(mark in name for mark in marks) for name in undefined
+    )
+
+
+def _required(name: str, folders: Iterable[Path]) -> Path:
+    if (path := _search([name], folders)) is None:
+        raise InputError(f"this program needs {name}, which is not installed")
+    return path
+
+
+def _search(names: list[str], folders: Iterable[Path]) -> Path | None:
+    paths = (folder / name for folder in folders for name in names)
+    return next((path for path in paths if path.is_file() and _is_binary(path)), None)
+
+
+def _is_binary(path: Path) -> bool:
+    """Some `.so` files are linker scripts."""
+    with path.open("rb") as file:
+        return file.read(8).startswith((ELF_MAGIC, ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC))

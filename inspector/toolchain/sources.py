@@ -1,0 +1,54 @@
+"""Collects the source text that a build shows and a saved trace carries."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from inspector.model.build import Language
+from inspector.toolchain.headers import is_system_file
+from inspector.toolchain.inputs import SUFFIXES
+from inspector.toolchain.text import read_text
+
+_SIZE_LIMIT = 16 << 20
+_SOURCE_SUFFIXES = frozenset(
+    suffix for language in (Language.C, Language.CXX, Language.FORTRAN) for suffix in SUFFIXES[language]
+) | {".inc", ".inl", ".tcc", ".ipp", ".def", ".cu", ".rs", ".zig", ".s"}
+_FILE_DIRECTIVE = re.compile(r'\.file\s+(\d+)\s+"([^"]*)"(?:[ \t]+"([^"]*)")?')
+
+
+def read_sources(files: Iterable[str | Path]) -> dict[str, str]:
+    """The text of those that can be read, by normalised path."""
+    texts = {}
+    for name in dict.fromkeys(map(os.path.normpath, files)):
+        try:
+            if Path(name).is_file() and Path(name).stat().st_size <= _SIZE_LIMIT:
+                texts[name] = read_text(Path(name))
+        except (OSError, ValueError):
+            continue
+    return texts
+
+
+def named_sources(names: Iterable[str], beside: Path) -> dict[str, str]:
+    """The sources that the debug information of the file `beside` names, or their namesakes in its folder.
+
+    Debug information can name any file, and traces are passed around, so only source files are taken.
+    """
+    texts = {}
+    for name in names:
+        places = (beside.parent / name, beside.with_name(Path(name).name)) if Path(name).name else ()
+        allowed = (place for place in places if "\0" not in name and _is_users_source(place))
+        if not is_system_file(name) and (found := read_sources(allowed)):
+            texts[name] = next(iter(found.values()))
+    return texts
+
+
+def assembly_files(assembly: str) -> list[str]:
+    """The files that `.file` directives name."""
+    entries = _FILE_DIRECTIVE.findall(assembly)
+    base = next((folder for number, folder, name in entries if number == "0" and name), "")
+    return [os.path.normpath(Path(base, folder, name)) for _, folder, name in entries]
+
+
+def _is_users_source(path: Path) -> bool:
+    return Path(os.path.realpath(path)).suffix.lower() in _SOURCE_SUFFIXES

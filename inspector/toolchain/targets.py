@@ -1,0 +1,50 @@
+"""Target triples, and which of them this machine can run."""
+
+import platform
+import re
+
+from inspector.model.options import HOST, S390X
+
+_ARCHITECTURE_ALIASES = {"amd64": "x86_64", "x86-64": "x86_64", "arm64": "aarch64", "systemz": "s390x"}
+_ASSEMBLY_MARKS = {
+    S390X: r"\.machinemode\s|\b(?:stmg|lmg|brasl|aghi|larl|lghi|lgr)\s+%?r?\d+,|\bbr\s+%r\d",
+    "x86_64": r"%[re](?:[abcd]x|[sd]i|[sbi]p)\b|\.intel_syntax|\bretq\b",
+    "aarch64": r"\.arch\s+armv|\b(?:stp|ldp|ldr|adrp|add|mov)\s+[xw]\d+,",
+}
+
+
+def linux_triple(name: str) -> str:
+    return f"{_ARCHITECTURE_ALIASES.get(name.lower(), name.lower())}-unknown-linux-gnu"
+
+
+HOST_TRIPLE = linux_triple(platform.machine())
+S390X_TRIPLE = linux_triple(S390X)
+
+
+def triple_of(target: str | None) -> str:
+    """`target` is as in `BuildOptions`. A bare architecture means Linux on it."""
+    if target is None or target == HOST:
+        return HOST_TRIPLE
+    return target if "-" in target and target not in _ARCHITECTURE_ALIASES else linux_triple(target)
+
+
+def architecture(triple: str) -> str:
+    name = triple.partition("-")[0]
+    return _ARCHITECTURE_ALIASES.get(name, name)
+
+
+def is_s390x(triple: str) -> bool:
+    return architecture(triple) == S390X
+
+
+def is_host(triple: str) -> bool:
+    """A triple that names no system, such as `x86_64--` in a compiler's test, counts as Linux."""
+    system = set(triple.split("-")[1:]) - {"", "unknown", "pc", "none", "elf"}
+    return architecture(triple) == architecture(HOST_TRIPLE) and (not system or "linux" in system)
+
+
+def assembly_triple(assembly: str) -> str | None:
+    """Assembly does not name its target, so its instructions have to tell."""
+    return next(
+        (linux_triple(name) for name, marks in _ASSEMBLY_MARKS.items() if re.search(marks, assembly)), None
+    )

@@ -13,6 +13,7 @@ BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 _GROUP = re.compile(r"\nattributes (#\d+) = \{(.*)\}")
 _GROUP_USE = re.compile(r"#\d+")
+_INFERRED = re.compile(" mustprogress| nofree| nosync")
 _TRIPLE = re.compile(r'^[ \t]*target\s+triple\s*=\s*"([^"]+)"', re.MULTILINE)
 _DATA_LAYOUT = re.compile(r"^[ \t]*target\s+datalayout\b", re.MULTILINE)
 
@@ -64,8 +65,8 @@ def _same_code(original: str, printed: str) -> bool:
     our_groups, their_groups = dict(_GROUP.findall(original)), dict(_GROUP.findall(printed))
 
     def spelled(line: str, groups: dict[str, str]) -> str:
-        # Reading drops this attribute from intrinsics, which can renumber the groups.
-        return _GROUP_USE.sub(lambda use: groups.get(use[0], "").replace(" mustprogress", ""), line)
+        # Reading drops inferred attributes from intrinsics, which can renumber the groups.
+        return _GROUP_USE.sub(lambda use: _INFERRED.sub("", groups.get(use[0], "")), line)
 
     return len(ours) == len(theirs) and all(
         spelled(one, our_groups) == spelled(other, their_groups)

@@ -157,6 +157,11 @@ class Editor:
         starts = list(accumulate(heights, initial=1))
 
         written: list[int] = []
+        anchors = [(1, 1)]
+        for index in sorted(self._before.keys() | self._after.keys() | self._replaced.keys()):
+            anchors.append((index + 1, starts[index] + leads.get(index, 0)))
+            if own_heights[index] != 1 or index in self._after:
+                anchors.append((index + 2, starts[index + 1]))
         earlier = {number - 1 for number in self._stage.inserted_lines}
         for index in sorted(earlier.union(self._before, self._after, self._replaced)):
             own_start = starts[index] + leads.get(index, 0)
@@ -169,7 +174,7 @@ class Editor:
             force_setattr(remark, "ir_line", starts[remark.ir_line] + leads.get(remark.ir_line, 0))
         self._remarks.sort(key=lambda remark: remark.ir_line)
         text = "\n".join([chunk for chunk in chunks if chunk is not None])
-        return Stage(stage_name or self._pass_name, text, written, self._remarks)
+        return Stage(stage_name or self._pass_name, text, written, self._remarks, anchors)
 
     def _append_globals(self) -> None:
         module = self.module
@@ -195,6 +200,7 @@ class Editor:
             for group in self._left_groups - used - {""}:
                 if (index := self.module.line_starting(f"attributes {group} =")) is not None:
                     chunks[index], heights[index] = None, 0
+                    self._replaced[index] = None
 
 
 def _number(node: str) -> int:

@@ -11,10 +11,24 @@ from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.passes.entry_exit import HOOKS
 
-_SANITIZER_PREFIXES = ("__tsan_", "__asan_", "__hwasan_", "__msan_", "__ubsan_", "__sanitizer_cov_")
+_HOOK_PREFIXES = (
+    "__fentry__",
+    "__inspector_count_",
+    "__tsan_",
+    "__asan_",
+    "__hwasan_",
+    "__msan_",
+    "__ubsan_",
+    "__sanitizer_cov_",
+)
 _CULPRIT = re.compile(r"[ %@!#]|(?:ptr|label|i\d+|define|declare|void|metadata)\b")
 _MOST_COMPLAINTS = 50
 _MOST_CULPRIT_LINES = 6
+
+
+def is_hook(name: str) -> bool:
+    """Whether only instrumentation calls this function."""
+    return name in HOOKS or name.startswith(_HOOK_PREFIXES)
 
 
 def instrumented_naked_functions(module: Module) -> list[Finding]:
@@ -22,10 +36,10 @@ def instrumented_naked_functions(module: Module) -> list[Finding]:
     for function in module.functions:
         if "naked" in function.attributes:
             callees = (parse_call(i).callee for i in function.instructions if i.opcode in CALLS)
-            if hooks := [name for name in callees if name in HOOKS or name.startswith(_SANITIZER_PREFIXES)]:
+            if hooks := [name for name in callees if is_hook(name)]:
                 message = (
-                    f"the naked function {demangle(function.name)} calls {demangle(hooks[0])}. It has no prologue, "
-                    "so the call clobbers the arguments and the return address that its assembly expects"
+                    f"the naked function {demangle(function.name)} calls {demangle(hooks[0])}. It has no "
+                    "prologue, so the call clobbers the registers that its assembly expects"
                 )
                 findings.append(
                     Finding(FindingKind.NAKED_INSTRUMENTED, Severity.ERROR, message, (function.location,))

@@ -9,7 +9,7 @@ from inspector.passes.tsan.accesses import PlainAccesses
 from inspector.passes.tsan.atomics import SINGLE_THREAD, instrument_atomic
 from inspector.passes.tsan.library_calls import MEMORY_INTRINSIC, keep_library_call, replace_memory_intrinsic
 from inspector.passes.tsan.options import TsanOptions, switched_off
-from inspector.passes.tsan.runtime import runtime_call
+from inspector.passes.tsan.runtime import HOOK_PREFIX, runtime_call
 
 SANITIZE = "sanitize_thread"
 NO_CHECKING = "sanitize_thread_no_checking_at_run_time"
@@ -53,8 +53,8 @@ class FunctionInstrumenter:
             self._end_run(run)
         self._entry_and_exits()
 
-    def _remark(self, instruction: Instruction | None, action: str, rule: str) -> None:
-        self._editor.remark(self._function, instruction, action, rule)
+    def _remark(self, instruction: Instruction | None, action: str, rule: str, hooks: str = "") -> None:
+        self._editor.remark(self._function, instruction, action, rule, hooks and f"{hooks}: {rule}")
 
     def _end_run(self, run: list[Instruction]) -> None:
         if self._sanitize and self._options.instrument_memory_accesses:
@@ -93,17 +93,25 @@ class FunctionInstrumenter:
         ignoring = NO_CHECKING in function.attributes and self._has_calls
         if ignoring:
             entry.append(f"  {runtime_call(editor, 'ignore_thread_begin')}")
-            exits.append(f"  {runtime_call(editor, 'ignore_thread_end')}")
-            self._remark(None, "checking suspended", f'"{NO_CHECKING}" covers its callees too')
+            exits.append("__tsan_ignore_thread_end")
+            self._remark(
+                None,
+                "checking suspended",
+                f'"{NO_CHECKING}" covers its callees too',
+                "__tsan_ignore_thread_begin",
+            )
         if not self._options.instrument_func_entry_exit:
             self._remark(None, "no entry and exit hooks", switched_off("instrument-func-entry-exit"))
         elif self._has_calls or self._has_atomics or self._plain.any_instrumented:
             value, line = return_address(editor)
             entry[:0] = [line, f"  {runtime_call(editor, 'func_entry', ('ptr', value))}"]
-            exits.append(f"  {runtime_call(editor, 'func_exit')}")
+            exits.append("__tsan_func_exit")
             cause = "makes calls" if self._has_calls else "has instrumented accesses"
             self._remark(
-                None, "entry hook inserted", f"the function {cause}, so reports need it on their stacks"
+                None,
+                "entry hook inserted",
+                f"the function {cause}, so reports need it on their stacks",
+                "__tsan_func_entry",
             )
         else:
             self._remark(
@@ -114,15 +122,16 @@ class FunctionInstrumenter:
             editor.insert_at_entry(function, *(line + suffix for line in entry))
             self._leave_with(exits, "tsan_ignore_cleanup" if ignoring else "tsan_cleanup")
 
-    def _leave_with(self, hooks: list[str], cleanup_label: str) -> None:
+    def _leave_with(self, exits: list[str], cleanup_label: str) -> None:
         editor, function = self._editor, self._function
+        hooks = [f"  {runtime_call(editor, name.removeprefix(HOOK_PREFIX))}" for name in exits]
         for point in exit_points(function, ["ret", "resume"]):
             suffix = editor.debug_suffix(function, point)
             editor.insert_before(point.first, *(hook + suffix for hook in hooks))
             way = {"ret": "the function returns", "resume": "an exception leaves"}.get(
                 point.opcode, "a musttail call leaves"
             )
-            self._remark(point, "exit hook inserted", f"{way} here")
+            self._remark(point, "exit hook inserted", f"{way} here", ", ".join(exits))
         if "nounwind" in function.attributes:
             return
         if not self._options.handle_cxx_exceptions:

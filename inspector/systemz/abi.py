@@ -26,3 +26,4 @@ EXIT_HOOKS = ("__tsan_func_exit", "__cyg_profile_func_exit")
 HOOK_ARGUMENTS = {"__tsan_func_entry": 1, "__cyg_profile_func_enter": 2, "__cyg_profile_func_exit": 2}
 STACK_GUARD = "__stack_chk_guard"
 STACK_CHECK_FAILED = "__stack_chk_fail"
+SAMPLE_ARGUMENTS = (42, 2, 3, 4, 5)  # small, so that the loops they bound are short

@@ -63,7 +63,7 @@ class Annotation:
         calls = [at for at, instruction in enumerate(instructions) if instruction.form.flow is Flow.CALL]
         first_call = next((at for at in calls if at not in self.purposes), -1)
         for user, role, value in sorted(self._needs, key=lambda need: need[1].in_epilogue):
-            for at in map(self._paths.position, value.origin):
+            for at in self._origin(value):
                 explanation = _PREPARES.get(role, _PREPARES_ADDRESS)
                 if role.in_epilogue and at < first_call < user:
                     self._give(at, Role.PREPARE_EXIT, _PREPARES_EXIT.get(role, explanation))
@@ -75,6 +75,9 @@ class Annotation:
         if at not in self.purposes:
             self.purposes[at] = Purpose(role, explanation)
             self._needs += [(at, role, value) for value in needs if value]
+
+    def _origin(self, value: Value) -> list[int]:
+        return [self._paths.positions[address] for address in value.origin]
 
     def _recorded(self, at: int) -> str:
         listed = self._paths.instructions[at].address in self._image.recorded_sites
@@ -144,6 +147,8 @@ class Annotation:
         if callee in abi.MCOUNT_NAMES:
             explanation = f"Calls {callee}, which reads the caller from 8(%r15) and this function from %r14"
             self._give(at, Role.MCOUNT_CALL, explanation + self._recorded(at))
+            if effect.before is not None:
+                self.slots.setdefault(effect.before + abi.MCOUNT_SLOT, (Role.MCOUNT_CALL, ""))
         elif callee == abi.FENTRY:
             explanation = f"Calls {callee} through %r0, so that %r14 still holds the return address"
             self._give(at, Role.FENTRY_CALL, explanation + self._recorded(at))
@@ -252,7 +257,7 @@ class Annotation:
             )
 
     def _mark_restores(self, register: str, value: Value) -> None:
-        for at in map(self._paths.position, value.origin):
+        for at in self._origin(value):
             effect = self._paths.effects[at]
             loaded = effect.loaded.get(register)
             if at in self.purposes or not loaded or not loaded.is_entry_value(register):

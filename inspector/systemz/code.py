@@ -2,12 +2,20 @@
 
 import re
 from functools import cached_property
+from pathlib import Path
 
+from msgspec import Struct
+
+from inspector.model.errors import InputError
+from inspector.model.progress import Progress, no_progress
 from inspector.systemz.annotate import Annotation
 from inspector.systemz.flow import Paths
-from inspector.systemz.image import Image, Symbol
+from inspector.systemz.image import Image
 from inspector.systemz.instructions import Instruction, decode
-from inspector.systemz.listing import statement
+from inspector.systemz.listing import statement, with_line_marks
+from inspector.toolchain.backend import assemble
+from inspector.toolchain.elf import Symbol, elf_files
+from inspector.toolchain.targets import S390X_TRIPLE
 
 _LAST_OPERAND = re.compile(r"-?\d+$")
 
@@ -41,18 +49,42 @@ class Function:
             return statement(self._assembly_lines[line - 1])
         operands = instruction.form.spelling
         if (target := instruction.target) is not None:
-            place = self._place(target)
+            place = self.place(target)
             operands = _LAST_OPERAND.sub(lambda _: place, operands)
         return f"{instruction.form.mnemonic} {operands}".rstrip()
 
-    def _place(self, address: int) -> str:
+    def place(self, address: int) -> str:
         if self.address < address < self.address + self.size:
             return f"{self.name}+{address - self.address}"
         return self.image.name_at(address) or f"{address:#x}"
 
 
-def read_functions(elf: bytes, assembly: str = "") -> list[Function]:
-    """`assembly` is the text whose marked form (see `with_line_marks`) was assembled into `elf`."""
-    image = Image(elf)
-    lines = assembly.split("\n") if assembly else []
-    return [Function(image, symbol, lines) for symbol in image.functions]
+class Code(Struct, frozen=True):
+    """An ELF file or an archive."""
+
+    path: Path
+    assembly: str = ""  # the text that it was assembled from, if it was
+
+    def functions(self) -> list[Function]:
+        lines = self.assembly.split("\n") if self.assembly else []
+        images = [Image(elf) for elf in elf_files(self.path)]
+        return [Function(image, symbol, lines) for image in images for symbol in image.functions]
+
+
+def assembled(assembly: str, progress: Progress = no_progress) -> Code:
+    try:
+        return Code(assemble(with_line_marks(assembly), S390X_TRIPLE, progress), assembly)
+    except InputError:
+        # Either the text is wrong, and the error should quote it as written, or it cannot bear the marks.
+        return Code(assemble(assembly, S390X_TRIPLE, progress), assembly)
+
+
+def by_name(functions: list[Function]) -> dict[str, Function]:
+    """With aliases, which a C++ constructor often has."""
+    places = {(function.image, function.address): function for function in functions}
+    named = {function.name: function for function in functions}
+    for image in dict.fromkeys(function.image for function in functions):
+        for name, address in image.addresses.items():
+            if (image, address) in places and not name.startswith(".L"):
+                named.setdefault(name, places[image, address])
+    return named

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from inspector.model.finding import FindingKind
 from inspector.systemz import abi
 from inspector.systemz.code import Function
-from inspector.systemz.instructions import Flow, Instruction
-from inspector.systemz.roles import Role
+from inspector.systemz.instructions import Flow, Instruction, register_range
 from inspector.systemz.values import AFTER_MCOUNT, Effect
 
 _HOOK_PREFIXES = ("__tsan_", "__cyg_profile_func_")
@@ -27,7 +26,11 @@ def called_names(function: Function) -> set[str]:
 def violations(function: Function) -> Iterator[Violation]:
     names = called_names(function)
     # A cold part runs in its function's frame, which cannot be seen from its own code.
-    if ".cold" in function.name or not any(map(_is_hook, names)):
+    if ".cold" in function.name:
+        return
+    is_profiled = not names.isdisjoint((*abi.MCOUNT_NAMES, abi.FENTRY))
+    may_be_naked = any(name.startswith(_HOOK_PREFIXES) for name in names) and not _saves_r14(function)
+    if not is_profiled and not may_be_naked:
         return
     effects = sorted(function.paths.effects.items())
     for at, effect in effects:
@@ -35,25 +38,26 @@ def violations(function: Function) -> Iterator[Violation]:
             yield Violation(FindingKind.MCOUNT_CONTRACT, cause, function.instructions[at])
             break
     for at, effect in effects:
-        if effect.callee.startswith(_HOOK_PREFIXES) and effect.before == 0 and not _saves_r14(function):
-            cause = naked_cause(effect.callee)
+        if may_be_naked and effect.callee.startswith(_HOOK_PREFIXES) and effect.before == 0:
+            cause = (
+                f"is naked and yet calls {effect.callee}. With no prologue to save anything, the call "
+                "overwrites the arguments and the return address that its assembly relies on"
+            )
             yield Violation(FindingKind.NAKED_INSTRUMENTED, cause, function.instructions[at])
             break
 
 
-def naked_cause(hook: str) -> str:
-    return (
-        f"is naked and yet calls {hook}. With no prologue to save anything, the call overwrites the "
-        "arguments and the return address that its assembly relies on"
-    )
-
-
-def _is_hook(name: str) -> bool:
-    return name in abi.MCOUNT_NAMES or name == abi.FENTRY or name.startswith(_HOOK_PREFIXES)
-
-
 def _saves_r14(function: Function) -> bool:
-    return (Role.SAVE_REGISTERS, abi.RETURN_ADDRESS) in function.annotation.slots.values()
+    """Before its first call of a hook. This spares ordinary functions the whole analysis."""
+    for instruction in function.instructions:
+        form = instruction.form
+        if form.flow is Flow.CALL and function.image.name_at(instruction.target or -1).startswith(
+            _HOOK_PREFIXES
+        ):
+            return False
+        if form.mnemonic == "stmg" and abi.RETURN_ADDRESS in register_range(*map(str, form.operands[:2])):
+            return True
+    return False
 
 
 def _profiling_fault(function: Function, at: int, effect: Effect) -> str:

@@ -30,11 +30,11 @@ class Paths:
         self.exits: dict[int, State] = {}  # returns and tail calls, with the state that they leave
         self.probe_loops: dict[int, int] = {}  # from the first instruction of each to its last
         self._image = image
-        self._positions = {instruction.address: at for at, instruction in enumerate(instructions)}
+        self.positions = {instruction.address: at for at, instruction in enumerate(instructions)}
         self._starts = {
-            self._positions[instruction.target]
+            self.positions[instruction.target]
             for instruction in instructions
-            if instruction.form.flow in (Flow.JUMP, Flow.BRANCH) and instruction.target in self._positions
+            if instruction.form.flow in (Flow.JUMP, Flow.BRANCH) and instruction.target in self.positions
         }
         self._states: dict[int, State] = {}
         self._pending: list[int] = []
@@ -44,9 +44,6 @@ class Paths:
             self._enter(0, entry_state())
             self._settle()
             self._enter_landing_pads()
-
-    def position(self, address: int) -> int:
-        return self._positions[address]
 
     def _settle(self) -> None:
         while self._pending or self._doubtful:
@@ -111,8 +108,8 @@ class Paths:
                     self._enter(case, state)
                 return
         elif target is not None and first.address < target < last.address + last.size:
-            if target in self._positions:  # a jump into itself is how code traps
-                self._enter(self._positions[target], state)
+            if target in self.positions:  # a jump into itself is how code traps
+                self._enter(self.positions[target], state)
             return
         elif target == first.address:
             return  # a loop that begins with the function, or a tail call to itself
@@ -125,7 +122,7 @@ class Paths:
             entry = self._image.integer(address, width)
             if entry is None or address in others:
                 return
-            case = self._positions.get(entry, self._positions.get(table + entry))
+            case = self.positions.get(entry, self.positions.get(table + entry))
             if case is not None:
                 yield case
             elif self.instructions[-1].address + self.instructions[-1].size not in (entry, table + entry):
@@ -137,12 +134,13 @@ class Paths:
             return False
         for at in range(start, end + 1):
             operands, compared = self.instructions[at].form.operands, self.effects[at].inputs
-            if operands[:1] == (abi.STACK_POINTER,) and isinstance(operands[1], str) and len(compared) == 2:
-                if (bound := stack_offset(compared[1])) is not None:
-                    state[abi.STACK_POINTER] = compared[1]
-                    self.effects[end].after = bound
-                    self.probe_loops[start] = end
-                    return True
+            if len(compared) != 2 or operands[0] != abi.STACK_POINTER or not isinstance(operands[1], str):
+                continue
+            if (bound := stack_offset(compared[1])) is not None:
+                state[abi.STACK_POINTER] = compared[1]
+                self.effects[end].after = bound
+                self.probe_loops[start] = end
+                return True
         return False
 
 

@@ -3,22 +3,32 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from io import BytesIO
 from struct import error as StructError
 from struct import iter_unpack
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from elftools.common.exceptions import ELFError
-from elftools.elf.elffile import ELFFile
-
-from inspector.model.errors import InputError
+from inspector.toolchain.elf import (
+    SHF_ALLOC,
+    SHF_EXECINSTR,
+    SHF_TLS,
+    SHT_DYNSYM,
+    SHT_RELA,
+    SHT_SYMTAB,
+    STB_LOCAL,
+    STT_FUNC,
+    STT_GNU_IFUNC,
+    STT_OBJECT,
+    Elf,
+    Relocation,
+    Symbol,
+)
 
 LINE_MARK = "line "  # no compiler writes a name with a blank, so these labels cannot collide
 
-_FIRST_SECTION = 0x100_0000  # where an object file is put; its undefined symbols lie just below
+FIRST_SECTION = 0x100_0000  # where an object file is put; its undefined symbols lie just below
 _STUB_BYTES = 16  # an undefined symbol's share of that space
-_ALLOCATED, _EXECUTABLE, _THREAD_LOCAL = 2, 4, 0x400
-_NO_TYPE, _OBJECT, _FUNCTION, _INDIRECT_FUNCTION = 0, 1, 2, 10
+_MOST_ZEROED_BYTES = 1 << 20  # they could push code out of a branch's reach, and nothing here reads them
+_NO_TYPE = 0
 _UNWIND_INDEX_FORMAT = bytes.fromhex("011b033b")  # version 1, with 32-bit offsets
 _LARL_R1 = b"\xc0\x10"
 
@@ -36,29 +46,23 @@ class Section(NamedTuple):
     executable: bool
 
 
-class Symbol(NamedTuple):
-    address: int
-    name: str
-    size: int
-    type: int
-    is_global: bool
-
-
 class Image:
     """Relocations are applied, and every undefined symbol has an address of its own."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, elf: Elf) -> None:
         self.sections: list[Section] = []
         self.names: dict[int, str] = {}
+        self.addresses: dict[str, int] = {}  # aliases too
         self.lines: dict[int, int] = {}  # by address, from `LINE_MARK` labels
-        self.end = _FIRST_SECTION
+        self.end = FIRST_SECTION
+        self._stubs_end = FIRST_SECTION if elf.is_object else -(1 << 32)
         self._stubs: dict[str, int] = {}
-        self._got: dict[int, int] = {}
+        self.got: dict[int, int] = {}  # the entries that an object file would get from the linker
         try:
-            symbols = self._load(ELFFile(BytesIO(content)))
+            symbols = self._load(elf)
             self.functions = list(self._functions([*self._unwindable_functions(), *symbols]))
-        except (ELFError, StructError, ValueError, LookupError, OverflowError) as error:
-            raise InputError(f"the ELF file is damaged: {error}") from error
+        except (StructError, ValueError, LookupError, OverflowError) as error:
+            raise elf.error("the ELF file is damaged") from error
 
     def section_at(self, address: int) -> Section | None:
         index = bisect_right(self.sections, address, key=lambda section: section.address) - 1
@@ -74,8 +78,8 @@ class Image:
         return bytes(section.data[address - section.address : address - section.address + size])
 
     def integer(self, address: int, size: int = 8) -> int | None:
-        if address in self._got:
-            return self._got[address]
+        if address in self.got:
+            return self.got[address]
         data = self.read(address, size)
         return int.from_bytes(data, signed=True) if len(data) == size else None
 
@@ -98,72 +102,60 @@ class Image:
         tables = [section.data for section in self.sections if section.name == "__mcount_loc"]
         return {int.from_bytes(table[at : at + 8]) for table in tables for at in range(0, len(table), 8)}
 
-    def _load(self, elf: Any) -> list[Symbol]:
-        if elf["e_machine"] != "EM_S390" or elf.elfclass != 64:
-            raise InputError(f"this is {elf.get_machine_arch()} code, and not 64-bit s390x")
-        is_object = elf["e_type"] == "ET_REL"
-        parts = list(elf.iter_sections())
-        bases = self._place(parts, is_object)
+    def _load(self, elf: Elf) -> list[Symbol]:
+        bases = self._place(elf)
         tables = {
-            index: list(self._symbols(part, parts[part["sh_link"]].data(), bases, is_object))
-            for index, part in enumerate(parts)
-            if part["sh_type"] in ("SHT_SYMTAB", "SHT_DYNSYM")
+            index: [self._placed(symbol, bases, elf.is_object) for symbol in elf.symbols_of(part)]
+            for index, part in enumerate(elf.sections)
+            if part.type in (SHT_SYMTAB, SHT_DYNSYM)
         }
-        for part in parts:
-            if part["sh_type"] == "SHT_RELA" and part["sh_link"] in tables:
-                if is_object and part["sh_info"] in bases:
-                    self._relocate(part.data(), tables[part["sh_link"]], bases[part["sh_info"]])
-                elif not is_object and part["sh_flags"] & _ALLOCATED:
-                    self._relocate(part.data(), tables[part["sh_link"]], 0)
+        for part in elf.sections:
+            applies = part.info in bases if elf.is_object else part.flags & SHF_ALLOC
+            if part.type == SHT_RELA and part.link in tables and applies:
+                self._relocate(
+                    elf.relocations(part), tables[part.link], bases[part.info] if elf.is_object else 0
+                )
         symbols = []
         for symbol in (symbol for table in tables.values() for symbol in table):
             if symbol.name.startswith(LINE_MARK):
                 self.lines[symbol.address] = int(symbol.name.removeprefix(LINE_MARK))
-            elif symbol.name and symbol.type in (_NO_TYPE, _OBJECT, _FUNCTION, _INDIRECT_FUNCTION):
+            elif symbol.name and symbol.type in (_NO_TYPE, STT_OBJECT, STT_FUNC, STT_GNU_IFUNC):
                 symbols.append(symbol)
         # Of several names for one address, the last wins.
-        symbols.sort(key=lambda symbol: (symbol.type != _NO_TYPE, symbol.is_global, -len(symbol.name)))
+        symbols.sort(key=lambda each: (each.type != _NO_TYPE, each.binding != STB_LOCAL, -len(each.name)))
         self.names |= {symbol.address: symbol.name for symbol in symbols}
+        self.addresses = {symbol.name: symbol.address for symbol in symbols}
         return symbols
 
-    def _place(self, parts: list[Any], is_object: bool) -> dict[int, int]:
+    def _place(self, elf: Elf) -> dict[int, int]:
         bases = {}
-        for index, part in enumerate(parts):
-            flags, is_empty = part["sh_flags"], part["sh_type"] == "SHT_NOBITS"
-            if not flags & _ALLOCATED or flags & _THREAD_LOCAL:
-                continue
-            bases[index] = address = (self.end + 31) & -16 if is_object else part["sh_addr"]
-            # Zeroed data may be larger than a 32-bit branch reaches, and nothing here reads it.
-            self.end = max(
-                self.end, address + (min(part["sh_size"], 1 << 20) if is_empty else part["sh_size"])
-            )
-            if not is_empty and part["sh_size"]:
-                data = bytearray(part.data())
-                self.sections.append(Section(address, part.name, data, bool(flags & _EXECUTABLE)))
+        for index, part in enumerate(elf.sections):
+            if part.flags & SHF_ALLOC and not part.flags & SHF_TLS:
+                bases[index] = address = (self.end + 31) & -16 if elf.is_object else part.address
+                data = bytearray(elf.contents(part))
+                self.end = max(self.end, address + (len(data) or min(part.size, _MOST_ZEROED_BYTES)))
+                if data:
+                    self.sections.append(Section(address, part.name, data, bool(part.flags & SHF_EXECINSTR)))
         self.sections.sort(key=lambda section: section.address)
-        self._stubs_end = _FIRST_SECTION if is_object else -(1 << 32)
         return bases
 
-    def _symbols(self, table: Any, names: bytes, bases: dict[int, int], is_object: bool) -> Iterator[Symbol]:
-        for at, kind, _, section, value, size in iter_unpack(">IBBHQQ", table.data()):
-            name = names[at : names.index(0, at)].decode(errors="replace").partition("@")[0]
-            if section in bases:
-                address = bases[section] + value if is_object else value
-            else:
-                address = self._stub(name) if name else 0
-            yield Symbol(address, name, size, kind & 15, kind >> 4 != 0)
+    def _placed(self, symbol: Symbol, bases: dict[int, int], is_object: bool) -> Symbol:
+        name = symbol.name.partition("@")[0]  # without its version
+        if symbol.section not in bases:
+            return Symbol(name, self._stub(name) if name else 0, *symbol[2:])
+        return Symbol(name, symbol.address + (bases[symbol.section] if is_object else 0), *symbol[2:])
 
     def _stub(self, name: str) -> int:
         return self._stubs.setdefault(name, self._stubs_end - _STUB_BYTES * (len(self._stubs) + 1))
 
-    def _relocate(self, table: bytes, symbols: list[Symbol], base: int) -> None:
-        for offset, number, kind, addend in iter_unpack(">QIIq", table):
+    def _relocate(self, table: list[Relocation], symbols: list[Symbol], base: int) -> None:
+        for offset, kind, number, addend in table:
             place, symbol = base + offset, symbols[number]
             target = symbol.address
             if kind == _GOT_ENTRY:
                 target = self._stub(f"{symbol.name}@GOT")
                 self.names[target] = f"{symbol.name}@GOT"
-                self._got[target] = symbol.address
+                self.got[target] = symbol.address
             if size := _ABSOLUTE_BYTES.get(kind):
                 value = target + addend
             elif size := _RELATIVE_BYTES.get(kind):
@@ -185,17 +177,18 @@ class Image:
                     size = self.integer(header.address + record + 12, 4) or 0
                     section = self.section_at(address)
                     if section and "plt" not in section.name and address not in self.names:
-                        yield Symbol(address, f"function_{address:x}", size, _FUNCTION, False)
+                        yield Symbol(f"function_{address:x}", address, size, STT_FUNC, STB_LOCAL, 0)
 
     def _functions(self, symbols: list[Symbol]) -> Iterator[Symbol]:
         """Hand-written assembly often gives its functions neither a type nor a size."""
         starts: dict[int, Symbol] = {}
         for symbol in symbols:
             section = self.section_at(symbol.address)
-            if section and section.executable and symbol.type != _OBJECT:
-                if symbol.type != _NO_TYPE or symbol.is_global or symbol.address == section.address:
-                    starts[symbol.address] = symbol
-        ordered, covered = sorted(starts.values()), 0
+            if not section or not section.executable or symbol.type == STT_OBJECT:
+                continue
+            if symbol.type != _NO_TYPE or symbol.binding != STB_LOCAL or symbol.address == section.address:
+                starts[symbol.address] = symbol
+        ordered, covered = [starts[address] for address in sorted(starts)], 0
         for symbol, following in zip(ordered, [*ordered[1:], None], strict=False):
             section = self.section_at(symbol.address)
             assert section is not None

@@ -1,5 +1,8 @@
 """A function's prologue, epilogue and frame as plain data, for the window, the command line and scripts."""
 
+from collections.abc import Iterable
+from itertools import pairwise
+
 from msgspec import Struct
 
 from inspector.systemz import abi
@@ -22,7 +25,7 @@ class Slot(Struct, frozen=True):
     role: Role | None = None  # of the instruction that fills it
 
 
-class Prologue(Struct, frozen=True, kw_only=True):
+class Prologue(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     frame_bytes: int  # how far the prologue lowers %r15
     dynamic: bool  # the body lowers it further
@@ -31,10 +34,13 @@ class Prologue(Struct, frozen=True, kw_only=True):
     slots: list[Slot]  # from the highest address down, without gaps
     instructions: int  # in the whole function
     code_bytes: int
+    retargeted_from: str | None = None  # the architecture that its IR was written for
+    plain: "Prologue | None" = None  # the same function without instrumentation
 
 
 _CONTENTS = {
     Role.MCOUNT_SAVE: "return address for mcount",
+    Role.MCOUNT_CALL: "read by mcount, never written",
     Role.BACKCHAIN: "backchain",
     Role.PROTECTOR_SET: "stack guard",
 }
@@ -53,13 +59,29 @@ def describe(function: Function) -> Prologue:
         dynamic=annotation.is_dynamic,
         prologue=[line for line in lines if not line.role.in_epilogue],
         epilogue=[line for line in lines if line.role.in_epilogue],
-        slots=_slots(function),
+        slots=frame_slots(function),
         instructions=len(function.instructions),
         code_bytes=function.size,
     )
 
 
-def _slots(function: Function) -> list[Slot]:
+def frame_summary(function: Prologue) -> str:
+    frame = f"frame of {function.frame_bytes:,} bytes" if function.frame_bytes else "no frame"
+    count = f"{function.instructions:,} instruction{'s' * (function.instructions != 1)}"
+    return f"{frame}{' and a dynamic part' * function.dynamic}, {count} in {function.code_bytes:,} bytes"
+
+
+def cost(plain: Prologue, instrumented: Prologue) -> str:
+    return (
+        f"{instrumented.instructions - plain.instructions:+,} instructions "
+        f"({len(instrumented.prologue) - len(plain.prologue):+,} in the prologue), "
+        f"{instrumented.code_bytes - plain.code_bytes:+,} bytes of code, "
+        f"{instrumented.frame_bytes - plain.frame_bytes:+,} bytes of stack"
+    )
+
+
+def frame_slots(function: Function, apart: Iterable[int] = ()) -> list[Slot]:
+    """The quadwords at the offsets in `apart` get slots of their own."""
     annotation = function.annotation
     bottom = -annotation.frame_bytes
     lent = bottom + min(abi.SAVE_AREA_BYTES, annotation.frame_bytes)
@@ -68,9 +90,10 @@ def _slots(function: Function) -> list[Slot]:
         for offset, (role, register) in annotation.slots.items()
         if bottom <= offset < abi.SAVE_AREA_BYTES
     }
-    edges = sorted({bottom, lent, 0, abi.SAVE_AREA_BYTES, *filled, *(offset + 8 for offset in filled)})
+    starts = [*filled, *(offset for offset in apart if bottom <= offset < abi.SAVE_AREA_BYTES)]
+    edges = sorted({bottom, lent, 0, abi.SAVE_AREA_BYTES, *starts, *(offset + 8 for offset in starts)})
     slots = []
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in pairwise(edges):
         gap = (
             "unused" if low >= 0 else "locals, spills, arguments" if low >= lent else "save area for callees"
         )

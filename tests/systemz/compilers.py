@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 from inspector.systemz.abi import PRESERVED_REGISTERS
-from inspector.systemz.code import read_functions
-from inspector.systemz.listing import with_line_marks
+from inspector.systemz.code import assembled
 from inspector.systemz.roles import Role
 from tests.oracles import run_tool
 
@@ -20,16 +19,9 @@ def compile_s390x(compiler, source, output, *flags):
     return output
 
 
-def assemble(assembly, folder):
-    marked = folder / "marked.s"
-    marked.write_text(with_line_marks(assembly))
-    is_gcc = ".machinemode" in assembly
-    elf = compile_s390x(GCC if is_gcc else "clang-22", marked, folder / "marked.o", "-c", "-march=z15")
-    return {function.name: function for function in read_functions(elf.read_bytes(), assembly)}
-
-
 def functions_of(compiler, source, folder, *flags):
-    return assemble(compile_s390x(compiler, source, folder / "unit.s", "-S", *flags).read_text(), folder)
+    assembly = compile_s390x(compiler, source, folder / "unit.s", "-S", *flags).read_text()
+    return {function.name: function for function in assembled(assembly).functions()}
 
 
 def disagreements(compiler, source, folder, *flags):

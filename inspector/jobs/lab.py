@@ -1,0 +1,183 @@
+"""Finds a function's SystemZ code, plain and instrumented, whatever the build's own target is."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from inspector.ir.cut import cut_functions
+from inspector.ir.module import Module, parse
+from inspector.ir.names import demangle
+from inspector.ir.retarget import retarget
+from inspector.jobs.units import build_unit
+from inspector.model.build import Build, Language, Unit
+from inspector.model.errors import InputError
+from inspector.model.options import S390X, BuildOptions, Fault
+from inspector.model.progress import Progress
+from inspector.passes.pipeline import INPUT, OPTIMISE, RETARGET
+from inspector.systemz import variants
+from inspector.systemz.code import Code, Function, assembled, by_name
+from inspector.toolchain.backend import ir_to_assembly
+from inspector.toolchain.compiler import find_compiler
+from inspector.toolchain.inputs import read_inputs
+from inspector.toolchain.targets import S390X_TRIPLE, architecture, is_s390x
+
+_SOURCES = (Language.C, Language.CXX)
+_INSTRUMENTING_FLAG = re.compile(
+    r"-pg$|-finstrument-function|-fsanitize=|-m(fentry|nop-mcount|record-mcount)"
+)
+_LEVEL_FLAG = re.compile(r"-O[0-3sz]?$")
+_CPU_FLAG = re.compile(r"-m(arch|tune)=\w+$")
+
+
+class Compiled(NamedTuple):
+    functions: list[Function]  # static ones of several files may share a name
+    named: dict[str, Function]
+    code: Code
+    unit: Unit
+    module: Module | None = None  # the IR that it came from, which says what hooks it should have
+    retargeted_from: str = ""  # an architecture
+    refused: dict[str, str] = {}  # noqa: RUF012  # why a function could not be retargeted, by name
+
+
+class Lab:
+    """Keeps what it has compiled. One thread at a time may use each of `instrumented` and `plain`."""
+
+    def __init__(self, build: Build, paths: Sequence[str | Path] = (), flags: Sequence[str] = ()) -> None:
+        """`flags` come on top of the build's. Without `paths` the build is taken to come from a saved
+        trace: no file is read, and no compiler or flag that it names is used."""
+        self._build = build
+        self._paths = paths
+        self._flags = tuple(flags)
+        self._rebuilt: dict[tuple[str, bool], Unit | None] = {}
+        self._read: dict[int, Compiled] = {}  # by the identity of the unit
+
+    def unit_of(self, name: str, progress: Progress) -> Unit:
+        for unit in self._build.units:
+            if unit.stages or is_s390x(unit.triple):
+                defined = name in self.names(unit, progress)
+            else:
+                defined = f"\n{name}:" in (unit.assembly or "")
+            if defined:
+                return unit
+        raise InputError(f"{demangle(name)} has no SystemZ code here: it is inlined, or defined elsewhere")
+
+    def names(self, unit: Unit, progress: Progress) -> list[str]:
+        if unit.stages:
+            return [function.name for function in parse(unit.stages[-1].ir).functions]
+        return list(self._whole(unit, progress).named)
+
+    def instrumented(self, unit: Unit, names: Sequence[str] | None, progress: Progress) -> Compiled:
+        """At least the functions in `names`, as the build's options make them. None asks for all."""
+        if self._flags or not is_s390x(unit.triple):
+            rebuilt = self._rebuild(unit, False, progress)
+            if rebuilt and set(names or ()) <= set(self.names(rebuilt, progress)):
+                unit = rebuilt
+        if self._has_final_code(unit):
+            return self._whole(unit, progress)
+        return self._compile(unit, unit.stages[-1].ir, names, False, progress)
+
+    def plain(self, unit: Unit, names: Sequence[str] | None, progress: Progress) -> Compiled | None:
+        """The same without instrumentation; None if there is none, or if it cannot be taken out."""
+        options = self._build.options
+        if _uninstrumented(options) != options and (rebuilt := self._rebuild(unit, True, progress)):
+            if self._has_final_code(rebuilt):
+                return self._whole(rebuilt, progress)
+            # Without its hooks a function may be inlined everywhere.
+            if names is None or set(names) <= set(self.names(rebuilt, progress)):
+                return self._compile(rebuilt, rebuilt.stages[-1].ir, names, True, progress)
+        if not unit.stages or not (options.counters or variants.is_instrumented(unit.stages[-1].ir)):
+            return None
+        before = [stage for stage in unit.stages if stage.name in (INPUT, RETARGET, OPTIMISE)]
+        return self._compile(unit, (before or unit.stages)[-1].ir, names, True, progress)
+
+    def _has_final_code(self, unit: Unit) -> bool:
+        """Another compiler's own code must be shown, and not what ours makes of its IR."""
+        is_others = unit.assembly is not None and self._build.options.compiler is not None
+        return not unit.stages or (is_others and is_s390x(unit.triple))
+
+    def _rebuild(self, unit: Unit, plain: bool, progress: Progress) -> Unit | None:
+        """Source compiled for s390x is the real thing, where retargeted IR only comes close."""
+        key = (unit.path, plain)
+        if key not in self._rebuilt and self._paths and unit.language in _SOURCES:
+            rebuilt = None
+            with suppress(InputError):  # such as a header that only the host has
+                for source in read_inputs(self._paths, for_systemz(self._build.options)):
+                    options = replace(
+                        source.options, compiler_flags=source.options.compiler_flags + self._flags
+                    )
+                    if str(source.path) == unit.path:
+                        source = source._replace(options=_uninstrumented(options) if plain else options)
+                        rebuilt = build_unit(source, progress).unit
+            self._rebuilt[key] = rebuilt
+        return self._rebuilt.get(key)
+
+    def _whole(self, unit: Unit, progress: Progress) -> Compiled:
+        name = Path(unit.path).name
+        if not is_s390x(unit.triple):
+            raise InputError(f"{name} is {architecture(unit.triple)} code, with no IR to retarget to SystemZ")
+        if unit.assembly is None and not self._paths:
+            raise InputError(f"a saved trace does not hold the code of {name}; open that file itself")
+        if id(unit) not in self._read:
+            code = Code(Path(unit.path)) if unit.assembly is None else assembled(unit.assembly, progress)
+            module = parse(unit.stages[-1].ir) if unit.stages else None
+            functions = code.functions()
+            self._read[id(unit)] = Compiled(functions, by_name(functions), code, unit, module)
+        return self._read[id(unit)]
+
+    def _compile(
+        self, unit: Unit, ir: str, names: Sequence[str] | None, plain: bool, progress: Progress
+    ) -> Compiled:
+        options, refused = self._build.options, _left_out(unit)
+        if names is not None:
+            module = parse(ir)
+            ir = cut_functions(module, [name for name in names if _defines(module, name)])
+        if not is_s390x(unit.triple):
+            retargeted = retarget(parse(ir))
+            ir, refused = retargeted.ir, refused | retargeted.refused
+            if Fault.MCOUNT_AFTER_PROLOGUE not in options.faults:
+                ir = variants.with_mcount_in_prologue(ir)
+        ir = variants.without_instrumentation(ir) if plain else ir
+        ir = variants.with_flags(ir, (*options.compiler_flags, *self._flags))
+        is_own = bool(self._paths) and is_s390x(unit.triple)
+        flags = [
+            flag
+            for flag in unit.codegen_flags
+            if is_own or _LEVEL_FLAG.match(flag) or (is_s390x(unit.triple) and _CPU_FLAG.match(flag))
+        ]
+        assembly = ir_to_assembly(ir, S390X_TRIPLE, flags, options.compiler if is_own else None, progress)
+        code = assembled(assembly, progress)
+        functions = code.functions()
+        return Compiled(functions, by_name(functions), code, unit, parse(ir), _origin(unit), refused)
+
+
+def for_systemz(options: BuildOptions) -> BuildOptions:
+    """A GCC for another target gives way to the embedded Clang."""
+    compiler = find_compiler(options.compiler)
+    fits = compiler.is_clang or is_s390x(compiler.triple or "")
+    target = options.target if options.target and is_s390x(options.target) else S390X
+    return replace(options, target=target, compiler=options.compiler if fits else None)
+
+
+def _uninstrumented(options: BuildOptions) -> BuildOptions:
+    flags = tuple(flag for flag in options.compiler_flags if not _INSTRUMENTING_FLAG.match(flag))
+    off = dict.fromkeys(("tsan", "mcount", "hooks", "counters", "race_probes"), False)
+    return replace(options, compiler_flags=flags, **off)
+
+
+def _defines(module: Module, name: str) -> bool:
+    function = module.function(name)
+    return function is not None and function.is_definition
+
+
+def _left_out(unit: Unit) -> dict[str, str]:
+    stages = (stage for stage in unit.stages if stage.name == RETARGET)
+    return {remark.function: remark.reason for stage in stages for remark in stage.remarks}
+
+
+def _origin(unit: Unit) -> str:
+    triple = parse(unit.stages[0].ir).triple if unit.language is Language.IR else unit.triple
+    return architecture(triple) if triple and not is_s390x(triple) else ""

@@ -1,0 +1,104 @@
+"""Annotated SystemZ prologues: of whole files, and of one function beside its plain form."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.ir.names import demangle
+from inspector.jobs.build import build
+from inspector.jobs.lab import Compiled, Lab, for_systemz
+from inspector.jobs.parallel import map_with_progress
+from inspector.model.build import Unit
+from inspector.model.errors import InputError
+from inspector.model.finding import Finding
+from inspector.model.options import BuildOptions
+from inspector.model.progress import Progress, no_progress
+from inspector.systemz.code import Code, Function
+from inspector.systemz.findings import findings_of
+from inspector.systemz.prologue import Prologue, describe
+
+_DEFAULTS = BuildOptions()
+
+
+class Refusal(Struct, frozen=True):
+    name: str
+    reason: str
+
+
+class Prologues(Struct, frozen=True):
+    functions: list[Prologue]
+    findings: list[Finding]
+    not_retargeted: list[Refusal]
+
+
+class Comparison(Struct, frozen=True):
+    prologue: Prologue  # with its `plain` form, if it has one
+    code: Code
+    plain_code: Code | None
+    findings: list[Finding]
+
+
+def prologues(
+    paths: Sequence[str | Path],
+    options: BuildOptions = _DEFAULTS,
+    function: str | None = None,
+    compare: bool = False,
+    progress: Progress = no_progress,
+) -> Prologues:
+    """Source is compiled for s390x, and other IR retargeted. `function` may be given demangled."""
+    built = build(paths, for_systemz(options), progress)
+    lab = Lab(built, paths)
+    result = Prologues([], built.findings, [])
+    for unit in built.units:
+        names = None if function is None else [n for n in lab.names(unit, progress) if _is_named(n, function)]
+        compiled, plain = _both(lab, unit, names, compare, progress)
+        wanted = [compiled.named.get(name) for name in names or ()]
+        for each in compiled.functions:
+            if names is None or each in wanted:
+                result.functions.append(_described(each, compiled, plain))
+        refused = compiled.refused.items()
+        result.not_retargeted.extend(Refusal(*each) for each in refused if _is_named(each[0], function))
+    if function is not None and not result.functions:
+        if result.not_retargeted:
+            raise _refusal(result.not_retargeted[0])
+        known = [
+            demangle(name).partition("(")[0] for unit in built.units for name in lab.names(unit, progress)
+        ]
+        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(function, known, 1))
+        raise InputError(f"there is no function {function}{hint or '; the optimiser may have inlined it'}")
+    return result
+
+
+def compare_function(lab: Lab, name: str, progress: Progress = no_progress) -> Comparison:
+    """Compiles that function alone, so the time does not grow with its module."""
+    compiled, plain = _both(lab, lab.unit_of(name, progress), [name], True, progress)
+    if name not in compiled.named:
+        raise _refusal(Refusal(name, compiled.refused.get(name, "the back end emits no code for it")))
+    prologue = _described(compiled.named[name], compiled, plain)
+    findings = findings_of([compiled.named[name]], compiled.unit, compiled.module)
+    return Comparison(prologue, compiled.code, plain.code if plain and prologue.plain else None, findings)
+
+
+def _both(
+    lab: Lab, unit: Unit, names: list[str] | None, compare: bool, progress: Progress
+) -> tuple[Compiled, Compiled | None]:
+    sides = [lab.instrumented, lab.plain] if compare else [lab.instrumented]
+    compiled, *plain = map_with_progress(lambda side, progress: side(unit, names, progress), sides, progress)
+    assert compiled
+    return compiled, plain[0] if plain else None
+
+
+def _described(function: Function, compiled: Compiled, plain: Compiled | None) -> Prologue:
+    other = describe(plain.named[function.name]) if plain and function.name in plain.named else None
+    return replace(describe(function), retargeted_from=compiled.retargeted_from or None, plain=other)
+
+
+def _is_named(name: str, wanted: str | None) -> bool:
+    return wanted in (None, name) or wanted in (demangle(name), demangle(name).partition("(")[0])
+
+
+def _refusal(refusal: Refusal) -> InputError:
+    return InputError(f"{demangle(refusal.name)} cannot be viewed as SystemZ: {refusal.reason}")

@@ -1,0 +1,121 @@
+"""The `mcount-contract` and `naked-instrumented` findings of one unit's s390x code."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from inspector.ir.cut import cut_functions
+from inspector.ir.function import Function as IrFunction
+from inspector.ir.module import Module, parse
+from inspector.ir.names import demangle
+from inspector.model.build import Language, Unit
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.location import Location
+from inspector.model.options import BuildOptions
+from inspector.model.progress import Progress, no_progress
+from inspector.passes.entry_exit import ENTRY, INLINED, SYSTEMZ_ENTRY
+from inspector.systemz import abi
+from inspector.systemz.code import Code, Function, assembled
+from inspector.systemz.contract import called_names, violations
+from inspector.systemz.variants import FENTRY_CALL, NOP_MCOUNT
+from inspector.toolchain.backend import ir_to_assembly
+from inspector.toolchain.targets import is_s390x
+
+_HOOK_MARKS = ("mcount", abi.FENTRY, "__tsan_", "__cyg_profile_")
+_MOST_EVIDENCE = 3
+
+
+def code_findings(unit: Unit, options: BuildOptions, progress: Progress = no_progress) -> list[Finding]:
+    """Empty for another target. Generates no more code than the verdict needs."""
+    if not is_s390x(unit.triple):
+        return []
+    module = parse(unit.stages[-1].ir) if unit.stages else None
+    if unit.language is Language.BINARY:
+        content = Path(unit.path).read_bytes()
+        has_hooks = any(mark.encode() in content for mark in _HOOK_MARKS)
+        functions = Code(Path(unit.path)).functions() if has_hooks else []
+    elif unit.assembly is not None:
+        has_hooks = any(mark in unit.assembly for mark in _HOOK_MARKS) or (module and _samples(module))
+        functions = assembled(unit.assembly, progress).functions() if has_hooks or options.mcount else []
+    else:
+        return _ir_findings(unit, module, options, progress) if module else []
+    found = findings_of(functions, unit, module)
+    if options.mcount and module is None and not any(map(_is_profiled, functions)):
+        message = f"mcount was asked for, but no function in {Path(unit.path).name} calls it"
+        found.append(Finding(FindingKind.MCOUNT_CONTRACT, Severity.WARNING, message, (Location(unit.path),)))
+    return found
+
+
+def findings_of(functions: Sequence[Function], unit: Unit, module: Module | None) -> list[Finding]:
+    """One finding for each defect, with all the functions that have it. `module` says which hooks are due."""
+    groups = defaultdict[tuple[FindingKind, str], list[tuple[Location, str]]](list)
+    for function in functions:
+        source = module.function(function.name) if module else None
+        for kind, cause, line, proof in _defects(function, source):
+            place = source.location if source and source.is_definition else Location()
+            if not place.line:
+                place = Location(unit.path, line if unit.language is Language.ASSEMBLY else 0, function.name)
+            groups[kind, cause].append((place, proof))
+    findings = []
+    for (kind, cause), cases in groups.items():
+        places = tuple(place for place, _ in cases)
+        others = len(places) - 1
+        more = f". The same holds for {others:,} more function{'s' * (others > 1)}" if others else ""
+        evidence = tuple(Evidence(proof) for _, proof in cases[:_MOST_EVIDENCE] if proof)
+        message = f"{demangle(places[0].function)} {cause}{more}"
+        findings.append(Finding(kind, Severity.ERROR, message, places, evidence=evidence))
+    return findings
+
+
+def _defects(function: Function, source: IrFunction | None) -> Iterator[tuple[FindingKind, str, int, str]]:
+    for kind, cause, instruction in violations(function):
+        proof = f"{function.name}+{instruction.address - function.address}: {function.text(instruction)}"
+        yield kind, cause, function.line(instruction), proof
+    hook = _wanted_hook(source) if source else ""
+    if hook and hook not in called_names(function):
+        cause = f"asks for the entry hook {hook}, but its code has no such call"
+        if hook not in ("mcount", abi.FENTRY):
+            cause += ": LLVM's SystemZ back end emits only a hook named mcount"
+        yield FindingKind.MCOUNT_CONTRACT, cause, 0, ""
+
+
+def _wanted_hook(function: IrFunction) -> str:
+    attributes = function.attributes
+    if "naked" in attributes or NOP_MCOUNT in attributes or "available_externally " in function.head:
+        return ""
+    if attributes.get(FENTRY_CALL) == "true":
+        return abi.FENTRY
+    return (attributes.get(SYSTEMZ_ENTRY) or attributes.get(ENTRY + INLINED)).removeprefix("\x01")
+
+
+def _samples(module: Module) -> list[str]:
+    """The shortest function that asks for each hook. The back end treats them all alike."""
+    if not any(name in module.outside_functions for name in (SYSTEMZ_ENTRY, ENTRY + INLINED, FENTRY_CALL)):
+        return []
+    longest_first = sorted(module.functions, key=lambda function: function.first - function.last)
+    return list({hook: each.name for each in longest_first if (hook := _wanted_hook(each))}.values())
+
+
+def _ir_findings(unit: Unit, module: Module, options: BuildOptions, progress: Progress) -> list[Finding]:
+    def judge(ir: str) -> list[Finding]:
+        assembly = ir_to_assembly(ir, unit.triple, unit.codegen_flags, options.compiler, progress)
+        found = findings_of(assembled(assembly, progress).functions(), unit, module)
+        return [
+            finding for finding in found if finding.kind is FindingKind.MCOUNT_CONTRACT
+        ]  # passes see naked
+
+    if "mcount" not in module.text and not _samples(module):
+        return []
+    calls_it = any(map(module.function, abi.MCOUNT_NAMES))
+    has_assembly = (
+        any("mcount" in line and "asm " in line for line in module.lines) if " asm " in module.text else False
+    )
+    if not calls_it and not has_assembly:
+        samples = _samples(module)
+        if not samples or not judge(cut_functions(module, samples)):
+            return []
+    return judge(module.text)
+
+
+def _is_profiled(function: Function) -> bool:
+    return any(role.is_mcount for role, _ in function.annotation.purposes.values())

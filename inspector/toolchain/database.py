@@ -46,7 +46,7 @@ class _Entry(msgspec.Struct):
 
 
 def read_database(path: Path, options: BuildOptions) -> dict[Path, BuildOptions]:
-    """The options of each file. The user's own come last, so they win. Of a file listed twice, the first counts."""
+    """The options of each file, from its first entry. The user's own come last, so they win."""
     try:
         entries = msgspec.json.decode(read_text(path), type=list[_Entry])
         commands = [entry.arguments or shlex.split(entry.command) for entry in entries]

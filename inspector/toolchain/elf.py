@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from inspector.model.errors import InputError
 from inspector.model.location import Location
@@ -64,7 +64,7 @@ class Elf:
             raise self.error("not an ELF file")
         if data[4:5] == b"\x01":
             raise self.error("32-bit ELF files are not supported")
-        self.order = ">" if data[5:6] == b"\x02" else "<"
+        self.byte_order: Literal["big", "little"] = "big" if data[5:6] == b"\x02" else "little"
         header = self._table("HHIQQQIHHHHHH", 16, 1)[0]
         self.is_object = header[0] == _ET_REL
         self.architecture = _ARCHITECTURES.get(header[1], f"machine{header[1]}")
@@ -135,7 +135,7 @@ class Elf:
         return [Section(string_at(names, header[0]), *header[1:9]) for header in headers]
 
     def _table(self, layout: str, offset: int, count: int) -> list[tuple[int, ...]]:
-        entry = struct.Struct(self.order + layout)
+        entry = struct.Struct((">" if self.byte_order == "big" else "<") + layout)
         return list(entry.iter_unpack(self._slice(offset, count * entry.size)))
 
     def _slice(self, offset: int, size: int) -> bytes:

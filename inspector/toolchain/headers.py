@@ -1,5 +1,6 @@
 """Caches a compilation whose result also depends on the files that the source includes."""
 
+import functools
 import os
 import re
 import time
@@ -22,7 +23,7 @@ _MAKE_WORD = re.compile(r"(?:\\[ #]|\S)+")
 def compile_file(
     command: Sequence[str], stamp: str, source: Path, suffix: str, progress: Progress
 ) -> tuple[Path, list[Path]]:
-    """Runs `command` on `source`. Returns the output, and the files other than system headers that it read."""
+    """Runs `command` on `source`. Returns the output, and the user's own files that it read."""
     searched = [source.parent, *(Path(flag[1]) for flag in map(_SEARCH_FLAG.fullmatch, command) if flag)]
     variables = [os.environ.get(name) for name in _SEARCH_VARIABLES]
     key = cache.digest(command, stamp, source, source.read_bytes(), Path.cwd(), variables)
@@ -47,9 +48,13 @@ def compile_file(
 
 
 def is_system_file(path: str | Path) -> bool:
-    return str(path).startswith(
-        ("/usr/include/", "/usr/lib/", str(zig().parent), str(resource_path("include")))
-    )
+    return _system_folders().match(str(path)) is not None
+
+
+@functools.cache
+def _system_folders() -> re.Pattern[str]:
+    ours = [re.escape(str(folder)) for folder in (zig().parent, resource_path("include"))]
+    return re.compile("|".join([r"/usr/(?:lib|lib64|include|[\w-]+-linux-gnu)/", *ours]))
 
 
 def _own(files: Iterable[Path]) -> list[Path]:

@@ -1,0 +1,115 @@
+"""How DWARF encodes values (DWARF 5, section 7.5.6)."""
+
+from typing import Literal
+
+from inspector.toolchain.elf import string_at
+
+Value = int | str | bytes
+
+ADDRESS, IMPLICIT_CONSTANT, INDIRECT, REFERENCE_ADDRESS, STRING_OFFSET, LINE_STRING_OFFSET = (
+    1,
+    33,
+    22,
+    16,
+    14,
+    31,
+)
+LOCATION_LIST_INDEX, RANGE_LIST_INDEX = 34, 35
+ADDRESS_INDICES = frozenset({27, 41, 42, 43, 44, 0x1F01})
+STRING_INDICES = frozenset({26, 37, 38, 39, 40, 0x1F02})
+UNIT_REFERENCES = frozenset({17, 18, 19, 20, 21})
+_STRING, _SIGNED = 8, 13
+_UNSIGNED = frozenset({15, 21, 26, 27, 34, 35, 0x1F01, 0x1F02})
+_BLOCK_LENGTH_BYTES = {3: 2, 4: 4, 10: 1, 9: 0, 24: 0}  # 0 is a LEB128
+_OFFSETS = (14, 16, 23, 29, 31, 0x1F20, 0x1F21)
+_FIXED_BYTES = {
+    5: 2,
+    6: 4,
+    7: 8,
+    11: 1,
+    12: 1,
+    17: 1,
+    18: 2,
+    19: 4,
+    20: 8,
+    25: 0,
+    28: 4,
+    30: 16,
+    32: 8,
+    33: 0,
+    36: 8,
+    37: 1,
+    38: 2,
+    39: 3,
+    40: 4,
+    41: 1,
+    42: 2,
+    43: 3,
+    44: 4,
+    ADDRESS: 8,
+}
+FIXED_BYTES = {
+    size: _FIXED_BYTES | dict.fromkeys(_OFFSETS, size) for size in (4, 8)
+}  # by the size of offsets
+
+
+class Cursor:
+    """Reading past the end raises `IndexError`, and an unknown form `KeyError`."""
+
+    __slots__ = ("at", "data", "offset_bytes", "order")
+
+    def __init__(self, data: bytes, at: int, order: Literal["big", "little"], offset_bytes: int = 4) -> None:
+        self.data, self.at, self.order, self.offset_bytes = data, at, order, offset_bytes
+
+    def integer(self, size: int) -> int:
+        return int.from_bytes(self.take(size), self.order)
+
+    def take(self, size: int) -> bytes:
+        self.at += size
+        if self.at > len(self.data):
+            raise IndexError("past the end of the section")
+        return self.data[self.at - size : self.at]
+
+    def unsigned(self) -> int:
+        value = shift = 0
+        while True:
+            byte = self.data[self.at]
+            self.at += 1
+            value |= (byte & 127) << shift
+            if byte < 128:
+                return value
+            shift += 7
+
+    def signed(self) -> int:
+        start = self.at
+        value = self.unsigned()
+        bits = 7 * (self.at - start)
+        return value - (1 << bits) if value >> (bits - 1) else value
+
+    def string(self) -> str:
+        text = string_at(self.data, self.at)
+        self.at = self.data.index(0, self.at) + 1
+        return text
+
+    def unit_end(self) -> int:
+        """Reads the length that opens a unit, which also tells the size of its offsets."""
+        length = self.integer(4)
+        self.offset_bytes = 8 if length == 0xFFFFFFFF else 4
+        if self.offset_bytes == 8:
+            length = self.integer(8)
+        return self.at + length
+
+    def value(self, form: int) -> Value:
+        """Offsets and indices are left for the unit to resolve."""
+        if (size := FIXED_BYTES[self.offset_bytes].get(form)) is not None:
+            return self.integer(size) if size else 1
+        if form in _UNSIGNED:
+            return self.unsigned()
+        if form == _SIGNED:
+            return self.signed()
+        if form == _STRING:
+            return self.string()
+        if form == INDIRECT:
+            return self.value(self.unsigned())
+        length_bytes = _BLOCK_LENGTH_BYTES[form]
+        return self.take(self.integer(length_bytes) if length_bytes else self.unsigned())

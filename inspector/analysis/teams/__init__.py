@@ -1,0 +1,1 @@
+"""Teams, barriers, locks and hangs, read from a trace's events."""

@@ -1,0 +1,34 @@
+"""One event as a record, for the few that a view or a message spells out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from inspector.trace.table import Column
+from inspector.trace.trace import Trace
+
+
+class Event(NamedTuple):
+    row: int
+    time: int
+    thread: int
+    kind: int
+    detail: int
+    state: int
+    site: int
+    subject: int
+    value: int
+
+
+def events_at(trace: Trace, rows: Column) -> list[Event]:
+    columns = [trace.events[name][rows].tolist() for name in Event._fields[1:]]
+    return list(map(Event._make, zip(rows.tolist(), *columns, strict=True)))
+
+
+def event_at(trace: Trace, row: int) -> Event:
+    return events_at(trace, np.array([row]))[0]
+
+
+def split_membership(value: int) -> tuple[int, int, int]:
+    """An implicit task's id, its team's size, and its thread's number in the team."""
+    return value >> 32, value >> 16 & 0xFFFF, value & 0xFFFF

@@ -1,0 +1,52 @@
+"""All threads' call stacks as one tree, which branches where they diverge."""
+
+from collections import defaultdict
+from itertools import groupby
+
+from msgspec import Struct
+
+from inspector.analysis.teams.evidence import stack_at
+from inspector.analysis.teams.moment import Moment
+from inspector.model.location import Location
+from inspector.trace.trace import Trace
+
+MOST_FRAMES = 200  # of one thread, after recursion is folded; the innermost are kept
+
+
+class SharedFrame(Struct, frozen=True):
+    location: Location
+    repeats: int  # above 1 in direct recursion
+
+
+class Branch(Struct, frozen=True):
+    """Frames that `threads` all share, outermost first, and the branches that some go on to."""
+
+    threads: tuple[int, ...]
+    frames: tuple[SharedFrame, ...]
+    branches: tuple["Branch", ...]
+
+
+def merged_stacks(trace: Trace, moment: Moment) -> tuple[Branch, ...]:
+    stacks = {}
+    for thread in range(len(trace.tracks)):
+        state = moment.threads.get(thread)
+        site = state.wait.site if state and state.wait and not state.wait.at_join else 0
+        calls = groupby(stack_at(trace, thread, moment.time, site))
+        frames = [SharedFrame(location, len(list(repeats))) for location, repeats in calls]
+        if frames:
+            stacks[thread] = frames[:MOST_FRAMES][::-1]
+    return _branches(stacks, 0)
+
+
+def _branches(stacks: dict[int, list[SharedFrame]], depth: int) -> tuple[Branch, ...]:
+    groups: dict[SharedFrame, dict[int, list[SharedFrame]]] = defaultdict(dict)
+    for thread, frames in stacks.items():
+        if depth < len(frames):
+            groups[frames[depth]][thread] = frames
+    branches = []
+    for group in groups.values():
+        first, end = next(iter(group.values())), depth + 1
+        while end < len(first) and all(frames[end : end + 1] == [first[end]] for frames in group.values()):
+            end += 1
+        branches.append(Branch(tuple(group), tuple(first[depth:end]), _branches(group, end)))
+    return tuple(branches)

@@ -1,0 +1,130 @@
+"""The Events tab: every runtime event, filtered, with jumps to its time and source."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QComboBox
+
+from inspector.analysis.teams.index import row_at
+from inspector.analysis.teams.search import GROUPS, EventFilter, matching_rows
+from inspector.analysis.teams.words import counted, location_of
+from inspector.trace.table import Column
+from inspector.trace.trace import Trace
+from inspector.ui.events.model import MOST_ROWS, EventModel
+from inspector.ui.threads.panel import Panel
+from inspector.ui.widgets.table import TableView, search_box
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.view import control_bar, stacked
+from inspector.ui.workspace import Workspace
+
+# Sizing columns to the rows in sight would make them jump as the table scrolls.
+_WIDEST_CELLS = (
+    "000,000,000 ticks",
+    "Thread",
+    "implicit task begin",
+    "barrier implementation",
+    "region 000, task 000, number 0 of 00",
+    "a_source_file.c:000",
+    "0x000000000000000",
+)
+
+
+class Matches(NamedTuple):
+    wanted: EventFilter
+    rows: Column | range
+    searched: int  # how many events
+
+
+class EventsView(Panel[Matches]):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, workspace.selected_range_changed, workspace.thread_changed)
+        self.search = search_box("Filter: words, file:line, thread 3, region 2, task 7")
+        self.kinds = QComboBox()
+        self.kinds.setAccessibleName("Kind of event")
+        self.kinds.addItems(["All events", *GROUPS])
+        self.one_thread = QCheckBox("Selected thread")
+        self.count = plain_label(muted=True)
+        self.model = EventModel(self)
+        self.table = TableView("Events")
+        self.table.setModel(self.model)
+        self.table.horizontalHeader().setStretchLastSection(True)
+        for column, text in enumerate(_WIDEST_CELLS):
+            self.table.setColumnWidth(column, self.fontMetrics().horizontalAdvance(text) + 16)
+        self._matches: Matches | None = None
+        self._following = False
+        stacked(control_bar(self.search, self.kinds, self.one_thread, self.count), self.table, into=self.body)
+        for signal in (self.search.textChanged, self.kinds.currentIndexChanged, self.one_thread.toggled):
+            signal.connect(self.ask)
+        self.table.selectionModel().currentRowChanged.connect(self._go_to_event)
+        self.table.activated.connect(self._show_source)
+        workspace.trace_changed.connect(self._forget_trace)
+        self.refresh_on(self._follow_cursor, workspace.time_changed)
+
+    def question(self, trace: Trace) -> Callable[[], Matches]:
+        thread = self.workspace.thread_id if self.one_thread.isChecked() else None
+        kinds = GROUPS.get(self.kinds.currentText(), ())
+        wanted = EventFilter(self.search.text(), kinds, thread, self.workspace.selected_range)
+        known = self._matches if self._matches and self._matches.wanted == wanted else None
+        return lambda: _search(trace, wanted, known)
+
+    def show_answer(self, trace: Trace, answer: Matches) -> None:
+        if not answer.searched and not self.workspace.live:
+            advice = "Open the program's source and press Run, or use File > Record on the real program."
+            self.show_hint("This trace has no OpenMP events", advice)
+            return
+        self.show_body()
+        grew = self._matches and self._matches.wanted == answer.wanted
+        if grew:
+            self.model.grow_to(answer.rows)
+        else:
+            self.model.set_rows(trace, answer.rows)
+        self._matches = answer
+        count = counted(answer.searched, "event")
+        if len(answer.rows) < answer.searched:
+            count = f"{len(answer.rows):,} of {count}" + ", in the selected range" * bool(answer.wanted.span)
+        self.count.setText(count + f"; the first {MOST_ROWS:,} are listed" * (len(answer.rows) > MOST_ROWS))
+        if not grew or self.workspace.live:
+            self._follow_cursor()
+
+    def _follow_cursor(self) -> None:
+        trace, current = self.model.trace, self.table.currentIndex()
+        if trace is None or not self.model.rowCount():
+            return
+        if not current.isValid() or self.model.event_of(current.row()).time != self.workspace.time:
+            index = self.model.index(self.model.position_at(row_at(trace, self.workspace.time)), 0)
+            if index != current:
+                self._following = True
+                self.table.setCurrentIndex(index)
+                self.table.scrollTo(index, QAbstractItemView.ScrollHint.PositionAtCenter)
+                self._following = False
+
+    def _go_to_event(self, index: QModelIndex) -> None:
+        if index.isValid() and self.model.trace and not self._following:
+            event = self.model.event_of(index.row())
+            self.workspace.reveal_time(event.time)
+            self.workspace.select_thread(event.thread)
+            if location := location_of(self.model.trace, event.site):
+                self.workspace.select_location(location)
+
+    def _show_source(self, index: QModelIndex) -> None:
+        if self.model.trace and (
+            location := location_of(self.model.trace, self.model.event_of(index.row()).site)
+        ):
+            self.workspace.show_source(location)
+        else:
+            self.workspace.status_requested.emit("This event has no source line")
+
+    def _forget_trace(self) -> None:
+        self._matches = None
+        self.model.set_rows(None, range(0))
+
+
+def _search(trace: Trace, wanted: EventFilter, known: Matches | None) -> Matches:
+    """Looks only at the events that came after the `known` ones."""
+    count = len(trace.events)
+    if known is None or isinstance(known.rows, range):
+        return Matches(wanted, matching_rows(trace, wanted, 0, count - 1), count)
+    new = matching_rows(trace, wanted, known.searched, count - 1)
+    return Matches(wanted, np.concatenate([known.rows, new]) if len(new) else known.rows, count)

@@ -1,0 +1,87 @@
+"""libomp's barrier counters, and who waits according to them."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QComboBox, QSizePolicy
+
+from inspector.analysis.teams.counters import MemberCounters, TeamCounters, Verdict, team_counters
+from inspector.analysis.teams.index import row_at
+from inspector.analysis.teams.labels import BARRIER_TYPE_NAMES
+from inspector.analysis.teams.teams import Team, teams_at
+from inspector.trace.events import BarrierType
+from inspector.trace.records import Clock
+from inspector.trace.trace import Trace
+from inspector.ui import theme
+from inspector.ui.threads.focus import TeamFocus
+from inspector.ui.threads.panel import Panel
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.view import control_bar, stacked
+from inspector.ui.workspace import Workspace
+
+
+class CountersPanel(Panel[TeamCounters | None]):
+    def __init__(self, workspace: Workspace, focus: TeamFocus) -> None:
+        super().__init__(workspace, workspace.time_changed, focus.changed)
+        self._focus = focus
+        self.barrier_type = QComboBox()
+        self.barrier_type.setAccessibleName("Barrier type")
+        self.barrier_type.addItems(
+            [f"{BARRIER_TYPE_NAMES[barrier].capitalize()} barrier" for barrier in BarrierType]
+        )
+        self.team = plain_label()
+        self.team.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.table = DataTable[MemberCounters](
+            "Barrier counters",
+            [
+                Column("Thread", lambda row: row.thread, numeric=True),
+                Column("b_arrived", lambda row: row.b_arrived, numeric=True),
+                Column("b_worker_arrived", lambda row: row.entries if row.number else None, numeric=True),
+                Column("b_master_arrived", lambda row: None if row.number else row.entries, numeric=True),
+                Column("A debugger concludes", lambda row: row.verdict, background=_verdict_colour),
+            ],
+            filterable=False,
+        )
+        stacked(control_bar(self.barrier_type, self.team), self.table, into=self.body)
+        self.barrier_type.currentIndexChanged.connect(self.ask)
+        self.table.row_selected.connect(self._select)
+
+    def question(self, trace: Trace) -> Callable[[], TeamCounters | None]:
+        barrier = BarrierType(self.barrier_type.currentIndex())
+        return partial(_counters, trace, self.workspace.time, barrier, self._focus.chooser())
+
+    def show_answer(self, trace: Trace, answer: TeamCounters | None) -> None:
+        if answer:
+            self.team.setText(
+                f"Team of region {answer.region}:  b_team_arrived {answer.b_team_arrived:,},  "
+                f"b_master_arrived {answer.b_master_arrived:,},  b_arrived {answer.b_arrived:,}"
+            )
+            self.table.set_rows(answer.members)
+            self.table.select_where(lambda row: row.thread == self.workspace.thread_id)
+            self.show_body()
+        elif trace.clock is Clock.TICKS:
+            self.show_hint(
+                "No team at the cursor", "Move the cursor into a parallel region of several threads."
+            )
+        else:
+            advice = "OMPT does not report them. Open the program's source and press Run."
+            self.show_hint("This trace has no barrier counters", advice)
+
+    def _select(self, row: MemberCounters) -> None:
+        self.workspace.select_thread(row.thread)
+
+
+def _counters(
+    trace: Trace, time: int, barrier: BarrierType, choose: Callable[[list[Team]], Team | None]
+) -> TeamCounters | None:
+    row = row_at(trace, time)
+    team = choose([team for team in teams_at(trace, row).values() if team.size > 1])
+    return team and team_counters(trace, row, team, barrier)
+
+
+def _verdict_colour(row: MemberCounters) -> QColor | None:
+    if row.verdict is Verdict.WAITING:
+        return theme.wash(theme.colours().heat, 0.4)
+    return theme.colours().faulty if row.verdict is Verdict.IMPOSSIBLE else None

@@ -1,0 +1,34 @@
+"""Which team the barrier and counter panels show, when there are several."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+
+from inspector.analysis.teams.outline import Line
+from inspector.analysis.teams.teams import Team
+from inspector.ui.workspace import Workspace
+
+
+class TeamFocus(QObject):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace, parent: QObject) -> None:
+        super().__init__(parent)
+        self._workspace = workspace
+        self._region: int | None = None
+        workspace.thread_changed.connect(self.changed)
+
+    def choose_line(self, line: Line) -> None:
+        self._region = line.region
+        if line.thread is None:
+            self._workspace.select_thread(None)
+        self.changed.emit()
+
+    def chooser(self) -> Callable[[list[Team]], Team | None]:
+        """For any thread. It prefers the selected thread's teams, the one chosen in the tree, and the innermost."""
+        region, thread = self._region, self._workspace.thread_id
+
+        def rank(team: Team) -> tuple[bool, bool, int]:
+            return any(member.thread == thread for member in team.members), team.region == region, team.level
+
+        return lambda teams: max(teams, key=rank, default=None)

@@ -1,0 +1,111 @@
+"""The barriers ranked by time lost, and each thread's wait at the chosen one."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtGui import QColor
+
+from inspector.analysis.teams.imbalance import BarrierCost, barrier_costs
+from inspector.analysis.teams.words import location_of
+from inspector.trace.records import Clock
+from inspector.trace.times import format_time
+from inspector.trace.trace import Trace
+from inspector.ui import theme
+from inspector.ui.threads.panel import Panel
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.view import splitter, stacked
+from inspector.ui.workspace import Workspace
+
+
+class ThreadWait(NamedTuple):
+    thread: int
+    wait: int
+    share: float  # of the longest
+    times_last: int
+
+
+class ImbalancePanel(Panel[list[BarrierCost]]):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, workspace.selected_range_changed)
+        self._chosen = ""
+        self.barriers = DataTable[BarrierCost](
+            "Barriers by time lost",
+            [
+                Column("Barrier", lambda cost: cost.name.removeprefix("the "), stretch=True),
+                Column("Passages", lambda cost: cost.passages, numeric=True),
+                Column(
+                    "Time lost", lambda cost: cost.lost, lambda cost: self._duration(cost.lost), numeric=True
+                ),
+                Column("Straggler", lambda cost: cost.straggler, numeric=True),
+            ],
+            filterable=False,
+        )
+        self.threads = DataTable[ThreadWait](
+            "Waits at the chosen barrier",
+            [
+                Column("Thread", lambda row: row.thread, numeric=True),
+                Column(
+                    "Waited",
+                    lambda row: row.wait,
+                    lambda row: self._duration(row.wait),
+                    numeric=True,
+                    stretch=True,
+                    background=_heat,
+                ),
+                Column("Came last", lambda row: row.times_last, numeric=True),
+            ],
+            filterable=False,
+        )
+        stacked(splitter("imbalance", (self.barriers, 5), (self.threads, 3)), into=self.body)
+        self.barriers.row_selected.connect(self._go_to_worst)
+        self.barriers.row_activated.connect(self._show_source)
+        self.threads.row_selected.connect(self._select_thread)
+
+    def question(self, trace: Trace) -> Callable[[], list[BarrierCost]]:
+        return partial(barrier_costs, trace, self.workspace.selected_range)
+
+    def show_answer(self, trace: Trace, answer: list[BarrierCost]) -> None:
+        if not answer:
+            where = (
+                "in the selected range. Press Escape to clear it"
+                if self.workspace.selected_range
+                else "so far"
+            )
+            self.show_hint("No waits to show", f"No team of several threads has passed a barrier {where}.")
+            return
+        chosen = next((cost for cost in answer if cost.name == self._chosen), answer[0])
+        self.barriers.set_rows(answer)
+        self.barriers.view.fit_columns()
+        self.barriers.select_where(lambda cost: cost is chosen)
+        self._show_threads(chosen)
+        self.show_body()
+
+    def _show_threads(self, cost: BarrierCost) -> None:
+        longest = max(int(cost.waits.max()), 1)
+        waits, times_last = cost.waits.tolist(), cost.times_last.tolist()
+        threads = np.flatnonzero(cost.arrivals).tolist()
+        self.threads.set_rows(
+            [ThreadWait(each, waits[each], waits[each] / longest, times_last[each]) for each in threads]
+        )
+
+    def _duration(self, time: int) -> str:
+        trace = self.workspace.trace
+        return format_time(trace.clock, time) if trace and trace.clock is not Clock.ORDER else "no times"
+
+    def _go_to_worst(self, cost: BarrierCost) -> None:
+        self._chosen = cost.name
+        self._show_threads(cost)
+        self.workspace.reveal_time(cost.worst_time)
+
+    def _show_source(self, cost: BarrierCost) -> None:
+        if self.workspace.trace and (location := location_of(self.workspace.trace, cost.site)):
+            self.workspace.show_source(location)
+
+    def _select_thread(self, row: ThreadWait) -> None:
+        self.workspace.select_thread(row.thread)
+
+
+def _heat(row: ThreadWait) -> QColor:
+    return theme.wash(theme.colours().heat, 0.8 * row.share)

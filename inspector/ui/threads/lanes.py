@@ -1,0 +1,179 @@
+"""The rows of the timeline: a thread's states, one level of its calls, or a counter."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QPainter, QPolygonF
+
+from inspector.analysis.teams.activity import LateJoins, Sampler, describe_stretch, stretch_at
+from inspector.analysis.teams.calls import CallLevel, call_levels, call_span, instants, sites_at
+from inspector.analysis.teams.labels import STATE_NAMES
+from inspector.analysis.teams.words import location_of
+from inspector.ir.names import demangle
+from inspector.model.location import Location
+from inspector.trace.events import State
+from inspector.trace.records import Clock
+from inspector.trace.table import Column
+from inspector.trace.times import format_time
+from inspector.trace.trace import Trace
+from inspector.ui import theme
+from inspector.ui.workspace import Range
+
+_CALL_COLOURS = 8
+_INSTANT_SIZE = 4
+
+
+def palette() -> list[QColor]:
+    """What `Lane.sample` indexes: the states, then the colours of functions."""
+    calls = [theme.wash(theme.series_colour(index), 0.45) for index in range(_CALL_COLOURS)]
+    return [theme.state_colour(state) for state in State] + calls
+
+
+class Lane:
+    thread: int | None = None
+    label = ""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+
+    def sample(self, sampler: Sampler) -> Column:
+        """A colour for each of the sampler's times."""
+        return np.zeros(len(sampler.times), np.uint8)
+
+    def caption(self, time: int) -> str:
+        """To write inside a wide stretch of one colour."""
+        return ""
+
+    def decorate(self, painter: QPainter, area: QRectF, span: Range) -> None:
+        """Draws what the raster cannot show."""
+
+    def tooltip(self, time: int, reach: int) -> str:
+        """`reach` is how far from `time` a thing of no width still counts."""
+        return ""
+
+    def location(self, time: int) -> Location | None:
+        return None
+
+    def _extent(self, start: int, end: int) -> str:
+        clock = self.trace.clock
+        bounds = f"{format_time(clock, start)} to {format_time(clock, end)}"
+        return bounds if clock is Clock.ORDER else f"{format_time(clock, end - start)}, from {bounds}"
+
+
+class StateLane(Lane):
+    thread: int
+
+    def __init__(self, trace: Trace, thread: int, late: LateJoins) -> None:
+        super().__init__(trace)
+        self.thread, self.label, self._late = thread, thread_label(trace, thread), late
+
+    def sample(self, sampler: Sampler) -> Column:
+        return sampler.states(self.thread)
+
+    def caption(self, time: int) -> str:
+        stretch = stretch_at(self.trace, self.thread, time, self._late)
+        if stretch is None:
+            return ""
+        return "idle" if stretch.state is State.IDLE else describe_stretch(self.trace, stretch)[0]
+
+    def tooltip(self, time: int, reach: int) -> str:
+        stretch = stretch_at(self.trace, self.thread, time, self._late)
+        if stretch is None:
+            return f"{self.label}: not begun"
+        lines = [f"{self.label}: {STATE_NAMES[stretch.state]}", describe_stretch(self.trace, stretch)[0]]
+        if stretch.start is not None and stretch.end is not None:
+            lines.append(self._extent(stretch.start, stretch.end))
+        return "\n".join(filter(None, lines))
+
+    def location(self, time: int) -> Location | None:
+        stretch = stretch_at(self.trace, self.thread, time, self._late)
+        sites = [describe_stretch(self.trace, stretch)[1], stretch.cause.site] if stretch else []
+        return location_of(self.trace, *sites)
+
+
+class CallLane(Lane):
+    def __init__(self, trace: Trace, calls: CallLevel, label: str) -> None:
+        super().__init__(trace)
+        self.thread, self.label, self._calls = calls.thread, label, calls
+
+    def sample(self, sampler: Sampler) -> Column:
+        sites = sites_at(self.trace, self._calls, sampler.times)
+        return np.where(sites > 0, len(State) + sites % _CALL_COLOURS, 0).astype(np.uint8)
+
+    def caption(self, time: int) -> str:
+        location = self.location(time)
+        return demangle(location.function) if location else ""
+
+    def decorate(self, painter: QPainter, area: QRectF, span: Range) -> None:
+        painter.setPen(theme.colours().base)
+        painter.setBrush(theme.colours().text)
+        for time in instants(self.trace, self._calls, span)[0].tolist():
+            x, top = area.left() + (time - span[0]) / (span[1] - span[0]) * area.width(), area.top() + 1
+            corners = [(x, top + 2 * _INSTANT_SIZE), (x - _INSTANT_SIZE, top), (x + _INSTANT_SIZE, top)]
+            painter.drawPolygon(QPolygonF([QPointF(*corner) for corner in corners]))
+
+    def tooltip(self, time: int, reach: int) -> str:
+        times, sites = instants(self.trace, self._calls, (time - reach, time + reach))
+        if len(times):
+            name = demangle(self.trace.sites[sites[0]].location.function)
+            return f"{name}\nat {format_time(self.trace.clock, int(times[0]))}"
+        name = self.caption(time)
+        span = name and call_span(self.trace, self._calls, time)
+        return f"{name}\n{self._extent(*span)}" if span else name
+
+    def location(self, time: int) -> Location | None:
+        site = int(sites_at(self.trace, self._calls, np.array([time]))[0])
+        return self.trace.sites[site].location if site else None
+
+
+class CounterLane(Lane):
+    def __init__(self, trace: Trace, name: str) -> None:
+        super().__init__(trace)
+        self.label, self._series = name, trace.counters[name]
+        finite = self._series["value"][np.isfinite(self._series["value"])]
+        self._low, self._high = float(finite.min(initial=0)), float(finite.max(initial=0))
+
+    def decorate(self, painter: QPainter, area: QRectF, span: Range) -> None:
+        values = self._values(np.linspace(*span, max(int(area.width()), 1)).astype(np.int64))
+        shares = np.nan_to_num((values - self._low) / (self._high - self._low or 1)).clip(0, 1)
+        heights = np.round(shares * (area.height() - 2))
+        starts = np.flatnonzero(np.diff(heights, prepend=-1))
+        colour = theme.series_colour(2)
+        for x, width in zip(starts.tolist(), np.diff(starts, append=len(heights)).tolist(), strict=True):
+            painter.fillRect(
+                QRectF(area.left() + x, area.bottom() - 1 - heights[x], width, heights[x]), colour
+            )
+
+    def tooltip(self, time: int, reach: int) -> str:
+        value = self._values(np.array([time]))[0]
+        return "" if np.isnan(value) else f"{self.label}: {value:,.10g}"
+
+    def _values(self, times: Column) -> Column:
+        rows = np.searchsorted(self._series["time"], times, side="right") - 1
+        return np.where(rows >= 0, self._series["value"][rows], np.nan)
+
+
+def thread_label(trace: Trace, thread: int) -> str:
+    """Findings name threads by id, so a thread that has runtime events is labelled with it."""
+    return f"Thread {thread}" if len(trace.tracks[thread].events) else trace.threads[thread].name
+
+
+def state_lanes(trace: Trace) -> list[Lane]:
+    """What can be drawn at once, with no index."""
+    return [
+        StateLane(trace, thread, {})
+        for thread in range(len(trace.threads))
+        if len(trace.tracks[thread].events)
+    ]
+
+
+def all_lanes(trace: Trace, late: LateJoins, with_calls: bool) -> list[Lane]:
+    """A thread with no runtime events always shows its calls."""
+    lanes: list[Lane] = []
+    for thread in range(len(trace.threads)):
+        has_states = len(trace.tracks[thread].events) > 0
+        own: list[Lane] = [StateLane(trace, thread, late)] if has_states else []
+        if with_calls or not len(trace.events) or trace.threads[thread].lane:
+            for calls in call_levels(trace, thread):
+                own.append(CallLane(trace, calls, "" if own else thread_label(trace, thread)))
+        lanes += own
+    return lanes + [CounterLane(trace, name) for name, series in trace.counters.items() if len(series)]

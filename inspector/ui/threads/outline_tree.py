@@ -1,0 +1,94 @@
+"""A tree of the debugger's lines, which keeps its shape as time moves."""
+
+from functools import cache
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+
+from inspector.analysis.teams.outline import Line
+from inspector.ui import theme
+from inspector.ui.widgets.table import WIDEST_COLUMN, prepare_item_view
+from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.workspace import Workspace
+
+
+class _Item(QTreeWidgetItem):
+    line = Line(())
+
+
+class OutlineTree(QTreeWidget):
+    """Choosing a line selects its thread, and activating it shows its source."""
+
+    line_chosen = Signal(object)
+
+    def __init__(self, workspace: Workspace, name: str, headings: list[str]) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._dark = theme.colours().dark
+        prepare_item_view(self, name)
+        self.setHeaderLabels(headings)
+        self.setUniformRowHeights(True)
+        self.setIndentation(14)
+        self.setExpandsOnDoubleClick(False)
+        self.currentItemChanged.connect(self._note_current)
+        self.itemActivated.connect(self._note_activated)
+
+    def set_lines(self, lines: list[Line]) -> None:
+        """Changes only what differs, so that the selection, the folding and the scrolling stay."""
+        with QSignalBlocker(self):
+            if self._dark != theme.colours().dark:
+                self._dark = theme.colours().dark
+                self.clear()
+            added: list[QTreeWidgetItem] = []
+            pending = [(self.invisibleRootItem(), lines)]
+            while pending:
+                parent, children = pending.pop()
+                kept = parent.childCount()
+                for surplus in range(kept - 1, len(children) - 1, -1):
+                    parent.takeChild(surplus)
+                parent.addChildren([_Item() for _ in children[kept:]])
+                added += [parent] * (bool(children) and not kept)
+                for number, line in enumerate(children):
+                    item = parent.child(number)
+                    assert isinstance(item, _Item)
+                    if line.children or item.line.children:
+                        pending.append((item, line.children))
+                    _fill(item, line)
+            for item in added:
+                item.setExpanded(True)
+        for column in range(self.columnCount() - 1):
+            wanted = min(self.sizeHintForColumn(column) + 12, WIDEST_COLUMN)
+            self.setColumnWidth(column, max(wanted, self.columnWidth(column)))
+
+    def _note_current(self, item: QTreeWidgetItem | None) -> None:
+        if isinstance(item, _Item):
+            self.line_chosen.emit(item.line)
+            if item.line.thread is not None:
+                self._workspace.select_thread(item.line.thread)
+
+    def _note_activated(self, item: QTreeWidgetItem) -> None:
+        if isinstance(item, _Item) and item.line.location:
+            self._workspace.show_source(item.line.location)
+
+
+def _fill(item: _Item, line: Line) -> None:
+    old, item.line = item.line, line
+    for column, text in enumerate(line.cells):
+        if old.cells[column : column + 1] != (text,):
+            item.setText(column, text)
+            item.setToolTip(column, plain_tooltip(text))
+        if old.past != line.past:
+            item.setData(column, Qt.ItemDataRole.ForegroundRole, theme.colours().muted if line.past else None)
+    if old.state != line.state:
+        icon = None if line.state is None else _swatch(theme.state_colour(line.state).rgb())
+        item.setData(0, Qt.ItemDataRole.DecorationRole, icon)
+
+
+@cache
+def _swatch(rgb: int) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.fillRect(6, 6, 20, 20, QColor(rgb))
+    return QIcon(pixmap)

@@ -1,0 +1,74 @@
+"""The panels that are one tree each: teams, call stacks and tasks."""
+
+from collections.abc import Callable
+from functools import partial
+
+from inspector.analysis.teams.merged_stacks import merged_stacks
+from inspector.analysis.teams.moment import moment_at
+from inspector.analysis.teams.outline import Line, stack_outline, task_outline, team_outline
+from inspector.analysis.teams.tasks import tasks_at
+from inspector.analysis.teams.teams import last_team_at_barrier
+from inspector.trace.trace import Trace
+from inspector.ui.threads.outline_tree import OutlineTree
+from inspector.ui.threads.panel import Panel
+from inspector.ui.widgets.view import stacked
+from inspector.ui.workspace import Workspace
+
+
+class OutlinePanel(Panel[list[Line]]):
+    def __init__(
+        self,
+        workspace: Workspace,
+        tree: OutlineTree,
+        lines_at: Callable[[Trace, int], list[Line]],
+        empty: tuple[str, str],
+    ) -> None:
+        super().__init__(workspace, workspace.time_changed)
+        self.tree, self._lines_at, self._empty = tree, lines_at, empty
+        stacked(tree, into=self.body)
+
+    def question(self, trace: Trace) -> Callable[[], list[Line]]:
+        return partial(self._lines_at, trace, self.workspace.time)
+
+    def show_answer(self, trace: Trace, answer: list[Line]) -> None:
+        if answer:
+            self.show_body()
+        else:
+            self.show_hint(*self._empty)
+        self.tree.set_lines(answer)
+
+
+def teams_panel(workspace: Workspace) -> OutlinePanel:
+    tree = OutlineTree(workspace, "Teams", ["Team or thread", "State", "Details"])
+    return OutlinePanel(workspace, tree, _teams, ("", ""))
+
+
+def stacks_panel(workspace: Workspace) -> OutlinePanel:
+    tree = OutlineTree(workspace, "Merged call stacks", ["Function, outermost first", "Line"])
+    advice = (
+        "Move the cursor to where threads run. A recording has call stacks "
+        "only if the program was built with -finstrument-functions."
+    )
+    return OutlinePanel(workspace, tree, _stacks, ("No call stacks at the cursor", advice))
+
+
+def tasks_panel(workspace: Workspace) -> OutlinePanel:
+    tree = OutlineTree(workspace, "Tasks", ["Task", "State", "Created at"])
+    return OutlinePanel(
+        workspace, tree, _tasks, ("No tasks at the cursor", "Move the cursor into a parallel region.")
+    )
+
+
+def _teams(trace: Trace, time: int) -> list[Line]:
+    moment = moment_at(trace, time)
+    return team_outline(
+        trace, moment, last_team_at_barrier(trace, moment.row) if len(moment.teams) == 1 else None
+    )
+
+
+def _stacks(trace: Trace, time: int) -> list[Line]:
+    return stack_outline(merged_stacks(trace, moment_at(trace, time)))
+
+
+def _tasks(trace: Trace, time: int) -> list[Line]:
+    return task_outline(trace, tasks_at(trace, moment_at(trace, time)))

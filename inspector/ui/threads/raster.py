@@ -1,0 +1,73 @@
+"""Draws lanes by sampling them, so that a frame costs the same however many events it covers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
+
+from inspector.analysis.teams.activity import LateJoins, Sampler
+from inspector.trace.table import Column
+from inspector.ui import theme
+from inspector.ui.threads.lanes import Lane, palette
+from inspector.ui.workspace import Range
+
+SAMPLES_PER_FRAME = 110_000
+MOST_SAMPLES_PER_PIXEL = 8
+NARROWEST_CAPTION = 44
+MOST_CAPTIONS = 160
+
+
+def paint_lanes(painter: QPainter, area: QRectF, lanes: Sequence[Lane], span: Range, late: LateJoins) -> None:
+    """Where a pixel covers several states, it shows their shares stacked."""
+    height, colours = area.height() / len(lanes), palette()
+    columns = max(
+        min(int(area.width() * painter.device().devicePixelRatioF()), SAMPLES_PER_FRAME // len(lanes)), 1
+    )
+    depth = max(min(SAMPLES_PER_FRAME // (len(lanes) * columns), MOST_SAMPLES_PER_PIXEL, int(height) // 2), 1)
+    sampler = Sampler(lanes[0].trace, _sample_times(span, columns * depth), late)
+    samples = np.stack([lane.sample(sampler) for lane in lanes]).reshape(len(lanes), columns, depth)
+    samples.sort()
+    pixels = np.ascontiguousarray(samples[:, :, ::-1].transpose(0, 2, 1))
+    image = QImage(pixels.data, columns, len(lanes) * depth, columns, QImage.Format.Format_Indexed8)
+    image.setColorTable([colour.rgb() for colour in colours])
+    painter.drawImage(area, image)
+
+    gap = 0 if height < 5 else 1 if height < 16 else 3
+    with_captions = height - gap >= painter.fontMetrics().height() - 2
+    for number, lane in enumerate(lanes):
+        row = QRectF(area.left(), area.top() + number * height, area.width(), height - gap)
+        if gap:
+            painter.fillRect(QRectF(row.left(), row.bottom(), row.width(), gap), theme.colours().base)
+        if with_captions:
+            _paint_captions(painter, row, lane, samples[number], span, MOST_CAPTIONS // len(lanes) + 1)
+        lane.decorate(painter, row, span)
+
+
+def _sample_times(span: Range, count: int) -> Column:
+    """Jitter keeps a periodic program from beating against the grid. It is tied to time, not to the view."""
+    step = (span[1] - span[0]) / count
+    cells = np.arange(count) + int(span[0] / step)
+    jitter = cells * 0.6180339887 % 1
+    return ((cells + jitter) * step).astype(np.int64).clip(span[0], span[1] - 1)
+
+
+def _paint_captions(
+    painter: QPainter, row: QRectF, lane: Lane, samples: Column, span: Range, most: int
+) -> None:
+    plain = np.where(samples[:, 0] == samples[:, -1], samples[:, 0], 0)
+    starts = np.flatnonzero(np.diff(plain, prepend=plain[0] + 1))
+    lengths, scale = np.diff(starts, append=len(plain)), row.width() / len(plain)
+    wide = np.flatnonzero((lengths * scale >= NARROWEST_CAPTION) & (plain[starts] > 0))
+    if not len(wide):
+        return
+    inks = [theme.text_on(colour) for colour in palette()]
+    for run in wide[np.argsort(-lengths[wide])][: 2 * most]:
+        middle = (starts[run] + lengths[run] / 2) / len(plain)
+        if text := lane.caption(span[0] + int(middle * (span[1] - span[0]))):
+            box = QRectF(
+                row.left() + starts[run] * scale + 5, row.top(), lengths[run] * scale - 8, row.height()
+            )
+            painter.setPen(inks[plain[starts[run]]])
+            text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
+            painter.drawText(box, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)

@@ -1,0 +1,245 @@
+"""One row for each thread, against time."""
+
+from itertools import pairwise
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+
+from inspector.analysis.teams.activity import LateJoins
+from inspector.model.finding import Evidence
+from inspector.ui import theme
+from inspector.ui.threads.lanes import Lane, StateLane
+from inspector.ui.threads.raster import paint_lanes
+from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.time_axis import TimeNavigation
+from inspector.ui.workspace import Workspace
+
+TALLEST_ROW, LOWEST_ROW = 40, 2
+WIDEST_GUTTER = 180
+TOP_MARGIN, RIGHT_MARGIN = 4, 12
+MARK_RADIUS = 8
+
+
+class Timeline(QAbstractScrollArea):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.lanes: list[Lane] = []
+        self._workspace = workspace
+        self._late: LateJoins = {}
+        self._squeeze = True
+        self._gutter = 0
+        self._picture: tuple[object, QPixmap] | None = None
+        self.setAccessibleName("Timeline of threads")
+        self.setAccessibleDescription("Up and Down choose a thread, Enter shows its source at the cursor.")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFont(theme.small_font())
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.viewport().setMouseTracking(True)
+        self.navigation = TimeNavigation(self, workspace, self.plot_area)
+        workspace.thread_changed.connect(self._reveal_thread)
+        workspace.finding_changed.connect(self._repaint)
+
+    def set_lanes(self, lanes: list[Lane], late: LateJoins) -> None:
+        self.lanes, self._late, self._picture = lanes, late, None
+        longest = max((lane.label for lane in lanes), key=len, default="")
+        self._gutter = min(self.fontMetrics().horizontalAdvance(longest) + 3 * theme.MARGIN, WIDEST_GUTTER)
+        self._arrange()
+
+    def set_squeezed(self, squeeze: bool) -> None:
+        """Whether rows may become too low for text, so that more of them fit."""
+        self._squeeze = squeeze
+        self._arrange()
+        self._reveal_thread()
+
+    def margins(self) -> tuple[float, float]:
+        return self._gutter, self.width() - self.plot_area().right()
+
+    def plot_area(self) -> QRectF:
+        size = self.viewport().size()
+        return QRectF(self._gutter, 0, max(size.width() - self._gutter - RIGHT_MARGIN, 1), size.height())
+
+    def row_area(self, number: int) -> QRectF:
+        """Of a lane, from the gutter to the right edge. It may be scrolled out of sight."""
+        height = self._row_height()
+        top = TOP_MARGIN + (number - self.verticalScrollBar().value()) * height
+        return QRectF(0, top, self.viewport().width(), height)
+
+    def evidence_marks(self) -> list[tuple[QPointF, Evidence]]:
+        """Where the selected finding's moments are drawn, in order."""
+        finding, rows = self._workspace.finding, self._first_rows()
+        return [
+            (QPointF(self.navigation.x_of(each.time), self.row_area(rows[each.thread]).center().y()), each)
+            for each in (finding.evidence if finding else ())
+            if each.time is not None and each.thread in rows
+        ]
+
+    def tooltip_at(self, point: QPointF) -> str:
+        near = [
+            each.text
+            for centre, each in self.evidence_marks()
+            if (centre - point).manhattanLength() < 2 * MARK_RADIUS
+        ]
+        lane = self._lane_at(point)
+        if near or lane is None:
+            return "\n".join(near)
+        if point.x() < self._gutter:
+            return lane.label if lane.thread is None else lane.trace.threads[lane.thread].name
+        time = self.navigation.time_at(point.x())
+        return lane.tooltip(time, self.navigation.time_at(point.x() + 4) - time)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        key = (
+            self._workspace.visible_range,
+            self.viewport().size(),
+            self._shown(),
+            self._row_height(),
+            theme.colours().dark,
+        )
+        if self._picture is None or self._picture[0] != key:
+            self._picture = key, self._draw_picture()
+        with QPainter(self.viewport()) as painter:
+            painter.drawPixmap(0, 0, self._picture[1])
+            self._paint_selected_thread(painter)
+            self.navigation.paint_overlay(painter)
+            self._paint_evidence(painter)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        return event.type() == QEvent.Type.ToolTip or super().viewportEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        QToolTip.showText(
+            event.globalPosition().toPoint(), plain_tooltip(self.tooltip_at(event.position())), self
+        )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        lane = self._lane_at(event.position())
+        if lane and event.button() == Qt.MouseButton.LeftButton:
+            self._workspace.select_thread(lane.thread)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self._show_source(self._lane_at(event.position()), self.navigation.time_at(event.position().x()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        rows, thread = self._first_rows(), self._workspace.thread_id
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and rows:
+            threads = list(rows)
+            position = (
+                threads.index(thread) + (1 if event.key() == Qt.Key.Key_Down else -1) if thread in rows else 0
+            )
+            self._workspace.select_thread(threads[min(max(position, 0), len(threads) - 1)])
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and thread in rows:
+            self._show_source(self.lanes[rows[thread]], self._workspace.time)
+        else:
+            super().keyPressEvent(event)
+
+    def _draw_picture(self) -> QPixmap:
+        picture = QPixmap(self.viewport().size() * self.devicePixelRatioF())
+        picture.setDevicePixelRatio(self.devicePixelRatioF())
+        picture.fill(theme.colours().base)
+        if shown := self._shown():
+            with QPainter(picture) as painter:
+                painter.setFont(self.font())
+                area = self.plot_area()
+                area.setTop(TOP_MARGIN)
+                area.setHeight(len(shown) * self._row_height())
+                paint_lanes(
+                    painter,
+                    area,
+                    self.lanes[shown.start : shown.stop],
+                    self._workspace.visible_range,
+                    self._late,
+                )
+                self._paint_labels(painter, shown)
+        return picture
+
+    def _paint_labels(self, painter: QPainter, shown: range) -> None:
+        """Low rows have room for only some of theirs."""
+        line = self.fontMetrics().height()
+        every = 1 << ((line - 2) // self._row_height()).bit_length()
+        painter.setPen(theme.colours().text)
+        for number in shown:
+            if number % every == 0:
+                row, width = self.row_area(number), self._gutter - 2 * theme.MARGIN
+                box = QRectF(theme.MARGIN, max(row.center().y() - 1 - line / 2, 0), width, line)
+                text = self.fontMetrics().elidedText(
+                    self.lanes[number].label, Qt.TextElideMode.ElideMiddle, width
+                )
+                painter.drawText(box, Qt.TextFlag.TextSingleLine, text)
+
+    def _paint_selected_thread(self, painter: QPainter) -> None:
+        for number in self._shown():
+            if (
+                self._workspace.thread_id is not None
+                and self.lanes[number].thread == self._workspace.thread_id
+            ):
+                row, tint = self.row_area(number), theme.colours().accent.toRgb()
+                painter.fillRect(QRectF(0, row.top(), 3, max(row.height() - 1, 3)), tint)
+                tint.setAlpha(45)
+                painter.fillRect(QRectF(0, row.top(), self._gutter, row.height() - 1), tint)
+
+    def _paint_evidence(self, painter: QPainter) -> None:
+        finding, centres = self._workspace.finding, [centre for centre, _ in self.evidence_marks()]
+        if finding is None or not centres:
+            return
+        colours = theme.colours()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setClipRect(self.plot_area().adjusted(-MARK_RADIUS, 0, RIGHT_MARGIN, 0))
+        if len(centres) == 2:
+            painter.setPen(QPen(colours.text, 1.5))
+            painter.drawLine(*centres)
+        for previous, centre in pairwise(centres):  # so that one mark does not hide another
+            if centre.y() == previous.y() and abs(centre.x() - previous.x()) < MARK_RADIUS:
+                centre.setX(previous.x() + (-1.5 if centre.x() < previous.x() else 1.5) * MARK_RADIUS)
+        painter.setFont(theme.heading_font(0.8))
+        painter.setBrush(colours.text)
+        painter.setPen(QPen(colours.base, 1.5))
+        for number, centre in enumerate(centres, 1):
+            box = QRectF(centre.x() - MARK_RADIUS, centre.y() - MARK_RADIUS, 2 * MARK_RADIUS, 2 * MARK_RADIUS)
+            painter.drawEllipse(box)
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(number))
+
+    def _row_height(self) -> int:
+        readable = self.fontMetrics().height() + 4
+        if not all(isinstance(lane, StateLane) for lane in self.lanes[-1:]):
+            return readable
+        fitting = (self.viewport().height() - TOP_MARGIN) // max(len(self.lanes), 1)
+        return min(max(fitting, LOWEST_ROW if self._squeeze else readable), TALLEST_ROW)
+
+    def _shown(self) -> range:
+        first = self.verticalScrollBar().value()
+        return range(first, min(first + self.viewport().height() // self._row_height() + 1, len(self.lanes)))
+
+    def _first_rows(self) -> dict[int, int]:
+        rows: dict[int, int] = {}
+        for number, lane in enumerate(self.lanes):
+            if lane.thread is not None:
+                rows.setdefault(lane.thread, number)
+        return rows
+
+    def _lane_at(self, point: QPointF) -> Lane | None:
+        number = self.verticalScrollBar().value() + int((point.y() - TOP_MARGIN) // self._row_height())
+        return self.lanes[number] if number in self._shown() else None
+
+    def _arrange(self) -> None:
+        fitting = max((self.viewport().height() - TOP_MARGIN) // self._row_height(), 1)
+        self.verticalScrollBar().setRange(0, max(len(self.lanes) - fitting, 0))
+        self.verticalScrollBar().setPageStep(fitting)
+        self._repaint()
+
+    def _reveal_thread(self) -> None:
+        bar, thread = self.verticalScrollBar(), self._workspace.thread_id
+        row = None if thread is None else self._first_rows().get(thread)
+        if row is not None and not 0 <= row - bar.value() < bar.pageStep():
+            bar.setValue(row - bar.pageStep() // 2)
+        self._repaint()
+
+    def _show_source(self, lane: Lane | None, time: int) -> None:
+        if location := lane and lane.location(time):
+            self._workspace.show_source(location)
+
+    def _repaint(self) -> None:
+        self.viewport().update()

@@ -1,0 +1,138 @@
+"""The timeline with its ruler, legend and stepping controls."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QKeySequence, QPainter, QPaintEvent, QShortcut
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QToolButton, QWidget
+
+from inspector.analysis.teams.activity import LateJoins, late_joins, neighbouring_time
+from inspector.analysis.teams.columns import Rows
+from inspector.analysis.teams.index import TEAM_BARRIERS, of_kind
+from inspector.analysis.teams.labels import STATE_NAMES
+from inspector.trace.events import Kind, State
+from inspector.trace.records import Clock
+from inspector.trace.table import Column
+from inspector.trace.trace import Trace
+from inspector.ui import theme
+from inspector.ui.threads.lanes import Lane, all_lanes, state_lanes
+from inspector.ui.threads.panel import Panel
+from inspector.ui.threads.timeline import Timeline
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.time_axis import TimeRuler
+from inspector.ui.widgets.view import control_bar, stacked
+from inspector.ui.workspace import Workspace
+
+_SHORT_NAMES = {
+    State.WORKING: "working",
+    State.BARRIER: "barrier",
+    State.LOCK: "lock",
+    State.TASK_WAIT: "tasks",
+    State.BLOCKED: "blocked",
+    State.IDLE: "idle",
+}
+_SWATCH = 11
+
+
+class Legend(QWidget):
+    """Uses short names when it is short of room."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFont(theme.small_font())
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.setAccessibleName("Legend: " + ", ".join(STATE_NAMES[state] for state in _SHORT_NAMES))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        full = sum(self._width_of(STATE_NAMES[state]) for state in _SHORT_NAMES) <= self.width()
+        x = 0
+        with QPainter(self) as painter:
+            painter.setPen(theme.colours().text)
+            for state, short in _SHORT_NAMES.items():
+                name = STATE_NAMES[state] if full else short
+                painter.fillRect(
+                    x, (self.height() - _SWATCH) // 2, _SWATCH, _SWATCH, theme.state_colour(state)
+                )
+                box = QRectF(x + _SWATCH + 5, 0, self.width(), self.height())
+                painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, name)
+                x += self._width_of(name)
+
+    def _width_of(self, name: str) -> int:
+        return _SWATCH + self.fontMetrics().horizontalAdvance(name) + 17
+
+
+class TimelinePanel(Panel[tuple[list[Lane], LateJoins]]):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.timeline = Timeline(workspace)
+        self.ruler = TimeRuler(workspace, self.timeline.margins)
+        self.legend = Legend()
+        self.order_note = plain_label("Order only: this file has no times", muted=True)
+        self.calls = QCheckBox("Calls", toolTip="Show each thread's calls under it")
+        self.squeeze = QCheckBox("Fit", checked=True, toolTip="Make rows low enough for many threads to fit")
+        self.previous_arrival = self._stepper(
+            Qt.ArrowType.LeftArrow, "Previous arrival at a barrier", "[", False
+        )
+        self.next_arrival = self._stepper(Qt.ArrowType.RightArrow, "Next arrival at a barrier", "]", True)
+        self._drawn: Trace | None = None
+        self._bar = control_bar(
+            self.legend, self.order_note, self.calls, self.squeeze, self.previous_arrival, self.next_arrival
+        )
+        stacked(self._bar, self.ruler, self.timeline, into=self.body)
+        for key, forward in ((",", False), (".", True)):
+            shortcut = QShortcut(QKeySequence(key), self.timeline, context=Qt.ShortcutContext.WidgetShortcut)
+            shortcut.activated.connect(partial(self._step, forward, self._of_selected_thread))
+        self.calls.toggled.connect(self.ask)
+        self.squeeze.toggled.connect(self.timeline.set_squeezed)
+        self.timeline.verticalScrollBar().rangeChanged.connect(self._repaint_ruler)
+        workspace.trace_changed.connect(self._forget_trace)
+
+    def question(self, trace: Trace) -> Callable[[], tuple[list[Lane], LateJoins]]:
+        if trace is not self._drawn:  # the first picture does not wait for any index
+            self.show_answer(trace, (state_lanes(trace), {}))
+        with_calls = self.calls.isChecked()
+
+        def work() -> tuple[list[Lane], LateJoins]:
+            late = {} if trace.clock is Clock.TICKS else late_joins(trace)
+            return all_lanes(trace, late, with_calls), late
+
+        return work
+
+    def show_answer(self, trace: Trace, answer: tuple[list[Lane], LateJoins]) -> None:
+        self._drawn = trace
+        self.timeline.set_lanes(*answer)
+        self.order_note.setVisible(trace.clock is Clock.ORDER)
+        self.calls.setVisible(any(len(track.stack) for track in trace.tracks))
+        self._bar.setVisible(len(trace.events) > 0)
+        self._repaint_ruler()
+        self.show_body()
+
+    def _stepper(self, arrow: Qt.ArrowType, purpose: str, key: str, forward: bool) -> QToolButton:
+        button = QToolButton(autoRaise=True, arrowType=arrow, toolTip=f"{purpose} ({key})")
+        button.setAccessibleName(purpose)
+        button.clicked.connect(partial(self._step, forward, of_kind(Kind.SYNC_BEGIN, TEAM_BARRIERS)))
+        QShortcut(
+            QKeySequence(key), self, button.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut
+        )
+        return button
+
+    def _of_selected_thread(self, rows: Rows) -> Column:
+        thread = self.workspace.thread_id
+        return rows["kind"] > 0 if thread is None else rows["thread"] == thread
+
+    def _step(self, forward: bool, chosen: Callable[[Rows], Column], _checked: bool = False) -> None:
+        trace = self.workspace.trace
+        time = trace and neighbouring_time(trace, self.workspace.time, forward, chosen)
+        if time is not None:
+            self.workspace.reveal_time(time)
+
+    def _forget_trace(self) -> None:
+        self._drawn = None
+        self.timeline.set_lanes([], {})
+
+    def _repaint_ruler(self) -> None:
+        self.ruler.update()

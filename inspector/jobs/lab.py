@@ -13,6 +13,7 @@ from inspector.ir.module import Module, parse
 from inspector.ir.names import demangle
 from inspector.ir.retarget import retarget
 from inspector.jobs.units import build_unit
+from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError
 from inspector.model.options import S390X, BuildOptions, Fault
@@ -55,19 +56,27 @@ class Lab:
         self._rebuilt: dict[tuple[str, bool], Unit | None] = {}
         self._read: dict[int, Compiled] = {}  # by the identity of the unit
 
+    def first_function(self, progress: Progress) -> str:
+        """`main`, if there is one."""
+        units = [unit for unit in self._build.units if unit.stages or unit.language is not Language.BINARY]
+        names = [name for unit in units or self._build.units for name in self.names(unit, progress)]
+        if not names:
+            raise InputError("no function is defined here")
+        return "main" if "main" in names else names[0]
+
     def unit_of(self, name: str, progress: Progress) -> Unit:
         for unit in self._build.units:
-            if unit.stages or is_s390x(unit.triple):
-                defined = name in self.names(unit, progress)
-            else:
-                defined = f"\n{name}:" in (unit.assembly or "")
-            if defined:
+            if (unit.stages or is_s390x(unit.triple) or unit.assembly) and name in self.names(unit, progress):
                 return unit
+        if all(not unit.stages and not is_s390x(unit.triple) for unit in self._build.units):
+            return self._build.units[0]  # which will say what it is
         raise InputError(f"{demangle(name)} has no SystemZ code here: it is inlined, or defined elsewhere")
 
     def names(self, unit: Unit, progress: Progress) -> list[str]:
         if unit.stages:
             return [function.name for function in parse(unit.stages[-1].ir).functions]
+        if unit.assembly and not is_s390x(unit.triple):
+            return sorted(defined_functions(unit.assembly))
         return list(self._whole(unit, progress).named)
 
     def instrumented(self, unit: Unit, names: Sequence[str] | None, progress: Progress) -> Compiled:

@@ -72,8 +72,9 @@ def prologues(
     return result
 
 
-def compare_function(lab: Lab, name: str, progress: Progress = no_progress) -> Comparison:
-    """Compiles that function alone, so the time does not grow with its module."""
+def compare_function(lab: Lab, name: str | None, progress: Progress = no_progress) -> Comparison:
+    """Compiles that function alone, so the time does not grow with its module. None takes `main`."""
+    name = name or lab.first_function(progress)
     compiled, plain = _both(lab, lab.unit_of(name, progress), [name], True, progress)
     if name not in compiled.named:
         raise _refusal(Refusal(name, compiled.refused.get(name, "the back end emits no code for it")))

@@ -1,4 +1,4 @@
-"""An emulated CPU with one function loaded, as a caller would leave it, and with values that are easy to tell apart."""
+"""An emulated CPU about to enter one function, holding values that are easy to tell apart."""
 
 from collections.abc import Sequence
 

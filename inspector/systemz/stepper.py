@@ -1,4 +1,4 @@
-"""Executes a function one real instruction at a time, and keeps every state, so that a reader can also go back."""
+"""Executes a function one real instruction at a time, and keeps every state for going back."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from inspector.systemz import abi
 from inspector.systemz.bench import CALLER, CLOBBERED, ENTRY_STACK_POINTER, Bench
-from inspector.systemz.code import Function
+from inspector.systemz.code import Code, Function, by_name
 from inspector.systemz.instructions import Flow
 from inspector.systemz.prologue import Slot, frame_slots
 from inspector.systemz.roles import Role
@@ -48,6 +48,10 @@ def walk(function: Function, arguments: Sequence[int] = abi.SAMPLE_ARGUMENTS) ->
     }
     meanings = {value: meaning for value in values if (meaning := stepper.bench.meaning(value))}
     return Walk(stepper.steps, frame_slots(function, stepper.watched), meanings)
+
+
+def walk_named(code: Code, name: str, arguments: Sequence[int]) -> Walk:
+    return walk(by_name(code.functions())[name], arguments)
 
 
 class _Stepper:

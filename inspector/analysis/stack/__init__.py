@@ -1,0 +1,1 @@
+"""How deep each thread's stack went, why, and what size is safe."""

@@ -1,0 +1,1 @@
+"""The Prologue tab: the SystemZ lab."""

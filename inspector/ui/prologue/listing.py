@@ -1,0 +1,124 @@
+"""Tables of instructions, each with its purpose."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRect
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+
+from inspector.systemz.prologue import Line, Prologue
+from inspector.systemz.roles import Role
+from inspector.toolchain.targets import S390X_TRIPLE
+from inspector.ui import theme
+from inspector.ui.code.colouring import coloured_runs
+from inspector.ui.code.lexers import assembly_lexer
+from inspector.ui.prologue.colours import role_colour
+from inspector.ui.widgets.table import Column, DataTable, Index
+
+_STRIPE = 4
+_INDENT = 12
+_MOST_LINES = 300  # a function may have an epilogue at each of very many exits
+
+
+class Row(NamedTuple):
+    text: str
+    purpose: str = ""
+    role: Role | None = None
+    offset: int | None = None  # None unless it is an instruction
+    is_heading: bool = False
+    faulty: bool = False
+
+
+class Listing(DataTable[Row]):
+    def __init__(self, name: str) -> None:
+        columns: list[Column[Row]] = [
+            Column("Instruction", lambda row: row.text, code=True, background=_background, tooltip=_tooltip),
+            Column(
+                "Purpose", lambda row: row.purpose, stretch=True, background=_background, tooltip=_tooltip
+            ),
+        ]
+        super().__init__(name, columns, filterable=False)
+        self.view.setSortingEnabled(False)  # the order is the meaning
+        self.view.setAlternatingRowColors(False)
+        self.view.setItemDelegateForColumn(0, _InstructionDelegate(self))
+
+    def show_rows(self, rows: list[Row]) -> None:
+        self.set_rows(rows)
+        longest = max((len(row.text) for row in rows), default=0)
+        width = QFontMetricsF(theme.code_font()).horizontalAdvance("0") * min(longest, 36)
+        self.view.setColumnWidth(0, int(width) + 2 * _INDENT)
+
+
+def prologue_rows(function: Prologue, faulty: bool = False) -> list[Row]:
+    """With a heading wherever the mcount sequence, the prologue or an epilogue begins."""
+    rows = list(_rows(function.prologue, "Prologue", 0, faulty))
+    if not rows:
+        rows = [Row("Prologue", "None: this function needs no frame and saves nothing", is_heading=True)]
+    return [*rows, *_rows(function.epilogue, "Epilogue", None, False)]
+
+
+def _rows(lines: list[Line], title: str, end: int | None, faulty: bool) -> Iterator[Row]:
+    section = ""
+    for line in lines[:_MOST_LINES]:
+        if section != (heading := "mcount sequence" if line.role.is_mcount else title):
+            yield Row(section := heading, is_heading=True, role=line.role if line.role.is_mcount else None)
+        if end is not None and line.offset > end:
+            yield Row("\N{VERTICAL ELLIPSIS}", f"{line.offset - end:,} bytes of other code")
+        yield Row(
+            line.text,
+            line.explanation,
+            line.role,
+            line.offset,
+            faulty=faulty and line.role.is_instrumentation,
+        )
+        end = line.offset + line.size
+    if len(lines) > _MOST_LINES:
+        yield Row("\N{VERTICAL ELLIPSIS}", f"{len(lines) - _MOST_LINES:,} more instructions")
+
+
+def _background(row: Row) -> QColor | None:
+    colours = theme.colours()
+    if row.faulty:
+        return colours.faulty
+    if row.role and row.role.is_instrumentation:
+        return colours.inserted
+    return colours.window if row.is_heading else None
+
+
+def _tooltip(row: Row) -> str:
+    place = "" if row.offset is None else f"+{row.offset}: "
+    return "\n".join(filter(None, (place + row.text, row.role, row.purpose)))
+
+
+class _InstructionDelegate(QStyledItemDelegate):
+    def __init__(self, listing: Listing) -> None:
+        super().__init__(listing)
+        self._model = listing.model
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.text = ""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        row, area, colours = self._model.shown[index.row()], option.rect, theme.colours()
+        painter.save()
+        painter.setClipRect(area)
+        if row.role:
+            painter.fillRect(QRect(area.left(), area.top(), _STRIPE, area.height()), role_colour(row.role))
+        painter.setFont(theme.heading_font() if row.is_heading else theme.code_font())
+        metrics = QFontMetricsF(painter.font())
+        baseline = area.center().y() + 1 + (metrics.ascent() - metrics.descent()) / 2
+        pens = [colours.muted if row.offset is None and not row.is_heading else colours.text] * len(row.text)
+        if row.offset is not None:
+            for start, length, colour in coloured_runs(assembly_lexer(S390X_TRIPLE), f"\t{row.text}"):
+                pens[start - 1 : start - 1 + length] = [colour] * length
+        start = 0
+        for end in range(1, len(row.text) + 1):
+            if end == len(row.text) or pens[end] != pens[start]:
+                painter.setPen(pens[start])
+                left = area.left() + _INDENT + metrics.horizontalAdvance(row.text[:start])
+                painter.drawText(QPointF(left, baseline), row.text[start:end])
+                start = end
+        painter.restore()

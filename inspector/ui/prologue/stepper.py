@@ -1,0 +1,149 @@
+"""Steps through a function, forward and back, beside its registers and its frame."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QSizePolicy, QWidget
+
+from inspector.jobs.prologue import Comparison
+from inspector.model.errors import InputError
+from inspector.systemz import abi
+from inspector.ui import theme
+from inspector.ui.prologue.diagram import FrameDiagram
+from inspector.ui.prologue.listing import Listing, Row
+from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.view import control_bar, splitter, stacked
+from inspector.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from inspector.systemz.stepper import Walk
+
+
+class Register(NamedTuple):
+    name: str
+    value: int
+    meaning: str
+    changed: bool
+
+
+class StepperPane(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.listing = Listing("Executed instructions")
+        self.registers = _register_table()
+        self.diagram = FrameDiagram("The frame at this step")
+        self.back, self.forward = QPushButton("Back"), QPushButton("Step")
+        self.variant = QComboBox()
+        self.variant.addItems(["Instrumented", "Plain"])
+        self.arguments = QLineEdit(", ".join(map(str, abi.SAMPLE_ARGUMENTS)), maximumWidth=130)
+        self.note = plain_label()
+        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.position = 0
+        self._comparison: Comparison | None = None
+        self._walk: Walk | None = None
+        self._job = JobSlot(workspace.jobs)
+        controls = {
+            self.back: "Step back",
+            self.forward: "Step forward",
+            self.variant: "The code to step through",
+            self.arguments: "The arguments in %r2 to %r6",
+        }
+        for control, name in controls.items():
+            control.setAccessibleName(name)
+            control.setToolTip(name)
+            control.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        bar = control_bar(self.back, self.forward, self.note, self.variant, self.arguments)
+        parts = ((self.listing, 9), (self.registers, 6), (self.diagram.in_scroll_area(), 6))
+        stacked(bar, splitter("prologue-stepper", *parts), into=self)
+        self.back.clicked.connect(self._step_back)
+        self.forward.clicked.connect(self._step_forward)
+        self.variant.currentIndexChanged.connect(self._execute)
+        self.arguments.editingFinished.connect(self._execute)
+        self.listing.row_selected.connect(self._follow_listing)
+
+    def show_function(self, comparison: Comparison) -> None:
+        if comparison is not self._comparison:
+            self._comparison = comparison
+            self.variant.setVisible(comparison.plain_code is not None)
+            self._execute()
+
+    def _execute(self) -> None:
+        if (comparison := self._comparison) is None:
+            return None
+        try:
+            arguments = [int(word, 0) for word in self.arguments.text().replace(",", " ").split()]
+        except ValueError:
+            return self.note.setText("Write the arguments as whole numbers, such as 42, 0x10")
+        code = (self.variant.currentIndex() and comparison.plain_code) or comparison.code
+        # The emulator may abort on code that it does not know, so it runs in another process.
+        work = ("inspector.systemz.stepper:walk_named", code, comparison.prologue.name, arguments)
+        return self._job.in_process(*work, done=self._show_walk, failed=self._show_failure)
+
+    def _show_failure(self, error: InputError) -> None:
+        self._walk = None
+        self.listing.show_rows([])
+        self.registers.set_rows([])
+        self.diagram.show_frame([], 0, False)
+        self.note.setText(str(error))
+
+    def _show_walk(self, walk: "Walk") -> None:
+        self._walk = walk
+        self.listing.show_rows(
+            [Row(step.text, step.note, step.role, step.offset, faulty=step.faulty) for step in walk.steps]
+        )
+        self.diagram.show_frame(walk.slots, 0, bool(self._comparison and self._comparison.prologue.dynamic))
+        self._go_to(0)
+
+    def _step_back(self) -> None:
+        self._go_to(self.position - 1)
+
+    def _step_forward(self) -> None:
+        self._go_to(self.position + 1)
+
+    def _follow_listing(self) -> None:
+        self._go_to(self.listing.view.currentIndex().row())
+
+    def _go_to(self, position: int) -> None:
+        walk = self._walk
+        if walk is None or not 0 <= position < len(walk.steps):
+            return
+        self.position, step, before = position, walk.steps[position], walk.steps[max(position - 1, 0)]
+        row = self.listing.rows[position]
+        self.listing.select_where(lambda other: other is row)
+        self.back.setEnabled(position > 0)
+        self.forward.setEnabled(position < len(walk.steps) - 1)
+        self.note.setText(step.note or "An instruction of the body")
+        self.registers.set_rows(
+            [
+                Register(name, value, walk.meanings.get(value, ""), value != before.registers[name])
+                for name, value in step.registers.items()
+            ]
+        )
+        values = {slot: walk.meanings.get(value) or f"{value:#x}" for slot, value in step.stack.items()}
+        marked = set(step.written)
+        if step.read is not None:
+            values[step.read] = f"mcount reads: {values.get(step.read, '')}"
+            marked.add(step.read)
+        self.diagram.show_state(step.stack_pointer, values, marked)
+
+
+def _register_table() -> DataTable[Register]:
+    def background(register: Register) -> QColor | None:
+        return theme.colours().match if register.changed else None
+
+    def meaning(register: Register) -> str:
+        signed = register.value - (register.value >> 63 << 64)
+        return register.meaning or (f"{signed:,}" if abs(signed) < 1 << 32 else "")
+
+    columns: list[Column[Register]] = [
+        Column("", lambda register: f"%{register.name}", code=True, background=background),
+        Column("Value", lambda register: f"{register.value:016x}", code=True, background=background),
+        Column("Meaning", meaning, stretch=True, background=background),
+    ]
+    table = DataTable("Registers", columns, filterable=False)
+    table.view.setSortingEnabled(False)
+    table.view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return table

@@ -1,0 +1,136 @@
+"""The Prologue tab."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QSizePolicy, QTabWidget, QWidget
+
+from inspector.ir.names import demangle
+from inspector.jobs.lab import Lab
+from inspector.jobs.prologue import Comparison, compare_function
+from inspector.model.errors import InputError
+from inspector.systemz.prologue import Prologue, cost, frame_summary
+from inspector.ui import theme
+from inspector.ui.prologue.diagram import FrameDiagram
+from inspector.ui.prologue.listing import Listing, prologue_rows
+from inspector.ui.prologue.options import OptionsButton
+from inspector.ui.prologue.stepper import StepperPane
+from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
+from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked
+from inspector.ui.workspace import Workspace
+
+ANNOTATED, SIDE_BY_SIDE, STEP = range(3)
+
+
+class _Side(QWidget):
+    """One form of the function: its listing beside or above its frame."""
+
+    def __init__(self, name: str, vertical: bool) -> None:
+        super().__init__()
+        self.summary = _shrinking(heading(""))
+        self.listing = Listing(f"{name} prologue")
+        self.diagram = FrameDiagram(f"{name} frame")
+        self._name = name
+        parts = ((self.listing, 3 if vertical else 5), (self.diagram.in_scroll_area(), 2))
+        split = splitter(f"prologue-{name.lower()}", *parts, vertical=vertical)
+        bar = control_bar(self.summary)
+        stacked(bar, split, into=self)
+        bar.setVisible(vertical)
+
+    def show_function(self, function: Prologue, faulty: bool = False) -> None:
+        self.summary.setText(f"{self._name}: {frame_summary(function)}")
+        self.listing.show_rows(prologue_rows(function, faulty))
+        self.diagram.show_frame(function.slots, -function.frame_bytes, function.dynamic)
+
+
+class PrologueView(View):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.comparison: Comparison | None = None
+        self.title = heading("", 1.1)
+        self.title.setMinimumWidth(60)
+        self.summary = _shrinking(plain_label(muted=True))
+        self.options = OptionsButton()
+        self.options.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.verdict = plain_label(wrap=True)
+        self.verdict.setMargin(theme.MARGIN // 2)
+        self.verdict.setAutoFillBackground(True)
+        self.cost = _shrinking(plain_label())
+        self.annotated = _Side("Annotated", vertical=False)
+        self.plain, self.instrumented = _Side("Plain", True), _Side("Instrumented", True)
+        self.stepper = StepperPane(workspace)
+        self.pages = QTabWidget(documentMode=True)
+        self.pages.setAccessibleName("Prologue pages")
+        self.pages.addTab(self.annotated, "Annotated")
+        self.pages.addTab(splitter("prologue-sides", (self.plain, 1), (self.instrumented, 1)), "Side by side")
+        self.pages.addTab(self.stepper, "Step through")
+        self._cost_bar = control_bar(self.cost)
+        bar = control_bar(self.title, self.summary, self.options)
+        stacked(bar, self.verdict, self._cost_bar, self.pages, into=self.body)
+        self._lab: Lab | None = None
+        self._job = JobSlot(workspace.jobs, "Generating SystemZ code")
+        Refresher(self.stepper, self._step_through, (self._job.busy_changed,))
+        for signal in (workspace.build_changed, self.options.changed):
+            signal.connect(self._forget_code)
+        theme.notifier().changed.connect(self._colour_verdict)
+        self.refresh_on(
+            self._refresh, workspace.build_changed, workspace.function_changed, self.options.changed
+        )
+
+    def _forget_code(self) -> None:
+        self._lab = None
+
+    def _refresh(self) -> None:
+        workspace = self.workspace
+        if workspace.build is None:
+            self._job.cancel()
+            advice = "Open C, C++, LLVM IR, or s390x assembly or binaries to see their SystemZ prologues."
+            return self.show_hint("No code", advice)
+        if self.comparison is None:
+            self.show_hint("Generating SystemZ code")
+        self._lab = self._lab or Lab(workspace.build, workspace.paths, self.options.flags())
+        return self._job.in_thread(
+            compare_function, self._lab, workspace.function, done=self._show, failed=self._fail
+        )
+
+    def _fail(self, error: InputError) -> None:
+        self.comparison = None
+        self.show_hint("No SystemZ prologue", str(error))
+        if self.options.flags():
+            self.hint.offer("Clear the options", self.options.clear)
+
+    def _show(self, comparison: Comparison) -> None:
+        self.comparison, function = comparison, comparison.prologue
+        name, faulty = demangle(function.name), bool(comparison.findings)
+        self.title.setText(self.title.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 420))
+        self.title.setToolTip(plain_tooltip(name))
+        origin = f"retargeted from {function.retargeted_from} IR" if function.retargeted_from else "s390x"
+        self.summary.setText(f"{origin}: {frame_summary(function)}")
+        self.verdict.setText("\n".join(f"{each.kind}: {each.message}" for each in comparison.findings))
+        self.verdict.setVisible(faulty)
+        self._colour_verdict()
+        self.annotated.show_function(function, faulty)
+        self._cost_bar.setVisible(function.plain is not None)
+        self.pages.setTabEnabled(SIDE_BY_SIDE, function.plain is not None)
+        self.pages.setTabToolTip(
+            SIDE_BY_SIDE, "" if function.plain else "Turn on mcount, hooks or TSan to compare"
+        )
+        if function.plain:
+            self.cost.setText(f"Instrumentation costs {cost(function.plain, function)}")
+            self.plain.show_function(function.plain)
+            self.instrumented.show_function(function, faulty)
+        self.show_body()
+
+    def _step_through(self) -> None:
+        if self.comparison:
+            self.stepper.show_function(self.comparison)
+
+    def _colour_verdict(self) -> None:
+        palette = self.verdict.palette()
+        palette.setColor(self.verdict.backgroundRole(), theme.colours().faulty)
+        self.verdict.setPalette(palette)
+
+
+def _shrinking(label: QLabel) -> QLabel:
+    """Its text never widens the window."""
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    return label

@@ -1,0 +1,1 @@
+"""The Stack tab: measured depth, calls over time and the call graph."""

@@ -1,0 +1,44 @@
+"""How the Stack tab writes depths and functions."""
+
+from zlib import crc32
+
+from PySide6.QtGui import QColor
+
+from inspector.analysis.stack.usage import Share
+from inspector.ir.names import demangle
+from inspector.model.location import Location
+from inspector.model.sizes import format_size
+from inspector.trace.records import DepthUnit
+from inspector.ui import theme
+
+_MOST_LINES = 14
+
+
+def depth_text(unit: DepthUnit, depth: int, *, exact: bool = False) -> str:
+    if unit is DepthUnit.FRAMES:
+        return f"{depth:,} frame{'s' * (depth != 1)}"
+    return f"{depth:,} B" if exact else format_size(depth)
+
+
+def function_name(function: Location) -> str:
+    return demangle(function.function) or "(unknown)"
+
+
+def with_repeats(function: Location, frames: int) -> str:
+    return function_name(function) + (f" \N{MULTIPLICATION SIGN}{frames:,}" if frames > 1 else "")
+
+
+def function_colour(function: Location) -> QColor:
+    """The same in every chart and every run."""
+    return theme.wash(theme.series_colour(crc32(function.function.encode()) % 7), 0.45)
+
+
+def stack_text(unit: DepthUnit, stack: list[Share]) -> str:
+    """Innermost frame first."""
+    lines = [
+        with_repeats(share.function, share.frames)
+        + (f": {share.size:,} B" if unit is DepthUnit.BYTES else "")
+        for share in stack[: -_MOST_LINES - 1 : -1]
+    ]
+    hidden = len(stack) - len(lines)
+    return "\n".join([*lines, f"and {hidden} more"] if hidden else lines)

@@ -1,0 +1,215 @@
+"""The Stack tab."""
+
+from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QScrollArea, QSizePolicy, QTabWidget
+
+from inspector.analysis.stack.advice import StackAdvice
+from inspector.analysis.stack.usage import Share, shares, usage_tree
+from inspector.model.sizes import format_size
+from inspector.trace.records import DepthUnit
+from inspector.trace.times import format_time
+from inspector.ui import theme
+from inspector.ui.stack import tables
+from inspector.ui.stack.flame import FlameChart
+from inspector.ui.stack.icicle import Icicle
+from inspector.ui.stack.labels import depth_text
+from inspector.ui.stack.plot import AXIS_WIDTH, MOST_CURVES, DepthPlot
+from inspector.ui.stack.reader import StackReader
+from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
+from inspector.ui.widgets.time_axis import TimeRuler
+from inspector.ui.widgets.view import Refresher, View, control_bar, pane, splitter, stacked
+from inspector.ui.workspace import Workspace
+
+DEPTH, CALLS, CALL_GRAPH = range(3)
+_HOW_TO_RECORD = (
+    "This file records no calls. Run the program here, or build it with -finstrument-functions and use "
+    "File > Record."
+)
+
+
+class StackView(View):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.reader = StackReader(workspace, self)
+        self.summary = plain_label()
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.go_to_peak = QPushButton("Go to peak")
+        self.keep = QPushButton("Keep to compare")
+        self.to_limit = QCheckBox("Scale to limit")
+        self.plot = DepthPlot(workspace)
+        self.icicle = Icicle(workspace)
+        self.flame = FlameChart(workspace)
+        self.threads = tables.thread_table()
+        self.call_stack = tables.call_stack_table()
+        self.call_stack_title = heading("")
+        self.call_stack_title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.call_graph = tables.call_graph_table()
+        self.pages = QTabWidget(documentMode=True)
+        self._at_peak: tuple[int, int, int] | None = None  # thread, time and row, as rows may share a time
+        self._page_chosen = False
+        self._lay_out()
+        self._connect()
+
+    def _lay_out(self) -> None:
+        workspace = self.workspace
+        icicle_area = QScrollArea(widgetResizable=True)
+        icicle_area.setFrameShape(QFrame.Shape.NoFrame)
+        icicle_area.setWidget(self.icicle)
+        self._icicle_pane = pane("What fills each thread's stack at its peak", icicle_area)
+        plot = stacked(TimeRuler(workspace, lambda: (AXIS_WIDTH, 0)), self.plot)
+        self.pages.addTab(splitter("stack-depth", (plot, 2), (self._icicle_pane, 1), vertical=True), "Depth")
+        self.pages.addTab(stacked(TimeRuler(workspace, self.flame.margins), self.flame), "Calls over time")
+        self.pages.addTab(self.call_graph, "Call graph")
+        self.pages.setAccessibleName("Stack charts")
+        frames = stacked(control_bar(self.call_stack_title), self.call_stack)
+        self._side = splitter("stack-tables", (self.threads, 1), (frames, 1), vertical=True)
+        self._bar = control_bar(self.summary, self.to_limit, self.keep, self.go_to_peak)
+        for control in (self.to_limit, self.keep, self.go_to_peak):
+            control.setAccessibleName(control.text())
+            control.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.keep.setToolTip("Draw this run under the next one")
+        self.go_to_peak.setToolTip("The deepest moment of the selected thread, or of all")
+        stacked(self._bar, splitter("stack", (self.pages, 7), (self._side, 3)), into=self.body)
+
+    def _connect(self) -> None:
+        workspace, reader = self.workspace, self.reader
+        content = (reader.changed, workspace.thread_changed, theme.notifier().changed)
+        self.refresh_on(self._read, workspace.trace_changed, workspace.trace_grew, workspace.baseline_changed)
+        self.refresh_on(self._show_overview, *content, workspace.selected_range_changed)
+        self.refresh_on(self._show_call_stack, *content, workspace.time_changed)
+        Refresher(self.plot, self._show_plot, (*content, self.to_limit.toggled))
+        Refresher(self.icicle, self._show_icicle, (reader.changed, workspace.selected_range_changed))
+        Refresher(self.flame, self._show_flame, content)
+        Refresher(self.call_graph, self._show_call_graph, (reader.changed,))
+        self.go_to_peak.clicked.connect(self._go_to_peak)
+        self.keep.clicked.connect(self._keep)
+        self.threads.row_selected.connect(self._select_thread)
+        self.threads.row_activated.connect(self._go_to_peak)
+        self.call_stack.row_selected.connect(self._select_frame)
+        self.call_stack.row_activated.connect(self._open_frame)
+        self.call_graph.row_selected.connect(self._select_arc)
+        self.call_graph.row_activated.connect(self._open_arc)
+
+    def _read(self) -> None:
+        if self.reader.depths is None or self.reader.depths.trace is not self.workspace.trace:
+            self._page_chosen, self._at_peak = False, None
+        self.reader.read()
+
+    @property
+    def _focus(self) -> int | None:
+        """The selected thread, or else the deepest."""
+        depths, selected = self.reader.depths, self.workspace.thread_id
+        if depths is None:
+            return None
+        if selected is not None and selected < len(depths.threads):
+            return selected
+        return next(iter(depths.peaks()), None)
+
+    def _show_overview(self) -> None:
+        trace, depths, workspace = self.workspace.trace, self.reader.depths, self.workspace
+        if trace is None or depths is None:
+            advice = "Run the program to see how deep each thread's stack goes."
+            return self.show_hint("No run yet", advice, offer_run=True)
+        rows = tables.thread_rows(depths, self.reader.baseline, workspace.selected_range)
+        has_stacks = bool(depths.peaks())
+        if not has_stacks and not trace.call_counts:
+            if workspace.live or self.reader.busy:
+                return self.show_hint("Waiting for the first calls")
+            return self.show_hint("This trace has no stack depths", _HOW_TO_RECORD)
+        self.show_body()
+        in_bytes = trace.depth_unit is DepthUnit.BYTES
+        for page, shown in ((DEPTH, has_stacks), (CALLS, has_stacks), (CALL_GRAPH, bool(trace.call_counts))):
+            self.pages.setTabVisible(page, shown)
+        if not self._page_chosen:
+            self.pages.setCurrentIndex(CALL_GRAPH if not has_stacks else DEPTH if in_bytes else CALLS)
+            self._page_chosen = True
+        for part in (self._side, self._bar):
+            part.setVisible(has_stacks)
+        self.to_limit.setVisible(in_bytes and any(row.info.stack_limit for row in rows))
+        self.threads.set_rows(rows)
+        self.threads.select_where(lambda row: row.info.id == workspace.thread_id)
+        self.threads.view.setColumnHidden(2, not in_bytes)
+        self.threads.view.setColumnHidden(3, self.reader.baseline is None)
+        self.threads.view.fit_columns()
+        self.call_stack.view.setColumnHidden(1, not in_bytes)
+        self.keep.setText("Stop comparing" if workspace.baseline else "Keep to compare")
+        return self._show_summary(rows, in_bytes)
+
+    def _show_summary(self, rows: list[tables.ThreadRow], in_bytes: bool) -> None:
+        advice, baseline = self.reader.advice, self.workspace.baseline
+        parts = [f"Safe {advice.setting}: {format_size(advice.size)}"] if advice else []
+        if deepest := max(rows, key=lambda row: row.peak, default=None):
+            parts.append(f"Deepest: {deepest.info.name}, {depth_text(deepest.unit, deepest.peak)}")
+        if not in_bytes:
+            parts.append("Add the binary or a .su file for bytes")
+        if baseline and self.reader.baseline:
+            parts.append(f"Outline: {baseline.name}")
+        if len(rows) > MOST_CURVES:
+            parts.append(f"The {MOST_CURVES} deepest threads are drawn")
+        self.summary.setText("  \N{MIDDLE DOT}  ".join(parts))
+        self.summary.setToolTip(plain_tooltip(_explained(advice) if advice else self.summary.text()))
+
+    def _show_plot(self) -> None:
+        if self.reader.depths and (focus := self._focus) is not None:
+            self.plot.show_depths(self.reader.depths, self.reader.baseline, focus, self.to_limit.isChecked())
+
+    def _show_icicle(self) -> None:
+        if depths := self.reader.depths:
+            peaks = depths.peaks(self.workspace.selected_range)
+            stacks = (self.reader.shares(thread, peak.row) for thread, peak in peaks.items())
+            self.icicle.show_usage(usage_tree(stacks), depths.trace.depth_unit)
+
+    def _show_flame(self) -> None:
+        if self.reader.depths:
+            self.flame.show_calls(self.reader.depths.trace, self.reader.calls())
+
+    def _show_call_graph(self) -> None:
+        self.call_graph.set_rows(tables.arcs(self.workspace.trace) if self.workspace.trace else [])
+
+    def _show_call_stack(self) -> None:
+        depths, thread, time = self.reader.depths, self._focus, self.workspace.time
+        if depths is None or thread is None:
+            return
+        trace, row = depths.trace, depths.threads[thread].row_at(time)
+        if self._at_peak and self._at_peak[:2] == (thread, time):
+            row = self._at_peak[2]
+        stack, moment = shares(trace, thread, row), format_time(trace.clock, time)
+        if not stack and time == trace.end_time and (peak := depths.threads[thread].peak):
+            stack, moment = shares(trace, thread, peak.row), "its peak"  # once it has ended, that says more
+        self.call_stack_title.setText(f"{trace.threads[thread].name} at {moment}")
+        self.call_stack.set_rows(stack[::-1])
+        self.call_stack.view.fit_columns()
+
+    def _go_to_peak(self) -> None:
+        workspace = self.workspace
+        peaks = self.reader.depths.peaks(workspace.selected_range) if self.reader.depths else {}
+        thread = workspace.thread_id if workspace.thread_id in peaks else next(iter(peaks), None)
+        if thread is not None:
+            self._at_peak = (thread, peaks[thread].time, peaks[thread].row)
+            workspace.select_thread(thread)
+            workspace.reveal_time(peaks[thread].time)
+            self._show_call_stack()
+
+    def _keep(self) -> None:
+        if self.workspace.baseline:
+            self.workspace.set_baseline(None)
+        else:
+            self.workspace.keep_as_baseline("the kept run")
+
+    def _select_thread(self, row: tables.ThreadRow) -> None:
+        self.workspace.select_thread(row.info.id)
+
+    def _select_frame(self, share: Share) -> None:
+        self.workspace.select_function(share.function.function or None)
+
+    def _open_frame(self, share: Share) -> None:
+        self.workspace.show_source(share.function)
+
+    def _select_arc(self, arc: tables.Arc) -> None:
+        self.workspace.select_function(arc.callee.function)
+
+    def _open_arc(self, arc: tables.Arc) -> None:
+        self.workspace.show_source(arc.callee)
+
+
+def _explained(advice: StackAdvice) -> str:
+    return "\n".join(f"{size:,} B: {cause}" for cause, size in advice.parts.items() if size)

@@ -37,14 +37,10 @@ class Metadata:
         scope = _SCOPE.search(text, line.end()) if "!DILocation(" in text else None
         return self._file_of(scope[1] if scope else node), int(line[1])
 
-    def inlining(self, node: str) -> list[tuple[str, int]]:
-        """The places of a location and of the calls that it was inlined into, innermost first."""
-        chain: dict[str, tuple[str, int]] = {}
-        while node and node not in chain:
-            chain[node] = self.place(node)
-            caller = _INLINED_AT.search(self.nodes.get(node, ""))
-            node = caller[1] if caller else ""
-        return list(chain.values())
+    def inlined_at(self, node: str) -> str:
+        """The location of the call that this location was inlined into; empty if there is none."""
+        caller = _INLINED_AT.search(self.nodes.get(node, ""))
+        return caller[1] if caller else ""
 
     def files(self) -> list[str]:
         """Every path that the debug information names."""

@@ -13,9 +13,9 @@ from inspector.ir.cut import declaration_of, declaration_of_alias
 from inspector.ir.function import Function
 from inspector.ir.module import Module, parse
 from inspector.ir.syntax import GLOBAL, LOCAL
+from inspector.ir.triples import SYSTEMZ_TRIPLE, architecture
 from inspector.model.errors import InputError
 
-SYSTEMZ_TRIPLE = "s390x-unknown-linux-gnu"
 _SYSTEMZ_LAYOUT = "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"
 
 _TARGET_ATTRIBUTES = (
@@ -49,12 +49,6 @@ _OBSTACLES = [
 class Retargeted(Struct, frozen=True):
     ir: str
     refused: dict[str, str]  # why, by function name. These are declarations in `ir`.
-
-
-def architecture(triple: str) -> str:
-    """The triple's first part, under one name for each instruction set."""
-    name = triple.partition("-")[0]
-    return {"systemz": "s390x", "amd64": "x86_64", "arm64": "aarch64"}.get(name, name)
 
 
 def retarget(module: Module, triple: str = SYSTEMZ_TRIPLE) -> Retargeted:

@@ -5,8 +5,8 @@ import re
 from inspector.ir.attributes import string_attribute
 from inspector.ir.function import Function
 from inspector.ir.module import Module
-from inspector.ir.retarget import architecture
 from inspector.ir.syntax import global_reference
+from inspector.ir.triples import architecture
 from inspector.model.build import Stage
 from inspector.model.errors import InputError
 from inspector.passes.editor import Editor

@@ -11,9 +11,11 @@ from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.passes.entry_exit import HOOKS
 
+INDIRECT_CALL_HOOK = "__counters_indirect_call"
+
 _HOOK_PREFIXES = (
     "__fentry__",
-    "__inspector_count_",
+    INDIRECT_CALL_HOOK,
     "__tsan_",
     "__asan_",
     "__hwasan_",

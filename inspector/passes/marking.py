@@ -1,68 +1,73 @@
-"""Gives functions the attributes that Clang's driver gives them for an instrumentation flag."""
+"""Gives functions the attributes that Clang's driver gives them for the user's flags."""
+
+from typing import NamedTuple
 
 from inspector.ir.attributes import Attributes, string_attribute
 from inspector.ir.function import Function
 from inspector.ir.module import Module
 from inspector.ir.names import demangle
-from inspector.ir.retarget import architecture
+from inspector.ir.triples import architecture
 from inspector.model.build import Stage
 from inspector.model.options import BuildOptions
 from inspector.passes.editor import Editor
-from inspector.passes.entry_exit import ENTRY, EXIT, INLINED, PROFILE_ENTER, PROFILE_EXIT, SYSTEMZ_ENTRY
+from inspector.passes.entry_exit import ENTRY, EXIT, INLINED, PROFILE_ENTER, PROFILE_EXIT
+from inspector.passes.flags import PROFILING, with_flags
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
 
 PASS_NAME = "mark"
-_FENTRY = "fentry-call"
-_MCOUNT_MARKS = (ENTRY + INLINED, SYSTEMZ_ENTRY, _FENTRY)
+
+
+class _Request(NamedTuple):
+    flag: str
+    signs: tuple[str, ...]  # attributes that show that a function has been marked for it
+    added: list[str]
 
 
 def mark(stage: Stage, options: BuildOptions) -> Stage | None:
     """None if the options ask for nothing new."""
     editor = Editor(stage, PASS_NAME)
-    module = editor.module
-    flags = {
-        "--tsan": (options.tsan, (SANITIZE, NO_CHECKING), [SANITIZE]),
-        "--hooks": (
-            options.hooks,
-            (ENTRY,),
-            [string_attribute(ENTRY, PROFILE_ENTER), string_attribute(EXIT, PROFILE_EXIT)],
-        ),
-        "--mcount": (
-            options.mcount,
-            _MCOUNT_MARKS,
-            _mcount_attributes(module.triple, options.compiler_flags),
-        ),
-    }
-    wanted = {
-        flag: (marks, added)
-        for flag, (given, marks, added) in flags.items()
-        if given and not _clang_has_marked(module, marks)
-    }
-    if not wanted and not options.noinline:
-        return None
+    requests = [
+        request
+        for request in _requests(editor.module, options)
+        if not _clang_has_marked(editor.module, request)
+    ]
     changed = False
-    for function in module.functions:
+    for function in editor.module.functions:
         attributes = function.attributes
-        for flag, (marks, added) in wanted.items():
-            if flag == "--tsan" and OPTED_OUT in attributes:
+        for flag, signs, added in requests:
+            if SANITIZE in added and OPTED_OUT in attributes:
                 editor.remark(function, None, "not marked", f"the function has {OPTED_OUT}")
-            elif not any(name in attributes for name in marks):
+            elif not any(name in attributes for name in signs):
                 attributes = attributes.changed(added)
                 editor.remark(function, None, "marked", f"{flag} asks for {' '.join(added)}")
-        attributes = _with_noinline(editor, function, attributes, options.noinline)
+        attributes = with_flags(
+            _with_noinline(editor, function, attributes, options.noinline), options.compiler_flags
+        )
         if attributes is not function.attributes:
             editor.set_attributes(function, attributes)
             changed = True
     return editor.finish() if changed else None
 
 
-def _clang_has_marked(module: Module, marks: tuple[str, ...]) -> bool:
+def _requests(module: Module, options: BuildOptions) -> list[_Request]:
+    requests = []
+    if options.tsan:
+        requests.append(_Request("--tsan", (SANITIZE, NO_CHECKING), [SANITIZE]))
+    if options.hooks:
+        hooks = [string_attribute(ENTRY, PROFILE_ENTER), string_attribute(EXIT, PROFILE_EXIT)]
+        requests.append(_Request("--hooks", (ENTRY,), hooks))
+    if options.mcount:
+        # mcount finds the caller's return address through the frame pointer; __fentry__ needs none.
+        frame = [] if "-mfentry" in options.compiler_flags else [string_attribute("frame-pointer", "all")]
+        hook = string_attribute(ENTRY + INLINED, _mcount_name(module.triple))
+        requests.append(_Request("--mcount", PROFILING, [hook, *frame]))
+    return requests
+
+
+def _clang_has_marked(module: Module, request: _Request) -> bool:
     """Then a function without the mark has opted out in the source, as with `no_sanitize("thread")`."""
-    return (
-        '!{!"' in module.outside_functions
-        and "clang version" in module.outside_functions
-        and any(name in function.attributes for function in module.functions for name in marks)
-    )
+    marked = any(name in function.attributes for function in module.functions for name in request.signs)
+    return marked and "clang version" in module.outside_functions
 
 
 def _with_noinline(
@@ -75,28 +80,16 @@ def _with_noinline(
     return attributes.changed(["noinline"], remove=["alwaysinline", "inlinehint"])
 
 
-def _mcount_attributes(triple: str, compiler_flags: tuple[str, ...]) -> list[str]:
-    if "-mfentry" in compiler_flags:
-        extras = [
-            string_attribute(flag[1:])
-            for flag in ("-mnop-mcount", "-mrecord-mcount")
-            if flag in compiler_flags
-        ]
-        return [string_attribute(_FENTRY, "true"), *extras]
-    # mcount finds its caller's caller through the frame pointer.
-    return [string_attribute(ENTRY + INLINED, _mcount_name(triple)), string_attribute("frame-pointer", "all")]
-
-
 def _mcount_name(triple: str) -> str:
     name = architecture(triple)
     if "-apple-" in triple:
         return "\x01mcount"
-    if "-aix" in triple or "bsd" in triple:
-        return ".mcount" if "freebsd" in triple and name != "riscv64" else "__mcount"
+    if "freebsd" in triple and name == "x86_64":
+        return ".mcount"
+    if "-aix" in triple or "netbsd" in triple or "openbsd" in triple:
+        return "__mcount"
     if name.startswith("aarch64"):
         return "\x01_mcount"
     if name.startswith(("arm", "thumb")):
         return "llvm.arm.gnu.eabi.mcount" if "gnueabi" in triple else "\x01mcount"
-    return (
-        "_mcount" if name.startswith(("powerpc", "ppc", "riscv", "loongarch", "mips", "sparc")) else "mcount"
-    )
+    return "_mcount" if name.startswith(("powerpc", "ppc", "riscv", "loongarch", "mips")) else "mcount"

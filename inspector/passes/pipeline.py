@@ -16,6 +16,7 @@ from inspector.model.options import BuildOptions, Fault
 from inspector.model.progress import Progress, no_progress
 from inspector.model.remark import Remark
 from inspector.passes import entry_exit
+from inspector.passes.counters.insert import add_counters
 from inspector.passes.findings import instrumented_naked_functions, verifier_findings
 from inspector.passes.marking import mark
 from inspector.passes.tsan.module import add_tsan, wants_tsan
@@ -48,7 +49,7 @@ def instrument(
     """
     parse_options(options.tsan_options)
     if from_front_end:
-        unflagged = replace(options, tsan=False, mcount=False, hooks=False)
+        unflagged = replace(options, tsan=False, mcount=False, hooks=False, compiler_flags=())
         return _run_passes(ir, unflagged, optimise, triple, progress)
 
     progress("Reading IR")
@@ -103,6 +104,9 @@ def _run_passes(
     if wants_tsan(parse(stages[-1].ir)):
         naked_too = Fault.INSTRUMENT_NAKED in options.faults
         stages.append(add_tsan(stages[-1], parse_options(options.tsan_options), naked_too, progress))
+    if options.counters:
+        progress("Placing counters")
+        stages.append(add_counters(stages[-1]))
     add_hooks(after_inlining=True)
     # Not the last stage's own model, which nothing else may need: only this word makes it worth reading.
     return stages, instrumented_naked_functions(parse(stages[-1].ir)) if " naked " in stages[-1].ir else []

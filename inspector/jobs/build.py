@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.jobs.parallel import map_with_progress
-from inspector.jobs.units import Part, build_fortran, build_unit
+from inspector.jobs.units import Part, build_counter_runtime, build_fortran, build_unit
 from inspector.model.build import Build, Language, Unit
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
@@ -26,6 +26,8 @@ def build(
     built: list[Part] = [*build_fortran(fortran, progress), *map_with_progress(build_unit, others, progress)]
     by_path = {part.unit.path: part for part in built}
     parts = [by_path[str(source.path)] for source in inputs]
+    if options.counters:
+        parts += build_counter_runtime([part.unit for part in parts], options, progress)
     return Build(
         options=options,
         units=[part.unit for part in parts],

@@ -10,19 +10,22 @@ import msgspec
 from inspector.ir.canonical import canonical
 from inspector.ir.module import parse
 from inspector.ir.reader import read_ir
+from inspector.ir.triples import architecture
 from inspector.model.build import Language, Stage, Unit
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, Fault
 from inspector.model.progress import Progress
+from inspector.model.resources import resource_path
 from inspector.passes import pipeline
+from inspector.passes.findings import INDIRECT_CALL_HOOK
 from inspector.toolchain import backend, cache, frontend
 from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, find_compiler
 from inspector.toolchain.elf import elf_files
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.sources import assembly_files, named_sources, read_sources
-from inspector.toolchain.targets import HOST_TRIPLE, architecture, assembly_triple, linux_triple, triple_of
+from inspector.toolchain.targets import HOST_TRIPLE, assembly_triple, is_s390x, linux_triple, triple_of
 from inspector.toolchain.text import read_text
 
 _IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
@@ -40,7 +43,9 @@ class Part(msgspec.Struct, frozen=True):
 def build_unit(source: Input, progress: Progress) -> Part:
     builders = {Language.IR: _from_ir, Language.ASSEMBLY: _from_assembly, Language.BINARY: _from_binary}
     try:
-        return _checked(builders.get(source.language, _from_source)(source, progress), source.options)
+        return _checked(
+            builders.get(source.language, _from_source)(source, progress), source.options, progress
+        )
     except InputError as error:
         raise InputError(error.message, error.location or Location(str(source.path))) from None
 
@@ -55,12 +60,26 @@ def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
     for source, triple, assembly in compile_fortran(sources, progress):
         unit = Unit(path=str(source.path), language=source.language, triple=triple, assembly=assembly)
         texts = named_sources(assembly_files(assembly), source.path) | read_sources([source.path])
-        parts.append(_checked(Part(unit, texts), source.options))
+        parts.append(_checked(Part(unit, texts), source.options, progress))
     return parts
 
 
-def _checked(part: Part, options: BuildOptions) -> Part:
-    return part
+def build_counter_runtime(units: Sequence[Unit], options: BuildOptions, progress: Progress) -> list[Part]:
+    """It is one more unit, so that its frames are seen and changed like the user's own."""
+    callers = [unit for unit in units if unit.stages and f"@{INDIRECT_CALL_HOOK}(" in unit.stages[-1].ir]
+    if not callers:
+        return []
+    defines = ("INLINE_DIAGNOSTICS",) if Fault.INLINE_DIAGNOSTICS in options.faults else ()
+    own = BuildOptions(target=callers[0].triple, optimisation=2, noinline=options.noinline, defines=defines)
+    return [build_unit(Input(resource_path("guest", "counters.c"), Language.C, own), progress)]
+
+
+def _checked(part: Part, options: BuildOptions, progress: Progress) -> Part:
+    if not is_s390x(part.unit.triple):
+        return part
+    from inspector.systemz.findings import code_findings
+
+    return Part(part.unit, part.sources, [*part.findings, *code_findings(part.unit, options, progress)])
 
 
 def _from_source(source: Input, progress: Progress) -> Part:
@@ -133,7 +152,10 @@ def _from_binary(source: Input, progress: Progress) -> Part:
     if not files:
         raise InputError("this archive holds no ELF objects")
     triple = _own_triple(linux_triple(files[0].architecture), options)
-    return Part(Unit(path=str(path), language=language, triple=triple), {})
+    from inspector.toolchain.dwarf.debug_info import DebugInfo
+
+    names = dict.fromkeys(name for elf in files for name in DebugInfo(elf).files())
+    return Part(Unit(path=str(path), language=language, triple=triple), named_sources(names, path))
 
 
 def _own_triple(found: str | None, options: BuildOptions) -> str:

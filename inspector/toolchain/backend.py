@@ -5,12 +5,13 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.cache import cached, file_digest, file_stamp
 from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, Compiler, find_compiler
 from inspector.toolchain.process import run_checked
-from inspector.toolchain.targets import architecture, is_host, is_s390x
+from inspector.toolchain.targets import is_host, is_s390x
 from inspector.toolchain.text import read_text, write_text
 
 _DECLARED_LOCAL = re.compile(r"^(declare (?:!dbg !\d+ )?|@\S+ = external )dso_local ", re.MULTILINE)

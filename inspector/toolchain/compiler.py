@@ -7,12 +7,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.progress import no_progress
 from inspector.toolchain.cache import cached, file_stamp
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.process import run
-from inspector.toolchain.targets import architecture, triple_of
+from inspector.toolchain.targets import triple_of
 
 EMBEDDED_MAJOR_VERSION = 22
 

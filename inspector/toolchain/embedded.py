@@ -9,10 +9,11 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.resources import resource_path
 from inspector.toolchain import host
-from inspector.toolchain.targets import architecture, is_host, is_s390x
+from inspector.toolchain.targets import is_host, is_s390x
 
 # These must equal the settings that Zig builds libc++ with.
 _LIBCXX_SETTINGS = (

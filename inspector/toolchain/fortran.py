@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
@@ -13,7 +14,7 @@ from inspector.toolchain.compiler import Compiler, find_compiler
 from inspector.toolchain.frontend import position_flags, source_flags
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.process import run_checked
-from inspector.toolchain.targets import architecture, is_host, triple_of
+from inspector.toolchain.targets import is_host, triple_of
 from inspector.toolchain.text import read_text
 
 _DEFINES = re.compile(r"^[ \t]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?$", re.IGNORECASE | re.MULTILINE)

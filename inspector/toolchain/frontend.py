@@ -57,14 +57,9 @@ def compile_guest(
     source: Path, triple: str, flags: tuple[str, ...] = (), progress: Progress = no_progress
 ) -> Path:
     """An object from one of our own C or assembly files, which lives inside the inspected program."""
-    return _compile_own(source, triple, [*flags, "-c"], ".o", progress)
-
-
-def guest_to_ir(
-    source: Path, triple: str, flags: tuple[str, ...] = (), progress: Progress = no_progress
-) -> str:
-    """Optimised IR from one of our own C files."""
-    return read_text(_compile_own(source, triple, [*flags, *_TO_IR], ".ll", progress))
+    compiler = find_compiler(None)
+    command = [*compiler.for_target(triple), "-O2", "-fPIC", *header_flags(triple, cxx=False), *flags, "-c"]
+    return compile_file(command, compiler.stamp, source, ".o", progress)[0]
 
 
 def position_flags(triple: str) -> list[str]:
@@ -98,12 +93,6 @@ def _compile(
     command += ["-x", source.language.value]
     output, files = compile_file(command, compiler.stamp, source.path, suffix, progress)
     return Compiled(read_text(output), files)
-
-
-def _compile_own(source: Path, triple: str, flags: list[str], suffix: str, progress: Progress) -> Path:
-    compiler = find_compiler(None)
-    command = [*compiler.for_target(triple), "-O2", "-fPIC", *header_flags(triple, cxx=False), *flags]
-    return compile_file(command, compiler.stamp, source, suffix, progress)[0]
 
 
 def _preprocessor_flags(options: BuildOptions) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.ir.llvm_child import BITCODE_MAGIC
 from inspector.model.build import Language
 from inspector.model.errors import InputError
 from inspector.model.location import Location
@@ -23,7 +24,6 @@ SUFFIXES = {
 }
 _LANGUAGES = {suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes}
 _SAMPLE_BYTES = 1 << 16
-_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _CXX_MARKS = re.compile(
     rb"\w::\w|#\s*include\s*<\w+>|^\s*(?:template\s*<|(?:using )?namespace |class )", re.M
 )
@@ -64,7 +64,7 @@ def language_of(path: Path) -> Language:
         raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
     if sample.startswith((ELF_MAGIC, ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC)):
         return Language.BINARY
-    if sample.startswith(_BITCODE_MAGIC):
+    if sample.startswith(BITCODE_MAGIC):
         return Language.IR
     marked = (language for language, marks in _MARKS.items() if b"\0" not in sample and marks.search(sample))
     language = _LANGUAGES.get(path.suffix.lower()) or next(marked, None)

@@ -8,6 +8,7 @@ from inspector.toolchain.elf import (
     SHT_DYNSYM,
     SHT_NOBITS,
     SHT_RELA,
+    STT_GNU_IFUNC,
     STT_TLS,
     Elf,
     Relocation,
@@ -31,6 +32,7 @@ _DATA_FIELDS = {
     | {258: _ABSOLUTE_4, 260: _RELATIVE_8, 261: _RELATIVE_4},
 }
 _THROUGH_GOT = {"x86_64": {9, 41, 42}, "s390x": {26}, "aarch64": {311, 312}}
+_RESOLVED_AT_START = {"x86_64": 37, "s390x": 61, "aarch64": 1032}  # the addend is an ifunc's resolver
 _S390X_HALFWORDS = {17: 2, 18: 2, 19: 4, 20: 4, 26: 4}  # PC16DBL, PLT16DBL, PC32DBL, PLT32DBL, GOTENT
 
 
@@ -65,11 +67,13 @@ class Placement:
             return data
         patched = bytearray(data)
         for place, relocation, symbol in relocations:
-            target = self.address_of(symbol)
+            target = self.address_of(symbol) + relocation.addend
+            if relocation.type == _RESOLVED_AT_START.get(self.elf.architecture):
+                target = self._stub(self._chosen_at_start.get(target, f"function chosen by {target:#x}"))
             if relocation.type in _THROUGH_GOT.get(self.elf.architecture, ()):
                 slot = self._stub(f"{symbol.name}@GOT")
-                self.got[slot], target = target, slot
-            self._apply(patched, place - base, relocation.type, place, target + relocation.addend)
+                self.got[slot], target = self.address_of(symbol), slot + relocation.addend
+            self._apply(patched, place - base, relocation.type, place, target)
         return bytes(patched)
 
     def relocations(self, index: int) -> list[tuple[int, Relocation, Symbol]]:
@@ -88,6 +92,11 @@ class Placement:
             for entry, symbol in dynamic
             if 0 <= entry.offset - base < section.size
         ]
+
+    @cached_property
+    def _chosen_at_start(self) -> dict[int, str]:
+        symbols = sorted(self.elf.symbols, key=lambda symbol: -len(symbol.name))
+        return {symbol.address: symbol.name for symbol in symbols if symbol.type == STT_GNU_IFUNC}
 
     @cached_property
     def _tables_by_target(self) -> dict[int, list[int]]:

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from inspector.ir.triples import architecture
 from inspector.model.progress import Progress
 from inspector.toolchain import cache, host
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.process import first_error, run
-from inspector.toolchain.targets import architecture, is_s390x
+from inspector.toolchain.targets import is_s390x
 
 
 def runtime_files(triple: str, progress: Progress, *, cxx: bool) -> list[Path]:

@@ -3,9 +3,9 @@
 import platform
 import re
 
+from inspector.ir.triples import architecture
 from inspector.model.options import HOST, S390X
 
-_ARCHITECTURE_ALIASES = {"amd64": "x86_64", "x86-64": "x86_64", "arm64": "aarch64", "systemz": "s390x"}
 _ASSEMBLY_MARKS = {
     S390X: r"\.machinemode\s|\b(?:stmg|lmg|brasl|aghi|larl|lghi|lgr)\s+%?r?\d+,|\bbr\s+%r\d",
     "x86_64": r"%[re](?:[abcd]x|[sd]i|[sbi]p)\b|\.intel_syntax|\bretq\b",
@@ -14,7 +14,7 @@ _ASSEMBLY_MARKS = {
 
 
 def linux_triple(name: str) -> str:
-    return f"{_ARCHITECTURE_ALIASES.get(name.lower(), name.lower())}-unknown-linux-gnu"
+    return f"{architecture(name.lower())}-unknown-linux-gnu"
 
 
 HOST_TRIPLE = linux_triple(platform.machine())
@@ -25,12 +25,7 @@ def triple_of(target: str | None) -> str:
     """`target` is as in `BuildOptions`. A bare architecture means Linux on it."""
     if target is None or target == HOST:
         return HOST_TRIPLE
-    return target if "-" in target and target not in _ARCHITECTURE_ALIASES else linux_triple(target)
-
-
-def architecture(triple: str) -> str:
-    name = triple.partition("-")[0]
-    return _ARCHITECTURE_ALIASES.get(name, name)
+    return target if "-" in target and target != "x86-64" else linux_triple(target.replace("-", "_"))
 
 
 def is_s390x(triple: str) -> bool:

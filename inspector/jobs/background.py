@@ -12,6 +12,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import IO, Any
 
 from inspector.model.children import child_command
@@ -36,6 +37,13 @@ def call(function: Function, arguments: Sequence[Any], progress: Progress) -> An
     if "progress" in inspect.signature(target).parameters:
         return target(*arguments, progress=progress)
     return target(*arguments)
+
+
+def load(modules: Sequence[str], progress: Progress) -> None:
+    """A job that imports what later ones will need."""
+    for module in modules:
+        progress("Loading")
+        import_module(module)
 
 
 def throttled(report: Progress, cancelled: threading.Event) -> Progress:

@@ -42,7 +42,7 @@ class Task(QThread):
             self._error = InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         except Exception as error:
             details = str(error) if isinstance(error, JobFailed) else traceback.format_exc()
-            self._error = InternalError(f"IR Inspector failed at its own work.\n{details}")
+            self._error = InternalError.of(details)
 
     def deliver(self) -> None:
         if self.cancelled.is_set():
@@ -62,6 +62,14 @@ class Task(QThread):
 
 class InternalError(InputError):
     """A fault of ours, shown to the user in the same way as one of theirs."""
+
+    @classmethod
+    def of(cls, details: str) -> "InternalError":
+        """The last line of a traceback comes first, as a banner shows only the beginning."""
+        gist = details.strip().rpartition("\n")[2]
+        return cls(
+            f"IR Inspector failed at its own work: {gist}" + (f"\n{details}" if gist != details else "")
+        )
 
 
 class Jobs(QObject):
@@ -94,7 +102,8 @@ class Jobs(QObject):
         """Returns once no thread and no child process is left."""
         self.closed = True
         for slot in list(self.slots):
-            slot.cancel()
+            if not slot.must_finish:
+                slot.cancel()
         for slot in list(self.slots):
             slot.wait()
         self.pool.close()
@@ -108,10 +117,12 @@ class JobSlot(QObject):
     """
 
     busy_changed = Signal(bool)
+    cancelling = Signal()
 
-    def __init__(self, jobs: Jobs, activity: str = "") -> None:
-        """Without an `activity`, jobs stay out of the status bar."""
+    def __init__(self, jobs: Jobs, activity: str = "", *, must_finish: bool = False) -> None:
+        """Without an `activity`, jobs stay out of the status bar. Closing waits for one that `must_finish`."""
         super().__init__()
+        self.must_finish = must_finish
         self.task: Task | None = None
         self._next: Task | None = None
         self._jobs = jobs
@@ -140,6 +151,7 @@ class JobSlot(QObject):
         self._next = None
         if self.task:
             self.task.cancelled.set()
+            self.cancelling.emit()
             self._jobs.changed.emit()
 
     def wait(self) -> None:

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
+from string import Template
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
 from inspector.model.finding import Severity
+from inspector.model.resources import resource_path
 from inspector.trace.events import State
 
 
@@ -178,9 +180,17 @@ def apply(dark: bool) -> None:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     notifier().dark = dark
+    application.setAttribute(Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles)
+    application.setStyleSheet("")
     application.setStyle("Fusion")
     application.setPalette(_palette(colours()))
+    application.setStyleSheet(_style_sheet(colours()))
     notifier().changed.emit()
+
+
+def _style_sheet(now: Colours) -> str:
+    names = {name: getattr(now, name).name() for name in _LIGHT_AND_DARK}
+    return Template(resource_path("window.qss").read_text()).substitute(names)
 
 
 def _palette(now: Colours) -> QPalette:

@@ -1,10 +1,11 @@
 """The one state that all views of a window share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
-from inspector.model.build import Build
+from inspector.model.build import Build, Language
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
@@ -13,14 +14,23 @@ from inspector.ui.tasks import Jobs
 
 Range = tuple[int, int]
 
+MOST_EARLIER = 6
+MOST_EARLIER_EVENTS = 20_000_000  # the latest is kept whatever its size
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Baseline:
     """An earlier build or run, kept to compare the present one with."""
 
     name: str
     build: Build | None
     trace: Trace | None
+    paths: tuple[str, ...] = ()  # see `binaries_of`
+
+
+def binaries_of(build: Build | None, paths: Sequence[str]) -> tuple[str, ...]:
+    """The files that views must read again, as a build of binaries alone does not hold their code."""
+    return tuple(paths) if build and all(unit.language is Language.BINARY for unit in build.units) else ()
 
 
 class Workspace(QObject):
@@ -30,6 +40,7 @@ class Workspace(QObject):
     trace_changed = Signal()  # another trace, or none
     trace_grew = Signal()  # about ten times a second while `live`, and once more as that ends
     baseline_changed = Signal()
+    earlier_changed = Signal()
     options_changed = Signal()
     findings_changed = Signal()
 
@@ -48,9 +59,9 @@ class Workspace(QObject):
     status_requested = Signal(str)  # a passing line in the status bar
     source_edited = Signal(str, str)  # a path and its new text, to save and rebuild
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QObject | None = None, jobs: Jobs | None = None) -> None:
         super().__init__(parent)
-        self.jobs = Jobs(self)
+        self.jobs = jobs or Jobs(self)
         self.paths: tuple[str, ...] = ()  # the program's files; empty when a trace was opened
         self.build_options = BuildOptions()  # for the next build; `build.options` made the present one
         self.run_options = RunOptions()
@@ -58,6 +69,7 @@ class Workspace(QObject):
         self.trace: Trace | None = None
         self.live = False  # another thread is extending `trace`
         self.baseline: Baseline | None = None
+        self.earlier: list[Baseline] = []  # this program's replaced builds and runs, the latest first
         self.findings: list[Finding] = []
 
         self.time = 0
@@ -78,6 +90,26 @@ class Workspace(QObject):
     def visible_range(self) -> Range:
         """Never empty. Until the user zooms it is the whole trace, and grows with it."""
         return self._zoom or (0, max(self.end_time, 1))
+
+    def clear(self, paths: tuple[str, ...], options: tuple[BuildOptions, RunOptions]) -> None:
+        """Makes room for other files. Only the baseline is kept."""
+        self.paths, self.earlier = paths, []
+        self.build_options, self.run_options = options
+        self.select_location(None)
+        self.select_function(None)
+        self.set_trace(None)
+        self.set_build(None)
+        self.earlier_changed.emit()
+        self.options_changed.emit()
+
+    def remember(self, result: Baseline) -> None:
+        kept, events = [result], 0
+        for older in self.earlier[: MOST_EARLIER - 1]:
+            events += len(older.trace.events) if older.trace else 0
+            if events <= MOST_EARLIER_EVENTS:
+                kept.append(older)
+        self.earlier = kept
+        self.earlier_changed.emit()
 
     def set_build(self, build: Build | None) -> None:
         self.build = build
@@ -115,7 +147,7 @@ class Workspace(QObject):
         self.baseline_changed.emit()
 
     def keep_as_baseline(self, name: str) -> None:
-        self.set_baseline(Baseline(name, self.build, self.trace))
+        self.set_baseline(Baseline(name, self.build, self.trace, binaries_of(self.build, self.paths)))
 
     def set_options(self, build: BuildOptions | None = None, run: RunOptions | None = None) -> None:
         """The window rebuilds when the build options differ."""

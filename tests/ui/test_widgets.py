@@ -3,9 +3,9 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QGuiApplication, QWheelEvent
 
 from inspector.trace.records import Clock
+from inspector.trace.times import format_tick, format_time
 from inspector.trace.trace import Trace
 from inspector.ui.widgets.table import Column, DataTable
-from inspector.ui.widgets.text import format_tick, format_time
 from inspector.ui.widgets.time_axis import TimeRuler
 from inspector.ui.widgets.view import View
 from tests.ui.support import cells, click_row, settle

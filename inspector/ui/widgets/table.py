@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QGuiApplication, QKeySequence
+from PySide6.QtGui import QAction, QColor, QGuiApplication, QIcon, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QLineEdit, QTableView, QWidget
 
 from inspector.ui import theme
@@ -32,6 +32,7 @@ class Column(Generic[Row]):
     tooltip: Callable[[Row], str] | None = None
     colour: Callable[[Row], QColor | None] | None = None
     background: Callable[[Row], QColor | None] | None = None
+    icon: Callable[[Row], QIcon] | None = None
 
     def text_of(self, row: Row) -> str:
         if self.text:
@@ -90,6 +91,8 @@ class RowModel(QAbstractTableModel, Generic[Row]):
             return column.colour(row)
         if role == Role.BackgroundRole and column.background:
             return column.background(row)
+        if role == Role.DecorationRole and column.icon:
+            return column.icon(row)
         if role == Role.ToolTipRole:
             return plain_tooltip((column.tooltip or column.text_of)(row))
         return None
@@ -243,6 +246,8 @@ def selected_text(view: QAbstractItemView) -> str:
         last = min(block.bottom(), block.top() + MOST_ROWS_COPIED - len(lines) - 1)
         for row in range(block.top(), last + 1):
             lines.append([model.index(row, column, block.parent()).data() for column in columns])
+    if len(columns) == 1:
+        return "\n".join(str(line[0]) for line in lines)
     if len(lines) > 1:
         lines.insert(0, [model.headerData(column, Qt.Orientation.Horizontal) for column in columns])
     cells = (("" if cell is None else " ".join(str(cell).split()) for cell in line) for line in lines)

@@ -6,8 +6,8 @@ from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QWidget
 
+from inspector.trace.times import format_tick
 from inspector.ui import theme
-from inspector.ui.widgets.text import format_tick
 from inspector.ui.workspace import Range, Workspace
 
 ZOOM_STEP = 1.3

@@ -1,0 +1,80 @@
+"""Starts the window."""
+
+import gc
+import os
+import signal
+import sys
+import traceback
+from types import TracebackType
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from inspector.jobs.background import load
+from inspector.model.errors import InputError
+from inspector.ui.tasks import InternalError, JobSlot
+from inspector.ui.widgets.icons import application_icon
+from inspector.ui.window.lazy_views import VIEWS
+from inspector.ui.window.main_window import MainWindow
+
+DESKTOP_ID = "org.ir_inspector.Inspector"
+# Qt gives up the interpreter at many calls in a repaint, and a busy thread then keeps it for this long.
+SWITCH_SECONDS = 0.0002
+SIGNAL_POLL_MS = 250
+_NEEDED_SOON = ("inspector.jobs.open", "inspector.jobs.run", "inspector.analysis.findings")
+_NEEDED_IN_CHILD = ("inspector.jobs.build", "inspector.jobs.functions", "inspector.jobs.prologue")
+
+
+def main(paths: list[str]) -> int:
+    if sys.platform == "linux" and not any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    ):
+        raise InputError("there is no display for the window; `inspector --help` lists the commands")
+    application = QApplication(sys.argv[:1])
+    window = start(paths)
+    _end_on_signals(window)
+    try:
+        return application.exec()
+    finally:
+        window.workspace.jobs.close()
+
+
+def start(paths: list[str]) -> MainWindow:
+    """Shows the window, then loads behind it what its first jobs and views will need."""
+    QApplication.setApplicationName("IR Inspector")
+    QApplication.setDesktopFileName(DESKTOP_ID)
+    QApplication.setWindowIcon(application_icon())
+    sys.setswitchinterval(SWITCH_SECONDS)
+    window = MainWindow()
+    _report_own_faults(window)
+    window.show()
+    jobs = window.workspace.jobs
+    if paths:
+        window.documents.open(paths)
+    else:
+        JobSlot(jobs).in_process(load, _NEEDED_IN_CHILD, done=lambda _: None)
+    modules = [*_NEEDED_SOON, *(name.partition(":")[0] for name in VIEWS.values())]
+    # Frozen, the modules' objects no longer slow every full collection.
+    QTimer.singleShot(0, window, lambda: JobSlot(jobs).in_thread(load, modules, done=lambda _: gc.freeze()))
+    return window
+
+
+def _report_own_faults(window: MainWindow) -> None:
+    """An exception in a slot would otherwise go to a terminal that nobody sees."""
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if not isinstance(error, InputError):
+            traceback.print_exception(error)
+            error = InternalError.of("".join(traceback.format_exception(error)))
+        window.workspace.jobs.failed.emit(error)
+
+    sys.excepthook = report
+
+
+def _end_on_signals(window: MainWindow) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: QApplication.exit(128 + number))
+    # Python runs a signal's handler only when it next gets to run.
+    timer = QTimer(window, interval=SIGNAL_POLL_MS)
+    timer.timeout.connect(lambda: None)
+    timer.start()

@@ -1,0 +1,1 @@
+"""Two builds or runs beside each other."""

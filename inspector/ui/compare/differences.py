@@ -1,0 +1,133 @@
+"""The table of what differs between the two sides."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QCheckBox
+
+from inspector.jobs import compare
+from inspector.jobs.compare import Aspect, Difference, Measure
+from inspector.ui import theme
+from inspector.ui.compare.side import Side
+from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.view import View, stacked
+from inspector.ui.workspace import Workspace, binaries_of
+
+LONGEST_TOOLTIP = 2000
+
+
+def _change_text(row: Difference) -> str:
+    if not (row.left and row.right):
+        return "only left" if row.left else "only right"
+    if not row.change:
+        return "differs" if row.differs else ""
+    return f"{row.change:+,}" + (f" ({row.change / row.left.number:+.0%})" if row.left.number else "")
+
+
+def _change_colour(row: Difference) -> QColor | None:
+    if row.either.aspect is Aspect.FINDING and not (row.left and row.right):
+        return theme.colours().good if row.left else theme.colours().error
+    if row.change and row.either.unit:
+        return theme.colours().good if row.change < 0 else theme.colours().error
+    return None
+
+
+def _side_column(title: str, pick: Callable[[Difference], Measure | None]) -> Column[Difference]:
+    return Column(
+        title,
+        lambda row: (measure := pick(row)) and (measure.number or 0, measure.text),
+        lambda row: measure.text if (measure := pick(row)) else "",
+        stretch=True,
+        tooltip=lambda row: (
+            (measure.detail or measure.text)[:LONGEST_TOOLTIP] if (measure := pick(row)) else ""
+        ),
+    )
+
+
+class _Measured:
+    """One side's measures, each part taken again only when what it comes from has changed."""
+
+    def __init__(self, side: Side, ready: Callable[[], object]) -> None:
+        self._side, self._ready = side, ready
+        self._jobs = {part: JobSlot(side.workspace.jobs, "Comparing") for part in ("build", "trace")}
+        self._sources: dict[str, object] = {}
+        self._parts: dict[str, list[Measure]] = {}
+
+    @property
+    def measures(self) -> list[Measure]:
+        taken = (measure for part in self._parts.values() for measure in part)
+        return [*compare.measure_findings(self._side.workspace.findings), *taken]
+
+    @property
+    def busy(self) -> bool:
+        return len(self._parts) < len(self._jobs)
+
+    def update(self) -> None:
+        workspace = self._side.workspace
+        build, trace = workspace.build, None if workspace.live else workspace.trace
+        if self._is_new("build", build) and build:
+            paths = binaries_of(build, workspace.paths)
+            self._jobs["build"].in_process(
+                compare.measure_build, build, paths, done=partial(self._take, "build")
+            )
+        if self._is_new("trace", trace) and trace:
+            self._jobs["trace"].in_thread(compare.measure_trace, trace, done=partial(self._take, "trace"))
+
+    def _is_new(self, part: str, source: object) -> bool:
+        if part in self._sources and self._sources[part] is source:
+            return False
+        self._sources[part] = source
+        self._jobs[part].cancel()
+        if source is None:
+            self._parts[part] = []
+        else:
+            self._parts.pop(part, None)
+        return True
+
+    def _take(self, part: str, measures: list[Measure]) -> None:
+        self._parts[part] = measures
+        self._ready()
+
+
+class DifferencesView(View):
+    def __init__(self, workspace: Workspace, left: Side, right: Side) -> None:
+        super().__init__(workspace)
+        self._sides = [_Measured(side, self._show) for side in (left, right)]
+        self.unchanged = QCheckBox("Show what is the same")
+        columns = [
+            Column[Difference]("What", lambda row: row.either.aspect.value),
+            Column[Difference]("Of", lambda row: row.either.subject),
+            _side_column("Left", lambda row: row.left),
+            _side_column("Right", lambda row: row.right),
+            Column[Difference](
+                "Change", lambda row: row.change, _change_text, numeric=True, colour=_change_colour
+            ),
+        ]
+        self._summary = plain_label(muted=True)
+        self.table = DataTable("Differences", columns, controls=[self._summary, self.unchanged])
+        stacked(self.table, into=self.body)
+        self.unchanged.toggled.connect(self._show)
+        self.table.row_selected.connect(self._select)
+        self.refresh_on(self._update, left.changed, right.changed)
+
+    def _update(self) -> None:
+        for side in self._sides:
+            side.update()
+        self._show()
+
+    def _show(self) -> None:
+        if any(side.busy for side in self._sides):
+            self.table.set_rows([])
+            self._summary.setText("Comparing…")
+            return
+        rows = compare.differences(*(side.measures for side in self._sides))
+        differing = [row for row in rows if row.differs]
+        self._summary.setText(f"{len(differing):,} of {len(rows):,} differ")
+        self.table.set_rows(rows if self.unchanged.isChecked() else differing)
+
+    def _select(self, row: Difference) -> None:
+        if row.either.function:
+            self.workspace.select_function(row.either.function)

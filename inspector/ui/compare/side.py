@@ -1,0 +1,103 @@
+"""One half of a comparison: a choice of build or run, and any view of it."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QStackedWidget
+
+from inspector.ui.session.findings import FindingsKeeper
+from inspector.ui.widgets.view import View
+from inspector.ui.window.lazy_views import VIEWS, LazyView
+from inspector.ui.workspace import Baseline, Workspace
+
+SIDE_VIEWS = {
+    **{title: name for title, name in VIEWS.items() if title not in ("Explore", "Compare")},
+    "Findings": "inspector.ui.panels.findings:NarrowFindingsPanel",
+    "Output": "inspector.ui.panels.output:OutputPanel",
+}
+
+
+class Side(QStackedWidget):
+    """The present build and run are shown through the window's workspace, any other through its own."""
+
+    changed = Signal()
+
+    def __init__(self, window_workspace: Workspace, name: str) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.chooser = QComboBox()
+        self.chooser.setAccessibleName(name)
+        self.chooser.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.chosen: Baseline | None = None  # None is the present
+        self._choices: list[Baseline | None] = [None]
+        self._present = window_workspace
+        self._own = Workspace(self, window_workspace.jobs)
+        self._keeper = FindingsKeeper(self._own)
+        self._pages: dict[tuple[str, bool], LazyView] = {}
+        self._title = ""
+        self.chooser.activated.connect(self._choose_index)
+        self._own.findings_changed.connect(self.changed)
+        self._own.function_changed.connect(self._lead)
+        for signal in (
+            window_workspace.findings_changed,
+            window_workspace.build_changed,
+            window_workspace.trace_changed,
+            window_workspace.trace_grew,
+        ):
+            signal.connect(self.changed)
+        window_workspace.function_changed.connect(self._follow)
+        window_workspace.time_changed.connect(self._follow_time)
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._own if self.chosen else self._present
+
+    @property
+    def view(self) -> View:
+        return self._page().view
+
+    def offer(self, present_name: str, others: list[Baseline], chosen: Baseline | None) -> None:
+        self._choices = [None, *others]
+        self.chooser.clear()
+        self.chooser.addItems([present_name, *(other.name for other in others)])
+        self.chooser.setCurrentIndex(self._choices.index(chosen))
+        self.choose(chosen)
+
+    def forget(self) -> None:
+        self._choices = [None]
+        self.choose(None)
+
+    def show_view(self, title: str) -> None:
+        self._title = title
+        self.setCurrentWidget(self._page())
+
+    def _page(self) -> LazyView:
+        key = (self._title, self.chosen is None)
+        if key not in self._pages:
+            self._pages[key] = LazyView(SIDE_VIEWS[self._title], self.workspace)
+            self.addWidget(self._pages[key])
+        return self._pages[key]
+
+    def _choose_index(self, index: int) -> None:
+        self.choose(self._choices[index])
+
+    def choose(self, chosen: Baseline | None) -> None:
+        if chosen is not self.chosen:
+            self.chosen = chosen
+            self._own.paths = chosen.paths if chosen else ()
+            self._own.set_build(chosen.build if chosen else None)
+            self._own.set_trace(chosen.trace if chosen else None)
+            self._follow()
+            self._follow_time()
+            if self._title:
+                self.show_view(self._title)
+            self.changed.emit()
+
+    def _lead(self) -> None:
+        if self.isVisible() and self._own.function:
+            self._present.select_function(self._own.function)
+
+    def _follow(self) -> None:
+        self._own.select_function(self._present.function)
+
+    def _follow_time(self) -> None:
+        at_end = self._present.time == self._present.end_time
+        self._own.set_time(self._own.end_time if at_end else self._present.time)

@@ -1,0 +1,133 @@
+"""The Compare tab: what differs between two builds or runs, or any view of both side by side."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox, QPushButton, QStackedWidget
+
+from inspector.model.build import Build
+from inspector.trace.trace import Trace
+from inspector.ui.compare.differences import DifferencesView
+from inspector.ui.compare.side import SIDE_VIEWS, Side
+from inspector.ui.session.names import name_of_files, name_of_result
+from inspector.ui.session.session import BUILD, read_trace
+from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.view import View, control_bar, splitter, stacked
+from inspector.ui.window import dialogs
+from inspector.ui.workspace import Baseline, Workspace, binaries_of
+
+DIFFERENCES = "Differences"
+_ADVICE = (
+    "Change an option or the source, or run again: the earlier build or run then appears here.\n"
+    "Or open a second file or trace."
+)
+
+
+class CompareView(View):
+    """Until the user chooses, the older of the two is on the left and the present on the right."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.left, self.right = Side(workspace, "Left side"), Side(workspace, "Right side")
+        self.mode = QComboBox()
+        self.mode.setAccessibleName("What to compare")
+        self.mode.addItems([DIFFERENCES, *SIDE_VIEWS])
+        self.mode.setMaxVisibleItems(self.mode.count())
+        self.open = QPushButton("Open…", toolTip="Compare with another file or trace")
+        self.differences = DifferencesView(workspace, self.left, self.right)
+        self._pair = splitter("", (self.left, 1), (self.right, 1))
+        self._modes = QStackedWidget()
+        self._modes.addWidget(self.differences)
+        self._modes.addWidget(self._pair)
+        self._chosen_by_user = self._present_first = False
+        self._present_name = ""
+        self._job = JobSlot(workspace.jobs, "Opening")
+        bar = control_bar(self.left.chooser, self.mode, self.right.chooser, self.open)
+        stacked(bar, self._modes, into=self.body)
+
+        self.mode.currentTextChanged.connect(self._show_mode)
+        self.open.clicked.connect(self._choose_file)
+        for side in (self.left, self.right):
+            side.chooser.activated.connect(self._note_choice)
+        workspace.baseline_changed.connect(self._note_baseline)
+        workspace.earlier_changed.connect(self._release)
+        self.refresh_on(
+            self._offer,
+            workspace.baseline_changed,
+            workspace.earlier_changed,
+            workspace.build_changed,
+            workspace.trace_changed,
+        )
+
+    def show_beside_baseline(self, title: str, present_name: str) -> None:
+        """Puts the present on the left under another name, until the baseline is dropped."""
+        self._present_first, self._present_name, self._chosen_by_user = True, present_name, False
+        self.mode.setCurrentText(title)
+        self._offer()
+
+    def compare_with(self, paths: list[str]) -> None:
+        """Source is built with the present options."""
+        title, workspace = name_of_files(paths), self.workspace
+
+        def take_trace(trace: Trace | None) -> None:
+            if trace:
+                workspace.set_baseline(
+                    Baseline(name_of_result(title, trace.build, trace), trace.build, trace)
+                )
+            else:
+                self._job.in_process(BUILD, paths, workspace.build_options, done=take_build)
+
+        def take_build(build: Build) -> None:
+            workspace.set_baseline(
+                Baseline(name_of_result(title, build, None), build, None, binaries_of(build, paths))
+            )
+
+        self._job.in_thread(read_trace, paths, done=take_trace)
+
+    def _choose_file(self) -> None:
+        folder = Path(self.workspace.paths[0]).parent if self.workspace.paths else Path.cwd()
+        if paths := dialogs.ask_files(self, "Compare With", str(folder)):
+            self.compare_with(paths)
+
+    def _note_choice(self) -> None:
+        self._chosen_by_user = True
+
+    def _note_baseline(self) -> None:
+        self._chosen_by_user = False
+        baseline = self.workspace.baseline
+        self._present_first = self._present_first and baseline is not None
+        self._release()
+
+    def _others(self) -> list[Baseline]:
+        return [*filter(None, [self.workspace.baseline]), *self.workspace.earlier]
+
+    def _release(self) -> None:
+        """Even while hidden, so that no side keeps a dropped trace in memory."""
+        if any(side.chosen and side.chosen not in self._others() for side in (self.left, self.right)):
+            self._chosen_by_user = False
+            for side in (self.left, self.right):
+                side.forget()
+
+    def _offer(self) -> None:
+        workspace, others = self.workspace, self._others()
+        if not others:
+            self.show_hint(
+                "Building…" if self._present_first else "Nothing to compare with yet",
+                "" if self._present_first else _ADVICE,
+            )
+            self.hint.offer("" if self._present_first else "Open…", self._choose_file)
+            return
+        pair = (None, others[0]) if self._present_first else (others[0], None)
+        if self._chosen_by_user:
+            pair = (self.left.chosen, self.right.chosen)
+        name = name_of_result(
+            self._present_name if self._present_first else "Now:", workspace.build, workspace.trace
+        )
+        for side, chosen in zip((self.left, self.right), pair, strict=True):
+            side.offer(name, others, chosen)
+        self.show_body()
+
+    def _show_mode(self, title: str) -> None:
+        if title != DIFFERENCES:
+            for side in (self.left, self.right):
+                side.show_view(title)
+        self._modes.setCurrentWidget(self.differences if title == DIFFERENCES else self._pair)

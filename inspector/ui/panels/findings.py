@@ -1,0 +1,175 @@
+"""The list of findings, and the evidence of the selected one."""
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+
+from PySide6.QtCore import QUrl
+from PySide6.QtWidgets import QFrame, QTextBrowser
+
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.location import Location
+from inspector.trace.times import format_time
+from inspector.ui import theme
+from inspector.ui.widgets.icons import severity_icon
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.view import View, splitter, stacked
+from inspector.ui.workspace import Workspace
+
+MOST_EVIDENCE = 40
+MOST_FRAMES = 12
+
+# The tab that shows each kind best. The others are shown in the code.
+_HOME = {
+    FindingKind.DEADLOCK: "Threads",
+    FindingKind.BARRIER_MISMATCH: "Threads",
+    FindingKind.LOCK_ORDER: "Threads",
+    FindingKind.LOAD_IMBALANCE: "Threads",
+    FindingKind.BARRIER_COUNTERS: "Threads",
+    FindingKind.TRUNCATED_TRACE: "Threads",
+    FindingKind.BAD_CODEPTR: "Events",
+    FindingKind.STACK_OVERFLOW: "Stack",
+    FindingKind.UNBOUNDED_STACK: "Frames",
+    FindingKind.FRAME_INFLATION: "Frames",
+    FindingKind.MCOUNT_CONTRACT: "Prologue",
+    FindingKind.NAKED_INSTRUMENTED: "Prologue",
+}
+
+
+def go_to_finding(workspace: Workspace, finding: Finding) -> None:
+    """Selects it, and brings forward the tab that shows it best."""
+    workspace.select_finding(finding)
+    if tab := _HOME.get(finding.kind, "Code" if finding.locations else None):
+        workspace.view_requested.emit(tab)
+
+
+def _place(finding: Finding) -> str:
+    return str(finding.locations[0]) if finding.locations else ""
+
+
+class FindingsPanel(View):
+    vertical = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        columns = [
+            Column[Finding](
+                "Kind",
+                lambda finding: (list(Severity).index(finding.severity), finding.kind),
+                lambda finding: finding.kind.value,
+                tooltip=lambda finding: finding.severity.value,
+                icon=lambda finding: severity_icon(finding.severity),
+            ),
+            Column[Finding]("Place", _place),
+            Column[Finding]("Message", lambda finding: finding.message, stretch=True),
+        ]
+        self.table = DataTable("Findings", columns, filterable=False)
+        self.details = QTextBrowser(openLinks=False, frameShape=QFrame.Shape.NoFrame)
+        self.details.setAccessibleName("Evidence of the selected finding")
+        self.details.document().setDocumentMargin(theme.MARGIN)
+        self._links: list[Callable[[], None]] = []
+        stacked(
+            splitter("findings", (self.table, 2), (self.details, 3), vertical=self.vertical), into=self.body
+        )
+        self.table.row_selected.connect(workspace.select_finding)
+        self.table.view.clicked.connect(self._go_to_current)
+        self.table.row_activated.connect(self._go_to_current)
+        self.details.anchorClicked.connect(self._follow_link)
+        self.refresh_on(self._list, workspace.findings_changed)
+        self.refresh_on(
+            self._advise, workspace.findings_changed, workspace.trace_grew, workspace.trace_changed
+        )
+        self.refresh_on(
+            self._explain, workspace.findings_changed, workspace.finding_changed, theme.notifier().changed
+        )
+
+    def go_on(self, step: int) -> None:
+        """To the next or the previous finding, round and round."""
+        findings, selected = self.workspace.findings, self.workspace.finding
+        index = findings.index(selected) + step if selected in findings else min(step, 0)
+        go_to_finding(self.workspace, findings[index % len(findings)])
+
+    def _list(self) -> None:
+        self.table.set_rows(self.workspace.findings)
+        self.table.view.fit_columns()
+        self.table.select_where(lambda finding: finding == self.workspace.finding)
+
+    def _advise(self) -> None:
+        workspace, trace = self.workspace, self.workspace.trace
+        checked = trace and trace.build and trace.build.options.race_probes
+        if workspace.findings:
+            self.show_body()
+        elif trace is None:
+            self.show_hint(
+                "No findings yet", "Run looks for hangs, crashes and stack overflows. Check adds races."
+            )
+        elif workspace.live:
+            self.show_hint("No findings so far")
+        else:
+            more = (
+                "Explore tries other schedules and team sizes." if checked else "Check also looks for races."
+            )
+            self.show_hint("No findings", more if workspace.paths else "")
+
+    def _explain(self) -> None:
+        findings, selected = self.workspace.findings, self.workspace.finding
+        if selected != self.table.current_row:
+            self.table.select_where(lambda finding: finding == selected)
+        self._links = []
+        self.details.setHtml(self._html(selected or findings[0]) if findings else "")
+
+    def _html(self, finding: Finding) -> str:
+        colour = theme.severity_colour(finding.severity).name()
+        places = ", ".join(self._place_link(place) for place in finding.locations[:MOST_FRAMES])
+        parts = [
+            f'<b style="color: {colour}">{finding.severity}: {finding.kind}</b> &nbsp; {places}',
+            escape(finding.message),
+            *(self._evidence_html(evidence) for evidence in finding.evidence[:MOST_EVIDENCE]),
+        ]
+        if len(finding.evidence) > MOST_EVIDENCE:
+            parts.append(
+                f"and {len(finding.evidence) - MOST_EVIDENCE:,} more, which `inspector report` lists"
+            )
+        return "".join(f'<p style="margin: 0 0 5px 0; white-space: pre-wrap">{part}</p>' for part in parts)
+
+    def _evidence_html(self, evidence: Evidence) -> str:
+        text, trace = f"• {escape(evidence.text)}", self.workspace.trace
+        if evidence.time is not None and trace:
+            moment = format_time(trace.clock, evidence.time)
+            text += f"  {self._link(f'at {moment}', partial(self._go_to_moment, evidence))}"
+        for frame in evidence.stack[:MOST_FRAMES]:
+            text += f"<br>      {self._frame_html(frame)}"
+        if len(evidence.stack) > MOST_FRAMES:
+            text += f"<br>      and {len(evidence.stack) - MOST_FRAMES:,} more frames"
+        return text
+
+    def _frame_html(self, frame: Location) -> str:
+        from inspector.ir.names import demangle
+
+        name = escape(demangle(frame.function))
+        return f"{name}  {self._place_link(frame)}" if frame.line else name or escape(str(frame))
+
+    def _place_link(self, place: Location) -> str:
+        return self._link(str(place), partial(self.workspace.show_source, place))
+
+    def _link(self, text: str, action: Callable[[], None]) -> str:
+        self._links.append(action)
+        return f'<a href="{len(self._links) - 1}" style="text-decoration: none">{escape(text)}</a>'
+
+    def _follow_link(self, url: QUrl) -> None:
+        self._links[int(url.toString())]()
+
+    def _go_to_current(self) -> None:
+        if finding := self.table.current_row:
+            go_to_finding(self.workspace, finding)
+
+    def _go_to_moment(self, evidence: Evidence) -> None:
+        self.workspace.reveal_time(evidence.time or 0)
+        self.workspace.select_thread(evidence.thread)
+        if evidence.stack:
+            self.workspace.select_location(evidence.stack[0])
+        self.workspace.view_requested.emit("Threads")
+
+
+class NarrowFindingsPanel(FindingsPanel):
+    vertical = True

@@ -1,0 +1,106 @@
+"""The program's functions, with their call counts once a run or a profile has them."""
+
+from inspector.model.function import FunctionEntry
+from inspector.model.location import Location
+from inspector.ui import theme
+from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.view import View, stacked
+from inspector.ui.workspace import Workspace
+
+_CALLS, _SECONDS = 1, 2
+
+
+def _tooltip(entry: FunctionEntry) -> str:
+    return "\n".join(dict.fromkeys([entry.label, entry.name, str(entry.location or entry.name)]))
+
+
+class FunctionsPanel(View):
+    """It also keeps the selected function a real one, so it works while hidden."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        columns = [
+            Column[FunctionEntry]("Function", lambda entry: entry.label, stretch=True, tooltip=_tooltip),
+            Column[FunctionEntry]("Calls", lambda entry: entry.calls, numeric=True),
+            Column[FunctionEntry](
+                "Self",
+                lambda entry: entry.seconds,
+                lambda entry: "" if entry.seconds is None else f"{entry.seconds:.2f} s",
+                numeric=True,
+            ),
+        ]
+        self.table = DataTable("Functions", columns)
+        self.entries: list[FunctionEntry] = []
+        self._defined: list[FunctionEntry] = []
+        self._listing, self._counting = JobSlot(workspace.jobs), JobSlot(workspace.jobs)
+        stacked(self.table, into=self.body)
+        self.table.row_selected.connect(self.choose)
+        self.table.row_activated.connect(self._show_code)
+        workspace.build_changed.connect(self._list)
+        workspace.trace_changed.connect(self._count)
+        workspace.trace_grew.connect(self._count_when_ended)
+        self.refresh_on(self._mark_selected, workspace.function_changed, theme.notifier().changed)
+        self._show([])
+
+    def choose(self, entry: FunctionEntry) -> None:
+        if entry.location:
+            self.workspace.select_location(entry.location)
+        self.workspace.select_function(entry.name)
+
+    def _show_code(self) -> None:
+        self.workspace.view_requested.emit("Code")
+
+    def _list(self) -> None:
+        build = self.workspace.build
+        if build and build.units:
+            self._listing.in_process(
+                "inspector.jobs.functions:defined_functions", build.units, done=self._take
+            )
+        else:
+            self._listing.cancel()
+            self._take([])
+
+    def _take(self, defined: list[FunctionEntry]) -> None:
+        self._defined = defined
+        if defined and all(entry.name != self.workspace.function for entry in defined):
+            self.workspace.select_function(self._first_choice().name)
+        self._count()
+
+    def _first_choice(self) -> FunctionEntry:
+        """The function of the first finding, or else `main`, or else the first."""
+        places: list[Location] = [place for finding in self.workspace.findings for place in finding.locations]
+        by_name = {entry.name: entry for entry in self._defined}
+        wanted = [*(place.function for place in places), "main"]
+        return next((by_name[name] for name in wanted if name in by_name), self._defined[0])
+
+    def _count_when_ended(self) -> None:
+        if not self.workspace.live:
+            self._count()
+
+    def _count(self) -> None:
+        trace = self.workspace.trace
+        if trace and not self.workspace.live:
+            self._counting.in_thread(
+                "inspector.jobs.functions:with_calls", self._defined, trace, done=self._show
+            )
+        else:
+            self._counting.cancel()
+            self._show(self._defined)
+
+    def _show(self, entries: list[FunctionEntry]) -> None:
+        self.entries = entries
+        self.table.set_rows(entries)
+        self.table.view.setColumnHidden(_CALLS, all(entry.calls is None for entry in entries))
+        self.table.view.setColumnHidden(_SECONDS, all(entry.seconds is None for entry in entries))
+        self.table.view.fit_columns()
+        self._mark_selected()
+        if entries:
+            self.show_body()
+        else:
+            self.show_hint("No functions", "Those of a program or a profile are listed here.")
+
+    def _mark_selected(self) -> None:
+        current = self.table.current_row
+        if current is None or current.name != self.workspace.function:
+            self.table.select_where(lambda entry: entry.name == self.workspace.function)

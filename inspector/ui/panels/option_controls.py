@@ -1,0 +1,182 @@
+"""Controls that each show and change one field of the workspace's options."""
+
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, QSignalBlocker, Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSpinBox, QWidget
+
+from inspector.model.errors import InputError
+from inspector.model.options import HOST, S390X, BuildOptions, Fault, RunOptions
+from inspector.model.sizes import parse_size
+from inspector.ui import theme
+from inspector.ui.widgets.icons import icon
+from inspector.ui.workspace import Workspace
+
+MOST_THREADS = 4096
+OWN_TARGET = "default"
+
+
+class OptionControls(QObject):
+    """Makes controls, each named after its field. For a saved run they show its options, read-only."""
+
+    def __init__(self, workspace: Workspace, parent: QObject) -> None:
+        super().__init__(parent)
+        self._workspace = workspace
+        self._bound: list[tuple[QWidget, str, Callable[[Any], object]]] = []
+        for signal in (workspace.options_changed, workspace.build_changed, workspace.trace_changed):
+            signal.connect(self._show_all)
+
+    def switch(self, field: str, label: str, purpose: str) -> QCheckBox:
+        box = QCheckBox(label, toolTip=purpose)
+        box.toggled.connect(lambda on: self._set(field, on))
+        self._bind(box, field, label, box.setChecked)
+        return box
+
+    def fault(self, fault: Fault, meaning: str) -> QCheckBox:
+        def toggle() -> None:
+            chosen = set(self._workspace.build_options.faults) ^ {fault}
+            self._set("faults", tuple(each for each in Fault if each in chosen))
+
+        box = QCheckBox(fault.value, toolTip=meaning)
+        box.toggled.connect(toggle)
+        self._bind(box, "faults", fault.value, lambda faults: box.setChecked(fault in faults))
+        box.setObjectName(fault.value)
+        return box
+
+    def target(self) -> QComboBox:
+        def choose() -> None:
+            text = box.currentText().strip()
+            self._set("target", None if text in ("", OWN_TARGET) else text)
+
+        box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        box.setToolTip(
+            "host, s390x or a triple. By default, source is built for the host and IR keeps its own."
+        )
+        box.addItems([OWN_TARGET, HOST, S390X, "aarch64-linux-gnu"])
+        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box.setMinimumContentsLength(5)
+        box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 16)
+        editor = box.lineEdit()
+        assert editor
+        box.activated.connect(choose)
+        editor.editingFinished.connect(choose)
+        self._bind(box, "target", "Target", lambda target: box.setCurrentText(target or OWN_TARGET))
+        return box
+
+    def optimisation(self) -> QComboBox:
+        levels = [None, 0, 1, 2, 3]
+        box = QComboBox(toolTip="Optimisation level. By default, IR is left as it is.")
+        box.addItems(["default -O", "-O0", "-O1", "-O2", "-O3"])
+        box.currentIndexChanged.connect(lambda index: self._set("optimisation", levels[index]))
+        self._bind(
+            box,
+            "optimisation",
+            "Optimisation",
+            lambda level: box.setCurrentIndex(0 if level is None else level + 1),
+        )
+        return box
+
+    def threads(self) -> QSpinBox:
+        box = QSpinBox(maximum=MOST_THREADS, specialValueText="default")
+        box.setToolTip("The size of a team. The default is OMP_NUM_THREADS, or else 8.")
+        box.valueChanged.connect(lambda count: self._set("threads", count or None))
+        self._bind(box, "threads", "Threads", lambda count: box.setValue(min(count or 0, MOST_THREADS)))
+        return box
+
+    def number(self, field: str, name: str) -> QLineEdit:
+        return self._line(field, name, "", str, lambda text: int(text or 0))
+
+    def text(self, field: str, name: str, example: str) -> QLineEdit:
+        return self._line(field, name, example, lambda value: value or "", lambda text: text or None)
+
+    def words(self, field: str, name: str, example: str) -> QLineEdit:
+        return self._line(field, name, example, shlex.join, lambda text: tuple(shlex.split(text)))
+
+    def size(self, field: str, name: str, example: str) -> QLineEdit:
+        return self._line(field, name, example, _exact_size, lambda text: parse_size(text) if text else None)
+
+    def environment(self, field: str, name: str, example: str) -> QLineEdit:
+        def spell(variables: dict[str, str]) -> str:
+            return shlex.join(f"{name}={value}" for name, value in variables.items())
+
+        return self._line(field, name, example, spell, _variables)
+
+    def path(self, field: str, name: str, example: str, *, folder: bool) -> QLineEdit:
+        def browse() -> None:
+            chosen = (
+                QFileDialog.getExistingDirectory(line, name)
+                if folder
+                else QFileDialog.getOpenFileName(line, name)[0]
+            )
+            if chosen:
+                self._set(field, chosen)
+
+        line = self.text(field, name, example)
+        action = line.addAction(
+            icon("open", theme.colours().muted), QLineEdit.ActionPosition.TrailingPosition
+        )
+        action.setToolTip("Browse")
+        action.triggered.connect(browse)
+        return line
+
+    def _line(
+        self, field: str, name: str, example: str, spell: Callable[[Any], str], parse: Callable[[str], Any]
+    ) -> QLineEdit:
+        def commit() -> None:
+            try:
+                self._set(field, parse(line.text().strip()))
+            except (InputError, ValueError) as error:
+                self._workspace.jobs.failed.emit(InputError(f"{name} was not changed: {error}"))
+
+        line = QLineEdit(placeholderText=example, minimumWidth=150)
+        line.editingFinished.connect(commit)
+        self._bind(line, field, name, lambda value: line.setText(spell(value)))
+        return line
+
+    def _bind(self, control: QWidget, field: str, name: str, show: Callable[[Any], object]) -> None:
+        control.setObjectName(field)
+        control.setAccessibleName(name)
+        control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._bound.append((control, field, show))
+        self._show_all()
+
+    def _set(self, field: str, value: object) -> None:
+        workspace, change = self._workspace, dict[str, Any]({field: value})
+        if field in BuildOptions.__struct_fields__:
+            workspace.set_options(build=replace(workspace.build_options, **change))
+        else:
+            workspace.set_options(run=replace(workspace.run_options, **change))
+
+    def _show_all(self) -> None:
+        workspace, trace = self._workspace, self._workspace.trace
+        build, run = workspace.build_options, workspace.run_options
+        if saved := trace is not None and not workspace.paths:
+            build = workspace.build.options if workspace.build else BuildOptions()
+            run = (trace and trace.run_options) or RunOptions()
+        for control, field, show in self._bound:
+            control.setEnabled(not saved)
+            value = getattr(build if field in BuildOptions.__struct_fields__ else run, field)
+            # Only on a change, so that a build which arrives does not wipe what is being typed.
+            if control.property("shown") != repr(value):
+                control.setProperty("shown", repr(value))
+                with QSignalBlocker(control):
+                    show(value)
+
+
+def _exact_size(size: int | None) -> str:
+    if size is None:
+        return ""
+    return next(
+        f"{size >> bits}{unit}" for bits, unit in ((20, "M"), (10, "K"), (0, "B")) if not size % (1 << bits)
+    )
+
+
+def _variables(text: str) -> dict[str, str]:
+    settings = [word.partition("=") for word in shlex.split(text)]
+    for name, equals, _ in settings:
+        if not (name and equals):
+            raise InputError(f"{name!r} is not of the form NAME=VALUE")
+    return {name: value for name, _, value in settings}

@@ -1,0 +1,153 @@
+"""What the program printed. Lines after the cursor are dimmed, and a click goes to a line's moment."""
+
+from bisect import bisect_left, bisect_right
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QTimer
+from PySide6.QtWidgets import QWidget
+
+from inspector.trace.records import Output
+from inspector.ui import theme
+from inspector.ui.widgets.table import ROOT, Index, Role, TableView
+from inspector.ui.widgets.view import View, stacked
+from inspector.ui.workspace import Workspace
+
+PARTS_AT_ONCE = 4000
+BYTES_AT_ONCE = 1 << 20
+LONGEST_LINE = 4000  # characters shown; the export has them all
+STANDARD_ERROR = 2
+
+
+class OutputLines:
+    """Output cut into lines as it arrives. Each stream continues its own unfinished line."""
+
+    def __init__(self) -> None:
+        self.texts: list[bytes] = []
+        self.times: list[int] = []
+        self.streams: list[int] = []
+        self.longest = 0
+        self.parts_taken = 0
+        self._unfinished: dict[int, int] = {}
+
+    def take(self, parts: list[Output]) -> None:
+        """Takes some of the parts that it has not seen: few enough not to stall the window."""
+        size = 0
+        for part in parts[self.parts_taken : self.parts_taken + PARTS_AT_ONCE]:
+            self._add(part)
+            self.parts_taken += 1
+            if (size := size + len(part.data)) > BYTES_AT_ONCE:
+                break
+
+    def _add(self, part: Output) -> None:
+        lines = part.data.removesuffix(b"\n").split(b"\n")
+        last = self._unfinished.pop(part.stream, None)
+        if last is not None:
+            self.texts[last] = (self.texts[last] + lines.pop(0))[: 4 * LONGEST_LINE]
+            self.longest = max(self.longest, len(self.texts[last]))
+        if lines:
+            self.times += [max(part.time, *self.times[-1:], 0)] * len(lines)
+            self.streams += [part.stream] * len(lines)
+            self.texts += lines
+            self.longest = max(self.longest, *map(len, lines))
+            last = len(self.texts) - 1
+        if last is not None and not part.data.endswith(b"\n"):
+            self._unfinished[part.stream] = last
+
+
+class OutputModel(QAbstractTableModel):
+    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.lines = OutputLines()
+        self.shown = range(0)
+        self._workspace = workspace
+
+    def show_lines(self, lines: OutputLines) -> None:
+        span, times = self._workspace.selected_range, lines.times
+        shown = (
+            range(bisect_left(times, span[0]), bisect_right(times, span[1])) if span else range(len(times))
+        )
+        if lines is not self.lines or shown.start != self.shown.start or len(shown) < len(self.shown):
+            self.beginResetModel()
+            self.lines, self.shown = lines, shown
+            self.endResetModel()
+        elif len(shown) > len(self.shown):
+            self.beginInsertRows(ROOT, len(self.shown), len(shown) - 1)
+            self.shown = shown
+            self.endInsertRows()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.shown)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else 1
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if not index.isValid():
+            return None
+        line = self.shown[index.row()]
+        if role == Role.DisplayRole:
+            return self.lines.texts[line].decode(errors="replace")[:LONGEST_LINE].rstrip("\r").expandtabs()
+        if role == Role.ForegroundRole:
+            if self.lines.times[line] > self._workspace.time:
+                return theme.wash(theme.colours().muted, 0.7)
+            if self.lines.streams[line] == STANDARD_ERROR:
+                return theme.colours().error
+        return None
+
+
+class OutputPanel(View):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._lines = OutputLines()
+        self._model = OutputModel(workspace, self)
+        self.table = TableView("Program output")
+        self.table.setModel(self._model)
+        self.table.setFont(theme.code_font())
+        self.table.setAlternatingRowColors(False)
+        self.table.horizontalHeader().hide()
+        self.table.horizontalHeader().setStretchLastSection(True)
+        self.table.verticalHeader().setMinimumSectionSize(1)
+        self.table.verticalHeader().setDefaultSectionSize(self.table.fontMetrics().height() + 2)
+        stacked(self.table, into=self.body)
+        self._more = QTimer(self, singleShot=True, interval=10)
+        self.table.clicked.connect(self._go_to_line)
+        self.table.activated.connect(self._go_to_line)
+        workspace.trace_changed.connect(self._start_over)
+        workspace.time_changed.connect(self._repaint)
+        self.refresh_on(
+            self._refresh,
+            workspace.trace_changed,
+            workspace.trace_grew,
+            workspace.selected_range_changed,
+            self._more.timeout,
+        )
+
+    def _start_over(self) -> None:
+        self._lines = OutputLines()
+
+    def _repaint(self) -> None:
+        self.table.viewport().update()
+
+    def _refresh(self) -> None:
+        trace, bar = self.workspace.trace, self.table.verticalScrollBar()
+        at_end = bar.value() == bar.maximum()
+        if trace:
+            self._lines.take(trace.output)
+            if self._lines.parts_taken < len(trace.output):
+                self._more.start()
+        self._model.show_lines(self._lines)
+        characters = min(self._lines.longest, LONGEST_LINE) + 2
+        width = characters * self.table.fontMetrics().horizontalAdvance("0")
+        self.table.setColumnWidth(0, width)
+        self._repaint()
+        if self._model.shown:
+            self.show_body()
+            if at_end:
+                self.table.scrollToBottom()
+        elif self._lines.texts:
+            self.show_hint("No output in the selected range", "Esc clears the range.")
+        else:
+            self.show_hint("No output", "" if trace else "What the program prints appears here.")
+
+    def _go_to_line(self, index: QModelIndex) -> None:
+        self.workspace.reveal_time(self._model.lines.times[self._model.shown[index.row()]])

@@ -1,0 +1,58 @@
+"""Short names for what is open, and for how it was built and run."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from inspector.model.build import Build
+from inspector.model.options import BuildOptions
+from inspector.model.sizes import format_size
+from inspector.trace.records import Ending
+from inspector.trace.trace import Trace
+
+
+def name_of_files(paths: Sequence[str]) -> str:
+    first = PurePath(paths[0]).name if paths else ""
+    return f"{first} and {len(paths) - 1} more" if len(paths) > 1 else first
+
+
+def name_of_result(title: str, build: Build | None, trace: Trace | None) -> str:
+    """Such as `race.c -O2 mcount, check with 4 threads`."""
+    name = " ".join([title, *(_flags(build.options) if build else ())])
+    if trace is None:
+        return f"{name}, not run"
+    if options := trace.run_options:
+        name += ", check" if trace.build and trace.build.options.race_probes else ", run"
+        name += f" with {counted(options.threads, 'thread')}" if options.threads else ""
+        name += f", seed {options.seed}" if options.seed else ""
+        name += f", {format_size(options.stack_size)} stacks" if options.stack_size else ""
+    return name
+
+
+def describe_ending(trace: Trace) -> str:
+    if trace.outcome is None:
+        return trace.producer
+    code = trace.outcome.exit_code
+    return {
+        Ending.EXITED: "Exited" if code is None else f"Exited with status {code}",
+        Ending.CRASHED: "Crashed",
+        Ending.HUNG: "Hung",
+        Ending.STOPPED: "Stopped",
+    }[trace.outcome.ending]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _flags(options: BuildOptions) -> list[str]:
+    flags = [
+        options.target,
+        options.compiler and PurePath(options.compiler).name,
+        None if options.optimisation is None else f"-O{options.optimisation}",
+        *(name for name in ("mcount", "tsan", "hooks", "counters") if getattr(options, name)),
+        *(f"-D{define}" for define in options.defines),
+        *options.compiler_flags,
+        *(f"noinline {function}" for function in options.noinline),
+        *options.faults,
+    ]
+    return [flag for flag in flags if flag]

@@ -1,0 +1,255 @@
+"""What is open in a workspace, and the jobs that change it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from inspector.model.build import Build
+from inspector.model.errors import InputError
+from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.progress import Progress
+from inspector.trace.trace import Trace
+from inspector.ui.session.files import FileWatcher
+from inspector.ui.session.findings import FindingsKeeper
+from inspector.ui.session.names import name_of_files, name_of_result
+from inspector.ui.session.runner import Execution, Runner
+from inspector.ui.tasks import JobSlot
+from inspector.ui.workspace import Baseline, Workspace, binaries_of
+
+if TYPE_CHECKING:
+    from inspector.jobs.run import Run
+
+Options = tuple[BuildOptions, RunOptions]
+DEFAULTS = (BuildOptions(), RunOptions())
+BUILD = "inspector.jobs.build:build"
+
+
+class Session(QObject):
+    changed = Signal()  # anything that the title, the commands or the banners depend on
+    opened = Signal()  # other files have taken the place of what was open
+    run_started = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.workspace = workspace
+        self.runner = Runner(workspace)
+        self.findings = FindingsKeeper(workspace)
+        self.files: tuple[str, ...] = ()  # a program's, or a trace and its symbols
+        self.title = ""
+        self.problem: InputError | None = None
+        self.unsaved = False  # the trace is a run that no file holds
+        self.run_is_stale = False  # the build has changed since the run
+        self._built_with: BuildOptions | None = None
+        self._run: Run | None = None
+        self._opening = JobSlot(workspace.jobs, "Opening")
+        self._building = JobSlot(workspace.jobs, "Building")
+        self._preparing = JobSlot(workspace.jobs, "Building")
+        self._saving = JobSlot(workspace.jobs, "Saving", must_finish=True)
+        self._watcher = FileWatcher(self)
+        self._watcher.changed.connect(self.reload)
+        self._preparing.busy_changed.connect(self.changed)
+        self.runner.changed.connect(self.changed)
+        self.runner.failed.connect(self.report)
+        workspace.options_changed.connect(self._note_options)
+        workspace.run_requested.connect(self.run)
+
+    @property
+    def running(self) -> bool:
+        return self._preparing.busy or self.runner.execution is not None
+
+    @property
+    def can_step(self) -> bool:
+        return bool(self.workspace.paths) and not self._preparing.busy
+
+    def open(self, paths: Sequence[str], options: Options = DEFAULTS) -> None:
+        """What is open stays so until the files have been read as a trace, or taken for a program."""
+        files = tuple(str(Path(path).absolute()) for path in paths)
+
+        def take(trace: Trace | None) -> None:
+            if trace is None:
+                self.open_program(files, options)
+            else:
+                self._replace(files, name_of_files(files[:1]))
+                self._show_trace(trace)
+                self._announce()
+
+        self._opening.in_thread(read_trace, files, done=take, failed=self.report)
+
+    def open_program(self, paths: tuple[str, ...], options: Options) -> None:
+        self._replace(paths, name_of_files(paths), options)
+        self._announce()
+
+    def record(self, recording: Execution, title: str) -> None:
+        self._replace((), title)
+        self._announce()
+        self.runner.start(recording)
+        self.run_started.emit()
+
+    def close(self) -> None:
+        self._replace((), "")
+        self._announce()
+
+    def reload(self) -> None:
+        if self.workspace.paths:
+            self._rebuild()
+        elif self.files:
+            self._opening.in_thread(read_trace, self.files, done=self._show_again, failed=self.report)
+
+    def run(self, check: bool = False, paused: bool = False) -> None:
+        """Builds afresh first, as a file that nobody watches may have changed."""
+        workspace = self.workspace
+        if not workspace.paths:
+            return
+        self.runner.abandon()
+        options = replace(workspace.build_options, race_probes=check)
+
+        def generate_code(build: Build) -> None:
+            if not check:
+                self._take_build(build)
+            self._preparing.in_process(
+                "inspector.jobs.build:with_assembly", build, done=start, failed=self.report
+            )
+
+        def start(build: Build) -> None:
+            from inspector.jobs.run import Run
+
+            self._run = Run(build, workspace.run_options)
+            if paused:
+                self._run.pause()
+            self._retire(workspace.trace)
+            self.problem, self.unsaved, self.run_is_stale = None, True, False
+            self.runner.start(self._run)
+            self.run_started.emit()
+
+        if not check:
+            self._building.cancel()
+        self._preparing.in_process(
+            BUILD, workspace.paths, options, done=generate_code, failed=self._fail_build
+        )
+
+    def run_again(self) -> None:
+        """Run or Check, whichever made the present trace."""
+        trace = self.workspace.trace
+        self.run(check=bool(trace and trace.build and trace.build.options.race_probes))
+
+    def step(self) -> None:
+        if self.runner.execution is None:
+            self.run(paused=True)
+        elif self._run:
+            self.workspace.set_time(self.workspace.end_time)
+            self._run.step()
+
+    def stop(self) -> None:
+        self._preparing.cancel()
+        self.runner.stop()
+
+    def keep_as_baseline(self) -> None:
+        workspace = self.workspace
+        trace = None if self.run_is_stale or not workspace.trace else workspace.trace.snapshot()
+        name = name_of_result(self.title, workspace.build, trace)
+        workspace.set_baseline(
+            Baseline(name, workspace.build, trace, binaries_of(workspace.build, workspace.paths))
+        )
+        workspace.status_requested.emit(
+            f"Compare and Stack now set this beside what you build or open next: {name}"
+        )
+
+    def save(self, path: Path) -> None:
+        trace = self.workspace.trace
+        assert trace
+        complete = not self.workspace.live
+
+        def saved(_: None) -> None:
+            if trace is self.workspace.trace and complete:
+                self.unsaved = False
+            self.workspace.status_requested.emit(f"Saved {path}")
+            self.changed.emit()
+
+        self._saving.wait()  # a newer job would cancel an earlier save
+        self._saving.in_thread(
+            "inspector.trace.irtrace:save", trace.snapshot(), path, done=saved, failed=self.report
+        )
+
+    def finish_saving(self) -> None:
+        self._saving.wait()
+
+    def report(self, problem: InputError | None) -> None:
+        self.problem = problem
+        self.changed.emit()
+
+    def _replace(self, files: tuple[str, ...], title: str, program_options: Options | None = None) -> None:
+        """A program, which alone has options, is built as they arrive in the workspace."""
+        for job in (self._opening, self._building, self._preparing):
+            job.cancel()
+        self.runner.abandon()
+        self.files, self.title = files, title
+        self.problem = self._built_with = self._run = None
+        self.unsaved = self.run_is_stale = False
+        self._watcher.watch(files)
+        self.workspace.clear(files if program_options else (), program_options or DEFAULTS)
+
+    def _announce(self) -> None:
+        self.opened.emit()  # first, so that the right tab is in front when the views appear
+        self.changed.emit()
+
+    def _show_trace(self, trace: Trace | None) -> None:
+        # The trace's build options stay out of the workspace's: they name a compiler and flags.
+        if trace:
+            self.workspace.set_build(trace.build)
+            self.workspace.set_trace(trace)
+
+    def _show_again(self, trace: Trace | None) -> None:
+        self._show_trace(trace)
+        self.report(None if trace else InputError(f"{self.title} is no longer a trace"))
+
+    def _note_options(self) -> None:
+        if self.workspace.paths and self.workspace.build_options != self._built_with:
+            self._rebuild()
+
+    def _rebuild(self) -> None:
+        self._built_with = options = self.workspace.build_options
+        paths = self.workspace.paths
+        self._building.in_process(BUILD, paths, options, done=self._take_build, failed=self._fail_build)
+
+    def _take_build(self, build: Build) -> None:
+        workspace = self.workspace
+        if build != workspace.build:
+            if workspace.build and (workspace.trace is None or self.run_is_stale):
+                self._remember(workspace.build, None)
+            self.run_is_stale = self.run_is_stale or bool(workspace.trace and workspace.build)
+            self._watcher.also_watch(build.sources)
+            workspace.set_build(build)
+        self.report(None)
+
+    def _fail_build(self, error: InputError) -> None:
+        """With no build, the Code tab shows the files themselves, where they can be mended."""
+        workspace, place = self.workspace, error.location
+        self.run_is_stale = workspace.trace is not None
+        workspace.set_build(None)
+        if place and place.line:
+            self._watcher.also_watch([place.file])
+            workspace.show_source(place)
+        self.report(error)
+
+    def _retire(self, trace: Trace | None) -> None:
+        if trace:
+            self._remember(trace.build, trace)
+
+    def _remember(self, build: Build | None, trace: Trace | None) -> None:
+        if build:
+            self.workspace.remember(Baseline(name_of_result(self.title, build, trace), build, trace))
+
+
+def read_trace(files: Sequence[str], progress: Progress) -> Trace | None:
+    """The trace among `files`, with the others for its symbols. None if they are a program's."""
+    from inspector.jobs.open import is_trace, open_trace
+
+    for path in files:
+        Path(path).stat()
+    traces = [path for path in files if is_trace(path)]
+    if len(traces) > 1:
+        raise InputError("Open one trace at a time. The Compare tab opens a second one beside it.")
+    return open_trace(traces[0], progress, [path for path in files if path != traces[0]]) if traces else None

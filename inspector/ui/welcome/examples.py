@@ -1,0 +1,100 @@
+"""The examples that ship with the program, and playing one."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.resources import resource_path
+from inspector.ui.session.names import name_of_result
+from inspector.ui.session.session import Session
+from inspector.ui.workspace import Baseline, Workspace
+
+BEFORE_THE_FIX = "Before the fix:"
+AFTER_THE_FIX = "After the fix:"
+
+
+class Example(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One whose build has a fault is shown beside the same build without it."""
+
+    title: str
+    summary: str
+    explanation: str
+    file: str
+    tab: str
+    action: Literal["build", "run", "check"] = "run"
+    function: str | None = None
+    build: BuildOptions = BuildOptions()
+    run: RunOptions = RunOptions()
+
+    @property
+    def path(self) -> Path:
+        return resource_path("examples", self.file)
+
+
+@cache
+def load_examples() -> list[Example]:
+    catalogue = resource_path("examples", "examples.toml").read_bytes()
+    return msgspec.toml.decode(catalogue, type=dict[str, list[Example]])["example"]
+
+
+def is_example_file(path: Path) -> bool:
+    return path.parent == resource_path("examples")
+
+
+class ExamplePlayer(QObject):
+    changed = Signal()
+    comparison_requested = Signal(str)  # the title of the view to show twice
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.current: Example | None = None
+        self.is_playing = False  # its first run is being started
+        self._session, workspace = session, session.workspace
+        self._cured = Session(Workspace(self, workspace.jobs))
+        self._cured.workspace.build_changed.connect(self._offer_cured)
+        self._cured.runner.finished.connect(self._offer_cured)
+        session.opened.connect(self._leave)
+        session.runner.finished.connect(self._end_play)
+        session.findings.analysed.connect(self._end_play)
+
+    def play(self, example: Example) -> None:
+        workspace = self._session.workspace
+        _start(self._session, example, example.build)
+        self.current, self.is_playing = example, example.action != "build"
+        workspace.set_baseline(None)
+        workspace.select_function(example.function)
+        if example.build.faults:
+            _start(self._cured, example, replace(example.build, faults=()))
+            self.comparison_requested.emit(example.tab)
+        else:
+            workspace.view_requested.emit(example.tab)
+        self.changed.emit()
+
+    def _offer_cured(self) -> None:
+        cured = self._cured.workspace
+        if self.current and cured.build:
+            trace = None if cured.live else cured.trace
+            self._session.workspace.set_baseline(
+                Baseline(name_of_result(AFTER_THE_FIX, cured.build, trace), cured.build, trace)
+            )
+
+    def _end_play(self) -> None:
+        self.is_playing = False
+
+    def _leave(self) -> None:
+        if self.current:
+            self.current, self.is_playing = None, False
+            self._cured.close()
+            self._session.workspace.set_baseline(None)
+            self.changed.emit()
+
+
+def _start(session: Session, example: Example, options: BuildOptions) -> None:
+    session.open_program((str(example.path),), (options, example.run))
+    if example.action != "build":
+        session.run(check=example.action == "check")

@@ -1,0 +1,160 @@
+"""Ways to start, recent files, and the examples."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import (
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from inspector.ui import theme
+from inspector.ui.session.names import name_of_files
+from inspector.ui.settings import Settings
+from inspector.ui.welcome.examples import Example, load_examples
+from inspector.ui.widgets.icons import application_icon
+from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
+from inspector.ui.window.documents import Documents
+
+SIDE_WIDTH = 290
+EXAMPLES_WIDTH = 860
+CARDS_ACROSS = 3
+RECENT_SHOWN = 6
+
+
+class Card(QPushButton):
+    def __init__(self, title: str, summary: str, action: Callable[[], object], *, wrap: bool = True) -> None:
+        super().__init__(autoDefault=True)
+        self.setObjectName("card")
+        self.setAccessibleName(title)
+        self.setAccessibleDescription(summary)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(12, 8, 12, 8)
+        layout.setSpacing(2)
+        layout.addWidget(heading(title))
+        layout.addWidget(plain_label(summary, muted=True, wrap=wrap), 1, Qt.AlignmentFlag.AlignTop)
+        self._lines = 3 if wrap else 2
+        self.clicked.connect(lambda: action())
+
+    def sizeHint(self) -> QSize:
+        return QSize(SIDE_WIDTH, self._lines * self.fontMetrics().lineSpacing() + 24)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+
+class WelcomePage(QScrollArea):
+    def __init__(self, documents: Documents, settings: Settings) -> None:
+        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.setAccessibleName("Welcome")
+        self.setBackgroundRole(QPalette.ColorRole.Window)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._documents, self._settings = documents, settings
+        self._recent = QVBoxLayout()
+        page = QWidget()
+        grid = QGridLayout(page)
+        grid.setContentsMargins(24, 16, 24, 16)
+        grid.setHorizontalSpacing(32)
+        grid.setVerticalSpacing(theme.MARGIN)
+        grid.addLayout(_masthead(), 1, 1, 1, 2)
+        grid.addWidget(self._start_column(), 2, 1)
+        grid.addWidget(self._example_column(), 2, 2)
+        for column, stretch in ((0, 1), (2, 1000), (3, 1)):
+            grid.setColumnStretch(column, stretch)
+        grid.setRowStretch(0, 1)
+        grid.setRowStretch(3, 2)
+        self.setWidget(page)
+        documents.recent_changed.connect(self._list_recent)
+        self._list_recent()
+
+    def card(self, title: str) -> Card:
+        return next(card for card in self.findChildren(Card) if card.accessibleName() == title)
+
+    def _start_column(self) -> QWidget:
+        column, layout = _column()
+        column.setFixedWidth(SIDE_WIDTH)
+        layout.addWidget(_section("Start"))
+        summary = "C, C++, LLVM IR, a binary or a trace. You can also drop files on this window."
+        layout.addWidget(Card("Open…", summary, self._documents.choose_and_open))
+        summary = "Trace a real program on the real OpenMP runtime, unmodified."
+        layout.addWidget(Card("Record…", summary, self._documents.record))
+        layout.addWidget(_section("Recent"))
+        layout.addLayout(self._recent)
+        layout.addStretch()
+        return column
+
+    def _example_column(self) -> QWidget:
+        column, layout = _column()
+        column.setMaximumWidth(EXAMPLES_WIDTH)
+        layout.addWidget(_section("Examples"))
+        layout.addLayout(self._cards([example for example in load_examples() if not example.build.faults]))
+        layout.addWidget(_section("Five LLVM defects, before and after their fixes"))
+        layout.addLayout(self._cards([example for example in load_examples() if example.build.faults]))
+        layout.addStretch()
+        return column
+
+    def _cards(self, examples: Sequence[Example]) -> QGridLayout:
+        grid = QGridLayout()
+        for number, example in enumerate(examples):
+            card = Card(example.title, example.summary, partial(self._documents.open_example, example))
+            grid.addWidget(card, *divmod(number, CARDS_ACROSS))
+        return grid
+
+    def _list_recent(self) -> None:
+        while item := self._recent.takeAt(0):
+            if widget := item.widget():
+                widget.hide()
+                widget.deleteLater()
+        entries = self._settings.recent[:RECENT_SHOWN]
+        for entry in entries:
+            folder = str(Path(entry.files[0]).parent)
+            short = self.fontMetrics().elidedText(folder, Qt.TextElideMode.ElideLeft, SIDE_WIDTH - 28)
+            card = Card(
+                name_of_files(entry.files), short, partial(self._documents.open, entry.files), wrap=False
+            )
+            card.setToolTip(plain_tooltip("\n".join(entry.files)))
+            self._recent.addWidget(card)
+        if not entries:
+            self._recent.addWidget(plain_label("Files that you open are listed here.", muted=True))
+
+
+def _masthead() -> QHBoxLayout:
+    logo = QLabel()
+    logo.setPixmap(application_icon().pixmap(56, 56))
+    words = QVBoxLayout()
+    words.setSpacing(0)
+    words.addWidget(heading("IR Inspector", 2))
+    words.addWidget(
+        plain_label("Instrument a program, run it on a simulated OpenMP runtime, and watch.", muted=True)
+    )
+    row = QHBoxLayout()
+    row.setSpacing(12)
+    row.addWidget(logo)
+    row.addLayout(words, 1)
+    return row
+
+
+def _column() -> tuple[QWidget, QVBoxLayout]:
+    column = QWidget()
+    layout = QVBoxLayout(column)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(theme.MARGIN)
+    return column, layout
+
+
+def _section(title: str) -> QLabel:
+    label = heading(title, 1.15)
+    label.setContentsMargins(0, 12, 0, 0)
+    return label

@@ -1,0 +1,71 @@
+"""A strip above the views: an error, an example's explanation, or a notice."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QToolButton
+
+from inspector.model.finding import Severity
+from inspector.ui import theme
+from inspector.ui.widgets.icons import icon, severity_icon
+from inspector.ui.widgets.text import plain_label, plain_tooltip
+
+MOST_LINES = 5
+MOST_CHARACTERS = 700
+
+
+class Banner(QFrame):
+    dismissed = Signal()
+
+    def __init__(self, severity: Severity) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.setProperty("grave", severity is Severity.ERROR)
+        self.text = ""
+        self._severity = severity
+        self._action: Callable[[], object] = self.copy
+        self._symbol = QLabel()
+        self._label = plain_label(wrap=True)
+        self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._label.setMinimumWidth(1)
+        self.button = QPushButton()
+        self._close = QToolButton(autoRaise=True, toolTip="Dismiss")
+        self._close.setAccessibleName("Dismiss")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(theme.MARGIN, 4, 4, 4)
+        layout.setSpacing(theme.MARGIN)
+        for widget in (self._symbol, self._label, self.button, self._close):
+            layout.addWidget(widget, stretch=int(widget is self._label))
+        self.button.clicked.connect(self._act)
+        self._close.clicked.connect(self.hide)
+        self._close.clicked.connect(self.dismissed)
+        theme.notifier().changed.connect(self._paint_icons)
+        self._paint_icons()
+        self.hide()
+
+    def set_text(self, text: str) -> None:
+        """Empty text hides the banner. Once dismissed, it stays hidden until the text changes."""
+        if text != self.text:
+            self.text = text
+            short = "\n".join(text.splitlines()[:MOST_LINES])[:MOST_CHARACTERS]
+            cut = len(short) < len(text.rstrip())
+            self._label.setText(f"{short} …" if cut else short)
+            self._label.setToolTip(plain_tooltip(text[: 10 * MOST_CHARACTERS]) if cut else "")
+            self.setVisible(bool(text))
+
+    def offer(self, label: str, action: Callable[[], object]) -> None:
+        """Shows a button, unless `label` is empty."""
+        self._action = action
+        self.button.setText(label)
+        self.button.setVisible(bool(label))
+
+    def copy(self) -> None:
+        QGuiApplication.clipboard().setText(self.text)
+
+    def _act(self) -> None:
+        self._action()
+
+    def _paint_icons(self) -> None:
+        self._symbol.setPixmap(severity_icon(self._severity).pixmap(16, 16))
+        self._close.setIcon(icon("close", theme.colours().muted))

@@ -1,0 +1,260 @@
+"""The menus and the toolbar."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
+
+from inspector.ui import theme
+from inspector.ui.panels.option_controls import OptionControls
+from inspector.ui.session.names import name_of_files
+from inspector.ui.theme import Scheme
+from inspector.ui.welcome.examples import load_examples
+from inspector.ui.widgets import time_axis
+from inspector.ui.widgets.icons import icon
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.window import dialogs
+from inspector.ui.window.documents import TRACE_FORMATS
+from inspector.ui.window.lazy_views import VIEWS
+
+if TYPE_CHECKING:
+    from inspector.ui.window.main_window import MainWindow
+
+Keys = QKeySequence.StandardKey
+Condition = Callable[[], object]
+
+
+def title_of(action: QAction) -> str:
+    return action.text().replace("&", "").removesuffix("…")
+
+
+class Commands(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, self._session, self._workspace = window, window.session, window.workspace
+        self._conditions: dict[QAction, Condition] = {}
+        self._icons: dict[QAction, str] = {}
+        self.actions: dict[str, QAction] = {}  # by title
+        for fill in (self._file_menu, self._run_menu, self._go_menu, self._view_menu, self._help_menu):
+            fill()
+        self.toolbar = self._toolbar()
+        for signal in (self._session.changed, self._workspace.findings_changed, window.bench.history.changed):
+            signal.connect(self._update)
+        theme.notifier().changed.connect(self._paint_icons)
+        self._paint_icons()
+        self._update()
+
+    def _add(
+        self,
+        menu: QMenu,
+        text: str,
+        run: Callable[[], object],
+        *keys: Keys | str,
+        when: Condition | None = None,
+        symbol: str = "",
+        tip: str = "",
+    ) -> QAction:
+        action = menu.addAction(text)
+        action.triggered.connect(lambda: run())
+        shortcuts = [QKeySequence(key) for key in keys]
+        action.setShortcuts(list({key.toString(): key for key in shortcuts if not key.isEmpty()}.values()))
+        hint = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(f"{tip or title_of(action)} ({hint})" if hint else tip)
+        self.actions[title_of(action)] = action
+        if when:
+            self._conditions[action] = when
+        if symbol:
+            self._icons[action] = symbol
+        return action
+
+    def _is_open(self) -> bool:
+        return bool(self._session.title)
+
+    def _has_trace(self) -> bool:
+        return self._workspace.trace is not None
+
+    def _file_menu(self) -> None:
+        window, documents, add = self._window, self._window.documents, self._add
+        menu = window.menuBar().addMenu("&File")
+        add(menu, "&Open…", documents.choose_and_open, Keys.Open, symbol="open")
+        self._recent = menu.addMenu("Open Re&cent")
+        self._recent.aboutToShow.connect(self._list_recent)
+        examples = menu.addMenu("Open E&xample")
+        for example in load_examples():
+            add(examples, example.title, partial(documents.open_example, example))
+        add(menu, "&Add Files or Symbols…", documents.add_files, when=lambda: self._session.files)
+        add(menu, "Re&load", self._session.reload, "Ctrl+Shift+R", when=lambda: self._session.files)
+        add(menu, "&Record…", documents.record, symbol="record")
+        menu.addSeparator()
+        add(menu, "&Save Run…", documents.save, Keys.Save, when=self._has_trace, symbol="save")
+        self._export_menu(menu.addMenu("&Export"))
+        menu.addSeparator()
+        add(menu, "Close", documents.close, "Ctrl+W", when=self._is_open)
+        add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+    def _export_menu(self, menu: QMenu) -> None:
+        documents, bench, add = self._window.documents, self._window.bench, self._add
+        for name, (text, _) in TRACE_FORMATS.items():
+            add(menu, f"Trace as {text}…", partial(documents.export_trace, name), when=self._has_trace)
+        menu.addSeparator()
+        add(menu, "Findings as &SARIF…", documents.export_findings, when=self._is_open)
+        add(menu, "Program Output as &Text…", documents.export_output, when=self._has_trace)
+        menu.addSeparator()
+        add(
+            menu,
+            "View as &PNG…",
+            lambda: documents.export_picture(bench.view(), vector=False),
+            when=self._is_open,
+        )
+        add(
+            menu,
+            "View as S&VG…",
+            lambda: documents.export_picture(bench.view(), vector=True),
+            when=self._is_open,
+        )
+
+    def _run_menu(self) -> None:
+        session, add = self._session, self._add
+        menu = self._window.menuBar().addMenu("&Run")
+
+        def can_run() -> bool:
+            return bool(self._workspace.paths)
+
+        add(menu, "&Run", session.run, "F5", "Ctrl+R", when=can_run, symbol="run", tip="Run the program")
+        check = partial(session.run, check=True)
+        add(menu, "&Check", check, "F7", when=can_run, symbol="check", tip="Run it, checking for races")
+        pause = add(menu, "&Pause", session.runner.toggle_pause, "F8", symbol="pause", tip="Pause or resume")
+        pause.setCheckable(True)
+        self._conditions[pause] = lambda: session.runner.execution
+        tip = "Go on to the next runtime event"
+        add(menu, "S&tep", session.step, "F10", when=lambda: session.can_step, symbol="step", tip=tip)
+        add(menu, "&Stop", session.stop, "Shift+F5", when=lambda: session.running, symbol="stop")
+        menu.addSeparator()
+        add(menu, "&Keep as Baseline", session.keep_as_baseline, "Ctrl+B", when=self._is_open)
+        add(
+            menu,
+            "&Drop Baseline",
+            partial(self._workspace.set_baseline, None),
+            when=lambda: self._workspace.baseline,
+        )
+        self._workspace.baseline_changed.connect(self._update)
+
+    def _go_menu(self) -> None:
+        window, workspace, add = self._window, self._workspace, self._add
+        history, menu = window.bench.history, window.menuBar().addMenu("&Go")
+        add(menu, "&Back", history.back, "Alt+Left", when=lambda: history.can_go_back, symbol="back")
+        add(
+            menu,
+            "&Forward",
+            history.forward,
+            "Alt+Right",
+            when=lambda: history.can_go_forward,
+            symbol="forward",
+        )
+        menu.addSeparator()
+        add(menu, "&Search", window.search, "/", Keys.Find, when=self._is_open)
+        add(menu, "Command &Palette…", window.show_palette, "Ctrl+Shift+P", "Ctrl+P")
+        for text, step, key in (("&Next Finding", 1, "F4"), ("P&revious Finding", -1, "Shift+F4")):
+            add(menu, text, partial(window.findings.go_on, step), key, when=lambda: workspace.findings)
+        add(menu, "Next Pane&l", window.focus_next_panel, "F6", when=self._is_open)
+        menu.addSeparator()
+        add(menu, "Repla&y", window.bench.time_bar.play.toggle, "Ctrl+Space", when=self._has_trace)
+        # These letters are no shortcuts, so that the widget with the focus may have them first.
+        for text, key in (("Zoom In", "W"), ("Zoom Out", "S"), ("Fit", "F"), ("Mark", "M")):
+            press = partial(time_axis.navigate, workspace, ord(key))
+            add(menu, text, press, when=self._has_trace).setText(f"{text}\t{key}")
+
+    def _view_menu(self) -> None:
+        window, add = self._window, self._add
+        menu = window.menuBar().addMenu("&View")
+        for number, title in enumerate(VIEWS, 1):
+            add(menu, title, partial(window.bench.choose_tab, title), f"Ctrl+{number}", when=self._is_open)
+        menu.addSeparator()
+        for title, dock in window.docks.items():
+            action = self.actions[title] = dock.toggleViewAction()
+            menu.addAction(action)
+            self._conditions[action] = self._is_open
+        self.actions["Options"].setShortcut("Ctrl+,")
+        self.actions["Options"].setToolTip("All build and run options (Ctrl+,)")
+        self._icons[self.actions["Options"]] = "options"
+        add(menu, "Reset &Layout", window.reset_layout, when=self._is_open)
+        menu.addSeparator()
+        schemes = QActionGroup(self)
+        for scheme in Scheme:
+            action = add(menu, f"{scheme.title()} Theme", partial(window.set_scheme, scheme))
+            action.setCheckable(True)
+            action.setChecked(scheme is window.settings.scheme)
+            schemes.addAction(action)
+
+    def _help_menu(self) -> None:
+        menu = self._window.menuBar().addMenu("&Help")
+        self._add(menu, "&Keys", self._show_keys, "F1")
+        about = self._add(menu, "&About", partial(dialogs.show_about, self._window))
+        about.setMenuRole(QAction.MenuRole.AboutRole)
+
+    def _toolbar(self) -> QToolBar:
+        bar = self._window.addToolBar("Toolbar")
+        bar.setObjectName("toolbar")
+        bar.setMovable(False)
+        bar.setIconSize(QSize(16, 16))
+        bar.toggleViewAction().setVisible(False)
+        controls = OptionControls(self._workspace, self)
+        spacer = QWidget()
+        spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+
+        def add_buttons(*titles: str, labelled: bool) -> None:
+            for title in titles:
+                bar.addAction(self.actions[title])
+                button = bar.widgetForAction(self.actions[title])
+                if labelled and isinstance(button, QToolButton):
+                    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+
+        add_buttons("Open", "Save Run", "Back", "Forward", labelled=False)
+        bar.addSeparator()
+        add_buttons("Run", "Check", "Pause", "Step", "Stop", labelled=True)
+        bar.addSeparator()
+        for widget in (
+            plain_label("Target", muted=True),
+            controls.target(),
+            controls.optimisation(),
+            controls.switch("mcount", "mcount", "Call mcount from each function, as -pg does"),
+            controls.switch("tsan", "TSan", "Run the ThreadSanitizer pass. Check finds races without it."),
+            controls.switch("hooks", "Hooks", "Call entry and exit hooks, as -finstrument-functions does"),
+            controls.switch("counters", "Counters", "Count edges and calls, as BOLT does"),
+        ):
+            bar.addWidget(widget)
+        bar.addSeparator()
+        for widget in (plain_label("Threads", muted=True), controls.threads(), spacer):
+            bar.addWidget(widget)
+        add_buttons("Options", labelled=True)
+        return bar
+
+    def _update(self) -> None:
+        for action, condition in self._conditions.items():
+            action.setEnabled(bool(condition()))
+        self.actions["Pause"].setChecked(self._session.runner.paused)
+
+    def _paint_icons(self) -> None:
+        colours = theme.colours()
+        inks = {"run": colours.good, "check": colours.accent, "stop": colours.error}
+        for action, symbol in self._icons.items():
+            action.setIcon(icon(symbol, inks.get(symbol)))
+
+    def _list_recent(self) -> None:
+        documents = self._window.documents
+        self._recent.clear()
+        for entry in self._window.settings.recent:
+            action = self._recent.addAction(name_of_files(entry.files).replace("&", "&&"))
+            action.setStatusTip(entry.files[0])
+            action.triggered.connect(lambda _, files=entry.files: documents.open(files))
+        self._recent.addSeparator()
+        self._recent.addAction("Clear List").triggered.connect(documents.forget_recent)
+
+    def _show_keys(self) -> None:
+        keys = {
+            title: QKeySequence.listToString(action.shortcuts()) for title, action in self.actions.items()
+        }
+        dialogs.show_keys(self._window, [(title, text) for title, text in keys.items() if text])

@@ -1,0 +1,178 @@
+"""The File menu's work: each asks the user what it must, then has the session do it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from inspector.model.errors import InputError
+from inspector.trace.files import atomic_write
+from inspector.trace.trace import Trace
+from inspector.ui.session.files import write_source
+from inspector.ui.session.session import Session
+from inspector.ui.settings import Recent, Settings
+from inspector.ui.tasks import JobSlot
+from inspector.ui.welcome.examples import Example, ExamplePlayer, is_example_file
+from inspector.ui.window import dialogs
+from inspector.ui.window.dialogs import Answer
+from inspector.ui.window.pictures import save_picture
+
+# A menu entry and a suffix for each format that `jobs.export` writes.
+TRACE_FORMATS = {
+    "chrome": ("&Chrome JSON, for Perfetto", ".json"),
+    "ompt": ("&OMPT Log", ".log"),
+    "parquet": ("Par&quet", ".parquet"),
+    "gmon": ("&gmon.out, for gprof", ".gmon"),
+    "fdata": ("&BOLT Profile", ".fdata"),
+}
+
+
+class Documents(QObject):
+    recent_changed = Signal()
+
+    def __init__(self, window: QWidget, session: Session, settings: Settings) -> None:
+        super().__init__(window)
+        self.examples = ExamplePlayer(session)
+        self._window, self._session, self._settings = window, session, settings
+        self._workspace = session.workspace
+        self._record_dialog: dialogs.RecordDialog | None = None
+        session.opened.connect(self._note_recent)
+        self._workspace.options_changed.connect(self._note_recent)
+        self._workspace.source_edited.connect(self._save_source)
+
+    def may_discard(self) -> bool:
+        """Offers to save a run that is about to be lost."""
+        session = self._session
+        if not session.unsaved or self._workspace.trace is None or self.examples.current:
+            return True
+        answer = dialogs.ask_to_save(self._window, session.title)
+        if answer == Answer.Save:
+            session.runner.finish()
+            self.save()
+            session.finish_saving()
+            return not session.unsaved
+        return answer == Answer.Discard
+
+    def choose_and_open(self) -> None:
+        if paths := dialogs.ask_files(self._window, "Open", str(self._folder())):
+            self.open(paths)
+
+    def open(self, paths: Sequence[str]) -> None:
+        """Files get back the options that they last had. Options chosen with nothing open are kept."""
+        if not self.may_discard():
+            return
+        files = tuple(str(Path(path).absolute()) for path in paths)
+        known = next((entry for entry in self._settings.recent if entry.files == files), Recent(files))
+        chosen = Recent(files, self._workspace.build_options, self._workspace.run_options)
+        entry = known if self._session.title or chosen == Recent(files) else chosen
+        self._session.open(files, (entry.build, entry.run))
+
+    def open_example(self, example: Example) -> None:
+        if self.may_discard():
+            self.examples.play(example)
+
+    def add_files(self) -> None:
+        """More source files for a program; a binary or `.su` files for a trace."""
+        session, workspace = self._session, self._workspace
+        title = "Add Files" if workspace.paths else "Add the Traced Binary or Its .su Files"
+        if (paths := dialogs.ask_files(self._window, title, str(self._folder()))) and self.may_discard():
+            files = list(dict.fromkeys([*session.files, *paths]))
+            session.open(files, (workspace.build_options, workspace.run_options))
+
+    def close(self) -> None:
+        if self.may_discard():
+            self._session.close()
+
+    def record(self) -> None:
+        from inspector.jobs.record import Recording
+
+        dialog = self._record_dialog = self._record_dialog or dialogs.RecordDialog(self._window)
+        if dialog.exec() and self.may_discard():
+            recording = Recording(dialog.words, dialog.output_path, dialog.folder_path)
+            self._session.record(recording, dialog.output_path.name)
+            self._remember(Recent((str(dialog.output_path),)))
+
+    def save(self) -> None:
+        if path := self._ask_destination("Save Run", ".irtrace"):
+            self._session.save(path)
+            self._remember(Recent((str(path),)))
+
+    def export_trace(self, format_name: str) -> None:
+        from inspector.jobs.export import ExportFormat, export
+
+        trace = self._workspace.trace
+        if trace and (path := self._ask_destination("Export", TRACE_FORMATS[format_name][1])):
+            self._write(path, export, trace.snapshot(), ExportFormat(format_name), path)
+
+    def export_findings(self) -> None:
+        from inspector.jobs.sarif import write_sarif
+
+        if path := self._ask_destination("Export Findings", ".sarif"):
+            self._write(path, write_sarif, self._workspace.findings, path)
+
+    def export_output(self) -> None:
+        trace = self._workspace.trace
+        if trace and (path := self._ask_destination("Export Program Output", ".txt")):
+            self._write(path, _write_output, trace.snapshot(), path)
+
+    def export_picture(self, view: QWidget, *, vector: bool) -> None:
+        if path := self._ask_destination("Export View", ".svg" if vector else ".png"):
+            try:
+                save_picture(view, path, vector=vector)
+            except InputError as error:
+                self._session.report(error)
+            else:
+                self._workspace.status_requested.emit(f"Saved {path}")
+
+    def forget_recent(self) -> None:
+        self._settings.set_recent([])
+        self.recent_changed.emit()
+
+    def _write(self, path: Path, writer: Callable[..., object], *arguments: object) -> None:
+        """In a slot of its own, so that a second export does not cancel the first."""
+        job = JobSlot(self._workspace.jobs, f"Writing {path.name}", must_finish=True)
+        job.in_thread(
+            writer, *arguments, done=lambda _: self._workspace.status_requested.emit(f"Saved {path}")
+        )
+
+    def _save_source(self, name: str, text: str) -> None:
+        """An example is edited as a copy. A saved run's file names are never written to."""
+        workspace, path = self._workspace, Path(name)
+        try:
+            if not workspace.paths:
+                raise InputError("This source is part of a saved run. Open the file itself to edit it.")
+            if not is_example_file(path):
+                write_source(path, text, path)
+                self._session.reload()
+            elif copy := dialogs.ask_destination(self._window, "Save a Copy", Path.cwd() / path.name):
+                write_source(path, text, copy)
+                self._session.open_program((str(copy),), (workspace.build_options, workspace.run_options))
+        except (InputError, OSError) as error:
+            self._session.report(error if isinstance(error, InputError) else InputError(str(error)))
+
+    def _folder(self) -> Path:
+        recent = self._settings.recent
+        return Path(recent[0].files[0]).parent if recent and not self.examples.current else Path.cwd()
+
+    def _ask_destination(self, title: str, suffix: str) -> Path | None:
+        files = self._session.files
+        suggestion = self._folder() / f"{Path(files[0] if files else self._session.title).stem}{suffix}"
+        if str(suggestion) in files:
+            suggestion = suggestion.with_stem(f"{suggestion.stem}-copy")
+        return dialogs.ask_destination(self._window, title, suggestion)
+
+    def _note_recent(self) -> None:
+        files, workspace = self._session.files, self._workspace
+        if files and not is_example_file(Path(files[0])):
+            options = (workspace.build_options, workspace.run_options)
+            self._remember(Recent(files, *options) if workspace.paths else Recent(files))
+
+    def _remember(self, entry: Recent) -> None:
+        self._settings.note_recent(entry)
+        self.recent_changed.emit()
+
+
+def _write_output(trace: Trace, path: Path) -> None:
+    with atomic_write(path) as file:
+        file.writelines(part.data for part in trace.output)

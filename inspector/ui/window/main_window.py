@@ -1,0 +1,200 @@
+"""Puts the window together, and takes the events that belong to all of it."""
+
+from functools import partial
+
+from PySide6.QtCore import QMimeData, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QStackedWidget, QWidget
+
+from inspector.model.finding import Severity
+from inspector.ui import theme
+from inspector.ui.panels.findings import FindingsPanel, go_to_finding
+from inspector.ui.panels.functions import FunctionsPanel
+from inspector.ui.panels.options import OptionsPanel
+from inspector.ui.panels.output import OutputPanel
+from inspector.ui.session.names import name_of_files
+from inspector.ui.session.session import Session
+from inspector.ui.settings import Settings
+from inspector.ui.theme import Scheme
+from inspector.ui.welcome.page import WelcomePage
+from inspector.ui.widgets.time_axis import navigate
+from inspector.ui.widgets.view import stacked
+from inspector.ui.window.banner import Banner
+from inspector.ui.window.commands import Commands
+from inspector.ui.window.documents import Documents
+from inspector.ui.window.palette import Choice, Palette
+from inspector.ui.window.status_bar import StatusBar
+from inspector.ui.window.workbench import Workbench
+from inspector.ui.workspace import Workspace
+
+Area = Qt.DockWidgetArea
+_PLACES = {
+    "Functions": Area.LeftDockWidgetArea,
+    "Findings": Area.BottomDockWidgetArea,
+    "Output": Area.BottomDockWidgetArea,
+    "Options": Area.RightDockWidgetArea,
+}
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__(acceptDrops=True, animated=False)
+        self.settings = Settings()
+        self._follow_scheme()
+        self.workspace = workspace = Workspace(self)
+        self.session = session = Session(workspace)
+        self.documents = Documents(self, session, self.settings)
+        self.problem = Banner(Severity.ERROR)
+        self.welcome = WelcomePage(self.documents, self.settings)
+        self.bench = Workbench(session, self.documents.examples, self.settings)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.bench)
+        self.setCentralWidget(stacked(self.problem, self._pages))
+
+        self.functions, self.findings = FunctionsPanel(workspace), FindingsPanel(workspace)
+        self.output, self.options = OutputPanel(workspace), OptionsPanel(workspace)
+        panels = (self.functions, self.findings, self.output, self.options)
+        self.docks = {title: self._dock(title, panel) for title, panel in zip(_PLACES, panels, strict=True)}
+        self.bench.restore_splitters(self.findings)
+        self.status = StatusBar(session)
+        self.setStatusBar(self.status)
+        self.command_palette = Palette(self)
+        self.commands = Commands(self)
+
+        self.problem.offer("Copy", self.problem.copy)
+        self.problem.dismissed.connect(partial(session.report, None))
+        workspace.jobs.failed.connect(session.report)
+        workspace.findings_changed.connect(self._count_findings)
+        session.changed.connect(self._show_state)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_scheme)
+        if not self.restoreGeometry(self.settings.state("geometry")):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1480, 900)))
+        self._show_state()
+
+    def set_scheme(self, scheme: Scheme) -> None:
+        self.settings.set_scheme(scheme)
+        self._follow_scheme()
+
+    def reset_layout(self) -> None:
+        docks = self.docks
+        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        for title, dock in docks.items():
+            dock.setFloating(False)
+            self.addDockWidget(_PLACES[title], dock)
+            dock.setVisible(title != "Options")
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        self.resizeDocks([docks["Functions"]], [max(190, self.width() // 8)], across)
+        self.resizeDocks(
+            [docks["Findings"], docks["Output"]], [self.width() * 3 // 4, self.width() // 4], across
+        )
+        self.resizeDocks([docks["Findings"]], [self.height() // 5], down)
+
+    def search(self) -> None:
+        if box := self.bench.nearest_search_box():
+            box.setFocus(Qt.FocusReason.ShortcutFocusReason)
+            box.selectAll()
+        else:
+            self.show_palette()
+
+    def show_palette(self) -> None:
+        choices = [
+            Choice(title, action.shortcut().toString(), action.trigger)
+            for title, action in self.commands.actions.items()
+            if action.isEnabled()
+        ]
+        for finding in self.workspace.findings:
+            choices.append(
+                Choice(finding.message, finding.kind, partial(go_to_finding, self.workspace, finding))
+            )
+        for entry in self.settings.recent:
+            choices.append(
+                Choice(name_of_files(entry.files), "recent", partial(self.documents.open, entry.files))
+            )
+        choices += [
+            Choice(each.label, "function", partial(self.functions.choose, each))
+            for each in self.functions.entries
+        ]
+        self.command_palette.offer(choices)
+
+    def focus_next_panel(self) -> None:
+        """Tab alone would take dozens of presses to cross a view."""
+        panels: list[QWidget] = [self.commands.toolbar, self.bench.tabs, *self.docks.values()]
+        stops = {panel: first for panel in panels if (first := _first_stop(panel))}
+        focus, order = QApplication.focusWidget(), list(stops)
+        here = next((index for index, panel in enumerate(order) if focus and panel.isAncestorOf(focus)), -1)
+        stops[order[(here + 1) % len(order)]].setFocus(Qt.FocusReason.TabFocusReason)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        plain = event.modifiers() == Qt.KeyboardModifier.NoModifier
+        if not (plain and self.workspace.trace and navigate(self.workspace, event.key())):
+            super().keyPressEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.BackButton:
+            self.bench.history.back()
+        elif event.button() == Qt.MouseButton.ForwardButton:
+            self.bench.history.forward()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(_local_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.documents.open(_local_files(event.mimeData()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.documents.may_discard():
+            event.ignore()
+            return
+        self.settings.set_state("geometry", self.saveGeometry())
+        self._save_layout()
+        self.hide()
+        self.workspace.jobs.close()
+        event.accept()
+
+    def _dock(self, title: str, panel: QWidget) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
+        dock.setWidget(panel)
+        self.addDockWidget(_PLACES[title], dock)
+        dock.hide()
+        return dock
+
+    def _follow_scheme(self) -> None:
+        scheme, system = self.settings.scheme, QGuiApplication.styleHints().colorScheme()
+        theme.apply(system == Qt.ColorScheme.Dark if scheme is Scheme.SYSTEM else scheme is Scheme.DARK)
+
+    def _save_layout(self) -> None:
+        if self._pages.currentWidget() is self.bench:
+            self.settings.set_state("layout", self.saveState())
+
+    def _show_state(self) -> None:
+        session = self.session
+        self.setWindowTitle(f"{session.title}[*] - IR Inspector" if session.title else "IR Inspector[*]")
+        self.setWindowModified(session.unsaved and not self.documents.examples.current)
+        self.problem.set_text(str(session.problem or ""))
+        if session.title and self._pages.currentWidget() is self.welcome:
+            self._pages.setCurrentWidget(self.bench)
+            if not self.restoreState(self.settings.state("layout")):
+                self.reset_layout()
+            self.bench.tabs.tabBar().setFocus()
+        elif not session.title and self._pages.currentWidget() is self.bench:
+            self._save_layout()
+            for dock in self.docks.values():
+                dock.hide()
+            self._pages.setCurrentWidget(self.welcome)
+
+    def _count_findings(self) -> None:
+        count = len(self.workspace.findings)
+        self.docks["Findings"].setWindowTitle(f"Findings ({count:,})" if count else "Findings")
+
+
+def _first_stop(panel: QWidget) -> QWidget | None:
+    takers = (child for child in panel.findChildren(QWidget) if child.focusPolicy() & Qt.FocusPolicy.TabFocus)
+    return next((child for child in takers if child.isVisible() and child.isEnabled()), None)
+
+
+def _local_files(data: QMimeData) -> list[str]:
+    return [url.toLocalFile() for url in data.urls() if url.isLocalFile()]

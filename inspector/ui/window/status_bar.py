@@ -1,0 +1,79 @@
+"""How the run stands, and the progress of whatever job is under way."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
+
+from inspector.ui.session.names import counted, describe_ending
+from inspector.ui.session.session import Session
+from inspector.ui.widgets.text import plain_label
+
+MESSAGE_MS = 6000
+FLICKER_MS = 150  # a job that is quicker than this is never shown
+PROGRESS_STEPS = 1000
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, session: Session) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._session, workspace = session, session.workspace
+        self.state = plain_label()
+        self.state.setIndent(6)
+        self.activity = plain_label(muted=True)
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedWidth(140)
+        self.progress.setAccessibleName("Progress")
+        self.cancel = QToolButton(text="Cancel", autoRaise=True)
+        self.cancel.setFixedHeight(self.fontMetrics().height() + 4)
+        self.setMinimumHeight(self.fontMetrics().height() + 10)
+        self.addWidget(self.state, 1)
+        for widget in (self.activity, self.progress, self.cancel):
+            self.addPermanentWidget(widget)
+        self._delay = QTimer(self, singleShot=True, interval=FLICKER_MS)
+        self._delay.timeout.connect(self._show_jobs)
+        self.cancel.clicked.connect(workspace.jobs.cancel_shown)
+        workspace.jobs.changed.connect(self._note_jobs)
+        workspace.status_requested.connect(self._show_briefly)
+        for signal in (
+            session.changed,
+            workspace.trace_grew,
+            workspace.trace_changed,
+            workspace.build_changed,
+        ):
+            signal.connect(self._show_state)
+        self._show_jobs()
+
+    def _show_briefly(self, message: str) -> None:
+        self.showMessage(message, MESSAGE_MS)
+
+    def _show_state(self) -> None:
+        workspace, trace = self._session.workspace, self._session.workspace.trace
+        parts: list[str] = []
+        if trace:
+            live = "Paused" if self._session.runner.paused else "Running"
+            events = trace.intake.events if trace.intake else len(trace.events)
+            threads = sum(not thread.lane for thread in trace.threads)
+            parts = [live if workspace.live else describe_ending(trace), counted(events, "event")]
+            parts += [counted(threads, "thread")] if threads else []
+            skipped = sum(trace.intake.skipped.values()) if trace.intake else 0
+            parts += [f"{counted(skipped, 'record')} not shown"] if skipped else []
+        elif workspace.build and workspace.build.units:
+            parts = [f"Built for {workspace.build.units[0].triple}"]
+        self.state.setText("  ·  ".join(parts))
+
+    def _note_jobs(self) -> None:
+        if self.progress.isVisibleTo(self):
+            self._show_jobs()
+        elif not self._delay.isActive():
+            self._delay.start()
+
+    def _show_jobs(self) -> None:
+        tasks = self._session.workspace.jobs.shown
+        for widget in (self.activity, self.progress, self.cancel):
+            widget.setVisible(bool(tasks))
+        if tasks:
+            task = tasks[-1]
+            self.activity.setText(
+                self.fontMetrics().elidedText(task.activity, Qt.TextElideMode.ElideMiddle, 520)
+            )
+            self.progress.setMaximum(0 if task.fraction is None else PROGRESS_STEPS)
+            self.progress.setValue(round((task.fraction or 0) * PROGRESS_STEPS))

@@ -1,0 +1,142 @@
+"""The middle of the window while something is open: banners, the tabs of views, and the time bar."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QApplication,
+    QLineEdit,
+    QSizePolicy,
+    QSplitter,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from inspector.model.finding import Severity
+from inspector.ui.panels.findings import go_to_finding
+from inspector.ui.session.session import Session
+from inspector.ui.settings import Settings
+from inspector.ui.welcome.examples import BEFORE_THE_FIX, ExamplePlayer
+from inspector.ui.widgets.view import View
+from inspector.ui.window.banner import Banner
+from inspector.ui.window.history import History
+from inspector.ui.window.lazy_views import VIEWS, LazyView
+from inspector.ui.window.time_bar import TimeBar
+
+_TIME_TABS = ("Threads", "Stack", "Events", "Compare")
+
+
+class Workbench(QWidget):
+    def __init__(self, session: Session, examples: ExamplePlayer, settings: Settings) -> None:
+        super().__init__()
+        self._session, self._examples, self._settings = session, examples, settings
+        self._workspace = workspace = session.workspace
+        self._pages = {title: LazyView(name, workspace) for title, name in VIEWS.items()}
+        self._steering = False  # the user has not chosen a tab since the trace came
+        self.explanation, self.staleness = Banner(Severity.NOTE), Banner(Severity.WARNING)
+        self.explanation.offer("", session.run)
+        self.staleness.offer("Run Again", session.run_again)
+        self.tabs = QTabWidget(documentMode=False)
+        self.tabs.setAccessibleName("Views")
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        for title, page in self._pages.items():
+            self.tabs.addTab(page, title)
+            page.made.connect(self.restore_splitters)
+        self.history = History(workspace, self.tabs)
+        self.time_bar = TimeBar(workspace)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        for widget in (self.explanation, self.staleness, self.tabs, self.time_bar):
+            layout.addWidget(widget, stretch=int(widget is self.tabs))
+
+        workspace.view_requested.connect(self.show_tab)
+        examples.comparison_requested.connect(self._compare)
+        session.changed.connect(self._show_notices)
+        examples.changed.connect(self._show_notices)
+        session.opened.connect(self._start_over)
+        session.run_started.connect(self._watch_run)
+        session.findings.analysed.connect(self._go_to_answer)
+        self.tabs.tabBarClicked.connect(self._stop_steering)
+
+    @property
+    def title(self) -> str:
+        return self.tabs.tabText(self.tabs.currentIndex())
+
+    def view(self, title: str = "") -> View:
+        """The default is the one in front."""
+        return self._pages[title or self.title].view
+
+    def show_tab(self, title: str) -> None:
+        self.tabs.setCurrentWidget(self._pages[title])
+
+    def choose_tab(self, title: str) -> None:
+        """As the user's own choice."""
+        self._stop_steering()
+        self.show_tab(title)
+        self.tabs.tabBar().setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def nearest_search_box(self) -> QLineEdit | None:
+        """The visible search box closest to the focus, looking in the front view before the docks."""
+        scopes: list[QWidget] = []
+        widget = QApplication.focusWidget()
+        while widget and not widget.isAncestorOf(self.tabs.currentWidget()):
+            scopes.append(widget)
+            widget = widget.parentWidget()
+        for scope in (*scopes, self.tabs.currentWidget(), self.window()):
+            for box in scope.findChildren(QLineEdit, "search"):
+                if box.isVisible():
+                    return box
+        return None
+
+    def restore_splitters(self, inside: QWidget) -> None:
+        for splitter in inside.findChildren(QSplitter):
+            if splitter.objectName():
+                splitter.restoreState(self._settings.state(f"splitters/{splitter.objectName()}"))
+                splitter.splitterMoved.connect(self._save_splitter)
+
+    def _save_splitter(self) -> None:
+        splitter = self.sender()
+        assert isinstance(splitter, QSplitter)
+        self._settings.set_state(f"splitters/{splitter.objectName()}", splitter.saveState())
+
+    def _compare(self, title: str) -> None:
+        from inspector.ui.compare.view import CompareView
+
+        self.show_tab("Compare")
+        view = self.view()
+        assert isinstance(view, CompareView)
+        view.show_beside_baseline(title, BEFORE_THE_FIX)
+
+    def _show_notices(self) -> None:
+        example = self._examples.current
+        self.explanation.set_text(example.explanation if example else "")
+        stale = self._session.run_is_stale and not self._session.running
+        self.staleness.set_text("The run shown was made from an earlier build." if stale else "")
+
+    def _start_over(self) -> None:
+        trace = self._workspace.trace
+        self._steering = True
+        if trace is None:
+            self.show_tab("Code")
+        else:
+            self.show_tab("Threads" if len(trace.events) or not trace.threads else "Stack")
+        self.history.clear()
+
+    def _watch_run(self) -> None:
+        self._steering = self.title != "Compare" and not self._examples.is_playing
+        if self._steering and self.title not in _TIME_TABS:
+            self.show_tab("Threads")
+
+    def _stop_steering(self) -> None:
+        self._steering = False
+
+    def _go_to_answer(self) -> None:
+        """Shows the gravest error of a run, unless the user has gone to look at something else."""
+        workspace = self._workspace
+        first = workspace.findings[0] if workspace.findings else None
+        if first and first.severity is Severity.ERROR and workspace.finding is None:
+            if self._steering:
+                go_to_finding(workspace, first)
+            else:
+                workspace.select_finding(first)
+        self._steering = False

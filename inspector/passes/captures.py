@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from inspector.ir.calls import argument_attributes, has_attribute, memory_effects, returned_argument
+from inspector.ir.calls import argument_attributes, returned_argument
 from inspector.ir.function import Function
 from inspector.ir.instructions import Call, Instruction, parse_call
 from inspector.ir.syntax import LOCAL, NAME, split_operands, split_type
@@ -118,7 +118,7 @@ class Captures:
             captured = access.volatile or pointer == access.value or pointer == access.expected
             return [_Use.CAPTURES if captured else _Use.HARMLESS]
         if user.opcode in ("call", "invoke"):
-            return list(self._call_uses(parse_call(user), user, pointer))
+            return list(self._call_uses(parse_call(user), pointer))
         if user.opcode == "getelementptr" and re.search(r", <(?:vscale x )?\d+ x ", user.operands):
             return [_Use.CAPTURES] * pointer_sources(user).count(pointer)
         if user.opcode in ("getelementptr", "bitcast", "addrspacecast", "phi", "select"):
@@ -128,32 +128,22 @@ class Captures:
         used = user.opcode in ("icmp", "callbr") or pointer in _POINTER_OPERAND.findall(user.operands)
         return [_Use.CAPTURES] * used
 
-    def _call_uses(self, call: Call, user: Instruction, pointer: str) -> Iterator[_Use]:
+    def _call_uses(self, call: Call, pointer: str) -> Iterator[_Use]:
         module = self._function.module
-        bundles = _BUNDLE.findall(call.trailer)
-        # Such a call has no way to hand the address on, not even by throwing or by not returning.
-        mute = (
-            user.result is None
-            and any("write" not in effects for effects in memory_effects(module, call))
-            and has_attribute(module, call, "nounwind")
-            and has_attribute(module, call, "willreturn")
-        )
         if call.target == pointer:
             yield _Use.HARMLESS
         arguments = call.arguments
         for position, argument in enumerate(arguments):
             if argument.value != pointer or argument.type == "metadata":
                 continue
-            if mute:
-                yield _Use.HARMLESS
-            elif call.callee.startswith(_ALIASING_INTRINSICS):
+            if call.callee.startswith(_ALIASING_INTRINSICS):
                 yield _Use.DERIVES
             elif call.callee.startswith(_MEMORY_INTRINSICS) and arguments[-1].value == "true":
                 yield _Use.CAPTURES  # volatile
             else:
                 yield _use_by_attributes(argument_attributes(module, call, position, argument.attributes))
-        for tag, operands in bundles:
-            harmless = mute or tag == "deopt" or call.callee == "llvm.assume"
+        for tag, operands in _BUNDLE.findall(call.trailer):
+            harmless = tag == "deopt" or call.callee == "llvm.assume"
             yield from [_Use.HARMLESS if harmless else _Use.CAPTURES] * LOCAL.findall(operands).count(pointer)
 
 

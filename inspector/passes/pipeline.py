@@ -81,7 +81,7 @@ def _run_passes(
     if triple and parse(ir).triple != triple:
         stages.append(_retargeted(ir, triple))
     if options.race_probes:
-        from inspector.passes.race_probes import add_race_probes
+        from inspector.passes.race_probes.module import add_race_probes
 
         probed, findings = add_race_probes(stages[-1].ir, optimise or str)
         return [*stages, Stage(RACE_PROBES, probed)], findings

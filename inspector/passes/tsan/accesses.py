@@ -9,12 +9,10 @@ from inspector.ir.syntax import GLOBAL
 from inspector.passes.captures import MAX_USES, Captures, pointer_sources
 from inspector.passes.editor import Editor
 from inspector.passes.tsan.options import TsanOptions, switched_off
-from inspector.passes.tsan.runtime import runtime_call, size_obstacle
+from inspector.passes.tsan.runtime import OTHER_ADDRESS_SPACE, converted, runtime_call, size_obstacle
 
-_COUNTER_SECTION = re.compile(r', section "[^"]*(?:__llvm_prf_cnts|\.lprfc\$M)"')
-_CONSTANT_STEP = re.compile(
-    r"(?:getelementptr inbounds|addrspacecast) .*?\(.*?(ptr(?: addrspace\(\d+\))?) (.*)"
-)
+COUNTER_SECTION = re.compile(r', section "[^"]*(?:__llvm_prf_cnts|\.lprfc\$M)"')
+_CONSTANT_STEP = re.compile(rf"(?:getelementptr inbounds|addrspacecast) [^@]*({GLOBAL.pattern})")
 _SKIPPED = {"load": "read not instrumented", "store": "write not instrumented"}
 _HOOKED = {"load": "read instrumented", "store": "write instrumented"}
 
@@ -24,14 +22,14 @@ Reason = tuple[str, str]  # a rule, and the same with particulars if there are a
 class PlainAccesses:
     """Instruments one function's accesses, a run at a time. A call or a block's end bounds a run."""
 
-    def __init__(self, editor: Editor, function: Function, options: TsanOptions, odd_addresses: bool) -> None:
-        """Without `odd_addresses` the module has neither profile counters nor other address spaces."""
+    def __init__(self, editor: Editor, function: Function, options: TsanOptions, has_counters: bool) -> None:
+        """`has_counters` says whether the module has any profile counters."""
         self.any_instrumented = False
         self._editor = editor
         self._function = function
         self._module = function.module
         self._options = options
-        self._odd_addresses = odd_addresses
+        self._has_counters = has_counters
         self._captures = Captures(function)
         self._sharing: dict[str, tuple[bool, Reason]] = {}
 
@@ -42,7 +40,7 @@ class PlainAccesses:
         chosen = []
         for instruction in reversed(run):
             access = accesses[instruction.first]
-            skip = self._unsupported_address(access) if self._odd_addresses else None
+            skip = self._unsupported_address(access)
             if not skip and instruction.opcode == "load":
                 write = writes.get(access.pointer)
                 if write and self._may_merge(access, accesses[write.first]):
@@ -71,32 +69,25 @@ class PlainAccesses:
         return f"on line {line}" if line else "further down"
 
     def _unsupported_address(self, access: Access) -> Reason | None:
-        pointer_type, base = self._base(access.pointer_type, access.pointer)
-        variable = self._module.variables.get(base)
-        if variable and _COUNTER_SECTION.search(variable.rest):
+        variable = self._has_counters and self._module.variables.get(self._base(access.pointer))
+        if variable and COUNTER_SECTION.search(variable.rest):
             return "profile counters race by design", ""
-        if pointer_type != "ptr" or access.pointer_type != "ptr":
-            return "the runtime shadows only address space 0", ""
-        return None
+        return None if access.pointer_type == "ptr" else (OTHER_ADDRESS_SPACE, "")
 
-    def _base(self, pointer_type: str, pointer: str) -> tuple[str, str]:
+    def _base(self, pointer: str) -> str:
         """Looks through casts and in-bounds offsets."""
         seen = set()
         while pointer not in seen:
             seen.add(pointer)
             step = self._function.definitions.get(pointer)
-            if step is None and (constant := _CONSTANT_STEP.match(pointer)):
-                name = GLOBAL.match(constant[2])
-                pointer_type, pointer = constant[1], name[0] if name else constant[2]
-            elif step and step.opcode in ("call", "invoke"):
+            if step is None:
+                constant = _CONSTANT_STEP.match(pointer)
+                pointer = constant[1] if constant else pointer
+            elif step.opcode in ("call", "invoke"):
                 pointer = returned_argument(self._module, parse_call(step)) or pointer
-            elif step and (
-                step.opcode in ("addrspacecast", "bitcast") or step.operands.startswith("inbounds ")
-            ):
+            elif step.opcode in ("addrspacecast", "bitcast") or step.operands.startswith("inbounds "):
                 pointer = pointer_sources(step)[0]
-                if step.opcode == "addrspacecast":
-                    pointer_type = step.operands.partition(f" {pointer} to ")[0]
-        return pointer_type, pointer
+        return pointer
 
     def _constant_data(self, pointer: str) -> Reason | None:
         source = self._function.definitions.get(pointer)
@@ -152,9 +143,9 @@ class PlainAccesses:
             hook, lines = self._vtable_hook(access)
         else:
             hook = self._hook_name(instruction, access, size, compound)
-            lines = [f"  {runtime_call(editor, hook, ('ptr', access.pointer))}"]
+            lines = [runtime_call(editor, hook, ("ptr", access.pointer))]
         suffix = editor.debug_suffix(function, instruction)
-        editor.insert_before(instruction.first, *[line + suffix for line in lines])
+        editor.insert_before(instruction.first, *[f"  {line}{suffix}" for line in lines])
         editor.remark(
             function, instruction, _HOOKED[instruction.opcode], why[0], f"__tsan_{hook}: {why[1] or why[0]}"
         )
@@ -182,17 +173,12 @@ class PlainAccesses:
     def _vtable_hook(self, access: Access) -> tuple[str, list[str]]:
         editor, address = self._editor, ("ptr", access.pointer)
         if not access.value:
-            return "vptr_read", [f"  {runtime_call(editor, 'vptr_read', address)}"]
-        lines, value_type, value = [], access.type, access.value
+            return "vptr_read", [runtime_call(editor, "vptr_read", address)]
+        lines: list[str] = []
+        value_type, value = access.type, access.value
         if value_type.startswith("<"):  # several vtable pointers at once: the first shows any race
-            first = editor.fresh("tsan")
-            lines.append(f"  {first} = extractelement {value_type} {value}, i32 0")
-            value_type, value = value_type[:-1].partition(" x ")[2], first
+            value = converted(editor, lines, "extractelement", value_type, value, ", i32 0")
+            value_type = value_type[:-1].partition(" x ")[2]
         if value_type.startswith("i"):
-            pointer = editor.fresh("tsan")
-            lines.append(f"  {pointer} = inttoptr {value_type} {value} to ptr")
-            value_type, value = "ptr", pointer
-        return "vptr_update", [
-            *lines,
-            f"  {runtime_call(editor, 'vptr_update', address, (value_type, value))}",
-        ]
+            value_type, value = "ptr", converted(editor, lines, "inttoptr", value_type, value, " to ptr")
+        return "vptr_update", [*lines, runtime_call(editor, "vptr_update", address, (value_type, value))]

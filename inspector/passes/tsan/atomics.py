@@ -3,7 +3,7 @@
 from inspector.ir.function import Function
 from inspector.ir.instructions import Access, Instruction, fence_ordering
 from inspector.passes.editor import Editor
-from inspector.passes.tsan.runtime import runtime_call, size_obstacle
+from inspector.passes.tsan.runtime import OTHER_ADDRESS_SPACE, converted, runtime_call, size_obstacle
 
 SINGLE_THREAD = "singlethread"
 
@@ -38,7 +38,7 @@ def _obstacle(access: Access) -> tuple[str, str] | None:
     if access.operation and access.operation not in _OPERATIONS:
         return "the runtime lacks this operation", f"the runtime has no atomic {access.operation}"
     if access.pointer_type != "ptr":
-        return "the runtime shadows only address space 0", ""
+        return OTHER_ADDRESS_SPACE, ""
     return None
 
 
@@ -81,7 +81,7 @@ class _Replacement:
         if self._type == self._integer:
             return value
         cast = "ptrtoint" if self._type.startswith("ptr") else "bitcast"
-        return self._assign(f"{cast} {self._type} {value} to {self._integer}")
+        return converted(self._editor, self.lines, cast, self._type, value, f" to {self._integer}")
 
     def _from_integer(self, value: str, name: str | None = None) -> str:
         cast = "inttoptr" if self._type.startswith("ptr") else "bitcast"

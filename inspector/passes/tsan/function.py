@@ -20,12 +20,12 @@ _UNMARKED = f"the function lacks {SANITIZE}"
 
 
 class FunctionInstrumenter:
-    def __init__(self, editor: Editor, function: Function, options: TsanOptions, odd_addresses: bool) -> None:
+    def __init__(self, editor: Editor, function: Function, options: TsanOptions, has_counters: bool) -> None:
         self._editor = editor
         self._function = function
         self._options = options
         self._sanitize = SANITIZE in function.attributes
-        self._plain = PlainAccesses(editor, function, options, odd_addresses)
+        self._plain = PlainAccesses(editor, function, options, has_counters)
         self._has_calls = False
         self._has_atomics = False
 

@@ -6,31 +6,14 @@ from inspector.ir.calls import has_attribute, memory_effects
 from inspector.ir.function import Function
 from inspector.ir.instructions import Argument, Call, Instruction
 from inspector.passes.editor import Editor
-from inspector.passes.tsan.runtime import runtime_call
+from inspector.passes.tsan.runtime import OTHER_ADDRESS_SPACE, runtime_call
 
 MEMORY_INTRINSIC = re.compile(r"@llvm\.(memset|memcpy|memmove)\.(?!element)")
 
-_MATHS = "acos asin atan atan2 ceil copysign cos cosh exp10 exp2 fabs floor fmax fmin ldexp log2 nearbyint rint round"
-_MORE_MATHS = "sin sinh sqrt tan tanh trunc"
-_EXPANDED = frozenset(
-    [
-        f"@{name}"
-        for name in [
-            "bcmp",
-            "memchr",
-            "memcmp",
-            "memcpy",
-            "memmove",
-            "mempcpy",
-            "memset",
-            "stpcpy",
-            "strcmp",
-            "strcpy",
-            "strlen",
-            "strnlen",
-        ]
-    ]
-    + [f"@{name}{suffix}" for name in f"{_MATHS} {_MORE_MATHS}".split() for suffix in ("", "f", "l")]
+_EXPANDED = re.compile(
+    r"@(?:bcmp|mem(?:chr|cmp|cpy|move|pcpy|set)|stpcpy|str(?:cmp|cpy|len|nlen)|"
+    r"(?:acos|asin|atan2?|ceil|copysign|cosh?|exp10|exp2|fabs|floor|fmax|fmin|ldexp|log2|nearbyint|rint|round|"
+    r"sinh?|sqrt|tanh?|trunc)[fl]?)"
 )
 _REPLACED = "the back end might expand it where the runtime cannot see the accesses"
 
@@ -40,9 +23,7 @@ def replace_memory_intrinsic(
 ) -> None:
     target, source, length = call.arguments[:3]
     if target.type != "ptr" or source.type.startswith("ptr "):
-        editor.remark(
-            function, instruction, f"{name} not replaced", "the runtime shadows only address space 0"
-        )
+        editor.remark(function, instruction, f"{name} not replaced", OTHER_ADDRESS_SPACE)
         return
     lines: list[str] = []
 
@@ -52,10 +33,8 @@ def replace_memory_intrinsic(
         bits, wanted_bits = int(argument.type[1:]), int(wanted[1:])
         if argument.value.lstrip("-").isdecimal():
             return wanted, str(int(argument.value) % 2 ** min(bits, wanted_bits))
-        value = editor.fresh("tsan")
-        lines.append(
-            f"{value} = {'zext' if bits < wanted_bits else 'trunc'} {argument.type} {argument.value} to {wanted}"
-        )
+        value, cast = editor.fresh("tsan"), "zext" if bits < wanted_bits else "trunc"
+        lines.append(f"{value} = {cast} {argument.type} {argument.value} to {wanted}")
         return wanted, value
 
     second = widened(source, "i32") if name == "memset" else ("ptr", source.value)
@@ -71,11 +50,10 @@ def replace_memory_intrinsic(
 def keep_library_call(editor: Editor, function: Function, instruction: Instruction, call: Call) -> None:
     """Marks a call such as `strlen` nobuiltin, so that it reaches the runtime's interceptor."""
     module = function.module
-    if call.target not in _EXPANDED or has_attribute(module, call, "nobuiltin"):
+    callee = module.callables.get(call.target)
+    if not callee or not _EXPANDED.fullmatch(call.target) or has_attribute(module, call, "nobuiltin"):
         return
-    if "none" in memory_effects(module, call) or re.search(
-        r"\b(?:internal|private) ", module.callables[call.target].head
-    ):
+    if "none" in memory_effects(module, call) or re.search(r"\b(?:internal|private) ", callee.head):
         return
     group = re.match(r"(?: (#\d+))?", call.trailer)
     assert group

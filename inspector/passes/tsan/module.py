@@ -8,6 +8,7 @@ from inspector.ir.syntax import split_operands, split_type
 from inspector.model.build import Stage
 from inspector.model.progress import Progress, no_progress
 from inspector.passes.editor import Editor
+from inspector.passes.tsan.accesses import COUNTER_SECTION
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE, FunctionInstrumenter
 from inspector.passes.tsan.options import TsanOptions
 from inspector.passes.tsan.runtime import runtime_call
@@ -16,7 +17,6 @@ PASS_NAME = "tsan"
 CONSTRUCTOR = "tsan.module_ctor"
 
 _DONE_FLAG = '!"nosanitize_thread"'
-_ODD_ADDRESSES = ("addrspace(", "__llvm_prf_cnts", ".lprfc$M")
 _DEFAULT_ATTRIBUTES = {
     '!"uwtable", i32 1}': "uwtable(sync)",
     '!"uwtable", i32 2}': "uwtable",
@@ -40,13 +40,13 @@ def add_tsan(
     if _DONE_FLAG in module.outside_functions or module.function(CONSTRUCTOR):
         editor.module_remark("module not instrumented", "TSan has instrumented it already")
         return editor.finish()
-    odd_addresses = any(sign in module.text for sign in _ODD_ADDRESSES)
+    has_counters = bool(COUNTER_SECTION.search(module.outside_functions))
     for function in module.functions:
         progress("Running the TSan pass", function.first / len(module.lines))
         if exemption := _exemption(function, instrument_naked):
             editor.remark(function, None, "function not instrumented", exemption)
         else:
-            FunctionInstrumenter(editor, function, options, odd_addresses).instrument()
+            FunctionInstrumenter(editor, function, options, has_counters).instrument()
     _add_constructor(editor)
     return editor.finish()
 
@@ -93,7 +93,8 @@ def _append_to_array(
         initialiser = split_type(split_operands(variable.rest)[0])[1]
         elements = split_operands(initialiser[1:-1]) if initialiser.startswith("[") else []
     elements.append(f"{element_type} {element}")
-    text = f"{reference} = appending global [{len(elements)} x {element_type}] [{', '.join(elements)}]{properties}"
+    array = f"[{len(elements)} x {element_type}] [{', '.join(elements)}]"
+    text = f"{reference} = appending global {array}{properties}"
     index = editor.module.line_starting(f"{reference} = ")
     if index is None:
         editor.define(reference, text)

@@ -4,6 +4,7 @@ from inspector.passes.editor import Editor
 
 HOOK_PREFIX = "__tsan_"
 ACCESS_SIZES = (1, 2, 4, 8, 16)
+OTHER_ADDRESS_SPACE = "the runtime shadows only address space 0"
 
 # These ABIs want the caller to extend narrow integers.
 _EXTENDING_TARGETS = ("s390x", "systemz", "powerpc64", "ppc64", "sparcv9", "riscv64", "loongarch", "mips")
@@ -17,6 +18,15 @@ def runtime_call(editor: Editor, name: str, *arguments: tuple[str, str], result:
     returned = f"signext {result}" if extend and result in _NARROW else result
     callee = editor.declare(returned, HOOK_PREFIX + name, ", ".join(parameters), "nounwind")
     return f"call {result} {callee}({', '.join(f'{kind} {value}' for kind, value in arguments)})"
+
+
+def converted(editor: Editor, lines: list[str], opcode: str, value_type: str, value: str, rest: str) -> str:
+    """A hook's argument: a constant expression for a constant, or else a new value, added to `lines`."""
+    if not value.startswith("%"):
+        return f"{opcode} ({value_type} {value}{rest})"
+    result = editor.fresh("tsan")
+    lines.append(f"{result} = {opcode} {value_type} {value}{rest}")
+    return result
 
 
 def size_obstacle(size: int | None) -> tuple[str, str] | None:

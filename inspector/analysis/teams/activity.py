@@ -31,6 +31,23 @@ def late_joins(trace: Trace) -> LateJoins:
     return {thread: bounds[own].ravel() for thread, own in rows_by_key(events["thread"][begins[late]])}
 
 
+class Regions(NamedTuple):
+    """The parallel regions that lie in no other, in order of time."""
+
+    starts: Column
+    ends: Column
+    sites: Column
+
+
+def outermost_regions(trace: Trace) -> Regions:
+    last, times = len(trace.events) - 1, trace.events["time"]
+    forks, joins = index_of(trace).regions.until(last)
+    outermost = forks >= np.maximum.accumulate(np.append(0, joins))[:-1]
+    forks, joins = forks[outermost], joins[outermost]
+    ends = np.where(joins <= last, times[joins.clip(max=last)], np.iinfo(np.int64).max)
+    return Regions(times[forks], ends, trace.events["site"][forks])
+
+
 class Sampler:
     """Reads threads' states at some rising times."""
 

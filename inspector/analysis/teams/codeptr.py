@@ -30,7 +30,7 @@ _CHECKED_FOR_RUNTIME = (*_CALLS, Kind.PARALLEL_END, Kind.SYNC_END, Kind.MUTEX_AC
 _OMPT_SYNCS = (*TEAM_BARRIERS, Sync.TASKWAIT, Sync.TASKGROUP)
 _ENDED_BY_A_QUERY = (Work.LOOP_DYNAMIC, Work.LOOP_GUIDED, Work.LOOP_OTHER)
 _BODY_ENDS = (Kind.IMPLICIT_TASK_END, Kind.TASK_SCHEDULE, Kind.THREAD_END)
-_LOOK_BACK = 64
+_NEARBY = 64
 
 
 def codeptr_findings(trace: Trace) -> list[Finding]:
@@ -75,7 +75,7 @@ def _may_be_null(trace: Trace, rows: Column) -> Column:
 
 
 def _may_be_inside(trace: Trace, rows: Column, in_runtime: Column) -> Column:
-    """A tail call that ends an outlined body returns into the runtime. No call whose result is used can."""
+    """A tail call that ends an outlined body returns into the runtime. Its result cannot be used."""
     events, after = Rows(trace.events, rows), Rows(trace.events, _neighbours(trace, rows, 1))
     uses_result = among(events["kind"], (Kind.WORK_BEGIN, Kind.MASKED_BEGIN)) & (
         events["detail"] != Work.TASKLOOP.value
@@ -104,11 +104,12 @@ def _finding(trace: Trace, rows: Column) -> Finding:
     event = f"{name_kind(first.kind)}{f' ({detail})' * bool(detail)}"
     fault = "points into the runtime" if first.site else "is null"
     near = _nearby_site(trace, first.thread, first.row)
+    clue = f" The nearest good address is{at_site(trace, near)}." if near else ""
     return Finding(
         FindingKind.BAD_CODEPTR,
         Severity.WARNING,
         f"codeptr_ra {fault} in {counted(len(rows), f'{event} event')} of {name_threads(threads)}, "
-        f"so a tool cannot find the construct's source.{f' It is near the call{at_site(trace, near)}.' * bool(near)}",
+        f"so a tool cannot find the construct's source.{clue}",
         locations_of(trace, [near]),
         tuple(threads),
         first.time,
@@ -120,6 +121,6 @@ def _nearby_site(trace: Trace, thread: int, row: int) -> int:
     """The closest call by the same thread that does lie in the user's code."""
     track = trace.tracks[thread].events["row"]
     position = int(np.searchsorted(track, np.uint32(row)))
-    positions = np.arange(max(position - _LOOK_BACK, 0), min(position + _LOOK_BACK, len(track)))
+    positions = np.arange(max(position - _NEARBY, 0), min(position + _NEARBY, len(track)))
     sites = trace.events["site"][track[positions[np.argsort(abs(positions - position), kind="stable")]]]
     return next((site for site in sites.tolist() if site and not trace.sites[site].in_runtime), 0)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from inspector.trace.table import Column, Table
+from inspector.trace.table import Column, Table, stable_order
 
 
 class Rows:
@@ -30,14 +30,15 @@ def among(codes: Column, wanted: Iterable[int]) -> Column:
 
 def sort_order(*keys: Column) -> Column:
     """The stable order by the first key, then the second, and so on."""
-    return np.lexsort([_narrowed(key) for key in reversed(keys)])
+    order = _order_by(keys[-1])
+    for key in keys[-2::-1]:
+        order = order[_order_by(key[order])]
+    return order
 
 
-def _narrowed(key: Column) -> Column:
-    """NumPy sorts 16-bit keys by radix, in linear time."""
-    if len(key) and int(key.max()) - int(key.min()) < 1 << 16:
-        return np.asarray(key - key.min()).astype(np.uint16)
-    return key
+def _order_by(key: Column) -> Column:
+    """Ids that are large but close together sort as fast as small ones."""
+    return stable_order(key - key.min() if len(key) else key)
 
 
 def group_starts(*sorted_keys: Column) -> Column:
@@ -51,7 +52,7 @@ def group_starts(*sorted_keys: Column) -> Column:
 
 def keyed(keys: Column, rows: Column) -> Column:
     """One number that sorts by key, then by row."""
-    return keys.astype(np.int64) << 32 | rows
+    return np.asarray(keys.astype(np.int64) << 32 | rows)
 
 
 def latest_before(keys: Column, rows: Column, asked_keys: Column, asked_rows: Column) -> Column:

@@ -84,7 +84,7 @@ def counter_findings(trace: Trace) -> list[Finding]:
     """No barrier can complete before a worker has begun, so it must begin with its team's counts."""
     index, last = index_of(trace), len(trace.events) - 1
     identities = Rows(trace.events, index.teams.until(last)[0])
-    tasks = index.members.until(last)[0] if len(identities["subject"]) else []
+    tasks = index.members.until(last if len(identities["subject"]) else -1)[0]
     findings: dict[int, Finding] = {}
     for start in range(0, len(tasks), STRIDE):
         rows = np.asarray(tasks[start : start + STRIDE], np.int64)

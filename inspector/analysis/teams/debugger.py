@@ -76,7 +76,8 @@ def describe(trace: Trace, view: DebuggerView) -> str:
 
 
 def _counter_line(team: TeamCounters) -> Line:
-    values = f"b_arrived {team.b_arrived}, b_master_arrived {team.b_master_arrived}, b_team_arrived {team.b_team_arrived}"
+    names = ("b_arrived", "b_master_arrived", "b_team_arrived")
+    values = ", ".join(f"{name} {getattr(team, name)}" for name in names)
     line = Line((f"Region {team.region}, {BARRIER_TYPE_NAMES[team.type]}", values))
     for member in team.members:
         own = (

@@ -7,7 +7,7 @@ import numpy as np
 from inspector.analysis.teams.barrier import barrier_site, name_barrier
 from inspector.analysis.teams.columns import keyed
 from inspector.analysis.teams.passages import Passages, passages
-from inspector.analysis.teams.words import counted, locations_of, name_threads
+from inspector.analysis.teams.words import counted, locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.trace.events import Kind, State
 from inspector.trace.records import Clock
@@ -94,13 +94,13 @@ def imbalance_findings(trace: Trace) -> list[Finding]:
 def _finding(trace: Trace, cost: BarrierCost) -> Finding:
     straggler, longest = cost.straggler, int(cost.waits.argmax())
     often = f" in {cost.times_last[straggler]:,} of {counted(cost.passages, 'passage')}" * (cost.passages > 1)
+    saving = min(cost.mean_wait / trace.end_time, 1)
     others = [thread for thread in np.flatnonzero(cost.arrivals).tolist() if thread != straggler]
     return Finding(
         FindingKind.LOAD_IMBALANCE,
         Severity.WARNING,
-        f"Thread {straggler} is the last to reach {cost.name}{often}. Waiting there costs {name_threads(others)} "
-        f"{format_time(trace.clock, cost.lost - int(cost.waits[straggler]))} in all; "
-        f"even work would shorten the run by up to {min(cost.mean_wait / trace.end_time, 1):.0%}.",
+        f"Threads wait {format_time(trace.clock, cost.lost)} in all at {cost.name}, where thread {straggler} "
+        f"comes last{often}. Even work would shorten the run by up to {saving:.0%}.",
         locations_of(trace, [cost.site]),
         (straggler, *others),
         cost.worst_time,

@@ -16,6 +16,7 @@ from inspector.analysis.teams.passages import Passages, passages
 from inspector.analysis.teams.spans import Latest
 from inspector.analysis.teams.words import at_site, listed, locations_of, name_mutex, sentence, threads_do
 from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.location import Location
 from inspector.trace.events import Kind, Mutex, Sync, Work
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
@@ -35,7 +36,8 @@ def mismatch_findings(trace: Trace) -> list[Finding]:
     last = len(trace.events) - 1
     check = _Check(trace, last)
     suspects = [suspect for batch in passages(trace, last) for suspect in check.suspects(batch)]
-    findings, regions = {}, set()
+    findings: dict[frozenset[Location], Finding] = {}
+    regions = set()
     for _, _, region, finding in sorted(suspects, key=lambda suspect: suspect[:2]):
         if region not in regions:
             regions.add(region)
@@ -105,10 +107,11 @@ class _Check:
             for name, group in groups.items()
         ]
         doubt = " Without the source, a tail call to one barrier would look the same."
+        story = sentence(f"{parts[0]} while {listed(parts[1:])}")
         return Finding(
             FindingKind.BARRIER_MISMATCH,
             severity,
-            f"{sentence(f'{parts[0]} while {listed(parts[1:])}')} {_RULE}{doubt * (severity is Severity.WARNING)}",
+            f"{story} {_RULE}{doubt if severity is Severity.WARNING else ''}",
             locations_of(trace, [site for _, site in firsts]),
             tuple(sorted(arrival.thread for arrival in arrivals)),
             max(arrival.time for arrival in arrivals),
@@ -182,7 +185,8 @@ def _enclosure(trace: Trace, arrival: Event, opening: Event) -> Finding:
     if opening.kind == Kind.MUTEX_ACQUIRED:
         construct = name_mutex(trace, opening.subject, opening.detail)
     else:
-        construct = f"the {'masked' if opening.kind == Kind.MASKED_BEGIN else _CONSTRUCTS[Work(opening.detail)]} construct"
+        noun = "masked" if opening.kind == Kind.MASKED_BEGIN else _CONSTRUCTS[Work(opening.detail)]
+        construct = f"the {noun} construct"
     construct += at_site(trace, opening.site)
     site, thread = barrier_site(trace, arrival.site, arrival.value), arrival.thread
     reaches = f"thread {thread} reaches {name_barrier(trace, arrival.detail, site)}"

@@ -85,7 +85,7 @@ def lock_outline(trace: Trace, moment: Moment) -> list[Line]:
 
 def task_outline(trace: Trace, tasks: Tasks) -> list[Line]:
     lines: dict[int, Line] = {}
-    roots = []
+    roots: list[Line] = []
     for task in tasks.tasks:
         state = str(task.state) + f" on thread {task.thread}" * (task.thread is not None)
         if task.after:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from inspector.analysis.teams.columns import Rows, latest_before, sort_order
+from inspector.analysis.teams.columns import Rows, group_starts, latest_before, sort_order
 from inspector.trace.table import Column, Table
 from inspector.trace.trace import rows_by_key
 
@@ -141,7 +141,7 @@ def _pairs(keys: Column, is_begin: Column) -> tuple[Column, Column]:
     order = sort_order(keys)
     begins = is_begin[order]
     depth = np.cumsum(np.where(begins, 1, -1)) + ~begins
-    order = order[sort_order(depth)]
-    begins, keys = is_begin[order], keys[order]
-    paired = np.flatnonzero(begins[:-1] & ~begins[1:] & (keys[:-1] == keys[1:]))
+    by_depth = sort_order(depth)
+    order, begins = order[by_depth], begins[by_depth]
+    paired = np.flatnonzero(begins[:-1] & ~begins[1:] & ~group_starts(keys[order], depth[by_depth])[1:])
     return order[paired], order[paired + 1]

@@ -30,8 +30,8 @@ class WaitGraph(NamedTuple):
 
 def wait_graph(trace: Trace, moment: Moment) -> WaitGraph:
     awaited_by = defaultdict(list)
-    for number, wait in enumerate(wait_groups(moment)):
-        for thread in wait.awaited or ():
+    for number, shared in enumerate(wait_groups(moment)):
+        for thread in shared.awaited or ():
             awaited_by[thread].append(number)
     groups = defaultdict(list)
     for state in moment.threads.values():

@@ -154,7 +154,7 @@ def _arrived_seat(trace: Trace, moment: Moment, barrier: Barrier, arrival: Arriv
     if (name := name_barrier(trace, arrival.sync, arrival.site)) != barrier.name:
         status += f", but at {name}"
     end = min(
-        (each.left for each in barrier.arrivals[:1] + (arrival,) if each.left is not None),
+        (each.left for each in (barrier.arrivals[0], arrival) if each.left is not None),
         default=moment.time,
     )
     waited = max(end - arrival.time, 0)

@@ -78,7 +78,7 @@ def _counters(
 ) -> TeamCounters | None:
     row = row_at(trace, time)
     team = choose([team for team in teams_at(trace, row).values() if team.size > 1])
-    return team and team_counters(trace, row, team, barrier)
+    return team_counters(trace, row, team, barrier) if team else None
 
 
 def _verdict_colour(row: MemberCounters) -> QColor | None:

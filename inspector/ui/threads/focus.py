@@ -25,7 +25,7 @@ class TeamFocus(QObject):
         self.changed.emit()
 
     def chooser(self) -> Callable[[list[Team]], Team | None]:
-        """For any thread. It prefers the selected thread's teams, the one chosen in the tree, and the innermost."""
+        """Prefers the selected thread's teams, then the one chosen in the tree, then the innermost."""
         region, thread = self._region, self._workspace.thread_id
 
         def rank(team: Team) -> tuple[bool, bool, int]:

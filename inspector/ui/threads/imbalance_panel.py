@@ -5,16 +5,18 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from inspector.analysis.teams.imbalance import BarrierCost, barrier_costs
 from inspector.analysis.teams.words import location_of
+from inspector.trace.events import State
 from inspector.trace.records import Clock
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.threads.panel import Panel
-from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.table import Column, DataTable, Index
 from inspector.ui.widgets.view import splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -24,6 +26,18 @@ class ThreadWait(NamedTuple):
     wait: int
     share: float  # of the longest
     times_last: int
+
+
+class _Bars(QStyledItemDelegate):
+    def __init__(self, table: DataTable[ThreadWait]) -> None:
+        super().__init__(table)
+        self._model = table.model
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        bar = option.rect.adjusted(2, 2, -2, -2)
+        bar.setWidth(round(bar.width() * self._model.shown[index.row()].share))
+        painter.fillRect(bar, theme.wash(theme.state_colour(State.BARRIER), 0.55))
+        super().paint(painter, option, index)
 
 
 class ImbalancePanel(Panel[list[BarrierCost]]):
@@ -52,13 +66,13 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
                     lambda row: self._duration(row.wait),
                     numeric=True,
                     stretch=True,
-                    background=_heat,
                 ),
                 Column("Came last", lambda row: row.times_last, numeric=True),
             ],
             filterable=False,
         )
-        stacked(splitter("imbalance", (self.barriers, 5), (self.threads, 3)), into=self.body)
+        self.threads.view.setItemDelegateForColumn(1, _Bars(self.threads))
+        stacked(splitter("imbalance", (self.barriers, 5), (self.threads, 4)), into=self.body)
         self.barriers.row_selected.connect(self._go_to_worst)
         self.barriers.row_activated.connect(self._show_source)
         self.threads.row_selected.connect(self._select_thread)
@@ -105,7 +119,3 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
 
     def _select_thread(self, row: ThreadWait) -> None:
         self.workspace.select_thread(row.thread)
-
-
-def _heat(row: ThreadWait) -> QColor:
-    return theme.wash(theme.colours().heat, 0.8 * row.share)

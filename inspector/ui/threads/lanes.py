@@ -1,13 +1,20 @@
-"""The rows of the timeline: a thread's states, one level of its calls, or a counter."""
+"""The rows of the timeline: the regions, a thread's states, one level of its calls, or a counter."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPolygonF
 
-from inspector.analysis.teams.activity import LateJoins, Sampler, describe_stretch, stretch_at
+from inspector.analysis.teams.activity import (
+    LateJoins,
+    Regions,
+    Sampler,
+    describe_stretch,
+    outermost_regions,
+    stretch_at,
+)
 from inspector.analysis.teams.calls import CallLevel, call_levels, call_span, instants, sites_at
 from inspector.analysis.teams.labels import STATE_NAMES
-from inspector.analysis.teams.words import location_of
+from inspector.analysis.teams.words import at_site, location_of
 from inspector.ir.names import demangle
 from inspector.model.location import Location
 from inspector.trace.events import State
@@ -19,13 +26,15 @@ from inspector.ui import theme
 from inspector.ui.workspace import Range
 
 _CALL_COLOURS = 8
+_REGION_COLOUR = len(State) + _CALL_COLOURS
 _INSTANT_SIZE = 4
 
 
 def palette() -> list[QColor]:
-    """What `Lane.sample` indexes: the states, then the colours of functions."""
+    """What `Lane.sample` indexes: the states, the colours of functions, and two that regions take in turn."""
     calls = [theme.wash(theme.series_colour(index), 0.45) for index in range(_CALL_COLOURS)]
-    return [theme.state_colour(state) for state in State] + calls
+    regions = [theme.wash(theme.series_colour(2), strength) for strength in (0.25, 0.4)]
+    return [theme.state_colour(state) for state in State] + calls + regions
 
 
 class Lane:
@@ -88,6 +97,41 @@ class StateLane(Lane):
         stretch = stretch_at(self.trace, self.thread, time, self._late)
         sites = [describe_stretch(self.trace, stretch)[1], stretch.cause.site] if stretch else []
         return location_of(self.trace, *sites)
+
+
+class RegionLane(Lane):
+    label = "Regions"
+
+    def __init__(self, trace: Trace, regions: Regions) -> None:
+        super().__init__(trace)
+        self._regions = regions
+
+    def sample(self, sampler: Sampler) -> Column:
+        if not len(self._regions.starts):
+            return super().sample(sampler)
+        positions = self._positions(sampler.times)
+        return np.where(positions >= 0, _REGION_COLOUR + positions % 2, 0).astype(np.uint8)
+
+    def caption(self, time: int) -> str:
+        position = self._position(time)
+        return f"parallel{at_site(self.trace, self._regions.sites[position])}" if position >= 0 else ""
+
+    def tooltip(self, time: int, reach: int) -> str:
+        if (position := self._position(time)) < 0:
+            return "No parallel region"
+        end = min(int(self._regions.ends[position]), self.trace.end_time)
+        return f"{self.caption(time)}\n{self._extent(int(self._regions.starts[position]), end)}"
+
+    def location(self, time: int) -> Location | None:
+        position = self._position(time)
+        return location_of(self.trace, self._regions.sites[position]) if position >= 0 else None
+
+    def _position(self, time: int) -> int:
+        return int(self._positions(np.array([time]))[0]) if len(self._regions.starts) else -1
+
+    def _positions(self, times: Column) -> Column:
+        positions = np.searchsorted(self._regions.starts, times, side="right") - 1
+        return np.where(times < self._regions.ends[positions], positions, -1)
 
 
 class CallLane(Lane):
@@ -159,16 +203,14 @@ def thread_label(trace: Trace, thread: int) -> str:
 
 def state_lanes(trace: Trace) -> list[Lane]:
     """What can be drawn at once, with no index."""
-    return [
-        StateLane(trace, thread, {})
-        for thread in range(len(trace.threads))
-        if len(trace.tracks[thread].events)
-    ]
+    threads = [thread for thread in range(len(trace.threads)) if len(trace.tracks[thread].events)]
+    blank = RegionLane(trace, Regions(*np.empty((3, 0), np.int64)))
+    return [blank, *(StateLane(trace, thread, {}) for thread in threads)] if threads else []
 
 
 def all_lanes(trace: Trace, late: LateJoins, with_calls: bool) -> list[Lane]:
     """A thread with no runtime events always shows its calls."""
-    lanes: list[Lane] = []
+    lanes: list[Lane] = [RegionLane(trace, outermost_regions(trace))] if len(trace.events) else []
     for thread in range(len(trace.threads)):
         has_states = len(trace.tracks[thread].events) > 0
         own: list[Lane] = [StateLane(trace, thread, late)] if has_states else []

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
@@ -55,6 +55,8 @@ class OutlineTree(QTreeWidget):
                     if line.children or item.line.children:
                         pending.append((item, line.children))
                     _fill(item, line)
+            if first := self.topLevelItem(0):  # it sets the height of every row
+                first.setSizeHint(self.columnCount() - 1, QSize(0, self.fontMetrics().height() + 6))
             for item in added:
                 item.setExpanded(True)
         for column in range(self.columnCount() - 1):

@@ -28,6 +28,7 @@ def paint_lanes(painter: QPainter, area: QRectF, lanes: Sequence[Lane], span: Ra
     sampler = Sampler(lanes[0].trace, _sample_times(span, columns * depth), late)
     samples = np.stack([lane.sample(sampler) for lane in lanes]).reshape(len(lanes), columns, depth)
     samples.sort()
+    _sharpen_edges(samples)
     pixels = np.ascontiguousarray(samples[:, :, ::-1].transpose(0, 2, 1))
     image = QImage(pixels.data, columns, len(lanes) * depth, columns, QImage.Format.Format_Indexed8)
     image.setColorTable([colour.rgb() for colour in colours])
@@ -52,6 +53,15 @@ def _sample_times(span: Range, count: int) -> Column:
     return ((cells + jitter) * step).astype(np.int64).clip(span[0], span[1] - 1)
 
 
+def _sharpen_edges(samples: Column) -> None:
+    """A pixel between two different plain ones is an edge. Its shares would only look like a notch."""
+    low, high = samples[:, :, 0], samples[:, :, -1]
+    plain = low == high
+    edges = ~plain[:, 1:-1] & plain[:, :-2] & plain[:, 2:] & (low[:, :-2] != low[:, 2:])
+    inner = samples[:, 1:-1]
+    inner[edges] = inner[edges][:, samples.shape[2] // 2, None]
+
+
 def _paint_captions(
     painter: QPainter, row: QRectF, lane: Lane, samples: Column, span: Range, most: int
 ) -> None:
@@ -69,5 +79,7 @@ def _paint_captions(
                 row.left() + starts[run] * scale + 5, row.top(), lengths[run] * scale - 8, row.height()
             )
             painter.setPen(inks[plain[starts[run]]])
+            if painter.fontMetrics().horizontalAdvance(text) > box.width():
+                text = text.rpartition(" at ")[2]  # the colour says the rest
             text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
             painter.drawText(box, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeySequence, QPalette, QShortcut
-from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QToolButton, QWidget
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QPushButton, QWidget
 
 from inspector.model.errors import InputError
 from inspector.openmp.debugger import parse_breakpoint, parse_override
@@ -27,7 +27,7 @@ class RuleList(QWidget):
         self._rows: tuple[str, ...] = ()
         self.entry = QLineEdit(placeholderText=example)
         self.entry.setAccessibleName(f"New row of {title.lower()}")
-        self.add, self.up, self.remove = (QToolButton(text=text) for text in ("Add", "Up", "Remove"))
+        self.add, self.up, self.remove = (QPushButton(text) for text in ("Add", "Up", "Remove"))
         self.note = plain_label(explanation, muted=True, wrap=True)
         self.list = QListWidget()
         prepare_item_view(self.list, title)
@@ -98,7 +98,7 @@ class RulesPanel(View):
         self.breakpoints = RuleList(
             "Breakpoints",
             "barrier solve.c:12",
-            "region, barrier or call, then FILE:FIRST-LAST@FUNCTION or any part of it. The next run pauses there.",
+            "The next run pauses there: region, barrier or call, then any part of FILE:FIRST-LAST@FUNCTION.",
             parse_breakpoint,
         )
         self.overrides = RuleList(

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 from inspector.analysis.teams.activity import LateJoins
 from inspector.model.finding import Evidence
 from inspector.ui import theme
-from inspector.ui.threads.lanes import Lane, StateLane
+from inspector.ui.threads.lanes import CallLane, Lane
 from inspector.ui.threads.raster import paint_lanes
 from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.widgets.time_axis import TimeNavigation
@@ -29,6 +29,7 @@ class Timeline(QAbstractScrollArea):
         self._late: LateJoins = {}
         self._squeeze = True
         self._gutter = 0
+        self._has_calls = False
         self._picture: tuple[object, QPixmap] | None = None
         self.setAccessibleName("Timeline of threads")
         self.setAccessibleDescription("Up and Down choose a thread, Enter shows its source at the cursor.")
@@ -42,6 +43,7 @@ class Timeline(QAbstractScrollArea):
 
     def set_lanes(self, lanes: list[Lane], late: LateJoins) -> None:
         self.lanes, self._late, self._picture = lanes, late, None
+        self._has_calls = any(isinstance(lane, CallLane) for lane in lanes)
         longest = max((lane.label for lane in lanes), key=len, default="")
         self._gutter = min(self.fontMetrics().horizontalAdvance(longest) + 3 * theme.MARGIN, WIDEST_GUTTER)
         self._arrange()
@@ -162,7 +164,7 @@ class Timeline(QAbstractScrollArea):
         every = 1 << ((line - 2) // self._row_height()).bit_length()
         painter.setPen(theme.colours().text)
         for number in shown:
-            if number % every == 0:
+            if (number - 1) % every == 0:  # the first thread is in the second lane
                 row, width = self.row_area(number), self._gutter - 2 * theme.MARGIN
                 box = QRectF(theme.MARGIN, max(row.center().y() - 1 - line / 2, 0), width, line)
                 text = self.fontMetrics().elidedText(
@@ -204,7 +206,7 @@ class Timeline(QAbstractScrollArea):
 
     def _row_height(self) -> int:
         readable = self.fontMetrics().height() + 4
-        if not all(isinstance(lane, StateLane) for lane in self.lanes[-1:]):
+        if self._has_calls:
             return readable
         fitting = (self.viewport().height() - TOP_MARGIN) // max(len(self.lanes), 1)
         return min(max(fitting, LOWEST_ROW if self._squeeze else readable), TALLEST_ROW)

@@ -33,6 +33,7 @@ _SHORT_NAMES = {
     State.IDLE: "idle",
 }
 _SWATCH = 11
+_FEW_THREADS = 8
 
 
 class Legend(QWidget):
@@ -72,8 +73,11 @@ class TimelinePanel(Panel[tuple[list[Lane], LateJoins]]):
         self.ruler = TimeRuler(workspace, self.timeline.margins)
         self.legend = Legend()
         self.order_note = plain_label("Order only: this file has no times", muted=True)
-        self.calls = QCheckBox("Calls", toolTip="Show each thread's calls under it")
-        self.squeeze = QCheckBox("Fit", checked=True, toolTip="Make rows low enough for many threads to fit")
+        self.calls = QCheckBox("Calls")
+        self.calls.setToolTip("Show each thread's calls under it")
+        self.squeeze = QCheckBox("Low rows")
+        self.squeeze.setToolTip("Let rows become too low for text, so that more threads fit")
+        self.squeeze.setChecked(True)
         self.previous_arrival = self._stepper(
             Qt.ArrowType.LeftArrow, "Previous arrival at a barrier", "[", False
         )
@@ -107,12 +111,14 @@ class TimelinePanel(Panel[tuple[list[Lane], LateJoins]]):
         self.timeline.set_lanes(*answer)
         self.order_note.setVisible(trace.clock is Clock.ORDER)
         self.calls.setVisible(any(len(track.stack) for track in trace.tracks))
+        self.squeeze.setVisible(len(trace.threads) > _FEW_THREADS)
         self._bar.setVisible(len(trace.events) > 0)
         self._repaint_ruler()
         self.show_body()
 
     def _stepper(self, arrow: Qt.ArrowType, purpose: str, key: str, forward: bool) -> QToolButton:
-        button = QToolButton(autoRaise=True, arrowType=arrow, toolTip=f"{purpose} ({key})")
+        button = QToolButton(autoRaise=True, arrowType=arrow)
+        button.setToolTip(f"{purpose}: {key}")
         button.setAccessibleName(purpose)
         button.clicked.connect(partial(self._step, forward, of_kind(Kind.SYNC_BEGIN, TEAM_BARRIERS)))
         QShortcut(
@@ -126,7 +132,7 @@ class TimelinePanel(Panel[tuple[list[Lane], LateJoins]]):
 
     def _step(self, forward: bool, chosen: Callable[[Rows], Column], _checked: bool = False) -> None:
         trace = self.workspace.trace
-        time = trace and neighbouring_time(trace, self.workspace.time, forward, chosen)
+        time = neighbouring_time(trace, self.workspace.time, forward, chosen) if trace else None
         if time is not None:
             self.workspace.reveal_time(time)
 

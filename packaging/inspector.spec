@@ -1,0 +1,37 @@
+# `pyinstaller packaging/inspector.spec` writes dist/inspector/, a folder that needs no Python.
+# It bundles the installed package, so run `pip install .` first.
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules, copy_metadata
+
+
+def whole_package(name):
+    """Its files exactly as installed. The toolchain's include programs and other targets' libraries."""
+    return Tree(Path(find_spec(name).origin).parent, prefix=name.replace(".", "/"), excludes=["__pycache__"])
+
+
+analysis = Analysis(
+    [str(Path(SPECPATH, "frozen.py"))],
+    # Commands, views and jobs are imported by name.
+    hiddenimports=[
+        *collect_submodules("inspector"),
+        *collect_submodules("unicorn"),
+        *collect_submodules("otf2"),
+        "ziglang",
+    ],
+    binaries=collect_dynamic_libs("unicorn", search_patterns=["*.so*"]) + collect_dynamic_libs("capstone"),
+    datas=copy_metadata("ir-inspector", recursive=True),  # the version, and every dependency's licence
+    excludes=["tkinter", "pytest", "dask", "distributed"],
+    module_collection_mode={"inspector": "py"},  # numba finds its cache through the source files
+)
+program = EXE(PYZ(analysis.pure), analysis.scripts, name="inspector", exclude_binaries=True)
+COLLECT(
+    program,
+    analysis.binaries,
+    analysis.datas,
+    whole_package("inspector.resources"),
+    whole_package("ziglang"),
+    name="inspector",
+)

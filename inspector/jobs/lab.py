@@ -12,6 +12,7 @@ from inspector.ir.cut import cut_functions
 from inspector.ir.module import Module, parse
 from inspector.ir.names import demangle
 from inspector.ir.retarget import retarget
+from inspector.ir.triples import architecture
 from inspector.jobs.units import build_unit
 from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Language, Unit
@@ -20,11 +21,11 @@ from inspector.model.options import S390X, BuildOptions, Fault
 from inspector.model.progress import Progress
 from inspector.passes.pipeline import INPUT, OPTIMISE, RETARGET
 from inspector.systemz import variants
-from inspector.systemz.code import Code, Function, assembled, by_name
+from inspector.systemz.code import Code, Function, assembled, by_name, unit_code
 from inspector.toolchain.backend import ir_to_assembly
 from inspector.toolchain.compiler import find_compiler
 from inspector.toolchain.inputs import read_inputs
-from inspector.toolchain.targets import S390X_TRIPLE, architecture, is_s390x
+from inspector.toolchain.targets import S390X_TRIPLE, is_s390x
 
 _SOURCES = (Language.C, Language.CXX)
 _INSTRUMENTING_FLAG = re.compile(
@@ -131,7 +132,7 @@ class Lab:
         if unit.assembly is None and not self._paths:
             raise InputError(f"a saved trace does not hold the code of {name}; open that file itself")
         if id(unit) not in self._read:
-            code = Code(Path(unit.path)) if unit.assembly is None else assembled(unit.assembly, progress)
+            code = unit_code(unit, progress)
             module = parse(unit.stages[-1].ir) if unit.stages else None
             functions = code.functions()
             self._read[id(unit)] = Compiled(functions, by_name(functions), code, unit, module)
@@ -150,7 +151,7 @@ class Lab:
             if Fault.MCOUNT_AFTER_PROLOGUE not in options.faults:
                 ir = variants.with_mcount_in_prologue(ir)
         ir = variants.without_instrumentation(ir) if plain else ir
-        ir = variants.with_flags(ir, (*options.compiler_flags, *self._flags))
+        ir = variants.with_flags(ir, self._flags)
         is_own = bool(self._paths) and is_s390x(unit.triple)
         flags = [
             flag

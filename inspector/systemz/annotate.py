@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from inspector.systemz import abi
 from inspector.systemz.flow import Paths
-from inspector.systemz.image import Image
+from inspector.systemz.image import SystemzImage
 from inspector.systemz.instructions import Flow
 from inspector.systemz.roles import Role
 from inspector.systemz.values import AFTER_MCOUNT, CONSTANT, GUARD, Effect, Value, stack_offset
@@ -37,7 +37,7 @@ class Purpose(NamedTuple):
 class Annotation:
     """Positions are those of `Paths.instructions`; slots are offsets from the incoming stack pointer."""
 
-    def __init__(self, image: Image, paths: Paths) -> None:
+    def __init__(self, image: SystemzImage, paths: Paths) -> None:
         self.purposes: dict[int, Purpose] = {}
         self.slots: dict[int, tuple[Role, str]] = {}  # with the register that each holds, if any
         self.frame_bytes = 0
@@ -135,7 +135,7 @@ class Annotation:
         return self.purposes[at].role if at in self.purposes else None
 
     def _is_mcount_reload(self, at: int, effect: Effect) -> bool:
-        is_reload = abi.RETURN_ADDRESS in self._paths.instructions[at].form.written
+        is_reload = self._paths.instructions[at].form.written == (abi.RETURN_ADDRESS,) and effect.before == 0
         return is_reload and effect.address is not None and self._role(at - 1) is Role.MCOUNT_CALL
 
     def _sets_frame_pointer(self, at: int) -> bool:

@@ -7,7 +7,7 @@ from unicorn import UC_HOOK_MEM_WRITE, UcError, s390x_const
 from inspector.machine.s390x.cpu import new_cpu
 from inspector.systemz import abi
 from inspector.systemz.code import Function
-from inspector.systemz.image import FIRST_SECTION
+from inspector.toolchain.placement import FIRST_SECTION
 
 ENTRY_STACK_POINTER = 0x3FF_FFF0_0000
 CALLER = 0x2AA_00CA_11E0
@@ -102,7 +102,7 @@ class Bench:
         if start:
             self._cpu.mem_map(0, min(start, _LOW_MEMORY))
         for section in image.sections:
-            self._cpu.mem_write(section.address, bytes(section.data))
+            self._cpu.mem_write(section.address, section.data)
         for entry, address in image.got.items():
             self._cpu.mem_write(entry, address.to_bytes(8))
 

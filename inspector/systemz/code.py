@@ -1,16 +1,18 @@
 """The functions of some s390x machine code, each analysed when first asked about."""
 
+import json
 import re
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
+from inspector.model.build import Language, Unit
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress, no_progress
 from inspector.systemz.annotate import Annotation
 from inspector.systemz.flow import Paths
-from inspector.systemz.image import Image
+from inspector.systemz.image import SystemzImage
 from inspector.systemz.instructions import Instruction, decode
 from inspector.systemz.listing import statement, with_line_marks
 from inspector.toolchain.backend import assemble
@@ -21,7 +23,7 @@ _LAST_OPERAND = re.compile(r"-?\d+$")
 
 
 class Function:
-    def __init__(self, image: Image, symbol: Symbol, assembly_lines: list[str]) -> None:
+    def __init__(self, image: SystemzImage, symbol: Symbol, assembly_lines: list[str]) -> None:
         self.image = image
         self.name = symbol.name
         self.address = symbol.address
@@ -67,16 +69,25 @@ class Code(Struct, frozen=True):
 
     def functions(self) -> list[Function]:
         lines = self.assembly.split("\n") if self.assembly else []
-        images = [Image(elf) for elf in elf_files(self.path)]
+        images = [SystemzImage(elf) for elf in elf_files(self.path)]
         return [Function(image, symbol, lines) for image in images for symbol in image.functions]
 
 
-def assembled(assembly: str, progress: Progress = no_progress) -> Code:
+def assembled(assembly: str, progress: Progress = no_progress, path: str = "") -> Code:
+    """`path` is the file that the text is, for errors to name."""
     try:
         return Code(assemble(with_line_marks(assembly), S390X_TRIPLE, progress), assembly)
     except InputError:
         # Either the text is wrong, and the error should quote it as written, or it cannot bear the marks.
-        return Code(assemble(assembly, S390X_TRIPLE, progress), assembly)
+        origin = f"# 1 {json.dumps(path, ensure_ascii=False)}\n" if path else ""
+        return Code(assemble(origin + assembly, S390X_TRIPLE, progress), assembly)
+
+
+def unit_code(unit: Unit, progress: Progress = no_progress) -> Code:
+    """Of a unit that is a binary, or that has its assembly."""
+    if unit.assembly is None:
+        return Code(Path(unit.path))
+    return assembled(unit.assembly, progress, unit.path if unit.language is Language.ASSEMBLY else "")
 
 
 def by_name(functions: list[Function]) -> dict[str, Function]:

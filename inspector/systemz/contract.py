@@ -23,14 +23,17 @@ def called_names(function: Function) -> set[str]:
     return {function.image.name_at(target) for call in calls if (target := call.target) is not None}
 
 
+def is_profiled(callees: set[str]) -> bool:
+    return not callees.isdisjoint((*abi.MCOUNT_NAMES, abi.FENTRY))
+
+
 def violations(function: Function) -> Iterator[Violation]:
     names = called_names(function)
     # A cold part runs in its function's frame, which cannot be seen from its own code.
     if ".cold" in function.name:
         return
-    is_profiled = not names.isdisjoint((*abi.MCOUNT_NAMES, abi.FENTRY))
     may_be_naked = any(name.startswith(_HOOK_PREFIXES) for name in names) and not _saves_r14(function)
-    if not is_profiled and not may_be_naked:
+    if not is_profiled(names) and not may_be_naked:
         return
     effects = sorted(function.paths.effects.items())
     for at, effect in effects:
@@ -79,13 +82,18 @@ def _profiling_fault(function: Function, at: int, effect: Effect) -> str:
     if link != (abi.RETURN_ADDRESS,):
         return f"calls {callee} through %{link[0]}, but {callee} returns through %r14"
     if _loses_return_address(function):
-        return f"does not reload %r14 from 8(%r15) after calling {callee}, so it returns into itself"
+        return f"does not reload %r14 from 8(%r15) after calling {callee}, so it cannot return to its caller"
     return ""
 
 
 def _loses_return_address(function: Function) -> bool:
     """A later restore from the save area cures it, so only what reaches an exit or that area counts."""
     paths = function.paths
+    for at, (role, _) in function.annotation.purposes.items():
+        if role is Role.MCOUNT_RELOAD:
+            loaded = paths.effects[at].loaded.get(abi.RETURN_ADDRESS)
+            if loaded is None or not loaded.is_entry_value(abi.RETURN_ADDRESS):
+                return True
     at_exits = (state.get(abi.RETURN_ADDRESS) for state in paths.exits.values())
     saved = (value for effect in paths.effects.values() for value in effect.stored.values())
     return any(value and value.base == AFTER_MCOUNT for values in (at_exits, saved) for value in values)

@@ -1,5 +1,6 @@
 """The `mcount-contract` and `naked-instrumented` findings of one unit's s390x code."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,14 +15,15 @@ from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.passes.entry_exit import ENTRY, INLINED, SYSTEMZ_ENTRY
+from inspector.passes.flags import FENTRY_CALL, NOP_MCOUNT
 from inspector.systemz import abi
-from inspector.systemz.code import Code, Function, assembled
-from inspector.systemz.contract import called_names, violations
-from inspector.systemz.variants import FENTRY_CALL, NOP_MCOUNT
+from inspector.systemz.code import Function, assembled, unit_code
+from inspector.systemz.contract import called_names, is_profiled, violations
 from inspector.toolchain.backend import ir_to_assembly
 from inspector.toolchain.targets import is_s390x
 
-_HOOK_MARKS = ("mcount", abi.FENTRY, "__tsan_", "__cyg_profile_")
+_HOOK_MARKS = (b"mcount", b"__fentry__", b"__tsan_", b"__cyg_profile_")
+_MCOUNT_IN_ASSEMBLY = re.compile(r' asm [a-z ]*"[^"]*mcount')
 _MOST_EVIDENCE = 3
 
 
@@ -30,17 +32,14 @@ def code_findings(unit: Unit, options: BuildOptions, progress: Progress = no_pro
     if not is_s390x(unit.triple):
         return []
     module = parse(unit.stages[-1].ir) if unit.stages else None
-    if unit.language is Language.BINARY:
-        content = Path(unit.path).read_bytes()
-        has_hooks = any(mark.encode() in content for mark in _HOOK_MARKS)
-        functions = Code(Path(unit.path)).functions() if has_hooks else []
-    elif unit.assembly is not None:
-        has_hooks = any(mark in unit.assembly for mark in _HOOK_MARKS) or (module and _samples(module))
-        functions = assembled(unit.assembly, progress).functions() if has_hooks or options.mcount else []
-    else:
-        return _ir_findings(unit, module, options, progress) if module else []
+    if module and unit.assembly is None:
+        return _ir_findings(unit, module, options, progress)
+    content = Path(unit.path).read_bytes() if unit.assembly is None else unit.assembly.encode()
+    has_hooks = any(mark in content for mark in _HOOK_MARKS) or (module and _samples(module))
+    functions = unit_code(unit, progress).functions() if has_hooks else []
     found = findings_of(functions, unit, module)
-    if options.mcount and module is None and not any(map(_is_profiled, functions)):
+    wants_mcount = options.mcount and not options.race_probes and "-mnop-mcount" not in options.compiler_flags
+    if wants_mcount and module is None and not any(is_profiled(called_names(each)) for each in functions):
         message = f"mcount was asked for, but no function in {Path(unit.path).name} calls it"
         found.append(Finding(FindingKind.MCOUNT_CONTRACT, Severity.WARNING, message, (Location(unit.path),)))
     return found
@@ -100,22 +99,12 @@ def _ir_findings(unit: Unit, module: Module, options: BuildOptions, progress: Pr
     def judge(ir: str) -> list[Finding]:
         assembly = ir_to_assembly(ir, unit.triple, unit.codegen_flags, options.compiler, progress)
         found = findings_of(assembled(assembly, progress).functions(), unit, module)
-        return [
-            finding for finding in found if finding.kind is FindingKind.MCOUNT_CONTRACT
-        ]  # passes see naked
+        # The passes have already reported any instrumented naked function.
+        return [finding for finding in found if finding.kind is FindingKind.MCOUNT_CONTRACT]
 
-    if "mcount" not in module.text and not _samples(module):
-        return []
-    calls_it = any(map(module.function, abi.MCOUNT_NAMES))
-    has_assembly = (
-        any("mcount" in line and "asm " in line for line in module.lines) if " asm " in module.text else False
-    )
-    if not calls_it and not has_assembly:
+    # IR that calls mcount itself, directly or in inline assembly, may do so differently in each function.
+    if not any(map(module.function, abi.MCOUNT_NAMES)) and not _MCOUNT_IN_ASSEMBLY.search(module.text):
         samples = _samples(module)
         if not samples or not judge(cut_functions(module, samples)):
             return []
     return judge(module.text)
-
-
-def _is_profiled(function: Function) -> bool:
-    return any(role.is_mcount for role, _ in function.annotation.purposes.values())

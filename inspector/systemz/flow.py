@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from inspector.systemz import abi
-from inspector.systemz.image import Image
+from inspector.systemz.image import SystemzImage
 from inspector.systemz.instructions import Flow, Instruction
 from inspector.systemz.values import (
     TABLE_ENTRY_BYTES,
@@ -24,7 +24,7 @@ _ENDS_BLOCK = (Flow.JUMP, Flow.BRANCH, Flow.CALL)
 class Paths:
     """Everything is keyed by position in `instructions`. Code that nothing reaches has no effect."""
 
-    def __init__(self, image: Image, instructions: list[Instruction]) -> None:
+    def __init__(self, image: SystemzImage, instructions: list[Instruction]) -> None:
         self.instructions = instructions
         self.effects: dict[int, Effect] = {}
         self.exits: dict[int, State] = {}  # returns and tail calls, with the state that they leave

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.systemz import abi
-from inspector.systemz.image import Image
+from inspector.systemz.image import SystemzImage
 from inspector.systemz.instructions import Address, Flow, Instruction, Operand, register_range
 
 # A value's base is the name of a register, for what that held on entry, or one of these:
@@ -92,7 +92,7 @@ def join(known: State, other: State) -> State:
 class Evaluator:
     """Applies instructions to `state`."""
 
-    def __init__(self, image: Image, state: State) -> None:
+    def __init__(self, image: SystemzImage, state: State) -> None:
         self.image = image
         self.state = state
 

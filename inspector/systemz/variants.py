@@ -7,22 +7,17 @@ from inspector.ir.attributes import Attributes, string_attribute
 from inspector.ir.function import Function
 from inspector.ir.module import parse
 from inspector.ir.syntax import global_reference
+from inspector.passes import flags as front_end
 from inspector.passes.entry_exit import ENTRY, EXIT, HOOKS, INLINED, MCOUNT_FAMILY, SYSTEMZ_ENTRY
 
-FENTRY_CALL, NOP_MCOUNT, _RECORD_MCOUNT = "fentry-call", "mnop-mcount", "mrecord-mcount"
-_PROTECTORS = ("ssp", "sspstrong", "sspreq")
-_ATTRIBUTE_OF_FLAG = {
-    "-mpacked-stack": '"packed-stack"',
-    "-msoft-float": '"use-soft-float"="true"',
-    "-fstack-clash-protection": '"probe-stack"="inline-asm"',
-    "-fno-omit-frame-pointer": '"frame-pointer"="all"',
-    "-fstack-protector": "ssp",
-    "-fstack-protector-strong": "sspstrong",
-    "-fstack-protector-all": "sspreq",
-}
-_FEATURE_OF_FLAG = {"-mbackchain": "+backchain", "-msoft-float": "+soft-float"}
-_PROFILING = (ENTRY + INLINED, SYSTEMZ_ENTRY, FENTRY_CALL)
-_INSTRUMENTATION = (*_PROFILING, ENTRY, EXIT, EXIT + INLINED, NOP_MCOUNT, _RECORD_MCOUNT)
+_INSTRUMENTATION = (
+    *front_end.PROFILING,
+    ENTRY,
+    EXIT,
+    EXIT + INLINED,
+    front_end.NOP_MCOUNT,
+    front_end.RECORD_MCOUNT,
+)
 
 
 def _call_of(names: Sequence[str], pattern: str = "") -> re.Pattern[str]:
@@ -42,30 +37,17 @@ def is_instrumented(ir: str) -> bool:
 
 
 def with_flags(ir: str, flags: Sequence[str]) -> str:
-    """Gives the functions the attributes that Clang's front end would for these flags."""
-    added = [_ATTRIBUTE_OF_FLAG[flag] for flag in flags if flag in _ATTRIBUTE_OF_FLAG]
-    features = [_FEATURE_OF_FLAG[flag] for flag in flags if flag in _FEATURE_OF_FLAG]
-    fentry = [string_attribute(name) for name in (NOP_MCOUNT, _RECORD_MCOUNT) if f"-{name}" in flags]
-
-    def change(function: Function) -> Attributes:
-        attributes = function.attributes
-        if "naked" in attributes:
-            return attributes
-        attributes = attributes.changed(added, _PROTECTORS if set(added) & set(_PROTECTORS) else ())
-        if features:
-            value = ",".join(filter(None, [attributes.get("target-features"), *features]))
-            attributes = attributes.changed([string_attribute("target-features", value)])
-        if "-mfentry" in flags and any(name in attributes for name in _PROFILING):
-            attributes = attributes.changed([string_attribute(FENTRY_CALL, "true"), *fentry], _PROFILING)
-        return attributes
-
-    return _with_attributes(ir, change) if added or features or "-mfentry" in flags else ir
+    return (
+        _with_attributes(ir, lambda function: front_end.with_flags(function.attributes, flags))
+        if flags
+        else ir
+    )
 
 
 def without_instrumentation(ir: str) -> str:
     def change(function: Function) -> Attributes:
         attributes = function.attributes
-        is_profiled = any(name in attributes for name in _PROFILING) or _calls_mcount(function)
+        is_profiled = any(name in attributes for name in front_end.PROFILING) or _calls_mcount(function)
         # -pg also keeps the frame pointer, which otherwise only unoptimised code does.
         forced = ["frame-pointer"] if is_profiled and "optnone" not in attributes else []
         return attributes.changed(remove=[*_INSTRUMENTATION, *forced])

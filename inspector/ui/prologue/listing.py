@@ -31,14 +31,15 @@ class Row(NamedTuple):
 
 
 class Listing(DataTable[Row]):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, compact: bool = False) -> None:
+        """A `compact` one leaves the purposes to its tooltips."""
         columns: list[Column[Row]] = [
             Column("Instruction", lambda row: row.text, code=True, background=_background, tooltip=_tooltip),
             Column(
                 "Purpose", lambda row: row.purpose, stretch=True, background=_background, tooltip=_tooltip
             ),
         ]
-        super().__init__(name, columns, filterable=False)
+        super().__init__(name, columns[:1] if compact else columns, filterable=False)
         self.view.setSortingEnabled(False)  # the order is the meaning
         self.view.setAlternatingRowColors(False)
         self.view.setItemDelegateForColumn(0, _InstructionDelegate(self))
@@ -54,7 +55,7 @@ def prologue_rows(function: Prologue, faulty: bool = False) -> list[Row]:
     """With a heading wherever the mcount sequence, the prologue or an epilogue begins."""
     rows = list(_rows(function.prologue, "Prologue", 0, faulty))
     if not rows:
-        rows = [Row("Prologue", "None: this function needs no frame and saves nothing", is_heading=True)]
+        rows = [Row("No prologue", "This function needs no frame and saves nothing", is_heading=True)]
     return [*rows, *_rows(function.epilogue, "Epilogue", None, False)]
 
 

@@ -32,7 +32,7 @@ class Register(NamedTuple):
 class StepperPane(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.listing = Listing("Executed instructions")
+        self.listing = Listing("Executed instructions", compact=True)
         self.registers = _register_table()
         self.diagram = FrameDiagram("The frame at this step")
         self.back, self.forward = QPushButton("Back"), QPushButton("Step")
@@ -56,7 +56,7 @@ class StepperPane(QWidget):
             control.setToolTip(name)
             control.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         bar = control_bar(self.back, self.forward, self.note, self.variant, self.arguments)
-        parts = ((self.listing, 9), (self.registers, 6), (self.diagram.in_scroll_area(), 6))
+        parts = ((self.listing, 3), (self.registers, 4), (self.diagram.in_scroll_area(), 4))
         stacked(bar, splitter("prologue-stepper", *parts), into=self)
         self.back.clicked.connect(self._step_back)
         self.forward.clicked.connect(self._step_forward)

@@ -22,19 +22,19 @@ ANNOTATED, SIDE_BY_SIDE, STEP = range(3)
 
 
 class _Side(QWidget):
-    """One form of the function: its listing beside or above its frame."""
+    """One form of the function: its listing beside its frame."""
 
-    def __init__(self, name: str, vertical: bool) -> None:
+    def __init__(self, name: str, compact: bool) -> None:
         super().__init__()
         self.summary = _shrinking(heading(""))
-        self.listing = Listing(f"{name} prologue")
+        self.listing = Listing(f"{name} prologue", compact)
         self.diagram = FrameDiagram(f"{name} frame")
         self._name = name
-        parts = ((self.listing, 3 if vertical else 5), (self.diagram.in_scroll_area(), 2))
-        split = splitter(f"prologue-{name.lower()}", *parts, vertical=vertical)
+        parts = ((self.listing, 2 if compact else 5), (self.diagram.in_scroll_area(), 2))
+        split = splitter(f"prologue-{name.lower()}", *parts)
         bar = control_bar(self.summary)
         stacked(bar, split, into=self)
-        bar.setVisible(vertical)
+        bar.setVisible(compact)
 
     def show_function(self, function: Prologue, faulty: bool = False) -> None:
         self.summary.setText(f"{self._name}: {frame_summary(function)}")
@@ -48,6 +48,7 @@ class PrologueView(View):
         self.comparison: Comparison | None = None
         self.title = heading("", 1.1)
         self.title.setMinimumWidth(60)
+        self.title.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self.summary = _shrinking(plain_label(muted=True))
         self.options = OptionsButton()
         self.options.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
@@ -55,7 +56,7 @@ class PrologueView(View):
         self.verdict.setMargin(theme.MARGIN // 2)
         self.verdict.setAutoFillBackground(True)
         self.cost = _shrinking(plain_label())
-        self.annotated = _Side("Annotated", vertical=False)
+        self.annotated = _Side("Annotated", compact=False)
         self.plain, self.instrumented = _Side("Plain", True), _Side("Instrumented", True)
         self.stepper = StepperPane(workspace)
         self.pages = QTabWidget(documentMode=True)

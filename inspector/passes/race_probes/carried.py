@@ -1,0 +1,69 @@
+"""Finds shared work that leaves something in a private variable for the thread's later code.
+
+Such code may choose its addresses by what the same thread did before, as with "the best element that I have
+seen". Its chunks and iterations must then count in the order in which the thread ran them.
+"""
+
+from collections.abc import Iterator
+
+from inspector.ir.instructions import Instruction
+from inspector.ir.syntax import LOCAL, split_operands
+from inspector.passes.race_probes.flow import closure
+from inspector.passes.race_probes.locals import Locals, begun_by, is_discreet
+
+# The runtime call that begins a construct's work, and the one that follows it.
+_CONSTRUCTS = {
+    "@__kmpc_for_static_init_": "_static_fini(",
+    "@__kmpc_dispatch_init_": "@__kmpc_dispatch_deinit(",
+    "@__kmpc_single(": "@__kmpc_end_single(",
+}
+_FLOATS = ("float", "double", "half", "x86_fp80", "fp128")
+
+
+def carrying_constructs(stack: Locals) -> Iterator[Instruction]:
+    """The calls that begin such constructs."""
+    for block in stack.function.blocks:
+        for instruction in block.instructions:
+            for beginning, ending in _CONSTRUCTS.items():
+                if beginning in instruction.operands and _carries(stack, block.label, ending):
+                    yield instruction
+
+
+def _carries(stack: Locals, start: str, ending: str) -> bool:
+    flow = stack.flow
+    ends = {
+        label for label, block in flow.blocks.items() if any(ending in i.operands for i in block.instructions)
+    }
+    body = closure(flow.successors[start], flow.successors, ends | {start})
+    loop = next((loop for loop in flow.loops if loop.header in body), None)
+    if "single" in ending:
+        # The other threads skip the end call, so the body is only what leads to it.
+        last = {
+            label for label in ends if label in flow.successors[start] or body & set(flow.predecessors[label])
+        }
+        body = body & closure(last, flow.predecessors, {start}) | last
+        resumes = [successor for label in last for successor in flow.successors[label]]
+    elif loop is None:
+        return False
+    else:
+        resumes, body = [loop.header], set(loop.blocks)
+    counters = set(stack.pointers([loop.header], "load")) if loop and "single" not in ending else set()
+    for alloca in _written(stack, body) - counters:
+        if split_operands(stack.allocas[alloca].operands)[0].rstrip("]").endswith(_FLOATS):
+            continue
+        if alloca not in stack.scalars or any(stack.is_live(alloca, label) for label in resumes):
+            return True
+    return False
+
+
+def _written(stack: Locals, body: set[str]) -> set[str]:
+    """The variables from outside the body that it stores to or hands to a function."""
+    pointers, inner = [*stack.pointers(body, "store")], set()
+    for instruction in stack.flow.instructions(body):
+        inner.update([instruction.result] if instruction.opcode == "alloca" else begun_by(instruction))
+        if "@__kmpc_dispatch_next_" in instruction.operands:
+            inner.update(LOCAL.findall(instruction.operands))
+        elif instruction.opcode in ("call", "invoke") and not is_discreet(instruction):
+            pointers += LOCAL.findall(instruction.operands) if "@__kmpc_" not in instruction.operands else []
+    allocas = {stack.captures.alloca_of(pointer) for pointer in pointers}
+    return {alloca for alloca in allocas if alloca and alloca not in inner and ".captured" not in alloca}

@@ -1,0 +1,102 @@
+"""A function's control flow: dominators and natural loops."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from inspector.ir.function import Function
+from inspector.ir.instructions import Instruction
+
+
+@dataclass(frozen=True)
+class Loop:
+    header: str
+    blocks: frozenset[str]
+    latches: list[str]
+    entries: list[str]  # the header's predecessors outside the loop
+    exits: list[tuple[str, str]]  # edges
+
+
+class Flow:
+    """Blocks are named by their labels. Those that cannot be reached are left out."""
+
+    def __init__(self, function: Function) -> None:
+        self.blocks = {block.label: block for block in function.blocks}
+        self.successors = {label: block.successors for label, block in self.blocks.items()}
+        self._entry = function.blocks[0].label
+
+    def instructions(self, labels: Iterable[str]) -> Iterator[Instruction]:
+        """In the order of the text."""
+        blocks = sorted((self.blocks[label].instructions for label in labels), key=lambda body: body[0].first)
+        return (instruction for body in blocks for instruction in body)
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        """Post-order."""
+        ranks: dict[str, int] = {}
+        seen, path = {self._entry}, [(self._entry, iter(self.successors[self._entry]))]
+        while path:
+            if child := next((label for label in path[-1][1] if label not in seen), None):
+                seen.add(child)
+                path.append((child, iter(self.successors[child])))
+            else:
+                ranks[path.pop()[0]] = len(ranks)
+        return ranks
+
+    @cached_property
+    def predecessors(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for label in self._ranks:
+            for successor in self.successors[label]:
+                found[successor].append(label)
+        return found
+
+    @cached_property
+    def _dominators(self) -> dict[str, str]:
+        """Each block's immediate one, by the iteration of Cooper, Harvey and Kennedy."""
+        ranks, parents, changed = self._ranks, {self._entry: self._entry}, True
+        while changed:
+            changed = False
+            for label in list(ranks)[-2::-1]:
+                common, *others = (other for other in self.predecessors[label] if other in parents)
+                for other in others:
+                    while common != other:
+                        if ranks[common] < ranks[other]:
+                            common = parents[common]
+                        else:
+                            other = parents[other]
+                changed |= parents.get(label) != common
+                parents[label] = common
+        return parents
+
+    def dominates(self, first: str, second: str) -> bool:
+        ranks = self._ranks
+        while first in ranks and ranks[second] < ranks[first]:
+            second = self._dominators[second]
+        return first == second
+
+    @cached_property
+    def loops(self) -> list[Loop]:
+        """Outer loops come before those inside them."""
+        ranks, loops = self._ranks, []
+        for header in reversed(ranks):
+            sources = self.predecessors[header]
+            if latches := [s for s in sources if ranks[s] <= ranks[header] and self.dominates(header, s)]:
+                blocks = closure(latches, self.predecessors, {header}) | {header}
+                entries = [source for source in sources if source not in blocks]
+                exits = [(b, to) for b in sorted(blocks) for to in self.successors[b] if to not in blocks]
+                loops.append(Loop(header, frozenset(blocks), latches, entries, exits))
+        return loops
+
+
+def closure(starts: Iterable[str], edges: dict[str, list[str]], barriers: set[str]) -> set[str]:
+    """The blocks that can be reached from `starts` without entering one of `barriers`."""
+    reached = set(starts) - barriers
+    pending = list(reached)
+    while pending:
+        for label in edges[pending.pop()]:
+            if label not in reached and label not in barriers:
+                reached.add(label)
+                pending.append(label)
+    return reached

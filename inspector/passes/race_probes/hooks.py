@@ -1,0 +1,75 @@
+"""The guest functions that probes call, in resources/guest/race_*.c, and the codes that they take."""
+
+from inspector.ir.syntax import quote
+from inspector.passes.editor import Editor
+
+ACCESS = "__inspector_access"
+LANE = "__inspector_lane"
+
+READS, WRITES = 0, 1
+ACQUIRES, RELEASES = 32, 64
+FORGET, ATOMIC_LOAD, ATOMIC_STORE, ATOMIC_UPDATE, FENCE = 11, 13, 14, 15, 16
+ITERATIONS_END, LANES_END, IDENTIFY = 18, 20, 21
+
+STRING_FUNCTIONS = (
+    *("memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen", "strnlen", "strchr", "strrchr"),
+    *("strstr", "strcmp", "strncmp", "strcpy", "stpcpy", "strncpy", "strcat", "strncat", "strdup"),
+    *("sprintf", "snprintf"),
+)
+
+_ADDRESS = "ptr readnone captures(none)"
+_SIGNATURES = {
+    ACCESS: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
+    "__inspector_accesses": ("void", _ADDRESS, _ADDRESS, "i64", "i32 zeroext", _ADDRESS),
+    "__inspector_bytes": ("void", _ADDRESS, "i64", "i32 zeroext", _ADDRESS),
+    "__inspector_note": ("void", _ADDRESS, "i32 zeroext", "i64"),
+    "__inspector_iteration": ("i32", "ptr"),
+    "__inspector_lap": ("void",),
+    LANE: ("i32", "ptr", "i64"),
+    "__tsan_vptr_update": ("void", "ptr readonly captures(none)", "ptr"),
+    "__tsan_func_entry": ("void", "ptr"),
+    "__tsan_func_exit": ("void",),
+}
+# A probe is known by its return address, so no two may be merged.
+_ALWAYS = "nocallback nofree nomerge nounwind willreturn"
+_TRANSPARENT = "memory(inaccessiblemem: readwrite)"
+
+
+class Hooks:
+    """Writes calls of the hooks for one editor."""
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._names: dict[str, str] = {}
+
+    def call(self, name: str, *arguments: object, attributes: str = "") -> str:
+        result, *types = _SIGNATURES[name]
+        reference = self._editor.declare(result, name, ", ".join(types), _ALWAYS)
+        operands = ", ".join(f"{kind} {value}" for kind, value in zip(types, arguments, strict=True))
+        group = f" {self._editor.attribute_group(attributes)}" if attributes else ""
+        return f"call {result} {reference}({operands}){group}"
+
+    def plain(self, name: str, *arguments: object) -> str:
+        """The probe of an ordinary access. The program's own code may move across it."""
+        return self.call(name, *arguments, attributes=f"nosync {_TRANSPARENT}")
+
+    def note(self, code: int, address: str = "null", value: object = 0) -> str:
+        return self.call("__inspector_note", address, code, value, attributes=_TRANSPARENT)
+
+    def text(self, name: str) -> str:
+        """A constant that holds a variable's name."""
+        if name and name not in self._names:
+            self._names[name] = self.variable("race.name", f"unnamed_addr constant {_c_string(name)}")
+        return self._names.get(name, "null")
+
+    def variable(self, stem: str, definition: str) -> str:
+        reference = f"@{self._editor.fresh(stem)[1:]}"
+        while reference in self._editor.module.variables:
+            reference = f"@{self._editor.fresh(stem)[1:]}"
+        self._editor.define(reference, f"{reference} = private {definition}")
+        return reference
+
+
+def _c_string(text: str) -> str:
+    terminated = text + "\0"
+    return f"[{len(terminated.encode())} x i8] c{quote(terminated)}"

@@ -1,0 +1,73 @@
+"""How a function of unoptimised IR uses its stack variables."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from inspector.ir.function import Function
+from inspector.ir.instructions import Instruction
+from inspector.ir.syntax import LOCAL
+from inspector.passes.captures import Captures
+from inspector.passes.race_probes.flow import Flow, closure
+
+# These take a variable's address and hand it to no other thread.
+_DISCREET_CALLS = ("@llvm.lifetime.", "@__inspector_", "_static_init_", "@__kmpc_dispatch_next_")
+
+
+class Locals:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.captures = Captures(function)
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.function)
+
+    @cached_property
+    def allocas(self) -> dict[str, Instruction]:
+        return {i.result: i for i in self.function.instructions if i.opcode == "alloca" and i.result}
+
+    @cached_property
+    def scalars(self) -> set[str]:
+        """The variables that are only loaded and stored whole, as if they were registers."""
+        scalars = set(self.allocas)
+        for instruction in self.function.instructions:
+            if access := self.function.accesses.get(instruction.first):
+                scalars.discard(access.value)
+            elif "ptr" in instruction.operands and not is_discreet(instruction):
+                scalars.difference_update(LOCAL.findall(instruction.operands))
+        return scalars
+
+    def is_unshared(self, pointer: str) -> bool:
+        return pointer in self.scalars or self.captures.private_alloca(pointer)
+
+    def pointers(self, blocks: Iterable[str], opcode: str) -> Iterator[str]:
+        """Of the loads, or the stores, in these blocks."""
+        accesses = self.function.accesses
+        return (accesses[i.first].pointer for i in self.flow.instructions(blocks) if i.opcode == opcode)
+
+    def is_live(self, scalar: str, label: str) -> bool:
+        """Whether the value that the variable has at the start of the block may be read."""
+        first_uses = self._first_uses.get(scalar, {})
+        readers = {block for block, opcode in first_uses.items() if opcode == "load"}
+        return not readers.isdisjoint(closure([label], self.flow.successors, first_uses.keys() - readers))
+
+    @cached_property
+    def _first_uses(self) -> dict[str, dict[str, str]]:
+        """By scalar and block, the opcode that meets it first. The start of its lifetime is a call."""
+        uses: dict[str, dict[str, str]] = {scalar: {} for scalar in self.scalars}
+        for block in self.function.blocks:
+            for instruction in block.instructions:
+                access = self.function.accesses.get(instruction.first)
+                for pointer in [access.pointer] if access else begun_by(instruction):
+                    if pointer in uses:
+                        uses[pointer].setdefault(block.label, instruction.opcode)
+        return uses
+
+
+def is_discreet(instruction: Instruction) -> bool:
+    return instruction.opcode == "call" and any(name in instruction.operands for name in _DISCREET_CALLS)
+
+
+def begun_by(instruction: Instruction) -> list[str]:
+    """The variable whose lifetime the instruction starts, if any."""
+    return LOCAL.findall(instruction.operands) if "@llvm.lifetime.start" in instruction.operands else []

@@ -1,0 +1,191 @@
+"""Tells the iterations of simd loops and of static worksharing loops apart.
+
+Marking every iteration would forbid recording a loop's accesses as ranges. So the loop gets a copy that
+marks them, and that hands over to the original when the loop's budget is spent. In unoptimised IR all that
+a loop carries is in memory, which lets it change copies at its header.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from inspector.ir.instructions import Instruction, parse_call
+from inspector.ir.syntax import LOCAL, split_operands, split_type
+from inspector.passes.editor import Editor
+from inspector.passes.race_probes import hooks
+from inspector.passes.race_probes.accesses import AccessProber
+from inspector.passes.race_probes.flow import Loop
+from inspector.passes.race_probes.hooks import Hooks
+from inspector.passes.race_probes.locals import Locals
+from inspector.passes.race_probes.variables import Variables
+
+SIMD_MARK = '!"llvm.loop.vectorize.enable", i1 true'
+STATIC_INIT = "__kmpc_for_static_init_"
+
+_LANE_BUDGET = 1 << 16
+_ITERATION_BUDGET = 1 << 14
+_ANY_DISTANCE = 1 << 62
+_EVEN_SPLITS = (34, 92)  # schedule(static) and dist_schedule(static), each without a chunk size
+_SCHEDULE_MASK = 0xFF
+_COPY = "apart"
+_WIDTH = re.compile(r'"llvm.loop.vectorize.width", i32 (\d+)')
+_LOOP_PROPERTIES = re.compile(r", !llvm\.(?:loop|access\.group) !\d+")
+
+Rewrite = Callable[[Instruction, list[str]], list[str]]
+
+
+class LoopMarker:
+    """For one function."""
+
+    def __init__(self, editor: Editor, calls: Hooks, variables: Variables, stack: Locals) -> None:
+        self._editor = editor
+        self._calls = calls
+        self._stack = stack
+        self._function = stack.function
+        self._declarations = variables.declarations(stack.function)
+        self._prober = AccessProber(editor, calls, variables, stack)
+
+    def mark_simd_loops(self) -> None:
+        for loop in self._outermost(lambda loop: self._safelen(loop) > 1):
+            shared = self._shared_by_lanes(loop)
+            marker = self._calls.call(hooks.LANE, self._budget(_LANE_BUDGET), self._safelen(loop))
+            renewals = list(self._renew_private_copies(loop, shared))
+            self._copy(loop, renewals, marker, hooks.LANES_END, self._lane_rewrite(shared))
+
+    def mark_static_loops(self) -> None:
+        bounds = set()
+        for instruction in self._function.instructions:
+            if STATIC_INIT in instruction.operands and len(given := parse_call(instruction).arguments) > 5:
+                schedule = given[2].value
+                if schedule.isdecimal() and int(schedule) & _SCHEDULE_MASK in _EVEN_SPLITS:
+                    bounds.add(given[5].value)
+
+        def is_split(loop: Loop) -> bool:
+            is_simd = self._safelen(loop) > 1 or loop.header.startswith(f"%{_COPY}.")
+            return not is_simd and not bounds.isdisjoint(self._stack.pointers([loop.header], "load"))
+
+        for loop in self._outermost(is_split) if bounds else ():
+            marker = self._calls.call("__inspector_iteration", self._budget(_ITERATION_BUDGET))
+            self._copy(loop, [], marker, hooks.ITERATIONS_END, lambda instruction, lines: lines)
+
+    def _outermost(self, wanted: Callable[[Loop], bool]) -> list[Loop]:
+        chosen: list[Loop] = []
+        for loop in self._stack.flow.loops:
+            inside = any(loop.header in other.blocks for other in chosen)
+            if not inside and wanted(loop) and self._can_copy(loop):
+                chosen.append(loop)
+        return chosen
+
+    def _safelen(self, loop: Loop) -> int:
+        """How close iterations must be to run together; 0 unless it is a simd loop."""
+        flow, nodes = self._stack.flow, self._function.module.metadata.nodes
+        node = flow.blocks[loop.latches[0]].instructions[-1].attachment("llvm.loop")
+        properties = " ".join(nodes.get(name, "") for name in re.findall(r"!\d+", nodes.get(node, "")))
+        # `ordered simd` is a call of this name, and `#pragma clang loop` has no such counter.
+        if SIMD_MARK not in properties or any(
+            "@__captured_stmt" in i.operands for i in flow.instructions(loop.blocks)
+        ):
+            return 0
+        if "llvm.loop.parallel_accesses" in properties:
+            return _ANY_DISTANCE
+        counters = [*self._stack.pointers([loop.header], "load")]
+        names = [*counters, *(self._declarations[c].name for c in counters if c in self._declarations)]
+        width = _WIDTH.search(properties)
+        return int(width[1]) if width and any(".omp.iv" in name for name in names) else 0
+
+    def _can_copy(self, loop: Loop) -> bool:
+        flow = self._stack.flow
+        joins = [loop.header, *(target for _, target in loop.exits)]
+        if any(flow.blocks[label].instructions[0].opcode == "phi" for label in joins):
+            return False
+        defined = {instruction.result for instruction in flow.instructions(loop.blocks)}
+        outside = flow.instructions(flow.blocks.keys() - loop.blocks)
+        return all(defined.isdisjoint(LOCAL.findall(instruction.operands)) for instruction in outside)
+
+    def _shared_by_lanes(self, loop: Loop) -> set[str]:
+        """The user's own variables from outside the loop, but for temporaries that no iteration inherits."""
+        blocks = [
+            self._stack.flow.blocks[label].instructions
+            for label in self._stack.flow.blocks.keys() & loop.blocks
+        ]
+        first, last = min(body[0].first for body in blocks), max(body[-1].last for body in blocks)
+        stored = set(self._stack.pointers(loop.blocks, "store"))
+        return {
+            alloca
+            for alloca, declaration in self._declarations.items()
+            if declaration.is_users and not first <= declaration.index <= last
+            if alloca not in self._stack.scalars
+            or (alloca in stored and self._stack.is_live(alloca, loop.header))
+        }
+
+    def _renew_private_copies(self, loop: Loop, shared: set[str]) -> Iterator[str]:
+        flow, layout = self._stack.flow, self._function.module.layout
+        for label, block in flow.blocks.items():
+            if label in loop.blocks or not flow.dominates(label, loop.header):
+                continue
+            for alloca in block.instructions:
+                name = alloca.result or ""
+                if alloca.opcode != "alloca" or name in shared or self._stack.is_unshared(name):
+                    continue
+                element, *others = split_operands(alloca.operands)
+                size: object = layout.allocation_size(element)
+                for count_type, count in (split_type(other) for other in others if other.startswith("i64 ")):
+                    product = self._editor.fresh("race")
+                    yield f"{product} = mul {count_type} {count}, {size}"
+                    size = product
+                yield self._calls.note(hooks.FORGET, name, size)
+
+    def _lane_rewrite(self, shared: set[str]) -> Rewrite:
+        def rewrite(instruction: Instruction, lines: list[str]) -> list[str]:
+            if access := self._function.accesses.get(instruction.first):
+                alloca = self._stack.captures.alloca_of(access.pointer)
+                if alloca in shared and not access.ordering and self._stack.is_unshared(access.pointer):
+                    return [self._prober.probe_of(instruction, access), *lines]
+            elif instruction.opcode in ("call", "invoke") and "@llvm." not in instruction.operands:
+                # A callee's variables are each lane's own, and are known by lying below the loop's frame.
+                call = parse_call(instruction)
+                end = f"{call.target}({call.argument_text})"
+                return [lines[0].replace(end, f"{end} noinline", 1), *lines[1:]]
+            return lines
+
+        return rewrite
+
+    def _budget(self, iterations: int) -> str:
+        # Out of the program's own data, whose changes tell a busy thread from a hung one.
+        return self._calls.variable("race.budget", f'global i64 {iterations}, section "inspector_races"')
+
+    def _copy(self, loop: Loop, preamble: Sequence[str], marker: str, end: int, rewrite: Rewrite) -> None:
+        editor, flow, lines = self._editor, self._stack.flow, self._function.module.lines
+        defined = [*sorted(loop.blocks), *(i.result for i in flow.instructions(loop.blocks) if i.result)]
+        renamed = {name: editor.fresh(_COPY) for name in defined}
+        check, answer, affordable = (editor.fresh(_COPY) for _ in range(3))
+        suffix = editor.debug_suffix(self._function, flow.blocks[loop.header].instructions[0])
+        text = [
+            f"{check[1:]}:",
+            *(f"  {line}{suffix}" for line in (*preamble, f"{answer} = {marker}")),
+            f"  {affordable} = icmp ne i32 {answer}, 0",
+            f"  br i1 {affordable}, label {renamed[loop.header]}, label {loop.header}",
+        ]
+        for label in sorted(loop.blocks, key=lambda label: flow.blocks[label].instructions[0].first):
+            text.append(f"{renamed[label][1:]}:")
+            previous = None
+            for instruction in flow.blocks[label].instructions:
+                records = lines[previous + 1 : instruction.first] if previous else []
+                own = rewrite(instruction, lines[instruction.first : instruction.last + 1])
+                for line in (*(record for record in records if "#dbg_declare" in record), *own):
+                    line = redirected(_LOOP_PROPERTIES.sub("", line), loop.header, check)
+                    text.append(LOCAL.sub(lambda name: renamed.get(name[0], name[0]), line))
+                previous = instruction.last
+        editor.insert_before(self._function.last, *text)
+        for entry in loop.entries:
+            branch = flow.blocks[entry].instructions[-1]
+            for index in range(branch.first, branch.last + 1):
+                editor.replace_line(index, redirected(editor.line(index), loop.header, check))
+        for target in dict.fromkeys(target for _, target in loop.exits):
+            if (first := flow.blocks[target].instructions[0]).opcode != "landingpad":
+                editor.insert_before(first.first, f"  {self._calls.note(end)}{suffix}")
+
+
+def redirected(line: str, old: str, new: str) -> str:
+    return re.sub(
+        rf"\blabel ({LOCAL.pattern})", lambda use: f"label {new}" if use[1] == old else use[0], line
+    )

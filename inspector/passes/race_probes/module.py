@@ -1,0 +1,140 @@
+"""The steps from unoptimised IR to the IR of a Check."""
+
+from collections.abc import Callable, Iterator
+
+from inspector.ir.function import Function
+from inspector.ir.instructions import CALLS, parse_call
+from inspector.ir.module import Module, parse
+from inspector.ir.names import demangle
+from inspector.model.build import Stage
+from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.passes.captures import Captures
+from inspector.passes.editor import Editor
+from inspector.passes.exits import exit_points
+from inspector.passes.race_probes import hooks
+from inspector.passes.race_probes.accesses import AccessProber
+from inspector.passes.race_probes.carried import carrying_constructs
+from inspector.passes.race_probes.hoisting import hoist_probes, plain_probes
+from inspector.passes.race_probes.hooks import Hooks
+from inspector.passes.race_probes.locals import Locals
+from inspector.passes.race_probes.loops import SIMD_MARK, STATIC_INIT, LoopMarker
+from inspector.passes.race_probes.variables import Variables
+from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
+from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
+from inspector.passes.tsan.module import CONSTRUCTOR
+
+_HOOK_REQUESTS = ("instrument-function-entry", "instrument-function-exit")
+# Probes break the first promise, and the rest would only hold the optimiser back or add hooks.
+_DROPPED_ATTRIBUTES = (
+    "memory",
+    "optnone",
+    SANITIZE,
+    *_HOOK_REQUESTS,
+    *(f"{h}-inlined" for h in _HOOK_REQUESTS),
+)
+
+
+def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[Finding]]:
+    """Gives the finished IR, and a note on each function that is not checked."""
+    module = parse(ir)
+    exemptions = dict(_exemptions(module))
+    notes = [_note(function, why) for function in module.functions if (why := exemptions.get(function.name))]
+    if module.function(CONSTRUCTOR):  # LLVM's own probes are there, and the guest serves them
+        return ir, notes
+    ir = _Step(ir, exemptions).for_each(_Step.identify_threads, "@__kmpc_")
+    ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir
+    ir = _Step(ir, exemptions).for_each(_Step.mark_static_loops, STATIC_INIT)
+    ir = optimise(_Step(ir, exemptions).for_each(_Step.probe_accesses))
+    for change in (_Step.drop_private_probes, _Step.hoist):
+        changed = _Step(ir, exemptions).for_each(change, f"@{hooks.ACCESS}(")
+        ir = ir if changed == ir else optimise(changed)
+    return _Step(ir, exemptions).for_each(_Step.probe_calls), notes
+
+
+class _Step:
+    """One edit of the whole module."""
+
+    def __init__(self, ir: str, exemptions: dict[str, str]) -> None:
+        self._editor = Editor(Stage("", ir), "race probes")
+        self._calls = Hooks(self._editor)
+        self._variables = Variables(self._editor.module)
+        self._exemptions = exemptions
+
+    def for_each(self, change: Callable[["_Step", Function], None], sign: str = "") -> str:
+        """Changes the functions whose text holds `sign`."""
+        module = self._editor.module
+        if sign not in module.text:
+            return module.text
+        for function in module.functions:
+            if "naked" not in function.attributes and sign in "".join(
+                module.lines[function.first : function.last]
+            ):
+                change(self, function)
+        return self._editor.finish().ir
+
+    def identify_threads(self, function: Function) -> None:
+        for call in carrying_constructs(Locals(function)):
+            self._editor.insert_before(call.first, f"  {self._calls.note(hooks.IDENTIFY)}")
+
+    def mark_simd_loops(self, function: Function) -> None:
+        if function.name not in self._exemptions:
+            LoopMarker(self._editor, self._calls, self._variables, Locals(function)).mark_simd_loops()
+
+    def mark_static_loops(self, function: Function) -> None:
+        LoopMarker(self._editor, self._calls, self._variables, Locals(function)).mark_static_loops()
+
+    def probe_accesses(self, function: Function) -> None:
+        attributes = function.attributes
+        unwanted = [*_DROPPED_ATTRIBUTES, *(["noinline"] if "optnone" in attributes else [])]
+        self._editor.set_attributes(function, attributes.changed(remove=unwanted))
+        stack = Locals(function)
+        checked = function.name not in self._exemptions
+        AccessProber(self._editor, self._calls, self._variables, stack).probe_all(checked)
+        for load in awaited_loads(stack):
+            line = self._editor.line(load.first)
+            self._editor.replace_line(load.first, line.replace(" = load ", " = load volatile ", 1))
+        for head in endless_loops(stack):
+            lap = f"  {self._calls.call('__inspector_lap')}{self._editor.debug_suffix(function, head)}"
+            self._editor.insert_before(head.first, lap)
+
+    def drop_private_probes(self, function: Function) -> None:
+        """Inlining shows that many variables never leave their function. Lanes can race even on those."""
+        if not any(f"@{hooks.LANE}(" in instruction.operands for instruction in function.instructions):
+            captures = Captures(function)
+            for instruction in function.instructions:
+                is_range = "@__inspector_bytes(" in instruction.operands
+                if is_range or any(plain_probes([instruction])):
+                    if captures.private_alloca(parse_call(instruction).arguments[0].value):
+                        self._editor.replace(instruction)
+
+    def hoist(self, function: Function) -> None:
+        hoist_probes(self._editor, self._calls, function)
+
+    def probe_calls(self, function: Function) -> None:
+        """Last, so that inlined functions cost nothing; the debug information still names them."""
+        if not any(i.opcode in CALLS and "@llvm." not in i.operands for i in function.instructions):
+            return
+        editor, caller = self._editor, self._editor.fresh("race")
+        intrinsic = editor.declare("ptr", "llvm.returnaddress", "i32")
+        entry = self._calls.call("__tsan_func_entry", caller)
+        editor.insert_at_entry(function, f"  {caller} = call ptr {intrinsic}(i32 0)", f"  {entry}")
+        for instruction in exit_points(function, ("ret", "resume")):
+            editor.insert_before(instruction.first, f"  {self._calls.call('__tsan_func_exit')}")
+
+
+def _exemptions(module: Module) -> Iterator[tuple[str, str]]:
+    """In a module that was built for TSan, a function without its attribute has opted out."""
+    built_for_tsan = any(SANITIZE in function.attributes for function in module.functions)
+    for function in module.functions:
+        attributes = function.attributes
+        if "naked" in attributes:
+            yield function.name, "it is naked"
+        elif OPTED_OUT in attributes or NO_CHECKING in attributes:
+            yield function.name, "it opts out of instrumentation"
+        elif built_for_tsan and SANITIZE not in attributes and function.subprogram:
+            yield function.name, "it opts out of ThreadSanitizer"
+
+
+def _note(function: Function, why: str) -> Finding:
+    message = f"{demangle(function.name)} is not checked for races: {why}."
+    return Finding(FindingKind.UNCHECKED_CODE, Severity.NOTE, message, (function.location,))

@@ -1,0 +1,118 @@
+"""All of the detector's state, as tables at fixed places in one mapping.
+
+The capacities are address space only: the system supplies a page when it is first touched. Row 0 of most
+tables stands for "none".
+"""
+
+import mmap
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.model.errors import InputError
+from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY
+
+SLOTS = 128  # the width of a vector clock
+PAGE_BITS = 16
+CELLS_PER_PAGE = 1 << PAGE_BITS - 3  # one for each aligned 8 bytes
+PAGES = 1 << 20
+HISTORY_LENGTH = 16
+STACK_DEPTH = 16
+THREAD_LOCAL_BLOCKS = 4
+BATCHES = 4
+CACHE_SIZE = 1 << 12
+_HUGE_PAGE = 1 << 21
+_MAP_NORESERVE = 0x4000
+
+Rows = NDArray[Any]
+
+
+def _row(integers: str, *others: tuple[Any, ...]) -> np.dtype[Any]:
+    return np.dtype([*((name, "i8") for name in integers.split()), *others], align=True)
+
+
+# One probe, as run by one strand between two changes of its state. Histories refer to these.
+ACCESS = _row(
+    "epoch time place",
+    *((name, "i4") for name in ("stack", "thread", "task", "mutex", "moved")),
+    *((name, "u1") for name in ("slot", "kind", "role", "mutex_kind")),
+)
+STRAND = _row(
+    "clock slot epoch first_epoch released_epoch segment flags role task below stack_pointer"
+    " knows_thread other_past heap_low heap_high mutex mutex_kind combining fence_released fence_acquirable fenced"
+    " chunk_role chunk_epoch chunk_budget loop_epoch iteration_epoch lanes_epoch lane_epoch safelen lane_floor"
+)
+THREAD = _row(
+    "strand time frame ignoring past stack_low stack_high stack_touched blocks",
+    ("block_low", "i8", (THREAD_LOCAL_BLOCKS,)),
+    ("block_high", "i8", (THREAD_LOCAL_BLOCKS,)),
+)
+STATE = _row(
+    "running threads segments generation width next_slot clocks ticks strands free_strand frames free_frame"
+    " stacks pages space words accesses word_limit access_limit races"
+)
+
+_TABLES: dict[str, tuple[Any, int]] = {
+    "state": (STATE, 1),
+    "slots": (_row("epoch users"), SLOTS),
+    "scratch": ("i8", HISTORY_LENGTH + 2),
+    "batches": (_row("probes steps"), BATCHES),
+    "known_accesses": (_row("place segment context access"), CACHE_SIZE),
+    "known_ranges": (_row("access address count stride generation"), CACHE_SIZE),
+    "known_changes": (_row("key history"), CACHE_SIZE * 4),
+    "known_histories": ("u4", CACHE_SIZE * 16),
+    "chunk_budgets": (_row("spent"), CACHE_SIZE),
+    "known_races": ("i8", 1 << 17),
+    "races": (_row("address thread_of_stack"), 1 << 16),
+    "race_accesses": (ACCESS, 2 << 16),
+    "probes": (PROBE, BATCHES * PROBE_CAPACITY),
+    "steps": (STEP, BATCHES * STEP_CAPACITY),
+    "threads": (THREAD, 1 << 24),
+    "strands": (STRAND, 1 << 24),
+    "clocks": (_row("start", ("length", "i4"), ("capacity", "i4")), 1 << 28),
+    "ticks": ("i8", 1 << 31),
+    "atomics": (_row("address clock"), 1 << 20),
+    "frames": (_row("code stack_pointer caller stack"), 1 << 27),
+    "stack_index": ("i4", 1 << 18),
+    "stacks": (np.dtype([("code", "i4", (STACK_DEPTH,))]), 1 << 17),
+    "page_index": (_row("number", ("page", "i4"), ("stack_of", "i4")), 2 * PAGES),
+    # The collector copies what is alive from one half of these two to the other.
+    "histories": ("i8", 1 << 30),
+    "accesses": (ACCESS, 1 << 26),
+    "cells": ("u4", PAGES * CELLS_PER_PAGE),
+}
+
+
+def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
+    layout, offset = {}, 0
+    for name, (row, count) in _TABLES.items():
+        layout[name] = (np.dtype(row), count, offset)
+        offset += -(-np.dtype(row).itemsize * count // mmap.PAGESIZE) * mmap.PAGESIZE
+    return layout, offset
+
+
+LAYOUT, _SIZE = _lay_out()  # a table's row type, capacity and offset
+
+
+class Arena:
+    """Each table is an attribute, here and in the kernel."""
+
+    def __init__(self) -> None:
+        try:
+            self._memory = mmap.mmap(-1, _SIZE, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
+        except OSError:
+            raise InputError(
+                f"checking for races needs {_SIZE >> 30} GiB of address space, though little memory; "
+                "lift `ulimit -v`, or strict overcommit"
+            ) from None
+        self.address = self.state.ctypes.data
+        # Small programs stay within the first small pages, and large ones save most of their page faults.
+        start = LAYOUT["cells"][2] + _HUGE_PAGE
+        with suppress(OSError):  # the system has no huge pages
+            self._memory.madvise(mmap.MADV_HUGEPAGE, start, _SIZE - start)
+
+    def __getattr__(self, name: str) -> Rows:
+        row, count, offset = LAYOUT[name]
+        return np.frombuffer(self._memory, row, count, offset)

@@ -1,0 +1,49 @@
+"""The race detector, as the engine sees it."""
+
+from inspector.machine.guest import Entry, GuestThread, Host
+from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.races.findings import RaceReporter
+from inspector.races.journal import Journal
+from inspector.races.ordering import Ordering
+from inspector.races.records import Step
+
+_SWITCH = int(Step.SWITCH)
+
+
+class Detector:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._journal = Journal(lambda count: self._reporter.report_up_to(count))
+        self._reporter = RaceReporter(host, self._journal.arena)
+        self.ordering = Ordering(host, self._journal)
+        self.entries = {
+            "__inspector_drain": Entry("", lambda thread: self._journal.send()),
+            "__inspector_endless": Entry("", self._end_endless_run),
+        }
+
+    def start(self) -> None:
+        """Once the guest is loaded, and before the runtime starts."""
+        log = self._host.address_of("__inspector_race_log")
+        assert log is not None
+        self._journal.open(self._host.memory, log)
+
+    def switch(self, thread: GuestThread) -> None:
+        """Before a thread other than the last is resumed."""
+        self._journal.step(_SWITCH, thread.id, thread.clock)
+
+    def catch_up(self) -> None:
+        """Reports every race so far, as a paused run should."""
+        self._journal.catch_up()
+
+    def finish(self) -> None:
+        self._journal.close()
+
+    def _end_endless_run(self, thread: GuestThread) -> None:
+        """A program may end without one of its own threads, but not without `main` or a member of a team."""
+        if thread.id == 0 or self.ordering.is_in_team(thread):
+            place = self._host.locate(thread.return_address)
+            message = f"The loop at {place} has no way out, so the check stopped after many laps of it."
+            self._host.report(
+                Finding(FindingKind.TRUNCATED_TRACE, Severity.WARNING, message, (place,), (thread.id,))
+            )
+            self._host.stop()

@@ -1,0 +1,52 @@
+"""The order that atomic operations and fences give, as in C++ and OpenMP 5."""
+
+from inspector.races.arena import Arena
+from inspector.races.kernel.clocks import clear, merge, new_clock
+from inspector.races.kernel.jit import Row, inlined, jit
+from inspector.races.kernel.strands import acquire, release
+from inspector.races.records import ACQUIRES, RELEASES
+
+_SHARED = -1  # the row serves several variables, which may only add to its clock
+
+
+@inlined
+def _row_of(arena: Arena, address: int) -> Row:
+    return arena.atomics[((address >> 2) + (address >> 22) * 7919) & (len(arena.atomics) - 1)]
+
+
+@jit
+def read_atomically(arena: Arena, strand: Row, address: int, order: int) -> None:
+    row = _row_of(arena, address)
+    if row.address != address and row.address != _SHARED:
+        return
+    if order & ACQUIRES:
+        acquire(arena, strand, row.clock)
+    else:
+        merge(arena, row.clock, strand.fence_acquirable)
+
+
+@jit
+def write_atomically(arena: Arena, strand: Row, address: int, order: int, replaces: bool) -> None:
+    """An update continues the variable's release sequence, and a store that releases begins a new one."""
+    if not order & RELEASES and not strand.fenced:
+        return
+    row = _row_of(arena, address)
+    if not row.clock:
+        row.address, row.clock = address, new_clock(arena)
+    elif row.address != address:
+        row.address = _SHARED
+    elif replaces and order & RELEASES:
+        clear(arena, row.clock)
+    if order & RELEASES:
+        release(arena, strand, row.clock)
+    else:
+        merge(arena, strand.fence_released, row.clock)
+
+
+@jit
+def fence(arena: Arena, strand: Row, order: int) -> None:
+    if order & ACQUIRES:
+        acquire(arena, strand, strand.fence_acquirable)
+    if order & RELEASES:
+        strand.fenced = 1
+        release(arena, strand, strand.fence_released)

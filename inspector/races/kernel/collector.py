@@ -1,0 +1,66 @@
+"""Frees the histories that no cell holds any more, and the accesses that no history holds."""
+
+from inspector.races.arena import CELLS_PER_PAGE, Arena
+from inspector.races.kernel.jit import inlined, jit
+
+_LEAST_WORDS = 1 << 18
+_LEAST_ACCESSES = 1 << 15
+
+
+@jit
+def _move(arena: Arena, history: int) -> int:
+    """A history that has moved holds its new place, negated, for its length."""
+    state, words = arena.state[0], arena.histories
+    length = words[history]
+    if length < 0:
+        return int(-length)
+    moved = state.words
+    words[history], words[moved] = -moved, length
+    for index in range(1, length + 1):
+        entry = words[history + index]
+        access = arena.accesses[entry >> 8]
+        if not access.moved:
+            arena.accesses[state.accesses] = access
+            access.moved = state.accesses
+            state.accesses += 1
+        words[moved + index] = access.moved << 8 | entry & 255
+    state.words += length + 1
+    return int(moved)
+
+
+@jit
+def _clear_caches(arena: Arena) -> None:
+    for index in range(len(arena.known_accesses)):
+        arena.known_accesses[index].segment = 0
+    for index in range(len(arena.known_changes)):
+        arena.known_changes[index].key = 0
+    for index in range(len(arena.known_histories)):
+        arena.known_histories[index] = 0
+    arena.state[0].generation += 1
+
+
+@jit
+def collect(arena: Arena) -> None:
+    state, cells = arena.state[0], arena.cells
+    state.space ^= 1
+    first_word = state.words = state.space * len(arena.histories) // 2 + 1
+    first_access = state.accesses = state.space * len(arena.accesses) // 2 + 1
+    cell_count = state.pages * CELLS_PER_PAGE
+    last, moved = 0, 0
+    for cell in range(cell_count):
+        if cells[cell]:
+            if cells[cell] != last:
+                last = cells[cell]
+                moved = _move(arena, last)
+            cells[cell] = moved
+    # The room to grow pays for the next collection.
+    state.word_limit = state.words + max(_LEAST_WORDS, state.words - first_word, cell_count >> 3)
+    state.access_limit = state.accesses + max(_LEAST_ACCESSES, state.accesses - first_access, cell_count >> 6)
+    _clear_caches(arena)
+
+
+@inlined
+def collect_if_due(arena: Arena) -> None:
+    state = arena.state[0]
+    if state.words >= state.word_limit or state.accesses >= state.access_limit:
+        collect(arena)

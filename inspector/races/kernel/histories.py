@@ -1,0 +1,191 @@
+"""Histories: the accesses to eight bytes that a later access may still race with.
+
+A history is its length and then its entries, each an access's row << 8 | the bytes that it touched, in order
+of slot and then of age. Histories never change, so that any number of cells can share one, and the change
+that an access makes to a history is worked out once for all of them.
+"""
+
+from inspector.races.arena import HISTORY_LENGTH, Arena
+from inspector.races.kernel.jit import Row, inlined, jit, mix
+from inspector.races.kernel.strands import (
+    ORDERED,
+    OTHER_CHUNK,
+    OTHER_LANE,
+    identify,
+    is_own,
+    is_private,
+    order_of,
+)
+from inspector.races.records import ATOMIC, WRITES, Role
+
+
+@inlined
+def _conflict(kind: int, other: int) -> bool:
+    return bool((kind | other) & WRITES and not kind & other & ATOMIC)
+
+
+@inlined
+def _stands_for(kind: int, other: int) -> bool:
+    """Whatever conflicts with `other` conflicts with `kind` too."""
+    return (kind & WRITES) >= (other & WRITES) and (kind & ATOMIC) <= (other & ATOMIC)
+
+
+@jit
+def _report(arena: Arena, earlier: Row, later: Row, address: int) -> None:
+    state = arena.state[0]
+    key = (earlier.place >> 32) << 32 ^ (later.place >> 32) & 0xFFFFFFFF | 1 << 63
+    place = mix(key)
+    while True:
+        place = (place + 1) & (len(arena.known_races) - 1)
+        if arena.known_races[place] == key or state.races == len(arena.races):
+            return
+        if not arena.known_races[place]:
+            break
+    arena.known_races[place] = key
+    arena.race_accesses[2 * state.races] = earlier
+    arena.race_accesses[2 * state.races + 1] = later
+    race = arena.races[state.races]
+    race.address, race.thread_of_stack = address, -1
+    for index in range(state.threads):
+        if arena.threads[index].stack_low <= address < arena.threads[index].stack_high:
+            race.thread_of_stack = index
+    state.races += 1
+
+
+@inlined
+def _first_byte(mask: int) -> int:
+    byte = 0
+    while not mask >> byte & 1:
+        byte += 1
+    return byte
+
+
+@inlined
+def _is_thread_local(thread: Row, address: int) -> bool:
+    inside = False
+    for block in range(thread.blocks):
+        inside |= thread.block_low[block] <= address < thread.block_high[block]
+    return inside
+
+
+@inlined
+def _carries_over(earlier: Row, later: Row) -> bool:
+    """One piece of shared work reads what another wrote to private memory."""
+    return bool(earlier.kind & WRITES and not later.kind & WRITES and earlier.role != Role.MEMBER)
+
+
+@jit
+def _insert(arena: Arena, length: int, access: int, mask: int) -> int:
+    entries, slot = arena.scratch, arena.accesses[access].slot
+    if length == HISTORY_LENGTH:
+        dropped = 0
+        for index in range(length):
+            if not arena.accesses[entries[index] >> 8].kind & WRITES:
+                dropped = index
+                break
+        length -= 1
+        for index in range(dropped, length):
+            entries[index] = entries[index + 1]
+    index = length
+    while index and arena.accesses[entries[index - 1] >> 8].slot > slot:
+        entries[index] = entries[index - 1]
+        index -= 1
+    entries[index] = access << 8 | mask
+    return length + 1
+
+
+@jit
+def _intern(arena: Arena, length: int) -> int:
+    state, entries, words = arena.state[0], arena.scratch, arena.histories
+    key = length
+    for index in range(length):
+        key = key * 1_000_003 + entries[index]
+    place = mix(key) & (len(arena.known_histories) - 1)
+    history = int(arena.known_histories[place])
+    if words[history] == length:
+        differences = 0
+        for index in range(length):
+            differences |= words[history + 1 + index] ^ entries[index]
+        if not differences:
+            return history
+    history = state.words
+    words[history] = length
+    for index in range(length):
+        words[history + 1 + index] = entries[index]
+    state.words += length + 1
+    arena.known_histories[place] = history
+    return history
+
+
+@jit
+def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> tuple[int, bool]:
+    """Reports races. Gives the new history, and whether any other address would give the same."""
+    later = arena.accesses[access]
+    thread = arena.threads[later.thread]
+    strand = arena.strands[thread.strand]
+    if not strand.knows_thread and _is_thread_local(thread, cell_address + _first_byte(mask)):
+        identify(arena, thread, strand)
+    if strand.chunk_role:
+        arena.chunk_budgets[strand.chunk_budget].spent += 1
+    entries, length, unrecorded, general, changed = arena.scratch, 0, mask, True, False
+    for index in range(history + 1, history + 1 + arena.histories[history]):
+        entry = arena.histories[index]
+        shared = entry & mask
+        if shared:
+            earlier = arena.accesses[entry >> 8]
+            order = order_of(arena, strand, earlier)
+            if order != ORDERED and _conflict(earlier.kind, later.kind):
+                address = cell_address + _first_byte(shared)
+                if is_private(thread, strand, order, address):
+                    if order == OTHER_CHUNK and _carries_over(earlier, later):
+                        identify(arena, thread, strand)
+                    order, general = ORDERED, False
+                else:
+                    _report(arena, earlier, later, address)
+            # What the strand did since it last published anything looks alike to every other strand.
+            alike = is_own(strand, earlier) and earlier.epoch > strand.released_epoch and order != OTHER_LANE
+            alike &= earlier.epoch == strand.epoch or (order == OTHER_CHUNK and not strand.lanes_epoch)
+            if (
+                alike
+                and _stands_for(earlier.kind, later.kind)
+                and (order == ORDERED or not later.kind & WRITES)
+            ):
+                unrecorded &= ~shared
+            elif _stands_for(later.kind, earlier.kind) and (order == ORDERED or alike):
+                entry &= ~shared
+                changed = True
+        if entry & 255:
+            entries[length] = entry
+            length += 1
+    if not unrecorded and not changed:
+        return history, general
+    for index in range(length):
+        if entries[index] >> 8 == access:
+            entries[index] |= unrecorded
+            unrecorded = 0
+    if unrecorded:
+        length = _insert(arena, length, access, unrecorded)
+    return _intern(arena, length), general
+
+
+@inlined
+def after_access(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> int:
+    key = history << 34 | access << 8 | mask
+    known = arena.known_changes[mix(key) & (len(arena.known_changes) - 1)]
+    if known.key == key:
+        return int(known.history)
+    result, general = _work_out(arena, history, access, mask, cell_address)
+    if general:
+        known.key, known.history = key, result
+    return result
+
+
+@jit
+def without_bytes(arena: Arena, history: int, mask: int) -> int:
+    length = 0
+    for index in range(history + 1, history + 1 + arena.histories[history]):
+        entry = arena.histories[index] & ~mask
+        if entry & 255:
+            arena.scratch[length] = entry
+            length += 1
+    return _intern(arena, length) if length else 0

@@ -1,0 +1,106 @@
+"""The two streams that the kernel reads: the guest's probes, and the runtime's steps."""
+
+from enum import IntEnum
+from struct import Struct
+
+import numpy as np
+
+PROBE_CAPACITY = 1 << 16  # as in race_log.h
+STEP_CAPACITY = 1 << 13
+
+# `head` is address << 16 | detail << 8 | Probe. `tail` is code << 32 | name where nothing else is said:
+# the probe's return address and the variable's name, each as a signed distance from `ANCHOR`.
+PROBE = np.dtype([("head", "i8"), ("tail", "i8")])
+ANCHOR = "__inspector_access"
+
+# `position` is how many probes the guest had written when the step was taken.
+STEP = np.dtype(
+    [
+        ("kind", "u1"),
+        ("role", "u1"),
+        ("flags", "u2"),
+        ("thread", "u4"),
+        ("position", "i8"),
+        ("time", "i8"),
+        ("first", "i8"),
+        ("second", "i8"),
+        ("third", "i8"),
+    ]
+)
+pack_step = Struct("=BBHIQqqqq").pack
+
+# The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size.
+WRITES = 1
+ATOMIC = 2
+RANGE = 4  # the next record holds the count and the stride
+
+# The bits of an atomic operation's `detail`, above its size. The first two make up the `detail` of a fence.
+SIZE_MASK = 31
+ACQUIRES = 32
+RELEASES = 64
+
+
+class Probe(IntEnum):
+    """As in race_log.h."""
+
+    CALL = 8  # address: the stack pointer
+    RETURN = 9
+    ALLOCATE = 10  # tail: the size
+    FORGET = 11  # tail: the size
+    FREE = 12  # like a range of written bytes
+    ATOMIC_LOAD = 13
+    ATOMIC_STORE = 14
+    ATOMIC_UPDATE = 15
+    FENCE = 16
+    ITERATION = 17  # of a static loop
+    ITERATIONS_END = 18
+    LANE = 19  # an iteration of a simd loop; address: the stack pointer; tail: the safelen
+    LANES_END = 20
+    IDENTIFY = 21
+    IGNORE = 22  # tail: 1 to begin, -1 to end
+    ACQUIRE = 23
+    RELEASE = 24
+
+
+class Step(IntEnum):
+    """Clocks are named by even numbers from 2; the odd ones are the kernel's own."""
+
+    SWITCH = 0  # the probes that follow are this thread's
+    STACK = 1  # first, second: its bounds
+    THREAD_LOCAL = 2  # first, second: the bounds of one block
+    CLEAR = 3  # first: a clock
+    SPAWN = 4  # first: a clock, which becomes a copy of the strand's
+    COPY = 5  # the clock `second` becomes a copy of `first`
+    MERGE = 6  # the clock `first` goes into `second`, and into `third` unless that is 0
+    BEGIN = 7  # a strand; first: its clock; second: the stack pointer; third: an explicit task's number
+    END = 8
+    ACQUIRE = 9  # first: a clock
+    RELEASE = 10  # first: a clock
+    LOCK = 11  # as ACQUIRE; second: the innermost mutex that the strand now holds, or 0; third: its kind
+    UNLOCK = 12  # as RELEASE and LOCK
+    CHUNK = 13  # first: the construct's address, or 0 if its chunks are never merged
+    CHUNKS_END = 14
+    IDENTIFY = 15
+    COMBINE = 16  # first: 1 to begin, 0 to end
+    FLUSH = 17
+    FORGET = 18  # first: an address; second: a size
+
+
+class Role(IntEnum):
+    """What the code that made an access was running as."""
+
+    THREAD = 0
+    MEMBER = 1  # of a team
+    TASK = 2
+    CHUNK = 3
+    SECTION = 4
+    SINGLE = 5
+    ITERATION = 6
+    LANE = 7
+    REDUCTION = 8
+
+
+# The flags of a strand.
+FIXED = 1  # the program settled the size of its team
+SOLITARY = 2  # and settled it at one, so that nothing of the team runs beside it
+ROAMING = 4  # a target task, which runs as if on a thread of its own

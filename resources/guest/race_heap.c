@@ -1,0 +1,53 @@
+/* Allocation, for the linker's --wrap. A block's history ends with the block, and freeing it is a write. */
+#include <malloc.h>
+
+#include "race_log.h"
+
+INLINE void *fresh(void *block, size_t size) {
+  if (block) record(block, ALLOCATE, size);
+  return block;
+}
+
+/* A library may have ordered its free in ways that no probe saw. */
+INLINE void retire(void *block, size_t size, const void *caller) {
+  if (!block) return;
+  if (is_users(caller)) record_range(block, FREE, place(caller, NULL), size, 1);
+  record(block, FORGET, size);
+}
+
+#define ALLOCATOR(name, linkage, parameters, arguments, size) \
+  linkage void *__real_##name parameters;                     \
+  void *__wrap_##name parameters { return fresh(__real_##name arguments, size); }
+#define DEALLOCATOR(name, linkage, parameters, arguments, size) \
+  linkage void __real_##name parameters;                        \
+  void __wrap_##name parameters {                               \
+    retire(block, size, CALLER);                                \
+    __real_##name arguments;                                    \
+  }
+/* A C program has none of C++'s operators. */
+#define OPTIONAL __attribute__((weak))
+
+ALLOCATOR(malloc, , (size_t size), (size), size)
+ALLOCATOR(calloc, , (size_t count, size_t size), (count, size), count * size)
+ALLOCATOR(aligned_alloc, , (size_t alignment, size_t size), (alignment, size), size)
+ALLOCATOR(memalign, , (size_t alignment, size_t size), (alignment, size), size)
+ALLOCATOR(_Znwm, OPTIONAL, (size_t size), (size), size)
+ALLOCATOR(_Znam, OPTIONAL, (size_t size), (size), size)
+DEALLOCATOR(free, , (void *block), (block), malloc_usable_size(block))
+DEALLOCATOR(_ZdlPv, OPTIONAL, (void *block), (block), malloc_usable_size(block))
+DEALLOCATOR(_ZdaPv, OPTIONAL, (void *block), (block), malloc_usable_size(block))
+DEALLOCATOR(_ZdlPvm, OPTIONAL, (void *block, size_t size), (block, size), size)
+DEALLOCATOR(_ZdaPvm, OPTIONAL, (void *block, size_t size), (block, size), size)
+
+void *__real_realloc(void *block, size_t size);
+void *__wrap_realloc(void *block, size_t size) {
+  retire(block, malloc_usable_size(block), CALLER);
+  return fresh(__real_realloc(block, size), size);
+}
+
+int __real_posix_memalign(void **block, size_t alignment, size_t size);
+int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
+  int error = __real_posix_memalign(block, alignment, size);
+  if (!error) fresh(*block, size);
+  return error;
+}

@@ -1,0 +1,92 @@
+/* ThreadSanitizer's interface, for GCC's code and for IR that LLVM has already instrumented. */
+#include "race_log.h"
+
+int __inspector_tsan_started;
+
+void __tsan_init(void) { __inspector_tsan_started = 1; }
+
+void __tsan_func_entry(const void *caller) {
+  record(__builtin_frame_address(0), CALL, is_users(caller) ? place(caller, NULL) : 0);
+}
+
+void __tsan_func_exit(void) { record(NULL, RETURN, 0); }
+void __tsan_ignore_thread_begin(void) { record(NULL, IGNORE, 1); }
+void __tsan_ignore_thread_end(void) { record(NULL, IGNORE, -1); }
+void __tsan_acquire(void *address) { record(address, ACQUIRE, 0); }
+void __tsan_release(void *address) { record(address, RELEASE, 0); }
+void AnnotateHappensAfter(const char *file, int line, void *address) { __tsan_acquire(address); }
+void AnnotateHappensBefore(const char *file, int line, void *address) { __tsan_release(address); }
+
+/* Once a static variable is initialised, the compiler's code only makes an acquiring load of its guard. */
+__attribute__((weak)) void __real___cxa_guard_release(void *guard);
+void __wrap___cxa_guard_release(void *guard) {
+  __tsan_release(guard);
+  __real___cxa_guard_release(guard);
+}
+
+#define ACCESS(name, size, kind) \
+  void __tsan_##name##size(void *address) { record(address, size << 8 | kind, place(CALLER, NULL)); }
+#define ACCESSES(prefix, size)                                                                 \
+  ACCESS(prefix##read, size, READS) ACCESS(prefix##write, size, WRITES)                        \
+  ACCESS(prefix##volatile_read, size, READS) ACCESS(prefix##volatile_write, size, WRITES)      \
+  ACCESS(prefix##read_write, size, WRITES)
+#define OF_SIZE(size) ACCESSES(, size) ACCESSES(unaligned_, size)
+OF_SIZE(1) OF_SIZE(2) OF_SIZE(4) OF_SIZE(8) OF_SIZE(16)
+
+void __tsan_read_range(void *address, size_t size) { record_bytes(address, size, READS, CALLER); }
+void __tsan_write_range(void *address, size_t size) { record_bytes(address, size, WRITES, CALLER); }
+void __tsan_vptr_read(void **address) { record(address, 8 << 8 | READS, place(CALLER, NULL)); }
+
+void __tsan_vptr_update(void **address, void *table) {
+  if (*address != table) record(address, 8 << 8 | WRITES, place(CALLER, NULL));
+}
+
+/* From the numbers of C's memory_order. */
+static uint32_t order_bits(int order) {
+  static const uint8_t bits[8] = {0, ACQUIRES, ACQUIRES, RELEASES, ACQUIRES | RELEASES, ACQUIRES | RELEASES};
+  return bits[order & 7];
+}
+
+void __tsan_atomic_thread_fence(int order) { record(NULL, order_bits(order) << 8 | FENCE, 0); }
+void __tsan_atomic_signal_fence(int order) {}
+
+#define NOTE(kind, order) record(cell, (order_bits(order) | sizeof *cell) << 8 | kind, place(CALLER, NULL))
+#define UPDATE(bits, type, name, result)                                                       \
+  type __tsan_atomic##bits##_##name(type *cell, type value, int order) {                       \
+    type old = *cell;                                                                          \
+    *cell = result;                                                                            \
+    NOTE(ATOMIC_UPDATE, order);                                                                \
+    return old;                                                                                \
+  }
+#define COMPARE_EXCHANGE(bits, type, strength)                                                 \
+  int __tsan_atomic##bits##_compare_exchange_##strength(type *cell, type *expected, type value, \
+                                                        int order, int failure_order) {        \
+    int equal = *cell == *expected;                                                            \
+    if (equal) *cell = value, NOTE(ATOMIC_UPDATE, order);                                      \
+    else *expected = *cell, NOTE(ATOMIC_LOAD, failure_order);                                  \
+    return equal;                                                                              \
+  }
+#define ATOMICS(bits, type)                                                                    \
+  type __tsan_atomic##bits##_load(type *cell, int order) {                                     \
+    type value = *cell;                                                                        \
+    NOTE(ATOMIC_LOAD, order);                                                                  \
+    return value;                                                                              \
+  }                                                                                            \
+  void __tsan_atomic##bits##_store(type *cell, type value, int order) {                        \
+    *cell = value;                                                                             \
+    NOTE(ATOMIC_STORE, order);                                                                 \
+  }                                                                                            \
+  type __tsan_atomic##bits##_compare_exchange_val(type *cell, type expected, type value,       \
+                                                  int order, int failure_order) {              \
+    type old = *cell;                                                                          \
+    if (old == expected) *cell = value, NOTE(ATOMIC_UPDATE, order);                            \
+    else NOTE(ATOMIC_LOAD, failure_order);                                                     \
+    return old;                                                                                \
+  }                                                                                            \
+  COMPARE_EXCHANGE(bits, type, strong) COMPARE_EXCHANGE(bits, type, weak)                      \
+  UPDATE(bits, type, exchange, value) UPDATE(bits, type, fetch_nand, ~(old & value))           \
+  UPDATE(bits, type, fetch_add, old + value) UPDATE(bits, type, fetch_sub, old - value)        \
+  UPDATE(bits, type, fetch_and, old & value) UPDATE(bits, type, fetch_or, old | value)         \
+  UPDATE(bits, type, fetch_xor, old ^ value)
+ATOMICS(8, uint8_t) ATOMICS(16, uint16_t) ATOMICS(32, uint32_t) ATOMICS(64, uint64_t)
+ATOMICS(128, unsigned __int128)

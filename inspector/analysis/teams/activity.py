@@ -69,8 +69,7 @@ class Sampler:
             changes = np.searchsorted(counts, rows, side="right")
             states[changes[0] :] = np.repeat(column[rows], np.diff(changes, append=len(counts)))
         if thread in self._late:
-            idle = np.searchsorted(self._late[thread], counts) & 1 == 1
-            states[idle & (states == State.BARRIER.value)] = State.IDLE.value
+            states[np.searchsorted(self._late[thread], counts) & 1 == 1] = State.IDLE.value
         return states
 
 
@@ -99,7 +98,7 @@ def stretch_at(trace: Trace, thread: int, time: int, late: LateJoins) -> Stretch
     end = trace.end_time if low + len(rows) == len(track) else None
     if split < len(changes):
         end = int(times[rows[changes[split]]])
-    if state is State.BARRIER and thread in late:
+    if thread in late:
         bound = int(np.searchsorted(late[thread], np.uint32(row + 1)))
         if bound & 1:
             state, start = State.IDLE, int(times[late[thread][bound - 1]])

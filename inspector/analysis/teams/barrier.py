@@ -21,6 +21,7 @@ _NOUNS = {
 
 class Arrival(Struct, frozen=True):
     thread: int
+    row: int
     time: int
     left: int | None  # the time; None while the thread is still there
     type: BarrierType
@@ -60,6 +61,7 @@ def barrier_at(trace: Trace, position: int, row: int, members: Iterable[int], fo
     arrivals = [
         Arrival(
             event.thread,
+            event.row,
             event.time,
             int(times[end]) if end <= row else None,
             _type_of(trace, event),
@@ -92,7 +94,8 @@ def barrier_site(trace: Trace, returned_to: int, named: int) -> int:
 
 
 def name_barrier(trace: Trace, sync: int, site: int) -> str:
-    return f"the {_NOUNS.get(Sync(sync), 'barrier')}{at_site(trace, site)}"
+    place = at_site(trace, site)
+    return f"the {_NOUNS.get(Sync(sync), 'barrier')}{' begun' if place and sync in JOINS else ''}{place}"
 
 
 def describe_progress(barrier: Barrier, team_size: int) -> str:

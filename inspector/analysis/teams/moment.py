@@ -80,7 +80,7 @@ def moment_at(trace: Trace, time: int) -> Moment:
     for event in last_events:
         state, wait = State(event.state), None
         region, number = seats.get(event.thread, (0, 0))
-        if state is State.BARRIER and event.thread in late:
+        if state is not State.ABSENT and event.thread in late and not region:
             state = State.IDLE  # libomp reports that a worker left the join only at the next fork
         elif state is State.BARRIER and (region, event.thread) in barrier_waits:
             wait = barrier_waits[region, event.thread]

@@ -39,8 +39,7 @@ def team_outline(trace: Trace, moment: Moment, ended: Team | None = None) -> lis
             (pool if thread.state is State.IDLE else root).children.append(seats[thread.id])
     for team in list(moment.teams.values())[1:]:
         line = _team_line(trace, team, _team_state(team))
-        primary = team.members[0].thread if team.members else -1
-        seats.get(primary, root).children.append(line)
+        seats.get(team.primary, root).children.append(line)
         for member in team.members:
             facts = f"number {member.number}, task {member.task}"
             seats[member.thread] = _thread_line(trace, moment.threads[member.thread], team.region, facts)
@@ -57,7 +56,7 @@ def team_outline(trace: Trace, moment: Moment, ended: Team | None = None) -> lis
 
 
 def describe_thread(trace: Trace, thread: ThreadState) -> str:
-    return f"waits {describe_wait(trace, thread.wait)}" if thread.wait else STATE_NAMES[thread.state]
+    return f"waiting {describe_wait(trace, thread.wait)}" if thread.wait else STATE_NAMES[thread.state]
 
 
 def lock_outline(trace: Trace, moment: Moment) -> list[Line]:

@@ -68,9 +68,8 @@ def tasks_at(trace: Trace, moment: Moment) -> Tasks:
 
     tasks = {}
     for team in moment.teams.values():
-        forker = team.members[0].thread if team.members else None
         outer = moment.teams[team.parent].members if team.parent is not None else ()
-        parent = next((member.task for member in outer if member.thread == forker), None)
+        parent = next((member.task for member in outer if member.thread == team.primary), None)
         for member in team.members:
             state = state_of(member.task, member.thread)
             tasks[member.task] = Task(member.task, parent, team.region, state, member.thread, team.site)

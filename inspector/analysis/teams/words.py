@@ -58,8 +58,13 @@ def name_site(trace: Trace, site_id: int) -> str:
 
 
 def at_site(trace: Trace, site_id: int) -> str:
-    """` at hang.c:8`, or nothing if the place is unknown."""
-    return f" at {name_site(trace, site_id)}" if site_id and not trace.sites[site_id].in_runtime else ""
+    """` at hang.c:8`, ` in main`, or nothing if the place is unknown."""
+    site = trace.sites[site_id]
+    if not site_id or site.in_runtime:
+        return ""
+    return (
+        f" {'in' if site.location.function and not site.location.line else 'at'} {name_site(trace, site_id)}"
+    )
 
 
 def locations_of(trace: Trace, site_ids: Iterable[int]) -> tuple[Location, ...]:

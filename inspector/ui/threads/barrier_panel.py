@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
@@ -11,7 +12,7 @@ from inspector.analysis.teams.barrier import Arrival, Barrier, describe_progress
 from inspector.analysis.teams.gather import gathered
 from inspector.analysis.teams.moment import Moment, moment_at
 from inspector.analysis.teams.outline import describe_thread
-from inspector.analysis.teams.teams import Team, last_team_at_barrier
+from inspector.analysis.teams.teams import Team, last_team_at_barrier, teams_at
 from inspector.analysis.teams.words import location_of
 from inspector.model.location import Location
 from inspector.openmp.patterns import barrier_shapes
@@ -134,6 +135,9 @@ def _answer(trace: Trace, time: int, choose: Callable[[list[Team]], Team | None]
     if team is None or team.barrier is None:
         return None
     barrier = team.barrier
+    if barrier.released and len(team.members) < team.size:  # some have left the region
+        whole = teams_at(trace, barrier.arrivals[-1].row).get(team.region, team)
+        team = replace(team, members=whole.members)
     seats = [_awaited_seat(trace, moment, thread) for thread in barrier.awaited]
     seats += [_arrived_seat(trace, moment, barrier, arrival) for arrival in barrier.arrivals]
     return Answer(team, barrier, gathered(trace, team), seats)
@@ -148,7 +152,7 @@ def _awaited_seat(trace: Trace, moment: Moment, thread: int) -> Seat:
 def _arrived_seat(trace: Trace, moment: Moment, barrier: Barrier, arrival: Arrival) -> Seat:
     status = "arrived" if arrival.left is None and not barrier.released else "released"
     if arrival is barrier.arrivals[-1] and not barrier.awaited:
-        status += ", came last"
+        status += ", last"
     elif status == "arrived" and moment.threads[arrival.thread].state is not State.BARRIER:
         status += ", runs a task"
     if (name := name_barrier(trace, arrival.sync, arrival.site)) != barrier.name:

@@ -25,10 +25,12 @@ class TeamFocus(QObject):
         self.changed.emit()
 
     def chooser(self) -> Callable[[list[Team]], Team | None]:
-        """Prefers the selected thread's teams, then the one chosen in the tree, then the innermost."""
+        """Prefers the selected thread's teams, the one chosen in the tree, one that waits, the innermost."""
         region, thread = self._region, self._workspace.thread_id
 
-        def rank(team: Team) -> tuple[bool, bool, int]:
-            return any(member.thread == thread for member in team.members), team.region == region, team.level
+        def rank(team: Team) -> tuple[bool, bool, bool, int]:
+            gathering = team.barrier is not None and not team.barrier.released
+            has_thread = any(member.thread == thread for member in team.members)
+            return has_thread, team.region == region, gathering, team.level
 
         return lambda teams: max(teams, key=rank, default=None)

@@ -141,7 +141,9 @@ class CallLane(Lane):
 
     def sample(self, sampler: Sampler) -> Column:
         sites = sites_at(self.trace, self._calls, sampler.times)
-        return np.where(sites > 0, len(State) + sites % _CALL_COLOURS, 0).astype(np.uint8)
+        colours = np.where(sites > 0, len(State) + sites % _CALL_COLOURS, 0).astype(np.uint8)
+        colours[1:][(colours[1:] == colours[:-1]) & (sites[1:] != sites[:-1])] = 0  # keep neighbours apart
+        return colours
 
     def caption(self, time: int) -> str:
         location = self.location(time)

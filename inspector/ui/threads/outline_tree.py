@@ -61,6 +61,7 @@ class OutlineTree(QTreeWidget):
                 item.setExpanded(True)
         for column in range(self.columnCount() - 1):
             wanted = min(self.sizeHintForColumn(column) + 12, WIDEST_COLUMN)
+            wanted = max(wanted, self.header().sectionSizeHint(column))
             self.setColumnWidth(column, max(wanted, self.columnWidth(column)))
 
     def _note_current(self, item: QTreeWidgetItem | None) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QPainter
 from inspector.analysis.teams.activity import LateJoins, Sampler
 from inspector.trace.table import Column
 from inspector.ui import theme
-from inspector.ui.threads.lanes import Lane, palette
+from inspector.ui.threads.lanes import Lane, StateLane, palette
 from inspector.ui.workspace import Range
 
 SAMPLES_PER_FRAME = 110_000
@@ -34,7 +34,7 @@ def paint_lanes(painter: QPainter, area: QRectF, lanes: Sequence[Lane], span: Ra
     image.setColorTable([colour.rgb() for colour in colours])
     painter.drawImage(area, image)
 
-    gap = 0 if height < 5 else 1 if height < 16 else 3
+    gap = _gap(height)
     with_captions = height - gap >= painter.fontMetrics().height() - 2
     for number, lane in enumerate(lanes):
         row = QRectF(area.left(), area.top() + number * height, area.width(), height - gap)
@@ -43,6 +43,20 @@ def paint_lanes(painter: QPainter, area: QRectF, lanes: Sequence[Lane], span: Ra
         if with_captions:
             _paint_captions(painter, row, lane, samples[number], span, MOST_CAPTIONS // len(lanes) + 1)
         lane.decorate(painter, row, span)
+
+
+def paint_outlook(painter: QPainter, area: QRectF, lanes: Sequence[Lane], late: LateJoins) -> None:
+    """The states in which the trace ends. The last wait of a hang would have no width otherwise."""
+    trace, colours, height = lanes[0].trace, palette(), area.height() / len(lanes)
+    sampler = Sampler(trace, np.array([trace.end_time]), late)
+    for number, lane in enumerate(lanes):
+        if isinstance(lane, StateLane):
+            row = QRectF(area.left(), area.top() + number * height, area.width(), height - _gap(height))
+            painter.fillRect(row, colours[lane.sample(sampler)[0]])
+
+
+def _gap(row_height: float) -> int:
+    return 0 if row_height < 5 else 1 if row_height < 16 else 3
 
 
 def _sample_times(span: Range, count: int) -> Column:

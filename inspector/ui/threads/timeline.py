@@ -10,14 +10,14 @@ from inspector.analysis.teams.activity import LateJoins
 from inspector.model.finding import Evidence
 from inspector.ui import theme
 from inspector.ui.threads.lanes import CallLane, Lane
-from inspector.ui.threads.raster import paint_lanes
+from inspector.ui.threads.raster import paint_lanes, paint_outlook
 from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.widgets.time_axis import TimeNavigation
 from inspector.ui.workspace import Workspace
 
 TALLEST_ROW, LOWEST_ROW = 40, 2
 WIDEST_GUTTER = 180
-TOP_MARGIN, RIGHT_MARGIN = 4, 12
+TOP_MARGIN, RIGHT_MARGIN = 4, 20
 MARK_RADIUS = 8
 
 
@@ -148,13 +148,11 @@ class Timeline(QAbstractScrollArea):
                 area = self.plot_area()
                 area.setTop(TOP_MARGIN)
                 area.setHeight(len(shown) * self._row_height())
-                paint_lanes(
-                    painter,
-                    area,
-                    self.lanes[shown.start : shown.stop],
-                    self._workspace.visible_range,
-                    self._late,
-                )
+                lanes, span = self.lanes[shown.start : shown.stop], self._workspace.visible_range
+                paint_lanes(painter, area, lanes, span, self._late)
+                if span[1] >= self._workspace.end_time:
+                    margin = QRectF(area.right(), area.top(), RIGHT_MARGIN - 2, area.height())
+                    paint_outlook(painter, margin, lanes, self._late)
                 self._paint_labels(painter, shown)
         return picture
 

@@ -97,19 +97,24 @@ class Captures:
         return users
 
     def _find_escape(self, alloca: str) -> Escape | None:
-        use_count, seen, pending = 0, {alloca}, [alloca]
+        """Goes in LLVM's order, since that decides the verdict on a variable with exactly MAX_USES."""
+        use_count, seen = 0, set()
+        pending: list[tuple[Instruction, _Use]] = [(self._function.definitions[alloca], _Use.DERIVES)]
         while pending:
-            pointer = pending.pop()
-            for user in self._users.get(pointer, ()):
-                for use in self._uses(user, pointer):
-                    use_count += 1
-                    if use is _Use.CAPTURES:
-                        return Escape(user)
-                    if use is _Use.DERIVES and user.result and user.result not in seen:
-                        seen.add(user.result)
-                        pending.append(user.result)
-                if use_count > MAX_USES:
+            user, use = pending.pop()
+            if use is _Use.CAPTURES:
+                return Escape(user)
+            pointer = user.result or ""
+            if pointer in seen:
+                if use_count == MAX_USES and self._users.get(pointer):
                     return Escape(None)
+                continue
+            seen.add(pointer)
+            uses = [(user, use) for user in self._users.get(pointer, ()) for use in self._uses(user, pointer)]
+            use_count += len(uses)
+            if use_count > MAX_USES:
+                return Escape(None)
+            pending += [found for found in reversed(uses) if found[1] is not _Use.HARMLESS]
         return None
 
     def _uses(self, user: Instruction, pointer: str) -> list[_Use]:

@@ -115,9 +115,9 @@ class Editor:
 
     def debug_suffix(self, function: Function, instruction: Instruction | None = None, line: int = 0) -> str:
         """What gives a new instruction another's location, or else that line of the function."""
-        if not function.subprogram:
-            return ""
         location = instruction and instruction.attachment("dbg")
+        if not location and not function.subprogram:
+            return ""
         return f", !dbg {location or self.node(f'!DILocation(line: {line}, scope: {function.subprogram})')}"
 
     def remark(

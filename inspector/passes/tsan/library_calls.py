@@ -13,7 +13,7 @@ MEMORY_INTRINSIC = re.compile(r"@llvm\.(memset|memcpy|memmove)\.(?!element)")
 _EXPANDED = re.compile(
     r"@(?:bcmp|mem(?:chr|cmp|cpy|move|pcpy|set)|stpcpy|str(?:cmp|cpy|len|nlen)|"
     r"(?:acos|asin|atan2?|ceil|copysign|cosh?|exp10|exp2|fabs|floor|fmax|fmin|ldexp|log2|nearbyint|rint|round|"
-    r"sinh?|sqrt|tanh?|trunc)[fl]?)"
+    r"sinh?|sqrt|tanh?|trunc)[fl]?|__sqrt[fl]?_finite)"
 )
 _REPLACED = "the back end might expand it where the runtime cannot see the accesses"
 

@@ -11,7 +11,7 @@ from inspector.passes.editor import Editor
 from inspector.passes.tsan.accesses import COUNTER_SECTION
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE, FunctionInstrumenter
 from inspector.passes.tsan.options import TsanOptions
-from inspector.passes.tsan.runtime import runtime_call
+from inspector.passes.tsan.runtime import HOOK_PREFIX, runtime_call
 
 PASS_NAME = "tsan"
 CONSTRUCTOR = "tsan.module_ctor"
@@ -37,21 +37,26 @@ def add_tsan(
     """`instrument_naked` leaves out the exemption of naked functions, as LLVM once did."""
     editor = Editor(stage, PASS_NAME)
     module = editor.module
-    if _DONE_FLAG in module.outside_functions or module.function(CONSTRUCTOR):
-        editor.module_remark("module not instrumented", "TSan has instrumented it already")
-        return editor.finish()
+    repeated = _DONE_FLAG in module.outside_functions or module.function(CONSTRUCTOR) is not None
     has_counters = bool(COUNTER_SECTION.search(module.outside_functions))
     for function in module.functions:
         progress("Running the TSan pass", function.first / len(module.lines))
-        if exemption := _exemption(function, instrument_naked):
+        if exemption := _exemption(function, instrument_naked, repeated):
             editor.remark(function, None, "function not instrumented", exemption)
         else:
             FunctionInstrumenter(editor, function, options, has_counters).instrument()
-    _add_constructor(editor)
+    if repeated:
+        editor.module_remark("no constructor added", "TSan has run on this module before")
+    else:
+        _add_constructor(editor)
     return editor.finish()
 
 
-def _exemption(function: Function, instrument_naked: bool) -> str | None:
+def _exemption(function: Function, instrument_naked: bool, repeated: bool) -> str | None:
+    if repeated and any(
+        f" @{HOOK_PREFIX}" in line for line in function.module.lines[function.first : function.last]
+    ):
+        return "it has TSan's hooks already"  # where opt would add a second set
     if "naked" in function.attributes and not instrument_naked:
         return "the function is naked: a call would clobber its registers"
     return f"the function has {OPTED_OUT}" if OPTED_OUT in function.attributes else None

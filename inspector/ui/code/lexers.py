@@ -9,7 +9,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.lexers.asm import LlvmLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text, Whitespace
 
-from inspector.ir.retarget import architecture
+from inspector.ir.triples import architecture
 
 _STRING = r'"[^"\n]*"?'
 _IR_NAME = rf"(?:[-\w.$\\]+|{_STRING})"

@@ -1,0 +1,113 @@
+"""The code that the back end makes of a unit's last stage."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
+
+from inspector.ir.triples import architecture
+from inspector.jobs.code_maps import Listing
+from inspector.model.build import Stage, Unit
+from inspector.model.errors import InputError
+from inspector.model.options import BuildOptions
+from inspector.ui.code.lexers import assembly_lexer
+from inspector.ui.code.mapped_pane import MappedPane
+from inspector.ui.code.title_bar import title_bar
+from inspector.ui.tasks import Jobs, JobSlot
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.view import EmptyHint, stacked
+
+LARGEST_COMPILED_WHOLE = 1_500_000  # characters of IR; beyond it, only the selected function is compiled
+
+
+class AssemblyPanel(QWidget):
+    mapped = Signal()
+
+    def __init__(self, jobs: Jobs, spell_file: Callable[[str], str]) -> None:
+        super().__init__()
+        self.pane = MappedPane("Assembly")
+        self.hint = EmptyHint()
+        self.directives = QCheckBox("Directives")
+        self.directives.setAccessibleName("Show the assembly's directives")
+        self._target = plain_label(muted=True)
+        self._job = JobSlot(jobs, "Generating code")
+        self._spell_file = spell_file
+        self._unit: Unit | None = None
+        self._options: BuildOptions | None = None
+        self._function: str | None = None
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.pane)
+        self._pages.addWidget(self.hint)
+        self.hint.layout().setContentsMargins(8, 0, 8, 0)  # type: ignore[union-attr]
+        stacked(title_bar("Assembly", self._target, None, self.directives), self._pages, into=self)
+        self.directives.toggled.connect(self._refresh)
+
+    @property
+    def hint_text(self) -> str:
+        return self.hint.text() if self._pages.currentWidget() is self.hint else ""
+
+    def set_unit(self, unit: Unit | None, options: BuildOptions | None) -> None:
+        """Without `options` nothing is compiled: a saved trace must not choose a compiler or its flags."""
+        self._unit, self._options = unit, options
+        self._target.setText(architecture(unit.triple) if unit else "")
+        self._refresh()
+
+    def set_function(self, function: str | None) -> None:
+        """It must be one that the unit defines."""
+        if function != self._function:
+            self._function = function
+            if self._by_function:
+                self._refresh()
+
+    @property
+    def _by_function(self) -> bool:
+        unit = self._unit
+        return bool(
+            unit
+            and unit.assembly is None
+            and unit.stages
+            and len(unit.stages[-1].ir) > LARGEST_COMPILED_WHOLE
+        )
+
+    def _refresh(self) -> None:
+        unit, directives = self._unit, self.directives.isChecked()
+        self._job.cancel()
+        if unit and unit.assembly is not None:
+            self._start("list_assembly", unit.assembly, directives)
+        elif not unit or not unit.stages or not self._options:
+            self._show_hint("No assembly", "This build holds none.")
+        elif self._by_function and self._function is None:
+            self._show_hint(
+                "Select a function", "This module is large, so one function is compiled at a time."
+            )
+        else:
+            bare = replace(unit, stages=[Stage("last", unit.stages[-1].ir)])
+            self._start(
+                "compile_listing",
+                bare,
+                self._options,
+                self._function if self._by_function else None,
+                directives,
+            )
+
+    def _start(self, job: str, *arguments: object) -> None:
+        self._show_hint("", "Generating code…")
+        self._job.in_process(
+            f"inspector.jobs.code_maps:{job}", *arguments, done=self._show, failed=self._show_failure
+        )
+
+    def _show(self, listing: Listing) -> None:
+        assert self._unit
+        self.pane.set_text(listing.text, assembly_lexer(self._unit.triple))
+        self.pane.set_map(listing.map, self._spell_file)
+        self.pane.is_inserted = listing.hook_lines.__contains__
+        self._pages.setCurrentWidget(self.pane)
+        self.mapped.emit()
+
+    def _show_failure(self, error: InputError) -> None:
+        self._show_hint("The back end refuses this IR", error.message)
+
+    def _show_hint(self, title: str, advice: str) -> None:
+        self.hint.set_text(title, advice)
+        self._pages.setCurrentWidget(self.hint)

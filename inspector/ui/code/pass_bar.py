@@ -1,0 +1,36 @@
+"""The list of passes, by which the user steps through the IR."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTabBar
+
+from inspector.model.build import Stage
+
+
+class PassBar(QTabBar):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Passes")
+        self.setExpanding(False)
+        self.setDrawBase(False)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def set_stages(self, stages: Sequence[Stage]) -> None:
+        """Selects the last, without a signal."""
+        self.blockSignals(True)
+        while self.count():
+            self.removeTab(0)
+        written = 0
+        for stage in stages:
+            added = len(stage.inserted_lines) - written if stage.anchors else 0
+            written = len(stage.inserted_lines)
+            title = stage.name.replace("&", "&&")
+            tab = self.addTab(f"{title}  +{added:,}" if added > 0 else title)
+            if stage.anchors:
+                self.setTabToolTip(
+                    tab,
+                    f"The IR after this pass: {max(added, 0):,} new lines, {len(stage.remarks):,} remarks",
+                )
+        self.setCurrentIndex(len(stages) - 1)
+        self.blockSignals(False)

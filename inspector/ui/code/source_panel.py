@@ -1,0 +1,145 @@
+"""The source files: one at a time, to read or to edit."""
+
+from functools import cache
+from pathlib import PurePath
+
+from pygments.lexer import Lexer
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut, QSyntaxHighlighter, QTextCursor
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QStackedWidget, QToolButton, QWidget
+
+from inspector.jobs.code_maps import Place
+from inspector.ui import theme
+from inspector.ui.code.colouring import coloured_runs
+from inspector.ui.code.lexers import lexer_for
+from inspector.ui.code.pane import CodePane
+from inspector.ui.code.title_bar import title_bar
+from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.view import stacked
+
+LARGEST_EDITABLE = 300_000  # characters; Qt's editor colours the whole text before it shows any
+
+
+class SourcePanel(QWidget):
+    place_selected = Signal(object)
+    edited = Signal(str, str)  # a path and its new text
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pane = CodePane("Source")
+        self.editor = QPlainTextEdit(lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
+        self.editor.setAccessibleName("Source editor")
+        self.editor.setFont(theme.code_font())
+        self.files = QComboBox(
+            sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.files.setMinimumContentsLength(9)
+        self.files.setAccessibleName("Source file")
+        self.edit_button = _button("Edit", "Edit this file here")
+        self.save_button = _button("Save", "Save the file and rebuild (Ctrl+Enter)")
+        self.discard_button = _button("Discard", "Leave the file as it was")
+        self.file = ""
+        self._texts: dict[str, str] = {}
+        self._editable: set[str] = set()
+        self.spell_file = cache(self._spell_file)
+        self._highlighter = _Highlighter(self.editor)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.pane)
+        self._pages.addWidget(self.editor)
+        bar = title_bar("Source", self.files, self.edit_button, self.save_button, self.discard_button)
+        stacked(bar, self._pages, into=self)
+        self.files.activated.connect(lambda: self.show_file(self.files.currentData()))
+        self.pane.line_selected.connect(lambda line: self.place_selected.emit((self.file, line)))
+        self.edit_button.clicked.connect(self._start_editing)
+        self.save_button.clicked.connect(self._save)
+        self.discard_button.clicked.connect(lambda: self._set_editing(False))
+        QShortcut(
+            QKeySequence("Ctrl+Return"), self.editor, self._save, context=Qt.ShortcutContext.WidgetShortcut
+        )
+        self._edit: tuple[str, str] | None = None  # the file in the editor, and its text when that began
+        self._set_editing(False)
+
+    def set_sources(self, texts: dict[str, str], own_files: set[str], editable: bool) -> None:
+        """`own_files` are listed first. Only they can be edited: the others are headers."""
+        self._texts, self._editable = texts, own_files if editable else set()
+        self.spell_file.cache_clear()
+        self.files.clear()
+        for path in sorted(texts, key=lambda path: (path not in own_files, PurePath(path).name)):
+            self.files.addItem(PurePath(path).name, path)
+            self.files.setItemData(self.files.count() - 1, plain_tooltip(path), Qt.ItemDataRole.ToolTipRole)
+        self.show_file(self.file if self.file in texts else self.files.itemData(0) or "")
+
+    def show_file(self, path: str) -> None:
+        text = self._texts.get(path, "")
+        if (path, text) != (self.file, self.pane.document.text):
+            position = self.pane.verticalScrollBar().value() if path == self.file else 0
+            self.pane.set_text(text, lexer_for(path))
+            self.pane.verticalScrollBar().setValue(position)
+        self.file = path
+        self.files.setCurrentIndex(self.files.findData(path))
+        self.edit_button.setEnabled(path in self._editable and len(text) <= LARGEST_EDITABLE)
+
+    def reveal(self, place: Place | None) -> None:
+        if place and place[0] in self._texts:
+            self.show_file(place[0])
+            self.pane.select_line(place[1])
+        else:
+            self.pane.select_line(0)
+
+    def _spell_file(self, file: str) -> str:
+        """Debug information may spell a path otherwise: takes the source that shares its longest ending."""
+        if file in self._texts or not file:
+            return file
+        parts = PurePath(file).parts
+        for start in range(len(parts)):
+            for path in self._texts:
+                if PurePath(path).parts[start - len(parts) :] == parts[start:]:
+                    return path
+        return file
+
+    def _start_editing(self) -> None:
+        self._edit = self.file, self._texts[self.file]
+        self._highlighter.lexer = lexer_for(self.file)
+        self.editor.setPlainText(self._texts[self.file])
+        line = self.pane.current_line or self.pane.visible_lines[0]
+        self.editor.setTextCursor(QTextCursor(self.editor.document().findBlockByNumber(line - 1)))
+        self._set_editing(True)
+        self.editor.centerCursor()
+        self.editor.setFocus()
+
+    def _save(self) -> None:
+        assert self._edit
+        # toPlainText would turn each no-break space into a plain one.
+        text = self.editor.document().toRawText().replace("\N{PARAGRAPH SEPARATOR}", "\n")
+        path, original = self._edit
+        self._set_editing(False)
+        if text != original:
+            self.edited.emit(path, text)
+
+    def _set_editing(self, editing: bool) -> None:
+        self._pages.setCurrentWidget(self.editor if editing else self.pane)
+        self.files.setEnabled(not editing)
+        self.edit_button.setVisible(not editing)
+        self.save_button.setVisible(editing)
+        self.discard_button.setVisible(editing)
+
+
+class _Highlighter(QSyntaxHighlighter):
+    def __init__(self, editor: QPlainTextEdit) -> None:
+        super().__init__(editor.document())
+        self.lexer: Lexer | None = None
+
+    def highlightBlock(self, text: str) -> None:
+        in_comment = self.previousBlockState() == 1
+        for start, length, colour in coloured_runs(self.lexer, text, in_comment) if self.lexer else ():
+            self.setFormat(start, length, colour)
+        opened, closed = text.rfind("/*"), text.rfind("*/")
+        self.setCurrentBlockState(int(opened > closed or (in_comment and closed < 0)))
+
+
+def _button(text: str, purpose: str) -> QToolButton:
+    button = QToolButton(autoRaise=True)
+    button.setText(text)
+    button.setToolTip(purpose)
+    button.setAccessibleName(purpose)
+    return button

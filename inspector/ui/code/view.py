@@ -1,0 +1,213 @@
+"""The Code tab: source, IR and assembly side by side, with one selection."""
+
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+from PySide6.QtWidgets import QCheckBox, QComboBox
+
+from inspector.ir.module import parse
+from inspector.ir.reader import MAX_BYTES
+from inspector.jobs.code_maps import Place
+from inspector.model.build import Stage, Unit
+from inspector.model.location import Location
+from inspector.model.remark import Remark
+from inspector.passes.history import follow
+from inspector.toolchain.text import read_text
+from inspector.ui.code.assembly_panel import AssemblyPanel
+from inspector.ui.code.heat import Heat
+from inspector.ui.code.lexers import lexer_for
+from inspector.ui.code.links import Links
+from inspector.ui.code.mapped_pane import Selection
+from inspector.ui.code.pass_bar import PassBar
+from inspector.ui.code.remarks_panel import RemarksPanel, describe
+from inspector.ui.code.search import CodeSearch
+from inspector.ui.code.source_panel import SourcePanel
+from inspector.ui.code.stage_pane import StagePane
+from inspector.ui.code.title_bar import title_bar
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.view import View, control_bar, splitter, stacked
+from inspector.ui.workspace import Workspace
+
+
+class CodeView(View):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.source = SourcePanel()
+        self.before = StagePane("IR before the pass", workspace.jobs, self.source.spell_file)
+        self.ir = StagePane("IR", workspace.jobs, self.source.spell_file)
+        self.assembly = AssemblyPanel(workspace.jobs, self.source.spell_file)
+        self.remarks = RemarksPanel()
+        self.units = QComboBox()
+        self.units.setAccessibleName("Input file")
+        self.passes = PassBar()
+        self.compare = QCheckBox("Before and after")
+        self.compare.setAccessibleName("Show the IR before and after the pass")
+        self.search = CodeSearch([self.ir, self.source.pane, self.before, self.assembly.pane])
+        self._before_title, self._ir_title = plain_label(muted=True), plain_label(muted=True)
+        self._before_panel = stacked(title_bar("IR", self._before_title, None), self.before)
+        self._ir_panel = stacked(title_bar("IR", self._ir_title, None), self.ir)
+        self._links = Links(self.source, self.before, self.ir, self.assembly)
+        self._heat = Heat(self.source, self.ir, self.assembly.pane)
+        self._unit: Unit | None = None
+        self._followed: tuple[str | None, Location | None] = (None, None)
+
+        panels = (self.source, 3), (self._before_panel, 4), (self._ir_panel, 4), (self.assembly, 3)
+        stacked(
+            control_bar(self.units, self.passes, self.compare, None, self.search),
+            splitter("code and remarks", (splitter("code", *panels), 7), (self.remarks, 3), vertical=True),
+            into=self.body,
+        )
+        self.source.pane.tooltip_of = self._source_remarks
+        self.source.edited.connect(workspace.source_edited)
+        self.units.activated.connect(self._choose_unit)
+        self.passes.currentChanged.connect(self._show_pass)
+        self.compare.toggled.connect(self._show_pass)
+        self.remarks.remark_selected.connect(self._go_to_remark)
+        self._links.selected.connect(self._publish)
+        self.refresh_on(self._show_build, workspace.build_changed)
+        self.refresh_on(self._follow_workspace, workspace.function_changed, workspace.location_changed)
+        self.refresh_on(self._show_counts, workspace.trace_changed, workspace.trace_grew)
+
+    @property
+    def _stages(self) -> list[Stage]:
+        return self._unit.stages if self._unit else []
+
+    def _show_build(self) -> None:
+        build, paths = self.workspace.build, self.workspace.paths
+        units = [unit for unit in build.units if unit.stages or unit.assembly] if build else []
+        sources = build.sources if build else _read_for_preview(paths)
+        self.source.set_sources(sources, {*(unit.path for unit in units), *paths}, editable=bool(paths))
+        self.units.clear()
+        for unit in units:
+            self.units.addItem(PurePath(unit.path).name, unit.path)
+        self.units.setVisible(len(units) > 1)
+        shown = self._unit and self._unit.path
+        self._show_unit(next((unit for unit in units if unit.path == shown), units[0] if units else None))
+        if units or sources:
+            self.show_body()
+        elif paths and not build:
+            self.show_hint("Building…")
+        else:
+            advice = "Open C, C++, LLVM IR or assembly, or a run that IR Inspector saved. Binaries and other tools' traces hold none."
+            self.show_hint("No code to show", advice)
+        self._follow_workspace(anew=True)
+
+    def _choose_unit(self) -> None:
+        assert self.workspace.build
+        unit = next(unit for unit in self.workspace.build.units if unit.path == self.units.currentData())
+        self._links.selection = Selection()
+        self._show_unit(unit)
+        if self.source.files.findData(unit.path) >= 0:
+            self.source.show_file(unit.path)
+
+    def _show_unit(self, unit: Unit | None) -> None:
+        self._unit = unit
+        build = self.workspace.build
+        self.units.setCurrentIndex(self.units.findData(unit.path) if unit else -1)
+        self.passes.set_stages(self._stages)
+        self.remarks.set_remarks([remark for stage in self._stages for remark in stage.remarks])
+        self.remarks.setVisible(any(stage.remarks for stage in self._stages))
+        self.assembly.set_unit(unit, build.options if build and self.workspace.paths else None)
+        for control in (self.passes, self.compare):
+            control.setVisible(len(self._stages) > 1)
+        self._show_counts()
+        self._show_pass()
+
+    def _show_pass(self) -> None:
+        stages = self._stages[: self.passes.currentIndex() + 1]
+        comparing = self.compare.isChecked() and len(stages) > 1
+        self.source.setVisible(self.source.files.count() > 0 and not comparing)
+        self._before_panel.setVisible(comparing)
+        self._ir_panel.setVisible(bool(stages))
+        self.assembly.setVisible(self._unit is not None and not comparing)
+        if stages:
+            self._ir_title.setText(f"after {stages[-1].name}" if len(stages) > 1 else "as it came")
+            self._before_title.setText(f"before {stages[-1].name}")
+        self.before.show_stage(stages[:-1] if comparing else [])
+        self.ir.show_stage(stages)
+        self._links.align_before()
+
+    def _show_counts(self) -> None:
+        trace, build = self.workspace.trace, self.workspace.build
+        # Counts belong to the build that ran, which a later rebuild may have replaced.
+        ran = trace.build.units if trace and trace.build and build else []
+        counts = (
+            (c for c in trace.line_counts if _same_code(ran[c.unit], self._unit))
+            if trace and ran
+            else iter(())
+        )
+        self._heat.show(next(counts, None), self._stages)
+
+    def _publish(self, selection: Selection) -> None:
+        location = selection.place and Location(*selection.place, selection.function or "")
+        self._followed = selection.function or self.workspace.function, location
+        self.workspace.select_location(location)
+        self.workspace.select_function(self._followed[0])
+        self.remarks.set_function(self._followed[0])
+
+    def _follow_workspace(self, anew: bool = False) -> None:
+        function, location = self.workspace.function, self.workspace.location
+        moved = location if anew or location != self._followed[1] else None
+        if not moved and not anew and function == self._followed[0]:
+            return
+        place = (self.source.spell_file(moved.file), moved.line) if moved and moved.line else None
+        if moved and moved.function and not anew:
+            function = moved.function
+        if unit := self._unit_holding(function, place):
+            self._show_unit(unit)
+        function = self._links.reveal(Selection(function, place)).function or self.workspace.function
+        self._followed = function, location
+        self.workspace.select_function(function)
+        self.remarks.set_function(function)
+
+    def _unit_holding(self, function: str | None, place: Place | None) -> Unit | None:
+        """The unit to turn to; None if the one shown will do."""
+        units = self.workspace.build.units if self.workspace.build else []
+        if len(units) < 2:
+            return None
+        by_file = [unit for unit in units if place and unit.path == place[0]]
+        by_function = (
+            unit for unit in (self._unit, *units) if unit and function and _defines(unit, function)
+        )
+        found = by_file[0] if by_file else next(by_function, None)
+        return None if found is self._unit else found
+
+    def _go_to_remark(self, remark: Remark) -> None:
+        """Stays on the pass shown if the line can be followed there."""
+        stages = self._stages
+        holder = next(n for n, stage in enumerate(stages) if any(r is remark for r in stage.remarks))
+        line = holder <= self.passes.currentIndex() and follow(
+            stages, remark.ir_line, holder, self.passes.currentIndex()
+        )
+        if not line:
+            self.passes.setCurrentIndex(holder)
+        self.ir.select_line(line or remark.ir_line)
+        place = (self.source.spell_file(remark.file), remark.line) if remark.line else None
+        self._links.choose(Selection(remark.function or None, place), self.ir)
+
+    def _source_remarks(self, line: int) -> str:
+        on_line = (remark for stage in self._stages for remark in stage.remarks if remark.line == line)
+        return describe(
+            [remark for remark in on_line if self.source.spell_file(remark.file) == self.source.file]
+        )
+
+
+def _read_for_preview(paths: tuple[str, ...]) -> dict[str, str]:
+    """The files as they are, to show while they are built, or when they cannot be."""
+    texts = {}
+    for path in filter(lexer_for, paths):
+        with suppress(OSError):
+            if Path(path).stat().st_size <= MAX_BYTES:
+                texts[path] = read_text(Path(path))
+    return texts
+
+
+def _defines(unit: Unit, function: str) -> bool:
+    if not unit.stages:
+        return f"\n{function}:" in (unit.assembly or "")
+    found = function in unit.stages[-1].ir and parse(unit.stages[-1].ir).function(function)
+    return bool(found and found.is_definition)
+
+
+def _same_code(one: Unit, other: Unit | None) -> bool:
+    return other is not None and bool(other.stages) and one.stages[-1].ir == other.stages[-1].ir

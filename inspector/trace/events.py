@@ -3,7 +3,7 @@
 Numbers that OMPT defines keep OMPT's values. All of them are saved in files: add, never renumber.
 """
 
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from struct import Struct
 
 import numpy as np
@@ -24,6 +24,10 @@ EVENT = np.dtype(
 )
 pack_event = Struct("<qIBBBIIq").pack
 pack_two_events = Struct("<" + "qIBBBIIq" * 2).pack
+# A row in three pieces, for the same event on many threads: time, thread, and the rest.
+pack_time = Struct("<q").pack
+pack_thread = Struct("<I").pack
+pack_rest = Struct("<BBBIIq").pack
 
 # One thread's stack. From `time` on it is `level` frames and `depth` bytes deep, and its top frame is
 # the function at `site`, called from `caller`. Level 0 is an empty stack. The frame below a row's top
@@ -59,12 +63,12 @@ class Kind(IntEnum):
     LOCK_DESTROY = 19  # as MUTEX_ACQUIRE
     MASKED_BEGIN = 20  # subject region
     MASKED_END = 21  # subject region
-    TASK_CREATE = 22  # subject the new task; value its parent << 32 | OMPT's task flags
+    TASK_CREATE = 22  # subject the new task; value its parent << 32 | TaskFlag
     TASK_SCHEDULE = 23  # detail TaskStatus of the prior task; subject the next task; value the prior task
-    DEPENDENCE = 24  # detail OMPT's dependence type; subject task; value the variable's id
+    DEPENDENCE = 24  # detail Dependence; subject task; value the variable's id, or a doacross index
     TASK_DEPENDENCE = 25  # subject the task that must wait; value the task that it waits for
     FLUSH = 26
-    CANCEL = 27  # detail OMPT's cancel flags; subject region
+    CANCEL = 27  # detail CancelFlag; subject region
     REDUCTION_BEGIN = 28  # subject region
     REDUCTION_END = 29  # subject region
     # What a debugger reads and OMPT does not report:
@@ -154,6 +158,38 @@ class TaskStatus(IntEnum):
     TASKWAIT_COMPLETE = 8
 
 
+class TaskFlag(IntFlag):
+    EXPLICIT = 0x4
+    TARGET = 0x8
+    TASKWAIT = 0x10
+    UNDEFERRED = 0x08000000
+    UNTIED = 0x10000000
+    FINAL = 0x20000000
+    MERGEABLE = 0x40000000
+
+
+class Dependence(IntEnum):
+    IN = 1
+    OUT = 2
+    INOUT = 3
+    MUTEXINOUTSET = 4
+    SOURCE = 5
+    SINK = 6
+    INOUTSET = 7
+    OUT_ALL_MEMORY = 34
+    INOUT_ALL_MEMORY = 35
+
+
+class CancelFlag(IntFlag):
+    PARALLEL = 0x1
+    SECTIONS = 0x2
+    LOOP = 0x4
+    TASKGROUP = 0x8
+    ACTIVATED = 0x10
+    DETECTED = 0x20
+    DISCARDED_TASK = 0x40
+
+
 class BarrierType(IntEnum):
     PLAIN = 0
     FORK_JOIN = 1
@@ -180,8 +216,8 @@ def counter_detail(barrier: BarrierType, counter: Counter) -> int:
 def arrival(barrier: BarrierType, entries: int, b_arrived: int) -> int:
     """The `value` of WAIT_BEGIN at a team's barrier.
 
-    `entries` is the new `b_master_arrived` on the primary thread, and `b_worker_arrived` on a worker.
-    A worker's `b_arrived` takes the given value once its subtree has arrived.
+    On a worker, `entries` is its new `b_worker_arrived`, and its `b_arrived` takes the given value once
+    its subtree has arrived. On the primary thread, `entries` is `b_master_arrived`, and `b_arrived` is 0.
     """
     return b_arrived << 32 | entries << 2 | barrier
 

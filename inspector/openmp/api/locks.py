@@ -1,0 +1,67 @@
+"""The `omp_*` lock routines. A lock is known by its address, and its memory is never touched."""
+
+from functools import partial
+
+from inspector.machine.guest import Routine
+from inspector.openmp.core import mutexes
+from inspector.openmp.core.mutexes import lock_at
+from inspector.openmp.core.polling import back_off
+from inspector.openmp.core.state import Thread
+from inspector.openmp.table import EntryTable
+from inspector.trace.events import Kind, Mutex
+
+ENTRIES = EntryTable()
+serve = ENTRIES.serve
+
+_LOCK, _NEST_LOCK = Mutex.LOCK.value, Mutex.NEST_LOCK.value
+
+
+def initialise(kind: int, thread: Thread, address: int) -> None:
+    thread.process.locks.pop(address, None)
+    thread.log(Kind.LOCK_INIT, kind, lock_at(thread, address).id, 0, thread.site())
+
+
+def destroy(kind: int, thread: Thread, address: int) -> None:
+    thread.log(Kind.LOCK_DESTROY, kind, lock_at(thread, address).id, 0, thread.site())
+    del thread.process.locks[address]
+
+
+for _name, _kind in (("lock", _LOCK), ("nest_lock", _NEST_LOCK)):
+    serve(f"omp_init_{_name} omp_init_{_name}_with_hint", "p")(partial(initialise, _kind))
+    serve(f"omp_destroy_{_name}", "p")(partial(destroy, _kind))
+
+
+@serve("omp_set_lock", "p")
+def set_lock(thread: Thread, address: int) -> Routine | None:
+    return mutexes.acquire(thread, lock_at(thread, address), _LOCK)
+
+
+@serve("omp_unset_lock", "p")
+def unset_lock(thread: Thread, address: int) -> None:
+    mutexes.release(thread, lock_at(thread, address), _LOCK)
+
+
+@serve("omp_test_lock", "p")
+def try_lock(thread: Thread, address: int) -> Routine | int:
+    return mutexes.attempt(thread, lock_at(thread, address), Mutex.TEST_LOCK) or back_off(thread)
+
+
+@serve("omp_set_nest_lock", "p")
+def set_nest_lock(thread: Thread, address: int) -> Routine | int | None:
+    lock = lock_at(thread, address)
+    if lock.owner is thread:
+        return mutexes.take_again(thread, lock, _NEST_LOCK)
+    return mutexes.acquire(thread, lock, _NEST_LOCK)
+
+
+@serve("omp_unset_nest_lock", "p")
+def unset_nest_lock(thread: Thread, address: int) -> None:
+    mutexes.release_nested(thread, lock_at(thread, address), _NEST_LOCK)
+
+
+@serve("omp_test_nest_lock", "p")
+def try_nest_lock(thread: Thread, address: int) -> Routine | int:
+    lock = lock_at(thread, address)
+    if lock.owner is thread:
+        return mutexes.take_again(thread, lock, Mutex.TEST_NEST_LOCK)
+    return mutexes.attempt(thread, lock, Mutex.TEST_NEST_LOCK) or back_off(thread)

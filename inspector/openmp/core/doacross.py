@@ -1,0 +1,71 @@
+"""Loops whose iterations wait for each other: `ordered depend(sink)` and `depend(source)`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from inspector.machine.guest import BLOCK, Routine
+from inspector.openmp.core.loops import Span
+from inspector.openmp.core.state import Thread
+from inspector.races.ordering import Handle
+from inspector.trace.events import Dependence, Kind, State, Sync
+
+
+class Doacross:
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self.spans = spans
+        self.posted: defaultdict[int, int] = defaultdict(int)  # bit sets of 64 iterations
+        self.waiters: defaultdict[int, list[Thread]] = defaultdict(list)
+        self.signals: dict[int, Handle] = {}
+
+    def number(self, values: Sequence[int]) -> int | None:
+        """The iteration's place in the whole nest, or None if the nest has no such iteration."""
+        number = 0
+        for span, value in zip(self.spans, values, strict=True):
+            index = (value - span.first) // span.step
+            if not 0 <= index < span.trips:
+                return None
+            number = number * span.trips + index
+        return number
+
+
+def begin(thread: Thread, spans: Sequence[Span]) -> None:
+    thread.member.doacross = thread.member.share(lambda: Doacross(spans))
+
+
+def read_iteration(thread: Thread, address: int) -> tuple[int, ...]:
+    return thread.process.read_words(address, len(thread.member.doacross.spans), "q")
+
+
+def wait(thread: Thread, values: Sequence[int]) -> Routine:
+    region, nest = thread.member.region, thread.member.doacross
+    number = nest.number(values)
+    if number is None or region.size == 1:
+        return None
+    if not nest.posted[number >> 6] >> (number & 63) & 1:
+        site = thread.site()
+        thread.log(Kind.WAIT_BEGIN, Sync.DOACROSS, region.id, 0, site, State.BLOCKED)
+        nest.waiters[number].append(thread)
+        yield BLOCK
+        thread.log(Kind.WAIT_END, Sync.DOACROSS, region.id, 0, site)
+    _log(thread, Dependence.SINK, values)
+    if thread.ordering:
+        thread.ordering.acquire(thread, nest.signals[number])
+    return None
+
+
+def post(thread: Thread, values: Sequence[int]) -> None:
+    nest = thread.member.doacross
+    number = nest.number(values)
+    if number is None or thread.member.region.size == 1:
+        return
+    _log(thread, Dependence.SOURCE, values)
+    if thread.ordering:
+        thread.ordering.release(thread, nest.signals.setdefault(number, thread.ordering.signal()))
+    nest.posted[number >> 6] |= 1 << (number & 63)
+    if number in nest.waiters:
+        thread.process.host.wake_all(nest.waiters.pop(number))
+
+
+def _log(thread: Thread, kind: Dependence, values: Sequence[int]) -> None:
+    for span, value in zip(thread.member.doacross.spans, values, strict=True):
+        thread.log(Kind.DEPENDENCE, kind, thread.task.id, (value - span.first) // span.step)

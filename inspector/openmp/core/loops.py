@@ -1,0 +1,126 @@
+"""Worksharing loops. Iterations are numbered from 0; `Span` turns numbers back into the loop's values."""
+
+from typing import NamedTuple
+
+from inspector.openmp.core import ordered
+from inspector.openmp.core.state import Thread
+from inspector.openmp.settings import Schedule
+from inspector.trace.events import Dispatch, Kind, Work
+
+_STATIC, _DYNAMIC, _GUIDED = Schedule.STATIC, Schedule.DYNAMIC, Schedule.GUIDED
+_DISPATCH, _LOOP_CHUNK = Kind.DISPATCH.value, Dispatch.LOOP_CHUNK.value
+_WORK = {_STATIC: Work.LOOP_STATIC, _DYNAMIC: Work.LOOP_DYNAMIC, _GUIDED: Work.LOOP_GUIDED}
+_MOST_IN_SUBJECT, _MOST_IN_VALUE = 2**32 - 1, 2**63 - 1
+
+
+class Span(NamedTuple):
+    first: int
+    step: int
+    trips: int
+
+    @classmethod
+    def through(cls, first: int, last: int, step: int) -> "Span":
+        return cls(first, step, max((last - first) // step + 1, 0) if step else 0)
+
+    @classmethod
+    def until(cls, first: int, end: int, step: int) -> "Span":
+        return cls.through(first, end - 1 if step > 0 else end + 1, step)
+
+    def value(self, iteration: int) -> int:
+        return self.first + iteration * self.step
+
+
+class Loop:
+    """A loop whose chunks the runtime hands out one by one."""
+
+    __slots__ = ("chunk", "schedule", "span", "taken", "turns", "work")
+
+    def __init__(self, span: Span, schedule: Schedule, chunk: int, work: Work) -> None:
+        self.span = span
+        self.schedule = schedule
+        self.chunk = chunk  # 0 for one block a thread
+        self.work = work
+        self.taken = 0  # iterations, under the dynamic and guided schedules
+        self.turns: ordered.Turns | None = None
+
+
+def block(trips: int, parts: int, part: int) -> tuple[int, int]:
+    """The first iteration and the end of one of `parts` balanced blocks."""
+    size, extra = divmod(trips, parts)
+    first = part * size + min(part, extra)
+    return first, first + size + (part < extra)
+
+
+def begin(
+    thread: Thread, span: Span, schedule: Schedule, chunk: int, is_ordered: bool = False, merge: bool = True
+) -> None:
+    """A lone thread gets all chunks at once if they may `merge`. Loads the return address slot."""
+    member = thread.member
+    if schedule is Schedule.RUNTIME:
+        schedule, chunk = thread.task.icvs.schedule, thread.task.icvs.chunk
+    if schedule is Schedule.AUTO:
+        schedule, chunk = _GUIDED, 1
+    chunk = max(chunk, schedule is not _STATIC)
+    size = member.region.size
+    if schedule is _GUIDED and size == 1:
+        schedule, chunk = _STATIC, 0
+    elif schedule is _GUIDED and (2 * chunk + 1) * size >= span.trips:
+        schedule = _DYNAMIC
+    if size == 1 and merge:
+        chunk = span.trips
+    loop = member.share(lambda: Loop(span, schedule, chunk, _WORK[schedule]))
+    if is_ordered and loop.turns is None:
+        loop.turns = ordered.Turns(thread.process)
+    member.loop, member.rounds, member.ordered_left = loop, 0, 0
+    log_work(thread, Kind.WORK_BEGIN, loop.work, span.trips, thread.load_codeptr())
+
+
+def next_chunk(thread: Thread) -> bool:
+    """Leaves the chunk in the member's `chunk_first` and `chunk_end`. Without one, call `end`."""
+    member = thread.member
+    loop, region = member.loop, member.region
+    if member.ordered_left:
+        ordered.skip_rest(thread)
+    span, chunk = loop.span, loop.chunk
+    if loop.schedule is _STATIC and region.size > 1:
+        if chunk:
+            first = (member.rounds * region.size + member.number) * chunk
+            end = first + chunk
+        else:
+            first, end = (0, 0) if member.rounds else block(span.trips, region.size, member.number)
+        member.rounds += 1
+    else:
+        first = loop.taken
+        if loop.schedule is _GUIDED and span.trips - first >= 2 * region.size * (chunk + 1):
+            chunk = (span.trips - first) // (2 * region.size)
+        loop.taken = end = first + chunk
+    if end > span.trips:
+        end = span.trips
+    if first >= end or region.work_cancelled:
+        return False
+    member.chunk_first, member.chunk_end = first, end
+    if loop.turns:
+        member.ordered_left = end - first
+    log_chunk(thread, _LOOP_CHUNK, span, first, end)
+    if thread.ordering and loop.schedule is not _STATIC:
+        thread.ordering.chunk_begin(thread, loop.work)
+    return True
+
+
+def end(thread: Thread) -> None:
+    """Loads the return address slot."""
+    if thread.ordering:
+        thread.ordering.chunks_end(thread)
+    log_work(thread, Kind.WORK_END, thread.member.loop.work, 0, thread.load_codeptr())
+
+
+def log_work(thread: Thread, kind: Kind, work: Work, trips: int, site: int) -> None:
+    thread.log(kind, work, thread.member.region.id, min(trips, _MOST_IN_VALUE), site)
+
+
+def log_chunk(thread: Thread, kind: int, span: Span, first: int, end: int) -> None:
+    """OMPT gives a chunk by its lowest value."""
+    lowest, trips = span.first + (first if span.step > 0 else end - 1) * span.step, end - first
+    if lowest > _MOST_IN_VALUE:
+        lowest -= 2**64
+    thread.log(_DISPATCH, kind, trips if trips < _MOST_IN_SUBJECT else _MOST_IN_SUBJECT, lowest)

@@ -1,0 +1,98 @@
+"""Where a region's team comes from: hot teams, the team pool and the thread pool.
+
+The debugger's barrier counters are zeroed and synchronised here, at the points where libomp does it.
+"""
+
+from collections.abc import Callable, Iterable
+from heapq import heappop, heappush
+
+from inspector.model.options import Fault
+from inspector.openmp.core.state import Process, Team, Thread
+from inspector.trace.events import BarrierType, Counter, Kind, State, counter_detail, pack_event
+
+_TEAM_COUNTERS = (Counter.TEAM_B_ARRIVED, Counter.B_MASTER_ARRIVED, Counter.B_TEAM_ARRIVED)
+
+
+def serial_team(thread: Thread) -> Team:
+    if thread.serial_team is None:
+        thread.serial_team = Team(next(thread.process.team_ids), 1)
+    return thread.serial_team
+
+
+def take_team(primary: Thread, size: int, new_worker: Callable[[Thread], Thread]) -> Team:
+    process, outer = primary.process, primary.member.region
+    in_league = outer.league is not None
+    team = primary.hot_teams.get(outer.depth)
+    if team is None:
+        team = _pooled_team(primary, size) or Team(next(process.team_ids), size)
+        if outer.depth < process.settings.hot_levels + in_league:
+            primary.hot_teams[outer.depth] = team
+    # The outermost hot team trusts the counters of the workers that it keeps.
+    settled = 0 if outer.depth else team.size - 1
+    team.size, team.capacity = size, max(size, team.capacity)
+    if not (process.settings.keep_hot_threads or in_league):
+        _dismiss(process, team, size - 1)
+    while len(team.workers) < size - 1 and process.thread_pool:
+        team.workers.append(heappop(process.thread_pool)[1])
+    veterans = len(team.workers)
+    team.workers += [new_worker(primary) for _ in range(size - 1 - veterans)]
+    has_served = team.barriers[BarrierType.FORK_JOIN].epoch > 0
+    _synchronise(primary, team, team.workers[settled : size - 1 if has_served else min(veterans, size - 1)])
+    return team
+
+
+def return_team(primary: Thread, team: Team) -> None:
+    """At the join, once `primary` is back in the outer region."""
+    outer = primary.member.region
+    if primary.hot_teams.get(outer.depth) is not team:
+        _dissolve(primary.process, team)
+    elif outer.league is not None:
+        _synchronise(primary, team, team.workers[team.size - 1 :])
+
+
+def dissolve_hot_teams(thread: Thread, least_depth: int = 0) -> None:
+    for depth in [depth for depth in thread.hot_teams if depth >= least_depth]:
+        _dissolve(thread.process, thread.hot_teams.pop(depth))
+
+
+def _pooled_team(primary: Thread, size: int) -> Team | None:
+    """As in libomp, pooled teams that are too small are thrown away."""
+    pool = primary.process.team_pool
+    while pool:
+        team = pool.pop()
+        if team.capacity >= size:
+            for barrier in team.barriers:
+                if barrier.b_arrived:
+                    for counter in _TEAM_COUNTERS:
+                        primary.log(Kind.BARRIER_COUNTER, barrier.type << 3 | counter, team.id)
+                barrier.b_arrived = barrier.b_team_arrived = team.b_master_arrived[barrier.type] = 0
+            return team
+    return None
+
+
+def _dissolve(process: Process, team: Team) -> None:
+    _dismiss(process, team, 0)
+    team.size = 1
+    process.team_pool.append(team)
+
+
+def _dismiss(process: Process, team: Team, keep: int) -> None:
+    while len(team.workers) > keep:
+        worker = team.workers.pop()
+        dissolve_hot_teams(worker)
+        heappush(process.thread_pool, (worker.id, worker))
+
+
+def _synchronise(primary: Thread, team: Team, workers: Iterable[Thread]) -> None:
+    reused = team.barriers[BarrierType.FORK_JOIN].epoch > 0
+    stale = reused and Fault.STALE_BARRIER_COUNTERS in primary.process.faults
+    for worker in workers:
+        for barrier_type, barrier in zip(BarrierType, team.barriers, strict=True):
+            changes = [(Counter.B_ARRIVED, barrier.b_arrived)]
+            if not stale and worker.b_worker_arrived[barrier_type] != barrier.b_team_arrived:
+                worker.b_worker_arrived[barrier_type] = barrier.b_team_arrived
+                changes.append((Counter.B_WORKER_ARRIVED, barrier.b_team_arrived))
+            for counter, value in changes:
+                detail = counter_detail(barrier_type, counter)
+                row = (primary.clock, worker.id, Kind.BARRIER_COUNTER, detail, State.IDLE, 0, team.id, value)
+                primary.emit(pack_event(*row))

@@ -1,0 +1,85 @@
+"""GCC's entries for parallel regions and teams."""
+
+from collections.abc import Callable
+from functools import partial
+
+from inspector.machine.guest import Call, Routine
+from inspector.openmp.api.queries import error_directive, set_icvs
+from inspector.openmp.core import regions
+from inspector.openmp.core.state import Body, Thread
+from inspector.openmp.table import EntryTable
+
+ENTRIES = EntryTable()
+serve = ENTRIES.serve
+
+serve("GOMP_parallel_end")(regions.join)
+
+
+@serve("GOMP_parallel_start", "ppu")
+def start(
+    thread: Thread, function: int, data: int, size: int, prepare: Callable[[Thread], None] | None = None
+) -> None:
+    """The caller then runs `function` itself. Each worker runs `prepare` first."""
+    thread.store_codeptr()
+    thread.requested_threads = (size,) if size else ()
+    regions.fork(thread, function, _body(function, data, prepare))
+
+
+@serve("GOMP_parallel", "ppu")
+def parallel(thread: Thread, function: int, data: int, size: int) -> Routine:
+    start(thread, function, data, size)
+    return finish(thread, function, data)
+
+
+def finish(thread: Thread, function: int, data: int) -> Routine:
+    """The primary thread's part after `start`."""
+    yield Call(function, (data,))
+    return (yield from regions.join(thread))
+
+
+@serve("GOMP_teams_reg", "ppuu")
+def teams(thread: Thread, function: int, data: int, size: int, thread_limit: int) -> Routine:
+    thread.store_codeptr()
+    thread.requested_teams = (size, thread_limit)
+    return regions.league(thread, function, _body(function, data, None))
+
+
+@serve("GOMP_teams4", "uuuu")
+def next_team(thread: Thread, least: int, most: int, thread_limit: int, is_first: int) -> Routine:
+    """Inside `target`, GCC's code loops over the teams on one thread."""
+    number, size = 0, least or thread.process.settings.teams or 1
+    if not is_first & 0xFF:
+        number, size = regions.place_in_league(thread)
+        number += 1
+        yield from regions.end_league_team(thread)
+    if number < size:
+        thread.store_codeptr()
+        regions.begin_league_team(thread, number, size, thread_limit)
+    return number < size
+
+
+@serve("GOMP_teams", "uu")
+def one_team(thread: Thread, size: int, thread_limit: int) -> None:
+    if thread_limit:
+        set_icvs(thread, thread_limit=thread_limit)
+
+
+def _error(fatal: bool, thread: Thread, message: int, length: int) -> None:
+    memory, text = thread.process.memory, ""
+    if message:
+        text = memory.string(message) if length < 0 else str(memory.view(message, length), errors="replace")
+    error_directive(thread, text, fatal)
+
+
+serve("GOMP_warning", "pl")(partial(_error, False))
+serve("GOMP_error", "pl")(partial(_error, True))
+
+
+def _body(function: int, data: int, prepare: Callable[[Thread], None] | None) -> Body:
+    def body(thread: Thread) -> Routine:
+        if prepare:
+            prepare(thread)
+        yield Call(function, (data,))
+        return None
+
+    return body

@@ -1,0 +1,171 @@
+"""GCC's entries for tasks, and for `target` regions, which run on the host."""
+
+from collections.abc import Generator
+
+from inspector.machine.guest import Call, Routine
+from inspector.openmp.core import taskloops, tasks
+from inspector.openmp.core.loops import Span
+from inspector.openmp.core.state import Thread
+from inspector.openmp.core.tasks import ExplicitTask
+from inspector.openmp.gomp import reductions
+from inspector.openmp.table import EntryTable
+from inspector.trace.events import Dependence, TaskFlag
+
+ENTRIES = EntryTable()
+serve = ENTRIES.serve
+
+_DEPEND = 0x8
+_GRAINSIZE, _IF, _NO_GROUP, _REDUCTION, _DETACH, _STRICT = (1 << bit for bit in range(9, 15))
+# By the two lowest flags.
+_TASK_FLAGS = [0, TaskFlag.UNTIED.value, TaskFlag.FINAL.value, (TaskFlag.UNTIED | TaskFlag.FINAL).value]
+_DEPENDENCE_OBJECT_TYPES = {1: Dependence.IN, 4: Dependence.MUTEXINOUTSET, 5: Dependence.INOUTSET}
+_TARGET_NOWAIT = 0x1
+_MAP_FIRSTPRIVATE = 12
+
+serve("GOMP_taskwait")(tasks.taskwait)
+serve("GOMP_taskyield")(tasks.taskyield)
+serve("GOMP_taskgroup_end")(tasks.end_taskgroup)
+ENTRIES.constant("GOMP_target_data GOMP_target_data_ext GOMP_target_end_data GOMP_target_update")
+ENTRIES.constant("GOMP_offload_register_ver GOMP_offload_unregister_ver")
+
+
+@serve("GOMP_taskgroup_start")
+def taskgroup(thread: Thread) -> None:
+    tasks.begin_taskgroup(thread)
+
+
+@serve("GOMP_taskwait_depend", "p")
+def taskwait_depend(thread: Thread, depend: int) -> Routine:
+    return tasks.await_dependences(thread, _read_needs(thread, depend))
+
+
+@serve("GOMP_taskwait_depend_nowait", "p")
+def empty_task(thread: Thread, depend: int) -> Routine:
+    return _start(thread, ExplicitTask(thread, None, 0, 0), True, depend)
+
+
+@serve("GOMP_task", "ppplluupip")
+def create(
+    thread: Thread, function: int, data: int, copy: int, size: int, alignment: int, *rest: int
+) -> Routine:
+    deferred, flags, depend, _, event = rest
+    task, arguments = _new_task(thread, function, size, alignment, flags)
+    if flags & _DETACH:
+        handle = tasks.detach(thread, task)
+        for place in filter(None, (event, data)):  # the task's own copy of the event leads its data
+            thread.process.memory.set_word(place, handle)
+    yield from _copy_arguments(thread, arguments, data, copy, size)
+    return (yield from _start(thread, task, bool(deferred & 0xFF), depend if flags & _DEPEND else 0))
+
+
+def taskloop(
+    thread: Thread, function: int, data: int, copy: int, size: int, alignment: int, *rest: int
+) -> Routine:
+    """A task's data starts with its bounds, and then points to the loop's reductions."""
+    flags, amount, _, *bounds = rest
+    memory, span = thread.process.memory, Span.until(*bounds)
+
+    def make_task(first: int, end: int) -> Generator[Call, int, ExplicitTask]:
+        task, arguments = _new_task(thread, function, size, alignment, flags)
+        yield from _copy_arguments(thread, arguments, data, copy, size)
+        limit = bounds[1] if end == span.trips else span.value(end)
+        memory.store(thread.process.words.pair, arguments, span.value(first) % 2**64, limit % 2**64)
+        return task
+
+    if not flags & _NO_GROUP:
+        tasks.begin_taskgroup(thread)
+        if flags & _REDUCTION:
+            reductions.register(thread, memory.word(data + 16))
+    grain, count = (amount, 0) if flags & _GRAINSIZE else (0, amount)
+    yield from taskloops.run(thread, span, grain, count, bool(flags & _STRICT), bool(flags & _IF), make_task)
+    if not flags & _NO_GROUP:
+        yield from tasks.end_taskgroup(thread)
+    return None
+
+
+serve("GOMP_taskloop", "pppllupilll")(taskloop)
+serve("GOMP_taskloop_ull", "pppllupippl")(taskloop)
+
+
+@serve("GOMP_target", "ipppp")
+def old_target(thread: Thread, device: int, function: int, table: int, count: int, addresses: int) -> Routine:
+    return _start(
+        thread, ExplicitTask(thread, Call(function, (addresses,)), 0, TaskFlag.TARGET.value), False, 0
+    )
+
+
+@serve("GOMP_target_ext", "ipppppup")
+def target(thread: Thread, device: int, function: int, count: int, *rest: int) -> Routine:
+    """The region gets its own list of the variables' addresses, and copies of the firstprivate ones."""
+    addresses, sizes, kinds, flags, depend = rest
+    process, memory = thread.process, thread.process.memory
+    lengths = process.read_words(sizes, count)
+    private = {
+        index: 1 << (kind >> 8)
+        for index, kind in enumerate(memory.array(kinds, "u2", count).tolist())
+        if kind & 0xFF == _MAP_FIRSTPRIVATE and memory.word(addresses + 8 * index)
+    }
+    block = process.allocate(8 * count + sum(lengths[index] + private[index] for index in private))
+    process.copy(block, addresses, 8 * count)
+    place = block + 8 * count
+    for index, alignment in private.items():
+        place += -place % alignment
+        process.copy(place, memory.word(block + 8 * index), lengths[index])
+        memory.set_word(block + 8 * index, place)
+        place += lengths[index]
+    task = ExplicitTask(thread, Call(function, (block,)), block, TaskFlag.TARGET.value)
+    return _start(thread, task, bool(flags & _TARGET_NOWAIT), depend)
+
+
+@serve("GOMP_target_update_ext GOMP_target_enter_exit_data", "ippppup")
+def move_data(thread: Thread, *arguments: int) -> Routine | None:
+    """The host's data never moves, but the directive still takes its place among dependent tasks."""
+    flags, depend = arguments[-2:]
+    if not depend:
+        return None
+    return empty_task(thread, depend) if flags & _TARGET_NOWAIT else taskwait_depend(thread, depend)
+
+
+def _new_task(
+    thread: Thread, function: int, size: int, alignment: int, flags: int
+) -> tuple[ExplicitTask, int]:
+    """Also gives the address of the task's own arguments."""
+    block = thread.process.allocate(size + alignment)
+    arguments = block + -block % max(alignment, 1)
+    return ExplicitTask(thread, Call(function, (arguments,)), block, _TASK_FLAGS[flags & 3]), arguments
+
+
+def _copy_arguments(
+    thread: Thread, arguments: int, data: int, copy: int, size: int
+) -> Generator[Call, int, None]:
+    if copy:
+        caller = thread.return_address
+        yield Call(copy, (arguments, data))
+        thread.return_address = caller
+    else:
+        thread.process.copy(arguments, data, size)
+
+
+def _start(thread: Thread, task: ExplicitTask, deferred: bool, depend: int) -> Routine:
+    needs = _read_needs(thread, depend) if depend else ()
+    if not deferred:
+        yield from tasks.run_undeferred(thread, task, needs)
+    elif routine := tasks.submit(thread, task, needs):
+        yield from routine
+    return None
+
+
+def _read_needs(thread: Thread, depend: int) -> list[tuple[int, int]]:
+    """Counts lead the addresses, which are sorted by type. A first word of 0 marks the newer, longer form."""
+    read = thread.process.read_words
+    total, writes = read(depend, 2)
+    if total:
+        mutexes, reads, addresses = 0, total - writes, read(depend + 16, total)
+    else:
+        total, writes, mutexes, reads = read(depend + 8, 4)
+        addresses = read(depend + 40, total)
+    types = [Dependence.INOUT] * writes + [Dependence.MUTEXINOUTSET] * mutexes + [Dependence.IN] * reads
+    needs = list(zip(addresses, types, strict=False))
+    for address, kind in (read(handle, 2) for handle in addresses[len(types) :]):
+        needs.append((address, _DEPENDENCE_OBJECT_TYPES.get(kind, Dependence.INOUT)))
+    return [(address, kind if address else Dependence.INOUT_ALL_MEMORY) for address, kind in needs]

@@ -1,0 +1,98 @@
+"""Clang's entries for parallel regions, teams and directives that steer them."""
+
+from inspector.machine.guest import Call, Routine
+from inspector.openmp.api.queries import error_directive, set_icvs
+from inspector.openmp.core import regions
+from inspector.openmp.core.state import Body, Thread
+from inspector.openmp.table import EntryTable
+
+ENTRIES = EntryTable()
+serve = ENTRIES.serve
+
+_FIXED_ARGUMENTS = 3
+_FATAL = 2
+
+ENTRIES.constant("__kmpc_begin __kmpc_end __kmpc_push_proc_bind __kmpc_pop_num_threads")
+ENTRIES.constant("__kmpc_ok_to_fork", 1)
+
+
+@serve("__kmpc_global_thread_num")
+def global_thread_number(thread: Thread) -> int:
+    return thread.id
+
+
+@serve("__kmpc_fork_call", "pip")
+def fork_call(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
+    thread.store_codeptr()
+    return regions.parallel(thread, microtask, _microtask(microtask, *_shared_variables(thread, count)))
+
+
+@serve("__kmpc_fork_call_if", "pipip")
+def fork_call_if(
+    thread: Thread, ident: int, count: int, microtask: int, condition: int, data: int
+) -> Routine:
+    thread.store_codeptr()
+    if not condition:
+        thread.requested_threads = (1,)
+    return regions.parallel(thread, microtask if condition else 0, _microtask(microtask, data))
+
+
+@serve("__kmpc_serialized_parallel")
+def serialized_parallel(thread: Thread) -> None:
+    thread.store_codeptr()
+    regions.fork_serialized(thread)
+
+
+@serve("__kmpc_end_serialized_parallel")
+def end_serialized_parallel(thread: Thread) -> Routine:
+    thread.member.region.site = thread.site()
+    return regions.join(thread)
+
+
+@serve("__kmpc_push_num_threads __kmpc_push_num_threads_strict", "pii")
+def push_num_threads(thread: Thread, ident: int, gtid: int, count: int) -> None:
+    thread.requested_threads = (count,) if count > 0 else ()
+
+
+@serve("__kmpc_push_num_threads_list __kmpc_push_num_threads_list_strict", "piup")
+def push_num_threads_list(thread: Thread, ident: int, gtid: int, length: int, counts: int) -> None:
+    thread.requested_threads = tuple(thread.process.memory.array(counts, "i4", length).tolist())
+
+
+@serve("__kmpc_fork_teams", "pip")
+def fork_teams(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
+    thread.store_codeptr()
+    return regions.league(thread, microtask, _microtask(microtask, *_shared_variables(thread, count)))
+
+
+@serve("__kmpc_push_num_teams", "piii")
+def push_num_teams(thread: Thread, ident: int, gtid: int, teams: int, thread_limit: int) -> None:
+    thread.requested_teams = (max(teams, 0), max(thread_limit, 0))
+
+
+@serve("__kmpc_push_num_teams_51", "piiii")
+def push_num_teams_range(thread: Thread, ident: int, gtid: int, least: int, most: int, limit: int) -> None:
+    push_num_teams(thread, ident, gtid, most or least, limit)
+
+
+@serve("__kmpc_set_thread_limit", "pii")
+def set_thread_limit(thread: Thread, ident: int, gtid: int, limit: int) -> None:
+    if limit > 0:
+        set_icvs(thread, thread_limit=limit)
+
+
+@serve("__kmpc_error", "pip")
+def error(thread: Thread, ident: int, severity: int, message: int) -> None:
+    error_directive(thread, thread.process.memory.string(message) if message else "", severity == _FATAL)
+
+
+def _shared_variables(thread: Thread, count: int) -> list[int]:
+    return list(thread.process.host.arguments(thread, _FIXED_ARGUMENTS + count)[_FIXED_ARGUMENTS:])
+
+
+def _microtask(function: int, *variables: int) -> Body:
+    def body(thread: Thread) -> Routine:
+        yield Call(function, (thread.cells, thread.cells + 4, *variables))
+        return None
+
+    return body

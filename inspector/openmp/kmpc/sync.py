@@ -1,0 +1,126 @@
+"""Clang's entries for barriers, `single`, `masked`, `critical`, reductions and cancellation."""
+
+from functools import partial
+
+from inspector.machine.guest import Call, Parked, Routine
+from inspector.openmp.core import barriers, mutexes, reductions, worksharing
+from inspector.openmp.core.polling import back_off
+from inspector.openmp.core.state import Thread
+from inspector.openmp.kmpc.ident import Idents
+from inspector.openmp.table import EntryTable
+from inspector.trace.events import CancelFlag, Kind, Mutex, Sync, Work
+
+ENTRIES = EntryTable()
+serve = ENTRIES.serve
+
+_CRITICAL = Mutex.CRITICAL.value
+_CANCELLED = {1: CancelFlag.PARALLEL, 2: CancelFlag.LOOP, 3: CancelFlag.SECTIONS, 4: CancelFlag.TASKGROUP}
+
+
+@serve("__kmpc_barrier", "p")
+def barrier(thread: Thread, ident: int) -> Routine | Parked | None:
+    kind, directive, _, _ = thread.process.part(Idents)[ident]
+    return barriers.plain(thread, kind, directive)
+
+
+@serve("__kmpc_cancel_barrier", "p")
+def cancel_barrier(thread: Thread, ident: int) -> Routine:
+    kind, directive, _, _ = thread.process.part(Idents)[ident]
+    return barriers.meet(thread, kind, thread.site(), directive)
+
+
+@serve("__kmpc_cancel", "pii")
+def cancel(thread: Thread, ident: int, gtid: int, construct: int) -> int:
+    return construct in _CANCELLED and worksharing.cancel(thread, _CANCELLED[construct])
+
+
+@serve("__kmpc_cancellationpoint", "pii")
+def cancellation_point(thread: Thread, ident: int, gtid: int, construct: int) -> int:
+    return construct in _CANCELLED and worksharing.cancellation_point(thread, _CANCELLED[construct])
+
+
+@serve("__kmpc_single")
+def single(thread: Thread) -> int:
+    chosen = worksharing.begin_single(thread)
+    if chosen and thread.ordering:
+        thread.ordering.chunk_begin(thread, Work.SINGLE_EXECUTOR)
+    return chosen
+
+
+@serve("__kmpc_end_single")
+def end_single(thread: Thread) -> None:
+    if thread.ordering:
+        thread.ordering.chunks_end(thread)
+    thread.log(Kind.WORK_END, Work.SINGLE_EXECUTOR, thread.member.region.id, 1, thread.site())
+
+
+@serve("__kmpc_copyprivate", "pipppi")
+def copyprivate(thread: Thread, ident: int, gtid: int, size: int, data: int, copy: int, ran: int) -> Routine:
+    region, site = thread.member.region, thread.site()
+    directive = thread.process.part(Idents)[ident].directive
+    if ran:
+        region.broadcast = data
+    cancelled = yield from barriers.meet(thread, Sync.BARRIER_IMPLEMENTATION, site, directive)
+    if not (ran or cancelled):
+        yield Call(copy, (data, region.broadcast))
+    return (yield from barriers.meet(thread, Sync.BARRIER_IMPLEMENTATION, site, directive))
+
+
+@serve("__kmpc_master")
+def master(thread: Thread) -> int:
+    return worksharing.begin_masked(thread, 0)
+
+
+@serve("__kmpc_masked", "pii")
+def masked(thread: Thread, ident: int, gtid: int, number: int) -> int:
+    return worksharing.begin_masked(thread, number)
+
+
+@serve("__kmpc_end_master __kmpc_end_masked")
+def end_masked(thread: Thread) -> None:
+    thread.log(Kind.MASKED_END, 0, thread.member.region.id, 0, thread.site())
+
+
+@serve("__kmpc_scope")
+def scope(thread: Thread) -> None:
+    thread.log(Kind.WORK_BEGIN, Work.SCOPE, thread.member.region.id, 1, thread.site())
+
+
+@serve("__kmpc_end_scope")
+def end_scope(thread: Thread) -> None:
+    thread.log(Kind.WORK_END, Work.SCOPE, thread.member.region.id, 1, thread.site())
+
+
+@serve("__kmpc_critical __kmpc_critical_with_hint", "pip")
+def critical(thread: Thread, ident: int, gtid: int, name: int) -> Routine | None:
+    return mutexes.acquire(thread, mutexes.lock_at(thread, name), _CRITICAL)
+
+
+@serve("__kmpc_end_critical", "pip")
+def end_critical(thread: Thread, ident: int, gtid: int, name: int) -> None:
+    mutexes.release(thread, mutexes.lock_at(thread, name), _CRITICAL)
+
+
+@serve("__kmpc_flush")
+def flush(thread: Thread) -> Routine | int:
+    thread.log(Kind.FLUSH, site=thread.site())
+    if thread.ordering:
+        thread.ordering.flush(thread)
+    return back_off(thread)
+
+
+def reduce(
+    blocking: bool, thread: Thread, ident: int, gtid: int, count: int, size: int, data: int, combine: int,
+    lock: int,
+) -> Routine:  # fmt: skip
+    _, directive, _, has_atomics = thread.process.part(Idents)[ident]
+    return reductions.begin(thread, data, combine, lock, has_atomics, blocking, directive)
+
+
+def end_reduce(blocking: bool, thread: Thread, ident: int, gtid: int, lock: int) -> Routine | None:
+    return reductions.end(thread, lock, blocking, thread.process.part(Idents)[ident].directive)
+
+
+for _suffix, _blocking in (("", True), ("_nowait", False)):
+    serve(f"__kmpc_reduce{_suffix}", "piipppp")(partial(reduce, _blocking))
+    serve(f"__kmpc_end_reduce{_suffix}", "pip")(partial(end_reduce, _blocking))

@@ -1,0 +1,84 @@
+"""Clang's entries for task reductions. Each thread gets its private copy of an item when it first asks."""
+
+from functools import partial
+
+from inspector.machine.guest import Call, Routine
+from inspector.openmp.core import tasks
+from inspector.openmp.core.state import Thread
+from inspector.openmp.table import EntryTable
+
+ENTRIES = EntryTable()
+serve = ENTRIES.serve
+
+
+class Item:
+    def __init__(self, shared: int, original: int, size: int, init: int, fini: int, combine: int) -> None:
+        self.shared, self.original, self.size = shared, original or shared, size
+        self.init, self.fini, self.combine = init, fini, combine
+        self.copies: dict[Thread, int] = {}
+
+    def is_known_as(self, address: int) -> bool:
+        return address in (self.shared, self.original) or address in self.copies.values()
+
+
+def register(has_original: bool, thread: Thread, gtid: int, count: int, items: int) -> int:
+    """Compilers before Clang 11 leave out each item's original. Gives a handle that is never read."""
+    process, group = thread.process, thread.task.group
+    if group is None:
+        process.host.crash(thread, "a task reduction lies outside any taskgroup")
+        return 0
+    width = 7 if has_original else 6
+    rows = (process.read_words(items + 8 * width * index, width - 1) for index in range(count))
+    group.reductions = [Item(*row) if has_original else Item(row[0], 0, *row[1:]) for row in rows]
+    group.reduce = _reduce
+    return thread.cells
+
+
+def register_for_region(
+    has_original: bool, thread: Thread, ident: int, gtid: int, is_worksharing: int, count: int, items: int
+) -> int:
+    """The `task` modifier. Each thread's tasks reduce into its own copy, for the ordinary reduction."""
+    tasks.begin_taskgroup(thread)
+    return register(has_original, thread, gtid, count, items)
+
+
+for _name, _has_original in (("taskred", True), ("task_reduction", False)):
+    serve(f"__kmpc_{_name}_init", "iip")(partial(register, _has_original))
+    serve(f"__kmpc_{_name}_modifier_init", "piiip")(partial(register_for_region, _has_original))
+serve("__kmpc_task_reduction_modifier_fini")(tasks.end_taskgroup)
+
+
+@serve("__kmpc_task_reduction_get_th_data", "ipp")
+def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routine:
+    if thread.ordering:
+        thread.ordering.identify(thread)
+    item: Item
+    for item in tasks.reductions_around(thread.task):
+        if item.is_known_as(address):
+            if thread not in item.copies:
+                copy = item.copies[thread] = thread.process.allocate(item.size)
+                if item.init:
+                    yield from _unchecked(thread, Call(item.init, (copy, item.original)))
+            return item.copies[thread]
+    thread.process.host.crash(thread, tasks.NO_REDUCTION)
+    return 0
+
+
+def _reduce(thread: Thread, items: list[Item]) -> Routine:
+    for item in items:
+        for _, copy in sorted((owner.id, copy) for owner, copy in item.copies.items()):
+            yield from _unchecked(thread, Call(item.combine, (item.shared, copy)))
+            if item.fini:
+                yield Call(item.fini, (copy,))
+            thread.process.memory.free(copy)
+    return None
+
+
+def _unchecked(thread: Thread, call: Call) -> Routine:
+    """The race detector takes the call's accesses as atomic."""
+    if thread.ordering:
+        thread.ordering.combine_begin(thread)
+    yield call
+    if thread.ordering:
+        thread.ordering.combine_end(thread)
+    return None

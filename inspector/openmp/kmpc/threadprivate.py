@@ -1,0 +1,42 @@
+"""`threadprivate` variables of code that was built without thread-local storage."""
+
+from inspector.machine.guest import Call, Routine
+from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.table import EntryTable
+
+ENTRIES = EntryTable()
+serve = ENTRIES.serve
+
+
+class Variables:
+    """By the address of the original, which the initial thread uses."""
+
+    def __init__(self, process: Process) -> None:
+        self.constructors: dict[int, int] = {}
+        self.first_values: dict[int, bytes] = {}
+        self.copies: dict[tuple[int, int], int] = {}  # by thread too
+
+
+@serve("__kmpc_threadprivate_register", "ppp")
+def register(thread: Thread, ident: int, original: int, constructor: int) -> None:
+    thread.process.part(Variables).constructors[original] = constructor
+
+
+@serve("__kmpc_threadprivate __kmpc_threadprivate_cached", "pipp")
+def copy_of(thread: Thread, ident: int, gtid: int, original: int, size: int) -> Routine | int:
+    if thread.ordering:
+        thread.ordering.identify(thread)
+    variables = thread.process.part(Variables)
+    return variables.copies.get((thread.id, original)) or _make_copy(thread, variables, original, size)
+
+
+def _make_copy(thread: Thread, variables: Variables, original: int, size: int) -> Routine:
+    memory = thread.process.memory
+    first_value = variables.first_values.setdefault(original, bytes(memory.view(original, size)))
+    copy = variables.copies[thread.id, original] = thread.process.allocate(size) if thread.id else original
+    if copy != original:
+        if constructor := variables.constructors.get(original):
+            yield Call(constructor, (copy,))
+        else:
+            memory.view(copy, size)[:] = first_value
+    return copy

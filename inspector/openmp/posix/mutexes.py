@@ -1,0 +1,181 @@
+"""POSIX mutexes, spin locks and reader-writer locks."""
+
+from collections import deque
+from functools import partial
+
+from inspector.machine.guest import BLOCK, Delay, Routine
+from inspector.openmp.core import mutexes
+from inspector.openmp.core.mutexes import Lock
+from inspector.openmp.core.polling import back_off
+from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.posix import objects
+from inspector.openmp.posix.objects import EBUSY, EDEADLK, EPERM, ETIMEDOUT, object_at, ticks_until
+from inspector.openmp.table import EntryTable
+from inspector.trace.events import Kind, Mutex, State
+
+ENTRIES = EntryTable()
+serve = ENTRIES.serve
+
+_NORMAL, _RECURSIVE, _ERROR_CHECKING = range(3)
+_TYPE_AT = 16  # where glibc's static initialisers put it
+_PTHREAD = Mutex.PTHREAD.value
+
+
+class PosixMutex(Lock):
+    __slots__ = ("type",)
+
+    def __init__(self, process: Process, address: int) -> None:
+        super().__init__(process, address)
+        self.type = process.memory.load(process.words.int32, address + _TYPE_AT)[0]
+
+
+class ReaderWriterLock:
+    """Readers go ahead of waiting writers, as glibc's do by default."""
+
+    def __init__(self, process: Process, address: int) -> None:
+        self.id = mutexes.new_id(process, address)
+        self.writer: Thread | None = None
+        self.readers = 0
+        self.waiters: deque[tuple[Thread, Mutex]] = deque()
+
+    def take(self, thread: Thread, kind: Mutex) -> bool:
+        if self.writer or (kind is Mutex.PTHREAD_WRITE and self.readers):
+            return False
+        if kind is Mutex.PTHREAD_WRITE:
+            self.writer = thread
+        else:
+            self.readers += 1
+        return True
+
+
+ENTRIES.constant("pthread_mutexattr_destroy pthread_mutexattr_setpshared pthread_mutexattr_setprotocol")
+ENTRIES.constant("pthread_rwlockattr_init pthread_rwlockattr_destroy pthread_rwlockattr_setkind_np")
+serve("pthread_mutex_destroy pthread_spin_destroy pthread_rwlock_destroy", "p")(objects.destroy)
+serve("pthread_mutexattr_gettype", "pp")(
+    lambda thread, attributes, out: thread.process.copy(out, attributes, 4)
+)
+
+
+@serve("pthread_mutexattr_init", "p")
+@serve("pthread_mutexattr_settype", "pi")
+def set_type(thread: Thread, attributes: int, mutex_type: int = _NORMAL) -> None:
+    thread.process.memory.store(thread.process.words.int32, attributes, mutex_type)
+
+
+@serve("pthread_mutex_init", "pp")
+def init_mutex(thread: Thread, address: int, attributes: int) -> None:
+    process = thread.process
+    mutex_type = process.memory.load(process.words.int32, attributes)[0] if attributes else _NORMAL
+    process.memory.store(process.words.int32, address + _TYPE_AT, mutex_type)
+    objects.destroy(thread, address)
+
+
+@serve("pthread_mutex_lock", "p")
+def lock(thread: Thread, address: int) -> Routine | int | None:
+    mutex = object_at(thread, address, PosixMutex)
+    if mutex.owner is thread and mutex.type in (_RECURSIVE, _ERROR_CHECKING):
+        return _lock_again(thread, mutex)
+    return mutexes.acquire(thread, mutex, _PTHREAD)
+
+
+@serve("pthread_mutex_trylock", "p")
+def try_lock(thread: Thread, address: int) -> Routine | int:
+    mutex = object_at(thread, address, PosixMutex)
+    if mutex.owner is thread and mutex.type == _RECURSIVE:
+        return _lock_again(thread, mutex)
+    return _attempt(thread, mutex)
+
+
+@serve("pthread_mutex_timedlock", "pp")
+def timed_lock(thread: Thread, address: int, deadline: int) -> Routine:
+    mutex = object_at(thread, address, PosixMutex)
+    if mutex.owner is thread and mutex.type in (_RECURSIVE, _ERROR_CHECKING):
+        return _lock_again(thread, mutex)
+    if wait := mutexes.acquire(thread, mutex, Mutex.PTHREAD_TRY, ticks_until(thread, deadline)):
+        return ETIMEDOUT if (yield from wait) else 0
+    return 0
+
+
+@serve("pthread_mutex_unlock", "p")
+def unlock(thread: Thread, address: int) -> int:
+    mutex = object_at(thread, address, PosixMutex)
+    if mutex.owner is not thread and mutex.type in (_RECURSIVE, _ERROR_CHECKING):
+        return EPERM
+    mutexes.release_nested(thread, mutex, _PTHREAD)
+    return 0
+
+
+serve("pthread_mutex_clocklock", "pip")(
+    lambda thread, address, clock, deadline: timed_lock(thread, address, deadline)
+)
+serve("pthread_spin_init pthread_rwlock_init", "p")(objects.destroy)
+serve("pthread_spin_lock", "p")(
+    lambda thread, at: mutexes.acquire(thread, object_at(thread, at, Lock), _PTHREAD)
+)
+serve("pthread_spin_trylock", "p")(lambda thread, at: _attempt(thread, object_at(thread, at, Lock)))
+serve("pthread_spin_unlock", "p")(
+    lambda thread, at: mutexes.release(thread, object_at(thread, at, Lock), _PTHREAD)
+)
+
+
+def lock_shared(kind: Mutex, thread: Thread, address: int, *clock_and_deadline: int) -> Routine:
+    shared, site = object_at(thread, address, ReaderWriterLock), thread.site()
+    if shared.writer is thread:
+        return EDEADLK
+    taken = shared.take(thread, kind)
+    thread.log(Kind.MUTEX_ACQUIRE, kind, shared.id, 0, site, State.WORKING if taken else State.LOCK)
+    if not taken:
+        shared.waiters.append((thread, kind))
+        yield (
+            Delay(ticks_until(thread, clock_and_deadline[-1]), wakeable=True) if clock_and_deadline else BLOCK
+        )
+        if clock_and_deadline and (thread, kind) in shared.waiters:
+            shared.waiters.remove((thread, kind))
+            thread.log(Kind.MUTEX_ACQUIRE, Mutex.PTHREAD_TRY, shared.id, 0, site)
+            return ETIMEDOUT
+    return _note_taken(thread, shared, kind)
+
+
+def try_lock_shared(kind: Mutex, thread: Thread, address: int) -> Routine | int:
+    shared = object_at(thread, address, ReaderWriterLock)
+    thread.log(Kind.MUTEX_ACQUIRE, Mutex.PTHREAD_TRY, shared.id, 0, thread.site())
+    return _note_taken(thread, shared, kind) if shared.take(thread, kind) else back_off(thread, EBUSY)
+
+
+for _name, _kind in (("rd", Mutex.PTHREAD_READ), ("wr", Mutex.PTHREAD_WRITE)):
+    for _form, _signature in (("", "p"), ("timed", "pp"), ("clock", "pip")):
+        serve(f"pthread_rwlock_{_form}{_name}lock", _signature)(partial(lock_shared, _kind))
+    serve(f"pthread_rwlock_try{_name}lock", "p")(partial(try_lock_shared, _kind))
+
+
+@serve("pthread_rwlock_unlock", "p")
+def unlock_shared(thread: Thread, address: int) -> int:
+    shared = object_at(thread, address, ReaderWriterLock)
+    if not (shared.writer or shared.readers):
+        return EPERM
+    kind = Mutex.PTHREAD_WRITE if shared.writer else Mutex.PTHREAD_READ
+    shared.writer, shared.readers = None, max(shared.readers - 1, 0)
+    thread.log(Kind.MUTEX_RELEASED, kind, shared.id, 0, thread.site())
+    if thread.ordering:
+        thread.ordering.unlock(thread, shared.id, kind)
+    while shared.waiters and shared.take(*shared.waiters[0]):
+        thread.process.host.wake(shared.waiters.popleft()[0])
+    return 0
+
+
+def _lock_again(thread: Thread, mutex: PosixMutex) -> int:
+    if mutex.type == _ERROR_CHECKING:
+        return EDEADLK
+    mutexes.take_again(thread, mutex, _PTHREAD)
+    return 0
+
+
+def _attempt(thread: Thread, mutex: Lock) -> Routine | int:
+    return 0 if mutexes.attempt(thread, mutex, Mutex.PTHREAD_TRY) else back_off(thread, EBUSY)
+
+
+def _note_taken(thread: Thread, shared: ReaderWriterLock, kind: Mutex) -> int:
+    thread.log(Kind.MUTEX_ACQUIRED, kind, shared.id, 0, thread.site())
+    if thread.ordering:
+        thread.ordering.lock(thread, shared.id, kind)
+    return 0

@@ -1,0 +1,52 @@
+"""What the pthread entries share: error numbers, deadlines, and finding the object behind an address."""
+
+import errno
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+from inspector.machine.guest import TICKS_PER_SECOND
+from inspector.openmp.core.state import Process, Thread
+
+# Linux has the same numbers on both machines.
+EPERM, ESRCH, EAGAIN, EBUSY, EINVAL = errno.EPERM, errno.ESRCH, errno.EAGAIN, errno.EBUSY, errno.EINVAL
+EDEADLK, ETIMEDOUT = errno.EDEADLK, errno.ETIMEDOUT
+
+
+class Numbered(Protocol):
+    id: int
+
+
+Object = TypeVar("Object", bound=Numbered)
+
+
+def object_at(thread: Thread, address: int, make: Callable[[Process, int], Object]) -> Object:
+    """A static initialiser only zeroes memory, so each object keeps its id in the first word.
+
+    That tells a new object from an old one that had the same address.
+    """
+    process = thread.process
+    found: Object | None = process.part(_objects).get(address)
+    if found is None or process.memory.load(process.words.int32, address)[0] != found.id:
+        return new_object(thread, address, make)
+    return found
+
+
+def new_object(thread: Thread, address: int, make: Callable[[Process, int], Object]) -> Object:
+    process = thread.process
+    made = process.part(_objects)[address] = make(process, address)
+    process.memory.store(process.words.int32, address, made.id)
+    return made
+
+
+def destroy(thread: Thread, address: int) -> None:
+    thread.process.part(_objects).pop(address, None)
+
+
+def ticks_until(thread: Thread, deadline: int) -> int:
+    """`deadline` points to a `timespec`. All of the guest's clocks count ticks from 0."""
+    seconds, nanoseconds = thread.process.read_words(deadline, 2, "q")
+    return max(seconds * TICKS_PER_SECOND + nanoseconds - thread.clock, 1)
+
+
+def _objects(process: Process) -> dict[int, Any]:
+    return {}

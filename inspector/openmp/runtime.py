@@ -1,0 +1,74 @@
+"""The simulated OpenMP runtime, as the engine sees it."""
+
+import os
+from collections.abc import Collection
+
+from inspector.machine.guest import Entry, Host, Routine
+from inspector.model.options import Fault, RunOptions
+from inspector.openmp.api import affinity, allocators, devices, fortran, locks, queries
+from inspector.openmp.core import regions
+from inspector.openmp.core.breakpoints import Breakpoints
+from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.debugger import Trigger
+from inspector.openmp.gomp import loops as gomp_loops
+from inspector.openmp.gomp import reductions as gomp_reductions
+from inspector.openmp.gomp import regions as gomp_regions
+from inspector.openmp.gomp import sync as gomp_sync
+from inspector.openmp.gomp import tasks as gomp_tasks
+from inspector.openmp.kmpc import loops as kmpc_loops
+from inspector.openmp.kmpc import regions as kmpc_regions
+from inspector.openmp.kmpc import sync as kmpc_sync
+from inspector.openmp.kmpc import task_reductions as kmpc_task_reductions
+from inspector.openmp.kmpc import tasks as kmpc_tasks
+from inspector.openmp.kmpc import threadprivate as kmpc_threadprivate
+from inspector.openmp.patterns import shape_facts
+from inspector.openmp.posix import mutexes, threads, waits
+from inspector.openmp.settings import read_settings
+from inspector.races.ordering import Ordering
+from inspector.trace.events import ThreadType
+
+_MODULES = (
+    *(kmpc_regions, kmpc_loops, kmpc_sync, kmpc_tasks, kmpc_task_reductions, kmpc_threadprivate),
+    *(gomp_regions, gomp_loops, gomp_sync, gomp_tasks, gomp_reductions),
+    *(queries, locks, allocators, affinity, devices, fortran),
+    *(threads, mutexes, waits),
+)
+
+
+class Runtime:
+    def __init__(
+        self, host: Host, options: RunOptions, faults: Collection[Fault], ordering: Ordering | None
+    ) -> None:
+        """`ordering` is the race detector, in a run that checks for races."""
+        settings = read_settings(options, os.environ)
+        self._process = Process(host, settings, faults, ordering, options.seed)
+        self.entries: dict[str, Entry] = {}
+        for module in _MODULES:
+            self.entries |= module.ENTRIES
+        if any(row.trigger is Trigger.CALL for row in settings.breakpoints):
+            watch = self._process.part(Breakpoints).watch
+            self.entries = {name: watch(entry) for name, entry in self.entries.items()}
+        self.entries["__inspector_exit"] = Entry("i", _exit)
+
+    def start(self) -> None:
+        """Starts the initial thread."""
+        process, host = self._process, self._process.host
+        for name, value in shape_facts(process.settings.shapes).items():
+            host.note_fact(name, value)
+        thread = Thread(process)
+        host.start_thread(thread, ThreadType.INITIAL, host.main_stack_size, _run_program(thread))
+        thread.enrol()
+
+
+def _run_program(thread: Thread) -> Routine:
+    regions.begin_root(thread, ThreadType.INITIAL)
+    if thread.ordering:
+        thread.ordering.thread_begin(thread, thread.ordering.thread_create(None))
+    if thread.process.settings.display:
+        affinity.display_environment(thread)
+    return (yield from thread.process.host.run_main())
+
+
+def _exit(thread: Thread, status: int) -> None:
+    regions.shut_down(thread)
+    thread.process.host.exit(status)

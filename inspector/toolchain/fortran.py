@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.toolchain.cache import scratch_folder
 from inspector.toolchain.compiler import Compiler, find_compiler
-from inspector.toolchain.frontend import position_flags, source_flags
+from inspector.toolchain.frontend import Compiled, loadable, source_flags
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, triple_of
@@ -29,17 +30,16 @@ def compile_fortran(sources: Sequence[Input], progress: Progress) -> Iterator[tu
         for source in _in_module_order(sources):
             compiler = _fortran_compiler(source.options)
             triple = compiler.choose_triple(source.options.target)
-            command: list[str | Path] = [*compiler.command, *source_flags(source.options, compiler)]
-            command += [
-                *position_flags(triple),
-                f"-J{modules}",
-                "-S",
-                source.path,
-                "-o",
-                modules / "output.s",
-            ]
-            run_checked(command, f"Compiling {source.path.name}", progress)
-            yield source, triple, read_text(modules / "output.s")
+            command = [*compiler.command, *source_flags(source.options, compiler), f"-J{modules}"]
+            compile_with = partial(_compile, command, source.path, modules / "output.s", progress)
+            yield source, triple, loadable(compile_with, compiler, triple).text
+
+
+def _compile(
+    command: list[str], source: Path, output: Path, progress: Progress, flags: list[str]
+) -> Compiled:
+    run_checked([*command, *flags, "-S", source, "-o", output], f"Compiling {source.name}", progress)
+    return Compiled(read_text(output), [source])
 
 
 def _fortran_compiler(options: BuildOptions) -> Compiler:

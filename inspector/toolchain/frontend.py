@@ -1,8 +1,11 @@
 """Compiles a source file: to IR for our own passes, or all the way with the user's compiler."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.ir.triples import architecture
 from inspector.model.build import Language
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
@@ -16,6 +19,7 @@ from inspector.toolchain.text import read_text
 
 DEFAULT_OPTIMISATION = 2
 _TO_IR = ("-fno-discard-value-names", "-S", "-emit-llvm")
+_STATIC_TLS = re.compile("@(?:got)?tpoff|@(?:GOT)?TPOFF")
 _NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 
 
@@ -37,12 +41,13 @@ def source_to_ir(source: Input, triple: str, progress: Progress = no_progress) -
 
 def source_to_finished_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """What the user's Clang hands to its own back end."""
-    return _compile(source, triple, [*position_flags(triple), *_TO_IR], ".ll", progress)
+    return _compile(source, triple, ["-fPIE", *_TO_IR], ".ll", progress)
 
 
 def source_to_assembly(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """The compiler's own passes do the instrumenting."""
-    return _compile(source, triple, [*position_flags(triple), "-S"], ".s", progress)
+    compiler = find_compiler(source.options.compiler)
+    return loadable(lambda flags: _compile(source, triple, [*flags, "-S"], ".s", progress), compiler, triple)
 
 
 def preprocess_assembly(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
@@ -62,9 +67,15 @@ def compile_guest(
     return compile_file(command, compiler.stamp, source, ".o", progress)[0]
 
 
-def position_flags(triple: str) -> list[str]:
-    """A native guest is a shared object, whose functions must still be inlined as an executable's are."""
-    return ["-fPIC", "-fno-semantic-interposition"] if is_host(triple) else []
+def loadable(compile_with: Callable[[list[str]], Compiled], compiler: Compiler, triple: str) -> Compiled:
+    """Assembly that is an executable's, unless a native guest, which is a shared object, cannot bear that."""
+    if not is_host(triple):
+        return compile_with([])
+    if compiler.is_clang or (compiler.major_version >= 12 and architecture(triple) == "x86_64"):
+        compiled = compile_with(["-fPIE"] if compiler.is_clang else ["-fPIE", "-mno-direct-extern-access"])
+        if not _STATIC_TLS.search(compiled.text):
+            return compiled
+    return compile_with(["-fPIC", "-fno-semantic-interposition"])
 
 
 def source_flags(options: BuildOptions, compiler: Compiler) -> list[str]:

@@ -61,5 +61,11 @@ def gnu_libraries() -> GnuLibraries | None:
     return None
 
 
+def cross_gcc_folders(architecture: str) -> list[Path]:
+    """Where installed cross compilers keep their libraries, the newest first."""
+    folders = Path("/usr/lib").glob(f"gcc*/{architecture}-*/[0-9]*")
+    return sorted(folders, key=lambda folder: _major_version(folder.name), reverse=True)
+
+
 def _major_version(name: str) -> int:
     return int(re.split(r"\D", name)[0])

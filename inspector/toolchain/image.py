@@ -29,6 +29,7 @@ class Image:
     def __init__(self, elf: Elf) -> None:
         self.elf = elf
         self.placement = placement = Placement(elf)
+        self.got, self.end = placement.got, placement.end
         try:
             self.sections = sorted(self._sections())
             self._starts = [section.address for section in self.sections]
@@ -39,7 +40,6 @@ class Image:
             self.functions = list(self._functions([*self._unwindable_functions(), *self.symbols]))
         except (StructError, ValueError, LookupError, OverflowError) as error:
             raise elf.error("the ELF file is damaged") from error
-        self.got, self.end = placement.got, placement.end
 
     def section_at(self, address: int) -> Section | None:
         index = bisect_right(self._starts, address) - 1

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Set
 from pathlib import Path
 
 from inspector.model.errors import InputError
-from inspector.model.options import BuildOptions
+from inspector.model.options import S390X, BuildOptions
 from inspector.model.progress import Progress
+from inspector.model.resources import resource_path
 from inspector.toolchain import host
 from inspector.toolchain.elf import ARCHIVE_MAGIC, ELF_MAGIC, THIN_ARCHIVE_MAGIC
+from inspector.toolchain.frontend import compile_guest
 from inspector.toolchain.runtimes import runtime_files
 from inspector.toolchain.targets import HOST_TRIPLE, S390X_TRIPLE, is_host
 
@@ -36,17 +38,17 @@ def user_libraries(options: BuildOptions, triple: str) -> list[Path]:
     return found
 
 
-def host_libraries(undefined: Set[str], options: BuildOptions, progress: Progress) -> list[Path]:
+def host_libraries(undefined: Set[str], progress: Progress) -> list[Path]:
     libc, loader = host.loaded_c_libraries()
     folders = host.library_folders()
-    libraries = []
+    libraries = [_own("glibc_nonshared.c", HOST_TRIPLE, progress)]
     if _needs_cxx(undefined):
         # An archive, so that the library's own calls to pthreads and to __cxa_guard reach the simulator.
         libstdcxx = None if _needs_libcxx(undefined) else _search(["libstdc++.a"], folders)
         if libstdcxx is None and _needs_libstdcxx(undefined):
             libstdcxx = _required("libstdc++.so.6", folders)
         libraries += [libstdcxx] if libstdcxx else runtime_files(HOST_TRIPLE, progress, cxx=True)
-    if any(name.startswith("_gfortran_") for name in undefined):
+    if _needs_fortran(undefined):
         libraries.append(_required("libgfortran.so.5", folders))
     optional = [*_GLIBC_PARTS, "libgcc_s.so.1", "libatomic.so.1", "libquadmath.so.0", "libgcc.a"]
     return [*libraries, libc, loader, *filter(None, (_search([name], folders) for name in optional))]
@@ -54,7 +56,24 @@ def host_libraries(undefined: Set[str], options: BuildOptions, progress: Progres
 
 def s390x_libraries(undefined: Set[str], options: BuildOptions, progress: Progress) -> list[Path]:
     """The start file comes first."""
-    return runtime_files(S390X_TRIPLE, progress, cxx=_needs_cxx(undefined))
+    folders = [*map(Path, options.library_folders), *host.cross_gcc_folders(S390X)]
+    is_gnu_cxx = _needs_cxx(undefined) and not _needs_libcxx(undefined) and _search(["libstdc++.a"], folders)
+    libraries = []
+    if is_gnu_cxx or _needs_libstdcxx(undefined):
+        libraries += [_required(name, folders) for name in ("libstdc++.a", "libgcc_eh.a")]
+        libraries.insert(0, _own("libstdcxx_on_musl.c", S390X_TRIPLE, progress))
+    start, *runtime = runtime_files(S390X_TRIPLE, progress, cxx=_needs_cxx(undefined) and not libraries)
+    if _needs_fortran(undefined):
+        libraries += [_required(name, folders) for name in ("libgfortran.a", "libgcc_eh.a")]
+    return [start, *libraries, *runtime, _own("glibc_on_musl.c", S390X_TRIPLE, progress)]
+
+
+def _own(name: str, triple: str, progress: Progress) -> Path:
+    return compile_guest(resource_path("guest", name), triple, ("-ffunction-sections",), progress)
+
+
+def _needs_fortran(undefined: Set[str]) -> bool:
+    return any(name.startswith("_gfortran_") for name in undefined)
 
 
 def _needs_cxx(undefined: Set[str]) -> bool:

@@ -2,23 +2,25 @@
 
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
+from inspector.ir.names import demangle
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
-from inspector.model.resources import resource_path
-from inspector.toolchain.cache import cached, file_digest, file_stamp
-from inspector.toolchain.elf import undefined_symbols
+from inspector.toolchain.cache import cached, digest, file_digest, file_stamp
+from inspector.toolchain.elf import Elf, elf_files, undefined_symbols
 from inspector.toolchain.embedded import zig
-from inspector.toolchain.frontend import compile_guest
 from inspector.toolchain.libraries import host_libraries, s390x_libraries, user_libraries
 from inspector.toolchain.process import first_error, run
 from inspector.toolchain.targets import HOST_TRIPLE, S390X_TRIPLE
+from inspector.toolchain.text_relocations import disguise, reveal
 
 _NO_OPTIONS = BuildOptions()
+_ALWAYS = ("--eh-frame-hdr", "-z", "noexecstack", "--error-limit=0", "--no-demangle")
+_FOR_AN_EXECUTABLE = re.compile(r"relocation R_X86_64_(?:PC32 cannot be used against symbol '(.*)'|TPOFF32 )")
 _UNDEFINED = re.compile(r"error: undefined (?:\w+ )?symbol: (.*)")
 _REFERENCE = re.compile(r">>> referenced by (?:\S+ \()?([^\n()]+):(\d+)\)?$", re.MULTILINE)
 _NAMES_SHOWN = 8
@@ -32,11 +34,10 @@ def link_shared(
 ) -> Path:
     """A shared object in which every symbol is resolved, and the inputs' own definitions win."""
     inputs = [*inputs, *user_libraries(options, HOST_TRIPLE)]
-    libraries = host_libraries(undefined_symbols(inputs), options, progress)
+    libraries = host_libraries(undefined_symbols(inputs), progress)
     folders = dict.fromkeys(str(path.parent) for path in [*inputs, *libraries] if ".so" in path.suffixes)
     arguments = ["-shared", "-Bsymbolic", "-z", "defs", "-z", "now", *(f"-rpath={name}" for name in folders)]
-    support = compile_guest(resource_path("guest", "glibc_nonshared.c"), HOST_TRIPLE, progress=progress)
-    return _link([*arguments, *flags], inputs, [support, *libraries], ".so", progress)
+    return _link([*arguments, *flags], inputs, libraries, ".so", progress)
 
 
 def link_static(
@@ -55,18 +56,18 @@ def link_static(
 def _link(
     arguments: list[str], inputs: Sequence[Path], libraries: Sequence[Path], suffix: str, progress: Progress
 ) -> Path:
-    def produce(output: Path) -> None:
-        command: list[str | Path] = [
-            zig(),
-            "ld.lld",
-            "--eh-frame-hdr",
-            "-z",
-            "noexecstack",
-            "--error-limit=0",
-        ]
+    def attempt(objects: Sequence[str | Path], output: Path) -> subprocess.CompletedProcess[str]:
         # As with an archive's members, an object between these flags is linked only if it is needed.
-        command += [*arguments, *inputs, "--as-needed", "--start-lib", *libraries, "--end-lib", "-o", output]
-        result = run(command, "Linking", progress)
+        files = [*objects, "--as-needed", "--start-lib", *libraries, "--end-lib"]
+        return run([zig(), "ld.lld", *_ALWAYS, *arguments, *files, "-o", output], "Linking", progress)
+
+    def produce(output: Path) -> None:
+        result = attempt(inputs, output)
+        if refused := _FOR_AN_EXECUTABLE.findall(result.stderr):
+            disguised = [word for path in inputs for word in _disguised(path, set(refused), output.parent)]
+            result = attempt(["-z", "notext", *disguised], output)
+            if not result.returncode:
+                output.write_bytes(reveal(Elf.open(output)))
         if result.returncode:
             raise _link_error(result)
 
@@ -74,15 +75,37 @@ def _link(
     return cached((arguments, [file_digest(path) for path in inputs], stamps), suffix, produce)
 
 
+def _disguised(path: Path, variables: Set[str], folder: Path) -> list[str | Path]:
+    """What stands for an input on the linker's command line."""
+    members = elf_files(path)
+    if not all(member.is_object for member in members):
+        return [path]
+    copies: list[str | Path] = []
+    for index, member in enumerate(members):
+        copy = folder / f"{digest(path)}-{index}-{path.name}"
+        copy.write_bytes(disguise(member, variables))
+        copies.append(copy)
+    return (
+        copies
+        if [member.name for member in members] == [str(path)]
+        else ["--start-lib", *copies, "--end-lib"]
+    )
+
+
 def _link_error(result: subprocess.CompletedProcess[str]) -> InputError:
     reference = _REFERENCE.search(result.stderr)
     location = Location(reference[1], int(reference[2])) if reference else None
     if names := _UNDEFINED.findall(result.stderr):
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-        shown = ", ".join(names[:_NAMES_SHOWN])
+        shown = ", ".join(map(demangle, names[:_NAMES_SHOWN]))
         return InputError(f"nothing defines {shown}{more}; add the file, or the library with -l", location)
     message = first_error(result).message
     if message.startswith("duplicate symbol: "):
         places = re.findall(r">>> defined at (\S+)", result.stderr)[:2]
-        message = f"{message.removeprefix('duplicate symbol: ')} is defined twice: {' and '.join(places)}"
+        name = demangle(message.removeprefix("duplicate symbol: "))
+        message = f"{name} is defined twice: {' and '.join(places)}"
+    elif "recompile with -fPIC" in message:
+        message = (
+            "code that was compiled for a fixed address cannot be loaded; compile it with -fPIE or -fPIC"
+        )
     return InputError(message, location)

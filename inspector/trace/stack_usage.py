@@ -1,0 +1,57 @@
+"""Reads the `.su` files that GCC and Clang write for `-fstack-usage`."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.model.errors import InputError
+from inspector.model.location import Location
+
+_SIZE_LIMIT = 1 << 28
+# GCC has a column and a C++ signature where Clang has a symbol. Editors may have turned the tabs into blanks.
+_SIZE = re.compile(r"[ \t](\d{1,20})[ \t]+(static|dynamic(?:,bounded)?)$")
+_PLACE = re.compile(r"(.*?):(\d{1,10}):(?:(\d{1,10}):)?(.+)")
+
+
+class StackUsage(NamedTuple):
+    function: str
+    file: str
+    line: int
+    size: int
+    is_dynamic: bool  # with no bound
+    is_from_gcc: bool  # which on x86-64 counts the return address, as Clang does not
+
+
+def is_stack_usage(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".su"
+
+
+def read_stack_usage(path: str | Path) -> list[StackUsage]:
+    """Text above the first entry and `#` comments are passed over."""
+    try:
+        if Path(path).stat().st_size > _SIZE_LIMIT:
+            raise InputError(f"a .su file over {_SIZE_LIMIT >> 20} MiB is not supported", Location(str(path)))
+        lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    except OSError as error:
+        raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
+    entries = [
+        (number, _entry(line)) for number, line in enumerate(map(str.strip, lines), 1) if line[:1] not in "#"
+    ]
+    first = next((index for index, (_, usage) in enumerate(entries) if usage), 0)
+    for number, usage in entries[first:]:
+        if usage is None:
+            message = "expected `file:line:function`, then bytes, then static or dynamic"
+            raise InputError(message, Location(str(path), number))
+    return [usage for _, usage in entries if usage]
+
+
+def _entry(line: str) -> StackUsage | None:
+    size = _SIZE.search(line)
+    head = line[: size.start()].rstrip() if size else ""
+    if size is None or ":" not in head:
+        return None
+    if place := _PLACE.fullmatch(head):
+        file, number, column, function = place.groups()
+    else:  # Clang without debug information
+        (file, _, function), number, column = head.rpartition(":"), "0", None
+    return StackUsage(function, file, int(number), int(size[1]), size[2] == "dynamic", column is not None)

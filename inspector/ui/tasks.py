@@ -65,11 +65,9 @@ class InternalError(InputError):
 
     @classmethod
     def of(cls, details: str) -> "InternalError":
-        """The last line of a traceback comes first, as a banner shows only the beginning."""
+        """The gist of a traceback is its last line."""
         gist = details.strip().rpartition("\n")[2]
-        return cls(
-            f"IR Inspector failed at its own work: {gist}" + (f"\n{details}" if gist != details else "")
-        )
+        return cls(f"Internal error: {gist}" + (f"\n\n{details}" if gist != details else ""))
 
 
 class Jobs(QObject):
@@ -120,7 +118,7 @@ class JobSlot(QObject):
     cancelling = Signal()
 
     def __init__(self, jobs: Jobs, activity: str = "", *, must_finish: bool = False) -> None:
-        """Without an `activity`, jobs stay out of the status bar. Closing waits for one that `must_finish`."""
+        """Jobs with an `activity` show in the status bar. Closing waits for those that `must_finish`."""
         super().__init__()
         self.must_finish = must_finish
         self.task: Task | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from inspector.analysis.teams.words import counted
 from inspector.model.build import Build
 from inspector.model.options import BuildOptions
 from inspector.model.sizes import format_size
@@ -38,10 +39,6 @@ def describe_ending(trace: Trace) -> str:
         Ending.HUNG: "Hung",
         Ending.STOPPED: "Stopped",
     }[trace.outcome.ending]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _flags(options: BuildOptions) -> list[str]:

@@ -107,7 +107,7 @@ class Session(QObject):
         options = replace(workspace.build_options, race_probes=check)
 
         def generate_code(build: Build) -> None:
-            if not check:
+            if options == workspace.build_options:
                 self._take_build(build)
             self._preparing.in_process(
                 "inspector.jobs.build:with_assembly", build, done=start, failed=self.report
@@ -120,12 +120,11 @@ class Session(QObject):
             if paused:
                 self._run.pause()
             self._retire(workspace.trace)
-            self.problem, self.unsaved, self.run_is_stale = None, True, False
+            self.problem, self.unsaved = None, True
+            self.run_is_stale = replace(options, race_probes=False) != workspace.build_options
             self.runner.start(self._run)
             self.run_started.emit()
 
-        if not check:
-            self._building.cancel()
         self._preparing.in_process(
             BUILD, workspace.paths, options, done=generate_code, failed=self._fail_build
         )

@@ -45,10 +45,10 @@ class Banner(QFrame):
         self.hide()
 
     def set_text(self, text: str) -> None:
-        """Empty text hides the banner. Once dismissed, it stays hidden until the text changes."""
+        """Shows the first paragraph. Empty text hides the banner, as does dismissing it until the next text."""
         if text != self.text:
             self.text = text
-            short = "\n".join(text.splitlines()[:MOST_LINES])[:MOST_CHARACTERS]
+            short = "\n".join(text.partition("\n\n")[0].splitlines()[:MOST_LINES])[:MOST_CHARACTERS]
             cut = len(short) < len(text.rstrip())
             self._label.setText(f"{short} …" if cut else short)
             self._label.setToolTip(plain_tooltip(text[: 10 * MOST_CHARACTERS]) if cut else "")

@@ -173,14 +173,14 @@ class Commands(QObject):
         for number, title in enumerate(VIEWS, 1):
             add(menu, title, partial(window.bench.choose_tab, title), f"Ctrl+{number}", when=self._is_open)
         menu.addSeparator()
-        for title, dock in window.docks.items():
+        for title, dock in window.docks.by_title.items():
             action = self.actions[title] = dock.toggleViewAction()
             menu.addAction(action)
             self._conditions[action] = self._is_open
         self.actions["Options"].setShortcut("Ctrl+,")
         self.actions["Options"].setToolTip("All build and run options (Ctrl+,)")
         self._icons[self.actions["Options"]] = "options"
-        add(menu, "Reset &Layout", window.reset_layout, when=self._is_open)
+        add(menu, "Reset &Layout", window.docks.reset, when=self._is_open)
         menu.addSeparator()
         schemes = QActionGroup(self)
         for scheme in Scheme:

@@ -69,7 +69,8 @@ def show_about(parent: QWidget) -> None:
         parent,
         "About IR Inspector",
         f"<h3>IR Inspector {version('ir-inspector')}</h3>"
-        "<p>Instruments C, C++ and LLVM IR, runs it on a simulated OpenMP runtime, and shows what happened.</p>"
+        "<p>Instruments C, C++ and LLVM IR, runs it on a simulated OpenMP runtime, "
+        "and shows what happened.</p>"
         "<p>It uses Qt through PySide6 under the LGPL, and Unicorn under the GPL.</p>",
     )
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QMimeData, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QWidget
 
 from inspector.model.finding import Severity
 from inspector.ui import theme
@@ -21,19 +21,12 @@ from inspector.ui.widgets.time_axis import navigate
 from inspector.ui.widgets.view import stacked
 from inspector.ui.window.banner import Banner
 from inspector.ui.window.commands import Commands
+from inspector.ui.window.docks import Docks
 from inspector.ui.window.documents import Documents
 from inspector.ui.window.palette import Choice, Palette
 from inspector.ui.window.status_bar import StatusBar
 from inspector.ui.window.workbench import Workbench
 from inspector.ui.workspace import Workspace
-
-Area = Qt.DockWidgetArea
-_PLACES = {
-    "Functions": Area.LeftDockWidgetArea,
-    "Findings": Area.BottomDockWidgetArea,
-    "Output": Area.BottomDockWidgetArea,
-    "Options": Area.RightDockWidgetArea,
-}
 
 
 class MainWindow(QMainWindow):
@@ -54,8 +47,13 @@ class MainWindow(QMainWindow):
 
         self.functions, self.findings = FunctionsPanel(workspace), FindingsPanel(workspace)
         self.output, self.options = OutputPanel(workspace), OptionsPanel(workspace)
-        panels = (self.functions, self.findings, self.output, self.options)
-        self.docks = {title: self._dock(title, panel) for title, panel in zip(_PLACES, panels, strict=True)}
+        panels: dict[str, QWidget] = {
+            "Functions": self.functions,
+            "Findings": self.findings,
+            "Output": self.output,
+            "Options": self.options,
+        }
+        self.docks = Docks(self, workspace, self.settings, panels)
         self.bench.restore_splitters(self.findings)
         self.status = StatusBar(session)
         self.setStatusBar(self.status)
@@ -65,7 +63,6 @@ class MainWindow(QMainWindow):
         self.problem.offer("Copy", self.problem.copy)
         self.problem.dismissed.connect(partial(session.report, None))
         workspace.jobs.failed.connect(session.report)
-        workspace.findings_changed.connect(self._count_findings)
         session.changed.connect(self._show_state)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_scheme)
         if not self.restoreGeometry(self.settings.state("geometry")):
@@ -75,20 +72,6 @@ class MainWindow(QMainWindow):
     def set_scheme(self, scheme: Scheme) -> None:
         self.settings.set_scheme(scheme)
         self._follow_scheme()
-
-    def reset_layout(self) -> None:
-        docks = self.docks
-        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
-        for title, dock in docks.items():
-            dock.setFloating(False)
-            self.addDockWidget(_PLACES[title], dock)
-            dock.setVisible(title != "Options")
-        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        self.resizeDocks([docks["Functions"]], [max(190, self.width() // 8)], across)
-        self.resizeDocks(
-            [docks["Findings"], docks["Output"]], [self.width() * 3 // 4, self.width() // 4], across
-        )
-        self.resizeDocks([docks["Findings"]], [self.height() // 5], down)
 
     def search(self) -> None:
         if box := self.bench.nearest_search_box():
@@ -119,7 +102,7 @@ class MainWindow(QMainWindow):
 
     def focus_next_panel(self) -> None:
         """Tab alone would take dozens of presses to cross a view."""
-        panels: list[QWidget] = [self.commands.toolbar, self.bench.tabs, *self.docks.values()]
+        panels: list[QWidget] = [self.commands.toolbar, self.bench.tabs, *self.docks.by_title.values()]
         stops = {panel: first for panel in panels if (first := _first_stop(panel))}
         focus, order = QApplication.focusWidget(), list(stops)
         here = next((index for index, panel in enumerate(order) if focus and panel.isAncestorOf(focus)), -1)
@@ -149,46 +132,26 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self.settings.set_state("geometry", self.saveGeometry())
-        self._save_layout()
+        self.docks.hide()
         self.hide()
         self.workspace.jobs.close()
         event.accept()
 
-    def _dock(self, title: str, panel: QWidget) -> QDockWidget:
-        dock = QDockWidget(title, self)
-        dock.setObjectName(title)
-        dock.setWidget(panel)
-        self.addDockWidget(_PLACES[title], dock)
-        dock.hide()
-        return dock
-
     def _follow_scheme(self) -> None:
         scheme, system = self.settings.scheme, QGuiApplication.styleHints().colorScheme()
         theme.apply(system == Qt.ColorScheme.Dark if scheme is Scheme.SYSTEM else scheme is Scheme.DARK)
-
-    def _save_layout(self) -> None:
-        if self._pages.currentWidget() is self.bench:
-            self.settings.set_state("layout", self.saveState())
 
     def _show_state(self) -> None:
         session = self.session
         self.setWindowTitle(f"{session.title}[*] - IR Inspector" if session.title else "IR Inspector[*]")
         self.setWindowModified(session.unsaved and not self.documents.examples.current)
         self.problem.set_text(str(session.problem or ""))
-        if session.title and self._pages.currentWidget() is self.welcome:
-            self._pages.setCurrentWidget(self.bench)
-            if not self.restoreState(self.settings.state("layout")):
-                self.reset_layout()
-            self.bench.tabs.tabBar().setFocus()
-        elif not session.title and self._pages.currentWidget() is self.bench:
-            self._save_layout()
-            for dock in self.docks.values():
-                dock.hide()
-            self._pages.setCurrentWidget(self.welcome)
-
-    def _count_findings(self) -> None:
-        count = len(self.workspace.findings)
-        self.docks["Findings"].setWindowTitle(f"Findings ({count:,})" if count else "Findings")
+        page = self.bench if session.title else self.welcome
+        if page is not self._pages.currentWidget():
+            (self.docks.show if session.title else self.docks.hide)()
+            self._pages.setCurrentWidget(page)
+            if first := _first_stop(page):
+                first.setFocus()
 
 
 def _first_stop(panel: QWidget) -> QWidget | None:

@@ -3,7 +3,8 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
 
-from inspector.ui.session.names import counted, describe_ending
+from inspector.analysis.teams.words import counted
+from inspector.ui.session.names import describe_ending
 from inspector.ui.session.session import Session
 from inspector.ui.widgets.text import plain_label
 

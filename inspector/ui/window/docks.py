@@ -1,0 +1,119 @@
+"""Where the panels stand around the views."""
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QToolButton, QWidget
+
+from inspector.ui import theme
+from inspector.ui.settings import Settings
+from inspector.ui.widgets.icons import icon
+from inspector.ui.widgets.text import heading
+from inspector.ui.widgets.view import control_bar
+from inspector.ui.workspace import Workspace
+
+Area = Qt.DockWidgetArea
+_PLACES = {
+    "Functions": Area.LeftDockWidgetArea,
+    "Findings": Area.BottomDockWidgetArea,
+    "Output": Area.BottomDockWidgetArea,
+    "Options": Area.RightDockWidgetArea,
+}
+_LOW_LINES = 5  # of text: the height of the bottom panels while they are empty
+
+
+class Dock(QDockWidget):
+    def __init__(self, title: str, panel: QWidget) -> None:
+        super().__init__(title)
+        self.setObjectName(title)
+        self.setWidget(panel)
+        self.heading = heading(title)
+        self._close = QToolButton(autoRaise=True, toolTip="Hide. The View menu brings it back.")
+        self._close.setAccessibleName(f"Hide {title}")
+        self._close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._close.setFixedSize(16, 16)
+        self._close.clicked.connect(self.close)
+        self.setTitleBarWidget(control_bar(self.heading, None, self._close))
+        theme.notifier().changed.connect(self._paint_icon)
+        self._paint_icon()
+
+    def _paint_icon(self) -> None:
+        self._close.setIcon(icon("close", theme.colours().muted))
+
+
+class Docks(QObject):
+    def __init__(
+        self, window: QMainWindow, workspace: Workspace, settings: Settings, panels: dict[str, QWidget]
+    ) -> None:
+        super().__init__(window)
+        self.by_title = {title: Dock(title, panel) for title, panel in panels.items()}
+        self._window, self._workspace, self._settings = window, workspace, settings
+        self._shown = False
+        self._full_height: int | None = None  # to go back to, while the bottom panels are low
+        for title, dock in self.by_title.items():
+            window.addDockWidget(_PLACES[title], dock)
+            dock.hide()
+        workspace.findings_changed.connect(self._count_findings)
+        workspace.findings_changed.connect(self._fit_bottom)
+        workspace.trace_changed.connect(self._fit_bottom)
+
+    def show(self) -> None:
+        """As the user last left them."""
+        if not self._shown:
+            self._shown = True
+            if not self._window.restoreState(self._settings.state("layout")):
+                self.reset()
+            self._fit_bottom()
+
+    def hide(self) -> None:
+        if self._shown:
+            self._shown = False
+            self._raise_bottom()
+            self._settle()
+            self._settings.set_state("layout", self._window.saveState())
+            for dock in self.by_title.values():
+                dock.hide()
+
+    def reset(self) -> None:
+        window, docks = self._window, self.by_title
+        window.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        for title, dock in docks.items():
+            dock.setFloating(False)
+            window.addDockWidget(_PLACES[title], dock)
+            dock.setVisible(title != "Options")
+        width, across = window.width(), Qt.Orientation.Horizontal
+        window.resizeDocks([docks["Functions"]], [max(190, width // 8)], across)
+        window.resizeDocks([docks["Findings"], docks["Output"]], [width * 3 // 4, width // 4], across)
+        self._set_bottom_height(window.height() * 2 // 9)
+        self._full_height = None
+        self._fit_bottom()
+
+    def _bottom(self) -> list[QDockWidget]:
+        docks = (dock for dock in self.by_title.values() if not dock.isHidden() and not dock.isFloating())
+        return [dock for dock in docks if self._window.dockWidgetArea(dock) == Area.BottomDockWidgetArea]
+
+    def _fit_bottom(self) -> None:
+        """Until there is a run or a finding, the views have the room."""
+        if not self._shown:
+            return
+        if self._workspace.trace or self._workspace.findings:
+            self._raise_bottom()
+        elif self._full_height is None and (bottom := self._bottom()):
+            self._settle()
+            self._full_height = bottom[0].height()
+            self._set_bottom_height(_LOW_LINES * self._window.fontMetrics().height())
+
+    def _raise_bottom(self) -> None:
+        if self._full_height is not None:
+            self._set_bottom_height(self._full_height)
+            self._full_height = None
+
+    def _set_bottom_height(self, height: int) -> None:
+        if bottom := self._bottom():
+            self._window.resizeDocks(bottom[:1], [height], Qt.Orientation.Vertical)
+
+    def _settle(self) -> None:
+        if layout := self._window.layout():
+            layout.activate()
+
+    def _count_findings(self) -> None:
+        count = len(self._workspace.findings)
+        self.by_title["Findings"].heading.setText(f"Findings ({count:,})" if count else "Findings")

@@ -8,12 +8,12 @@
 
 #define READ(address, size) record_bytes(address, size, READS, caller)
 #define WRITE(address, size) record_bytes(address, size, WRITES, caller)
-#define FUNCTION(type, name, parameters, arguments, accesses)                    \
+#define FUNCTION(type, name, parameters, arguments, ...)                         \
   type __real_##name parameters;                                                 \
   type __inspector_##name parameters {                                           \
     const void *caller = CALLER;                                                 \
     type result = __real_##name arguments;                                       \
-    accesses;                                                                    \
+    __VA_ARGS__;                                                                 \
     return result;                                                               \
   }                                                                              \
   type __wrap_##name parameters {                                                \

@@ -5,7 +5,7 @@ import threading
 import pytest
 from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtTest import QAbstractItemModelTester
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView
+from PySide6.QtWidgets import QAbstractItemView, QApplication
 
 from inspector.ui import theme
 from inspector.ui.tasks import InternalError
@@ -31,26 +31,18 @@ def clean_desktop(qapp, qtlog, tmp_path):
 
 @pytest.fixture
 def check_models():
-    """Attaches Qt's model tester to the models under a widget. `show` and `window` do it for you."""
+    """Attaches Qt's model tester to our models under a widget. `show` and `user` do it for you."""
     testers = {}
 
     def check(widget):
         for view in widget.findChildren(QAbstractItemView):
             model = view.model()
-            if isinstance(view, QHeaderView) or model is None or model in testers:
-                continue
-            if model.metaObject().className() != "QStaticEmptyItemModel" and _small(model):
+            ours = type(model).__module__.startswith("inspector.")
+            if ours and model not in testers and model.rowCount() <= MOST_ROWS_TESTED:
                 mode = QAbstractItemModelTester.FailureReportingMode.Warning
                 testers[model] = QAbstractItemModelTester(model, mode, view)
 
     return check
-
-
-def _small(model):
-    try:
-        return model.rowCount() <= MOST_ROWS_TESTED
-    except TypeError:  # one of Qt's private models, which needs its parent spelled out
-        return False
 
 
 @pytest.fixture
@@ -83,3 +75,13 @@ def show(qtbot, workspace, check_models):
         check_models(widget)
         widget.close()
         widget.deleteLater()
+
+
+@pytest.fixture
+def user(qtbot, clean_desktop, check_models):
+    """Someone at a fresh main window, at the smallest screen size that we support."""
+    from tests.ui.user import User
+
+    user = User(qtbot, check_models)
+    yield user
+    user.quit()

@@ -124,7 +124,7 @@ class FindingsPanel(View):
         parts = [
             f'<b style="color: {colour}">{finding.severity}: {finding.kind}</b> &nbsp; {places}',
             escape(finding.message),
-            *(self._evidence_html(evidence) for evidence in finding.evidence[:MOST_EVIDENCE]),
+            *(self._evidence_html(*each) for each in enumerate(finding.evidence[:MOST_EVIDENCE], 1)),
         ]
         if len(finding.evidence) > MOST_EVIDENCE:
             parts.append(
@@ -132,10 +132,11 @@ class FindingsPanel(View):
             )
         return "".join(f'<p style="margin: 0 0 5px 0; white-space: pre-wrap">{part}</p>' for part in parts)
 
-    def _evidence_html(self, evidence: Evidence) -> str:
-        text, trace = f"• {escape(evidence.text)}", self.workspace.trace
+    def _evidence_html(self, number: int, evidence: Evidence) -> str:
+        """The timeline marks each piece of evidence with the same number."""
+        text, trace = f"<b>{number}.</b> {escape(evidence.text)}", self.workspace.trace
         if evidence.time is not None and trace:
-            moment = format_time(trace.clock, evidence.time)
+            moment = format_time(trace.clock, evidence.time).replace(" ", "\N{NO-BREAK SPACE}")
             text += f"  {self._link(f'at {moment}', partial(self._go_to_moment, evidence))}"
         for frame in evidence.stack[:MOST_FRAMES]:
             text += f"<br>      {self._frame_html(frame)}"

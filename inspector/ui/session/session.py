@@ -52,7 +52,7 @@ class Session(QObject):
         self._watcher.changed.connect(self.reload)
         self._preparing.busy_changed.connect(self.changed)
         self.runner.changed.connect(self.changed)
-        self.runner.failed.connect(self.report)
+        self.runner.failed.connect(self._fail_run)
         workspace.options_changed.connect(self._note_options)
         workspace.run_requested.connect(self.run)
 
@@ -119,7 +119,8 @@ class Session(QObject):
             self._run = Run(build, workspace.run_options)
             if paused:
                 self._run.pause()
-            self._retire(workspace.trace)
+            if workspace.trace:
+                self._remember(workspace.trace.build, workspace.trace)
             self.problem, self.unsaved = None, True
             self.run_is_stale = replace(options, race_probes=False) != workspace.build_options
             self.runner.start(self._run)
@@ -233,9 +234,11 @@ class Session(QObject):
             workspace.show_source(place)
         self.report(error)
 
-    def _retire(self, trace: Trace | None) -> None:
-        if trace:
-            self._remember(trace.build, trace)
+    def _fail_run(self, error: InputError) -> None:
+        self.unsaved = self.unsaved and self.workspace.trace is not None
+        if error.location and error.location.line:
+            self.workspace.show_source(error.location)
+        self.report(error)
 
     def _remember(self, build: Build | None, trace: Trace | None) -> None:
         if build:

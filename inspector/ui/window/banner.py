@@ -45,7 +45,7 @@ class Banner(QFrame):
         self.hide()
 
     def set_text(self, text: str) -> None:
-        """Shows the first paragraph. Empty text hides the banner, as does dismissing it until the next text."""
+        """Shows the first paragraph, or hides if it is empty. A dismissed text does not come back."""
         if text != self.text:
             self.text = text
             short = "\n".join(text.partition("\n\n")[0].splitlines()[:MOST_LINES])[:MOST_CHARACTERS]

@@ -4,8 +4,11 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
 
 from inspector.analysis.teams.words import counted
+from inspector.trace.times import format_time
+from inspector.ui import theme
 from inspector.ui.session.names import describe_ending
 from inspector.ui.session.session import Session
+from inspector.ui.widgets.icons import icon
 from inspector.ui.widgets.text import plain_label
 
 MESSAGE_MS = 6000
@@ -19,15 +22,18 @@ class StatusBar(QStatusBar):
         self._session, workspace = session, session.workspace
         self.state = plain_label()
         self.state.setIndent(6)
+        self.range = QToolButton(autoRaise=True, toolTip="Views keep to this range. Click to clear it (Esc).")
+        self.range.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.activity = plain_label(muted=True)
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(140)
         self.progress.setAccessibleName("Progress")
         self.cancel = QToolButton(text="Cancel", autoRaise=True)
-        self.cancel.setFixedHeight(self.fontMetrics().height() + 4)
+        for button in (self.range, self.cancel):
+            button.setFixedHeight(self.fontMetrics().height() + 4)
         self.setMinimumHeight(self.fontMetrics().height() + 10)
         self.addWidget(self.state, 1)
-        for widget in (self.activity, self.progress, self.cancel):
+        for widget in (self.range, self.activity, self.progress, self.cancel):
             self.addPermanentWidget(widget)
         self._delay = QTimer(self, singleShot=True, interval=FLICKER_MS)
         self._delay.timeout.connect(self._show_jobs)
@@ -41,7 +47,22 @@ class StatusBar(QStatusBar):
             workspace.build_changed,
         ):
             signal.connect(self._show_state)
+        self.range.clicked.connect(self._clear_range)
+        workspace.selected_range_changed.connect(self._show_range)
+        theme.notifier().changed.connect(self._show_range)
+        self._show_range()
         self._show_jobs()
+
+    def _show_range(self) -> None:
+        trace, span = self._session.workspace.trace, self._session.workspace.selected_range
+        self.range.setVisible(span is not None)
+        if trace and span:
+            start, end = (format_time(trace.clock, time) for time in span)
+            self.range.setText(f"Selected: {start} to {end}")
+            self.range.setIcon(icon("close", theme.colours().accent))
+
+    def _clear_range(self) -> None:
+        self._session.workspace.select_range(None)
 
     def _show_briefly(self, message: str) -> None:
         self.showMessage(message, MESSAGE_MS)

@@ -1,13 +1,12 @@
-"""The time cursor under every view: a slider, replay, and the selected range."""
+"""The time cursor beside the tabs: a slider, and replay."""
 
-from PySide6.QtCore import QElapsedTimer, QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QFrame, QSlider, QToolButton
+from PySide6.QtCore import QElapsedTimer, QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QToolButton, QWidget
 
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.widgets.icons import icon
 from inspector.ui.widgets.text import plain_label
-from inspector.ui.widgets.view import control_bar, stacked
 from inspector.ui.workspace import Workspace
 
 SLIDER_STEPS = 10_000
@@ -16,10 +15,9 @@ REPLAY_FRAME_MS = 33
 SPEEDS = (0.1, 0.25, 0.5, 1, 2, 5, 10)
 
 
-class TimeBar(QFrame):
+class TimeBar(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.setObjectName("time-bar")
         self._workspace = workspace
         self._timer = QTimer(self, interval=REPLAY_FRAME_MS)
         self._stopwatch = QElapsedTimer()
@@ -31,28 +29,26 @@ class TimeBar(QFrame):
         self.slider = QSlider(Qt.Orientation.Horizontal, maximum=SLIDER_STEPS, singleStep=20, pageStep=500)
         self.position = plain_label()
         self.position.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.range = QToolButton(autoRaise=True, toolTip="Views keep to this range. Click to clear it (Esc).")
-        self.range.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        names = {
-            self.play: "Replay",
-            self.speed: "Replay speed",
-            self.slider: "Time",
-            self.range: "Clear range",
-        }
+        names = {self.play: "Replay", self.speed: "Replay speed", self.slider: "Time"}
         for control, name in names.items():
             control.setAccessibleName(name)
-        stacked(control_bar(self.play, self.speed, self.slider, self.position, self.range), into=self)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(theme.MARGIN, 1, theme.MARGIN, 2)
+        for widget in (*names, self.position):
+            layout.addWidget(widget)
 
         self.play.toggled.connect(self._replay)
         self.slider.valueChanged.connect(self._slide)
-        self.range.clicked.connect(self._clear_range)
         self._timer.timeout.connect(self._advance)
         workspace.trace_changed.connect(self._stop)
-        for signal in (workspace.time_changed, workspace.trace_grew, workspace.selected_range_changed):
+        for signal in (workspace.time_changed, workspace.trace_grew):
             signal.connect(self._show)
         theme.notifier().changed.connect(self._paint_icons)
         self._paint_icons()
-        self.hide()
+
+    def sizeHint(self) -> QSize:
+        """A tab widget gives its corner no more than this."""
+        return QSize(self.minimumWidth(), super().sizeHint().height())
 
     def _show(self) -> None:
         workspace, trace = self._workspace, self._workspace.trace
@@ -62,22 +58,14 @@ class TimeBar(QFrame):
         with QSignalBlocker(self.slider):
             self.slider.setValue(round(workspace.time / max(workspace.end_time, 1) * SLIDER_STEPS))
         end = format_time(trace.clock, workspace.end_time)
-        self.position.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"{end} of {end}0"))
-        self.position.setText(f"{format_time(trace.clock, workspace.time)} of {end}")
-        self.range.setVisible(workspace.selected_range is not None)
-        self.range.setText(
-            " to ".join(format_time(trace.clock, time) for time in workspace.selected_range or ())
-        )
+        self.position.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"{end}0"))
+        self.position.setText(format_time(trace.clock, workspace.time))
 
     def _paint_icons(self) -> None:
         self.play.setIcon(icon("pause" if self.play.isChecked() else "run"))
-        self.range.setIcon(icon("close", theme.colours().accent))
 
     def _slide(self, value: int) -> None:
         self._workspace.reveal_time(value * self._workspace.end_time // SLIDER_STEPS)
-
-    def _clear_range(self) -> None:
-        self._workspace.select_range(None)
 
     def _span(self) -> tuple[int, int]:
         return self._workspace.selected_range or (0, self._workspace.end_time)

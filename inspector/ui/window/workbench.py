@@ -1,6 +1,7 @@
 """The middle of the window while something is open: banners, the tabs of views, and the time bar."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QLineEdit,
@@ -12,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from inspector.model.finding import Severity
+from inspector.ui import theme
 from inspector.ui.panels.findings import go_to_finding
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
@@ -22,6 +24,7 @@ from inspector.ui.window.history import History
 from inspector.ui.window.lazy_views import VIEWS, LazyView
 from inspector.ui.window.time_bar import TimeBar
 
+NARROWEST_TIME_BAR = 280
 _TIME_TABS = ("Threads", "Stack", "Events", "Compare")
 
 
@@ -35,7 +38,7 @@ class Workbench(QWidget):
         self.explanation, self.staleness = Banner(Severity.NOTE), Banner(Severity.WARNING)
         self.explanation.offer("", session.run)
         self.staleness.offer("Run Again", session.run_again)
-        self.tabs = QTabWidget(documentMode=False)
+        self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Views")
         self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         for title, page in self._pages.items():
@@ -43,10 +46,12 @@ class Workbench(QWidget):
             page.made.connect(self.restore_splitters)
         self.history = History(workspace, self.tabs)
         self.time_bar = TimeBar(workspace)
+        self.tabs.setCornerWidget(self.time_bar)
+        self.time_bar.hide()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        for widget in (self.explanation, self.staleness, self.tabs, self.time_bar):
+        for widget in (self.explanation, self.staleness, self.tabs):
             layout.addWidget(widget, stretch=int(widget is self.tabs))
 
         workspace.view_requested.connect(self.show_tab)
@@ -93,6 +98,10 @@ class Workbench(QWidget):
             if splitter.objectName():
                 splitter.restoreState(self._settings.state(f"splitters/{splitter.objectName()}"))
                 splitter.splitterMoved.connect(self._save_splitter)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        spare = self.width() - self.tabs.tabBar().sizeHint().width() - theme.MARGIN
+        self.time_bar.setFixedWidth(max(spare, NARROWEST_TIME_BAR))
 
     def _save_splitter(self) -> None:
         splitter = self.sender()

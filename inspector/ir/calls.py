@@ -21,11 +21,6 @@ def has_attribute(module: Module, call: Call, name: str) -> bool:
     return any(name in attributes for attributes in call_attributes(module, call))
 
 
-def memory_effects(module: Module, call: Call) -> list[str]:
-    """The arguments of the `memory` attributes that apply, such as `argmem: read`."""
-    return [found.get("memory") for found in call_attributes(module, call) if "memory" in found]
-
-
 def argument_attributes(module: Module, call: Call, position: int, own: str) -> str:
     """An argument's `own` attributes, followed by those of the parameter that takes it."""
     callee = module.callables.get(call.target)

@@ -15,6 +15,7 @@ from inspector.model.errors import InputError
 from inspector.model.location import Location
 
 _PARSE_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)")
+_BEFORE_LAST_WORDS = re.compile(r"\A.*(?:\n|: (?=Assertion `))", re.DOTALL)
 _INVENTED_NAMES = re.compile(r"\A; ModuleID = .*\n(?:source_filename = \"<string>\"\n)?\n*")
 
 
@@ -50,7 +51,7 @@ class Judgement:
         """Waits. Raises `InputError` if LLVM cannot read the input."""
         output, errors = self._streams.result()
         if self._child.returncode:
-            said = errors.decode(errors="replace").strip().rpartition("\n")[2]
+            said = _BEFORE_LAST_WORDS.sub("", errors.decode(errors="replace").strip())
             cause = said or f"it ended with status {self._child.returncode}"
             raise InputError(f"LLVM cannot read this IR: {cause}", Location(self._path))
         verdict = msgspec.msgpack.decode(output, type=Verdict)

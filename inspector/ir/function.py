@@ -14,12 +14,15 @@ from inspector.model.location import Location
 if TYPE_CHECKING:
     from inspector.ir.module import Module
 
-_INSTRUCTION = re.compile(rf"  (?:(%{NAME}) = )?(?:((?:must|no)?tail) )?([a-z_]\w*) ?(.*)")
+_INSTRUCTION = re.compile(rf"  (?:(%{NAME}) = )?(?:((?:must|no)?tail) )?([a-z_]+) ?(.*)", re.ASCII)
 _ATTACHMENTS = re.compile(r"(?:, ![-\w.$\\]+ !\d+)+$")
 _LABEL = re.compile(rf"({NAME}):")
+_NUMBERED_PARAMETER = re.compile(r" %(\d+)(?=, (?![^{]*\})|$)")
 _SUCCESSOR = re.compile(rf"\blabel (%{NAME})")
 _GROUP = re.compile(r"(?: (?:local_)?unnamed_addr)?(?: addrspace\(\d+\))?( #\d+)?")
 _SUBPROGRAM = re.compile(r" !dbg (!\d+)")
+
+Shape = tuple[str | None, str | None, str, str, Access | None]  # the last fields of an `Instruction`
 
 
 class Block(Struct, gc=False):
@@ -106,25 +109,23 @@ class Function:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        lines = self.module.lines
-        blocks: list[Block] = []
+        shapes = self.module.shapes
         body: list[Instruction] = []
-        match_instruction = _INSTRUCTION.match
-        for index in range(self.first + 1, self.last):
-            line = lines[index]
-            if found := match_instruction(line):
-                result, tail, opcode, operands = found.groups()
-                if not blocks:
-                    blocks.append(Block(self._entry_label(), body))
-                body.append(Instruction(index, index, result, tail, opcode, *_split_attachments(operands)))
-            elif label := _LABEL.match(line):
+        blocks = [Block(self._entry_label(), body)]
+        for index, code in enumerate(self.module.lines[self.first + 1 : self.last], self.first + 1):
+            attachments = ""
+            if ", !" in code:
+                code, attachments = _split_attachments(code)
+            if shape := shapes[code]:
+                body.append(Instruction(index, index, attachments, *shape))
+            elif code.startswith(" "):
+                if body and (rest := code.lstrip()) and rest[0] not in ";#":
+                    body[-1].operands += " " + rest
+                    body[-1].attachments, body[-1].last = attachments, index
+            elif code and (label := _LABEL.match(code)):
                 body = []
                 blocks.append(Block("%" + label[1], body))
-            elif body and (rest := line.lstrip()) and rest[0] not in ";#" and line[0] == " ":
-                rest, body[-1].attachments = _split_attachments(rest)
-                body[-1].operands += " " + rest
-                body[-1].last = index
-        return blocks
+        return [block for block in blocks if block.instructions]
 
     @cached_property
     def instructions(self) -> list[Instruction]:
@@ -138,18 +139,34 @@ class Function:
     @cached_property
     def accesses(self) -> dict[int, Access]:
         """Each load, store, atomicrmw and cmpxchg, by its instruction's `first`."""
-        return {i.first: parse_access(i) for i in self.instructions if i.opcode in ACCESSES}
+        return {i.first: i.access for i in self.instructions if i.access}
 
     def _entry_label(self) -> str:
-        numbers = [int(p.value[1:]) for p in self.parameters if p.value[1:].isdecimal()]
-        return f"%{max(numbers, default=-1) + 1}"
+        numbers = _NUMBERED_PARAMETER.findall(self.parameter_text)
+        return f"%{int(numbers[-1]) + 1 if numbers else 0}"
 
 
-def _split_attachments(text: str) -> tuple[str, str]:
-    start = text.find(", !")
-    if start < 0:
-        return text, ""
-    if text.find('"', start) >= 0 or text.find(")", start) >= 0:  # the mark was in a string or an argument
-        found = _ATTACHMENTS.search(text, start)
-        start = found.start() if found else len(text)
-    return text[:start], text[start:]
+class Shapes(dict[str, Shape | None]):
+    """What a line says, without its attachments; None if it starts no instruction. Most lines recur."""
+
+    def __missing__(self, code: str) -> Shape | None:
+        shape = None
+        if found := _INSTRUCTION.match(code):
+            result, tail, opcode, operands = found.groups()
+            shape = (
+                result,
+                tail,
+                opcode,
+                operands,
+                parse_access(opcode, operands) if opcode in ACCESSES else None,
+            )
+        self[code] = shape
+        return shape
+
+
+def _split_attachments(line: str) -> tuple[str, str]:
+    code, mark, rest = line.partition(", !")
+    if '"' in rest or ")" in rest:  # the mark was in a string or an argument
+        found = _ATTACHMENTS.search(line, len(code))
+        return (line[: found.start()], found[0]) if found else (line, "")
+    return code, mark + rest

@@ -12,8 +12,8 @@ ACCESSES = frozenset({"load", "store", "atomicrmw", "cmpxchg"})
 _ORDER = r"(unordered|monotonic|acquire|release|acq_rel|seq_cst)"
 _ORDERING = re.compile(rf'(?:^| )(?:syncscope\(("[^"]*")\) )?{_ORDER}(?: {_ORDER})?$')
 _MODIFIERS = re.compile(r"(?:atomic |weak )?(volatile )?")
-_PLAIN_LOAD = re.compile(r"(\w+), ptr ([%@][-\w.$]+), align (\d+)")
-_PLAIN_STORE = re.compile(r"(\w+) ([-\w.$%@+]+), ptr ([%@][-\w.$]+), align (\d+)")
+_PLAIN_LOAD = re.compile(r"(\w+), ptr ([%@][-\w.$]+), align (\d+)", re.ASCII)
+_PLAIN_STORE = re.compile(r"(\w+) ([-\w.$%@+]+), ptr ([%@][-\w.$]+), align (\d+)", re.ASCII)
 _CALLEE = re.compile(
     rf'(?:^| )((?:dso_local_equivalent |no_cfi )?[%@]{NAME}|asm [a-z ]*"[^"]*", "[^"]*"|null|undef|poison)\('
     r"|(?:^| )(?:inttoptr|getelementptr|addrspacecast|bitcast|ptrauth) [a-z ]*\("
@@ -27,22 +27,6 @@ _ARGUMENT_ATTRIBUTES = re.compile(
     rf"(?:(?:align \d+|(?!(?:{_CONSTANT_WORDS}) )[a-z_]+(?:\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?"
     r'|"[^"]*"(?:="[^"]*")?) )*'
 )
-
-
-class Instruction(Struct, gc=False):
-    """`invoke`, `switch`, `landingpad` and `callbr` take several lines, which `operands` joins."""
-
-    first: int  # indexes `Module.lines`
-    last: int
-    result: str | None  # such as `%5`
-    tail: str | None  # "tail", "musttail" or "notail"
-    opcode: str
-    operands: str
-    attachments: str  # such as `, !dbg !12, !tbaa !5`
-
-    def attachment(self, kind: str) -> str:
-        """The node attached as `!kind`, such as `!12`; empty if there is none."""
-        return self.attachments.partition(f", !{kind} ")[2].partition(",")[0]
 
 
 class Access(Struct, gc=False):
@@ -59,6 +43,23 @@ class Access(Struct, gc=False):
     operation: str = ""  # of atomicrmw
     expected: str = ""  # of cmpxchg
     failure_ordering: str = ""  # of cmpxchg
+
+
+class Instruction(Struct, gc=False):
+    """`invoke`, `switch`, `landingpad` and `callbr` take several lines, which `operands` joins."""
+
+    first: int  # indexes `Module.lines`
+    last: int
+    attachments: str  # such as `, !dbg !12, !tbaa !5`
+    result: str | None  # such as `%5`
+    tail: str | None  # "tail", "musttail" or "notail"
+    opcode: str
+    operands: str
+    access: Access | None  # shared by instructions that read alike
+
+    def attachment(self, kind: str) -> str:
+        """The node attached as `!kind`, such as `!12`; empty if there is none."""
+        return self.attachments and self.attachments.partition(f", !{kind} ")[2].partition(",")[0]
 
 
 class Argument(Struct, gc=False):
@@ -106,14 +107,13 @@ def parse_call(instruction: Instruction) -> Call:
     if found is None:
         return Call(text, "?", "", "")
     opening = found.end() - 1 if found[1] else bracket_end(text, found.end() - 1)
-    end = bracket_end(text, opening)
+    end = text.rfind(")") + 1 if text.find('"', opening) < 0 else bracket_end(text, opening)
     return Call(
         text[: found.start()], text[found.start() : opening].lstrip(), text[opening + 1 : end - 1], text[end:]
     )
 
 
-def parse_access(instruction: Instruction) -> Access:
-    opcode, text = instruction.opcode, instruction.operands
+def parse_access(opcode: str, text: str) -> Access:
     # Most of a module's lines are these two shapes.
     if opcode == "load" and (plain := _PLAIN_LOAD.fullmatch(text)):
         return Access(plain[1], plain[2], int(plain[3]))

@@ -5,9 +5,12 @@ Standard input is text or bitcode, and standard output a `Verdict`.
 
 import re
 import sys
+from typing import Any
 
 import msgspec
 from msgspec import Struct
+
+from inspector.ir.upgrade import upgrade
 
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
@@ -31,7 +34,7 @@ def judge(data: bytes) -> Verdict:
     llvm.set_option("", "-disable-auto-upgrade-debug-info")
     text = None if data.startswith(BITCODE_MAGIC) else data.decode()
     try:
-        module = llvm.parse_bitcode(data) if text is None else llvm.parse_assembly(_with_data_layout(text))
+        module = llvm.parse_bitcode(data) if text is None else _parse_text(_with_data_layout(text))
     except RuntimeError as error:
         return Verdict(parse_error=str(error))
     verdict = Verdict(printed=str(module))
@@ -43,6 +46,15 @@ def judge(data: bytes) -> Verdict:
         verdict.complaints = str(error)
     module.detach()  # freeing a large module takes longer than verifying it
     return verdict
+
+
+def _parse_text(text: str) -> Any:
+    import llvmlite.binding as llvm
+
+    try:
+        return llvm.parse_assembly(text)
+    except RuntimeError:
+        return llvm.parse_assembly(upgrade(text), llvm.create_context())
 
 
 def _with_data_layout(text: str) -> str:

@@ -8,7 +8,7 @@ from inspector.ir.syntax import unquote
 
 _NODE = re.compile(r"\n(!\d+) = (.*)")
 _LINE = re.compile(r"[( ]line: (\d+)")
-_SCOPE = re.compile(r"[( ]scope: (!\d+)")
+_LOCATION = re.compile(r"(?:distinct )?!DILocation\(line: (\d+)(?:, column: \d+)?, scope: (!\d+)")
 _FILE = re.compile(r"[( ]file: (!\d+)")
 _PATH = re.compile(r'filename: ("[^"]*"), directory: ("[^"]*")')
 _INLINED_AT = re.compile(r" inlinedAt: (!\d+)")
@@ -20,7 +20,8 @@ class Metadata:
     """Nodes are named as the text names them, such as `!12`."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
+        start = text.find("\n!")
+        self._text = text[start:] if start >= 0 else ""
         self._files: dict[str, str] = {}
 
     @cached_property
@@ -31,11 +32,10 @@ class Metadata:
     def place(self, node: str) -> tuple[str, int]:
         """The file and line of a location or a subprogram; ("", 0) for any other node, or none."""
         text = self.nodes.get(node, "") if node else ""
+        if location := _LOCATION.match(text):
+            return self._files.get(location[2]) or self._file_of(location[2]), int(location[1])
         line = _LINE.search(text)
-        if not line:
-            return "", 0
-        scope = _SCOPE.search(text, line.end()) if "!DILocation(" in text else None
-        return self._file_of(scope[1] if scope else node), int(line[1])
+        return (self._file_of(node), int(line[1])) if line else ("", 0)
 
     def inlined_at(self, node: str) -> str:
         """The location of the call that this location was inlined into; empty if there is none."""

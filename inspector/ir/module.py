@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from msgspec import Struct
 
 from inspector.ir.attributes import Attributes
-from inspector.ir.function import Function
+from inspector.ir.function import Function, Shapes
 from inspector.ir.layout import Layout
 from inspector.ir.metadata import Metadata
 from inspector.ir.syntax import GLOBAL, NAME, unquote
@@ -33,6 +33,7 @@ class Module:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self.shapes = Shapes()
         self._groups = {"": Attributes()}
 
     @cached_property
@@ -108,7 +109,7 @@ class Module:
 
     @cached_property
     def metadata(self) -> Metadata:
-        return Metadata(self.outside_functions)
+        return Metadata(self.text)
 
     @cached_property
     def triple(self) -> str:
@@ -135,8 +136,10 @@ class Module:
         return self.text.count("\n", 0, position + 1) if position >= 0 else None
 
     def _setting(self, name: str) -> str:
-        found = re.search(rf'\n[ \t]*{name} *= *("[^"]*")', self.outside_functions)
-        return unquote(found[1]) if found else ""
+        for found in re.finditer(rf'{name} *= *("[^"]*")', self.text):
+            if not self.text[self.text.rfind("\n", 0, found.start()) + 1 : found.start()].strip():
+                return unquote(found[1])
+        return ""
 
 
 @lru_cache(maxsize=4)

@@ -23,27 +23,24 @@ _TARGET_ATTRIBUTES = (
     *("fentry-call", "mnop-mcount", "mrecord-mcount", "patchable-function-entry", "split-stack"),
 )
 _RETARGETED = '"retargeted"'  # labels the code, and keeps a group from becoming empty
-_FOREIGN_TYPE = r"\b(x86_fp80|ppc_fp128|x86_amx|bfloat)\b"
 _TARGET_INTRINSIC = "x86|aarch64|arm|riscv|ppc|amdgcn|nvvm|wasm|mips|loongarch|hexagon|s390|bpf"
+_PORTABLE_CONSTRAINTS = r"(?:[=+*]*(?:[rmi]|\d)+,?|~\{\w+\},?)*"
 _OBSTACLES = [
     (re.compile(pattern), reason)
     for pattern, reason in [
-        (
-            r'\b(asm) [a-z ]*"(?!", "(?:[=+*]*(?:[rmi]|\d)+,|~\{\w+\},)*(?:~\{\w+\})?")',
-            "it holds inline assembly for {origin}",
-        ),
+        (rf'\b(asm) [a-z ]*"(?!", "{_PORTABLE_CONSTRAINTS}")', "it holds inline assembly for {origin}"),
         (rf"@(llvm\.(?:{_TARGET_INTRINSIC})\.[\w.]+)", "it calls {0}, which only {origin} has"),
-        (_FOREIGN_TYPE, "it uses the type {0}, which {target} lacks"),
+        (r"(?<![-\w.%@])(x86_fp80|ppc_fp128|x86_amx|bfloat)\b", "it uses the type {0}, which {target} lacks"),
         (r"<(vscale) x ", "it uses scalable vectors, which {target} lacks"),
-        (r"\b((?:x86|arm|aarch64|riscv)_\w*(?:cc|pcs)|win64cc)\b", "it uses the calling convention {0}"),
+        (r" ((?:x86|arm|aarch64|riscv)_\w*(?:cc|pcs)|win64cc) ", "it uses the calling convention {0}"),
         (r"@llvm\.(va_start|va_copy)\b", "its va_list has the layout of {origin}"),
-        (r"\b(catchswitch|cleanuppad)\b", "it uses Windows exception handling"),
-        (
-            r"@llvm\.(read_register|write_register|read_volatile_register)\b",
-            "it names a register of {origin}",
-        ),
+        (r" = (catchswitch|cleanuppad) ", "it uses Windows exception handling"),
+        (r"@llvm\.((?:read|write)_(?:volatile_)?register)\b", "it names a register of {origin}"),
     ]
 ]
+_X86_CLOBBERS = re.compile(r",?~\{(?:dirflag|fpsr|flags)\}")
+# x86-64's ABI asks this of arrays. On SystemZ, whose stack is aligned to 8, it would cost a dynamic frame.
+_X86_ARRAY_ALIGNMENT = re.compile(r"( = alloca \[.*\], align )16\b")
 
 
 class Retargeted(Struct, frozen=True):
@@ -66,7 +63,7 @@ def retarget(module: Module, triple: str = SYSTEMZ_TRIPLE) -> Retargeted:
         for line in lines
         if line is not None and not line.startswith(("target ", "module asm " if foreign else "target "))
     ]
-    start = (module.line_starting("source_filename") or -1) + 1
+    start = next((n + 1 for n, line in enumerate(kept) if line.startswith("source_filename")), 0)
     return Retargeted("\n".join([*kept[:start], *settings, *kept[start:]]), refused)
 
 
@@ -100,8 +97,10 @@ def _for_new_target(module: Module, line: str, refused: dict[str, str]) -> str:
         aliasee = module.callables.get(alias.rest.rpartition(" ")[2])
         if alias.kind in ("alias", "ifunc") and aliasee and aliasee.name in refused:
             return declaration_of_alias(name[0], alias)
+    if " asm " in line:
+        return _X86_CLOBBERS.sub("", line)
     return (
-        re.sub(r",?~\{(?:dirflag|fpsr|flags)\}", "", line).replace('", ",', '", "')
-        if " asm " in line
+        _X86_ARRAY_ALIGNMENT.sub(r"\g<1>8", line)
+        if architecture(module.triple) == "x86_64" and " alloca " in line
         else line
     )

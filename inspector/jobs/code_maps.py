@@ -117,7 +117,7 @@ def list_assembly(assembly: str, directives: bool) -> Listing:
                 code_map.place_ids.append(0)
             code_map.functions.append(Span(label[1].strip('"'), len(lines) + 1, len(lines) + 1))
             place_id = 0
-        lines.append(line)
+        lines.append("  " + line[1:].expandtabs() if line.startswith("\t") else line)
         code_map.place_ids.append(place_id if is_instruction else 0)
         if is_instruction and code_map.functions:
             code_map.functions[-1] = replace(code_map.functions[-1], last=len(lines))

@@ -1,7 +1,7 @@
 """Which stack variables no other thread can reach, by the rules of LLVM's capture tracking."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
@@ -18,6 +18,7 @@ MAX_USES = 100  # LLVM gives up here, and assumes the worst
 _CASTS = frozenset({"bitcast", "addrspacecast", "inttoptr", "ptrtoint", "ptrtoaddr", "trunc", "zext", "sext"})
 _FLAGS = re.compile(r"(?:(?:inbounds|nusw|nuw|nsw|nneg) )*")
 _POINTER_OPERAND = re.compile(rf"(?<!metadata )\bptr(?: addrspace\(\d+\))? (%{NAME})")
+_PLAIN_BASE = re.compile(rf'(?:[^,"]++|"[^"]*")*+, ptr ([%@]{NAME})')
 _BUNDLE = re.compile(r'"([^"]*)"\(((?:[^()]|\([^()]*\))*)\)')
 _CAPTURES = re.compile(r"\bcaptures\(([^)]*)\)")
 _MEMORY_INTRINSICS = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
@@ -60,6 +61,9 @@ class Captures:
         return self._escapes[alloca]
 
     def _find_alloca(self, pointer: str) -> str | None:
+        first = self._function.definitions.get(pointer)
+        if first is None or first.opcode in ("alloca", "load"):
+            return pointer if first and first.opcode == "alloca" else None
         found, seen, pending = None, {pointer}, [pointer]
         while pending:
             value = pending.pop()
@@ -81,17 +85,20 @@ class Captures:
         return pointer_sources(instruction)
 
     @cached_property
+    def _plain_uses(self) -> Counter[str]:
+        """How often each pointer is the address of an access that is not volatile. Most uses are these."""
+        return Counter([a.pointer for i in self._function.instructions if (a := i.access) and not a.volatile])
+
+    @cached_property
     def _users(self) -> dict[str, list[Instruction]]:
-        """By value. Whatever else a `%` names is here too, and does no harm."""
+        """Those that may use a value in another way. Whatever else a `%` names is here too, and does no harm."""
         users: defaultdict[str, list[Instruction]] = defaultdict(list)
-        accesses = self._function.accesses
         for instruction in self._function.instructions:
-            access = accesses.get(instruction.first)
-            if access and not access.expected:
-                users[access.pointer].append(instruction)
-                if access.value != access.pointer and access.type.startswith("ptr"):
-                    users[access.value].append(instruction)
-            elif "ptr" in instruction.operands:
+            if access := instruction.access:
+                if access.volatile or (access.value and access.type.startswith("ptr")):
+                    for value in {access.value, access.expected, access.pointer if access.volatile else ""}:
+                        users[value].append(instruction)
+            elif "ptr" in instruction.operands and instruction.opcode != "alloca":
                 for value in set(LOCAL.findall(instruction.operands)):
                     users[value].append(instruction)
         return users
@@ -106,12 +113,12 @@ class Captures:
                 return Escape(user)
             pointer = user.result or ""
             if pointer in seen:
-                if use_count == MAX_USES and self._users.get(pointer):
+                if use_count == MAX_USES and (pointer in self._users or pointer in self._plain_uses):
                     return Escape(None)
                 continue
             seen.add(pointer)
             uses = [(user, use) for user in self._users.get(pointer, ()) for use in self._uses(user, pointer)]
-            use_count += len(uses)
+            use_count += len(uses) + self._plain_uses.get(pointer, 0)
             if use_count > MAX_USES:
                 return Escape(None)
             pending += [found for found in reversed(uses) if found[1] is not _Use.HARMLESS]
@@ -119,9 +126,8 @@ class Captures:
 
     def _uses(self, user: Instruction, pointer: str) -> list[_Use]:
         """One for each operand of `user` that is `pointer`."""
-        if access := self._function.accesses.get(user.first):
-            captured = access.volatile or pointer == access.value or pointer == access.expected
-            return [_Use.CAPTURES if captured else _Use.HARMLESS]
+        if user.access:
+            return [_Use.CAPTURES]
         if user.opcode in ("call", "invoke"):
             return list(self._call_uses(parse_call(user), pointer))
         if user.opcode == "getelementptr" and re.search(r", <(?:vscale x )?\d+ x ", user.operands):
@@ -164,7 +170,8 @@ def pointer_sources(instruction: Instruction) -> list[str]:
     """The values that a cast, getelementptr, phi or select passes on; none for any other instruction."""
     opcode = instruction.opcode
     if opcode == "getelementptr":
-        return [split_type(split_operands(instruction.operands)[1])[1]]
+        plain = _PLAIN_BASE.match(instruction.operands)
+        return [plain[1] if plain else split_type(split_operands(instruction.operands)[1])[1]]
     if opcode == "select":
         return [split_type(operand)[1] for operand in split_operands(instruction.operands)[1:]]
     if opcode == "phi":

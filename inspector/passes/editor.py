@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate, chain, count
+from itertools import chain, count
+from operator import attrgetter
 
 from msgspec.structs import force_setattr
 
@@ -27,6 +28,7 @@ class Editor:
 
     def __init__(self, stage: Stage, pass_name: str) -> None:
         self.module = parse(stage.ir)
+        self.declared: dict[str, str] = {}  # references by name
         self._stage = stage
         self._pass_name = pass_name
         self._before: defaultdict[int, list[str]] = defaultdict(list)
@@ -79,11 +81,12 @@ class Editor:
 
     def declare(self, result: str, name: str, parameters: str = "", attributes: str = "") -> str:
         """Declares a function unless the module has it, and returns its reference."""
-        reference = global_reference(name)
-        if reference not in self._declarations and self.module.function(name) is None:
-            group = self.attribute_group(attributes) if attributes else ""
-            self._declarations[reference] = f"declare {result} {reference}({parameters}) {group}".rstrip()
-        return reference
+        if name not in self.declared:
+            self.declared[name] = reference = global_reference(name)
+            if reference not in self._declarations and self.module.function(name) is None:
+                group = self.attribute_group(attributes) if attributes else ""
+                self.define(reference, f"declare {result} {reference}({parameters}) {group}".rstrip())
+        return self.declared[name]
 
     def define(self, reference: str, text: str) -> None:
         """Adds a global variable or a function."""
@@ -107,10 +110,10 @@ class Editor:
     def node(self, text: str) -> str:
         """The name of a new metadata node, such as `!42`."""
         if text not in self._nodes:
-            last = next(reversed(self._nodes.values()), None) or max(
-                self.module.metadata.nodes, key=_number, default="!-1"
+            last = next(reversed(self._nodes.values()), None) or next(
+                reversed(self.module.metadata.nodes), "!-1"
             )
-            self._nodes[text] = f"!{_number(last) + 1}"
+            self._nodes[text] = f"!{int(last[1:]) + 1}"
         return self._nodes[text]
 
     def debug_suffix(self, function: Function, instruction: Instruction | None = None, line: int = 0) -> str:
@@ -124,12 +127,9 @@ class Editor:
         self, function: Function, instruction: Instruction | None, action: str, rule: str, reason: str = ""
     ) -> None:
         """Records a decision on an instruction or a function. `reason` is `rule` with particulars."""
-        node, index = (
-            (instruction.attachment("dbg"), instruction.first)
-            if instruction
-            else (function.subprogram, function.first)
-        )
-        file, line = self.module.metadata.place(node)
+        node = instruction.attachment("dbg") if instruction else function.subprogram
+        file, line = self.module.metadata.place(node) if node else ("", 0)
+        index = (instruction or function).first
         self._remarks.append(
             Remark(self._pass_name, function.name, line, action, reason or rule, rule, file, index)
         )
@@ -139,42 +139,45 @@ class Editor:
 
     def finish(self, stage_name: str | None = None) -> Stage:
         self._append_globals()
-        chunks: list[str | None] = [*self.module.lines]
-        heights = [1] * len(chunks)
+        self._drop_unused_groups()
+        old, before, after, replaced = [*self.module.lines], self._before, self._after, self._replaced
         for index, adjusted in self._adjusted.items():
-            chunks[index] = adjusted
-        for index, text in self._replaced.items():
-            chunks[index] = text
-            heights[index] = text.count("\n") + 1 if text else 0
-        self._drop_unused_groups(chunks, heights)
-        leads = {index: len(lines) for index, lines in self._before.items()}
-        own_heights = heights.copy()
-        for index in self._before.keys() | self._after.keys():
-            own = chunks[index]
-            before, after = self._before.get(index, ()), self._after.get(index, ())
-            chunks[index] = "\n".join([*before, *(() if own is None else (own,)), *after])
-            heights[index] += len(before) + len(after)
-        starts = list(accumulate(heights, initial=1))
-
+            old[index] = adjusted
+        new: list[str] = []
+        numbers: list[int] = []  # the new number of each old line
         written: list[int] = []
         anchors = [(1, 1)]
-        for index in sorted(self._before.keys() | self._after.keys() | self._replaced.keys()):
-            anchors.append((index + 1, starts[index] + leads.get(index, 0)))
-            if own_heights[index] != 1 or index in self._after:
-                anchors.append((index + 2, starts[index + 1]))
-        earlier = {number - 1 for number in self._stage.inserted_lines}
-        for index in sorted(earlier.union(self._before, self._after, self._replaced)):
-            own_start = starts[index] + leads.get(index, 0)
-            if index in earlier or index in self._replaced:
-                written += range(starts[index], starts[index + 1])
+
+        def write(lines: list[str]) -> None:
+            written.extend(range(len(new) + 1, len(new) + 1 + len(lines)))
+            new.extend(lines)
+
+        def copy(end: int) -> None:
+            start = len(numbers)
+            numbers.extend(range(len(new) + 1, len(new) + 1 + end - start))
+            new.extend(old[start:end])
+
+        for index in sorted(before.keys() | after.keys() | replaced.keys()):
+            copy(index)
+            if index in before:
+                write(before[index])
+                anchors.append((index + 1, len(new) + 1))
+            if index in replaced:
+                numbers.append(len(new) + 1)
+                write(text.split("\n") if (text := replaced[index]) else [])
+            elif index in after:
+                copy(index + 1)
             else:
-                written += range(starts[index], own_start)
-                written += range(own_start + own_heights[index], starts[index + 1])
+                continue
+            write(after.get(index, []))
+            anchors.append((index + 2, len(new) + 1))
+        copy(len(old))
+
+        written += [numbers[n - 1] for n in self._stage.inserted_lines if n - 1 not in replaced]
         for remark in self._remarks:
-            force_setattr(remark, "ir_line", starts[remark.ir_line] + leads.get(remark.ir_line, 0))
-        self._remarks.sort(key=lambda remark: remark.ir_line)
-        text = "\n".join([chunk for chunk in chunks if chunk is not None])
-        return Stage(stage_name or self._pass_name, text, written, self._remarks, anchors)
+            force_setattr(remark, "ir_line", numbers[remark.ir_line])
+        self._remarks.sort(key=attrgetter("ir_line"))
+        return Stage(stage_name or self._pass_name, "\n".join(new), sorted(written), self._remarks, anchors)
 
     def _append_globals(self) -> None:
         module = self.module
@@ -194,14 +197,10 @@ class Editor:
         if lines := list(lines):
             self.insert_after(index, *([""] if spaced else []), *lines)
 
-    def _drop_unused_groups(self, chunks: list[str | None], heights: list[int]) -> None:
+    def _drop_unused_groups(self) -> None:
         if self._left_groups:
-            used = set(_GROUP_USE.findall("\n".join([chunk for chunk in chunks if chunk and "#" in chunk])))
+            lines = (self.line(index) for index, line in enumerate(self.module.lines) if "#" in line)
+            used = set(_GROUP_USE.findall("\n".join(lines)))
             for group in self._left_groups - used - {""}:
                 if (index := self.module.line_starting(f"attributes {group} =")) is not None:
-                    chunks[index], heights[index] = None, 0
                     self._replaced[index] = None
-
-
-def _number(node: str) -> int:
-    return int(node[1:])

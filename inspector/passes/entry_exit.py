@@ -13,7 +13,7 @@ from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points
 
 PASS_NAME = "entry-exit"
-BEFORE_INLINING, AFTER_INLINING = "entry-exit before inlining", "entry-exit after inlining"
+BEFORE_INLINING, AFTER_INLINING = "entry-exit (pre-inline)", "entry-exit (post-inline)"
 ENTRY, EXIT, INLINED = "instrument-function-entry", "instrument-function-exit", "-inlined"
 SYSTEMZ_ENTRY = "systemz-instrument-function-entry"
 

@@ -37,7 +37,10 @@ def exit_points(function: Function, terminators: Sequence[str]) -> Iterator[Inst
 
 def uses_funclets(function: Function) -> bool:
     personality = _PERSONALITY.search(function.trailer)
-    return personality is not None and personality[1] in _FUNCLET_PERSONALITIES
+    return personality is not None and (
+        personality[1] in _FUNCLET_PERSONALITIES
+        or any(instruction.opcode in ("catchswitch", "cleanuppad") for instruction in function.instructions)
+    )
 
 
 def route_exceptions(
@@ -79,11 +82,11 @@ def _invoke(editor: Editor, call: Instruction, cleanup: str) -> str:
     rest = editor.fresh("noexc")
     start = len(f"  {call.result} = " if call.result else "  ")
     line = editor.line(call.first).removesuffix(call.attachments)
-    location = call.attachment("dbg")
+    kept = "".join(f", !{kind} {node}" for kind in ("dbg", "prof") if (node := call.attachment(kind)))
     editor.replace(
         call,
         line[:start] + _CALL.sub("invoke ", line[start:], count=1),
-        f"          to label {rest} unwind label {cleanup}" + (f", !dbg {location}" if location else ""),
+        f"          to label {rest} unwind label {cleanup}{kept}",
         "",
         f"{rest[1:]}:",
     )

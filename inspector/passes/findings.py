@@ -24,6 +24,7 @@ _HOOK_PREFIXES = (
     "__sanitizer_cov_",
 )
 _CULPRIT = re.compile(r"[ %@!#]|(?:ptr|label|i\d+|define|declare|void|metadata)\b")
+_DEBUG_INFORMATION = re.compile(r"!DI[A-Z]|#dbg|llvm\.dbg|^!dbg")  # LLVM's tools drop it if broken, and go on
 _MOST_COMPLAINTS = 50
 _MOST_CULPRIT_LINES = 6
 
@@ -64,7 +65,9 @@ def verifier_findings(complaints: str, module: Module, path: str) -> list[Findin
         findings.append(
             Finding(
                 FindingKind.INVALID_IR,
-                Severity.ERROR,
+                Severity.WARNING
+                if _DEBUG_INFORMATION.search(" ".join([complaint, *culprits]))
+                else Severity.ERROR,
                 f"LLVM 22's verifier rejects {demangle(function.name) if function else 'the IR'}: {complaint}",
                 (location if location.file else Location(path, function=location.function),),
                 evidence=tuple(Evidence(line.strip()) for line in culprits[:_MOST_CULPRIT_LINES]),

@@ -13,9 +13,10 @@ from inspector.passes.tsan.runtime import OTHER_ADDRESS_SPACE, converted, runtim
 
 COUNTER_SECTION = re.compile(r', section "[^"]*(?:__llvm_prf_cnts|\.lprfc\$M)"')
 _CONSTANT_STEP = re.compile(rf"(?:getelementptr inbounds|addrspacecast) [^@]*({GLOBAL.pattern})")
-_SKIPPED = {"load": "read not instrumented", "store": "write not instrumented"}
+SKIPPED = {"load": "read not instrumented", "store": "write not instrumented"}
 _HOOKED = {"load": "read instrumented", "store": "write instrumented"}
 
+PlainAccess = tuple[Instruction, Access]
 Reason = tuple[str, str]  # a rule, and the same with particulars if there are any
 
 
@@ -33,32 +34,31 @@ class PlainAccesses:
         self._captures = Captures(function)
         self._sharing: dict[str, tuple[bool, Reason]] = {}
 
-    def instrument_run(self, run: list[Instruction]) -> None:
-        accesses = self._function.accesses
-        writes: dict[str, Instruction] = {}
+    def instrument_run(self, run: list[PlainAccess]) -> None:
+        function, remark, sharing = self._function, self._editor.remark, self._sharing
+        writes: dict[str, PlainAccess] = {}
         compound: set[int] = set()
         chosen = []
-        for instruction in reversed(run):
-            access = accesses[instruction.first]
-            skip = self._unsupported_address(access)
-            if not skip and instruction.opcode == "load":
-                write = writes.get(access.pointer)
-                if write and self._may_merge(access, accesses[write.first]):
-                    compound.add(write.first)
-                    skip = "a later write covers it", f"the write {self._place(write)} covers it"
-                else:
-                    skip = self._constant_data(access.pointer)
+        for instruction, access in reversed(run):
+            pointer, is_read = access.pointer, not access.value
+            odd = self._has_counters or access.pointer_type != "ptr"
+            skip = self._unsupported_address(access) if odd else None
             if not skip:
-                shared, why = self._sharing.get(access.pointer) or self._find_sharing(access.pointer)
-                if shared:
-                    chosen.append((instruction, why))
-                    if instruction.opcode == "store":
-                        writes[access.pointer] = instruction
+                shared, why = sharing.get(pointer) or self._find_sharing(pointer)
+                write = writes.get(pointer) if is_read else None
+                if not shared:
+                    skip = why
+                elif write and self._may_merge(access, write[1]):
+                    compound.add(write[0].first)
+                    skip = "a later write covers it", f"the write {self._place(write[0])} covers it"
+                elif not (skip := self._constant_data(pointer) if is_read else None):
+                    chosen.append((instruction, access, why))
+                    if not is_read:
+                        writes[pointer] = instruction, access
                     continue
-                skip = why
-            self._editor.remark(self._function, instruction, _SKIPPED[instruction.opcode], *skip)
-        for instruction, why in chosen:
-            self._instrument(instruction, why, instruction.first in compound)
+            remark(function, instruction, SKIPPED[instruction.opcode], *skip)
+        for instruction, access, why in chosen:
+            self._instrument(instruction, access, why, instruction.first in compound)
 
     def _may_merge(self, read: Access, write: Access) -> bool:
         kept_apart = self._options.distinguish_volatile and (read.volatile or write.volatile)
@@ -130,12 +130,11 @@ class PlainAccesses:
         self._sharing[pointer] = verdict
         return verdict
 
-    def _instrument(self, instruction: Instruction, why: Reason, compound: bool) -> None:
+    def _instrument(self, instruction: Instruction, access: Access, why: Reason, compound: bool) -> None:
         editor, function = self._editor, self._function
-        access = function.accesses[instruction.first]
         size = self._module.layout.store_size(access.type)
         if obstacle := self._swift_error(access.pointer) or size_obstacle(size):
-            editor.remark(function, instruction, _SKIPPED[instruction.opcode], *obstacle)
+            editor.remark(function, instruction, SKIPPED[instruction.opcode], *obstacle)
             return
         assert size
         if self._is_vtable_access(instruction):

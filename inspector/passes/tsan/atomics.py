@@ -16,12 +16,12 @@ _REPLACED = "atomics synchronise threads, so the runtime must see them"
 
 def instrument_atomic(editor: Editor, function: Function, instruction: Instruction) -> bool:
     """Returns whether it was replaced."""
-    if instruction.opcode == "fence":
+    access = instruction.access
+    if access is None:
         scope, ordering = fence_ordering(instruction)
         hook = "atomic_signal_fence" if scope == SINGLE_THREAD else "atomic_thread_fence"
         lines = [runtime_call(editor, hook, _ordering(ordering))]
     else:
-        access = function.accesses[instruction.first]
         size = function.module.layout.store_size(access.type)
         if obstacle := size_obstacle(size) or _obstacle(access):
             editor.remark(function, instruction, "atomic not instrumented", *obstacle)

@@ -5,7 +5,7 @@ from inspector.ir.instructions import Instruction, parse_call
 from inspector.passes.editor import Editor
 from inspector.passes.entry_exit import return_address
 from inspector.passes.exits import exit_points, route_exceptions, uses_funclets
-from inspector.passes.tsan.accesses import PlainAccesses
+from inspector.passes.tsan.accesses import SKIPPED, PlainAccess, PlainAccesses
 from inspector.passes.tsan.atomics import SINGLE_THREAD, instrument_atomic
 from inspector.passes.tsan.library_calls import MEMORY_INTRINSIC, keep_library_call, replace_memory_intrinsic
 from inspector.passes.tsan.options import TsanOptions, switched_off
@@ -15,7 +15,6 @@ SANITIZE = "sanitize_thread"
 NO_CHECKING = "sanitize_thread_no_checking_at_run_time"
 OPTED_OUT = "disable_sanitizer_instrumentation"
 
-_OF_INTEREST = frozenset({"load", "store", "atomicrmw", "cmpxchg", "fence", "call", "invoke"})
 _UNMARKED = f"the function lacks {SANITIZE}"
 
 
@@ -30,21 +29,20 @@ class FunctionInstrumenter:
         self._has_atomics = False
 
     def instrument(self) -> None:
-        accesses = self._function.accesses
+        run: list[PlainAccess] = []
         for block in self._function.blocks:
-            run: list[Instruction] = []
             for instruction in block.instructions:
-                opcode = instruction.opcode
-                if opcode not in _OF_INTEREST:
+                access, opcode = instruction.access, instruction.opcode
+                if not access and opcode not in ("call", "invoke", "fence"):
                     continue
                 if "!nosanitize " in instruction.attachments:
                     self._remark(
-                        instruction, f"{opcode} ignored", "!nosanitize marks it as other instrumentation's"
+                        instruction, f"{opcode} ignored", "!nosanitize marks it as another tool's work"
                     )
-                elif opcode in ("load", "store") and (
-                    not (access := accesses[instruction.first]).ordering or access.scope == SINGLE_THREAD
+                elif access and (
+                    not access.ordering or (access.scope == SINGLE_THREAD and opcode in ("load", "store"))
                 ):
-                    run.append(instruction)
+                    run.append((instruction, access))
                 elif opcode in ("call", "invoke"):
                     self._call(instruction)
                     self._end_run(run)
@@ -56,16 +54,15 @@ class FunctionInstrumenter:
     def _remark(self, instruction: Instruction | None, action: str, rule: str, hooks: str = "") -> None:
         self._editor.remark(self._function, instruction, action, rule, hooks and f"{hooks}: {rule}")
 
-    def _end_run(self, run: list[Instruction]) -> None:
+    def _end_run(self, run: list[PlainAccess]) -> None:
+        if not run:
+            return
         if self._sanitize and self._options.instrument_memory_accesses:
-            if run:
-                self._plain.instrument_run(run)
+            self._plain.instrument_run(run)
         else:
             rule = switched_off("instrument-memory-accesses") if self._sanitize else _UNMARKED
-            for access in run:
-                self._remark(
-                    access, f"{'read' if access.opcode == 'load' else 'write'} not instrumented", rule
-                )
+            for instruction, _ in run:
+                self._remark(instruction, SKIPPED[instruction.opcode], rule)
         run.clear()
 
     def _atomic(self, instruction: Instruction) -> None:

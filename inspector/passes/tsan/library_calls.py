@@ -2,7 +2,7 @@
 
 import re
 
-from inspector.ir.calls import has_attribute, memory_effects
+from inspector.ir.calls import call_attributes
 from inspector.ir.function import Function
 from inspector.ir.instructions import Argument, Call, Instruction
 from inspector.passes.editor import Editor
@@ -15,6 +15,7 @@ _EXPANDED = re.compile(
     r"(?:acos|asin|atan2?|ceil|copysign|cosh?|exp10|exp2|fabs|floor|fmax|fmin|ldexp|log2|nearbyint|rint|round|"
     r"sinh?|sqrt|tanh?|trunc)[fl]?|__sqrt[fl]?_finite)"
 )
+_ONLY_ON_LINUX = ("@bcmp", "@exp10", "@__sqrt")
 _REPLACED = "the back end might expand it where the runtime cannot see the accesses"
 
 
@@ -51,9 +52,11 @@ def keep_library_call(editor: Editor, function: Function, instruction: Instructi
     """Marks a call such as `strlen` nobuiltin, so that it reaches the runtime's interceptor."""
     module = function.module
     callee = module.callables.get(call.target)
-    if not callee or not _EXPANDED.fullmatch(call.target) or has_attribute(module, call, "nobuiltin"):
+    if not callee or not _EXPANDED.fullmatch(call.target) or "nobuiltin" in call_attributes(module, call)[0]:
         return
-    if "none" in memory_effects(module, call) or re.search(r"\b(?:internal|private) ", callee.head):
+    if callee.attributes.get("memory") == "none" or re.search(r"\b(?:internal|private) ", callee.head):
+        return
+    if call.target.startswith(_ONLY_ON_LINUX) and "linux" not in module.triple:
         return
     group = re.match(r"(?: (#\d+))?", call.trailer)
     assert group

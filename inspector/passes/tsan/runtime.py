@@ -13,11 +13,15 @@ _NARROW = ("i8", "i16", "i32")
 
 def runtime_call(editor: Editor, name: str, *arguments: tuple[str, str], result: str = "void") -> str:
     """The text of a call from `call` on. Each argument is a type and a value."""
+    callee = editor.declared.get(HOOK_PREFIX + name) or _declare(editor, name, arguments, result)
+    return f"call {result} {callee}({', '.join(map(' '.join, arguments))})"
+
+
+def _declare(editor: Editor, name: str, arguments: tuple[tuple[str, str], ...], result: str) -> str:
     extend = editor.module.triple.startswith(_EXTENDING_TARGETS)
     parameters = [f"{kind} signext" if extend and kind in _NARROW else kind for kind, _ in arguments]
     returned = f"signext {result}" if extend and result in _NARROW else result
-    callee = editor.declare(returned, HOOK_PREFIX + name, ", ".join(parameters), "nounwind")
-    return f"call {result} {callee}({', '.join(f'{kind} {value}' for kind, value in arguments)})"
+    return editor.declare(returned, HOOK_PREFIX + name, ", ".join(parameters), "nounwind")
 
 
 def converted(editor: Editor, lines: list[str], opcode: str, value_type: str, value: str, rest: str) -> str:

@@ -94,11 +94,14 @@ class Links(QObject):
             self._scrolling = True
             other.select_line(line)
             self._scrolling = False
+            self._scroll_other(self._before if other is self._after else self._after)
         return bool(line)
 
     def _scroll_other(self, pane: StagePane, *_: int) -> None:
-        other, line = self._counterpart(pane, pane.visible_lines[0])
+        """Keeps the selected line level in both panes while it is in sight, and else the top line."""
+        level = pane.current_line if pane.current_line in pane.visible_lines else pane.visible_lines[0]
+        other, line = self._counterpart(pane, level)
         if line and not self._scrolling:
             self._scrolling = True
-            other.verticalScrollBar().setValue(line - 1)
+            other.verticalScrollBar().setValue(line - 1 - (level - pane.visible_lines[0]))
             self._scrolling = False

@@ -4,7 +4,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TextIO
 
+from inspector.analysis.teams.debugger import debugger_view, describe
+from inspector.analysis.teams.words import counted
 from inspector.cli.output import (
+    CLEAN,
     add_json_option,
     exit_status,
     print_findings,
@@ -12,10 +15,12 @@ from inspector.cli.output import (
     print_text,
     show_progress,
 )
+from inspector.ir.names import demangle
 from inspector.jobs.open import open_trace
 from inspector.jobs.report import Report, report
 from inspector.model.sizes import format_size
-from inspector.trace.records import Clock, Ending
+from inspector.trace.records import Ending
+from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 
 _ROWS_SHOWN = 16
@@ -23,6 +28,12 @@ _ROWS_SHOWN = 16
 
 def configure(parser: ArgumentParser) -> None:
     add_trace_options(parser)
+    parser.add_argument(
+        "--at",
+        type=int,
+        metavar="TIME",
+        help="show teams, barriers, locks and stacks at this tick, nanosecond or step",
+    )
     add_json_option(parser)
 
 
@@ -37,7 +48,16 @@ def add_trace_options(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    return show(open_trace(arguments.trace, show_progress, arguments.symbols), arguments.json)
+    trace = open_trace(arguments.trace, show_progress, arguments.symbols)
+    if arguments.at is None:
+        return show(trace, arguments.json)
+    view = debugger_view(trace, min(max(arguments.at, 0), trace.end_time))
+    show_progress("")
+    if arguments.json:
+        print_json(view)
+    else:
+        print_text(describe(trace, view))
+    return CLEAN
 
 
 def show(trace: Trace, as_json: bool, file: TextIO | None = None) -> int:
@@ -55,18 +75,18 @@ def show(trace: Trace, as_json: bool, file: TextIO | None = None) -> int:
 
 def _summary(result: Report) -> Iterator[str]:
     summary, program = result.summary, result.program
-    parts = [_counted(summary.events, "event"), _counted(summary.threads, "thread")]
-    parts.append(_counted(summary.parallel_regions, "parallel region"))
+    parts = [counted(summary.events, "event"), counted(summary.threads, "thread")]
+    parts.append(counted(summary.parallel_regions, "parallel region"))
     if summary.duration:
-        ticks = summary.clock is Clock.TICKS
-        parts.append(f"{summary.duration:,} ticks" if ticks else f"{summary.duration / 1e6:,.3f} ms")
-    yield f"{summary.producer}: {', '.join(parts)}; {_counted(len(result.findings), 'finding')}"
+        parts.append(format_time(summary.clock, summary.duration))
+    yield f"{summary.producer}: {', '.join(parts)}; {counted(len(result.findings), 'finding')}"
     if program and program.ending is Ending.EXITED:
         yield f"The program exited with status {program.exit_code}."
     elif program:
         yield f"The program {'was stopped' if program.ending is Ending.STOPPED else program.ending}."
-    if summary.safe_stack_size:
-        yield f"Safe stack size: {format_size(summary.safe_stack_size)}"
+    if advice := summary.stack_advice:
+        yield f"Safe {advice.setting}: {format_size(advice.size)}"
+        yield from (f"{format_size(size):>12}  {cause}" for cause, size in advice.parts.items() if size)
     for reason, count in summary.skipped.items():
         yield f"Passed over: {count:,} ({reason})"
 
@@ -85,7 +105,7 @@ def _threads(result: Report) -> Iterator[str]:
 def _functions(result: Report) -> Iterator[str]:
     rows = [
         f"{function.calls:>12,}{f'{function.self_seconds:.2f}' if function.self_seconds else '-':>10}"
-        f"  {function.name}"
+        f"  {demangle(function.name)}"
         for function in result.functions
     ]
     return _table(f"{'calls':>12}{'seconds':>10}  function", rows)
@@ -96,7 +116,3 @@ def _table(heading: str, rows: list[str]) -> Iterator[str]:
         yield from ("", heading, *rows[:_ROWS_SHOWN])
     if len(rows) > _ROWS_SHOWN:
         yield f"  and {len(rows) - _ROWS_SHOWN:,} more; --json lists them all"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,25 +4,51 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.model.errors import InputError
+from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
-from inspector.trace import irtrace
+from inspector.trace import formats
+from inspector.trace.readers.source import Source
 from inspector.trace.trace import Trace
 
 
 def is_trace(path: Path | str) -> bool:
-    """Judged by the file's content."""
+    """Judged by the file's content. A folder counts if it holds an OTF2 archive."""
     try:
-        with Path(path).open("rb") as file:
-            return file.read(len(irtrace.MAGIC)) == irtrace.MAGIC
-    except OSError:
+        file = _file_of(Path(path))
+        if not file.is_file():  # looking into a pipe would use it up
+            return False
+        with file.open("rb") as stream:
+            return formats.is_known(Source(stream, no_progress))
+    except (OSError, InputError):
         return False
 
 
 def open_trace(
     path: Path | str, progress: Progress = no_progress, symbols: Sequence[Path | str] = ()
 ) -> Trace:
-    """`symbols` are the traced program's binary and `.su` files, which give names, lines and bytes."""
+    """`symbols` are the traced program's binary, `nm` listing or `.su` files: for names, lines and bytes."""
     try:
-        return irtrace.load(path, progress)
+        with _file_of(Path(path)).open("rb") as stream:
+            source = Source(stream, progress)
+            trace = _open_recording(source) if formats.is_recording(source) else formats.read(source)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+        raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
+    except InputError as error:
+        raise InputError(error.message, error.location or Location(str(path))) from None
+    if symbols:
+        from inspector.jobs.symbols import add_symbols
+
+        add_symbols(trace, [Path(each) for each in symbols], progress)
+    return trace
+
+
+def _file_of(path: Path) -> Path:
+    anchors = list(path.glob("*.otf2")) if path.is_dir() else []
+    return anchors[0] if len(anchors) == 1 else path
+
+
+def _open_recording(source: Source) -> Trace:
+    from inspector.jobs.record import read_unfinished
+
+    with formats.seekable(source) as file:
+        return read_unfinished(file.fileno(), source.progress)

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from inspector.analysis.findings import trace_findings
+from inspector.analysis.stack.advice import StackAdvice, stack_advice
 from inspector.model.finding import Finding
 from inspector.trace.events import Kind
 from inspector.trace.records import Clock, DepthUnit, Ending
@@ -38,6 +39,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     threads: int
     parallel_regions: int
     safe_stack_size: int | None
+    stack_advice: StackAdvice | None
     engine_seconds: float | None
     clock: Clock
     duration: int | None  # in the clock's unit
@@ -54,14 +56,15 @@ class Report(Struct, frozen=True, omit_defaults=True):
 
 
 def report(trace: Trace) -> Report:
-    threads = _threads(trace)
+    threads, advice = thread_reports(trace), stack_advice(trace)
     outcome, intake = trace.outcome, trace.intake
     summary = Summary(
         producer=trace.producer,
         events=intake.events if intake else len(trace.events),
         threads=len(threads),
         parallel_regions=int(np.count_nonzero(trace.events["kind"] == np.uint8(Kind.PARALLEL_BEGIN))),
-        safe_stack_size=None,
+        safe_stack_size=advice.size if advice else None,
+        stack_advice=advice,
         engine_seconds=outcome.engine_seconds if outcome else None,
         clock=trace.clock,
         duration=None if trace.clock == Clock.ORDER else trace.end_time,
@@ -69,10 +72,10 @@ def report(trace: Trace) -> Report:
         skipped=intake.skipped if intake else {},
     )
     program = outcome and ProgramReport(outcome.exit_code, trace.text_of(1), trace.text_of(2), outcome.ending)
-    return Report(trace_findings(trace), threads, summary, program, _functions(trace))
+    return Report(trace_findings(trace), threads, summary, program, called_functions(trace))
 
 
-def _threads(trace: Trace) -> list[ThreadReport]:
+def thread_reports(trace: Trace) -> list[ThreadReport]:
     reports = []
     for thread, track in zip(trace.threads, trace.tracks, strict=False):
         if not thread.lane:
@@ -82,14 +85,11 @@ def _threads(trace: Trace) -> list[ThreadReport]:
     return reports
 
 
-def _functions(trace: Trace) -> list[FunctionReport]:
-    def name_of(site: int) -> str:
-        return trace.sites[site].location.function or f"{trace.sites[site].address:#x}"
-
+def called_functions(trace: Trace) -> list[FunctionReport]:
     calls, seconds = Counter[str](), dict[str, float]()
     for call in trace.call_counts:
-        calls[name_of(call.callee)] += call.count
+        calls[trace.function_name(call.callee)] += call.count
     for site, time in trace.self_seconds.items():
-        seconds[name_of(site)] = seconds.get(name_of(site), 0) + time
+        seconds[trace.function_name(site)] = seconds.get(trace.function_name(site), 0) + time
     names = sorted({*calls, *seconds}, key=lambda name: (-calls[name], name))
     return [FunctionReport(name, calls[name], seconds.get(name)) for name in names]

@@ -6,6 +6,7 @@ CHILD_FLAG = "--child"
 # Each module has `main(arguments: list[str]) -> int`.
 CHILD_MODULES = {
     "llvm": "inspector.ir.llvm_child",
+    "otf2": "inspector.trace.readers.otf2_child",
     "engine": "inspector.engine.child",
     "background": "inspector.jobs.background",
 }

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -37,3 +37,8 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 def draft_path(target: Path) -> Path:
     """An unused name in the folder of `target`, from which a rename can replace it."""
     return target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[str | Path]) -> None:
+    if output.is_file() and any(Path(name).exists() and output.samefile(name) for name in inputs):
+        raise InputError(f"writing {output} would overwrite an input")

@@ -13,7 +13,6 @@ import numpy as np
 from xxhash import xxh3_64, xxh3_64_intdigest
 
 from inspector.model.errors import InputError
-from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.events import EVENT, STACK_ROW
 from inspector.trace.files import atomic_write
@@ -48,15 +47,15 @@ def save(trace: Trace, path: Path | str, progress: Progress = no_progress) -> No
 def load(path: Path | str, progress: Progress = no_progress) -> Trace:
     """Maps a file into memory, after checking every byte of it."""
     with Path(path).open("rb") as file:
-        return read_mapped(file, str(path), progress)
+        return read_mapped(file, progress)
 
 
-def read_mapped(file: BinaryIO, name: str, progress: Progress) -> Trace:
+def read_mapped(file: BinaryIO, progress: Progress) -> Trace:
     try:
         require(file.seek(0, 2) >= _HEADER.size, "it is cut short")
-        return _read(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), name, progress)
+        return _read(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), progress)
     except Damage as damage:
-        raise InputError(f"this trace is damaged: {damage}", Location(name)) from None
+        raise InputError(f"this trace is damaged: {damage}") from None
 
 
 def _write(trace: Trace, file: BinaryIO, progress: Progress) -> None:
@@ -84,13 +83,12 @@ def _columns_of(tables: list[Table]) -> Iterator[tuple[Table, str]]:
     return ((table, name) for table in tables for name in table.names)
 
 
-def _read(data: memoryview, name: str, progress: Progress) -> Trace:
+def _read(data: memoryview, progress: Progress) -> Trace:
     magic, version, size, checksum = _HEADER.unpack_from(data)
     require(magic == MAGIC and version > 0, "its header is wrong")
     if version > VERSION:
         raise InputError(
-            f"this is a version {version} trace, and this IR Inspector reads up to version {VERSION}",
-            Location(name),
+            f"this is a version {version} trace, and this IR Inspector reads up to version {VERSION}"
         )
     require(_HEADER.size + size <= len(data), "it is cut short")
     text = data[_HEADER.size : _HEADER.size + size]

@@ -60,6 +60,15 @@ class BranchCount(Struct, frozen=True):
     mispredictions: int = 0
 
 
+class LineCounts(Struct, frozen=True):
+    """How often each line of one unit ran."""
+
+    unit: int  # its index in `Build.units`
+    starts: list[int]  # lines of the IR that the counter pass read, rising
+    counts: list[int]  # of the lines from each start to the next; -1 where nothing was counted
+    source: list[tuple[str, int, int]]  # a file, a line and its count
+
+
 class Intake(Struct, frozen=True):
     """The account of another tool's file, in that file's own terms."""
 

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from inspector.model.location import Location
-from inspector.trace.table import Column
+from inspector.trace.table import Column, Table, stable_order
 from inspector.trace.trace import Trace
 
 _FIRST_SPAN = 1 << 10
@@ -52,3 +52,27 @@ def frame_rows(levels: Column, row: int) -> Column:
             level = int(lowest[-1])
         end, span = start, min(span * 4, _LONGEST_SPAN)
     return np.concatenate(found)
+
+
+def call_rows(stack: Table) -> tuple[Column, Column]:
+    """For each call, the row at which it begins and the row at which it has ended, in order of the first.
+
+    A call that never ends gets the number of rows. A row that keeps the level and changes the function
+    is a tail call.
+    """
+    count = len(stack)
+    levels, sites = stack["level"][:count].astype(np.int32), stack["site"][:count]
+    rise = np.diff(levels, prepend=np.int32(0), append=np.int32(0))
+    replaces = np.zeros(count + 1, bool)
+    replaces[1:count] = (rise[1:count] == 0) & (sites[1:] != sites[:-1]) & (levels[1:] > 0)
+    begins = np.flatnonzero((rise > 0) | replaces)
+    drops = np.maximum(-rise, 0) + replaces
+    ends = np.repeat(np.arange(count + 1), drops)
+    # A row ends the levels from the one before it downwards.
+    ended_levels = np.append(0, levels)[ends] - (np.arange(len(ends)) - (np.cumsum(drops) - drops)[ends])
+    keys = (ended_levels * (count + 1) + ends)[stable_order(ended_levels)]
+    order = stable_order(levels[begins])
+    wanted = levels[begins[order]].astype(np.int64) * (count + 1) + begins[order]
+    last_rows = np.empty(len(begins), np.intp)
+    last_rows[order] = keys[np.searchsorted(keys, wanted, side="right")] % (count + 1)
+    return begins, last_rows

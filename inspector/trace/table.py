@@ -1,12 +1,13 @@
 """Append-only columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Column = NDArray[Any]
+_ROWS_AT_ONCE = 1 << 14
 
 
 class Table:
@@ -47,3 +48,16 @@ class Table:
 def _capacity_for(length: int) -> int:
     """Pages that are never written cost nothing, so a long column moves once and not at every doubling."""
     return max(2 * length, 1 << 26) if length > 1 << 22 else 2 * length
+
+
+def stable_order(keys: Column) -> Column:
+    """A stable argsort. Small whole numbers are narrowed, because NumPy then sorts in linear time."""
+    if keys.dtype.kind in "iu" and len(keys) and keys.min() >= 0:
+        keys = keys.astype(np.min_scalar_type(keys.max()), copy=False)
+    return np.argsort(keys, kind="stable")
+
+
+def rows_of(*columns: Column) -> Iterator[tuple[Any, ...]]:
+    """Python values, row by row, without holding them all at once."""
+    for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
+        yield from zip(*(column[start : start + _ROWS_AT_ONCE].tolist() for column in columns), strict=True)

@@ -17,12 +17,13 @@ from inspector.trace.records import (
     Clock,
     DepthUnit,
     Intake,
+    LineCounts,
     Outcome,
     Output,
     Site,
     ThreadInfo,
 )
-from inspector.trace.table import Column, Table
+from inspector.trace.table import Column, Table, stable_order
 
 EVENT_INDEX = np.dtype([("row", "<u4")])
 COUNTER_ROW = np.dtype([("time", "<i8"), ("value", "<f8")])
@@ -42,6 +43,7 @@ class Batch(Struct, kw_only=True):
     output: list[Output] = []
     call_counts: list[CallCount] = []
     branch_counts: list[BranchCount] = []
+    line_counts: list[LineCounts] = []
     outcome: Outcome | None = None
 
 
@@ -70,6 +72,7 @@ class Trace:
         self.output: list[Output] = []
         self.call_counts: list[CallCount] = []
         self.branch_counts: list[BranchCount] = []
+        self.line_counts: list[LineCounts] = []
         self.self_seconds: dict[int, float] = {}  # a profiler's samples, by site
         self.counters: dict[str, Table] = {}  # COUNTER_ROW series by name
         self.depth_unit = DepthUnit.BYTES
@@ -109,6 +112,7 @@ class Trace:
         self.output += batch.output
         self.call_counts += batch.call_counts
         self.branch_counts += batch.branch_counts
+        self.line_counts += batch.line_counts
         self.findings += batch.findings
         self.end_time = max(self.end_time, batch.time)
         self.outcome = batch.outcome or self.outcome
@@ -119,6 +123,10 @@ class Trace:
         for thread_id, rows in rows_by_key(events["thread"]):
             self.tracks[thread_id].events.extend((rows + first_row).astype("<u4").view(EVENT_INDEX))
 
+    def function_name(self, site: int) -> str:
+        """Its address stands in for a name that is not known."""
+        return self.sites[site].location.function or f"{self.sites[site].address:#x}"
+
     def text_of(self, stream: int) -> str:
         """What the program wrote to standard output (1) or standard error (2)."""
         return b"".join(part.data for part in self.output if part.stream == stream).decode(errors="replace")
@@ -127,8 +135,6 @@ class Trace:
 def rows_by_key(keys: Column) -> Iterator[tuple[int, Column]]:
     """Each distinct key, with the positions that hold it in rising order."""
     if len(keys):
-        if keys.dtype.kind in "iu" and keys.min() >= 0 and keys.max() < 1 << 16:
-            keys = keys.astype(np.uint16)  # NumPy sorts these by radix, in linear time
-        order = np.argsort(keys, kind="stable")
+        order = stable_order(keys)
         for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
             yield int(keys[rows[0]]), rows

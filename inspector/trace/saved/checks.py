@@ -20,6 +20,7 @@ from inspector.trace.events import (
     Work,
     counter_detail,
 )
+from inspector.trace.records import Site
 from inspector.trace.saved.manifest import LATEST_TIME
 from inspector.trace.table import Column, Table
 from inspector.trace.trace import Trace
@@ -71,9 +72,7 @@ def check_records(trace: Trace) -> None:
         require(thread.id == index, "its threads are out of order")
         require(_counts(thread.stack_limit, thread.stack_peak), "a stack has an impossible size")
     for site in trace.sites:
-        place = site.location
-        require(0 <= site.address < 1 << 64 and _counts(site.offset), "a site has an impossible address")
-        require(0 <= place.line < 1 << 31 and 0 <= place.column < 1 << 31, "a site has an impossible line")
+        check_site(site)
     edges = [(call.caller, call.callee, call.count) for call in trace.call_counts]
     edges += [(branch.source, branch.target, branch.count) for branch in trace.branch_counts]
     edges += [(site, site, 0) for site in trace.self_seconds]
@@ -83,10 +82,20 @@ def check_records(trace: Trace) -> None:
     require(all(_counts(part.time) for part in trace.output), "its output has an impossible time")
     for finding in trace.findings + (trace.build.findings if trace.build else []):
         _check_finding(finding, len(trace.threads))
-    for unit in trace.build.units if trace.build else []:
+    units = trace.build.units if trace.build else []
+    for counted in trace.line_counts:
+        require(0 <= counted.unit < len(units) and units[counted.unit].stages, "it counts IR that it lacks")
+        require(len(counted.starts) == len(counted.counts), "its line counts are incomplete")
+    for unit in units:
         for stage in unit.stages:
             lines = [1, *stage.inserted_lines]
             require(min(lines) >= 1 and max(lines) <= stage.ir.count("\n") + 1, "it marks IR that it lacks")
+
+
+def check_site(site: Site) -> None:
+    place = site.location
+    require(0 <= site.address < 1 << 64 and _counts(site.offset), "a site has an impossible address")
+    require(0 <= place.line < 1 << 31 and 0 <= place.column < 1 << 31, "a site has an impossible line")
 
 
 def _counts(*numbers: int) -> bool:

@@ -14,6 +14,7 @@ from inspector.trace.records import (
     Clock,
     DepthUnit,
     Intake,
+    LineCounts,
     Outcome,
     Output,
     Site,
@@ -43,6 +44,7 @@ class Contents(Struct, kw_only=True):
     call_counts: list[CallCount]
     branch_counts: list[BranchCount]
     self_seconds: dict[int, float]
+    line_counts: list[LineCounts]
     intake: Intake | None
     outcome: Outcome | None
 

@@ -1,0 +1,34 @@
+"""`inspector export`: writes a trace in another tool's format."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from inspector.cli.output import CLEAN, add_json_option, print_json, print_text, show_progress
+from inspector.cli.report import add_trace_options
+from inspector.jobs.export import ExportFormat, export
+from inspector.jobs.open import open_trace
+from inspector.jobs.tables import TABLES
+from inspector.trace.files import refuse_overwriting
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_trace_options(parser)
+    parser.add_argument("--format", required=True, choices=[each.value for each in ExportFormat])
+    parser.add_argument("-o", dest="output", type=Path, required=True, metavar="OUT")
+    parser.add_argument("--table", choices=TABLES, help="for Parquet (default: the first that has rows)")
+    add_json_option(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    refuse_overwriting(arguments.output, [arguments.trace, *arguments.symbols])
+    trace = open_trace(arguments.trace, show_progress, arguments.symbols)
+    notes = export(
+        trace, arguments.format, arguments.output, show_progress, arguments.symbols, arguments.table
+    )
+    show_progress("")
+    if arguments.json:
+        print_json({"notes": notes})
+    for note in [] if arguments.json else notes:
+        print_text(note, sys.stderr)
+    return CLEAN

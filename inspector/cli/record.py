@@ -1,0 +1,62 @@
+"""`inspector record`: traces a real program on the real runtime."""
+
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from inspector.cli.output import add_json_option, show_progress
+from inspector.cli.report import show
+from inspector.jobs.record import Recording
+from inspector.model.errors import InputError
+from inspector.trace.files import refuse_overwriting
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "inspector record [-o OUT.irtrace] [--json] -- COMMAND..."
+    parser.add_argument(
+        "-o",
+        dest="output",
+        type=Path,
+        metavar="OUT.irtrace",
+        help="save here (default: a new file, named for COMMAND)",
+    )
+    add_json_option(parser)
+    parser.epilog = "Ctrl-C ends the program, and keeps the trace so far."
+
+
+def execute(arguments: Namespace) -> int:
+    command = arguments.program_arguments
+    if not command:
+        raise InputError("name the program after `--`, as in: inspector record -o run.irtrace -- ./program")
+    output = arguments.output or _unused_name(Path(command[0]).name)
+    refuse_overwriting(output, command[:1])
+    recording = Recording(command, output, live=False)
+    recording.echo = not arguments.json
+
+    def progress(activity: str, fraction: float | None = None) -> None:
+        # While the program runs, the terminal is its own.
+        nonlocal running
+        if not (running and activity == "Recording"):
+            running = activity == "Recording"
+            show_progress("" if running else activity, fraction)
+
+    running = False
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = {number: signal.signal(number, lambda *_: recording.stop()) for number in endings}
+    try:
+        trace = recording.execute(progress)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    status = show(trace, arguments.json, sys.stderr)
+    if not arguments.output:
+        print(f"Saved as {output}", file=sys.stderr)
+    return status
+
+
+def _unused_name(stem: str) -> Path:
+    path, number = Path(f"{stem}.irtrace"), 1
+    while path.exists():
+        path = Path(f"{stem}.{(number := number + 1)}.irtrace")
+    return path

@@ -1,0 +1,193 @@
+"""Runs a real program on the real OpenMP runtime, and makes a trace of it."""
+
+import os
+import shlex
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from inspector.jobs.recording.attach import Program, build_tool
+from inspector.jobs.recording.process import Command
+from inspector.jobs.symbols import Modules
+from inspector.model.errors import Cancelled, InputError
+from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.progress import Progress, no_progress
+from inspector.trace import irtrace
+from inspector.trace.files import draft_path
+from inspector.trace.readers.recording import PRODUCER, RecordingReader, signal_name
+from inspector.trace.readers.source import truncation
+from inspector.trace.readers.spool import HEADER_BYTES, MAGIC, Spool
+from inspector.trace.records import Clock, Ending, Outcome, Output
+from inspector.trace.trace import Batch, Trace
+
+_POLL_SECONDS = 0.02
+_SETTLED_NANOSECONDS = 2_000_000  # by then, an event that was stamped is visible to other processors
+_MOST_OUTPUT = 64 << 20
+_LAST_READS = 64  # a process that the command left behind may never stop writing
+_STOPPING_SIGNALS = (
+    signal.SIGKILL,
+    signal.SIGTERM,
+    signal.SIGINT,
+    signal.SIGHUP,
+    signal.SIGQUIT,
+    signal.SIGALRM,
+)
+
+
+class Recording:
+    """`execute` blocks its thread. Any other thread may steer it, and read `trace` as it grows."""
+
+    def __init__(
+        self, command: Sequence[str], output_path: Path, folder: Path | None = None, live: bool = True
+    ) -> None:
+        """Unless it is `live`, the trace is made afterwards, which leaves the processors to the program."""
+        self.trace = Trace(Clock.NANOSECONDS, PRODUCER)
+        self.trace.facts = {"command": shlex.join(command).encode(errors="replace").decode()}
+        self.paused = False
+        self.echo = False  # the program shares our standard output and error
+        self._words, self._output_path, self._folder, self._live = list(command), output_path, folder, live
+        self._command: Command | None = None
+        self._stopped = False
+        self._output_bytes = 0
+
+    def pause(self) -> None:
+        self.paused = self._send(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._send(signal.SIGCONT)
+        self.paused = False
+
+    def stop(self) -> None:
+        """Ends the program. The trace so far is kept and saved."""
+        self._stopped = True
+        self._send(signal.SIGKILL)
+
+    def _send(self, number: int) -> bool:
+        if command := self._command:
+            command.signal(number)
+        return command is not None
+
+    def execute(self, progress: Progress = no_progress) -> Trace:
+        """Cancelling through `progress` while the program runs is Stop."""
+        if not self._words:
+            raise InputError("there is no command to record")
+        program = Program(self._words[0], self._folder)
+        tool = build_tool(progress)
+        with TemporaryDirectory(prefix="ir-inspector-") as scratch, self._spool_file() as (descriptor, draft):
+            # By descriptor, the spool is still found after it has been renamed.
+            environment = program.environment(tool, f"/proc/{os.getpid()}/fd/{descriptor}", Path(scratch))
+            spool, modules = Spool(descriptor), Modules(self.trace)
+            reader = RecordingReader(spool, self.trace, modules.locate)
+            reader.origin = start = time.monotonic_ns()
+            with closing(Command(self._words, self._folder, environment, stdin=not self._live)) as command:
+                self._follow(command, spool, reader, draft, progress)
+            status, duration = command.process.returncode, time.monotonic_ns() - start
+            ending = f"exited with status {status}" if status >= 0 else f"was ended by {signal_name(-status)}"
+            if not spool.status().owner:
+                raise InputError(f"the recording tool never attached: {program.why_unattached(ending)}")
+            reader.finish(_uncancellable(progress))
+            findings = []
+            if program.uses_openmp and not spool.status().runtime_address:
+                findings.append(truncation(f"Only calls were recorded: {program.why_unattached(ending)}."))
+            launched = spool.status().owner != command.process.pid
+            outcome = Outcome(
+                _ending(reader.outcome().ending, status, launched),
+                status if status >= 0 else 128 - status,
+                duration / 1e9,
+            )
+        if outcome.ending is Ending.CRASHED and not reader.crashed:
+            findings.append(Finding(FindingKind.CRASH, Severity.ERROR, f"The program {ending}."))
+        self.trace.extend(Batch(time=duration, findings=findings, outcome=outcome))
+        irtrace.save(self.trace, self._output_path, _uncancellable(progress))
+        return self.trace
+
+    @contextmanager
+    def _spool_file(self) -> Iterator[tuple[int, Path]]:
+        target = self._output_path.resolve()
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot save a recording as {self._output_path}: it is not a regular file")
+        draft = draft_path(target)
+        try:
+            with draft.open("x+b", buffering=0) as file:
+                file.write(MAGIC.ljust(HEADER_BYTES, b"\0"))
+                yield file.fileno(), draft
+        except OSError as error:
+            raise InputError(f"cannot write {self._output_path}: {error.strerror}") from error
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+    def _follow(
+        self, command: Command, spool: Spool, reader: RecordingReader, draft: Path, progress: Progress
+    ) -> None:
+        self._command, busy, origin = command, False, reader.origin or 0
+        try:
+            while command.process.poll() is None:
+                self._take_output(command, 0 if busy else _POLL_SECONDS, origin)
+                if spool.status().owner and draft.exists():
+                    # From here on, the output opens even if this process is killed.
+                    draft.replace(self._output_path.resolve())
+                now = time.monotonic_ns() - _SETTLED_NANOSECONDS
+                busy = self._live and reader.catch_up(now)
+                if self._live and not busy and not self.paused:
+                    self.trace.extend(Batch(time=now - origin))
+                self._check_in(progress)
+            for _ in range(_LAST_READS):
+                self._take_output(command, 0, origin)
+        finally:
+            command.signal(signal.SIGKILL)
+            self._command, self.paused = None, False
+
+    def _check_in(self, progress: Progress) -> None:
+        try:
+            progress("Paused" if self.paused else "Recording")
+        except Cancelled:
+            self._stopped = True
+        if self._stopped:
+            self.stop()
+
+    def _take_output(self, command: Command, seconds: float, origin: int) -> None:
+        for stream, data in command.output(seconds):
+            if self.echo:
+                with suppress(BrokenPipeError), open(stream, "wb", closefd=False) as file:
+                    file.write(data)
+            self._output_bytes += len(data)
+            if self._output_bytes <= _MOST_OUTPUT:
+                self.trace.extend(Batch(output=[Output(time.monotonic_ns() - origin, stream, data)]))
+            elif self._output_bytes - len(data) <= _MOST_OUTPUT:
+                message = f"Only the first {_MOST_OUTPUT >> 20} MiB of the program's output are kept."
+                self.trace.extend(Batch(findings=[truncation(message, Severity.NOTE)]))
+
+
+def _ending(seen: Ending, status: int, launched: bool) -> Ending:
+    """The tool sees neither a kill nor `_exit`. If the program was `launched`, the status is another's."""
+    if seen is not Ending.STOPPED or launched or -status in _STOPPING_SIGNALS:
+        return seen
+    return Ending.EXITED if status >= 0 else Ending.CRASHED
+
+
+def record(command: Sequence[str], output_path: Path | str, progress: Progress = no_progress) -> Trace:
+    """Runs the command to its end, and saves its trace."""
+    return Recording(command, Path(output_path), live=False).execute(progress)
+
+
+def read_unfinished(descriptor: int, progress: Progress) -> Trace:
+    """Opens what is left when the recorder itself was killed."""
+    trace = Trace(Clock.NANOSECONDS, PRODUCER)
+    reader = RecordingReader(Spool(descriptor), trace, Modules(trace).locate)
+    reader.finish(progress)
+    trace.outcome = reader.outcome()
+    return trace
+
+
+def _uncancellable(progress: Progress) -> Progress:
+    """Stop has already been obeyed, and must not also lose the trace."""
+
+    def report(activity: str, fraction: float | None = None) -> None:
+        with suppress(Cancelled):
+            progress(activity, fraction)
+
+    return report

@@ -1,0 +1,1 @@
+"""One reader for each format that other tools write, and what those readers share."""

@@ -1,0 +1,59 @@
+"""What the names of spans say about OpenMP."""
+
+import re
+from enum import IntEnum
+
+from inspector.model.location import Location
+
+
+class Role(IntEnum):
+    """Each kind of lock is followed by its release."""
+
+    NONE = 0
+    FORK = 1
+    BODY = 2  # of a parallel region
+    TASK = 3
+    BARRIER = 4
+    IMPLICIT_BARRIER = 5
+    TASKWAIT = 6
+    LOCK = 7
+    UNLOCK = 8
+    CRITICAL = 9
+    END_CRITICAL = 10
+    PTHREAD_LOCK = 11
+    PTHREAD_UNLOCK = 12
+    BODY_OR_TASK = 13  # GCC names both alike
+
+
+_PATTERNS = {
+    Role.FORK: r"__kmpc_fork_call|GOMP_parallel(?!\w*_(?:start|end)\b)\w*|OpenMP parallel",
+    Role.BODY: r".*omp_outlined.*|OpenMP implicit task|!\$omp parallel",
+    Role.BODY_OR_TASK: r".*\._omp_fn\.\d+.*",
+    Role.TASK: r"\.omp_task_entry\.[.\d]*|OpenMP task|!\$omp task",
+    Role.BARRIER: r"__kmpc_(?:cancel_)?barrier|GOMP_barrier(?:_cancel)?|(?:OpenMP|!\$omp) barrier",
+    Role.IMPLICIT_BARRIER: r"GOMP_(?:loop|sections)_end(?:_cancel)?|(?:OpenMP|!\$omp) implicit barrier",
+    Role.TASKWAIT: r"__kmpc_omp_taskwait|GOMP_taskwait|(?:OpenMP|!\$omp) taskwait",
+    Role.LOCK: r"omp_set_(?:nest_)?lock_?|OpenMP acquire mutex",
+    Role.UNLOCK: r"omp_unset_(?:nest_)?lock_?|OpenMP release mutex",
+    Role.CRITICAL: r"__kmpc_critical(?:_with_hint)?|GOMP_critical(?:_name)?_start",
+    Role.END_CRITICAL: r"__kmpc_end_critical|GOMP_critical(?:_name)?_end",
+    Role.PTHREAD_LOCK: r"pthread_mutex_lock",
+    Role.PTHREAD_UNLOCK: r"pthread_mutex_unlock",
+}
+_ROLE = re.compile(
+    f"(?:{'|'.join(f'(?P<{role.name}>{text})' for role, text in _PATTERNS.items())})(?: ?@.*)?"
+)
+_HINT = re.compile("omp|OMP|OpenMP|__kmpc_|pthread_")
+_PLACE = re.compile(r" @([^@]+):(\d{1,9})\Z")
+_LONGEST_NAME = 4096
+
+
+def role_of(name: str) -> Role:
+    match = len(name) < _LONGEST_NAME and _HINT.search(name) and _ROLE.fullmatch(name)
+    return Role[match.lastgroup] if match and match.lastgroup else Role.NONE
+
+
+def place_in(name: str) -> Location | None:
+    """Score-P ends the name of a construct with its source line."""
+    match = _PLACE.search(name)
+    return Location(match[1], int(match[2])) if match else None

@@ -1,0 +1,162 @@
+"""Works out teams and tasks from where forks and outlined functions lie in time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from inspector.trace.events import Kind, Sync, TaskStatus, membership
+from inspector.trace.readers.runtime_names import Role
+
+_NEVER = -1
+_BY_TIME = -1  # in place of a row, for an event that the thread's stack does not show
+_MOST_MEMBERS = 0xFFFF
+_MOST_CANDIDATES = 64
+_BODIES = (Role.BODY, Role.BODY_OR_TASK)
+
+# Time, stack row, step within the row, kind, detail, place, subject, value.
+Derived = tuple[int, int, int, int, int, int, int, int]
+
+
+class Call(NamedTuple):
+    thread: int
+    role: int
+    site: int
+    place: int
+    first_row: int
+    last_row: int
+    joins: bool  # it ends with an implicit barrier
+    start: int
+    end: int  # _NEVER if it does not
+
+
+@dataclass
+class _Region:
+    fork: Call
+    bodies: dict[int, Call] = field(default_factory=dict)  # by thread; the primary thread's first
+
+
+class Teams:
+    def __init__(self, calls: list[Call]) -> None:
+        """Each thread's calls are given in the order in which they begin."""
+        self.unplaced = 0
+        self._events: dict[int, list[Derived]] = defaultdict(list)
+        self._body_ends: dict[int, list[int]] = defaultdict(list)
+        self._task_ids = count(1)
+        self._initial_tasks: dict[int, int] = defaultdict(self._task_ids.__next__)
+        self._implicit_tasks: dict[Call, int] = {}
+        self._workers = set[int]()
+        regions, loose = _find_forks(calls)
+        self._place_workers(regions, loose)
+        for number, region in enumerate(regions, 1):
+            self._add_region(number, region)
+        self._add_tasks(calls)
+
+    def is_worker(self, thread: int) -> bool:
+        return thread in self._workers
+
+    def initial_task(self, thread: int) -> int:
+        return self._initial_tasks[thread]
+
+    def events_of(self, thread: int) -> list[Derived]:
+        return self._events[thread]
+
+    def body_ends(self, thread: int) -> list[int]:
+        """The stack rows at which the thread leaves a region's body."""
+        return self._body_ends[thread]
+
+    def _place_workers(self, regions: list[_Region], loose: list[Call]) -> None:
+        """A body belongs to the one region that runs the same function then, and lacks that thread."""
+        running: dict[int, list[_Region]] = defaultdict(list)  # by function
+        waiting = regions[::-1]
+        for body in sorted(loose, key=lambda call: call.start):
+            while waiting and waiting[-1].fork.start <= body.start:
+                region = waiting.pop()
+                running[region.bodies[region.fork.thread].site].append(region)
+            latest = running[body.site][-_MOST_CANDIDATES:]
+            latest = [each for each in latest if each.fork.end == _NEVER or each.fork.end >= body.start]
+            running[body.site] = latest
+            candidates = [region for region in latest if body.thread not in region.bodies]
+            candidates = [each for each in candidates if each.fork.end != body.start] or candidates
+            if len(candidates) == 1 and len(candidates[0].bodies) < _MOST_MEMBERS:
+                candidates[0].bodies[body.thread] = body
+                self._workers.add(body.thread)
+            else:
+                self.unplaced += bool(candidates)
+
+    def _add_region(self, region_id: int, region: _Region) -> None:
+        fork, size = region.fork, len(region.bodies)
+        own = self._events[fork.thread]
+        own.append((fork.start, fork.first_row, 0, Kind.PARALLEL_BEGIN, 0, fork.place, region_id, size))
+        threads = sorted(region.bodies, key=lambda thread: (thread != fork.thread, thread))
+        for number, thread in enumerate(threads):
+            body = region.bodies[thread]
+            self._implicit_tasks[body] = next(self._task_ids)
+            task = membership(self._implicit_tasks[body], size, number)
+            self._events[thread] += _member_events(fork, body, region_id, task)
+            self._body_ends[thread].append(body.last_row)
+        if fork.end != _NEVER:
+            own.append((fork.end, fork.last_row, 8, Kind.PARALLEL_END, 0, fork.place, region_id, 0))
+
+    def _add_tasks(self, calls: list[Call]) -> None:
+        """A thread that runs tasks at a barrier is not waiting."""
+        thread, current = -1, list[tuple[Call | None, int]]()
+        for call in calls:
+            if call.thread != thread:
+                thread, current = call.thread, [(None, 0)]
+            while (outer := current[-1][0]) and outer.last_row <= call.first_row:
+                _, task = current.pop()
+                if len(current) == 1 and outer in self._implicit_tasks:
+                    current[0] = None, task  # it still runs tasks at the join
+            if call in self._implicit_tasks:
+                current.append((call, self._implicit_tasks[call]))
+            elif call.role in (Role.TASK, Role.BODY_OR_TASK):
+                prior, task = current[-1][1] or self.initial_task(thread), next(self._task_ids)
+                current.append((call, task))
+                events = self._events[thread]
+                events.append(
+                    (call.start, call.first_row, 0, Kind.TASK_SCHEDULE, TaskStatus.SWITCH, 0, task, prior)
+                )
+                if call.end != _NEVER:
+                    events.append(
+                        (call.end, call.last_row, 0, Kind.TASK_SCHEDULE, TaskStatus.COMPLETE, 0, prior, task)
+                    )
+
+
+def _find_forks(calls: list[Call]) -> tuple[list[_Region], list[Call]]:
+    """The regions, each with its primary thread's body; and the bodies that lie in nothing."""
+    regions, loose = [], []
+    thread, outer = -1, list[tuple[Call, _Region | None]]()
+    for call in calls:
+        if call.thread != thread:
+            thread, outer = call.thread, []
+        while outer and outer[-1][0].last_row <= call.first_row:
+            outer.pop()
+        region = outer[-1][1] if outer else None
+        if call.role in _BODIES and region and not region.bodies:
+            region.bodies[thread] = call
+            regions.append(region)
+        elif call.role in _BODIES and not outer:
+            loose.append(call)
+        outer.append((call, _Region(call) if call.role == Role.FORK else None))
+    return sorted(regions, key=lambda region: region.fork.start), loose
+
+
+def _member_events(fork: Call, body: Call, region: int, task: int) -> Iterator[Derived]:
+    yield body.start, body.first_row, 0, Kind.IMPLICIT_TASK_BEGIN, 0, 0, region, task
+    if body.end == _NEVER:
+        return
+    time, row, step = body.end, body.last_row, 4
+    if not body.joins:  # the producer did not see the join, which lasts until the fork returns
+        yield time, row, 2, Kind.SYNC_BEGIN, Sync.BARRIER_PARALLEL, 0, region, 0
+        yield time, row, 3, Kind.WAIT_BEGIN, Sync.BARRIER_PARALLEL, 0, region, 0
+        if fork.end == _NEVER:
+            return
+        if body.thread == fork.thread:
+            time, row = fork.end, fork.last_row
+        elif fork.end > body.end:
+            time, row, step = fork.end, _BY_TIME, -6
+        yield time, row, step, Kind.WAIT_END, Sync.BARRIER_PARALLEL, 0, region, 0
+        yield time, row, step + 1, Kind.SYNC_END, Sync.BARRIER_PARALLEL, 0, region, 0
+    yield time, row, step + 2, Kind.IMPLICIT_TASK_END, 0, 0, region, task

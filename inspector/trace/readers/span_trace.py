@@ -1,0 +1,40 @@
+"""Fills a trace from a producer that knows only named spans."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from inspector.trace.readers.limits import MOST_THREADS, enforce
+from inspector.trace.records import CallCount, DepthUnit, ThreadInfo
+from inspector.trace.table import Table
+from inspector.trace.trace import Trace, Track
+
+NamedStacks = Sequence[tuple[str, list[Table]]]
+_BLOCK = 1 << 18
+
+
+def add_threads(trace: Trace, threads: NamedStacks, lanes: NamedStacks = ()) -> None:
+    """A thread's first stack is its own. Lanes come after all threads, so that those keep their numbers."""
+    rows = [(name, stacks[0] if stacks else None, False) for name, stacks in threads]
+    rows += [(f"{name} (overlapping)", stack, True) for name, stacks in threads for stack in stacks[1:]]
+    rows += [(name, stack, True) for name, stacks in lanes for stack in stacks]
+    enforce(len(rows), MOST_THREADS, "threads and lanes")
+    trace.threads = [ThreadInfo(number, name, lane=lane) for number, (name, _, lane) in enumerate(rows)]
+    trace.tracks = [Track(stack=stack) for _, stack, _ in rows]
+    trace.depth_unit = DepthUnit.FRAMES
+    trace.call_counts = _call_counts([stack for _, stack, lane in rows if stack and not lane])
+
+
+def _call_counts(stacks: list[Table]) -> list[CallCount]:
+    counts = Counter[int]()
+    for stack in stacks:
+        counts[int(stack["site"][0])] += 1
+        for start in range(0, len(stack), _BLOCK):
+            levels, sites = (stack[name][start : start + _BLOCK + 1] for name in ("level", "site"))
+            before = np.flatnonzero(levels[1:] > levels[:-1])
+            arcs, repeats = np.unique(
+                sites[before].astype(np.int64) << 32 | sites[before + 1], return_counts=True
+            )
+            counts.update(dict(zip(arcs.tolist(), repeats.tolist(), strict=True)))
+    return [CallCount(arc >> 32, arc & 0xFFFFFFFF, count) for arc, count in counts.items()]

@@ -8,6 +8,7 @@ from typing import TextIO
 
 import msgspec
 
+from inspector.ir.names import demangle
 from inspector.model.finding import Finding, Severity
 
 CLEAN, ERRORS_FOUND, UNUSABLE = 0, 1, 2
@@ -41,7 +42,8 @@ def print_findings(findings: Iterable[Finding], file: TextIO | None = None) -> N
         for evidence in finding.evidence:
             print_text(f"  {evidence.text}", file)
             for frame in evidence.stack[:_FRAMES_SHOWN]:
-                print_text(f"    {frame.function} at {frame}" if frame.line else f"    {frame}", file)
+                name = demangle(frame.function) or "?"
+                print_text(f"    {name} at {frame}" if frame.line else f"    {name}", file)
             if len(evidence.stack) > _FRAMES_SHOWN:
                 print_text(f"    and {len(evidence.stack) - _FRAMES_SHOWN} more frames", file)
 

@@ -81,7 +81,10 @@ class Host(Protocol):
     main_stack_size: int  # the initial thread's, as `ulimit -s` would set it
     emit: Callable[[bytes], None]  # takes one or more rows from `pack_event`
     site_ids: dict[int, int]  # index it with a guest address to get the `site` column; 0 gives 0
-    runtime_address: int  # an address inside the runtime, for a `codeptr_ra` that points there
+
+    @property
+    def runtime_address(self) -> int:
+        """An address inside the runtime, for a `codeptr_ra` that points there."""
 
     def start_thread(
         self, thread: GuestThread, thread_type: ThreadType, stack_size: int, routine: Routine
@@ -105,6 +108,20 @@ class Host(Protocol):
 
     def exit(self, status: int) -> None:
         """Ends the run once the current handler returns or yields."""
+
+    def run_exit(self, status: int) -> Routine:
+        """Calls the guest's `exit`."""
+
+    def destroy_thread_locals(self) -> Routine:
+        """Runs the destructors of the calling thread's `thread_local` objects."""
+
+    def stop(self) -> None:
+        """Ends the run as the user's Stop does."""
+
+    def write(self, stream: int, text: str) -> None:
+        """Adds to the program's standard output (1) or standard error (2)."""
+
+    def set_errno(self, thread: GuestThread, number: int) -> None: ...
 
     def pause(self) -> None:
         """A breakpoint: pauses the run after the current handler, if someone can resume it."""

@@ -1,11 +1,26 @@
 """The guest's memory, in the guest's byte order."""
 
-from abc import ABC, abstractmethod
+import ctypes
+import mmap
+import os
+import struct
+from collections import defaultdict
+from collections.abc import Sequence
 from struct import Struct
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from inspector.model.errors import InputError
+
+PAGE = 4096
+LOWEST_ADDRESS = 1 << 16  # anything below is a null pointer and an offset
+_MAP_NORESERVE = 0x4000
+_SMALLEST_BLOCK = 64
+_SLAB = 1 << 20
+
+libc = ctypes.CDLL(None)
 
 
 class GuestFault(Exception):
@@ -15,32 +30,66 @@ class GuestFault(Exception):
         super().__init__(f"invalid address {address:#x}")
 
 
-class Memory(ABC):
+def map_pages(size: int) -> tuple[mmap.mmap, int]:
+    """Zero pages that cost nothing until touched, and their address in this process."""
+    try:
+        pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"the system refused {size >> 20} MiB of address space for the program's stacks ({error}); "
+            "use fewer threads or smaller stacks, or lift `ulimit -v`"
+        ) from None
+    return pages, ctypes.addressof(ctypes.c_char.from_buffer(pages))
+
+
+class Memory:
     """Reads and writes raise `GuestFault` on a bad address, which the scheduler reports as a crash."""
 
-    byte_order: Literal["<", ">"]
+    def __init__(self, space: memoryview, byte_order: Literal["<", ">"], origin: int) -> None:
+        """`space` is indexed by guest address, and lies at `origin` in this process."""
+        self.space = space
+        self.byte_order = byte_order
+        self._origin = origin
+        self._word = self.layout("Q")
+        self._spare: defaultdict[int, list[int]] = defaultdict(list)
+        self._sizes: dict[int, int] = {}
+
+    def reserve(self, size: int) -> int:
+        """Zero pages for the rest of the run."""
+        raise NotImplementedError
 
     def layout(self, fields: str) -> Struct:
         """A `struct` format without padding, such as "iiQ", to make once and pass to `load` and `store`."""
         return Struct(self.byte_order + fields)
 
-    @abstractmethod
-    def load(self, layout: Struct, address: int) -> tuple[Any, ...]: ...
+    def load(self, layout: Struct, address: int) -> tuple[Any, ...]:
+        try:
+            if address >= LOWEST_ADDRESS:
+                return layout.unpack_from(self.space, address)
+        except (struct.error, OverflowError):
+            pass
+        raise GuestFault(address)
 
-    @abstractmethod
-    def store(self, layout: Struct, address: int, *values: int | float | bytes) -> None: ...
+    def store(self, layout: Struct, address: int, *values: int | float | bytes) -> None:
+        if not LOWEST_ADDRESS <= address <= len(self.space) - layout.size:
+            raise GuestFault(address)
+        layout.pack_into(self.space, address, *values)
 
-    @abstractmethod
+    def word(self, address: int) -> int:
+        return int(self.load(self._word, address)[0])
+
+    def set_word(self, address: int, value: int) -> None:
+        self.store(self._word, address, value)
+
     def view(self, address: int, size: int) -> memoryview:
         """The bytes themselves, writable."""
+        if size and not LOWEST_ADDRESS <= address <= len(self.space) - size:
+            raise GuestFault(address)
+        return self.space[address : address + size]
 
-    @abstractmethod
-    def allocate(self, size: int) -> int:
-        """Zeroed guest memory for the runtime's own use, aligned to 64 bytes."""
-
-    @abstractmethod
-    def free(self, address: int) -> None:
-        """Returns a block from `allocate`."""
+    def peek(self, address: int, size: int) -> bytes:
+        """For a number that may be no address at all: gives nothing then."""
+        return bytes(self.space[address : address + size])
 
     def array(self, address: int, dtype: str, count: int) -> NDArray[Any]:
         """A NumPy view of guest memory; `dtype` has no byte order, as in "u8"."""
@@ -48,7 +97,58 @@ class Memory(ABC):
         return np.frombuffer(self.view(address, count * element.itemsize), element)
 
     def string(self, address: int) -> str:
-        end = address
-        while self.view(end, 1)[0]:
-            end += 1
-        return bytes(self.view(address, end - address)).decode(errors="replace")
+        self.view(address, 1)
+        return ctypes.string_at(self._origin + address).decode(errors="replace")
+
+    def strings(self, texts: Sequence[str]) -> int:
+        """Makes a table like `argv`, and gives its address."""
+        encoded = [os.fsencode(text) for text in texts]
+        addresses = [self.allocate(len(text) + 1) for text in encoded]
+        for address, text in zip(addresses, encoded, strict=True):
+            self.view(address, len(text))[:] = text
+        table = self.allocate(8 * len(texts) + 8)
+        self.store(self.layout(f"{len(texts)}Q"), table, *addresses)
+        return table
+
+    def allocate(self, size: int) -> int:
+        """Zeroed guest memory for the runtime's own use, aligned to 64 bytes."""
+        block = max(_SMALLEST_BLOCK, 1 << (size - 1).bit_length())
+        spare = self._spare[block]
+        if not spare:
+            slab = self.reserve(max(block, _SLAB))
+            spare += reversed(range(slab, slab + max(block, _SLAB), block))
+        address = spare.pop()
+        self._sizes[address] = block
+        return address
+
+    def free(self, address: int) -> None:
+        """Returns a block from `allocate`."""
+        block = self._sizes.pop(address, 0)
+        if not block:
+            raise GuestFault(address)
+        if block < _SLAB:
+            self.space[address : address + block] = bytes(block)
+        else:
+            self.clear_pages(address, block)
+        self._spare[block].append(address)
+
+    def clear_pages(self, address: int, size: int) -> None:
+        self._advise(address, size, mmap.MADV_DONTNEED)
+
+    def keep_pages_small(self, address: int, size: int) -> None:
+        """A huge page would make 2 MiB resident for each stack, and hide which part was touched."""
+        self._advise(address, size, mmap.MADV_NOHUGEPAGE)
+
+    def _advise(self, address: int, size: int, advice: int) -> None:
+        libc.madvise(ctypes.c_void_p(self._origin + address), ctypes.c_size_t(size), advice)
+
+    def lowest_written(self, start: int, end: int) -> int:
+        """The first word that is not zero from the page at `start`, or `end`. Skips untouched pages."""
+        resident = np.zeros((end - start + PAGE - 1) // PAGE, np.uint8)
+        libc.mincore(ctypes.c_void_p(self._origin + start), ctypes.c_size_t(end - start), resident.ctypes)
+        for page in np.flatnonzero(resident & 1).tolist():
+            address = start + page * PAGE
+            written = np.flatnonzero(self.array(address, "u8", PAGE // 8))
+            if len(written):
+                return min(end, address + 8 * int(written[0]))
+        return end

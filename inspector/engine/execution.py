@@ -1,0 +1,243 @@
+"""One run, from linking to the last batch."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from msgspec.structs import replace
+
+from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_fault
+from inspector.engine.host import GuestHost
+from inspector.engine.libc import CLOCK_READERS, libc_entries, refusal
+from inspector.engine.messages import Command, Growth, Report, Request
+from inspector.engine.places import Places
+from inspector.engine.profile import call_counts
+from inspector.engine.recorder import OUTPUT_LIMIT, Recorder
+from inspector.engine.scheduler import Scheduler
+from inspector.engine.spins import Spins
+from inspector.machine.base import STOP_SIGNAL, Fault
+from inspector.machine.choice import machine_for
+from inspector.machine.guest import Entry, GuestThread
+from inspector.machine.layout import OVERFLOWED, ROWS_FULL, Thread
+from inspector.machine.linking import Additions, link_program
+from inspector.machine.memory import GuestFault
+from inspector.model.errors import InputError
+from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.location import Location
+from inspector.model.sizes import format_size
+from inspector.openmp.runtime import Runtime
+from inspector.trace.events import EVENT
+from inspector.trace.records import Ending, Outcome
+
+if TYPE_CHECKING:
+    from inspector.races.detector import Detector
+
+EVENT_LIMIT = 200_000_000
+_BATCH_SECONDS = 0.03
+_BATCH_BYTES = 1 << 20
+_SEGMENTATION_FAULT = 11
+
+
+class Parent(Protocol):
+    def send(self, report: Report) -> None: ...
+
+    def command(self, wait: bool) -> Command | None: ...
+
+    def progress(self, activity: str, fraction: float | None = None) -> None: ...
+
+
+class Execution:
+    """It is the scheduler's `Supervisor`."""
+
+    def __init__(self, request: Request, parent: Parent) -> None:
+        self._request, self._parent = request, parent
+        self._checking = request.build.options.race_probes
+        self._machine = machine = machine_for(request.build)
+        self._places = places = Places(machine)
+        self._recorder = Recorder(machine, places)
+        self._scheduler = Scheduler(machine, self, request.options.seed)
+        command = [Path(request.build.units[0].path).stem, *request.options.arguments]
+        # Race probes change frames, so a Check says nothing about stack limits.
+        self._host = GuestHost(machine, self._scheduler, places, self._recorder, command, not self._checking)
+        self._overflows = Overflows(machine, places)
+        self._spins = Spins(machine, self._scheduler, places)
+        self._detector: Detector | None = None
+        self._ended: set[GuestThread] = set()
+        self._stepping = False
+        self._event_count = 0
+        self._last_batch = 0.0
+        self._paused_seconds = 0.0
+
+    def run(self) -> None:
+        build, options, host = self._request.build, self._request.options, self._host
+        os.environ.update(options.environment, GFORTRAN_UNBUFFERED_PRECONNECTED="y")
+        additions = self._prepare_check() if self._checking else Additions(sources=("tsan_unchecked.c",))
+        detector = self._detector
+        runtime = Runtime(host, options, build.options.faults, detector.ordering if detector else None)
+        entries = libc_entries(host) | runtime.entries | (detector.entries if detector else {})
+        program = link_program(build, self._machine.target, entries, additions, self._parent.progress)
+        entries = {name: self._entry(name, entries.get(name)) for name in program.entries}
+        self._enter_folder()
+        self._recorder.capture_output()
+        self._machine.load(program)
+        host.note_fact("static_tls_bytes", str(program.tls_bytes))
+        host.note_fact("target", self._machine.target.triple)
+
+        started = time.perf_counter()
+        if detector:
+            detector.start()
+            self._scheduler.on_switch = detector.switch
+        runtime.start()
+        self._send_batch()
+        self._obey(wait=False)
+        try:
+            self._scheduler.run(entries)
+        except GuestFault as fault:
+            host.crash(self._scheduler.current, f"it passed the runtime an {fault}")
+        except InputError:
+            self._send_batch()  # the trace so far shows how the program came there
+            raise
+        if detector:
+            detector.finish()
+        self._finish(time.perf_counter() - started - self._paused_seconds)
+
+    def _prepare_check(self) -> Additions:
+        from inspector.races import coverage, detector, guest, library
+
+        if not library.is_compiled():
+            self._parent.progress("Compiling the race detector (once; up to a minute)")
+        self._detector = detector.Detector(self._host)
+        self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
+        return Additions(guest.GUEST_SOURCES, guest.WRAPPED_SYMBOLS)
+
+    def _enter_folder(self) -> None:
+        if folder := self._request.options.folder:
+            try:
+                os.chdir(folder)
+            except OSError as error:
+                raise InputError(f"cannot work in this folder: {error.strerror}", Location(folder)) from None
+
+    def _entry(self, name: str, entry: Entry | None) -> Entry:
+        if entry is None:
+            return refusal(self._host, name)
+        if name not in CLOCK_READERS and "wtime" not in name:
+            return entry
+        handler: Callable[..., Any] = entry.handler
+
+        def read_clock(*arguments: Any) -> Any:
+            self._spins.clock_readings += 1
+            return handler(*arguments)
+
+        return Entry(entry.signature, read_clock)
+
+    def chores(self, thread: GuestThread) -> None:
+        recorder = self._recorder
+        self._spins.watch(thread)
+        recorder.read_output(self._scheduler.now)
+        if self._event_count + len(recorder.events) // EVENT.itemsize > EVENT_LIMIT:
+            self._note_loss(f"The run was stopped at the limit of {EVENT_LIMIT:,} events.")
+            self._host.stop()
+        if len(recorder.events) > _BATCH_BYTES or time.monotonic() > self._last_batch + _BATCH_SECONDS:
+            self._send_batch()
+            self._obey(wait=False)
+
+    def attend(self) -> bool:
+        host = self._host
+        stopped_here = self._stepping and self._recorder.events
+        if host.outcome is None and (stopped_here or (host.at_breakpoint and self._request.interactive)):
+            self._obey(wait=True)
+        host.at_breakpoint = False
+        self._scheduler.needs_attention = self._stepping
+        return host.outcome is None
+
+    def _obey(self, wait: bool) -> None:
+        """Carries out the parent's commands. To `wait` is to be paused."""
+        while self._host.outcome is None:
+            began = time.perf_counter()
+            if wait:
+                if self._detector:
+                    self._detector.catch_up()
+                self._recorder.read_output(self._scheduler.now)
+                self._send_batch(paused=True)
+            command = self._parent.command(wait)
+            self._paused_seconds += time.perf_counter() - began
+            if command is None:
+                return
+            wait = command is Command.PAUSE
+            self._scheduler.needs_attention = self._stepping = command is Command.STEP
+            if command is Command.STOP:
+                self._host.stop()
+            elif self._stepping:
+                return  # a second Step must wait its turn
+
+    def on_trap(self, thread: GuestThread, trap: int) -> bool:
+        if trap == ROWS_FULL:
+            self._recorder.read_stack(thread)
+            if self._recorder.stack_bytes > _BATCH_BYTES // 2:
+                self._send_batch()
+            return True
+        if trap != OVERFLOWED:
+            self._on_fault(thread, self._machine.fault())
+        elif not self._overflows.note(thread, self._places.call_stack(thread, thread.return_address)):
+            self._host.finish(Outcome(Ending.CRASHED, 128 + _SEGMENTATION_FAULT))
+        return self._host.outcome is None
+
+    def _on_fault(self, thread: GuestThread, fault: Fault) -> None:
+        machine = self._machine
+        if fault.signal == STOP_SIGNAL:
+            self._host.stop()
+            return
+        stack = stack_at_fault(machine, self._places, thread)
+        if fault.unsupported:
+            raise InputError(fault.description, next((frame for frame in stack if frame.line), None))
+        if machine.field(thread.context, Thread.STACK_POINTER) <= machine.reserve_floor(thread.context):
+            self._overflows.note(thread, stack, can_go_on=False)
+        else:
+            self._host.report(crash_finding(thread, describe(fault), stack))
+        self._host.finish(Outcome(Ending.CRASHED, 128 + fault.signal))
+
+    def on_watched_preemption(self, thread: GuestThread) -> None:
+        if self._spins.sample(thread):
+            self._host.report(self._spins.finding())
+            self._host.finish(Outcome(Ending.HUNG))
+
+    def on_thread_end(self, thread: GuestThread) -> None:
+        self._recorder.read_stack(thread, thorough=True)
+        self._scheduler.have_run.discard(thread)
+        self._spins.release(thread)
+        self._ended.add(thread)
+        self._machine.retire(thread.context)
+
+    def _note_loss(self, message: str) -> None:
+        self._host.report(Finding(FindingKind.TRUNCATED_TRACE, Severity.WARNING, message))
+
+    def _send_batch(self, paused: bool = False) -> None:
+        for thread in self._scheduler.have_run:
+            self._recorder.read_stack(thread)
+        self._scheduler.have_run.clear()
+        batch = self._recorder.take_batch(self._scheduler.now)
+        self._event_count += len(batch.events) // EVENT.itemsize
+        self._parent.send(Growth(batch, paused))
+        self._last_batch = time.monotonic()
+
+    def _finish(self, seconds: float) -> None:
+        recorder, host = self._recorder, self._host
+        living = [thread for thread in self._scheduler.threads if thread not in self._ended]
+        for thread in living:
+            recorder.read_stack(thread, thorough=True)
+        recorder.read_output(self._scheduler.now)
+        if (lost := recorder.output_bytes - OUTPUT_LIMIT) > 0:
+            self._note_loss(f"Output past the first {format_size(OUTPUT_LIMIT)} was dropped: {lost:,} bytes.")
+        batch = recorder.batch
+        batch.findings += self._overflows.findings(recorder.threads, host.tls_on_stack, not self._checking)
+        if self._request.build.options.counters and not self._checking:
+            from inspector.engine.counters import add_counts
+
+            add_counts(batch, self._request.build, self._machine, self._places)
+        else:
+            batch.call_counts += call_counts(self._machine, self._places)
+        outcome = host.outcome or (Outcome(Ending.HUNG) if living else Outcome(Ending.EXITED, 0))
+        batch.outcome = replace(outcome, engine_seconds=seconds)
+        self._send_batch()

@@ -1,0 +1,140 @@
+"""The engine as the runtime and the detector see it: `machine.guest.Host`."""
+
+import os
+import resource
+from collections.abc import Callable, Sequence
+
+from inspector.engine.failures import crash_finding
+from inspector.engine.places import Places
+from inspector.engine.recorder import Recorder
+from inspector.engine.scheduler import Scheduler
+from inspector.machine.base import Machine
+from inspector.machine.guest import Call, GuestThread, Routine
+from inspector.machine.layout import Thread
+from inspector.model.finding import Finding
+from inspector.model.location import Location
+from inspector.trace.events import ThreadType
+from inspector.trace.records import Ending, Outcome, ThreadInfo
+
+_LARGEST_MAIN_STACK = 2 << 30  # for `ulimit -s unlimited`; a depth must fit 32 bits
+_ABORTED = 134
+
+
+class GuestHost:
+    def __init__(
+        self,
+        machine: Machine,
+        scheduler: Scheduler,
+        places: Places,
+        recorder: Recorder,
+        command: Sequence[str],
+        enforce_stack_limits: bool,
+    ) -> None:
+        self._machine = machine
+        self._scheduler = scheduler
+        self._places = places
+        self._recorder = recorder
+        self._command = command
+        self._enforce_stack_limits = enforce_stack_limits
+        self.outcome: Outcome | None = None
+        self.at_breakpoint = False
+
+        self.memory = machine.memory
+        limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
+        self.main_stack_size = limit if 0 < limit < _LARGEST_MAIN_STACK else _LARGEST_MAIN_STACK
+        self.emit: Callable[[bytes], None] = recorder.events.extend
+        self.site_ids: dict[int, int] = places.ids
+        self.wake = scheduler.wake
+        self.wake_all = scheduler.wake_all
+        self.end_thread = scheduler.end
+        self.frames_at = places.frames_at
+        self.site_of = places.site_of
+        self.symbol_at = places.symbol_at
+
+    @property
+    def runtime_address(self) -> int:
+        return self._places.runtime_address
+
+    def start_thread(
+        self, thread: GuestThread, thread_type: ThreadType, stack_size: int, routine: Routine
+    ) -> None:
+        room = max(0, stack_size - self.tls_on_stack(thread_type))
+        self._scheduler.add(thread, self._machine.new_context(room, self._enforce_stack_limits), routine)
+        self._recorder.add_thread(ThreadInfo(thread.id, f"Thread {thread.id}", thread_type, stack_size))
+
+    def tls_on_stack(self, thread_type: ThreadType) -> int:
+        """The C library carves a new thread's static TLS out of its stack."""
+        return 0 if thread_type is ThreadType.INITIAL else self._machine.program.tls_bytes
+
+    def run_main(self) -> Routine:
+        yield Call(
+            self._machine.symbol("__inspector_start"),
+            (len(self._command), self.memory.strings(self._command)),
+        )
+        return None
+
+    def finish(self, outcome: Outcome) -> None:
+        self.outcome = self.outcome or outcome
+        self._scheduler.needs_attention = True
+
+    def exit(self, status: int) -> None:
+        self.finish(Outcome(Ending.EXITED, status & 0xFF))
+
+    def run_exit(self, status: int) -> Routine:
+        yield Call(self._machine.symbol("__inspector_call_exit"), (status,))
+        return None
+
+    def destroy_thread_locals(self) -> Routine:
+        yield Call(self._machine.symbol("__inspector_destroy_thread_locals"))
+        return None
+
+    def stop(self) -> None:
+        self.finish(Outcome(Ending.STOPPED))
+
+    def write(self, stream: int, text: str) -> None:
+        os.write(stream, text.encode())
+
+    def set_errno(self, thread: GuestThread, number: int) -> None:
+        self.memory.store(
+            self.memory.layout("i"), self._machine.field(thread.context, Thread.ERRNO_ADDRESS), number
+        )
+
+    def pause(self) -> None:
+        self.at_breakpoint = self._scheduler.needs_attention = True
+
+    def crash(self, thread: GuestThread, message: str) -> None:
+        self.report(crash_finding(thread, message, self.call_stack(thread)))
+        self.finish(Outcome(Ending.CRASHED, _ABORTED))
+
+    def arguments(self, thread: GuestThread, count: int) -> Sequence[int]:
+        return self._machine.arguments(thread.context, count)
+
+    def stack_pointer(self, thread: GuestThread) -> int:
+        return self._machine.field(thread.context, Thread.STACK_POINTER)
+
+    def stack_bounds(self, thread: GuestThread) -> tuple[int, int]:
+        return self._machine.reserve_floor(thread.context), self._machine.field(
+            thread.context, Thread.STACK_TOP
+        )
+
+    def tls_bounds(self, thread: GuestThread) -> Sequence[tuple[int, int]]:
+        return self._machine.tls_bounds(thread.context)
+
+    def call_stack(self, thread: GuestThread) -> tuple[Location, ...]:
+        stack = self._places.call_stack(thread, thread.return_address)
+        return stack or self.frames_at(thread.return_address)
+
+    def locate(self, address: int) -> Location:
+        return self.frames_at(address)[0]
+
+    def address_of(self, symbol: str) -> int | None:
+        return self._machine.symbol(symbol) if symbol in self._machine.program.symbols else None
+
+    def name_mutex(self, mutex: int, name: str) -> None:
+        self._recorder.batch.mutex_names[mutex] = name
+
+    def note_fact(self, name: str, value: str) -> None:
+        self._recorder.batch.facts[name] = value
+
+    def report(self, finding: Finding) -> None:
+        self._recorder.batch.findings.append(finding)

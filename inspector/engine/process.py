@@ -1,0 +1,83 @@
+"""The parent's handle on one engine process, which serves one run."""
+
+import os
+import socket
+import subprocess
+import sys
+import weakref
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from signal import SIGUSR1
+from threading import Lock
+
+import msgspec
+
+from inspector.engine.messages import Command, Report, Request
+from inspector.model.children import child_command
+from inspector.model.errors import InputError
+from inspector.model.location import Location
+from inspector.model.options import RunOptions
+
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would only slow the engine's start
+    "GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=2097152",  # objects made for an executable need it
+}
+_read_report = msgspec.msgpack.Decoder(Report).decode
+
+
+class EngineProcess:
+    """Starts at once, so that its imports can overlap the build."""
+
+    def __init__(self, options: RunOptions) -> None:
+        ours, theirs = socket.socketpair()
+        lifeline, held_end = os.pipe()  # closing it, even by dying, kills the engine
+        with theirs, ExitStack() as files:
+            files.callback(os.close, lifeline)
+            self._connection = Connection(ours.detach())
+            self._cut_lifeline = weakref.finalize(self, os.close, held_end)
+            self._process = subprocess.Popen(
+                child_command("engine", str(theirs.fileno()), str(lifeline)),
+                stdin=_input(options.stdin, files),
+                stdout=subprocess.DEVNULL,
+                pass_fds=(theirs.fileno(), lifeline),
+                env={**_ENVIRONMENT, **os.environ},
+            )
+        self._sending = Lock()
+
+    def send(self, message: Request | Command) -> None:
+        """Any thread may call this. An engine that has gone shows in `receive`."""
+        with self._sending, suppress(OSError):
+            self._connection.send_bytes(msgspec.msgpack.encode(message))
+
+    def receive(self, seconds: float) -> Report | None:
+        """Raises `EOFError` once the engine has gone."""
+        try:
+            return _read_report(self._connection.recv_bytes()) if self._connection.poll(seconds) else None
+        except OSError as error:
+            raise EOFError from error
+
+    def interrupt(self) -> None:
+        """Breaks into a guest that does not trap, such as one that waits for input."""
+        self._process.send_signal(SIGUSR1)
+
+    def close(self) -> int:
+        """Ends the process if need be, and gives its exit status."""
+        self._process.kill()
+        status = self._process.wait()
+        self._cut_lifeline()
+        with self._sending:
+            self._connection.close()
+        return status
+
+
+def _input(name: str | None, files: ExitStack) -> int | None:
+    if name is None or (name == "-" and sys.stdin is None):
+        return subprocess.DEVNULL
+    if name == "-":
+        return None
+    try:
+        descriptor = os.open(name, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"cannot read the program's input: {error.strerror}", Location(name)) from None
+    files.callback(os.close, descriptor)
+    return descriptor

@@ -1,0 +1,160 @@
+"""Notices threads that spin, so that they waste no time, and so that a spin nobody can end is a finding.
+
+A watched thread is preempted at every probe. It spins if it comes back to the same probe with the same
+registers and stack. It is stuck if every thread that can run spins, and no memory within reach changes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from xxhash import xxh3_64, xxh3_64_intdigest
+
+from inspector.engine.places import Places
+from inspector.engine.scheduler import QUANTUM, THREAD_BITS, Scheduler
+from inspector.machine.base import Machine
+from inspector.machine.guest import GuestThread
+from inspector.machine.layout import Thread
+from inspector.machine.memory import LOWEST_ADDRESS
+from inspector.machine.probes import PROBE_SECTION
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+
+_LONGEST_LAP = 48  # probes
+_TRIAL_LAPS = 2  # the first may still differ from the steady state
+_LAPS_BETWEEN_SURVEYS = 32
+_AGREEING_SURVEYS = 3
+_LONGEST_REST = 10_000_000  # ticks
+_STACK_COMPARED = 2048
+_RED_ZONE = 128
+_NEIGHBOURHOOD = 512  # bytes compared around each pointer
+_POINTER_HOPS = 3
+_MOST_POINTERS = 4096
+
+
+@dataclass
+class _Watch:
+    address: int = 0
+    state: int = 0
+    probes_passed: int = 0
+    trials: int = 0
+    spinning_since: int | None = None
+
+
+class Spins:
+    def __init__(self, machine: Machine, scheduler: Scheduler, places: Places) -> None:
+        self._machine = machine
+        self._scheduler = scheduler
+        self._places = places
+        self.clock_readings = 0  # a loop that reads a clock may be waiting for it
+        self._watches: dict[GuestThread, _Watch] = {}
+        self._idle_laps = 0
+        self._surveys: list[int] = []
+
+    def watch(self, thread: GuestThread) -> None:
+        if thread not in self._watches:
+            self._watches[thread], thread.budget = _Watch(), 0
+
+    def release(self, thread: GuestThread) -> None:
+        self._watches.pop(thread, None)
+        thread.budget = QUANTUM
+        self._idle_laps = 0
+        self._surveys.clear()
+
+    def sample(self, thread: GuestThread) -> bool:
+        """True once no thread can ever go on."""
+        watch = self._watches[thread]
+        if watch.address not in (0, thread.return_address):
+            watch.probes_passed += 1
+            if watch.probes_passed > _LONGEST_LAP:
+                self.release(thread)
+            return False
+        state = xxh3_64_intdigest(self._registers_and_stack(thread))
+        repeated = watch.state == state
+        watch.address, watch.state, watch.probes_passed = thread.return_address, state, 0
+        if repeated:
+            watch.spinning_since = thread.clock if watch.spinning_since is None else watch.spinning_since
+            return self._rest(thread, thread.clock - watch.spinning_since)
+        watch.trials += 1
+        if watch.trials > _TRIAL_LAPS or watch.spinning_since is not None:
+            self.release(thread)
+        return False
+
+    def _rest(self, thread: GuestThread, spun: int) -> bool:
+        scheduler = self._scheduler
+        runnable = scheduler.runnable()
+        if any(
+            other not in self._watches or self._watches[other].spinning_since is None for other in runnable
+        ):
+            self._idle_laps = 0
+            scheduler.put_off(thread, thread.clock + min(spun // 4, _LONGEST_REST))
+            return False
+        scheduler.put_off(thread, 1 + max(other.ticket >> THREAD_BITS for other in runnable))
+        self._idle_laps += 1
+        if self._idle_laps % (_LAPS_BETWEEN_SURVEYS * len(runnable)):
+            return False
+        self._surveys.append(self._survey(thread))
+        if self._surveys[-1] != self._surveys[0]:
+            for other in runnable:
+                self.release(other)
+        return len(self._surveys) >= _AGREEING_SURVEYS
+
+    def _registers_and_stack(self, thread: GuestThread) -> bytes:
+        machine, context = self._machine, thread.context
+        registers = machine.memory.view(machine.memory.word(context), machine.memory.word(context + 8))
+        bottom = machine.field(context, Thread.STACK_POINTER) - _RED_ZONE
+        size = min(_STACK_COMPARED, machine.field(context, Thread.STACK_TOP) - bottom)
+        return b"".join((registers, machine.memory.peek(bottom, size)))
+
+    def _survey(self, thread: GuestThread) -> int:
+        """Hashes the globals, the counts of library calls, every stack, and the heap near their pointers."""
+        machine = self._machine
+        digest = xxh3_64(str(self.clock_readings))
+        for part in (machine.user_section("data"), machine.user_section("bss"), *self._other_parts()):
+            digest.update(machine.memory.view(part.start, len(part)))
+        for spinner in sorted(self._scheduler.runnable(), key=lambda other: other.id):
+            for window in self._reachable(
+                self._registers_and_stack(spinner) if spinner is thread else b"", spinner
+            ):
+                digest.update(window)
+        return digest.intdigest()
+
+    def _other_parts(self) -> Iterator[range]:
+        machine = self._machine
+        if probes := machine.program.elf.section(PROBE_SECTION):
+            yield range(machine.bias + probes.address, machine.bias + probes.address + probes.size)
+
+    def _reachable(self, roots: bytes, thread: GuestThread) -> Iterator[bytes]:
+        memory = self._machine.memory
+        seen: set[int] = set()
+        for _ in range(_POINTER_HOPS):
+            words = np.frombuffer(roots, f"{memory.byte_order}u8", len(roots) // 8)
+            blocks = np.unique(
+                words[(words >= LOWEST_ADDRESS) & (words < len(memory.space))] // _NEIGHBOURHOOD
+            )
+            fresh = sorted({near for block in blocks.tolist() for near in (block, block + 1)} - seen)[
+                :_MOST_POINTERS
+            ]
+            seen.update(fresh)
+            roots = b"".join(memory.peek(block * _NEIGHBOURHOOD, _NEIGHBOURHOOD) for block in fresh)
+            yield roots
+
+    def finding(self) -> Finding:
+        spinners = sorted(self._scheduler.runnable(), key=lambda thread: thread.id)
+        evidence = tuple(
+            Evidence(
+                f"Thread {thread.id} spins here",
+                self._places.call_stack(thread, self._watches[thread].address + 1),
+                thread.id,
+                self._watches[thread].spinning_since,
+            )
+            for thread in spinners
+        )
+        places = tuple(dict.fromkeys(item.stack[0] for item in evidence if item.stack))
+        ids = tuple(thread.id for thread in spinners)
+        who = f"Thread {ids[0]} spins" if len(ids) == 1 else f"Threads {', '.join(map(str, ids))} spin"
+        where = f" at {' and '.join(dict.fromkeys(map(str, places)))}" if places else ""
+        message = (
+            f"{who}{where} for ever: the loop changes nothing, and no other thread can still run to set the "
+            "flag that it waits for."
+        )
+        return Finding(FindingKind.DEADLOCK, Severity.ERROR, message, places, ids, evidence[0].time, evidence)

@@ -1,0 +1,156 @@
+"""Run and Check: executes a build in an engine process, and grows its trace."""
+
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from threading import Lock
+
+from msgspec.structs import replace
+
+from inspector.engine.messages import Activity, Command, Growth, Refusal, Request
+from inspector.engine.process import EngineProcess
+from inspector.jobs.build import build, with_assembly
+from inspector.model.build import Build
+from inspector.model.errors import Cancelled, InputError
+from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.progress import Progress, no_progress
+from inspector.trace.records import Clock, Ending, Outcome
+from inspector.trace.trace import Batch, Trace
+
+_POLL_SECONDS = 0.02
+_INTERRUPT_AFTER_SECONDS = 0.06  # of silence since Stop
+_KILL_AFTER_SECONDS = 3.0
+_NO_BUILD_OPTIONS = BuildOptions()
+_NO_RUN_OPTIONS = RunOptions()
+
+
+class Run:
+    """`execute` blocks its thread. Any other thread may steer the run, and read `trace` as it grows."""
+
+    def __init__(self, build: Build, options: RunOptions, interactive: bool = True) -> None:
+        """Breakpoints pause only an `interactive` run."""
+        self.trace = Trace(Clock.TICKS, "IR Inspector")
+        self.trace.build, self.trace.run_options = build, options
+        self.paused = False
+        self._build, self._options, self._interactive = build, options, interactive
+        self._engine: EngineProcess | None = None
+        self._early_commands: list[Command] = []
+        self._stop_time: float | None = None
+        self._steering = Lock()
+
+    def pause(self) -> None:
+        self._command(Command.PAUSE)
+
+    def resume(self) -> None:
+        self._command(Command.RESUME)
+
+    def step(self) -> None:
+        """Goes on to the next runtime event, and pauses."""
+        self._command(Command.STEP)
+
+    def stop(self) -> None:
+        self._stop_time = self._stop_time or time.monotonic()
+        self._command(Command.STOP)
+
+    def _command(self, command: Command) -> None:
+        with self._steering:
+            if self._engine is None:
+                self._early_commands.append(command)
+            else:
+                self._engine.send(command)
+
+    def execute(self, progress: Progress = no_progress, engine: EngineProcess | None = None) -> Trace:
+        """Cancelling through `progress`, or Ctrl-C, is Stop: the trace so far is returned."""
+
+        def building(activity: str, fraction: float | None = None) -> None:
+            if self._stop_time:
+                raise Cancelled
+            progress(activity, fraction)
+
+        with closing(engine or EngineProcess(self._options)) as engine:
+            try:
+                self.trace.build = finished = with_assembly(self._build, building)
+            except Cancelled:
+                self.trace.extend(Batch(outcome=Outcome(Ending.STOPPED)))
+                return self.trace
+            code_only = replace(
+                finished, units=[replace(unit, stages=[]) for unit in finished.units], sources={}
+            )
+            with self._steering:
+                self._engine = engine
+                for message in (Request(code_only, self._options, self._interactive), *self._early_commands):
+                    engine.send(message)
+            self._follow(engine, progress)
+        return self.trace
+
+    def _follow(self, engine: EngineProcess, progress: Progress) -> None:
+        activity, running, heard = "Linking", False, 0.0
+        while self.trace.outcome is None:
+            try:
+                report = engine.receive(_POLL_SECONDS)
+                if isinstance(report, Refusal):
+                    raise InputError(report.message, report.location)
+                if isinstance(report, Activity):
+                    activity = report.text
+                elif isinstance(report, Growth):
+                    self.trace.extend(report.batch)
+                    self.paused, running, heard = report.paused, True, time.monotonic()
+                    activity = "Paused" if self.paused else "Running"
+                if self._stop_time:
+                    self._press_stop(engine, running, time.monotonic() - max(heard, self._stop_time))
+                else:
+                    progress(activity)
+            except EOFError:
+                self.trace.extend(_death(engine.close()))
+            except (Cancelled, KeyboardInterrupt):
+                self.stop()
+        self.paused = False
+
+    def _press_stop(self, engine: EngineProcess, running: bool, silence: float) -> None:
+        if self.trace.outcome is None and (not running or silence > _KILL_AFTER_SECONDS):
+            self.trace.extend(Batch(outcome=Outcome(Ending.STOPPED)))
+        elif silence > _INTERRUPT_AFTER_SECONDS:
+            engine.interrupt()
+
+
+def _death(status: int) -> Batch:
+    cause = signal.strsignal(-status) if status < 0 else f"status {status}"
+    message = f"The process that ran the program died ({cause}). The trace ends a moment before that."
+    finding = Finding(FindingKind.CRASH, Severity.ERROR, message)
+    return Batch(findings=[finding], outcome=Outcome(Ending.CRASHED, 128 - status if status < 0 else status))
+
+
+def prepare(
+    paths: Sequence[str | Path], build_options: BuildOptions, run_options: RunOptions, progress: Progress
+) -> tuple[Run, EngineProcess]:
+    """Builds while the engine starts. Give the engine to `Run.execute`."""
+    engine = EngineProcess(run_options)
+    try:
+        return Run(build(paths, build_options, progress), run_options, interactive=False), engine
+    except BaseException:
+        engine.close()
+        raise
+
+
+def run(
+    paths: Sequence[str | Path],
+    build_options: BuildOptions = _NO_BUILD_OPTIONS,
+    run_options: RunOptions = _NO_RUN_OPTIONS,
+    progress: Progress = no_progress,
+) -> Trace:
+    """Builds the files and runs them to the end."""
+    job, engine = prepare(paths, build_options, run_options, progress)
+    return job.execute(progress, engine)
+
+
+def check(
+    paths: Sequence[str | Path],
+    build_options: BuildOptions = _NO_BUILD_OPTIONS,
+    run_options: RunOptions = _NO_RUN_OPTIONS,
+    progress: Progress = no_progress,
+) -> Trace:
+    """As `run`, with the race detector."""
+    return run(paths, replace(build_options, race_probes=True), run_options, progress)

@@ -1,0 +1,236 @@
+"""What both machines share: the engine's side of the stub in resources/guest."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from signal import SIGUSR1
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.machine import layout
+from inspector.machine.layout import Control, Thread
+from inspector.machine.linking import Program, Target
+from inspector.machine.memory import PAGE, Memory
+from inspector.model.errors import InputError
+from inspector.trace.events import STACK_ROW
+
+STOP_SIGNAL = SIGUSR1  # makes a thread that will not trap give up its turn
+STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
+DENSE_ROWS = 21_000_000  # about ten million calls
+_GUARD = 1 << 20
+_STUB_STACK = 64 << 20
+_STUB_STACK_MARGIN = 64 << 10
+_SITE_CAPACITY = 1 << 24
+_RESTING_CONTEXTS = 256  # ended threads' stacks are reused only after this many
+_ARGUMENT_FIELDS = {
+    "<": {"i": "i4x", "u": "I4x", "l": "q", "p": "Q"},
+    ">": {"i": "4xi", "u": "4xI", "l": "q", "p": "Q"},
+}
+
+
+class Frame(NamedTuple):
+    """One frame of the shadow call stack."""
+
+    entry: int
+    low: int
+    site: int
+    caller: int
+
+
+class Fault(NamedTuple):
+    """Why a thread cannot go on."""
+
+    signal: int
+    description: str
+    address: int | None = None  # that it touched
+    unsupported: bool = False  # the machine lacks something; the program is not at fault
+
+
+class Machine(ABC):
+    """A context is the guest address of one thread's `struct thread`."""
+
+    memory: Memory
+    target: Target
+    register_arguments: int
+    stack_arguments_at: int
+    program: Program
+    bias: int  # added to the program's link addresses
+    # One turn of a thread is these three calls. They are separate, and bound, for the scheduler's speed.
+    set_turn: Callable[[int, int, int, int, int], None]  # context, result, start, budget, pace
+    take_turn: Callable[[], object]
+    read_answer: Callable[[], tuple[int, int, int]]  # trap, clock, return address
+
+    def __init__(self) -> None:
+        self._context_count = 0
+        self._regions: dict[int, tuple[int, int]] = {}
+        self._resting: defaultdict[int, deque[int]] = defaultdict(deque)
+
+    @abstractmethod
+    def _load(self, program: Program) -> None:
+        """Maps the program and sets `bias` and `take_turn`. None of the user's code may run."""
+
+    @abstractmethod
+    def _adopt(self, context: int) -> None:
+        """Gives a new thread its thread-local storage."""
+
+    @abstractmethod
+    def _release(self, context: int) -> None: ...
+
+    @abstractmethod
+    def _guard(self, address: int, size: int) -> None: ...
+
+    @abstractmethod
+    def fault(self) -> Fault:
+        """Explains a SIGNALLED trap."""
+
+    @abstractmethod
+    def library_return_address(self, context: int, frame: Frame) -> int:
+        """For a thread that is inside a library: where `frame` called it from, or 0."""
+
+    def load(self, program: Program) -> None:
+        self.program = program
+        self._load(program)
+        memory = self.memory
+        self.control = self.symbol("__inspector_control")
+        self.user_code = self.user_section("text")
+        self.site_addresses = memory.array(sites := memory.reserve(8 * _SITE_CAPACITY), "u8", _SITE_CAPACITY)
+        site_at = memory.reserve(4 * len(self.user_code) + PAGE)
+        settings = 1, sites, site_at, self.user_code.start, len(self.user_code), DENSE_ROWS
+        memory.store(memory.layout("6Q"), self.control + Control.SITE_COUNT, *settings)
+        self.set_turn = partial(memory.layout("QQqqq").pack_into, memory.space, self.control + Control.TURN)
+        self.read_answer = partial(
+            memory.layout("qqQ").unpack_from, memory.space, self.control + Control.ANSWER
+        )
+
+    def symbol(self, name: str) -> int:
+        return self.bias + self.program.symbols[name].address
+
+    def user_section(self, name: str) -> range:
+        """The part of text, data or bss that came from the user's files."""
+        return range(self.symbol(f"__inspector_{name}_begin"), self.symbol(f"__inspector_{name}_end"))
+
+    def decoder(self, signature: str) -> Callable[[memoryview, int], tuple[Any, ...]]:
+        """Reads a trap's arguments, given `memory.space` and the context."""
+        fields = _ARGUMENT_FIELDS[self.memory.byte_order]
+        return self.memory.layout("".join(fields[letter] for letter in signature)).unpack_from
+
+    def new_context(self, stack_limit: int, enforced: bool) -> int:
+        """The stub traps once when an `enforced` limit is passed, and always at the end of the reserve."""
+        memory = self.memory
+        rows_at = _pages(layout.THREAD_BYTES + PAGE)
+        frames_at = rows_at + _pages(STACK_ROW.itemsize * layout.ROW_CAPACITY)
+        stub_stack_at = frames_at + _pages(
+            memory.layout(layout.FRAME_FIELDS).size * (layout.FRAME_CAPACITY + 2)
+        )
+        guard_at = stub_stack_at + _STUB_STACK
+        size = guard_at + _GUARD + STACK_RESERVE + _pages(stack_limit) + 2 * PAGE
+        resting = self._resting[size]
+        start = resting.popleft() if len(resting) > _RESTING_CONTEXTS else memory.reserve(size)
+        memory.keep_pages_small(start, size)
+        self._guard(start + guard_at, _GUARD)
+        # Threads at one offset in their pages would share a few cache sets.
+        stagger = self._context_count * 320 % PAGE
+        self._context_count += 1
+        context, top = start + stagger, start + size - PAGE - stagger
+        self._regions[context] = start, size
+        floor = top - stack_limit if enforced else top - stack_limit - STACK_RESERVE
+        stub_stack = start + stub_stack_at + _STUB_STACK_MARGIN, start + guard_at - stagger
+        fields = top, top, floor, top, 0, 0, start + frames_at, start + rows_at, *stub_stack
+        memory.store(memory.layout("10Q"), context + Thread.STACK_POINTER, *fields)
+        memory.store(memory.layout("QQ"), start + frames_at, 2**64 - 1, top)
+        self._adopt(context)
+        return context
+
+    def retire(self, context: int) -> None:
+        self._release(context)
+        start, size = self._regions.pop(context)
+        self.memory.clear_pages(start, size)
+        self._resting[size].append(start)
+
+    def field(self, context: int, field: Thread) -> int:
+        return self.memory.word(context + field)
+
+    def tls_bounds(self, context: int) -> list[tuple[int, int]]:
+        block, errno = self.field(context, Thread.TLS_BLOCK), self.field(context, Thread.ERRNO_ADDRESS)
+        return [(block, block + self.program.tls_bytes), (errno, errno + 4)]
+
+    def request_call(self, context: int, function: int, arguments: Sequence[int]) -> None:
+        """The thread's next turn starts this call, and a RETURNED trap ends it."""
+        if len(arguments) > layout.CALL_ARGUMENTS:
+            raise InputError(f"a parallel region shares more than {layout.CALL_ARGUMENTS} variables")
+        memory = self.memory
+        words = [argument & 0xFFFF_FFFF_FFFF_FFFF for argument in arguments]
+        # A null function must crash like any other bad one, and 0 tells the stub that there is no call.
+        memory.store(
+            memory.layout(f"{2 + len(words)}Q"), context + Thread.FUNCTION, function or 2, len(words), *words
+        )
+
+    def arguments(self, context: int, count: int) -> list[int]:
+        in_registers = min(count, self.register_arguments)
+        on_stack = self.field(context, Thread.STACK_POINTER) + self.stack_arguments_at
+        registers: list[int] = self.memory.array(context, "u8", in_registers).tolist()
+        return [*registers, *self.memory.array(on_stack, "u8", count - in_registers).tolist()]
+
+    def frames(self, context: int, most: int) -> list[Frame]:
+        """Innermost first."""
+        frame, start = self.memory.layout(layout.FRAME_FIELDS), self.field(context, Thread.FRAMES)
+        levels = range(self.field(context, Thread.LEVEL), 0, -1)[:most]
+        return [Frame(*self.memory.load(frame, start + level * frame.size)) for level in levels]
+
+    def drop_left_frames(self, context: int) -> None:
+        """After a fault, which passes no probe: forgets frames that an exception or longjmp has left."""
+        stack_pointer = self.field(context, Thread.STACK_POINTER)
+        while (top := self.frames(context, 1)) and top[0].entry < stack_pointer:
+            self.memory.set_word(context + Thread.LEVEL, self.field(context, Thread.LEVEL) - 1)
+
+    def frame_sites(self, context: int) -> NDArray[Any]:
+        """The site of every frame, outermost first."""
+        level, start = self.field(context, Thread.LEVEL), self.field(context, Thread.FRAMES)
+        fields = self.memory.layout(layout.FRAME_FIELDS).size // 4
+        return self.memory.array(start, "u4", fields * (level + 1)).reshape(-1, fields)[1:, -2]
+
+    def take_rows(self, context: int) -> bytes:
+        """The STACK_ROW rows that the thread has written since the last call."""
+        count = self.field(context, Thread.ROW_COUNT)
+        if not count:
+            return b""
+        self.memory.set_word(context + Thread.ROW_COUNT, 0)
+        rows = self.memory.view(self.field(context, Thread.ROWS), count * STACK_ROW.itemsize)
+        return (
+            np.frombuffer(rows, STACK_ROW.newbyteorder(self.memory.byte_order))
+            .astype(STACK_ROW, copy=False)
+            .tobytes()
+        )
+
+    def reserve_floor(self, context: int) -> int:
+        """The lowest address that the thread's stack may ever reach."""
+        return (self.field(context, Thread.STUB_STACK_TOP) + PAGE - 1) // PAGE * PAGE + _GUARD
+
+    def stack_peak(self, context: int, thorough: bool) -> int:
+        """What the probes saw; if `thorough`, also what code without probes left on the stack."""
+        lowest = self.field(context, Thread.LOWEST)
+        if thorough and lowest > (floor := self.reserve_floor(context)):
+            lowest = self.memory.lowest_written(floor, lowest)
+        return self.field(context, Thread.STACK_TOP) - lowest
+
+    def new_site(self, tagged_address: int) -> int:
+        site = self.site_count()
+        self.site_addresses[site] = tagged_address
+        self.memory.set_word(self.control + Control.SITE_COUNT, site + 1)
+        return site
+
+    def site_count(self) -> int:
+        return self.memory.word(self.control + Control.SITE_COUNT)
+
+    def counted_calls(self) -> Collection[tuple[int, int, int]]:
+        """Caller's address, callee's address and count, as mcount and the entry hook saw them."""
+        count = self.memory.word(self.symbol("__inspector_arc_count"))
+        arcs = self.memory.array(self.symbol("__inspector_arcs"), "u8", 3 * count).reshape(count, 3)
+        return [tuple(arc) for arc in arcs.tolist()]
+
+
+def _pages(size: int) -> int:
+    return (size + PAGE - 1) // PAGE * PAGE

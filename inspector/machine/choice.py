@@ -1,0 +1,33 @@
+"""Which machine runs a build."""
+
+import platform
+import sys
+
+from inspector.machine.base import Machine
+from inspector.model.build import Build
+from inspector.model.errors import InputError
+from inspector.model.location import Location
+from inspector.toolchain.targets import architecture, is_host, is_s390x
+
+
+def machine_for(build: Build) -> Machine:
+    first, *others = build.units
+    for unit in others:
+        if architecture(unit.triple) != architecture(first.triple):
+            raise InputError(
+                f"this is for {unit.triple}, but {first.path} is for {first.triple}", Location(unit.path)
+            )
+    if is_s390x(first.triple):
+        from inspector.machine.s390x.machine import S390xMachine
+
+        return S390xMachine()
+    if not is_host(first.triple):
+        raise InputError(
+            f"code for {first.triple} cannot run here; build it with --target host or --target s390x",
+            Location(first.path),
+        )
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise InputError("the native machine needs Linux on x86-64; run with --target s390x instead")
+    from inspector.machine.native.machine import NativeMachine
+
+    return NativeMachine()

@@ -1,0 +1,51 @@
+"""The stub's structures and constants, as resources/guest/stub.h declares them. Every field is 8 bytes."""
+
+from enum import IntEnum
+
+PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED = -1, -2, -3, -4, -5
+
+TRAP_ARGUMENTS = 16
+CALL_ARGUMENTS = 2048
+ROW_CAPACITY = 1 << 15
+FRAME_CAPACITY = 1 << 22
+FRAME_FIELDS = "QQII"  # entry, low, site, caller
+ARC_CAPACITY = 1 << 18
+
+# The top two bits of a site's address say what kind of site it is.
+SITE_KIND_SHIFT = 62
+CALL_SITE, FUNCTION_SITE, LIBRARY_SITE, PLACE_SITE = range(4)
+
+
+class Thread(IntEnum):
+    ARGUMENTS = 0
+    STACK_POINTER = 128
+    STACK_TOP = 136
+    STACK_FLOOR = 144
+    LOWEST = 152
+    LEVEL = 160
+    ROW_COUNT = 168
+    FRAMES = 176
+    ROWS = 184
+    STUB_STACK_FLOOR = 192
+    STUB_STACK_TOP = 200
+    TLS_BLOCK = 208
+    ERRNO_ADDRESS = 216
+    FUNCTION = 224
+    CALL_COUNT = 232
+    CALL_ARGUMENTS = 240
+
+
+THREAD_BYTES = Thread.CALL_ARGUMENTS + 8 * CALL_ARGUMENTS + 256  # with the stub's private fields
+
+
+class Control(IntEnum):
+    TURN = 0  # thread, result, start, budget, pace
+    ANSWER = 40  # trap, clock, return_address
+    SITE_COUNT = 64
+    SITE_ADDRESSES = 72
+    SITE_AT = 80
+    USER_CODE = 88
+    USER_CODE_SIZE = 96
+    DENSE_ROWS = 104
+    SIGNAL = 112
+    FAULT_ADDRESS = 120

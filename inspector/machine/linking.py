@@ -1,0 +1,144 @@
+"""Joins the user's code, its probes, the stub and the runtime's entries into one program."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from inspector.machine.probes import Dialect, add_probes, defined_functions
+from inspector.model.build import Build, Language
+from inspector.model.errors import InputError
+from inspector.model.location import Location
+from inspector.model.options import BuildOptions
+from inspector.model.progress import Progress
+from inspector.model.resources import resource_path
+from inspector.toolchain.backend import assemble
+from inspector.toolchain.elf import SHF_TLS, STB_LOCAL, Elf, Symbol, elf_files, undefined_symbols
+from inspector.toolchain.frontend import compile_guest
+
+_STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")
+# Stub code is no part of the program: it must not be protected, probed or vectorised.
+_STUB_FLAGS = ("-fno-stack-protector", "-fno-vectorize", "-fno-slp-vectorize")
+_OPENMP_NAME = re.compile(r"(__kmpc?|kmpc?|GOMP|GOACC|omp[tx]?|__tgt|llvm_omp)_")
+_NOT_A_LIBRARY = re.compile(
+    rf"{_OPENMP_NAME.pattern}|__inspector_|__tsan_|__cyg_profile_|_?mcount$|__fentry__|__tls_get_|\.L"
+)
+_MARKED_SECTIONS = ("text", "data", "bss")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What linking needs to know of a machine."""
+
+    triple: str
+    dialect: Dialect
+    sources: tuple[str, ...]  # in resources/guest
+    entry_code: str  # sends entry `{number}` to __inspector_trap
+    link: Callable[[Sequence[Path], BuildOptions, Sequence[str], Progress], Path]
+    stub_flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Additions:
+    """Guest code that a part of the engine brings along."""
+
+    sources: Sequence[str] = ()
+    wrapped_symbols: Sequence[str] = ()
+
+
+class Program:
+    def __init__(self, path: Path, entries: list[str], has_unprobed_code: bool) -> None:
+        self.path = path
+        self.entries = entries  # by trap number
+        self.has_unprobed_code = has_unprobed_code
+        self.elf = Elf.open(path)
+
+    @cached_property
+    def symbols(self) -> dict[str, Symbol]:
+        """A global wins over a static of the same name."""
+        defined = [symbol for symbol in self.elf.symbols if symbol.section]
+        return {symbol.name: symbol for symbol in sorted(defined, key=lambda s: s.binding != STB_LOCAL)}
+
+    @cached_property
+    def tls_bytes(self) -> int:
+        parts = [section for section in self.elf.sections if section.flags & SHF_TLS]
+        return parts[-1].address + parts[-1].size - parts[0].address if parts else 0
+
+
+def link_program(
+    build: Build, target: Target, served: Iterable[str], additions: Additions, progress: Progress
+) -> Program:
+    """Every OpenMP name that the program uses becomes an entry, so that an unserved one can be refused."""
+    served = sorted(served)
+    texts = [unit.assembly for unit in build.units if unit.assembly is not None]
+    binaries = [_linkable(Path(unit.path)) for unit in build.units if unit.language is Language.BINARY]
+    probed = {name for text in texts for name in defined_functions(text)}.union(served)
+
+    def is_library(name: str) -> bool:
+        return name not in probed and not _NOT_A_LIBRARY.match(name)
+
+    to_object = partial(assemble, triple=target.triple, progress=progress)
+    with ThreadPoolExecutor() as pool:
+        names = (*_STUB_SOURCES, *target.sources, *additions.sources)
+        stub = [
+            pool.submit(
+                compile_guest, resource_path("guest", name), target.triple, _flags(name, target), progress
+            )
+            for name in names
+        ]
+        user = [
+            *pool.map(lambda text: to_object(add_probes(text, target.dialect, is_library)), texts),
+            *binaries,
+        ]
+        unserved = sorted(filter(_OPENMP_NAME.match, undefined_symbols(user).difference(served)))
+        entries = [*served, *unserved]
+        glue = _entry_code(entries, target), _markers("begin"), _markers("end")
+        entry_object, begin, end = pool.map(to_object, glue)
+    flags = [f"--script={resource_path('guest', 'guest.ld')}", "-znorelro", *target.link_flags]
+    flags += (f"--wrap={name}" for name in ("main", *additions.wrapped_symbols))
+    # The user's code comes first, so that its own weak definitions win over the stub's.
+    objects = [begin, *user, end, *(future.result() for future in stub), entry_object]
+    try:
+        return Program(target.link(objects, build.options, flags, progress), entries, bool(binaries))
+    except InputError as error:
+        if re.match(r"nothing defines (.*, )?(__real_)?main\b", error.message):
+            raise InputError("there is no main function to run", Location(build.units[0].path)) from None
+        raise
+
+
+def _flags(source: str, target: Target) -> tuple[str, ...]:
+    is_stub = source.endswith(".c") and source in (*_STUB_SOURCES, *target.sources)
+    return (*_STUB_FLAGS, *target.stub_flags) if is_stub else ()
+
+
+def _linkable(path: Path) -> Path:
+    if any(
+        not elf.is_object and elf.section(".interp" if elf.section(".dynamic") else ".text")
+        for elf in elf_files(path)
+    ):
+        raise InputError(
+            "a linked executable cannot run on the simulated runtime; give its sources or objects, "
+            "or trace it on the real runtime with `inspector record`",
+            Location(str(path)),
+        )
+    return path
+
+
+def _entry_code(entries: list[str], target: Target) -> str:
+    """Weak, so that a program with its own `omp_get_wtime` or `sleep` keeps it."""
+    return ".text\n" + "".join(
+        f".weak {name}\n.hidden {name}\n.type {name},@function\n{name}:\n{target.entry_code.format(number=number)}\n"
+        for number, name in enumerate(entries)
+    )
+
+
+def _markers(edge: str) -> str:
+    """The linker keeps objects in order, so two of these bracket the user's."""
+    symbols = {section: f"__inspector_{section}_{edge}" for section in _MARKED_SECTIONS}
+    return "".join(
+        f'.section .{section}.marker,"{"ax" if section == "text" else "aw"}R"\n.globl {name}\n{name}: .zero 8\n'
+        for section, name in symbols.items()
+    )

@@ -1,0 +1,1 @@
+"""Runs x86-64 guests inside the engine's own process."""

@@ -1,0 +1,121 @@
+"""Probes for x86-64 assembly in AT&T syntax."""
+
+import re
+
+from inspector.machine.probes import INLINE_ASSEMBLY, Dialect, Function, Instruction, out_of_line
+
+_TICKS = "__inspector_ticks(%rip)"
+_GUEST_SP = "__inspector_guest_sp(%rip)"
+_SETS_FLAGS = re.compile(r"(cmp|test|add|sub|and|or|xor|neg|call|ret)[bwlq]?|v?u?comis[sd]|v?ptest")
+_KEEPS_CARRY = re.compile(r"(inc|dec)[bwlq]?")
+_READS_CARRY = re.compile(r"adc|sbb|ado|rc[lr]")
+_READS_FLAGS = re.compile(rf"j|set|f?cmov|loop|pushf|lahf|notrack|{INLINE_ASSEMBLY}|{_READS_CARRY.pattern}")
+_CONSTANT_ADJUSTMENT = re.compile(r"\$(-?\d+),\s*%rsp")
+_CALLEE = re.compile(r"\*(.+)@GOTPCREL\(%rip\)|([^*].*?)(?:@PLT)?")
+_LOOK_AHEAD = 200
+
+
+def _aside(code: str) -> str:
+    """Runs `code` on the stub's stack. No flag changes, and the red zone stays whole."""
+    return f"movq %rsp, {_GUEST_SP}\nmovq __inspector_stub_sp(%rip), %rsp\n{code}\nmovq {_GUEST_SP}, %rsp"
+
+
+def _preempt(label: str) -> str:
+    return f"pushq %rdi\nleaq {label}(%rip), %rdi\ncall __inspector_preempt\npopq %rdi"
+
+
+def _if_negative(tag: str, code: str) -> str:
+    return f"js {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njmp {tag}") + f"\n{tag}:"
+
+
+def _quick_tick(tag: str, cost: int) -> str:
+    return f"subq ${cost}, {_TICKS}\n" + _if_negative(tag, _aside(_preempt(tag)))
+
+
+class X86(Dialect):
+    def jump_target(self, instruction: Instruction) -> str | None:
+        if instruction.mnemonic == "notrack":
+            return "*" if instruction.operands.startswith("j") else None
+        if instruction.mnemonic[0] != "j":
+            return None
+        return "*" if instruction.operands.startswith("*") else instruction.operands
+
+    def callee(self, instruction: Instruction) -> str | None:
+        if instruction.mnemonic not in ("call", "callq"):
+            return None
+        match = _CALLEE.fullmatch(instruction.operands)
+        return match[1] or match[2] if match else "*"
+
+    def is_return(self, instruction: Instruction) -> bool:
+        return instruction.mnemonic in ("ret", "retq") or instruction[1:] == ("rep", "ret")
+
+    def fixed_growth(self, instruction: Instruction) -> int:
+        if instruction.mnemonic == "pushq":
+            return 8
+        sign = {"subq": 1, "addq": -1}.get(instruction.mnemonic)
+        constant = _CONSTANT_ADJUSTMENT.fullmatch(instruction.operands) if sign else None
+        return max(0, sign * int(constant[1])) if sign and constant else 0
+
+    def may_grow(self, instruction: Instruction) -> bool:
+        if not instruction.operands.endswith("%rsp") or instruction.mnemonic in ("cmpq", "testq", "pushq"):
+            return False
+        if _CONSTANT_ADJUSTMENT.fullmatch(instruction.operands) and instruction.mnemonic != "andq":
+            return self.fixed_growth(instruction) > 0
+        return instruction.mnemonic == "subq" or "%rbp" not in instruction.operands
+
+    def tick(self, tag: str, cost: int, function: Function, before: int) -> str:
+        if not _flags_matter(function, before):
+            return _quick_tick(tag, cost)
+        # jrcxz is the one branch that needs no flag; bswap brings the sign into reach.
+        count = f"movq {_TICKS}, %rcx\nleaq -{cost}(%rcx), %rcx\nmovq %rcx, {_TICKS}"
+        test = f"bswapq %rcx\nmovzbl %cl, %ecx\njrcxz {tag}"
+        return _aside(f"pushq %rcx\n{count}\n{test}\nmovq (%rsp), %rcx\n{_preempt(tag)}\n{tag}:\npopq %rcx")
+
+    def enter(self, tag: str, cost: int) -> str:
+        arguments = f"leaq {tag}_probe(%rip), %rdi\nmovq {_GUEST_SP}, %rsi\nmovq (%rsi), %rsi"
+        call = f"pushq %rdi\npushq %rsi\n{arguments}\ncall __inspector_enter\npopq %rsi\npopq %rdi"
+        return f"{_aside(call)}\n{_quick_tick(tag, cost)}"
+
+    def grow(self, instruction: Instruction) -> str:
+        if _SETS_FLAGS.fullmatch(instruction.mnemonic):
+            return _aside("call __inspector_grow")
+        return _aside("pushfq\ncall __inspector_grow\npopfq")
+
+    def leave(self) -> str:
+        return _aside("call __inspector_leave")
+
+    def around_library_call(self, tag: str) -> tuple[str, str]:
+        probe = f"{tag}_probe"
+        before = _if_negative(f"{tag}_before", _aside("call __inspector_before_library"))
+        arguments = f"leaq {probe}(%rip), %rdi\nleaq {tag}_return(%rip), %rsi"
+        call = f"pushq %rdi\npushq %rsi\n{arguments}\ncall __inspector_after_library\npopq %rsi\npopq %rdi"
+        after = _if_negative(f"{tag}_after", _aside(call))
+        return f"decl {probe}(%rip)\n{before}", f"{tag}_return:\ncmpl $0, {probe}(%rip)\n{after}"
+
+
+def _flags_matter(function: Function, index: int) -> bool:
+    """Whether the code from this instruction on may read a flag before it sets them."""
+    instructions = function.instructions
+    for _ in range(_LOOK_AHEAD):
+        if index >= len(instructions):
+            break
+        _, mnemonic, operands = instructions[index]
+        if _SETS_FLAGS.fullmatch(mnemonic):
+            return False
+        if _KEEPS_CARRY.fullmatch(mnemonic) and _only_zero_or_sign_follows(function, index + 1):
+            return False
+        if mnemonic == "jmp" and operands in function.labels:
+            index = function.labels[operands][1]
+        elif _READS_FLAGS.match(mnemonic):
+            break
+        else:
+            index += 1
+    return True
+
+
+def _only_zero_or_sign_follows(function: Function, index: int) -> bool:
+    """After inc or dec the carry survives. Only multi-word arithmetic keeps it live around a loop."""
+    nearby = function.instructions[max(0, index - _LOOK_AHEAD) : index + _LOOK_AHEAD]
+    following = function.instructions[index : index + 1]
+    counted = any(instruction.mnemonic in ("jne", "je", "jg", "jns") for instruction in following)
+    return counted and not any(_READS_CARRY.match(instruction.mnemonic) for instruction in nearby)

@@ -1,0 +1,112 @@
+"""The guest is a shared object in this process, and each of its threads a stack to switch to."""
+
+import ctypes
+import mmap
+import os
+import signal
+
+from inspector.machine.base import STOP_SIGNAL, Fault, Frame, Machine
+from inspector.machine.layout import Control, Thread
+from inspector.machine.linking import Program, Target
+from inspector.machine.memory import Memory, libc, map_pages
+from inspector.machine.native.dialect import X86
+from inspector.model.errors import InputError
+from inspector.toolchain.link import link_shared
+from inspector.toolchain.targets import HOST_TRIPLE
+
+_ADDRESS_SPACE = 1 << 47
+_M_ARENA_MAX = -8
+_SPIN_TIMER_SECONDS = 0.001
+_SEARCHED_WORDS = 64
+_CALL_OPCODE = 0xE8
+_SIGNALS = {
+    signal.SIGSEGV: "segmentation fault",
+    signal.SIGBUS: "bus error",
+    signal.SIGFPE: "integer division by zero, or another arithmetic exception",
+    signal.SIGILL: "illegal instruction",
+    signal.SIGABRT: "aborted",
+    signal.SIGTRAP: "trap instruction",
+}
+
+
+class NativeMemory(Memory):
+    def __init__(self) -> None:
+        super().__init__(memoryview((ctypes.c_char * _ADDRESS_SPACE).from_address(0)).cast("B"), "<", 0)
+        self._mappings: list[mmap.mmap] = []
+        self._own_memory = os.open("/proc/self/mem", os.O_RDONLY)
+
+    def reserve(self, size: int) -> int:
+        pages, address = map_pages(size)
+        self._mappings.append(pages)
+        return address
+
+    def peek(self, address: int, size: int) -> bytes:
+        try:
+            return os.pread(self._own_memory, size, address)
+        except (OSError, OverflowError):
+            return b""
+
+
+class NativeMachine(Machine):
+    target = Target(
+        HOST_TRIPLE,
+        X86(),
+        ("native.c", "native_switch.s"),
+        "movl ${number}, %r11d\njmp __inspector_trap",
+        link_shared,
+        stub_flags=("-mgeneral-regs-only",),  # probes save no vector register
+    )
+    register_arguments = 6
+    stack_arguments_at = 8
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.memory = NativeMemory()
+
+    def _load(self, program: Program) -> None:
+        # An arena for each thread keeps the guest's heap, and its heap bugs, away from the engine's.
+        libc.mallopt(_M_ARENA_MAX, 1 << 16)
+        try:
+            self._guest = ctypes.CDLL(str(program.path))
+        except OSError as error:
+            raise InputError(f"the program cannot be loaded: {error}") from None
+        resume = self._guest["__inspector_resume"]
+        resume.restype = None
+        self.take_turn = resume
+        address = ctypes.cast(resume, ctypes.c_void_p).value or 0
+        self.bias = address - program.symbols["__inspector_resume"].address
+        self._guest["__inspector_attach"](STOP_SIGNAL)
+        if program.has_unprobed_code:
+            signal.setitimer(signal.ITIMER_VIRTUAL, _SPIN_TIMER_SECONDS, _SPIN_TIMER_SECONDS)
+
+    def _adopt(self, context: int) -> None:
+        if error := self._guest["__inspector_adopt"](ctypes.c_void_p(context)):
+            raise InputError(f"the system refused one more thread ({os.strerror(error)})")
+
+    def _release(self, context: int) -> None:
+        self._guest["__inspector_release"](ctypes.c_void_p(context))
+
+    def _guard(self, address: int, size: int) -> None:
+        libc.mprotect(ctypes.c_void_p(address), ctypes.c_size_t(size), 0)
+
+    def fault(self) -> Fault:
+        number = self.memory.word(self.control + Control.SIGNAL)
+        touched = number in (signal.SIGSEGV, signal.SIGBUS)
+        address = self.memory.word(self.control + Control.FAULT_ADDRESS) if touched else None
+        return Fault(number, _SIGNALS.get(signal.Signals(number), ""), address)
+
+    def library_return_address(self, context: int, frame: Frame) -> int:
+        """It lies just below the frame, or below whatever was pushed since."""
+        bottom = max(self.field(context, Thread.STACK_POINTER), frame.low - 8 * _SEARCHED_WORDS)
+        for slot in range(frame.low - 8, bottom - 8, -8):
+            address = int.from_bytes(self.memory.peek(slot, 8), "little")
+            if address - 6 in self.user_code and self._follows_call(address):
+                return address
+        return 0
+
+    def _follows_call(self, address: int) -> bool:
+        code = self.memory.peek(address - 7, 7)
+        # An indirect call is 0xFF with 2 in its ModRM byte's middle bits, then up to five bytes.
+        return code[2] == _CALL_OPCODE or any(
+            code[at] == 0xFF and code[at + 1] >> 3 & 7 == 2 for at in range(6)
+        )

@@ -1,0 +1,224 @@
+"""Puts stack and tick probes into finished assembly.
+
+Working after code generation is what keeps the measurement true: no probe can change a frame, and GCC's
+code is served like Clang's. Probes run on a stack of their own and leave every register as it was.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+PROBE_SECTION = "inspector_probes"
+_DEAREST_STEP = 64  # ticks; most of a long body is branches that one pass does not take
+_NAME = r'(?:"[^"]+"|[^\s:,"#]+)'
+_FUNCTION_TYPE = re.compile(rf"^\s*\.type\s+({_NAME})\s*,\s*[@%]function", re.MULTILINE)
+_LABEL = re.compile(rf"\s*({_NAME}):\s*(#.*)?$")
+_COLD_PART = re.compile(r"\.cold(\.\d+)?$")
+INLINE_ASSEMBLY = "#APP"
+
+
+class Instruction(NamedTuple):
+    line: int
+    mnemonic: str
+    operands: str
+
+
+@dataclass
+class Function:
+    entry_line: int  # probes for its entry go after this line
+    instructions: list[Instruction] = field(default_factory=list)
+    labels: dict[str, tuple[int, int]] = field(
+        default_factory=dict
+    )  # line, and index of the next instruction
+
+
+class Dialect(ABC):
+    """One target's instructions. Each probe comes as text; `tag` makes its labels unique."""
+
+    @abstractmethod
+    def jump_target(self, instruction: Instruction) -> str | None:
+        """The label of a direct jump, "*" for an indirect one, and None for anything else."""
+
+    @abstractmethod
+    def callee(self, instruction: Instruction) -> str | None:
+        """The symbol of a direct call, "*" for an indirect one, and None for anything else."""
+
+    @abstractmethod
+    def is_return(self, instruction: Instruction) -> bool: ...
+
+    @abstractmethod
+    def fixed_growth(self, instruction: Instruction) -> int:
+        """The constant number of bytes by which it deepens the stack."""
+
+    @abstractmethod
+    def may_grow(self, instruction: Instruction) -> bool:
+        """Whether it may make room for a frame or for `alloca`."""
+
+    @abstractmethod
+    def tick(self, tag: str, cost: int, function: Function, before: int) -> str:
+        """Counts work and preempts, ahead of the function's instruction number `before`."""
+
+    @abstractmethod
+    def enter(self, tag: str, cost: int) -> str:
+        """Also counts work. `{tag}_probe` labels its record."""
+
+    @abstractmethod
+    def grow(self, instruction: Instruction) -> str: ...
+
+    @abstractmethod
+    def leave(self) -> str: ...
+
+    @abstractmethod
+    def around_library_call(self, tag: str) -> tuple[str, str]:
+        """`{tag}_probe` labels its record."""
+
+    def lengthen_jump(
+        self, tag: str, instruction: Instruction, probes: int, function: Function
+    ) -> str | None:
+        """A replacement that reaches further, if that many probes might push its target out of range."""
+        return None
+
+
+def out_of_line(code: str) -> str:
+    """At the end of the present section, so that the linker keeps or drops it with its function."""
+    return f".subsection 1\n{code}\n.subsection 0"
+
+
+def defined_functions(assembly: str) -> set[str]:
+    return set(_FUNCTION_TYPE.findall(assembly))
+
+
+def add_probes(assembly: str, dialect: Dialect, is_library: Callable[[str], bool]) -> str:
+    """`is_library` tells the callees whose stack use can only be measured from outside."""
+    if ".intel_syntax" in assembly.partition(INLINE_ASSEMBLY)[0]:
+        return assembly
+    lines = assembly.split("\n")
+    prober = _Prober(dialect, is_library)
+    for function in _functions(lines, defined_functions(assembly)):
+        prober.probe(function)
+    for line, text in prober.replaced.items():
+        lines[line] = text
+    for line in prober.before.keys() | prober.after.keys():
+        lines[line] = "\n".join([*prober.before[line], lines[line], *prober.after[line]])
+    records = "\n".join(prober.records)
+    return "\n".join([*lines, f'.section {PROBE_SECTION},"aw",@progbits', records, ""])
+
+
+def _functions(lines: list[str], names: set[str]) -> Iterator[Function]:
+    function = None
+    in_inline_assembly = False
+    for number, line in enumerate(lines):
+        if ":" in line and (label := _LABEL.match(line)):
+            if label[1] in names and not _COLD_PART.search(label[1]) and not in_inline_assembly:
+                if function:
+                    yield function
+                function = Function(number)
+            elif function and not in_inline_assembly:
+                function.labels[label[1]] = (number, len(function.instructions))
+        elif function and (words := line.split(None, 1)):
+            word = words[0]
+            if word in (INLINE_ASSEMBLY, "#NO_APP"):
+                # It may hold anything, so it counts as one opaque instruction.
+                if in_inline_assembly := word == INLINE_ASSEMBLY:
+                    function.instructions.append(Instruction(number, word, ""))
+            elif in_inline_assembly or word[0] == "#":
+                continue
+            elif word[0] != ".":
+                operands = words[1].partition("#")[0].strip() if words[1:] else ""
+                function.instructions.append(Instruction(number, word, operands))
+            elif word == ".cfi_startproc" and not function.instructions:
+                function.entry_line = number
+            elif word == ".size":
+                yield function
+                function = None
+    if function:
+        yield function
+
+
+class _Prober:
+    def __init__(self, dialect: Dialect, is_library: Callable[[str], bool]) -> None:
+        self._dialect = dialect
+        self._is_library = is_library
+        self._tags = (f".Linspector{number}" for number in count())
+        self.before: defaultdict[int, list[str]] = defaultdict(list)
+        self.after: defaultdict[int, list[str]] = defaultdict(list)
+        self.replaced: dict[int, str] = {}
+        self.records: list[str] = []
+
+    def probe(self, function: Function) -> None:
+        if not function.instructions:
+            return
+        dialect, earlier_probes = self._dialect, len(self.before) + len(self.after)
+        loops = self._loops(function)
+        costs, entry_cost = _costs(loops, len(function.instructions))
+        frame_bytes, prologue_end = self._straight_prologue(function, min(loops, default=None))
+        tag = next(self._tags)
+        self.records.append(f".balign 4\n{tag}_probe: .long 0, {min(frame_bytes, 2**32 - 1)}")
+        self.after[function.entry_line].append(dialect.enter(tag, entry_cost))
+        last_labels = {index: line for line, index in function.labels.values()}
+        for head, cost in costs.items():
+            self.after[last_labels[head]].append(dialect.tick(next(self._tags), cost, function, head))
+        for index, instruction in enumerate(function.instructions):
+            if dialect.is_return(instruction):
+                self.before[instruction.line].append(dialect.leave())
+            elif dialect.jump_target(instruction) == "*":
+                self.before[instruction.line].append(dialect.tick(next(self._tags), 1, function, index))
+            elif callee := dialect.callee(instruction):
+                if callee != "*" and self._is_library(callee):
+                    self._probe_library_call(instruction, callee)
+            elif dialect.may_grow(instruction) and index >= prologue_end:
+                self.after[instruction.line].append(dialect.grow(instruction))
+        probes = len(self.before) + len(self.after) - earlier_probes
+        for instruction in function.instructions:
+            if dialect.jump_target(instruction) in function.labels and (
+                longer := dialect.lengthen_jump(next(self._tags), instruction, probes, function)
+            ):
+                self.replaced[instruction.line] = longer
+
+    def _loops(self, function: Function) -> dict[int, int]:
+        """For each instruction that is jumped back to, the nearest jump that does so."""
+        loops: dict[int, int] = {}
+        for index, instruction in enumerate(function.instructions):
+            label = function.labels.get(self._dialect.jump_target(instruction) or "")
+            if label and function.entry_line < label[0] and label[1] <= index:
+                loops.setdefault(label[1], index)
+        return loops
+
+    def _straight_prologue(self, function: Function, first_loop: int | None) -> tuple[int, int]:
+        """The bytes that every call allocates at once, and the number of instructions that do it."""
+        dialect, size = self._dialect, 0
+        instructions = function.instructions[:first_loop]
+        for index, instruction in enumerate(instructions):
+            growth = dialect.fixed_growth(instruction)
+            leaves = dialect.jump_target(instruction) or dialect.callee(instruction)
+            if leaves or dialect.is_return(instruction) or (dialect.may_grow(instruction) and not growth):
+                return size, index
+            size += growth
+        return size, len(instructions)
+
+    def _probe_library_call(self, call: Instruction, callee: str) -> None:
+        tag = next(self._tags)
+        name = callee.strip('"')
+        self.records.append(f'.balign 4\n{tag}_probe: .long 0, 0, 0\n.asciz "{name}"')
+        before, after = self._dialect.around_library_call(tag)
+        self.before[call.line].append(before)
+        self.after[call.line].append(after)
+
+
+def _costs(loops: dict[int, int], length: int) -> tuple[dict[int, int], int]:
+    """Charges each instruction to its innermost loop, or else to the function's entry."""
+    sizes = dict.fromkeys([-1, *loops], 0)
+    open_loops = [-1]
+    for index in range(length):
+        if index in loops:
+            open_loops.append(index)
+        while loops.get(open_loops[-1], length) < index:
+            open_loops.pop()
+        sizes[open_loops[-1]] += 1
+    costs = {head: max(1, min(size, _DEAREST_STEP)) for head, size in sizes.items()}
+    entry_cost = costs.pop(-1)
+    return costs, entry_cost

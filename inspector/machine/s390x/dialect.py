@@ -1,0 +1,97 @@
+"""Probes for s390x assembly. They need no more than a z10."""
+
+import re
+
+from inspector.machine.probes import Dialect, Function, Instruction, out_of_line
+
+_DIRECT_JUMP = re.compile(r"j\w*|brcl?|brct[gh]?|brx\w+|cl?g?[ri]j\w*")
+_REGISTER_JUMP = re.compile(r"b(?!as|r[acx]|p)\w*|cl?g?[ri]b\w*")
+_CONSTANT_ADJUSTMENT = re.compile(r"%r15,\s*(-?\d+)(?:\(%r15\))?")
+_ADJUSTS = ("aghi", "agfi", "lay", "la")
+_MOVES = ("lgr", "sgr", "slgr", "agr", "sgrk", "agrk", "aghik", "slgfi", "nill", "nilf", "ngr", *_ADJUSTS)
+_SHORT_REACH = 60_000
+_LONGEST_INSTRUCTION = 6
+_LONGEST_PROBE = 100
+
+
+def _aside(code: str) -> str:
+    """Runs `code` on the stub's stack, and keeps the registers that a callee may change."""
+    switch = "stgrl %r15, __inspector_guest_sp\nlgrl %r15, __inspector_stub_sp\nstmg %r14, %r5, 160(%r15)"
+    return f"{switch}\n{code}\nlmg %r14, %r5, 160(%r15)\nlgrl %r15, __inspector_guest_sp"
+
+
+def _rarely(tag: str, branch: str, code: str) -> str:
+    return f"{branch} {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njg {tag}")
+
+
+def _tick(tag: str, cost: int) -> str:
+    """%a3 counts, and %a2 keeps the low half of %r1. Nothing here sets the condition code."""
+    count = f"sar %a2, %r1\near %r1, %a3\nlay %r1, -{cost}(%r1)\nsar %a3, %r1\ncijhe %r1, 0, {tag}_on"
+    # Passing zero borrowed from the high half, which the first instruction gives back.
+    preempt = f"lay %r1, {cost}(%r1)\near %r1, %a2\n" + _aside(
+        f"larl %r2, {tag}\nbrasl %r14, __inspector_preempt"
+    )
+    return f"{count}\n{_rarely(tag, 'jg', preempt)}\n{tag}_on:\near %r1, %a2\n{tag}:"
+
+
+class SystemZ(Dialect):
+    def jump_target(self, instruction: Instruction) -> str | None:
+        last = instruction.operands.rpartition(",")[2].strip()
+        if _DIRECT_JUMP.fullmatch(instruction.mnemonic):
+            return last
+        if _REGISTER_JUMP.fullmatch(instruction.mnemonic):
+            return last if "%r14" in last or last in ("%r0", "0") else "*"
+        return None
+
+    def callee(self, instruction: Instruction) -> str | None:
+        if instruction.mnemonic == "basr":
+            return "*"
+        if instruction.mnemonic in ("brasl", "bras"):
+            return instruction.operands.partition(",")[2].strip().partition("@")[0]
+        return None
+
+    def is_return(self, instruction: Instruction) -> bool:
+        return instruction[1:] == ("br", "%r14")
+
+    def fixed_growth(self, instruction: Instruction) -> int:
+        constant = instruction.mnemonic in _ADJUSTS and _CONSTANT_ADJUSTMENT.fullmatch(instruction.operands)
+        return max(0, -int(constant[1])) if constant else 0
+
+    def may_grow(self, instruction: Instruction) -> bool:
+        if instruction.mnemonic in _ADJUSTS and _CONSTANT_ADJUSTMENT.fullmatch(instruction.operands):
+            return self.fixed_growth(instruction) > 0
+        return instruction.mnemonic in _MOVES and instruction.operands.startswith("%r15")
+
+    def tick(self, tag: str, cost: int, function: Function, before: int) -> str:
+        return _tick(tag, cost)
+
+    def enter(self, tag: str, cost: int) -> str:
+        call = f"larl %r2, {tag}_probe\nlgr %r3, %r14\nbrasl %r14, __inspector_enter"
+        return f"{_aside(call)}\n{_tick(tag, cost)}"
+
+    def grow(self, instruction: Instruction) -> str:
+        return _aside("ipm %r0\nst %r0, 224(%r15)\nbrasl %r14, __inspector_grow\nl %r0, 224(%r15)\nspm %r0")
+
+    def leave(self) -> str:
+        return _aside("brasl %r14, __inspector_leave")
+
+    def around_library_call(self, tag: str) -> tuple[str, str]:
+        """Any call may change %r1 and the condition code, so both are free here."""
+        measure = _aside(
+            f"larl %r2, {tag}_probe\nlarl %r3, {tag}_return\nbrasl %r14, __inspector_after_library"
+        )
+        before = _rarely(f"{tag}_before", "jgl", _aside("brasl %r14, __inspector_before_library"))
+        after = _rarely(f"{tag}_after", "jgl", measure)
+        return (
+            f"larl %r1, {tag}_probe\nasi 0(%r1), -1\n{before}\n{tag}_before:",
+            f"{tag}_return:\nlarl %r1, {tag}_probe\nlt %r1, 0(%r1)\n{after}\n{tag}_after:",
+        )
+
+    def lengthen_jump(
+        self, tag: str, instruction: Instruction, probes: int, function: Function
+    ) -> str | None:
+        size = _LONGEST_INSTRUCTION * len(function.instructions) + _LONGEST_PROBE * probes
+        if size < _SHORT_REACH or instruction.mnemonic.startswith(("jg", "brcl")):
+            return None
+        operands, comma, target = instruction.operands.rpartition(",")
+        return f"{instruction.mnemonic} {operands}{comma}{tag}_far\nj {tag}\n{tag}_far:\njg {target}\n{tag}:"

@@ -1,0 +1,203 @@
+"""The guest is a static executable under Unicorn. The stub switches its threads, as it does natively."""
+
+import os
+import signal
+from collections.abc import Iterator
+from types import FrameType
+
+from unicorn import UC_HOOK_INTR, UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE, UC_TLB_VIRTUAL
+from unicorn import s390x_const as registers
+from unicorn.unicorn import Uc, UcContext, UcError
+
+from inspector.machine.base import STOP_SIGNAL, Fault, Frame, Machine
+from inspector.machine.layout import SIGNALLED, Control, Thread
+from inspector.machine.linking import Program, Target
+from inspector.machine.memory import PAGE
+from inspector.machine.s390x.cpu import new_cpu
+from inspector.machine.s390x.dialect import SystemZ
+from inspector.machine.s390x.faults import explain_exception
+from inspector.machine.s390x.memory import HEAP, EmulatedMemory
+from inspector.machine.s390x.syscalls import Killed, SystemCalls, Unserved
+from inspector.model.errors import InputError
+from inspector.toolchain.elf import SHF_ALLOC, SHF_EXECINSTR, SHF_TLS
+from inspector.toolchain.link import link_static
+from inspector.toolchain.targets import S390X_TRIPLE
+
+_PC, _R1, _R2, _R14, _R15 = (
+    getattr(registers, f"UC_S390X_REG_{name}") for name in ("PC", "R1", "R2", "R14", "R15")
+)
+_TICKS = registers.UC_S390X_REG_A3
+_SUPERVISOR_CALL = 2  # Unicorn's number for the interrupt
+_SVC_BYTES = 2
+_STARTUP_STACK = 1 << 20
+_UNPROBED_TURN = 200_000  # instructions
+_SAVED_R14 = 112
+_AT_PHDR, _AT_PHENT, _AT_PHNUM, _AT_PAGESZ, _AT_RANDOM = 3, 4, 5, 6, 25
+_IMAGE_BASE = 0x1000000
+_KEPT_SYMBOLS = ("start", "call_exit", "destroy_thread_locals", "arcs", "arc_count", "preempt_unprobed")
+
+
+class S390xMachine(Machine):
+    memory: EmulatedMemory
+    target = Target(
+        S390X_TRIPLE,
+        SystemZ(),
+        ("s390x.c", "s390x_switch.s"),
+        "lghi %r1, {number}\njg __inspector_trap",
+        link_static,
+        stub_flags=("-msoft-float", "-fno-pic"),  # probes save no floating-point register
+        link_flags=("--wrap=exit", *(f"--undefined=__inspector_{name}" for name in _KEPT_SYMBOLS)),
+    )
+    register_arguments = 5
+    stack_arguments_at = 160
+    bias = 0
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.memory = EmulatedMemory()
+        self._system_calls = SystemCalls(self.memory)
+        self._fault: Fault | None = None
+        self._interrupted: dict[int, UcContext] = {}
+
+    def _load(self, program: Program) -> None:
+        self._cpu = cpu = new_cpu()
+        cpu.ctl_set_tlb_mode(UC_TLB_VIRTUAL)  # through the emulated MMU, a store is ten times slower
+        self._map_image(program)
+        cpu.mem_map_ptr(HEAP.start, len(HEAP), UC_PROT_READ | UC_PROT_WRITE, self.memory.origin + HEAP.start)
+        cpu.hook_add(UC_HOOK_INTR, self._on_interrupt)
+        self._engine_point = self.symbol("__inspector_engine_point")
+        self._restore_point = self.symbol("__inspector_restore_point")
+        signal.signal(STOP_SIGNAL, self._on_stop)
+        self._in_system_call = False
+        cpu.reg_write(_R15, self._startup_stack(program))
+        self._run_stub(program.elf.entry)
+        self.take_turn = self._take_counted_turn if program.has_unprobed_code else self._take_turn
+
+    def _map_image(self, program: Program) -> None:
+        elf, memory = program.elf, self.memory
+        memory.view(_IMAGE_BASE, PAGE)[:] = elf.data[:PAGE].ljust(
+            PAGE, b"\0"
+        )  # musl reads the program headers
+        sections = [section for section in elf.sections if section.flags & SHF_ALLOC]
+        for section in sections:
+            contents = elf.contents(section)
+            memory.view(section.address, len(contents))[:] = contents
+        code_end = max(
+            section.address + section.size for section in sections if section.flags & SHF_EXECINSTR
+        )
+        writable = (code_end + PAGE - 1) // PAGE * PAGE
+        end = (max(section.address + section.size for section in sections) + PAGE) // PAGE * PAGE
+        for start, stop, right in ((_IMAGE_BASE, writable, UC_PROT_EXEC), (writable, end, UC_PROT_WRITE)):
+            self._cpu.mem_map_ptr(start, stop - start, UC_PROT_READ | right, memory.origin + start)
+
+    def _startup_stack(self, program: Program) -> int:
+        """What the kernel leaves for `_start`. The program gets its real arguments later."""
+        memory = self.memory
+        environment = [f"{name}={value}" for name, value in os.environ.items()]
+        variables = memory.array(memory.strings(environment), "u8", len(environment) + 1).tolist()
+        headers, header_size, header_count = memory.layout("32xQ14xHH").unpack_from(program.elf.data)
+        auxiliary = {_AT_PHDR: _IMAGE_BASE + headers, _AT_PHENT: header_size, _AT_PHNUM: header_count}
+        auxiliary |= {_AT_PAGESZ: PAGE, _AT_RANDOM: memory.allocate(16), 0: 0}
+        words = [1, memory.allocate(1), 0, *variables, *(word for pair in auxiliary.items() for word in pair)]
+        stack = memory.reserve(_STARTUP_STACK + 8 * len(words)) + _STARTUP_STACK
+        memory.store(memory.layout(f"{len(words)}Q"), stack, *words)
+        return stack
+
+    def _run_stub(self, start: int) -> None:
+        self._emulate(start)
+        if self._fault:
+            raise InputError(f"the s390x C library did not start: {self._fault.description}")
+
+    def _adopt(self, context: int) -> None:
+        self.memory.set_word(self.symbol("__inspector_newcomer"), context)
+        self._run_stub(self._engine_point + _SVC_BYTES)
+        alignment = max((s.alignment for s in self.program.elf.sections if s.flags & SHF_TLS), default=1)
+        block = self.field(context, Thread.TLS_BLOCK) - self.program.tls_bytes
+        self.memory.set_word(context + Thread.TLS_BLOCK, block // alignment * alignment)
+
+    def _release(self, context: int) -> None:
+        """The thread's storage is only address space and a page or two."""
+
+    def _guard(self, address: int, size: int) -> None:
+        """Unicorn slows down with each region. The probes check the stack pointer instead."""
+
+    def _take_turn(self) -> None:
+        self._emulate(self._engine_point + _SVC_BYTES)
+        if self._fault:
+            self._report_fault()
+
+    def _take_counted_turn(self) -> None:
+        """Object files have no probes, so Unicorn counts their instructions."""
+        cpu, start = self._cpu, self._engine_point + _SVC_BYTES
+        context = self.memory.word(self.control + Control.TURN)
+        while True:
+            self._emulate(start, _UNPROBED_TURN)
+            start = cpu.reg_read(_PC)
+            if self._fault:
+                return self._report_fault()
+            if start == self._engine_point:
+                return None
+            if start == self._restore_point:
+                ticks = cpu.reg_read(_TICKS)
+                cpu.context_restore(self._interrupted.pop(context))
+                cpu.reg_write(_TICKS, ticks)
+                start = cpu.reg_read(_PC)
+            elif start in self.user_code and cpu.reg_read(_R15) > self.field(context, Thread.STUB_STACK_TOP):
+                self._interrupted[context] = cpu.context_save()
+                self.memory.set_word(self.symbol("__inspector_interrupted_at"), start)
+                start = self.symbol("__inspector_preempt_unprobed")
+
+    def _emulate(self, start: int, count: int = 0) -> None:
+        try:
+            self._cpu.emu_start(start, 0, 0, count)
+        except UcError:
+            self._fault = Fault(signal.SIGSEGV, "segmentation fault")
+
+    def _on_interrupt(self, cpu: Uc, number: int, _: object) -> None:
+        address = cpu.reg_read(_PC)
+        if number != _SUPERVISOR_CALL:
+            self._fault = explain_exception(self.memory.peek(address, 6))
+        elif address not in (self._engine_point, self._restore_point):
+            self._system_call(cpu, address)
+            if not self._fault:
+                cpu.reg_write(_PC, address + _SVC_BYTES)
+                return
+        cpu.emu_stop()
+
+    def _system_call(self, cpu: Uc, address: int) -> None:
+        number = self.memory.space[address + 1] or cpu.reg_read(_R1)
+        self._in_system_call = True
+        try:
+            result = self._system_calls.serve(number, [cpu.reg_read(_R2 + index) for index in range(5)])
+            cpu.reg_write(_R2, result & 2**64 - 1)
+        except Killed as killed:
+            self._fault = Fault(killed.signal, (signal.strsignal(killed.signal) or "killed").lower())
+        except Unserved:
+            self._fault = Fault(0, f"the s390x machine does not serve system call {number}", unsupported=True)
+        finally:
+            self._in_system_call = False
+
+    def _on_stop(self, number: int, frame: FrameType | None) -> None:
+        if self._in_system_call:
+            raise Killed(number)
+
+    def _report_fault(self) -> None:
+        """Answers as the native stub would."""
+        memory = self.memory
+        context, _, start, budget, pace = memory.load(memory.layout("QQqqq"), self.control + Control.TURN)
+        used = max(0, budget - self._cpu.reg_read(_TICKS))
+        answer = SIGNALLED, start + (used * pace >> 4), self._cpu.reg_read(_PC)
+        memory.store(memory.layout("qqQ"), self.control + Control.ANSWER, *answer)
+        memory.set_word(context + Thread.STACK_POINTER, self._cpu.reg_read(_R15))
+
+    def fault(self) -> Fault:
+        assert self._fault is not None
+        return self._fault
+
+    def library_return_address(self, context: int, frame: Frame) -> int:
+        """A leaf still has it in %r14. Any other callee has saved it in the frame."""
+        return next((address for address in self._return_addresses(frame) if address in self.user_code), 0)
+
+    def _return_addresses(self, frame: Frame) -> Iterator[int]:
+        yield self._cpu.reg_read(_R14)
+        yield self.memory.word(frame.low + _SAVED_R14)

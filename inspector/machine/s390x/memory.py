@@ -1,0 +1,33 @@
+"""The s390x guest's address space: one mapping of this process, which Unicorn and the runtime share."""
+
+from collections import defaultdict
+
+from inspector.machine.memory import PAGE, Memory, map_pages
+from inspector.model.errors import InputError
+
+HEAP = range(1 << 40, 1 << 42)  # stacks too; the program itself lies far below
+
+
+class EmulatedMemory(Memory):
+    def __init__(self) -> None:
+        self._pages, self.origin = map_pages(HEAP.stop)
+        super().__init__(memoryview(self._pages), ">", self.origin)
+        self._unused = HEAP.start
+        self._unmapped: defaultdict[int, list[int]] = defaultdict(list)
+
+    def reserve(self, size: int) -> int:
+        size = _whole_pages(size)
+        if self._unmapped[size]:
+            return self._unmapped[size].pop()
+        if self._unused + size > HEAP.stop:
+            raise InputError(f"the s390x machine has only {len(HEAP) >> 30} GiB of address space")
+        self._unused += size
+        return self._unused - size
+
+    def give_back(self, address: int, size: int) -> None:
+        self.clear_pages(address, _whole_pages(size))
+        self._unmapped[_whole_pages(size)].append(address)
+
+
+def _whole_pages(size: int) -> int:
+    return (size + PAGE - 1) // PAGE * PAGE

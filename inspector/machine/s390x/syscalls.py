@@ -1,0 +1,182 @@
+"""The Linux system calls that a static musl program makes, served from this process."""
+
+import errno
+import os
+from collections.abc import Callable
+from ctypes import c_int32
+
+from inspector.machine.memory import GuestFault
+from inspector.machine.s390x.memory import HEAP, EmulatedMemory
+
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_REMOVEDIR = -100, 0x100, 0x200
+_MAP_FIXED, _MAP_ANONYMOUS = 0x10, 0x20
+_MADV_DONTNEED = 4
+_PROCESS_ID = 1000
+_LARGEST_MAPPING = len(HEAP) // 8
+
+
+class Killed(Exception):
+    """The guest sent itself a signal, as `abort` does."""
+
+    def __init__(self, signal: int) -> None:
+        self.signal = signal
+
+
+class Unserved(Exception):
+    pass
+
+
+class SystemCalls:
+    def __init__(self, memory: EmulatedMemory) -> None:
+        self._memory = memory
+        self._thread_ids = _PROCESS_ID
+        self._pair = memory.layout("QQ")
+        path, view = memory.string, memory.view
+        served: dict[int, Callable[..., int | None]] = {
+            3: lambda file, buffer, size, *_: os.readv(file, [view(buffer, size)]),
+            4: lambda file, buffer, size, *_: os.write(file, view(buffer, size)),
+            5: lambda name, flags, mode, *_: os.open(path(name), _int(flags), mode & 0o7777),
+            6: lambda file, *_: os.close(file),
+            10: lambda name, *_: os.unlink(path(name)),  # noqa: PTH108
+            12: lambda name, *_: os.chdir(path(name)),
+            19: lambda file, offset, whence, *_: os.lseek(file, _signed(offset), whence),
+            33: lambda name, mode, *_: 0 if os.access(path(name), mode) else -errno.ENOENT,
+            38: lambda old, new, *_: os.rename(path(old), path(new)),  # noqa: PTH104
+            39: lambda name, mode, *_: os.mkdir(path(name), mode),  # noqa: PTH102
+            40: lambda name, *_: os.rmdir(path(name)),  # noqa: PTH106
+            41: lambda file, *_: os.dup(file),
+            63: lambda old, new, *_: os.dup2(old, new),
+            77: lambda who, usage, *_: self._fill(usage, bytes(144)),  # getrusage
+            90: self._map,
+            91: self._unmap,
+            93: lambda file, size, *_: os.ftruncate(file, size),
+            106: lambda name, status, *_: self._status(os.stat(path(name)), status),  # noqa: PTH116
+            107: lambda name, status, *_: self._status(os.lstat(path(name)), status),
+            108: lambda file, status, *_: self._status(os.fstat(file), status),
+            118: lambda file, *_: os.fsync(file),
+            120: self._clone,
+            122: lambda names, *_: self._fill(names, _system_names()),
+            145: lambda file, parts, count, *_: os.readv(file, self._buffers(parts, count)),
+            146: lambda file, parts, count, *_: os.writev(file, self._buffers(parts, count)),
+            180: lambda file, buffer, size, offset, *_: os.preadv(file, [view(buffer, size)], offset),
+            181: lambda file, buffer, size, offset, *_: os.pwrite(file, view(buffer, size), offset),
+            183: lambda buffer, size, *_: self._working_folder(buffer, size),
+            219: self._advise,
+            240: lambda process, size, mask, *_: self._fill(mask, b"\0\0\0\0\0\0\0\xff") or 8,  # eight CPUs
+            260: lambda clock, result, *_: self._fill(
+                result, bytes(16)
+            ),  # the program's own clocks are entries
+            288: lambda folder, name, flags, mode, *_: os.open(
+                path(name), _int(flags), mode & 0o7777, dir_fd=_folder(folder)
+            ),
+            293: self._status_at,
+            334: lambda process, kind, new, old, *_: self._limits(old),
+            349: lambda buffer, size, *_: (
+                self._fill(buffer, bytes(size)) or size
+            ),  # getrandom; runs must repeat
+        }
+        served |= dict.fromkeys((37, 237), lambda process, signal, *_: _kill(signal))  # kill, tkill
+        served |= dict.fromkeys((20, 236, 252), lambda *_: _PROCESS_ID)  # getpid, gettid, set_tid_address
+        # fcntl, mprotect, sigaction, sigprocmask, sigaltstack, futex, membarrier, and the user and group ids
+        served |= dict.fromkeys((55, 125, 174, 175, 186, 238, 356, 199, 200, 201, 202), lambda *_: 0)
+        served |= dict.fromkeys(
+            (45, 163, 379), lambda *_: -errno.ENOSYS
+        )  # musl does without brk, mremap and statx
+        served[54] = lambda *_: -errno.ENOTTY  # ioctl
+        self._served = served
+
+    def serve(self, number: int, arguments: list[int]) -> int:
+        if number not in self._served:
+            raise Unserved(number)
+        try:
+            return self._served[number](*arguments) or 0
+        except OSError as error:
+            return -(error.errno or errno.EIO)
+        except GuestFault:
+            return -errno.EFAULT
+        except OverflowError:
+            return -errno.EBADF
+
+    def _fill(self, address: int, data: bytes) -> None:
+        self._memory.view(address, len(data))[:] = data
+
+    def _buffers(self, parts: int, count: int) -> list[memoryview]:
+        pairs = (self._memory.load(self._pair, parts + self._pair.size * index) for index in range(count))
+        return [self._memory.view(address, size) for address, size in pairs if size]
+
+    def _map(self, arguments: int, *_: int) -> int:
+        address, size, _protection, flags, file, offset = self._memory.array(arguments, "u8", 6).tolist()
+        if size > _LARGEST_MAPPING or flags & _MAP_FIXED:
+            return -errno.ENOMEM
+        address = self._memory.reserve(size)
+        if not flags & _MAP_ANONYMOUS:
+            if flags & 1 and _protection & 2:
+                return -errno.ENODEV  # a copy could not carry shared writes back to the file
+            os.preadv(_int(file), [self._memory.view(address, size)], offset)
+        return int(address)
+
+    def _unmap(self, address: int, size: int, *_: int) -> None:
+        if address in HEAP:
+            self._memory.give_back(address, size)
+
+    def _advise(self, address: int, size: int, advice: int, *_: int) -> None:
+        if advice == _MADV_DONTNEED and address in HEAP:
+            self._memory.clear_pages(address, size)
+
+    def _clone(self, stack: int, flags: int, id_address: int, *_: int) -> int:
+        """Only the stub asks, and it wants the thread's storage, not its execution."""
+        self._thread_ids += 1
+        self._memory.store(self._memory.layout("i"), id_address, self._thread_ids)
+        return self._thread_ids
+
+    def _status_at(self, folder: int, name: int, status: int, flags: int, *_: int) -> None:
+        path = self._memory.string(name) or _int(folder)
+        follow = not flags & _AT_SYMLINK_NOFOLLOW
+        found = (
+            os.stat(path)
+            if isinstance(path, int)
+            else os.stat(path, dir_fd=_folder(folder), follow_symlinks=follow)
+        )  # noqa: PTH116
+        self._status(found, status)
+
+    def _status(self, found: os.stat_result, address: int) -> None:
+        times = (
+            part
+            for time in (found.st_atime_ns, found.st_mtime_ns, found.st_ctime_ns)
+            for part in divmod(time, 10**9)
+        )
+        head = found.st_dev, found.st_ino, found.st_nlink, found.st_mode, found.st_uid, found.st_gid
+        tail = found.st_rdev, found.st_size, *times, found.st_blksize, found.st_blocks
+        self._memory.store(self._memory.layout("3Q3I4xQ9q24x"), address, *head, *tail)
+
+    def _working_folder(self, buffer: int, size: int) -> int:
+        name = os.getcwdb() + b"\0"
+        if len(name) > size:
+            return -errno.ERANGE
+        self._fill(buffer, name)
+        return len(name)
+
+    def _limits(self, address: int) -> None:
+        if address:
+            self._fill(address, b"\xff" * 16)
+
+
+def _int(word: int) -> int:
+    return c_int32(word).value
+
+
+def _signed(word: int) -> int:
+    return word - (word >> 63 << 64)
+
+
+def _folder(word: int) -> int | None:
+    return None if _int(word) == _AT_FDCWD else _int(word)
+
+
+def _kill(signal: int) -> None:
+    if signal:
+        raise Killed(signal)
+
+
+def _system_names() -> bytes:
+    return b"".join(name.ljust(65, b"\0") for name in (b"Linux", b"emulated", b"6.0", b"", b"s390x", b""))

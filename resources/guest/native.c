@@ -1,0 +1,195 @@
+/* The native machine inside the engine's process: thread-local storage, and signals that become traps. */
+#define _GNU_SOURCE
+#include "stub.h"
+#include <asm/prctl.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+void *__tls_get_addr(word *);
+
+#pragma GCC visibility push(hidden)
+extern char __ehdr_start[];
+void __inspector_preempt_unprobed(void);
+word __inspector_interrupted_at;
+int64_t __inspector_ticks;
+
+enum { PAGE = 4096, PATIENT_TIMER_TICKS = 500, PATCHED_PAGES = 16 };
+enum { LENDER_STACK = 4 << 20 }; /* static TLS comes out of it */
+enum { STARTING, PARKED, RELEASED };
+
+static volatile int in_guest;
+static volatile word turns;
+static int has_wrfsbase;
+static char signal_stack[1 << 17] __attribute__((aligned(16)));
+
+/* Without errno, because a parked thread's belongs to a guest thread. */
+static long raw_syscall(long number, long first, long second, long third) {
+  register long fourth __asm__("r10") = 0;
+  __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(fourth) : "rcx", "r11", "memory");
+  return number;
+}
+
+static void use_tls(void *tls) {
+  if (has_wrfsbase)
+    __asm__ volatile("wrfsbase %0" : : "r"(tls) : "memory");
+  else
+    raw_syscall(SYS_arch_prctl, ARCH_SET_FS, (long)tls, 0);
+}
+
+static void await_change(_Atomic int *state, int from) {
+  while (*state == from)
+    raw_syscall(SYS_futex, (long)state, FUTEX_WAIT_PRIVATE, from);
+}
+
+static void announce(_Atomic int *state, int value) {
+  *state = value;
+  raw_syscall(SYS_futex, (long)state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static int note_tls_block(struct dl_phdr_info *module, size_t size, void *thread) {
+  for (int i = 0; i < module->dlpi_phnum && module->dlpi_addr == (word)__ehdr_start; i++)
+    if (module->dlpi_phdr[i].p_type == PT_TLS) /* asking for the block allocates it, off the guest's stack */
+      ((struct thread *)thread)->tls_block = (word)__tls_get_addr((word[]){module->dlpi_tls_modid, 0});
+  return 0;
+}
+
+/* A real thread that does nothing lends its errno, thread_local data, exception state and malloc cache. */
+static void *lend_tls(void *borrower) {
+  struct thread *thread = borrower;
+  thread->errno_address = (word)&errno;
+  dl_iterate_phdr(note_tls_block, thread);
+  announce(&thread->lender, PARKED);
+  await_change(&thread->lender, PARKED);
+  return (void *)raw_syscall(SYS_exit, 0, 0, 0); /* returning would run the guest's destructors here */
+}
+
+/* These names are entries of the runtime, so the C library's functions must be looked up. */
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_DEFAULT, #name))
+
+EXPORTED int __inspector_adopt(struct thread *thread) {
+  sigset_t all, before;
+  pthread_attr_t attributes;
+  REAL(pthread_attr_init)(&attributes);
+  REAL(pthread_attr_setstacksize)(&attributes, LENDER_STACK);
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &before);
+  int failed = REAL(pthread_create)((pthread_t *)&thread->tls, &attributes, lend_tls, thread);
+  sigprocmask(SIG_SETMASK, &before, 0);
+  if (!failed)
+    await_change(&thread->lender, STARTING);
+  return failed;
+}
+
+EXPORTED void __inspector_release(struct thread *thread) {
+  announce(&thread->lender, RELEASED);
+  REAL(pthread_join)((pthread_t)thread->tls, 0);
+}
+
+/* A guest thread calls this as it ends. */
+EXPORTED void __inspector_destroy_thread_locals(void) {
+  void (*destroy)(void) = dlsym(RTLD_DEFAULT, "__call_tls_dtors");
+  if (destroy)
+    destroy();
+}
+
+EXPORTED void __inspector_resume(void) {
+  void *engine_tls;
+  __asm__ volatile("movq %%fs:0, %0" : "=r"(engine_tls));
+  if (control.signal) { /* the engine met a bad address of the guest's; see on_fault */
+    control.trap = SIGNALLED;
+    return;
+  }
+  turns++;
+  use_tls(control.thread->tls);
+  in_guest = 1;
+  __inspector_turn();
+  in_guest = 0;
+  use_tls(engine_tls);
+}
+
+static int on_guest_stack(greg_t *registers) {
+  word stack_pointer = registers[REG_RSP];
+  return stack_pointer > control.thread->stub_stack_top && stack_pointer <= control.thread->stack_top;
+}
+
+/* Ends the thread's turn for good, once the handler has returned. */
+static void abandon(int signal, word address, greg_t *registers) {
+  control.signal = signal;
+  control.fault_address = address;
+  if (on_guest_stack(registers))
+    __inspector_guest_sp = registers[REG_RSP];
+  registers[REG_RDI] = SIGNALLED;
+  registers[REG_RSI] = registers[REG_RIP];
+  registers[REG_RSP] = control.thread->stub_stack_floor - 8;
+  registers[REG_RIP] = (greg_t)__inspector_yield;
+  registers[REG_EFL] &= ~0x400; /* the direction flag */
+  in_guest = 0;
+}
+
+static void on_fault(int number, siginfo_t *info, void *context) {
+  static int patched;
+  if (in_guest)
+    return abandon(number, (word)info->si_addr, ((ucontext_t *)context)->uc_mcontext.gregs);
+  /* The runtime followed a wild pointer. A blank page lets it finish; the next turn reports the crash. */
+  void *page = (void *)((word)info->si_addr & -PAGE);
+  if (number == SIGSEGV && info->si_code > 0 && page && patched++ < PATCHED_PAGES &&
+      mmap(page, PAGE, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == page) {
+    control.signal = number;
+    control.fault_address = (word)info->si_addr;
+    return;
+  }
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+static void on_stop(int number, siginfo_t *info, void *context) {
+  greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  /* On the stub's own stack the rows may be half written. The engine's parent asks again. */
+  if (in_guest && on_guest_stack(registers))
+    abandon(number, 0, registers);
+}
+
+/* Object files have no probes. Preempt them only when they spin, or have run for seconds, so that runs repeat. */
+static void on_timer(int number, siginfo_t *info, void *context) {
+  static word turn, age, hashes[8];
+  greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  word hash = 0, repeated = 0;
+  if (!in_guest || registers[REG_RIP] - control.user_code >= control.user_code_size || !on_guest_stack(registers))
+    return;
+  if (turn != turns)
+    turn = turns, age = 0;
+  for (int i = 0; i < REG_RIP; i++)
+    hash = hash * 1000003 + registers[i];
+  for (word i = 0; i < 8 && i < age; i++)
+    repeated |= hashes[i] == hash;
+  hashes[age++ % 8] = hash;
+  if (repeated || age > PATIENT_TIMER_TICKS) {
+    set_ticks_left(-1);
+    __inspector_interrupted_at = registers[REG_RIP];
+    registers[REG_RIP] = (greg_t)__inspector_preempt_unprobed;
+  }
+}
+
+static void handle(int number, void (*handler)(int, siginfo_t *, void *)) {
+  struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+  sigfillset(&action.sa_mask);
+  sigaction(number, &action, 0);
+}
+
+EXPORTED void __inspector_attach(int stop_signal) {
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+  has_wrfsbase = getauxval(AT_HWCAP2) & 2;
+  sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, 0);
+  for (unsigned i = 0; i < sizeof faults / sizeof *faults; i++)
+    handle(faults[i], on_fault);
+  handle(stop_signal, on_stop);
+  handle(SIGVTALRM, on_timer);
+}

@@ -1,0 +1,170 @@
+# The x86-64 side of the stub: traps, stack switches and the profiling hooks.
+	.text
+
+	.macro function name, binding=globl
+	.\binding \name
+	.hidden \name
+	.type \name, @function
+	.p2align 4
+\name:
+	.endm
+
+	.macro push_all registers:vararg
+	.irp register, \registers
+	pushq %\register
+	.endr
+	.endm
+
+	.macro pop_all registers:vararg
+	.irp register, \registers
+	popq %\register
+	.endr
+	.endm
+
+# %r11 holds the entry's number. The result is an integer or a double's bits.
+function __inspector_trap
+	movq __inspector_control(%rip), %r10
+	movq %rdi, (%r10)
+	movq %rsi, 8(%r10)
+	movq %rdx, 16(%r10)
+	movq %rcx, 24(%r10)
+	movq %r8, 32(%r10)
+	movq %r9, 40(%r10)
+	movq %r11, %rdi
+	movq %rsp, %rsi
+	movq (%rsp), %rdx
+	movq __inspector_stub_sp(%rip), %rsp
+	push_all rsi, rsi
+	call __inspector_serve
+	movq %rax, %xmm0
+	popq %rsp
+	ret
+
+	.macro suspend
+	push_all rbp, rbx, r12, r13, r14, r15, rax
+	stmxcsr (%rsp)
+	fnstcw 4(%rsp)
+	movq %rsp, (%rdi)
+	movq %rsi, %rsp
+	.endm
+
+function __inspector_switch
+	suspend
+	ldmxcsr (%rsp)
+	fldcw 4(%rsp)
+	pop_all rax, r15, r14, r13, r12, rbx, rbp
+	ret
+
+function __inspector_switch_to_new
+	suspend
+	call *%rdx
+
+function __inspector_invoke
+	.cfi_startproc
+	.cfi_undefined %rip	# an exception that comes this far is uncaught
+	push_all rbx, rbp
+	pushq __inspector_stub_sp(%rip)
+	movq %rsp, %rbx
+	movq %rsp, __inspector_stub_sp(%rip)
+	movq %rdi, %r11
+	movq %rsi, %r10
+	movq %rdx, %rsp
+	movq (%r10), %rdi
+	movq 8(%r10), %rsi
+	movq 16(%r10), %rdx
+	movq 24(%r10), %rcx
+	movq 32(%r10), %r8
+	movq 40(%r10), %r9
+	xorl %eax, %eax
+	xorl %ebp, %ebp
+	call *%r11
+	.globl __inspector_invoked
+__inspector_invoked:
+	movq %rbx, %rsp
+	popq __inspector_stub_sp(%rip)
+	pop_all rbp, rbx
+	ret
+	.cfi_endproc
+
+# Calls \body with every register saved, and in the %rcx bytes at %rdx.
+	.macro keeping_all_registers body
+	pushfq
+	push_all rax, rcx, rdx, rbx, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	movq %rsp, %rbx
+	subq $2752, %rsp	# x87, SSE, AVX and AVX-512 state
+	andq $-64, %rsp
+	movq %rdi, %r8	# xsave leaves gaps, and needs a blank header
+	movq %rsp, %rdi
+	movq %rbx, %rcx
+	subq %rsp, %rcx
+	xorl %eax, %eax
+	cld
+	rep stosb
+	movq %r8, %rdi
+	movl $0xe7, %eax
+	xorl %edx, %edx
+	xsave64 (%rsp)
+	emms
+	movq %rsp, %rdx
+	leaq 120(%rbx), %rcx
+	subq %rsp, %rcx
+	call \body
+	movl $0xe7, %eax
+	xorl %edx, %edx
+	xrstor64 (%rsp)
+	movq %rbx, %rsp
+	pop_all r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rbx, rdx, rcx, rax
+	popfq
+	.endm
+
+function __inspector_yield_anywhere
+	keeping_all_registers __inspector_yield
+	ret
+
+# Called on the stub's stack, with the place to come back to in %rdi.
+function __inspector_preempt
+	keeping_all_registers __inspector_preempted
+	ret
+
+# The timer sends a thread here when it spins in code that has no probes.
+function __inspector_preempt_unprobed
+	movq %rsp, __inspector_guest_sp(%rip)
+	movq __inspector_stub_sp(%rip), %rsp
+	pushq __inspector_interrupted_at(%rip)
+	pushq %rdi
+	movq 8(%rsp), %rdi
+	call __inspector_preempt
+	popq %rdi
+	popq __inspector_interrupted_at(%rip)
+	movq __inspector_guest_sp(%rip), %rsp
+	jmp *__inspector_interrupted_at(%rip)
+
+	.macro count_call caller, callee
+	movq \caller, %r11
+	movq %rsp, __inspector_guest_sp(%rip)
+	movq __inspector_stub_sp(%rip), %rsp
+	push_all rdi, rsi
+	movq __inspector_guest_sp(%rip), %rdi
+	movq \callee, %rsi
+	movq %r11, %rdi
+	call __inspector_count_call
+	pop_all rsi, rdi
+	movq __inspector_guest_sp(%rip), %rsp
+	ret
+	.endm
+
+function mcount, weak
+function _mcount, weak
+	count_call 8(%rbp), (%rdi)
+
+function __fentry__, weak
+	count_call 8(%rsp), (%rdi)
+
+function __cyg_profile_func_enter, weak
+	count_call %rsi, 8(%rsp)
+
+function __cyg_profile_func_enter_bare, weak
+function __cyg_profile_func_exit, weak
+	ret
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,110 @@
+/* What the stub's files share. inspector/machine/layout.py mirrors the two structures' leading fields. */
+#pragma once
+#include <stdint.h>
+#pragma GCC visibility push(hidden)
+
+typedef uint64_t word;
+#define EXPORTED __attribute__((visibility("default")))
+
+#ifdef __x86_64__
+#define REGISTER_ARGUMENTS 6
+#define STACK_ARGUMENTS_AT 8 /* above the return address */
+#define RETURN_ADDRESS_BYTES 8
+#define CALLEE_SAVE_AREA 0
+/* A probe sits where every register is live. */
+#define PROBE __attribute__((no_caller_saved_registers))
+#else
+#define REGISTER_ARGUMENTS 5
+#define STACK_ARGUMENTS_AT 160
+#define RETURN_ADDRESS_BYTES 0
+#define CALLEE_SAVE_AREA 160
+#define PROBE /* the code that calls a probe saves the registers */
+#endif
+
+/* Why a thread came back to the engine. Numbers from 0 are entries of the runtime. */
+enum { PREEMPTED = -1, RETURNED = -2, ROWS_FULL = -3, OVERFLOWED = -4, SIGNALLED = -5 };
+
+enum { TRAP_ARGUMENTS = 16, CALL_ARGUMENTS = 2048, ROW_CAPACITY = 1 << 15, FRAME_CAPACITY = 1 << 22 };
+
+struct frame {
+  word entry; /* the stack pointer when the function began */
+  word low;   /* and now */
+  uint32_t site, caller;
+};
+
+struct row {
+  int64_t time;
+  uint32_t site, caller, level, depth;
+};
+
+struct thread {
+  word arguments[TRAP_ARGUMENTS]; /* of the trap; after a preemption, where the registers lie */
+  word stack_pointer, stack_top, stack_floor, lowest;
+  word level, row_count;
+  struct frame *frames; /* the shadow call stack; frames[0] is a sentinel */
+  struct row *rows;
+  word stub_stack_floor, stub_stack_top;
+  word tls_block, errno_address;
+  word function, call_count, call_arguments[CALL_ARGUMENTS]; /* the call that the engine asks for */
+  /* The engine reads nothing below. */
+  word rows_level; /* frames up to this level stand in the rows as they are now */
+  word window_low, library_entry;
+  int64_t window_end;
+  int popped;
+  _Atomic int lender; /* the state of the native thread that lends its TLS */
+  void *switch_point, *tls;
+};
+
+struct turn_control {
+  /* The engine sets these for each turn. */
+  struct thread *thread;
+  word result;
+  int64_t start, budget, pace; /* pace is in sixteenths of a tick */
+  /* The stub answers with these. */
+  int64_t trap, clock;
+  word return_address;
+  /* Sites are numbered in order of first use, by the stub and the engine alike. */
+  word site_count, *site_addresses;
+  uint32_t *site_at; /* by offset into the user's code */
+  word user_code, user_code_size;
+  word dense_rows; /* how many rows may still be spent on every call */
+  word signal, fault_address;
+};
+
+EXPORTED extern struct turn_control __inspector_control;
+#define control __inspector_control
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* The probes in the user's code use these directly, and count down the ticks that are left of the turn. */
+extern word __inspector_guest_sp, __inspector_stub_sp;
+#ifdef __x86_64__
+extern int64_t __inspector_ticks;
+INLINE int64_t ticks_left(void) { return __inspector_ticks; }
+INLINE void set_ticks_left(int64_t ticks) { __inspector_ticks = ticks; }
+#else
+/* An access register, because memory is slow under emulation. */
+INLINE int64_t ticks_left(void) {
+  int32_t ticks;
+  __asm__ volatile("ear %0, %%a3" : "=r"(ticks));
+  return ticks;
+}
+INLINE void set_ticks_left(int32_t ticks) { __asm__ volatile("sar %%a3, %0" : : "r"(ticks)); }
+#endif
+
+INLINE int64_t now(void) { return control.start + ((control.budget - ticks_left()) * control.pace >> 4); }
+
+/* threads.c */
+void __inspector_yield(int64_t trap, word address);
+void __inspector_turn(void);
+
+/* stack_probes.c */
+PROBE void __inspector_reach_trap(word stack_pointer, int is_call);
+
+/* Each machine's own files */
+void __inspector_switch(void **from, void *to);
+void __inspector_switch_to_new(void **from, word stack, void (*body)(void));
+word __inspector_invoke(word function, word *registers, word stack_pointer);
+PROBE void __inspector_yield_anywhere(int64_t trap, word address); /* keeps every register */
+
+#pragma GCC visibility pop

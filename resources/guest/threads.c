@@ -1,0 +1,74 @@
+/* Hands control between the engine and guest threads.
+   The stub works on a second stack that each thread has, so it never adds to the depth being measured. */
+#include "stub.h"
+
+struct turn_control control;
+word __inspector_guest_sp, __inspector_stub_sp;
+
+static void *engine_switch_point;
+
+void __inspector_yield(int64_t trap, word address) {
+  struct thread *thread = control.thread;
+  word guest_sp = __inspector_guest_sp, stub_sp = __inspector_stub_sp;
+  thread->stack_pointer = guest_sp;
+  control.trap = trap;
+  control.clock = now();
+  control.return_address = address;
+  __inspector_switch(&thread->switch_point, engine_switch_point);
+  __inspector_guest_sp = guest_sp;
+  __inspector_stub_sp = stub_sp;
+}
+
+/* The thread has used up its turn. The engine compares its registers from turn to turn, to notice a spin. */
+void __inspector_preempted(word address, word unused, word registers, word size) {
+  control.thread->arguments[0] = registers;
+  control.thread->arguments[1] = size;
+  __inspector_reach_trap(__inspector_guest_sp, 0);
+  __inspector_yield(PREEMPTED, address);
+}
+
+/* Runs the guest functions that the engine asks for, until it gives a result instead. */
+static word run_calls(struct thread *thread, word stack_pointer) {
+  while (thread->function) {
+    word function = thread->function, *arguments = thread->call_arguments;
+    word on_stack = thread->call_count > REGISTER_ARGUMENTS ? thread->call_count - REGISTER_ARGUMENTS : 0;
+    word base = (stack_pointer - 8 * on_stack) & -16;
+    thread->function = 0;
+    while ((word)__builtin_frame_address(0) < thread->stub_stack_floor)
+      __inspector_yield(OVERFLOWED, function);
+    for (word i = 0; i < on_stack; i++)
+      ((volatile word *)base)[i] = arguments[REGISTER_ARGUMENTS + i];
+    thread->arguments[0] = __inspector_invoke(function, arguments, base - CALLEE_SAVE_AREA);
+    __inspector_guest_sp = stack_pointer;
+    __inspector_reach_trap(stack_pointer, 1);
+    __inspector_yield(RETURNED, 0);
+  }
+  return control.result;
+}
+
+/* Every entry of the runtime comes here, with its register arguments already in the thread. */
+word __inspector_serve(int64_t entry, word stack_pointer, word return_address) {
+  struct thread *thread = control.thread;
+  __builtin_memcpy(thread->arguments + REGISTER_ARGUMENTS, (void *)(stack_pointer + STACK_ARGUMENTS_AT),
+                   8 * (TRAP_ARGUMENTS - REGISTER_ARGUMENTS));
+  __inspector_guest_sp = stack_pointer;
+  __inspector_reach_trap(stack_pointer, 1);
+  __inspector_yield(entry, return_address);
+  return run_calls(thread, stack_pointer);
+}
+
+static void thread_body(void) {
+  run_calls(control.thread, control.thread->stack_top);
+  __builtin_trap(); /* a thread with no guest code under way has nothing to give a result to */
+}
+
+/* Runs the thread that the engine chose until its next trap. */
+void __inspector_turn(void) {
+  struct thread *thread = control.thread;
+  if (control.trap >= RETURNED) /* any other trap only interrupts a turn */
+    set_ticks_left(control.budget);
+  if (thread->switch_point)
+    __inspector_switch(&engine_switch_point, thread->switch_point);
+  else
+    __inspector_switch_to_new(&engine_switch_point, thread->stub_stack_top, thread_body);
+}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from inspector.ir.module import parse
 from inspector.ir.names import demangle
-from inspector.jobs.report import report
+from inspector.jobs.report import called_functions
 from inspector.model.build import Language, Unit
 from inspector.model.function import FunctionEntry
 from inspector.model.location import Location
@@ -28,7 +28,7 @@ def defined_functions(units: Sequence[Unit]) -> list[FunctionEntry]:
 def with_calls(defined: Sequence[FunctionEntry], trace: Trace) -> list[FunctionEntry]:
     """Adds the trace's counts. Where nothing is `defined`, the trace's own functions are listed."""
     entries = {entry.name: entry for entry in defined}
-    counted = report(trace).functions
+    counted = called_functions(trace)
     if not defined:
         places = {site.location.function: site.location for site in trace.sites if not site.in_runtime}
         for name in filter(None, [*(function.name for function in counted), *places]):

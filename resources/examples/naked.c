@@ -1,11 +1,13 @@
 /* A naked function has no prologue: its s390x assembly expects the registers as its caller left them. */
 #include <stdio.h>
 
-/* The argument arrives in %r2, where the result belongs too. */
-__attribute__((naked, noinline)) long identity(long value) { __asm__("br %r14"); }
+/* It has a convention of its own: the argument and the result in %r2, the way back in %r7. */
+__attribute__((naked, noinline)) void identity(void) { __asm__("br %r7"); }
 
 int main(void) {
-  long result = identity(42);
+  register long value __asm__("r2") = 42;
+  __asm__ volatile("brasl %%r7, identity" : "+d"(value) : : "r0", "r1", "r3", "r4", "r5", "r7", "r14", "memory");
+  long result = value;
   printf("identity(42) = %ld\n", result);
   return result != 42;
 }

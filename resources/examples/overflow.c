@@ -4,8 +4,13 @@
 
 __attribute__((noinline)) static int search(int depth) {
   volatile char board[4096];
+  for (int square = 0; square < 64 * (1 + omp_get_thread_num()); square++)
+    board[square] = 0;
   board[depth] = 1;
-  return depth == 0 ? 0 : search(depth - 1) + board[depth];
+  if (depth == 0)
+    return 0;
+  int moves = search(depth - 1) + board[depth];
+  return depth % 20 == 0 ? moves + search(depth / 4) : moves;
 }
 
 int main(void) {

@@ -142,9 +142,9 @@ class User:
         return self.window.problem.text if self.window.problem.isVisible() else ""
 
     def _activate(self):
-        if not self.window.isActiveWindow():
-            with self._qtbot.waitActive(self.window):
-                self.window.activateWindow()
+        """There is no window manager to give the focus back after a dialog."""
+        self.window.activateWindow()
+        self.wait(lambda: QApplication.focusWindow() is self.window.windowHandle())
 
     def _note_fault(self):
         if isinstance(self.session.problem, InternalError):

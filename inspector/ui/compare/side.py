@@ -1,7 +1,7 @@
 """One half of a comparison: a choice of build or run, and any view of it."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QTabWidget, QWidget
 
 from inspector.ui.session.findings import FindingsKeeper
 from inspector.ui.widgets.view import View
@@ -19,13 +19,15 @@ class Side(QStackedWidget):
     """The present build and run are shown through the window's workspace, any other through its own."""
 
     changed = Signal()
+    page_turned = Signal(str, str)  # a tab widget of the view, by its accessible name, and the page's title
 
     def __init__(self, window_workspace: Workspace, name: str) -> None:
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.chooser = QComboBox()
+        self.chooser = QComboBox(minimumContentsLength=8)
+        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.chooser.setAccessibleName(name)
-        self.chooser.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.chosen: Baseline | None = None  # None is the present
         self._choices: list[Baseline | None] = [None]
         self._present = window_workspace
@@ -69,12 +71,28 @@ class Side(QStackedWidget):
         self._title = title
         self.setCurrentWidget(self._page())
 
+    def turn_page(self, name: str, title: str) -> None:
+        for tabs in self.view.findChildren(QTabWidget):
+            titles = [tabs.tabText(index) for index in range(tabs.count())]
+            if tabs.accessibleName() == name and title in titles:
+                tabs.setCurrentIndex(titles.index(title))
+
     def _page(self) -> LazyView:
         key = (self._title, self.chosen is None)
         if key not in self._pages:
             self._pages[key] = LazyView(SIDE_VIEWS[self._title], self.workspace)
+            self._pages[key].made.connect(self._watch_pages)
             self.addWidget(self._pages[key])
         return self._pages[key]
+
+    def _watch_pages(self, view: QWidget) -> None:
+        for tabs in view.findChildren(QTabWidget):
+            tabs.currentChanged.connect(self._note_page)
+
+    def _note_page(self, index: int) -> None:
+        tabs = self.sender()
+        if isinstance(tabs, QTabWidget) and tabs.isVisible():
+            self.page_turned.emit(tabs.accessibleName(), tabs.tabText(index))
 
     def _choose_index(self, index: int) -> None:
         self.choose(self._choices[index])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QPushButton, QStackedWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QStackedWidget, QWidget
 
 from inspector.model.build import Build
 from inspector.trace.trace import Trace
@@ -41,13 +41,21 @@ class CompareView(View):
         self._chosen_by_user = self._present_first = False
         self._present_name = ""
         self._job = JobSlot(workspace.jobs, "Opening")
-        bar = control_bar(self.left.chooser, self.mode, self.right.chooser, self.open)
+        halves = control_bar(self.mode, self.left.chooser), control_bar(self.right.chooser, self.open)
+        bar = QWidget()
+        row = QHBoxLayout(bar)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(0)
+        for half in halves:
+            row.addWidget(half, stretch=1)
         stacked(bar, self._modes, into=self.body)
 
         self.mode.currentTextChanged.connect(self._show_mode)
         self.open.clicked.connect(self._choose_file)
         for side in (self.left, self.right):
             side.chooser.activated.connect(self._note_choice)
+        self.left.page_turned.connect(self.right.turn_page)
+        self.right.page_turned.connect(self.left.turn_page)
         workspace.baseline_changed.connect(self._note_baseline)
         workspace.earlier_changed.connect(self._release)
         self.refresh_on(
@@ -110,21 +118,24 @@ class CompareView(View):
     def _offer(self) -> None:
         workspace, others = self.workspace, self._others()
         if not others:
-            self.show_hint(
-                "Building…" if self._present_first else "Nothing to compare with yet",
-                "" if self._present_first else _ADVICE,
-            )
-            self.hint.offer("" if self._present_first else "Open…", self._choose_file)
+            self._explain_emptiness()
             return
         pair = (None, others[0]) if self._present_first else (others[0], None)
         if self._chosen_by_user:
             pair = (self.left.chosen, self.right.chosen)
         name = name_of_result(
-            self._present_name if self._present_first else "Now:", workspace.build, workspace.trace
+            self._present_name if self._present_first else "Now", workspace.build, workspace.trace
         )
         for side, chosen in zip((self.left, self.right), pair, strict=True):
             side.offer(name, others, chosen)
         self.show_body()
+
+    def _explain_emptiness(self) -> None:
+        if self._present_first:
+            self.show_hint("Building…")
+        else:
+            self.show_hint("Nothing to compare with yet", _ADVICE)
+            self.hint.offer("Open…", self._choose_file)
 
     def _show_mode(self, title: str) -> None:
         if title != DIFFERENCES:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from itertools import groupby
 
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QFrame, QTextBrowser
@@ -11,6 +12,7 @@ from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.trace.times import format_time
 from inspector.ui import theme
+from inspector.ui.session.names import was_checked
 from inspector.ui.widgets.icons import severity_icon
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import View, splitter, stacked
@@ -96,7 +98,7 @@ class FindingsPanel(View):
 
     def _advise(self) -> None:
         workspace, trace = self.workspace, self.workspace.trace
-        checked = trace and trace.build and trace.build.options.race_probes
+        checked = was_checked(trace)
         if workspace.findings:
             self.show_body()
         elif trace is None:
@@ -138,10 +140,11 @@ class FindingsPanel(View):
         if evidence.time is not None and trace:
             moment = format_time(trace.clock, evidence.time).replace(" ", "\N{NO-BREAK SPACE}")
             text += f"  {self._link(f'at {moment}', partial(self._go_to_moment, evidence))}"
-        for frame in evidence.stack[:MOST_FRAMES]:
-            text += f"<br>      {self._frame_html(frame)}"
-        if len(evidence.stack) > MOST_FRAMES:
-            text += f"<br>      and {len(evidence.stack) - MOST_FRAMES:,} more frames"
+        runs = [(frame, len(list(repeats))) for frame, repeats in groupby(evidence.stack)]
+        for frame, count in runs[:MOST_FRAMES]:
+            text += f"<br>      {self._frame_html(frame)}" + (f"  ({count:,} times)" if count > 1 else "")
+        if deeper := sum(count for _, count in runs[MOST_FRAMES:]):
+            text += f"<br>      and {deeper:,} more frames"
         return text
 
     def _frame_html(self, frame: Location) -> str:

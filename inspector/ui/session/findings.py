@@ -3,6 +3,7 @@
 from PySide6.QtCore import QObject, Signal
 
 from inspector.model.finding import Finding, Severity
+from inspector.ui.session.names import was_checked
 from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Workspace
 
@@ -37,7 +38,7 @@ class FindingsKeeper(QObject):
         # The run's own build may be older than the one on show, whose findings replace its.
         trace = self._workspace.trace
         of_its_build = set(trace.build.findings if trace and trace.build else ())
-        checked = bool(trace and trace.build and trace.build.options.race_probes)
+        checked = was_checked(trace)
         self._of_run = [finding for finding in findings if checked or finding not in of_its_build]
         self._publish()
         self.analysed.emit()

@@ -17,16 +17,20 @@ def name_of_files(paths: Sequence[str]) -> str:
 
 
 def name_of_result(title: str, build: Build | None, trace: Trace | None) -> str:
-    """Such as `race.c -O2 mcount, check with 4 threads`."""
-    name = " ".join([title, *(_flags(build.options) if build else ())])
+    """Such as `race.c: -O2, mcount, checked, 4 threads`."""
+    facts = _flags(build.options) if build else []
     if trace is None:
-        return f"{name}, not run"
-    if options := trace.run_options:
-        name += ", check" if trace.build and trace.build.options.race_probes else ", run"
-        name += f" with {counted(options.threads, 'thread')}" if options.threads else ""
-        name += f", seed {options.seed}" if options.seed else ""
-        name += f", {format_size(options.stack_size)} stacks" if options.stack_size else ""
-    return name
+        facts.append("not run")
+    elif options := trace.run_options:
+        facts.append("checked" if was_checked(trace) else "run")
+        facts += [counted(options.threads, "thread")] if options.threads else []
+        facts += [f"seed {options.seed}"] if options.seed else []
+        facts += [f"{format_size(options.stack_size)} stacks"] if options.stack_size else []
+    return f"{title}: {', '.join(facts)}" if facts else title
+
+
+def was_checked(trace: Trace | None) -> bool:
+    return bool(trace and trace.build and trace.build.options.race_probes)
 
 
 def describe_ending(trace: Trace) -> str:

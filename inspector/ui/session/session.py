@@ -14,7 +14,7 @@ from inspector.model.progress import Progress
 from inspector.trace.trace import Trace
 from inspector.ui.session.files import FileWatcher
 from inspector.ui.session.findings import FindingsKeeper
-from inspector.ui.session.names import name_of_files, name_of_result
+from inspector.ui.session.names import name_of_files, name_of_result, was_checked
 from inspector.ui.session.runner import Execution, Runner
 from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Baseline, Workspace, binaries_of
@@ -132,8 +132,7 @@ class Session(QObject):
 
     def run_again(self) -> None:
         """Run or Check, whichever made the present trace."""
-        trace = self.workspace.trace
-        self.run(check=bool(trace and trace.build and trace.build.options.race_probes))
+        self.run(check=was_checked(self.workspace.trace))
 
     def step(self) -> None:
         if self.runner.execution is None:

@@ -14,8 +14,8 @@ from inspector.ui.session.names import name_of_result
 from inspector.ui.session.session import Session
 from inspector.ui.workspace import Baseline, Workspace
 
-BEFORE_THE_FIX = "Before the fix:"
-AFTER_THE_FIX = "After the fix:"
+BEFORE_THE_FIX = "Before the fix"
+AFTER_THE_FIX = "After the fix"
 
 
 class Example(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -28,6 +28,7 @@ class Example(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     tab: str
     action: Literal["build", "run", "check"] = "run"
     function: str | None = None
+    moment: float | None = None  # where the cursor goes after the run, as a share of it
     build: BuildOptions = BuildOptions()
     run: RunOptions = RunOptions()
 
@@ -59,7 +60,7 @@ class ExamplePlayer(QObject):
         self._cured.workspace.build_changed.connect(self._offer_cured)
         self._cured.runner.finished.connect(self._offer_cured)
         session.opened.connect(self._leave)
-        session.runner.finished.connect(self._end_play)
+        session.runner.failed.connect(self._end_play)
         session.findings.analysed.connect(self._end_play)
 
     def play(self, example: Example) -> None:
@@ -84,6 +85,9 @@ class ExamplePlayer(QObject):
             )
 
     def _end_play(self) -> None:
+        workspace = self._session.workspace
+        if self.is_playing and self.current and self.current.moment is not None:
+            workspace.set_time(round(self.current.moment * workspace.end_time))
         self.is_playing = False
 
     def _leave(self) -> None:

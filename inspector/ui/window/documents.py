@@ -30,6 +30,7 @@ TRACE_FORMATS = {
 
 class Documents(QObject):
     recent_changed = Signal()
+    noted = Signal(str)  # what an export has to say, such as what its format left out
 
     def __init__(self, window: QWidget, session: Session, settings: Settings) -> None:
         super().__init__(window)
@@ -129,12 +130,15 @@ class Documents(QObject):
         self._settings.set_recent([])
         self.recent_changed.emit()
 
-    def _write(self, path: Path, writer: Callable[..., object], *arguments: object) -> None:
+    def _write(self, path: Path, writer: Callable[..., list[str] | None], *arguments: object) -> None:
         """In a slot of its own, so that a second export does not cancel the first."""
+
+        def done(notes: list[str] | None) -> None:
+            self._workspace.status_requested.emit(f"Saved {path}")
+            self.noted.emit("\n".join([f"Saved {path}", *notes]) if notes else "")
+
         job = JobSlot(self._workspace.jobs, f"Writing {path.name}", must_finish=True)
-        job.in_thread(
-            writer, *arguments, done=lambda _: self._workspace.status_requested.emit(f"Saved {path}")
-        )
+        job.in_thread(writer, *arguments, done=done)
 
     def _save_source(self, name: str, text: str) -> None:
         """An example is edited as a copy. A saved run's file names are never written to."""

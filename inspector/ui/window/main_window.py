@@ -37,13 +37,13 @@ class MainWindow(QMainWindow):
         self.workspace = workspace = Workspace(self)
         self.session = session = Session(workspace)
         self.documents = Documents(self, session, self.settings)
-        self.problem = Banner(Severity.ERROR)
+        self.problem, self.note = Banner(Severity.ERROR), Banner(Severity.NOTE)
         self.welcome = WelcomePage(self.documents, self.settings)
         self.bench = Workbench(session, self.documents.examples, self.settings)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.bench)
-        self.setCentralWidget(stacked(self.problem, self._pages))
+        self.setCentralWidget(stacked(self.problem, self.note, self._pages))
 
         self.functions, self.findings = FunctionsPanel(workspace), FindingsPanel(workspace)
         self.output, self.options = OutputPanel(workspace), OptionsPanel(workspace)
@@ -60,7 +60,11 @@ class MainWindow(QMainWindow):
         self.command_palette = Palette(self)
         self.commands = Commands(self)
 
-        self.problem.offer("Copy", self.problem.copy)
+        for banner in (self.problem, self.note):
+            banner.offer("Copy", banner.copy)
+        self.documents.noted.connect(self.note.set_text)
+        for signal in (session.opened, self.note.dismissed):
+            signal.connect(partial(self.note.set_text, ""))
         self.problem.dismissed.connect(partial(session.report, None))
         workspace.jobs.failed.connect(session.report)
         session.changed.connect(self._show_state)

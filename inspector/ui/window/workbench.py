@@ -140,11 +140,11 @@ class Workbench(QWidget):
         self._steering = False
 
     def _go_to_answer(self) -> None:
-        """Shows the gravest error of a run, unless the user has gone to look at something else."""
+        """Goes to the gravest finding of a run, but leaves in front a tab that the user has chosen."""
         workspace = self._workspace
         first = workspace.findings[0] if workspace.findings else None
-        if first and first.severity is Severity.ERROR and workspace.finding is None:
-            if self._steering:
+        if first and first.severity is not Severity.NOTE and workspace.finding is None:
+            if self._steering and first.severity is Severity.ERROR:
                 go_to_finding(workspace, first)
             else:
                 workspace.select_finding(first)

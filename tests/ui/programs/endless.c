@@ -4,7 +4,7 @@
 int main(void) {
   puts("started");
   fflush(stdout);
-#pragma omp parallel num_threads(4)
+#pragma omp parallel
   for (;;) {
     for (volatile int i = 0; i < 20000; i++) {
     }

@@ -1,0 +1,200 @@
+"""The window: how soon it answers, how long its event loop stalls, and whether it leaks.
+
+Each scene plays in a process of its own, as `python -m tests.benchmarks.window SCENE ARGUMENT`.
+"""
+
+import gc
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmarks.figures import Figure
+
+PROGRAMS = Path(__file__).parents[1] / "ui" / "programs"
+HEAT = Path(__file__).parents[2] / "resources" / "examples" / "heat.c"
+SOAK_CYCLES, SOAK_WARM_UP = 200, 20
+RUN_TABS = ("Threads", "Stack", "Events", "Code")
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        play(folder, "first_use", HEAT)  # fills the caches
+        rounds = [play(folder, "first_use", HEAT) for _ in range(3)]
+        best = {key: min(figures[key] for figures in rounds) for key in rounds[0]}
+        yield Figure("Window up", best["up"], "s", "at most 1.5 s")
+        yield Figure("Small C file to its prologue", best["prologue"], "s", "at most 1 s")
+        yield Figure("Run to the first events", best["run"], "s", "at most 2 s")
+        yield Figure("Check to the first events", best["check"], "s")
+
+        for threads in (8, 1024):
+            figures = play(folder, "live_run", threads)
+            title = f"Longest stall in a run of {threads:,} threads, through four tabs"
+            yield Figure(title, figures["stall"] * 1000, "ms", "at most 50 ms")
+            yield Figure(f"Stop, {threads:,} threads", figures["stop"], "s", "at most 0.2 s")
+
+        for title, path in (
+            ("200 functions", many_functions(folder, 200)),
+            ("2,000 functions", many_functions(folder, 2000)),
+            ("a 20 MB Chrome trace", chrome_trace(folder, 200_000)),
+            ("a 200 MB Chrome trace", chrome_trace(folder, 2_000_000)),
+        ):
+            figures = play(folder, "tour", path)
+            yield Figure(f"Open {title}", figures["open"], "s")
+            yield Figure(f"Every tab of {title}", figures["tabs"], "s")
+            yield Figure(f"Longest stall with {title}", figures["stall"] * 1000, "ms", "at most 100 ms")
+
+        growth = play(folder, "soak", SOAK_CYCLES)["growth"]
+        yield Figure(
+            f"Memory growth over {SOAK_CYCLES} cycles of open, run and stop", growth / 1e6, "MB", "none"
+        )
+
+
+def many_functions(folder, count):
+    body = (
+        "double f{0}(double *a, int n) {{ double s = 0; while (n--) s += a[n] * {0}; a[0] = s; return s; }}\n"
+    )
+    path = folder / f"functions{count}.c"
+    path.write_text("".join(body.format(number) for number in range(count)) + "int main(void) {}\n")
+    return path
+
+
+def chrome_trace(folder, count):
+    row = '{{"name":"function number {}","cat":"compute","ph":"X","ts":{},"dur":{},"pid":1,"tid":{}}}'
+    rows = (row.format(n % 997, n // 32 * 100 + n % 4, 90 - 10 * (n % 4), n // 4 % 8) for n in range(count))
+    path = folder / f"trace{count}.json"
+    path.write_text("[" + ",\n".join(rows) + "]")
+    return path
+
+
+def play(folder, scene, argument):
+    """Under Xvfb where there is one, as drawing to a real display costs more."""
+    display = ["xvfb-run", "-a", "-s", "-screen 0 1600x900x24"] if shutil.which("xvfb-run") else []
+    settings = {
+        "QT_QPA_PLATFORM": "xcb" if display else "offscreen",
+        "XDG_CONFIG_HOME": tempfile.mkdtemp(dir=folder),
+    }
+    started = ["sh", "-c", 'STARTED=$(date +%s.%N) exec "$@"', "sh"]
+    command = [*display, *started, sys.executable, "-m", __name__, scene, str(argument)]
+    result = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(result.stdout.splitlines()[-1])
+
+
+class Stage:
+    """The real window, with a timer that notes the longest gap between turns of the event loop."""
+
+    def __init__(self):
+        from PySide6.QtCore import Qt, QTimer
+        from PySide6.QtWidgets import QApplication
+
+        from inspector.ui.application import start
+
+        self.application = QApplication([])
+        self.window = start([])
+        self.session, self.workspace = self.window.session, self.window.workspace
+        self.until(self.window.windowHandle().isExposed)
+        self.up = time.time() - float(os.environ["STARTED"])
+        self.pulse = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        self.pulse.timeout.connect(self._beat)
+        self.pulse.start()
+        self.reset_stall()
+
+    def reset_stall(self):
+        self.stall, self._last_beat = 0, time.perf_counter()
+
+    def _beat(self):
+        now = time.perf_counter()
+        self.stall, self._last_beat = max(self.stall, now - self._last_beat), now
+
+    def until(self, condition):
+        """The seconds that it took."""
+        from PySide6.QtCore import QEventLoop, QTimer
+
+        start, loop, timer = time.perf_counter(), QEventLoop(), QTimer(interval=5)
+        timer.timeout.connect(lambda: (self.session.problem or condition()) and loop.quit())
+        timer.start()
+        loop.exec()
+        timer.stop()
+        assert not self.session.problem, self.session.problem
+        return time.perf_counter() - start
+
+    def rest(self, seconds):
+        end = time.perf_counter() + seconds
+        self.until(lambda: time.perf_counter() > end)
+
+    def settle(self):
+        busy = []
+        return self.until(lambda: busy.append(self.workspace.jobs.busy) or busy[-3:] == [False] * 3)
+
+    def run_to_first_events(self, check=False):
+        earlier = self.workspace.trace
+        self.session.run(check)
+        return self.until(lambda: self.workspace.trace is not earlier and len(self.workspace.trace.events))
+
+    def first_use(self, path):
+        self.settle()
+        start = time.perf_counter()
+        self.window.documents.open([path])
+        self.until(lambda: self.session.title)
+        self.window.bench.show_tab("Prologue")
+        self.until(lambda: self.window.bench.view().comparison)
+        figures = {"up": self.up, "prologue": time.perf_counter() - start}
+        for name in ("run", "check"):
+            self.settle()
+            figures[name] = self.run_to_first_events(name == "check")
+        return figures
+
+    def live_run(self, threads):
+        from inspector.model.options import RunOptions
+
+        self.window.documents.open([str(PROGRAMS / "endless.c")])
+        self.settle()
+        self.workspace.set_options(run=RunOptions(threads=int(threads)))
+        self.reset_stall()
+        self.run_to_first_events()
+        for title in RUN_TABS:
+            self.window.bench.show_tab(title)
+            self.rest(1)
+        stall = self.stall
+        self.session.stop()
+        return {"stall": stall, "stop": self.until(lambda: not self.session.running)}
+
+    def tour(self, path):
+        from inspector.ui.window.lazy_views import VIEWS
+
+        self.settle()
+        self.reset_stall()
+        self.window.documents.open([path])
+        figures = {"open": self.until(lambda: self.workspace.build or self.workspace.trace), "tabs": 0}
+        for title in VIEWS:
+            self.window.bench.show_tab(title)
+            figures["tabs"] += self.settle()
+        return figures | {"stall": self.stall}
+
+    def soak(self, cycles):
+        sizes = []
+        for cycle in range(SOAK_WARM_UP + int(cycles)):
+            self.session.open([str(PROGRAMS / "endless.c")])
+            self.settle()
+            self.run_to_first_events()
+            self.window.bench.show_tab(RUN_TABS[cycle % len(RUN_TABS)])
+            self.session.stop()
+            self.settle()
+            self.session.close()
+            self.settle()
+            gc.collect()
+            sizes.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
+        return {"growth": min(sizes[-10:]) - min(sizes[SOAK_WARM_UP - 10 : SOAK_WARM_UP])}
+
+
+if __name__ == "__main__":
+    stage = Stage()
+    try:
+        print(json.dumps(getattr(stage, sys.argv[1])(sys.argv[2])))
+    finally:
+        stage.workspace.jobs.close()

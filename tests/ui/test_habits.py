@@ -1,0 +1,242 @@
+"""Navigation, and what people expect of any desktop application."""
+
+import json
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QHeaderView,
+    QLineEdit,
+    QMessageBox,
+    QScrollBar,
+    QTabBar,
+    QWidget,
+)
+
+from inspector.jobs.run import run
+from inspector.model.options import BuildOptions
+from inspector.model.resources import resource_path
+from inspector.trace import irtrace
+from inspector.ui import theme
+from inspector.ui.window.lazy_views import VIEWS
+from tests.oracles import libomp_flags, run_tool
+from tests.ui.support import cells
+from tests.ui.user import shown_text
+
+Answer = QMessageBox.StandardButton
+
+
+@pytest.fixture(scope="module")
+def saved_run(tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "heat.irtrace"
+    irtrace.save(run([resource_path("examples", "heat.c")], BuildOptions(mcount=True)), path)
+    return path
+
+
+@pytest.fixture
+def source(tmp_path):
+    path = tmp_path / "sum.c"
+    path.write_bytes(b'\xef\xbb\xbf#include <stdio.h>\r\nint main(void) { printf("%d\\n", 1 + 1); }\r\n')
+    return path
+
+
+def test_time_keys_work_wherever_the_focus_is_and_a_range_filters_the_output(user, saved_run):
+    user.drop(saved_run)
+    workspace, end = user.workspace, user.workspace.end_time
+    user.press("W")
+    start = workspace.visible_range[0]
+    user.press("A")
+    assert 0 < workspace.visible_range[0] < start
+    user.press("F")
+    assert workspace.visible_range == (0, end)
+
+    workspace.select_range((end - 1000, end))
+    user.press("M")
+    assert workspace.marks == ((end - 1000, end),) and [line[:6] for line in user.output] == ["step 4"]
+    user.press("Esc")
+    assert workspace.selected_range is None and len(user.output) == 4
+
+
+def test_replay_sweeps_the_selected_range_and_stops_at_its_end(user, saved_run):
+    user.drop(saved_run)
+    times = []
+    user.workspace.time_changed.connect(lambda: times.append(user.workspace.time))
+    user.workspace.select_range((1000, 200_000))
+    user.window.bench.time_bar.speed.setCurrentText("10x")
+    user.press("Ctrl+Space")
+    user.wait(lambda: not user.button("Replay").isChecked())
+    assert (times[0], times[-1]) == (1000, 200_000) and times == sorted(times)
+
+
+def test_the_palette_finds_a_function_and_back_and_forward_retrace_the_steps(user, saved_run):
+    user.drop(saved_run)
+    bench, workspace = user.window.bench, user.workspace
+    user.press("Ctrl+2")
+    user.command("conduct")
+    assert (bench.title, workspace.function) == ("Prologue", "conductivity")
+    user.press("Alt+Left")
+    assert (bench.title, workspace.function) == ("Prologue", "main")
+    user.press("Alt+Left")
+    assert bench.title == "Threads"
+    user.press("Alt+Right")
+    user.press("Alt+Right")
+    assert workspace.function == "conductivity" and not user.button("Forward").isEnabled()
+
+
+def test_slash_goes_to_the_front_views_search_box_and_f6_round_the_panels(user, saved_run):
+    user.drop(saved_run)
+    user.press("Ctrl+5")
+    user.press("/")
+    assert QApplication.focusWidget() is user.window.bench.view("Events").search
+    user.press("F6")
+    assert QApplication.focusWidget() is user.window.functions.table.filter
+
+
+def test_call_counts_stand_beside_the_functions(user, saved_run):
+    user.drop(saved_run)
+    calls = {row[0]: row[1] for row in cells(user.window.functions.table.view)}
+    assert calls["relax"] == f"{4 * 3998:,}"
+
+
+def test_every_tab_fits_the_small_screen_and_every_control_has_a_name(user, saved_run):
+    user.drop(saved_run)
+    user.press("Ctrl+,")
+    user.press("Ctrl+B")
+    controls = (QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox, QLineEdit)
+    nameless = set()
+    for title in VIEWS:
+        view = user.tab(title)
+        assert view.minimumSizeHint().width() <= view.parent().width(), title
+        for widget in user.window.findChildren(QWidget):
+            is_part = isinstance(widget, QScrollBar | QHeaderView) or isinstance(
+                widget.parent(), (*controls, QTabBar)
+            )
+            if isinstance(widget, controls) and widget.isVisible() and not is_part:
+                label = widget.text() if isinstance(widget, QAbstractButton) else ""
+                if not (widget.accessibleName() or label or widget.objectName().startswith("qt_")):
+                    nameless.add(f"{type(widget).__name__} in {type(widget.parent()).__name__} on {title}")
+    assert not nameless and (user.window.width(), user.window.height()) == (1366, 740)
+
+
+def test_every_empty_view_says_what_to_do(user, tmp_path):
+    profile = tmp_path / "calls.fdata"
+    profile.write_text("1 main 12 1 inc 0 0 3\n")
+    user.drop(profile)
+    assert cells(user.window.functions.table.view)[0][:2] == ["inc", "3"]
+    for title in set(VIEWS) - {"Stack"}:
+        hint = user.tab(title).hint_text.splitlines()
+        assert len(hint) >= 2, f"{title} gives no advice: {hint}"
+
+
+def test_the_theme_and_the_docks_are_remembered(user, saved_run):
+    user.drop(saved_run)
+    user.command("Dark Theme")
+    user.click("Hide Functions")
+    user.quit()
+    theme.apply(dark=False)
+    user.start()
+    user.drop(saved_run)
+    assert user.window.grab().toImage().pixelColor(1000, 5).lightness() < 60
+    assert not user.window.functions.isVisible() and user.window.findings.isVisible()
+    user.command("Reset Layout")
+    assert user.window.functions.isVisible()
+
+
+def test_an_edit_keeps_the_files_form_and_compare_sets_the_two_runs_side_by_side(user, source):
+    original = source.read_bytes()
+    user.drop(source)
+    user.click("Run")
+    editor = user.tab("Code").source.editor
+    user.click("Edit")
+    editor.setPlainText(editor.toPlainText().replace("1 + 1", "2 + 3"))
+    user.click("Save")
+    assert source.read_bytes() == original.replace(b"1 + 1", b"2 + 3")
+    assert user.output == ["2"]
+    user.click("Run Again")
+    assert user.output == ["5"] and not user.window.bench.staleness.isVisible()
+    assert ["Run", "Output", "2", "5", "differs"] in cells(user.tab("Compare").differences.table.view)
+
+
+def test_an_edited_example_is_saved_as_a_copy(user, tmp_path):
+    example = resource_path("examples", "heat.c")
+    original = example.read_text()
+    user.click("Heat Flow")
+    user.click("Edit")
+    QTest.keyClicks(user.window.bench.view().source.editor, " ")
+    user.will_answer(tmp_path / "mine.c")
+    user.click("Save")
+    assert example.read_text() == original != (tmp_path / "mine.c").read_text()
+    assert user.window.windowTitle().startswith("mine.c")
+
+
+def test_opening_another_file_asks_about_the_unsaved_run(user, source, saved_run):
+    user.drop(source)
+    user.click("Run")
+    user.will_answer(Answer.Cancel)
+    user.drop(saved_run)
+    assert user.output == ["2"]
+    user.will_answer(Answer.Discard)
+    user.drop(saved_run)
+    assert len(user.output) == 4
+
+
+def test_a_saved_runs_compiler_is_never_started(user, source, tmp_path):
+    marker, compiler = tmp_path / "started", tmp_path / "cc"
+    compiler.write_text(f"#!/bin/sh\ntouch '{marker}'\n")
+    compiler.chmod(0o755)
+    trace = run([source])
+    trace.build = replace(trace.build, options=BuildOptions(compiler=str(compiler), mcount=True))
+    irtrace.save(trace, tmp_path / "theirs.irtrace")
+    user.drop(tmp_path / "theirs.irtrace")
+    user.press("Ctrl+B")
+    for title in VIEWS:
+        user.tab(title)
+    user.drop(source)
+    assert user.workspace.build and not marker.exists()
+
+
+def test_exports(user, saved_run, tmp_path):
+    user.drop(saved_run)
+    for command, name in {
+        "Trace as Chrome": "trace.json",
+        "Findings as SARIF": "findings.sarif",
+        "Program Output": "output.txt",
+        "View as PNG": "view.png",
+        "View as SVG": "view.svg",
+    }.items():
+        user.will_answer(tmp_path / name)
+        user.command(command)
+    assert json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert json.loads((tmp_path / "findings.sarif").read_text())["version"] == "2.1.0"
+    assert (tmp_path / "output.txt").read_text().splitlines() == user.output
+    assert QImage(str(tmp_path / "view.png")).size() == user.window.bench.view().size()
+    assert "Thread 7" in ElementTree.parse(tmp_path / "view.svg").getroot().itertext()
+
+
+def test_record_follows_a_real_program_and_lists_its_trace_as_recent(user, tmp_path):
+    shutil.copy(resource_path("examples", "nested.c"), tmp_path)
+    run_tool("clang-22", "-fopenmp", "-g", *libomp_flags(), "nested.c", "-o", "nested", cwd=tmp_path)
+
+    def fill_in(dialog):
+        dialog.folder.setText(str(tmp_path))
+        assert not dialog.start.isEnabled()
+        QTest.keyClicks(dialog.command, "./nested")
+        QTest.keyClick(dialog.command, Qt.Key.Key_Return)
+
+    user.will_answer(fill_in)
+    user.click("Record…")
+    assert user.status.startswith("Exited with status 0") and "9 threads" in user.status
+    user.press("Ctrl+W")
+    user.click("recording.irtrace")
+    assert "nested.c:11" in shown_text(user.tab("Events"))

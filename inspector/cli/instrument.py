@@ -1,5 +1,6 @@
 """`inspector instrument`: instrumented IR, and a remark for every decision."""
 
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -38,7 +39,9 @@ def execute(arguments: Namespace) -> int:
     output = arguments.output not in (None, "-") and Path(arguments.output)
     if output and output.exists() and output.samefile(arguments.file):
         raise InputError("-o would overwrite the input", Location(arguments.file))
+    gc.disable()  # the model holds no garbage until the command ends, and walking it takes a tenth of the time
     result = build([arguments.file], build_options(arguments), show_progress)
+    gc.freeze()
     show_progress("")
     if len(result.units) != 1 or not result.units[0].stages:
         message = "there is no IR to instrument: give one C, C++, .ll or .bc file, and no --cc"

@@ -2,8 +2,9 @@
 
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from types import TracebackType
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryFile
 
 import msgspec
 from msgspec import Struct
@@ -24,49 +25,49 @@ class Canonical(Struct, frozen=True):
     complaints: str  # the verifier's; empty for valid IR
 
 
-class Judgement:
-    """LLVM at work on one input, in another process, while the caller does something else."""
+@contextmanager
+def judging(source: str | bytes, path: str) -> Iterator[Callable[[], Canonical]]:
+    """Sets LLVM to work on text or bitcode, in another process, while the caller does something else.
 
-    def __init__(self, source: str | bytes, path: str) -> None:
-        """`source` is text or bitcode."""
-        self._text = source if isinstance(source, str) else ""
-        self._path = path
-        pipe = subprocess.PIPE
-        self._child = subprocess.Popen(child_command("llvm"), stdin=pipe, stdout=pipe, stderr=pipe)
-        self._thread = ThreadPoolExecutor(1)
-        self._streams = self._thread.submit(
-            self._child.communicate, source.encode() if isinstance(source, str) else source
-        )
+    Gives a function that waits for the result, and raises `InputError` if LLVM cannot read the input.
+    """
+    # A pipe would need a thread to feed it, which a busy caller starves.
+    with TemporaryFile() as given, TemporaryFile() as printed:
+        given.write(source.encode() if isinstance(source, str) else source)
+        given.seek(0)
+        with subprocess.Popen(
+            child_command("llvm"), stdin=given, stdout=printed, stderr=subprocess.PIPE
+        ) as child:
 
-    def __enter__(self) -> "Judgement":
-        return self
+            def result() -> Canonical:
+                errors = child.communicate()[1].decode(errors="replace")
+                if child.returncode:
+                    cause = (
+                        _BEFORE_LAST_WORDS.sub("", errors.strip())
+                        or f"it ended with status {child.returncode}"
+                    )
+                    raise InputError(f"LLVM cannot read this IR: {cause}", Location(path))
+                printed.seek(0)
+                verdict = msgspec.msgpack.decode(printed.read(), type=Verdict)
+                return _accepted(verdict, source if isinstance(source, str) else "", path)
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self._child.kill()
-        self._thread.shutdown()
-
-    def result(self) -> Canonical:
-        """Waits. Raises `InputError` if LLVM cannot read the input."""
-        output, errors = self._streams.result()
-        if self._child.returncode:
-            said = _BEFORE_LAST_WORDS.sub("", errors.decode(errors="replace").strip())
-            cause = said or f"it ended with status {self._child.returncode}"
-            raise InputError(f"LLVM cannot read this IR: {cause}", Location(self._path))
-        verdict = msgspec.msgpack.decode(output, type=Verdict)
-        if found := _PARSE_ERROR.search(verdict.parse_error):
-            raise InputError(found[3], Location(self._path, int(found[1]), column=int(found[2])))
-        if verdict.parse_error:
-            cause = verdict.parse_error.strip().rpartition("\n")[2]
-            raise InputError(f"LLVM cannot read this IR: {cause}", Location(self._path))
-        if verdict.printed is None:
-            return Canonical(self._text, verdict.complaints)
-        return Canonical(
-            carry_comments(self._text, _INVENTED_NAMES.sub("", verdict.printed)), verdict.complaints
-        )
+            try:
+                yield result
+            finally:
+                child.kill()
 
 
 def canonical(source: str | bytes, path: str = "") -> Canonical:
-    with Judgement(source, path) as judgement:
-        return judgement.result()
+    with judging(source, path) as result:
+        return result()
+
+
+def _accepted(verdict: Verdict, text: str, path: str) -> Canonical:
+    if found := _PARSE_ERROR.search(verdict.parse_error):
+        raise InputError(found[3], Location(path, int(found[1]), column=int(found[2])))
+    if verdict.parse_error:
+        cause = _BEFORE_LAST_WORDS.sub("", verdict.parse_error.strip())
+        raise InputError(f"LLVM cannot read this IR: {cause}", Location(path))
+    if verdict.printed is None:
+        return Canonical(text, verdict.complaints)
+    return Canonical(carry_comments(text, _INVENTED_NAMES.sub("", verdict.printed)), verdict.complaints)

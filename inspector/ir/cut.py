@@ -75,9 +75,10 @@ class _Cut:
         entities = sorted(self._entities.items(), key=lambda item: self._rank(item[0]))
         return "\n".join([*self._settings, *unit_list, *(text for _, text in entities), ""])
 
-    def _rank(self, reference: str) -> tuple[int, int]:
-        """Types come first; and numbered names must rise."""
-        return "%@#!".index(reference[0]), int(reference[1:]) if reference[1:].isdecimal() else -1
+    def _rank(self, reference: str) -> tuple[int, bool, int]:
+        """LLVM's own order: its parser needs types first, variables before functions, and rising numbers."""
+        number = int(reference[1:]) if reference[1:].isdecimal() else -1
+        return "%@#!".index(reference[0]), reference in self._module.callables, number
 
     def _add(self, reference: str, text: str) -> None:
         self._entities[reference] = text

@@ -1,6 +1,7 @@
 """Instructions, and the operands of the kinds that passes look into."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -15,8 +16,9 @@ _MODIFIERS = re.compile(r"(?:atomic |weak )?(volatile )?")
 _PLAIN_LOAD = re.compile(r"(\w+), ptr ([%@][-\w.$]+), align (\d+)", re.ASCII)
 _PLAIN_STORE = re.compile(r"(\w+) ([-\w.$%@+]+), ptr ([%@][-\w.$]+), align (\d+)", re.ASCII)
 _CALLEE = re.compile(
-    rf'(?:^| )((?:dso_local_equivalent |no_cfi )?[%@]{NAME}|asm [a-z ]*"[^"]*", "[^"]*"|null|undef|poison)\('
-    r"|(?:^| )(?:inttoptr|getelementptr|addrspacecast|bitcast|ptrauth) [a-z ]*\("
+    rf' (?:((?:dso_local_equivalent |no_cfi )?[%@]{NAME}|asm [a-z ]*"[^"]*", "[^"]*"|null|undef|poison)\('
+    r"|(?:inttoptr|getelementptr|addrspacecast|bitcast|ptrauth) [a-z ]*\()",
+    re.ASCII,
 )
 # An attribute is a word that more follows, unless the word opens a constant.
 _CONSTANT_WORDS = (
@@ -102,7 +104,11 @@ def parse_arguments(text: str) -> list[Argument]:
 
 
 def parse_call(instruction: Instruction) -> Call:
-    text = instruction.operands
+    return _parse_call(instruction.operands)
+
+
+@lru_cache(maxsize=1024)  # a pass asks several questions about each call
+def _parse_call(text: str) -> Call:
     found = _CALLEE.search(text)
     if found is None:
         return Call(text, "?", "", "")

@@ -12,7 +12,6 @@ from inspector.ir.layout import Layout
 from inspector.ir.metadata import Metadata
 from inspector.ir.syntax import GLOBAL, NAME, unquote
 
-_HEADER = re.compile(r"\n(de(?:fine|clare) .*)")
 _REFERENCE = re.compile(rf"@{NAME}(?=\()")
 _VARIABLE_KIND = re.compile(r"(?:[a-z_]+(?:\(\w+\))? )*?(global|constant|alias|ifunc) ")
 _GROUP = re.compile(r"\nattributes (#\d+) = \{(.*)\}")
@@ -41,25 +40,26 @@ class Module:
         return self.text.split("\n")
 
     @cached_property
-    def _outline(self) -> tuple[list[Function], str]:
-        """Every function, and the text outside their bodies, in which each line follows a line break."""
-        text = "\n" + self.text
-        functions, outside = [], []
-        position = line = 0
-        while header := _HEADER.search(text, position):
-            outside.append(text[position : header.start()])
-            first = line + outside[-1].count("\n")
-            end = text.find("\n}", header.end()) + 2 if header[1].startswith("define") else 0
-            position = max(end, header.end())
-            line = first + text.count("\n", header.start(), position)
-            if name := _REFERENCE.search(header[1]):
-                functions.append(Function(self, header[1], name, first, line - 1))
-        return functions, "".join([*outside, text[position:]])
+    def _outline(self) -> tuple[list[Function], list[int]]:
+        """Every function, and the indexes of all other lines."""
+        lines = self.lines
+        functions: list[Function] = []
+        others = []
+        index = 0
+        while index < len(lines) and not lines[index].startswith("!0 = "):  # only metadata follows that
+            line, last = lines[index], index
+            if line.startswith(("define ", "declare ")) and (name := _REFERENCE.search(line)):
+                last = _closing_line(lines, index) if line.startswith("define") else index
+                functions.append(Function(self, line, name, index, last))
+            elif line:
+                others.append(index)
+            index = last + 1
+        return functions, [*others, *range(index, len(lines))]
 
-    @property
+    @cached_property
     def outside_functions(self) -> str:
         """The text without its functions, for quick searches. Each line follows a line break."""
-        return self._outline[1]
+        return "\n".join(["", *map(self.lines.__getitem__, self._outline[1])])
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -129,17 +129,22 @@ class Module:
         return Layout(self.data_layout, self.named_types)
 
     def line_starting(self, start: str) -> int | None:
-        """The index of the first line that starts so."""
-        if self.text.startswith(start):
-            return 0
-        position = self.text.find("\n" + start)
-        return self.text.count("\n", 0, position + 1) if position >= 0 else None
+        """The index of the first line outside the functions that starts so."""
+        position = self.outside_functions.find("\n" + start)
+        return self._outline[1][self.outside_functions.count("\n", 0, position)] if position >= 0 else None
 
     def _setting(self, name: str) -> str:
         for found in re.finditer(rf'{name} *= *("[^"]*")', self.text):
             if not self.text[self.text.rfind("\n", 0, found.start()) + 1 : found.start()].strip():
                 return unquote(found[1])
         return ""
+
+
+def _closing_line(lines: list[str], first: int) -> int:
+    try:
+        return lines.index("}", first)
+    except ValueError:
+        return len(lines) - 1
 
 
 @lru_cache(maxsize=4)

@@ -2,7 +2,7 @@
 
 import re
 
-NAME = r'(?:[-\w.$]+|"[^"]*")'  # what follows % or @
+NAME = r'(?:[-a-zA-Z0-9_.$]+|"[^"]*")'  # what follows % or @
 LOCAL = re.compile(rf"%{NAME}")
 GLOBAL = re.compile(rf"@{NAME}")
 

@@ -4,15 +4,12 @@ import re
 
 from inspector.ir.syntax import bracket_end, split_operands, split_type
 
-_ONE_TYPE = (
-    "add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem icmp fcmp".split()
-)  # noqa: SIM905
-_STILL_CONSTANT = "add sub xor trunc ptrtoint inttoptr bitcast addrspacecast getelementptr".split()  # noqa: SIM905
-_OTHER = "zext|sext|fptrunc|fpext|fptoui|fptosi|uitofp|sitofp|select|fneg|extractvalue|insertvalue"
-_FLAG = r"nsw|nuw|exact|inbounds|eq|ne|[uso][gl][te]|[uo]eq|[uo]ne|ord|uno"
-_EXPRESSION = re.compile(
-    rf'"[^"]*"|;.*|(?<![-\w.%@$])({"|".join(_ONE_TYPE + _STILL_CONSTANT)}|{_OTHER})((?: (?:{_FLAG}))*) \('
-)
+_ONE_TYPE = re.compile("f?add|f?sub|f?mul|[usf]div|[usf]rem|shl|[la]shr|and|x?or|[if]cmp")
+_STILL_CONSTANT = re.compile("add|sub|xor|trunc|ptrtoint|inttoptr|bitcast|addrspacecast|getelementptr")
+_OTHER = "[zs]ext|fptrunc|fpext|fpto[us]i|[us]itofp|select|fneg|extractvalue|insertvalue"
+_OPCODE = f"{_ONE_TYPE.pattern}|{_STILL_CONSTANT.pattern}|{_OTHER}"
+_FLAG = "nsw|nuw|exact|inbounds|eq|ne|[uso][gl][te]|[uo]eq|[uo]ne|ord|uno"
+_EXPRESSION = re.compile(rf'"[^"]*"|;.*|(?<![-\w.%@$])({_OPCODE})((?: (?:{_FLAG}))*) \(')
 _OLD_WORDS = re.compile(r'("[^"\n]*")|\binrange (?=i\d)|(?<![-\w.%@$])(x86_mmx)\b')
 _POINTER_SUFFIX = re.compile(r" ?(?:addrspace\(\d+\))?\*| ?\(")
 
@@ -45,10 +42,10 @@ def _without_old_expressions(text: str, hoisted: list[str]) -> str:
         end = bracket_end(text, position - 1)
         written = text[position : end - 1]
         operands = _without_old_expressions(written, hoisted)
-        if opcode in _STILL_CONSTANT and operands == written:
+        if _STILL_CONSTANT.fullmatch(opcode) and operands == written:
             position = end
             continue
-        if opcode in _ONE_TYPE:
+        if _ONE_TYPE.fullmatch(opcode):
             left, *right = split_operands(operands)
             operands = ", ".join([left, *map(_value_of, right)])
         name = f"%constant.{len(hoisted)}"

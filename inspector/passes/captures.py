@@ -98,7 +98,7 @@ class Captures:
                 if access.volatile or (access.value and access.type.startswith("ptr")):
                     for value in {access.value, access.expected, access.pointer if access.volatile else ""}:
                         users[value].append(instruction)
-            elif "ptr" in instruction.operands and instruction.opcode != "alloca":
+            elif instruction.opcode != "alloca" and "ptr" in instruction.operands:
                 for value in set(LOCAL.findall(instruction.operands)):
                     users[value].append(instruction)
         return users

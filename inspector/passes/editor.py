@@ -127,7 +127,7 @@ class Editor:
         self, function: Function, instruction: Instruction | None, action: str, rule: str, reason: str = ""
     ) -> None:
         """Records a decision on an instruction or a function. `reason` is `rule` with particulars."""
-        node = instruction.attachment("dbg") if instruction else function.subprogram
+        node = (instruction and instruction.attachment("dbg")) or function.subprogram
         file, line = self.module.metadata.place(node) if node else ("", 0)
         index = (instruction or function).first
         self._remarks.append(

@@ -86,7 +86,7 @@ def _function_about(module: Module, complaint: str, culprits: list[str]) -> Func
     for culprit in culprits:
         instruction = re.split(r" #\d|, !", culprit)[0]  # the verifier numbers these anew
         if culprit.startswith("  ") and module.text.count("\n" + instruction) == 1:
-            return module.function_at(module.line_starting(instruction) or 0)
+            return module.function_at(module.text.count("\n", 0, module.text.index("\n" + instruction) + 1))
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from inspector.ir.canonical import Judgement
+from inspector.ir.canonical import judging
 from inspector.ir.module import parse
 from inspector.ir.retarget import retarget
 from inspector.ir.syntax import global_reference
@@ -16,7 +16,6 @@ from inspector.model.options import BuildOptions, Fault
 from inspector.model.progress import Progress, no_progress
 from inspector.model.remark import Remark
 from inspector.passes import entry_exit
-from inspector.passes.counters.insert import add_counters
 from inspector.passes.findings import instrumented_naked_functions, verifier_findings
 from inspector.passes.marking import mark
 from inspector.passes.tsan.module import add_tsan, wants_tsan
@@ -27,6 +26,7 @@ INPUT, RETARGET, OPTIMISE, RACE_PROBES = "input", "retarget", "optimise", "race 
 Optimise = Callable[[str], str]
 Instrumented = tuple[list[Stage], list[Finding]]
 
+_PRINTED_BY_LLVM = ("; ModuleID", "source_filename")
 _HOOK_CALL = re.compile(
     rf"call void (?:{'|'.join(re.escape(global_reference(h)) for h in entry_exit.HOOKS)})\("
 )
@@ -53,10 +53,11 @@ def instrument(
         return _run_passes(ir, unflagged, optimise, triple, progress)
 
     progress("Reading IR")
-    with Judgement(ir, path) as judgement:
+    with judging(ir, path) as judgement:
         # LLVM takes as long to read the text as the passes do, and most text turns out to need no upgrade.
-        early = None if optimise or options.race_probes else _try_passes(ir, options, triple, progress)
-        judged = judgement.result()
+        worth_trying = ir.startswith(_PRINTED_BY_LLVM) and not optimise and not options.race_probes
+        early = _try_passes(ir, options, triple, progress) if worth_trying else None
+        judged = judgement()
     stages, findings = (
         early if early and judged.ir is ir else _run_passes(judged.ir, options, optimise, triple, progress)
     )
@@ -105,6 +106,8 @@ def _run_passes(
         naked_too = Fault.INSTRUMENT_NAKED in options.faults
         stages.append(add_tsan(stages[-1], parse_options(options.tsan_options), naked_too, progress))
     if options.counters:
+        from inspector.passes.counters.insert import add_counters
+
         progress("Placing counters")
         stages.append(add_counters(stages[-1]))
     add_hooks(after_inlining=True)

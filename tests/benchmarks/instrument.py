@@ -1,0 +1,109 @@
+"""Reading, instrumenting and writing IR beside opt; the Code tab's first screen; cutting a function out."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from inspector.ir.cut import cut_function
+from inspector.ir.module import Module
+from tests.benchmarks.figures import INSPECTOR, Figure, best_seconds, command_seconds
+from tests.oracles import run_tool
+
+PROGRAMS = Path(__file__).parents[1] / "passes" / "programs"
+KERNEL = """
+struct Grid{n} {{ double *cells; int width, height; struct Grid{n} *next; }};
+int steps{n};
+double relax{n}(struct Grid{n} *grid, const double *weights, int rounds) {{
+  double error = 0, row[{size}];
+  for (; grid; grid = grid->next)
+    for (int y = 1; y + 1 < grid->height; y++) {{
+      for (int x = 0; x < {size}; x++)
+        row[x] = weights[x % 3] * grid->cells[y * grid->width + x] + grid->cells[(y - 1) * grid->width + x];
+      if (rounds-- > {n})
+        report(row, steps{n}++);
+      error += row[y % {size}];
+    }}
+  return error;
+}}
+"""
+UNINSTRUMENTED = ["-w", "-fsanitize=thread", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"]
+
+
+def c_module(path, lines):
+    """Unoptimised C with no debug information: the most instructions, and so the most work, for each line."""
+    kernels = (KERNEL.format(n=n, size=8 + n % 50) for n in range(lines // 147))
+    run_tool(
+        "clang-22",
+        *UNINSTRUMENTED,
+        "-xc",
+        "-",
+        "-o",
+        path,
+        input="void report(double *, int);" + "".join(kernels),
+    )
+    return path
+
+
+def cxx_module(path):
+    run_tool("clang++-22", *UNINSTRUMENTED, "-g", PROGRAMS / "library.cpp", "-o", path)
+    return path
+
+
+def first_screen_seconds(path):
+    """From being told of the file, with the window up, to coloured text on the screen."""
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    from PySide6.QtWidgets import QApplication
+
+    from inspector.ui.code.view import CodeView
+    from inspector.ui.workspace import Workspace
+
+    application = QApplication.instance() or QApplication([])
+    workspace = Workspace()
+    start = time.perf_counter()
+    workspace.paths = (str(path),)
+    view = CodeView(workspace)
+    view.resize(1600, 900)
+    view.show()
+    application.processEvents()
+    view.grab()
+    seconds = time.perf_counter() - start
+    assert len(view.source.pane.document.lines) > 100_000
+    view.close()
+    workspace.jobs.close()
+    return seconds
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        large = c_module(folder / "large.ll", 300_000)
+        inputs = [
+            c_module(folder / "small.ll", 3_000),
+            cxx_module(folder / "cxx.ll"),
+            large,
+            c_module(folder / "huge.ll", 1_200_000),
+        ]
+        for path in inputs:
+            lines, output = path.read_text().count("\n"), folder / "out.ll"
+            repeats = 1 if lines > 1_000_000 else 3
+            ours = command_seconds(*INSPECTOR, "instrument", path, "-o", output, repeats=repeats)
+            theirs = command_seconds("opt-22", "-passes=tsan", "-S", path, "-o", output, repeats=repeats)
+            kind = "C++ with debug information" if path.stem == "cxx" else "C"
+            target = "at most 2x" if lines > 250_000 else ""
+            yield Figure(
+                f"`instrument`, {lines:,} lines from {kind}", ours, "s", target, "opt-22 -passes=tsan", theirs
+            )
+        yield Figure(
+            "First coloured screen of 300,000 lines of IR", first_screen_seconds(large), "s", "0.3 s"
+        )
+        text = large.read_text()
+        yield Figure(
+            "Cut a first function out of them",
+            1000 * best_seconds(lambda: cut_function(Module(text), "relax7")),
+            "ms",
+        )
+        module = Module(text)
+        yield Figure(
+            "Cut a further function", 1000 * best_seconds(lambda: cut_function(module, "relax1000")), "ms"
+        )

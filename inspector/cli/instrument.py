@@ -17,6 +17,7 @@ from inspector.cli.output import (
 )
 from inspector.ir.names import demangle
 from inspector.jobs.build import build
+from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.remark import Remark, count_by_rule
@@ -39,14 +40,12 @@ def execute(arguments: Namespace) -> int:
     output = arguments.output not in (None, "-") and Path(arguments.output)
     if output and output.exists() and output.samefile(arguments.file):
         raise InputError("-o would overwrite the input", Location(arguments.file))
-    gc.disable()  # the model holds no garbage until the command ends, and walking it takes a tenth of the time
-    result = build([arguments.file], build_options(arguments), show_progress)
-    gc.freeze()
-    show_progress("")
-    if len(result.units) != 1 or not result.units[0].stages:
-        message = "there is no IR to instrument: give one C, C++, .ll or .bc file, and no --cc"
+    result = _build_without_collecting(arguments)
+    unit = result.units[0]  # --counters may add its runtime after it
+    if not unit.stages or Path(unit.path).resolve() != Path(arguments.file).resolve():
+        message = "there is no IR to instrument: give one .ll or .bc file, or C or C++ for Clang to compile"
         raise InputError(message, Location(arguments.file))
-    ir = result.units[0].stages[-1].ir
+    ir = unit.stages[-1].ir
     if output:
         with atomic_write(output) as file:
             file.write(ir.encode())
@@ -62,17 +61,23 @@ def execute(arguments: Namespace) -> int:
     return exit_status(result.findings)
 
 
+def _build_without_collecting(arguments: Namespace) -> Build:
+    """A large module's model is a million objects, all needed until the command ends."""
+    gc.disable()
+    try:
+        return build([arguments.file], build_options(arguments), show_progress)
+    finally:
+        gc.freeze()
+        gc.enable()
+        show_progress("")
+
+
 def _print_remarks(remarks: list[Remark], each: bool, file: TextIO) -> None:
     if not remarks:
-        print_text(
-            "No pass ran: the IR's attributes ask for none. Try --tsan, --mcount, --hooks or --counters.",
-            file,
-        )
+        print_text("None of our passes ran. Try --tsan, --mcount, --hooks or --counters, without --cc.", file)
     for remark in remarks if each else ():
         place = f"{Location(remark.file, remark.line)}: " if remark.line else ""
-        print_text(
-            f"{place}{demangle(remark.function) or 'module'}: {remark.action}: {remark.reason} [{remark.pass_name}]",
-            file,
-        )
+        subject = demangle(remark.function) or "module"
+        print_text(f"{place}{subject}: {remark.action}: {remark.reason} [{remark.pass_name}]", file)
     for (pass_name, action, rule), count in count_by_rule(remarks):
         print_text(f"{count:>8,}  {action}: {rule} [{pass_name}]", file)

@@ -33,7 +33,7 @@ def carry_comments(original: str, printed: str) -> str:
             pending = []
     lines = comments.pop(_TOP, [])
     for line, _, anchor in _anchored(printed):
-        if anchor in comments:
+        if anchor and anchor in comments:
             position = len(lines) - bool(lines and lines[-1].startswith("; Function Attrs: "))
             lines[position:position] = comments.pop(anchor)
         lines.append(line)

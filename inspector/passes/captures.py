@@ -91,7 +91,7 @@ class Captures:
 
     @cached_property
     def _users(self) -> dict[str, list[Instruction]]:
-        """Those that may use a value in another way. Whatever else a `%` names is here too, and does no harm."""
+        """Those that may use a value in another way. Types and labels are here too, and do no harm."""
         users: defaultdict[str, list[Instruction]] = defaultdict(list)
         for instruction in self._function.instructions:
             if access := instruction.access:

@@ -30,7 +30,8 @@ _SCOPE_LINE = re.compile(r" scopeLine: (\d+)")
 
 def wants_hooks(module: Module, after_inlining: bool) -> bool:
     names = _attribute_names(after_inlining)
-    return any(module.attribute_group(group).get(name) for group in module.group_texts for name in names)
+    mentioned = '"instrument-function-' in module.text  # spares reading a module that no pass will
+    return mentioned and any(function.attributes.get(name) for function in module.functions for name in names)
 
 
 def add_hooks(stage: Stage, after_inlining: bool, mcount_after_prologue: bool = False) -> Stage:

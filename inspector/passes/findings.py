@@ -24,7 +24,9 @@ _HOOK_PREFIXES = (
     "__sanitizer_cov_",
 )
 _CULPRIT = re.compile(r"[ %@!#]|(?:ptr|label|i\d+|define|declare|void|metadata)\b")
-_DEBUG_INFORMATION = re.compile(r"!DI[A-Z]|#dbg|llvm\.dbg|^!dbg")  # LLVM's tools drop it if broken, and go on
+_DEBUG_INFORMATION = re.compile(
+    r"!DI[A-Z]\w+\(|#dbg|llvm\.dbg|^!dbg"
+)  # LLVM's tools drop it if broken, and go on
 _MOST_COMPLAINTS = 50
 _MOST_CULPRIT_LINES = 6
 
@@ -36,7 +38,7 @@ def is_hook(name: str) -> bool:
 
 def instrumented_naked_functions(module: Module) -> list[Finding]:
     findings = []
-    for function in module.functions:
+    for function in module.functions if " naked " in module.text else ():
         if "naked" in function.attributes:
             callees = (parse_call(i).callee for i in function.instructions if i.opcode in CALLS)
             if hooks := [name for name in callees if is_hook(name)]:
@@ -58,22 +60,24 @@ def verifier_findings(complaints: str, module: Module, path: str) -> list[Findin
             groups[-1].append(line)
         else:
             groups.append([line])
-    findings = []
-    for complaint, *culprits in groups[:_MOST_COMPLAINTS]:
-        function = _function_about(module, complaint, culprits)
-        location = function.location if function else Location()
-        findings.append(
-            Finding(
-                FindingKind.INVALID_IR,
-                Severity.WARNING
-                if _DEBUG_INFORMATION.search(" ".join([complaint, *culprits]))
-                else Severity.ERROR,
-                f"LLVM 22's verifier rejects {demangle(function.name) if function else 'the IR'}: {complaint}",
-                (location if location.file else Location(path, function=location.function),),
-                evidence=tuple(Evidence(line.strip()) for line in culprits[:_MOST_CULPRIT_LINES]),
-            )
-        )
+    findings = [
+        _invalid_ir(module, path, complaint, culprits) for complaint, *culprits in groups[:_MOST_COMPLAINTS]
+    ]
     return list(dict.fromkeys(findings))
+
+
+def _invalid_ir(module: Module, path: str, complaint: str, culprits: list[str]) -> Finding:
+    function = _function_about(module, complaint, culprits)
+    location = function.location if function else Location()
+    subject = demangle(function.name) if function else "the IR"
+    only_debug_information = _DEBUG_INFORMATION.search(" ".join([complaint, *culprits]))
+    return Finding(
+        FindingKind.INVALID_IR,
+        Severity.WARNING if only_debug_information else Severity.ERROR,
+        f"LLVM 22's verifier rejects {subject}: {complaint}",
+        (location if location.file else Location(path, function=location.function),),
+        evidence=tuple(Evidence(line.strip()) for line in culprits[:_MOST_CULPRIT_LINES]),
+    )
 
 
 def _function_about(module: Module, complaint: str, culprits: list[str]) -> Function | None:

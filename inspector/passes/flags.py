@@ -22,7 +22,7 @@ _FEATURE_OF_FLAG = {"-mbackchain": "+backchain", "-msoft-float": "+soft-float"}
 
 
 def with_flags(attributes: Attributes, flags: Sequence[str]) -> Attributes:
-    """What Clang's front end would have made of a function's attributes. The same object if no flag applies."""
+    """What Clang would have made of a function's attributes. The same object if no flag applies."""
     if "naked" in attributes:
         return attributes
     for flag in flags:

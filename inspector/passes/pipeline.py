@@ -9,6 +9,7 @@ from inspector.ir.canonical import judging
 from inspector.ir.module import parse
 from inspector.ir.retarget import retarget
 from inspector.ir.syntax import global_reference
+from inspector.ir.triples import same_platform
 from inspector.model.build import Stage
 from inspector.model.errors import Cancelled
 from inspector.model.finding import Finding
@@ -26,6 +27,7 @@ INPUT, RETARGET, OPTIMISE, RACE_PROBES = "input", "retarget", "optimise", "race 
 Optimise = Callable[[str], str]
 Instrumented = tuple[list[Stage], list[Finding]]
 
+_LEFT_OUT = "function left out"
 _PRINTED_BY_LLVM = ("; ModuleID", "source_filename")
 _HOOK_CALL = re.compile(
     rf"call void (?:{'|'.join(re.escape(global_reference(h)) for h in entry_exit.HOOKS)})\("
@@ -79,7 +81,7 @@ def _run_passes(
     ir: str, options: BuildOptions, optimise: Optimise | None, triple: str | None, progress: Progress
 ) -> Instrumented:
     stages = [Stage(INPUT, ir)]
-    if triple and parse(ir).triple != triple:
+    if triple and not same_platform(parse(ir).triple, triple):
         stages.append(_retargeted(ir, triple))
     if options.race_probes:
         from inspector.passes.race_probes.module import add_race_probes
@@ -90,11 +92,8 @@ def _run_passes(
     def add_hooks(after_inlining: bool) -> None:
         if entry_exit.wants_hooks(parse(stages[-1].ir), after_inlining):
             progress("Inserting entry and exit hooks")
-            stages.append(
-                entry_exit.add_hooks(
-                    stages[-1], after_inlining, Fault.MCOUNT_AFTER_PROLOGUE in options.faults
-                )
-            )
+            misplaced = Fault.MCOUNT_AFTER_PROLOGUE in options.faults
+            stages.append(entry_exit.add_hooks(stages[-1], after_inlining, misplaced))
 
     if marked := mark(stages[-1], options):
         stages.append(marked)
@@ -111,8 +110,7 @@ def _run_passes(
         progress("Placing counters")
         stages.append(add_counters(stages[-1]))
     add_hooks(after_inlining=True)
-    # Not the last stage's own model, which nothing else may need: only this word makes it worth reading.
-    return stages, instrumented_naked_functions(parse(stages[-1].ir)) if " naked " in stages[-1].ir else []
+    return stages, instrumented_naked_functions(parse(stages[-1].ir))
 
 
 def _retargeted(ir: str, triple: str) -> Stage:
@@ -121,13 +119,8 @@ def _retargeted(ir: str, triple: str) -> Stage:
     remarks = []
     for function in before.functions:
         if (why := result.refused.get(function.name)) and (declaration := after.function(function.name)):
-            place = function.location
-            action = "function left out"
-            remarks.append(
-                Remark(
-                    RETARGET, function.name, place.line, action, why, why, place.file, declaration.first + 1
-                )
-            )
+            place, line = function.location, declaration.first + 1
+            remarks.append(Remark(RETARGET, function.name, place.line, _LEFT_OUT, why, why, place.file, line))
     return Stage(RETARGET, result.ir, remarks=remarks)
 
 

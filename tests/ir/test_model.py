@@ -54,7 +54,8 @@ def test_functions_blocks_and_places(corners):
 def test_sizes_of_types_equal_llvms(triple):
     types = [name for name in generator.TYPES if "vscale" not in name] + ["{ i8, i128, double, <3 x i8> }"]
     sizes = (
-        f"define i64 @size{n}() {{ %end = getelementptr {name}, ptr null, i32 1 %size = ptrtoint ptr %end to i64 ret i64 %size }}"
+        f"define i64 @size{n}() {{ %end = getelementptr {name}, ptr null, i32 1 "
+        f"%size = ptrtoint ptr %end to i64 ret i64 %size }}"
         for n, name in enumerate(types)
     )
     ir = opt("\n".join([f'target triple = "{triple}"', generator.PRELUDE, *sizes]))
@@ -107,7 +108,10 @@ def test_retargeting_to_an_unknown_target_is_refused(corners):
 
 def test_an_abort_in_llvm_becomes_a_message():
     ir = """declare void @llvm.dbg.value(metadata, metadata, metadata)
-            define void @f() { call void @llvm.dbg.value(metadata !"", metadata !0, metadata !0), !dbg !0 ret void }
+            define void @f() {
+              call void @llvm.dbg.value(metadata !"", metadata !0, metadata !0), !dbg !0
+              ret void
+            }
             !0 = !{}"""
     with pytest.raises(InputError, match=r"^broken\.ll: LLVM cannot read this IR"):
         canonical(ir, "broken.ll")

@@ -45,6 +45,7 @@ declare ptr @llvm.ptrmask.p0.i64(ptr, i64)
 !5 = !{}
 !6 = !{!"address"}
 """
+PARAMETERS = "ptr %argument, i1 %flag, i32 %number"
 GLOBALS = [
     *("@plain", '@"quoted, (odd)"', "@fixed", "@other_name", "@profile", "%argument"),
     *("getelementptr inbounds (i8, ptr @fixed, i64 8)", "getelementptr inbounds (i8, ptr @profile, i64 8)"),
@@ -158,7 +159,7 @@ class _Function:
                 attributes += f' "instrument-function-exit{phase}"="__cyg_profile_func_exit"'
         linkage = random.choice(["", "", "", "internal", "available_externally"])
         personality = "personality ptr @personality" * bool(pads)
-        header = f"define {linkage} ptr @f{self.number}(ptr %argument, i1 %flag, i32 %number) {attributes} {personality} {{"
+        header = f"define {linkage} ptr @f{self.number}({PARAMETERS}) {attributes} {personality} {{"
         return "\n".join([header, *self.lines, *pads, "}"])
 
     def instruction(self, pointers):
@@ -194,15 +195,17 @@ class _Function:
         exchanged = "ptr" if value_type == "float" else value_type
         order = random.choice(["monotonic", "acquire", "release", "acq_rel", "seq_cst"])
         operation = random.choice(["add", "sub", "and", "or", "xor", "nand", "max", "uinc_wrap"])
+        load_order = random.choice(["unordered", "acquire"])
+        swap = f"{exchanged} undef, {exchanged} zeroinitializer"
         stored = pointer if value_type == "ptr" else "zeroinitializer"
         return random.choice(
             [
-                f"{result} = load atomic {value_type}, ptr {pointer} {scope} {random.choice(['unordered', 'acquire'])}, align 32",
+                f"{result} = load atomic {value_type}, ptr {pointer} {scope} {load_order}, align 32",
                 f"store atomic volatile {value_type} {stored}, ptr {pointer} {scope} release, align 32",
                 f"{result} = atomicrmw {operation} ptr {pointer}, {integer} 1 {scope} {order}",
                 f"{result} = atomicrmw xchg ptr {pointer}, {value_type} {stored} {scope} {order}",
                 f"{result} = atomicrmw fadd ptr {pointer}, float 1.0 {order}",
-                f"{result} = cmpxchg weak ptr {pointer}, {exchanged} undef, {exchanged} zeroinitializer {scope} {order} acquire",
+                f"{result} = cmpxchg weak ptr {pointer}, {swap} {scope} {order} acquire",
                 f"fence {scope} {random.choice(['acquire', 'seq_cst'])}",
             ]
         )

@@ -123,3 +123,8 @@ def test_the_input_is_never_overwritten(written):
     path = written(FILECHECK_TEST)
     assert "overwrite" in command(path, "-o", path, status=2).stderr
     assert path.read_text() == FILECHECK_TEST
+
+
+def test_counters_on_a_program_with_indirect_calls():
+    ir = opt(command(SAMPLES / "programs" / "small_stack.c", "--counters").stdout)
+    assert "call void @__counters_indirect_call(" in ir

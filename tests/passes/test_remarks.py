@@ -1,5 +1,7 @@
 """Each decision is explained, at the right line."""
 
+from itertools import pairwise
+
 import pytest
 
 from inspector.model.errors import InputError
@@ -13,7 +15,11 @@ from tests.passes.reference import opt
 from tests.passes.test_against_opt import ALL_FLAGS, PROGRAMS, front_end
 
 SOURCE = (PROGRAMS / "corners.c").read_text().split("\n")
-NAKED = 'target triple = "{}"\ndefine i32 @bare(i32) naked sanitize_thread {{\n call void asm "", ""()\n unreachable\n}}'
+NAKED = """target triple = "{}"
+define i32 @bare(i32) naked sanitize_thread {{
+  call void asm "", ""()
+  unreachable
+}}"""
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +69,7 @@ def test_the_reason_is_given(stages, function, action, reason):
 @pytest.mark.parametrize("seed", [200, 201, 203])
 def test_every_access_has_exactly_one_remark_and_the_counts_match_the_hooks(seed):
     stages, _ = instrument(generator.module(seed), BuildOptions())
-    before, after = next(pair for pair in zip(stages, stages[1:], strict=False) if pair[1].name == "tsan")
+    before, after = next(pair for pair in pairwise(stages) if pair[1].name == "tsan")
     skipped = {r.function for r in after.remarks if r.action == "function not instrumented"}
     accesses, function = [], None
     for number, line in enumerate(before.ir.split("\n"), 1):
@@ -148,7 +154,10 @@ def test_an_unknown_hook_or_option_is_refused_by_name():
 def test_funclets_get_no_clean_up_where_opt_would_abort():
     ir = """declare i32 @__CxxFrameHandler3(...)
             declare void @g()
-            define void @f() sanitize_thread personality ptr @__CxxFrameHandler3 { call void @g() ret void }"""
+            define void @f() sanitize_thread personality ptr @__CxxFrameHandler3 {
+              call void @g()
+              ret void
+            }"""
     stage = instrument(ir, BuildOptions())[0][-1]
     assert "invoke" not in opt(stage.ir)
     assert any("funclet" in remark.reason for remark in stage.remarks)

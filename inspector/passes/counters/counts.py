@@ -103,7 +103,7 @@ def _chain(link: int, read_words: ReadWords) -> Iterator[tuple[int, int]]:
 
 
 def _solve(edges: list[Edge], known: list[int | None]) -> list[int]:
-    """What enters a node leaves it. So a node with one unknown edge, a leaf of the tree, settles that edge."""
+    """What enters a node leaves it, so a node with one unknown edge settles that edge."""
     flows = [flow or 0 for flow in known]
     surplus: Counter[int] = Counter()
     unknown: defaultdict[int, set[int]] = defaultdict(set)

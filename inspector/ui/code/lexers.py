@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import PurePath
 from typing import ClassVar
 
-from pygments.lexer import Lexer, RegexLexer, bygroups, inherit
+from pygments.lexer import Lexer, RegexLexer, inherit
 from pygments.lexers import get_lexer_by_name
 from pygments.lexers.asm import LlvmLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text, Whitespace
@@ -24,9 +24,9 @@ _SOURCE_LEXERS = {
 
 
 class IrLexer(LlvmLexer):
-    """Adds debug records and metadata fields. LLVM gains keywords in each release, so any bare word is one."""
+    """Adds debug records and metadata fields. Each release has new keywords, so any bare word is one."""
 
-    tokens: ClassVar = {  # type: ignore[misc]
+    tokens: ClassVar = {
         "root": [
             (r"[ \t]+", Whitespace),
             (r";.*", Comment),
@@ -61,7 +61,7 @@ def _assembly_rules(register: str, comment: str) -> dict[str, list[tuple[object,
             (rf"(?:{comment}).*|/\*.*?\*/", Comment),
             (rf"(?:{_SYMBOL}|\d+|{_STRING}):", Name.Label),
             (r"\.[\w.]+", Name.Decorator, "operands"),
-            (r"(lock|rep\w*|notrack|data16)([ \t]+)(?=\w)", bygroups(Keyword, Whitespace)),
+            (r"(?:lock|rep\w*|notrack|data16)(?=[ \t]+\w)", Keyword),
             (r"[\w.]+", Keyword, "operands"),
             (r".", Text),
         ],
@@ -84,14 +84,14 @@ class S390xLexer(RegexLexer):
     """GNU syntax for z/Architecture: general, floating-point, vector, access and control registers."""
 
     name = "s390x"
-    tokens = _assembly_rules(r"%(?:[rfac](?:1[0-5]|\d)|v(?:[12]\d|3[01]|\d))\b", "#")  # type: ignore[assignment]
+    tokens = _assembly_rules(r"%(?:[rfac](?:1[0-5]|\d)|v(?:[12]\d|3[01]|\d))\b", "#")
 
 
 class AssemblyLexer(RegexLexer):
     """GNU syntax for x86 and AArch64, and near enough for the other targets."""
 
     name = "GNU assembly"
-    tokens = _assembly_rules(r"%\w+|(?:[xwvqdshbr]\d\d?(?:\.\w+)?|[xw]zr|sp|lr)\b", r"#(?![-\d:])|//")  # type: ignore[assignment]
+    tokens = _assembly_rules(r"%\w+|(?:[xwvqdshbr]\d\d?(?:\.\w+)?|[xw]zr|sp|lr)\b", r"#(?![-\d:])|//")
 
 
 @cache

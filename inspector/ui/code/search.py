@@ -14,7 +14,7 @@ _WIDEST = 240
 
 
 class CodeSearch(QWidget):
-    """Marks matches in every pane, and steps through those of the pane last used, or of the next that has any."""
+    """Marks matches in every pane, and steps through the most recently used pane that has any."""
 
     def __init__(self, panes: Sequence[CodePane]) -> None:
         super().__init__()

@@ -88,7 +88,7 @@ class CodeView(View):
         elif paths and not build:
             self.show_hint("Building…")
         else:
-            advice = "Open C, C++, LLVM IR or assembly, or a run that IR Inspector saved. Binaries and other tools' traces hold none."
+            advice = "Open source, IR, assembly or a saved run. Binaries and other tools' traces hold none."
             self.show_hint("No code to show", advice)
         self._follow_workspace(anew=True)
 

@@ -84,18 +84,19 @@ class Worker:
         self, function: Function, arguments: Sequence[Any], progress: Progress, cancelled: threading.Event
     ) -> Any:
         self._answered = answered = threading.Event()
-        request = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
         watcher = threading.Thread(target=self._watch, args=(cancelled, answered))
         try:
-            _send(self._requests, request)
+            _send(self._requests, (function, arguments))
             watcher.start()
-            # Loading straight from the pipe lets other threads run between the frames of a large result.
             while (reply := pickle.load(self._replies))[0] == "progress":
                 with contextlib.suppress(Cancelled):  # the watcher tells the child
                     progress(*reply[1])
         except (EOFError, OSError, pickle.UnpicklingError):
             self.kill()
             reply = "error", Cancelled() if cancelled.is_set() else JobFailed(self._cause_of_death())
+        except BaseException:
+            self.kill()  # half a message may be in a pipe
+            raise
         finally:
             answered.set()
             if watcher.ident:
@@ -165,29 +166,31 @@ class WorkerPool:
 
 
 def _send(stream: IO[bytes], message: object) -> None:
+    """Straight to the pipe, as replies come from it: other threads then run between a pickle's frames."""
     pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)
     stream.flush()
 
 
-def main(arguments: list[str]) -> int:
+def main(_: list[str]) -> int:
     """The child: serves jobs until its parent goes."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # What a job reads or prints must stay out of the conversation.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    jobs: queue.SimpleQueue[tuple[bytes, threading.Event]] = queue.SimpleQueue()
+    jobs: queue.SimpleQueue[tuple[Function, Sequence[Any], threading.Event]] = queue.SimpleQueue()
     sending = threading.Lock()
 
     def listen() -> None:
         cancelled = threading.Event()
-        with contextlib.suppress(EOFError, pickle.UnpicklingError):
+        try:
             while True:
                 if request := pickle.load(requests):
                     cancelled = threading.Event()
-                    jobs.put((request, cancelled))
+                    jobs.put((request[0], request[1], cancelled))
                 else:
                     cancelled.set()
-        os.killpg(0, signal.SIGKILL)  # the parent is gone
+        finally:  # the parent is gone
+            os.killpg(0, signal.SIGKILL)
 
     def reply(kind: str, content: object) -> None:
         with sending:
@@ -196,9 +199,8 @@ def main(arguments: list[str]) -> int:
     def report(activity: str, fraction: float | None = None) -> None:
         reply("progress", (activity, fraction))
 
-    def do(request: bytes, cancelled: threading.Event) -> tuple[str, object]:
+    def do(function: Function, arguments: Sequence[Any], cancelled: threading.Event) -> tuple[str, object]:
         try:
-            function, arguments = pickle.loads(request)
             return "result", call(function, arguments, throttled(report, cancelled))
         except (InputError, Cancelled, OSError) as error:
             return "error", error

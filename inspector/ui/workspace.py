@@ -43,6 +43,7 @@ class Workspace(QObject):
     earlier_changed = Signal()
     options_changed = Signal()
     findings_changed = Signal()
+    source_saved = Signal()  # the answer to `source_edited`, unless that failed or was cancelled
 
     time_changed = Signal()
     visible_range_changed = Signal()

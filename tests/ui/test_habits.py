@@ -159,13 +159,30 @@ def test_an_edit_keeps_the_files_form_and_compare_sets_the_two_runs_side_by_side
     user.click("Run")
     editor = user.tab("Code").source.editor
     user.click("Edit")
-    editor.setPlainText(editor.toPlainText().replace("1 + 1", "2 + 3"))
-    user.click("Save")
+    editor.find("1 + 1")
+    QTest.keyClicks(editor, "2 + 3")
+    user.press("Ctrl+S")
     assert source.read_bytes() == original.replace(b"1 + 1", b"2 + 3")
     assert user.output == ["2"]
     user.click("Run Again")
     assert user.output == ["5"] and not user.window.bench.staleness.isVisible()
     assert ["Run", "Output", "2", "5", "differs"] in cells(user.tab("Compare").differences.table.view)
+
+
+def test_edits_survive_a_cancelled_close_and_a_failed_save(user, source):
+    user.drop(source)
+    user.click("Edit")
+    editor = user.window.bench.view().source.editor
+    QTest.keyClicks(editor, "/* new */")
+    user.will_answer(Answer.Cancel)
+    assert not user.window.close()
+    moved = source.rename(source.with_name("away.c"))
+    user.press("Ctrl+S")
+    assert user.error and editor.isVisible() and "/* new */" in editor.toPlainText()
+    moved.rename(source)
+    user.will_answer(Answer.Save)
+    user.press("Ctrl+W")
+    assert b"/* new */" in source.read_bytes() and user.window.welcome.isVisible()
 
 
 def test_an_edited_example_is_saved_as_a_copy(user, tmp_path):
@@ -175,7 +192,7 @@ def test_an_edited_example_is_saved_as_a_copy(user, tmp_path):
     user.click("Edit")
     QTest.keyClicks(user.window.bench.view().source.editor, " ")
     user.will_answer(tmp_path / "mine.c")
-    user.click("Save")
+    user.click("Save", user.window.bench)
     assert example.read_text() == original != (tmp_path / "mine.c").read_text()
     assert user.window.windowTitle().startswith("mine.c")
 

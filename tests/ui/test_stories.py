@@ -1,4 +1,4 @@
-"""Four people reach their answer within three clicks of opening the file; five faults show before and after."""
+"""Four people get their answer within three clicks, and five faults show before and after."""
 
 import json
 
@@ -91,7 +91,7 @@ FAULTS = {
     "mcount After the Prologue": ("mcount-contract", None, "stg %r14, 8(%r15)"),
     "TSan in a Naked Function": ("naked-instrumented", "__tsan_func_entry", None),
     "Inlined Diagnostics": ("stack-overflow", "32.1 KiB", None),
-    "Lost Return Addresses": ("bad-codeptr", "in the runtime", None),
+    "Lost Return Addresses": ("bad-codeptr", "inside the runtime", None),
     "Stale Barrier Counters": ("barrier-counters", "impossible", None),
 }
 

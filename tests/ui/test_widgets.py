@@ -36,6 +36,12 @@ def test_a_table_sorts_by_value_and_filters_by_text(qtbot, table):
     assert cells(table.view) == [["main", "9"]]
 
 
+def test_sorting_keeps_the_current_row(table):
+    click_row(table.view, 0)
+    table.view.sortByColumn(1, Qt.SortOrder.DescendingOrder)
+    assert table.current_row == ("main", 9) and table.view.currentIndex().row() == 1
+
+
 def test_a_table_copies_its_selection_under_the_headings(table):
     table.view.selectAll()
     table.view.actions()[0].trigger()

@@ -40,6 +40,8 @@ class User:
     def quit(self):
         self._check_models(self.window)
         self.session.unsaved = False
+        if view := self.window.bench.editing_view():
+            view.end_editing(save=False)
         self.window.close()
         self.window.deleteLater()
         assert not self._faults

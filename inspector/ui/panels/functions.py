@@ -1,5 +1,8 @@
 """The program's functions, with their call counts once a run or a profile has them."""
 
+from msgspec.structs import replace
+
+from inspector.model.build import Stage
 from inspector.model.function import FunctionEntry
 from inspector.model.location import Location
 from inspector.ui import theme
@@ -54,9 +57,12 @@ class FunctionsPanel(View):
     def _list(self) -> None:
         build = self.workspace.build
         if build and build.units:
-            self._listing.in_process(
-                "inspector.jobs.functions:defined_functions", build.units, done=self._take
-            )
+            # Only the finished IR is needed, and the rest would take long to send.
+            units = [
+                replace(unit, stages=[Stage(last.name, last.ir) for last in unit.stages[-1:]])
+                for unit in build.units
+            ]
+            self._listing.in_process("inspector.jobs.functions:defined_functions", units, done=self._take)
         else:
             self._listing.cancel()
             self._take([])

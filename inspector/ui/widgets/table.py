@@ -159,6 +159,7 @@ class DataTable(QWidget, Generic[Row]):
         self.view.setModel(self.model)
         self.filter = search_box(f"Filter {name.lower()}")
         self._quiet = self._fitted = False
+        self._last_current: Row | None = None
         header = self.view.horizontalHeader()
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorClearable(True)
@@ -172,6 +173,9 @@ class DataTable(QWidget, Generic[Row]):
         self.filter.setVisible(filterable)
         bar.setVisible(filterable or bool(controls))
         self.filter.textChanged.connect(self.model.set_filter)
+        self.filter.textChanged.connect(self._find_again)
+        header.sortIndicatorChanged.connect(self._find_again)
+        self.filter.returnPressed.connect(self._enter_rows)
         self.view.selectionModel().currentRowChanged.connect(self._note_current)
         self.view.activated.connect(self._note_activated)
 
@@ -188,6 +192,7 @@ class DataTable(QWidget, Generic[Row]):
     def set_rows(self, rows: Sequence[Row]) -> None:
         """Keeps the filter, the order and the scroll position."""
         position = self.view.verticalScrollBar().value()
+        self._last_current = None
         self.model.set_rows(rows)
         self.view.verticalScrollBar().setValue(position)
         if not self._fitted:
@@ -201,7 +206,19 @@ class DataTable(QWidget, Generic[Row]):
         self.view.setCurrentIndex(self.model.index(number, 0))
         self._quiet = False
 
+    def _find_again(self) -> None:
+        """Sorting and filtering keep the current row."""
+        if (last := self._last_current) is not None:
+            self.select_where(lambda row: row is last)
+            self._last_current = last
+
+    def _enter_rows(self) -> None:
+        if self.rows and self.view.focusPolicy() != Qt.FocusPolicy.NoFocus:
+            self.view.setCurrentIndex(self.model.index(max(self.view.currentIndex().row(), 0), 0))
+            self.view.setFocus()
+
     def _note_current(self, index: QModelIndex) -> None:
+        self._last_current = self.rows[index.row()] if index.isValid() else None
         if index.isValid() and not self._quiet:
             self.row_selected.emit(self.rows[index.row()])
 

@@ -40,6 +40,14 @@ class View(QWidget):
         """Empty while the body shows."""
         return self.hint.text() if self._pages.currentWidget() is self.hint else ""
 
+    @property
+    def edited_file(self) -> str:
+        """The file that has unsaved edits in this view, if any."""
+        return ""
+
+    def end_editing(self, save: bool) -> None:
+        """Saves the edits or drops them. The window calls it before they would be lost."""
+
     def _request_run(self) -> None:
         self.workspace.run_requested.emit(False)
 

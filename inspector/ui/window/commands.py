@@ -89,7 +89,15 @@ class Commands(QObject):
         add(menu, "Re&load", self._session.reload, "Ctrl+Shift+R", when=lambda: self._session.files)
         add(menu, "&Record…", documents.record, symbol="record")
         menu.addSeparator()
-        add(menu, "&Save Run…", documents.save, Keys.Save, when=self._has_trace, symbol="save")
+        add(
+            menu,
+            "&Save…",
+            documents.save,
+            Keys.Save,
+            tip="Save your edits, or else the run",
+            when=self._is_open,
+            symbol="save",
+        )
         self._export_menu(menu.addMenu("&Export"))
         menu.addSeparator()
         add(menu, "Close", documents.close, "Ctrl+W", when=self._is_open)
@@ -117,14 +125,14 @@ class Commands(QObject):
         )
 
     def _run_menu(self) -> None:
-        session, add = self._session, self._add
+        session, run, add = self._session, self._window.documents.run, self._add
         menu = self._window.menuBar().addMenu("&Run")
 
         def can_run() -> bool:
             return bool(self._workspace.paths)
 
-        add(menu, "&Run", session.run, "F5", "Ctrl+R", when=can_run, symbol="run", tip="Run the program")
-        check = partial(session.run, check=True)
+        add(menu, "&Run", run, "F5", "Ctrl+R", when=can_run, symbol="run", tip="Run the program")
+        check = partial(run, check=True)
         add(menu, "&Check", check, "F7", when=can_run, symbol="check", tip="Run it, checking for races")
         pause = add(menu, "&Pause", session.runner.toggle_pause, "F8", symbol="pause", tip="Pause or resume")
         pause.setCheckable(True)
@@ -212,7 +220,7 @@ class Commands(QObject):
                 if labelled and isinstance(button, QToolButton):
                     button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
 
-        add_buttons("Open", "Save Run", "Back", "Forward", labelled=False)
+        add_buttons("Open", "Save", "Back", "Forward", labelled=False)
         bar.addSeparator()
         add_buttons("Run", "Check", "Pause", "Step", "Stop", labelled=True)
         bar.addSeparator()

@@ -52,12 +52,11 @@ def ask_destination(parent: QWidget, title: str, suggestion: Path) -> Path | Non
     return path
 
 
-def ask_to_save(parent: QWidget, what: str) -> Answer:
+def ask_to_save(parent: QWidget, question: str) -> Answer:
     buttons = Answer.Save | Answer.Discard | Answer.Cancel
     box = QMessageBox(QMessageBox.Icon.Question, "IR Inspector", "", buttons, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(f"Save the run of {what} first?")
-    box.setInformativeText("Otherwise its trace is lost.")
+    box.setText(question)
     box.setDefaultButton(Answer.Save)
     answer = Answer(box.exec())
     box.deleteLater()

@@ -13,10 +13,11 @@ from inspector.ui.session.files import write_source
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Recent, Settings
 from inspector.ui.tasks import JobSlot
-from inspector.ui.welcome.examples import Example, ExamplePlayer, is_example_file
+from inspector.ui.welcome.examples import Example, is_example_file
 from inspector.ui.window import dialogs
 from inspector.ui.window.dialogs import Answer
 from inspector.ui.window.pictures import save_picture
+from inspector.ui.window.workbench import Workbench
 
 # A menu entry and a suffix for each format that `jobs.export` writes.
 TRACE_FORMATS = {
@@ -32,9 +33,9 @@ class Documents(QObject):
     recent_changed = Signal()
     noted = Signal(str)  # what an export has to say, such as what its format left out
 
-    def __init__(self, window: QWidget, session: Session, settings: Settings) -> None:
+    def __init__(self, window: QWidget, session: Session, bench: Workbench, settings: Settings) -> None:
         super().__init__(window)
-        self.examples = ExamplePlayer(session)
+        self._bench, self.examples = bench, bench.examples
         self._window, self._session, self._settings = window, session, settings
         self._workspace = session.workspace
         self._record_dialog: dialogs.RecordDialog | None = None
@@ -43,17 +44,23 @@ class Documents(QObject):
         self._workspace.source_edited.connect(self._save_source)
 
     def may_discard(self) -> bool:
-        """Offers to save a run that is about to be lost."""
+        """Offers to save edits and a run that are about to be lost."""
         session = self._session
+        if not self._may_leave_edits():
+            return False
         if not session.unsaved or self._workspace.trace is None or self.examples.current:
             return True
-        answer = dialogs.ask_to_save(self._window, session.title)
+        answer = dialogs.ask_to_save(self._window, f"Save the run of {session.title} before it is lost?")
         if answer == Answer.Save:
             session.runner.finish()
-            self.save()
+            self._save_run()
             session.finish_saving()
             return not session.unsaved
         return answer == Answer.Discard
+
+    def run(self, check: bool = False) -> None:
+        if self._may_leave_edits():
+            self._session.run(check)
 
     def choose_and_open(self) -> None:
         if paths := dialogs.ask_files(self._window, "Open", str(self._folder())):
@@ -95,6 +102,15 @@ class Documents(QObject):
             self._remember(Recent((str(dialog.output_path),)))
 
     def save(self) -> None:
+        """Edits if there are any, and otherwise the run."""
+        if view := self._bench.editing_view():
+            view.end_editing(save=True)
+        elif self._workspace.trace:
+            self._save_run()
+        else:
+            self._workspace.status_requested.emit("There is no run to save yet.")
+
+    def _save_run(self) -> None:
         if path := self._ask_destination("Save Run", ".irtrace"):
             self._session.save(path)
             self._remember(Recent((str(path),)))
@@ -130,6 +146,15 @@ class Documents(QObject):
         self._settings.set_recent([])
         self.recent_changed.emit()
 
+    def _may_leave_edits(self) -> bool:
+        view = self._bench.editing_view()
+        if view is None:
+            return True
+        answer = dialogs.ask_to_save(self._window, f"Save your edits to {Path(view.edited_file).name}?")
+        if answer != Answer.Cancel:
+            view.end_editing(save=answer == Answer.Save)
+        return self._bench.editing_view() is None
+
     def _write(self, path: Path, writer: Callable[..., list[str] | None], *arguments: object) -> None:
         """In a slot of its own, so that a second export does not cancel the first."""
 
@@ -148,9 +173,11 @@ class Documents(QObject):
                 raise InputError("This source is part of a saved run. Open the file itself to edit it.")
             if not is_example_file(path):
                 write_source(path, text, path)
+                workspace.source_saved.emit()
                 self._session.reload()
             elif copy := dialogs.ask_destination(self._window, "Save a Copy", Path.cwd() / path.name):
                 write_source(path, text, copy)
+                workspace.source_saved.emit()
                 self._session.open_program((str(copy),), (workspace.build_options, workspace.run_options))
         except (InputError, OSError) as error:
             self._session.report(error if isinstance(error, InputError) else InputError(str(error)))

@@ -39,5 +39,9 @@ class LazyView(QWidget):
         assert self._view
         return self._view
 
+    @property
+    def edited_file(self) -> str:
+        return self._view.edited_file if self._view else ""
+
     def showEvent(self, event: QShowEvent) -> None:
         self.view.show()

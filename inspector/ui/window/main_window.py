@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QMimeData, QSize, Qt
+from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QWidget
 
@@ -36,10 +36,10 @@ class MainWindow(QMainWindow):
         self._follow_scheme()
         self.workspace = workspace = Workspace(self)
         self.session = session = Session(workspace)
-        self.documents = Documents(self, session, self.settings)
+        self.bench = Workbench(session, self.settings)
+        self.documents = Documents(self, session, self.bench, self.settings)
         self.problem, self.note = Banner(Severity.ERROR), Banner(Severity.NOTE)
         self.welcome = WelcomePage(self.documents, self.settings)
-        self.bench = Workbench(session, self.documents.examples, self.settings)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.bench)
@@ -129,7 +129,8 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
-        self.documents.open(_local_files(event.mimeData()))
+        # Afterwards, so that a question does not hold up the program that the files came from.
+        QTimer.singleShot(0, self, partial(self.documents.open, _local_files(event.mimeData())))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.documents.may_discard():

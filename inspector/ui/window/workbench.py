@@ -29,9 +29,10 @@ _TIME_TABS = ("Threads", "Stack", "Events", "Compare")
 
 
 class Workbench(QWidget):
-    def __init__(self, session: Session, examples: ExamplePlayer, settings: Settings) -> None:
+    def __init__(self, session: Session, settings: Settings) -> None:
         super().__init__()
-        self._session, self._examples, self._settings = session, examples, settings
+        self._session, self._settings = session, settings
+        self.examples = examples = ExamplePlayer(session)
         self._workspace = workspace = session.workspace
         self._pages = {title: LazyView(name, workspace) for title, name in VIEWS.items()}
         self._steering = False  # the user has not chosen a tab since the trace came
@@ -70,6 +71,9 @@ class Workbench(QWidget):
     def view(self, title: str = "") -> View:
         """The default is the one in front."""
         return self._pages[title or self.title].view
+
+    def editing_view(self) -> View | None:
+        return next((page.view for page in self.findChildren(LazyView) if page.edited_file), None)
 
     def show_tab(self, title: str) -> None:
         self.tabs.setCurrentWidget(self._pages[title])
@@ -117,7 +121,7 @@ class Workbench(QWidget):
         view.show_beside_baseline(title, BEFORE_THE_FIX)
 
     def _show_notices(self) -> None:
-        example = self._examples.current
+        example = self.examples.current
         self.explanation.set_text(example.explanation if example else "")
         stale = self._session.run_is_stale and not self._session.running
         self.staleness.set_text("The run shown was made from an earlier build." if stale else "")
@@ -132,7 +136,7 @@ class Workbench(QWidget):
         self.history.clear()
 
     def _watch_run(self) -> None:
-        self._steering = self.title != "Compare" and not self._examples.is_playing
+        self._steering = self.title != "Compare" and not self.examples.is_playing
         if self._steering and self.title not in _TIME_TABS:
             self.show_tab("Threads")
 

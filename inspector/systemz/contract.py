@@ -7,6 +7,7 @@ from inspector.model.finding import FindingKind
 from inspector.systemz import abi
 from inspector.systemz.code import Function
 from inspector.systemz.instructions import Flow, Instruction, register_range
+from inspector.systemz.roles import Role
 from inspector.systemz.values import AFTER_MCOUNT, Effect
 
 _HOOK_PREFIXES = ("__tsan_", "__cyg_profile_func_")

@@ -45,11 +45,11 @@ class Effect:
     callee: str = ""
 
 
-_MOVES = {"lgr", "ltgr", "ldr", "ldgr", "lgdr", "vlr"}
-_LOADS = {"lg", "ltg", "ld", "ldy"}
-_STORES = {"stg", "std", "stdy"}
-_CONSTANT_SHIFTS = {"lghi": 0, "lgfi": 0, "llill": 0, "llilf": 0, "llilh": 16, "llihl": 32, "llihf": 32}
-_ADDS = {
+MOVES = {"lgr", "ltgr", "ldr", "ldgr", "lgdr", "vlr"}
+LOADS = {"lg", "ltg", "ld", "ldy"}
+STORES = {"stg", "std", "stdy"}
+CONSTANT_SHIFTS = {"lghi": 0, "lgfi": 0, "llill": 0, "llilf": 0, "llilh": 16, "llihl": 32, "llihf": 32}
+ADDS = {
     "aghi",
     "agfi",
     "algfi",
@@ -64,7 +64,7 @@ _ADDS = {
     "oill",
     "iilf",
 }
-_SUBTRACTS = {"slgfi", "sgr", "slgr", "sg", "slg", "sgrk", "slgrk"}
+SUBTRACTS = {"slgfi", "sgr", "slgr", "sg", "slg", "sgrk", "slgrk"}
 _COMPARES = ("cg", "clg", "clc")
 _CHANGES_MEMORY = ("st", "vst", "mv", "xc", "agsi")
 
@@ -124,7 +124,7 @@ class Evaluator:
         if form.flow is not Flow.NEXT:
             if form.distance is None and operands and (destination := self._destination(instruction)):
                 effect.inputs.append(destination)
-        elif mnemonic in _LOADS or mnemonic in _MOVES or mnemonic == "lmg":
+        elif mnemonic in LOADS or mnemonic in MOVES or mnemonic == "lmg":
             self._load(instruction, effect)
             return effect.loaded
         elif mnemonic.startswith(_CHANGES_MEMORY):
@@ -173,7 +173,7 @@ class Evaluator:
         destination = operands[0 if mnemonic.startswith(("mv", "xc", "agsi")) else -1] if operands else 0
         if mnemonic == "stmg":
             values = [self.state.get(name) for name in register_range(str(operands[0]), str(operands[1]))]
-        elif mnemonic in _STORES:
+        elif mnemonic in STORES:
             values = [self._read(operands[0])]
         elif mnemonic == "mvc" and (copied := self._read(operands[1])) and copied.base == GUARD:
             values = [copied]
@@ -207,11 +207,11 @@ class Evaluator:
             return self._address(last) if isinstance(last, Address) else self._read(last)
         if mnemonic in ("lgf", "agf") and (entry := self._read(last)) and entry.base == _QUADS:
             return entry._replace(base=_WORDS)
-        if mnemonic in _CONSTANT_SHIFTS and isinstance(last, int):
-            return Value(CONSTANT, last << _CONSTANT_SHIFTS[mnemonic])
-        if mnemonic in _ADDS or mnemonic in _SUBTRACTS:
+        if mnemonic in CONSTANT_SHIFTS and isinstance(last, int):
+            return Value(CONSTANT, last << CONSTANT_SHIFTS[mnemonic])
+        if mnemonic in ADDS or mnemonic in SUBTRACTS:
             left, right = self._read(operands[-2]), self._read(last)
-            if mnemonic in _SUBTRACTS:
+            if mnemonic in SUBTRACTS:
                 is_constant = right is not None and right.base == CONSTANT
                 return _sum(left, right._replace(offset=-right.offset)) if right and is_constant else None
             if mnemonic[0] != "a" and not (left and left.base == CONSTANT and left.offset & 0xFFFF == 0):

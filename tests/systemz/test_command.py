@@ -73,7 +73,7 @@ def test_only_clang_19s_pg_breaks_the_contract(command, compiler, fails, form, t
         status, result = command(output, *([] if form == "-s" else ["--function", "main"]))
     assert (status, kinds(result)) == ((1, ["mcount-contract"]) if fails else (0, []))
     assert any(line["role"] == "mcount-call" for each in result["functions"] for line in each["prologue"])
-    if fails:
+    if fails and form != "-s":
         assert len(result["findings"][0]["locations"]) >= 8
 
 

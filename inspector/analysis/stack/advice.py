@@ -10,7 +10,7 @@ from inspector.trace.records import Clock, Ending
 from inspector.trace.trace import Trace
 
 _PAGE = 4096
-_LEAST = 32 << 10
+_LEAST = 16 << 10  # PTHREAD_STACK_MIN
 _MARGIN = 50  # one part in this, for frames that a link as an executable changes
 _START_UP_BYTES = 32 << 10  # the initial thread's stack also holds the environment, at a random offset
 _SETTINGS = {

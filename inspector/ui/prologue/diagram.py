@@ -9,8 +9,8 @@ from inspector.systemz.roles import Role
 from inspector.ui import theme
 from inspector.ui.prologue.colours import role_colour
 
-_OFFSET_WIDTH = 62
-_POINTER_WIDTH = 58
+_POINTER_WIDTH = 52
+_NARROWEST = 235
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 _RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 
@@ -25,11 +25,14 @@ class FrameDiagram(QWidget):
         self.marked: set[int] = set()
         self.stack_pointer = 0
         self._dynamic = False
+        self._offset_width = 0
         self.setAccessibleName(name)
         self.setFont(theme.small_font())
 
     def show_frame(self, slots: list[Slot], stack_pointer: int, dynamic: bool) -> None:
         self.slots, self._dynamic = slots, dynamic
+        offsets = (self.fontMetrics().horizontalAdvance(f"{slot.offset:+,}") for slot in slots)
+        self._offset_width = max(offsets, default=0) + 10
         self.show_state(stack_pointer, {}, set())
         self.setMinimumHeight(int(sum(map(self._height, slots))) + (4 + dynamic) * self._line)
 
@@ -43,6 +46,7 @@ class FrameDiagram(QWidget):
     def in_scroll_area(self) -> QScrollArea:
         area = QScrollArea(widgetResizable=True)
         area.setFrameShape(QFrame.Shape.NoFrame)
+        area.setMinimumWidth(_NARROWEST)
         area.setWidget(self)
         return area
 
@@ -72,7 +76,7 @@ class FrameDiagram(QWidget):
         return self._line * (1.5 if slot.size > 8 and slot.offset < 0 else 1)
 
     def _box(self, top: float, height: float) -> QRectF:
-        return QRectF(_OFFSET_WIDTH, top, self.width() - _OFFSET_WIDTH - _POINTER_WIDTH, height)
+        return QRectF(self._offset_width, top, self.width() - self._offset_width - _POINTER_WIDTH, height)
 
     def _text(self, slot: Slot) -> str:
         return self.values.get(slot.offset) or slot.content
@@ -110,7 +114,7 @@ class FrameDiagram(QWidget):
         painter.drawText(inside, _RIGHT, size)
         foot = box.bottom() - self._line
         painter.drawText(
-            QRectF(0, foot, _OFFSET_WIDTH - 5, self._line),
+            QRectF(0, foot, self._offset_width - 5, self._line),
             _RIGHT,
             f"{slot.offset:+,}" if slot.offset else "0",
         )

@@ -13,8 +13,8 @@ from inspector.ui import theme
 from inspector.ui.prologue.diagram import FrameDiagram
 from inspector.ui.prologue.listing import Listing, Row
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.eliding_label import ElidingLabel
 from inspector.ui.widgets.table import Column, DataTable
-from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -39,8 +39,7 @@ class StepperPane(QWidget):
         self.variant = QComboBox()
         self.variant.addItems(["Instrumented", "Plain"])
         self.arguments = QLineEdit(", ".join(map(str, abi.SAMPLE_ARGUMENTS)), maximumWidth=130)
-        self.note = plain_label()
-        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.note = ElidingLabel()
         self.position = 0
         self._comparison: Comparison | None = None
         self._walk: Walk | None = None

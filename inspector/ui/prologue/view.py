@@ -1,7 +1,8 @@
 """The Prologue tab."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QSizePolicy, QTabWidget, QWidget
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from inspector.ir.names import demangle
 from inspector.jobs.lab import Lab
@@ -14,6 +15,7 @@ from inspector.ui.prologue.listing import Listing, prologue_rows
 from inspector.ui.prologue.options import OptionsButton
 from inspector.ui.prologue.stepper import StepperPane
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.eliding_label import ElidingLabel
 from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
 from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
@@ -26,7 +28,8 @@ class _Side(QWidget):
 
     def __init__(self, name: str, compact: bool) -> None:
         super().__init__()
-        self.summary = _shrinking(heading(""))
+        self.summary = ElidingLabel()
+        self.summary.setFont(theme.heading_font())
         self.listing = Listing(f"{name} prologue", compact)
         self.diagram = FrameDiagram(f"{name} frame")
         self._name = name
@@ -49,13 +52,14 @@ class PrologueView(View):
         self.title = heading("", 1.1)
         self.title.setMinimumWidth(60)
         self.title.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
-        self.summary = _shrinking(plain_label(muted=True))
+        self.summary = ElidingLabel()
+        self.summary.setForegroundRole(QPalette.ColorRole.PlaceholderText)
         self.options = OptionsButton()
         self.options.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.verdict = plain_label(wrap=True)
         self.verdict.setMargin(theme.MARGIN // 2)
         self.verdict.setAutoFillBackground(True)
-        self.cost = _shrinking(plain_label())
+        self.cost = ElidingLabel()
         self.annotated = _Side("Annotated", compact=False)
         self.plain, self.instrumented = _Side("Plain", True), _Side("Instrumented", True)
         self.stepper = StepperPane(workspace)
@@ -129,9 +133,3 @@ class PrologueView(View):
         palette = self.verdict.palette()
         palette.setColor(self.verdict.backgroundRole(), theme.colours().faulty)
         self.verdict.setPalette(palette)
-
-
-def _shrinking(label: QLabel) -> QLabel:
-    """Its text never widens the window."""
-    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    return label

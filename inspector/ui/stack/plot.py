@@ -22,6 +22,7 @@ from inspector.ui.workspace import Workspace
 
 AXIS_WIDTH = 72
 MOST_CURVES = 12
+_MOST_LIMITS = 4
 _HEADROOM = 1.15
 _NEAR_LIMIT = 3  # a limit within this many peaks is drawn to scale
 _HOVER_PIXELS = 3
@@ -40,7 +41,6 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
         self._depths: TraceDepths | None = None
         self._baseline: TraceDepths | None = None
         self._focus = 0
-        self._floor = pg.PlotCurveItem(stepMode="center")
         self.setAccessibleName("Stack depth against time")
         self.setMinimumHeight(90)
         plot = self.getPlotItem()
@@ -51,7 +51,9 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
         plot.layout.setContentsMargins(0, 0, 0, 8)
         plot.getAxis("left").setWidth(AXIS_WIDTH)
         plot.getAxis("left").setTickFont(theme.small_font())
-        plot.addItem(self._floor)
+        self._floor, self._baseline_curve = self._new_curve(), self._new_curve()
+        self._curve_pool = [self._new_curve() for _ in range(MOST_CURVES)]
+        self._line_pool = [self._new_limit_line() for _ in range(_MOST_LIMITS)]
         self.navigation = TimeNavigation(self, workspace, self._plot_area)
         workspace.visible_range_changed.connect(self._draw_curves)
 
@@ -61,8 +63,8 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
         self._depths, self._baseline, self._focus = depths, baseline, focus
         peaks, earlier = depths.peaks(), baseline.peaks() if baseline else {}
         threads = list(dict.fromkeys([focus, *peaks]))[:MOST_CURVES]
-        self._keep_curves(self.curves, threads)
-        self._keep_curves(self.baseline_curves, [focus] if focus in earlier else list(earlier)[:1])
+        self.curves = _assign(self._curve_pool, threads)
+        self.baseline_curves = _assign([self._baseline_curve], [focus] if focus in earlier else list(earlier))
         deepest = max((peak.depth for each in (peaks, earlier) for peak in each.values()), default=0)
         in_bytes = depths.trace.depth_unit is DepthUnit.BYTES
         limits = {depths.trace.threads[thread].stack_limit for thread in threads if in_bytes} - {0}
@@ -105,12 +107,16 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
     def _plot_area(self) -> QRectF:
         return QRectF(QPointF(AXIS_WIDTH, 0), self.viewport().size().toSizeF()).adjusted(0, 0, -AXIS_WIDTH, 0)
 
-    def _keep_curves(self, curves: dict[int, Any], threads: list[int]) -> None:
-        for thread in set(curves) - set(threads):
-            self.removeItem(curves.pop(thread))
-        for thread in set(threads) - set(curves):
-            curves[thread] = pg.PlotCurveItem(stepMode="center", skipFiniteCheck=True)
-            self.addItem(curves[thread])
+    def _new_curve(self) -> Any:
+        self.addItem(curve := pg.PlotCurveItem())
+        return curve
+
+    def _new_limit_line(self) -> Any:
+        label = {"position": 0.005, "anchors": [(0, 0), (0, 0)]}
+        self.addItem(line := pg.InfiniteLine(0, 0, label=" ", labelOpts=label))
+        line.label.setFont(theme.small_font())
+        line.setZValue(4)
+        return line
 
     def _style(self) -> None:
         assert self._depths
@@ -135,22 +141,19 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
 
     def _draw_limits(self, limits: set[int]) -> None:
         """Limits far above the curves share one line at the top, so that the curves keep their detail."""
-        for line in self.limit_lines.values():
-            self.removeItem(line)
         colour, beyond = theme.colours().error, sorted(limit for limit in limits if limit >= self.top)
         places = {limit: (limit, f"stack limit {format_size(limit)}") for limit in limits if limit < self.top}
         if beyond:
             sizes = " and ".join(map(format_size, beyond))
             places[beyond[0]] = (self.top * 99 // 100, f"stack limit {sizes} \N{UPWARDS ARROW} off the scale")
-        self.limit_lines = {}
-        for limit, (depth, text) in places.items():
-            style = Qt.PenStyle.DashLine if depth == limit else Qt.PenStyle.DotLine
-            label = {"color": colour, "position": 0.99, "anchors": [(1, 0), (1, 0)]}
-            line = pg.InfiniteLine(depth, 0, pg.mkPen(colour, style=style), label=text, labelOpts=label)
-            line.label.setFont(theme.small_font())
-            line.setZValue(4)
-            self.limit_lines[limit] = line
-            self.addItem(line)
+        self.limit_lines = _assign(self._line_pool, sorted(places))
+        for limit, line in self.limit_lines.items():
+            depth, text = places[limit]
+            line.setPen(colour, style=Qt.PenStyle.DashLine if depth == limit else Qt.PenStyle.DotLine)
+            line.setValue(depth)
+            line.label.fill = pg.mkBrush(_translucent(QColor(theme.colours().base), 215))
+            line.label.setColor(colour)
+            line.label.setFormat(text)
 
     def _draw_curves(self) -> None:
         if self._depths is None or not self.isVisible():
@@ -169,10 +172,17 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
         _set_steps(self._floor, edges, self._depths.threads[self._focus].lowest(edges))
 
 
+def _assign(pool: list[Any], keys: list[int]) -> dict[int, Any]:
+    """Items are reused, because adding one to a pyqtgraph scene is slow."""
+    for position, item in enumerate(pool):
+        item.setVisible(position < len(keys))
+    return dict(zip(keys, pool, strict=False))
+
+
 def _set_steps(curve: Any, edges: Column, values: Column) -> None:
     changes = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
     times = np.append(edges[changes], edges[-1]) - edges[0]
-    curve.setData(times.astype(float), values[changes].astype(float))
+    curve.setData(times.astype(float), values[changes].astype(float), stepMode="center")
 
 
 def _translucent(colour: QColor, alpha: int) -> QColor:

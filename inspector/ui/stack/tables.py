@@ -1,9 +1,10 @@
 """The Stack tab's tables: threads, one call stack, and the call graph."""
 
 from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QIcon, QPixmap
 
 from inspector.analysis.stack.depth import Span, TraceDepths
 from inspector.analysis.stack.usage import Share
@@ -68,9 +69,9 @@ def thread_table() -> DataTable[ThreadRow]:
         Column(
             "Thread",
             lambda row: row.info.id,
-            lambda row: f"\N{BLACK SQUARE} {row.info.name}",
+            lambda row: row.info.name,
             stretch=True,
-            colour=lambda row: theme.series_colour(row.info.id),
+            icon=lambda row: _swatch(theme.series_colour(row.info.id).rgb()),
         ),
         Column(
             "Peak",
@@ -94,6 +95,15 @@ def thread_table() -> DataTable[ThreadRow]:
         ),
     ]
     return DataTable("Threads' stacks", columns, filterable=False)
+
+
+@cache
+def _swatch(colour: int) -> QIcon:
+    square = QPixmap(10, 10)
+    square.fill(QColor(colour))
+    icon = QIcon(square)
+    icon.addPixmap(square, QIcon.Mode.Selected)
+    return icon
 
 
 def call_stack_table() -> DataTable[Share]:

@@ -1,5 +1,6 @@
 """The Stack tab."""
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QScrollArea, QSizePolicy, QTabWidget
 
 from inspector.analysis.stack.advice import StackAdvice
@@ -14,12 +15,14 @@ from inspector.ui.stack.icicle import Icicle
 from inspector.ui.stack.labels import depth_text
 from inspector.ui.stack.plot import AXIS_WIDTH, MOST_CURVES, DepthPlot
 from inspector.ui.stack.reader import StackReader
-from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
+from inspector.ui.widgets.eliding_label import ElidingLabel
+from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.widgets.time_axis import TimeRuler
 from inspector.ui.widgets.view import Refresher, View, control_bar, pane, splitter, stacked
 from inspector.ui.workspace import Workspace
 
 DEPTH, CALLS, CALL_GRAPH = range(3)
+_WIDE = 750
 _HOW_TO_RECORD = (
     "This file records no calls. Run the program here, or build it with -finstrument-functions and use "
     "File > Record."
@@ -30,8 +33,7 @@ class StackView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.reader = StackReader(workspace, self)
-        self.summary = plain_label()
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.summary = ElidingLabel()
         self.go_to_peak = QPushButton("Go to peak")
         self.keep = QPushButton("Keep to compare")
         self.to_limit = QCheckBox("Scale to limit")
@@ -40,14 +42,24 @@ class StackView(View):
         self.flame = FlameChart(workspace)
         self.threads = tables.thread_table()
         self.call_stack = tables.call_stack_table()
-        self.call_stack_title = heading("")
-        self.call_stack_title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.call_stack_title = ElidingLabel()
+        self.call_stack_title.setFont(theme.heading_font())
         self.call_graph = tables.call_graph_table()
         self.pages = QTabWidget(documentMode=True)
         self._at_peak: tuple[int, int, int] | None = None  # thread, time and row, as rows may share a time
         self._page_chosen = False
         self._lay_out()
         self._connect()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_width()
+
+    def _fit_width(self) -> None:
+        """Beside another run there is room only for the charts."""
+        is_wide = self.width() >= _WIDE
+        self._side.setVisible(is_wide and not self._bar.isHidden())
+        for control in (self.keep, self.to_limit):
+            control.setVisible(is_wide)
 
     def _lay_out(self) -> None:
         workspace = self.workspace
@@ -122,9 +134,9 @@ class StackView(View):
         if not self._page_chosen:
             self.pages.setCurrentIndex(CALL_GRAPH if not has_stacks else DEPTH if in_bytes else CALLS)
             self._page_chosen = True
-        for part in (self._side, self._bar):
-            part.setVisible(has_stacks)
-        self.to_limit.setVisible(in_bytes and any(row.info.stack_limit for row in rows))
+        self._bar.setVisible(has_stacks)
+        self._fit_width()
+        self.to_limit.setEnabled(in_bytes and any(row.info.stack_limit for row in rows))
         self.threads.set_rows(rows)
         self.threads.select_where(lambda row: row.info.id == workspace.thread_id)
         self.threads.view.setColumnHidden(2, not in_bytes)
@@ -146,7 +158,8 @@ class StackView(View):
         if len(rows) > MOST_CURVES:
             parts.append(f"The {MOST_CURVES} deepest threads are drawn")
         self.summary.setText("  \N{MIDDLE DOT}  ".join(parts))
-        self.summary.setToolTip(plain_tooltip(_explained(advice) if advice else self.summary.text()))
+        if advice:
+            self.summary.setToolTip(plain_tooltip(f"{self.summary.text()}\n\n{_explained(advice)}"))
 
     def _show_plot(self) -> None:
         if self.reader.depths and (focus := self._focus) is not None:

@@ -14,6 +14,7 @@ from inspector.toolchain.backend import ir_to_assembly
 from inspector.toolchain.inputs import read_inputs
 
 _DEFAULTS = BuildOptions()
+_LEVEL_FLAGS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Oz")
 
 
 def build(
@@ -46,3 +47,13 @@ def with_assembly(build: Build, progress: Progress = no_progress) -> Build:
         return replace(unit, assembly=ir_to_assembly(ir, unit.triple, unit.codegen_flags, compiler, progress))
 
     return replace(build, units=map_with_progress(generate, build.units, progress))
+
+
+def disarmed(saved: Build, paths: Sequence[str] = ()) -> Build:
+    """A build from a file, made safe to compile: it names no compiler, no flag, and no file but `paths`."""
+    units = [
+        replace(unit, codegen_flags=tuple(flag for flag in unit.codegen_flags if flag in _LEVEL_FLAGS))
+        for unit in saved.units
+        if unit.stages or unit.assembly is not None or unit.path in paths
+    ]
+    return replace(saved, options=_DEFAULTS, units=units)

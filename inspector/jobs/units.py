@@ -27,6 +27,7 @@ from inspector.toolchain.inputs import Input
 from inspector.toolchain.sources import assembly_files, named_sources, read_sources
 from inspector.toolchain.targets import HOST_TRIPLE, assembly_triple, is_s390x, linux_triple, triple_of
 from inspector.toolchain.text import read_text
+from inspector.trace.stack_usage import read_stack_usage
 
 _IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
 _Instrumented = tuple[list[Stage], list[Finding]]
@@ -41,7 +42,12 @@ class Part(msgspec.Struct, frozen=True):
 
 
 def build_unit(source: Input, progress: Progress) -> Part:
-    builders = {Language.IR: _from_ir, Language.ASSEMBLY: _from_assembly, Language.BINARY: _from_binary}
+    builders = {
+        Language.IR: _from_ir,
+        Language.ASSEMBLY: _from_assembly,
+        Language.BINARY: _from_binary,
+        Language.STACK_USAGE: _from_stack_usage,
+    }
     try:
         return _checked(
             builders.get(source.language, _from_source)(source, progress), source.options, progress
@@ -156,6 +162,12 @@ def _from_binary(source: Input, progress: Progress) -> Part:
 
     names = dict.fromkeys(name for elf in files for name in DebugInfo(elf).files())
     return Part(Unit(path=str(path), language=language, triple=triple), named_sources(names, path))
+
+
+def _from_stack_usage(source: Input, progress: Progress) -> Part:
+    names = dict.fromkeys(usage.file for usage in read_stack_usage(source.path))
+    unit = Unit(path=str(source.path), language=source.language, triple=HOST_TRIPLE)
+    return Part(unit, named_sources(names, source.path))
 
 
 def _own_triple(found: str | None, options: BuildOptions) -> str:

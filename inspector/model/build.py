@@ -16,6 +16,7 @@ class Language(StrEnum):
     IR = "ir"
     ASSEMBLY = "assembly"
     BINARY = "binary"  # an ELF object, archive or executable
+    STACK_USAGE = "stack-usage"  # a .su file: frame sizes, and no code
 
 
 class Stage(Struct, frozen=True):

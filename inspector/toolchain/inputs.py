@@ -21,6 +21,7 @@ SUFFIXES = {
     Language.IR: (".ll", ".bc"),
     Language.ASSEMBLY: (".s", ".asm"),
     Language.BINARY: (".o", ".a", ".so"),
+    Language.STACK_USAGE: (".su",),
 }
 _LANGUAGES = {suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes}
 _SAMPLE_BYTES = 1 << 16

@@ -66,6 +66,10 @@ class DebugInfo:
                 return self._function_in(unit[1], address)
         return None
 
+    def producer_at(self, address: int) -> str:
+        unit = self._unit_ranges.find(address)
+        return unit[1].root.text(At.PRODUCER) if unit else ""
+
     def declared(self, entry: Entry) -> Location:
         """Where a function or variable is declared."""
         with suppress(*DAMAGE):

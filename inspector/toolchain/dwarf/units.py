@@ -17,7 +17,6 @@ _MAX_ORIGINS = 8
 class Tag(IntEnum):
     ARRAY = 0x01
     PARAMETER = 0x05
-    BLOCK = 0x0B
     POINTER = 0x0F
     REFERENCE = 0x10
     INLINED = 0x1D
@@ -37,6 +36,7 @@ class At(IntEnum):
     LANGUAGE = 0x13
     FOLDER = 0x1B
     LOWER_BOUND = 0x22
+    PRODUCER = 0x25
     UPPER_BOUND = 0x2F
     ORIGIN = 0x31
     ARTIFICIAL = 0x34

@@ -1,0 +1,164 @@
+"""The findings of static stack analysis, and the words for its causes and paths."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from inspector.analysis.frames.calls import INDIRECT, Node
+from inspector.analysis.frames.names import short_name
+from inspector.analysis.frames.report import (
+    Cause,
+    CauseKind,
+    FunctionStack,
+    Inflation,
+    Part,
+    Role,
+    StackReport,
+)
+from inspector.analysis.stack.libomp import WORKER_BYTES
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.sizes import format_size
+
+_NAMES_SHOWN = 6
+_LINKS_SHOWN = 12
+_CAUSES = {
+    CauseKind.RECURSION: "recursion: {function} calls {callee}",
+    CauseKind.DYNAMIC: "{function} allocates an amount of stack that is known only when it runs",
+    CauseKind.INDIRECT: "{function} makes an indirect call whose target may lie in other files",
+    CauseKind.UNKNOWN_CALLEE: "{function} calls {callee}, whose code is not here",
+    CauseKind.UNREADABLE: "{function} holds an instruction that cannot be decoded",
+    CauseKind.NO_CALLS: "a .su file does not say what {function} calls",
+}
+_SETTINGS = {
+    Role.REGION: "OMP_STACKSIZE sets a worker's stack",
+    Role.TASK: "OMP_STACKSIZE sets a worker's stack",
+    Role.THREAD: "pthread_attr_setstacksize sets this thread's stack",
+    Role.MAIN: "`ulimit -s` sets the initial thread's stack",
+}
+
+
+def describe_cause(cause: Cause) -> str:
+    return _CAUSES[cause.kind].format(function=short_name(cause.function), callee=short_name(cause.callee))
+
+
+def describe_bound(function: FunctionStack) -> str:
+    return f"{'at least ' if function.causes else ''}{function.at_least:,}"
+
+
+def describe_frame(function: FunctionStack) -> str:
+    return f"{function.frame_bytes:,}{'+' * function.is_dynamic}"
+
+
+def describe_notes(function: FunctionStack) -> str:
+    return ", ".join([*filter(None, [function.role]), *(cause.kind for cause in function.causes)])
+
+
+def describe_part(part: Part) -> str:
+    origin = f", inlined from {short_name(part.inlined_from)}" if part.inlined_from else ""
+    return f"{part.kind}{': ' if part.name else ''}{part.name}{origin}"
+
+
+def describe_path(report: StackReport, function: FunctionStack) -> str:
+    links = list(islice(report.path_of(function), _LINKS_SHOWN + 1))
+    words = [
+        f"{short_name(link.function)} ({'indirectly, ' * link.is_indirect}{link.size:,})" for link in links
+    ]
+    return " -> ".join(words if len(links) <= _LINKS_SHOWN else [*words[:-1], "..."])
+
+
+def unbounded_findings(
+    functions: Sequence[FunctionStack], own_causes: Sequence[Cause], cycles: Sequence[Sequence[Node]]
+) -> Iterator[Finding]:
+    """One finding where each cause arises, and none for the callers that inherit it."""
+    places = {function.name: function.location for function in functions}
+
+    def finding(severity: Severity, message: str, names: Sequence[str]) -> Finding:
+        locations = tuple(places[name] for name in dict.fromkeys(names) if name in places)
+        return Finding(FindingKind.UNBOUNDED_STACK, severity, message, locations)
+
+    for cycle in cycles:
+        names = [node.name for node in cycle]
+        round_trip = " -> ".join(map(short_name, [*names, names[0]]))
+        first = short_name(next((name for name in names if name in places), names[0]))
+        if INDIRECT in names:
+            yield finding(
+                Severity.NOTE, f"{first} may be recursive ({round_trip}), so it has no bound", names
+            )
+        else:
+            message = f"{first} is recursive ({round_trip}), so its stack has no bound; a run measures it"
+            yield finding(Severity.WARNING, message, names)
+    for cause in own_causes:
+        if cause.kind is CauseKind.DYNAMIC:
+            message = (
+                f"{describe_cause(cause)} (alloca or a variable-length array), so its stack has no bound"
+            )
+            yield finding(Severity.WARNING, message, [cause.function])
+    summaries = {
+        CauseKind.UNKNOWN_CALLEE: "Bounds leave out the stack of callees whose code is not here: {}",
+        CauseKind.INDIRECT: "Bounds leave out the unknown targets of indirect calls in {}",
+        CauseKind.UNREADABLE: "Some instructions cannot be decoded, so frames may be larger in {}",
+    }
+    for kind, message in summaries.items():
+        if causes := [cause for cause in own_causes if cause.kind is kind]:
+            listed = _listed([cause.callee or cause.function for cause in causes])
+            yield finding(
+                Severity.NOTE, message.format(listed), [cause.function for cause in causes][:_NAMES_SHOWN]
+            )
+
+
+def inflation_finding(inflation: Inflation, function: FunctionStack) -> Finding:
+    frame = f"The frame of {short_name(function.name)} takes {function.frame_bytes:,} bytes"
+    if not inflation.callee:
+        message = (
+            f"{frame}, and about {min(inflation.size, function.frame_bytes):,} of them are used only {inflation.reason}. "
+            "If that buffer was inlined from a callee, mark the callee noinline; build with -g to have it named"
+        )
+        return Finding(FindingKind.FRAME_INFLATION, Severity.NOTE, message, (function.location,))
+    callee, buffer = (
+        short_name(inflation.callee),
+        f"`{inflation.variable}`" if inflation.variable else "a buffer",
+    )
+    message = (
+        f"{frame} because {buffer} ({inflation.size} bytes) was inlined from {callee}, "
+        f"and it is used only {inflation.reason}. Mark {callee} noinline"
+    )
+    return Finding(
+        FindingKind.FRAME_INFLATION, Severity.WARNING, message, (function.location, inflation.location)
+    )
+
+
+def overflow_findings(report: StackReport, stack_size: int) -> Iterator[Finding]:
+    """The size is a worker's or a thread's. Only a program that starts neither has `main` held to it."""
+    started = [each for each in report.functions if each.role in (Role.REGION, Role.TASK, Role.THREAD)]
+    has_main = any(function.role is Role.MAIN for function in report.functions)
+    uncalled = [each for each in report.functions if not each.is_called and not each.role]
+    mains = [function for function in report.functions if function.role is Role.MAIN]
+    for function in (started or mains) if has_main else [*started, *uncalled]:
+        reserve = WORKER_BYTES if function.role in (Role.REGION, Role.TASK) else 0
+        if function.at_least + reserve > stack_size:
+            yield _overflow(report, function, stack_size, reserve)
+
+
+def _overflow(report: StackReport, function: FunctionStack, stack_size: int, reserve: int) -> Finding:
+    name = short_name(function.name)
+    subject = f"The {function.role} {name}" if function.role not in (None, Role.MAIN) else name
+    need = f"{subject} needs {describe_bound(function)} bytes of stack in the worst case"
+    if function.at_least > stack_size:
+        severity, verdict = Severity.ERROR, f"and the stack has {stack_size:,}"
+    else:
+        severity = Severity.WARNING
+        verdict = f"which leaves less of {stack_size:,} than the {format_size(reserve)} that libomp may take"
+    setting = f"; {_SETTINGS[function.role]}" if function.role else ""
+    evidence = (Evidence(describe_path(report, function)),)
+    return Finding(
+        FindingKind.STACK_OVERFLOW,
+        severity,
+        f"{need}, {verdict}{setting}",
+        (function.location,),
+        evidence=evidence,
+    )
+
+
+def _listed(names: list[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _NAMES_SHOWN:,} more" if len(distinct) > _NAMES_SHOWN else ""
+    return ", ".join(map(short_name, distinct[:_NAMES_SHOWN])) + more

@@ -1,0 +1,105 @@
+"""What fills a frame: the variables that debug information names, and what the code does with the rest."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inspector.analysis.frames.report import Part, PartKind
+from inspector.analysis.frames.sizes import prologue_depth, reach
+from inspector.analysis.frames.steps import STACK_POINTER, InstructionSet
+from inspector.analysis.frames.variables import Variable, frame_variables
+from inspector.analysis.frames.walk import Walk
+from inspector.toolchain.dwarf.units import Entry
+
+_WORD = 8
+_VECTOR_BYTES = 16
+_TOTALLED = (PartKind.SPILLS, PartKind.PADDING, PartKind.ARGUMENTS)
+
+
+class Slot(NamedTuple):
+    start: int  # from the caller's stack pointer
+    end: int
+    kind: PartKind
+    variable: Variable | None = None
+
+
+class Layout:
+    """The slots cover all of `size`, which holds the return address, pushed arguments and the red zone."""
+
+    def __init__(self, walk: Walk, machine: InstructionSet, entry: Entry | None, name: str) -> None:
+        self.size = reach(walk, machine)
+        self._walk, self._machine = walk, machine
+        self._body = -prologue_depth(walk, machine)
+        self._offsets = sorted({use.offset for use in walk.uses if -self.size <= use.offset < 0})
+        self._objects = {use.offset for use in walk.uses if use.is_object}
+        self._saved = {register: at for register, at in walk.saved.items() if at < 0 and self._is_save(at)}
+        known = list(self._fixed_slots())
+        if entry and self._offsets:
+            variables = frame_variables(entry, name, machine, walk.bases | {STACK_POINTER: self._body})
+            known += (self._slot_of(variable) for variable in variables if self._lives_here(variable))
+        self.slots = sorted([*known, *self._gaps(known)], key=lambda slot: slot.start)
+
+    def parts(self, *, reduces: bool) -> tuple[Part, ...]:
+        """The largest first. In a function that `reduces`, the private copies are taken to be for that."""
+        parts, totals = [], dict.fromkeys(_TOTALLED, 0)
+        for start, end, kind, variable in self.slots:
+            if kind in totals:
+                totals[kind] += end - start
+            elif variable:
+                kind = PartKind.REDUCTION_COPY if reduces and kind is PartKind.PRIVATE_COPY else kind
+                parts.append(Part(kind, end - start, variable.name, "".join(variable.inlined_from[-1:])))
+            elif kind is not PartKind.SAVED_REGISTERS:
+                parts.append(Part(kind, end - start))
+        parts += (Part(kind, size) for kind, size in totals.items() if size)
+        if self._saved:
+            parts.append(Part(PartKind.SAVED_REGISTERS, _WORD * len(self._saved), ", ".join(self._saved)))
+        return tuple(sorted(parts, key=lambda part: -part.size))
+
+    def _is_save(self, offset: int) -> bool:
+        """Saves lie at the top of the frame; a preserved register that is stored lower holds something else."""
+        return offset >= -_WORD * (len(self._walk.saved) + 2) and offset not in self._objects
+
+    def _fixed_slots(self) -> Iterator[Slot]:
+        machine = self._machine
+        if machine.return_address_bytes:
+            yield Slot(-machine.return_address_bytes, 0, PartKind.RETURN_ADDRESS)
+        if self._walk.depth > -self._body:
+            yield Slot(-self._walk.depth, self._body, PartKind.ARGUMENTS)
+        if machine.save_area_bytes and self.size >= machine.save_area_bytes:
+            yield Slot(self._body, self._body + machine.save_area_bytes, PartKind.SAVE_AREA)
+        yield from (Slot(offset, offset + _WORD, PartKind.SAVED_REGISTERS) for offset in self._saved.values())
+
+    def _lives_here(self, variable: Variable) -> bool:
+        is_inside = variable.size > 0 and -self.size <= variable.offset <= -variable.size
+        return is_inside and (
+            variable.is_resident or variable.offset in self._objects or variable.size > _VECTOR_BYTES
+        )
+
+    def _slot_of(self, variable: Variable) -> Slot:
+        kind = PartKind.PRIVATE_COPY if variable.is_private_copy else PartKind.VARIABLE
+        return Slot(variable.offset, variable.offset + variable.size, kind, variable)
+
+    def _gaps(self, known: list[Slot]) -> Iterator[Slot]:
+        at = -self.size
+        for start, end in [*sorted(slot[:2] for slot in known), (0, 0)]:
+            if start > at:
+                yield from self._fill(at, start)
+            at = max(at, end)
+
+    def _fill(self, at: int, end: int) -> Iterator[Slot]:
+        """An object reaches from the address that is passed on to the next such address."""
+        offsets = self._offsets[bisect_right(self._offsets, at - 1) : bisect_right(self._offsets, end - 1)]
+        objects = [offset for offset in offsets if offset in self._objects]
+        first_object = objects[0] if objects else end
+        scalars = [offset for offset in offsets if offset < first_object]
+        is_outgoing = at == self._body + self._machine.save_area_bytes and bool(self._walk.calls)
+        for offset, following in zip(scalars, [*scalars[1:], first_object], strict=False):
+            is_outgoing = is_outgoing and offset == at and offset not in self._walk.read
+            if offset > at:
+                yield Slot(at, offset, PartKind.PADDING)
+            at = following if following - offset <= _VECTOR_BYTES else offset + _WORD
+            yield Slot(offset, at, PartKind.ARGUMENTS if is_outgoing else PartKind.SPILLS)
+        if first_object > at:
+            yield Slot(at, first_object, PartKind.PADDING)
+        for offset, following in zip(objects, [*objects[1:], end], strict=False):
+            yield Slot(offset, following, PartKind.UNNAMED)

@@ -1,0 +1,127 @@
+"""What static stack analysis finds, as plain data."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from inspector.model.finding import Finding
+from inspector.model.location import Location
+
+
+class PartKind(StrEnum):
+    VARIABLE = "variable"
+    PRIVATE_COPY = "private copy"
+    REDUCTION_COPY = "private copy for a reduction"
+    UNNAMED = "unnamed object"
+    SPILLS = "spills"
+    SAVED_REGISTERS = "saved registers"
+    RETURN_ADDRESS = "return address"
+    SAVE_AREA = "save area for callees"
+    ARGUMENTS = "outgoing arguments"
+    PADDING = "padding or unused"
+
+
+class Part(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Variables of scopes that never live together may share their bytes."""
+
+    kind: PartKind
+    size: int
+    name: str = ""
+    inlined_from: str = ""
+
+
+class CauseKind(StrEnum):
+    RECURSION = "recursion"
+    DYNAMIC = "dynamic allocation"
+    INDIRECT = "indirect call"
+    UNKNOWN_CALLEE = "unknown callee"
+    UNREADABLE = "unreadable code"
+    NO_CALLS = "no call graph"
+
+
+class Cause(Struct, frozen=True, gc=False):
+    """Why a bound is only "at least"."""
+
+    kind: CauseKind
+    function: str
+    callee: str = ""
+
+
+class Role(StrEnum):
+    """How a function comes to be at the bottom of a stack, or on top of the runtime's frames."""
+
+    MAIN = "main"
+    REGION = "parallel region"
+    TASK = "task"
+    THREAD = "thread"
+
+
+class Link(Struct, frozen=True, gc=False):
+    """A function on a worst-case path."""
+
+    function: str
+    size: int  # what it adds, up to its call of the next
+    is_indirect: bool = False  # it is one of the functions that the call before it may reach
+
+
+class Path(Struct, frozen=True, gc=False):
+    """Paths share their tails, so that a long chain of calls takes linear space."""
+
+    total: int
+    link: Link
+    rest: int = -1  # an index into `StackReport.paths`
+
+
+class FunctionStack(Struct, frozen=True, kw_only=True, gc=False):
+    name: str
+    location: Location
+    frame_bytes: int  # as the function's compiler counts it for -fstack-usage
+    is_dynamic: bool
+    at_least: int  # the worst case, as far as it can be known
+    causes: tuple[Cause, ...]
+    path: int  # an index into `StackReport.paths`
+    calls: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
+    role: Role | None = None
+    is_called: bool = False
+
+    @property
+    def stack_bound(self) -> int | None:
+        return None if self.causes else self.at_least
+
+
+class Inflation(Struct, frozen=True):
+    """A buffer that makes a frame large, though only a cold path uses it."""
+
+    function: str
+    callee: str  # that it was inlined from; empty if nothing tells
+    variable: str
+    size: int
+    reason: str  # why the path counts as cold
+    location: Location
+
+
+class Change(Struct, frozen=True):
+    """A function before and after another build. It is missing where it was inlined everywhere."""
+
+    name: str
+    before: FunctionStack | None
+    after: FunctionStack | None
+
+
+class StackReport(Struct, frozen=True):
+    functions: list[FunctionStack]
+    paths: list[Path]
+    inflations: list[Inflation] = []
+    findings: list[Finding] = []
+
+    @property
+    def inflating_callees(self) -> list[str]:
+        return list(dict.fromkeys(inflation.callee for inflation in self.inflations if inflation.callee))
+
+    def path_of(self, function: FunctionStack) -> Iterator[Link]:
+        index = function.path
+        while index >= 0:
+            yield self.paths[index].link
+            index = self.paths[index].rest

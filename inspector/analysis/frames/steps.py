@@ -1,0 +1,52 @@
+"""The few things that an instruction can do to a stack, in terms that all instruction sets share."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+# Plain numbers, since the walk compares them millions of times.
+FORGET = 0  # register = something unknown
+ADD = 1  # register = first + second + number
+SUBTRACT = 2  # register = first - second
+ALIGN = 3  # register = first, rounded down to a multiple of number
+LOAD = 4  # register = the word at first + number
+STORE = 5  # the word at first + number = register
+TOUCH = 6  # any other access to first + number; if there is an index in second, to an array that starts there
+PROBE = 7  # the stack pointer is compared with first, as at the end of a loop that probes a large frame
+CALL = 8  # to first + number
+GO = 9  # may jump to first + number
+SWITCH = 10  # jumps through a table, to somewhere in this function
+RETURN = 11  # may return
+END = 12  # does not go on to the next instruction
+SYSTEM_CALL = 13  # with its number in first
+UNREADABLE = 14
+
+STACK_POINTER = "sp"
+SCRATCH = "scratch"  # holds what an instruction fetches for its own use
+NONE = ""  # an absent register, which reads as 0
+
+
+class Step(NamedTuple):
+    kind: int
+    register: str = NONE
+    first: str = NONE
+    number: int = 0
+    second: str = NONE
+
+
+Steps = tuple[Step, ...]
+
+
+class InstructionSet(NamedTuple):
+    decode: Callable[[bytes, int], tuple[list[int], list[Steps]]]  # each instruction's address and steps
+    arguments: tuple[str, ...]
+    preserved: frozenset[str]  # by calls
+    frame_pointer: str
+    dwarf_registers: dict[int, str]
+    exit_calls: frozenset[int]  # the numbers of the system calls that do not return
+    alignment: int = 16
+    return_address_bytes: int = 0  # that a call pushes
+    save_area_bytes: int = 0  # that a caller provides at the bottom of its frame
+
+
+def jump(first: str, number: int = 0) -> Steps:
+    return Step(GO, NONE, first, number), Step(END)

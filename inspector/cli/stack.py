@@ -1,0 +1,158 @@
+"""`inspector stack`: frames and static bounds."""
+
+from argparse import ArgumentParser, Namespace
+from itertools import islice
+
+from inspector.analysis.frames.findings import (
+    describe_bound,
+    describe_cause,
+    describe_frame,
+    describe_notes,
+    describe_part,
+    describe_path,
+)
+from inspector.analysis.frames.names import short_name
+from inspector.analysis.frames.report import Change, FunctionStack, StackReport
+from inspector.cli.options import add_build_options, add_stack_size, build_options, positive
+from inspector.cli.output import (
+    add_json_option,
+    exit_status,
+    print_findings,
+    print_json,
+    print_text,
+    show_progress,
+)
+from inspector.ir.names import demangle
+from inspector.jobs.stack import stack, try_noinline
+from inspector.model.errors import InputError
+
+_DEFAULT_ROWS = 40
+_EXPLAINED = 8
+_JSON_LINKS = 64
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="source, IR, assembly, ELF files or .su files"
+    )
+    parser.add_argument(
+        "--function", action="append", metavar="NAME", help="explain this function's frame and bound"
+    )
+    parser.add_argument(
+        "--top",
+        type=positive,
+        default=_DEFAULT_ROWS,
+        metavar="N",
+        help="rows to print (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--try-noinline",
+        action="store_true",
+        help="rebuild with the callees that inflate frames out of line, and compare",
+    )
+    add_build_options(parser)
+    add_stack_size(parser)
+    add_json_option(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    options = build_options(arguments)
+    report = stack(arguments.files, options, arguments.stack_size, show_progress)
+    callees = report.inflating_callees
+    changes = (
+        try_noinline(arguments.files, options, callees, show_progress)
+        if arguments.try_noinline and callees
+        else []
+    )
+    show_progress("")
+    chosen = _chosen(report, arguments.function) if arguments.function else None
+    if arguments.json:
+        functions = [_as_json(report, function) for function in chosen or report.functions]
+        tried = (
+            {"noinline": [_change_as_json(change) for change in changes]} if arguments.try_noinline else {}
+        )
+        print_json({"findings": report.findings, "functions": functions, **tried})
+    else:
+        deepest = sorted(report.functions, key=lambda function: -function.at_least)
+        if not chosen:
+            _print_table(deepest, arguments.top)
+        for function in chosen or _worth_explaining(deepest):
+            _explain(report, function)
+        print_findings(report.findings)
+        _print_changes(callees, changes)
+    return exit_status(report.findings)
+
+
+def _chosen(report: StackReport, names: list[str]) -> list[FunctionStack]:
+    chosen = []
+    for name in names:
+        found = [
+            each
+            for each in report.functions
+            if name in (each.name, demangle(each.name), short_name(each.name))
+        ]
+        if not found:
+            raise InputError(f"no function is called {name}; it may have been inlined everywhere")
+        chosen += found
+    return chosen
+
+
+def _worth_explaining(deepest: list[FunctionStack]) -> list[FunctionStack]:
+    """The deepest entry points. A callee's path is the tail of its caller's."""
+    return [each for each in deepest if (each.role or not each.is_called) and each.parts][:_EXPLAINED]
+
+
+def _print_table(functions: list[FunctionStack], rows: int) -> None:
+    print_text(f"{'frame':>10}  {'worst case':>20}  function")
+    for function in functions[:rows]:
+        frame = describe_frame(function)
+        notes = describe_notes(function)
+        print_text(
+            f"{frame:>10}  {describe_bound(function):>20}  {short_name(function.name)}"
+            + f"  [{notes}]" * bool(notes)
+        )
+    if len(functions) > rows:
+        print_text(f"and {len(functions) - rows:,} more functions; --top and --json show them")
+    print_text("")
+
+
+def _explain(report: StackReport, function: FunctionStack) -> None:
+    print_text(f"{demangle(function.name)}: {describe_bound(function)} bytes in the worst case")
+    print_text(f"  path: {describe_path(report, function)}")
+    for cause in function.causes:
+        print_text(f"  no bound: {describe_cause(cause)}")
+    for part in function.parts:
+        print_text(f"  {part.size:>10,}  {describe_part(part)}")
+    print_text("")
+
+
+def _print_changes(callees: list[str], changes: list[Change]) -> None:
+    if changes:
+        print_text(f"\nWith noinline on {', '.join(map(short_name, callees))}:")
+    for change in changes:
+        before, after = (
+            f"{each.frame_bytes:,}" if each else "inlined" for each in (change.before, change.after)
+        )
+        print_text(f"  {short_name(change.name)}: frame {before} -> {after}")
+
+
+def _as_json(report: StackReport, function: FunctionStack) -> dict[str, object]:
+    return {
+        "name": function.name,
+        "demangled": demangle(function.name),
+        "location": function.location,
+        "role": function.role,
+        "frame_bytes": function.frame_bytes,
+        "dynamic": function.is_dynamic,
+        "stack_bound": function.stack_bound,
+        "at_least": function.at_least,
+        "causes": function.causes,
+        "calls": function.calls,
+        "path": list(islice(report.path_of(function), _JSON_LINKS)),
+        "contents": function.parts,
+    }
+
+
+def _change_as_json(change: Change) -> dict[str, object]:
+    before, after = (each.frame_bytes if each else None for each in (change.before, change.after))
+    return {"name": change.name, "frame_bytes_before": before, "frame_bytes_after": after}

@@ -1,0 +1,1 @@
+"""The Frames tab: static frames and bounds."""

@@ -1,0 +1,111 @@
+"""One function: what fills its frame, and the path to its worst case."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QWidget
+
+from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_part
+from inspector.analysis.frames.names import short_name
+from inspector.analysis.frames.report import FunctionStack, Link, Part, PartKind, StackReport
+from inspector.ir.names import demangle
+from inspector.ui import theme
+from inspector.ui.frames.share_bar import Share, ShareBar
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.view import control_bar, pane, splitter, stacked
+
+_BOOKKEEPING = 7  # the grey of the series
+_SERIES = {
+    PartKind.VARIABLE: 0,
+    PartKind.PRIVATE_COPY: 2,
+    PartKind.REDUCTION_COPY: 2,
+    PartKind.UNNAMED: 5,
+    PartKind.SPILLS: 3,
+    PartKind.ARGUMENTS: 6,
+    PartKind.SAVED_REGISTERS: 1,
+}
+_INLINED = 4
+
+
+class PathRow(NamedTuple):
+    position: int
+    link: Link
+    total: int
+
+
+def _series(part: Part) -> int:
+    return _INLINED if part.inlined_from else _SERIES.get(part.kind, _BOOKKEEPING)
+
+
+def _tint(series: int) -> QColor:
+    return theme.wash(theme.series_colour(series))
+
+
+def _link_text(row: PathRow) -> str:
+    return short_name(row.link.function) + (" (perhaps, by an indirect call)" if row.link.is_indirect else "")
+
+
+class Details(QWidget):
+    function_chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts = DataTable[Part](
+            "Contents of the frame",
+            [
+                Column(
+                    "Bytes",
+                    lambda part: part.size,
+                    numeric=True,
+                    background=lambda part: _tint(_series(part)),
+                ),
+                Column("Holds", describe_part, stretch=True),
+            ],
+            filterable=False,
+        )
+        self.path = DataTable[PathRow](
+            "Worst-case path",
+            [
+                Column(
+                    "Adds",
+                    lambda row: row.link.size,
+                    numeric=True,
+                    background=lambda row: _tint(row.position),
+                ),
+                Column("Depth", lambda row: row.total, numeric=True),
+                Column("Function", _link_text, stretch=True, tooltip=lambda row: demangle(row.link.function)),
+            ],
+            filterable=False,
+        )
+        self._frame_bar, self._path_bar = ShareBar("The frame, to scale"), ShareBar("The path, to scale")
+        self.frame_summary, self.bound_summary = plain_label(muted=True), plain_label(muted=True)
+        self.causes = plain_label(wrap=True)
+        self.causes.setMinimumWidth(1)
+        self._causes_bar = control_bar(self.causes)
+        frame = pane("Frame", stacked(self._frame_bar, self.parts), self.frame_summary)
+        worst = pane("Worst case", stacked(self._path_bar, self._causes_bar, self.path), self.bound_summary)
+        stacked(splitter("frames-details", (frame, 2), (worst, 3), vertical=True), into=self)
+        self.path.row_activated.connect(lambda row: self.function_chosen.emit(row.link.function))
+
+    def show_function(self, report: StackReport, function: FunctionStack) -> None:
+        rows, total = [], 0
+        for position, link in enumerate(report.path_of(function)):
+            total += link.size
+            rows.append(PathRow(position, link, total))
+        self.parts.set_rows(function.parts)
+        self.path.set_rows(rows)
+        for table in (self.parts, self.path):
+            table.view.fit_columns()
+        self._frame_bar.set_shares(
+            [Share(part.name or part.kind, part.size, _series(part)) for part in function.parts]
+        )
+        self._path_bar.set_shares(
+            [Share(short_name(row.link.function), row.link.size, row.position) for row in rows]
+        )
+        more = ", and more at run time" if function.is_dynamic else ""
+        self.frame_summary.setText(f"{function.frame_bytes:,} bytes by -fstack-usage{more}")
+        self.bound_summary.setText(f"{describe_bound(function)} bytes")
+        self.causes.setText("\n".join(f"No bound: {describe_cause(cause)}." for cause in function.causes))
+        self._causes_bar.setVisible(bool(function.causes))

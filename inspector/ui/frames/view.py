@@ -1,0 +1,122 @@
+"""Each function's frame and worst-case stack, with nothing executed."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+
+from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_frame, describe_notes
+from inspector.analysis.frames.names import short_name
+from inspector.analysis.frames.report import FunctionStack, StackReport
+from inspector.ir.names import demangle
+from inspector.model.build import Build
+from inspector.model.errors import InputError
+from inspector.model.finding import Finding
+from inspector.ui import theme
+from inspector.ui.frames.details import Details
+from inspector.ui.frames.trial import NoinlineTrial
+from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.icons import severity_icon
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.view import View, splitter, stacked
+from inspector.ui.workspace import Workspace
+
+_WORST_CASE_COLUMN = 2
+
+
+class FramesView(View):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._report: StackReport | None = None
+        self._analysed: tuple[Build | None, int | None] = (None, None)
+        self._job = JobSlot(workspace.jobs, "Reading frames")
+        self.functions = DataTable[FunctionStack]("Frames", self._columns())
+        self.functions.view.sortByColumn(_WORST_CASE_COLUMN, Qt.SortOrder.DescendingOrder)
+        self.findings = DataTable[Finding](
+            "Findings about frames",
+            [
+                Column(
+                    "Finding",
+                    lambda finding: finding.message,
+                    icon=lambda finding: severity_icon(finding.severity),
+                )
+            ],
+            filterable=False,
+        )
+        self.details, self.trial = Details(), NoinlineTrial(workspace)
+        left = splitter("frames-lists", (self.functions, 3), (self.findings, 1), vertical=True)
+        stacked(self.trial, splitter("frames", (left, 1), (self.details, 1)), into=self.body)
+
+        self.functions.row_selected.connect(self._choose)
+        self.functions.row_activated.connect(lambda function: workspace.show_source(function.location))
+        self.findings.row_selected.connect(self._choose_finding)
+        self.details.function_chosen.connect(workspace.select_function)
+        self.refresh_on(self._analyse, workspace.build_changed, workspace.options_changed)
+        self.refresh_on(self._follow_selection, workspace.function_changed)
+
+    def _columns(self) -> list[Column[FunctionStack]]:
+        return [
+            Column("Function", lambda each: short_name(each.name), tooltip=lambda each: demangle(each.name)),
+            Column("Frame", lambda each: each.frame_bytes, describe_frame, numeric=True),
+            Column("Worst case", lambda each: each.at_least, describe_bound, numeric=True, colour=self._warn),
+            Column(
+                "Notes",
+                describe_notes,
+                colour=lambda _: theme.colours().muted,
+                tooltip=lambda each: "\n".join(map(describe_cause, each.causes)),
+            ),
+        ]
+
+    def _warn(self, function: FunctionStack) -> QColor | None:
+        limit = self._analysed[1]
+        return theme.colours().error if limit and function.at_least > limit else None
+
+    def _analyse(self) -> None:
+        workspace = self.workspace
+        build, stack_size = workspace.build, workspace.run_options.stack_size
+        if build is not None and build is self._analysed[0] and stack_size == self._analysed[1]:
+            return
+        self._analysed, self._report = (build, stack_size), None
+        self.trial.clear()
+        if build is None:
+            self._job.cancel()
+            self.show_hint(
+                "No code to read", "Open source, IR, an object, an archive, an executable or a .su file."
+            )
+            return
+        self.show_hint("Reading frames…")
+        job = "inspector.jobs.stack:" + ("stack_of" if workspace.paths else "stack_of_saved")
+        self._job.in_process(job, build, stack_size, done=self._show, failed=self._show_failure)
+
+    def _show(self, report: StackReport) -> None:
+        if not report.functions or self._analysed[0] is None:
+            self.show_hint("No functions", "These files hold no code. Open one that defines a function.")
+            return
+        self._report = report
+        self.functions.set_rows(report.functions)
+        self.functions.view.fit_columns()
+        self.findings.set_rows(report.findings)
+        self.findings.setVisible(bool(report.findings))
+        self.trial.offer(report, self._analysed[0])
+        self.show_body()
+        self._follow_selection()
+
+    def _show_failure(self, error: InputError) -> None:
+        self.show_hint("The frames cannot be read", str(error))
+
+    def _follow_selection(self) -> None:
+        if self._report is None:
+            return
+        current, name = self.functions.current_row, self.workspace.function
+        if current is None or current.name != name:
+            named = next((function for function in self._report.functions if function.name == name), None)
+            current = named or current or max(self._report.functions, key=lambda function: function.at_least)
+            self.functions.select_where(lambda function: function is current)
+        self.details.show_function(self._report, current)
+
+    def _choose(self, function: FunctionStack) -> None:
+        if self._report:  # namesakes from two files differ, though the selected name stays
+            self.details.show_function(self._report, function)
+        self.workspace.select_function(function.name)
+
+    def _choose_finding(self, finding: Finding) -> None:
+        if finding.locations:
+            self.workspace.select_function(finding.locations[0].function)

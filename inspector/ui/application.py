@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from inspector.jobs.background import load
 from inspector.model.errors import InputError
+from inspector.ui.collector import Collector
 from inspector.ui.tasks import InternalError, JobSlot
 from inspector.ui.widgets.icons import application_icon
 from inspector.ui.window.lazy_views import VIEWS
@@ -20,7 +21,6 @@ from inspector.ui.window.main_window import MainWindow
 DESKTOP_ID = "org.ir_inspector.Inspector"
 # Qt gives up the interpreter at many calls in a repaint, and a busy thread then keeps it for this long.
 SWITCH_SECONDS = 0.0002
-SIGNAL_POLL_MS = 250
 _NEEDED_SOON = ("inspector.jobs.open", "inspector.jobs.run", "inspector.analysis.findings")
 _NEEDED_IN_CHILD = ("inspector.jobs.build", "inspector.jobs.functions", "inspector.jobs.prologue")
 
@@ -32,7 +32,9 @@ def main(paths: list[str]) -> int:
         raise InputError("there is no display for the window; `inspector --help` lists the commands")
     application = QApplication(sys.argv[:1])
     window = start(paths)
-    _end_on_signals(window)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # The collector's timer gives Python its turn to run this.
+        signal.signal(number, lambda number, _: QApplication.exit(128 + number))
     try:
         return application.exec()
     finally:
@@ -47,6 +49,7 @@ def start(paths: list[str]) -> MainWindow:
     sys.setswitchinterval(SWITCH_SECONDS)
     window = MainWindow()
     _report_own_faults(window)
+    window.workspace.trace_changed.connect(Collector(window).collect_everything_soon)
     window.show()
     jobs = window.workspace.jobs
     if paths:
@@ -69,12 +72,3 @@ def _report_own_faults(window: MainWindow) -> None:
         window.workspace.jobs.failed.emit(error)
 
     sys.excepthook = report
-
-
-def _end_on_signals(window: MainWindow) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: QApplication.exit(128 + number))
-    # Python runs a signal's handler only when it next gets to run.
-    timer = QTimer(window, interval=SIGNAL_POLL_MS)
-    timer.timeout.connect(lambda: None)
-    timer.start()

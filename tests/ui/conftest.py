@@ -1,5 +1,6 @@
 """Every window test checks each item model with Qt's tester, and fails on a leaked thread or process."""
 
+import gc
 import threading
 
 import pytest
@@ -21,8 +22,11 @@ def clean_desktop(qapp, qtlog, tmp_path):
     if qapp.palette().base().color() != theme.colours().base or theme.colours().dark:
         theme.apply(dark=False)
     threads, children = set(threading.enumerate()), child_processes()
+    gc.collect()  # now, as the application does, and never in the middle of a Qt call
+    gc.disable()
     yield
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.enable()
     leaked = [t for t in set(threading.enumerate()) - threads if not isinstance(t, threading._DummyThread)]
     assert not leaked, "a thread was left running"
     assert not child_processes() - children, "a child process was left"

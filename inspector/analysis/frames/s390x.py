@@ -6,12 +6,7 @@ from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps
 from inspector.systemz import abi, instructions
 from inspector.systemz.instructions import Address, Flow, Form, Instruction, Operand, register_range
-from inspector.systemz.values import _ADDS as ADDS
-from inspector.systemz.values import _CONSTANT_SHIFTS as CONSTANT_SHIFTS
-from inspector.systemz.values import _LOADS as LOADS
-from inspector.systemz.values import _MOVES as MOVES
-from inspector.systemz.values import _STORES as STORES
-from inspector.systemz.values import _SUBTRACTS as SUBTRACTS
+from inspector.systemz.values import ADDS, CONSTANT_SHIFTS, LOADS, MOVES, STORES, SUBTRACTS
 
 _SWITCH = (Step(do.SWITCH), Step(do.END))
 _ADDS_TABLE_ENTRY = ("agr", "ag", "agf", "agfr", "agrk", "algr")

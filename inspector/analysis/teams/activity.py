@@ -6,9 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.analysis.teams.barrier import barrier_site, name_barrier
-from inspector.analysis.teams.columns import Rows, among, looked_up
+from inspector.analysis.teams.columns import Rows, looked_up
 from inspector.analysis.teams.event import Event, event_at
-from inspector.analysis.teams.index import JOINS, TEAM_BARRIERS, index_of, row_at
+from inspector.analysis.teams.index import (
+    JOINS,
+    arrives,
+    begins_other_wait,
+    fork_sites,
+    index_of,
+    of_kind,
+    row_at,
+)
 from inspector.analysis.teams.labels import name_detail
 from inspector.analysis.teams.spans import OPEN, Selector, strides
 from inspector.analysis.teams.words import at_site, name_mutex
@@ -45,7 +53,7 @@ def outermost_regions(trace: Trace) -> Regions:
     outermost = forks >= np.maximum.accumulate(np.append(0, joins))[:-1]
     forks, joins = forks[outermost], joins[outermost]
     ends = np.where(joins <= last, times[joins.clip(max=last)], np.iinfo(np.int64).max)
-    return Regions(times[forks], ends, trace.events["site"][forks])
+    return Regions(times[forks], ends, fork_sites(trace, forks))
 
 
 class Sampler:
@@ -105,7 +113,8 @@ def stretch_at(trace: Trace, thread: int, time: int, late: LateJoins) -> Stretch
         elif bound < len(late[thread]) and end is not None:
             end = min(end, int(times[late[thread][bound]]))
     earlier = rows[max(first - 1, 0) : position - low + 1]
-    begins = earlier[among(trace.events["kind"][earlier], (Kind.SYNC_BEGIN, Kind.MUTEX_ACQUIRE))]
+    nearby = Rows(trace.events, earlier)
+    begins = earlier[arrives(nearby) | begins_other_wait(nearby) | of_kind(Kind.MUTEX_ACQUIRE)(nearby)]
     return Stretch(state, start, end, event_at(trace, begins[-1] if len(begins) else track[position]))
 
 
@@ -116,10 +125,10 @@ def describe_stretch(trace: Trace, stretch: Stretch) -> tuple[str, int]:
         return "", 0
     if cause.kind == Kind.MUTEX_ACQUIRE:
         return name_mutex(trace, cause.subject, cause.detail) + at_site(trace, cause.site), cause.site
+    if cause.kind == Kind.WAIT_BEGIN:
+        return name_detail(cause.kind, cause.detail) + at_site(trace, cause.site), cause.site
     if cause.kind != Kind.SYNC_BEGIN:
         return "", 0
-    if cause.detail not in TEAM_BARRIERS:
-        return name_detail(cause.kind, cause.detail) + at_site(trace, cause.site), cause.site
     site = 0 if cause.detail in JOINS else barrier_site(trace, cause.site, cause.value)
     return name_barrier(trace, cause.detail, site).removeprefix("the "), site
 

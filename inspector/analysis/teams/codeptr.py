@@ -6,7 +6,7 @@ import numpy as np
 
 from inspector.analysis.teams.columns import Rows, among
 from inspector.analysis.teams.event import event_at
-from inspector.analysis.teams.index import JOINS, TEAM_BARRIERS
+from inspector.analysis.teams.index import JOINS, TEAM_BARRIERS, index_of
 from inspector.analysis.teams.labels import name_detail, name_kind
 from inspector.analysis.teams.spans import strides
 from inspector.analysis.teams.words import at_site, counted, locations_of, name_threads
@@ -33,29 +33,42 @@ _BODY_ENDS = (Kind.IMPLICIT_TASK_END, Kind.TASK_SCHEDULE, Kind.THREAD_END)
 _NEARBY = 64
 
 
-def codeptr_findings(trace: Trace) -> list[Finding]:
-    last = len(trace.events) - 1
-    sites = trace.sites[:]
-    in_runtime = np.array([site.in_runtime for site in sites])
-    has_address = np.array([site.address != 0 for site in sites])
-    faults: dict[int, list[Column]] = defaultdict(list)
-    keeps_addresses = False
-    for piece in strides(last if has_address.any() else -1):
-        events = Rows(trace.events, piece)
-        keeps_addresses = keeps_addresses or bool(has_address[events["site"]].any())
+class AddressCheck:
+    """Judges the events that the trace held when this was made."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self.last = len(trace.events) - 1
+        sites = trace.sites[:]
+        self._in_runtime = np.array([site.in_runtime for site in sites])
+        has_address = np.array([site.address != 0 for site in sites])
+        # In a format with no return addresses, every event would look null.
+        self.applies = has_address.any() and any(
+            has_address[trace.events["site"][piece]].any() for piece in strides(self.last)
+        )
+
+    def bad_rows(self, piece: slice) -> Column:
+        trace, events = self._trace, Rows(self._trace.events, piece)
         null = piece.start + np.flatnonzero((events["site"] == 0) & among(events["kind"], _CHECKED_FOR_NULL))
-        rows = null[~_may_be_null(trace, null)]
-        if in_runtime.any():
-            inside = in_runtime[events["site"]] & among(events["kind"], _CHECKED_FOR_RUNTIME)
-            inside = piece.start + np.flatnonzero(inside)
-            rows = np.append(rows, inside[~_may_be_inside(trace, inside, in_runtime)])
+        rows = null[~_may_be_null(trace, null)] if len(null) else null
+        if self._in_runtime.any():
+            inside = self._in_runtime[events["site"]] & among(events["kind"], _CHECKED_FOR_RUNTIME)
+            if len(inside := piece.start + np.flatnonzero(inside)):
+                rows = np.append(rows, inside[~_may_be_inside(trace, inside, self._in_runtime)])
+        return np.asarray(rows)
+
+
+def codeptr_findings(trace: Trace) -> list[Finding]:
+    check = AddressCheck(trace)
+    faults: dict[int, list[Column]] = defaultdict(list)
+    for piece in strides(check.last if check.applies else -1):
+        rows = check.bad_rows(piece)
         bad = Rows(trace.events, rows)
-        for fault, own in rows_by_key(
-            (bad["site"] != 0) << 16 | bad["kind"].astype(int) << 8 | bad["detail"]
-        ):
+        kinds = bad["kind"].astype(int) << 8 | bad["detail"]
+        for fault, own in rows_by_key(kinds << 1 | (bad["site"] != 0)):
             faults[fault].append(rows[own])
     groups = sorted((np.concatenate(parts) for parts in faults.values()), key=lambda rows: rows[0])
-    return [_finding(trace, rows) for rows in groups] if keeps_addresses else []
+    return [_finding(trace, rows) for rows in groups]
 
 
 def _may_be_null(trace: Trace, rows: Column) -> Column:
@@ -71,6 +84,13 @@ def _may_be_null(trace: Trace, rows: Column) -> Column:
     work = np.flatnonzero(kinds == Kind.WORK_BEGIN.value)
     before = Rows(trace.events, _neighbours(trace, rows[work], -1))
     excused[work] = (before["kind"] == Kind.IMPLICIT_TASK_BEGIN.value) & (before["value"] & 0xFFFF != 0)
+    # It also forks the region in which each team of a league begins.
+    forks = np.flatnonzero(kinds == Kind.PARALLEL_BEGIN.value)
+    if len(forks):
+        before = Rows(trace.events, _neighbours(trace, rows[forks], -1))
+        regions = Rows(trace.events, index_of(trace).regions.until(int(rows[-1]))[0])
+        in_league = np.isin(before["subject"], regions["subject"][regions["detail"] == 1])
+        excused[forks] = (before["kind"] == Kind.IMPLICIT_TASK_BEGIN.value) & in_league
     return np.asarray(excused)
 
 

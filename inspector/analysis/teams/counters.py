@@ -8,7 +8,7 @@ from msgspec import Struct
 from inspector.analysis.teams.columns import Rows, looked_up
 from inspector.analysis.teams.event import event_at
 from inspector.analysis.teams.gather import gathered
-from inspector.analysis.teams.index import WORKER_ARRIVAL, counter_key, index_of
+from inspector.analysis.teams.index import WORKER_ARRIVAL, counter_key, fork_sites, index_of
 from inspector.analysis.teams.labels import BARRIER_TYPE_NAMES
 from inspector.analysis.teams.spans import STRIDE
 from inspector.analysis.teams.teams import Team
@@ -99,7 +99,7 @@ def counter_findings(trace: Trace) -> list[Finding]:
             counts = _worker_counter(trace, trace.events["thread"][rows], rows, barrier, own)
             expected = _values(trace, _latest(trace, counter_key(teams, barrier, shared), rows))
             stale = np.flatnonzero(counts != expected)
-            for site, group in rows_by_key(_fork_sites(trace, rows[stale], last)):
+            for site, group in rows_by_key(_region_sites(trace, rows[stale], last)):
                 if site not in findings:
                     first = stale[group[0]]
                     claim = _claim(barrier, int(counts[first]), int(expected[first]))
@@ -127,11 +127,11 @@ def _values(trace: Trace, rows: Column) -> Column:
     return np.where(rows >= 0, trace.events["value"][rows], 0)
 
 
-def _fork_sites(trace: Trace, tasks: Column, last: int) -> Column:
+def _region_sites(trace: Trace, tasks: Column, last: int) -> Column:
     if not len(tasks):
         return tasks
-    forks = Rows(trace.events, index_of(trace).regions.until(last)[0])
-    return looked_up(forks["subject"], forks["site"], trace.events["subject"][tasks], 0)
+    forks, regions = index_of(trace).regions.until(last)[0], trace.events["subject"]
+    return looked_up(regions[forks], fork_sites(trace, forks), regions[tasks], 0)
 
 
 def _claim(barrier: BarrierType, count: int, expected: int) -> str:

@@ -36,12 +36,8 @@ class TraceIndex:
         self.members = Spans(
             events, of_kind(Kind.IMPLICIT_TASK_BEGIN), of_kind(Kind.IMPLICIT_TASK_END), thread
         )
-        self.arrivals = Spans(
-            events, of_kind(Kind.SYNC_BEGIN, TEAM_BARRIERS), of_kind(Kind.SYNC_END, TEAM_BARRIERS), thread
-        )
-        self.other_waits = Spans(
-            events, of_kind(Kind.WAIT_BEGIN, _OTHER_WAITS), of_kind(Kind.WAIT_END, _OTHER_WAITS), thread
-        )
+        self.arrivals = Spans(events, arrives, of_kind(Kind.SYNC_END, TEAM_BARRIERS), thread)
+        self.other_waits = Spans(events, begins_other_wait, of_kind(Kind.WAIT_END, _OTHER_WAITS), thread)
         # libomp may log the next owner before the release, and a thread may release another's lock.
         self.holds = Spans(
             events, of_kind(Kind.MUTEX_ACQUIRED), of_kind(Kind.MUTEX_RELEASED), _holder, subject
@@ -100,6 +96,26 @@ def rows_of(trace: Trace, last: int, *kinds: Kind, first: int = 0) -> Column:
 def latest_by_thread(trace: Trace, *kinds: Kind) -> Latest:
     """An index for one analysis, which the trace does not keep."""
     return Latest(trace.events, lambda rows: among(rows["kind"], kinds), _column("thread"))
+
+
+def fork_sites(trace: Trace, forks: Column) -> Column:
+    """Where regions stand in the source. After a tail call, only the microtask's line says so."""
+    sites = np.asarray(trace.events["site"][forks])
+    teams = index_of(trace).teams.until(len(trace.events) - 1)[0] if len(forks) else forks
+    if not len(teams):
+        return sites
+    following = Rows(trace.events, teams.take(np.searchsorted(teams, forks.astype(np.uint32)), mode="clip"))
+    placed = [site for site in np.unique(following["site"]).tolist() if trace.sites[site].location.line]
+    own = (following["subject"] == trace.events["subject"][forks]) & np.isin(following["site"], placed)
+    return np.where(own, following["site"], sites)
+
+
+def arrives(rows: Rows) -> Column:
+    return of_kind(Kind.SYNC_BEGIN, TEAM_BARRIERS)(rows)
+
+
+def begins_other_wait(rows: Rows) -> Column:
+    return of_kind(Kind.WAIT_BEGIN, _OTHER_WAITS)(rows)
 
 
 def counter_key(owners: Column, barrier: int | Column, counter: int) -> Column:

@@ -1,18 +1,21 @@
 """Events and states in words."""
 
-from enum import IntEnum
+from enum import Enum, IntEnum
 
 from inspector.analysis.teams.event import Event, split_membership
 from inspector.analysis.teams.index import TEAM_BARRIERS
 from inspector.analysis.teams.words import name_mutex
 from inspector.trace.events import (
     BarrierType,
+    CancelFlag,
     Counter,
+    Dependence,
     Dispatch,
     Kind,
     Mutex,
     State,
     Sync,
+    TaskFlag,
     TaskStatus,
     ThreadType,
     Work,
@@ -48,6 +51,7 @@ _DETAILS: dict[int, type[IntEnum]] = {
     Kind.WORK_END: Work,
     Kind.DISPATCH: Dispatch,
     Kind.TASK_SCHEDULE: TaskStatus,
+    Kind.DEPENDENCE: Dependence,
     **dict.fromkeys(SYNC_KINDS, Sync),
     **dict.fromkeys(MUTEX_KINDS, Mutex),
 }
@@ -56,9 +60,6 @@ _COUNTERS = {
     for barrier, name in BARRIER_TYPE_NAMES.items()
     for counter in Counter
 }
-_DEPENDENCES = {1: "in", 2: "out", 3: "inout", 4: "mutexinoutset", 5: "source", 6: "sink", 7: "inoutset"}
-_CANCEL_FLAGS = ("parallel", "sections", "loop", "taskgroup", "activated", "detected", "discarded task")
-_TASK_FLAGS = {27: "undeferred", 28: "untied", 29: "final", 30: "mergeable"}
 
 
 def name_kind(kind: int) -> str:
@@ -68,17 +69,15 @@ def name_kind(kind: int) -> str:
 def name_detail(kind: int, detail: int) -> str:
     if kind == Kind.BARRIER_COUNTER:
         return _COUNTERS.get(detail, "")
-    if kind == Kind.DEPENDENCE:
-        return _DEPENDENCES.get(detail, str(detail))
     if kind == Kind.CANCEL:
-        return ", ".join(flag for bit, flag in enumerate(_CANCEL_FLAGS) if detail >> bit & 1)
+        return ", ".join(_spaced(flag) for flag in CancelFlag if detail & flag)
     if kind == Kind.PARALLEL_BEGIN:
         return "league" if detail else ""
     return next((_spaced(code) for code in _DETAILS.get(kind, ()) if code == detail), "")
 
 
 def name_task_flags(flags: int) -> list[str]:
-    return [name for bit, name in _TASK_FLAGS.items() if flags >> bit & 1]
+    return [_spaced(flag) for flag in TaskFlag if flags & flag and flag is not TaskFlag.EXPLICIT]
 
 
 def describe_operands(trace: Trace, event: Event) -> str:
@@ -125,5 +124,5 @@ def _describe_wait(trace: Trace, event: Event) -> str:
     return f"region {event.subject}"
 
 
-def _spaced(code: IntEnum) -> str:
+def _spaced(code: Enum) -> str:
     return code.name.lower().replace("_", " ")

@@ -17,11 +17,10 @@ from inspector.analysis.teams.spans import Latest
 from inspector.analysis.teams.words import at_site, listed, locations_of, name_mutex, sentence, threads_do
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.trace.events import Kind, Mutex, Sync, Work
+from inspector.trace.events import CancelFlag, Kind, Mutex, Sync, Work
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 
-_CANCEL_PARALLEL = 1
 _DIRECTIVE = re.compile(
     r"\bomp\s+(?:end\s+)?(barrier|for|do|single|sections|workshare|scope)\b", re.IGNORECASE
 )
@@ -66,7 +65,7 @@ class _Check:
         self._criticals = Latest(trace.events, _bounds_critical, lambda rows: rows["thread"])
         cancels = Rows(trace.events, rows_of(trace, last, Kind.CANCEL))
         self._with_cancel = cancels["subject"]
-        self._cancelled = cancels["subject"][cancels["detail"] & _CANCEL_PARALLEL != 0]
+        self._cancelled = cancels["subject"][cancels["detail"] & CancelFlag.PARALLEL.value != 0]
 
     def suspects(self, batch: Passages) -> Iterator[tuple[int, int, int, Finding]]:
         """With the passage's first row, a rank that prefers the better explanation, and the region."""
@@ -144,11 +143,12 @@ class _Check:
         # GCC calls the same entry for explicit and implicit barriers.
         gomp = events["detail"] == Sync.BARRIER_IMPLEMENTATION.value
         written = [site for site in np.unique(events["site"][gomp]) if self._directive(site) == "barrier"]
-        candidates = (explicit | gomp & np.isin(events["site"], written)) & ~np.isin(
-            events["subject"], self._with_cancel
-        )
-        positions = np.flatnonzero(candidates)
-        for latest in (self._criticals, self._constructs):
+        uncancelled = ~np.isin(events["subject"], self._with_cancel)
+        for latest, candidates in (
+            (self._criticals, ~batch.joins),
+            (self._constructs, explicit | gomp & np.isin(events["site"], written)),
+        ):
+            positions = np.flatnonzero(candidates & uncancelled)
             rows = latest.before(events["thread"][positions], batch.begins[positions])
             inside = (rows >= 0) & _opens_construct(Rows(trace.events, rows), explicit[positions])
             found, openings = positions[inside], rows[inside]

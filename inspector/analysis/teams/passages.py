@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inspector.analysis.teams.columns import Rows, among, group_starts, sort_order
-from inspector.analysis.teams.index import JOINS, index_of
+from inspector.analysis.teams.index import JOINS, fork_sites, index_of
 from inspector.analysis.teams.spans import STRIDE
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
@@ -36,7 +36,7 @@ def passages(trace: Trace, last: int) -> Iterator[Passages]:
     """In batches, each of whole passages. Those that members never reached come in the last."""
     index = index_of(trace)
     (begins, ends), ordinals = index.arrivals.until(last), index.ordinals(last)
-    regions, team_sizes, fork_sites = _regions(trace, last)
+    regions, team_sizes, sites = _regions(trace, last)
     pending = np.empty(0, np.int64)
     for start in range(0, len(begins) if len(regions) else 0, STRIDE):
         positions = np.concatenate([pending, np.arange(start, min(start + STRIDE, len(begins)))])
@@ -58,7 +58,7 @@ def passages(trace: Trace, last: int) -> Iterator[Passages]:
                 ends[positions],
                 events,
                 among(events["detail"], JOINS),
-                fork_sites[region[ready]],
+                sites[region[ready]],
             )
 
 
@@ -75,4 +75,4 @@ def _regions(trace: Trace, last: int) -> tuple[Column, Column, Column]:
         in_region = members["subject"] != 0
         positions = np.searchsorted(regions, members["subject"][in_region])
         np.maximum.at(sizes, positions, (members["value"][in_region] >> 16).astype(np.uint16))
-    return regions, sizes, trace.events["site"][forks[first]]
+    return regions, sizes, fork_sites(trace, forks[first])

@@ -73,7 +73,7 @@ def matching_rows(trace: Trace, wanted: EventFilter, first: int, last: int) -> C
 
 
 def describe_address(site: Site) -> str:
-    return f"{site.address:#x}{' (runtime)' * site.in_runtime}" if site.address else ""
+    return " ".join(["runtime"] * site.in_runtime + [f"{site.address:#x}"] * bool(site.address))
 
 
 def _numbered(noun: str, number: int) -> Selector:

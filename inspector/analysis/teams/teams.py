@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.teams.barrier import Barrier, barrier_at
 from inspector.analysis.teams.event import Event, events_at, split_membership
-from inspector.analysis.teams.index import index_of
+from inspector.analysis.teams.index import fork_sites, index_of
 from inspector.trace.trace import Trace
 
 SENTINEL = "~0"  # libomp's `t_pkfn` in root and serialized teams
@@ -39,7 +39,9 @@ class Team(Struct, frozen=True):
 def teams_at(trace: Trace, row: int) -> dict[int, Team]:
     """By region. A team comes after its parent."""
     index = index_of(trace)
-    forks = {event.subject: event for event in events_at(trace, index.regions.open_at(row))}
+    fork_rows = index.regions.open_at(row)
+    placed = zip(events_at(trace, fork_rows), fork_sites(trace, fork_rows).tolist(), strict=True)
+    forks = {event.subject: event._replace(site=site) for event, site in placed}
     identities = {event.subject: event for event in reversed(events_at(trace, index.teams.open_at(row)))}
     tasks_of_region, tasks_of_thread = defaultdict(list), defaultdict(list)
     for task in events_at(trace, index.members.open_at(row)):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from inspector.analysis.teams.cycles import edges_on_cycles
 from inspector.analysis.teams.deadlock import stuck_threads, wait_groups
 from inspector.analysis.teams.moment import Moment, ThreadState
-from inspector.trace.events import State
 from inspector.trace.trace import Trace
 
 
@@ -19,7 +18,6 @@ class Node(NamedTuple):
 class Edge(NamedTuple):
     waiter: int  # a position in the nodes
     awaited: int
-    label: str
     on_cycle: bool
 
 
@@ -56,17 +54,8 @@ def wait_graph(trace: Trace, moment: Moment) -> WaitGraph:
     return WaitGraph(
         [Node(members[leader], moment.threads[leader], leader in stuck) for leader in positions],
         [
-            Edge(positions[leader], positions[target], _label(moment, leader), (leader, target) in cyclic)
+            Edge(positions[leader], positions[target], (leader, target) in cyclic)
             for leader in positions
             for target in targets[leader]
         ],
-    )
-
-
-def _label(moment: Moment, waiter: int) -> str:
-    wait = moment.threads[waiter].wait
-    if wait and wait.mutex is not None:
-        return moment.locks[wait.mutex].name
-    return (
-        "barrier" if wait and moment.threads[waiter].state is State.BARRIER and not wait.at_join else "join"
     )

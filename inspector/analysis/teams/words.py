@@ -82,4 +82,6 @@ def location_of(trace: Trace, *site_ids: int) -> Location | None:
 def name_mutex(trace: Trace, mutex: int, kind: int) -> str:
     noun = _MUTEX_NOUNS.get(Mutex(kind), "lock")
     name = trace.mutex_names.get(mutex, f"#{mutex}")
-    return name if name.startswith(noun.split()[0] + " ") else f"{noun} {name}"
+    if kind in (Mutex.CRITICAL, Mutex.ATOMIC, Mutex.ORDERED):  # these are named as their directive is
+        name = name.removeprefix(noun.split()[0]).strip("( )")
+    return f"{noun} {name}" if name else f"the {noun}"

@@ -6,19 +6,31 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QObject, Qt
 
+from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.event import Event, event_at
 from inspector.analysis.teams.labels import describe_operands, name_detail, name_kind
 from inspector.analysis.teams.search import describe_address
+from inspector.trace.records import Clock
 from inspector.trace.table import Column
-from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.widgets.table import ROOT, Index, Role, alignment
 from inspector.ui.widgets.text import plain_tooltip
 
-HEADINGS = ("Time", "Thread", "Event", "Kind", "Details", "Source", "codeptr_ra", "Function")
+HEADINGS = ("Time", "Thread", "Event", "Kind", "codeptr_ra", "Source", "Details", "Function")
 ADDRESS = HEADINGS.index("codeptr_ra")
+_TIME_HEADINGS = {Clock.TICKS: "Ticks", Clock.NANOSECONDS: "Time, ns", Clock.ORDER: "Step"}
 NUMERIC = (0, 1)
+_ROLES = frozenset(
+    role.value
+    for role in (
+        Role.DisplayRole,
+        Role.ToolTipRole,
+        Role.FontRole,
+        Role.TextAlignmentRole,
+        Role.BackgroundRole,
+    )
+)
 MOST_ROWS = 64_000_000  # Qt measures a table's height in 32-bit pixels
 
 
@@ -27,6 +39,7 @@ class EventModel(QAbstractTableModel):
         super().__init__(parent)
         self.trace: Trace | None = None
         self.rows: Column | range = range(0)
+        self.check: AddressCheck | None = None
         self._cells = lru_cache(512)(self._make_cells)
 
     def set_rows(self, trace: Trace | None, rows: Column | range) -> None:
@@ -63,7 +76,7 @@ class EventModel(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Horizontal and section < len(HEADINGS):
             if role == Role.DisplayRole:
-                return HEADINGS[section]
+                return _TIME_HEADINGS[self.trace.clock] if self.trace and not section else HEADINGS[section]
             if role == Role.TextAlignmentRole:
                 return alignment(section in NUMERIC)
         return None
@@ -75,25 +88,28 @@ class EventModel(QAbstractTableModel):
             return alignment(index.column() in NUMERIC)
         if role == Role.FontRole:
             return theme.code_font() if index.column() == ADDRESS else None
-        text = self._cells(index.row())[index.column()]
-        return text if role == Role.DisplayRole else plain_tooltip(text)
+        texts, bad_address = self._cells(index.row())
+        if role == Role.BackgroundRole:
+            return theme.colours().faulty if bad_address else None
+        return texts[index.column()] if role == Role.DisplayRole else plain_tooltip(texts[index.column()])
 
-    def _make_cells(self, position: int) -> tuple[str, ...]:
+    def _make_cells(self, position: int) -> tuple[tuple[str, ...], bool]:
+        """The row's texts, and whether its return address is wrong."""
         assert self.trace
         event = self.event_of(position)
-        site = self.trace.sites[event.site]
-        return (
-            format_time(self.trace.clock, event.time),
+        site, check = self.trace.sites[event.site], self.check
+        suspect = site.in_runtime or not event.site
+        bad = bool(
+            suspect and check and check.applies and len(check.bad_rows(slice(event.row, event.row + 1)))
+        )
+        texts = (
+            f"{event.time:,}",
             str(event.thread),
             name_kind(event.kind),
             name_detail(event.kind, event.detail),
-            describe_operands(self.trace, event),
+            describe_address(site) or "null" * bad,
             str(site.location) if site.location.line else "",
-            describe_address(site),
+            describe_operands(self.trace, event),
             site.location.function,
         )
-
-
-_ROLES = frozenset(
-    role.value for role in (Role.DisplayRole, Role.ToolTipRole, Role.FontRole, Role.TextAlignmentRole)
-)
+        return texts, bad

@@ -7,13 +7,14 @@ import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QComboBox
 
+from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.index import row_at
 from inspector.analysis.teams.search import GROUPS, EventFilter, matching_rows
 from inspector.analysis.teams.words import counted, location_of
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.ui.events.model import MOST_ROWS, EventModel
-from inspector.ui.threads.panel import Panel
+from inspector.ui.threads.panel import HOW_TO_RECORD, Panel
 from inspector.ui.widgets.table import TableView, search_box
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import control_bar, stacked
@@ -21,13 +22,13 @@ from inspector.ui.workspace import Workspace
 
 # Sizing columns to the rows in sight would make them jump as the table scrolls.
 _WIDEST_CELLS = (
-    "000,000,000 ticks",
+    "000,000,000",
     "Thread",
     "implicit task begin",
-    "barrier implementation",
-    "region 000, task 000, number 0 of 00",
+    "barrier workshare",
+    "0x000000000000",
     "a_source_file.c:000",
-    "0x000000000000000",
+    "region 000, task 000, number 0 of 00",
 )
 
 
@@ -35,6 +36,7 @@ class Matches(NamedTuple):
     wanted: EventFilter
     rows: Column | range
     searched: int  # how many events
+    check: AddressCheck
 
 
 class EventsView(Panel[Matches]):
@@ -51,7 +53,7 @@ class EventsView(Panel[Matches]):
         self.table.setModel(self.model)
         self.table.horizontalHeader().setStretchLastSection(True)
         for column, text in enumerate(_WIDEST_CELLS):
-            self.table.setColumnWidth(column, self.fontMetrics().horizontalAdvance(text) + 16)
+            self.table.setColumnWidth(column, self.fontMetrics().horizontalAdvance(text) + 12)
         self._matches: Matches | None = None
         self._following = False
         stacked(control_bar(self.search, self.kinds, self.one_thread, self.count), self.table, into=self.body)
@@ -71,12 +73,11 @@ class EventsView(Panel[Matches]):
 
     def show_answer(self, trace: Trace, answer: Matches) -> None:
         if not answer.searched and not self.workspace.live:
-            advice = "Open the program's source and press Run, or use File > Record on the real program."
-            self.show_hint("This trace has no OpenMP events", advice)
+            self.show_hint("This trace has no OpenMP events", HOW_TO_RECORD)
             return
         self.show_body()
-        grew = self._matches and self._matches.wanted == answer.wanted
-        if grew:
+        self.model.check = answer.check
+        if self._matches and self._matches.wanted == answer.wanted:
             self.model.grow_to(answer.rows)
         else:
             self.model.set_rows(trace, answer.rows)
@@ -85,8 +86,7 @@ class EventsView(Panel[Matches]):
         if len(answer.rows) < answer.searched:
             count = f"{len(answer.rows):,} of {count}" + ", in the selected range" * bool(answer.wanted.span)
         self.count.setText(count + f"; the first {MOST_ROWS:,} are listed" * (len(answer.rows) > MOST_ROWS))
-        if not grew or self.workspace.live:
-            self._follow_cursor()
+        self._follow_cursor()
 
     def _follow_cursor(self) -> None:
         trace, current = self.model.trace, self.table.currentIndex()
@@ -123,8 +123,9 @@ class EventsView(Panel[Matches]):
 
 def _search(trace: Trace, wanted: EventFilter, known: Matches | None) -> Matches:
     """Looks only at the events that came after the `known` ones."""
-    count = len(trace.events)
+    check = AddressCheck(trace)
+    count = check.last + 1
     if known is None or isinstance(known.rows, range):
-        return Matches(wanted, matching_rows(trace, wanted, 0, count - 1), count)
+        return Matches(wanted, matching_rows(trace, wanted, 0, count - 1), count, check)
     new = matching_rows(trace, wanted, known.searched, count - 1)
-    return Matches(wanted, np.concatenate([known.rows, new]) if len(new) else known.rows, count)
+    return Matches(wanted, np.concatenate([known.rows, new]) if len(new) else known.rows, count, check)

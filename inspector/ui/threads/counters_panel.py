@@ -37,10 +37,10 @@ class CountersPanel(Panel[TeamCounters | None]):
             "Barrier counters",
             [
                 Column("Thread", lambda row: row.thread, numeric=True),
+                Column("Reads as", lambda row: row.verdict, background=_verdict_colour, stretch=True),
                 Column("b_arrived", lambda row: row.b_arrived, numeric=True),
                 Column("b_worker_arrived", lambda row: row.entries if row.number else None, numeric=True),
                 Column("b_master_arrived", lambda row: None if row.number else row.entries, numeric=True),
-                Column("A debugger concludes", lambda row: row.verdict, background=_verdict_colour),
             ],
             filterable=False,
         )
@@ -55,8 +55,8 @@ class CountersPanel(Panel[TeamCounters | None]):
     def show_answer(self, trace: Trace, answer: TeamCounters | None) -> None:
         if answer:
             self.team.setText(
-                f"Team of region {answer.region}:  b_team_arrived {answer.b_team_arrived:,},  "
-                f"b_master_arrived {answer.b_master_arrived:,},  b_arrived {answer.b_arrived:,}"
+                f"b_team_arrived {answer.b_team_arrived:,},  b_arrived {answer.b_arrived:,},  "
+                f"b_master_arrived {answer.b_master_arrived:,}  (region {answer.region})"
             )
             self.table.set_rows(answer.members)
             self.table.select_where(lambda row: row.thread == self.workspace.thread_id)

@@ -12,6 +12,7 @@ from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.view import View
 from inspector.ui.workspace import Workspace
 
+HOW_TO_RECORD = "Open the program's source and press Run, or use File > Record on the real program."
 Answer = TypeVar("Answer")
 
 

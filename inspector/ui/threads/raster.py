@@ -90,7 +90,7 @@ def _paint_captions(
         middle = (starts[run] + lengths[run] / 2) / len(plain)
         if text := lane.caption(span[0] + int(middle * (span[1] - span[0]))):
             box = QRectF(
-                row.left() + starts[run] * scale + 5, row.top(), lengths[run] * scale - 8, row.height()
+                row.left() + starts[run] * scale + 8, row.top(), lengths[run] * scale - 10, row.height()
             )
             painter.setPen(inks[plain[starts[run]]])
             if painter.fontMetrics().horizontalAdvance(text) > box.width():

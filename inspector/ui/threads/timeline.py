@@ -71,7 +71,7 @@ class Timeline(QAbstractScrollArea):
         """Where the selected finding's moments are drawn, in order."""
         finding, rows = self._workspace.finding, self._first_rows()
         return [
-            (QPointF(self.navigation.x_of(each.time), self.row_area(rows[each.thread]).center().y()), each)
+            (QPointF(self.navigation.x_of(each.time), self._mark_height(rows[each.thread])), each)
             for each in (finding.evidence if finding else ())
             if each.time is not None and each.thread in rows
         ]
@@ -201,6 +201,11 @@ class Timeline(QAbstractScrollArea):
             box = QRectF(centre.x() - MARK_RADIUS, centre.y() - MARK_RADIUS, 2 * MARK_RADIUS, 2 * MARK_RADIUS)
             painter.drawEllipse(box)
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(number))
+
+    def _mark_height(self, number: int) -> float:
+        """At the top of a row, clear of its caption."""
+        row = self.row_area(number)
+        return min(row.top() + MARK_RADIUS / 2, row.center().y())
 
     def _row_height(self) -> int:
         readable = self.fontMetrics().height() + 4

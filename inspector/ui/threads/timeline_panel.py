@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QCheckBox, QSizePolicy, QToolButton, QWidget
 
 from inspector.analysis.teams.activity import LateJoins, late_joins, neighbouring_time
 from inspector.analysis.teams.columns import Rows
-from inspector.analysis.teams.index import TEAM_BARRIERS, of_kind
+from inspector.analysis.teams.index import arrives
 from inspector.analysis.teams.labels import STATE_NAMES
-from inspector.trace.events import Kind, State
+from inspector.trace.events import State
 from inspector.trace.records import Clock
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
@@ -120,7 +120,7 @@ class TimelinePanel(Panel[tuple[list[Lane], LateJoins]]):
         button = QToolButton(autoRaise=True, arrowType=arrow)
         button.setToolTip(f"{purpose}: {key}")
         button.setAccessibleName(purpose)
-        button.clicked.connect(partial(self._step, forward, of_kind(Kind.SYNC_BEGIN, TEAM_BARRIERS)))
+        button.clicked.connect(partial(self._step, forward, arrives))
         QShortcut(
             QKeySequence(key), self, button.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut
         )

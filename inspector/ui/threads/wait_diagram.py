@@ -48,7 +48,7 @@ class WaitDiagram(QWidget):
         detailed = count <= MOST_DETAILED
         texts = [text for pair in self._texts for text in pair[: 1 + detailed]]
         widest = max(map(metrics.horizontalAdvance, texts), default=0) + 3 * theme.MARGIN
-        room = self.width() * (0.8 if count == 1 else 0.38 if count <= 4 else 0.3)
+        room = self.width() * (0.8 if count == 1 else 0.4 if count <= 4 else 0.3)
         size = QSizeF(
             min(widest, WIDEST_NODE, room),
             metrics.height() * (3 if widest > room and detailed else 1 + detailed) + 10,
@@ -114,11 +114,6 @@ class WaitDiagram(QWidget):
         painter.setPen(QPen(colour, 2 if stuck else 1.2))
         painter.drawPolyline(QPolygonF(points))
         _paint_arrow_head(painter, points[-2], points[-1], colour)
-        label = QRectF(self.fontMetrics().boundingRect(edge.label)).adjusted(-4, 0, 4, 0)
-        label.moveCenter(points[len(points) // 2])
-        if len(self._texts) <= MOST_DETAILED:
-            painter.fillRect(label, theme.colours().base)
-            painter.drawText(label, Qt.AlignmentFlag.AlignCenter, edge.label)
 
 
 def _curve(source: QRectF, target: QRectF) -> QPainterPath:

@@ -24,9 +24,7 @@ _HOOK_PREFIXES = (
     "__sanitizer_cov_",
 )
 _CULPRIT = re.compile(r"[ %@!#]|(?:ptr|label|i\d+|define|declare|void|metadata)\b")
-_DEBUG_INFORMATION = re.compile(
-    r"!DI[A-Z]\w+\(|#dbg|llvm\.dbg|^!dbg"
-)  # LLVM's tools drop it if broken, and go on
+_DEBUG_INFORMATION = re.compile(r"!DI[A-Z]\w+\(|#dbg|llvm\.dbg")  # LLVM's tools drop it if broken, and go on
 _MOST_COMPLAINTS = 50
 _MOST_CULPRIT_LINES = 6
 
@@ -70,7 +68,9 @@ def _invalid_ir(module: Module, path: str, complaint: str, culprits: list[str]) 
     function = _function_about(module, complaint, culprits)
     location = function.location if function else Location()
     subject = demangle(function.name) if function else "the IR"
-    only_debug_information = _DEBUG_INFORMATION.search(" ".join([complaint, *culprits]))
+    only_debug_information = "!dbg" in complaint or _DEBUG_INFORMATION.search(
+        " ".join([complaint, *culprits])
+    )
     return Finding(
         FindingKind.INVALID_IR,
         Severity.WARNING if only_debug_information else Severity.ERROR,

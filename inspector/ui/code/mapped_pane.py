@@ -1,13 +1,16 @@
 """A pane of IR or assembly that knows the function and the source line of each of its lines."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from inspector.ir.names import demangle
 from inspector.jobs.code_maps import CodeMap, Place, Span
 from inspector.ui import theme
 from inspector.ui.code.pane import CodePane, LineStyle
 
 _LINES_ABOVE_FUNCTION = 1
+_MANGLED = re.compile(r"\b_[ZRQ][\w.$]+")
 
 
 class Selection(NamedTuple):
@@ -23,6 +26,7 @@ class MappedPane(CodePane):
         self.has_remark: Callable[[int], bool] = lambda line: False
         self.count_style: Callable[[int], LineStyle] = lambda line: LineStyle()
         self.style_of = self._style
+        self.tooltip_of = self.readable_names
         self._spans: dict[str, Span] = {}
         self._place_ids: dict[Place, int] = {}
         self._linked_id = -1
@@ -65,6 +69,11 @@ class MappedPane(CodePane):
             self.select_line(span.first, _LINES_ABOVE_FUNCTION)
         elif not span:
             self.select_line(0)
+
+    def readable_names(self, line: int) -> str:
+        """The line's mangled symbols, demangled."""
+        symbols = dict.fromkeys(_MANGLED.findall(self.document.layout(line).text()))
+        return "\n".join(demangle(symbol) for symbol in symbols if demangle(symbol) != symbol)
 
     def _first_line(self, place: Place, span: Span | None = None) -> int:
         """0 if there is none."""

@@ -28,13 +28,13 @@ class RemarksPanel(QWidget):
         self.only_function = QCheckBox("Selected function only")
         self.only_function.setAccessibleName("List only the selected function's remarks")
         remark_columns: list[Column[Remark]] = [
-            Column("Function", lambda r: demangle(r.function)),
             Column(
                 "Line", lambda r: r.line or None, lambda r: str(r.line or ""), numeric=True, tooltip=_place
             ),
             Column("Pass", lambda r: r.pass_name),
             Column("Decision", lambda r: r.action),
             Column("Reason", lambda r: r.reason),
+            Column("Function", lambda r: demangle(r.function)),  # last, since C++ names are long
         ]
         reason_columns: list[Column[Tally]] = [
             Column("Count", lambda tally: tally[1], numeric=True),
@@ -51,11 +51,11 @@ class RemarksPanel(QWidget):
         self.remarks.row_selected.connect(self.remark_selected)
 
     def set_remarks(self, remarks: list[Remark]) -> None:
+        was_many, is_many = (len(some) > MOST_LISTED_AT_FIRST for some in (self._all, remarks))
         self._all = remarks
-        if len(remarks) > MOST_LISTED_AT_FIRST and not self.only_function.isChecked():
-            self.only_function.setChecked(True)
-        else:
-            self._narrow_to_function()
+        if was_many != is_many:
+            self.only_function.setChecked(is_many)
+        self._narrow_to_function()
 
     def set_function(self, function: str | None) -> None:
         if function != self._function:

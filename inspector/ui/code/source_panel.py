@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from pygments.lexer import Lexer
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut, QSyntaxHighlighter, QTextCursor
+from PySide6.QtGui import QSyntaxHighlighter, QTextCursor
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QStackedWidget, QToolButton, QWidget
 
 from inspector.jobs.code_maps import Place
@@ -36,7 +36,7 @@ class SourcePanel(QWidget):
         self.files.setMinimumContentsLength(9)
         self.files.setAccessibleName("Source file")
         self.edit_button = _button("Edit", "Edit this file here")
-        self.save_button = _button("Save", "Save the file and rebuild (Ctrl+Enter)")
+        self.save_button = _button("Save", "Save the file and rebuild (Ctrl+S)")
         self.discard_button = _button("Discard", "Leave the file as it was")
         self.file = ""
         self._texts: dict[str, str] = {}
@@ -51,17 +51,16 @@ class SourcePanel(QWidget):
         self.files.activated.connect(lambda: self.show_file(self.files.currentData()))
         self.pane.line_selected.connect(lambda line: self.place_selected.emit((self.file, line)))
         self.edit_button.clicked.connect(self._start_editing)
-        self.save_button.clicked.connect(self._save)
-        self.discard_button.clicked.connect(lambda: self._set_editing(False))
-        QShortcut(
-            QKeySequence("Ctrl+Return"), self.editor, self._save, context=Qt.ShortcutContext.WidgetShortcut
-        )
+        self.save_button.clicked.connect(self.save)
+        self.discard_button.clicked.connect(self.end_editing)
         self._edit: tuple[str, str] | None = None  # the file in the editor, and its text when that began
         self._set_editing(False)
 
     def set_sources(self, texts: dict[str, str], own_files: set[str], editable: bool) -> None:
         """`own_files` are listed first. Only they can be edited: the others are headers."""
         self._texts, self._editable = texts, own_files if editable else set()
+        if self._edit and self._edit[0] not in texts and not self.edited_file:
+            self.end_editing()
         self.spell_file.cache_clear()
         self.files.clear()
         for path in sorted(texts, key=lambda path: (path not in own_files, PurePath(path).name)):
@@ -86,6 +85,22 @@ class SourcePanel(QWidget):
         else:
             self.pane.select_line(0)
 
+    @property
+    def edited_file(self) -> str:
+        """The file in the editor, if its text there has changed."""
+        return self._edit[0] if self._edit and self._edited_text != self._edit[1] else ""
+
+    def save(self) -> None:
+        """A changed text stays in the editor until `end_editing`, so a save that fails loses nothing."""
+        if self.edited_file:
+            self.edited.emit(self.edited_file, self._edited_text)
+        else:
+            self.end_editing()
+
+    def end_editing(self) -> None:
+        self._edit = None
+        self._set_editing(False)
+
     def _spell_file(self, file: str) -> str:
         """Debug information may spell a path otherwise: takes the source that shares its longest ending."""
         if file in self._texts or not file:
@@ -107,14 +122,10 @@ class SourcePanel(QWidget):
         self.editor.centerCursor()
         self.editor.setFocus()
 
-    def _save(self) -> None:
-        assert self._edit
+    @property
+    def _edited_text(self) -> str:
         # toPlainText would turn each no-break space into a plain one.
-        text = self.editor.document().toRawText().replace("\N{PARAGRAPH SEPARATOR}", "\n")
-        path, original = self._edit
-        self._set_editing(False)
-        if text != original:
-            self.edited.emit(path, text)
+        return self.editor.document().toRawText().replace("\N{PARAGRAPH SEPARATOR}", "\n")
 
     def _set_editing(self, editing: bool) -> None:
         self._pages.setCurrentWidget(self.editor if editing else self.pane)

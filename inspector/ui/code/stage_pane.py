@@ -54,8 +54,7 @@ class StagePane(MappedPane):
 
     def _explain(self, line: int) -> str:
         span = self.map.function_at(line)
-        return (
-            describe(explain(self.stages, self.document.lines, line, span.first if span else 0))
-            if self.stages
-            else ""
+        remarks = (
+            explain(self.stages, self.document.lines, line, span.first if span else 0) if self.stages else []
         )
+        return f"{describe(remarks)}\n{self.readable_names(line)}".strip()

@@ -42,6 +42,9 @@ class CodeView(View):
         self.passes = PassBar()
         self.compare = QCheckBox("Before and after")
         self.compare.setAccessibleName("Show the IR before and after the pass")
+        self.show_remarks = QCheckBox()
+        self.show_remarks.setAccessibleName("Show the remarks")
+        self.show_remarks.setChecked(True)
         self.search = CodeSearch([self.ir, self.source.pane, self.before, self.assembly.pane])
         self._before_title, self._ir_title = plain_label(muted=True), plain_label(muted=True)
         self._before_panel = stacked(title_bar("IR", self._before_title, None), self.before)
@@ -53,12 +56,14 @@ class CodeView(View):
 
         panels = (self.source, 3), (self._before_panel, 4), (self._ir_panel, 4), (self.assembly, 3)
         stacked(
-            control_bar(self.units, self.passes, self.compare, None, self.search),
+            control_bar(self.units, self.passes, self.compare, self.show_remarks, None, self.search),
             splitter("code and remarks", (splitter("code", *panels), 7), (self.remarks, 3), vertical=True),
             into=self.body,
         )
         self.source.pane.tooltip_of = self._source_remarks
         self.source.edited.connect(workspace.source_edited)
+        workspace.source_saved.connect(self.source.end_editing)
+        self.show_remarks.toggled.connect(self.remarks.setVisible)
         self.units.activated.connect(self._choose_unit)
         self.passes.currentChanged.connect(self._show_pass)
         self.compare.toggled.connect(self._show_pass)
@@ -67,6 +72,13 @@ class CodeView(View):
         self.refresh_on(self._show_build, workspace.build_changed)
         self.refresh_on(self._follow_workspace, workspace.function_changed, workspace.location_changed)
         self.refresh_on(self._show_counts, workspace.trace_changed, workspace.trace_grew)
+
+    @property
+    def edited_file(self) -> str:
+        return self.source.edited_file
+
+    def end_editing(self, save: bool) -> None:
+        (self.source.save if save else self.source.end_editing)()
 
     @property
     def _stages(self) -> list[Stage]:
@@ -105,8 +117,11 @@ class CodeView(View):
         build = self.workspace.build
         self.units.setCurrentIndex(self.units.findData(unit.path) if unit else -1)
         self.passes.set_stages(self._stages)
-        self.remarks.set_remarks([remark for stage in self._stages for remark in stage.remarks])
-        self.remarks.setVisible(any(stage.remarks for stage in self._stages))
+        remarks = [remark for stage in self._stages for remark in stage.remarks]
+        self.remarks.set_remarks(remarks)
+        self.remarks.setVisible(bool(remarks) and self.show_remarks.isChecked())
+        self.show_remarks.setText(f"Remarks ({len(remarks):,})")
+        self.show_remarks.setVisible(bool(remarks))
         self.assembly.set_unit(unit, build.options if build and self.workspace.paths else None)
         for control in (self.passes, self.compare):
             control.setVisible(len(self._stages) > 1)

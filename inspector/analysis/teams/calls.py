@@ -9,6 +9,7 @@ from inspector.trace.trace import Trace, rows_by_key
 
 MOST_LEVELS = 24
 _MOST_INSTANTS = 2000
+_PROBES = 16
 _NEARBY = 100_000
 
 
@@ -34,6 +35,18 @@ def sites_at(trace: Trace, calls: CallLevel, times: Column) -> Column:
     positions = np.searchsorted(calls.rows, counts) - 1
     active = (positions >= 0) & (stack["level"][counts.astype(int) - 1] >= calls.level)
     return np.where(active, stack["site"][calls.rows[positions]], 0)
+
+
+def dominant_function(trace: Trace, thread: int, start: int, end: int) -> str:
+    """The function that is on top of the stack for most of that time, if there is one."""
+    stack = trace.tracks[thread].stack
+    rows = np.searchsorted(
+        stack["time"], np.linspace(start, end, _PROBES)[1:-1].astype(np.int64), side="right"
+    )
+    sites, counts = np.unique(stack["site"][rows[rows > 0] - 1], return_counts=True)
+    if not len(sites) or counts.max() < _PROBES / 2:
+        return ""
+    return trace.sites[sites[counts.argmax()]].location.function
 
 
 def call_span(trace: Trace, calls: CallLevel, time: int) -> tuple[int, int] | None:

@@ -142,5 +142,6 @@ def _nearby_site(trace: Trace, thread: int, row: int) -> int:
     track = trace.tracks[thread].events["row"]
     position = int(np.searchsorted(track, np.uint32(row)))
     positions = np.arange(max(position - _NEARBY, 0), min(position + _NEARBY, len(track)))
-    sites = trace.events["site"][track[positions[np.argsort(abs(positions - position), kind="stable")]]]
+    events = Rows(trace.events, track[positions[np.argsort(abs(positions - position), kind="stable")]])
+    sites = events["site"][events["kind"] != Kind.TEAM.value]
     return next((site for site in sites.tolist() if site and not trace.sites[site].in_runtime), 0)

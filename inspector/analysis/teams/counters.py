@@ -155,7 +155,7 @@ def _finding(trace: Trace, tasks: Column, site: int, claim: str) -> Finding:
         first.time,
         (
             Evidence(
-                f"thread {first.thread} keeps a count from an earlier region", (), first.thread, first.time
+                f"thread {first.thread} joins without being brought into step", (), first.thread, first.time
             ),
         ),
     )

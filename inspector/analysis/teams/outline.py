@@ -56,6 +56,8 @@ def team_outline(trace: Trace, moment: Moment, ended: Team | None = None) -> lis
 
 
 def describe_thread(trace: Trace, thread: ThreadState) -> str:
+    if thread.wait and thread.wait.at_join:
+        return "waiting at the end of the region"
     return f"waiting {describe_wait(trace, thread.wait)}" if thread.wait else STATE_NAMES[thread.state]
 
 
@@ -120,7 +122,7 @@ def _team_line(trace: Trace, team: Team, state: str) -> Line:
 
 def _team_state(team: Team) -> str:
     if team.barrier and not team.barrier.released:
-        return f"{len(team.barrier.arrivals):,} of {team.size:,} at {team.barrier.name}"
+        return f"{len(team.barrier.arrivals):,} of {team.size:,} at a barrier"
     return counted(team.size, "thread")
 
 

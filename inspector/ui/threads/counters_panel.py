@@ -31,13 +31,14 @@ class CountersPanel(Panel[TeamCounters | None]):
         self.barrier_type.addItems(
             [f"{BARRIER_TYPE_NAMES[barrier].capitalize()} barrier" for barrier in BarrierType]
         )
+        self.barrier_type.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.team = plain_label()
         self.team.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.table = DataTable[MemberCounters](
             "Barrier counters",
             [
                 Column("Thread", lambda row: row.thread, numeric=True),
-                Column("Reads as", lambda row: row.verdict, background=_verdict_colour, stretch=True),
+                Column("Reads as", lambda row: row.verdict, colour=_verdict_colour, stretch=True),
                 Column("b_arrived", lambda row: row.b_arrived, numeric=True),
                 Column("b_worker_arrived", lambda row: row.entries if row.number else None, numeric=True),
                 Column("b_master_arrived", lambda row: None if row.number else row.entries, numeric=True),
@@ -83,5 +84,5 @@ def _counters(
 
 def _verdict_colour(row: MemberCounters) -> QColor | None:
     if row.verdict is Verdict.WAITING:
-        return theme.wash(theme.colours().heat, 0.4)
-    return theme.colours().faulty if row.verdict is Verdict.IMPOSSIBLE else None
+        return theme.colours().warning
+    return theme.colours().error if row.verdict is Verdict.IMPOSSIBLE else None

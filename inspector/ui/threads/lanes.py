@@ -12,7 +12,14 @@ from inspector.analysis.teams.activity import (
     outermost_regions,
     stretch_at,
 )
-from inspector.analysis.teams.calls import CallLevel, call_levels, call_span, instants, sites_at
+from inspector.analysis.teams.calls import (
+    CallLevel,
+    call_levels,
+    call_span,
+    dominant_function,
+    instants,
+    sites_at,
+)
 from inspector.analysis.teams.labels import STATE_NAMES
 from inspector.analysis.teams.words import at_site, location_of
 from inspector.ir.names import demangle
@@ -82,6 +89,10 @@ class StateLane(Lane):
         stretch = stretch_at(self.trace, self.thread, time, self._late)
         if stretch is None:
             return ""
+        if stretch.state is State.WORKING and self.trace.clock is Clock.TICKS:  # only a run sees every call
+            if stretch.start is None or stretch.end is None:
+                return ""
+            return dominant_function(self.trace, self.thread, stretch.start, stretch.end)
         return "idle" if stretch.state is State.IDLE else describe_stretch(self.trace, stretch)[0]
 
     def tooltip(self, time: int, reach: int) -> str:

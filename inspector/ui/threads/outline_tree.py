@@ -32,6 +32,7 @@ class OutlineTree(QTreeWidget):
         self.setIndentation(14)
         self.setExpandsOnDoubleClick(False)
         self.currentItemChanged.connect(self._note_current)
+        workspace.trace_changed.connect(self._start_afresh)
         self.itemActivated.connect(self._note_activated)
 
     def set_lines(self, lines: list[Line]) -> None:
@@ -63,6 +64,12 @@ class OutlineTree(QTreeWidget):
             wanted = min(self.sizeHintForColumn(column) + 12, WIDEST_COLUMN)
             wanted = max(wanted, self.header().sectionSizeHint(column))
             self.setColumnWidth(column, max(wanted, self.columnWidth(column)))
+
+    def _start_afresh(self) -> None:
+        """Columns only widen while a trace is shown, so that they do not jitter."""
+        self.set_lines([])
+        for column in range(self.columnCount() - 1):
+            self.resizeColumnToContents(column)
 
     def _note_current(self, item: QTreeWidgetItem | None) -> None:
         if isinstance(item, _Item):

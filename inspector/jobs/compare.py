@@ -1,30 +1,26 @@
 """Sets two builds or runs against each other: findings, prologues, frames, peaks and waits."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from inspector.analysis.teams.imbalance import barrier_costs
 from inspector.ir.names import demangle
+from inspector.jobs.build import disarmed
 from inspector.jobs.lab import Lab
 from inspector.jobs.report import report
 from inspector.jobs.stack import stack_of
 from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
-from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.systemz.prologue import describe
 from inspector.trace.records import Clock
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
-
-_LEVEL_FLAG = re.compile(r"-O[0-3sz]")
 
 
 class Aspect(StrEnum):
@@ -130,13 +126,8 @@ def measure_build(build: Build, paths: Sequence[str] = (), progress: Progress = 
 
 
 def _frames(build: Build, paths: Sequence[str], progress: Progress) -> Iterator[Measure]:
-    units = [
-        replace(unit, codegen_flags=tuple(filter(_LEVEL_FLAG.fullmatch, unit.codegen_flags)))
-        for unit in build.units
-        if unit.stages or unit.assembly or unit.path in paths
-    ]
     with suppress(InputError):  # its architecture is not one whose frames we can read
-        for function in stack_of(Build(options=BuildOptions(), units=units), progress=progress).functions:
+        for function in stack_of(disarmed(build, paths), progress=progress).functions:
             name = function.name
             yield _counted(Aspect.FRAME, demangle(name), function.frame_bytes, "bytes", name)
 

@@ -1,7 +1,7 @@
 """Runs Python's cycle collector between events, on the UI thread.
 
-Left to itself it may start on any thread, or inside a Qt call that holds a lock. Destroying a widget at such a
-moment crashes or deadlocks.
+Left to itself it may start on any thread, or inside a Qt call that holds a lock. Destroying a widget at
+such a moment crashes or deadlocks.
 """
 
 import gc

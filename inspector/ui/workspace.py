@@ -43,6 +43,7 @@ class Workspace(QObject):
     earlier_changed = Signal()
     options_changed = Signal()
     findings_changed = Signal()
+    frame_findings_changed = Signal()
     source_saved = Signal()  # the answer to `source_edited`, unless that failed or was cancelled
 
     time_changed = Signal()
@@ -72,6 +73,9 @@ class Workspace(QObject):
         self.baseline: Baseline | None = None
         self.earlier: list[Baseline] = []  # this program's replaced builds and runs, the latest first
         self.findings: list[Finding] = []
+        self.frame_findings: list[
+            Finding
+        ] = []  # of the build's static analysis, once that has been asked for
 
         self.time = 0
         self.selected_range: Range | None = None
@@ -113,7 +117,7 @@ class Workspace(QObject):
         self.earlier_changed.emit()
 
     def set_build(self, build: Build | None) -> None:
-        self.build = build
+        self.build, self.frame_findings = build, []
         self.build_changed.emit()
 
     def set_trace(self, trace: Trace | None, live: bool = False) -> None:
@@ -161,6 +165,10 @@ class Workspace(QObject):
         if findings != self.findings:
             self.findings = findings
             self.findings_changed.emit()
+
+    def set_frame_findings(self, findings: list[Finding]) -> None:
+        self.frame_findings = findings
+        self.frame_findings_changed.emit()
 
     def set_time(self, time: int) -> None:
         """At the end of a live trace, the cursor follows it."""

@@ -1,11 +1,16 @@
 """Keeps the workspace's findings in step with its build and its trace."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QObject, Signal
 
-from inspector.model.finding import Finding, Severity
+from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.ui.session.names import was_checked
 from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from inspector.analysis.frames.report import StackReport
 
 
 class FindingsKeeper(QObject):
@@ -16,7 +21,10 @@ class FindingsKeeper(QObject):
         self._workspace = workspace
         self._of_run: list[Finding] = []
         self._job = JobSlot(workspace.jobs, "Analysing")
+        self._frames_job = JobSlot(workspace.jobs, "Looking for inflated frames")
+        workspace.build_changed.connect(self._frames_job.cancel)
         workspace.build_changed.connect(self._publish)
+        workspace.frame_findings_changed.connect(self._publish)
         workspace.trace_changed.connect(self._start_over)
         workspace.trace_grew.connect(self._follow)
 
@@ -42,9 +50,26 @@ class FindingsKeeper(QObject):
         self._of_run = [finding for finding in findings if checked or finding not in of_its_build]
         self._publish()
         self.analysed.emit()
+        if any(finding.kind is FindingKind.STACK_OVERFLOW for finding in findings):
+            self._seek_inflation()
+
+    def _seek_inflation(self) -> None:
+        """It may be why the stack overflowed."""
+        workspace = self._workspace
+
+        def take(report: "StackReport") -> None:
+            if not workspace.frame_findings:
+                workspace.set_frame_findings(
+                    [each for each in report.findings if each.kind is FindingKind.FRAME_INFLATION]
+                )
+
+        if workspace.build and workspace.paths:
+            self._frames_job.in_process("inspector.jobs.stack:stack_of", workspace.build, done=take)
 
     def _publish(self) -> None:
         build = self._workspace.build
-        findings = dict.fromkeys([*self._of_run, *(build.findings if build else ())])
+        findings = dict.fromkeys(
+            [*self._of_run, *(build.findings if build else ()), *self._workspace.frame_findings]
+        )
         gravity = list(Severity)
         self._workspace.set_findings(sorted(findings, key=lambda finding: gravity.index(finding.severity)))

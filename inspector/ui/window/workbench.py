@@ -60,6 +60,7 @@ class Workbench(QWidget):
         session.changed.connect(self._show_notices)
         examples.changed.connect(self._show_notices)
         session.opened.connect(self._start_over)
+        workspace.build_changed.connect(self._go_to_first_view)
         session.run_started.connect(self._watch_run)
         session.findings.analysed.connect(self._go_to_answer)
         self.tabs.tabBarClicked.connect(self._stop_steering)
@@ -134,6 +135,15 @@ class Workbench(QWidget):
         else:
             self.show_tab("Threads" if len(trace.events) or not trace.threads else "Stack")
         self.history.clear()
+
+    def _go_to_first_view(self) -> None:
+        """Machine code alone has nothing for the Code tab. SystemZ's is opened for its prologues."""
+        build = self._workspace.build
+        if build and self._steering and self._workspace.paths and self.title == "Code":
+            if all(not unit.stages and unit.triple.startswith("s390x") for unit in build.units):
+                self.show_tab("Prologue")
+            elif all(not unit.stages and not unit.assembly for unit in build.units):
+                self.show_tab("Frames")
 
     def _watch_run(self) -> None:
         self._steering = self.title != "Compare" and not self.examples.is_playing

@@ -13,6 +13,7 @@ from inspector.ir.module import Module, parse
 from inspector.ir.names import demangle
 from inspector.ir.retarget import retarget
 from inspector.ir.triples import architecture
+from inspector.jobs.build import disarmed
 from inspector.jobs.units import build_unit
 from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Language, Unit
@@ -31,8 +32,6 @@ _SOURCES = (Language.C, Language.CXX)
 _INSTRUMENTING_FLAG = re.compile(
     r"-pg$|-finstrument-function|-fsanitize=|-m(fentry|nop-mcount|record-mcount)"
 )
-_LEVEL_FLAG = re.compile(r"-O[0-3sz]?$")
-_CPU_FLAG = re.compile(r"-m(arch|tune)=\w+$")
 
 
 class Compiled(NamedTuple):
@@ -51,7 +50,8 @@ class Lab:
     def __init__(self, build: Build, paths: Sequence[str | Path] = (), flags: Sequence[str] = ()) -> None:
         """`flags` come on top of the build's. Without `paths` the build is taken to come from a saved
         trace: no file is read, and no compiler or flag that it names is used."""
-        self._build = build
+        self._build = build if paths else disarmed(build)
+        self._options = build.options  # to read, and never to compile with
         self._paths = paths
         self._flags = tuple(flags)
         self._rebuilt: dict[tuple[str, bool], Unit | None] = {}
@@ -62,15 +62,17 @@ class Lab:
         units = [unit for unit in self._build.units if unit.stages or unit.language is not Language.BINARY]
         names = [name for unit in units or self._build.units for name in self.names(unit, progress)]
         if not names:
-            raise InputError("no function is defined here")
+            raise InputError("no function is defined here" if self._paths else "this trace holds no code")
         return "main" if "main" in names else names[0]
 
     def unit_of(self, name: str, progress: Progress) -> Unit:
         for unit in self._build.units:
             if (unit.stages or is_s390x(unit.triple) or unit.assembly) and name in self.names(unit, progress):
                 return unit
-        if all(not unit.stages and not is_s390x(unit.triple) for unit in self._build.units):
-            return self._build.units[0]  # which will say what it is
+        if (units := self._build.units) and all(
+            not each.stages and not is_s390x(each.triple) for each in units
+        ):
+            return units[0]  # which will say what it is
         raise InputError(f"{demangle(name)} has no SystemZ code here: it is inlined, or defined elsewhere")
 
     def names(self, unit: Unit, progress: Progress) -> list[str]:
@@ -92,7 +94,7 @@ class Lab:
 
     def plain(self, unit: Unit, names: Sequence[str] | None, progress: Progress) -> Compiled | None:
         """The same without instrumentation; None if there is none, or if it cannot be taken out."""
-        options = self._build.options
+        options = self._options
         if _uninstrumented(options) != options and (rebuilt := self._rebuild(unit, True, progress)):
             if self._has_final_code(rebuilt):
                 return self._whole(rebuilt, progress)
@@ -106,7 +108,7 @@ class Lab:
 
     def _has_final_code(self, unit: Unit) -> bool:
         """Another compiler's own code must be shown, and not what ours makes of its IR."""
-        is_others = unit.assembly is not None and self._build.options.compiler is not None
+        is_others = unit.assembly is not None and self._options.compiler is not None
         return not unit.stages or (is_others and is_s390x(unit.triple))
 
     def _rebuild(self, unit: Unit, plain: bool, progress: Progress) -> Unit | None:
@@ -129,8 +131,6 @@ class Lab:
         name = Path(unit.path).name
         if not is_s390x(unit.triple):
             raise InputError(f"{name} is {architecture(unit.triple)} code, with no IR to retarget to SystemZ")
-        if unit.assembly is None and not self._paths:
-            raise InputError(f"a saved trace does not hold the code of {name}; open that file itself")
         if id(unit) not in self._read:
             code = unit_code(unit, progress)
             module = parse(unit.stages[-1].ir) if unit.stages else None
@@ -148,16 +148,12 @@ class Lab:
         if not is_s390x(unit.triple):
             retargeted = retarget(parse(ir))
             ir, refused = retargeted.ir, refused | retargeted.refused
-            if Fault.MCOUNT_AFTER_PROLOGUE not in options.faults:
+            if Fault.MCOUNT_AFTER_PROLOGUE not in self._options.faults:
                 ir = variants.with_mcount_in_prologue(ir)
         ir = variants.without_instrumentation(ir) if plain else ir
         ir = variants.with_flags(ir, self._flags)
-        is_own = bool(self._paths) and is_s390x(unit.triple)
-        flags = [
-            flag
-            for flag in unit.codegen_flags
-            if is_own or _LEVEL_FLAG.match(flag) or (is_s390x(unit.triple) and _CPU_FLAG.match(flag))
-        ]
+        is_own = is_s390x(unit.triple)
+        flags = [flag for flag in unit.codegen_flags if is_own or flag.startswith("-O")]
         assembly = ir_to_assembly(ir, S390X_TRIPLE, flags, options.compiler if is_own else None, progress)
         code = assembled(assembly, progress)
         functions = code.functions()

@@ -69,7 +69,7 @@ def worker_depth(trace: Trace, costs: Costs) -> Depth:
 def _tasks_of(trace: Trace, thread: int, costs: Costs, parents: dict[int, int]) -> list[_Task]:
     rows = _relevant_rows(trace, thread)
     columns = (trace.events[name][rows].tolist() for name in ("kind", "detail", "subject", "value"))
-    depths, peaks = _depths_at(trace, thread, trace.events["time"][rows])
+    depths, peaks = _depths_at(trace, thread, rows)
     is_worker = trace.threads[thread].type is ThreadType.WORKER
     waits = {Sync.TASKWAIT.value: costs.taskwait, Sync.TASKGROUP.value: costs.taskgroup}
     tasks: list[_Task] = []
@@ -129,12 +129,15 @@ def _relevant_rows(trace: Trace, thread: int) -> Column:
     return np.asarray(rows[wanted])
 
 
-def _depths_at(trace: Trace, thread: int, times: Column) -> tuple[list[int], list[int]]:
-    """The depth at each of the times, and the greatest from then until the next."""
+def _depths_at(trace: Trace, thread: int, events: Column) -> tuple[list[int], list[int]]:
+    """The depth at each of the events, and the greatest from then until the next."""
+    if not len(events):
+        return [], []
     stack = trace.tracks[thread].stack
     depths = np.insert(stack["depth"], 0, 0)
-    if not len(times):
-        return [], []
-    rows = stack["time"].searchsorted(times, "right")
+    times, kinds, details = (trace.events[name][events] for name in ("time", "kind", "detail"))
+    # A task's first frame has the time of the event that starts it, but comes after that.
+    starts = (kinds == _BEGIN) | ((kinds == _SCHEDULE) & np.isin(details, _STARTS))
+    rows = np.minimum.accumulate(stack["time"].searchsorted(times - starts, "right")[::-1])[::-1]
     following = depths[np.append(rows[1:], rows[-1])]
     return depths[rows].tolist(), np.maximum(np.maximum.reduceat(depths, rows), following).tolist()

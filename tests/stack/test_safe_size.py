@@ -1,0 +1,83 @@
+"""`safe_stack_size`, against the real program on the real libomp."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from inspector.analysis.stack.advice import safe_stack_size, stack_advice
+from inspector.jobs.run import check, run
+from inspector.model.options import BuildOptions, RunOptions
+from tests.oracles import SAMPLES, libomp_flags, run_tool
+
+NEEDS = Path(__file__).parent / "programs" / "needs.c"
+THREADS = 3
+TASKS = "CHAIN=1000"
+
+
+def measured(defines, compiler=None, seed=0):
+    options = BuildOptions(defines=tuple(defines.split()), compiler=compiler)
+    return run([NEEDS], options, RunOptions(threads=THREADS, seed=seed))
+
+
+def real_program(defines, folder, compiler="clang-22"):
+    flags = [f"-D{define}" for define in defines.split()]
+    # With probes, a frame that jumps the guard page fails at once and not by luck.
+    run_tool(
+        compiler, "-O2", "-fopenmp", "-fstack-clash-protection", *flags, "-c", NEEDS, "-o", folder / "a.o"
+    )
+    run_tool(compiler, folder / "a.o", *libomp_flags(), "-lomp", "-o", folder / "a")
+
+    def works(size):
+        settings = {"OMP_STACKSIZE": f"{size}B", "OMP_NUM_THREADS": str(THREADS)}
+        return run_tool(folder / "a", check=False, env=os.environ | settings).returncode == 0
+
+    return works
+
+
+@pytest.mark.parametrize(
+    ("defines", "compiler"),
+    [
+        ("RECURSION", None),
+        ("PRIMARY_ONLY", None),
+        ("REDUCTION", None),
+        ("THREADPRIVATE", None),
+        (TASKS, None),
+        (f"{TASKS} TASKGROUP", None),
+        ("CHAIN=9000 UNDEFERRED", None),
+        ("REDUCTION", "gcc"),
+        (TASKS, "gcc"),
+    ],
+)
+def test_the_real_program_works_at_the_size_and_fails_at_15_percent_less(defines, compiler, tmp_path):
+    works = real_program(defines, tmp_path, compiler or "clang-22")
+    size = safe_stack_size(measured(defines, compiler))
+    assert size > 256 << 10
+    assert works(size)
+    assert not works(size * 85 // 100)
+
+
+@pytest.mark.parametrize(("defines", "on_one_worker"), [("SINGLE", "RECURSION"), ("SPREAD", TASKS)])
+def test_the_size_allows_for_a_worker_getting_all_the_work_whatever_the_schedule(defines, on_one_worker):
+    worst = safe_stack_size(measured(on_one_worker))
+    for seed in range(3):
+        assert safe_stack_size(measured(defines, seed=seed)) == pytest.approx(worst, rel=0.04)
+
+
+def test_the_parts_explain_the_size():
+    advice = stack_advice(measured("THREADPRIVATE"))
+    assert sum(advice.parts.values()) == advice.size
+    assert advice.parts["thread-local and threadprivate data"] == pytest.approx(400_000, abs=100)
+
+
+@pytest.mark.parametrize(
+    ("program", "setting"), [("small_stack.c", "pthread stack size"), ("calls.c", "ulimit -s")]
+)
+def test_without_workers_it_is_for_the_threads_that_there_are(program, setting):
+    trace = run([SAMPLES / "programs" / program], run_options=RunOptions(arguments=("64", "direct")))
+    assert stack_advice(trace).setting == setting
+
+
+def test_a_check_or_an_unfinished_run_gives_no_advice():
+    assert safe_stack_size(check([NEEDS], BuildOptions(defines=("RECURSION",)))) is None
+    assert safe_stack_size(run([SAMPLES / "programs" / "hang.c"])) is None

@@ -10,6 +10,7 @@ from inspector.cli.options import add_build_options, add_run_options, build_opti
 from inspector.cli.output import add_json_option, show_progress
 from inspector.model.errors import InputError
 from inspector.model.location import Location
+from inspector.trace.files import refuse_overwriting
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -65,5 +66,4 @@ def check_destination(output: Path, inputs: list[str]) -> None:
     """Before the run, which may be long."""
     if output.is_dir() or not output.parent.is_dir():
         raise InputError("cannot save here: give a file name in a folder that exists", Location(str(output)))
-    if output.exists() and any(Path(name).exists() and output.samefile(name) for name in inputs):
-        raise InputError("saving here would overwrite an input", Location(str(output)))
+    refuse_overwriting(output, inputs)

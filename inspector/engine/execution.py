@@ -12,9 +12,10 @@ from inspector.engine.failures import Overflows, crash_finding, describe, stack_
 from inspector.engine.host import GuestHost
 from inspector.engine.libc import CLOCK_READERS, libc_entries, refusal
 from inspector.engine.messages import Command, Growth, Report, Request
+from inspector.engine.output import OUTPUT_LIMIT, Capture
 from inspector.engine.places import Places
 from inspector.engine.profile import call_counts
-from inspector.engine.recorder import OUTPUT_LIMIT, Recorder
+from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
 from inspector.engine.spins import Spins
 from inspector.machine.base import STOP_SIGNAL, Fault
@@ -80,7 +81,7 @@ class Execution:
         program = link_program(build, self._machine.target, entries, additions, self._parent.progress)
         entries = {name: self._entry(name, entries.get(name)) for name in program.entries}
         self._enter_folder()
-        self._recorder.capture_output()
+        self._capture = Capture()
         self._machine.load(program)
         host.note_fact("static_tls_bytes", str(program.tls_bytes))
         host.note_fact("target", self._machine.target.triple)
@@ -93,7 +94,7 @@ class Execution:
         self._send_batch()
         self._obey(wait=False)
         try:
-            self._scheduler.run(entries)
+            self._scheduler.run(entries, self._capture.first_bytes)
         except GuestFault as fault:
             host.crash(self._scheduler.current, f"it passed the runtime an {fault}")
         except InputError:
@@ -135,7 +136,7 @@ class Execution:
     def chores(self, thread: GuestThread) -> None:
         recorder = self._recorder
         self._spins.watch(thread)
-        recorder.read_output(self._scheduler.now)
+        self.on_output(self._scheduler.now)
         if self._event_count + len(recorder.events) // EVENT.itemsize > EVENT_LIMIT:
             self._note_loss(f"The run was stopped at the limit of {EVENT_LIMIT:,} events.")
             self._host.stop()
@@ -159,7 +160,7 @@ class Execution:
             if wait:
                 if self._detector:
                     self._detector.catch_up()
-                self._recorder.read_output(self._scheduler.now)
+                self.on_output(self._scheduler.now)
                 self._send_batch(paused=True)
             command = self._parent.command(wait)
             self._paused_seconds += time.perf_counter() - began
@@ -198,6 +199,9 @@ class Execution:
             self._host.report(crash_finding(thread, describe(fault), stack))
         self._host.finish(Outcome(Ending.CRASHED, 128 + fault.signal))
 
+    def on_output(self, time: int) -> None:
+        self._recorder.batch.output += self._capture.read(time)
+
     def on_watched_preemption(self, thread: GuestThread) -> None:
         if self._spins.sample(thread):
             self._host.report(self._spins.finding())
@@ -227,8 +231,8 @@ class Execution:
         living = [thread for thread in self._scheduler.threads if thread not in self._ended]
         for thread in living:
             recorder.read_stack(thread, thorough=True)
-        recorder.read_output(self._scheduler.now)
-        if (lost := recorder.output_bytes - OUTPUT_LIMIT) > 0:
+        self.on_output(self._scheduler.now)
+        if (lost := self._capture.total_bytes - OUTPUT_LIMIT) > 0:
             self._note_loss(f"Output past the first {format_size(OUTPUT_LIMIT)} was dropped: {lost:,} bytes.")
         batch = recorder.batch
         batch.findings += self._overflows.findings(recorder.threads, host.tls_on_stack, not self._checking)

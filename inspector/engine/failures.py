@@ -41,9 +41,9 @@ def crash_finding(thread: GuestThread, cause: str, stack: Sequence[Location]) ->
 
 
 def describe(fault: Fault) -> str:
-    """Other addresses change from run to run, and the same seed must give the same trace."""
+    """It gives no address: those change from run to run, and the same seed must give the same trace."""
     if fault.address is not None and 0 <= fault.address < LOWEST_ADDRESS:
-        return f"{fault.description}, through a null or invalid pointer (address {fault.address:#x})"
+        return f"{fault.description}, through a null pointer"
     return fault.description
 
 

@@ -6,8 +6,9 @@ thread's clock is behind it. So threads overlap in time as on separate cores, an
 
 import struct
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from heapq import heappop, heappush
+from mmap import mmap
 from random import Random
 from types import GeneratorType
 from typing import Any, Protocol
@@ -45,6 +46,8 @@ class Supervisor(Protocol):
 
     def on_trap(self, thread: GuestThread, trap: int) -> bool:
         """Deals with a trap that must not disturb the schedule. False ends the run."""
+
+    def on_output(self, time: int) -> None: ...
 
     def on_watched_preemption(self, thread: GuestThread) -> None: ...
 
@@ -111,7 +114,7 @@ class Scheduler:
         queued = (self.threads[ticket & ((1 << THREAD_BITS) - 1)] for ticket in self._tickets)
         return {*self._due, *(thread for thread in queued if thread.ticket >= 0)}
 
-    def run(self, entries: Mapping[str, Entry]) -> None:
+    def run(self, entries: Mapping[str, Entry], output_marks: Sequence[mmap]) -> None:
         """Returns when the supervisor ends the run or no thread can go on. Names are local for speed."""
         machine, supervisor, threads = self._machine, self._supervisor, self.threads
         table = [entries[name] for name in machine.program.entries]
@@ -122,6 +125,7 @@ class Scheduler:
         next_due, note_ran, on_switch = due.popleft, self.have_run.add, self.on_switch
         bits, id_mask = THREAD_BITS, (1 << THREAD_BITS) - 1
         until_chores, last, now = _CHORE_INTERVAL, None, 0
+        printed, complained = output_marks
         result: Any
         while True:
             if due:
@@ -170,6 +174,8 @@ class Scheduler:
                     return
                 take_turn()
                 trap, clock, address = read_answer()
+            if printed[0] or complained[0]:
+                supervisor.on_output(clock)
             thread.resumption, thread.return_address = trap, address
             thread.clock = clock = clock + CALL_TICKS
             thread.ticket = ticket = clock << bits | thread.id

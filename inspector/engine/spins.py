@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from xxhash import xxh3_64, xxh3_64_intdigest
+from xxhash import xxh3_64
 
 from inspector.engine.places import Places
 from inspector.engine.scheduler import QUANTUM, THREAD_BITS, Scheduler
@@ -20,7 +20,7 @@ from inspector.machine.probes import PROBE_SECTION
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 
 _LONGEST_LAP = 48  # probes
-_TRIAL_LAPS = 2  # the first may still differ from the steady state
+_TRIAL_LAPS = 3  # the first ones may still differ from the steady state
 _LAPS_BETWEEN_SURVEYS = 32
 _AGREEING_SURVEYS = 3
 _LONGEST_REST = 10_000_000  # ticks
@@ -34,7 +34,9 @@ _MOST_POINTERS = 4096
 @dataclass
 class _Watch:
     address: int = 0
-    state: int = 0
+    state: bytes = b""
+    pointers: bytes = b""  # the part of the state that may hold some
+    calls: int = 0
     probes_passed: int = 0
     trials: int = 0
     spinning_since: int | None = None
@@ -68,7 +70,7 @@ class Spins:
             if watch.probes_passed > _LONGEST_LAP:
                 self.release(thread)
             return False
-        state = xxh3_64_intdigest(self._registers_and_stack(thread))
+        state = self._registers_and_stack(thread, watch)
         repeated = watch.state == state
         watch.address, watch.state, watch.probes_passed = thread.return_address, state, 0
         if repeated:
@@ -92,30 +94,33 @@ class Spins:
         self._idle_laps += 1
         if self._idle_laps % (_LAPS_BETWEEN_SURVEYS * len(runnable)):
             return False
-        self._surveys.append(self._survey(thread))
+        self._surveys.append(self._survey(runnable))
         if self._surveys[-1] != self._surveys[0]:
             for other in runnable:
                 self.release(other)
         return len(self._surveys) >= _AGREEING_SURVEYS
 
-    def _registers_and_stack(self, thread: GuestThread) -> bytes:
+    def _registers_and_stack(self, thread: GuestThread, watch: _Watch) -> bytes:
         machine, context = self._machine, thread.context
-        registers = machine.memory.view(machine.memory.word(context), machine.memory.word(context + 8))
+        saved, calls = machine.preempted_state(context)
+        # After a call to the runtime, the other registers hold whatever the engine left there.
+        registers = [saved] if calls == watch.calls else [saved[part] for part in machine.callee_saved]
+        watch.calls = calls
         bottom = machine.field(context, Thread.STACK_POINTER) - _RED_ZONE
         size = min(_STACK_COMPARED, machine.field(context, Thread.STACK_TOP) - bottom)
-        return b"".join((registers, machine.memory.peek(bottom, size)))
+        stack = machine.memory.peek(bottom, size)
+        watch.pointers = b"".join((saved[machine.general_registers], stack))
+        return b"".join((*registers, stack))
 
-    def _survey(self, thread: GuestThread) -> int:
+    def _survey(self, spinners: set[GuestThread]) -> int:
         """Hashes the globals, the counts of library calls, every stack, and the heap near their pointers."""
         machine = self._machine
-        digest = xxh3_64(str(self.clock_readings))
+        digest = xxh3_64(seed=self.clock_readings)
         for part in (machine.user_section("data"), machine.user_section("bss"), *self._other_parts()):
             digest.update(machine.memory.view(part.start, len(part)))
-        for spinner in sorted(self._scheduler.runnable(), key=lambda other: other.id):
-            for window in self._reachable(
-                self._registers_and_stack(spinner) if spinner is thread else b"", spinner
-            ):
-                digest.update(window)
+        for spinner in sorted(spinners, key=lambda thread: thread.id):
+            for windows in self._reachable(self._watches[spinner].pointers):
+                digest.update(windows)
         return digest.intdigest()
 
     def _other_parts(self) -> Iterator[range]:
@@ -123,7 +128,7 @@ class Spins:
         if probes := machine.program.elf.section(PROBE_SECTION):
             yield range(machine.bias + probes.address, machine.bias + probes.address + probes.size)
 
-    def _reachable(self, roots: bytes, thread: GuestThread) -> Iterator[bytes]:
+    def _reachable(self, roots: bytes) -> Iterator[bytes]:
         memory = self._machine.memory
         seen: set[int] = set()
         for _ in range(_POINTER_HOPS):
@@ -135,7 +140,8 @@ class Spins:
                 :_MOST_POINTERS
             ]
             seen.update(fresh)
-            roots = b"".join(memory.peek(block * _NEIGHBOURHOOD, _NEIGHBOURHOOD) for block in fresh)
+            starts = filter(self._machine.is_heap_or_stack, (block * _NEIGHBOURHOOD for block in fresh))
+            roots = b"".join(memory.peek(start, _NEIGHBOURHOOD) for start in starts)
             yield roots
 
     def finding(self) -> Finding:

@@ -76,12 +76,12 @@ class Run:
             except Cancelled:
                 self.trace.extend(Batch(outcome=Outcome(Ending.STOPPED)))
                 return self.trace
-            code_only = replace(
-                finished, units=[replace(unit, stages=[]) for unit in finished.units], sources={}
-            )
             with self._steering:
                 self._engine = engine
-                for message in (Request(code_only, self._options, self._interactive), *self._early_commands):
+                for message in (
+                    Request(_for_engine(finished), self._options, self._interactive),
+                    *self._early_commands,
+                ):
                     engine.send(message)
             self._follow(engine, progress)
         return self.trace
@@ -114,6 +114,13 @@ class Run:
             self.trace.extend(Batch(outcome=Outcome(Ending.STOPPED)))
         elif silence > _INTERRUPT_AFTER_SECONDS:
             engine.interrupt()
+
+
+def _for_engine(build: Build) -> Build:
+    """Only counters are read back through the IR, and it can be most of the build."""
+    if build.options.counters:
+        return build
+    return replace(build, units=[replace(unit, stages=[]) for unit in build.units], sources={})
 
 
 def _death(status: int) -> Batch:

@@ -20,6 +20,7 @@ from inspector.trace.events import STACK_ROW
 STOP_SIGNAL = SIGUSR1  # makes a thread that will not trap give up its turn
 STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
 DENSE_ROWS = 21_000_000  # about ten million calls
+ARITHMETIC_FAULT = "integer division by zero, or another arithmetic exception"
 _GUARD = 1 << 20
 _STUB_STACK = 64 << 20
 _STUB_STACK_MARGIN = 64 << 10
@@ -56,6 +57,8 @@ class Machine(ABC):
     target: Target
     register_arguments: int
     stack_arguments_at: int
+    general_registers: slice  # within a preempted thread's saved registers
+    callee_saved: tuple[slice, ...]
     program: Program
     bias: int  # added to the program's link addresses
     # One turn of a thread is these three calls. They are separate, and bound, for the scheduler's speed.
@@ -81,6 +84,10 @@ class Machine(ABC):
 
     @abstractmethod
     def _guard(self, address: int, size: int) -> None: ...
+
+    @abstractmethod
+    def _is_allocated(self, address: int) -> bool:
+        """Whether it was mapped after the program was loaded."""
 
     @abstractmethod
     def fault(self) -> Fault:
@@ -173,6 +180,18 @@ class Machine(ABC):
         on_stack = self.field(context, Thread.STACK_POINTER) + self.stack_arguments_at
         registers: list[int] = self.memory.array(context, "u8", in_registers).tolist()
         return [*registers, *self.memory.array(on_stack, "u8", count - in_registers).tolist()]
+
+    def is_heap_or_stack(self, address: int) -> bool:
+        """False for the program's image, and for the memory of the engine and the stub."""
+        for context, (start, size) in self._regions.items():
+            if start <= address < start + size:
+                return address >= self.reserve_floor(context)
+        return self._is_allocated(address)
+
+    def preempted_state(self, context: int) -> tuple[memoryview, int]:
+        """The saved registers, and how many calls the thread has made to the runtime."""
+        registers, size, calls = self.memory.array(context, "u8", 3).tolist()
+        return self.memory.view(registers, size), calls
 
     def frames(self, context: int, most: int) -> list[Frame]:
         """Innermost first."""

@@ -50,9 +50,12 @@ class Additions:
 
 
 class Program:
-    def __init__(self, path: Path, entries: list[str], has_unprobed_code: bool) -> None:
+    def __init__(
+        self, path: Path, entries: list[str], assemblies: list[str], has_unprobed_code: bool
+    ) -> None:
         self.path = path
         self.entries = entries  # by trap number
+        self.assemblies = assemblies
         self.has_unprobed_code = has_unprobed_code
         self.elf = Elf.open(path)
 
@@ -102,7 +105,7 @@ def link_program(
     # The user's code comes first, so that its own weak definitions win over the stub's.
     objects = [begin, *user, end, *(future.result() for future in stub), entry_object]
     try:
-        return Program(target.link(objects, build.options, flags, progress), entries, bool(binaries))
+        return Program(target.link(objects, build.options, flags, progress), entries, texts, bool(binaries))
     except InputError as error:
         if re.match(r"nothing defines (.*, )?(__real_)?main\b", error.message):
             raise InputError("there is no main function to run", Location(build.units[0].path)) from None

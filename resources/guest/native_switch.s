@@ -21,6 +21,13 @@
 	.endr
 	.endm
 
+# So that none of the engine's pointers stays in the guest.
+	.macro clear registers:vararg
+	.irp register, \registers
+	xorl %\register, %\register
+	.endr
+	.endm
+
 # %r11 holds the entry's number. The result is an integer or a double's bits.
 function __inspector_trap
 	movq __inspector_control(%rip), %r10
@@ -37,6 +44,7 @@ function __inspector_trap
 	push_all rsi, rsi
 	call __inspector_serve
 	movq %rax, %xmm0
+	clear ecx, edx, esi, edi, r8d, r9d, r10d, r11d
 	popq %rsp
 	ret
 
@@ -57,6 +65,7 @@ function __inspector_switch
 
 function __inspector_switch_to_new
 	suspend
+	clear ebx, ebp, r12d, r13d, r14d, r15d
 	call *%rdx
 
 function __inspector_invoke
@@ -75,8 +84,7 @@ function __inspector_invoke
 	movq 24(%r10), %rcx
 	movq 32(%r10), %r8
 	movq 40(%r10), %r9
-	xorl %eax, %eax
-	xorl %ebp, %ebp
+	clear eax, ebp
 	call *%r11
 	.globl __inspector_invoked
 __inspector_invoked:
@@ -89,7 +97,7 @@ __inspector_invoked:
 # Calls \body with every register saved, and in the %rcx bytes at %rdx.
 	.macro keeping_all_registers body
 	pushfq
-	push_all rax, rcx, rdx, rbx, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	push_all rbx, rbp, r12, r13, r14, r15, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
 	movq %rsp, %rbx
 	subq $2752, %rsp	# x87, SSE, AVX and AVX-512 state
 	andq $-64, %rsp
@@ -113,7 +121,7 @@ __inspector_invoked:
 	xorl %edx, %edx
 	xrstor64 (%rsp)
 	movq %rbx, %rsp
-	pop_all r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rbx, rdx, rcx, rax
+	pop_all r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, r15, r14, r13, r12, rbp, rbx
 	popfq
 	.endm
 

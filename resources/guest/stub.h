@@ -48,7 +48,7 @@ struct thread {
   word function, call_count, call_arguments[CALL_ARGUMENTS]; /* the call that the engine asks for */
   /* The engine reads nothing below. */
   word rows_level; /* frames up to this level stand in the rows as they are now */
-  word window_low, library_entry;
+  word window_low, library_entry, calls_served;
   int64_t window_end;
   int popped;
   _Atomic int lender; /* the state of the native thread that lends its TLS */

@@ -23,6 +23,7 @@ void __inspector_yield(int64_t trap, word address) {
 void __inspector_preempted(word address, word unused, word registers, word size) {
   control.thread->arguments[0] = registers;
   control.thread->arguments[1] = size;
+  control.thread->arguments[2] = control.thread->calls_served;
   __inspector_reach_trap(__inspector_guest_sp, 0);
   __inspector_yield(PREEMPTED, address);
 }
@@ -52,12 +53,14 @@ word __inspector_serve(int64_t entry, word stack_pointer, word return_address) {
   __builtin_memcpy(thread->arguments + REGISTER_ARGUMENTS, (void *)(stack_pointer + STACK_ARGUMENTS_AT),
                    8 * (TRAP_ARGUMENTS - REGISTER_ARGUMENTS));
   __inspector_guest_sp = stack_pointer;
+  thread->calls_served++;
   __inspector_reach_trap(stack_pointer, 1);
   __inspector_yield(entry, return_address);
   return run_calls(thread, stack_pointer);
 }
 
 static void thread_body(void) {
+  control.thread->window_low = control.thread->stack_top;
   run_calls(control.thread, control.thread->stack_top);
   __builtin_trap(); /* a thread with no guest code under way has nothing to give a result to */
 }

@@ -4,8 +4,9 @@ import ctypes
 import mmap
 import os
 import signal
+from pathlib import Path
 
-from inspector.machine.base import STOP_SIGNAL, Fault, Frame, Machine
+from inspector.machine.base import ARITHMETIC_FAULT, STOP_SIGNAL, Fault, Frame, Machine
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import Memory, libc, map_pages
@@ -22,7 +23,7 @@ _CALL_OPCODE = 0xE8
 _SIGNALS = {
     signal.SIGSEGV: "segmentation fault",
     signal.SIGBUS: "bus error",
-    signal.SIGFPE: "integer division by zero, or another arithmetic exception",
+    signal.SIGFPE: ARITHMETIC_FAULT,
     signal.SIGILL: "illegal instruction",
     signal.SIGABRT: "aborted",
     signal.SIGTRAP: "trap instruction",
@@ -58,6 +59,8 @@ class NativeMachine(Machine):
     )
     register_arguments = 6
     stack_arguments_at = 8
+    general_registers = slice(-120, None)
+    callee_saved = (slice(-48, None),)
 
     def __init__(self) -> None:
         super().__init__()
@@ -70,6 +73,7 @@ class NativeMachine(Machine):
             self._guest = ctypes.CDLL(str(program.path))
         except OSError as error:
             raise InputError(f"the program cannot be loaded: {error}") from None
+        self._engine_memory = _mapped_ranges()
         resume = self._guest["__inspector_resume"]
         resume.restype = None
         self.take_turn = resume
@@ -88,6 +92,9 @@ class NativeMachine(Machine):
 
     def _guard(self, address: int, size: int) -> None:
         libc.mprotect(ctypes.c_void_p(address), ctypes.c_size_t(size), 0)
+
+    def _is_allocated(self, address: int) -> bool:
+        return not any(address in mapping for mapping in self._engine_memory)
 
     def fault(self) -> Fault:
         number = self.memory.word(self.control + Control.SIGNAL)
@@ -110,3 +117,8 @@ class NativeMachine(Machine):
         return code[2] == _CALL_OPCODE or any(
             code[at] == 0xFF and code[at + 1] >> 3 & 7 == 2 for at in range(6)
         )
+
+
+def _mapped_ranges() -> list[range]:
+    spans = (line.split()[0].split(b"-") for line in Path("/proc/self/maps").read_bytes().splitlines())
+    return [range(int(start, 16), int(end, 16)) for start, end in spans]

@@ -1,20 +1,58 @@
 """Says what a program exception was. Unicorn reports them all alike, so the instruction has to tell."""
 
 import re
-from signal import SIGFPE, SIGILL, SIGSEGV
+from collections.abc import Iterable
+from signal import SIGFPE, SIGILL
 
-from inspector.machine.base import Fault
+from inspector.machine.base import ARITHMETIC_FAULT, Fault
+from inspector.model.progress import no_progress
+from inspector.toolchain.backend import without_gnu_extensions
+from inspector.toolchain.cache import scratch_folder
+from inspector.toolchain.embedded import zig
+from inspector.toolchain.process import run
+from inspector.toolchain.text import write_text
 
 _DIVIDES = re.compile(r"d(l?g?|sgf?)r?")
-_TRAPS = re.compile(r"cl?[gf]?[ri]?t\w*|l\w*at")
+_TRAPS = re.compile(r"cl?g?f?[ri]?t(n?[ehl]|[hl]e|n?lh|n[hl]e)?|l\w*at")
+_NEEDS_ALIGNMENT = re.compile(r"\w+rl|cd?s[gy]?|la[anox]l?g?|lpq|stpq")
+_LENGTHS = (2, 4, 4, 6)  # by the first two bits
 
 
-def explain_exception(code: bytes) -> Fault:
+def explain_exception(code: bytes, assemblies: Iterable[str]) -> Fault:
+    """`code` starts at the instruction."""
+    code = code[: _LENGTHS[code[0] >> 6]]
+    if not code[0] or code[0] == 1:  # compilers trap by jumping into the middle of an instruction
+        return Fault(SIGILL, "illegal instruction")
+    name = _decoded_name(code) or _assembled_name(code, assemblies)
+    if _DIVIDES.fullmatch(name):
+        return Fault(SIGFPE, ARITHMETIC_FAULT)
+    if _TRAPS.fullmatch(name):
+        return Fault(SIGFPE, f"trap instruction {name}")
+    if _NEEDS_ALIGNMENT.fullmatch(name):
+        return Fault(SIGILL, f"{name} on a misaligned address")
+    return Fault(
+        SIGILL,
+        f"the s390x emulator lacks the instruction {name or '.insn'} ({code.hex()}); it runs code for z10 to z13, "
+        "so rebuild with -march=z13 (here: --cflags=-march=z13)",
+        unsupported=True,
+    )
+
+
+def _decoded_name(code: bytes) -> str:
     from capstone import CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN, Cs
 
-    if not any(code[:1]):
-        return Fault(SIGILL, "illegal instruction")
-    name = next((found[2] for found in Cs(CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN).disasm_lite(code, 0, 1)), "")
-    if _DIVIDES.fullmatch(name):
-        return Fault(SIGFPE, "integer division by zero, or another arithmetic exception")
-    return Fault(SIGSEGV, f"exception {name} {code.hex()}")
+    return next((found[2] for found in Cs(CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN).disasm_lite(code, 0, 1)), "")
+
+
+def _assembled_name(code: bytes, assemblies: Iterable[str]) -> str:
+    """Capstone knows nothing after z14, but the assembler can list which line became these bytes."""
+    encoded = re.compile(
+        rf"^\s*(\w+).*# encoding: \[{','.join(f'{byte:#04x}' for byte in code)}\]", re.MULTILINE
+    )
+    lister = [zig(), "clang", "-cc1as", "-triple", "s390x", "-target-cpu", "arch15", "-filetype", "asm"]
+    for assembly in assemblies:
+        with scratch_folder() as folder:
+            source = write_text(folder / "unit.s", without_gnu_extensions(assembly))
+            if found := encoded.search(run([*lister, "-show-encoding", source], "", no_progress).stdout):
+                return found[1]
+    return ""

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterator
 from types import FrameType
 
-from unicorn import UC_HOOK_INTR, UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE, UC_TLB_VIRTUAL
+from unicorn import UC_HOOK_INTR, UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE
 from unicorn import s390x_const as registers
 from unicorn.unicorn import Uc, UcContext, UcError
 
@@ -18,6 +18,7 @@ from inspector.machine.s390x.dialect import SystemZ
 from inspector.machine.s390x.faults import explain_exception
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 from inspector.machine.s390x.syscalls import Killed, SystemCalls, Unserved
+from inspector.machine.s390x.tlb import FlatMemory
 from inspector.model.errors import InputError
 from inspector.toolchain.elf import SHF_ALLOC, SHF_EXECINSTR, SHF_TLS
 from inspector.toolchain.link import link_static
@@ -50,6 +51,8 @@ class S390xMachine(Machine):
     )
     register_arguments = 5
     stack_arguments_at = 160
+    general_registers = slice(120)
+    callee_saved = (slice(48, 112), *(slice(120 + 16 * number, 128 + 16 * number) for number in range(8, 16)))
     bias = 0
 
     def __init__(self) -> None:
@@ -61,9 +64,7 @@ class S390xMachine(Machine):
 
     def _load(self, program: Program) -> None:
         self._cpu = cpu = new_cpu()
-        cpu.ctl_set_tlb_mode(UC_TLB_VIRTUAL)  # through the emulated MMU, a store is ten times slower
         self._map_image(program)
-        cpu.mem_map_ptr(HEAP.start, len(HEAP), UC_PROT_READ | UC_PROT_WRITE, self.memory.origin + HEAP.start)
         cpu.hook_add(UC_HOOK_INTR, self._on_interrupt)
         self._engine_point = self.symbol("__inspector_engine_point")
         self._restore_point = self.symbol("__inspector_restore_point")
@@ -87,8 +88,13 @@ class S390xMachine(Machine):
         )
         writable = (code_end + PAGE - 1) // PAGE * PAGE
         end = (max(section.address + section.size for section in sections) + PAGE) // PAGE * PAGE
-        for start, stop, right in ((_IMAGE_BASE, writable, UC_PROT_EXEC), (writable, end, UC_PROT_WRITE)):
-            self._cpu.mem_map_ptr(start, stop - start, UC_PROT_READ | right, memory.origin + start)
+        data = UC_PROT_READ | UC_PROT_WRITE
+        rights = {
+            range(_IMAGE_BASE, writable): UC_PROT_READ | UC_PROT_EXEC,
+            range(writable, end): data,
+            HEAP: data,
+        }
+        self._flat_memory = FlatMemory(self._cpu, memory.origin, rights)
 
     def _startup_stack(self, program: Program) -> int:
         """What the kernel leaves for `_start`. The program gets its real arguments later."""
@@ -121,6 +127,9 @@ class S390xMachine(Machine):
     def _guard(self, address: int, size: int) -> None:
         """Unicorn slows down with each region. The probes check the stack pointer instead."""
 
+    def _is_allocated(self, address: int) -> bool:
+        return address in HEAP
+
     def _take_turn(self) -> None:
         self._emulate(self._engine_point + _SVC_BYTES)
         if self._fault:
@@ -151,12 +160,12 @@ class S390xMachine(Machine):
         try:
             self._cpu.emu_start(start, 0, 0, count)
         except UcError:
-            self._fault = Fault(signal.SIGSEGV, "segmentation fault")
+            self._fault = Fault(signal.SIGSEGV, "segmentation fault", self._flat_memory.last_page.value)
 
     def _on_interrupt(self, cpu: Uc, number: int, _: object) -> None:
         address = cpu.reg_read(_PC)
         if number != _SUPERVISOR_CALL:
-            self._fault = explain_exception(self.memory.peek(address, 6))
+            self._fault = explain_exception(self.memory.peek(address, 6), self.program.assemblies)
         elif address not in (self._engine_point, self._restore_point):
             self._system_call(cpu, address)
             if not self._fault:

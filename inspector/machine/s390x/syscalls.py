@@ -136,7 +136,7 @@ class SystemCalls:
             os.stat(path)
             if isinstance(path, int)
             else os.stat(path, dir_fd=_folder(folder), follow_symlinks=follow)
-        )  # noqa: PTH116
+        )
         self._status(found, status)
 
     def _status(self, found: os.stat_result, address: int) -> None:

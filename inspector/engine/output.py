@@ -1,0 +1,42 @@
+"""Captures the guest's standard output and standard error."""
+
+import mmap
+import os
+from tempfile import TemporaryFile
+
+from inspector.trace.records import Output
+
+OUTPUT_LIMIT = 256 << 20
+_STREAMS = (1, 2)
+
+
+class Capture:
+    """Into files, since the guest and its reader share a thread and a full pipe would never drain.
+
+    Each file is rewound once read. Its first byte is mapped, so that looking for news needs no system call.
+    """
+
+    def __init__(self) -> None:
+        self.total_bytes = 0
+        self.first_bytes: list[mmap.mmap] = []
+        self._files: list[int] = []
+        self._time = 0
+        for stream in _STREAMS:
+            with TemporaryFile() as file:
+                file.truncate(1)
+                os.dup2(file.fileno(), stream)
+                self._files.append(os.dup(stream))
+                self.first_bytes.append(mmap.mmap(stream, 1))
+
+    def read(self, time: int) -> list[Output]:
+        """Output keeps the order in which it was written, though a turn runs ahead of other threads."""
+        parts = []
+        for stream, file, first_byte in zip(_STREAMS, self._files, self.first_bytes, strict=True):
+            if size := os.lseek(file, 0, os.SEEK_CUR):
+                self._time = max(self._time, time)
+                if kept := min(size, max(0, OUTPUT_LIMIT - self.total_bytes)):
+                    parts.append(Output(self._time, stream, os.pread(file, kept, 0)))
+                self.total_bytes += size
+                os.lseek(file, 0, os.SEEK_SET)
+                first_byte[0] = 0
+        return parts

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from inspector.engine.places import Places
-from inspector.ir.instructions import Instruction
+from inspector.ir.function import Function
 from inspector.ir.module import parse
 from inspector.machine.base import Machine
 from inspector.model.build import Build
@@ -45,30 +45,31 @@ def _add_edges(batch: Batch, functions: list[FunctionCounts], places: Places) ->
     by_name = {counted.function.name: counted.function.location for counted in entered}
     unexplained: Counter[Location] = Counter()
     for counted in entered:
-        function = counted.function
+        function, sites = counted.function, _sites(counted.function)
         unexplained[function.location] += counted.entries
-        offsets = {instruction.first: offset for offset, instruction in enumerate(function.instructions)}
-
-        def site(
-            instruction: Instruction, counted: FunctionCounts = counted, offsets: dict[int, int] = offsets
-        ) -> int:
-            file, line = counted.function.module.metadata.place(instruction.attachment("dbg"))
-            return site_of(
-                Site(location=Location(file, line, counted.function.name), offset=offsets[instruction.first])
+        for source, target, count in counted.branches:
+            batch.branch_counts.append(
+                BranchCount(site_of(sites[source.first]), site_of(sites[target.first]), count)
             )
-
-        batch.branch_counts += [
-            BranchCount(site(source), site(target), n) for source, target, n in counted.branches
-        ]
         for call, callee, count in counted.calls:
             name = callee if isinstance(callee, str) else places.frames_at(callee + 1)[-1].function
             own = function.module.function(name)  # a static function hides another unit's of its name
-            target = own.location if own and own.is_definition else by_name.get(name, Location(function=name))
-            unexplained[target] -= count
-            batch.call_counts.append(
-                CallCount(site(call), site_of(Site(location=target)) if name else 0, count)
-            )
+            entry = own.location if own and own.is_definition else by_name.get(name, Location(function=name))
+            unexplained[entry] -= count
+            callee_site = site_of(Site(location=entry)) if name else 0
+            batch.call_counts.append(CallCount(site_of(sites[call.first]), callee_site, count))
     # The rest of a function's entries came from the runtime or a library.
     batch.call_counts += [
         CallCount(0, site_of(Site(location=at)), n) for at, n in unexplained.items() if n > 0
     ]
+
+
+def _sites(function: Function) -> dict[int, Site]:
+    """By each instruction's `first`."""
+    place = function.module.metadata.place
+    return {
+        instruction.first: Site(
+            location=Location(*place(instruction.attachment("dbg")), function.name), offset=offset
+        )
+        for offset, instruction in enumerate(function.instructions)
+    }

@@ -24,7 +24,7 @@ _TARGET_ATTRIBUTES = (
 )
 _RETARGETED = '"retargeted"'  # labels the code, and keeps a group from becoming empty
 _TARGET_INTRINSIC = "x86|aarch64|arm|riscv|ppc|amdgcn|nvvm|wasm|mips|loongarch|hexagon|s390|bpf"
-_PORTABLE_CONSTRAINTS = r"(?:[=+*]*(?:[rmi]|\d)+,?|~\{\w+\},?)*"
+_PORTABLE_CONSTRAINTS = r"(?:[=+*,rmi\d]|~\{\w+\})*+"
 _OBSTACLES = [
     (re.compile(pattern), reason)
     for pattern, reason in [

@@ -14,6 +14,7 @@ from inspector.jobs.build import with_assembly
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.passes.counters.plan import TABLE_PREFIX
 from inspector.passes.findings import is_hook
 
 Place = tuple[str, int]  # a file and a line
@@ -56,7 +57,7 @@ class CodeMap(Struct):
 class Listing(Struct):
     text: str
     map: CodeMap
-    hook_lines: frozenset[int]  # the calls that instrumentation added
+    hook_lines: frozenset[int]  # the calls and counters that instrumentation added
 
 
 def map_ir(ir: str) -> CodeMap:
@@ -121,7 +122,7 @@ def list_assembly(assembly: str, directives: bool) -> Listing:
         code_map.place_ids.append(place_id if is_instruction else 0)
         if is_instruction and code_map.functions:
             code_map.functions[-1] = replace(code_map.functions[-1], last=len(lines))
-        if is_instruction and (call := _CALL.match(text)) and is_hook(call[1]):
+        if is_instruction and (TABLE_PREFIX in text or ((call := _CALL.match(text)) and is_hook(call[1]))):
             hook_lines.add(len(lines))
     code_map.places = list(ids)
     return Listing("\n".join(lines), code_map, frozenset(hook_lines))

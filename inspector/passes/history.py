@@ -61,7 +61,7 @@ def remarks_on(stages: Sequence[Stage], line: int) -> list[Remark]:
 
 
 def explain(stages: Sequence[Stage], lines: Sequence[str], line: int, function_start: int) -> list[Remark]:
-    """As `remarks_on`; but a hook's call, which has none of its own, gives the remark that inserted it."""
+    """As `remarks_on`; but a new line gives the remark that names its hook, or those on the next old line."""
     own = remarks_on(stages, line)
     if own or not is_inserted(stages[-1], line):
         return own
@@ -70,7 +70,9 @@ def explain(stages: Sequence[Stage], lines: Sequence[str], line: int, function_s
         for number in (*nearby, function_start):
             if remarks := [remark for remark in remarks_on(stages, number) if hook in remark.reason]:
                 return remarks
-    return []
+    return remarks_on(
+        stages, next((number for number in nearby if not is_inserted(stages[-1], number)), line)
+    )
 
 
 def _hooks(lines: Iterator[str]) -> Iterator[str]:

@@ -30,12 +30,12 @@ double relax{n}(struct Grid{n} *grid, const double *weights, int rounds) {{
 UNINSTRUMENTED = ["-w", "-fsanitize=thread", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"]
 
 
-def c_module(path, lines):
-    """Unoptimised C with no debug information: the most instructions, and so the most work, for each line."""
-    kernels = (KERNEL.format(n=n, size=8 + n % 50) for n in range(lines // 147))
+def c_module(path, functions, *flags):
+    kernels = (KERNEL.format(n=n, size=8 + n % 50) for n in range(functions))
     run_tool(
         "clang-22",
         *UNINSTRUMENTED,
+        *flags,
         "-xc",
         "-",
         "-o",
@@ -77,19 +77,20 @@ def first_screen_seconds(path):
 def measure():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        large = c_module(folder / "large.ll", 300_000)
+        # Without debug information nearly every line is an instruction, which is the most work for each line.
+        large = c_module(folder / "large.ll", 2_130)
         inputs = [
-            c_module(folder / "small.ll", 3_000),
-            cxx_module(folder / "cxx.ll"),
-            large,
-            c_module(folder / "huge.ll", 1_200_000),
+            ("C", c_module(folder / "small.ll", 20)),
+            ("C++ with -g", cxx_module(folder / "cxx.ll")),
+            ("C with -g", c_module(folder / "debug.ll", 1_120, "-g")),
+            ("C", large),
+            ("C", c_module(folder / "huge.ll", 8_520)),
         ]
-        for path in inputs:
+        for kind, path in inputs:
             lines, output = path.read_text().count("\n"), folder / "out.ll"
             repeats = 1 if lines > 1_000_000 else 3
             ours = command_seconds(*INSPECTOR, "instrument", path, "-o", output, repeats=repeats)
             theirs = command_seconds("opt-22", "-passes=tsan", "-S", path, "-o", output, repeats=repeats)
-            kind = "C++ with debug information" if path.stem == "cxx" else "C"
             target = "at most 2x" if lines > 250_000 else ""
             yield Figure(
                 f"`instrument`, {lines:,} lines from {kind}", ours, "s", target, "opt-22 -passes=tsan", theirs

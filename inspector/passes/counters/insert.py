@@ -14,6 +14,7 @@ from inspector.passes.findings import INDIRECT_CALL_HOOK
 PASS_NAME = "counters"
 
 _BLOCK_OPENERS = ("phi", "landingpad", "alloca")
+_AFTER_TAIL_CALL = "the counter of the tail call before it serves"
 _OFF_THE_TREE = "the edge is off the spanning tree"
 _ON_THE_TREE = "the edge is on the spanning tree, so its count follows from the others"
 
@@ -66,20 +67,17 @@ class _Inserter:
                 self._count_call(site)
 
     def _explain(self, edge: Edge) -> None:
-        source = None if edge.source == OUTSIDE else self._blocks[edge.source].instructions[-1]
-        name = (
-            "entry"
-            if source is None
-            else "return"
-            if edge.target == OUTSIDE
-            else f"to {self._blocks[edge.target].label}"
-        )
-        action, rule = (
-            ("edge not counted", _ON_THE_TREE) if edge.cell is None else ("edge counted", _OFF_THE_TREE)
-        )
-        if edge.way is Way.TAIL_CALL:
-            action, rule = "edge not counted", "the counter of the tail call before it serves"
-        self._editor.remark(self._function, source, action, rule, f"{name}: {rule}")
+        """The remark goes where the counter is, or else where the edge starts."""
+        start = "entry" if edge.source == OUTSIDE else self._blocks[edge.source].label
+        end = "return" if edge.target == OUTSIDE else self._blocks[edge.target].label
+        place = None if edge.source == OUTSIDE else self._blocks[edge.source].instructions[-1]
+        if edge.cell is None or edge.way is Way.TAIL_CALL:
+            action, rule = "edge not counted", _ON_THE_TREE if edge.cell is None else _AFTER_TAIL_CALL
+        else:
+            action, rule = "edge counted", _OFF_THE_TREE
+            if edge.way in (Way.AT_TARGET, Way.BY_PHI):
+                place = _first_ordinary(self._blocks[edge.target])
+        self._editor.remark(self._function, place, action, rule, f"{start} to {end}: {rule}")
 
     def _address(self, cell: int) -> str:
         return f"getelementptr inbounds (i64, ptr @{self._plan.table}, i64 {cell})"

@@ -13,6 +13,7 @@ from inspector.ir.module import Module
 from inspector.passes.exits import uses_funclets
 from inspector.passes.findings import is_hook
 
+TABLE_PREFIX = "__counters_table_"
 OUTSIDE = -1  # stands for the rest of the program, so that what flows into a node also flows out
 BUCKETS = 4  # the cells of an indirect call's table, as in the guest runtime
 
@@ -54,7 +55,7 @@ class FunctionPlan(Struct):
 
 class Plan:
     def __init__(self, module: Module) -> None:
-        self.table = f"__counters_{zlib.crc32(module.text.encode()):08x}"
+        self.table = f"{TABLE_PREFIX}{zlib.crc32(module.text.encode()):08x}"
         self.cell_count = 0
         self.functions = [self._plan(function) for function in module.functions if not exemption(function)]
 

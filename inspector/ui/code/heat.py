@@ -1,5 +1,6 @@
 """Colours the panes by how often each line ran."""
 
+import re
 from math import log1p
 
 from inspector.jobs.code_maps import Place
@@ -13,6 +14,7 @@ from inspector.ui.code.source_panel import SourcePanel
 from inspector.ui.code.stage_pane import StagePane
 
 _FAINTEST = 0.12
+_RUNS = re.compile(r"define |  [%a-z]")
 
 
 class Heat:
@@ -38,7 +40,7 @@ class Heat:
 
     def _ir_style(self, line: int) -> LineStyle:
         ir = self._ir
-        if not self._counts or not ir.document.lines[line - 1].startswith(("  ", "define")):
+        if not self._counts or not _RUNS.match(ir.document.lines[line - 1]):
             return LineStyle()
         return self._style(count_at(self._counts, self._stages, len(ir.stages) - 1, line))
 

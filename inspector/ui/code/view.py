@@ -37,7 +37,7 @@ class CodeView(View):
         self.ir = StagePane("IR", workspace.jobs, self.source.spell_file)
         self.assembly = AssemblyPanel(workspace.jobs, self.source.spell_file)
         self.remarks = RemarksPanel()
-        self.units = QComboBox()
+        self.units = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.units.setAccessibleName("Input file")
         self.passes = PassBar()
         self.compare = QCheckBox("Before and after")

@@ -4,9 +4,11 @@ from functools import cache
 from pathlib import Path
 
 from inspector.analysis.findings import trace_findings
+from inspector.jobs.record import Recording
 from inspector.jobs.run import run
 from inspector.model.options import BuildOptions, RunOptions
-from tests.oracles import SAMPLES, tool
+from inspector.model.progress import no_progress
+from tests.oracles import SAMPLES, libomp_flags, run_tool, tool
 
 CASES = Path(__file__).parent / "programs" / "cases.c"
 
@@ -21,6 +23,16 @@ def case(name, compiler=None, faults=(), environment=()):
 def sample(name, compiler=None, faults=()):
     build = BuildOptions(compiler=compiler and tool(compiler), faults=faults)
     return run([SAMPLES / "programs" / name], build, RunOptions())
+
+
+def recorded(name, folder):
+    """The case as Debian's Clang builds it, on real libomp."""
+    program = folder / "cases"
+    if not program.exists():
+        run_tool("clang-22", "-O2", "-g", "-fopenmp", CASES, "-o", program, *libomp_flags())
+    recording = Recording([str(program), name], folder / f"{name}.irtrace", live=False)
+    recording.execute(no_progress)
+    return recording.trace
 
 
 def line(name):

@@ -88,8 +88,11 @@ def _may_be_null(trace: Trace, rows: Column) -> Column:
     forks = np.flatnonzero(kinds == Kind.PARALLEL_BEGIN.value)
     if len(forks):
         before = Rows(trace.events, _neighbours(trace, rows[forks], -1))
-        regions = Rows(trace.events, index_of(trace).regions.until(int(rows[-1]))[0])
-        in_league = np.isin(before["subject"], regions["subject"][regions["detail"] == 1])
+        begins, ends = index_of(trace).regions.until(int(rows[-1]))
+        leagues = trace.events["detail"][begins] == 1
+        in_league = np.searchsorted(begins[leagues], rows[forks]) > np.searchsorted(
+            np.sort(ends[leagues]), rows[forks]
+        )
         excused[forks] = (before["kind"] == Kind.IMPLICIT_TASK_BEGIN.value) & in_league
     return np.asarray(excused)
 

@@ -18,7 +18,8 @@ def stack_at(trace: Trace, thread: int, time: int, site: int = 0) -> tuple[Locat
         for frame, call in zip(frames, calls, strict=False)
     ]
     innermost = locations_of(trace, [site])
-    if innermost and places and innermost[0].function == places[0].function:
+    # A return address lies in the top frame, though perhaps in code that was inlined into it.
+    if innermost and places and (trace.sites[site].address or innermost[0].function == places[0].function):
         return (*innermost, *places[1:])
     return (*innermost, *places)
 

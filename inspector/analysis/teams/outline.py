@@ -8,6 +8,7 @@ from inspector.analysis.teams.moment import Moment, ThreadState, describe_wait
 from inspector.analysis.teams.tasks import Tasks, TaskState
 from inspector.analysis.teams.teams import SENTINEL, Team
 from inspector.analysis.teams.words import at_site, counted, location_of, name_site, name_threads
+from inspector.ir.names import demangle
 from inspector.model.location import Location
 from inspector.trace.events import State
 from inspector.trace.times import format_time
@@ -107,7 +108,9 @@ def stack_outline(branches: tuple[Branch, ...]) -> list[Line]:
     for branch in branches:
         line = Line((name_threads(branch.threads).capitalize(), ""), thread=branch.threads[0])
         for frame in branch.frames:
-            name = (frame.location.function or "?") + f" ({frame.repeats:,} deep)" * (frame.repeats > 1)
+            name = demangle(frame.location.function or "?") + f" ({frame.repeats:,} deep)" * (
+                frame.repeats > 1
+            )
             place = str(frame.location) if frame.location.line else ""
             line.children.append(Line((name, place), frame.location, branch.threads[0]))
         line.children += stack_outline(branch.branches)
@@ -131,7 +134,7 @@ def _team_facts(team: Team) -> str:
     if team.microtask == SENTINEL:
         facts.append(f"t_pkfn {SENTINEL} ({'serialized' if team.region else 'root'})")
     elif team.microtask:
-        facts.append(f"t_pkfn {team.microtask}")
+        facts.append(f"t_pkfn {demangle(team.microtask)}")
     return ", ".join(facts)
 
 

@@ -11,6 +11,7 @@ from inspector.analysis.teams.columns import Rows, among
 from inspector.analysis.teams.index import row_at
 from inspector.analysis.teams.labels import MUTEX_KINDS, SYNC_KINDS, name_detail, name_kind
 from inspector.analysis.teams.spans import Selector, strides
+from inspector.ir.names import demangle
 from inspector.trace.events import Kind
 from inspector.trace.records import Site
 from inspector.trace.table import Column
@@ -95,7 +96,10 @@ def _word(trace: Trace, word: str) -> Selector:
     by_event = _holds(word, _event_names())
     by_site = _holds(
         word,
-        (f"{site.location} {site.location.function} {describe_address(site)}" for site in trace.sites[:]),
+        (
+            f"{site.location} {demangle(site.location.function)} {describe_address(site)}"
+            for site in trace.sites[:]
+        ),
     )
     by_site[0] = False
     mutexes = [mutex for mutex, name in trace.mutex_names.items() if word in name.casefold()]

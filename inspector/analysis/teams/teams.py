@@ -30,6 +30,7 @@ class Team(Struct, frozen=True):
     level: int
     size: int
     primary: int  # the thread that forked it
+    since: int  # the time of the fork
     site: int  # of the fork
     league: bool
     members: tuple[Member, ...]  # those that have begun and not yet left, by number
@@ -50,7 +51,7 @@ def teams_at(trace: Trace, row: int) -> dict[int, Team]:
             tasks_of_thread[task.thread].append(task)
     latest_arrivals = _latest_arrivals(trace, row)
     roots = _members(tasks_of_region[0])
-    teams = {0: Team(0, *_identity(trace, identities.get(0)), None, 0, 1, 0, 0, False, roots, None)}
+    teams = {0: Team(0, *_identity(trace, identities.get(0)), None, 0, 1, 0, 0, 0, False, roots, None)}
     for region, fork in forks.items():
         if not region:
             continue
@@ -68,6 +69,7 @@ def teams_at(trace: Trace, row: int) -> dict[int, Team]:
             parent.level + 1,
             max((split_membership(task.value)[1] for task in tasks), default=fork.value),
             fork.thread,
+            fork.time,
             fork.site,
             bool(fork.detail),
             _members(tasks),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from inspector.ir.names import demangle
 from inspector.model.location import Location
 from inspector.trace.events import Mutex
 from inspector.trace.trace import Trace
@@ -54,7 +55,9 @@ def name_site(trace: Trace, site_id: int) -> str:
     site = trace.sites[site_id]
     if site.in_runtime:
         return "an address inside the runtime"
-    return f"{site.address:#x}" if site.address and site.location == Location() else str(site.location)
+    return (
+        f"{site.address:#x}" if site.address and site.location == Location() else demangle(str(site.location))
+    )
 
 
 def at_site(trace: Trace, site_id: int) -> str:

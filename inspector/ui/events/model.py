@@ -10,6 +10,7 @@ from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.event import Event, event_at
 from inspector.analysis.teams.labels import describe_operands, name_detail, name_kind
 from inspector.analysis.teams.search import describe_address
+from inspector.ir.names import demangle
 from inspector.trace.records import Clock
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
@@ -110,6 +111,6 @@ class EventModel(QAbstractTableModel):
             describe_address(site) or "null" * bad,
             str(site.location) if site.location.line else "",
             describe_operands(self.trace, event),
-            site.location.function,
+            demangle(site.location.function),
         )
         return texts, bad

@@ -92,7 +92,7 @@ class StateLane(Lane):
         if stretch.state is State.WORKING and self.trace.clock is Clock.TICKS:  # only a run sees every call
             if stretch.start is None or stretch.end is None:
                 return ""
-            return dominant_function(self.trace, self.thread, stretch.start, stretch.end)
+            return demangle(dominant_function(self.trace, self.thread, stretch.start, stretch.end))
         return "idle" if stretch.state is State.IDLE else describe_stretch(self.trace, stretch)[0]
 
     def tooltip(self, time: int, reach: int) -> str:

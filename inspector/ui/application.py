@@ -57,8 +57,12 @@ def start(paths: list[str]) -> MainWindow:
     else:
         JobSlot(jobs).in_process(load, _NEEDED_IN_CHILD, done=lambda _: None)
     modules = [*_NEEDED_SOON, *(name.partition(":")[0] for name in VIEWS.values())]
-    # Frozen, the modules' objects no longer slow every full collection.
-    QTimer.singleShot(0, window, lambda: JobSlot(jobs).in_thread(load, modules, done=lambda _: gc.freeze()))
+
+    def loaded(_: None) -> None:
+        gc.freeze()  # the modules' objects would slow every full collection
+        window.bench.make_views()
+
+    QTimer.singleShot(0, window, lambda: JobSlot(jobs).in_thread(load, modules, done=loaded))
     return window
 
 

@@ -181,16 +181,18 @@ def apply(dark: bool) -> None:
     assert isinstance(application, QApplication)
     notifier().dark = dark
     application.setAttribute(Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles)
-    application.setStyleSheet("")
-    application.setStyle("Fusion")
+    if application.style().name() != "fusion":
+        application.setStyle("Fusion")
     application.setPalette(_palette(colours()))
-    application.setStyleSheet(_style_sheet(colours()))
     notifier().changed.emit()
 
 
-def _style_sheet(now: Colours) -> str:
-    names = {name: getattr(now, name).name() for name in _LIGHT_AND_DARK}
-    return Template(resource_path("window.qss").read_text()).substitute(names)
+def style_sheet() -> str:
+    """For the main window. Set on the application, it would make each view four times as slow to build."""
+    names = {name: getattr(colours(), name).name() for name in _LIGHT_AND_DARK}
+    return Template(resource_path("window.qss").read_text()).substitute(
+        names, icons=resource_path("icons").as_posix()
+    )
 
 
 def _palette(now: Colours) -> QPalette:

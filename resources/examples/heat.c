@@ -27,7 +27,7 @@ int main(void) {
   {
 #pragma omp for
     for (int cell = 0; cell < CELLS; cell++)
-      from[cell] = to[cell] = 1e4 * pow(sin(cell * 3.14159 / CELLS), 8);
+      from[cell] = to[cell] = pow(sin(cell * 3.14159 / CELLS), 8) * (cell % 2 ? 1e4 : 2e4);
 
     for (int step = 1; step <= STEPS; step++) {
       double mine = 0;
@@ -41,7 +41,7 @@ int main(void) {
 
 #pragma omp single
       {
-        printf("step %d: change %.4f\n", step, change);
+        printf("step %d: change %.0f\n", step, change);
         double *old = from;
         from = to, to = old, change = 0;
       }

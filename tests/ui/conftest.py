@@ -67,6 +67,7 @@ def show(qtbot, workspace, check_models):
 
     def show(widget, size=(1200, 700)):
         shown.append(widget)
+        widget.setStyleSheet(theme.style_sheet())
         widget.resize(*size)
         widget.show()
         qtbot.waitExposed(widget)

@@ -122,7 +122,8 @@ class FindingsPanel(View):
 
     def _html(self, finding: Finding) -> str:
         colour = theme.severity_colour(finding.severity).name()
-        places = ", ".join(self._place_link(place) for place in finding.locations[:MOST_FRAMES])
+        distinct = {str(place): place for place in finding.locations}
+        places = ", ".join(map(self._place_link, list(distinct.values())[:MOST_FRAMES]))
         parts = [
             f'<b style="color: {colour}">{finding.severity}: {finding.kind}</b> &nbsp; {places}',
             escape(finding.message),

@@ -40,6 +40,10 @@ class LazyView(QWidget):
         return self._view
 
     @property
+    def is_made(self) -> bool:
+        return self._view is not None
+
+    @property
     def edited_file(self) -> str:
         return self._view.edited_file if self._view else ""
 

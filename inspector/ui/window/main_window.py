@@ -34,6 +34,7 @@ class MainWindow(QMainWindow):
         super().__init__(acceptDrops=True, animated=False)
         self.settings = Settings()
         self._follow_scheme()
+        theme.notifier().changed.connect(self._dress)
         self.workspace = workspace = Workspace(self)
         self.session = session = Session(workspace)
         self.bench = Workbench(session, self.settings)
@@ -71,6 +72,7 @@ class MainWindow(QMainWindow):
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_scheme)
         if not self.restoreGeometry(self.settings.state("geometry")):
             self.resize(self.screen().availableSize().boundedTo(QSize(1480, 900)))
+        self._dress()
         self._show_state()
 
     def set_scheme(self, scheme: Scheme) -> None:
@@ -145,6 +147,9 @@ class MainWindow(QMainWindow):
     def _follow_scheme(self) -> None:
         scheme, system = self.settings.scheme, QGuiApplication.styleHints().colorScheme()
         theme.apply(system == Qt.ColorScheme.Dark if scheme is Scheme.SYSTEM else scheme is Scheme.DARK)
+
+    def _dress(self) -> None:
+        self.setStyleSheet(theme.style_sheet())
 
     def _show_state(self) -> None:
         session = self.session

@@ -1,6 +1,6 @@
 """The middle of the window while something is open: banners, the tabs of views, and the time bar."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -24,6 +24,7 @@ from inspector.ui.window.history import History
 from inspector.ui.window.lazy_views import VIEWS, LazyView
 from inspector.ui.window.time_bar import TimeBar
 
+MAKING_PAUSE_MS = 30
 NARROWEST_TIME_BAR = 280
 _TIME_TABS = ("Threads", "Stack", "Events", "Compare")
 
@@ -72,6 +73,12 @@ class Workbench(QWidget):
     def view(self, title: str = "") -> View:
         """The default is the one in front."""
         return self._pages[title or self.title].view
+
+    def make_views(self) -> None:
+        """One at each turn of the event loop, so that none has to be made during a run."""
+        if unmade := [page for page in self._pages.values() if not page.is_made]:
+            unmade[0].view.ensurePolished()
+            QTimer.singleShot(MAKING_PAUSE_MS, self, self.make_views)
 
     def editing_view(self) -> View | None:
         return next((page.view for page in self.findChildren(LazyView) if page.edited_file), None)

@@ -87,10 +87,11 @@ def test_a_click_moves_the_cursor_and_shows_who_is_awaited(qtbot, load, view, wo
 def test_hovering_names_the_wait_and_its_length(load):
     timeline = load(barrier_rounds(4, 3))
     text = timeline.tooltip_at(QPointF(point(timeline, 4, ROUND * 95 // 100)))
-    assert (
-        text
-        == "Thread 3: waiting at a barrier\nbarrier at solve.c:14\n99,999 ticks, from 900,000 ticks to 999,999 ticks"
-    )
+    assert text.split("\n") == [
+        "Thread 3: waiting at a barrier",
+        "barrier at solve.c:14",
+        "99,999 ticks, from 900,000 ticks to 999,999 ticks",
+    ]
 
 
 def test_keys_choose_a_thread_step_through_arrivals_and_open_the_source(qtbot, load, view, workspace):

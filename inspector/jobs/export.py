@@ -72,7 +72,7 @@ def _export_gmon(trace: Trace, path: Path, binary: Path | None) -> list[str]:
     elif binary:
         elf = Elf.open(binary)
         starts = {each.name: each.address for each in elf.symbols if each.type == STT_FUNC and each.section}
-        data = gmon.with_addresses(trace, starts, elf.order)
+        data = gmon.with_addresses(trace, starts, ">" if elf.byte_order == "big" else "<")
         if missing := [name for name in gmon.function_names(trace) if name not in starts]:
             notes.append(
                 f"{binary} lacks {len(missing)} of the functions, such as {missing[0]}; gprof skips them."

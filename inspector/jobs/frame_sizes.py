@@ -1,20 +1,18 @@
 """Turns depth in frames into depth in bytes, for a trace whose producer knew only function names."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from inspector.ir.names import demangle
+from inspector.analysis.frames.names import short_name
 from inspector.model.errors import InputError
 from inspector.trace.events import STACK_ROW
 from inspector.trace.records import DepthUnit, Intake
 from inspector.trace.table import Table
 from inspector.trace.trace import Trace
 
-_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _DEEPEST = 0xFFFF_FFFF
 
 
@@ -53,8 +51,5 @@ def add_frame_sizes(trace: Trace, sizes: Mapping[str, int]) -> None:
 
 
 def _plain(name: str) -> str:
-    """`ns::f` for a mangled name, or for GCC's `int ns::f<T>(int)`."""
-    text, replaced = demangle(name[:1000]), 1
-    while replaced:
-        text, replaced = _TEMPLATE_ARGUMENTS.subn("", text)
-    return text.partition("(")[0].rpartition(" ")[2].lstrip("*&") or name
+    """`ns::f` for a mangled name, or for GCC's `int ns::f(int)`."""
+    return short_name(name).partition("(")[0].rpartition(" ")[2].lstrip("*&") or name

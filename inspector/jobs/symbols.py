@@ -133,7 +133,7 @@ def _load_bias(elf: Elf, addresses: list[int]) -> int | None:
     returns = _return_addresses(elf)
     if returns is None:
         return 0
-    if int.from_bytes(elf.data[16:18], "big" if elf.order == ">" else "little") != _SHARED_OBJECT:
+    if int.from_bytes(elf.data[16:18], elf.byte_order) != _SHARED_OBJECT:
         low = [
             address for address in addresses if returns.min(initial=0) <= address <= returns.max(initial=0)
         ]

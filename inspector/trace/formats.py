@@ -9,7 +9,7 @@ from typing import BinaryIO
 from inspector.model.errors import InputError
 from inspector.trace import irtrace
 from inspector.trace.readers import chrome, fdata, gmon, ompt_log, otf2_archive, spool, tsan_report
-from inspector.trace.readers.source import Source
+from inspector.trace.readers.source import Source, truncation
 from inspector.trace.trace import Trace
 
 Reader = Callable[[Source], Trace]
@@ -38,13 +38,17 @@ def read(source: Source) -> Trace:
         with seekable(source) as file:
             return irtrace.read_mapped(file, source.progress)
     if reader := _foreign_reader(source):
-        return reader(source)
-    if head.lstrip()[:1] in (b"{", b"["):  # cut too early to be recognised, or JSON of another kind
-        return chrome.read(source)
-    raise InputError(
-        "this is no trace of a known format: .irtrace, OMPT log, Chrome JSON, OTF2, "
-        "ThreadSanitizer report, gmon.out or BOLT .fdata"
-    )
+        trace = reader(source)
+    elif head.lstrip()[:1] in (b"{", b"["):  # cut too early to be recognised, or JSON of another kind
+        trace = chrome.read(source)
+    else:
+        raise InputError(
+            "this is no trace of a known format: .irtrace, OMPT log, Chrome JSON, OTF2, "
+            "ThreadSanitizer report, gmon.out or BOLT .fdata"
+        )
+    if source.cut:
+        trace.findings.append(truncation("The gzip stream is cut; whatever the rest of it held is lost."))
+    return trace
 
 
 def _foreign_reader(source: Source) -> Reader | None:

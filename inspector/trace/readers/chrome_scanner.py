@@ -3,11 +3,13 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, cast
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding, Severity
@@ -47,7 +49,7 @@ class FullEvent(Event, gc=False):
 
 # Not strict, because some producers quote their numbers.
 _DECODE = msgspec.json.Decoder(list[Event], strict=False).decode
-DECODE_FULLY = msgspec.json.Decoder(list[FullEvent], strict=False).decode
+_DECODE_FULLY = msgspec.json.Decoder(list[FullEvent], strict=False).decode
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 UNDECODABLE = (msgspec.DecodeError, ValueError, RecursionError)
 
@@ -60,25 +62,42 @@ class Scanner:
     def __init__(self, source: Source) -> None:
         self.findings: list[Finding] = []
         self.skipped = Counter[str]()
+        self.wants_all_fields = False  # the next run is likely to need `with_all_fields`
+        self.in_object = False  # the array is a member of an object
         self._source = source
+        self._array = b"[]"  # the JSON of the latest run
         self._data = b""
         self._closed = False  # the array of events has ended
         self._lost_bytes = 0
 
-    def runs(self) -> Iterator[tuple[list[Event], bytes]]:
-        """Events, with the JSON array that `DECODE_FULLY` reads them from."""
+    def with_all_fields(self, events: Sequence[Event]) -> Sequence[FullEvent]:
+        """The latest run. An event whose other fields are malformed is given without them."""
+        if isinstance(events[0], FullEvent):
+            return cast(Sequence[FullEvent], events)
+        with suppress(*UNDECODABLE):
+            return _DECODE_FULLY(self._array)
+        full = [FullEvent(*astuple(event)) for event in events]
+        for row, text in enumerate(msgspec.json.decode(self._array, type=list[msgspec.Raw])):
+            with suppress(*UNDECODABLE):
+                full[row] = _DECODE_FULLY(b"[%b]" % text)[0]
+        return full
+
+    def runs(self) -> Iterator[Sequence[Event]]:
         self._data = self._source.read()
-        start = START.search(self._data)
-        self._data = self._data[start.end() if start else 0 :]
-        in_object = self._data.startswith(b"{")
+        if not (start := START.search(self._data)):
+            raise InputError(
+                "this is no Chrome trace: it begins with neither an object nor an array of objects"
+            )
+        self._data = self._data[start.end() :]
+        self.in_object = self._data.startswith(b"{")
         self._data = self._data[1:]
         try:
-            if in_object and not self._find_key("traceEvents"):
+            if self.in_object and not self._find_key("traceEvents"):
                 raise InputError("this JSON is no Chrome trace: it has no traceEvents array")
             yield from self._events()
             if not self._closed:
-                self._report_cut(in_object)
-            elif in_object:
+                self._report_cut()
+            elif self.in_object:
                 self._pass_rest()
         except _Incomplete:
             where = "after its last event" if self._closed else "before its first event"
@@ -131,18 +150,18 @@ class Scanner:
             except InputError:
                 self.skipped["invalid JSON after the events"] += 1
 
-    def _events(self) -> Iterator[tuple[list[Event], bytes]]:
+    def _events(self) -> Iterator[Sequence[Event]]:
         while not self._closed:
             if run := self._quick_run():
                 yield run
                 if self._more():
                     continue
-            array = b"[%b]" % b",".join(self._careful_run())
-            yield _DECODE(array), array
+            self._array = b"[%b]" % b",".join(self._careful_run())
+            yield _DECODE(self._array)
             if not self._closed and not self._more():
                 return
 
-    def _quick_run(self) -> tuple[list[Event], bytes] | None:
+    def _quick_run(self) -> Sequence[Event] | None:
         """Guesses where the last event begins. Text up to there can only decode if the guess is right."""
         data = self._data
         opening = _EVENT_OPENING.search(data, 0, 1 << 10)
@@ -155,13 +174,14 @@ class Scanner:
             if not close:
                 break
             if data[close:end].strip() == b",":
-                array = b"".join((b"[", memoryview(data)[opening.start() : close], b"]"))
+                self._array = b"".join((b"[", memoryview(data)[opening.start() : close], b"]"))
                 try:
-                    events = _DECODE(array)
+                    events = (_DECODE_FULLY if self.wants_all_fields else _DECODE)(self._array)
                 except UNDECODABLE:
+                    self.wants_all_fields = False
                     continue
                 self._data = data[end:]
-                return events, array
+                return events
         return None
 
     def _careful_run(self) -> Iterator[bytes]:
@@ -201,10 +221,10 @@ class Scanner:
                 return
         yield data
 
-    def _report_cut(self, in_object: bool) -> None:
+    def _report_cut(self) -> None:
         if self._data:
             self.findings.append(cut_record(self._data, "an event"))
-        elif in_object or self._source.cut:
+        elif self.in_object:
             self.findings.append(truncation("The file is cut between two events; all later ones are lost."))
         else:
             message = (

@@ -6,7 +6,7 @@ from collections import Counter
 from inspector.model.location import Location
 from inspector.trace.readers.limits import MOST_NAMES, enforce
 from inspector.trace.readers.numbering import Numbering
-from inspector.trace.readers.source import Source, cut_record, truncation
+from inspector.trace.readers.source import Source, cut_record
 from inspector.trace.records import BranchCount, CallCount, Clock, Intake, Site
 from inspector.trace.trace import Trace
 
@@ -17,6 +17,7 @@ _COUNT = r"(\d{1,18})"
 _BRANCH = re.compile(rf"{_POINT}\s+{_POINT}\s+{_COUNT}\s+{_COUNT}")
 _SAMPLE = re.compile(rf"{_POINT}(?:\s+{_POINT})?\s+{_COUNT}")
 _HEADING = re.compile(r"boltedcollection|no_lbr\b.*")
+_CUT_FIRST_LINE = re.compile(rb"[012] (?:[A-Za-z_\[][^\s]*(?: [0-9a-f]*(?: [012]?(?: \S*){0,4})?)?)?")
 _LINES_TO_JUDGE = 8
 
 
@@ -24,7 +25,11 @@ def recognises(head: bytes) -> bool:
     lines = [line.strip() for line in head[: 1 << 14].decode(errors="replace").splitlines() if line.strip()]
     branches = [_BRANCH.fullmatch(line) for line in lines[:_LINES_TO_JUDGE]]
     named = any(branch and not (branch[2] + branch[5]).isdigit() for branch in branches)
-    return named or bool(lines and _HEADING.fullmatch(lines[0]))
+    return (
+        named
+        or bool(lines and _HEADING.fullmatch(lines[0]))
+        or bool(_CUT_FIRST_LINE.fullmatch(head[: 1 << 14]))
+    )
 
 
 def read(source: Source) -> Trace:
@@ -48,7 +53,5 @@ def read(source: Source) -> Trace:
     ]
     if source.partial_line:
         trace.findings.append(cut_record(source.partial_line, "a record, or lacks its last line end"))
-    elif source.cut:
-        trace.findings.append(truncation("The file is cut between two records; all later ones are lost."))
     trace.intake = Intake(len(trace.branch_counts), {"branch": len(trace.branch_counts)}, dict(skipped))
     return trace

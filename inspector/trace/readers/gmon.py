@@ -33,7 +33,7 @@ class _Profile:
 
 
 def recognises(head: bytes) -> bool:
-    return head.startswith(MAGIC) and (len(head) < 8 or b"\0" in head[4:8])
+    return len(head) > 1 and MAGIC.startswith(head[:4]) and (len(head) < 8 or b"\0" in head[4:8])
 
 
 def read(source: Source) -> Trace:
@@ -51,7 +51,7 @@ def read(source: Source) -> Trace:
     profile = readings[size]
     trace = _trace_of(profile)
     trace.facts = {BYTE_ORDER_FACT: "big" if order == ">" else "little", ADDRESS_SIZE_FACT: str(size)}
-    if profile.end != len(data) or source.cut:
+    if profile.end != len(data) or not profile.read:
         fault = "is damaged" if profile.damaged else "is cut inside a record"
         whole = f"{len(profile.arcs):,} arcs are whole, and any later ones are lost"
         trace.findings.append(

@@ -21,6 +21,10 @@ class Numbering(dict[Key, int]):
         return number
 
     def of_column(self, keys: Column) -> Column:
-        distinct = np.unique(keys)
+        """Columns hold few distinct keys, often in runs, so only the first key of each run is looked at."""
+        firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+        heads = keys.take(firsts)
+        ordered = np.sort(heads)
+        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(keys)]]
         numbers = np.array([self[key] for key in distinct.tolist()], np.uint32)
-        return numbers[np.searchsorted(distinct, keys)]
+        return np.repeat(numbers.take(np.searchsorted(distinct, heads)), np.diff(firsts, append=len(keys)))

@@ -55,7 +55,7 @@ def read(source: Source) -> Trace:
     trace = log.finish()
     if source.partial_line and not log.shut_down:
         trace.findings.append(cut_record(source.partial_line, "a line"))
-    elif source.cut or not log.shut_down:
+    elif not log.shut_down:
         message = (
             "The log ends before the runtime's shutdown: the program was ended early, or the file is cut."
         )

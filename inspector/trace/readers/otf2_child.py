@@ -3,11 +3,8 @@
 The package's low-level interface is used, since its high-level one refuses EZTrace's definitions.
 """
 
-import mmap
-import struct
-from array import array
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,36 +15,20 @@ import numpy as np
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.trace import irtrace
-from inspector.trace.events import Kind, Mutex
 from inspector.trace.readers.assembler import RAW_EVENT
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_THREADS, enforce
-from inspector.trace.readers.nesting import END, stack_of_marks
+from inspector.trace.readers.nesting import stack_of_marks
 from inspector.trace.readers.numbering import Numbering
+from inspector.trace.readers.otf2_records import whole_records
+from inspector.trace.readers.otf2_thread import ThreadEvents
 from inspector.trace.readers.runtime_calls import add_runtime_events
 from inspector.trace.readers.source import truncation
 from inspector.trace.readers.span_trace import add_threads
 from inspector.trace.records import Clock, Intake, Site
-from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 
 _BATCH = 1 << 15
-_CHUNK_HEADER = 18
-_END_OF_CHUNK, _END_OF_FILE, _TIMESTAMP, _ATTRIBUTES = 0, 2, 5, 6
-_ONE_NUMBER = (
-    12,
-    13,
-    16,
-    17,
-    20,
-    21,
-    24,
-    28,
-    29,
-    30,
-)  # records in which 0xFF is a value and not a long length
 _FORK = Location(function="OpenMP parallel")
-_EZTRACE_LOCKING = "OpenMP acquire mutex"
-_LOCKING = (_EZTRACE_LOCKING, "omp_set_lock", "omp_set_nest_lock", "!$omp critical", "pthread_mutex_lock")
 
 
 def main(arguments: list[str]) -> int:
@@ -59,117 +40,6 @@ def main(arguments: list[str]) -> int:
         (folder / "result").write_text(f"this OTF2 archive cannot be read: {error}")
         return 1
     return 0
-
-
-def whole_records(path: Path, chunk_size: int) -> tuple[int, bool]:
-    """How many records a file holds, and whether it is complete. The library would read on past a cut."""
-    size = path.stat().st_size if path.is_file() else 0
-    if size <= _CHUNK_HEADER:
-        return 0, False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
-        data = whole[(size - _CHUNK_HEADER - 1) // chunk_size * chunk_size :][:chunk_size]
-    number = struct.Struct("<Q" if data[1:2] == b"B" else ">Q")
-    count, place = max(number.unpack_from(data, 2)[0] - 1, 0), _CHUNK_HEADER
-    while place < len(data) and (kind := data[place]) not in (_END_OF_CHUNK, _END_OF_FILE):
-        length = data[place + 1] if place + 1 < len(data) else 0
-        if kind == _TIMESTAMP and path.suffix == ".evt":
-            length = 7
-        elif length == 0xFF and kind in _ONE_NUMBER and path.suffix == ".evt":
-            length = 0
-        elif length == 0xFF:
-            length = 8 + number.unpack(data[place + 2 : place + 10].ljust(8, b"\0"))[0]
-        place += 2 + length
-        count += place <= len(data) and (path.suffix != ".evt" or kind not in (_TIMESTAMP, _ATTRIBUTES))
-    return count, place + 1 < len(data) and data[place] == _END_OF_FILE
-
-
-class _Location:
-    """One thread's events."""
-
-    def __init__(self, thread: int, places: list[Location], sites: Callable[[int], int], fork: int) -> None:
-        self.times, self.marks = array("Q"), array("I")
-        self.locks: list[tuple[int, ...]] = []
-        self.read, self.skipped = Counter[str](), Counter[str]()
-        self._thread, self._places, self._sites, self._fork = thread, places, sites, fork
-        self._open: list[tuple[int, int]] = []  # site, and the position of its mark
-        self._open_sites = Counter[int]()
-        self._never_left: list[int] = []
-        self._held = Counter[int]()
-        self._awaited: tuple[int, int] | None = None  # a lock, and the position of the mark of its wait
-
-    def callbacks(self) -> dict[str, Callable[..., None]]:
-        """Each takes the location, time, position, user data and attributes, then the event's own fields."""
-        return {
-            "Enter": lambda *event: self._enter("ENTER", event[1], self._sites(event[5])),
-            "Leave": lambda *event: self._leave("LEAVE", event[1], self._sites(event[5])),
-            "ThreadFork": lambda *event: self._enter("THREAD_FORK", event[1], self._fork),
-            "ThreadJoin": lambda *event: self._leave("THREAD_JOIN", event[1], self._fork),
-            "ThreadAcquireLock": lambda *event: self._acquire(event[1], event[6]),
-            "ThreadReleaseLock": lambda *event: self._release(event[1], event[6]),
-        }
-
-    def _enter(self, record: str, time: int, site: int) -> None:
-        self.read[record] += 1
-        self._open.append((site, len(self.marks)))
-        self._open_sites[site] += 1
-        self.times.append(time)
-        self.marks.append(site)
-
-    def _leave(self, record: str, time: int, site: int) -> None:
-        self.read[record] += 1
-        if not self._open_sites[site]:
-            self.skipped["ends of regions that were never entered"] += 1
-            return
-        while self._open[-1][0] != site:
-            self._abandon()
-        self._open_sites[site] -= 1
-        _, position = self._open.pop()
-        self.times.append(time)
-        self.marks.append(END)
-        if self._awaited and self._awaited[1] == position:
-            self._lock_event(time, Kind.MUTEX_ACQUIRED, self._awaited[0])
-
-    def _abandon(self) -> None:
-        site, position = self._open.pop()
-        self._open_sites[site] -= 1
-        self._never_left.append(position)
-        self.skipped["lengths of regions that were never left"] += 1
-
-    def _acquire(self, time: int, lock: int) -> None:
-        """Score-P writes this on getting a lock. EZTrace does on asking, and leaves its region on getting it."""
-        self.read["THREAD_ACQUIRE_LOCK"] += 1
-        site, position = self._open[-1] if self._open else (0, 0)
-        name = self._places[site].function.partition(" @")[0]
-        self._lock_event(self.times[position] if name in _LOCKING else time, Kind.MUTEX_ACQUIRE, lock)
-        if self._held[lock]:
-            self._lock_event(time, Kind.NEST_LOCK, lock, 1)
-            if name == _EZTRACE_LOCKING:  # it writes neither the region's end nor the inner release
-                self._abandon()
-                self._lock_event(time, Kind.NEST_LOCK, lock, -1)
-                return
-        elif name == _EZTRACE_LOCKING:
-            self._awaited = lock, position
-        else:
-            self._lock_event(time, Kind.MUTEX_ACQUIRED, lock)
-        self._held[lock] += 1
-
-    def _release(self, time: int, lock: int) -> None:
-        self.read["THREAD_RELEASE_LOCK"] += 1
-        self._held[lock] = max(self._held[lock] - 1, 0)
-        if self._held[lock]:
-            self._lock_event(time, Kind.NEST_LOCK, lock, -1)
-        else:
-            self._lock_event(time, Kind.MUTEX_RELEASED, lock)
-
-    def _lock_event(self, time: int, kind: Kind, lock: int, value: int = 0) -> None:
-        detail = 0 if kind == Kind.NEST_LOCK else Mutex.LOCK
-        self.locks.append((time % (1 << 63), self._thread, kind, detail, 0, lock, value))
-
-    def columns(self) -> tuple[Column, Column]:
-        """Times and marks. A region that was never left has no length."""
-        times, marks = np.array(self.times).view(np.int64) & (1 << 63) - 1, np.array(self.marks, np.uint32)
-        after = np.array(self._never_left, np.intp) + 1
-        return np.insert(times, after, times[after - 1]), np.insert(marks, after, END)
 
 
 class _Archive:
@@ -194,14 +64,14 @@ class _Archive:
         total, done, threads = sum(count for count, _ in extents), 0, []
         enforce(total, MOST_EVENTS, "events")
         for thread, (reference, (count, complete)) in enumerate(zip(references, extents, strict=True)):
-            threads.append(_Location(thread, self._places, self._site, self._numbers[-1]))
-            got = self._read_events(
-                reference, count, threads[-1], lambda read: progress((done + read) / total)
-            )  # noqa: B023
-            done += got
+            threads.append(ThreadEvents(thread, self._places, self._site, self._numbers[-1]))
+            got = 0
+            for got in self._read_events(reference, count, threads[-1]):
+                progress((done + got) / total)
+            done += (got := max(got, threads[-1].read.total()))
             if got < count or not complete:
-                message = f"{reference}.evt is cut, damaged or missing after {got:,} events; any later ones are lost."
-                self._trace.findings.append(truncation(message))
+                message = f"{reference}.evt is cut, damaged or missing after {got:,} events"
+                self._trace.findings.append(truncation(f"{message}; any later ones are lost."))
         names = [self._strings.get(self._locations[each]) or f"location {each}" for each in references]
         return self._finish(names, threads, done)
 
@@ -209,14 +79,13 @@ class _Archive:
         def clock(_: Any, ticks_a_second: int, *__: Any) -> None:
             self._ticks_a_second = ticks_a_second
 
-        callbacks = _otf2.GlobalDefReaderCallbacks_New()
-        for name, callback in {
+        handlers: dict[str, Callable[..., None]] = {
             "ClockProperties": clock,
             "String": lambda _, key, text: self._strings.update({key: text}),
             "Region": lambda _, key, *fields: self._regions.update({key: (fields[0], fields[6], fields[7])}),
             "Location": lambda _, key, name, *fields: self._locations.update({key: name}),
-        }.items():
-            getattr(_otf2, f"GlobalDefReaderCallbacks_Set{name}Callback")(callbacks, callback)
+        }
+        callbacks = _register("GlobalDefReaderCallbacks", handlers)
         count, complete = whole_records(self._definitions, self._definition_chunk)
         if count:
             reader = _otf2.Reader_GetGlobalDefReader(self._handle)
@@ -237,15 +106,12 @@ class _Archive:
             self._places.append(Location(self._strings.get(file, "") if line else "", line, function))
         return site
 
-    def _read_events(
-        self, reference: int, count: int, location: _Location, progress: Callable[[int], object]
-    ) -> int:
-        done = 0
+    def _read_events(self, reference: int, count: int, location: ThreadEvents) -> Iterator[int]:
+        """Says now and then how many it has read."""
         if not count:
-            return done
-        callbacks = _otf2.EvtReaderCallbacks_New()
-        for name, callback in location.callbacks().items():
-            getattr(_otf2, f"EvtReaderCallbacks_Set{name}Callback")(callbacks, callback)
+            return
+        handlers = location.callbacks()
+        callbacks = _register("EvtReaderCallbacks", handlers)
         with suppress(_otf2.Error):
             reader = _otf2.Reader_GetEvtReader(self._handle, reference)
             # Local definitions map the ids in the events to the global ones.
@@ -254,14 +120,15 @@ class _Archive:
                 _otf2.Reader_ReadLocalDefinitions(self._handle, definitions, mappings)
                 _otf2.Reader_CloseDefReader(self._handle, definitions)
             _otf2.Reader_RegisterEvtCallbacks(self._handle, reader, callbacks, None)
-            while done < count and (
-                read := _otf2.Reader_ReadLocalEvents(self._handle, reader, min(count - done, _BATCH))
-            ):
-                progress(done := done + read)
+            for done in range(0, count, _BATCH):
+                batch = min(count - done, _BATCH)
+                read = _otf2.Reader_ReadLocalEvents(self._handle, reader, batch)
+                yield done + read
+                if read < batch:
+                    break
             _otf2.Reader_CloseEvtReader(self._handle, reader)
-        return max(done, location.read.total())
 
-    def _finish(self, names: list[str], threads: list[_Location], events: int) -> Trace:
+    def _finish(self, names: list[str], threads: list[ThreadEvents], events: int) -> Trace:
         trace, columns = self._trace, [thread.columns() for thread in threads]
         locks = {
             number: np.array(thread.locks, RAW_EVENT) for number, thread in enumerate(threads) if thread.locks
@@ -292,3 +159,11 @@ def _open(anchor: Path, scratch: Path) -> tuple[Path, Path, Any]:
     handle = _otf2.Reader_Open(str(scratch / "archive.otf2"))
     _otf2.Reader_SetSerialCollectiveCallbacks(handle)
     return folder, definitions, handle
+
+
+def _register(family: str, handlers: dict[str, Callable[..., None]]) -> Any:
+    """The library does not keep `handlers` alive, so the caller must."""
+    callbacks = getattr(_otf2, f"{family}_New")()
+    for name, handler in handlers.items():
+        getattr(_otf2, f"{family}_Set{name}Callback")(callbacks, handler)
+    return callbacks

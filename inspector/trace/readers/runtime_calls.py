@@ -6,10 +6,12 @@ uftrace records calls such as `__kmpc_barrier`; EZTrace and Score-P record regio
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from inspector.model.location import Location
+from inspector.model.progress import Progress, no_progress
 from inspector.trace.events import Kind, Mutex, Sync, ThreadType, membership
 from inspector.trace.readers.assembler import RAW_EVENT, Assembler
 from inspector.trace.readers.runtime_names import Role, place_in, role_of
@@ -28,11 +30,24 @@ _LOCKS = {Role.LOCK: Mutex.LOCK, Role.CRITICAL: Mutex.CRITICAL, Role.PTHREAD_LOC
 _OUTLINED = re.compile(r"omp_outlined|_omp_fn")
 # Events at one time keep the order of their stack rows, and then of these steps within a row.
 _STEPS = 16
-_BATCH = 1 << 18
+_BATCH, _SAMPLED = 1 << 16, 64
+
+
+class _Part(NamedTuple):
+    """Some of a thread's events, in order of time. A field is one value for all, or a column."""
+
+    thread: int
+    times: Column
+    rows: Column  # of the thread's stack
+    steps: Column | int
+    fields: tuple[Column | int, ...]  # of RAW_EVENT, from `kind` on
 
 
 def add_runtime_events(
-    trace: Trace, skipped: Counter[str], locks: Mapping[int, Column] | None = None
+    trace: Trace,
+    skipped: Counter[str],
+    locks: Mapping[int, Column] | None = None,
+    progress: Progress = no_progress,
 ) -> None:
     """`locks` are RAW_EVENT rows by thread, from a producer that says which lock is which."""
     roles = np.array([role_of(site.location.function) for site in trace.sites], np.uint8)
@@ -42,19 +57,39 @@ def add_runtime_events(
     threads = [_ThreadCalls(number, stack, roles, trace) for number, stack in tracks if stack]
     teams = Teams([call for thread in threads for call in thread.structure()])
     skipped["members of teams that cannot be told apart"] += teams.unplaced
-    if not threads:
-        return
-    parts = [
-        part for thread in threads for part in thread.events(teams, (locks or {}).get(thread.id), not locks)
-    ]
-    raw, order = np.concatenate([rows for rows, _ in parts]), np.concatenate([steps for _, steps in parts])
-    del parts, threads
-    order = np.lexsort((order, raw["thread"], raw["time"]))
+    parts = [part for thread in threads for part in thread.events(teams, locks or None) if len(part.times)]
+    del threads
     assembler = Assembler(trace, lambda site: _place_of(trace.sites[site].location))
-    for start in range(0, len(order), _BATCH):
-        assembler.feed(raw[order[start : start + _BATCH]])
+    for raw in _merged(parts):
+        progress("Finding OpenMP events", int(raw["time"][0]) / max(trace.end_time, 1))
+        assembler.feed(raw)
     if not locks:
         trace.mutex_names = dict.fromkeys(range(1, len(assembler.mutexes)), "a lock")
+
+
+def _merged(parts: list[_Part]) -> Iterator[Column]:
+    """Raw events in order, a stretch of time at once, so that they are never all held."""
+    samples = np.sort(np.concatenate([part.times[::_SAMPLED] for part in parts] or [[]]))
+    per_batch = max(_BATCH // _SAMPLED, len(parts))
+    edges = [0, *np.unique(samples[per_batch::per_batch]).tolist(), np.iinfo(np.int64).max]
+    bounds = [part.times.searchsorted(edges).tolist() for part in parts]
+    for window in range(len(edges) - 1):
+        pieces = [slice(*own[window : window + 2]) for own in bounds]
+        raw, first = np.zeros(sum(piece.stop - piece.start for piece in pieces), RAW_EVENT), 0
+        places = np.empty(len(raw), np.int64)
+        for part, piece in zip(parts, pieces, strict=True):
+            own, first = slice(first, first + piece.stop - piece.start), first + piece.stop - piece.start
+            steps, *fields = (
+                each[piece] if isinstance(each, np.ndarray) else each for each in (part.steps, *part.fields)
+            )
+            places[own] = (part.thread << 40) + part.rows[piece] * _STEPS + steps
+            for name, values in zip(
+                RAW_EVENT.names or (), (part.times[piece], part.thread, *fields), strict=False
+            ):
+                raw[name][own] = values
+        if len(raw):
+            order = np.argsort(places, kind="stable")
+            yield raw.take(order.take(np.argsort(raw["time"].take(order), kind="stable")))
 
 
 def _place_of(location: Location) -> Site:
@@ -71,11 +106,12 @@ class _ThreadCalls:
         self._roles = roles[self._sites]
         # The place of a call is in its own name, or else is the function that made it.
         callers = np.where(self._begins > 0, stack["site"][self._begins - 1], 0)
-        used = np.unique(np.append(self._sites, callers))
+        used = np.flatnonzero(np.bincount(np.append(self._sites, callers)))
         places = [trace.sites[site].location for site in used.tolist()]
         placed = used[[bool(place.line or place_in(place.function)) for place in places]]
         users = used[
-            (roles[used] == Role.NONE) | [bool(_OUTLINED.search(place.function)) for place in places]
+            (roles[used] == Role.NONE)
+            | np.array([_OUTLINED.search(place.function) for place in places], bool)
         ]
         self._places = np.where(np.isin(self._sites, placed), self._sites, callers * np.isin(callers, users))
 
@@ -90,37 +126,40 @@ class _ThreadCalls:
         for fields in zip(*(column.tolist() for column in (*columns, *timing)), strict=True):
             yield Call(self.id, *fields)
 
-    def events(self, teams: Teams, locks: Column | None, by_name: bool) -> Iterator[tuple[Column, Column]]:
-        """Raw events, each with its place in the thread's order."""
-        times = self._stack["time"]
-        primary = not teams.is_worker(self.id)
-        thread_type = ThreadType.INITIAL if primary else ThreadType.WORKER
+    def events(self, teams: Teams, locks: Mapping[int, Column] | None) -> Iterator[_Part]:
+        times, is_worker = self._stack["time"], teams.is_worker(self.id)
+        thread_type = ThreadType.WORKER if is_worker else ThreadType.INITIAL
         own: list[Derived] = [(int(times[0]), 0, -2, Kind.THREAD_BEGIN, thread_type, 0, 0, 0)]
-        if primary:
+        if not is_worker:
             task = membership(teams.initial_task(self.id), 1, 0)
             own.append((int(times[0]), 0, -1, Kind.IMPLICIT_TASK_BEGIN, 0, 0, 0, task))
-        time, row, step, *fields = np.array(own + teams.events_of(self.id), np.int64).T
-        yield self._raw(time, *fields), np.where(row < 0, np.searchsorted(times, time), row) * _STEPS + step
+        time, row, step, *fields = np.array(sorted(own + teams.events_of(self.id)), np.int64).T
+        yield _Part(self.id, time, np.where(row < 0, np.searchsorted(times, time), row), step, tuple(fields))
         yield from self._waits(teams.body_ends(self.id))
-        if locks is not None:
-            yield locks, np.searchsorted(times, locks["time"], side="right") * _STEPS - 1
-        elif by_name:
+        if locks is None:
             yield from self._locks()
+        elif self.id in locks:
+            time, fields = (
+                locks[self.id]["time"],
+                [locks[self.id][name] for name in (RAW_EVENT.names or ())[2:]],
+            )
+            yield _Part(self.id, time, np.searchsorted(times, time, side="right"), -1, tuple(fields))
 
-    def _waits(self, body_ends: list[int]) -> Iterator[tuple[Column, Column]]:
+    def _waits(self, body_ends: list[int]) -> Iterator[_Part]:
         for role, sync in _SYNCS.items():
-            chosen = self._roles == role
+            chosen = self._roles == np.uint8(role)
             begins, ends, places = self._begins[chosen], self._ends[chosen], self._places[chosen]
-            joins = np.isin(ends + 1, body_ends) & (role == Role.IMPLICIT_BARRIER)
-            details = np.where(joins, Sync.BARRIER_PARALLEL, sync)
-            yield self._at(begins, 0, Kind.SYNC_BEGIN, details, places)
-            yield self._at(begins, 1, Kind.WAIT_BEGIN, details, places)
-            yield self._at(ends, 0, Kind.WAIT_END, details, places)
-            yield self._at(ends, 1, Kind.SYNC_END, details, places)
+            details = np.full(len(begins), sync, np.uint8)
+            if role == Role.IMPLICIT_BARRIER:
+                details[np.isin(ends + 1, body_ends)] = Sync.BARRIER_PARALLEL
+            yield from self._at(begins, (Kind.SYNC_BEGIN, Kind.WAIT_BEGIN), details, places)
+            yield from self._at(ends, (Kind.WAIT_END, Kind.SYNC_END), details, places)
 
-    def _locks(self) -> Iterator[tuple[Column, Column]]:
+    def _locks(self) -> Iterator[_Part]:
         """No argument says which lock is meant. Each thread gets its own, so that none is wrongly shared."""
         takes = np.isin(self._roles, [*_LOCKS])
+        if not takes.any():
+            return
         drops = np.isin(self._roles, (Role.UNLOCK, Role.END_CRITICAL, Role.PTHREAD_UNLOCK))
         held = np.cumsum(takes.astype(np.int64) - drops)
         held -= np.minimum.accumulate(np.minimum(held, 0))
@@ -132,17 +171,12 @@ class _ThreadCalls:
                 (self._roles == role, Kind.MUTEX_ACQUIRED, self._ends),
                 (drops & (self._roles == role + 1), Kind.MUTEX_RELEASED, self._begins),
             ):
-                yield self._at(rows[wanted], 0, kind, mutex, self._places[wanted], mutexes[wanted])
+                details = np.full(np.count_nonzero(wanted), mutex, np.uint8)
+                yield from self._at(rows[wanted], (kind,), details, self._places[wanted], mutexes[wanted])
 
-    def _at(self, rows: Column, step: int, kind: Kind, *fields: Column | int) -> tuple[Column, Column]:
-        """Events at stack rows. The row of a call that never ends gives none."""
-        raw = self._raw(self._stack["time"].take(rows, mode="clip"), kind, *fields)
-        real = rows < len(self._stack)
-        return raw[real], rows[real] * _STEPS + step
-
-    def _raw(self, times: Column, *fields: Column | int) -> Column:
-        raw = np.zeros(len(times), RAW_EVENT)
-        raw["time"], raw["thread"] = times, self.id
-        for name, values in zip(("kind", "detail", "address", "subject", "value"), fields, strict=False):
-            raw[name] = values
-        return raw
+    def _at(self, rows: Column, kinds: tuple[Kind, ...], *fields: Column) -> Iterator[_Part]:
+        """An event of each kind at each stack row. The row of a call that never ends gives none."""
+        order = np.argsort(rows, kind="stable")[: np.count_nonzero(rows < len(self._stack))]
+        rows, fields = rows[order], tuple(field[order] for field in fields)
+        times = self._stack["time"][rows]
+        return (_Part(self.id, times, rows, step, (kind, *fields)) for step, kind in enumerate(kinds))

@@ -18,7 +18,8 @@ from inspector.trace.trace import Batch, Trace
 _OPENING = r"(?:WARNING|ERROR): ThreadSanitizer: (.{1,200}?) (?:\(pid=\d|on (?:unknown )?address 0x)"
 _TITLE = re.compile(_OPENING)
 _SIGNATURE = re.compile(_OPENING.encode())
-_RULE = b"=" * 18
+_RULE = "=" * 18
+_CUT_OPENING = re.compile(rb"={1,18}(?:\n(?:W[A-Z]*(?:: ?(?:T[^\n]*)?)?)?)?")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _FRAME = re.compile(r"#\d+ (?:0x\w+ in )?(.*?)(?: \(([^()\s]+)\+0x\w+\))?(?: \(BuildId: \w+\))?")
 _PLACE = re.compile(r"(.*?):(\d{1,9})(?::(\d{1,9}))?")
@@ -129,27 +130,25 @@ class _Report:
 
 
 def recognises(head: bytes) -> bool:
-    opening = _RULE + b"\nWARNING: ThreadSanitizer: "
-    return bool(_SIGNATURE.search(head)) or (
-        len(head) > 1 and opening.startswith(head[: len(opening)]) and len(head) < 99
-    )
+    return bool(_SIGNATURE.search(head)) or (len(head) > 1 and bool(_CUT_OPENING.fullmatch(head[:200])))
 
 
 def read(source: Source) -> Trace:
     reports: list[_Report] = []
     current, skipped, counted = None, Counter[str](), False
+    margin = 0  # of a time or a rank that a build log or a launcher puts before each line
     for line in _lines(source):
         if title := _TITLE.search(line):
             skipped["reports that are cut short"] += current is not None
-            current, counted = _Report(title[1]), False
+            current, counted, margin = _Report(title[1]), False, len(line[: title.start()].partition("==")[0])
         elif current and "SUMMARY: ThreadSanitizer" in line:
             reports.append(current)
             current = None
         elif current:
-            current.take(line)
-        elif line.startswith("ThreadSanitizer: reported") or line.endswith("ABORTING"):
+            current.take(line[margin:].strip())
+        elif "ThreadSanitizer: reported" in line or line.endswith("ABORTING"):
             counted = True
-        elif line and line.encode() != _RULE:
+        elif line and not line.endswith(_RULE):
             skipped["lines of other output"] += 1
     trace = Trace(Clock.ORDER, "ThreadSanitizer report")
     trace.findings = [report.finding() for report in reports if not report.inside_runtime]
@@ -161,7 +160,7 @@ def read(source: Source) -> Trace:
         trace.findings.append(
             truncation(f"{cut} of the reports are cut short, and are lost with any later ones.")
         )
-    elif source.cut or not counted:
+    elif not counted:
         message = (
             "The file lacks the closing count of warnings: the program was ended early, or the file is cut."
         )
@@ -173,7 +172,7 @@ def read(source: Source) -> Trace:
 def _lines(source: Source) -> Iterator[str]:
     def split(data: bytes) -> Iterator[str]:
         return (
-            line.strip()[:_LONGEST_LINE]
+            line.rstrip()[:_LONGEST_LINE]
             for line in _COLOUR.sub("", data.decode(errors="replace")).splitlines()
         )
 

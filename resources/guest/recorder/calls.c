@@ -25,6 +25,26 @@ static void record_top(enum kind kind) {
   append((struct record){0, top->function, top->caller, self.level, top->depth, kind});
 }
 
+/* An inlined function shares the depth and the return address of the one that holds it. */
+static bool is_inlined(const struct frame *top, const struct frame *entered) {
+  return top->depth == entered->depth && top->caller == entered->caller && top->function != entered->function;
+}
+
+/* An exception or longjmp leaves frames without calling the exit hook. */
+static bool is_abandoned(const struct frame *top, const struct frame *entered) {
+  bool is_overwritten = top->return_slot && *top->return_slot != top->caller;
+  return is_overwritten || (top->depth >= entered->depth && !is_inlined(top, entered));
+}
+
+/* Where a call pushes its return address, the caller's call of the hook put one at the same place. */
+static const uint64_t *return_slot(const struct frame *top, const struct frame *entered) {
+  if (is_inlined(top, entered))
+    return top->return_slot;
+  const uint64_t *slot = (const uint64_t *)(self.stack_top - top->depth) + 1;
+  bool is_on_stack = top->depth && top->depth < entered->depth && entered->depth <= self.stack_size;
+  return is_on_stack && *slot == entered->caller ? slot : NULL;
+}
+
 EXPORT void __cyg_profile_func_enter(void *function, void *caller) {
   if (!spool && !self.busy) {
     self.busy = true; /* the program may have instrumented what claiming calls */
@@ -35,15 +55,14 @@ EXPORT void __cyg_profile_func_enter(void *function, void *caller) {
     return;
   if ((self.frames || allocate_frames()) && self.level + 1 < MOST_FRAMES) {
     uint32_t depth = depth_of((uintptr_t)__builtin_frame_address(0)), level = self.level;
-    /* An exception or longjmp leaves frames without calling the exit hook. An inlined function shares its
-       caller's depth and return address. */
-    for (struct frame *top = &self.frames[level]; depth && self.level; top--, self.level--)
-      if (top->depth < depth || (top->depth == depth && top->caller == (uintptr_t)caller && top->function != (uintptr_t)function))
-        break;
+    struct frame entered = {(uintptr_t)function, (uintptr_t)caller, NULL, depth};
+    while (self.level && entered.depth && is_abandoned(&self.frames[self.level], &entered))
+      self.level--;
     if (self.level != level)
       record_top(RETURN);
-    note_module((uintptr_t)caller);
-    self.frames[++self.level] = (struct frame){(uintptr_t)function, (uintptr_t)caller, depth};
+    entered.return_slot = return_slot(&self.frames[self.level], &entered);
+    note_module(entered.caller);
+    self.frames[++self.level] = entered;
     record_top(CALL);
   } else {
     spool->lost_events++;

@@ -56,6 +56,7 @@ struct header {
 
 struct frame {
   uint64_t function, caller;
+  const uint64_t *return_slot; /* where `caller` lies on the stack, if that is known */
   uint32_t depth;
 };
 

@@ -1,0 +1,269 @@
+import gzip
+import json
+import random
+
+import pytest
+
+import inspector
+from inspector.jobs.open import is_trace
+from inspector.model.finding import Severity
+from inspector.trace.events import Kind, State, Sync
+from inspector.trace.records import DepthUnit
+from tests.oracles import SAMPLES, run_tool
+from tests.trace.helpers import (
+    barriers_of,
+    calls_of,
+    compile_program,
+    count,
+    kinds_found,
+    losses,
+    milliseconds_in,
+    open_bytes,
+    open_events,
+    sequence_of,
+    spans_of,
+)
+
+UFTRACE = SAMPLES / "uftrace"
+
+
+def complete(name, start, length, **fields):
+    return {"ph": "X", "name": name, "ts": start / 1000, "dur": length / 1000, "pid": 1, "tid": 1, **fields}
+
+
+def mark(phase, name, time, **fields):
+    return {"ph": phase, "name": name, "ts": time / 1000, "pid": 1, "tid": 1, **fields}
+
+
+def test_uftrace_recursion():
+    trace = inspector.open(UFTRACE / "recursion.chrome.json")
+    assert [thread.deepest_call for thread in inspector.report(trace).threads] == [14, 22, 32, 42]
+    assert (trace.intake.read["B"], trace.intake.read["E"]) == (217, 217)
+    assert (calls_of(trace)["descend"], calls_of(trace)["leaf"]) == (100, 100)
+    assert trace.depth_unit is DepthUnit.FRAMES and not kinds_found(trace)
+
+
+def test_uftrace_barrier_calls_become_barriers():
+    trace = inspector.open(UFTRACE / "imbalance.chrome.json")
+    assert (trace.intake.events, calls_of(trace)["work"], calls_of(trace)["__kmpc_barrier"]) == (112, 12, 12)
+    assert barriers_of(trace) == {Sync.BARRIER_EXPLICIT: 12, Sync.BARRIER_PARALLEL: 4}
+    assert milliseconds_in(trace) == [180, 120, 60, 0]
+    (finding,) = inspector.findings(trace)
+    assert finding.kind == "load-imbalance" and "in main.omp_outlined, where thread 3" in finding.message
+
+
+def test_uftraces_hang_looks_like_a_finished_run():
+    trace = inspector.open(UFTRACE / "hang.chrome.json")
+    assert (len(trace.threads), trace.intake.read["B"], trace.intake.read["E"]) == (4, 20, 20)
+    assert (calls_of(trace)["exchange"], calls_of(trace)["__kmpc_barrier"]) == (2, 4)
+    assert not kinds_found(trace)
+
+
+@pytest.mark.parametrize(
+    ("name", "compiler", "regions", "locks", "task_switches"),
+    [("locks", "clang-22", 1, 32, 0), ("locks", "gcc", 1, 32, 0), ("task_deps", "clang-22", 1, 0, 8)],
+)
+def test_fresh_uftrace_recordings_give_teams_and_no_false_finding(
+    tmp_path, name, compiler, regions, locks, task_switches
+):
+    program = compile_program(tmp_path, name, "-pg", "-Wl,-z,now", compiler=compiler)
+    run_tool("uftrace", "record", "--no-event", program, cwd=tmp_path)
+    trace = open_bytes(tmp_path, run_tool("uftrace", "dump", "--chrome", cwd=tmp_path).stdout)
+    kinds = (Kind.PARALLEL_BEGIN, Kind.MUTEX_RELEASED, Kind.TASK_SCHEDULE)
+    assert [count(trace, kind) for kind in kinds] == [regions, locks, task_switches]
+    assert set(kinds_found(trace)) <= {"load-imbalance"}
+
+
+def test_teams_that_run_one_function_at_one_time_are_not_guessed(tmp_path):
+    forks = [
+        complete(name, start, 90 - start, tid=tid)
+        for tid in (1, 2)
+        for name, start in (("__kmpc_fork_call", 0), ("f.omp_outlined", 1))
+    ]
+    trace = open_events(tmp_path, *forks, complete("f.omp_outlined", 5, 50, tid=3))
+    assert trace.intake.skipped == {"members of teams that cannot be told apart": 1}
+    assert sequence_of(trace, 2, "subject") == [(0,), (0,)]
+
+
+def test_a_task_that_runs_in_a_barrier_is_not_a_wait(tmp_path):
+    trace = open_events(tmp_path, complete("__kmpc_barrier", 0, 90), complete(".omp_task_entry..3", 10, 20))
+    states = dict(sequence_of(trace, 0, "time", "state"))
+    assert states == {0: State.BARRIER, 10: State.WORKING, 30: State.BARRIER, 90: State.WORKING}
+
+
+def test_clangs_time_trace():
+    trace = inspector.open(SAMPLES / "time-trace" / "task_deps.time-trace.json")
+    assert trace.intake.read == {"X": 193, "b": 11, "e": 11, "M": 2}
+    assert inspector.report(trace).summary.threads == 137
+    _, name, start, end = spans_of(trace)[0]
+    assert (name, end - start, trace.threads[0].name) == ("ExecuteCompiler", 16_147_000, "clang-22")
+    (lane,) = [thread for thread in trace.threads if thread.lane]
+    assert [level for level, *_ in spans_of(trace, lane.id)][:4] == [1, 2, 3, 4] and not trace.findings
+
+
+def test_frame_sizes_give_bytes(tmp_path):
+    listing = tmp_path / "recursion.su"
+    listing.write_text("recursion.c:8:descend\t1032\tstatic\nrecursion.c:17:main.omp_outlined\t56\tstatic\n")
+    trace = inspector.open(UFTRACE / "recursion.chrome.json", symbols=[listing])
+    assert [thread.stack_peak for thread in trace.threads] == [
+        56 + 1032 * depth for depth in (10, 20, 30, 40)
+    ]
+    assert trace.depth_unit is DepthUnit.BYTES
+
+
+def test_the_binary_gives_bytes_and_lines(tmp_path):
+    binary = compile_program(tmp_path, "recursion", "-fstack-usage")
+    listed = next(line for line in next(tmp_path.glob("*.su")).read_text().splitlines() if "descend" in line)
+    trace = inspector.open(UFTRACE / "recursion.chrome.json", symbols=[binary])
+    assert trace.threads[3].stack_peak - trace.threads[2].stack_peak == 10 * (int(listed.split()[1]) + 8)
+    assert "recursion.c:8" in [str(site.location) for site in trace.sites]
+
+
+EVENTS = [
+    mark("B", 'a "},{" ]', 0),
+    complete("é", 1, 2, args={"list": [{"ph": 1}, {"ph": 2}]}),
+    mark("E", "", 9),
+]
+TEXT = json.dumps(EVENTS, ensure_ascii=False)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT,
+        TEXT[:-1] + ",\n]",
+        json.dumps(EVENTS, indent=2).replace("\n", "\r\n"),
+        json.dumps({"other": {"traceEvents": 1, "text": "x" * 600_000}, "traceEvents": EVENTS, "after": [1]}),
+        f'\ufeffWarning: [1] a banner\n\n{{"traceEvents": {TEXT}}}\n',
+        TEXT.replace('"ts": 0.001', '"ts": "0.001", "extra": NaN, "id": null'),
+        gzip.compress(TEXT.encode()),
+    ],
+    ids=lambda data: str(len(data)),
+)
+def test_every_form_gives_the_same_spans(tmp_path, data):
+    trace = open_bytes(tmp_path, data)
+    assert spans_of(trace) == [(1, 'a "},{" ]', 0, 9), (2, "é", 1, 3)]
+    assert not trace.findings and not trace.intake.skipped and is_trace(tmp_path / "trace")
+
+
+@pytest.mark.parametrize("ending", ["", ",", ",\n"])
+def test_an_unclosed_array_is_legal(tmp_path, ending):
+    trace = open_bytes(tmp_path, TEXT[:-1] + ending)
+    assert len(spans_of(trace)) == 2 and [each.severity for each in trace.findings] == [Severity.NOTE]
+
+
+def test_equal_timestamps_nest_by_length_and_by_order(tmp_path):
+    events = [complete("inner", 0, 5), mark("B", "outer", 0), complete("last", 5, 5), mark("E", "outer", 10)]
+    trace = open_events(
+        tmp_path, *events, complete("next", 10, 2), complete("twin", 10, 2), mark("i", "tick", 10)
+    )
+    assert spans_of(trace) == [
+        (1, "outer", 0, 10),
+        (2, "inner", 0, 5),
+        (2, "last", 5, 10),
+        (1, "next", 10, 12),
+        (2, "twin", 10, 12),
+        (3, "tick", 10, 10),
+    ]
+
+
+def test_begins_and_ends_at_one_time_keep_the_files_order(tmp_path):
+    trace = open_events(
+        tmp_path, *(mark(phase, name, 7) for phase, name in zip("BBEEBE", "abbacc", strict=True))
+    )
+    assert [span[:2] for span in spans_of(trace)] == [(1, "a"), (2, "b"), (1, "c")]
+
+
+def test_of_equal_spans_written_at_their_ends_the_later_is_the_outer(tmp_path):
+    trace = open_events(tmp_path, complete("leaf", 2, 3), complete("wrapper", 2, 3), complete("main", 0, 9))
+    assert [name for _, name, *_ in spans_of(trace)] == ["main", "wrapper", "leaf"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_span_is_lost_or_bent_however_they_overlap(tmp_path, seed):
+    generator = random.Random(seed)
+    wanted = [(f"f{number}", generator.randrange(60), generator.randrange(25)) for number in range(40)]
+    wanted.append(("first", 0, 0))
+    trace = open_events(tmp_path, *(complete(*span) for span in wanted))
+    spans = [span for thread in trace.threads for span in spans_of(trace, thread.id)]
+    assert sorted((name, start, end - start) for _, name, start, end in spans) == sorted(wanted)
+    assert [thread.lane for thread in trace.threads] == [False] + [True] * (len(trace.threads) - 1)
+
+
+def test_a_long_trace_nests_across_blocks(tmp_path):
+    calls = [
+        complete(f"f{level}", 100 * number + level, 99 - 2 * level)
+        for number in range(15_000)
+        for level in range(5)
+    ]
+    trace = open_events(tmp_path, complete("main", 0, 10**7), *calls)
+    frames = inspector.call_stack(trace, 0, 1_499_996)
+    assert [frame.function.function for frame in frames] == ["f2", "f1", "f0", "main"]
+    assert calls_of(trace) == {"main": 1} | {f"f{level}": 15_000 for level in range(5)}
+
+
+def test_ids_may_be_missing_or_text(tmp_path):
+    ids = [{}, {"pid": "app", "tid": "io"}, {"pid": 5}, {"pid": "5", "tid": "5"}]
+    trace = open_events(tmp_path, *({"ph": "X", "ts": 1, "dur": 1, "name": "f", **each} for each in ids))
+    assert [len(spans_of(trace, thread.id)) for thread in trace.threads] == [1, 2, 1]
+
+
+def test_counters_keep_each_series(tmp_path):
+    samples = [
+        mark("C", "heap", 9, args={"value": 2.5}),
+        mark("C", "heap", 4, args={"value": "7", "free": 1, "x": []}),
+    ]
+    trace = open_events(tmp_path, *samples)
+    series = {name: (each["time"].tolist(), each["value"].tolist()) for name, each in trace.counters.items()}
+    assert series == {"heap": ([0, 5], [7, 2.5]), "heap free": ([0], [1])}
+    assert trace.intake.skipped == {"counter values that are not numbers": 1}
+
+
+def test_asynchronous_spans_pair_by_id_across_threads(tmp_path):
+    marks = [
+        ("b", 0, "0x1", 1),
+        ("b", 2, "0x2", 1),
+        ("e", 4, "0x1", 2),
+        ("e", 6, "0x2", 3),
+        ("e", 7, "0x3", 1),
+    ]
+    trace = open_events(
+        tmp_path, *(mark(phase, "get", time, id=key, tid=tid, cat="net") for phase, time, key, tid in marks)
+    )
+    assert [spans_of(trace, lane) for lane in (0, 1)] == [[(1, "get", 0, 4)], [(1, "get", 2, 6)]]
+    assert trace.intake.skipped == {"ends of spans that never began": 1}
+
+
+def test_whatever_is_not_shown_is_counted(tmp_path):
+    unusable = [
+        mark("E", "stray", 0),
+        mark("s", "flow", 1),
+        {"ph": "B", "name": "timeless"},
+        7,
+        {"ph": "X", "ts": []},
+    ]
+    trace = open_events(tmp_path, *unusable, mark("B", "open", 3))
+    assert trace.intake.skipped == {
+        "ends of spans that never began": 1,
+        "events of phase 's'": 1,
+        "events without a usable time": 1,
+        "not an event": 2,
+    }
+    assert spans_of(trace, 1) == [(1, "open", 3, None)] and "never end: 1" in losses(trace)[0].message
+
+
+def test_damage_in_the_middle_loses_only_its_own_event(tmp_path):
+    text = json.dumps([complete(name, time, 1) for time, name in enumerate(["a", "BAD", "c"])])
+    trace = open_bytes(tmp_path, text.replace('"BAD"', '"un"escaped"'))
+    assert [name for _, name, *_ in spans_of(trace)] == ["a", "c"] and "not valid JSON" in losses(trace)[
+        0
+    ].message
+
+
+@pytest.mark.parametrize(
+    "text", ['{"name": "package"}', '[{"directory": "/", "file": "a.c"}]', "[1, 2]", "[section]\nkey"]
+)
+def test_other_json_is_refused(tmp_path, text):
+    with pytest.raises(inspector.InputError, match="no Chrome trace"):
+        open_bytes(tmp_path, text)
+    assert not is_trace(tmp_path / "trace")

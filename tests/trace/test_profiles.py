@@ -1,0 +1,62 @@
+import struct
+
+import pytest
+
+import inspector
+from tests.oracles import SAMPLES, run_tool
+from tests.trace.helpers import calls_of, open_bytes
+
+CALLS = {"fib": 21891, "mix": 1000, "is_even": 51, "is_odd": 50, "stage": 10, "spin": 1}
+
+
+def arcs_of(trace):
+    return {
+        (trace.function_name(call.caller), trace.function_name(call.callee)) for call in trace.call_counts
+    }
+
+
+@pytest.mark.parametrize(("target", "order", "seconds"), [("x86_64", "little", 0.01), ("s390x", "big", 0.28)])
+def test_gmon_in_either_byte_order(target, order, seconds):
+    stem = SAMPLES / "gmon" / f"calls.{target}"
+    trace = inspector.open(f"{stem}.gmon.out", symbols=[f"{stem}.nm.txt"])
+    assert calls_of(trace) == CALLS and trace.facts["byte order"] == order and not trace.findings
+    timed = {each.name: each.self_seconds for each in inspector.report(trace).functions if each.self_seconds}
+    assert timed == {"spin": pytest.approx(seconds)}
+    assert {("main", "fib"), ("fib", "fib"), ("is_even", "is_odd"), ("is_odd", "is_even")} <= arcs_of(trace)
+
+
+def test_gmon_of_a_position_independent_program(tmp_path):
+    run_tool("gcc", "-O0", "-g", "-pg", SAMPLES / "programs" / "calls.c", "-o", tmp_path / "calls")
+    run_tool(tmp_path / "calls", cwd=tmp_path)
+    trace = inspector.open(tmp_path / "gmon.out", symbols=[tmp_path / "calls"])
+    assert {name: calls for name, calls in calls_of(trace).items() if calls} == CALLS
+
+
+def test_gmon_with_32_bit_addresses(tmp_path):
+    histogram = struct.pack("<BIIII15sc2H", 0, 0x1000, 0x1008, 2, 100, b"seconds", b"s", 0, 5)
+    trace = open_bytes(
+        tmp_path, struct.pack("<4sI12x", b"gmon", 1) + histogram + struct.pack("<BIII", 1, 0x1000, 0x1004, 9)
+    )
+    assert calls_of(trace) == {"0x1004": 9, "0x1006": 0} and not trace.findings
+
+
+def test_fdata():
+    trace = inspector.open(SAMPLES / "bolt" / "calls.prof.fdata")
+    assert trace.intake.events == 36 and CALLS.items() <= calls_of(trace).items()
+    hottest = max(trace.branch_counts, key=lambda branch: branch.count)
+    ends = [
+        (trace.function_name(site), trace.sites[site].offset) for site in (hottest.source, hottest.target)
+    ]
+    assert (ends, hottest.count) == ([("spin", 0x1D), ("spin", 0x10)], 59_999_999)
+
+
+def test_fdata_holds_indirect_calls():
+    trace = inspector.open(SAMPLES / "bolt" / "small_stack.prof.fdata")
+    assert (
+        trace.intake.events == 24 and ("worker", "twice") in arcs_of(trace) and calls_of(trace)["twice"] == 1
+    )
+
+
+def test_fdata_names_may_hold_escaped_blanks_and_samples_are_counted(tmp_path):
+    trace = open_bytes(tmp_path, "boltedcollection\r\n1 main 4 1 a\\ b 0 0 3\r\n1 main 4 9\r\n")
+    assert calls_of(trace) == {"a b": 3} and trace.intake.skipped == {"samples, which count no calls": 1}

@@ -36,12 +36,7 @@ def stack(
 
 
 def stack_of(built: Build, stack_size: int | None = None, progress: Progress = no_progress) -> StackReport:
-    units = [
-        unit for unit in with_assembly(built, progress).units if unit.language is not Language.STACK_USAGE
-    ]
-    objects = map_with_progress(_machine_code, units, progress)
-    files = {path: unit.path for path, unit in zip(objects, units, strict=True)}
-    report = analyse(files, partial(name_callee, units), progress)
+    report = _analyse(built, (), progress)
     if tables := [unit.path for unit in built.units if unit.language is Language.STACK_USAGE]:
         report = with_stack_usage(report, [usage for path in tables for usage in read_stack_usage(path)])
     overflows = overflow_findings(report, stack_size) if stack_size else []
@@ -61,13 +56,26 @@ def try_noinline(
     callees: Sequence[str],
     progress: Progress = no_progress,
 ) -> list[Change]:
-    """The functions whose frame or bound changes when `callees` stay out of line, the largest gain first."""
-    before = stack(paths, options, progress=progress)
-    after = stack(paths, replace(options, noinline=(*options.noinline, *callees)), progress=progress)
+    """The functions that change when `callees` stay out of line, the largest gain first.
+
+    The bounds afterwards are for runs that do not call them, as the cold path takes as much as ever.
+    """
+    before = _analyse(build(paths, options, progress), (), progress)
+    kept_out = replace(options, noinline=(*options.noinline, *callees))
+    after = _analyse(build(paths, kept_out, progress), callees, progress)
     old, new = ({function.name: function for function in report.functions} for report in (before, after))
     changes = [Change(name, old.get(name), new.get(name)) for name in old | new]
     changed = [change for change in changes if _figures(change.before) != _figures(change.after)]
     return sorted(changed, key=lambda change: _figures(change.after)[0] - _figures(change.before)[0])
+
+
+def _analyse(built: Build, never_called: Sequence[str], progress: Progress) -> StackReport:
+    units = [
+        unit for unit in with_assembly(built, progress).units if unit.language is not Language.STACK_USAGE
+    ]
+    objects = map_with_progress(_machine_code, units, progress)
+    files = {path: unit.path for path, unit in zip(objects, units, strict=True)}
+    return analyse(files, partial(name_callee, units), never_called, progress)
 
 
 def _figures(function: FunctionStack | None) -> tuple[int, int]:

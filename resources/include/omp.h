@@ -25,7 +25,7 @@ typedef enum omp_sched_t {
   omp_sched_dynamic = 2,
   omp_sched_guided = 3,
   omp_sched_auto = 4,
-  omp_sched_monotonic = 0x80000000u
+  omp_sched_monotonic = -0x7fffffff - 1 /* the top bit; LLVM passes this type as signed */
 } omp_sched_t;
 
 void omp_set_num_threads(int count);
@@ -264,6 +264,11 @@ void kmp_set_stacksize_s(size_t size);
 void kmp_set_stacksize(int size);
 int kmp_get_blocktime(void);
 void kmp_set_blocktime(int milliseconds);
+void *kmp_malloc(size_t size);
+void *kmp_aligned_malloc(size_t size, size_t alignment);
+void *kmp_calloc(size_t count, size_t size);
+void *kmp_realloc(void *memory, size_t size);
+void kmp_free(void *memory);
 
 #ifdef __cplusplus
 }

@@ -5,10 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from inspector.analysis.frames.frame import Frame
 from inspector.analysis.frames.program import Callee, Function, Program
 from inspector.analysis.frames.report import Cause, CauseKind, Role
 from inspector.analysis.frames.variables import is_outlined
-from inspector.analysis.frames.walk import Call, Walk
+from inspector.analysis.frames.walk import Call
 from inspector.analysis.stack import libomp
 
 INDIRECT = "an indirect call"
@@ -60,22 +61,21 @@ class CallGraph:
         self._outside: dict[str, Node] = {}
         self._indirect_callers: list[Node] = []
 
-    def add(self, function: Function, walk: Walk, size: int) -> dict[int, str]:
-        """Returns the names of the function's direct callees, by the index of the call."""
-        node, module, names = self.nodes[function], function.module, {}
-        node.size = size
-        addresses = Counter(address for _, address in walk.mentions)
+    def add(self, function: Function, frame: Frame) -> None:
+        node, module = self.nodes[function], function.module
+        node.size = frame.size
+        addresses = Counter(frame.mentioned)
         mentioned = [found for address in addresses if (found := self._program.function_at(module, address))]
-        if walk.is_dynamic:
+        if frame.is_dynamic:
             node.causes.append(Cause(CauseKind.DYNAMIC, node.name))
-        if not walk.is_readable:
+        if not frame.is_readable:
             node.causes.append(Cause(CauseKind.UNREADABLE, node.name))
-        for call in walk.calls:
+        for call in frame.calls:
             if call.target is None:
                 self._call_anything(node, call.depth)
                 continue
             callee = self._program.callee_at(module, call.target)
-            names[call.index] = name = callee if isinstance(callee, str) else callee.name
+            name = callee if isinstance(callee, str) else callee.name
             if _RUNTIME.fullmatch(name) and (
                 isinstance(callee, str) or name.startswith(("__kmpc_", "GOMP_"))
             ):
@@ -90,7 +90,6 @@ class CallGraph:
             self._call(node, callee, call.depth)
         taken = (self._program.function_at(module, address) for address in +addresses) if mentioned else ()
         self._taken |= dict.fromkeys(filter(None, taken))
-        return names
 
     def finish(self) -> None:
         """An indirect call may reach any function whose address is taken."""

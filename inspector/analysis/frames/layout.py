@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from inspector.analysis.frames.report import Part, PartKind
 from inspector.analysis.frames.sizes import prologue_depth, reach
-from inspector.analysis.frames.steps import STACK_POINTER, InstructionSet
+from inspector.analysis.frames.steps import STACK_POINTER, STORE, InstructionSet
 from inspector.analysis.frames.variables import Variable, frame_variables
 from inspector.analysis.frames.walk import Walk
 from inspector.toolchain.dwarf.units import Entry
@@ -32,7 +32,7 @@ class Layout:
         self._body = -prologue_depth(walk, machine)
         self._offsets = sorted({use.offset for use in walk.uses if -self.size <= use.offset < 0})
         self._objects = {use.offset for use in walk.uses if use.is_object}
-        self._saved = {register: at for register, at in walk.saved.items() if at < 0 and self._is_save(at)}
+        self._saved = self._pushed() if machine.return_address_bytes else self._stored()
         known = list(self._fixed_slots())
         if entry and self._offsets:
             variables = frame_variables(entry, name, machine, walk.bases | {STACK_POINTER: self._body})
@@ -55,9 +55,22 @@ class Layout:
             parts.append(Part(PartKind.SAVED_REGISTERS, _WORD * len(self._saved), ", ".join(self._saved)))
         return tuple(sorted(parts, key=lambda part: -part.size))
 
-    def _is_save(self, offset: int) -> bool:
-        """Saves lie at the top of the frame; a preserved register that is stored lower holds something else."""
-        return offset >= -_WORD * (len(self._walk.saved) + 2) and offset not in self._objects
+    def _pushed(self) -> dict[str, int]:
+        """A lone push of %rax only aligns the stack."""
+        walk = self._walk
+        steps = (
+            (walk.steps[index][-1], -after) for index, _, after in walk.lowerings if -after >= self._body
+        )
+        pushed = {step.register: offset for step, offset in steps if step.kind == STORE}
+        return {name: offset for name, offset in pushed.items() if name != "rax" or offset != self._body}
+
+    def _stored(self) -> dict[str, int]:
+        """Saves lie at the top of the frame. Lower down, a preserved register holds something else."""
+        lowest = -_WORD * (len(self._walk.saved) + 2)
+        saved = self._walk.saved.items()
+        return {
+            name: offset for name, offset in saved if lowest <= offset < 0 and offset not in self._objects
+        }
 
     def _fixed_slots(self) -> Iterator[Slot]:
         machine = self._machine

@@ -1,6 +1,7 @@
 """The functions of some objects, archives or executables, with names resolved as a linker would."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -55,16 +56,14 @@ class Module:
         self.image = Image(elf)
         self.debug_info = DebugInfo(self.image.placement)
         self.functions: dict[int, Function] = {}
-        symbols = [symbol for symbol in self.image.functions if symbol.type != STT_GNU_IFUNC]
-        namesakes: dict[str, list[Function]] = {}
-        for symbol in sorted(symbols, key=lambda symbol: ".cold" in symbol.name):
+        namesakes = Counter(symbol.name for symbol in self.image.symbols)
+        for symbol in sorted(self.image.functions, key=lambda symbol: ".cold" in symbol.name):
             cold = _COLD_PART.fullmatch(symbol.name)
-            owners = namesakes.get(cold[1], []) if cold and self.is_from_gcc(symbol) else []
-            if len(owners) == 1:
-                owners[0].cold_parts.append(symbol)
-            else:
-                self.functions[symbol.address] = function = Function(symbol, self)
-                namesakes.setdefault(symbol.name, []).append(function)
+            is_part = cold and namesakes[cold[1]] == 1 and self.is_from_gcc(symbol)
+            if cold and is_part and (owner := self.functions.get(self.image.addresses[cold[1]])):
+                owner.cold_parts.append(symbol)
+            elif symbol.type != STT_GNU_IFUNC:
+                self.functions[symbol.address] = Function(symbol, self)
 
     def walk(self, parts: list[Symbol]) -> Walk:
         addresses, steps = [], []

@@ -47,8 +47,8 @@ def _variables(
 ) -> Iterator[Variable]:
     by_opcode = {_BASED + number: bases.get(register) for number, register in machine.dwarf_registers.items()}
     base = Cursor(next(iter(function.expressions(At.FRAME_BASE)), b""), 0, "little")
-    if (opcode := base.integer(1)) == _CALL_FRAME:
-        is_moved = len(base.data) > 1 and base.integer(1) in _CONSTANTS  # as with Clang's stack probes
+    if (opcode := base.byte()) == _CALL_FRAME:
+        is_moved = len(base.data) > 1 and base.byte() in _CONSTANTS  # as with Clang's stack probes
         by_opcode[_FRAME_BASED] = machine.save_area_bytes + (base.signed() if is_moved else 0)
     else:
         by_opcode[_FRAME_BASED] = by_opcode.get(opcode - _REGISTER + _BASED)
@@ -78,7 +78,7 @@ def _slots(expression: bytes, bases: dict[int, int | None]) -> Iterator[tuple[in
     """The offset of each piece that is on the stack, its position in the variable, and its size (0 for all)."""
     cursor, position, offset = Cursor(expression, 0, "little"), 0, None
     while cursor.at < len(expression):
-        opcode = cursor.integer(1)
+        opcode = cursor.byte()
         if opcode == _PIECE:
             size = cursor.unsigned()
             if offset is not None:

@@ -8,6 +8,9 @@ notice that an address is used, but never to size a frame or to resolve a call.
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps
 
@@ -21,14 +24,14 @@ _MOST_REMEMBERED_SLOTS = 32
 _State = dict[str | int, int]  # by register, and by the address of a slot that holds a stack address
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True, gc=False):
     index: int
     target: int | None  # None if it is indirect
     depth: int  # what the callee's own bytes are added to
     arguments: tuple[int | None, ...]  # those that are certain
 
 
-class Use(NamedTuple):
+class Use(Struct, frozen=True, gc=False):
     index: int
     offset: int  # from the caller's stack pointer, so negative inside the frame
     is_object: bool  # its address is passed on, or it is indexed
@@ -86,7 +89,7 @@ class Walk:
             self._enter_orphans()
         if self.is_dynamic:  # the loops that allocate or probe were walked once, which means nothing
             self.depth = min(self.depth, self._fixed_depth)
-            self.calls = [call._replace(depth=min(call.depth, self.depth)) for call in self.calls]
+            self.calls = [replace(call, depth=min(call.depth, self.depth)) for call in self.calls]
 
     def _enter_orphans(self) -> None:
         for index, steps in enumerate(self.steps):
@@ -119,21 +122,24 @@ class Walk:
             known = self._entered[index]
             if known is None:
                 self._follow(index, state)
-            elif known != (now := state[STACK_POINTER]) and is_certain:
-                if not (is_doubtful and self._never_returned(known, now)):
-                    self._note_dynamic(max(known, now))
+            elif is_certain and self._has_grown(known, state[STACK_POINTER], follows_call=is_doubtful):
+                self._note_dynamic(max(known, state[STACK_POINTER]))
 
-    def _never_returned(self, known: int, now: int) -> bool:
-        """Such a call leaves its pushed arguments, or its whole frame, behind. Any other excess is an alloca."""
+    def _has_grown(self, known: int, now: int, *, follows_call: bool) -> bool:
+        """A call that never returns leaves its arguments or its frame behind. An alloca needs a frame pointer."""
+        if known == now or not follows_call:
+            return known != now
         outside = _TOP - self._machine.return_address_bytes
-        pushes = (each for each in self.lowerings if self.steps[each.index][-1].kind == do.STORE)
-        return outside in (known, now) or any(each.after == _TOP - now for each in pushes)
+        pushes = (each.after for each in self.lowerings if self.steps[each.index][-1].kind == do.STORE)
+        has_frame_pointer = self._machine.frame_pointer in self.bases
+        return has_frame_pointer and outside not in (known, now) and _TOP - now not in pushes
 
     def _follow(self, start: int, state: _State) -> None:
         entered, joins, get = self._entered, self._joins, state.get
         for index in range(start, len(self.steps)):
             if index != start and (index in joins or entered[index] is not None):
-                follows_call = any(step.kind == do.CALL for step in self.steps[index - 1])
+                last = next((self.steps[at] for at in range(index - 1, start - 1, -1) if self.steps[at]), ())
+                follows_call = any(step.kind == do.CALL for step in last)
                 (self._doubtful if follows_call else self._pending).append((index, self._joined(state)))
                 return
             entered[index] = state[STACK_POINTER]

@@ -1,5 +1,6 @@
 """From an address in an ELF file to the source, with the calls that were inlined there."""
 
+import struct
 from bisect import bisect_right
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,7 +15,7 @@ from inspector.toolchain.elf import STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJE
 from inspector.toolchain.placement import Placement
 
 # What reading damaged debug information raises. It then counts as missing.
-DAMAGE = (LookupError, ValueError, ZeroDivisionError, RecursionError)
+DAMAGE = (LookupError, struct.error, OverflowError, ValueError, ZeroDivisionError, RecursionError)
 
 _Item = TypeVar("_Item")
 

@@ -18,6 +18,11 @@ LOCATION_LIST_INDEX, RANGE_LIST_INDEX = 34, 35
 ADDRESS_INDICES = frozenset({27, 41, 42, 43, 44, 0x1F01})
 STRING_INDICES = frozenset({26, 37, 38, 39, 40, 0x1F02})
 UNIT_REFERENCES = frozenset({17, 18, 19, 20, 21})
+HELD_ELSEWHERE = (
+    ADDRESS_INDICES
+    | STRING_INDICES
+    | {STRING_OFFSET, LINE_STRING_OFFSET, LOCATION_LIST_INDEX, RANGE_LIST_INDEX}
+)
 _STRING, _SIGNED = 8, 13
 _UNSIGNED = frozenset({15, 21, 26, 27, 34, 35, 0x1F01, 0x1F02})
 _BLOCK_LENGTH_BYTES = {3: 2, 4: 4, 10: 1, 9: 0, 24: 0}  # 0 is a LEB128
@@ -64,6 +69,10 @@ class Cursor:
     def integer(self, size: int) -> int:
         return int.from_bytes(self.take(size), self.order)
 
+    def byte(self) -> int:
+        self.at += 1
+        return self.data[self.at - 1]
+
     def take(self, size: int) -> bytes:
         self.at += size
         if self.at > len(self.data):
@@ -102,7 +111,7 @@ class Cursor:
     def value(self, form: int) -> Value:
         """Offsets and indices are left for the unit to resolve."""
         if (size := FIXED_BYTES[self.offset_bytes].get(form)) is not None:
-            return self.integer(size) if size else 1
+            return self.integer(size)
         if form in _UNSIGNED:
             return self.unsigned()
         if form == _SIGNED:

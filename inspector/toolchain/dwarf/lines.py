@@ -30,7 +30,7 @@ class LineTable:
         version = cursor.integer(2)
         cursor.at += 2 if version >= 5 else 0
         self._start = cursor.integer(cursor.offset_bytes) + cursor.at
-        self._instruction_bytes = cursor.integer(1)
+        self._instruction_bytes = cursor.byte()
         cursor.at += 2 if version >= 4 else 1
         self._line_base = int.from_bytes(cursor.take(1), signed=True)
         self._line_range, self._first_special = cursor.take(2)
@@ -53,7 +53,7 @@ class LineTable:
 
     def _names(self, cursor: Cursor) -> tuple[list[str], list[tuple[str, int]]]:
         def table() -> list[dict[int, Value]]:
-            layout = [(cursor.unsigned(), cursor.unsigned()) for _ in range(cursor.integer(1))]
+            layout = [(cursor.unsigned(), cursor.unsigned()) for _ in range(cursor.byte())]
             count = min(cursor.unsigned(), self._end)
             return [
                 {key: self._unit.resolve(form, cursor.value(form)) for key, form in layout}

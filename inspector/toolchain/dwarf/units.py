@@ -1,11 +1,10 @@
 """Compilation units and the entries in them."""
 
 from collections.abc import Iterator
-from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
 
 from inspector.toolchain.dwarf import forms
+from inspector.toolchain.dwarf.abbreviations import Abbreviation, read_abbreviations
 from inspector.toolchain.dwarf.forms import Cursor, Value
 from inspector.toolchain.dwarf.sections import Sections
 from inspector.toolchain.elf import string_at
@@ -14,7 +13,8 @@ Range = tuple[int, int]
 _MAX_ORIGINS = 8
 
 
-class Tag(IntEnum):
+# Plain numbers: an enum's members are slow to look up.
+class Tag:
     ARRAY = 0x01
     PARAMETER = 0x05
     POINTER = 0x0F
@@ -26,7 +26,7 @@ class Tag(IntEnum):
     RVALUE_REFERENCE = 0x42
 
 
-class At(IntEnum):
+class At:
     LOCATION = 0x02
     NAME = 0x03
     BYTE_SIZE = 0x0B
@@ -58,38 +58,33 @@ class At(IntEnum):
     OLD_LINKAGE_NAME = 0x2007
 
 
-class _Abbreviation(NamedTuple):
-    tag: int
-    has_children: bool
-    fields: list[tuple[int, int, int]]  # attribute, form, and the value of an implicit constant
-    skips: list[tuple[int, int]]  # fixed bytes, then a form that must be read (or 0), to pass the entry
-    has_code: bool
-
-
 class Entry:
-    __slots__ = ("end", "fields", "has_children", "tag", "unit")
+    __slots__ = ("_positions", "_values", "end", "fields", "has_children", "tag", "unit")
 
-    def __init__(self, unit: "Unit", abbreviation: _Abbreviation, cursor: Cursor) -> None:
-        self.unit, self.tag, self.has_children = unit, abbreviation.tag, abbreviation.has_children
-        self.fields = {
-            name: (form, constant if form == forms.IMPLICIT_CONSTANT else cursor.value(form))
-            for name, form, constant in abbreviation.fields
-        }
+    def __init__(self, unit: "Unit", abbreviation: Abbreviation, cursor: Cursor) -> None:
+        self.unit = unit
+        self.tag, self.has_children, self.fields, _, _, self._positions = (
+            abbreviation  # fields give the forms
+        )
+        self._values = abbreviation.read(cursor)
         self.end = cursor.at
 
-    def get(self, name: At) -> Value | None:
-        return self.unit.resolve(*self.fields[name]) if name in self.fields else None
+    def get(self, name: int) -> Value | None:
+        if name not in self.fields:
+            return None
+        form, value = self.fields[name], self._values[self._positions[name]]
+        return self.unit.resolve(form, value) if form in forms.HELD_ELSEWHERE else value
 
-    def number(self, name: At, default: int = 0) -> int:
+    def number(self, name: int, default: int = 0) -> int:
         value = self.get(name)
         return value if isinstance(value, int) else default
 
-    def text(self, name: At) -> str:
+    def text(self, name: int) -> str:
         value = self.get(name)
         return value if isinstance(value, str) else ""
 
-    def follow(self, name: At) -> "Entry | None":
-        form, offset = self.fields.get(name, (0, 0))
+    def follow(self, name: int) -> "Entry | None":
+        form, offset = self.fields.get(name), self.get(name)
         if not isinstance(offset, int):
             return None
         if form in forms.UNIT_REFERENCES:
@@ -97,11 +92,11 @@ class Entry:
         units = self.unit.siblings if form == forms.REFERENCE_ADDRESS else []
         return next((unit.entry_at(offset) for unit in units if unit.start <= offset < unit.end), None)
 
-    def holder(self, *names: At) -> "Entry":
+    def holder(self, *names: int) -> "Entry":
         """The entry that has one of `names`: this one, or the declaration or abstract instance behind it."""
         entry: Entry | None = self
         for _ in range(_MAX_ORIGINS):
-            if entry is None or any(name in entry.fields for name in names):
+            if entry is None or not entry.fields.keys().isdisjoint(names):
                 break
             entry = entry.follow(At.ORIGIN) or entry.follow(At.SPECIFICATION)
         return entry or self
@@ -131,10 +126,10 @@ class Entry:
             ]
         if At.LOW_PC not in self.fields or At.HIGH_PC not in self.fields:
             return []
-        low, high, form = self.number(At.LOW_PC), self.number(At.HIGH_PC), self.fields[At.HIGH_PC][0]
+        low, high, form = self.number(At.LOW_PC), self.number(At.HIGH_PC), self.fields[At.HIGH_PC]
         return [(low, high if form == forms.ADDRESS or form in forms.ADDRESS_INDICES else low + high)]
 
-    def expressions(self, name: At) -> list[bytes]:
+    def expressions(self, name: int) -> list[bytes]:
         """Every location that the attribute gives, wherever in the code it holds."""
         value = self.get(name)
         if isinstance(value, int):
@@ -155,7 +150,7 @@ class Unit:
         self._first = cursor.at + (extra_header_bytes.get(kind, 0) if self.version >= 5 else 1)
         self._entries: dict[int, Entry] = {}
 
-    @property
+    @cached_property
     def root(self) -> Entry:
         return self.entry_at(self._first)
 
@@ -174,32 +169,16 @@ class Unit:
         while cursor.at < self.end:
             if code := cursor.unsigned():
                 abbreviation = abbreviations[code]
-                if abbreviation.has_code:
+                if abbreviation.tag == Tag.SUBPROGRAM and (
+                    At.LOW_PC in abbreviation.forms or At.RANGES in abbreviation.forms
+                ):
                     yield Entry(self, abbreviation, cursor)
-                    continue
-                for fixed_bytes, form in abbreviation.skips:
-                    cursor.at += fixed_bytes
-                    if form:
-                        cursor.value(form)
+                else:
+                    abbreviation.skip(cursor)
 
     @cached_property
-    def abbreviations(self) -> dict[int, _Abbreviation]:
-        cursor, table = self.cursor("abbrev", self._abbreviations_offset), {}
-        sizes = forms.FIXED_BYTES[self._offset_bytes]
-        while code := cursor.unsigned():
-            tag, has_children = cursor.unsigned(), bool(cursor.integer(1))
-            fields, skips, fixed_bytes = [], [], 0
-            while any(pair := (cursor.unsigned(), cursor.unsigned())):
-                name, form = pair
-                fields.append((name, form, cursor.signed() if form == forms.IMPLICIT_CONSTANT else 0))
-                if form in sizes:
-                    fixed_bytes += sizes[form]
-                else:
-                    skips.append((fixed_bytes, form))
-                    fixed_bytes = 0
-            has_code = tag == Tag.SUBPROGRAM and any(field[0] in (At.LOW_PC, At.RANGES) for field in fields)
-            table[code] = _Abbreviation(tag, has_children, fields, [*skips, (fixed_bytes, 0)], has_code)
-        return table
+    def abbreviations(self) -> dict[int, Abbreviation]:
+        return read_abbreviations(self.cursor("abbrev", self._abbreviations_offset))
 
     def resolve(self, form: int, value: Value) -> Value:
         if not isinstance(value, int):
@@ -223,12 +202,12 @@ class Unit:
 
     def listed(self, offset: int, *, with_values: bool) -> Iterator[tuple[int, int, bytes]]:
         """A location list, or without values a range list (DWARF 5, sections 7.7.3 and 7.25)."""
-        base = self.root.number(At.LOW_PC)
+        base = self._base_address
         if self.version < 5:
             yield from self._listed_before_5(offset, base, with_values=with_values)
             return
         cursor = self.cursor("loclists" if with_values else "rnglists", offset)
-        while kind := cursor.integer(1):
+        while kind := cursor.byte():
             if with_values and kind >= 5:  # location lists put a kind of their own at 5
                 kind = -1 if kind == 5 else kind - 1
             if kind in (1, 5):
@@ -258,13 +237,16 @@ class Unit:
             else:
                 yield base + pair[0], base + pair[1], cursor.take(cursor.integer(2)) if with_values else b""
 
-    def _address(self, index: int) -> int:
-        return self.cursor("addr", self.root.number(At.ADDRESS_BASE) + 8 * index).integer(8)
+    @cached_property
+    def _base_address(self) -> int:
+        return self.root.number(At.LOW_PC)
 
-    def _indexed(self, section: str, base: At, index: int) -> int:
-        return self.cursor(section, self.root.number(base) + self._offset_bytes * index).integer(
-            self._offset_bytes
-        )
+    def _address(self, index: int) -> int:
+        return self.sections.integer("addr", self.root.number(At.ADDRESS_BASE) + 8 * index, 8)
+
+    def _indexed(self, section: str, base: int, index: int) -> int:
+        size = self._offset_bytes
+        return self.sections.integer(section, self.root.number(base) + size * index, size)
 
 
 def read_units(sections: Sections) -> list[Unit]:

@@ -43,14 +43,14 @@ class NoinlineTrial(QWidget):
             [
                 Column("Function", lambda change: short_name(change.name), stretch=True),
                 *_columns("Frame", lambda function: function.frame_bytes),
-                *_columns("Worst case", lambda function: function.at_least),
+                *_columns("Stack", lambda function: function.at_least),
             ],
             filterable=False,
         )
         self.keep = QPushButton("Build This Way")
         self.keep.setToolTip("Keeps them out of line in this window's builds. Your files stay as they are.")
         self.keep.clicked.connect(self._keep)
-        self._result = pane("With noinline", self.changes, self.keep)
+        self._result = pane("With noinline, in runs that do not take the cold path", self.changes, self.keep)
         stacked(self.banner, self._result, into=self)
         self.clear()
 
@@ -63,7 +63,7 @@ class NoinlineTrial(QWidget):
         findings = (finding for finding in report.findings if finding.kind is FindingKind.FRAME_INFLATION)
         messages = [finding.message for finding in findings if finding.severity is not Severity.NOTE]
         self._callees = report.inflating_callees
-        more = f" ({len(messages) - 1:,} more below)" if len(messages) > 1 else ""
+        more = f" ({len(messages) - 1:,} more under Findings)" if len(messages) > 1 else ""
         self.banner.set_text(f"{messages[0]}.{more}" if messages else "")
         can_rebuild = bool(self._workspace.paths) and any(unit.stages for unit in build.units)
         self.banner.offer("Try noinline" if can_rebuild else "", self._try)

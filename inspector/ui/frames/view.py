@@ -9,12 +9,10 @@ from inspector.analysis.frames.report import FunctionStack, StackReport
 from inspector.ir.names import demangle
 from inspector.model.build import Build
 from inspector.model.errors import InputError
-from inspector.model.finding import Finding
 from inspector.ui import theme
 from inspector.ui.frames.details import Details
 from inspector.ui.frames.trial import NoinlineTrial
 from inspector.ui.tasks import JobSlot
-from inspector.ui.widgets.icons import severity_icon
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import View, splitter, stacked
 from inspector.ui.workspace import Workspace
@@ -30,25 +28,13 @@ class FramesView(View):
         self._job = JobSlot(workspace.jobs, "Reading frames")
         self.functions = DataTable[FunctionStack]("Frames", self._columns())
         self.functions.view.sortByColumn(_WORST_CASE_COLUMN, Qt.SortOrder.DescendingOrder)
-        self.findings = DataTable[Finding](
-            "Findings about frames",
-            [
-                Column(
-                    "Finding",
-                    lambda finding: finding.message,
-                    icon=lambda finding: severity_icon(finding.severity),
-                )
-            ],
-            filterable=False,
-        )
         self.details, self.trial = Details(), NoinlineTrial(workspace)
-        left = splitter("frames-lists", (self.functions, 3), (self.findings, 1), vertical=True)
-        stacked(self.trial, splitter("frames", (left, 1), (self.details, 1)), into=self.body)
+        stacked(self.trial, splitter("frames", (self.functions, 1), (self.details, 1)), into=self.body)
 
         self.functions.row_selected.connect(self._choose)
         self.functions.row_activated.connect(lambda function: workspace.show_source(function.location))
-        self.findings.row_selected.connect(self._choose_finding)
         self.details.function_chosen.connect(workspace.select_function)
+        workspace.finding_changed.connect(self._follow_finding)
         self.refresh_on(self._analyse, workspace.build_changed, workspace.options_changed)
         self.refresh_on(self._follow_selection, workspace.function_changed)
 
@@ -93,8 +79,7 @@ class FramesView(View):
         self._report = report
         self.functions.set_rows(report.functions)
         self.functions.view.fit_columns()
-        self.findings.set_rows(report.findings)
-        self.findings.setVisible(bool(report.findings))
+        self.workspace.set_frame_findings(report.findings)
         self.trial.offer(report, self._analysed[0])
         self.show_body()
         self._follow_selection()
@@ -117,6 +102,7 @@ class FramesView(View):
             self.details.show_function(self._report, function)
         self.workspace.select_function(function.name)
 
-    def _choose_finding(self, finding: Finding) -> None:
-        if finding.locations:
+    def _follow_finding(self) -> None:
+        finding = self.workspace.finding
+        if self._report and finding and finding.locations and finding in self._report.findings:
             self.workspace.select_function(finding.locations[0].function)

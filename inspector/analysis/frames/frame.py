@@ -1,0 +1,51 @@
+"""All that one function's own code says, before anything is known of its callees' stacks."""
+
+from msgspec import Struct
+
+from inspector.analysis.frames.inflation import find_inflations
+from inspector.analysis.frames.layout import Layout
+from inspector.analysis.frames.program import Function, Program
+from inspector.analysis.frames.report import Inflation, Part
+from inspector.analysis.frames.sizes import reported_size
+from inspector.analysis.frames.walk import Call
+from inspector.model.location import Location
+
+_REDUCES = frozenset({"__kmpc_reduce", "__kmpc_reduce_nowait", "GOMP_atomic_start"})
+
+
+class Frame(Struct, frozen=True, gc=False):
+    location: Location  # its file is empty without debug information
+    reported_size: int
+    size: int  # all that it takes from the stack
+    is_dynamic: bool
+    is_readable: bool
+    calls: list[Call]
+    callee_names: tuple[str, ...]
+    mentioned: list[int]  # the addresses of functions, once for each time that the code makes one
+    parts: tuple[Part, ...]
+    inflations: list[Inflation]
+
+
+def read_frame(program: Program, function: Function) -> Frame:
+    module, address, walk = function.module, function.symbol.address, function.walk()
+    entry = module.debug_info.function_at(address)
+    layout = Layout(walk, module.machine, entry, function.name)
+    direct = (
+        (call.index, program.callee_at(module, call.target)) for call in walk.calls if call.target is not None
+    )
+    names = {index: callee if isinstance(callee, str) else callee.name for index, callee in direct}
+    place = module.debug_info.declared(entry) if entry else Location()
+    if entry and not place.line:  # GCC gives an outlined region no line
+        place = module.debug_info.locate(address)
+    return Frame(
+        Location(place.file, place.line, function.name),
+        reported_size(walk, module.machine, is_from_gcc=module.is_from_gcc(function.symbol)),
+        layout.size,
+        walk.is_dynamic,
+        walk.is_readable,
+        walk.calls,
+        tuple(dict.fromkeys(names.values())),
+        [value for _, value in walk.mentions if program.function_at(module, value)],
+        layout.parts(reduces=not _REDUCES.isdisjoint(names.values())),
+        list(find_inflations(function, walk, layout, names)),
+    )

@@ -9,6 +9,7 @@ from enum import StrEnum
 from pathlib import PurePath
 from typing import NamedTuple
 
+from inspector.ir.names import demangle
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 
@@ -28,7 +29,7 @@ class Place(NamedTuple):
     def holds(self, location: Location) -> bool:
         return (
             (not self.file or PurePath(location.file).match(self.file))
-            and (not self.function or self.function in (location.function, _source_name(location.function)))
+            and (not self.function or self.function in _names_of(location.function))
             and self.first_line <= location.line <= (self.last_line or location.line)
         )
 
@@ -96,6 +97,8 @@ def _parse_place(text: str) -> Place:
     return Place("" if file in ("*", ".") else file, "" if function == "*" else function, first, last)
 
 
-def _source_name(function: str) -> str:
-    """Without the parameters, or the suffix that a compiler gives to an outlined region."""
-    return re.split(r"[.(]", function, maxsplit=1)[0].strip()
+def _names_of(symbol: str) -> tuple[str, ...]:
+    """An outlined region goes by the name of its function, with or without the scope."""
+    function = symbol.partition(".")[0]
+    qualified = demangle(function).partition("(")[0]
+    return symbol, function, qualified, qualified.rpartition("::")[2]

@@ -107,9 +107,12 @@ def reallocate(thread: Thread, address: int, size: int, handle: int) -> int:
         handle = next(
             (key for key, known in heap.allocators.items() if known is old.allocator), DEFAULT_ALLOCATOR
         )
+    if old:  # its room in the pool counts towards the new block
+        old.allocator.room += old.size
     new = allocate(thread, 1, size, handle)
-    if old and new:
-        thread.process.copy(new, address, min(size, old.size))
+    if old:
+        old.allocator.room -= old.size
+        thread.process.copy(new, address, min(size, old.size) if new else 0)
     if new or not size:
         free(thread, address)
     return new

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from inspector.openmp.core.state import Thread
+from inspector.openmp.core.state import Process, Thread
 from inspector.trace.events import Dependence, Kind, State
 
 if TYPE_CHECKING:
@@ -136,5 +136,11 @@ def _claim(node: Node) -> bool:
 
 
 def _log(thread: Thread, node: Node, needs: Sequence[tuple[int, int]], state: State) -> None:
+    variables = thread.process.part(_variable_ids)
     for address, kind in needs:
-        thread.log(_DEPENDENCE, kind, node.id, address & 0x7FFF_FFFF_FFFF_FFFF, 0, state)
+        thread.log(_DEPENDENCE, kind, node.id, variables.setdefault(address, len(variables) + 1), 0, state)
+
+
+def _variable_ids(process: Process) -> dict[int, int]:
+    """Addresses differ from run to run, and traces must not."""
+    return {}

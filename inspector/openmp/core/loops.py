@@ -62,11 +62,12 @@ def begin(
         schedule, chunk = _GUIDED, 1
     chunk = max(chunk, schedule is not _STATIC)
     size = member.region.size
-    if schedule is _GUIDED and size == 1:
+    merge = merge and size == 1 and not thread.ordering  # to the race detector, chunks are concurrent
+    if schedule is _GUIDED and merge:
         schedule, chunk = _STATIC, 0
     elif schedule is _GUIDED and (2 * chunk + 1) * size >= span.trips:
         schedule = _DYNAMIC
-    if size == 1 and merge:
+    if merge:
         chunk = span.trips
     loop = member.share(lambda: Loop(span, schedule, chunk, _WORK[schedule]))
     if is_ordered and loop.turns is None:

@@ -67,7 +67,7 @@ def acquire(thread: Thread, lock: Lock, kind: int, timeout: int | None = None) -
         )
     )  # fmt: skip
     if thread.ordering and kind != _ATOMIC:
-        thread.ordering.lock(thread, subject, Mutex(kind))
+        thread.ordering.lock(thread, subject, kind)
     return None
 
 
@@ -84,7 +84,7 @@ def release(thread: Thread, lock: Lock, kind: int) -> None:
         return
     thread.log(_RELEASED, kind, lock.id, 0, thread.sites[thread.return_address])
     if thread.ordering and kind != _ATOMIC:
-        thread.ordering.unlock(thread, lock.id, Mutex(kind))
+        thread.ordering.unlock(thread, lock.id, kind)
     pass_on(thread, lock)
 
 
@@ -131,7 +131,7 @@ def _queue(thread: Thread, lock: Lock, kind: int, site: int, timeout: int | None
         return 1
     thread.log(_ACQUIRED, kind, lock.id, 0, site)
     if thread.ordering and kind != _ATOMIC:
-        thread.ordering.lock(thread, lock.id, Mutex(kind))
+        thread.ordering.lock(thread, lock.id, kind)
     return None
 
 

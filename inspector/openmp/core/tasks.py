@@ -29,8 +29,9 @@ _TASKWAIT = Sync.TASKWAIT.value
 
 
 class TaskGroup:
-    def __init__(self, owner: Task) -> None:
+    def __init__(self, owner: Task, is_implicit: bool) -> None:
         self.owner = owner
+        self.is_implicit = is_implicit  # only there for a reduction's `task` modifier
         self.outer = owner.group
         self.unfinished = 0
         self.cancelled = False
@@ -246,9 +247,9 @@ def taskyield(thread: Thread) -> Routine | int:
     return run(thread, task, _WORKING, TaskStatus.YIELD) if task else back_off(thread)
 
 
-def begin_taskgroup(thread: Thread) -> TaskGroup:
+def begin_taskgroup(thread: Thread, is_implicit: bool = False) -> TaskGroup:
     task = thread.task
-    task.group = TaskGroup(task)
+    task.group = TaskGroup(task, is_implicit)
     thread.log(_SYNC_BEGIN, Sync.TASKGROUP, task.region.id, 0, thread.site())
     if thread.ordering:
         thread.ordering.taskgroup_begin(thread)

@@ -41,6 +41,8 @@ def cancel(thread: Thread, construct: CancelFlag) -> bool:
         region.cancelled = True
         barriers.abandon(thread)
     elif construct is CancelFlag.TASKGROUP and group:
+        while group.is_implicit and group.outer:
+            group = group.outer
         group.cancelled = True
     else:
         region.work_cancelled = True

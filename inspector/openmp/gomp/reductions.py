@@ -79,7 +79,7 @@ def remap(thread: Thread, count: int, originals_wanted: int, pointers: int) -> N
 def parallel_reductions(thread: Thread, function: int, data: int, size: int) -> Routine:
     regions.start(thread, function, data, size)
     region = thread.member.region
-    group = TaskGroup(thread.member)
+    group = TaskGroup(thread.member, is_implicit=True)
     for member in region.members:
         member.group = group
     register(thread, thread.process.memory.word(data))
@@ -93,7 +93,7 @@ def begin_worksharing(thread: Thread, description: int, scratch: int = 0) -> Non
     process, member = thread.process, thread.member
     if description:
         copies = member.share(lambda: Copies(process, description, member.region.size))
-        copies.attach(process, description, tasks.begin_taskgroup(thread))
+        copies.attach(process, description, tasks.begin_taskgroup(thread, is_implicit=True))
     if scratch:
         process.memory.set_word(scratch, member.share(lambda: _scratch(thread, process.memory.word(scratch))))
 

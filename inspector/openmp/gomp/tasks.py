@@ -2,12 +2,16 @@
 
 from collections.abc import Generator
 
+from msgspec.structs import replace
+
 from inspector.machine.guest import Call, Routine
 from inspector.openmp.core import taskloops, tasks
 from inspector.openmp.core.loops import Span
+from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Thread
 from inspector.openmp.core.tasks import ExplicitTask
 from inspector.openmp.gomp import reductions
+from inspector.openmp.settings import UNLIMITED
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Dependence, TaskFlag
 
@@ -21,9 +25,10 @@ _TASK_FLAGS = [0, TaskFlag.UNTIED.value, TaskFlag.FINAL.value, (TaskFlag.UNTIED 
 _DEPENDENCE_OBJECT_TYPES = {1: Dependence.IN, 4: Dependence.MUTEXINOUTSET, 5: Dependence.INOUTSET}
 _TARGET_NOWAIT = 0x1
 _MAP_FIRSTPRIVATE = 12
+_VALUE_FOLLOWS, _THREAD_LIMIT = 0x80, 0x200
 
 serve("GOMP_taskwait")(tasks.taskwait)
-serve("GOMP_taskyield")(tasks.taskyield)
+serve("GOMP_taskyield")(back_off)  # neither real runtime switches tasks here
 serve("GOMP_taskgroup_end")(tasks.end_taskgroup)
 ENTRIES.constant("GOMP_target_data GOMP_target_data_ext GOMP_target_end_data GOMP_target_update")
 ENTRIES.constant("GOMP_offload_register_ver GOMP_offload_unregister_ver")
@@ -94,10 +99,10 @@ def old_target(thread: Thread, device: int, function: int, table: int, count: in
     )
 
 
-@serve("GOMP_target_ext", "ipppppup")
+@serve("GOMP_target_ext", "ipppppupp")
 def target(thread: Thread, device: int, function: int, count: int, *rest: int) -> Routine:
     """The region gets its own list of the variables' addresses, and copies of the firstprivate ones."""
-    addresses, sizes, kinds, flags, depend = rest
+    addresses, sizes, kinds, flags, depend, clauses = rest
     process, memory = thread.process, thread.process.memory
     lengths = process.read_words(sizes, count)
     private = {
@@ -114,6 +119,8 @@ def target(thread: Thread, device: int, function: int, count: int, *rest: int) -
         memory.set_word(block + 8 * index, place)
         place += lengths[index]
     task = ExplicitTask(thread, Call(function, (block,)), block, TaskFlag.TARGET.value)
+    if limit := _thread_limit(thread, clauses):
+        task.icvs = replace(task.icvs, thread_limit=limit)
     return _start(thread, task, bool(flags & _TARGET_NOWAIT), depend)
 
 
@@ -153,6 +160,18 @@ def _start(thread: Thread, task: ExplicitTask, deferred: bool, depend: int) -> R
     elif routine := tasks.submit(thread, task, needs):
         yield from routine
     return None
+
+
+def _thread_limit(thread: Thread, clauses: int) -> int:
+    """From a list of words that ends in 0. A clause's value is in the upper bits of its word, or in the next."""
+    while clauses and (clause := thread.process.memory.word(clauses)):
+        clauses += 8
+        value = clause >> 16
+        if clause & _VALUE_FOLLOWS:
+            value, clauses = thread.process.memory.word(clauses), clauses + 8
+        if clause & 0xFFFF & ~_VALUE_FOLLOWS == _THREAD_LIMIT:
+            return min(value, UNLIMITED)
+    return 0
 
 
 def _read_needs(thread: Thread, depend: int) -> list[tuple[int, int]]:

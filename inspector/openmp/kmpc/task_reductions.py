@@ -38,7 +38,7 @@ def register_for_region(
     has_original: bool, thread: Thread, ident: int, gtid: int, is_worksharing: int, count: int, items: int
 ) -> int:
     """The `task` modifier. Each thread's tasks reduce into its own copy, for the ordinary reduction."""
-    tasks.begin_taskgroup(thread)
+    tasks.begin_taskgroup(thread, is_implicit=True)
     return register(has_original, thread, gtid, count, items)
 
 

@@ -30,7 +30,6 @@ class Life:
     result: int = 0
     joiner: Thread | None = None
     specifics: dict[int, int] = field(default_factory=dict)
-    destructors: list[Call] = field(default_factory=list)  # of C++ `thread_local` objects
 
 
 class Threads:
@@ -128,8 +127,7 @@ def finish(thread: Thread, result: int) -> Routine:
     """The last thread to finish ends the program."""
     process, life = thread.process, life_of(thread)
     threads = process.part(Threads)
-    while life.destructors:
-        yield life.destructors.pop()
+    yield from process.host.destroy_thread_locals()
     for _ in range(_DESTRUCTOR_ROUNDS):
         specifics, life.specifics = life.specifics, {}
         for key, value in specifics.items():
@@ -211,11 +209,6 @@ def set_specific(thread: Thread, key: int, value: int) -> int:
         return EINVAL
     life_of(thread).specifics[key] = value
     return 0
-
-
-@serve("__cxa_thread_atexit __cxa_thread_atexit_impl", "pp")
-def at_thread_exit(thread: Thread, destructor: int, instance: int) -> None:
-    life_of(thread).destructors.append(Call(destructor, (instance,)))
 
 
 def _live(thread: Thread, start: Call) -> Routine:

@@ -98,7 +98,8 @@ def list_assembly(assembly: str, directives: bool) -> Listing:
     """Reads Clang's or GCC's assembly. Without `directives`, keeps only code, data and their labels."""
     function_names = set(_FUNCTION_TYPE.findall(assembly))
     files = _files(assembly)
-    code_map, lines, hook_lines = CodeMap(), [], set()
+    code_map, hook_lines = CodeMap(), set()
+    lines: list[str] = []
     ids: dict[Place, int] = {("", 0): 0}
     place_id, in_debug_section = 0, False
     for line in assembly.split("\n"):

@@ -82,7 +82,7 @@ def measure():
         inputs = [
             ("C", c_module(folder / "small.ll", 20)),
             ("C++ with -g", cxx_module(folder / "cxx.ll")),
-            ("C with -g", c_module(folder / "debug.ll", 1_120, "-g")),
+            ("C with -g", c_module(folder / "debug.ll", 1_235, "-g")),
             ("C", large),
             ("C", c_module(folder / "huge.ll", 8_520)),
         ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from pygments.lexer import Lexer
-from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
+from pygments.token import Comment, Keyword, Name, Number, String, _TokenType, is_token_subtype
 from PySide6.QtGui import QColor
 
 from inspector.ui import theme
@@ -43,7 +43,7 @@ def coloured_runs(lexer: Lexer, line: str, in_comment: bool = False) -> Iterator
 
 @cache
 def _colour_name(token: _TokenType) -> str | None:
-    return next((name for family, name in _COLOURS if token in family), None)
+    return next((name for family, name in _COLOURS if is_token_subtype(token, family)), None)
 
 
 class BlockComments:

@@ -33,6 +33,7 @@ def execute(arguments: Namespace) -> int:
     refuse_overwriting(output, command[:1])
     recording = Recording(command, output, live=False)
     recording.echo = not arguments.json
+    running = False
 
     def progress(activity: str, fraction: float | None = None) -> None:
         # While the program runs, the terminal is its own.
@@ -41,7 +42,6 @@ def execute(arguments: Namespace) -> int:
             running = activity == "Recording"
             show_progress("" if running else activity, fraction)
 
-    running = False
     endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     handlers = {number: signal.signal(number, lambda *_: recording.stop()) for number in endings}
     try:

@@ -20,7 +20,10 @@ from inspector.trace.writers import chrome, fdata, gmon, ompt_log
 from inspector.trace.writers.symbol_file import symbol_file
 
 _PARQUET_ROWS = 1 << 20
-_NO_CALLS = "this trace counts no calls. Run with --mcount, --hooks or --counters, or record a build with -finstrument-functions"
+_NO_CALLS = (
+    "this trace counts no calls. Run with --mcount, --hooks or --counters, "
+    "or record a build with -finstrument-functions"
+)
 
 
 class ExportFormat(StrEnum):

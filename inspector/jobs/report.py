@@ -71,7 +71,9 @@ def report(trace: Trace) -> Report:
         read=intake.read if intake else {},
         skipped=intake.skipped if intake else {},
     )
-    program = outcome and ProgramReport(outcome.exit_code, trace.text_of(1), trace.text_of(2), outcome.ending)
+    program = None
+    if outcome:
+        program = ProgramReport(outcome.exit_code, trace.text_of(1), trace.text_of(2), outcome.ending)
     return Report(trace_findings(trace), threads, summary, program, called_functions(trace))
 
 

@@ -39,7 +39,7 @@ def is_binary(path: Path) -> bool:
 
 
 class Modules:
-    """Names addresses in the files that a recorded process had loaded, and keeps their sources in the trace."""
+    """Names addresses in the files that a recorded process had loaded, and gives the trace their sources."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace

@@ -67,5 +67,7 @@ def test_an_unreadable_trace_is_one_message(tmp_path, capfd):
 
 
 def test_the_api_loads_nothing_until_it_is_used():
-    script = "import inspector, sys; print('numpy' in sys.modules, all(getattr(inspector, each) for each in dir(inspector)))"
+    script = (
+        "import inspector as i, sys; print('numpy' in sys.modules, all(getattr(i, each) for each in dir(i)))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False True\n"

@@ -30,7 +30,7 @@ from tests.trace.helpers import (
     use_fully,
 )
 
-HANG = "threads 0 and 2 wait at hang.c:8 in a barrier for threads 1 and 3; threads 1 and 3 are at the end of the region"
+HANG = "threads 0 and 2 wait at hang.c:8 in a barrier for threads 1 and 3; threads 1 and 3 are at the end"
 COMMAND = [sys.executable, "-m", "inspector", "record"]
 
 

@@ -1,4 +1,4 @@
-"""Completes OMPT events as tools see them: adds each thread's state and region, and numbers what they name."""
+"""Completes OMPT events as tools get them: adds each thread's state and region, and numbers the ids."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -17,8 +17,15 @@ from inspector.trace.trace import Batch, Trace
 # As EVENT, but with `codeptr_ra` itself, any number for a thread, and a mutex's or variable's address.
 # Only the events that begin a region or an implicit task, or end a region, need to name the region.
 RAW_EVENT = np.dtype(
-    [("time", "<i8"), ("thread", "<u4"), ("kind", "u1"), ("detail", "u1")]
-    + [("address", "<u8"), ("subject", "<u8"), ("value", "<i8")]
+    [
+        ("time", "<i8"),
+        ("thread", "<u4"),
+        ("kind", "u1"),
+        ("detail", "u1"),
+        ("address", "<u8"),
+        ("subject", "<u8"),
+        ("value", "<i8"),
+    ]
 )
 
 
@@ -132,7 +139,7 @@ class Assembler:
         self._trace.extend(Batch(threads=threads))
 
     def _outermost_teams(self, own: Column) -> dict[int, int]:
-        """The size of each team that the first thread leads, now or in its events `own`, outside any other."""
+        """The size of each unnested team that the first thread leads, now or in its events `own`."""
         tasks = own[_IS_IMPLICIT_TASK[own["kind"]]]
         begins = tasks["kind"] == Kind.IMPLICIT_TASK_BEGIN
         depths = len(self._tasks[0]) + np.cumsum(np.where(begins, 1, -1))
@@ -140,7 +147,7 @@ class Assembler:
         return {region: value >> 16 & 0xFFFF for region, value in outer}
 
     def _tell_old_barriers_apart(self, events: Column, addresses: Column) -> None:
-        """Before version 19, libomp had one kind of implicit barrier. A join has its fork's address or none."""
+        """An older libomp has one kind of implicit barrier. A join has its fork's address, or none."""
         kinds = events["kind"]
         self._forks.update(np.unique(addresses[kinds == Kind.PARALLEL_BEGIN]).tolist())
         vague = (events["detail"] == Sync.BARRIER_IMPLICIT) | (events["detail"] == Sync.BARRIER)

@@ -190,7 +190,7 @@ class _Collector:
 
 
 def _nanoseconds(microseconds: Column) -> Column:
-    return np.rint(microseconds * 1000).astype(np.int64)
+    return np.asarray(np.rint(microseconds * 1000), np.int64)
 
 
 def _natural_order(key: tuple[str, str]) -> tuple[int, str, bool, int, str]:

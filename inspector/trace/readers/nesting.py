@@ -47,7 +47,7 @@ def stacks_of_spans(spans: Spans) -> list[Table]:
 
 
 def _steps(marks: Column) -> Column:
-    return (marks != END).view(np.int8) * np.int8(2) - np.int8(1)
+    return np.subtract((marks != END).view(np.int8) << 1, 1)
 
 
 def _stack(times: Column, sites: Column, levels: Column) -> Table:

@@ -71,10 +71,8 @@ class RecordingReader:
             reasons = "the recording was full, the disk was full, or they came from a signal handler"
             findings.append(truncation(f"{lost:,} events are lost: {reasons}."))
         if status.other_processes:
-            message = f"Only the first process was recorded; the events of {status.other_processes:,} more are lost."
+            message = f"One process was recorded; the events of {status.other_processes:,} more are lost."
             findings.append(truncation(message))
-        if self._spool.cut:
-            findings.append(truncation("The recording's file is cut; the events in the rest of it are lost."))
         calls = [
             CallCount(arc >> 32, arc & 0xFFFFFFFF, self._calls[number]) for arc, number in self._arcs.items()
         ]

@@ -69,7 +69,7 @@ def add_runtime_events(
 
 def _merged(parts: list[_Part]) -> Iterator[Column]:
     """Raw events in order, a stretch of time at once, so that they are never all held."""
-    samples = np.sort(np.concatenate([part.times[::_SAMPLED] for part in parts] or [[]]))
+    samples = np.sort(np.concatenate([part.times[::_SAMPLED] for part in parts] or [np.empty(0)]))
     per_batch = max(_BATCH // _SAMPLED, len(parts))
     edges = [0, *np.unique(samples[per_batch::per_batch]).tolist(), np.iinfo(np.int64).max]
     bounds = [part.times.searchsorted(edges).tolist() for part in parts]

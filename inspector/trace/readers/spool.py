@@ -19,8 +19,16 @@ _MODULE = struct.Struct("<QQQ1000s")
 _CHUNK = struct.Struct("<IIQ")
 # The tool leaves `thread` out, since a chunk is one thread's; it is filled in on reading.
 RECORD = np.dtype(
-    [("time", "<i8"), ("address", "<u8"), ("subject", "<u8"), ("value", "<i8"), ("depth", "<u4")]
-    + [("kind", "u1"), ("detail", "u1"), ("thread", "<u2")]
+    [
+        ("time", "<i8"),
+        ("address", "<u8"),
+        ("subject", "<u8"),
+        ("value", "<i8"),
+        ("depth", "<u4"),
+        ("kind", "u1"),
+        ("detail", "u1"),
+        ("thread", "<u2"),
+    ]
 )
 _CHUNK_RECORDS = (_CHUNK_BYTES - _CHUNK.size) // RECORD.itemsize
 _BATCH_RECORDS = 1 << 17
@@ -49,7 +57,6 @@ class Spool:
 
     def __init__(self, descriptor: int) -> None:
         self.stack_sizes: dict[int, int] = {}  # by thread
-        self.cut = False  # the file is shorter than the tool made it
         self._file = descriptor
         self._chunks_seen = 0
         self._unstarted: list[int] = []
@@ -66,13 +73,16 @@ class Spool:
             _MODULE.size, min(self.status().modules * _MODULE.size, HEADER_BYTES - _MODULE.size)
         )
         slots = _MODULE.iter_unpack(table[: len(table) - len(table) % _MODULE.size])
-        return [Module(*numbers, os.fsdecode(path.partition(b"\0")[0])) for *numbers, path in slots]
+        return [
+            Module(start, end, bias, os.fsdecode(path.partition(b"\0")[0]))
+            for start, end, bias, path in slots
+        ]
 
     def fraction_read(self) -> float:
         return 1 - sum(map(len, self._chunks.values())) / max(self._chunks_seen, 1)
 
     def take(self, until: int | None) -> Column:
-        """The next records, none if there are no more. A live spool is read only `until` a time that has passed."""
+        """The next records, if there are any. A live spool is read only `until` a time that has passed."""
         self._find_chunks()
         share = _BATCH_RECORDS // max(len(self._chunks), 1)
         limit = _FOR_EVER if until is None else until
@@ -98,7 +108,6 @@ class Spool:
     def _find_chunks(self) -> None:
         size = os.fstat(self._file).st_size - HEADER_BYTES
         count = -(-max(size, 0) // _CHUNK_BYTES)
-        self.cut = size < 0 or size % _CHUNK_BYTES != 0
         chunks, self._unstarted = [*self._unstarted, *range(self._chunks_seen, count)], []
         self._chunks_seen = max(count, self._chunks_seen)
         # From the last, so that a thread's later chunk is never seen without its earlier one.

@@ -92,7 +92,7 @@ class _Report:
 
     @property
     def parties(self) -> list[_Stack]:
-        """The stacks that did the wrong, without those that only say where a thread or an object came from."""
+        """The stacks at fault, without those that only say where a thread or an object came from."""
         parties = [
             each for each in self.stacks if _ACCESS.match(each.heading) or _ACQUISITION.match(each.heading)
         ]

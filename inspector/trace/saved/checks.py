@@ -63,7 +63,8 @@ _KNOWN_PAIRS = _known_pairs()
 
 def known_events(kinds: Column, details: Column) -> Column:
     """Which events have a kind and a detail that this version defines."""
-    return _KNOWN_PAIRS.take(kinds.astype(np.uint16) << 8 | details, mode="wrap")
+    known: Column = _KNOWN_PAIRS.take(kinds.astype(np.uint16) << 8 | details, mode="wrap")
+    return known
 
 
 def check_records(trace: Trace) -> None:

@@ -25,6 +25,8 @@ class UnsizedTypeError(Exception):
 
 class Layout:
     def __init__(self, data_layout: str, named_types: Mapping[str, str]) -> None:
+        code_space = re.search(r"(?:^|-)P([1-9]\d*)", data_layout)
+        self.code_pointer = f"ptr addrspace({code_space[1]})" if code_space else "ptr"  # a function's type
         self._named_types = named_types
         self._pointers: dict[int, tuple[int, int]] = {}
         self._alignments: dict[str, dict[int, int]] = {"i": {}, "f": {}, "v": {}}
@@ -41,6 +43,14 @@ class Layout:
     def pointer_integer(self) -> str:
         """The integer type as wide as a pointer."""
         return f"i{self._pointers[0][0]}"
+
+    def as_data_pointer(self, function: str) -> str:
+        """A function's address as a plain `ptr`, also where code has an address space of its own."""
+        return (
+            function
+            if self.code_pointer == "ptr"
+            else f"addrspacecast ({self.code_pointer} {function} to ptr)"
+        )
 
     def store_size(self, value_type: str) -> int | None:
         """The bytes that a store of this type writes; None if that is not a constant."""

@@ -29,6 +29,11 @@ class Metadata:
         """What stands after each node's `=`."""
         return dict(_NODE.findall(self._text))
 
+    def listed(self, name: str) -> str:
+        """The nodes that named metadata, such as `llvm.module.flags`, lists: one on each line."""
+        found = re.search(rf"\n!{re.escape(name)} = !\{{(.*)\}}", self._text)
+        return "\n".join(self.nodes.get(node, "") for node in found[1].split(", ")) if found else ""
+
     def place(self, node: str) -> tuple[str, int]:
         """The file and line of a location or a subprogram; ("", 0) for any other node, or none."""
         text = self.nodes.get(node, "") if node else ""

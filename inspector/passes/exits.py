@@ -9,7 +9,7 @@ from inspector.ir.instructions import Instruction, parse_call
 from inspector.ir.syntax import NAME
 from inspector.passes.editor import Editor
 
-_PERSONALITY = re.compile(rf" personality ptr @({NAME})")
+_PERSONALITY = re.compile(rf" personality [^@]*@({NAME})")
 _FUNCLET_PERSONALITIES = (
     *("__CxxFrameHandler3", "_except_handler3", "_except_handler4", "__C_specific_handler"),
     *("ProcessCLRException", "__gxx_wasm_personality_v0"),
@@ -104,7 +104,9 @@ def _rename_predecessors(editor: Editor, block: Block, renamed: dict[str, str]) 
 def _ensure_personality(editor: Editor, function: Function) -> None:
     if " personality " not in function.trailer:
         name = "__gxx_personality_v0" if function.module.triple.endswith("-ps5") else "__gcc_personality_v0"
-        personality = f" personality ptr {editor.declare('i32', name, '...')}"
+        personality = (
+            f" personality {function.module.layout.code_pointer} {editor.declare('i32', name, '...')}"
+        )
         header = editor.line(function.first)
         editor.replace_line(
             function.first, _HEADER_END.sub(lambda end: personality + end[0], header, count=1)

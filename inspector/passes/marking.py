@@ -67,7 +67,7 @@ def _requests(module: Module, options: BuildOptions) -> list[_Request]:
 def _clang_has_marked(module: Module, request: _Request) -> bool:
     """Then a function without the mark has opted out in the source, as with `no_sanitize("thread")`."""
     marked = any(name in function.attributes for function in module.functions for name in request.signs)
-    return marked and "clang version" in module.outside_functions
+    return marked and "clang version" in module.metadata.listed("llvm.ident")
 
 
 def _with_noinline(

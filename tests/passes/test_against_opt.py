@@ -114,3 +114,17 @@ def test_other_languages(sample):
     assert not findings
     assert "@__tsan_read" in stages[-1].ir
     assert_same_functions(stages[-1].ir, opt(stages[1].ir, TSAN))
+
+
+def test_comments_decide_nothing():
+    ir = """define void @f(ptr %p) sanitize_thread { store i8 0, ptr %p ret void }
+            ; CHECK: !{i32 4, !"nosanitize_thread", i32 1}
+            ; CHECK-NOT: !{i32 7, !"uwtable", i32 2}"""
+    assert assert_same_functions(instrumented(ir), opt(ir, TSAN)) == 2
+
+
+def test_a_target_whose_code_has_its_own_address_space():
+    ir = 'target triple = "avr"\ndeclare void @g()\ndefine void @f() { call void @g() ret void }'
+    result = opt(instrumented(ir, tsan=True, hooks=True))
+    assert "invoke addrspace(1) void @g()" in result
+    assert "ptr addrspace(1) @tsan.module_ctor, ptr null" in result

@@ -97,6 +97,8 @@ def exemption(function: Function) -> str | None:
         return "the function is naked: a counter would clobber its registers"
     if "available_externally " in function.head:
         return "the function is available_externally: its code is elsewhere"
+    if function.module.layout.code_pointer != "ptr":
+        return "the target keeps code in an address space of its own"
     return "funclet-based exception handling is not supported" if uses_funclets(function) else None
 
 

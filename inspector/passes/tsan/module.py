@@ -24,7 +24,8 @@ _DEFAULT_ATTRIBUTES = {
     '!"frame-pointer", i32 2}': '"frame-pointer"="all"',
     '!"frame-pointer", i32 4}': '"frame-pointer"="non-leaf-no-reserve"',
 }
-_FLAGS = "!llvm.module.flags = "
+_FLAGS_NAME = "llvm.module.flags"
+_FLAGS = f"!{_FLAGS_NAME} = "
 
 
 def wants_tsan(module: Module) -> bool:
@@ -37,7 +38,7 @@ def add_tsan(
     """`instrument_naked` leaves out the exemption of naked functions, as LLVM once did."""
     editor = Editor(stage, PASS_NAME)
     module = editor.module
-    repeated = _DONE_FLAG in module.outside_functions or module.function(CONSTRUCTOR) is not None
+    repeated = _DONE_FLAG in module.metadata.listed(_FLAGS_NAME) or module.function(CONSTRUCTOR) is not None
     has_counters = bool(COUNTER_SECTION.search(module.outside_functions))
     for function in module.functions:
         progress("Running the TSan pass", function.first / len(module.lines))
@@ -67,10 +68,12 @@ def _add_constructor(editor: Editor) -> None:
     body = f"  {runtime_call(editor, 'init')}\n  ret void"
     group = editor.attribute_group(_constructor_attributes(editor.module))
     editor.define(reference, f"define internal void {reference}() {group} {{\n{body}\n}}")
+    layout = editor.module.layout
+    entry = f"{{ i32 0, {layout.code_pointer} {reference}, ptr null }}"
+    _append_to_array(editor, "@llvm.global_ctors", f"{{ i32, {layout.code_pointer}, ptr }}", entry)
     _append_to_array(
-        editor, "@llvm.global_ctors", "{ i32, ptr, ptr }", f"{{ i32 0, ptr {reference}, ptr null }}"
+        editor, "@llvm.used", "ptr", layout.as_data_pointer(reference), ', section "llvm.metadata"'
     )
-    _append_to_array(editor, "@llvm.used", "ptr", reference, ', section "llvm.metadata"')
     flag = editor.node(f"!{{i32 4, {_DONE_FLAG}, i32 1}}")
     index = editor.module.line_starting(_FLAGS)
     if index is None:
@@ -86,8 +89,10 @@ def _add_constructor(editor: Editor) -> None:
 
 def _constructor_attributes(module: Module) -> str:
     """Those that the module's flags give to every function that a pass creates."""
-    flags = (attribute for flag, attribute in _DEFAULT_ATTRIBUTES.items() if flag in module.outside_functions)
-    return " ".join(["nounwind", *flags])
+    flags = module.metadata.listed(_FLAGS_NAME)
+    return " ".join(
+        ["nounwind", *(attribute for flag, attribute in _DEFAULT_ATTRIBUTES.items() if flag in flags)]
+    )
 
 
 def _append_to_array(

@@ -5,9 +5,6 @@ from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.races.findings import RaceReporter
 from inspector.races.journal import Journal
 from inspector.races.ordering import Ordering
-from inspector.races.records import Step
-
-_SWITCH = int(Step.SWITCH)
 
 
 class Detector:
@@ -16,8 +13,9 @@ class Detector:
         self._journal = Journal(lambda count: self._reporter.report_up_to(count))
         self._reporter = RaceReporter(host, self._journal.arena)
         self.ordering = Ordering(host, self._journal)
+        self.switch = self._journal.switch
         self.entries = {
-            "__inspector_drain": Entry("", lambda thread: self._journal.send()),
+            "__inspector_drain": Entry("", lambda thread: self._journal.make_room()),
             "__inspector_endless": Entry("", self._end_endless_run),
         }
 
@@ -26,10 +24,6 @@ class Detector:
         log = self._host.address_of("__inspector_race_log")
         assert log is not None
         self._journal.open(self._host.memory, log)
-
-    def switch(self, thread: GuestThread) -> None:
-        """Before a thread other than the last is resumed."""
-        self._journal.step(_SWITCH, thread.id, thread.clock)
 
     def catch_up(self) -> None:
         """Reports every race so far, as a paused run should."""

@@ -66,7 +66,7 @@ class RaceReporter:
     def report_up_to(self, count: int) -> None:
         for index in range(self._read, count):
             earlier, later = map(self._access, self._arena.race_accesses[2 * index : 2 * index + 2])
-            lines = line_pair((earlier.stack[0], later.stack[0]))
+            lines = source_lines((earlier.stack[0], later.stack[0]))
             if lines not in self._reported:
                 self._reported.add(lines)
                 names = [access.name for access in (later, earlier) if access.name]
@@ -100,8 +100,8 @@ class RaceReporter:
         return f"a variable on the stack of thread {owner}" if owner >= 0 else "allocated memory"
 
 
-def line_pair(locations: Iterable[Location]) -> frozenset[object]:
-    """What makes two races the same. Without debug information, functions stand in for lines."""
+def source_lines(locations: Iterable[Location]) -> frozenset[object]:
+    """What makes two findings the same. Without debug information, functions stand in for lines."""
     return frozenset((place.file, place.line or place.function) for place in locations)
 
 

@@ -8,12 +8,14 @@ from threading import Thread
 
 import numpy as np
 
+from inspector.machine.guest import GuestThread
 from inspector.machine.memory import Memory
 from inspector.races.arena import BATCHES, Arena
 from inspector.races.library import load_kernel
-from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY, pack_step
+from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY, Step, pack_step
 
 _FULL = STEP.itemsize * STEP_CAPACITY
+_SWITCH = int(Step.SWITCH)
 _WORD = 8
 
 
@@ -27,10 +29,10 @@ class Journal:
         self._sent = self._answered = 0
 
     def open(self, memory: Memory, log: int) -> None:
-        """`log` is the address of the guest's count of probes, which the probes follow."""
-        self._used = memory.view(log, _WORD).cast("q")
+        """`log` is the address of the guest's `race_log`."""
+        self._used, self._is_full = (memory.view(word, _WORD).cast("q") for word in (log, log + _WORD))
         self._swapped = not np.dtype(memory.byte_order + "i8").isnative
-        self._guest_probes = memory.array(log + _WORD, "i8", 2 * PROBE_CAPACITY)
+        self._guest_probes = memory.array(log + 2 * _WORD, "i8", 2 * PROBE_CAPACITY)
         self._probes = self.arena.probes.view("i8").reshape(BATCHES, -1)
         self._step_rows = self.arena.steps.reshape(BATCHES, -1)
         self._batches = self.arena.batches
@@ -54,6 +56,16 @@ class Journal:
         if len(self._steps) == _FULL:
             self.send()
 
+    def switch(self, thread: GuestThread) -> None:
+        """Before a thread other than the last is resumed."""
+        self._steps += pack_step(_SWITCH, 0, 0, thread.id, self._used[0], thread.clock, 0, 0, 0)
+        if len(self._steps) == _FULL or self._is_full[0]:
+            self.send()
+
+    def make_room(self) -> None:
+        if self._is_full[0]:
+            self.send()
+
     def send(self) -> None:
         """Empties both buffers into the next batch. Waits only when the kernel is a whole ring behind."""
         if self._sent - self._answered == BATCHES:
@@ -69,7 +81,7 @@ class Journal:
         self._step_rows[batch, : len(steps)].view("u1")[:] = steps.view("u1")
         self._batches[batch] = (used, len(steps))
         self._steps = bytearray()
-        self._used[0] = 0
+        self._used[0] = self._is_full[0] = 0
         self._sent += 1
         os.write(self._filled, b"\0")
 

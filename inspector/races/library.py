@@ -1,12 +1,13 @@
 """The kernel as a shared object. Loading numba would take longer than most checks do."""
 
 import ctypes
+import fcntl
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from inspector.toolchain.backend import assemble, ir_to_assembly, optimise
-from inspector.toolchain.cache import cached, digest, file_digest, find
+from inspector.toolchain.cache import cache_folder, cached, digest, file_digest, find
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE
 
@@ -18,8 +19,10 @@ def is_compiled() -> bool:
 
 
 def kernel_path() -> Path:
-    """Compiles the kernel at first use."""
-    return cached(_key(), ".so", _compile)
+    """Compiles the kernel at first use. Of several engines that start together, one does the work."""
+    with (cache_folder("locks") / "race-kernel").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return cached(_key(), ".so", _compile)
 
 
 def load_kernel() -> Callable[[int, int, int], None]:

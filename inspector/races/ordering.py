@@ -221,7 +221,7 @@ class Ordering:
         self.acquire(thread, task.groups[-1])
         task.groups = task.groups[:-1]
 
-    def lock(self, thread: GuestThread, mutex: int, kind: Mutex) -> None:
+    def lock(self, thread: GuestThread, mutex: int, kind: int) -> None:
         """Once held: locks, criticals, ordered, pthread mutexes and rwlocks. `mutex` is its trace id."""
         task = self._running[thread.id][-1]
         task.mutexes += ((mutex, kind),)
@@ -230,7 +230,7 @@ class Ordering:
         if kind == _WRITE_LOCK:
             self.acquire(thread, self._mutex_clocks[-mutex])
 
-    def unlock(self, thread: GuestThread, mutex: int, kind: Mutex) -> None:
+    def unlock(self, thread: GuestThread, mutex: int, kind: int) -> None:
         """OpenMP's mutexes order only the threads of one team of a league; readers order only writers."""
         task = self._running[thread.id][-1]
         held = task.mutexes

@@ -27,7 +27,7 @@ STEP = np.dtype(
         ("third", "i8"),
     ]
 )
-pack_step = Struct("=BBHIQqqqq").pack
+pack_step = Struct("=BBHIqqqqq").pack
 
 # The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size.
 WRITES = 1

@@ -14,6 +14,7 @@ enum {
 #pragma GCC visibility push(hidden)
 extern struct race_log {
   uint64_t used;
+  uint64_t is_full; /* the engine may give other threads a turn before it serves the drain */
   struct { uint64_t head, tail; } probes[PROBE_CAPACITY];
 } __inspector_race_log;
 extern int __inspector_tsan_started;
@@ -43,7 +44,10 @@ INLINE void append(uint64_t head, uint64_t tail) {
 
 /* Other threads may run during the drain, so it comes after the record, and leaves room for a range. */
 INLINE void make_room(void) {
-  if (__builtin_expect(__inspector_race_log.used >= PROBE_CAPACITY - 2, 0)) __inspector_drain();
+  if (__builtin_expect(__inspector_race_log.used >= PROBE_CAPACITY - 2, 0)) {
+    __inspector_race_log.is_full = 1;
+    __inspector_drain();
+  }
   /* A spinning thread is known by its unchanging registers, so the log's position must not stay in one. */
 #ifdef __x86_64__
   __asm__ volatile("" ::"a"(0L), "c"(0L), "d"(0L), "S"(0L), "D"(0L) : "memory");
@@ -67,6 +71,6 @@ INLINE void record_range(const void *address, uint32_t how, uint64_t where, int6
   make_room();
 }
 
-INLINE void record_bytes(const void *address, size_t size, uint32_t kind, const void *code) {
-  record_range(address, 1 << 8 | RANGE | kind, place(code, NULL), size, 1);
+INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64_t where) {
+  record_range(address, 1 << 8 | RANGE | kind, where, size, 1);
 }

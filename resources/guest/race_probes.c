@@ -17,7 +17,7 @@ void __inspector_accesses(const char *first, const char *last, int64_t count, ui
 }
 
 void __inspector_bytes(const void *address, uint64_t size, uint32_t kind, const char *name) {
-  record_range(address, 1 << 8 | RANGE | kind, place(CALLER, name), size, 1);
+  record_bytes(address, size, kind, place(CALLER, name));
 }
 
 void __inspector_note(const void *address, uint32_t how, uint64_t tail) { record(address, how, tail); }

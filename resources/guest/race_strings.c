@@ -6,8 +6,22 @@
 
 #include "race_log.h"
 
-#define READ(address, size) record_bytes(address, size, READS, caller)
-#define WRITE(address, size) record_bytes(address, size, WRITES, caller)
+static struct { const void *address; const char *name; } named[2];
+
+/* Says what the source calls one of the first two arguments of the call that follows. */
+void __inspector_name(const void *address, uint32_t position, const char *name) {
+  named[position].address = address;
+  named[position].name = name;
+}
+
+static const char *name_of(const void *address) {
+  return address == named[0].address ? named[0].name : address == named[1].address ? named[1].name : NULL;
+}
+
+#define READ(address, size) record_bytes(address, size, READS, place(caller, name_of(address)))
+#define WRITE_AT(address, offset, size) \
+  record_bytes(address + (offset), size, WRITES, place(caller, name_of(address)))
+#define WRITE(address, size) WRITE_AT(address, 0, size)
 #define FUNCTION(type, name, parameters, arguments, ...)                         \
   type __real_##name parameters;                                                 \
   type __inspector_##name parameters {                                           \
@@ -60,10 +74,10 @@ FUNCTION(int, strncmp, (const char *a, const char *b, size_t limit), (a, b, limi
 FUNCTION(char *, strncpy, (char *to, const char *from, size_t n), (to, from, n),
          READ(from, at_most(from, n)); WRITE(to, n))
 FUNCTION(char *, strcat, (char *to, const char *from), (to, from),
-         size_t n = whole(from), all = whole(to); READ(from, n); READ(to, all - n); WRITE(to + all - n, n))
+         size_t n = whole(from), all = whole(to); READ(from, n); READ(to, all - n); WRITE_AT(to, all - n, n))
 FUNCTION(char *, strncat, (char *to, const char *from, size_t limit), (to, from, limit),
          size_t n = __real_strnlen(from, limit) + 1, all = whole(to);
-         READ(from, least(n, limit)); READ(to, all - n); WRITE(to + all - n, n))
+         READ(from, least(n, limit)); READ(to, all - n); WRITE_AT(to, all - n, n))
 FUNCTION(char *, strdup, (const char *s), (s), READ(s, whole(s)); if (result) record(result, ALLOCATE, whole(s)))
 
 #define PRINT(name, parameters, call, limit)                                        \

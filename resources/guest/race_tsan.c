@@ -33,8 +33,8 @@ void __wrap___cxa_guard_release(void *guard) {
 #define OF_SIZE(size) ACCESSES(, size) ACCESSES(unaligned_, size)
 OF_SIZE(1) OF_SIZE(2) OF_SIZE(4) OF_SIZE(8) OF_SIZE(16)
 
-void __tsan_read_range(void *address, size_t size) { record_bytes(address, size, READS, CALLER); }
-void __tsan_write_range(void *address, size_t size) { record_bytes(address, size, WRITES, CALLER); }
+void __tsan_read_range(void *address, size_t size) { record_bytes(address, size, READS, place(CALLER, NULL)); }
+void __tsan_write_range(void *address, size_t size) { record_bytes(address, size, WRITES, place(CALLER, NULL)); }
 void __tsan_vptr_read(void **address) { record(address, 8 << 8 | READS, place(CALLER, NULL)); }
 
 void __tsan_vptr_update(void **address, void *table) {

@@ -143,3 +143,9 @@ class AccessProber:
             )
             line = self._editor.line(instruction.first).replace(f"{call.target}(", f"{reference}(", 1)
             self._editor.replace_line(instruction.first, line)
+            for position, argument in enumerate(call.arguments[:2]):
+                if argument.type == "ptr":
+                    naming = self._calls.call(
+                        "__inspector_name", argument.value, position, self._name(argument.value)
+                    )
+                    self._editor.insert_before(instruction.first, self._line(naming, instruction))

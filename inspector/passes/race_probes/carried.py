@@ -4,6 +4,7 @@ Such code may choose its addresses by what the same thread did before, as with "
 seen". Its chunks and iterations must then count in the order in which the thread ran them.
 """
 
+import re
 from collections.abc import Iterator
 
 from inspector.ir.instructions import Instruction
@@ -17,7 +18,8 @@ _CONSTRUCTS = {
     "@__kmpc_dispatch_init_": "@__kmpc_dispatch_deinit(",
     "@__kmpc_single(": "@__kmpc_end_single(",
 }
-_FLOATS = ("float", "double", "half", "x86_fp80", "fp128")
+# Floating-point values, and what the compiler fills in for the runtime.
+_HOLDS_NO_ADDRESS = re.compile(r"\b(?:float|double|half|x86_fp80|fp128)\]*$|%struct\.(?:kmp_|anon\b)")
 
 
 def carrying_constructs(stack: Locals) -> Iterator[Instruction]:
@@ -49,7 +51,7 @@ def _carries(stack: Locals, start: str, ending: str) -> bool:
         resumes, body = [loop.header], set(loop.blocks)
     counters = set(stack.pointers([loop.header], "load")) if loop and "single" not in ending else set()
     for alloca in _written(stack, body) - counters:
-        if split_operands(stack.allocas[alloca].operands)[0].rstrip("]").endswith(_FLOATS):
+        if _HOLDS_NO_ADDRESS.search(split_operands(stack.allocas[alloca].operands)[0]):
             continue
         if alloca not in stack.scalars or any(stack.is_live(alloca, label) for label in resumes):
             return True
@@ -66,4 +68,4 @@ def _written(stack: Locals, body: set[str]) -> set[str]:
         elif instruction.opcode in ("call", "invoke") and not is_discreet(instruction):
             pointers += LOCAL.findall(instruction.operands) if "@__kmpc_" not in instruction.operands else []
     allocas = {stack.captures.alloca_of(pointer) for pointer in pointers}
-    return {alloca for alloca in allocas if alloca and alloca not in inner and ".captured" not in alloca}
+    return {alloca for alloca in allocas if alloca and alloca not in inner}

@@ -22,6 +22,7 @@ _SIGNATURES = {
     ACCESS: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
     "__inspector_accesses": ("void", _ADDRESS, _ADDRESS, "i64", "i32 zeroext", _ADDRESS),
     "__inspector_bytes": ("void", _ADDRESS, "i64", "i32 zeroext", _ADDRESS),
+    "__inspector_name": ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
     "__inspector_note": ("void", _ADDRESS, "i32 zeroext", "i64"),
     "__inspector_iteration": ("i32", "ptr"),
     "__inspector_lap": ("void",),

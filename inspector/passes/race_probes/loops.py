@@ -167,14 +167,13 @@ class LoopMarker:
         ]
         for label in sorted(loop.blocks, key=lambda label: flow.blocks[label].instructions[0].first):
             text.append(f"{renamed[label][1:]}:")
-            previous = None
+            start = flow.blocks[label].instructions[0].first
             for instruction in flow.blocks[label].instructions:
-                records = lines[previous + 1 : instruction.first] if previous else []
+                records, start = lines[start : instruction.first], instruction.last + 1
                 own = rewrite(instruction, lines[instruction.first : instruction.last + 1])
                 for line in (*(record for record in records if "#dbg_declare" in record), *own):
                     line = redirected(_LOOP_PROPERTIES.sub("", line), loop.header, check)
                     text.append(LOCAL.sub(lambda name: renamed.get(name[0], name[0]), line))
-                previous = instruction.last
         editor.insert_before(self._function.last, *text)
         for entry in loop.entries:
             branch = flow.blocks[entry].instructions[-1]

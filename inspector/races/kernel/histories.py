@@ -10,7 +10,6 @@ from inspector.races.kernel.jit import Row, inlined, jit, mix
 from inspector.races.kernel.strands import (
     ORDERED,
     OTHER_CHUNK,
-    OTHER_LANE,
     identify,
     is_own,
     is_private,
@@ -72,6 +71,16 @@ def _is_thread_local(thread: Row, address: int) -> bool:
 def _carries_over(earlier: Row, later: Row) -> bool:
     """One piece of shared work reads what another wrote to private memory."""
     return bool(earlier.kind & WRITES and not later.kind & WRITES and earlier.role != Role.MEMBER)
+
+
+@inlined
+def _makes_redundant(strand: Row, earlier: Row, later: Row, order: int) -> bool:
+    """What a strand did since it last published anything looks alike to every other strand."""
+    if not is_own(strand, earlier) or earlier.epoch <= strand.released_epoch:
+        return False
+    like_chunk = order == OTHER_CHUNK and not (earlier.epoch ^ strand.epoch) & 1 and not strand.lanes_epoch
+    repeats = like_chunk and (earlier.place == later.place or not later.kind & WRITES)
+    return bool((earlier.epoch == strand.epoch or repeats) and _stands_for(earlier.kind, later.kind))
 
 
 @jit
@@ -142,16 +151,9 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
                     order, general = ORDERED, False
                 else:
                     _report(arena, earlier, later, address)
-            # What the strand did since it last published anything looks alike to every other strand.
-            alike = is_own(strand, earlier) and earlier.epoch > strand.released_epoch and order != OTHER_LANE
-            alike &= earlier.epoch == strand.epoch or (order == OTHER_CHUNK and not strand.lanes_epoch)
-            if (
-                alike
-                and _stands_for(earlier.kind, later.kind)
-                and (order == ORDERED or not later.kind & WRITES)
-            ):
+            if _makes_redundant(strand, earlier, later, order):
                 unrecorded &= ~shared
-            elif _stands_for(later.kind, earlier.kind) and (order == ORDERED or alike):
+            elif order == ORDERED and _stands_for(later.kind, earlier.kind):
                 entry &= ~shared
                 changed = True
         if entry & 255:

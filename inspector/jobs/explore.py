@@ -1,0 +1,157 @@
+"""Explore: checks one build under many schedules and team sizes."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from threading import Event
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from inspector.analysis.findings import trace_findings
+from inspector.jobs.build import build, with_assembly
+from inspector.jobs.campaign import Campaign, Schedule, Trial, plan
+from inspector.jobs.run import Run
+from inspector.model.build import Build, Language
+from inspector.model.errors import Cancelled, InputError
+from inspector.model.finding import FindingKind
+from inspector.model.location import Location
+from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions
+from inspector.model.progress import Progress, no_progress
+from inspector.toolchain.elf import undefined_symbols
+
+DEFAULT_SCHEDULES = 24
+DEFAULT_SECONDS = 20  # no schedule of a default campaign begins later than this
+
+_POLL_SECONDS = 0.05
+_CONNECT_SECONDS = 10
+_READS_INPUT = re.compile(r"\b(?:stdin|\w*scanf|getchar\w*|read|_ZSt3cin|_ZNSt3__13cinE|_gfortran_st_read)\b")
+_NO_BUILD_OPTIONS = BuildOptions()
+_NO_RUN_OPTIONS = RunOptions()
+
+
+class Workers(NamedTuple):
+    executor: Executor  # its workers need this package, and any object files at the same paths
+    count: int
+
+
+def build_for_exploring(
+    paths: Sequence[str | Path], options: BuildOptions = _NO_BUILD_OPTIONS, progress: Progress = no_progress
+) -> Build:
+    """A Check's build, without the IR and the sources, which no worker needs."""
+    program = with_assembly(build(paths, replace(options, race_probes=True), progress), progress)
+    return replace(program, units=[replace(unit, stages=[]) for unit in program.units], sources={})
+
+
+def explore(
+    program: Build,
+    run_options: RunOptions = _NO_RUN_OPTIONS,
+    schedules: int | None = None,
+    team_sizes: Sequence[int] = (),
+    workers: Workers | None = None,
+    on_trial: Callable[[Trial], object] = lambda trial: None,
+    progress: Progress = no_progress,
+) -> Campaign:
+    """Runs on all cores unless `workers` are given. Cancelling gives the campaign so far, if any."""
+    text = _standard_input(program, run_options.stdin)
+    options = _portable(run_options)
+    total = schedules or DEFAULT_SCHEDULES
+    upcoming = islice(plan(Schedule(options.seed, _team_size(options)), team_sizes), total)
+    campaign, stopping = Campaign(), Event()
+    running: set[Future[Trial]] = set()
+
+    def watch(activity: str, fraction: float | None = None) -> None:
+        if stopping.is_set():
+            raise Cancelled
+
+    with ExitStack() as stack:
+        watcher = no_progress if workers else watch  # another machine cannot share the event
+        if workers is None:
+            cores = len(os.sched_getaffinity(0))
+            workers = Workers(stack.enter_context(ThreadPoolExecutor(cores)), cores)
+        stack.callback(lambda: [stopping.set(), *(future.cancel() for future in running)])
+        stack.enter_context(suppress(Cancelled, KeyboardInterrupt))
+        deadline = time.monotonic() + DEFAULT_SECONDS
+        while True:
+            if schedules or time.monotonic() < deadline:
+                for schedule in islice(upcoming, workers.count - len(running)):
+                    running.add(workers.executor.submit(run_trial, program, options, schedule, text, watcher))
+            if not running:
+                break
+            progress(f"Checked {len(campaign.trials):,} of {total:,} schedules", len(campaign.trials) / total)
+            finished, running = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+            for future in finished:
+                campaign.add(future.result())
+                on_trial(future.result())
+    if not campaign.trials:
+        raise Cancelled
+    return campaign
+
+
+def run_trial(
+    program: Build, options: RunOptions, schedule: Schedule, text: bytes, progress: Progress
+) -> Trial:
+    with NamedTemporaryFile(prefix="inspector-input-") as file:
+        file.write(text)
+        file.flush()
+        trace = Run(
+            program, replace(schedule.applied_to(options), stdin=file.name), interactive=False
+        ).execute(progress)
+    assert trace.outcome
+    # Seeds give threads unequal speeds on purpose, so waiting says nothing about the program.
+    findings = [
+        finding for finding in trace_findings(trace) if finding.kind is not FindingKind.LOAD_IMBALANCE
+    ]
+    ending, exit_code, seconds = trace.outcome.ending, trace.outcome.exit_code, trace.outcome.engine_seconds
+    return Trial(schedule, findings, ending, exit_code, trace.text_of(1), len(trace.events), seconds or 0.0)
+
+
+@contextmanager
+def dask_workers(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a scheduler needs Dask: pip install 'ir-inspector[dask]'") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        count = sum(client.nthreads().values())
+        if not count:
+            raise InputError(f"the Dask scheduler at {address} has no workers")
+        yield Workers(client.get_executor(pure=False), 2 * count)  # one waits while one runs
+
+
+def _portable(options: RunOptions) -> RunOptions:
+    """What this process's surroundings say about the run, for a worker that has others."""
+    settings = {
+        name: value for name, value in os.environ.items() if name.startswith(("OMP_", "KMP_", "GOMP_"))
+    }
+    folder = options.folder and str(Path(options.folder).absolute())
+    return replace(options, environment=settings | options.environment, folder=folder)
+
+
+def _team_size(options: RunOptions) -> int:
+    setting = options.environment.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return options.threads or (setting.isdecimal() and int(setting)) or DEFAULT_TEAM_SIZE
+
+
+def _standard_input(program: Build, name: str | None) -> bytes:
+    """Every schedule reads the same. A pipe is left alone unless the program can read it: it may never end."""
+    if name == "-":
+        binaries = [Path(unit.path) for unit in program.units if unit.language is Language.BINARY]
+        texts = [*(unit.assembly or "" for unit in program.units), *undefined_symbols(binaries)]
+        wanted = sys.stdin is not None and any(map(_READS_INPUT.search, texts))
+        return sys.stdin.buffer.read() if wanted else b""
+    try:
+        return Path(name).read_bytes() if name else b""
+    except OSError as error:
+        raise InputError(f"cannot read the program's input: {error.strerror}", Location(name or "")) from None

@@ -1,0 +1,79 @@
+"""Findings as SARIF 2.1.0, which code-scanning services read."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from inspector.ir.names import demangle
+from inspector.model.finding import Finding
+from inspector.model.location import Location
+from inspector.trace.files import atomic_write
+
+_ROOT = "SRCROOT"
+
+
+def write_sarif(findings: Iterable[Finding], path: Path) -> None:
+    """Files under the working folder are named relative to it, as such services expect."""
+    root, findings = Path.cwd(), list(findings)
+    kinds = sorted({finding.kind for finding in findings})
+    rules = [
+        {"id": kind, "shortDescription": {"text": kind.replace("-", " ").capitalize()}} for kind in kinds
+    ]
+    run = {
+        "tool": {"driver": {"name": "IR Inspector", "version": version("ir-inspector"), "rules": rules}},
+        "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},
+        "results": [_result(finding, root) for finding in findings],
+    }
+    with atomic_write(path) as file:
+        file.write(msgspec.json.format(msgspec.json.encode({"version": "2.1.0", "runs": [run]})) + b"\n")
+
+
+def _result(finding: Finding, root: Path) -> dict[str, Any]:
+    places = [_location(location, root) for location in finding.locations]
+    asides = [evidence.text for evidence in finding.evidence if not evidence.stack]
+    stacks = dict.fromkeys((e.text, e.stack, e.thread) for e in finding.evidence if e.stack)
+    return {
+        "ruleId": finding.kind,
+        "level": finding.severity,
+        "message": _message("\n".join([finding.message, *asides])),
+        "locations": places[:1],
+        "relatedLocations": [{"id": number, **place} for number, place in enumerate(places[1:], 1)],
+        "stacks": [
+            {
+                "message": _message(text),
+                "frames": [
+                    {"location": _location(frame, root), **({} if thread is None else {"threadId": thread})}
+                    for frame in stack
+                ],
+            }
+            for text, stack, thread in stacks
+        ],
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """Braces would be placeholders, and `[text](target)` a link."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "\\](")}
+
+
+def _location(location: Location, root: Path) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    if location.file:
+        path = root / location.file
+        inside = path.is_relative_to(root)
+        artifact = (
+            {"uri": quote(bytes(path.relative_to(root))), "uriBaseId": _ROOT}
+            if inside
+            else {"uri": path.as_uri()}
+        )
+        result["physicalLocation"] = {"artifactLocation": artifact}
+        if location.line:
+            column = {"startColumn": location.column} if location.column else {}
+            result["physicalLocation"]["region"] = {"startLine": location.line, **column}
+    if location.function:
+        result["logicalLocations"] = [{"fullyQualifiedName": demangle(location.function), "kind": "function"}]
+    return result

@@ -1,0 +1,186 @@
+"""Runs a campaign of schedules, lists what it finds, and replays any of it."""
+
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtWidgets import QPushButton, QSpinBox
+
+from inspector.jobs.campaign import Campaign, Schedule, Sighting, Trial, identity
+from inspector.jobs.explore import DEFAULT_SCHEDULES, explore
+from inspector.model.build import Build
+from inspector.model.finding import Severity
+from inspector.ui import theme
+from inspector.ui.panels.findings import go_to_finding
+from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.icons import severity_icon
+from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.view import View, control_bar, pane, splitter, stacked
+from inspector.ui.workspace import Workspace
+
+MOST_SCHEDULES = 10_000
+_BUILD = "inspector.jobs.explore:build_for_exploring"
+_REPLAY = "Replay"
+_PURPOSE = (
+    "Checks the program under many seeds and team sizes, on all cores. It finds the races and hangs "
+    "that only some schedules show, and output that varies."
+)
+
+
+def _explanation(sighting: Sighting) -> str:
+    return "\n".join([sighting.finding.message, *(evidence.text for evidence in sighting.finding.evidence)])
+
+
+def _gravest(trial: Trial) -> Severity | None:
+    return min((finding.severity for finding in trial.findings), key=list(Severity).index, default=None)
+
+
+def _verdict(trial: Trial) -> str:
+    kinds = dict.fromkeys(f.kind.value for f in trial.findings if f.severity is not Severity.NOTE)
+    return ", ".join(kinds) or "clean"
+
+
+class ExploreView(View):
+    _trial_ended = Signal(object, object)  # from the job's thread: the campaign that it belongs to, and it
+    _changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._campaign = Campaign()
+        self._subject = (workspace.paths, workspace.build)
+        self._run_options = workspace.run_options
+        self._awaited: object = None  # the identity of the finding that a replay is to show
+        self._job = JobSlot(workspace.jobs, "Exploring")
+
+        self.count = QSpinBox(minimum=1, maximum=MOST_SCHEDULES, value=DEFAULT_SCHEDULES, suffix=" schedules")
+        self.count.setAccessibleName("Number of schedules")
+        self.start = QPushButton("Explore")
+        self.status = plain_label(muted=True)
+        self.details = plain_label(wrap=True)
+        self.details.setMargin(theme.MARGIN)
+        self.findings = DataTable("Explored findings", self._finding_columns(), filterable=False)
+        self.schedules = DataTable("Schedules", self._schedule_columns(), filterable=False)
+        upper = splitter("explore-findings", (self.findings, 3), (self.details, 1), vertical=True)
+        panes = splitter("explore", (pane("Findings", upper), 5), (pane("Schedules", self.schedules), 2))
+        stacked(control_bar(self.start, self.count, self.status, None), panes, into=self.body)
+
+        self.start.clicked.connect(self._start_or_stop)
+        self._trial_ended.connect(self._add)
+        self._job.busy_changed.connect(self._changed)
+        self.findings.row_selected.connect(self._explain)
+        self.findings.row_activated.connect(self._replay_finding)
+        self.findings.view.clicked.connect(self._note_finding_click)
+        self.schedules.row_activated.connect(lambda trial: self._replay(trial.schedule))
+        workspace.build_changed.connect(self._drop_if_stale)
+        workspace.findings_changed.connect(self._show_awaited)
+        self.refresh_on(self._refresh, self._changed, workspace.build_changed)
+
+    @staticmethod
+    def _finding_columns() -> list[Column[Sighting]]:
+        return [
+            Column(
+                "Kind",
+                lambda s: (list(Severity).index(s.finding.severity), s.finding.kind),
+                lambda s: s.finding.kind.value,
+                icon=lambda s: severity_icon(s.finding.severity),
+            ),
+            Column("Message", lambda s: s.finding.message, stretch=True, tooltip=_explanation),
+            Column("Schedules", lambda s: s.schedules, numeric=True),
+            Column(
+                _REPLAY,
+                lambda s: s.schedule,
+                lambda s: f"seed {s.schedule.seed}, {s.schedule.team_size} threads",
+                tooltip=lambda s: "Click to open this run",
+                colour=lambda s: theme.colours().accent,
+            ),
+        ]
+
+    @staticmethod
+    def _schedule_columns() -> list[Column[Trial]]:
+        return [
+            Column("Seed", lambda trial: trial.schedule.seed, numeric=True),
+            Column("Threads", lambda trial: trial.schedule.team_size, numeric=True),
+            Column(
+                "Result",
+                _verdict,
+                tooltip=lambda trial: "Double-click to open this run",
+                colour=lambda trial: theme.severity_colour(worst) if (worst := _gravest(trial)) else None,
+            ),
+        ]
+
+    def _start_or_stop(self) -> None:
+        if self._job.busy:
+            self._job.cancel()
+            return
+        workspace = self.workspace
+        self._campaign, self._run_options = Campaign(), workspace.run_options
+        self._job.in_process(_BUILD, workspace.paths, workspace.build_options, done=self._explore)
+
+    def _explore(self, program: Build) -> None:
+        job = partial(explore, on_trial=partial(self._trial_ended.emit, self._campaign))
+        self._job.in_thread(job, program, self._run_options, self.count.value(), done=lambda campaign: None)
+
+    def _add(self, campaign: Campaign, trial: Trial) -> None:
+        campaign.add(trial)
+        self._changed.emit()
+
+    def _drop_if_stale(self) -> None:
+        """The first build of the same files changes nothing."""
+        (paths, build), self._subject = self._subject, (self.workspace.paths, self.workspace.build)
+        if paths != self.workspace.paths or (build is not None and build is not self.workspace.build):
+            self._job.cancel()
+            self._campaign, self._awaited = Campaign(), None
+
+    def _refresh(self) -> None:
+        trials, sightings = self._campaign.trials, self._campaign.sightings()
+        if not self.workspace.paths:
+            self.show_hint(
+                "Explore needs a program", "Open source, IR or objects. A trace cannot be run again."
+            )
+        elif not trials and not self._job.busy:
+            self.show_hint("Try many schedules", _PURPOSE)
+            self.hint.offer("Explore", self._start_or_stop)
+        else:
+            self.show_body()
+        self.start.setText("Stop" if self._job.busy else "Explore")
+        self.count.setEnabled(not self._job.busy)
+        failing = sum(_gravest(trial) is Severity.ERROR for trial in trials)
+        self.status.setText(f"{len(trials):,} checked, {failing:,} with errors")
+        selected = self.findings.current_row
+        self.findings.set_rows(sightings)
+        self.schedules.set_rows(sorted(trials, key=lambda trial: trial.schedule))
+        if selected:
+            self.findings.select_where(
+                lambda sighting: identity(sighting.finding) == identity(selected.finding)
+            )
+        self._explain(self.findings.current_row or next(iter(sightings), None))
+
+    def _explain(self, sighting: Sighting | None) -> None:
+        self.details.setText(
+            _explanation(sighting)
+            if sighting
+            else "Nothing found so far."
+            if self._job.busy
+            else "Nothing found."
+        )
+
+    def _note_finding_click(self, index: QModelIndex) -> None:
+        if self.findings.model.columns[index.column()].title == _REPLAY:
+            self._replay_finding(self.findings.rows[index.row()])
+
+    def _replay_finding(self, sighting: Sighting) -> None:
+        self._replay(sighting.schedule)
+        self._awaited = identity(sighting.finding)
+
+    def _replay(self, schedule: Schedule) -> None:
+        self._awaited = None
+        self.workspace.set_options(run=schedule.applied_to(self._run_options))
+        self.workspace.run_requested.emit(True)
+
+    def _show_awaited(self) -> None:
+        trace = self.workspace.trace
+        if self._awaited and trace and trace.run_options == self.workspace.run_options:
+            for finding in self.workspace.findings:
+                if identity(finding) == self._awaited:
+                    self._awaited = None
+                    go_to_finding(self.workspace, finding)

@@ -1,0 +1,260 @@
+/* Each function has one race. Lines that end in the same "race:" label must be reported as a pair. */
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define N 1000
+int x, y, flag, a[N + 1], b[N];
+
+static void neighbouring_iterations(void) {
+#pragma omp parallel for
+  for (int i = 0; i < N; i++)
+    a[i] = a[i + 1]; // race: neighbours
+}
+
+static void two_close_iterations(void) {
+#pragma omp parallel for
+  for (int i = 0; i < N; i++) {
+    if (i == 2) x = 1; // race: close_iterations
+    if (i == 3) y = x; // race: close_iterations
+  }
+}
+
+static void sections(void) {
+#pragma omp parallel sections
+  {
+#pragma omp section
+    x = 1; // race: sections
+#pragma omp section
+    x = 2; // race: sections
+  }
+}
+
+static void singles_without_a_barrier(void) {
+#pragma omp parallel
+  {
+#pragma omp single nowait
+    x = 1; // race: singles
+#pragma omp single
+    y = x; // race: singles
+  }
+}
+
+static void single_after_a_nowait_loop(void) {
+#pragma omp parallel
+  {
+#pragma omp for nowait
+    for (int i = 0; i < N; i++)
+      b[i] = i; // race: nowait
+#pragma omp single
+    y = b[0]; // race: nowait
+  }
+}
+
+static void dynamic_chunks(void) {
+#pragma omp parallel for schedule(dynamic, 10)
+  for (int i = 0; i < N; i++) {
+    if (i == 5) x = 1; // race: chunks
+    if (i == 995) x = 2; // race: chunks
+  }
+}
+
+static void sibling_tasks(void) {
+  int shared = 0;
+#pragma omp parallel
+#pragma omp single
+  {
+#pragma omp task depend(in : y) shared(shared)
+    shared += 1; // race: siblings
+#pragma omp task depend(in : y) shared(shared)
+    shared += 2; // race: siblings
+  }
+}
+
+static void taskwait_misses_a_grandchild(void) {
+#pragma omp parallel
+#pragma omp single
+  {
+#pragma omp task
+    {
+#pragma omp task
+      x = 1; // race: grandchild
+    }
+#pragma omp taskwait
+    y = x; // race: grandchild
+  }
+}
+
+static void dependences_of_cousins(void) {
+#pragma omp parallel
+#pragma omp single
+  for (int i = 0; i < 2; i++) {
+#pragma omp task depend(inout : x)
+#pragma omp task depend(inout : x)
+    x++; // race: cousins
+  }
+}
+
+static void taskloop(void) {
+#pragma omp parallel
+#pragma omp single
+#pragma omp taskloop num_tasks(4)
+  for (int i = 0; i < N; i++)
+    x += i; // race: taskloop
+}
+
+static void simd_on_a_local_array(void) {
+  int local[64] = {0};
+#pragma omp simd
+  for (int i = 0; i < 63; i++)
+    local[i + 1] = local[i] + 1; // race: simd_local
+  y = local[63];
+}
+
+static void simd_within_safelen(void) {
+#pragma omp simd safelen(4)
+  for (int i = 3; i < N; i++)
+    a[i] = a[i - 3]; // race: simd_safelen
+}
+
+static void simd_without_a_reduction(void) {
+  int sum = 0;
+#pragma omp simd
+  for (int i = 0; i < N; i++)
+    sum += b[i]; // race: simd_sum
+  y = sum;
+}
+
+static void reduction_meets_its_initialisation(void) {
+#pragma omp parallel num_threads(2)
+  {
+#pragma omp masked
+    x = 0; // race: reduction
+#pragma omp for reduction(+ : x) // race: reduction
+    for (int i = 0; i < N; i++) x += i;
+  }
+}
+
+static void critical_across_teams(void) {
+#pragma omp teams num_teams(2)
+#pragma omp parallel num_threads(1)
+#pragma omp critical
+  x++; // race: teams
+}
+
+static void differently_named_criticals(void) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num()) {
+#pragma omp critical(first)
+    x = 1; // race: names
+  } else {
+#pragma omp critical(second)
+    x = 2; // race: names
+  }
+}
+
+static void atomic_beside_plain(void) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num())
+    __atomic_fetch_add(&x, 1, __ATOMIC_SEQ_CST); // race: half_atomic
+  else
+    y = x; // race: half_atomic
+}
+
+static void relaxed_flag(void) {
+  flag = 0;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num()) {
+    x = 1; // race: relaxed
+    __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
+  } else {
+    while (!__atomic_load_n(&flag, __ATOMIC_ACQUIRE)) {}
+    y = x; // race: relaxed
+  }
+}
+
+static void plain_flag(void) {
+  flag = 0;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num())
+    flag = 1; // race: plain_flag
+  else
+    while (!flag) {} // race: plain_flag
+}
+
+static void dead_store(void) {
+  int unused;
+#pragma omp parallel num_threads(2) shared(unused)
+  unused = 1; // race: dead_store
+}
+
+static void one_byte_of_a_copy(char *to, const char *from, size_t size) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num())
+    memcpy(to, from, size); // race: memcpy
+  else
+    to[size - 1] = 1; // race: memcpy
+}
+
+static void string_functions(char *text) {
+  strcpy(text, "some text");
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num())
+    y = strlen(text); // race: strings
+  else
+    strcat(text, "!"); // race: strings
+}
+
+static void freed_too_early(void) {
+  int *block = calloc(64, sizeof *block);
+  flag = 0;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num()) {
+    while (!__atomic_load_n(&flag, __ATOMIC_RELAXED)) {}
+    free(block); // race: free
+  } else {
+    block[9] = 1; // race: free
+    __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
+  }
+}
+
+static void doacross_that_misses_a_dimension(void) {
+  static int grid[8][8];
+#pragma omp parallel for ordered(2) num_threads(2) schedule(static, 1)
+  for (int i = 1; i < 8; i++)
+    for (int j = 1; j < 8; j++) {
+#pragma omp ordered depend(sink : i, j - 1)
+      grid[i][j] = grid[i - 1][j] + grid[i][j - 1]; // race: doacross
+#pragma omp ordered depend(source)
+    }
+}
+
+int main(void) {
+  char to[64], from[64] = "";
+  neighbouring_iterations();
+  two_close_iterations();
+  sections();
+  singles_without_a_barrier();
+  single_after_a_nowait_loop();
+  dynamic_chunks();
+  sibling_tasks();
+  taskwait_misses_a_grandchild();
+  dependences_of_cousins();
+  taskloop();
+  simd_on_a_local_array();
+  simd_within_safelen();
+  simd_without_a_reduction();
+  reduction_meets_its_initialisation();
+  critical_across_teams();
+  differently_named_criticals();
+  atomic_beside_plain();
+  relaxed_flag();
+  plain_flag();
+  dead_store();
+  one_byte_of_a_copy(to, from, 37);
+  string_functions(to);
+  freed_too_early();
+  doacross_that_misses_a_dimension();
+  puts("done");
+}

@@ -1,0 +1,163 @@
+/* Memory that only looks shared: it is reused, or is a thread's own, or lies next door. Nothing here races. */
+#include <errno.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define N 300
+#define MOST_THREADS 256
+int results[N], per_thread[MOST_THREADS], counted, *kept;
+#pragma omp threadprivate(counted, kept)
+
+__attribute__((noinline)) static int use(int *scratch, int value) {
+  for (int i = 0; i < 16; i++) scratch[i] = value + i;
+  return scratch[value % 16];
+}
+
+static int fibonacci(int n) {
+  int first, second, scratch[16];
+  if (n < 2) return use(scratch, n);
+#pragma omp task shared(first)
+  first = fibonacci(n - 1);
+#pragma omp task shared(second)
+  second = fibonacci(n - 2);
+  use(scratch, n);
+#pragma omp taskwait
+  return first + second;
+}
+
+static void reused_memory(void) {
+#pragma omp parallel
+#pragma omp single
+  {
+    fibonacci(9);
+    for (int i = 0; i < N; i++) {
+      int copied[16] = {i};
+#pragma omp task firstprivate(copied)
+      {
+        int *block = realloc(malloc(8), 64);
+        char *text = strdup("text");
+        text[0] = 'n';
+        results[i] = use(block, i) + use(copied, i);
+        free(block);
+        free(text);
+      }
+    }
+  }
+}
+
+static void thread_local_data(void) {
+#pragma omp parallel copyin(counted)
+  kept = malloc(64);
+#pragma omp parallel
+  {
+#pragma omp for schedule(dynamic)
+    for (int i = 0; i < N; i++) counted += use(kept, i), errno = 0;
+#pragma omp single
+    for (int i = 0; i < N; i++) {
+#pragma omp task
+      counted += use(kept, i);
+    }
+  }
+}
+
+static void memory_kept_for_each_thread(void) {
+#pragma omp parallel
+  {
+    int on_stack[16], *on_heap = malloc(64);
+#pragma omp for schedule(dynamic)
+    for (int i = 0; i < N; i++) results[i] = use(on_stack, i) + use(on_heap, i);
+    free(on_heap);
+  }
+#pragma omp parallel
+  {
+    int *mine = &per_thread[omp_get_thread_num()];
+#pragma omp for nowait
+    for (int i = 0; i < N; i++) *mine += i;
+#pragma omp single nowait
+    for (int i = 0; i < N; i++) {
+#pragma omp task
+      per_thread[omp_get_thread_num()]++;
+    }
+  }
+  int next = 0;
+#pragma omp parallel
+  {
+    int drawn;
+#pragma omp atomic capture
+    drawn = next++;
+#pragma omp for schedule(dynamic)
+    for (int i = 0; i < N; i++) per_thread[drawn]++;
+  }
+}
+
+static void memory_found_by_earlier_iterations(void) {
+#pragma omp parallel
+  {
+    int best = -1;
+#pragma omp for nowait
+    for (int i = 0; i < N; i++) {
+      results[i] = i % 7;
+      if (best < 0 || results[i] > results[best]) best = i;
+    }
+    if (best >= 0) results[best] = 0;
+  }
+#pragma omp parallel
+  {
+    struct { int count, items[N]; } mine = {0};
+#pragma omp for schedule(dynamic) nowait
+    for (int i = 0; i < N; i++) results[i] = i, mine.items[mine.count++] = i;
+    for (int i = 0; i < mine.count; i++) results[mine.items[i]]++;
+  }
+#pragma omp parallel
+  {
+    int chosen = 0;
+#pragma omp single nowait
+    results[0] = chosen = 1;
+    if (chosen) results[0]++;
+  }
+}
+
+static void private_variable_lent_to_a_task(void) {
+#pragma omp parallel
+  {
+    int lent[16];
+    use(lent, 1);
+#pragma omp single
+#pragma omp task shared(lent)
+    results[0] = lent[3];
+  }
+}
+
+static void neighbouring_bytes(void) {
+  static char bytes[N], pieces[N][3];
+  static struct __attribute__((packed)) { char tag; int value; } packed[N];
+#pragma omp parallel for schedule(static, 1)
+  for (int i = 0; i < N; i++) {
+    bytes[i] = packed[i].value = i;
+    packed[N - 1 - i].tag = 1;
+    memset(pieces[i], 0, 3);
+    snprintf(pieces[i], 3, "%d", i);
+  }
+}
+
+static void access_that_never_happens(int wanted) {
+  static int value, copies[2];
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num()) value = 1;
+  else
+    for (int i = 0; i < N; i++)
+      if (wanted) copies[i & 1] += value;
+}
+
+int main(int count, char **arguments) {
+  reused_memory();
+  thread_local_data();
+  memory_kept_for_each_thread();
+  memory_found_by_earlier_iterations();
+  private_variable_lent_to_a_task();
+  neighbouring_bytes();
+  access_that_never_happens(count > 1);
+  puts("done");
+}

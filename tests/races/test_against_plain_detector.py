@@ -1,0 +1,291 @@
+"""Random programs, fed both to the detector and to a plain one."""
+
+import struct
+from random import Random
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from inspector.races.journal import Journal
+from inspector.races.ordering import Ordering
+from inspector.races.records import ACQUIRES, PROBE_CAPACITY, RANGE, RELEASES, Probe
+from inspector.trace.events import Dependence, Mutex, Work
+from tests.races.plain import LogicalThread, PlainDetector, merge
+
+PAGE_EDGE = 1 << 24
+FLAGS = 1 << 25
+STACKS = 1 << 32
+TEAM_SIZE = 3
+
+
+class Guest:
+    """The log that probes write, and all that the detector asks of an engine."""
+
+    def __init__(self, byte_order):
+        self.byte_order = byte_order
+        self._log = bytearray(16 + 16 * PROBE_CAPACITY)
+        self._running = None
+        self.race_count = 0
+        self.journal = Journal(lambda count: setattr(self, "race_count", count))
+        self.journal.open(self, 0)
+
+    def view(self, address, size):
+        return memoryview(self._log)[address : address + size]
+
+    def array(self, address, dtype, count):
+        return np.frombuffer(self._log, self.byte_order + dtype, count, address)
+
+    def stack_bounds(self, thread):
+        return STACKS + (thread.id << 20), STACKS + (thread.id << 20) + 4096
+
+    def stack_pointer(self, thread):
+        return self.stack_bounds(thread)[1]
+
+    def tls_bounds(self, thread):
+        return ()
+
+    def probe(self, thread, *words):
+        if thread is not self._running:
+            self._running = thread
+            self.journal.switch(thread)
+        (used,) = struct.unpack_from(self.byte_order + "q", self._log)
+        struct.pack_into(f"{self.byte_order}{len(words)}q", self._log, 16 + 16 * used, *words)
+        struct.pack_into(self.byte_order + "q", self._log, 0, used + len(words) // 2)
+        if used > PROBE_CAPACITY - 8:
+            self.journal.send()
+
+    def races(self):
+        self.journal.close()
+        labels = self.journal.arena.race_accesses["place"][: 2 * self.race_count] >> 32
+        return set(map(tuple, labels.reshape(-1, 2).tolist()))
+
+
+class Task:
+    def __init__(self, logical, handle=None, parent=None):
+        self.logical, self.handle = logical, handle
+        self.parent = parent
+        self.children = []
+        self.groups = [*parent.groups] if parent else []  # each lists its members
+        self.clauses, self.predecessors = [], []
+        self.done = None  # its clock, once it has ended
+
+
+class RandomProgram:
+    """Each thread is a generator that yields between operations, and a random one goes on."""
+
+    def __init__(self, seed, span):
+        self.random, self.span = Random(seed), span
+        self.guest, self.plain = Guest("<>"[seed % 2]), PlainDetector()
+        self.ordering = Ordering(self.guest, self.guest.journal)
+        self.threads = [SimpleNamespace(id=n, clock=0, return_address=1) for n in range(TEAM_SIZE)]
+        self.label = 0
+        self.locks, self.held = {1: {}, 2: {}}, set()
+        self.ready, self.unfinished = [], []
+
+    def run(self, regions):
+        primary, main = self.threads[0], Task(LogicalThread())
+        self.ordering.thread_begin(primary, self.ordering.thread_create(None))
+        for _ in range(regions):
+            self.access(primary, main)
+            self.region(main, self.random.choice([self.synchronising_phase, self.sharing_phase]))
+        return self.guest.races(), self.plain.races
+
+    def region(self, main, phase):
+        ordering, start = self.ordering, main.logical.release()
+        region = ordering.fork(self.threads[0], TEAM_SIZE, fixed=False)
+        members = [Task(LogicalThread(start)) for _ in self.threads]
+        for thread in self.threads:
+            ordering.implicit_task_begin(thread, region)
+        for _ in range(2):
+            self.interleave(
+                [phase(thread, task, start) for thread, task in zip(self.threads, members, strict=True)]
+            )
+            for thread in self.threads:
+                ordering.barrier_arrive(thread)
+            self.interleave([self.wait_for(thread, self.unfinished) for thread in self.threads])
+            start = {}
+            for clock in [*(task.done for task in self.unfinished), *(m.logical.release() for m in members)]:
+                merge(start, clock)
+            self.unfinished = []
+            for thread, task in zip(self.threads, members, strict=True):
+                ordering.barrier_leave(thread)
+                task.logical.acquire(start)
+        for thread in self.threads:
+            ordering.implicit_task_end(thread)
+        ordering.join(self.threads[0], region)
+        main.logical.acquire(start)
+
+    def interleave(self, routines):
+        while routines:
+            routine = self.random.choice(routines)
+            if next(routine, "ended") == "ended":
+                routines.remove(routine)
+
+    def sharing_phase(self, thread, task, start):
+        """Chunks are logical threads of their own, which only a barrier orders."""
+        for _ in range(2):
+            yield self.access(thread, task)
+            for _ in range(self.random.randrange(3)):
+                chunk = Task(LogicalThread(start))
+                self.ordering.chunk_begin(thread, Work.LOOP_DYNAMIC)
+                for _ in range(2):
+                    yield self.access(thread, chunk)
+                chunk.done = chunk.logical.release()
+                self.unfinished.append(chunk)
+            self.ordering.chunks_end(thread)
+
+    def synchronising_phase(self, thread, task, start):
+        yield self.access(thread, task)
+        for _ in range(self.random.randrange(3)):
+            yield self.spawn(thread, task)
+        yield self.access(thread, task)
+
+    def body(self, thread, task, depth):
+        for _ in range(self.random.randrange(2, 7)):
+            choice = self.random.random()
+            if choice < 0.35:
+                yield self.access(thread, task)
+            elif choice < 0.5:
+                yield from self.locked(thread, task)
+            elif choice < 0.68:
+                yield self.atomic(thread, task)
+            elif choice < 0.72:
+                self.ordering.flush(thread)
+                yield self.plain.fence(task.logical)
+            elif choice < 0.74:
+                addresses = range(start := self.address(), start + self.random.randrange(1, 24))
+                self.ordering.forget(addresses[0], len(addresses))
+                yield self.plain.forget(addresses)
+            elif depth < 2:
+                yield from self.tasking(thread, task)
+
+    def tasking(self, thread, task):
+        kind = self.random.choice(["loose", "taskwait", "taskgroup"])
+        if kind == "taskgroup":
+            self.ordering.taskgroup_begin(thread)
+            task.groups.append([])
+        for _ in range(self.random.randrange(1, 4)):
+            yield self.spawn(thread, task)
+        if kind != "loose":
+            awaited = task.groups.pop() if kind == "taskgroup" else task.children
+            yield from self.wait_for(thread, awaited, task)
+            (self.ordering.taskgroup_end if kind == "taskgroup" else self.ordering.taskwait)(thread)
+            task.logical.acquire(*(other.done for other in awaited))
+
+    def spawn(self, thread, parent):
+        types = [Dependence.IN, Dependence.IN, Dependence.INOUT, Dependence.INOUTSET]
+        clauses = [(address, self.random.choice(types)) for address in (8, 16) if self.random.random() < 0.4]
+        handle = self.ordering.task_create(thread, 1, False, clauses)
+        task = Task(LogicalThread(parent.logical.release()), handle, parent)
+        task.clauses = clauses
+        task.predecessors = [
+            sibling
+            for sibling in parent.children
+            for (address, kind) in clauses
+            for (other_address, other_kind) in sibling.clauses
+            if address == other_address and (kind != other_kind or kind == Dependence.INOUT)
+        ]
+        for listing in (parent.children, self.ready, self.unfinished, *task.groups):
+            listing.append(task)
+
+    def wait_for(self, thread, tasks, ancestor=None):
+        while not all(task.done for task in tasks):
+            runnable = [
+                t for t in self.ready if all(p.done for p in t.predecessors) and descends(t, ancestor)
+            ]
+            if runnable:
+                task = self.random.choice(runnable)
+                self.ready.remove(task)
+                task.logical.acquire(*(other.done for other in task.predecessors))
+                self.ordering.task_enter(thread, task.handle)
+                yield from self.body(thread, task, len(ancestors(task)) - 1)
+                self.ordering.task_leave(thread)
+                self.ordering.task_complete(thread, task.handle)
+                task.done = task.logical.release()
+            yield
+
+    def locked(self, thread, task):
+        lock = self.random.choice([1, 2])
+        while lock in self.held:
+            yield
+        self.held.add(lock)
+        self.ordering.lock(thread, lock, Mutex.LOCK)
+        task.logical.acquire(self.locks[lock])
+        yield self.access(thread, task)
+        self.ordering.unlock(thread, lock, Mutex.LOCK)
+        self.locks[lock] = task.logical.release()
+        self.held.remove(lock)
+
+    def address(self):
+        return PAGE_EDGE + self.random.randrange(-self.span, self.span)
+
+    def access(self, thread, task):
+        self.label += 1
+        address, size, writes = (
+            self.address(),
+            self.random.choice([1, 2, 4, 8, 16]),
+            self.random.random() < 0.4,
+        )
+        head, count, stride = address << 16 | size << 8 | writes, 1, 0
+        if self.random.random() < 0.3:
+            count, stride = (
+                self.random.randrange(1, 20),
+                self.random.choice([size, -size, 0, 1, 3 * size, -24]),
+            )
+            self.guest.probe(thread, head | RANGE, self.label << 32, count, stride)
+        else:
+            self.guest.probe(thread, head, self.label << 32)
+        addresses = {address + step * stride + byte for step in range(count) for byte in range(size)}
+        self.plain.access(task.logical, self.label, addresses, writes)
+
+    def atomic(self, thread, task):
+        self.label += 1
+        address = FLAGS + 4 * self.random.randrange(2)
+        kind = self.random.choice([Probe.ATOMIC_LOAD, Probe.ATOMIC_STORE, Probe.ATOMIC_UPDATE])
+        reads, writes = kind != Probe.ATOMIC_STORE, kind != Probe.ATOMIC_LOAD
+        acquires, releases = reads and self.random.random() < 0.6, writes and self.random.random() < 0.6
+        detail = 4 | ACQUIRES * acquires | RELEASES * releases
+        self.guest.probe(thread, address << 16 | detail << 8 | kind, self.label << 32)
+        self.plain.atomic(
+            task.logical, self.label, range(address, address + 4), reads, writes, acquires, releases
+        )
+
+
+def ancestors(task):
+    return [task.parent, *ancestors(task.parent)] if task.parent else []
+
+
+def descends(task, ancestor):
+    return ancestor is None or ancestor in ancestors(task)
+
+
+def compare(seed, span, regions):
+    """Both find the same racing accesses. The plain one also names the partners that later ones replaced."""
+    found, expected = RandomProgram(seed, span).run(regions)
+    assert found <= expected, f"seed {seed}"
+    assert {later for _, later in found} == {later for _, later in expected}, f"seed {seed}"
+    return len(found)
+
+
+@pytest.mark.parametrize("first_seed", [0, 1000])
+def test_short_random_programs_race_at_the_same_accesses(first_seed):
+    counts = [compare(seed, span=600, regions=2) for seed in range(first_seed, first_seed + 100)]
+    assert sum(counts) > 500
+
+
+def test_a_long_program_keeps_its_histories_through_collections():
+    program = RandomProgram(7, span=600)
+    primary, main = program.threads[0], Task(LogicalThread())
+    ordering, guest = program.ordering, program.guest
+    ordering.thread_begin(primary, ordering.thread_create(None))
+    other = program.threads[1]
+    ordering.thread_begin(other, ordering.thread_create(primary))
+    program.access(primary, main)
+    guest.probe(primary, FLAGS << 16 | 8 << 8 | 1, 5 << 32)
+    for label in range(10, 100_000):
+        guest.probe(other, (STACKS // 2 + 8 * (label % 5000)) << 16 | 8 << 8 | 1, label << 32)
+    guest.probe(other, FLAGS + 7 << 16 | 1 << 8, 6 << 32)
+    assert guest.races() == {(5, 6)}
+    state = guest.journal.arena.state[0]
+    assert state["accesses"] % (1 << 25) < 50_000

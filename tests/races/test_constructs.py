@@ -1,0 +1,96 @@
+"""Racy and race-free programs for each construct, on both machines and from both compilers."""
+
+import pytest
+
+from inspector.model.finding import FindingKind
+from tests.oracles import run_tool, tool
+from tests.races.support import PROGRAMS, findings_of, labelled, marked_races, races_in
+
+RACY = PROGRAMS / "racy.c"
+# These need the IR, or a runtime call that GCC does not make.
+CLANG_ONLY = {"close_iterations", "simd_local", "simd_safelen", "simd_sum", "nowait", "singles"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"threads": 1}, {"threads": 3, "seed": 5}, {"optimisation": 3}, {"target": "s390x"}],
+    ids=str,
+)
+def test_each_marked_race_is_found_and_no_other(options):
+    assert labelled(RACY, findings_of(RACY, **options)).keys() == marked_races(RACY).keys()
+
+
+@pytest.mark.parametrize("name", ["ordered.c", "unshared.c"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"threads": 1},
+        {"threads": 3, "seed": 1},
+        {"threads": 2, "seed": 2},
+        {"threads": 150},
+        {"target": "s390x"},
+    ],
+    ids=str,
+)
+def test_race_free_programs_raise_no_alarm(name, options):
+    assert races_in(findings_of(PROGRAMS / name, **options)) == []
+
+
+def test_the_standard_library_orders_what_it_promises():
+    path = PROGRAMS / "library.cpp"
+    found = labelled(path, findings_of(path))
+    assert found.keys() == {"member", "element"}
+    assert "`this->balance`" in found["member"].message
+    assert "`values[]`" in found["element"].message
+
+
+def test_gcc_finds_the_same_races():
+    found = labelled(RACY, findings_of(RACY, compiler=tool("gcc"))).keys()
+    assert marked_races(RACY).keys() - CLANG_ONLY <= found <= marked_races(RACY).keys()
+
+
+@pytest.mark.parametrize("name", ["ordered.c", "unshared.c"])
+def test_gcc_raises_no_alarm(name):
+    assert races_in(findings_of(PROGRAMS / name, compiler=tool("gcc"))) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("gcc", "-O1", "-fsanitize=thread", "-fPIC", "-c", "-o", "input.o"),
+        ("clang-22", "-O1", "-fsanitize=thread", "-S", "-emit-llvm", "-o", "input.ll"),
+        ("clang-22", "-O2", "-S", "-emit-llvm", "-o", "input.ll"),
+        ("clang-22", "-O0", "-c", "-emit-llvm", "-o", "input.bc"),
+    ],
+    ids=" ".join,
+)
+def test_objects_and_ir_are_checked_as_they_are(command, tmp_path):
+    source = PROGRAMS / "counter.c"
+    run_tool(*command, "-g", "-fopenmp", source, cwd=tmp_path)
+    found = labelled(source, findings_of(tmp_path / command[-1]))
+    assert found.keys() == {"total"}
+    assert "`total`" in found["total"].message
+
+
+def test_a_finding_names_both_accesses_and_what_is_missing():
+    found, lines = labelled(RACY, findings_of(RACY)), marked_races(RACY)
+    siblings = found["siblings"]
+    assert "`shared`" in siblings.message
+    assert "dependence" in siblings.message
+    assert {evidence.stack[0].line for evidence in siblings.evidence} == lines["siblings"]
+    assert all("by task" in evidence.text and evidence.time for evidence in siblings.evidence)
+    assert "different locks or critical sections" in found["names"].message
+    assert "other teams" in found["teams"].message
+    assert "`text`" in found["strings"].message or "`*text`" in found["strings"].message
+    callers = [frame.function for frame in found["simd_sum"].evidence[0].stack]
+    assert callers == ["simd_without_a_reduction", "main"]
+
+
+def test_code_that_is_not_checked_is_listed(tmp_path):
+    (tmp_path / "plain.c").write_text("int shared; void touch(void) { shared++; }")
+    run_tool("gcc", "-fPIC", "-c", "plain.c", cwd=tmp_path)
+    findings = findings_of(PROGRAMS / "unchecked.c", tmp_path / "plain.o")
+    listed = [finding.message for finding in findings if finding.kind is FindingKind.UNCHECKED_CODE]
+    assert sorted(message.split()[0] for message in listed) == ["bare", "opted_out", "plain.o"]
+    assert races_in(findings) == []

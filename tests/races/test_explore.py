@@ -1,0 +1,144 @@
+import json
+import subprocess
+import sys
+from itertools import islice
+
+import pytest
+
+from inspector.jobs.campaign import Campaign, Schedule, Trial, plan
+from inspector.jobs.explore import build_for_exploring, dask_workers, explore
+from inspector.jobs.run import check
+from inspector.model.errors import Cancelled
+from inspector.model.finding import FindingKind, Severity
+from inspector.model.options import RunOptions
+from inspector.trace.records import Ending
+from tests.oracles import missing
+from tests.races.support import PROGRAMS, labelled, lines_of, marked_races
+
+LUCKY = PROGRAMS / "lucky.c"
+SCHEDULES = 10
+
+
+@pytest.fixture(scope="module")
+def program():
+    return build_for_exploring([LUCKY])
+
+
+@pytest.fixture(scope="module")
+def campaign(program):
+    return explore(program, schedules=SCHEDULES)
+
+
+def trial(seed, team_size, stdout, exit_code=0):
+    return Trial(Schedule(seed, team_size), [], Ending.EXITED, exit_code, stdout, 0, 0.0)
+
+
+def varying(*trials):
+    campaign = Campaign()
+    for each in trials:
+        campaign.add(each)
+    return [sighting.finding for sighting in campaign.sightings()]
+
+
+def test_it_finds_what_one_check_misses(campaign):
+    assert labelled(LUCKY, check([LUCKY]).findings) == {}
+    assert labelled(LUCKY, campaign.findings()).keys() == {"hidden", "crowded"}
+    assert len(campaign.trials) == SCHEDULES
+
+
+def test_each_race_replays_from_its_seed_and_team_size(campaign):
+    for sighting in campaign.sightings():
+        if sighting.finding.kind is FindingKind.DATA_RACE:
+            assert (
+                sighting.finding
+                in check([LUCKY], run_options=sighting.schedule.applied_to(RunOptions())).findings
+            )
+
+
+def test_the_order_in_which_trials_end_does_not_matter(campaign):
+    again = Campaign()
+    for each in sorted(campaign.trials, key=lambda each: each.schedule, reverse=True):
+        again.add(each)
+    assert again.sightings() == campaign.sightings()
+
+
+def test_the_plan_has_small_odd_and_large_teams():
+    schedules = list(islice(plan(Schedule(5, 6)), 24))
+    assert schedules[0] == Schedule(5, 6)
+    assert len({schedule.seed for schedule in schedules}) == 24
+    assert {2, 3, 200} <= {schedule.team_size for schedule in schedules}
+
+
+def test_output_that_varies_is_quoted():
+    (finding,) = varying(trial(0, 2, "a\nsum 1\n"), trial(1, 2, "a\nsum 2\n"), trial(2, 3, "a\nsum 1\n"))
+    assert (finding.kind, finding.severity) == (FindingKind.VARYING_OUTPUT, Severity.WARNING)
+    assert finding.evidence[1].text == "With --seed 1 --threads 2, line 2 is 'sum 2'"
+
+
+def test_output_that_follows_the_team_size_is_only_a_note():
+    assert [f.severity for f in varying(trial(0, 2, "2"), trial(1, 2, "2"), trial(2, 3, "3"))] == [
+        Severity.NOTE
+    ]
+    assert varying(trial(0, 2, "same"), trial(1, 3, "same")) == []
+    assert "status 1" in varying(trial(0, 2, ""), trial(1, 2, "", exit_code=1))[0].evidence[1].text
+
+
+def test_cancelling_keeps_the_trials_so_far(program):
+    ended = []
+
+    def progress(activity, fraction=None):
+        if ended:
+            raise Cancelled
+
+    assert explore(program, schedules=1000, on_trial=ended.append, progress=progress).trials == ended
+
+
+def test_a_dask_cluster_gives_the_same_trials(program, campaign):
+    try:
+        from distributed import LocalCluster
+    except ImportError:
+        missing("Dask")
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp", "processes": False}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+        with dask_workers(cluster.scheduler_address) as workers:
+            remote = explore(program, schedules=3, workers=workers)
+
+    def results(trials):
+        return sorted((t.schedule, t.stdout, sorted(sorted(lines_of(f)) for f in t.findings)) for t in trials)
+
+    assert results(remote.trials) == results(campaign.trials)[:3]
+
+
+def test_the_command_shares_its_input_and_writes_sarif(tmp_path):
+    sarif = tmp_path / "findings.sarif"
+    command = [
+        sys.executable,
+        "-m",
+        "inspector",
+        "explore",
+        LUCKY.name,
+        "--schedules",
+        "2",
+        "--team-sizes",
+        "11",
+    ]
+    result = subprocess.run(
+        [*command, "--json", "--sarif", sarif], cwd=PROGRAMS, input="42", capture_output=True, text=True
+    )
+    assert result.returncode == 1, result.stderr
+    report = json.loads(result.stdout)
+    (line,) = marked_races(LUCKY)["crowded"]
+    (crowded,) = (f for f in report["findings"] if f["locations"] and f["locations"][0]["line"] == line)
+    assert (crowded["seed"], crowded["team_size"], crowded["schedules"]) == (0, 11, 2)
+    assert report["program"]["stdout"].startswith("given 42\n")
+
+    (run,) = json.loads(sarif.read_text())["runs"]
+    places = [(r, r["locations"][0]["physicalLocation"]) for r in run["results"] if r["locations"]]
+    ((entry, place),) = ((r, place) for r, place in places if place["region"]["startLine"] == line)
+    assert (entry["ruleId"], entry["level"], place["artifactLocation"]["uri"]) == (
+        "data-race",
+        "error",
+        "lucky.c",
+    )
+    assert "--seed 0 --threads 11" in entry["message"]["text"]
+    assert len(entry["stacks"]) == 2

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +54,8 @@ class Lab:
         self._paths = paths
         self._flags = tuple(flags)
         self._rebuilt: dict[tuple[str, bool], Unit | None] = {}
+        self._modules: dict[str, Module] = {}  # by text
+        self._failure = "they need source or IR"  # why flags could not be applied
         self._read: dict[int, Compiled] = {}  # by the identity of the unit
 
     def first_function(self, progress: Progress) -> str:
@@ -77,7 +78,7 @@ class Lab:
 
     def names(self, unit: Unit, progress: Progress) -> list[str]:
         if unit.stages:
-            return [function.name for function in parse(unit.stages[-1].ir).functions]
+            return [function.name for function in self._module(unit.stages[-1].ir).functions]
         if unit.assembly and not is_s390x(unit.triple):
             return sorted(defined_functions(unit.assembly))
         return list(self._whole(unit, progress).named)
@@ -86,6 +87,8 @@ class Lab:
         """At least the functions in `names`, as the build's options make them. None asks for all."""
         if self._flags or not is_s390x(unit.triple):
             rebuilt = self._rebuild(unit, False, progress)
+            if rebuilt is None and self._flags and self._has_final_code(unit):
+                raise InputError(f"the options cannot be applied: {self._failure}")
             if rebuilt and set(names or ()) <= set(self.names(rebuilt, progress)):
                 unit = rebuilt
         if self._has_final_code(unit):
@@ -101,7 +104,10 @@ class Lab:
             # Without its hooks a function may be inlined everywhere.
             if names is None or set(names) <= set(self.names(rebuilt, progress)):
                 return self._compile(rebuilt, rebuilt.stages[-1].ir, names, True, progress)
-        if not unit.stages or not (options.counters or variants.is_instrumented(unit.stages[-1].ir)):
+        if not unit.stages:
+            return None
+        final = unit.stages[-1].ir if names is None else self._cut(unit.stages[-1].ir, names)
+        if not (options.counters or variants.is_instrumented(final)):
             return None
         before = [stage for stage in unit.stages if stage.name in (INPUT, RETARGET, OPTIMISE)]
         return self._compile(unit, (before or unit.stages)[-1].ir, names, True, progress)
@@ -115,17 +121,19 @@ class Lab:
         """Source compiled for s390x is the real thing, where retargeted IR only comes close."""
         key = (unit.path, plain)
         if key not in self._rebuilt and self._paths and unit.language in _SOURCES:
-            rebuilt = None
-            with suppress(InputError):  # such as a header that only the host has
-                for source in read_inputs(self._paths, for_systemz(self._build.options)):
-                    options = replace(
-                        source.options, compiler_flags=source.options.compiler_flags + self._flags
-                    )
-                    if str(source.path) == unit.path:
-                        source = source._replace(options=_uninstrumented(options) if plain else options)
-                        rebuilt = build_unit(source, progress).unit
-            self._rebuilt[key] = rebuilt
+            try:
+                self._rebuilt[key] = self._build_source(unit.path, plain, progress)
+            except InputError as error:  # such as for a header that only the host has
+                self._rebuilt[key], self._failure = None, str(error)
         return self._rebuilt.get(key)
+
+    def _build_source(self, path: str, plain: bool, progress: Progress) -> Unit | None:
+        for source in read_inputs(self._paths, for_systemz(self._build.options)):
+            if str(source.path) == path:
+                options = replace(source.options, compiler_flags=source.options.compiler_flags + self._flags)
+                options = _uninstrumented(options) if plain else options
+                return build_unit(source._replace(options=options), progress).unit
+        return None
 
     def _whole(self, unit: Unit, progress: Progress) -> Compiled:
         name = Path(unit.path).name
@@ -133,7 +141,7 @@ class Lab:
             raise InputError(f"{name} is {architecture(unit.triple)} code, with no IR to retarget to SystemZ")
         if id(unit) not in self._read:
             code = unit_code(unit, progress)
-            module = parse(unit.stages[-1].ir) if unit.stages else None
+            module = self._module(unit.stages[-1].ir) if unit.stages else None
             functions = code.functions()
             self._read[id(unit)] = Compiled(functions, by_name(functions), code, unit, module)
         return self._read[id(unit)]
@@ -143,10 +151,9 @@ class Lab:
     ) -> Compiled:
         options, refused = self._build.options, _left_out(unit)
         if names is not None:
-            module = parse(ir)
-            ir = cut_functions(module, [name for name in names if _defines(module, name)])
+            ir = self._cut(ir, names)
         if not is_s390x(unit.triple):
-            retargeted = retarget(parse(ir))
+            retargeted = retarget(Module(ir))
             ir, refused = retargeted.ir, refused | retargeted.refused
             if Fault.MCOUNT_AFTER_PROLOGUE not in self._options.faults:
                 ir = variants.with_mcount_in_prologue(ir)
@@ -157,7 +164,23 @@ class Lab:
         assembly = ir_to_assembly(ir, S390X_TRIPLE, flags, options.compiler if is_own else None, progress)
         code = assembled(assembly, progress)
         functions = code.functions()
-        return Compiled(functions, by_name(functions), code, unit, parse(ir), _origin(unit), refused)
+        return Compiled(functions, by_name(functions), code, unit, Module(ir), self._origin(unit), refused)
+
+    def _module(self, ir: str) -> Module:
+        """`parse` remembers too few modules for a build of several units and stages."""
+        if ir not in self._modules:
+            self._modules[ir] = parse(ir)
+        return self._modules[ir]
+
+    def _cut(self, ir: str, names: Sequence[str]) -> str:
+        module = self._module(ir)
+        functions = filter(None, map(module.function, names))
+        return cut_functions(module, [function.name for function in functions if function.is_definition])
+
+    def _origin(self, unit: Unit) -> str:
+        is_moved = any(stage.name == RETARGET for stage in unit.stages)
+        triple = self._module(unit.stages[0].ir).triple if is_moved else unit.triple
+        return architecture(triple) if triple and not is_s390x(triple) else ""
 
 
 def for_systemz(options: BuildOptions) -> BuildOptions:
@@ -174,16 +197,6 @@ def _uninstrumented(options: BuildOptions) -> BuildOptions:
     return replace(options, compiler_flags=flags, **off)
 
 
-def _defines(module: Module, name: str) -> bool:
-    function = module.function(name)
-    return function is not None and function.is_definition
-
-
 def _left_out(unit: Unit) -> dict[str, str]:
     stages = (stage for stage in unit.stages if stage.name == RETARGET)
     return {remark.function: remark.reason for stage in stages for remark in stage.remarks}
-
-
-def _origin(unit: Unit) -> str:
-    triple = parse(unit.stages[0].ir).triple if unit.language is Language.IR else unit.triple
-    return architecture(triple) if triple and not is_s390x(triple) else ""

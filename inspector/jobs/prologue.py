@@ -56,7 +56,8 @@ def prologues(
         names = None if function is None else [n for n in lab.names(unit, progress) if _is_named(n, function)]
         compiled, plain = _both(lab, unit, names, compare, progress)
         wanted = [compiled.named.get(name) for name in names or ()]
-        for each in compiled.functions:
+        for position, each in enumerate(compiled.functions):
+            progress("Reading prologues", position / len(compiled.functions))
             if names is None or each in wanted:
                 result.functions.append(_described(each, compiled, plain))
         refused = compiled.refused.items()

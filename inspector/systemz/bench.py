@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from unicorn import UC_HOOK_MEM_WRITE, UcError, s390x_const
 
-from inspector.machine.s390x.cpu import new_cpu
+from inspector.machine.s390x.cpu import forget_translations, new_cpu
 from inspector.systemz import abi
 from inspector.systemz.code import Function
 from inspector.toolchain.placement import FIRST_SECTION
@@ -77,7 +77,7 @@ class Bench:
         start = self["pc"]
         self.written = []
         if until != _NOWHERE:
-            self._cpu.ctl_flush_tb()
+            forget_translations(self._cpu)
         try:
             self._cpu.emu_start(start, until, count=count)
         except UcError:

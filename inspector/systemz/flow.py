@@ -44,6 +44,8 @@ class Paths:
             self._enter(0, entry_state())
             self._settle()
             self._enter_landing_pads()
+        self._states.clear()
+        self._after_calls.clear()
 
     def _settle(self) -> None:
         while self._pending or self._doubtful:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from inspector.ir.attributes import Attributes, string_attribute
 from inspector.ir.function import Function
-from inspector.ir.module import parse
+from inspector.ir.module import Module
 from inspector.ir.syntax import global_reference
 from inspector.passes import flags as front_end
 from inspector.passes.entry_exit import ENTRY, EXIT, HOOKS, INLINED, MCOUNT_FAMILY, SYSTEMZ_ENTRY
@@ -72,7 +72,7 @@ def _calls_mcount(function: Function) -> bool:
 
 
 def _with_attributes(ir: str, change: Callable[[Function], Attributes]) -> str:
-    module = parse(ir)
+    module = Module(ir)
     lines = list(module.lines)
     first_free = max((int(group[1:]) for group in module.group_texts), default=0) + 1
     groups: dict[str, str] = {}

@@ -70,8 +70,14 @@ def test_go_to_peak_moves_the_cursor_and_shows_the_frames(qtbot, workspace, view
 
 def test_hovering_near_a_spike_gives_its_stack(view, opened):
     opened(two_threads())
-    text = view.plot.describe(view.plot.navigation.x_of(400) - 2)
-    assert text.split("\n") == ["Thread 1 at 400 ticks: 1,096 B", "leaf: 1,000 B", "walk \u00d72: 96 B"]
+    x = view.plot.navigation.x_of(400) - 2
+    assert view.plot.describe(QPointF(x, view.plot.height() - 10)).endswith("16 B\nmain: 16 B")
+    text = view.plot.describe(QPointF(x, 20))
+    assert text.split("\n") == [
+        "Thread 1 at 400 ticks: 1,096 B",
+        "leaf: 1,000 B",
+        "walk \u00d72: 96 B, 48 B a frame",
+    ]
 
 
 def test_the_icicle_and_the_peaks_keep_to_the_selected_range(qtbot, workspace, view, opened):

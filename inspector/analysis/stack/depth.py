@@ -88,17 +88,26 @@ class TraceDepths:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.threads: list[Depths] = []
+        self._peaks: dict[Span | None, dict[int, Peak]] = {}
 
     def catch_up(self) -> None:
         for track in self.trace.tracks[len(self.threads) : len(self.trace.threads)]:
             self.threads.append(Depths(track.stack))
         for depths in self.threads:
             depths.catch_up()
+        self._peaks = {}
 
     def peaks(self, span: Span | None = None) -> dict[int, Peak]:
         """By thread, the deepest first. Threads with no stack rows there are left out."""
-        peaks = [(thread, peak) for thread, each in enumerate(self.threads) if (peak := each.peak_in(span))]
-        return dict(sorted(peaks, key=lambda item: -item[1].depth))
+        known = self._peaks
+        if span not in known:
+            peaks = [
+                (thread, peak) for thread, each in enumerate(self.threads) if (peak := each.peak_in(span))
+            ]
+            if len(known) > 2:  # a drag selects a new range at every step
+                known.clear()
+            known[span] = dict(sorted(peaks, key=lambda item: -item[1].depth))
+        return known[span]
 
 
 def slice_edges(span: Span, slices: int) -> Column:

@@ -22,5 +22,10 @@ def new_cpu() -> Uc:
     cpu.emu_start(_SETUP_PAGE, _SETUP_PAGE + len(_LOAD_CONTROL_REGISTER_0))
     cpu.reg_write(UC_S390X_REG_R1, 0)
     cpu.mem_unmap(_SETUP_PAGE, 0x1000)
-    cpu.ctl_flush_tb()
+    forget_translations(cpu)
     return cpu
+
+
+def forget_translations(cpu: Uc) -> None:
+    """Code that has run keeps its translation, in which Unicorn would miss a new stopping place."""
+    cpu.ctl_flush_tb()  # type: ignore[attr-defined]  # mypy reads the binding for Python 2

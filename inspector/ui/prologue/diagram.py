@@ -1,13 +1,14 @@
 """A picture of a function's frame, with the highest address at the top."""
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
 
 from inspector.systemz.prologue import Slot
 from inspector.systemz.roles import Role
 from inspector.ui import theme
 from inspector.ui.prologue.colours import role_colour
+from inspector.ui.widgets.text import plain_tooltip
 
 _POINTER_WIDTH = 52
 _NARROWEST = 235
@@ -26,6 +27,7 @@ class FrameDiagram(QWidget):
         self.stack_pointer = 0
         self._dynamic = False
         self._offset_width = 0
+        self._boxes: list[tuple[QRectF, Slot]] = []  # as last painted
         self.setAccessibleName(name)
         self.setFont(theme.small_font())
 
@@ -50,11 +52,18 @@ class FrameDiagram(QWidget):
         area.setWidget(self)
         return area
 
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            slot = next((slot for box, slot in self._boxes if box.contains(event.pos())), None)
+            QToolTip.showText(event.globalPos(), plain_tooltip(self._text(slot) if slot else ""), self)
+            return True
+        return super().event(event)
+
     def sizeHint(self) -> QSize:
         return QSize(300, self.minimumHeight())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colours = theme.colours()
+        colours, self._boxes = theme.colours(), []
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), colours.base)
             top = self._paint_caption(painter, "The caller's save area", 2)
@@ -98,6 +107,7 @@ class FrameDiagram(QWidget):
 
     def _paint_slot(self, painter: QPainter, slot: Slot, top: float) -> float:
         colours, metrics, box = theme.colours(), self.fontMetrics(), self._box(top, self._height(slot))
+        self._boxes.append((box, slot))
         painter.fillRect(box, self._fill(slot))
         painter.setPen(colours.border)
         painter.drawRect(box)

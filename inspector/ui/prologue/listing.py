@@ -62,10 +62,10 @@ def prologue_rows(function: Prologue, faulty: bool = False) -> list[Row]:
 def _rows(lines: list[Line], title: str, end: int | None, faulty: bool) -> Iterator[Row]:
     section = ""
     for line in lines[:_MOST_LINES]:
-        if section != (heading := "mcount sequence" if line.role.is_mcount else title):
-            yield Row(section := heading, is_heading=True, role=line.role if line.role.is_mcount else None)
         if end is not None and line.offset > end:
             yield Row("\N{VERTICAL ELLIPSIS}", f"{line.offset - end:,} bytes of other code")
+        if section != (heading := "mcount sequence" if line.role.is_mcount else title):
+            yield Row(section := heading, is_heading=True, role=line.role if line.role.is_mcount else None)
         yield Row(
             line.text,
             line.explanation,

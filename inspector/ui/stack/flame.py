@@ -34,6 +34,7 @@ class FlameChart(QAbstractScrollArea):
         self._threads: list[tuple[int, Calls]] = []
         self._first_rows = [0]  # of each of `_threads`, and then the end
         self._colours: dict[int, int] = {}  # by site
+        self._revealed: int | None = None
         self.setAccessibleName("Calls over time")
         self.setFont(theme.small_font())
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -45,6 +46,7 @@ class FlameChart(QAbstractScrollArea):
         self._threads = [(thread, each) for thread, each in enumerate(calls) if each.height]
         self._first_rows = [0, *accumulate(each.height + 1 for _, each in self._threads)]
         self._fit_scroll_bar()
+        self._reveal_selected_thread()
         self.viewport().update()
 
     def margins(self) -> tuple[float, float]:
@@ -102,6 +104,14 @@ class FlameChart(QAbstractScrollArea):
         visible = self.viewport().height() // self._row_height
         self.verticalScrollBar().setRange(0, max(self._first_rows[-1] - visible, 0))
         self.verticalScrollBar().setPageStep(visible)
+
+    def _reveal_selected_thread(self) -> None:
+        """Once for each selection, so that a live trace does not keep pulling the view back."""
+        bar, selected = self.verticalScrollBar(), self._workspace.thread_id
+        for (thread, _), (start, end) in zip(self._threads, pairwise(self._first_rows), strict=True):
+            if thread == selected != self._revealed and not start - bar.pageStep() < bar.value() < end:
+                bar.setValue(start)
+        self._revealed = selected
 
     def _function(self, site: int) -> Location:
         assert self._trace

@@ -33,11 +33,15 @@ def function_colour(function: Location) -> QColor:
     return theme.wash(theme.series_colour(crc32(function.function.encode()) % 7), 0.45)
 
 
+def _bytes(share: Share) -> str:
+    each = f", {share.size // share.frames:,} B a frame" if share.frames > 1 else ""
+    return f": {share.size:,} B{each}"
+
+
 def stack_text(unit: DepthUnit, stack: list[Share]) -> str:
     """Innermost frame first."""
     lines = [
-        with_repeats(share.function, share.frames)
-        + (f": {share.size:,} B" if unit is DepthUnit.BYTES else "")
+        with_repeats(share.function, share.frames) + (_bytes(share) if unit is DepthUnit.BYTES else "")
         for share in stack[: -_MOST_LINES - 1 : -1]
     ]
     hidden = len(stack) - len(lines)

@@ -74,21 +74,24 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
         self._draw_limits(limits)
         self._draw_curves()
 
-    def describe(self, x: float) -> str:
-        """The focused thread's stack at its deepest near `x`, since a spike is hard to hit exactly."""
-        if self._depths is None or self._focus >= len(self._depths.threads):
+    def describe(self, point: QPointF) -> str:
+        """The stack of the nearest curve, at its deepest near the point: a spike is hard to hit exactly."""
+        if self._depths is None or not self._plot_area().contains(point):
             return ""
-        trace, depths = self._depths.trace, self._depths.threads[self._focus]
-        near = (self.navigation.time_at(x - _HOVER_PIXELS), self.navigation.time_at(x + _HOVER_PIXELS))
-        peak = depths.peak_in(near)
-        if peak is None or not peak.depth:
+        trace, time_at = self._depths.trace, self.navigation.time_at
+        near = (time_at(point.x() - _HOVER_PIXELS), time_at(point.x() + _HOVER_PIXELS))
+        peaks = [(thread, self._depths.threads[thread].peak_in(near)) for thread in self.curves]
+        present = [(thread, peak) for thread, peak in peaks if peak and peak.depth]
+        if not present:
             return ""
+        pointed = self.getViewBox().mapSceneToView(point).y()
+        thread, peak = min(present, key=lambda each: abs(each[1].depth - pointed))
         depth = depth_text(trace.depth_unit, peak.depth, exact=True)
-        title = f"{trace.threads[self._focus].name} at {format_time(trace.clock, peak.time)}: {depth}"
-        return f"{title}\n{stack_text(trace.depth_unit, shares(trace, self._focus, peak.row))}"
+        title = f"{trace.threads[thread].name} at {format_time(trace.clock, peak.time)}: {depth}"
+        return f"{title}\n{stack_text(trace.depth_unit, shares(trace, thread, peak.row))}"
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        text = self.describe(event.position().x()) if self._plot_area().contains(event.position()) else ""
+        text = self.describe(event.position())
         QToolTip.showText(event.globalPosition().toPoint(), plain_tooltip(text), self)
 
     def leaveEvent(self, event: QEvent) -> None:
@@ -105,7 +108,7 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
             self._draw_curves()
 
     def _plot_area(self) -> QRectF:
-        return QRectF(QPointF(AXIS_WIDTH, 0), self.viewport().size().toSizeF()).adjusted(0, 0, -AXIS_WIDTH, 0)
+        return QRectF(self.viewport().rect()).adjusted(AXIS_WIDTH, 0, 0, 0)
 
     def _new_curve(self) -> Any:
         self.addItem(curve := pg.PlotCurveItem())

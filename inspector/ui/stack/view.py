@@ -16,13 +16,14 @@ from inspector.ui.stack.labels import depth_text
 from inspector.ui.stack.plot import AXIS_WIDTH, MOST_CURVES, DepthPlot
 from inspector.ui.stack.reader import StackReader
 from inspector.ui.widgets.eliding_label import ElidingLabel
-from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.text import heading, plain_tooltip
 from inspector.ui.widgets.time_axis import TimeRuler
-from inspector.ui.widgets.view import Refresher, View, control_bar, pane, splitter, stacked
+from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
 
 DEPTH, CALLS, CALL_GRAPH = range(3)
 _WIDE = 750
+_MOST_STACKS = 64
 _HOW_TO_RECORD = (
     "This file records no calls. Run the program here, or build it with -finstrument-functions and use "
     "File > Record."
@@ -39,6 +40,7 @@ class StackView(View):
         self.to_limit = QCheckBox("Scale to limit")
         self.plot = DepthPlot(workspace)
         self.icicle = Icicle(workspace)
+        self.icicle_title = heading("")
         self.flame = FlameChart(workspace)
         self.threads = tables.thread_table()
         self.call_stack = tables.call_stack_table()
@@ -66,9 +68,9 @@ class StackView(View):
         icicle_area = QScrollArea(widgetResizable=True)
         icicle_area.setFrameShape(QFrame.Shape.NoFrame)
         icicle_area.setWidget(self.icicle)
-        self._icicle_pane = pane("What fills each thread's stack at its peak", icicle_area)
+        icicle = stacked(control_bar(self.icicle_title), icicle_area)
         plot = stacked(TimeRuler(workspace, lambda: (AXIS_WIDTH, 0)), self.plot)
-        self.pages.addTab(splitter("stack-depth", (plot, 2), (self._icicle_pane, 1), vertical=True), "Depth")
+        self.pages.addTab(splitter("stack-depth", (plot, 2), (icicle, 1), vertical=True), "Depth")
         self.pages.addTab(stacked(TimeRuler(workspace, self.flame.margins), self.flame), "Calls over time")
         self.pages.addTab(self.call_graph, "Call graph")
         self.pages.setAccessibleName("Stack charts")
@@ -168,7 +170,12 @@ class StackView(View):
     def _show_icicle(self) -> None:
         if depths := self.reader.depths:
             peaks = depths.peaks(self.workspace.selected_range)
-            stacks = (self.reader.shares(thread, peak.row) for thread, peak in peaks.items())
+            deepest = list(peaks.items())[:_MOST_STACKS]
+            stacks = (self.reader.shares(thread, peak.row) for thread, peak in deepest)
+            whose = "each thread's stack at its peak"
+            if len(peaks) > _MOST_STACKS:
+                whose = f"the {_MOST_STACKS} deepest threads' stacks at their peaks"
+            self.icicle_title.setText(f"What fills {whose}")
             self.icicle.show_usage(usage_tree(stacks), depths.trace.depth_unit)
 
     def _show_flame(self) -> None:

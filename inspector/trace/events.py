@@ -28,6 +28,7 @@ pack_two_events = Struct("<" + "qIBBBIIq" * 2).pack
 pack_time = Struct("<q").pack
 pack_thread = Struct("<I").pack
 pack_rest = Struct("<BBBIIq").pack
+pack_two_rests = Struct("<" + "qI19s" * 2).pack  # twice: time, thread, and the result of `pack_rest`
 
 # One thread's stack. From `time` on it is `level` frames and `depth` bytes deep, and its top frame is
 # the function at `site`, called from `caller`. Level 0 is an empty stack. The frame below a row's top

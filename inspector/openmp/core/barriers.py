@@ -5,6 +5,9 @@ plain barriers pass; and the plain, reduction and join barriers never release ea
 The thread that completes a barrier logs everyone's closing events, so waiters go straight back to the guest.
 """
 
+from collections.abc import Sequence
+from operator import attrgetter
+
 from inspector.machine.guest import BLOCK, PARK, Parked, Routine
 from inspector.openmp.core import tasks
 from inspector.openmp.core.breakpoints import Breakpoints
@@ -15,11 +18,13 @@ from inspector.trace.events import (
     Counter,
     Kind,
     State,
+    arrival,
     membership,
     pack_event,
     pack_rest,
     pack_time,
     pack_two_events,
+    pack_two_rests,
 )
 
 _B_ARRIVED_STEP = 4  # libomp keeps flags in the two low bits
@@ -31,6 +36,7 @@ _COUNTER, _FORK_JOIN = Kind.BARRIER_COUNTER.value, BarrierType.FORK_JOIN.value
 _WAITING, _WORKING, _IDLE = State.BARRIER.value, State.WORKING.value, State.IDLE.value
 _MASTER_ARRIVED, _GATHERED = Counter.B_MASTER_ARRIVED.value, Counter.TEAM_B_ARRIVED.value
 _TEAM_ARRIVED = Counter.B_TEAM_ARRIVED.value
+_member_of, _tag_of = attrgetter("member"), attrgetter("tag")
 
 
 def plain(thread: Thread, kind: int, directive: int = 0) -> Routine | Parked | None:
@@ -43,10 +49,44 @@ def plain(thread: Thread, kind: int, directive: int = 0) -> Routine | Parked | N
         thread.ordering.barrier_arrive(thread)
     arrive(thread, barrier, kind, thread.sites[thread.return_address], directive)
     barrier.arrived = arrived = barrier.arrived + 1
-    if arrived == region.size or region.queued:
-        return _wait(thread, barrier, barrier.epoch, gathered=arrived == region.size)
+    gathered = arrived == region.size
+    if region.queued or (gathered and region.unfinished):
+        return _wait(thread, barrier, barrier.epoch, gathered)
     barrier.idle[thread] = _help
+    if gathered:  # it wakes itself with the others, so that the team stays in step
+        _count_gather(thread, barrier)
+        _release(thread, barrier)
     return PARK
+
+
+def plain_for_all(threads: Sequence[Thread], kind: int, directive: int = 0) -> bool:
+    """As `plain` for each thread in turn, if they are a whole team that has nothing else to see to."""
+    last = threads[-1]
+    process, region = last.process, last.member.region
+    barrier, primary = region.plain, region.members[0].thread
+    if (
+        region.size == 1
+        or region.unfinished
+        or region.cancelled
+        or process.is_watched
+        or set(map(_member_of, threads)) != set(region.members)
+    ):
+        return False
+    site, entries = last.site(), barrier.b_team_arrived + 1
+    sync = pack_rest(_SYNC_BEGIN, kind, _WAITING, site, region.id, directive)
+    counters = arrival(BarrierType.PLAIN, entries, barrier.b_arrived + _B_ARRIVED_STEP)
+    wait = pack_rest(_WAIT_BEGIN, kind, _WAITING, site, region.id, counters)
+    rows = [pack_two_rests(each.clock, each.id, sync, each.clock, each.id, wait) for each in threads]
+    place = threads.index(primary)
+    last.emit(b"".join(rows[:place]))
+    arrive(primary, barrier, kind, site, directive)
+    last.emit(b"".join(rows[place + 1 :]))
+    for member in region.members:
+        member.entries[0] = entries
+    barrier.arrivals[site << 8 | kind] = list(map(_tag_of, threads))
+    _count_gather(last, barrier)
+    _release(last, barrier)
+    return True
 
 
 def meet(thread: Thread, kind: int, site: int, directive: int = 0) -> Routine:
@@ -129,6 +169,12 @@ def abandon(thread: Thread) -> None:
     _let_go(thread, region, barrier)
 
 
+def _count_gather(thread: Thread, barrier: Barrier) -> None:
+    if thread.member.region.size > 1:
+        barrier.b_arrived += _B_ARRIVED_STEP
+        _log_counter(thread, barrier, _GATHERED, barrier.b_arrived)
+
+
 def _release(thread: Thread, barrier: Barrier) -> None:
     region = thread.member.region
     if barrier.type == _FORK_JOIN:
@@ -150,9 +196,8 @@ def _help(thread: Thread, barrier: Barrier) -> Routine:
 
 def _wait(thread: Thread, barrier: Barrier, epoch: int, gathered: bool) -> Routine:
     region = thread.member.region
-    if gathered and region.size > 1:
-        barrier.b_arrived += _B_ARRIVED_STEP
-        _log_counter(thread, barrier, _GATHERED, barrier.b_arrived)
+    if gathered:
+        _count_gather(thread, barrier)
     while barrier.epoch == epoch:
         if region.queued and (task := tasks.take(thread)):
             yield from tasks.run(thread, task, _WAITING)

@@ -49,6 +49,7 @@ class Process:
         self.settings = settings
         self.faults = faults
         self.ordering = ordering
+        self.is_watched = bool(ordering or faults or settings.breakpoints)  # no short cuts may be taken
         self.random = Random(seed)
         self.region_ids, self.team_ids, self.task_ids, self.mutex_ids = (count(1) for _ in range(4))
         self.thread_pool: list[tuple[int, Thread]] = []  # a heap: libomp reuses the lowest id first

@@ -137,6 +137,8 @@ class Lab:
 
     def _whole(self, unit: Unit, progress: Progress) -> Compiled:
         name = Path(unit.path).name
+        if unit.language is Language.STACK_USAGE:
+            raise InputError(f"{name} lists frame sizes, and holds no code")
         if not is_s390x(unit.triple):
             raise InputError(f"{name} is {architecture(unit.triple)} code, with no IR to retarget to SystemZ")
         if id(unit) not in self._read:

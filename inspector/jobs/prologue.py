@@ -16,6 +16,7 @@ from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.systemz import abi
 from inspector.systemz.code import Code, Function
 from inspector.systemz.findings import findings_of
 from inspector.systemz.prologue import Prologue, describe
@@ -49,6 +50,10 @@ def prologues(
     progress: Progress = no_progress,
 ) -> Prologues:
     """Source is compiled for s390x, and other IR retargeted. `function` may be given demangled."""
+    flags = options.compiler_flags
+    unmet = [flag for flag in abi.NEED_FENTRY if flag in flags and "-mfentry" not in flags]
+    if unmet and options.compiler is None:  # GCC does without
+        raise InputError(f"{unmet[0]} needs -mfentry")
     built = build(paths, for_systemz(options), progress)
     lab = Lab(built, paths)
     result = Prologues([], built.findings, [])

@@ -21,6 +21,7 @@ ARGUMENT_SLOTS = {f"r{number}": (8 * number, 8 * number + 24, 8 * number + 32) f
 
 MCOUNT_NAMES = ("mcount", "_mcount", "__mcount", ".mcount")
 FENTRY = "__fentry__"
+NEED_FENTRY = ("-mnop-mcount", "-mrecord-mcount")  # LLVM takes these flags only with -mfentry
 ENTRY_HOOKS = ("__tsan_func_entry", "__cyg_profile_func_enter", "__cyg_profile_func_enter_bare")
 EXIT_HOOKS = ("__tsan_func_exit", "__cyg_profile_func_exit")
 HOOK_ARGUMENTS = {"__tsan_func_entry": 1, "__cyg_profile_func_enter": 2, "__cyg_profile_func_exit": 2}

@@ -99,7 +99,6 @@ class Annotation:
     def _mark_probe_loops(self) -> None:
         for start, end in self._paths.probe_loops.items():
             effects = self._paths.effects
-            self.frame_bytes = max(self.frame_bytes, -(effects[end].after or 0))
             for at in range(start, end + 1):
                 if self._paths.instructions[at].form.operands[:1] == ("r15",) and effects[at].inputs:
                     self._give(
@@ -109,7 +108,10 @@ class Annotation:
 
     def _mark(self, at: int, effect: Effect) -> None:
         form = self._paths.instructions[at].form
-        if form.flow is Flow.CALL:
+        if at in self._paths.probe_loops.values():
+            if not self._has_frame_pointer:
+                self.frame_bytes = max(self.frame_bytes, -(effect.after or 0))
+        elif form.flow is Flow.CALL:
             self._mark_call(at, effect)
         elif effect.stored or effect.first_copies:
             self._mark_store(at, effect)
@@ -237,6 +239,9 @@ class Annotation:
             self._give(at, Role.ALLOCATE, f"Lowers the stack pointer by {before - after:,} bytes", result)
         elif at - 1 in self._paths.probe_loops.values():
             self._give(at, Role.PROBE, "Sets the stack pointer to the loop's bound")
+        elif after < 0 and self._role(at - 1) is Role.PROBE and not self._has_frame_pointer:
+            self.frame_bytes = -after  # GCC's -fstack-check goes beyond the frame to probe, and comes back
+            self._give(at, Role.PROBE, "Raises the stack pointer again after the probe")
         elif after > -self.frame_bytes:
             raised = after - (-self.frame_bytes if before is None else before)
             self._give(at, Role.RELEASE, f"Raises the stack pointer by {raised:,} bytes", result)

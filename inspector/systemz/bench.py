@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from unicorn import UC_HOOK_MEM_WRITE, UcError, s390x_const
+from unicorn import UC_HOOK_MEM_WRITE, s390x_const
+from unicorn.unicorn import UcError
 
 from inspector.machine.s390x.cpu import forget_translations, new_cpu
 from inspector.systemz import abi

@@ -29,7 +29,7 @@ _MOST_EVIDENCE = 3
 
 def code_findings(unit: Unit, options: BuildOptions, progress: Progress = no_progress) -> list[Finding]:
     """Empty for another target. Generates no more code than the verdict needs."""
-    if not is_s390x(unit.triple):
+    if not is_s390x(unit.triple) or unit.language is Language.STACK_USAGE:
         return []
     module = parse(unit.stages[-1].ir) if unit.stages else None
     if module and unit.assembly is None:

@@ -184,6 +184,7 @@ def test_a_function_is_found_by_its_readable_name(command):
 
 
 def test_unusable_input_gets_one_message(command, tmp_path):
+    assert command(FRAMES, "--mcount", "-mnop-mcount") == (2, "inspector: -mnop-mcount needs -mfentry\n")
     (tmp_path / "bad.s").write_text("f: stmg %r14, %r15, 112(%r15)\n frobnicate %r2\n")
     status, message = command(tmp_path / "bad.s")
     assert status == 2

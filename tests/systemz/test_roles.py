@@ -83,6 +83,7 @@ def test_clangs_sequences(flags, name, prologue, epilogue, tmp_path):
 
 
 def test_gccs_own_devices(tmp_path):
+    assert describe(functions_of(GCC, SHAPES, tmp_path, "-O2", "-fstack-check")["small"]).frame_bytes == 224
     patchable = functions_of(GCC, SHAPES, tmp_path, "-O2", "-fpatchable-function-entry=2")["leaf"]
     assert roles(describe(patchable).prologue) == ["patch-space"] * 2
     functions = functions_of(GCC, SHAPES, tmp_path, "-O2", "-mstack-size=65536", "-mstack-guard=4096")

@@ -4,6 +4,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPushButton
 
+from inspector.systemz.abi import NEED_FENTRY
+
 _FENTRY = "-mfentry"
 _TITLES = {
     "-mbackchain": "Backchain",
@@ -15,7 +17,6 @@ _TITLES = {
     "-mnop-mcount": "A no-op in its place",
     "-mrecord-mcount": "Record its site",
 }
-_NEED_FENTRY = ("-mnop-mcount", "-mrecord-mcount")
 
 
 class OptionsButton(QPushButton):
@@ -39,7 +40,7 @@ class OptionsButton(QPushButton):
     def flags(self) -> tuple[str, ...]:
         """With those that the compiler demands beside the chosen ones."""
         chosen = [flag for flag, action in self.actions_by_flag.items() if action.isChecked()]
-        if _FENTRY not in chosen and any(flag in chosen for flag in _NEED_FENTRY):
+        if _FENTRY not in chosen and any(flag in chosen for flag in NEED_FENTRY):
             chosen.append(_FENTRY)
         if "-mbackchain" in chosen and "-mpacked-stack" in chosen:
             chosen.append("-msoft-float")

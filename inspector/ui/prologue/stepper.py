@@ -38,7 +38,8 @@ class StepperPane(QWidget):
         self.back, self.forward = QPushButton("Back"), QPushButton("Step")
         self.variant = QComboBox()
         self.variant.addItems(["Instrumented", "Plain"])
-        self.arguments = QLineEdit(", ".join(map(str, abi.SAMPLE_ARGUMENTS)), maximumWidth=130)
+        self.arguments = QLineEdit(", ".join(map(str, abi.SAMPLE_ARGUMENTS)))
+        self.arguments.setMaximumWidth(130)
         self.note = ElidingLabel()
         self.position = 0
         self._comparison: Comparison | None = None

@@ -67,7 +67,9 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
         self.baseline_curves = _assign([self._baseline_curve], [focus] if focus in earlier else list(earlier))
         deepest = max((peak.depth for each in (peaks, earlier) for peak in each.values()), default=0)
         in_bytes = depths.trace.depth_unit is DepthUnit.BYTES
-        limits = {depths.trace.threads[thread].stack_limit for thread in threads if in_bytes} - {0}
+        # Real threads' limits differ by a few bytes; the lowest stands for those that read alike.
+        exact = {depths.trace.threads[thread].stack_limit for thread in threads if in_bytes} - {0}
+        limits = set({format_size(limit): limit for limit in sorted(exact, reverse=True)}.values())
         to_scale = [limit for limit in limits if to_limit or limit <= _NEAR_LIMIT * deepest]
         self.top = int(max(deepest, *to_scale, 1) * _HEADROOM) + 1
         self._style()

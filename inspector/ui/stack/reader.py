@@ -37,7 +37,7 @@ class StackReader(QObject):
         workspace = self._workspace
         trace, earlier = workspace.trace, workspace.baseline.trace if workspace.baseline else None
         if trace is not (self.depths and self.depths.trace):
-            self.depths, self.advice, self._calls = trace and TraceDepths(trace), None, None
+            self.depths, self.advice, self._calls = TraceDepths(trace) if trace else None, None, None
             self._remembered.cache_clear()
             self._advising.cancel()
         if not trace or not earlier or not _comparable(trace, earlier):

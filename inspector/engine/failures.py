@@ -50,8 +50,7 @@ def describe(fault: Fault) -> str:
 def stack_at_fault(machine: Machine, places: Places, thread: GuestThread) -> tuple[Location, ...]:
     address = thread.return_address
     if address in machine.user_code:
-        machine.drop_left_frames(thread.context)
-        return places.call_stack(thread, address + 1) or places.frames_at(address + 1)
+        return places.call_stack(thread, address + 1)
     frames = machine.frames(thread.context, 1)
     return places.call_stack(
         thread, machine.library_return_address(thread.context, frames[0]) if frames else 0

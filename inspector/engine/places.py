@@ -106,7 +106,8 @@ class Places:
         """Innermost first, for a thread whose last instruction ends at `address`."""
         machine = self._machine
         frames = machine.frames(thread.context, _FRAMES_REPORTED)
-        stack: list[Location] = []
+        # Code without probes leaves no frames, so only its innermost one is known.
+        stack = list(self.frames_at(address)) if address in machine.unprobed_code else []
         for frame in frames:
             function = self.site(frame.site)
             holder = self.symbol_at(address - 1)

@@ -7,15 +7,17 @@ thread's clock is behind it. So threads overlap in time as on separate cores, an
 import struct
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from heapq import heappop, heappush
 from mmap import mmap
+from operator import attrgetter
 from random import Random
 from types import GeneratorType
 from typing import Any, Protocol
 
 from inspector.machine.base import Machine
 from inspector.machine.guest import PARK, Call, Entry, GuestThread, Routine
-from inspector.machine.layout import PREEMPTED, RETURNED
+from inspector.machine.layout import PREEMPTED, RETURNED, Thread
 from inspector.model.errors import InputError
 
 QUANTUM = 200_000  # ticks in a turn
@@ -73,6 +75,7 @@ class Scheduler:
         thread.id = len(self.threads)
         if thread.id >> THREAD_BITS:
             raise InputError(f"the program started more than {1 << THREAD_BITS:,} threads")
+        self._machine.memory.set_word(context + Thread.ID, thread.id)
         thread.context, thread.clock, thread.budget = context, self.now, QUANTUM
         thread.return_address, thread.ticket, thread.routines = 0, -1, []
         thread.pace = self._random.randint(_EVEN_PACE, 2 * _EVEN_PACE) if self._random else _EVEN_PACE
@@ -147,7 +150,7 @@ class Scheduler:
                 if result is None:
                     result = 0
                 elif result is PARK:
-                    thread.resumption, result = _CONTINUE, None
+                    thread.resumption, thread.has_parked, result = _CONTINUE, True, None
                 elif type(result) is int:
                     result &= _WORD
                 elif type(result) is GeneratorType:
@@ -159,14 +162,17 @@ class Scheduler:
                 result = 0 if trap == _CONTINUE else self._advance(thread, trap)
             if self.needs_attention and not supervisor.attend():
                 return
-            if result is None:
+            if result is not None:
+                if thread is not last and on_switch is not None:
+                    on_switch(last := thread)
+                note_ran(thread)
+                set_turn(thread.context, result, now, thread.budget, thread.pace)
+                take_turn()
+            elif due and not tickets and trap >= 0 and table[trap].for_all and self._are_in_step():
+                thread, calls = self._run_in_step(trap, table[trap], until_chores, output_marks)
+                until_chores, now = until_chores - calls, self.now
+            else:
                 continue
-
-            if thread is not last and on_switch is not None:
-                on_switch(last := thread)
-            note_ran(thread)
-            set_turn(thread.context, result, now, thread.budget, thread.pace)
-            take_turn()
             trap, clock, address = read_answer()
             while trap < RETURNED:
                 thread.clock, thread.return_address = clock, address
@@ -186,6 +192,50 @@ class Scheduler:
             if until_chores < 0:
                 until_chores = _CHORE_INTERVAL
                 supervisor.chores(thread)
+
+    def _are_in_step(self) -> bool:
+        return not (self.needs_attention or self.on_switch) and all(
+            thread.resumption == _CONTINUE for thread in self._due
+        )
+
+    def _run_in_step(
+        self, trap: int, entry: Entry, most_calls: int, output_marks: Sequence[mmap]
+    ) -> tuple[GuestThread, int]:
+        """Gives the due threads their turns, for as long as they all come back with one and the same call.
+
+        Returns the thread that had the last turn, whose answer is still to be read, and the calls served.
+        """
+        machine, team, calls = self._machine, list(self._due), 0
+        set_turn, take_turn, read_answer = machine.set_turn, machine.take_turn, machine.read_answer
+        decode = partial(machine.decoder(entry.signature), machine.memory.space)
+        contexts = [thread.context for thread in team]
+        by_id, (printed, complained) = sorted(team, key=attrgetter("id")), output_marks
+        assert entry.for_all
+        while True:
+            now = self.now
+            self.have_run.update(team)
+            for thread in team:
+                set_turn(thread.context, 0, now, thread.budget, thread.pace)
+                take_turn()
+                its_trap, clock, thread.return_address = read_answer()
+                if its_trap != trap or printed[0] or complained[0]:
+                    break
+                thread.clock = clock + CALL_TICKS
+            else:
+                in_order = sorted(by_id, key=attrgetter("clock"))
+                arguments, *others = set(map(decode, contexts))
+                alike = not others and len({thread.return_address for thread in team}) == 1
+                if alike and calls < most_calls and entry.for_all(in_order, *arguments):
+                    team, calls, self.now = in_order, calls + len(team), in_order[-1].clock
+                    continue
+            taken = team.index(thread)
+            for earlier in team[:taken]:
+                earlier.resumption = trap
+                self.put_off(earlier, earlier.clock)
+            self._due.clear()
+            self._due.extend(team[taken + 1 :])
+            self.current = thread
+            return thread, calls
 
     def _preempted(self, thread: GuestThread) -> int:
         """Gives the turn's weight."""

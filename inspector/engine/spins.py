@@ -23,7 +23,6 @@ _LONGEST_LAP = 48  # probes
 _TRIAL_LAPS = 3  # the first ones may still differ from the steady state
 _LAPS_BETWEEN_SURVEYS = 32
 _AGREEING_SURVEYS = 3
-_LONGEST_REST = 10_000_000  # ticks
 _STACK_COMPARED = 2048
 _RED_ZONE = 128
 _NEIGHBOURHOOD = 512  # bytes compared around each pointer
@@ -50,11 +49,12 @@ class Spins:
         self.clock_readings = 0  # a loop that reads a clock may be waiting for it
         self._watches: dict[GuestThread, _Watch] = {}
         self._idle_laps = 0
+        self._others_work = 0
         self._surveys: list[int] = []
 
     def watch(self, thread: GuestThread) -> None:
         if thread not in self._watches:
-            self._watches[thread], thread.budget = _Watch(), 0
+            self._watches[thread], thread.budget, thread.has_parked = _Watch(), 0, False
 
     def release(self, thread: GuestThread) -> None:
         self._watches.pop(thread, None)
@@ -65,6 +65,9 @@ class Spins:
     def sample(self, thread: GuestThread) -> bool:
         """True once no thread can ever go on."""
         watch = self._watches[thread]
+        if thread.has_parked:  # a worker that runs one body again and again only looks like a spinner
+            self.release(thread)
+            return False
         if watch.address not in (0, thread.return_address):
             watch.probes_passed += 1
             if watch.probes_passed > _LONGEST_LAP:
@@ -84,12 +87,16 @@ class Spins:
     def _rest(self, thread: GuestThread, spun: int) -> bool:
         scheduler = self._scheduler
         runnable = scheduler.runnable()
-        if any(
-            other not in self._watches or self._watches[other].spinning_since is None for other in runnable
-        ):
-            self._idle_laps = 0
-            scheduler.put_off(thread, thread.clock + min(spun // 4, _LONGEST_REST))
+        spinners = {other for other, watch in self._watches.items() if watch.spinning_since is not None}
+        if busy := runnable - spinners:
+            # Nothing can change before a busy thread's next turn.
+            lull = min(other.ticket >> THREAD_BITS for other in busy) - thread.clock
+            scheduler.put_off(thread, thread.clock + min(spun // 4, max(lull, QUANTUM)))
             return False
+        others_work = sum(other.clock for other in scheduler.threads if other not in spinners)
+        if others_work != self._others_work:
+            self._others_work, self._idle_laps = others_work, 0
+            self._surveys.clear()
         scheduler.put_off(thread, 1 + max(other.ticket >> THREAD_BITS for other in runnable))
         self._idle_laps += 1
         if self._idle_laps % (_LAPS_BETWEEN_SURVEYS * len(runnable)):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from functools import cached_property, partial
 from signal import SIGUSR1
 from typing import Any, NamedTuple
 
@@ -19,7 +19,6 @@ from inspector.trace.events import STACK_ROW
 
 STOP_SIGNAL = SIGUSR1  # makes a thread that will not trap give up its turn
 STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
-DENSE_ROWS = 21_000_000  # about ten million calls
 ARITHMETIC_FAULT = "integer division by zero, or another arithmetic exception"
 _GUARD = 1 << 20
 _STUB_STACK = 64 << 20
@@ -55,6 +54,7 @@ class Machine(ABC):
 
     memory: Memory
     target: Target
+    dense_rows: int  # how many stack rows record every call and return
     register_arguments: int
     stack_arguments_at: int
     general_registers: slice  # within a preempted thread's saved registers
@@ -102,15 +102,23 @@ class Machine(ABC):
         self._load(program)
         memory = self.memory
         self.control = self.symbol("__inspector_control")
-        self.user_code = self.user_section("text")
         self.site_addresses = memory.array(sites := memory.reserve(8 * _SITE_CAPACITY), "u8", _SITE_CAPACITY)
         site_at = memory.reserve(4 * len(self.user_code) + PAGE)
-        settings = 1, sites, site_at, self.user_code.start, len(self.user_code), DENSE_ROWS
+        settings = 1, sites, site_at, self.user_code.start, len(self.user_code), self.dense_rows
         memory.store(memory.layout("6Q"), self.control + Control.SITE_COUNT, *settings)
         self.set_turn = partial(memory.layout("QQqqq").pack_into, memory.space, self.control + Control.TURN)
         self.read_answer = partial(
             memory.layout("qqQ").unpack_from, memory.space, self.control + Control.ANSWER
         )
+
+    @cached_property
+    def user_code(self) -> range:
+        return self.user_section("text")
+
+    @cached_property
+    def unprobed_code(self) -> range:
+        """The user's object files."""
+        return range(self.symbol("__inspector_text_unprobed"), self.user_code.stop)
 
     def symbol(self, name: str) -> int:
         return self.bias + self.program.symbols[name].address
@@ -129,9 +137,8 @@ class Machine(ABC):
         memory = self.memory
         rows_at = _pages(layout.THREAD_BYTES + PAGE)
         frames_at = rows_at + _pages(STACK_ROW.itemsize * layout.ROW_CAPACITY)
-        stub_stack_at = frames_at + _pages(
-            memory.layout(layout.FRAME_FIELDS).size * (layout.FRAME_CAPACITY + 2)
-        )
+        most_frames = (stack_limit + STACK_RESERVE + _GUARD) // 8  # so that the probes need not count them
+        stub_stack_at = frames_at + _pages(memory.layout(layout.FRAME_FIELDS).size * most_frames)
         guard_at = stub_stack_at + _STUB_STACK
         size = guard_at + _GUARD + STACK_RESERVE + _pages(stack_limit) + 2 * PAGE
         resting = self._resting[size]
@@ -169,17 +176,15 @@ class Machine(ABC):
         if len(arguments) > layout.CALL_ARGUMENTS:
             raise InputError(f"a parallel region shares more than {layout.CALL_ARGUMENTS} variables")
         memory = self.memory
-        words = [argument & 0xFFFF_FFFF_FFFF_FFFF for argument in arguments]
+        fields = memory.layout(f"{2 + len(arguments)}Q")
         # A null function must crash like any other bad one, and 0 tells the stub that there is no call.
-        memory.store(
-            memory.layout(f"{2 + len(words)}Q"), context + Thread.FUNCTION, function or 2, len(words), *words
-        )
+        fields.pack_into(memory.space, context + Thread.FUNCTION, function or 2, len(arguments), *arguments)
 
     def arguments(self, context: int, count: int) -> list[int]:
         in_registers = min(count, self.register_arguments)
         on_stack = self.field(context, Thread.STACK_POINTER) + self.stack_arguments_at
-        registers: list[int] = self.memory.array(context, "u8", in_registers).tolist()
-        return [*registers, *self.memory.array(on_stack, "u8", count - in_registers).tolist()]
+        load, words = self.memory.load, self.memory.layout
+        return [*load(words(f"{in_registers}Q"), context), *load(words(f"{count - in_registers}Q"), on_stack)]
 
     def is_heap_or_stack(self, address: int) -> bool:
         """False for the program's image, and for the memory of the engine and the stub."""
@@ -199,17 +204,11 @@ class Machine(ABC):
         levels = range(self.field(context, Thread.LEVEL), 0, -1)[:most]
         return [Frame(*self.memory.load(frame, start + level * frame.size)) for level in levels]
 
-    def drop_left_frames(self, context: int) -> None:
-        """After a fault, which passes no probe: forgets frames that an exception or longjmp has left."""
-        stack_pointer = self.field(context, Thread.STACK_POINTER)
-        while (top := self.frames(context, 1)) and top[0].entry < stack_pointer:
-            self.memory.set_word(context + Thread.LEVEL, self.field(context, Thread.LEVEL) - 1)
-
     def frame_sites(self, context: int) -> NDArray[Any]:
         """The site of every frame, outermost first."""
         level, start = self.field(context, Thread.LEVEL), self.field(context, Thread.FRAMES)
         fields = self.memory.layout(layout.FRAME_FIELDS).size // 4
-        return self.memory.array(start, "u4", fields * (level + 1)).reshape(-1, fields)[1:, -2]
+        return self.memory.array(start, "u4", fields * (level + 1)).reshape(-1, fields)[1:, 4]
 
     def take_rows(self, context: int) -> bytes:
         """The STACK_ROW rows that the thread has written since the last call."""

@@ -47,6 +47,9 @@ class Entry(NamedTuple):
 
     signature: str
     handler: Callable[..., Routine | Parked | int | float | None]
+    # A short cut for threads that all make the same call, given in order of their clocks. If it returns
+    # True, it has served them all, and they go on at the last one's time with the result 0.
+    for_all: Callable[..., bool] | None = None
 
 
 class GuestThread:
@@ -56,6 +59,7 @@ class GuestThread:
         "budget",
         "clock",
         "context",
+        "has_parked",
         "id",
         "pace",
         "resumption",
@@ -70,6 +74,7 @@ class GuestThread:
     # The rest is private to the scheduler.
     budget: int
     context: int
+    has_parked: bool
     pace: int
     resumption: int
     routines: list[Routine]

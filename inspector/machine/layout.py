@@ -7,9 +7,7 @@ PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED = -1, -2, -3, -4, -5
 TRAP_ARGUMENTS = 16
 CALL_ARGUMENTS = 2048
 ROW_CAPACITY = 1 << 15
-FRAME_CAPACITY = 1 << 22
-FRAME_FIELDS = "QQII"  # entry, low, site, caller
-ARC_CAPACITY = 1 << 18
+FRAME_FIELDS = "QQII8x"  # entry, low, site, caller
 
 # The top two bits of a site's address say what kind of site it is.
 SITE_KIND_SHIFT = 62
@@ -30,9 +28,10 @@ class Thread(IntEnum):
     STUB_STACK_TOP = 200
     TLS_BLOCK = 208
     ERRNO_ADDRESS = 216
-    FUNCTION = 224
-    CALL_COUNT = 232
-    CALL_ARGUMENTS = 240
+    ID = 224
+    FUNCTION = 232
+    CALL_COUNT = 240
+    CALL_ARGUMENTS = 248
 
 
 THREAD_BYTES = Thread.CALL_ARGUMENTS + 8 * CALL_ARGUMENTS + 256  # with the stub's private fields
@@ -41,6 +40,7 @@ THREAD_BYTES = Thread.CALL_ARGUMENTS + 8 * CALL_ARGUMENTS + 256  # with the stub
 class Control(IntEnum):
     TURN = 0  # thread, result, start, budget, pace
     ANSWER = 40  # trap, clock, return_address
+    CLOCK = 48
     SITE_COUNT = 64
     SITE_ADDRESSES = 72
     SITE_AT = 80

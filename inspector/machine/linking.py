@@ -21,11 +21,13 @@ from inspector.toolchain.frontend import compile_guest
 _STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")
 # Stub code is no part of the program: it must not be protected, probed or vectorised.
 _STUB_FLAGS = ("-fno-stack-protector", "-fno-vectorize", "-fno-slp-vectorize")
+# Never shut down: a guest thread would inherit an ended thread's malloc arena, with its stale contents.
+_pool = ThreadPoolExecutor()
+_SERVED_BY_STUB = ("__kmpc_global_thread_num",)
 _OPENMP_NAME = re.compile(r"(__kmpc?|kmpc?|GOMP|GOACC|omp[tx]?|__tgt|llvm_omp)_")
 _NOT_A_LIBRARY = re.compile(
     rf"{_OPENMP_NAME.pattern}|__inspector_|__tsan_|__cyg_profile_|_?mcount$|__fentry__|__tls_get_|\.L"
 )
-_MARKED_SECTIONS = ("text", "data", "bss")
 
 
 @dataclass(frozen=True)
@@ -84,30 +86,38 @@ def link_program(
         return name not in probed and not _NOT_A_LIBRARY.match(name)
 
     to_object = partial(assemble, triple=target.triple, progress=progress)
-    with ThreadPoolExecutor() as pool:
-        names = (*_STUB_SOURCES, *target.sources, *additions.sources)
-        stub = [
-            pool.submit(
-                compile_guest, resource_path("guest", name), target.triple, _flags(name, target), progress
-            )
-            for name in names
-        ]
-        user = [
-            *pool.map(lambda text: to_object(add_probes(text, target.dialect, is_library)), texts),
-            *binaries,
-        ]
-        unserved = sorted(filter(_OPENMP_NAME.match, undefined_symbols(user).difference(served)))
-        entries = [*served, *unserved]
-        glue = _entry_code(entries, target), _markers("begin"), _markers("end")
-        entry_object, begin, end = pool.map(to_object, glue)
+    names = (*_STUB_SOURCES, *target.sources, *additions.sources)
+    stub = [
+        _pool.submit(
+            compile_guest, resource_path("guest", name), target.triple, _flags(name, target), progress
+        )
+        for name in names
+    ]
+    compiled = [*_pool.map(lambda text: to_object(add_probes(text, target.dialect, is_library)), texts)]
+    unserved = sorted(
+        filter(
+            _OPENMP_NAME.match, undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
+        )
+    )
+    entries = [*served, *unserved]
+    glue = _entry_code(entries, target), *map(_markers, ("begin", "unprobed", "end"))
+    entry_object, begin, unprobed, end = _pool.map(to_object, glue)
     flags = [f"--script={resource_path('guest', 'guest.ld')}", "-znorelro", *target.link_flags]
-    flags += (f"--wrap={name}" for name in ("main", *additions.wrapped_symbols))
+    flags += (f"--wrap={name}" for name in additions.wrapped_symbols)
     # The user's code comes first, so that its own weak definitions win over the stub's.
-    objects = [begin, *user, end, *(future.result() for future in stub), entry_object]
+    objects = [
+        begin,
+        *compiled,
+        unprobed,
+        *binaries,
+        end,
+        *(future.result() for future in stub),
+        entry_object,
+    ]
     try:
         return Program(target.link(objects, build.options, flags, progress), entries, texts, bool(binaries))
     except InputError as error:
-        if re.match(r"nothing defines (.*, )?(__real_)?main\b", error.message):
+        if re.match(r"nothing defines (.*, )?main\b", error.message):
             raise InputError("there is no main function to run", Location(build.units[0].path)) from None
         raise
 
@@ -118,16 +128,18 @@ def _flags(source: str, target: Target) -> tuple[str, ...]:
 
 
 def _linkable(path: Path) -> Path:
-    if any(
-        not elf.is_object and elf.section(".interp" if elf.section(".dynamic") else ".text")
-        for elf in elf_files(path)
-    ):
+    if any(map(_is_executable, elf_files(path))):
         raise InputError(
             "a linked executable cannot run on the simulated runtime; give its sources or objects, "
             "or trace it on the real runtime with `inspector record`",
             Location(str(path)),
         )
     return path
+
+
+def _is_executable(elf: Elf) -> bool:
+    is_shared_library = elf.section(".dynamic") and not elf.section(".interp")
+    return not elf.is_object and not is_shared_library
 
 
 def _entry_code(entries: list[str], target: Target) -> str:
@@ -139,9 +151,9 @@ def _entry_code(entries: list[str], target: Target) -> str:
 
 
 def _markers(edge: str) -> str:
-    """The linker keeps objects in order, so two of these bracket the user's."""
-    symbols = {section: f"__inspector_{section}_{edge}" for section in _MARKED_SECTIONS}
+    """The linker keeps objects in order, so these tell where the user's begin and end."""
+    flags = {"text": "axR", "data": "awR", "bss": "awR"}  # R: kept though nothing refers to it
     return "".join(
-        f'.section .{section}.marker,"{"ax" if section == "text" else "aw"}R"\n.globl {name}\n{name}: .zero 8\n'
-        for section, name in symbols.items()
+        f'.section .{name}.marker,"{flag}"\n.globl __inspector_{name}_{edge}\n__inspector_{name}_{edge}: .zero 8\n'
+        for name, flag in flags.items()
     )

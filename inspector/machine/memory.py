@@ -6,6 +6,7 @@ import os
 import struct
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from struct import Struct
 from typing import Any, Literal
 
@@ -21,6 +22,8 @@ _SMALLEST_BLOCK = 64
 _SLAB = 1 << 20
 
 libc = ctypes.CDLL(None)
+
+_layout = cache(Struct)
 
 
 class GuestFault(Exception):
@@ -60,7 +63,7 @@ class Memory:
 
     def layout(self, fields: str) -> Struct:
         """A `struct` format without padding, such as "iiQ", to make once and pass to `load` and `store`."""
-        return Struct(self.byte_order + fields)
+        return _layout(self.byte_order + fields)
 
     def load(self, layout: Struct, address: int) -> tuple[Any, ...]:
         try:

@@ -14,10 +14,12 @@ from typing import NamedTuple
 
 PROBE_SECTION = "inspector_probes"
 _DEAREST_STEP = 64  # ticks; most of a long body is branches that one pass does not take
+_LARGEST_FRAME = 2**31 - 1
 _NAME = r'(?:"[^"]+"|[^\s:,"#]+)'
 _FUNCTION_TYPE = re.compile(rf"^\s*\.type\s+({_NAME})\s*,\s*[@%]function", re.MULTILINE)
 _LABEL = re.compile(rf"\s*({_NAME}):\s*(#.*)?$")
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
+_COUNTS_BYTES = re.compile(r"\.\s*[+-]|^\.(?!L|loc|cfi|p2align|machine)|rcxz|loop")
 INLINE_ASSEMBLY = "#APP"
 
 
@@ -31,6 +33,7 @@ class Instruction(NamedTuple):
 class Function:
     entry_line: int  # probes for its entry go after this line
     instructions: list[Instruction] = field(default_factory=list)
+    inline_blocks: list[list[Instruction]] = field(default_factory=list)  # their lines, directives too
     labels: dict[str, tuple[int, int]] = field(
         default_factory=dict
     )  # line, and index of the next instruction
@@ -63,14 +66,14 @@ class Dialect(ABC):
         """Counts work and preempts, ahead of the function's instruction number `before`."""
 
     @abstractmethod
-    def enter(self, tag: str, cost: int) -> str:
-        """Also counts work. `{tag}_probe` labels its record."""
+    def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
+        """Pushes a frame on the shadow stack, and counts work. `{tag}_record` labels the function's record."""
 
     @abstractmethod
-    def grow(self, instruction: Instruction) -> str: ...
+    def grow(self, tag: str, instruction: Instruction) -> str: ...
 
     @abstractmethod
-    def leave(self) -> str: ...
+    def leave(self, tag: str) -> str: ...
 
     @abstractmethod
     def around_library_call(self, tag: str) -> tuple[str, str]:
@@ -125,11 +128,13 @@ def _functions(lines: list[str], names: set[str]) -> Iterator[Function]:
                 # It may hold anything, so it counts as one opaque instruction.
                 if in_inline_assembly := word == INLINE_ASSEMBLY:
                     function.instructions.append(Instruction(number, word, ""))
-            elif in_inline_assembly or word[0] == "#":
+                    function.inline_blocks.append([])
+            elif word[0] == "#":
                 continue
-            elif word[0] != ".":
+            elif in_inline_assembly or word[0] != ".":
                 operands = words[1].partition("#")[0].strip() if words[1:] else ""
-                function.instructions.append(Instruction(number, word, operands))
+                holder = function.inline_blocks[-1] if in_inline_assembly else function.instructions
+                holder.append(Instruction(number, word, operands))
             elif word == ".cfi_startproc" and not function.instructions:
                 function.entry_line = number
             elif word == ".size":
@@ -157,27 +162,44 @@ class _Prober:
         costs, entry_cost = _costs(loops, len(function.instructions))
         frame_bytes, prologue_end = self._straight_prologue(function, min(loops, default=None))
         tag = next(self._tags)
-        self.records.append(f".balign 4\n{tag}_probe: .long 0, {min(frame_bytes, 2**32 - 1)}")
-        self.after[function.entry_line].append(dialect.enter(tag, entry_cost))
+        frame_bytes = min(frame_bytes, _LARGEST_FRAME)
+        # The record names the byte after the start, which can be no return address.
+        record = out_of_line(f".balign 4\n{tag}_record: .long {frame_bytes}, {tag}_start + 1 - {tag}_record")
+        self.after[function.entry_line] += (
+            f"{tag}_start:",
+            dialect.enter(tag, entry_cost, frame_bytes),
+            record,
+        )
         last_labels = {index: line for line, index in function.labels.values()}
         for head, cost in costs.items():
             self.after[last_labels[head]].append(dialect.tick(next(self._tags), cost, function, head))
         for index, instruction in enumerate(function.instructions):
             if dialect.is_return(instruction):
-                self.before[instruction.line].append(dialect.leave())
+                self.before[instruction.line].append(dialect.leave(next(self._tags)))
             elif dialect.jump_target(instruction) == "*":
                 self.before[instruction.line].append(dialect.tick(next(self._tags), 1, function, index))
             elif callee := dialect.callee(instruction):
                 if callee != "*" and self._is_library(callee):
                     self._probe_library_call(instruction, callee)
             elif dialect.may_grow(instruction) and index >= prologue_end:
-                self.after[instruction.line].append(dialect.grow(instruction))
+                self.after[instruction.line].append(dialect.grow(next(self._tags), instruction))
+        for block in function.inline_blocks:
+            self._probe_inline_jumps(block, function)
         probes = len(self.before) + len(self.after) - earlier_probes
         for instruction in function.instructions:
             if dialect.jump_target(instruction) in function.labels and (
                 longer := dialect.lengthen_jump(next(self._tags), instruction, probes, function)
             ):
                 self.replaced[instruction.line] = longer
+
+    def _probe_inline_jumps(self, block: list[Instruction], function: Function) -> None:
+        """Any of them may close a loop. Code that counts its own bytes has to stay as it is."""
+        if any(_COUNTS_BYTES.search(f"{line.mnemonic} {line.operands}") for line in block):
+            return
+        for line in block:
+            if self._dialect.jump_target(line):
+                tick = self._dialect.tick(next(self._tags), 1, function, len(function.instructions))
+                self.before[line.line].append(tick)
 
     def _loops(self, function: Function) -> dict[int, int]:
         """For each instruction that is jumped back to, the nearest jump that does so."""

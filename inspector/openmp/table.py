@@ -9,14 +9,16 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
 class EntryTable(dict[str, Entry]):
-    def serve(self, names: str, signature: str = "") -> Callable[[Handler], Handler]:
+    def serve(
+        self, names: str, signature: str = "", for_all: Callable[..., bool] | None = None
+    ) -> Callable[[Handler], Handler]:
         """Registers a handler under each of the space-separated names.
 
         A signature may stop before the last argument: the rest are not read.
         """
 
         def register(handler: Handler) -> Handler:
-            self.update(dict.fromkeys(names.split(), Entry(signature, handler)))
+            self.update(dict.fromkeys(names.split(), Entry(signature, handler, for_all)))
             return handler
 
         return register

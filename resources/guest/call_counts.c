@@ -1,7 +1,7 @@
 /* Counts calls for mcount, __fentry__ and the entry hook, as a profiling C library does. */
 #include "stub.h"
 
-enum { ARC_BITS = 18 }; /* inspector/machine/layout.py has the same size */
+enum { ARC_BITS = 18 };
 
 EXPORTED struct arc {
   word caller, callee, count;

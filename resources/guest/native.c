@@ -16,10 +16,11 @@
 void *__tls_get_addr(word *);
 
 #pragma GCC visibility push(hidden)
-extern char __ehdr_start[];
+extern char __ehdr_start[], __inspector_text_unprobed[], __inspector_text_end[];
 void __inspector_preempt_unprobed(void);
 word __inspector_interrupted_at;
 int64_t __inspector_ticks;
+word __inspector_spills[2]; /* for the registers that a function's probe borrows */
 
 enum { PAGE = 4096, PATIENT_TIMER_TICKS = 500, PATCHED_PAGES = 16 };
 enum { LENDER_STACK = 4 << 20 }; /* static TLS comes out of it */
@@ -121,15 +122,16 @@ static int on_guest_stack(greg_t *registers) {
 }
 
 /* Ends the thread's turn for good, once the handler has returned. */
-static void abandon(int signal, word address, greg_t *registers) {
+static void abandon(int signal, int is_fault, word address, greg_t *registers) {
   control.signal = signal;
   control.fault_address = address;
   if (on_guest_stack(registers))
     __inspector_guest_sp = registers[REG_RSP];
-  registers[REG_RDI] = SIGNALLED;
-  registers[REG_RSI] = registers[REG_RIP];
+  /* A stop may come in the middle of a probe, so it leaves the shadow stack alone. */
+  registers[REG_RDI] = is_fault ? registers[REG_RIP] : SIGNALLED;
+  registers[REG_RSI] = 0;
   registers[REG_RSP] = control.thread->stub_stack_floor - 8;
-  registers[REG_RIP] = (greg_t)__inspector_yield;
+  registers[REG_RIP] = is_fault ? (greg_t)__inspector_abandon : (greg_t)__inspector_yield;
   registers[REG_EFL] &= ~0x400; /* the direction flag */
   in_guest = 0;
 }
@@ -137,7 +139,7 @@ static void abandon(int signal, word address, greg_t *registers) {
 static void on_fault(int number, siginfo_t *info, void *context) {
   static int patched;
   if (in_guest)
-    return abandon(number, (word)info->si_addr, ((ucontext_t *)context)->uc_mcontext.gregs);
+    return abandon(number, 1, (word)info->si_addr, ((ucontext_t *)context)->uc_mcontext.gregs);
   /* The runtime followed a wild pointer. A blank page lets it finish; the next turn reports the crash. */
   void *page = (void *)((word)info->si_addr & -PAGE);
   if (number == SIGSEGV && info->si_code > 0 && page && patched++ < PATCHED_PAGES &&
@@ -154,15 +156,16 @@ static void on_stop(int number, siginfo_t *info, void *context) {
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
   /* On the stub's own stack the rows may be half written. The engine's parent asks again. */
   if (in_guest && on_guest_stack(registers))
-    abandon(number, 0, registers);
+    abandon(number, 0, 0, registers);
 }
 
 /* Object files have no probes. Preempt them only when they spin, or have run for seconds, so that runs repeat. */
 static void on_timer(int number, siginfo_t *info, void *context) {
   static word turn, age, hashes[8];
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  char *place = (char *)registers[REG_RIP];
   word hash = 0, repeated = 0;
-  if (!in_guest || registers[REG_RIP] - control.user_code >= control.user_code_size || !on_guest_stack(registers))
+  if (!in_guest || place < __inspector_text_unprobed || place >= __inspector_text_end || !on_guest_stack(registers))
     return;
   if (turn != turns)
     turn = turns, age = 0;

@@ -28,7 +28,7 @@ EXPORTED void __inspector_destroy_thread_locals(void) {
     __call_tls_dtors();
 }
 
-int __wrap_main(void) {
+static int serve_engine(void) {
   void *own_tls = __builtin_thread_pointer();
   for (;;) {
     __inspector_wait_for_engine();
@@ -41,4 +41,10 @@ int __wrap_main(void) {
       __inspector_turn();
     }
   }
+}
+
+int __real___libc_start_main(int (*)(void), int, char **, void *, void *, void *);
+
+int __wrap___libc_start_main(int (*main)(void), int count, char **arguments) {
+  return __real___libc_start_main(serve_engine, count, arguments, 0, 0, 0);
 }

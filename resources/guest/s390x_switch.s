@@ -110,8 +110,6 @@ function __inspector_preempt_unprobed
 	stgrl %r15, __inspector_guest_sp
 	lgrl %r15, __inspector_stub_sp
 	stmg %r14, %r5, 160(%r15)
-	lghi %r2, -1
-	sar %a3, %r2
 	lgrl %r2, __inspector_interrupted_at
 	brasl %r14, __inspector_preempt
 	.globl __inspector_restore_point

@@ -10,10 +10,7 @@
 
 enum { LIBRARY_REACH = 96 << 10, SHORTEST_WINDOW = 1 << 17, ALWAYS_MEASURED_CALLS = 16 };
 
-/* The probed code holds one of these for each function, and one for each call into a library. */
-struct function_probe {
-  uint32_t site, frame_bytes;
-};
+/* The probed code holds one of these for each call into a library. */
 struct library_probe {
   int32_t countdown;
   uint32_t calls, site;
@@ -25,12 +22,12 @@ INLINE uint32_t new_site(word address) {
   return control.site_count++;
 }
 
-INLINE uint32_t call_site(word address) {
+INLINE uint32_t site_at(word address, word mark) {
   word offset = address - control.user_code;
   if (offset >= control.user_code_size)
     return 0;
   if (!control.site_at[offset])
-    control.site_at[offset] = new_site(address);
+    control.site_at[offset] = new_site(address | mark);
   return control.site_at[offset];
 }
 
@@ -43,7 +40,7 @@ INLINE void write_row(struct thread *thread, word level) {
 }
 
 /* Brings the rows up to date with the shadow stack. */
-PROBE static void write_rows(struct thread *thread) {
+INLINE void write_rows(struct thread *thread) {
   if (thread->rows_level == thread->level && thread->popped)
     write_row(thread, thread->level);
   while (thread->rows_level < thread->level)
@@ -51,79 +48,75 @@ PROBE static void write_rows(struct thread *thread) {
   thread->popped = 0;
 }
 
-/* Drops the frames that began below `stack_pointer`. Tail calls, exceptions and longjmp leave those behind. */
-INLINE void unwind(struct thread *thread, word stack_pointer) {
-  word level = thread->level;
-  while (thread->frames[level].entry < stack_pointer)
-    level--;
-  thread->level = level;
-  if (level < thread->rows_level) {
-    thread->rows_level = level;
-    thread->popped = 1;
-  }
-}
-
-INLINE void resize_top_frame(struct thread *thread, word low) {
-  struct frame *top = thread->frames + thread->level;
-  if (thread->level && top->low != low) {
-    top->low = low;
-    if (thread->rows_level == thread->level)
+INLINE void resize_frame(struct thread *thread, word level, word low) {
+  if (level && thread->frames[level].low != low) {
+    thread->frames[level].low = low;
+    if (thread->rows_level == level)
       thread->rows_level--;
   }
 }
 
-PROBE static void reach_new_low(struct thread *thread, word low, word address) {
-  thread->window_low = low;
+/* Catches up with the functions' probes. First it drops the frames that began below `stack_pointer`:
+   probes only push, so returns, tail calls, exceptions and longjmp all leave those behind. */
+INLINE struct thread *settle(word stack_pointer) {
+  struct thread *thread = control.thread;
+  struct frame *top = __inspector_top_frame, *frame;
+  while (top->entry < stack_pointer)
+    top--;
+  for (frame = top; !frame->low;)
+    frame--;
+  word level = frame - thread->frames;
+  if (level < thread->rows_level) {
+    thread->rows_level = level;
+    thread->popped = 1;
+  }
+  while (frame++ < top) {
+    const struct function_record *record = frame->record;
+    /* Pushed arguments show only now, as does a prologue that the compiler moved off the entry path. */
+    resize_frame(thread, level++, frame->entry + RETURN_ADDRESS_BYTES);
+    frame->low = frame->entry - record->frame_bytes;
+    frame->site = site_at((word)record + record->distance, FUNCTION_SITE);
+    frame->caller = site_at(frame->return_address, 0);
+  }
+  __inspector_top_frame = top;
+  thread->level = level;
+  return thread;
+}
+
+/* `address` is where the thread is, should it have overflowed; 0 stands for the start of the top function. */
+INLINE void went_down(struct thread *thread, word address) {
+  word low = thread->frames[thread->level].low;
+  if (low < thread->window_low || control.dense_rows)
+    write_rows(thread);
+  if (low < thread->window_low)
+    thread->window_low = low;
   if (low < thread->lowest)
     thread->lowest = low;
-  write_rows(thread);
-  while (low < thread->stack_floor || thread->level >= FRAME_CAPACITY)
+  update_watermark(thread);
+  while (low < thread->stack_floor || thread->level >= DEEPEST_LEVEL)
     __inspector_yield_anywhere(OVERFLOWED, address);
 }
 
-INLINE void went_down(struct thread *thread, word low, word address) {
-  if (low < thread->window_low || thread->level >= FRAME_CAPACITY)
-    reach_new_low(thread, low, address);
-  else if (control.dense_rows)
-    write_rows(thread);
-}
-
-INLINE void push(struct thread *thread, word entry, word low, uint32_t site, word return_address) {
-  unwind(thread, entry + 1);
-  /* Pushed arguments show only now, as does a prologue that the compiler moved off the entry path. */
-  resize_top_frame(thread, entry + RETURN_ADDRESS_BYTES);
-  thread->frames[++thread->level] = (struct frame){entry, low, site, call_site(return_address)};
-}
-
-PROBE void __inspector_enter(struct function_probe *probe, word return_address) {
-  struct thread *thread = control.thread;
-  word entry = __inspector_guest_sp, here = (word)__builtin_return_address(0);
-  if (!probe->site)
-    probe->site = new_site(here | FUNCTION_SITE);
-  push(thread, entry, entry - probe->frame_bytes, probe->site, return_address);
-  went_down(thread, entry - probe->frame_bytes, here);
-}
-
-PROBE void __inspector_grow(void) {
-  struct thread *thread = control.thread;
-  unwind(thread, __inspector_guest_sp);
-  resize_top_frame(thread, __inspector_guest_sp);
-  went_down(thread, __inspector_guest_sp, (word)__builtin_return_address(0));
-}
+PROBE void __inspector_enter(void) { went_down(settle(__inspector_guest_sp), 0); }
 
 PROBE void __inspector_leave(void) {
-  struct thread *thread = control.thread;
-  unwind(thread, __inspector_guest_sp + 1);
-  if (control.dense_rows)
-    write_rows(thread);
+  struct thread *thread = settle(__inspector_guest_sp + 1);
+  write_rows(thread);
+  update_watermark(thread);
+}
+
+/* `here` is in the function that moved its stack pointer. */
+PROBE void __inspector_grow(word here) {
+  struct thread *thread = settle(__inspector_guest_sp);
+  resize_frame(thread, thread->level, __inspector_guest_sp);
+  went_down(thread, here);
 }
 
 PROBE void __inspector_reach_trap(word stack_pointer, int is_call) {
-  struct thread *thread = control.thread;
   /* A frame that began at this very stack pointer is a leaf, or else has left by a tail call. */
-  unwind(thread, stack_pointer + is_call);
+  struct thread *thread = settle(stack_pointer + is_call);
   if (is_call)
-    resize_top_frame(thread, stack_pointer + RETURN_ADDRESS_BYTES);
+    resize_frame(thread, thread->level, stack_pointer + RETURN_ADDRESS_BYTES);
   int new_window = now() >= thread->window_end;
   if (new_window) {
     thread->window_end = now() + SHORTEST_WINDOW + (now() >> 12);
@@ -155,8 +148,8 @@ PROBE void __inspector_before_library(void) {
 
 /* Measuring takes microseconds, so a call is measured ever more rarely. The peak misses none of them. */
 PROBE void __inspector_after_library(struct library_probe *probe, word here) {
-  struct thread *thread = control.thread;
-  word stack_pointer = __inspector_guest_sp;
+  word stack_pointer = __inspector_guest_sp, entry = stack_pointer - RETURN_ADDRESS_BYTES;
+  struct thread *thread = settle(entry + 1);
   if (probe->calls >= ALWAYS_MEASURED_CALLS)
     probe->countdown = probe->calls / 2;
   else
@@ -169,9 +162,9 @@ PROBE void __inspector_after_library(struct library_probe *probe, word here) {
   word low = lowest_written(thread, stack_pointer);
   if (!probe->site)
     probe->site = new_site((word)probe->name | LIBRARY_SITE);
-  word entry = stack_pointer - RETURN_ADDRESS_BYTES;
-  push(thread, entry, low, probe->site, here);
-  went_down(thread, low, here);
-  unwind(thread, entry + 1);
-  write_rows(thread);
+  resize_frame(thread, thread->level, stack_pointer);
+  *++__inspector_top_frame = (struct frame){entry, low, .site = probe->site, .caller = site_at(here, 0)};
+  thread->level++;
+  went_down(thread, here);
+  write_rows(settle(entry + 1));
 }

@@ -13,7 +13,7 @@ extern constructor *__inspector_constructors[], *__inspector_constructors_end[];
 extern destructor *__inspector_destructors[], *__inspector_destructors_end[];
 extern char **environ;
 
-int __real_main(int, char **, char **);
+int main(int, char **, char **);
 void __inspector_exit(int status);
 int __cxa_atexit(void (*)(void *), void *, void *);
 
@@ -52,5 +52,5 @@ EXPORTED void __inspector_start(int count, char **arguments) {
 #endif
   for (constructor **next = __inspector_constructors; next < __inspector_constructors_end; next++)
     (*next)(count, arguments, environ);
-  exit(__real_main(count, arguments, environ));
+  exit(main(count, arguments, environ));
 }

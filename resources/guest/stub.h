@@ -24,12 +24,25 @@ typedef uint64_t word;
 /* Why a thread came back to the engine. Numbers from 0 are entries of the runtime. */
 enum { PREEMPTED = -1, RETURNED = -2, ROWS_FULL = -3, OVERFLOWED = -4, SIGNALLED = -5 };
 
-enum { TRAP_ARGUMENTS = 16, CALL_ARGUMENTS = 2048, ROW_CAPACITY = 1 << 15, FRAME_CAPACITY = 1 << 22 };
+enum { TRAP_ARGUMENTS = 16, CALL_ARGUMENTS = 2048, ROW_CAPACITY = 1 << 15, DEEPEST_LEVEL = 1 << 22 };
 
+/* Lies in the code of each probed function. */
+struct function_record {
+  uint32_t frame_bytes;
+  int32_t distance; /* from this record to the function's probe */
+};
+
+/* A function's probe fills in entry, record and return_address, and zeroes low. The rest is settled on demand. */
 struct frame {
   word entry; /* the stack pointer when the function began */
   word low;   /* and now */
-  uint32_t site, caller;
+  union {
+    const struct function_record *record;
+    struct {
+      uint32_t site, caller;
+    };
+  };
+  word return_address;
 };
 
 struct row {
@@ -44,7 +57,7 @@ struct thread {
   struct frame *frames; /* the shadow call stack; frames[0] is a sentinel */
   struct row *rows;
   word stub_stack_floor, stub_stack_top;
-  word tls_block, errno_address;
+  word tls_block, errno_address, id;
   word function, call_count, call_arguments[CALL_ARGUMENTS]; /* the call that the engine asks for */
   /* The engine reads nothing below. */
   word rows_level; /* frames up to this level stand in the rows as they are now */
@@ -78,23 +91,33 @@ EXPORTED extern struct turn_control __inspector_control;
 
 /* The probes in the user's code use these directly, and count down the ticks that are left of the turn. */
 extern word __inspector_guest_sp, __inspector_stub_sp;
+extern struct frame *__inspector_top_frame;
+extern word __inspector_watermark; /* a frame that reaches below it is written at once; if all ones, returns too */
 #ifdef __x86_64__
 extern int64_t __inspector_ticks;
 INLINE int64_t ticks_left(void) { return __inspector_ticks; }
 INLINE void set_ticks_left(int64_t ticks) { __inspector_ticks = ticks; }
+INLINE void set_watermark(word low) { __inspector_watermark = low; }
 #else
-/* An access register, because memory is slow under emulation. */
+/* Access registers, because memory is slow under emulation. */
 INLINE int64_t ticks_left(void) {
   int32_t ticks;
   __asm__ volatile("ear %0, %%a3" : "=r"(ticks));
   return ticks;
 }
 INLINE void set_ticks_left(int32_t ticks) { __asm__ volatile("sar %%a3, %0" : : "r"(ticks)); }
+INLINE void set_watermark(word low) {
+  __inspector_watermark = low;
+  __asm__ volatile("sar %%a4, %0" : : "r"(low == -1));
+}
 #endif
 
 INLINE int64_t now(void) { return control.start + ((control.budget - ticks_left()) * control.pace >> 4); }
 
+INLINE void update_watermark(struct thread *thread) { set_watermark(control.dense_rows ? -1 : thread->window_low); }
+
 /* threads.c */
+void __inspector_abandon(word address);
 void __inspector_yield(int64_t trap, word address);
 void __inspector_turn(void);
 

@@ -3,7 +3,8 @@
 #include "stub.h"
 
 struct turn_control control;
-word __inspector_guest_sp, __inspector_stub_sp;
+word __inspector_guest_sp, __inspector_stub_sp, __inspector_watermark;
+struct frame *__inspector_top_frame;
 
 static void *engine_switch_point;
 
@@ -17,6 +18,12 @@ void __inspector_yield(int64_t trap, word address) {
   __inspector_switch(&thread->switch_point, engine_switch_point);
   __inspector_guest_sp = guest_sp;
   __inspector_stub_sp = stub_sp;
+}
+
+/* The thread has faulted at `address`, and never goes on. */
+void __inspector_abandon(word address) {
+  __inspector_reach_trap(__inspector_guest_sp, 0);
+  __inspector_yield(SIGNALLED, address);
 }
 
 /* The thread has used up its turn. The engine compares its registers from turn to turn, to notice a spin. */
@@ -59,8 +66,12 @@ word __inspector_serve(int64_t entry, word stack_pointer, word return_address) {
   return run_calls(thread, stack_pointer);
 }
 
+/* Clang calls this on entry to every function that holds a construct: too often for a trap. */
+__attribute__((visibility("hidden"))) int __kmpc_global_thread_num(void *location) { return control.thread->id; }
+
 static void thread_body(void) {
   control.thread->window_low = control.thread->stack_top;
+  update_watermark(control.thread);
   run_calls(control.thread, control.thread->stack_top);
   __builtin_trap(); /* a thread with no guest code under way has nothing to give a result to */
 }
@@ -70,6 +81,8 @@ void __inspector_turn(void) {
   struct thread *thread = control.thread;
   if (control.trap >= RETURNED) /* any other trap only interrupts a turn */
     set_ticks_left(control.budget);
+  __inspector_top_frame = thread->frames + thread->level;
+  update_watermark(thread);
   if (thread->switch_point)
     __inspector_switch(&engine_switch_point, thread->switch_point);
   else

@@ -1,6 +1,7 @@
 /* ThreadSanitizer's interface for a plain run: the atomics work, and nothing is recorded. */
 #include "race_log.h"
 #define record(...) ((void)0)
+#define record_access(...) ((void)0)
 #define record_bytes(...) ((void)0)
 #include "race_tsan.c"
 

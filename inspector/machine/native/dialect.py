@@ -13,6 +13,27 @@ _READS_FLAGS = re.compile(rf"j|set|f?cmov|loop|pushf|lahf|notrack|{INLINE_ASSEMB
 _CONSTANT_ADJUSTMENT = re.compile(r"\$(-?\d+),\s*%rsp")
 _CALLEE = re.compile(r"\*(.+)@GOTPCREL\(%rip\)|([^*].*?)(?:@PLT)?")
 _LOOK_AHEAD = 200
+# Pops the frames that have ended, pushes a `struct frame`, and compares the frame's reach with the watermark.
+_PUSH_FRAME = """\
+movq %rax, __inspector_spills(%rip)
+movq %rcx, __inspector_spills+8(%rip)
+movq __inspector_top_frame(%rip), %rax
+addq $64, %rax
+{tag}_pop:
+subq $32, %rax
+cmpq %rsp, -32(%rax)
+jbe {tag}_pop
+movq %rsp, (%rax)
+movq $0, 8(%rax)
+leaq {tag}_record(%rip), %rcx
+movq %rcx, 16(%rax)
+movq (%rsp), %rcx
+movq %rcx, 24(%rax)
+movq %rax, __inspector_top_frame(%rip)
+leaq -{frame_bytes}(%rsp), %rcx
+cmpq __inspector_watermark(%rip), %rcx
+movq __inspector_spills(%rip), %rax
+movq __inspector_spills+8(%rip), %rcx"""
 
 
 def _aside(code: str) -> str:
@@ -20,16 +41,16 @@ def _aside(code: str) -> str:
     return f"movq %rsp, {_GUEST_SP}\nmovq __inspector_stub_sp(%rip), %rsp\n{code}\nmovq {_GUEST_SP}, %rsp"
 
 
-def _preempt(label: str) -> str:
-    return f"pushq %rdi\nleaq {label}(%rip), %rdi\ncall __inspector_preempt\npopq %rdi"
+def _call(function: str, label: str) -> str:
+    return f"pushq %rdi\nleaq {label}(%rip), %rdi\ncall {function}\npopq %rdi"
 
 
-def _if_negative(tag: str, code: str) -> str:
-    return f"js {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njmp {tag}") + f"\n{tag}:"
+def _rarely(tag: str, branch: str, code: str) -> str:
+    return f"{branch} {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njmp {tag}") + f"\n{tag}:"
 
 
 def _quick_tick(tag: str, cost: int) -> str:
-    return f"subq ${cost}, {_TICKS}\n" + _if_negative(tag, _aside(_preempt(tag)))
+    return f"subq ${cost}, {_TICKS}\n" + _rarely(tag, "js", _aside(_call("__inspector_preempt", tag)))
 
 
 class X86(Dialect):
@@ -68,28 +89,32 @@ class X86(Dialect):
             return _quick_tick(tag, cost)
         # jrcxz is the one branch that needs no flag; bswap brings the sign into reach.
         count = f"movq {_TICKS}, %rcx\nleaq -{cost}(%rcx), %rcx\nmovq %rcx, {_TICKS}"
+        preempt = _call("__inspector_preempt", tag)
         test = f"bswapq %rcx\nmovzbl %cl, %ecx\njrcxz {tag}"
-        return _aside(f"pushq %rcx\n{count}\n{test}\nmovq (%rsp), %rcx\n{_preempt(tag)}\n{tag}:\npopq %rcx")
+        return _aside(f"pushq %rcx\n{count}\n{test}\nmovq (%rsp), %rcx\n{preempt}\n{tag}:\npopq %rcx")
 
-    def enter(self, tag: str, cost: int) -> str:
-        arguments = f"leaq {tag}_probe(%rip), %rdi\nmovq {_GUEST_SP}, %rsi\nmovq (%rsi), %rsi"
-        call = f"pushq %rdi\npushq %rsi\n{arguments}\ncall __inspector_enter\npopq %rsi\npopq %rdi"
-        return f"{_aside(call)}\n{_quick_tick(tag, cost)}"
+    def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
+        push = _PUSH_FRAME.format(tag=tag, frame_bytes=frame_bytes)
+        settle = _rarely(f"{tag}_low", "jb", _aside("call __inspector_enter"))
+        return f"{push}\n{settle}\n{_quick_tick(tag, cost)}"
 
-    def grow(self, instruction: Instruction) -> str:
-        if _SETS_FLAGS.fullmatch(instruction.mnemonic):
-            return _aside("call __inspector_grow")
-        return _aside("pushfq\ncall __inspector_grow\npopfq")
+    def grow(self, tag: str, instruction: Instruction) -> str:
+        call = _call("__inspector_grow", tag)
+        return f"{tag}:\n" + _aside(
+            call if _SETS_FLAGS.fullmatch(instruction.mnemonic) else f"pushfq\n{call}\npopfq"
+        )
 
-    def leave(self) -> str:
-        return _aside("call __inspector_leave")
+    def leave(self, tag: str) -> str:
+        return "cmpq $-1, __inspector_watermark(%rip)\n" + _rarely(
+            tag, "je", _aside("call __inspector_leave")
+        )
 
     def around_library_call(self, tag: str) -> tuple[str, str]:
         probe = f"{tag}_probe"
-        before = _if_negative(f"{tag}_before", _aside("call __inspector_before_library"))
+        before = _rarely(f"{tag}_before", "js", _aside("call __inspector_before_library"))
         arguments = f"leaq {probe}(%rip), %rdi\nleaq {tag}_return(%rip), %rsi"
         call = f"pushq %rdi\npushq %rsi\n{arguments}\ncall __inspector_after_library\npopq %rsi\npopq %rdi"
-        after = _if_negative(f"{tag}_after", _aside(call))
+        after = _rarely(f"{tag}_after", "js", _aside(call))
         return f"decl {probe}(%rip)\n{before}", f"{tag}_return:\ncmpl $0, {probe}(%rip)\n{after}"
 
 

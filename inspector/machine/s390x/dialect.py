@@ -9,9 +9,41 @@ _REGISTER_JUMP = re.compile(r"b(?!as|r[acx]|p)\w*|cl?g?[ri]b\w*")
 _CONSTANT_ADJUSTMENT = re.compile(r"%r15,\s*(-?\d+)(?:\(%r15\))?")
 _ADJUSTS = ("aghi", "agfi", "lay", "la")
 _MOVES = ("lgr", "sgr", "slgr", "agr", "sgrk", "agrk", "aghik", "slgfi", "nill", "nilf", "ngr", *_ADJUSTS)
+_TICK_TRAP = bytes.fromhex("ec1000004072c004")  # citl %r1, 0; brcl 0
 _SHORT_REACH = 60_000
 _LONGEST_INSTRUCTION = 6
-_LONGEST_PROBE = 100
+_LONGEST_PROBE = 200
+# Pops the frames that have ended, pushes a `struct frame`, and compares the frame's reach with the watermark.
+# Spare access registers keep %r0 and %r1 meanwhile: under emulation they cost far less than memory.
+_PUSH_FRAME = """\
+sar %a5, %r0
+srlg %r0, %r0, 32
+sar %a6, %r0
+sar %a7, %r1
+srlg %r1, %r1, 32
+sar %a8, %r1
+lgrl %r1, __inspector_top_frame
+lay %r1, 32(%r1)
+{tag}_pop:
+lay %r1, -32(%r1)
+clg %r15, 0(%r1)
+jhe {tag}_pop
+la %r1, 32(%r1)
+stg %r15, 0(%r1)
+mvghi 8(%r1), 0
+larl %r0, {tag}_record
+stg %r0, 16(%r1)
+stg %r14, 24(%r1)
+stgrl %r1, __inspector_top_frame
+lgr %r1, %r15
+agfi %r1, -{frame_bytes}
+clgrl %r1, __inspector_watermark
+ear %r0, %a6
+sllg %r0, %r0, 32
+ear %r0, %a5
+ear %r1, %a8
+sllg %r1, %r1, 32
+ear %r1, %a7"""
 
 
 def _aside(code: str) -> str:
@@ -25,13 +57,22 @@ def _rarely(tag: str, branch: str, code: str) -> str:
 
 
 def _tick(tag: str, cost: int) -> str:
-    """%a3 counts, and %a2 keeps the low half of %r1. Nothing here sets the condition code."""
-    count = f"sar %a2, %r1\near %r1, %a3\nlay %r1, -{cost}(%r1)\nsar %a3, %r1\ncijhe %r1, 0, {tag}_on"
+    """%a3 counts, and %a2 keeps the low half of %r1. Nothing here sets the condition code.
+
+    A branch would end Unicorn's block, and blocks are what costs. So it traps, and the machine takes the
+    branch that follows, which is otherwise never taken.
+    """
+    count = f"sar %a2, %r1\near %r1, %a3\nlay %r1, -{cost}(%r1)\nsar %a3, %r1\ncitl %r1, 0"
     # Passing zero borrowed from the high half, which the first instruction gives back.
     preempt = f"lay %r1, {cost}(%r1)\near %r1, %a2\n" + _aside(
         f"larl %r2, {tag}\nbrasl %r14, __inspector_preempt"
     )
-    return f"{count}\n{_rarely(tag, 'jg', preempt)}\n{tag}_on:\near %r1, %a2\n{tag}:"
+    return f"{count}\n{_rarely(tag, 'brcl 0,', preempt)}\near %r1, %a2\n{tag}:"
+
+
+def preemption_distance(code: bytes) -> int | None:
+    """If `code` starts at a tick's trap: how far ahead lies the code that preempts."""
+    return 6 + 2 * int.from_bytes(code[8:12], signed=True) if code.startswith(_TICK_TRAP) else None
 
 
 class SystemZ(Dialect):
@@ -65,15 +106,19 @@ class SystemZ(Dialect):
     def tick(self, tag: str, cost: int, function: Function, before: int) -> str:
         return _tick(tag, cost)
 
-    def enter(self, tag: str, cost: int) -> str:
-        call = f"larl %r2, {tag}_probe\nlgr %r3, %r14\nbrasl %r14, __inspector_enter"
-        return f"{_aside(call)}\n{_tick(tag, cost)}"
+    def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
+        push = _PUSH_FRAME.format(tag=tag, frame_bytes=frame_bytes)
+        settle = _rarely(f"{tag}_low", "jgl", _aside("brasl %r14, __inspector_enter"))
+        return f"{push}\n{settle}\n{tag}_low:\n{_tick(tag, cost)}"
 
-    def grow(self, instruction: Instruction) -> str:
-        return _aside("ipm %r0\nst %r0, 224(%r15)\nbrasl %r14, __inspector_grow\nl %r0, 224(%r15)\nspm %r0")
+    def grow(self, tag: str, instruction: Instruction) -> str:
+        call = f"larl %r2, {tag}\nbrasl %r14, __inspector_grow"
+        return f"{tag}:\n" + _aside(f"ipm %r0\nst %r0, 224(%r15)\n{call}\nl %r0, 224(%r15)\nspm %r0")
 
-    def leave(self) -> str:
-        return _aside("brasl %r14, __inspector_leave")
+    def leave(self, tag: str) -> str:
+        """%a4 says whether returns are recorded."""
+        test = "sar %a2, %r1\near %r1, %a4\ntmll %r1, 1\near %r1, %a2"
+        return f"{test}\n{_rarely(tag, 'jgne', _aside('brasl %r14, __inspector_leave'))}\n{tag}:"
 
     def around_library_call(self, tag: str) -> tuple[str, str]:
         """Any call may change %r1 and the condition code, so both are free here."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from signal import SIGFPE, SIGILL
 
 from inspector.machine.base import ARITHMETIC_FAULT, Fault
+from inspector.machine.s390x.repairs import instruction_length
 from inspector.model.progress import no_progress
 from inspector.toolchain.backend import without_gnu_extensions
 from inspector.toolchain.cache import scratch_folder
@@ -15,12 +16,11 @@ from inspector.toolchain.text import write_text
 _DIVIDES = re.compile(r"d(l?g?|sgf?)r?")
 _TRAPS = re.compile(r"cl?g?f?[ri]?t(n?[ehl]|[hl]e|n?lh|n[hl]e)?|l\w*at")
 _NEEDS_ALIGNMENT = re.compile(r"\w+rl|cd?s[gy]?|la[anox]l?g?|lpq|stpq")
-_LENGTHS = (2, 4, 4, 6)  # by the first two bits
 
 
 def explain_exception(code: bytes, assemblies: Iterable[str]) -> Fault:
     """`code` starts at the instruction."""
-    code = code[: _LENGTHS[code[0] >> 6]]
+    code = code[: instruction_length(code[0])]
     if not code[0] or code[0] == 1:  # compilers trap by jumping into the middle of an instruction
         return Fault(SIGILL, "illegal instruction")
     name = _decoded_name(code) or _assembled_name(code, assemblies)

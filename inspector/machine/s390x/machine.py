@@ -10,17 +10,18 @@ from unicorn import s390x_const as registers
 from unicorn.unicorn import Uc, UcContext, UcError
 
 from inspector.machine.base import STOP_SIGNAL, Fault, Frame, Machine
-from inspector.machine.layout import SIGNALLED, Control, Thread
+from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE
 from inspector.machine.s390x.cpu import new_cpu
-from inspector.machine.s390x.dialect import SystemZ
+from inspector.machine.s390x.dialect import SystemZ, preemption_distance
 from inspector.machine.s390x.faults import explain_exception
+from inspector.machine.s390x.hooks import BlockCounter, FlatMemory
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
+from inspector.machine.s390x.repairs import Repairs
 from inspector.machine.s390x.syscalls import Killed, SystemCalls, Unserved
-from inspector.machine.s390x.tlb import FlatMemory
 from inspector.model.errors import InputError
-from inspector.toolchain.elf import SHF_ALLOC, SHF_EXECINSTR, SHF_TLS
+from inspector.toolchain.elf import SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, STT_FUNC
 from inspector.toolchain.link import link_static
 from inspector.toolchain.targets import S390X_TRIPLE
 
@@ -31,11 +32,18 @@ _TICKS = registers.UC_S390X_REG_A3
 _SUPERVISOR_CALL = 2  # Unicorn's number for the interrupt
 _SVC_BYTES = 2
 _STARTUP_STACK = 1 << 20
-_UNPROBED_TURN = 200_000  # instructions
 _SAVED_R14 = 112
 _AT_PHDR, _AT_PHENT, _AT_PHNUM, _AT_PAGESZ, _AT_RANDOM = 3, 4, 5, 6, 25
 _IMAGE_BASE = 0x1000000
-_KEPT_SYMBOLS = ("start", "call_exit", "destroy_thread_locals", "arcs", "arc_count", "preempt_unprobed")
+_KEPT_SYMBOLS = (
+    "start",
+    "call_exit",
+    "destroy_thread_locals",
+    "arcs",
+    "arc_count",
+    "preempt_unprobed",
+    "abandon",
+)
 
 
 class S390xMachine(Machine):
@@ -47,8 +55,13 @@ class S390xMachine(Machine):
         "lghi %r1, {number}\njg __inspector_trap",
         link_static,
         stub_flags=("-msoft-float", "-fno-pic"),  # probes save no floating-point register
-        link_flags=("--wrap=exit", *(f"--undefined=__inspector_{name}" for name in _KEPT_SYMBOLS)),
+        link_flags=(
+            "--wrap=exit",
+            "--wrap=__libc_start_main",
+            *(f"--undefined=__inspector_{name}" for name in _KEPT_SYMBOLS),
+        ),
     )
+    dense_rows = 500_000  # a row costs twenty times as much under emulation
     register_arguments = 5
     stack_arguments_at = 160
     general_registers = slice(120)
@@ -72,7 +85,10 @@ class S390xMachine(Machine):
         self._in_system_call = False
         cpu.reg_write(_R15, self._startup_stack(program))
         self._run_stub(program.elf.entry)
-        self.take_turn = self._take_counted_turn if program.has_unprobed_code else self._take_turn
+        self.take_turn = self._take_turn
+        if program.has_unprobed_code:
+            self._counter = BlockCounter(cpu, self.unprobed_code)
+            self.take_turn = self._take_counted_turn
 
     def _map_image(self, program: Program) -> None:
         elf, memory = program.elf, self.memory
@@ -83,6 +99,10 @@ class S390xMachine(Machine):
         for section in sections:
             contents = elf.contents(section)
             memory.view(section.address, len(contents))[:] = contents
+        functions = {
+            range(s.address, s.address + s.size) for s in elf.symbols if s.type == STT_FUNC and s.section
+        }
+        self._repairs = Repairs(memory.space, functions)
         code_end = max(
             section.address + section.size for section in sections if section.flags & SHF_EXECINSTR
         )
@@ -136,36 +156,41 @@ class S390xMachine(Machine):
             self._report_fault()
 
     def _take_counted_turn(self) -> None:
-        """Object files have no probes, so Unicorn counts their instructions."""
-        cpu, start = self._cpu, self._engine_point + _SVC_BYTES
-        context = self.memory.word(self.control + Control.TURN)
+        cpu, memory, ticks = self._cpu, self.memory, self._counter.ticks
+        context, _, _, budget = memory.array(self.control + Control.TURN, "u8", 4).tolist()
+        ticks.value, start = budget, self._engine_point + _SVC_BYTES
         while True:
-            self._emulate(start, _UNPROBED_TURN)
+            self._emulate(start)
             start = cpu.reg_read(_PC)
             if self._fault:
                 return self._report_fault()
             if start == self._engine_point:
-                return None
+                clock = self.control + Control.CLOCK
+                return memory.set_word(clock, memory.word(clock) + budget - ticks.value)
             if start == self._restore_point:
-                ticks = cpu.reg_read(_TICKS)
+                probes_ticks = cpu.reg_read(_TICKS)
                 cpu.context_restore(self._interrupted.pop(context))
-                cpu.reg_write(_TICKS, ticks)
+                cpu.reg_write(_TICKS, probes_ticks)
                 start = cpu.reg_read(_PC)
-            elif start in self.user_code and cpu.reg_read(_R15) > self.field(context, Thread.STUB_STACK_TOP):
+            else:
                 self._interrupted[context] = cpu.context_save()
-                self.memory.set_word(self.symbol("__inspector_interrupted_at"), start)
+                memory.set_word(self.symbol("__inspector_interrupted_at"), start)
                 start = self.symbol("__inspector_preempt_unprobed")
 
-    def _emulate(self, start: int, count: int = 0) -> None:
+    def _emulate(self, start: int) -> None:
         try:
-            self._cpu.emu_start(start, 0, 0, count)
+            self._cpu.emu_start(start, 0)
         except UcError:
             self._fault = Fault(signal.SIGSEGV, "segmentation fault", self._flat_memory.last_page.value)
 
     def _on_interrupt(self, cpu: Uc, number: int, _: object) -> None:
         address = cpu.reg_read(_PC)
         if number != _SUPERVISOR_CALL:
-            self._fault = explain_exception(self.memory.peek(address, 6), self.program.assemblies)
+            code = self.memory.peek(address, 12)
+            if distance := preemption_distance(code) or self._repairs.emulate(cpu, address):
+                cpu.reg_write(_PC, address + distance)
+                return
+            self._fault = explain_exception(code, self.program.assemblies)
         elif address not in (self._engine_point, self._restore_point):
             self._system_call(cpu, address)
             if not self._fault:
@@ -191,13 +216,15 @@ class S390xMachine(Machine):
             raise Killed(number)
 
     def _report_fault(self) -> None:
-        """Answers as the native stub would."""
-        memory = self.memory
-        context, _, start, budget, pace = memory.load(memory.layout("QQqqq"), self.control + Control.TURN)
-        used = max(0, budget - self._cpu.reg_read(_TICKS))
-        answer = SIGNALLED, start + (used * pace >> 4), self._cpu.reg_read(_PC)
-        memory.store(memory.layout("qqQ"), self.control + Control.ANSWER, *answer)
-        memory.set_word(context + Thread.STACK_POINTER, self._cpu.reg_read(_R15))
+        """Has the stub give the thread up, as the native signal handler does."""
+        cpu, memory = self._cpu, self.memory
+        context = memory.word(self.control + Control.TURN)
+        self._r14_at_fault = cpu.reg_read(_R14)
+        if cpu.reg_read(_R15) > self.field(context, Thread.STUB_STACK_TOP):
+            memory.set_word(self.symbol("__inspector_guest_sp"), cpu.reg_read(_R15))
+        cpu.reg_write(_R2, cpu.reg_read(_PC))
+        cpu.reg_write(_R15, self.field(context, Thread.STUB_STACK_FLOOR))
+        self._emulate(self.symbol("__inspector_abandon"))
 
     def fault(self) -> Fault:
         assert self._fault is not None
@@ -208,5 +235,5 @@ class S390xMachine(Machine):
         return next((address for address in self._return_addresses(frame) if address in self.user_code), 0)
 
     def _return_addresses(self, frame: Frame) -> Iterator[int]:
-        yield self._cpu.reg_read(_R14)
+        yield self._r14_at_fault
         yield self.memory.word(frame.low + _SAVED_R14)

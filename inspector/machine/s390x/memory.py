@@ -5,7 +5,7 @@ from collections import defaultdict
 from inspector.machine.memory import PAGE, Memory, map_pages
 from inspector.model.errors import InputError
 
-HEAP = range(1 << 40, 1 << 42)  # stacks too; the program itself lies far below
+HEAP = range(1 << 40, 1 << 43)  # stacks too; the program itself lies far below
 
 
 class EmulatedMemory(Memory):

@@ -37,22 +37,23 @@ class SystemCalls:
             4: lambda file, buffer, size, *_: os.write(file, view(buffer, size)),
             5: lambda name, flags, mode, *_: os.open(path(name), _int(flags), mode & 0o7777),
             6: lambda file, *_: os.close(file),
-            10: lambda name, *_: os.unlink(path(name)),  # noqa: PTH108
+            10: lambda name, *_: os.unlink(path(name)),
             12: lambda name, *_: os.chdir(path(name)),
             19: lambda file, offset, whence, *_: os.lseek(file, _signed(offset), whence),
             33: lambda name, mode, *_: 0 if os.access(path(name), mode) else -errno.ENOENT,
-            38: lambda old, new, *_: os.rename(path(old), path(new)),  # noqa: PTH104
-            39: lambda name, mode, *_: os.mkdir(path(name), mode),  # noqa: PTH102
-            40: lambda name, *_: os.rmdir(path(name)),  # noqa: PTH106
+            38: lambda old, new, *_: os.rename(path(old), path(new)),
+            39: lambda name, mode, *_: os.mkdir(path(name), mode),
+            40: lambda name, *_: os.rmdir(path(name)),
             41: lambda file, *_: os.dup(file),
             63: lambda old, new, *_: os.dup2(old, new),
             77: lambda who, usage, *_: self._fill(usage, bytes(144)),  # getrusage
             90: self._map,
             91: self._unmap,
             93: lambda file, size, *_: os.ftruncate(file, size),
-            106: lambda name, status, *_: self._status(os.stat(path(name)), status),  # noqa: PTH116
+            106: lambda name, status, *_: self._status(os.stat(path(name)), status),
             107: lambda name, status, *_: self._status(os.lstat(path(name)), status),
             108: lambda file, status, *_: self._status(os.fstat(file), status),
+            116: lambda figures, *_: self._fill(figures, bytes(112)),  # sysinfo
             118: lambda file, *_: os.fsync(file),
             120: self._clone,
             122: lambda names, *_: self._fill(names, _system_names()),

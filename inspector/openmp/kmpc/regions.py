@@ -16,11 +16,6 @@ ENTRIES.constant("__kmpc_begin __kmpc_end __kmpc_push_proc_bind __kmpc_pop_num_t
 ENTRIES.constant("__kmpc_ok_to_fork", 1)
 
 
-@serve("__kmpc_global_thread_num")
-def global_thread_number(thread: Thread) -> int:
-    return thread.id
-
-
 @serve("__kmpc_fork_call", "pip")
 def fork_call(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
     thread.store_codeptr()

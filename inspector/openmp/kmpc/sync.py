@@ -1,5 +1,6 @@
 """Clang's entries for barriers, `single`, `masked`, `critical`, reductions and cancellation."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from inspector.machine.guest import Call, Parked, Routine
@@ -17,7 +18,12 @@ _CRITICAL = Mutex.CRITICAL.value
 _CANCELLED = {1: CancelFlag.PARALLEL, 2: CancelFlag.LOOP, 3: CancelFlag.SECTIONS, 4: CancelFlag.TASKGROUP}
 
 
-@serve("__kmpc_barrier", "p")
+def barrier_for_all(threads: Sequence[Thread], ident: int) -> bool:
+    kind, directive, _, _ = threads[0].process.part(Idents)[ident]
+    return barriers.plain_for_all(threads, kind, directive)
+
+
+@serve("__kmpc_barrier", "p", barrier_for_all)
 def barrier(thread: Thread, ident: int) -> Routine | Parked | None:
     kind, directive, _, _ = thread.process.part(Idents)[ident]
     return barriers.plain(thread, kind, directive)

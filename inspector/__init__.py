@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from inspector.analysis.teams.debugger import debugger_view as state_at
     from inspector.analysis.teams.imbalance import barrier_costs
     from inspector.jobs.build import build
+    from inspector.jobs.explore import build_for_exploring, explore
     from inspector.jobs.export import export
     from inspector.jobs.open import open_trace as open
     from inspector.jobs.prologue import prologues as prologue
     from inspector.jobs.record import record
     from inspector.jobs.report import report
     from inspector.jobs.run import check, run
+    from inspector.jobs.stack import stack
     from inspector.jobs.tables import table
     from inspector.model.errors import Cancelled, InputError
     from inspector.model.options import BuildOptions, Fault, RunOptions
@@ -34,8 +36,10 @@ _HOMES = {
     "Trace": "trace.trace.Trace",
     "barrier_costs": "analysis.teams.imbalance.barrier_costs",
     "build": "jobs.build.build",
+    "build_for_exploring": "jobs.explore.build_for_exploring",
     "call_stack": "trace.stacks.call_stack",
     "check": "jobs.run.check",
+    "explore": "jobs.explore.explore",
     "export": "jobs.export.export",
     "findings": "analysis.findings.trace_findings",
     "open": "jobs.open.open_trace",
@@ -44,13 +48,14 @@ _HOMES = {
     "report": "jobs.report.report",
     "run": "jobs.run.run",
     "save": "trace.irtrace.save",
+    "stack": "jobs.stack.stack",
     "state_at": "analysis.teams.debugger.debugger_view",
     "table": "jobs.tables.table",
 }
 __all__ = [
     "BuildOptions", "Cancelled", "Fault", "InputError", "RunOptions", "Trace", "barrier_costs", "build",
-    "call_stack", "check", "export", "findings", "open", "prologue", "record", "report", "run", "save",
-    "state_at", "table",
+    "build_for_exploring", "call_stack", "check", "explore", "export", "findings", "open", "prologue",
+    "record", "report", "run", "save", "stack", "state_at", "table",
 ]  # fmt: skip
 
 

@@ -71,3 +71,9 @@ def test_the_api_loads_nothing_until_it_is_used():
         "import inspector as i, sys; print('numpy' in sys.modules, all(getattr(i, each) for each in dir(i)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False True\n"
+
+
+def test_the_manuals_script_runs(monkeypatch, capsys):
+    monkeypatch.chdir(root := SAMPLES.parents[1])
+    exec((root / "docs" / "scripting.md").read_text().split("```python")[1].split("```")[0], {})
+    assert "load-imbalance" in capsys.readouterr().out

@@ -128,6 +128,12 @@ def test_chrome_json_of_a_run_keeps_its_clock_and_its_waits(tmp_path):
     assert milliseconds_in(again) == milliseconds_in(trace) and kinds_found(again) == ["load-imbalance"]
 
 
+@pytest.mark.parametrize(("name", "errors"), [("task_deps", []), ("hang", ["deadlock", "barrier-mismatch"])])
+def test_chrome_json_of_a_run_gives_the_same_errors(tmp_path, name, errors):
+    again = inspector.open(exported(simulated(name, optimisation=1), "chrome", tmp_path))
+    assert [finding.kind for finding in inspector.findings(again) if finding.severity == "error"] == errors
+
+
 def test_names_stay_text_in_every_format(tmp_path):
     name = '<b>"a\\ b",\n1 x 0 1 y 0 0 9</b>'
     trace = open_events(tmp_path, *({"ph": "X", "name": each, "ts": 0, "dur": 1} for each in ("main", name)))

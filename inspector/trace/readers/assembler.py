@@ -135,7 +135,7 @@ class Assembler:
         enforce(count, MOST_THREADS, "threads and lanes")
         kinds = dict.fromkeys(range(len(self._trace.threads), count), ThreadType.WORKER)
         kinds |= {self.thread_ids[key]: ThreadType(types.get(key, ThreadType.WORKER)) for key in keys}
-        threads = [ThreadInfo(number, kind.name.lower(), kind) for number, kind in sorted(kinds.items())]
+        threads = [ThreadInfo(number, f"Thread {number}", kind) for number, kind in sorted(kinds.items())]
         self._trace.extend(Batch(threads=threads))
 
     def _outermost_teams(self, own: Column) -> dict[int, int]:

@@ -91,10 +91,12 @@ class _Archive:
             reader = _otf2.Reader_GetGlobalDefReader(self._handle)
             _otf2.Reader_RegisterGlobalDefCallbacks(self._handle, reader, callbacks, None)
             _otf2.Reader_ReadGlobalDefinitions(self._handle, reader, count)
-        if not self._ticks_a_second:
-            raise InputError(f"{self._definitions.name} is missing, or defines no clock")
+        if not self._ticks_a_second:  # its times stay in the timer's own ticks
+            self._trace.clock, self._ticks_a_second = Clock.TICKS, 10**9
         if not complete:
-            self._trace.findings.append(truncation(f"{self._definitions.name} is cut; some names are lost."))
+            self._trace.findings.append(
+                truncation(f"{self._definitions.name} is cut; the rest of its definitions are lost.")
+            )
             stems = [path.stem for path in self._folder.glob("*.evt")]
             self._locations = {int(stem): -1 for stem in stems if stem.isdecimal()} | self._locations
         enforce(len(self._locations), MOST_THREADS, "threads and lanes")

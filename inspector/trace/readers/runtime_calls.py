@@ -14,7 +14,7 @@ from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.events import Kind, Mutex, Sync, ThreadType, membership
 from inspector.trace.readers.assembler import RAW_EVENT, Assembler
-from inspector.trace.readers.runtime_names import Role, place_in, role_of
+from inspector.trace.readers.runtime_names import Role, place_in, roles_of
 from inspector.trace.readers.runtime_teams import Call, Derived, Teams
 from inspector.trace.records import Site
 from inspector.trace.stacks import call_rows
@@ -24,6 +24,8 @@ from inspector.trace.trace import Trace
 _SYNCS = {
     Role.BARRIER: Sync.BARRIER_EXPLICIT,
     Role.IMPLICIT_BARRIER: Sync.BARRIER_WORKSHARE,
+    Role.WORKSHARE_BARRIER: Sync.BARRIER_WORKSHARE,
+    Role.JOIN: Sync.BARRIER_PARALLEL,
     Role.TASKWAIT: Sync.TASKWAIT,
 }
 _LOCKS = {Role.LOCK: Mutex.LOCK, Role.CRITICAL: Mutex.CRITICAL, Role.PTHREAD_LOCK: Mutex.PTHREAD}
@@ -50,7 +52,7 @@ def add_runtime_events(
     progress: Progress = no_progress,
 ) -> None:
     """`locks` are RAW_EVENT rows by thread, from a producer that says which lock is which."""
-    roles = np.array([role_of(site.location.function) for site in trace.sites], np.uint8)
+    roles = roles_of([site.location.function for site in trace.sites])
     if not locks and not np.isin(roles, [Role.FORK, *_SYNCS, *_LOCKS]).any():
         return
     tracks = [(thread.id, trace.tracks[thread.id].stack) for thread in trace.threads if not thread.lane]
@@ -121,6 +123,7 @@ class _ThreadCalls:
         rows = np.flatnonzero(np.isin(self._roles, (Role.FORK, Role.BODY, Role.BODY_OR_TASK, Role.TASK)))
         begins, ends = self._begins[rows], self._ends[rows]
         joins = np.isin(ends - 1, self._ends[self._roles == Role.IMPLICIT_BARRIER])
+        joins |= Role.JOIN in self._roles
         columns = (self._roles[rows], self._sites[rows], self._places[rows], begins, ends, joins)
         timing = (times[begins], np.where(ends < count, times.take(ends, mode="clip"), -1))
         for fields in zip(*(column.tolist() for column in (*columns, *timing)), strict=True):
@@ -135,7 +138,7 @@ class _ThreadCalls:
             own.append((int(times[0]), 0, -1, Kind.IMPLICIT_TASK_BEGIN, 0, 0, 0, task))
         time, row, step, *fields = np.array(sorted(own + teams.events_of(self.id)), np.int64).T
         yield _Part(self.id, time, np.where(row < 0, np.searchsorted(times, time), row), step, tuple(fields))
-        yield from self._waits(teams.body_ends(self.id))
+        yield from self._waits(teams)
         if locks is None:
             yield from self._locks()
         elif self.id in locks:
@@ -145,13 +148,15 @@ class _ThreadCalls:
             )
             yield _Part(self.id, time, np.searchsorted(times, time, side="right"), -1, tuple(fields))
 
-    def _waits(self, body_ends: list[int]) -> Iterator[_Part]:
+    def _waits(self, teams: Teams) -> Iterator[_Part]:
         for role, sync in _SYNCS.items():
             chosen = self._roles == np.uint8(role)
+            if role == Role.IMPLICIT_BARRIER and teams.is_cut_short(self.id):
+                chosen[-1:] = False  # nothing says whether this one was the join
             begins, ends, places = self._begins[chosen], self._ends[chosen], self._places[chosen]
             details = np.full(len(begins), sync, np.uint8)
             if role == Role.IMPLICIT_BARRIER:
-                details[np.isin(ends + 1, body_ends)] = Sync.BARRIER_PARALLEL
+                details[np.isin(ends + 1, teams.body_ends(self.id))] = Sync.BARRIER_PARALLEL
             yield from self._at(begins, (Kind.SYNC_BEGIN, Kind.WAIT_BEGIN), details, places)
             yield from self._at(ends, (Kind.WAIT_END, Kind.SYNC_END), details, places)
 

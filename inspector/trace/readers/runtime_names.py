@@ -3,7 +3,10 @@
 import re
 from enum import IntEnum
 
+import numpy as np
+
 from inspector.model.location import Location
+from inspector.trace.table import Column
 
 
 class Role(IntEnum):
@@ -14,7 +17,7 @@ class Role(IntEnum):
     BODY = 2  # of a parallel region
     TASK = 3
     BARRIER = 4
-    IMPLICIT_BARRIER = 5
+    IMPLICIT_BARRIER = 5  # a join, if it is the last thing in a body
     TASKWAIT = 6
     LOCK = 7
     UNLOCK = 8
@@ -23,6 +26,8 @@ class Role(IntEnum):
     PTHREAD_LOCK = 11
     PTHREAD_UNLOCK = 12
     BODY_OR_TASK = 13  # GCC names both alike
+    WORKSHARE_BARRIER = 14
+    JOIN = 15
 
 
 _PATTERNS = {
@@ -31,7 +36,9 @@ _PATTERNS = {
     Role.BODY_OR_TASK: r".*\._omp_fn\.\d+.*",
     Role.TASK: r"\.omp_task_entry\.[.\d]*|OpenMP task|!\$omp task",
     Role.BARRIER: r"__kmpc_(?:cancel_)?barrier|GOMP_barrier(?:_cancel)?|(?:OpenMP|!\$omp) barrier",
-    Role.IMPLICIT_BARRIER: r"GOMP_(?:loop|sections)_end(?:_cancel)?|(?:OpenMP|!\$omp) implicit barrier",
+    Role.IMPLICIT_BARRIER: r"(?:OpenMP|!\$omp) implicit barrier",
+    Role.WORKSHARE_BARRIER: r"GOMP_(?:loop|sections)_end(?:_cancel)?|OpenMP workshare barrier",
+    Role.JOIN: r"OpenMP join barrier",
     Role.TASKWAIT: r"__kmpc_omp_taskwait|GOMP_taskwait|(?:OpenMP|!\$omp) taskwait",
     Role.LOCK: r"omp_set_(?:nest_)?lock_?|OpenMP acquire mutex",
     Role.UNLOCK: r"omp_unset_(?:nest_)?lock_?|OpenMP release mutex",
@@ -48,7 +55,13 @@ _PLACE = re.compile(r" @([^@]+):(\d{1,9})\Z")
 _LONGEST_NAME = 4096
 
 
-def role_of(name: str) -> Role:
+def roles_of(names: list[str]) -> Column:
+    """Where the producer marks the constructs themselves, the functions behind them would repeat it."""
+    marked = "OpenMP implicit task" in names
+    return np.array([Role.NONE if marked and " " not in name else _role_of(name) for name in names], np.uint8)
+
+
+def _role_of(name: str) -> Role:
     match = len(name) < _LONGEST_NAME and _HINT.search(name) and _ROLE.fullmatch(name)
     return Role[match.lastgroup] if match and match.lastgroup else Role.NONE
 

@@ -26,7 +26,7 @@ class Call(NamedTuple):
     place: int
     first_row: int
     last_row: int
-    joins: bool  # it ends with an implicit barrier
+    joins: bool  # the producer shows the join barrier inside it
     start: int
     end: int  # _NEVER if it does not
 
@@ -46,7 +46,7 @@ class Teams:
         self._task_ids = count(1)
         self._initial_tasks: dict[int, int] = defaultdict(self._task_ids.__next__)
         self._implicit_tasks: dict[Call, int] = {}
-        self._workers = set[int]()
+        self._workers, self._cut_short = set[int](), set[int]()
         regions, loose = _find_forks(calls)
         self._place_workers(regions, loose)
         for number, region in enumerate(regions, 1):
@@ -55,6 +55,10 @@ class Teams:
 
     def is_worker(self, thread: int) -> bool:
         return thread in self._workers
+
+    def is_cut_short(self, thread: int) -> bool:
+        """Its record ends inside a region that another member is seen to leave."""
+        return thread in self._cut_short
 
     def initial_task(self, thread: int) -> int:
         return self._initial_tasks[thread]
@@ -96,6 +100,8 @@ class Teams:
             task = membership(self._implicit_tasks[body], size, number)
             self._events[thread] += _member_events(fork, body, region_id, task)
             self._body_ends[thread].append(body.last_row)
+        unfinished = {thread for thread, body in region.bodies.items() if body.end == _NEVER}
+        self._cut_short |= unfinished if len(unfinished) < size else set()
         if fork.end != _NEVER:
             own.append((fork.end, fork.last_row, 8, Kind.PARALLEL_END, 0, fork.place, region_id, 0))
 

@@ -145,7 +145,7 @@ def read(source: Source) -> Trace:
             reports.append(current)
             current = None
         elif current:
-            current.take(line[margin:].strip())
+            current.take(" ".join(line[margin:].split()))
         elif "ThreadSanitizer: reported" in line or line.endswith("ABORTING"):
             counted = True
         elif line and not line.endswith(_RULE):

@@ -4,7 +4,6 @@ Any thread may get a task, a `single`, a section or a dynamic chunk, and one thr
 of tasks that wait for each other. So each task's own use is measured, and the tasks are stacked anew.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,130 +13,170 @@ from inspector.trace.events import Kind, Sync, TaskFlag, TaskStatus, ThreadType,
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 
-_BEGIN, _END = Kind.IMPLICIT_TASK_BEGIN.value, Kind.IMPLICIT_TASK_END.value
-_CREATE, _SCHEDULE, _WAIT = Kind.TASK_CREATE.value, Kind.TASK_SCHEDULE.value, Kind.WAIT_BEGIN.value
-_WORK_BEGIN, _WORK_END = Kind.WORK_BEGIN.value, Kind.WORK_END.value
-_STARTS = (TaskStatus.SWITCH.value, TaskStatus.YIELD.value)
-_ENDS = (TaskStatus.COMPLETE.value, TaskStatus.CANCEL.value, TaskStatus.DETACH.value)
-_FOR_ANY_THREAD = {Work.SINGLE_EXECUTOR, Work.SECTIONS, Work.LOOP_DYNAMIC, Work.LOOP_GUIDED, Work.LOOP_OTHER}
-_UNDEFERRED, _FINAL, _AWAITS = TaskFlag.UNDEFERRED.value, TaskFlag.FINAL.value, TaskFlag.TASKWAIT.value
+_STARTS = (TaskStatus.SWITCH, TaskStatus.YIELD)
+_ENDS = (TaskStatus.COMPLETE, TaskStatus.CANCEL, TaskStatus.DETACH)
+_FOR_ANY_THREAD = (Work.SINGLE_EXECUTOR, Work.SECTIONS, Work.LOOP_DYNAMIC, Work.LOOP_GUIDED, Work.LOOP_OTHER)
+_WORK = (Kind.WORK_BEGIN, Kind.WORK_END)
+_TASKING = (Kind.TASK_CREATE, Kind.TASK_SCHEDULE)
+# A depth is its total << _SHIFT | the runtime's part, so that sums and maxima carry that part along.
+_SHIFT = 31
 
 
 class Depth(NamedTuple):
-    total: int = 0
-    runtime: int = 0  # the part of it that is the runtime's frames
-
-    def plus(self, other: "Depth") -> "Depth":
-        return Depth(self.total + other.total, self.runtime + other.runtime)
+    total: int
+    runtime: int  # the part of it that is the runtime's frames
 
 
-@dataclass(slots=True)
-class _Task:
-    """Depths count from `base`. Only what a worker could run is counted."""
+class _Tasks(NamedTuple):
+    """Columns with a row for each task. Depths count from the task's own base, and only on a worker."""
 
-    row: int  # of the event that starts it
-    number: int
-    base: int
-    team_size: int
-    on_worker: bool  # whichever thread ran it this time
-    host: "_Task | None"  # the task below it on the stack
-    above_host: Depth
-    movable: bool = False  # now inside work that any thread could get
-    next_cost: int = 0  # of a task that starts on top of it now
-    peak: int = 0
-    waits_at: Depth = Depth()  # noqa: RUF009  # the deepest place at which its children can run
-    start: Depth = Depth()  # noqa: RUF009
+    order: Column  # the row of the event that starts it
+    number: Column
+    host: Column  # the `order` of the task below it on the stack, or -1
+    above_host: Column
+    waits_at: Column  # the deepest place at which its children can run
+    peak: Column
 
 
 def worker_depth(trace: Trace, costs: Costs) -> Depth:
-    tasks: list[_Task] = []
-    parents: dict[int, int] = {}
-    for thread in trace.threads:
-        tasks += _tasks_of(trace, thread.id, costs, parents)
-    numbered = {task.number: task for task in tasks}
-    deepest = Depth()
-    for task in sorted(tasks, key=lambda task: task.row):
-        if task.host:
-            task.start = task.host.start.plus(task.above_host)
-        if parent := numbered.get(parents.get(task.number, -1)):
-            task.start = max(task.start, parent.start.plus(parent.waits_at))
-        if task.start.total + task.peak > deepest.total:
-            deepest = task.start.plus(Depth(task.peak))
-    return deepest
+    by_thread = [tasks for thread in trace.threads if (tasks := _Events(trace, thread.id).tasks(costs))]
+    if not by_thread:
+        return Depth(0, 0)
+    columns = [np.concatenate(parts) for parts in zip(*by_thread, strict=True)]
+    order = np.argsort(columns[0])
+    tasks = _Tasks(*(column[order] for column in columns))
+    hosts = np.where(tasks.host < 0, -1, tasks.order.searchsorted(tasks.host))
+    parents = _parents(trace, tasks.number)
+    above_parents = np.where(parents < 0, 0, tasks.waits_at[parents])
+    starts = [0] * (len(hosts) + 1)  # the last is for "none"
+    links = (column.tolist() for column in (hosts, tasks.above_host, parents, above_parents))
+    for task, (host, above_host, parent, above_parent) in enumerate(zip(*links, strict=True)):
+        starts[task] = max(starts[host] + above_host, starts[parent] + above_parent)
+    return Depth(*divmod(int((np.array(starts[:-1]) + tasks.peak).max()), 1 << _SHIFT))
 
 
-def _tasks_of(trace: Trace, thread: int, costs: Costs, parents: dict[int, int]) -> list[_Task]:
-    rows = _relevant_rows(trace, thread)
-    columns = (trace.events[name][rows].tolist() for name in ("kind", "detail", "subject", "value"))
-    depths, peaks = _depths_at(trace, thread, rows)
-    is_worker = trace.threads[thread].type is ThreadType.WORKER
-    waits = {Sync.TASKWAIT.value: costs.taskwait, Sync.TASKGROUP.value: costs.taskgroup}
-    tasks: list[_Task] = []
-    top: _Task | None = None
-    for row, kind, detail, subject, value, depth, peak in zip(
-        rows.tolist(), *columns, depths, peaks, strict=True
-    ):
-        if kind == _BEGIN:
-            on_worker = is_worker or (top is not None and _counts(top))
-            above = _above(top, depth, costs.region)
-            tasks.append(top := _Task(row, value >> 32, depth, value >> 16 & 0xFFFF, on_worker, top, above))
-        elif top is None:
-            continue
-        elif kind == _SCHEDULE and detail in _STARTS:
-            above = _above(top, depth, top.next_cost if detail == _STARTS[0] else costs.other_wait)
-            tasks.append(
-                top := _Task(
-                    row, subject, depth, top.team_size, top.team_size > 1 or _counts(top), top, above
-                )
-            )
-        elif kind == _END or (kind == _SCHEDULE and detail in _ENDS):
-            top = top.host
-        elif kind == _CREATE and not value & _AWAITS:
-            is_if_false = value & _UNDEFERRED and not value & _FINAL and top.team_size > 1
-            top.next_cost = costs.if_false if is_if_false else costs.at_once
-            if not value & _UNDEFERRED:
-                parents[subject] = value >> 32
-        elif kind in (_WAIT, _CREATE):
-            top.next_cost = waits.get(detail, costs.other_wait)
-            top.waits_at = max(top.waits_at, _above(top, depth, top.next_cost))
-        elif kind in (_WORK_BEGIN, _WORK_END):
-            top.movable = kind == _WORK_BEGIN and detail in _FOR_ANY_THREAD and top.team_size > 1
-        if top and _counts(top):
-            top.peak = max(top.peak, peak - top.base)
-    return tasks
+def _parents(trace: Trace, numbers: Column) -> Column:
+    """Where in `numbers` each task's parent is; -1 unless the task may run later, while its parent waits."""
+    created = np.flatnonzero(trace.events["kind"] == np.uint8(Kind.TASK_CREATE))
+    children, values = trace.events["subject"][created], trace.events["value"][created]
+    deferred = values & TaskFlag.UNDEFERRED.value == 0
+    size = int(max(numbers.max(), children.max(initial=0), (values >> 32).max(initial=0))) + 1
+    places, parents = np.full(size, -1), np.full(size, -1)
+    places[numbers] = np.arange(len(numbers))
+    parents[children[deferred]] = places[values[deferred] >> 32]
+    return parents[numbers]
 
 
-def _counts(task: _Task) -> bool:
-    return task.on_worker or task.movable
+class _Nesting:
+    """Spans of one thread that nest, from the events that open and close them."""
+
+    def __init__(self, opens: Column, closes: Column) -> None:
+        levels = np.cumsum(opens.astype(np.int32) - closes)
+        self.opens, self.closes = opens, closes
+        self._order = np.argsort(levels, kind="stable")
+        self.is_inside = levels > 0
+        self.owner = self.latest(opens)  # the event that opened the innermost span after each event
+
+    def latest(self, marked: Column) -> Column:
+        """For each event, the latest marked one of the same span itself, or else the one that opened it."""
+        order = self._order
+        positions = np.where((marked | self.opens)[order], np.arange(len(order)), 0)
+        latest = np.empty_like(order)
+        latest[order] = order[np.maximum.accumulate(positions)]
+        return latest
 
 
-def _above(host: _Task | None, depth: int, cost: int) -> Depth:
-    if host is None or not _counts(host):
-        return Depth()
-    return Depth(max(depth - host.base, 0) + cost, cost)
+class _Events:
+    """The events of one thread that bear on its tasks."""
+
+    def __init__(self, trace: Trace, thread: int) -> None:
+        self._stack = trace.tracks[thread].stack
+        self._is_worker = trace.threads[thread].type is ThreadType.WORKER
+        rows = trace.tracks[thread].events["row"]
+        kinds = trace.events["kind"][rows]
+        wanted = [Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END, *(() if self._is_worker else _WORK)]
+        if np.isin(kinds, _TASKING).any():
+            wanted += [*_TASKING, Kind.WAIT_BEGIN]
+        self._rows = rows[np.isin(kinds, wanted)].astype(np.int64)
+        self._time, self._kind, self._detail, self._subject, self._value = (
+            trace.events[name][self._rows] for name in ("time", "kind", "detail", "subject", "value")
+        )
+
+    def tasks(self, costs: Costs) -> _Tasks | None:
+        begins, ends = self._kind == Kind.IMPLICIT_TASK_BEGIN, self._kind == Kind.IMPLICIT_TASK_END
+        if not begins.any():
+            return None
+        is_schedule = self._kind == Kind.TASK_SCHEDULE
+        opens = begins | (is_schedule & np.isin(self._detail, _STARTS))
+        nesting = _Nesting(opens, ends | (is_schedule & np.isin(self._detail, _ENDS)))
+        is_shared = self._value[_Nesting(begins, ends).owner] >> 16 & 0xFFFF > 1
+        counts = nesting.is_inside & (self._is_worker | self._any_thread_could(nesting, is_shared))
+        depths, peaks = self._depths(opens)
+        bases = depths[nesting.owner]
+        is_wait, next_costs = self._next_costs(costs, is_shared)
+        starts = np.flatnonzero(opens)
+        below = np.maximum(starts - 1, 0)
+        has_host = (starts > 0) & nesting.is_inside[below]
+        cost = np.select(
+            [begins[starts], self._detail[starts] == TaskStatus.YIELD],
+            [costs.region, costs.other_wait],
+            next_costs[nesting.latest(is_wait | (self._kind == Kind.TASK_CREATE))[below]],
+        )
+
+        def greatest(depths: Column, where: Column) -> Column:
+            result = np.zeros(len(opens), np.int64)
+            np.maximum.at(result, nesting.owner[where], depths[where])
+            return result[starts]
+
+        return _Tasks(
+            order=self._rows[starts],
+            number=np.where(begins, self._value >> 32, self._subject)[starts],
+            host=np.where(has_host, self._rows[nesting.owner[below]], -1),
+            above_host=np.where(has_host & counts[below], _packed(depths[starts] - bases[below], cost), 0),
+            waits_at=greatest(_packed(depths - bases, next_costs), is_wait & counts),
+            peak=greatest(_packed(peaks - bases, 0), counts),
+        )
+
+    def _any_thread_could(self, nesting: _Nesting, is_shared: Column) -> Column:
+        """Whether, after each event, the thread is inside work that its team hands to whoever comes."""
+        is_task = nesting.opens & (self._kind == Kind.TASK_SCHEDULE)
+        takes_work = (self._kind == Kind.WORK_BEGIN) & np.isin(self._detail, _FOR_ANY_THREAD)
+        # Of the innermost task alone; then summed over the tasks below it.
+        own = ((is_task | takes_work) & is_shared)[nesting.latest(np.isin(self._kind, _WORK))].astype(
+            np.int64
+        )
+        before = np.append(0, own[:-1])
+        return np.cumsum(np.select([nesting.opens, nesting.closes], [own, -before], own - before)) > 0
+
+    def _next_costs(self, costs: Costs, is_shared: Column) -> tuple[Column, Column]:
+        """Which events begin a wait; and what a task costs that starts after each wait or creation."""
+
+        def flagged(flag: TaskFlag) -> Column:
+            return np.asarray(self._value & flag.value != 0)
+
+        waits, creates = self._kind == Kind.WAIT_BEGIN, self._kind == Kind.TASK_CREATE
+        is_wait = waits | (creates & flagged(TaskFlag.TASKWAIT))
+        is_if_false = flagged(TaskFlag.UNDEFERRED) & ~flagged(TaskFlag.FINAL) & is_shared
+        cases = [
+            waits & (self._detail == Sync.TASKWAIT),
+            waits & (self._detail == Sync.TASKGROUP),
+            is_wait,
+            is_if_false,
+        ]
+        return is_wait, np.select(
+            cases, [costs.taskwait, costs.taskgroup, costs.other_wait, costs.if_false], costs.at_once
+        )
+
+    def _depths(self, opens: Column) -> tuple[Column, Column]:
+        """The depth at each event, and the greatest from then until the next."""
+        depths = np.insert(self._stack["depth"], 0, 0)
+        # A task's first frame has the time of the event that starts it, but comes after that.
+        rows = np.minimum.accumulate(self._stack["time"].searchsorted(self._time - opens, "right")[::-1])[
+            ::-1
+        ]
+        peaks = np.maximum(np.maximum.reduceat(depths, rows), depths[np.append(rows[1:], rows[-1])])
+        return depths[rows].astype(np.int64), peaks.astype(np.int64)
 
 
-def _relevant_rows(trace: Trace, thread: int) -> Column:
-    """Leaves out the waits of a thread that has nothing to do with tasks, which may be millions."""
-    rows = trace.tracks[thread].events["row"]
-    kinds = trace.events["kind"][rows]
-    wanted = np.isin(kinds, (_BEGIN, _END, _CREATE, _SCHEDULE))
-    if np.isin(kinds, (_CREATE, _SCHEDULE)).any():
-        wanted |= kinds == _WAIT
-    if trace.threads[thread].type is not ThreadType.WORKER:
-        wanted |= np.isin(kinds, (_WORK_BEGIN, _WORK_END))
-    return np.asarray(rows[wanted])
-
-
-def _depths_at(trace: Trace, thread: int, events: Column) -> tuple[list[int], list[int]]:
-    """The depth at each of the events, and the greatest from then until the next."""
-    if not len(events):
-        return [], []
-    stack = trace.tracks[thread].stack
-    depths = np.insert(stack["depth"], 0, 0)
-    times, kinds, details = (trace.events[name][events] for name in ("time", "kind", "detail"))
-    # A task's first frame has the time of the event that starts it, but comes after that.
-    starts = (kinds == _BEGIN) | ((kinds == _SCHEDULE) & np.isin(details, _STARTS))
-    rows = np.minimum.accumulate(stack["time"].searchsorted(times - starts, "right")[::-1])[::-1]
-    following = depths[np.append(rows[1:], rows[-1])]
-    return depths[rows].tolist(), np.maximum(np.maximum.reduceat(depths, rows), following).tolist()
+def _packed(frames: Column, runtime: Column | int) -> Column:
+    return np.asarray((np.maximum(frames, 0) + runtime) << _SHIFT | runtime)

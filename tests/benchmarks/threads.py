@@ -87,4 +87,5 @@ def _window(trace, size):
         "s",
     )
     events.close()
+    workspace.set_trace(None)
     workspace.jobs.close()

@@ -22,7 +22,13 @@ def test_an_inversion_that_did_not_bite_gives_the_lines_that_archer_gives():
 
 
 @pytest.mark.parametrize(
-    ("name", "threads"), [("inversion", (0, 1)), ("philosophers", (0, 1, 2, 3, 4)), ("task_inversion", (0,))]
+    ("name", "threads"),
+    [
+        ("inversion", (0, 1)),
+        ("philosophers", (0, 1, 2, 3, 4)),
+        ("task_inversion", (0,)),
+        ("many_accounts", (0, 1)),
+    ],
 )
 def test_a_cycle_of_lock_orders_is_reported_once(name, threads):
     (finding,) = found(case(name), "lock-order")

@@ -9,7 +9,7 @@ from inspector.trace.trace import Trace, rows_by_key
 
 MOST_LEVELS = 24
 _MOST_INSTANTS = 2000
-_PROBES = 16
+_PROBES = 128
 _NEARBY = 100_000
 
 
@@ -38,15 +38,15 @@ def sites_at(trace: Trace, calls: CallLevel, times: Column) -> Column:
 
 
 def dominant_function(trace: Trace, thread: int, start: int, end: int) -> str:
-    """The function that is on top of the stack for most of that time, if there is one."""
+    """The function that is on top of the stack longest, if for a third of that time or more."""
     stack = trace.tracks[thread].stack
     rows = np.searchsorted(
         stack["time"], np.linspace(start, end, _PROBES)[1:-1].astype(np.int64), side="right"
     )
     sites, counts = np.unique(stack["site"][rows[rows > 0] - 1], return_counts=True)
-    if not len(sites) or counts.max() < _PROBES / 2:
+    if not len(sites) or counts.max() < _PROBES / 3:
         return ""
-    return trace.sites[sites[counts.argmax()]].location.function
+    return trace.sites[int(sites[counts.argmax()])].location.function
 
 
 def call_span(trace: Trace, calls: CallLevel, time: int) -> tuple[int, int] | None:

@@ -12,8 +12,7 @@ from inspector.trace.events import State
 from inspector.trace.records import Clock, Ending
 from inspector.trace.trace import Trace
 
-_MOST_CLAUSES = 8
-_MOST_EVIDENCE = 32
+_MOST_CLAUSES = 6
 
 
 def wait_groups(moment: Moment) -> dict[Wait, list[int]]:
@@ -73,7 +72,7 @@ def _ends_hung(trace: Trace, moment: Moment) -> bool:
 def _finding(trace: Trace, moment: Moment, groups: dict[Wait, list[int]], spin: Finding | None) -> Finding:
     clauses = [_clause(trace, moment, wait, threads) for wait, threads in groups.items()]
     evidence: list[Evidence] = []
-    for clause, (wait, threads) in list(zip(clauses, groups.items(), strict=True))[:_MOST_EVIDENCE]:
+    for clause, (wait, threads) in list(zip(clauses, groups.items(), strict=True))[:_MOST_CLAUSES]:
         since = moment.threads[threads[0]].since
         evidence.append(evidence_at(trace, clause, threads[0], since, 0 if wait.at_join else wait.site))
         if wait.mutex is not None:

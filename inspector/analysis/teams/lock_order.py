@@ -20,7 +20,7 @@ from inspector.trace.trace import Trace
 
 MOST_HELD = 64  # a lock taken while more than these are held is not looked at
 _MOST_NESTINGS = 50_000  # distinct ones on cycles
-_TRIES_PER_PLACE = 32
+_EFFORT_PER_PLACE = 100_000  # steps of the search for a cycle
 _MOST_STEPS_TOLD = 4
 _NEVER_BLOCK = (Mutex.TEST_LOCK, Mutex.TEST_NEST_LOCK, Mutex.PTHREAD_TRY, Mutex.ORDERED)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -41,20 +41,28 @@ def lock_order_findings(trace: Trace) -> list[Finding]:
     for outer, inner in _nested_holds(trace, last):
         orders.update(np.unique(_orders(trace, outer, inner)).tolist())
     cyclic = edges_on_cycles((order >> 32, order & 0xFFFFFFFF) for order in orders)
-    if not cyclic:
-        return []
-    nestings = _nestings(trace, last, np.array([held << 32 | taken for held, taken in cyclic]))
+    # With very many locks the search is cut short, so the plain inversions are tried first, on their own.
+    mutual = {(held, taken) for held, taken in cyclic if (taken, held) in cyclic}
+    cycles: list[list[_Nesting]] = []
+    for edges in filter(None, (mutual, cyclic if cyclic != mutual else None)):
+        nestings = _nestings(trace, last, np.array([held << 32 | taken for held, taken in edges]))
+        cycles += _cycles(trace, nestings, [step for cycle in cycles for step in cycle])
+    return [_finding(trace, cycle) for cycle in cycles]
+
+
+def _cycles(trace: Trace, nestings: list[_Nesting], told: list[_Nesting]) -> Iterator[list[_Nesting]]:
+    """One for each pair of lines that is in no cycle yet."""
     by_held = defaultdict(list)
     for nesting in nestings:
         by_held[nesting.held.subject].append(nesting)
-    findings, tries = [], Counter[tuple[str, str]]()
+    effort = Counter({_place(trace, step): _EFFORT_PER_PLACE for step in told})
     for nesting in nestings:
-        if tries[_place(trace, nesting)] < _TRIES_PER_PLACE:
-            tries[_place(trace, nesting)] += 1
-            if cycle := _cycle_through(nesting, by_held):
-                findings.append(_finding(trace, cycle))
-                tries.update(dict.fromkeys((_place(trace, step) for step in cycle), _TRIES_PER_PLACE))
-    return findings
+        if effort[place := _place(trace, nesting)] < _EFFORT_PER_PLACE:
+            cycle, steps_tried = _cycle_through(nesting, by_held)
+            effort[place] += steps_tried
+            if cycle:
+                effort.update({_place(trace, step): _EFFORT_PER_PLACE for step in cycle})
+                yield cycle
 
 
 def _nested_holds(trace: Trace, last: int) -> Iterator[tuple[Column, Column]]:
@@ -141,12 +149,17 @@ def _actors(trace: Trace, rows: Column, last: int) -> Iterator[tuple[str, int]]:
             yield "thread", thread
 
 
-def _cycle_through(start: _Nesting, by_held: dict[int, list[_Nesting]]) -> list[_Nesting] | None:
-    """The shortest whose steps can all be under way at once: by different actors, behind no common lock."""
+def _cycle_through(start: _Nesting, by_held: dict[int, list[_Nesting]]) -> tuple[list[_Nesting], int]:
+    """The shortest whose steps can all be under way at once: by different actors, behind no common lock.
+
+    Also gives the number of steps tried.
+    """
     paths, reached = deque([[start]]), {start.taken.subject}
+    tried = 0
     while paths:
         path = paths.popleft()
         for step in by_held.get(path[-1].taken.subject, ()):
+            tried += 1
             if step.taken.subject in reached or not _blocks(step, path[-1]):
                 continue
             if any(_exclude(step, other) for other in path):
@@ -155,8 +168,8 @@ def _cycle_through(start: _Nesting, by_held: dict[int, list[_Nesting]]) -> list[
                 reached.add(step.taken.subject)
                 paths.append([*path, step])
             elif _blocks(start, step):
-                return [*path, step]
-    return None
+                return [*path, step], tried
+    return [], tried
 
 
 def _exclude(one: _Nesting, other: _Nesting) -> bool:

@@ -48,7 +48,7 @@ class _Checkpointed:
 
 
 class Latest(_Checkpointed):
-    """The latest chosen event for each key. Keys are small numbers, such as thread ids."""
+    """The latest chosen event for each key. It is fastest when keys are small, as thread ids are."""
 
     def __init__(self, events: Table, chosen: Selector, key: Selector) -> None:
         super().__init__(events)
@@ -75,6 +75,8 @@ class Latest(_Checkpointed):
     def _advanced(self, carried: Column, start: int, end: int) -> Column:
         rows = self._candidates(carried, start, end)
         keys = self._key(Rows(self._events, rows))
+        if keys.max(initial=0) > STRIDE:
+            keys = np.unique(keys, return_inverse=True)[1]
         latest = np.full(int(keys.max(initial=0)) + 1, -1)
         np.maximum.at(latest, keys, rows)
         return latest[latest >= 0]

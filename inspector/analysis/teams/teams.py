@@ -67,7 +67,7 @@ def teams_at(trace: Trace, row: int) -> dict[int, Team]:
             *_identity(trace, identities.get(region)),
             parent.region,
             parent.level + 1,
-            max((split_membership(task.value)[1] for task in tasks), default=fork.value),
+            max((split_membership(task.value)[1] for task in tasks), default=fork.value & 0xFFFF),
             fork.thread,
             fork.time,
             fork.site,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QModelIndex
+from PySide6.QtCore import QItemSelectionModel, QModelIndex
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QComboBox
 
 from inspector.analysis.teams.codeptr import AddressCheck
@@ -51,7 +51,11 @@ class EventsView(Panel[Matches]):
         self.model = EventModel(self)
         self.table = TableView("Events")
         self.table.setModel(self.model)
-        self.table.horizontalHeader().setStretchLastSection(True)
+        header = self.table.horizontalHeader()
+        header.setStretchLastSection(True)
+        header.setSectionsClickable(False)
+        # A header that shares the selection asks about every row once all are selected.
+        header.setSelectionModel(QItemSelectionModel(self.model, header))
         for column, text in enumerate(_WIDEST_CELLS):
             self.table.setColumnWidth(column, self.fontMetrics().horizontalAdvance(text) + 12)
         self._matches: Matches | None = None
@@ -117,7 +121,7 @@ class EventsView(Panel[Matches]):
             self.workspace.status_requested.emit("This event has no source line")
 
     def _forget_trace(self) -> None:
-        self._matches = None
+        self._matches = self.model.check = None
         self.model.set_rows(None, range(0))
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
@@ -71,6 +72,7 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
             ],
             filterable=False,
         )
+        self.barriers.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.threads.view.setItemDelegateForColumn(1, _Bars(self.threads))
         stacked(splitter("imbalance", (self.barriers, 5), (self.threads, 4)), into=self.body)
         self.barriers.row_selected.connect(self._go_to_worst)

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QToolTip, QTreeWidget, QTreeWidgetItem
 
 from inspector.analysis.teams.outline import Line
 from inspector.ui import theme
@@ -30,6 +30,7 @@ class OutlineTree(QTreeWidget):
         self.setHeaderLabels(headings)
         self.setUniformRowHeights(True)
         self.setIndentation(14)
+        self.header().setResizeContentsPrecision(30)
         self.setExpandsOnDoubleClick(False)
         self.currentItemChanged.connect(self._note_current)
         workspace.trace_changed.connect(self._start_afresh)
@@ -65,6 +66,12 @@ class OutlineTree(QTreeWidget):
             wanted = max(wanted, self.header().sectionSizeHint(column))
             self.setColumnWidth(column, max(wanted, self.columnWidth(column)))
 
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            QToolTip.showText(event.globalPos(), plain_tooltip(self.indexAt(event.pos()).data() or ""), self)
+            return True
+        return super().viewportEvent(event)
+
     def _start_afresh(self) -> None:
         """Columns only widen while a trace is shown, so that they do not jitter."""
         self.set_lines([])
@@ -87,7 +94,6 @@ def _fill(item: _Item, line: Line) -> None:
     for column, text in enumerate(line.cells):
         if old.cells[column : column + 1] != (text,):
             item.setText(column, text)
-            item.setToolTip(column, plain_tooltip(text))
         if old.past != line.past:
             item.setData(column, Qt.ItemDataRole.ForegroundRole, theme.colours().muted if line.past else None)
     if old.state != line.state:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
@@ -83,9 +83,8 @@ class PatternDiagram(QWidget):
                 (True, QPen(filling.signal_colour, 2.5 if roomy else 1)),
             ):
                 painter.setPen(pen)
-                for child, parent in self.parents.items():
-                    if (child in filling.signalled) == used:
-                        painter.drawLine(centres[child], centres[parent])
+                edges = [edge for edge in self.parents.items() if (edge[0] in filling.signalled) == used]
+                painter.drawLines([QLineF(centres[child], centres[parent]) for child, parent in edges])
             # Those that stand out are drawn last, where dots overlap.
             for number in sorted(centres, key=lambda number: number in filling.outlines):
                 self._paint_node(painter, filling, number, centres[number], radius)

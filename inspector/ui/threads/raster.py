@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QFontMetrics, QImage, QPainter
 
 from inspector.analysis.teams.activity import LateJoins, Sampler
 from inspector.trace.table import Column
@@ -93,7 +93,15 @@ def _paint_captions(
                 row.left() + starts[run] * scale + 8, row.top(), lengths[run] * scale - 10, row.height()
             )
             painter.setPen(inks[plain[starts[run]]])
-            if painter.fontMetrics().horizontalAdvance(text) > box.width():
-                text = text.rpartition(" at ")[2]  # the colour says the rest
-            text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
+            text = _shortened(painter.fontMetrics(), text, int(box.width()))
             painter.drawText(box, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+
+
+def _shortened(metrics: QFontMetrics, text: str, width: int) -> str:
+    """Of a wait, the place says most, since the colour says the rest. Half a place says nothing."""
+    if " at " in text:
+        return next(
+            (each for each in (text, text.rpartition(" at ")[2]) if metrics.horizontalAdvance(each) <= width),
+            "",
+        )
+    return metrics.elidedText(text, Qt.TextElideMode.ElideRight, width)

@@ -1,19 +1,29 @@
 """The wait-for graph: an arrow leads from threads that wait to those they wait for."""
 
+from itertools import combinations
 from math import cos, hypot, pi, sin
 
-from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen, QPolygonF
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QMouseEvent,
+    QPainter,
+    QPainterPath,
+    QPaintEvent,
+    QPen,
+    QPolygonF,
+)
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from inspector.analysis.teams.outline import describe_thread
 from inspector.analysis.teams.wait_graph import Edge, WaitGraph
 from inspector.analysis.teams.words import name_threads
 from inspector.trace.trace import Trace
 from inspector.ui import theme
+from inspector.ui.widgets.text import plain_tooltip
 
-MOST_NODES = 16
-MOST_DETAILED = 6  # with more nodes, each has room for its name alone
+MOST_NODES = 12
 WIDEST_NODE = 250
 BEND = 34
 ARROW = 9
@@ -43,29 +53,22 @@ class WaitDiagram(QWidget):
         self.update()
 
     def boxes(self) -> list[QRectF]:
-        """Round an ellipse, starting at the left."""
-        count, metrics = len(self._texts), self.fontMetrics()
-        detailed = count <= MOST_DETAILED
-        texts = [text for pair in self._texts for text in pair[: 1 + detailed]]
-        widest = max(map(metrics.horizontalAdvance, texts), default=0) + 3 * theme.MARGIN
-        room = self.width() * (0.8 if count == 1 else 0.4 if count <= 4 else 0.3)
-        size = QSizeF(
-            min(widest, WIDEST_NODE, room),
-            metrics.height() * (3 if widest > room and detailed else 1 + detailed) + 10,
-        )
-        across = min((self.width() - size.width()) / 2 - theme.MARGIN, 1.2 * WIDEST_NODE) * (count > 1)
-        down = (self.height() - size.height()) / 2 - theme.MARGIN
-        boxes = []
-        for number in range(count):
-            angle = pi + 2 * pi * number / count
-            boxes.append(QRectF(QPointF(), size))
-            boxes[-1].moveCenter(
-                QPointF(self.width() / 2 + across * cos(angle), self.height() / 2 + down * sin(angle))
+        return self._arranged(self._detailed())
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            under = (
+                texts
+                for texts, box in zip(self._texts, self.boxes(), strict=True)
+                if box.contains(event.pos())
             )
-        return boxes
+            QToolTip.showText(event.globalPos(), plain_tooltip(": ".join(next(under, ()))), self)
+            return True
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        boxes, colours = self.boxes(), theme.colours()
+        detailed, colours = self._detailed(), theme.colours()
+        boxes = self._arranged(detailed)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), colours.base)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -73,7 +76,7 @@ class WaitDiagram(QWidget):
                 if max(edge.waiter, edge.awaited) < len(boxes):
                     self._paint_edge(painter, edge, boxes[edge.waiter], boxes[edge.awaited])
             for number, box in enumerate(boxes):
-                self._paint_node(painter, number, box)
+                self._paint_node(painter, number, box, detailed)
             if hidden := len(self.graph.nodes) - len(boxes):
                 painter.setPen(colours.muted)
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, f"and {hidden:,} more")
@@ -83,7 +86,30 @@ class WaitDiagram(QWidget):
             if box.contains(event.position()):
                 self.thread_clicked.emit(node.threads[0])
 
-    def _paint_node(self, painter: QPainter, number: int, box: QRectF) -> None:
+    def _detailed(self) -> bool:
+        """Whether there is room to say what each waits for. If not, a node shows only its threads' ids."""
+        return not any(one.intersects(other) for one, other in combinations(self._arranged(True), 2))
+
+    def _arranged(self, detailed: bool) -> list[QRectF]:
+        """Round an ellipse, starting at the left."""
+        count, metrics = len(self._texts), self.fontMetrics()
+        texts = [text for pair in self._texts for text in (pair if detailed else [_ids(pair[0])])]
+        widest = max(map(metrics.horizontalAdvance, texts), default=0) + 3 * theme.MARGIN
+        room = min(self.width() * (0.8 if count == 1 else 0.4 if count <= 4 else 0.3), WIDEST_NODE)
+        lines = 2 + (widest > room) if detailed else 1
+        size = QSizeF(min(widest, room), metrics.height() * lines + 10)
+        across = min((self.width() - size.width()) / 2 - theme.MARGIN, 1.2 * WIDEST_NODE) * (count > 1)
+        down = (self.height() - size.height()) / 2 - theme.MARGIN
+        boxes = []
+        for number in range(count):
+            angle = pi + 2 * pi * number / count
+            boxes.append(QRectF(QPointF(), size))
+            boxes[-1].moveCenter(
+                QRectF(self.rect()).center() + QPointF(across * cos(angle), down * sin(angle))
+            )
+        return boxes
+
+    def _paint_node(self, painter: QPainter, number: int, box: QRectF, detailed: bool) -> None:
         node, (name, state), colours = self.graph.nodes[number], self._texts[number], theme.colours()
         colour = theme.state_colour(node.first.state)
         painter.setBrush(theme.wash(colour))
@@ -92,10 +118,12 @@ class WaitDiagram(QWidget):
         inner = box.adjusted(5, 5, -5, -3)
         painter.setPen(colours.text)
         painter.setFont(theme.heading_font(0.9))
-        name = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, int(inner.width()))
+        name = painter.fontMetrics().elidedText(
+            name if detailed else _ids(name), Qt.TextElideMode.ElideRight, int(inner.width())
+        )
         painter.drawText(inner, Qt.AlignmentFlag.AlignHCenter, name)
         painter.setFont(self.font())
-        if len(self._texts) <= MOST_DETAILED:
+        if detailed:
             inner.setTop(inner.top() + self.fontMetrics().height())
             painter.drawText(inner, Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap, state)
 
@@ -114,6 +142,10 @@ class WaitDiagram(QWidget):
         painter.setPen(QPen(colour, 2 if stuck else 1.2))
         painter.drawPolyline(QPolygonF(points))
         _paint_arrow_head(painter, points[-2], points[-1], colour)
+
+
+def _ids(name: str) -> str:
+    return name.partition(" ")[2]
 
 
 def _curve(source: QRectF, target: QRectF) -> QPainterPath:

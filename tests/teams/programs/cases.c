@@ -2,6 +2,7 @@
    Tests find a line by the name in its comment. */
 #include <omp.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define APART __attribute__((noinline))
@@ -184,6 +185,22 @@ APART void inversion(void) { take_turns(2, 0); }
 APART void philosophers(void) { take_turns(5, 0); }
 APART void gated_inversion(void) { take_turns(2, 1); }
 
+/* So many locks that few pairs are ever taken in both orders. Only one thread transfers at a time. */
+APART void many_accounts(void) {
+  static omp_lock_t accounts[2000];
+  for (int account = 0; account < 2000; account++)
+    omp_init_lock(&accounts[account]);
+#pragma omp parallel num_threads(2)
+  for (unsigned turn = 0, seed = 1 + omp_get_thread_num(); turn < 2; turn++) {
+    for (int transfer = 0; turn == omp_get_thread_num() && transfer < 4000; transfer++) {
+      int from = rand_r(&seed) % 2000, to = rand_r(&seed) % 2000;
+      if (from != to)
+        nest(&accounts[from], &accounts[to]);
+    }
+#pragma omp barrier
+  }
+}
+
 APART void one_thread_inversion(void) {
   nest(&a, &b);
   nest(&b, &a);
@@ -296,6 +313,7 @@ int main(int count, char **arguments) {
       CASE(philosophers), CASE(gated_inversion), CASE(one_thread_inversion), CASE(task_inversion),
       CASE(try_inversion), CASE(reader_inversion), CASE(two_imbalances), CASE(balanced),
       CASE(tasks_at_barrier), CASE(task_family), CASE(team_shrinks_and_grows), CASE(serialized),
+      CASE(many_accounts),
   };
   omp_init_lock(&a);
   omp_init_lock(&b);

@@ -6,6 +6,7 @@ from unicorn import UC_HOOK_MEM_WRITE, s390x_const
 from unicorn.unicorn import UcError
 
 from inspector.machine.s390x.cpu import forget_translations, new_cpu
+from inspector.machine.s390x.repairs import Repairs
 from inspector.systemz import abi
 from inspector.systemz.code import Function
 from inspector.toolchain.placement import FIRST_SECTION
@@ -44,6 +45,9 @@ class Bench:
         self._function = function
         self._cpu = new_cpu()
         self._load_image()
+        code = bytearray(function.image.read(function.address, function.size))
+        self._repairs = Repairs(memoryview(code), [range(len(code))])
+        self._cpu.mem_write(function.address, bytes(code))
         self._lowest = ENTRY_STACK_POINTER - _rounded_up(function.annotation.frame_bytes) - _SPARE_STACK
         self._cpu.mem_map(self._lowest, ENTRY_STACK_POINTER + _SPARE_STACK - self._lowest)
         for around in (ENTRY_STACK_POINTER, ENTRY_STACK_POINTER - function.annotation.frame_bytes):
@@ -77,6 +81,9 @@ class Bench:
         """False if the CPU refused an instruction. A jump to where no code is still counts as done."""
         start = self["pc"]
         self.written = []
+        if length := self._repairs.emulate(self._cpu, start - self._function.address):
+            self["pc"] = start + length
+            return True
         if until != _NOWHERE:
             forget_translations(self._cpu)
         try:

@@ -64,3 +64,9 @@ def test_a_body_that_cannot_run_is_skipped_to_the_epilogue(tmp_path):
     steps = walk(functions_of("clang-22", SHAPES, tmp_path, "-O2")["early_exit"], [1 << 50]).steps
     assert "skipped" in step_at(steps, "(the rest of the body)").note
     assert (steps[-1].text, steps[-1].faulty) == ("(exit)", False)
+
+
+def test_instructions_that_unicorn_gets_wrong_give_the_right_values():
+    assembly = "f: risbhg %r3, %r2, 0, 159, 32\n lzxr %f0\n sqxbr %f4, %f0\n br %r14"
+    last = walk(assembled(assembly).functions()[0], [6, 1]).steps[-1]
+    assert (last.text, last.registers["r3"]) == ("(exit)", 6 << 32 | 1)

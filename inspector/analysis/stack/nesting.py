@@ -179,4 +179,4 @@ class _Events:
 
 
 def _packed(frames: Column, runtime: Column | int) -> Column:
-    return np.asarray((np.maximum(frames, 0) + runtime) << _SHIFT | runtime)
+    return np.asarray((np.maximum(frames, 0) + runtime) * (1 << _SHIFT) + runtime)

@@ -39,7 +39,7 @@ _NO_RUN_OPTIONS = RunOptions()
 
 class Workers(NamedTuple):
     executor: Executor  # its workers need this package, and any object files at the same paths
-    count: int
+    size: int  # how many schedules to give it at once
 
 
 def build_for_exploring(
@@ -71,17 +71,22 @@ def explore(
         if stopping.is_set():
             raise Cancelled
 
+    def stop() -> None:
+        stopping.set()
+        for future in running:
+            future.cancel()
+
     with ExitStack() as stack:
         watcher = no_progress if workers else watch  # another machine cannot share the event
         if workers is None:
             cores = len(os.sched_getaffinity(0))
             workers = Workers(stack.enter_context(ThreadPoolExecutor(cores)), cores)
-        stack.callback(lambda: [stopping.set(), *(future.cancel() for future in running)])
+        stack.callback(stop)
         stack.enter_context(suppress(Cancelled, KeyboardInterrupt))
         deadline = time.monotonic() + DEFAULT_SECONDS
         while True:
             if schedules or time.monotonic() < deadline:
-                for schedule in islice(upcoming, workers.count - len(running)):
+                for schedule in islice(upcoming, workers.size - len(running)):
                     running.add(workers.executor.submit(run_trial, program, options, schedule, text, watcher))
             if not running:
                 break
@@ -145,7 +150,7 @@ def _team_size(options: RunOptions) -> int:
 
 
 def _standard_input(program: Build, name: str | None) -> bytes:
-    """Every schedule reads the same. A pipe is left alone unless the program can read it: it may never end."""
+    """Every schedule reads the same. A pipe may never end, so it is read only for a program that can."""
     if name == "-":
         binaries = [Path(unit.path) for unit in program.units if unit.language is Language.BINARY]
         texts = [*(unit.assembly or "" for unit in program.units), *undefined_symbols(binaries)]

@@ -5,6 +5,7 @@ tables stands for "none".
 """
 
 import mmap
+from collections import namedtuple
 from contextlib import suppress
 from typing import Any
 
@@ -21,7 +22,8 @@ PAGES = 1 << 20
 HISTORY_LENGTH = 16
 STACK_DEPTH = 16
 THREAD_LOCAL_BLOCKS = 4
-BATCHES = 4
+BATCHES = 8
+LOOKAHEAD = 16  # how many probes ahead the kernel fetches a cell
 CACHE_SIZE = 1 << 12
 _HUGE_PAGE = 1 << 21
 _MAP_NORESERVE = 0x4000
@@ -40,9 +42,11 @@ ACCESS = _row(
     *((name, "u1") for name in ("slot", "kind", "role", "mutex_kind")),
 )
 STRAND = _row(
-    "clock slot epoch first_epoch released_epoch segment flags role task below stack_pointer"
-    " knows_thread other_past heap_low heap_high mutex mutex_kind combining fence_released fence_acquirable fenced"
-    " chunk_role chunk_epoch chunk_budget loop_epoch iteration_epoch lanes_epoch lane_epoch safelen lane_floor"
+    "clock slot epoch first_epoch released_epoch segment flags role task below"
+    " stack_pointer knows_thread other_past heap_low heap_high"
+    " mutex mutex_kind combining fence_released fence_acquirable fenced"
+    " chunk_role chunk_epoch chunk_budget loop_epoch iteration_epoch"
+    " lanes_epoch lane_epoch safelen lane_floor"
 )
 THREAD = _row(
     "strand time frame ignoring past stack_low stack_high stack_touched blocks",
@@ -60,14 +64,14 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "scratch": ("i8", HISTORY_LENGTH + 2),
     "batches": (_row("probes steps"), BATCHES),
     "known_accesses": (_row("place segment context access"), CACHE_SIZE),
-    "known_ranges": (_row("access address count stride generation"), CACHE_SIZE),
-    "known_changes": (_row("key history"), CACHE_SIZE * 4),
+    "known_ranges": (_row("place segment address count stride generation"), CACHE_SIZE * 8),
+    "known_changes": (_row("key", ("history", "i4"), ("is_quiet", "i4")), CACHE_SIZE * 4),
     "known_histories": ("u4", CACHE_SIZE * 16),
     "chunk_budgets": (_row("spent"), CACHE_SIZE),
     "known_races": ("i8", 1 << 17),
     "races": (_row("address thread_of_stack"), 1 << 16),
     "race_accesses": (ACCESS, 2 << 16),
-    "probes": (PROBE, BATCHES * PROBE_CAPACITY),
+    "probes": (PROBE, BATCHES * PROBE_CAPACITY + LOOKAHEAD),
     "steps": (STEP, BATCHES * STEP_CAPACITY),
     "threads": (THREAD, 1 << 24),
     "strands": (STRAND, 1 << 24),
@@ -94,6 +98,7 @@ def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
 
 
 LAYOUT, _SIZE = _lay_out()  # a table's row type, capacity and offset
+CAPACITY: Any = namedtuple("CAPACITY", _TABLES)(*(count for _, count in _TABLES.values()))  # type: ignore[misc]
 
 
 class Arena:

@@ -13,7 +13,7 @@ class Detector:
         self._journal = Journal(lambda count: self._reporter.report_up_to(count))
         self._reporter = RaceReporter(host, self._journal.arena)
         self.ordering = Ordering(host, self._journal)
-        self.switch = self._journal.switch
+        self.switch = None
         self.entries = {
             "__inspector_drain": Entry("", lambda thread: self._journal.make_room()),
             "__inspector_endless": Entry("", self._end_endless_run),

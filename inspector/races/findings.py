@@ -81,7 +81,7 @@ class RaceReporter:
         callers = [frame for code in codes for frame in host.frames_at(anchor + code)]
         return _Access(
             kind=int(row["kind"]),
-            role=Role(row["role"]),
+            role=Role(int(row["role"])),
             thread=int(row["thread"]),
             time=int(row["time"]),
             task=int(row["task"]),
@@ -131,19 +131,19 @@ def _what_is_missing(earlier: _Access, later: _Access) -> str:
 def _about_guards(earlier: _Access, later: _Access) -> str:
     guarded = [access for access in (earlier, later) if access.mutex]
     if earlier.role == later.role == Role.LANE and earlier.thread == later.thread:
-        return "Iterations of a simd loop run together: it needs a smaller safelen, a private or reduction clause, or no simd."
+        return "Iterations of a simd loop run together: it needs a safelen, or a private or reduction clause."
     if len(guarded) == 2 and earlier.mutex != later.mutex:
         return "They hold different locks or critical sections, and need the same one."
     if len(guarded) == 2 and earlier.mutex_kind == Mutex.PTHREAD_READ:
         return "Both hold only a read lock, and a write needs the write lock."
     if len(guarded) == 2:
-        return f"{earlier.guard.capitalize()} does not exclude other teams of a league: use atomic or a reduction."
+        return f"{earlier.guard.capitalize()} does not exclude other teams: use atomic or a reduction."
     if guarded:
         return (
             f"Only the {guarded[0].verb} at {guarded[0].stack[0]} is under {guarded[0].guard}; both must be."
         )
     if Role.REDUCTION in (earlier.role, later.role):
-        return "A reduction updates the variable as each thread finishes: a barrier must part that from other uses."
+        return "Each thread combines a reduction as it finishes: a barrier must part that from other uses."
     if (earlier.kind | later.kind) & ATOMIC:
         return "Only one of them is atomic; both must be, or a barrier must part them."
     return ""

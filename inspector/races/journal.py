@@ -8,15 +8,14 @@ from threading import Thread
 
 import numpy as np
 
-from inspector.machine.guest import GuestThread
 from inspector.machine.memory import Memory
-from inspector.races.arena import BATCHES, Arena
+from inspector.races.arena import BATCHES, LOOKAHEAD, Arena
 from inspector.races.library import load_kernel
-from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY, Step, pack_step
+from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY, pack_step
 
 _FULL = STEP.itemsize * STEP_CAPACITY
-_SWITCH = int(Step.SWITCH)
 _WORD = 8
+_HEADER_WORDS = 3
 
 
 class Journal:
@@ -30,10 +29,10 @@ class Journal:
 
     def open(self, memory: Memory, log: int) -> None:
         """`log` is the address of the guest's `race_log`."""
-        self._used, self._is_full = (memory.view(word, _WORD).cast("q") for word in (log, log + _WORD))
+        self._used, self._wants_drain = (memory.view(word, _WORD).cast("q") for word in (log, log + _WORD))
         self._swapped = not np.dtype(memory.byte_order + "i8").isnative
-        self._guest_probes = memory.array(log + 2 * _WORD, "i8", 2 * PROBE_CAPACITY)
-        self._probes = self.arena.probes.view("i8").reshape(BATCHES, -1)
+        self._guest_probes = memory.array(log + _HEADER_WORDS * _WORD, "i8", 2 * PROBE_CAPACITY)
+        self._probes = self.arena.probes[:-LOOKAHEAD].view("i8").reshape(BATCHES, -1)
         self._step_rows = self.arena.steps.reshape(BATCHES, -1)
         self._batches = self.arena.batches
         filled, self._filled = os.pipe()
@@ -56,14 +55,8 @@ class Journal:
         if len(self._steps) == _FULL:
             self.send()
 
-    def switch(self, thread: GuestThread) -> None:
-        """Before a thread other than the last is resumed."""
-        self._steps += pack_step(_SWITCH, 0, 0, thread.id, self._used[0], thread.clock, 0, 0, 0)
-        if len(self._steps) == _FULL or self._is_full[0]:
-            self.send()
-
     def make_room(self) -> None:
-        if self._is_full[0]:
+        if self._wants_drain[0]:
             self.send()
 
     def send(self) -> None:
@@ -81,7 +74,7 @@ class Journal:
         self._step_rows[batch, : len(steps)].view("u1")[:] = steps.view("u1")
         self._batches[batch] = (used, len(steps))
         self._steps = bytearray()
-        self._used[0] = self._is_full[0] = 0
+        self._used[0] = self._wants_drain[0] = 0
         self._sent += 1
         os.write(self._filled, b"\0")
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import fcntl
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,8 +9,6 @@ from inspector.toolchain.backend import assemble, ir_to_assembly, optimise
 from inspector.toolchain.cache import cache_folder, cached, digest, file_digest, find
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE
-
-_ENTRY = "serve"
 
 
 def is_compiled() -> bool:
@@ -27,7 +24,7 @@ def kernel_path() -> Path:
 
 def load_kernel() -> Callable[[int, int, int], None]:
     """`kernel.drain.serve`, which takes the arena's address and releases the interpreter while it runs."""
-    function = ctypes.CDLL(str(kernel_path()))[_ENTRY]
+    function = ctypes.CDLL(str(kernel_path())).serve
     function.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_int64] * 2
     unused = (ctypes.c_void_p * 2)()  # numba's convention: where a result and an exception would go
     return lambda arena, filled, drained: function(unused, unused, arena, filled, drained)
@@ -43,7 +40,5 @@ def _compile(output: Path) -> None:
     from inspector.races.kernel.drain import serve
     from inspector.races.kernel.jit import llvm_ir
 
-    ir, name = llvm_ir(serve)
-    ir = re.sub(r"^define linkonce_odr ", "define internal ", ir.replace(name, _ENTRY), flags=re.MULTILINE)
-    assembly = ir_to_assembly(optimise(ir, HOST_TRIPLE, ["-O3", "-fPIC"]), HOST_TRIPLE)
+    assembly = ir_to_assembly(optimise(llvm_ir(serve), HOST_TRIPLE, ["-O3", "-fPIC"]), HOST_TRIPLE)
     output.write_bytes(link_shared([assemble(assembly, HOST_TRIPLE)]).read_bytes())

@@ -5,7 +5,7 @@ from struct import Struct
 
 import numpy as np
 
-PROBE_CAPACITY = 1 << 16  # as in race_log.h
+PROBE_CAPACITY = 1 << 20  # as in race_log.h
 STEP_CAPACITY = 1 << 13
 
 # `head` is address << 16 | detail << 8 | Probe. `tail` is code << 32 | name where nothing else is said:
@@ -29,7 +29,7 @@ STEP = np.dtype(
 )
 pack_step = Struct("=BBHIqqqqq").pack
 
-# The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size.
+# The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size in bytes.
 WRITES = 1
 ATOMIC = 2
 RANGE = 4  # the next record holds the count and the stride
@@ -60,12 +60,12 @@ class Probe(IntEnum):
     IGNORE = 22  # tail: 1 to begin, -1 to end
     ACQUIRE = 23
     RELEASE = 24
+    SWITCH = 25  # the probes that follow are another thread's; address: its id; tail: its clock
 
 
 class Step(IntEnum):
     """Clocks are named by even numbers from 2; the odd ones are the kernel's own."""
 
-    SWITCH = 0  # the probes that follow are this thread's
     STACK = 1  # first, second: its bounds
     THREAD_LOCAL = 2  # first, second: the bounds of one block
     CLEAR = 3  # first: a clock

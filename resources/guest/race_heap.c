@@ -1,5 +1,6 @@
 /* Allocation, for the linker's --wrap. A block's history ends with the block, and freeing it is a write. */
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include "race_log.h"
 
@@ -38,6 +39,12 @@ DEALLOCATOR(_ZdlPv, OPTIONAL, (void *block), (block), malloc_usable_size(block))
 DEALLOCATOR(_ZdaPv, OPTIONAL, (void *block), (block), malloc_usable_size(block))
 DEALLOCATOR(_ZdlPvm, OPTIONAL, (void *block, size_t size), (block, size), size)
 DEALLOCATOR(_ZdaPvm, OPTIONAL, (void *block, size_t size), (block, size), size)
+
+void *__real_mmap(void *wish, size_t size, int protection, int flags, int file, long offset);
+void *__wrap_mmap(void *wish, size_t size, int protection, int flags, int file, long offset) {
+  void *block = __real_mmap(wish, size, protection, flags, file, offset);
+  return block != MAP_FAILED && is_users(CALLER) ? fresh(block, size) : block;
+}
 
 void *__real_realloc(void *block, size_t size);
 void *__wrap_realloc(void *block, size_t size) {

@@ -2,28 +2,32 @@
    Guest threads are never preempted in our own code, so the log needs no lock. */
 #pragma once
 #include <stddef.h>
-#include <stdint.h>
 
-enum { PROBE_CAPACITY = 1 << 16 };
+#include "stub.h"
+
+/* A full log still grows: the engine may give every other thread a turn before it serves the drain. */
+enum { FULL = 1 << 15, PROBE_CAPACITY = 1 << 20, OPEN_PROBES = 1 << 12, LONGEST_ACCESS = 255 };
 enum { READS = 0, WRITES = 1, RANGE = 4, ACQUIRES = 32, RELEASES = 64 };
 enum {
   CALL = 8, RETURN, ALLOCATE, FORGET, FREE, ATOMIC_LOAD, ATOMIC_STORE, ATOMIC_UPDATE, FENCE,
-  ITERATION, ITERATIONS_END, LANE, LANES_END, IDENTIFY, IGNORE, ACQUIRE, RELEASE
+  ITERATION, ITERATIONS_END, LANE, LANES_END, IDENTIFY, IGNORE, ACQUIRE, RELEASE, SWITCH
 };
 
 #pragma GCC visibility push(hidden)
-extern struct race_log {
-  uint64_t used;
-  uint64_t is_full; /* the engine may give other threads a turn before it serves the drain */
-  struct { uint64_t head, tail; } probes[PROBE_CAPACITY];
+struct probe { uint64_t head, tail; };
+extern struct probe_log {
+  uint64_t used, wants_drain;
+  uint64_t closed; /* probes before this one may no longer grow, since more than accesses came after them */
+  struct probe probes[PROBE_CAPACITY];
+  uint32_t latest[OPEN_PROBES]; /* by a hash of the code's address, where its last probe lies */
 } __inspector_race_log;
+#define race_log __inspector_race_log
 extern int __inspector_tsan_started;
 extern const char __inspector_text_begin[], __inspector_text_end[];
 void __inspector_drain(void);
 void __inspector_access(const void *address, uint32_t how, const char *name);
 #pragma GCC visibility pop
 
-#define INLINE static inline __attribute__((always_inline))
 #define CALLER __builtin_return_address(0)
 
 INLINE int is_users(const void *code) {
@@ -36,18 +40,19 @@ INLINE uint64_t place(const void *code, const char *name) {
 }
 
 INLINE void append(uint64_t head, uint64_t tail) {
-  uint64_t used = __inspector_race_log.used;
-  __inspector_race_log.probes[used].head = head;
-  __inspector_race_log.probes[used].tail = tail;
-  __inspector_race_log.used = used + 1;
+  uint64_t used = race_log.used;
+  race_log.probes[used] = (struct probe){head, tail};
+  race_log.used = used + 1;
 }
 
-/* Other threads may run during the drain, so it comes after the record, and leaves room for a range. */
-INLINE void make_room(void) {
-  if (__builtin_expect(__inspector_race_log.used >= PROBE_CAPACITY - 2, 0)) {
-    __inspector_race_log.is_full = 1;
-    __inspector_drain();
-  }
+INLINE void drain(void) {
+  race_log.wants_drain = 1;
+  __inspector_drain();
+}
+
+/* Other threads may run during a drain, so it comes after the record. */
+INLINE void finish(void) {
+  if (__builtin_expect(race_log.used >= FULL, 0)) drain();
   /* A spinning thread is known by its unchanging registers, so the log's position must not stay in one. */
 #ifdef __x86_64__
   __asm__ volatile("" ::"a"(0L), "c"(0L), "d"(0L), "S"(0L), "D"(0L) : "memory");
@@ -62,15 +67,49 @@ INLINE void make_room(void) {
 /* `how` is detail << 8 | kind. */
 INLINE void record(const volatile void *address, uint32_t how, uint64_t tail) {
   append((uintptr_t)address << 16 | how, tail);
-  make_room();
+  race_log.closed = race_log.used;
+  finish();
+}
+
+INLINE uint32_t *latest_of(uint64_t where) { return &race_log.latest[(where >> 33) % OPEN_PROBES]; }
+
+/* The last probe from the same code, if it may still grow. */
+INLINE struct probe *open_probe(uint64_t where) {
+  uint64_t index = *latest_of(where);
+  struct probe *probe = &race_log.probes[index];
+  return index - race_log.closed < race_log.used - race_log.closed && probe->tail == where ? probe : NULL;
+}
+
+/* An access that touches or follows on from the same code's last one only lengthens that. */
+INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
+  struct probe *probe = open_probe(where);
+  if (probe) {
+    uint64_t offset = (uintptr_t)address - (probe->head >> 16), length = probe->head >> 8 & 255;
+    uint64_t end = offset + (how >> 8);
+    if (offset <= length && end <= LONGEST_ACCESS) {
+      probe->head += ((end > length ? end : length) - length) << 8;
+      return finish();
+    }
+  }
+  *latest_of(where) = race_log.used;
+  append((uintptr_t)address << 16 | how, where);
+  finish();
 }
 
 INLINE void record_range(const void *address, uint32_t how, uint64_t where, int64_t count, int64_t stride) {
   append((uintptr_t)address << 16 | how, where);
   append(count, stride);
-  make_room();
+  finish();
 }
 
 INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64_t where) {
-  record_range(address, 1 << 8 | RANGE | kind, where, size, 1);
+  uint32_t how = 1 << 8 | RANGE | kind;
+  struct probe *probe = open_probe(where);
+  uint64_t offset = probe ? (uintptr_t)address - (probe->head >> 16) : 0;
+  if (probe && (uint16_t)probe->head == how && probe[1].tail == 1 && offset <= probe[1].head) {
+    if (offset + size > probe[1].head) probe[1].head = offset + size;
+    return finish();
+  }
+  *latest_of(where) = race_log.used;
+  record_range(address, how, where, size, 1);
 }

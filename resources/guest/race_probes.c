@@ -1,19 +1,47 @@
 /* What the code of inspector/passes/race_probes calls. */
 #include "race_log.h"
 
-enum { ENDLESS_LAPS = 10000 };
+enum { ENDLESS_LAPS = 10000, RANGED_ACCESSES_IN_A_BATCH = 1 << 22 };
 
-struct race_log __inspector_race_log;
+struct probe_log race_log;
 static uint64_t ranged_accesses;
 
+void __real___inspector_turn(void);
+
+/* Logs which thread the next probes belong to. */
+void __wrap___inspector_turn(void) {
+  static uint64_t running, last_switch;
+  if (!race_log.used) last_switch = 0;
+  if (control.thread->id != running) {
+    running = control.thread->id;
+    if (last_switch && race_log.used == last_switch) race_log.used--; /* that thread wrote nothing */
+    append(running << 16 | SWITCH, control.start);
+    last_switch = race_log.used;
+  }
+  race_log.closed = race_log.used; /* the runtime may have taken a step */
+  __real___inspector_turn();
+}
+
 void __inspector_access(const void *address, uint32_t how, const char *name) {
+  record_access(address, how, place(CALLER, name));
+}
+
+void __inspector_atomic(const void *address, uint32_t how, const char *name) {
   record(address, how, place(CALLER, name));
 }
 
 /* `count` accesses at equal steps, of which the last is at `last`. */
 void __inspector_accesses(const char *first, const char *last, int64_t count, uint32_t how, const char *name) {
+  int64_t size = how >> 8, span = last - first;
+  uint64_t where = place(CALLER, name), earlier = ranged_accesses;
   ranged_accesses += count;
-  record_range(first, how | RANGE, place(CALLER, name), count, count > 1 ? (last - first) / (count - 1) : 0);
+  /* Few probes can hold much work, on which the detector should start while the program goes on. */
+  int is_due = earlier / RANGED_ACCESSES_IN_A_BATCH != ranged_accesses / RANGED_ACCESSES_IN_A_BATCH;
+  if (span == (count - 1) * size)
+    record_bytes(first, span + size, how & WRITES, where);
+  else
+    record_range(first, how | RANGE, where, count, span / (count - 1));
+  if (is_due) drain();
 }
 
 void __inspector_bytes(const void *address, uint64_t size, uint32_t kind, const char *name) {

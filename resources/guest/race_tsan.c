@@ -25,7 +25,7 @@ void __wrap___cxa_guard_release(void *guard) {
 }
 
 #define ACCESS(name, size, kind) \
-  void __tsan_##name##size(void *address) { record(address, size << 8 | kind, place(CALLER, NULL)); }
+  void __tsan_##name##size(void *address) { record_access(address, size << 8 | kind, place(CALLER, NULL)); }
 #define ACCESSES(prefix, size)                                                                 \
   ACCESS(prefix##read, size, READS) ACCESS(prefix##write, size, WRITES)                        \
   ACCESS(prefix##volatile_read, size, READS) ACCESS(prefix##volatile_write, size, WRITES)      \

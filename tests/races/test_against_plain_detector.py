@@ -1,5 +1,6 @@
 """Random programs, fed both to the detector and to a plain one."""
 
+import mmap
 import struct
 from random import Random
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ from inspector.races.records import ACQUIRES, PROBE_CAPACITY, RANGE, RELEASES, P
 from inspector.trace.events import Dependence, Mutex, Work
 from tests.races.plain import LogicalThread, PlainDetector, merge
 
+LOG_HEADER = 24
 PAGE_EDGE = 1 << 24
 FLAGS = 1 << 25
 STACKS = 1 << 32
@@ -24,7 +26,7 @@ class Guest:
 
     def __init__(self, byte_order):
         self.byte_order = byte_order
-        self._log = bytearray(16 + 16 * PROBE_CAPACITY)
+        self._log = mmap.mmap(-1, LOG_HEADER + 16 * PROBE_CAPACITY)
         self._running = None
         self.race_count = 0
         self.journal = Journal(lambda count: setattr(self, "race_count", count))
@@ -48,11 +50,11 @@ class Guest:
     def probe(self, thread, *words):
         if thread is not self._running:
             self._running = thread
-            self.journal.switch(thread)
+            self.probe(thread, thread.id << 16 | Probe.SWITCH, 0)
         (used,) = struct.unpack_from(self.byte_order + "q", self._log)
-        struct.pack_into(f"{self.byte_order}{len(words)}q", self._log, 16 + 16 * used, *words)
+        struct.pack_into(f"{self.byte_order}{len(words)}q", self._log, LOG_HEADER + 16 * used, *words)
         struct.pack_into(self.byte_order + "q", self._log, 0, used + len(words) // 2)
-        if used > PROBE_CAPACITY - 8:
+        if used > 30_000:
             self.journal.send()
 
     def races(self):

@@ -8,7 +8,15 @@ from tests.races.support import PROGRAMS, findings_of, labelled, marked_races, r
 
 RACY = PROGRAMS / "racy.c"
 # These need the IR, or a runtime call that GCC does not make.
-CLANG_ONLY = {"close_iterations", "simd_local", "simd_safelen", "simd_sum", "nowait", "singles"}
+CLANG_ONLY = {
+    "close_iterations",
+    "simd_local",
+    "simd_safelen",
+    "simd_sum",
+    "simd_private",
+    "nowait",
+    "singles",
+}
 
 
 @pytest.mark.parametrize(

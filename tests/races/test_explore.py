@@ -99,9 +99,11 @@ def test_a_dask_cluster_gives_the_same_trials(program, campaign):
     except ImportError:
         missing("Dask")
     settings = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp", "processes": False}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
-        with dask_workers(cluster.scheduler_address) as workers:
-            remote = explore(program, schedules=3, workers=workers)
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
+        dask_workers(cluster.scheduler_address) as workers,
+    ):
+        remote = explore(program, schedules=3, workers=workers)
 
     def results(trials):
         return sorted((t.schedule, t.stdout, sorted(sorted(lines_of(f)) for f in t.findings)) for t in trials)

@@ -46,7 +46,8 @@ def random_program(random):
         )
         loops.append(
             f"{element} cells{case}[{CELLS}]; __attribute__((noinline)) void loop{case}(int last, int k) {{ "
-            f"for ({counter} i = {first}; i < last; i += {step}) if ({condition}) cells{case}[{index}] = i; }}"
+            f"for ({counter} i = {first}; i < last; i += {step}) "
+            f"if ({condition}) cells{case}[{index}] = i; }}"
         )
         written = {position(i, k) for i in range(first, last, step) if holds(i)}
         edges = [min(written, default=1), max(written, default=1), random.choice([*written, 1])]

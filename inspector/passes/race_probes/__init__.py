@@ -1,1 +1,1 @@
-"""The probes of a Check. They go in before the optimiser, which can then neither hide a race nor invent one."""
+"""A Check's probes. They go in before the optimiser, which can then neither hide a race nor invent one."""

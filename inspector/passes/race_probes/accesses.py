@@ -99,7 +99,7 @@ class AccessProber:
             lines.append(f"{swapped} = extractvalue {{ {access.type}, i1 }} {instruction.result}, 1")
             lines.append(f"{chosen} = select i1 {swapped}, i32 {how}, i32 {failed}")
             how = chosen
-        return [*lines, self._calls.call(ACCESS, access.pointer, how, self._name(access.pointer))]
+        return [*lines, self._calls.call(hooks.ATOMIC, access.pointer, how, self._name(access.pointer))]
 
     def _call(self, instruction: Instruction, call: Call, checked: bool) -> list[str]:
         if call.callee in _ATOMIC_CALLS and instruction.opcode == "call":
@@ -107,7 +107,7 @@ class AccessProber:
             size, pointer = arguments[0].value, arguments[1].value
             detail = _C_ORDERS.get(arguments[position].value, _BOTH)
             detail |= min(int(size), _LARGEST_ATOMIC) if size.isdecimal() else 1
-            return [self._calls.call(ACCESS, pointer, detail << 8 | kind, self._name(pointer))]
+            return [self._calls.call(hooks.ATOMIC, pointer, detail << 8 | kind, self._name(pointer))]
         if not checked:
             return []
         if MEMORY_INTRINSIC.match(call.target):

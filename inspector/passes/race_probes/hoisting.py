@@ -1,4 +1,4 @@
-"""Moves probes out of optimised inner loops: one probe records all of an instruction's evenly spaced accesses."""
+"""Moves probes out of optimised inner loops: one then records all its evenly spaced accesses."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from inspector.ir.syntax import LOCAL, split_operands, split_type
 from inspector.passes.captures import pointer_sources
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.flow import Flow, Loop
-from inspector.passes.race_probes.hooks import ACCESS, WRITES, Hooks
+from inspector.passes.race_probes.hooks import ACCESS, Hooks
 from inspector.passes.race_probes.loops import redirected
 
 # These wrap only at 32 bits, and no array is walked that far in one loop.
@@ -24,7 +24,7 @@ def plain_probes(instructions: Iterable[Instruction]) -> Iterator[tuple[Instruct
     for instruction in instructions:
         if f"@{ACCESS}(" in instruction.operands:
             values = [argument.value for argument in parse_call(instruction).arguments]
-            if values[1].isdecimal() and int(values[1]) & 255 <= WRITES:
+            if values[1].isdecimal():
                 yield instruction, values
 
 

@@ -4,6 +4,7 @@ from inspector.ir.syntax import quote
 from inspector.passes.editor import Editor
 
 ACCESS = "__inspector_access"
+ATOMIC = "__inspector_atomic"
 LANE = "__inspector_lane"
 
 READS, WRITES = 0, 1
@@ -20,6 +21,7 @@ STRING_FUNCTIONS = (
 _ADDRESS = "ptr readnone captures(none)"
 _SIGNATURES = {
     ACCESS: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
+    ATOMIC: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
     "__inspector_accesses": ("void", _ADDRESS, _ADDRESS, "i64", "i32 zeroext", _ADDRESS),
     "__inspector_bytes": ("void", _ADDRESS, "i64", "i32 zeroext", _ADDRESS),
     "__inspector_name": ("void", _ADDRESS, "i32 zeroext", _ADDRESS),

@@ -102,7 +102,7 @@ class LoopMarker:
         return all(defined.isdisjoint(LOCAL.findall(instruction.operands)) for instruction in outside)
 
     def _shared_by_lanes(self, loop: Loop) -> set[str]:
-        """The user's own variables from outside the loop, but for temporaries that no iteration inherits."""
+        """The user's own variables from outside the loop, but for scalars that it only reads."""
         blocks = [
             self._stack.flow.blocks[label].instructions
             for label in self._stack.flow.blocks.keys() & loop.blocks
@@ -112,9 +112,8 @@ class LoopMarker:
         return {
             alloca
             for alloca, declaration in self._declarations.items()
-            if declaration.is_users and not first <= declaration.index <= last
-            if alloca not in self._stack.scalars
-            or (alloca in stored and self._stack.is_live(alloca, loop.header))
+            if declaration.is_users and not first <= declaration.line_index <= last
+            if alloca not in self._stack.scalars or alloca in stored
         }
 
     def _renew_private_copies(self, loop: Loop, shared: set[str]) -> Iterator[str]:

@@ -102,10 +102,9 @@ class _Step:
         if not any(f"@{hooks.LANE}(" in instruction.operands for instruction in function.instructions):
             captures = Captures(function)
             for instruction in function.instructions:
-                is_range = "@__inspector_bytes(" in instruction.operands
-                if is_range or any(plain_probes([instruction])):
-                    if captures.private_alloca(parse_call(instruction).arguments[0].value):
-                        self._editor.replace(instruction)
+                is_plain = "@__inspector_bytes(" in instruction.operands or any(plain_probes([instruction]))
+                if is_plain and captures.private_alloca(parse_call(instruction).arguments[0].value):
+                    self._editor.replace(instruction)
 
     def hoist(self, function: Function) -> None:
         hoist_probes(self._editor, self._calls, function)

@@ -24,7 +24,7 @@ _LONGEST_PATH = 12
 
 class Declaration(NamedTuple):
     name: str
-    index: int  # of its line
+    line_index: int
     is_users: bool  # not a private copy, nor anything else of the compiler's making
     is_reference: bool
 

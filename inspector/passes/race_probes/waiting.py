@@ -52,7 +52,7 @@ def _fails(block: list[Instruction]) -> bool:
 
 def _calls_return(function: Function, body: list[Instruction]) -> bool:
     """Whether all that the code can call is in this module, or is known not to end the program."""
-    pending, seen = [body], set()
+    pending, seen = [body], set[str]()
     while pending:
         for name in {parse_call(i).callee for i in pending.pop() if i.opcode in CALLS} - seen:
             seen.add(name)

@@ -1,6 +1,6 @@
 """The order that atomic operations and fences give, as in C++ and OpenMP 5."""
 
-from inspector.races.arena import Arena
+from inspector.races.arena import CAPACITY, Arena
 from inspector.races.kernel.clocks import clear, merge, new_clock
 from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.strands import acquire, release
@@ -11,7 +11,7 @@ _SHARED = -1  # the row serves several variables, which may only add to its cloc
 
 @inlined
 def _row_of(arena: Arena, address: int) -> Row:
-    return arena.atomics[((address >> 2) + (address >> 22) * 7919) & (len(arena.atomics) - 1)]
+    return arena.atomics[((address >> 2) + (address >> 22) * 7919) & (CAPACITY.atomics - 1)]
 
 
 @jit

@@ -1,6 +1,6 @@
 """Each thread's call stack, and a number for each stack that an access was made from."""
 
-from inspector.races.arena import STACK_DEPTH, Arena
+from inspector.races.arena import CAPACITY, STACK_DEPTH, Arena
 from inspector.races.kernel.jit import Row, inlined, jit, mix
 
 _UNNUMBERED = -1
@@ -48,7 +48,7 @@ def _number(arena: Arena, top: int) -> int:
         top = arena.frames[top].caller
     place = mix(key)
     while True:
-        place = (place + 1) & (len(arena.stack_index) - 1)
+        place = (place + 1) & (CAPACITY.stack_index - 1)
         stack = arena.stack_index[place]
         if not stack:
             break
@@ -57,7 +57,7 @@ def _number(arena: Arena, top: int) -> int:
             differences |= known[depth] ^ codes[depth]
         if not differences:
             return int(stack)
-    if state.stacks + 2 == len(arena.stacks):
+    if state.stacks + 2 == CAPACITY.stacks:
         return 0
     state.stacks += 1
     arena.stack_index[place] = state.stacks

@@ -47,8 +47,9 @@ def clear(arena: Arena, clock: int) -> None:
 @jit
 def merge(arena: Arena, source: int, target: int) -> None:
     length = arena.clocks[source].length
-    _lengthen(arena, target, length)
+    if length > arena.clocks[target].length:
+        _lengthen(arena, target, length)
     ticks = arena.ticks
-    source_start, target_start = max(arena.clocks[source].start, 0), max(arena.clocks[target].start, 0)
+    source_start, target_start = arena.clocks[source].start, arena.clocks[target].start
     for slot in range(length):
         ticks[target_start + slot] = max(ticks[target_start + slot], ticks[source_start + slot])

@@ -1,6 +1,7 @@
 """Frees the histories that no cell holds any more, and the accesses that no history holds."""
 
-from inspector.races.arena import CELLS_PER_PAGE, Arena
+from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, Arena
+from inspector.races.kernel.histories import HEADER
 from inspector.races.kernel.jit import inlined, jit
 
 _LEAST_WORDS = 1 << 18
@@ -15,8 +16,8 @@ def _move(arena: Arena, history: int) -> int:
     if length < 0:
         return int(-length)
     moved = state.words
-    words[history], words[moved] = -moved, length
-    for index in range(1, length + 1):
+    words[history], words[moved], words[moved + 1] = -moved, length, 0
+    for index in range(HEADER, HEADER + length):
         entry = words[history + index]
         access = arena.accesses[entry >> 8]
         if not access.moved:
@@ -24,17 +25,17 @@ def _move(arena: Arena, history: int) -> int:
             access.moved = state.accesses
             state.accesses += 1
         words[moved + index] = access.moved << 8 | entry & 255
-    state.words += length + 1
+    state.words += HEADER + length
     return int(moved)
 
 
 @jit
 def _clear_caches(arena: Arena) -> None:
-    for index in range(len(arena.known_accesses)):
+    for index in range(CAPACITY.known_accesses):
         arena.known_accesses[index].segment = 0
-    for index in range(len(arena.known_changes)):
+    for index in range(CAPACITY.known_changes):
         arena.known_changes[index].key = 0
-    for index in range(len(arena.known_histories)):
+    for index in range(CAPACITY.known_histories):
         arena.known_histories[index] = 0
     arena.state[0].generation += 1
 
@@ -43,8 +44,8 @@ def _clear_caches(arena: Arena) -> None:
 def collect(arena: Arena) -> None:
     state, cells = arena.state[0], arena.cells
     state.space ^= 1
-    first_word = state.words = state.space * len(arena.histories) // 2 + 1
-    first_access = state.accesses = state.space * len(arena.accesses) // 2 + 1
+    first_word = state.words = state.space * CAPACITY.histories // 2 + HEADER
+    first_access = state.accesses = state.space * CAPACITY.accesses // 2 + 1
     cell_count = state.pages * CELLS_PER_PAGE
     last, moved = 0, 0
     for cell in range(cell_count):

@@ -2,15 +2,15 @@
 
 from numba.core import types
 
-from inspector.races.arena import BATCHES, THREAD_LOCAL_BLOCKS, Arena
+from inspector.races.arena import BATCHES, CAPACITY, LOOKAHEAD, THREAD_LOCAL_BLOCKS, Arena
 from inspector.races.kernel.atomics import fence, read_atomically, write_atomically
 from inspector.races.kernel.calls import enter_function, leave_function
 from inspector.races.kernel.clocks import clear, merge, new_clock
-from inspector.races.kernel.collector import collect_if_due
-from inspector.races.kernel.jit import Row, jit, mix
+from inspector.races.kernel.collector import collect
+from inspector.races.kernel.jit import Row, inlined, jit, mix
 from inspector.races.kernel.shadow import (
-    access_for,
     adopt_stack,
+    expect_touch,
     forget,
     forget_dead_frames,
     touch,
@@ -55,8 +55,8 @@ def _atomic(arena: Arena, thread: Row, strand: Row, kind: int, address: int, det
     if kind == Probe.ATOMIC_UPDATE:
         exchanged(arena, thread, strand)
     if not thread.ignoring:
-        access = access_for(arena, thread, strand, place, ATOMIC | (kind != Probe.ATOMIC_LOAD))
-        touch_bytes(arena, access, address, address + (detail & SIZE_MASK), True)
+        access_kind = ATOMIC | (kind != Probe.ATOMIC_LOAD)
+        touch_bytes(arena, thread, strand, place, access_kind, address, address + (detail & SIZE_MASK), True)
     if kind != Probe.ATOMIC_LOAD:
         write_atomically(arena, strand, address, detail, kind == Probe.ATOMIC_STORE)
 
@@ -95,36 +95,58 @@ def _other_probe(
         write_atomically(arena, strand, address, RELEASES, False)
 
 
+@inlined
+def _address(head: int) -> int:
+    return head >> 16 & (1 << 48) - 1
+
+
 @jit
-def _read_probes(arena: Arena, index: int, end: int) -> None:
-    thread = arena.threads[arena.state[0].running]
-    strand = arena.strands[thread.strand]
-    index = max(index, 0)
+def _read_accesses(arena: Arena, thread: Row, strand: Row, index: int, end: int) -> int:
+    """The probes that there are most of. Stops at any other, and gives its index."""
+    probes, is_checked = arena.probes, thread.strand and not thread.ignoring
+    atomic = ATOMIC if strand.combining else 0
     while index < end:
-        head, tail = arena.probes[index].head, arena.probes[index].tail
-        kind, detail, address = head & 255, head >> 8 & 255, head >> 16 & (1 << 48) - 1
-        extent = arena.probes[index + 1]
-        index += 2 if RANGE <= kind < Probe.CALL or kind == Probe.FREE else 1
-        if kind == Probe.CALL:
+        head, tail = probes[index].head, probes[index].tail
+        kind, size, address = head & 255, head >> 8 & 255, _address(head)
+        if kind < RANGE:
+            expect_touch(arena, _address(probes[index + LOOKAHEAD].head))
+            if is_checked:
+                touch(arena, thread, strand, tail, kind | atomic, address, size)
+        elif kind < Probe.CALL:
+            index += 1
+            if is_checked:
+                touch_range(arena, thread, strand, tail, kind & WRITES | atomic, address, size, probes[index])
+        elif kind == Probe.CALL:
             enter_function(arena, thread, address, tail >> 32)
         elif kind == Probe.RETURN:
             leave_function(arena, thread)
-        elif not thread.strand:  # a thread's destructors run after its end
-            continue
-        elif kind < Probe.CALL or kind == Probe.FREE:
-            collect_if_due(arena)
-            if thread.ignoring:
-                continue
-            access = access_for(arena, thread, strand, tail, WRITES if kind == Probe.FREE else kind & ~RANGE)
-            if kind < RANGE:
-                touch(arena, access, address, detail)
-            elif kind < Probe.CALL:
-                touch_range(arena, access, address, detail, extent.head, extent.tail)
-            else:
-                touch_bytes(arena, access, address, address + extent.head, False)
         else:
-            collect_if_due(arena)
-            _other_probe(arena, thread, strand, kind, address, detail, tail)
+            break
+        index += 1
+    return index
+
+
+@jit
+def _read_probes(arena: Arena, index: int, end: int) -> None:
+    state = arena.state[0]
+    while True:
+        thread = arena.threads[state.running]
+        strand = arena.strands[thread.strand]
+        index = _read_accesses(arena, thread, strand, index, end)
+        if index >= end:
+            return
+        head, tail = arena.probes[index].head, arena.probes[index].tail
+        kind, address = head & 255, _address(head)
+        if kind == Probe.SWITCH:
+            state.running, arena.threads[address].time = address, tail
+        elif kind == Probe.FREE:
+            index += 1
+            if thread.strand and not thread.ignoring:
+                block_end = address + arena.probes[index].head
+                touch_bytes(arena, thread, strand, tail, WRITES, address, block_end, False)
+        elif thread.strand:  # a thread's destructors run after its end
+            _other_probe(arena, thread, strand, kind, address, head >> 8 & 255, tail)
+        index += 1
 
 
 @jit
@@ -148,7 +170,7 @@ def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
         strand.mutex, strand.mutex_kind = step.second, step.third
         release(arena, strand, step.first)
     elif kind == Step.CHUNK:
-        strand.chunk_budget = mix(step.first) & (len(arena.chunk_budgets) - 1)
+        strand.chunk_budget = mix(step.first) & (CAPACITY.chunk_budgets - 1)
         spent = step.first and arena.chunk_budgets[strand.chunk_budget].spent > _CHUNK_BUDGET
         if not (spent and strand.chunk_role):
             begin_chunk(arena, strand, step.role)
@@ -186,9 +208,7 @@ def _take_step(arena: Arena, step: Row) -> None:
         thread.block_low[block], thread.block_high[block], thread.blocks = step.first, step.second, block + 1
     else:
         thread.time = step.time
-        if kind == Step.SWITCH:
-            arena.state[0].running = step.thread
-        elif kind == Step.BEGIN:
+        if kind == Step.BEGIN:
             forget_dead_frames(arena, thread, step.second)
             begin_strand(arena, thread, step)
         elif thread.strand:
@@ -201,6 +221,7 @@ def serve(arena: Arena, filled: int, drained: int) -> None:
 
     It waits here and not in Python, so that it never competes with the scheduler for the interpreter.
     """
+    collect(arena)  # which sets up the empty tables
     batch = 0
     while _read(filled, arena.scratch.ctypes, 1) == 1:
         first = done = batch * PROBE_CAPACITY

@@ -1,11 +1,14 @@
 """Histories: the accesses to eight bytes that a later access may still race with.
 
-A history is its length and then its entries, each an access's row << 8 | the bytes that it touched, in order
-of slot and then of age. Histories never change, so that any number of cells can share one, and the change
+A history is its length, its stamp, and then its entries, each an access's row << 8 | the bytes that it
+touched, in order of slot and then of age. Histories never change, so that any number of cells can share one, and the change
 that an access makes to a history is worked out once for all of them.
+
+The stamp is a strand's segment << 16 | the bytes that it may write << 8 | the bytes that it may read, with no
+race and no change. Most accesses need look no further.
 """
 
-from inspector.races.arena import HISTORY_LENGTH, Arena
+from inspector.races.arena import CAPACITY, HISTORY_LENGTH, Arena
 from inspector.races.kernel.jit import Row, inlined, jit, mix
 from inspector.races.kernel.strands import (
     ORDERED,
@@ -16,6 +19,13 @@ from inspector.races.kernel.strands import (
     order_of,
 )
 from inspector.races.records import ATOMIC, WRITES, Role
+
+HEADER = 2
+
+# What else came of an access.
+_PARTICULAR = 0  # at another address it might have raced
+_USUAL = 1
+_QUIET = 2  # it changed nothing and raced with nothing
 
 
 @inlined
@@ -35,8 +45,8 @@ def _report(arena: Arena, earlier: Row, later: Row, address: int) -> None:
     key = (earlier.place >> 32) << 32 ^ (later.place >> 32) & 0xFFFFFFFF | 1 << 63
     place = mix(key)
     while True:
-        place = (place + 1) & (len(arena.known_races) - 1)
-        if arena.known_races[place] == key or state.races == len(arena.races):
+        place = (place + 1) & (CAPACITY.known_races - 1)
+        if arena.known_races[place] == key or state.races == CAPACITY.races:
             return
         if not arena.known_races[place]:
             break
@@ -109,26 +119,26 @@ def _intern(arena: Arena, length: int) -> int:
     key = length
     for index in range(length):
         key = key * 1_000_003 + entries[index]
-    place = mix(key) & (len(arena.known_histories) - 1)
+    place = mix(key) & (CAPACITY.known_histories - 1)
     history = int(arena.known_histories[place])
     if words[history] == length:
         differences = 0
         for index in range(length):
-            differences |= words[history + 1 + index] ^ entries[index]
+            differences |= words[history + HEADER + index] ^ entries[index]
         if not differences:
             return history
     history = state.words
-    words[history] = length
+    words[history], words[history + 1] = length, 0
     for index in range(length):
-        words[history + 1 + index] = entries[index]
-    state.words += length + 1
+        words[history + HEADER + index] = entries[index]
+    state.words += HEADER + length
     arena.known_histories[place] = history
     return history
 
 
 @jit
-def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> tuple[int, bool]:
-    """Reports races. Gives the new history, and whether any other address would give the same."""
+def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> tuple[int, int]:
+    """Reports races. Gives the new history, and what else came of the access."""
     later = arena.accesses[access]
     thread = arena.threads[later.thread]
     strand = arena.strands[thread.strand]
@@ -136,8 +146,8 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
         identify(arena, thread, strand)
     if strand.chunk_role:
         arena.chunk_budgets[strand.chunk_budget].spent += 1
-    entries, length, unrecorded, general, changed = arena.scratch, 0, mask, True, False
-    for index in range(history + 1, history + 1 + arena.histories[history]):
+    entries, length, unrecorded, outcome, changed = arena.scratch, 0, mask, _QUIET, False
+    for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]
         shared = entry & mask
         if shared:
@@ -148,9 +158,10 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
                 if is_private(thread, strand, order, address):
                     if order == OTHER_CHUNK and _carries_over(earlier, later):
                         identify(arena, thread, strand)
-                    order, general = ORDERED, False
+                    order, outcome = ORDERED, _PARTICULAR
                 else:
                     _report(arena, earlier, later, address)
+                    outcome = min(outcome, _USUAL)
             if _makes_redundant(strand, earlier, later, order):
                 unrecorded &= ~shared
             elif order == ORDERED and _stands_for(later.kind, earlier.kind):
@@ -160,32 +171,49 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
             entries[length] = entry
             length += 1
     if not unrecorded and not changed:
-        return history, general
+        return history, outcome
     for index in range(length):
         if entries[index] >> 8 == access:
             entries[index] |= unrecorded
             unrecorded = 0
     if unrecorded:
         length = _insert(arena, length, access, unrecorded)
-    return _intern(arena, length), general
+    return _intern(arena, length), min(outcome, _USUAL)
+
+
+@inlined
+def is_quiet(arena: Arena, history: int, segment: int, kind: int, mask: int) -> bool:
+    stamp = arena.histories[history + 1]
+    return bool(stamp >> 16 == segment and kind <= WRITES and not ~stamp & mask << 8 * kind)
 
 
 @inlined
 def after_access(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> int:
     key = history << 34 | access << 8 | mask
-    known = arena.known_changes[mix(key) & (len(arena.known_changes) - 1)]
-    if known.key == key:
-        return int(known.history)
-    result, general = _work_out(arena, history, access, mask, cell_address)
-    if general:
-        known.key, known.history = key, result
-    return result
+    known = arena.known_changes[mix(key) & (CAPACITY.known_changes - 1)]
+    if known.key != key:
+        result, outcome = _work_out(arena, history, access, mask, cell_address)
+        if outcome == _PARTICULAR:
+            return result
+        known.key, known.history, known.is_quiet = key, result, outcome == _QUIET
+    if known.is_quiet:
+        _stamp(arena, history, arena.accesses[access], mask)
+    return int(known.history)
+
+
+@jit
+def _stamp(arena: Arena, history: int, access: Row, mask: int) -> None:
+    if access.kind <= WRITES:
+        segment = arena.strands[arena.threads[access.thread].strand].segment
+        stamp = arena.histories[history + 1]
+        stamp = stamp if stamp >> 16 == segment else segment << 16
+        arena.histories[history + 1] = stamp | mask | mask << 8 * access.kind
 
 
 @jit
 def without_bytes(arena: Arena, history: int, mask: int) -> int:
     length = 0
-    for index in range(history + 1, history + 1 + arena.histories[history]):
+    for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index] & ~mask
         if entry & 255:
             arena.scratch[length] = entry

@@ -1,14 +1,16 @@
 """Teaches numba the arena, and keeps its own runtime out of the code so that the result stands alone."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel.models import OpaqueModel
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import register_model
+from numba.extending import intrinsic, register_model
 from numba.np.arrayobj import populate_array
 
 from inspector.races.arena import LAYOUT
@@ -22,7 +24,8 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "
 
 
 def jit(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(**_OPTIONS)(function))
+    """Such a function stays out of line, so that rare paths do not crowd the registers of hot ones."""
+    return cast(_Function, numba.njit(forceinline=False, **_OPTIONS)(function))
 
 
 def inlined(function: _Function) -> _Function:
@@ -51,19 +54,38 @@ class _Tables(AttributeTemplate):
 
 @lower_getattr_generic(_ArenaType)
 def _lower_table(context: Any, builder: Any, arena_type: Any, arena: Any, name: str) -> Any:
-    row, count, offset = LAYOUT[name]
+    """A table claims a length of 0, which spares every index numba's test for counting from the end."""
+    row, _, offset = LAYOUT[name]
     table = context.make_array(_table_type(name))(context, builder)
     data = builder.gep(arena, [cgutils.intp_t(offset)], inbounds=True)
     size = cgutils.intp_t(row.itemsize)
-    populate_array(table, builder.bitcast(data, table.data.type), [cgutils.intp_t(count)], [size], size, None)
+    populate_array(table, builder.bitcast(data, table.data.type), [cgutils.intp_t(0)], [size], size, None)
     return table._getvalue()
 
 
-def llvm_ir(entry: Any) -> tuple[str, str]:
-    """The code of a function of the arena and two integers, and its name there."""
+@intrinsic
+def prefetch(typing_context: Any, table: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        row = builder.gep(context.make_array(table)(context, builder, arguments[0]).data, [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_writing_data = map(cgutils.int32_t, (1, 3, 1))
+        builder.call(function, [builder.bitcast(row, cgutils.voidptr_t), *for_writing_data])
+
+    return types.void(table, index), generate
+
+
+def llvm_ir(entry: Any) -> str:
+    """The code of a function of the arena and two integers, which alone is exported."""
     signature = (ARENA, types.int64, types.int64)
     entry.compile(signature)
-    return entry.inspect_llvm(signature), entry.overloads[signature].fndesc.llvm_func_name
+    text = entry.inspect_llvm(signature).replace(
+        entry.overloads[signature].fndesc.llvm_func_name, entry.__name__
+    )
+    text = re.sub(r"^define linkonce_odr ", "define internal ", text, flags=re.MULTILINE)
+    return re.sub(
+        r"^(define internal i32 @_ZN9inspector[^#\n]*) \{$", r"\1 noinline {", text, flags=re.MULTILINE
+    )
 
 
 @inlined

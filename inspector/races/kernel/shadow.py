@@ -1,24 +1,30 @@
 """Shadow memory: a cell for each aligned eight bytes of the guest, which holds their history."""
 
-from inspector.races.arena import CELLS_PER_PAGE, PAGE_BITS, PAGES, Arena
+from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, PAGE_BITS, PAGES, Arena
 from inspector.races.kernel.calls import stack_of
-from inspector.races.kernel.histories import after_access, without_bytes
-from inspector.races.kernel.jit import Row, inlined, jit, mix
+from inspector.races.kernel.collector import collect_if_due
+from inspector.races.kernel.histories import after_access, is_quiet, without_bytes
+from inspector.races.kernel.jit import Row, inlined, jit, mix, prefetch
 from inspector.races.kernel.strands import role_of
-from inspector.races.records import ATOMIC
 
 _PAGE_SIZE = 1 << PAGE_BITS
 _ABSENT = -1
-_BLOCK = 16  # cells that are compared and filled at once
+_BLOCK = 16  # cells that are compared at once
+_WORTH_REMEMBERING = 256  # bytes in a range
+
+
+@inlined
+def _first_place(address: int) -> int:
+    """Neighbouring pages get neighbouring rows."""
+    return (address >> PAGE_BITS) + (address >> PAGE_BITS + 21) * 40_503
 
 
 @inlined
 def _page_row(arena: Arena, address: int) -> Row:
-    """The page's row, or the empty one that it would take. Neighbours get neighbouring rows."""
-    number = (address >> PAGE_BITS) + 1
-    place = number + (number >> 21) * 40_503
+    """The page's row, or the empty one that it would take."""
+    number, place = (address >> PAGE_BITS) + 1, _first_place(address)
     while True:
-        row = arena.page_index[place & (len(arena.page_index) - 1)]
+        row = arena.page_index[place & (CAPACITY.page_index - 1)]
         if row.number == number or not row.number:
             return row
         place += 700_001
@@ -66,94 +72,113 @@ def _new_access(arena: Arena, thread: Row, strand: Row, place: int, kind: int) -
     return int(state.accesses - 1)
 
 
-@inlined
-def access_for(arena: Arena, thread: Row, strand: Row, place: int, kind: int) -> int:
-    if strand.combining:
-        kind |= ATOMIC
+@jit
+def _change_cell(
+    arena: Arena, thread: Row, strand: Row, place: int, kind: int, cell: int, mask: int, cell_address: int
+) -> None:
+    collect_if_due(arena)
     context = stack_of(arena, thread) << 2 | kind
-    known = arena.known_accesses[
-        mix(place + (strand.segment << 20) + context) & (len(arena.known_accesses) - 1)
-    ]
+    known = arena.known_accesses[mix(place + context + (strand.slot << 24)) & (CAPACITY.known_accesses - 1)]
     if known.place != place or known.segment != strand.segment or known.context != context:
         known.place, known.segment, known.context = place, strand.segment, context
         known.access = _new_access(arena, thread, strand, place, kind)
-    return int(known.access)
+    arena.cells[cell] = after_access(arena, int(arena.cells[cell]), known.access, mask, cell_address)
 
 
 @inlined
-def _touch_cell(arena: Arena, cell: int, access: int, start: int, end: int) -> None:
-    history = int(arena.cells[cell])
-    result = after_access(arena, history, access, _mask(start, end), start & -8)
-    if result != history:
-        arena.cells[cell] = result
+def _touch_cell(
+    arena: Arena, thread: Row, strand: Row, place: int, kind: int, cell: int, start: int, end: int
+) -> None:
+    mask = _mask(start, end)
+    if not is_quiet(arena, int(arena.cells[cell]), strand.segment, kind, mask):
+        _change_cell(arena, thread, strand, place, kind, cell, mask, start & -8)
+
+
+@inlined
+def _end_of_run(arena: Arena, cell: int, end: int) -> int:
+    """Of the cells that hold the same history as this one."""
+    cells, history = arena.cells, arena.cells[cell]
+    cell += 1
+    while cell + _BLOCK <= end and cells[cell] == history:
+        differing = False
+        for offset in range(_BLOCK):
+            differing |= cells[cell + offset] != history
+        if differing:
+            break
+        cell += _BLOCK
+    while cell < end and cells[cell] == history:
+        cell += 1
+    return cell
 
 
 @jit
-def _touch_cells(arena: Arena, cell: int, count: int, access: int, address: int) -> None:
-    cells = arena.cells
-    cell = max(cell, 0)
-    end, origin = cell + count, address - 8 * cell
-    while cell < end:
-        history = cells[cell]
-        result = after_access(arena, int(history), access, 255, origin + 8 * cell)
-        while cell + _BLOCK <= end:
-            differences = history ^ history
-            for offset in range(_BLOCK):
-                differences |= cells[cell + offset] ^ history
-            if differences:
-                break
-            if result != history:
-                for offset in range(_BLOCK):
-                    cells[cell + offset] = result
-            cell += _BLOCK
-        while cell < end and cells[cell] == history:
-            cells[cell] = result
-            cell += 1
-
-
-@jit
-def touch_bytes(arena: Arena, access: int, start: int, end: int, create: bool) -> None:
+def touch_bytes(
+    arena: Arena, thread: Row, strand: Row, place: int, kind: int, start: int, end: int, create: bool
+) -> None:
     while start < end:
         stop = min(end, (start | (_PAGE_SIZE - 1)) + 1)
         cell = _cell_of(arena, start, create)
-        if cell != _ABSENT:
-            if start & 7:
-                aligned = min(stop, (start | 7) + 1)
-                _touch_cell(arena, cell, access, start, aligned)
-                start, cell = aligned, cell + 1
-            count = (stop - start) >> 3
-            _touch_cells(arena, cell, count, access, start)
-            if start + 8 * count < stop:
-                _touch_cell(arena, cell + count, access, start + 8 * count, stop)
+        if cell != _ABSENT and start & 7:
+            aligned = min(stop, (start | 7) + 1)
+            _touch_cell(arena, thread, strand, place, kind, cell, start, aligned)
+            start, cell = aligned, cell + 1
+        while cell != _ABSENT and start + 8 <= stop:
+            history, following = (
+                int(arena.cells[cell]),
+                _end_of_run(arena, cell, cell + ((stop - start) >> 3)),
+            )
+            if not is_quiet(arena, history, strand.segment, kind, 255):
+                _change_cell(arena, thread, strand, place, kind, cell, 255, start)
+                result = arena.cells[cell]
+                for index in range(cell + 1, following):
+                    arena.cells[index] = result
+            start, cell = start + 8 * (following - cell), following
+        if cell != _ABSENT and start < stop:
+            _touch_cell(arena, thread, strand, place, kind, cell, start, stop)
         start = stop
 
 
 @inlined
-def touch(arena: Arena, access: int, address: int, size: int) -> None:
+def touch(arena: Arena, thread: Row, strand: Row, place: int, kind: int, address: int, size: int) -> None:
     if (address & 7) + size > 8:
-        touch_bytes(arena, access, address, address + size, True)
+        touch_bytes(arena, thread, strand, place, kind, address, address + size, True)
         return
     cell = _cell_of(arena, address, True)
     if cell != _ABSENT:
-        _touch_cell(arena, cell, access, address, address + size)
+        _touch_cell(arena, thread, strand, place, kind, cell, address, address + size)
+
+
+@inlined
+def expect_touch(arena: Arena, address: int) -> None:
+    row = arena.page_index[_first_place(address) & (CAPACITY.page_index - 1)]
+    prefetch(arena.cells, row.page * CELLS_PER_PAGE + ((address & (_PAGE_SIZE - 1)) >> 3))
 
 
 @jit
-def touch_range(arena: Arena, access: int, address: int, size: int, count: int, stride: int) -> None:
-    known = arena.known_ranges[mix(address + (access << 40)) & (len(arena.known_ranges) - 1)]
-    generation = arena.state[0].generation
-    same_shape = known.address == address and known.count == count and known.stride == stride
-    if count <= 0 or (same_shape and known.access == access and known.generation == generation):
-        return
-    known.access, known.generation = access, generation
-    known.address, known.count, known.stride = address, count, stride
+def touch_range(
+    arena: Arena, thread: Row, strand: Row, place: int, kind: int, address: int, size: int, extent: Row
+) -> None:
+    count, stride = extent.head, extent.tail
+    if count * size >= _WORTH_REMEMBERING:
+        known = arena.known_ranges[mix(address + place + (strand.slot << 48)) & (CAPACITY.known_ranges - 1)]
+        generation = arena.state[0].generation << 2 | kind
+        is_same = known.address == address and known.count == count and known.stride == stride
+        if (
+            is_same
+            and known.place == place
+            and known.segment == strand.segment
+            and known.generation == generation
+        ):
+            return
+        known.place, known.segment, known.generation = place, strand.segment, generation
+        known.address, known.count, known.stride = address, count, stride
     if stride < 0:
         address, stride = address + (count - 1) * stride, -stride
-    if stride <= size:
-        touch_bytes(arena, access, address, address + (count - 1) * stride + size, True)
-    else:
+    if stride > size:
         for index in range(count):
-            touch(arena, access, address + index * stride, size)
+            touch(arena, thread, strand, place, kind, address + index * stride, size)
+    elif count > 0:
+        touch_bytes(arena, thread, strand, place, kind, address, address + (count - 1) * stride + size, True)
 
 
 @jit
@@ -165,7 +190,7 @@ def forget(arena: Arena, start: int, end: int) -> None:
         while cell != _ABSENT and start < stop:
             count = 0 if start & 7 else (stop - start) >> 3
             if count:
-                for index in range(max(cell, 0), cell + count):
+                for index in range(cell, cell + count):
                     arena.cells[index] = 0
                 start, cell = start + 8 * count, cell + count
             else:

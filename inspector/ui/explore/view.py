@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QPushButton, QSpinBox
 
 from inspector.jobs.campaign import Campaign, Schedule, Sighting, Trial, identity
@@ -57,6 +57,7 @@ class ExploreView(View):
         self.start = QPushButton("Explore")
         self.status = plain_label(muted=True)
         self.details = plain_label(wrap=True)
+        self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.details.setMargin(theme.MARGIN)
         self.findings = DataTable("Explored findings", self._finding_columns(), filterable=False)
         self.schedules = DataTable("Schedules", self._schedule_columns(), filterable=False)

@@ -208,7 +208,7 @@ static void simd_loops(int width) {
   int sum = 0, temporary, scratch[2], varying[width];
 #pragma omp simd safelen(4)
   for (int i = 4; i < N; i++) a[i] = a[i - 4];
-#pragma omp simd reduction(+ : sum) private(scratch, varying)
+#pragma omp simd reduction(+ : sum) private(temporary, scratch, varying)
   for (int i = 0; i < N; i++) {
     int inner;
     temporary = a[i];

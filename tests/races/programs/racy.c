@@ -126,6 +126,13 @@ static void simd_without_a_reduction(void) {
   y = sum;
 }
 
+static void simd_without_private(void) {
+  int temporary;
+#pragma omp simd
+  for (int i = 0; i < N; i++)
+    temporary = a[i], b[i] = temporary * temporary; // race: simd_private
+}
+
 static void reduction_meets_its_initialisation(void) {
 #pragma omp parallel num_threads(2)
   {
@@ -245,6 +252,7 @@ int main(void) {
   simd_on_a_local_array();
   simd_within_safelen();
   simd_without_a_reduction();
+  simd_without_private();
   reduction_meets_its_initialisation();
   critical_across_teams();
   differently_named_criticals();

@@ -81,6 +81,8 @@ static void memory_kept_for_each_thread(void) {
       per_thread[omp_get_thread_num()]++;
     }
   }
+#pragma omp teams distribute
+  for (int i = 0; i < N; i++) per_thread[omp_get_team_num()]++;
   int next = 0;
 #pragma omp parallel
   {

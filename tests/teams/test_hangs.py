@@ -53,7 +53,9 @@ def test_different_barriers_are_found_though_the_run_finishes(name, compiler, ba
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-@pytest.mark.parametrize("name", ["tail_called_barrier", "duplicated_barrier", "region_in_critical"])
+@pytest.mark.parametrize(
+    "name", ["tail_called_barrier", "duplicated_barrier", "region_in_critical", "after_single"]
+)
 def test_correct_barriers_raise_no_alarm(name, compiler):
     assert trace_findings(case(name, compiler)) == []
 
@@ -71,6 +73,12 @@ def test_a_barrier_reached_through_a_call_names_the_construct_around_it(construc
     (mismatch,) = found(case(f"in_{construct}"), "barrier-mismatch")
     assert f"from inside the {construct}" in mismatch.message
     assert lines_of(mismatch) == [line("meet"), line(construct)]
+
+
+def test_a_barrier_inside_gccs_single_is_found_though_its_end_leaves_no_event():
+    (mismatch,) = found(case("in_single_no_tail_call", "gcc"), "barrier-mismatch")
+    assert "from inside the single" in mismatch.message
+    assert lines_of(mismatch)[0] == line("meet and work")
 
 
 def test_a_lock_cycle_names_each_owner_and_forms_a_cycle_in_the_graph():

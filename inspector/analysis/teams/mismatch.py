@@ -125,10 +125,8 @@ class _Check:
         if len({arrival.detail for arrival, _ in firsts}) > 1:
             return Severity.ERROR
         placed = [(arrival, site) for arrival, site in firsts if self._line_ids[site]]
-        if (
-            len({self._line_ids[site] for arrival, site in placed if arrival.value or self._directive(site)})
-            > 1
-        ):
+        proven = {self._line_ids[site] for arrival, site in placed if arrival.value or self._directive(site)}
+        if len(proven) > 1:
             return Severity.ERROR
         unseen = [
             site
@@ -143,6 +141,10 @@ class _Check:
         # GCC calls the same entry for explicit and implicit barriers.
         gomp = events["detail"] == Sync.BARRIER_IMPLEMENTATION.value
         written = [site for site in np.unique(events["site"][gomp]) if self._directive(site) == "barrier"]
+        # The end of GCC's `single` leaves no event, but the others then wait on another line.
+        lines = self._line_ids[events["site"]]
+        lowest = np.minimum.reduceat(np.where(lines > 0, lines, len(self._line_ids)), batch.starts)
+        single_shows = explicit | batch.spread(lowest < np.maximum.reduceat(lines, batch.starts))
         uncancelled = ~np.isin(events["subject"], self._with_cancel)
         for latest, candidates in (
             (self._criticals, ~batch.joins),
@@ -150,7 +152,7 @@ class _Check:
         ):
             positions = np.flatnonzero(candidates & uncancelled)
             rows = latest.before(events["thread"][positions], batch.begins[positions])
-            inside = (rows >= 0) & _opens_construct(Rows(trace.events, rows), explicit[positions])
+            inside = (rows >= 0) & _opens_construct(Rows(trace.events, rows), single_shows[positions])
             found, openings = positions[inside], rows[inside]
             looks = keyed(events["site"][found], trace.events["site"][openings])
             for first in np.unique(looks, return_index=True)[1]:
@@ -174,10 +176,9 @@ def _bounds_critical(rows: Rows) -> Column:
     return np.asarray(of_mutex & is_critical | among(rows["kind"], _REGION_BOUNDS))
 
 
-def _opens_construct(rows: Rows, from_clang: Column) -> Column:
-    """The end of GCC's `single` leaves no event, so its beginning proves nothing."""
+def _opens_construct(rows: Rows, single_counts: Column) -> Column:
     work = (rows["kind"] == Kind.WORK_BEGIN.value) & among(rows["detail"], _CONSTRUCTS)
-    work &= from_clang | (rows["detail"] != Work.SINGLE_EXECUTOR.value)
+    work &= single_counts | (rows["detail"] != Work.SINGLE_EXECUTOR.value)
     return np.asarray(work | among(rows["kind"], (Kind.MASKED_BEGIN, Kind.MUTEX_ACQUIRED)))
 
 

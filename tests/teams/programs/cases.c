@@ -93,6 +93,30 @@ APART void in_single(void) {
   }
 }
 
+APART void after_single(void) {
+#pragma omp parallel num_threads(4)
+  {
+#pragma omp single nowait
+    work(1);
+#pragma omp barrier
+    work(1);
+  }
+}
+
+APART void meet_and_work(void) {
+#pragma omp barrier /* meet and work */
+  work(1);
+}
+
+APART void in_single_no_tail_call(void) {
+#pragma omp parallel num_threads(4)
+  {
+#pragma omp single
+    meet_and_work();
+    work(1);
+  }
+}
+
 APART void in_masked(void) {
 #pragma omp parallel num_threads(4)
   {
@@ -313,7 +337,7 @@ int main(int count, char **arguments) {
       CASE(philosophers), CASE(gated_inversion), CASE(one_thread_inversion), CASE(task_inversion),
       CASE(try_inversion), CASE(reader_inversion), CASE(two_imbalances), CASE(balanced),
       CASE(tasks_at_barrier), CASE(task_family), CASE(team_shrinks_and_grows), CASE(serialized),
-      CASE(many_accounts),
+      CASE(many_accounts), CASE(after_single), CASE(in_single_no_tail_call),
   };
   omp_init_lock(&a);
   omp_init_lock(&b);

@@ -17,6 +17,7 @@ from inspector.openmp.gomp import sync as gomp_sync
 from inspector.openmp.gomp import tasks as gomp_tasks
 from inspector.openmp.kmpc import loops as kmpc_loops
 from inspector.openmp.kmpc import regions as kmpc_regions
+from inspector.openmp.kmpc import static_loops
 from inspector.openmp.kmpc import sync as kmpc_sync
 from inspector.openmp.kmpc import task_reductions as kmpc_task_reductions
 from inspector.openmp.kmpc import tasks as kmpc_tasks
@@ -28,7 +29,15 @@ from inspector.races.ordering import Ordering
 from inspector.trace.events import ThreadType
 
 _MODULES = (
-    *(kmpc_regions, kmpc_loops, kmpc_sync, kmpc_tasks, kmpc_task_reductions, kmpc_threadprivate),
+    *(
+        kmpc_regions,
+        static_loops,
+        kmpc_loops,
+        kmpc_sync,
+        kmpc_tasks,
+        kmpc_task_reductions,
+        kmpc_threadprivate,
+    ),
     *(gomp_regions, gomp_loops, gomp_sync, gomp_tasks, gomp_reductions),
     *(queries, locks, allocators, affinity, devices, fortran),
     *(threads, mutexes, waits),

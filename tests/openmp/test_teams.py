@@ -105,3 +105,14 @@ def test_a_thousand_threads():
     trace = simulate("load.c", threads=1024, arguments=("reductions", "2"))
     assert (trace.outcome.exit_code, len(trace.threads)) == (0, 1024)
     assert len(events_of(trace, Kind.REDUCTION_END)) == 2 * 1023
+
+
+@pytest.mark.parametrize("compiler", [None, "gcc"])
+def test_a_team_in_step_leaves_the_events_of_one_that_is_served_thread_by_thread(compiler):
+    """Any fault turns the short cut off, and this one changes nothing else here."""
+    quick, slow = (
+        simulate("load.c", compiler, {"faults": faults}, threads=9, arguments=("barriers", "20"))
+        for faults in ((), (Fault.GOMP_RETURN_ADDRESS,))
+    )
+    assert events_of(quick).tobytes() == events_of(slow).tobytes()
+    assert len(events_of(quick, Kind.SYNC_END)) == 9 * 21

@@ -49,7 +49,7 @@ def try_lock(thread: Thread, address: int) -> Routine | int:
 @serve("omp_set_nest_lock", "p")
 def set_nest_lock(thread: Thread, address: int) -> Routine | int | None:
     lock = lock_at(thread, address)
-    if lock.owner is thread:
+    if lock.owner is thread:  # libomp lets in any task of the owner's thread
         return mutexes.take_again(thread, lock, _NEST_LOCK)
     return mutexes.acquire(thread, lock, _NEST_LOCK)
 
@@ -62,6 +62,6 @@ def unset_nest_lock(thread: Thread, address: int) -> None:
 @serve("omp_test_nest_lock", "p")
 def try_nest_lock(thread: Thread, address: int) -> Routine | int:
     lock = lock_at(thread, address)
-    if lock.owner is thread:
+    if lock.owner is thread and lock.task == thread.task.id:
         return mutexes.take_again(thread, lock, Mutex.TEST_NEST_LOCK)
     return mutexes.attempt(thread, lock, Mutex.TEST_NEST_LOCK) or back_off(thread)

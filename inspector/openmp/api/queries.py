@@ -32,7 +32,6 @@ _GETTERS: dict[str, Any] = {
     "omp_in_explicit_task": lambda thread: thread.task.depth > 0,
     "omp_get_cancellation": lambda thread: thread.process.settings.cancellation,
     "omp_get_max_task_priority": lambda thread: thread.process.settings.max_task_priority,
-    "omp_get_team_num": lambda thread: regions.place_in_league(thread)[0],
     "omp_get_num_teams": lambda thread: regions.place_in_league(thread)[1],
     "omp_get_max_teams": lambda thread: thread.process.settings.teams,
     "omp_get_teams_thread_limit": lambda thread: thread.process.settings.teams_thread_limit,
@@ -65,6 +64,13 @@ def thread_number(thread: Thread) -> int:
     if thread.ordering:
         thread.ordering.identify(thread)
     return thread.member.number
+
+
+@serve("omp_get_team_num")
+def team_number(thread: Thread) -> int:
+    if thread.ordering:
+        thread.ordering.identify(thread)
+    return regions.place_in_league(thread)[0]
 
 
 @serve("omp_get_ancestor_thread_num", "i")

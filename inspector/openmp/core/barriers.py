@@ -19,7 +19,6 @@ from inspector.trace.events import (
     Kind,
     State,
     arrival,
-    membership,
     pack_event,
     pack_rest,
     pack_time,
@@ -107,12 +106,10 @@ def join(thread: Thread) -> Routine:
     if region.handle is not None and thread.ordering:
         thread.ordering.implicit_task_end(thread)
     if region.size == 1:
-        yield from tasks.help_until(thread, lambda: not region.unfinished, State.WORKING)
-    else:
-        barrier = region.team.barriers[_FORK_JOIN]
-        arrive(thread, barrier, region.join_kind, 0 if member.number else region.site, 0)
-        yield from wait(thread, barrier)
-    return None
+        return tasks.help_until(thread, lambda: not region.unfinished, _WORKING)
+    barrier = region.team.barriers[_FORK_JOIN]
+    arrive(thread, barrier, region.join_kind, 0 if member.number else region.site, 0)
+    return wait(thread, barrier)
 
 
 def arrive(thread: Thread, barrier: Barrier, kind: int, site: int, directive: int) -> None:
@@ -228,9 +225,9 @@ def _retire_workers(thread: Thread, region: Region, barrier: Barrier) -> None:
             _log_closing(thread, tags, key, region.id, _IDLE)
     now, kind = thread.clock, Kind.IMPLICIT_TASK_END
     for member in workers:
-        value = membership(member.id, region.size, member.number)
-        thread.emit(pack_event(now, member.thread.id, kind, 0, _IDLE, 0, region.id, value))
-        member.thread.pooled = member.thread in barrier.idle
+        worker = member.thread
+        thread.emit(pack_event(now, worker.id, kind, 0, _IDLE, 0, region.id, member.membership))
+        worker.pooled = worker in barrier.idle
     if primary in barrier.idle:
         thread.process.host.wake(primary)
     _reset(barrier)

@@ -26,8 +26,17 @@ class Span(NamedTuple):
     def until(cls, first: int, end: int, step: int) -> "Span":
         return cls.through(first, end - 1 if step > 0 else end + 1, step)
 
+    @classmethod
+    def unsigned(cls, up: bool, first: int, end: int, step: int) -> "Span":
+        """A step may need all 64 bits, so its sign comes apart from it."""
+        return cls.until(first, end, step % 2**64 if up else -(-step % 2**64))
+
     def value(self, iteration: int) -> int:
         return self.first + iteration * self.step
+
+    def counted(self) -> int:
+        """The trip count, as far as an event can hold it."""
+        return min(self.trips, _MOST_IN_VALUE)
 
 
 class Loop:
@@ -73,7 +82,7 @@ def begin(
     if is_ordered and loop.turns is None:
         loop.turns = ordered.Turns(thread.process)
     member.loop, member.rounds, member.ordered_left = loop, 0, 0
-    log_work(thread, Kind.WORK_BEGIN, loop.work, span.trips, thread.load_codeptr())
+    thread.log(Kind.WORK_BEGIN, loop.work, member.region.id, span.counted(), thread.load_codeptr())
 
 
 def next_chunk(thread: Thread) -> bool:
@@ -102,7 +111,8 @@ def next_chunk(thread: Thread) -> bool:
     member.chunk_first, member.chunk_end = first, end
     if loop.turns:
         member.ordered_left = end - first
-    log_chunk(thread, _LOOP_CHUNK, span, first, end)
+    count, lowest = chunk_fields(span, first, end)
+    thread.log(_DISPATCH, _LOOP_CHUNK, count, lowest)
     if thread.ordering and loop.schedule is not _STATIC:
         thread.ordering.chunk_begin(thread, loop.work)
     return True
@@ -112,16 +122,12 @@ def end(thread: Thread) -> None:
     """Loads the return address slot."""
     if thread.ordering:
         thread.ordering.chunks_end(thread)
-    log_work(thread, Kind.WORK_END, thread.member.loop.work, 0, thread.load_codeptr())
+    thread.log(Kind.WORK_END, thread.member.loop.work, thread.member.region.id, 0, thread.load_codeptr())
 
 
-def log_work(thread: Thread, kind: Kind, work: Work, trips: int, site: int) -> None:
-    thread.log(kind, work, thread.member.region.id, min(trips, _MOST_IN_VALUE), site)
-
-
-def log_chunk(thread: Thread, kind: int, span: Span, first: int, end: int) -> None:
-    """OMPT gives a chunk by its lowest value."""
+def chunk_fields(span: Span, first: int, end: int) -> tuple[int, int]:
+    """The subject and value of a DISPATCH event. OMPT gives a chunk by its lowest value."""
     lowest, trips = span.first + (first if span.step > 0 else end - 1) * span.step, end - first
     if lowest > _MOST_IN_VALUE:
         lowest -= 2**64
-    thread.log(_DISPATCH, kind, trips if trips < _MOST_IN_SUBJECT else _MOST_IN_SUBJECT, lowest)
+    return trips if trips < _MOST_IN_SUBJECT else _MOST_IN_SUBJECT, lowest

@@ -4,7 +4,7 @@ from collections import deque
 
 from inspector.machine.guest import BLOCK, Delay, Routine
 from inspector.openmp.core.state import Process, Thread
-from inspector.trace.events import Kind, Mutex, State, pack_two_events
+from inspector.trace.events import Kind, Mutex, State
 
 _ACQUIRE, _ACQUIRED = Kind.MUTEX_ACQUIRE.value, Kind.MUTEX_ACQUIRED.value
 _RELEASED, _WORKING, _WAITING = Kind.MUTEX_RELEASED.value, State.WORKING.value, State.LOCK.value
@@ -15,11 +15,12 @@ _CRITICAL_PREFIX = ".gomp_critical_user_"
 class Lock:
     """It passes to its waiters in order of arrival, like libomp's queuing lock."""
 
-    __slots__ = ("depth", "id", "owner", "waiters")
+    __slots__ = ("depth", "id", "owner", "task", "waiters")
 
     def __init__(self, process: Process, address: int = 0) -> None:
         self.id = new_id(process, address)
         self.owner: Thread | None = None
+        self.task = 0  # the id of the owner's task
         self.depth = 0  # how often the owner of a nestable lock has taken it again
         self.waiters: deque[Thread] = deque()
 
@@ -58,16 +59,10 @@ def acquire(thread: Thread, lock: Lock, kind: int, timeout: int | None = None) -
     if lock.owner is not None:
         thread.log(_ACQUIRE, kind, lock.id, 0, site, _WAITING)
         return _queue(thread, lock, kind, site, timeout)
-    lock.owner = thread
-    now, number, subject = thread.clock, thread.id, lock.id
-    thread.emit(
-        pack_two_events(
-            now, number, _ACQUIRE, kind, _WORKING, site, subject, 0,
-            now, number, _ACQUIRED, kind, _WORKING, site, subject, 0,
-        )
-    )  # fmt: skip
+    lock.owner, lock.task = thread, thread.task.id
+    thread.log_two(_ACQUIRE, _ACQUIRED, kind, lock.id, site, _WORKING)
     if thread.ordering and kind != _ATOMIC:
-        thread.ordering.lock(thread, subject, kind)
+        thread.ordering.lock(thread, lock.id, kind)
     return None
 
 
@@ -129,6 +124,7 @@ def _queue(thread: Thread, lock: Lock, kind: int, site: int, timeout: int | None
         lock.waiters.remove(thread)
         thread.log(_ACQUIRE, kind, lock.id, 0, site)  # from here on, an attempt that failed
         return 1
+    lock.task = thread.task.id
     thread.log(_ACQUIRED, kind, lock.id, 0, site)
     if thread.ordering and kind != _ATOMIC:
         thread.ordering.lock(thread, lock.id, kind)

@@ -37,7 +37,9 @@ def take_team(primary: Thread, size: int, new_worker: Callable[[Thread], Thread]
     veterans = len(team.workers)
     team.workers += [new_worker(primary) for _ in range(size - 1 - veterans)]
     has_served = team.barriers[BarrierType.FORK_JOIN].epoch > 0
-    _synchronise(primary, team, team.workers[settled : size - 1 if has_served else min(veterans, size - 1)])
+    # A new thread's counters are zero, like those of a new team.
+    if arrivals := team.workers[settled : size - 1 if has_served else min(veterans, size - 1)]:
+        _synchronise(primary, team, arrivals)
     return team
 
 

@@ -14,6 +14,8 @@ _MOST_FOR_ATOMICS = 4  # threads
 # What the compiler's code does next.
 _NOTHING, _COMBINE, _COMBINE_ATOMICALLY = range(3)
 
+_BEGIN, _END, _WAITING = Kind.REDUCTION_BEGIN, Kind.REDUCTION_END, State.BARRIER
+_REDUCTION, _IMPLEMENTATION = BarrierType.REDUCTION, Sync.BARRIER_IMPLEMENTATION
 _children = cache(Tree.children)
 
 
@@ -34,34 +36,25 @@ class Gather:
 
 def begin(
     thread: Thread, data: int, combine: int, lock: int, has_atomics: bool, blocking: bool, directive: int
-) -> Routine:
-    member = thread.member
-    member.reduction = method = _method(thread, bool(data and combine), has_atomics)
-    if method is Method.ATOMIC:
-        return _COMBINE_ATOMICALLY
+) -> Routine | int:
+    thread.member.reduction = method = _method(thread, bool(data and combine), has_atomics)
     if method is Method.TREE:
-        yield from _gather(thread, data, combine, blocking, directive)
-        return _NOTHING if member.number else _COMBINE
-    thread.log(Kind.REDUCTION_BEGIN, 0, member.region.id, 0, thread.site())
-    if method is Method.CRITICAL:
-        yield from mutexes.take_silently(thread, mutexes.lock_at(thread, lock))
-    if thread.ordering:
-        thread.ordering.combine_begin(thread)
-    return _COMBINE
+        return _gather(thread, data, combine, blocking, directive)
+    return _COMBINE_ATOMICALLY if method is Method.ATOMIC else _take_turn(thread, lock)
 
 
 def end(thread: Thread, lock: int, blocking: bool, directive: int) -> Routine | None:
     member = thread.member
     if member.reduction is Method.TREE:
-        return barriers.wait(thread, member.region.team.barriers[BarrierType.REDUCTION]) if blocking else None
+        return barriers.wait(thread, member.region.team.barriers[_REDUCTION]) if blocking else None
     if member.reduction is not Method.ATOMIC:
         if thread.ordering:
             thread.ordering.combine_end(thread)
         if member.reduction is Method.CRITICAL:
             mutexes.pass_on(thread, mutexes.lock_at(thread, lock))
-        thread.log(Kind.REDUCTION_END, 0, member.region.id, 0, thread.site())
+        thread.log(_END, 0, member.region.id, 0, thread.site())
     if blocking and not _is_team_of_league(member):
-        return barriers.meet(thread, Sync.BARRIER_IMPLEMENTATION, thread.site(), directive)
+        return barriers.meet(thread, _IMPLEMENTATION, thread.site(), directive)
     return None
 
 
@@ -80,24 +73,33 @@ def _is_team_of_league(member: Member) -> bool:
     return member.region.league is not None and member.region.league.region == member.region.id
 
 
+def _take_turn(thread: Thread, lock: int) -> Routine:
+    thread.log(_BEGIN, 0, thread.member.region.id, 0, thread.site())
+    if thread.member.reduction is Method.CRITICAL:
+        yield from mutexes.take_silently(thread, mutexes.lock_at(thread, lock))
+    if thread.ordering:
+        thread.ordering.combine_begin(thread)
+    return _COMBINE
+
+
 def _gather(thread: Thread, data: int, combine: int, blocking: bool, directive: int) -> Routine:
     member, site = thread.member, thread.site()
     region = member.region
-    barrier = region.team.barriers[BarrierType.REDUCTION]
-    tree = thread.process.settings.shapes[BarrierType.REDUCTION].gather
+    barrier = region.team.barriers[_REDUCTION]
+    tree = thread.process.settings.shapes[_REDUCTION].gather
     gather = member.share(Gather)
-    barriers.arrive(thread, barrier, Sync.BARRIER_IMPLEMENTATION, site, directive)
+    barriers.arrive(thread, barrier, _IMPLEMENTATION, site, directive)
     for child in _children(tree, member.number, region.size):
         if child not in gather.reported:
             gather.parents[child] = thread
             yield BLOCK
-        thread.log(Kind.REDUCTION_BEGIN, 0, region.id, 0, site, State.BARRIER)
+        thread.log(_BEGIN, 0, region.id, 0, site, _WAITING)
         yield Call(combine, (data, gather.reported[child]))
-        thread.log(Kind.REDUCTION_END, 0, region.id, 0, site, State.BARRIER)
+        thread.log(_END, 0, region.id, 0, site, _WAITING)
     if member.number:
         gather.reported[member.number] = data
         if member.number in gather.parents:
             thread.process.host.wake(gather.parents[member.number])
     if member.number or not blocking:  # otherwise the workers wait while the primary thread stores the result
         yield from barriers.wait(thread, barrier)
-    return None
+    return _NOTHING if member.number else _COMBINE

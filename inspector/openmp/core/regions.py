@@ -8,7 +8,7 @@ from inspector.openmp.core.breakpoints import Breakpoints
 from inspector.openmp.core.state import Body, Contention, LeagueTeam, Member, Process, Region, Team, Thread
 from inspector.openmp.debugger import MOST_THREADS, Trigger, overriding_size
 from inspector.openmp.settings import Icvs
-from inspector.trace.events import Kind, State, Sync, ThreadType, membership, pack_event
+from inspector.trace.events import Kind, State, Sync, ThreadType, pack_event
 
 _TEAMS_WHEN_CHECKING = 4  # libomp's one team could not show a race between teams
 
@@ -23,7 +23,7 @@ def begin_root(thread: Thread, thread_type: ThreadType, site: int = 0) -> None:
 
 def end_root(thread: Thread) -> None:
     pool.dissolve_hot_teams(thread)
-    thread.log(Kind.IMPLICIT_TASK_END, 0, 0, membership(thread.member.id, 1, 0))
+    thread.log(Kind.IMPLICIT_TASK_END, 0, 0, thread.member.membership)
     thread.log(Kind.THREAD_END, state=State.ABSENT)
 
 
@@ -74,7 +74,7 @@ def join(thread: Thread) -> Routine:
     yield from barriers.join(thread)
     if region.handle is not None and thread.ordering:
         thread.ordering.join(thread, region.handle)
-    thread.log(Kind.IMPLICIT_TASK_END, 0, region.id, membership(thread.member.id, region.size, 0))
+    thread.log(Kind.IMPLICIT_TASK_END, 0, region.id, thread.member.membership)
     thread.log(Kind.PARALLEL_END, region.join_kind is Sync.BARRIER_TEAMS, region.id, 0, region.site)
     thread.member, thread.task = region.outer, region.encountering
     region.contention.threads -= region.size - 1
@@ -165,7 +165,7 @@ def _staff(primary: Thread, region: Region, icvs: Icvs, body: Body) -> None:
 def _begin_implicit_task(member: Member) -> None:
     thread, region = member.thread, member.region
     thread.member = thread.task = member
-    thread.log(Kind.IMPLICIT_TASK_BEGIN, 0, region.id, membership(member.id, region.size, member.number))
+    thread.log(Kind.IMPLICIT_TASK_BEGIN, 0, region.id, member.membership)
     if region.handle is not None and thread.ordering:
         thread.ordering.implicit_task_begin(thread, region.handle)
 

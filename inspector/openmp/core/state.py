@@ -15,7 +15,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from inspector.machine.guest import GuestThread, Host, Routine
 from inspector.model.options import Fault
 from inspector.openmp.settings import Icvs, Settings
-from inspector.trace.events import BarrierType, State, Sync, pack_event, pack_thread
+from inspector.trace.events import (
+    BarrierType,
+    State,
+    Sync,
+    membership,
+    pack_event,
+    pack_thread,
+    pack_two_events,
+)
 
 if TYPE_CHECKING:
     from inspector.openmp.core.dependences import Accesses
@@ -139,6 +147,15 @@ class Thread(GuestThread):
         state: int = State.WORKING,
     ) -> None:
         self.emit(pack_event(self.clock, self.id, kind, detail, state, site, subject, value))
+
+    def log_two(self, first: int, second: int, detail: int, subject: int, site: int, state: int) -> None:
+        now, number = self.clock, self.id
+        self.emit(
+            pack_two_events(
+                now, number, first, detail, state, site, subject, 0,
+                now, number, second, detail, state, site, subject, 0,
+            )
+        )  # fmt: skip
 
     def site(self) -> int:
         """The `codeptr_ra` of an entry that reports its own events: a store and a load in one."""
@@ -277,6 +294,7 @@ class Member(Task):
         "doacross",
         "entries",
         "loop",
+        "membership",
         "number",
         "ordered_left",
         "reduction",
@@ -302,6 +320,7 @@ class Member(Task):
         self.group = self.accesses = None
         self.thread = thread
         self.number = len(region.members)
+        self.membership = membership(self.id, region.size, self.number)
         self.entries = thread.b_worker_arrived if self.number else region.team.b_master_arrived
         self.deque: deque[ExplicitTask] = deque()
         region.members.append(self)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 
 from inspector.machine.guest import Call, Routine
 from inspector.openmp.core import tasks
-from inspector.openmp.core.loops import Span, block, log_work
+from inspector.openmp.core.loops import Span, block, chunk_fields
 from inspector.openmp.core.state import Thread
 from inspector.openmp.core.tasks import ExplicitTask
 from inspector.trace.events import Kind, Work
@@ -27,16 +27,16 @@ def run(
 ) -> Routine:
     if not span.trips:
         return None
-    caller = thread.return_address
-    log_work(thread, Kind.WORK_BEGIN, Work.TASKLOOP, span.trips, thread.site())
-    for first, end in split(span.trips, thread.member.region.size, grain, count, strict):
+    region, caller, site = thread.member.region, thread.return_address, thread.site()
+    thread.log(Kind.WORK_BEGIN, Work.TASKLOOP, region.id, span.counted(), site)
+    for first, end in split(span.trips, region.size, grain, count, strict):
         thread.return_address = caller  # guest code may have run since
         task = yield from make_task(first, end)
-        task.chunk = (span, first, end)
+        task.chunk = chunk_fields(span, first, end)
         if not deferred:
             yield from tasks.run_undeferred(thread, task)
         elif routine := tasks.submit(thread, task):
             yield from routine
     thread.return_address = caller
-    log_work(thread, Kind.WORK_END, Work.TASKLOOP, span.trips, thread.site())
+    thread.log(Kind.WORK_END, Work.TASKLOOP, region.id, span.counted(), site)
     return None

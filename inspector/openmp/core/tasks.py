@@ -9,7 +9,6 @@ from typing import Any
 from inspector.machine.guest import BLOCK, Call, Routine
 from inspector.openmp.core import dependences
 from inspector.openmp.core.dependences import Node
-from inspector.openmp.core.loops import Span, log_chunk
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Region, Task, Thread
 from inspector.trace.events import CancelFlag, Dispatch, Kind, State, Sync, TaskFlag, TaskStatus
@@ -63,7 +62,7 @@ class ExplicitTask(Task):
         self.resumes = False  # an untied task has asked for its next part
         self.destructor: Call | None = None
         self.node: Node | None = None
-        self.chunk: tuple[Span, int, int] | None = None  # of a taskloop, with its first iteration and end
+        self.chunk: tuple[int, int] | None = None  # of a taskloop, as its event gives it
         self.handle: Any = None
 
 
@@ -125,7 +124,7 @@ def enter(thread: Thread, task: ExplicitTask, status: int = _SWITCH) -> None:
     thread.log(_SCHEDULE, status, task.id, thread.task.id)
     thread.task = task
     if task.chunk:
-        log_chunk(thread, Dispatch.TASKLOOP_CHUNK, *task.chunk)
+        thread.log(Kind.DISPATCH, Dispatch.TASKLOOP_CHUNK, *task.chunk)
     if thread.ordering:
         thread.ordering.task_enter(thread, task.handle)
 
@@ -217,15 +216,13 @@ def help_until(thread: Thread, done: Callable[[], bool], state: int) -> Routine:
 def taskwait(thread: Thread) -> Routine:
     task, site = thread.task, thread.site()
     region = task.region.id
-    thread.log(_SYNC_BEGIN, _TASKWAIT, region, 0, site, _TASK_WAIT)
-    thread.log(_WAIT_BEGIN, _TASKWAIT, region, 0, site, _TASK_WAIT)
+    thread.log_two(_SYNC_BEGIN, _WAIT_BEGIN, _TASKWAIT, region, site, _TASK_WAIT)
     if task.children:
         yield from help_until(thread, lambda: not task.children, _TASK_WAIT)
     task.accesses = None
     if thread.ordering:
         thread.ordering.taskwait(thread)
-    thread.log(_WAIT_END, _TASKWAIT, region, 0, site, _TASK_WAIT)
-    thread.log(_SYNC_END, _TASKWAIT, region, 0, site)
+    thread.log_two(_WAIT_END, _SYNC_END, _TASKWAIT, region, site, _WORKING)
     return None
 
 

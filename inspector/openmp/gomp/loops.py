@@ -58,7 +58,7 @@ def start_loop(form: str, schedule: Schedule | None, thread: Thread, *arguments:
         reductions.begin_worksharing(thread, *arguments[-2:])
         if not start:  # the guest works out a static schedule itself
             return 1
-    span = _begin_doacross(thread, *rest) if form == "doacross_" else Span.until(*rest[-3:])
+    span = _begin_doacross(thread, *rest) if form == "doacross_" else _span(*rest)
     if not span.trips:
         return 0
     thread.store_codeptr()
@@ -121,6 +121,11 @@ def doacross_post(thread: Thread, vector: int) -> None:
 @serve("GOMP_doacross_wait GOMP_doacross_ull_wait")
 def doacross_wait(thread: Thread) -> Routine:
     return doacross.wait(thread, thread.process.host.arguments(thread, len(thread.member.doacross.spans)))
+
+
+def _span(*bounds: int) -> Span:
+    *up, first, end, step = bounds
+    return Span.unsigned(bool(up[0] & 0xFF), first, end, step) if up else Span.until(first, end, step)
 
 
 def _begin_doacross(thread: Thread, depth: int, counts: int) -> Span:

@@ -1,5 +1,7 @@
 """GCC's entries for barriers, `single`, `critical`, `atomic` and cancellation."""
 
+from functools import partial
+
 from inspector.machine.guest import Parked, Routine
 from inspector.openmp.core import barriers, mutexes, worksharing
 from inspector.openmp.core.mutexes import Lock
@@ -17,7 +19,7 @@ _CANCELLED = {1: CancelFlag.PARALLEL, 2: CancelFlag.LOOP, 4: CancelFlag.SECTIONS
 serve("GOMP_single_start")(worksharing.begin_single)
 
 
-@serve("GOMP_barrier GOMP_loop_end GOMP_sections_end")
+@serve("GOMP_barrier GOMP_loop_end GOMP_sections_end", "", partial(barriers.plain_for_all, kind=_BARRIER))
 def barrier(thread: Thread) -> Routine | Parked | None:
     return barriers.plain(thread, _BARRIER)
 

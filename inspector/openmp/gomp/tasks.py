@@ -1,6 +1,7 @@
 """GCC's entries for tasks, and for `target` regions, which run on the host."""
 
 from collections.abc import Generator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
 _DEPEND = 0x8
-_GRAINSIZE, _IF, _NO_GROUP, _REDUCTION, _DETACH, _STRICT = (1 << bit for bit in range(9, 15))
+_UP, _GRAINSIZE, _IF, _NO_GROUP, _REDUCTION, _DETACH, _STRICT = (1 << bit for bit in range(8, 15))
 # By the two lowest flags.
 _TASK_FLAGS = [0, TaskFlag.UNTIED.value, TaskFlag.FINAL.value, (TaskFlag.UNTIED | TaskFlag.FINAL).value]
 _DEPENDENCE_OBJECT_TYPES = {1: Dependence.IN, 4: Dependence.MUTEXINOUTSET, 5: Dependence.INOUTSET}
@@ -64,11 +65,14 @@ def create(
 
 
 def taskloop(
-    thread: Thread, function: int, data: int, copy: int, size: int, alignment: int, *rest: int
+    unsigned: bool, thread: Thread, function: int, data: int, copy: int, size: int, alignment: int, *rest: int
 ) -> Routine:
     """A task's data starts with its bounds, and then points to the loop's reductions."""
     flags, amount, _, *bounds = rest
-    memory, span = thread.process.memory, Span.until(*bounds)
+    memory, span = (
+        thread.process.memory,
+        Span.unsigned(bool(flags & _UP), *bounds) if unsigned else Span.until(*bounds),
+    )
 
     def make_task(first: int, end: int) -> Generator[Call, int, ExplicitTask]:
         task, arguments = _new_task(thread, function, size, alignment, flags)
@@ -88,8 +92,8 @@ def taskloop(
     return None
 
 
-serve("GOMP_taskloop", "pppllupilll")(taskloop)
-serve("GOMP_taskloop_ull", "pppllupippl")(taskloop)
+serve("GOMP_taskloop", "pppllupilll")(partial(taskloop, False))
+serve("GOMP_taskloop_ull", "pppllupippl")(partial(taskloop, True))
 
 
 @serve("GOMP_target", "ipppp")
@@ -163,7 +167,7 @@ def _start(thread: Thread, task: ExplicitTask, deferred: bool, depend: int) -> R
 
 
 def _thread_limit(thread: Thread, clauses: int) -> int:
-    """From a list of words that ends in 0. A clause's value is in the upper bits of its word, or in the next."""
+    """From a list of words that ends in 0. A clause's value is in its word's upper bits, or the next word."""
     while clauses and (clause := thread.process.memory.word(clauses)):
         clauses += 8
         value = clause >> 16

@@ -118,7 +118,7 @@ def flush(thread: Thread) -> Routine | int:
 def reduce(
     blocking: bool, thread: Thread, ident: int, gtid: int, count: int, size: int, data: int, combine: int,
     lock: int,
-) -> Routine:  # fmt: skip
+) -> Routine | int:  # fmt: skip
     _, directive, _, has_atomics = thread.process.part(Idents)[ident]
     return reductions.begin(thread, data, combine, lock, has_atomics, blocking, directive)
 

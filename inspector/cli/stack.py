@@ -1,5 +1,6 @@
 """`inspector stack`: frames and static bounds."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 
@@ -25,6 +26,7 @@ from inspector.cli.output import (
 from inspector.ir.names import demangle
 from inspector.jobs.stack import stack, try_noinline
 from inspector.model.errors import InputError
+from inspector.model.sizes import parse_size
 
 _DEFAULT_ROWS = 40
 _EXPLAINED = 8
@@ -57,7 +59,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     options = build_options(arguments)
-    report = stack(arguments.files, options, arguments.stack_size, show_progress)
+    variable = os.environ.get("OMP_STACKSIZE")
+    stack_size = arguments.stack_size or (parse_size(variable, bare_unit=1024) if variable else None)
+    report = stack(arguments.files, options, stack_size, show_progress)
     callees = report.inflating_callees
     changes = (
         try_noinline(arguments.files, options, callees, show_progress)

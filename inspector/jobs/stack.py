@@ -18,6 +18,7 @@ from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.backend import assemble
+from inspector.toolchain.elf import Elf, elf_files
 from inspector.trace.stack_usage import read_stack_usage
 
 _DEFAULTS = BuildOptions()
@@ -73,8 +74,7 @@ def _analyse(built: Build, never_called: Sequence[str], progress: Progress) -> S
     units = [
         unit for unit in with_assembly(built, progress).units if unit.language is not Language.STACK_USAGE
     ]
-    objects = map_with_progress(_machine_code, units, progress)
-    files = {path: unit.path for path, unit in zip(objects, units, strict=True)}
+    files = [elf for each in map_with_progress(_machine_code, units, progress) for elf in each]
     return analyse(files, partial(name_callee, units), never_called, progress)
 
 
@@ -82,8 +82,10 @@ def _figures(function: FunctionStack | None) -> tuple[int, int]:
     return (function.frame_bytes, function.at_least) if function else (0, 0)
 
 
-def _machine_code(unit: Unit, progress: Progress) -> Path:
+def _machine_code(unit: Unit, progress: Progress) -> list[Elf]:
+    if unit.assembly is None:
+        return elf_files(Path(unit.path))
     try:
-        return Path(unit.path) if unit.assembly is None else assemble(unit.assembly, unit.triple, progress)
+        return [Elf(assemble(unit.assembly, unit.triple, progress).read_bytes(), unit.path)]
     except InputError as error:
         raise InputError(error.message, error.location or Location(unit.path)) from None

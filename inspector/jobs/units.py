@@ -1,5 +1,6 @@
 """Builds one input file, in the way that its kind and the chosen compiler call for."""
 
+import re
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -30,6 +31,7 @@ from inspector.toolchain.text import read_text
 from inspector.trace.stack_usage import read_stack_usage
 
 _IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
+_PREPROCESSOR_LINE = re.compile(r"^\s*#\s*(?:include|define|if)", re.MULTILINE)
 _Instrumented = tuple[list[Stage], list[Finding]]
 
 
@@ -145,7 +147,7 @@ def _from_assembly(source: Input, progress: Progress) -> Part:
     path, language, options = source
     assembly = read_text(path)
     triple = _own_triple(assembly_triple(assembly), options)
-    if path.suffix == ".S":
+    if path.suffix == ".S" and _PREPROCESSOR_LINE.search(assembly):
         assembly = frontend.preprocess_assembly(source, triple, progress).text
     unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly)
     return Part(unit, named_sources(assembly_files(assembly), path))

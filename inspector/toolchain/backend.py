@@ -81,6 +81,8 @@ def without_gnu_extensions(assembly: str) -> str:
     views = "".join(
         f"{name} = 0\n" for name in re.findall(r"^\s*\.loc .* view (\.\w+)", assembly, re.MULTILINE)
     )
+    # LLVM gives no number to a file that has the name of file 0.
+    assembly = re.sub(r'^(\s*\.file 0 "[^"]*") "[^"]*"', r'\1 "<unit>"', assembly, flags=re.MULTILINE)
     assembly = re.sub(r"^(\s*\.loc .*) view \S+", r"\1", assembly, flags=re.MULTILINE)
     return (
         re.sub(r"^\s*\.(?:machinemode|machine|gnu_attribute)\s.*", "", assembly, flags=re.MULTILINE) + views

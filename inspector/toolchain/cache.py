@@ -5,6 +5,7 @@ An entry is one file that appears by an atomic rename, so any number of processe
 
 import hashlib
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -92,7 +93,7 @@ def scratch_folder() -> Iterator[Path]:
 def prune(folder: Path, limit: int = SIZE_LIMIT) -> None:
     """Removes the entries that were used longest ago, until the rest fit `limit`."""
     entries = []
-    for path in folder.rglob("*"):
+    for path in folder.iterdir():
         with suppress(FileNotFoundError):  # another process prunes too
             status = path.stat()
             entries.append((status.st_mtime, status.st_size, path))
@@ -100,11 +101,11 @@ def prune(folder: Path, limit: int = SIZE_LIMIT) -> None:
     for used, size, path in sorted(entries):
         if used > time.time() - _IN_USE_SECONDS:
             break
-        abandoned = path.relative_to(folder).parts[0].startswith("scratch-")
-        if excess > 0 or abandoned:
-            with suppress(OSError):
-                path.rmdir() if path.is_dir() else path.unlink()
-                excess -= size
+        if path.is_dir():  # the scratch folder of a process that was killed
+            shutil.rmtree(path, ignore_errors=True)
+        elif excess > 0:
+            path.unlink(missing_ok=True)
+            excess -= size
 
 
 def _prune_now_and_then(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Compiles Fortran with gfortran. A file needs the modules of those before it, so nothing is cached."""
+"""Compiles Fortran with gfortran. A file needs the modules of those before it, so all are one job."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,11 +6,13 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from msgspec import msgpack
+
 from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
-from inspector.toolchain.cache import scratch_folder
+from inspector.toolchain.cache import cached, file_digest, scratch_folder
 from inspector.toolchain.compiler import Compiler, find_compiler
 from inspector.toolchain.frontend import Compiled, loadable, source_flags
 from inspector.toolchain.inputs import Input
@@ -18,21 +20,45 @@ from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, triple_of
 from inspector.toolchain.text import read_text
 
+_INCLUDES = re.compile(r"""include\s*['"<](?!omp_lib)""")
+_COMPILERS_MODULES = ("omp_lib", "iso_", "ieee_")
 _DEFINES = re.compile(r"^[ \t]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?$", re.IGNORECASE | re.MULTILINE)
 _USES = re.compile(
     r"^[ \t]*(?:!\$ +)?(?:use\b(?:.*::)?|submodule[ \t]*\()[ \t]*(\w+)", re.IGNORECASE | re.MULTILINE
 )
 
 
-def compile_fortran(sources: Sequence[Input], progress: Progress) -> Iterator[tuple[Input, str, str]]:
+def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[Input, str, str]]:
     """Each source with its triple and its assembly."""
-    with scratch_folder() as modules:
-        for source in _in_module_order(sources):
-            compiler = _fortran_compiler(source.options)
-            triple = compiler.choose_triple(source.options.target)
-            command = [*compiler.command, *source_flags(source.options, compiler), f"-J{modules}"]
-            compile_with = partial(_compile, command, source.path, modules / "output.s", progress)
-            yield source, triple, loadable(compile_with, compiler, triple).text
+    texts = [read_text(source.path).lower() for source in sources]
+    sources = [sources[index] for index in _module_order(texts)]
+    compilers = [_fortran_compiler(source.options) for source in sources]
+    triples = [
+        each.choose_triple(source.options.target) for each, source in zip(compilers, sources, strict=True)
+    ]
+
+    def compile_all() -> Iterator[str]:
+        with scratch_folder() as modules:
+            for source, compiler, triple in zip(sources, compilers, triples, strict=True):
+                command = [*compiler.command, *source_flags(source.options, compiler), f"-J{modules}"]
+                compile_with = partial(_compile, command, source.path, modules / "output.s", progress)
+                yield loadable(compile_with, compiler, triple).text
+
+    if _reads_other_files(texts):  # gfortran lists those only when it preprocesses
+        assemblies = list(compile_all())
+    else:
+        key = (sources, [file_digest(source.path) for source in sources], compilers, Path.cwd())
+        entry = cached(
+            key, ".fortran", lambda output: output.write_bytes(msgpack.encode(list(compile_all())))
+        )
+        assemblies = msgpack.decode(entry.read_bytes(), type=list[str])
+    return list(zip(sources, triples, assemblies, strict=True))
+
+
+def _reads_other_files(texts: Sequence[str]) -> bool:
+    whole = "\n".join(texts)
+    unknown = set(_USES.findall(whole)).difference(_DEFINES.findall(whole))
+    return bool(_INCLUDES.search(whole)) or not all(name.startswith(_COMPILERS_MODULES) for name in unknown)
 
 
 def _compile(
@@ -53,14 +79,13 @@ def _fortran_compiler(options: BuildOptions) -> Compiler:
         raise InputError(f"Fortran needs {name}; install it, or name another gfortran with --cc") from None
 
 
-def _in_module_order(sources: Sequence[Input]) -> list[Input]:
-    texts = [read_text(source.path).lower() for source in sources]
+def _module_order(texts: Sequence[str]) -> list[int]:
     definers = {name: index for index, text in enumerate(texts) for name in _DEFINES.findall(text)}
     needs = {
         index: {definers[name] for name in _USES.findall(text) if name in definers} - {index}
         for index, text in enumerate(texts)
     }
     try:
-        return [sources[index] for index in TopologicalSorter(needs).static_order()]
+        return list(TopologicalSorter(needs).static_order())
     except CycleError:  # conditional compilation can fake a cycle, and the compiler will name a real one
-        return list(sources)
+        return list(needs)

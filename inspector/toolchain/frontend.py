@@ -14,7 +14,7 @@ from inspector.toolchain.compiler import Compiler, find_compiler
 from inspector.toolchain.embedded import header_flags, libc_header_flags
 from inspector.toolchain.headers import compile_file
 from inspector.toolchain.inputs import Input
-from inspector.toolchain.targets import is_host
+from inspector.toolchain.targets import is_host, is_s390x
 from inspector.toolchain.text import read_text
 
 DEFAULT_OPTIMISATION = 2
@@ -97,7 +97,9 @@ def _compile(
     source: Input, triple: str, output_flags: list[str], suffix: str, progress: Progress
 ) -> Compiled:
     compiler = find_compiler(source.options.compiler)
-    command = [*compiler.for_target(triple), *source_flags(source.options, compiler), *output_flags]
+    # What Linux distributions configure their compilers with. The user's own -march comes later, and wins.
+    cpu = ["-march=z196"] if compiler.is_embedded and is_s390x(triple) else []
+    command = [*compiler.for_target(triple), *cpu, *source_flags(source.options, compiler), *output_flags]
     if compiler.is_clang:
         command += ["-fdebug-compilation-dir=/", "-fno-crash-diagnostics", "-fno-addrsig"]
         command += _clang_header_flags(compiler, triple, source.language)

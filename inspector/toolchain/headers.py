@@ -9,14 +9,18 @@ from pathlib import Path
 
 import msgspec
 
+from inspector.model.errors import InputError
+from inspector.model.location import Location
 from inspector.model.progress import Progress
 from inspector.model.resources import resource_path
 from inspector.toolchain import cache
 from inspector.toolchain.embedded import zig
-from inspector.toolchain.process import run_checked
+from inspector.toolchain.process import first_error, run
 
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 _SEARCH_FLAG = re.compile(r"-(?:I|iquote|isystem)(.+)")
+_PLACE = re.compile(r"^(/.+?):(\d+):(\d+): ", re.MULTILINE)
+_OLD_C = re.compile("do not support implicit")
 _MAKE_WORD = re.compile(r"(?:\\[ #]|\S)+")
 
 
@@ -37,7 +41,9 @@ def compile_file(
         output, rule, listing = folder / f"output{suffix}", folder / "rule.d", folder / "listing"
         started = time.time_ns()
         arguments: list[str | Path] = [source, "-o", output, "-MD", "-MT", "output", "-MF", rule]
-        run_checked([*command, *arguments], f"Compiling {source.name}", progress)
+        result = run([*command, *arguments], f"Compiling {source.name}", progress)
+        if result.returncode:
+            raise _in_users_terms(first_error(result), result.stderr)
         files = [source, *_prerequisites(rule)]
         state = _state(files, searched)
         if any(started <= file.stat().st_mtime_ns <= time.time_ns() for file in _own(files)):
@@ -57,6 +63,20 @@ def _system_folders() -> re.Pattern[str]:
     return re.compile("|".join([r"/usr/(?:lib|lib64|include|[\w-]+-linux-gnu)/", *ours]))
 
 
+def _in_users_terms(error: InputError, diagnostics: str) -> InputError:
+    """An error inside a library's template is shown at the user's line that led there."""
+    if _OLD_C.search(error.message):
+        return InputError(f"{error.message}; old C builds with --cflags=-std=gnu89", error.location)
+    if error.location is None or not is_system_file(error.location.file):
+        return error
+    for file, line, column in _PLACE.findall(diagnostics):
+        if not is_system_file(file):
+            return InputError(
+                f"{error.message} (in {error.location})", Location(file, int(line), "", int(column))
+            )
+    return error
+
+
 def _own(files: Iterable[Path]) -> list[Path]:
     return [file for file in dict.fromkeys(files) if not is_system_file(file) and file.is_file()]
 
@@ -65,7 +85,7 @@ def _prerequisites(rule: Path) -> list[Path]:
     if not rule.exists():  # nothing was preprocessed
         return []
     text = os.fsdecode(rule.read_bytes()).replace("\\\n", " ").partition(": ")[2]
-    names = (re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in _MAKE_WORD.findall(text))
+    names = (re.sub(r"\\([ #:])|\$(\$)", r"\1\2", word) for word in _MAKE_WORD.findall(text))
     return [Path(name).absolute() for name in names]
 
 

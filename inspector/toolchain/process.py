@@ -17,7 +17,7 @@ Command = Sequence[str | Path]
 _POLL_SECONDS = 0.05
 # Clang and GCC put the message on the line of its place; gfortran quotes the source in between.
 _PLACED_ERROR = re.compile(
-    r"^(?P<file>[^\n:]+):(?P<line>\d+):(?:(?P<column>\d+)(?:-\d+)?:)?"
+    r"^(?P<file>[^\n]+?):(?P<line>\d+):(?:(?P<column>\d+)(?:-\d+)?:)?"
     r"(?: |\n(?:\n|[ \d]+\|.*\n|\.+\n)*)(?:fatal )?error: (?P<message>.*)",
     re.IGNORECASE | re.MULTILINE,
 )

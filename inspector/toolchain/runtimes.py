@@ -13,7 +13,8 @@ from inspector.toolchain.targets import is_s390x
 def runtime_files(triple: str, progress: Progress, *, cxx: bool) -> list[Path]:
     """The start file and the archives, in linking order, that Zig would give a program of its own."""
     if is_s390x(triple):
-        target = ["-target", "s390x-linux-musl", "-static"]
+        # Zig's default is z13, and the emulator is most faithful on the oldest instructions.
+        target = ["-target", "s390x-linux-musl", "-mcpu=z10", "-static"]
     else:
         target = ["-target", f"{architecture(triple)}-linux-gnu.2.{host.glibc_minor()}", "-shared"]
     command = [str(zig()), "c++" if cxx else "cc", "-O2", "-w", *target]

@@ -1,4 +1,5 @@
-/* The OpenMP 5.2 library interface. Sizes and values are those of libomp's binary interface. */
+/* The OpenMP 5.2 library interface. Sizes and values are those of libomp's binary interface.
+   Parameters have reserved names, as a program may define `size` or `count` as a macro. */
 #ifndef INSPECTOR_OMP_H
 #define INSPECTOR_OMP_H
 #pragma GCC system_header
@@ -28,34 +29,34 @@ typedef enum omp_sched_t {
   omp_sched_monotonic = -0x7fffffff - 1 /* the top bit; LLVM passes this type as signed */
 } omp_sched_t;
 
-void omp_set_num_threads(int count);
+void omp_set_num_threads(int __count);
 int omp_get_num_threads(void);
 int omp_get_max_threads(void);
 int omp_get_thread_num(void);
 int omp_get_thread_limit(void);
 int omp_in_parallel(void);
-void omp_set_dynamic(int enabled);
+void omp_set_dynamic(int __enabled);
 int omp_get_dynamic(void);
 int omp_get_cancellation(void);
-void omp_set_nested(int enabled);
+void omp_set_nested(int __enabled);
 int omp_get_nested(void);
-void omp_set_schedule(omp_sched_t kind, int chunk);
-void omp_get_schedule(omp_sched_t *kind, int *chunk);
+void omp_set_schedule(omp_sched_t __kind, int __chunk);
+void omp_get_schedule(omp_sched_t *__kind, int *__chunk);
 int omp_get_supported_active_levels(void);
-void omp_set_max_active_levels(int levels);
+void omp_set_max_active_levels(int __levels);
 int omp_get_max_active_levels(void);
 int omp_get_level(void);
 int omp_get_active_level(void);
-int omp_get_ancestor_thread_num(int level);
-int omp_get_team_size(int level);
+int omp_get_ancestor_thread_num(int __level);
+int omp_get_team_size(int __level);
 
 /* Leagues of teams */
 
 int omp_get_num_teams(void);
 int omp_get_team_num(void);
-void omp_set_num_teams(int count);
+void omp_set_num_teams(int __count);
 int omp_get_max_teams(void);
-void omp_set_teams_thread_limit(int limit);
+void omp_set_teams_thread_limit(int __limit);
 int omp_get_teams_thread_limit(void);
 
 /* Affinity */
@@ -72,15 +73,15 @@ typedef enum omp_proc_bind_t {
 omp_proc_bind_t omp_get_proc_bind(void);
 int omp_get_num_procs(void);
 int omp_get_num_places(void);
-int omp_get_place_num_procs(int place);
-void omp_get_place_proc_ids(int place, int *ids);
+int omp_get_place_num_procs(int __place);
+void omp_get_place_proc_ids(int __place, int *__ids);
 int omp_get_place_num(void);
 int omp_get_partition_num_places(void);
-void omp_get_partition_place_nums(int *places);
-void omp_set_affinity_format(const char *format);
-size_t omp_get_affinity_format(char *buffer, size_t size);
-void omp_display_affinity(const char *format);
-size_t omp_capture_affinity(char *buffer, size_t size, const char *format);
+void omp_get_partition_place_nums(int *__places);
+void omp_set_affinity_format(const char *__format);
+size_t omp_get_affinity_format(char *__buffer, size_t __size);
+void omp_display_affinity(const char *__format);
+size_t omp_capture_affinity(char *__buffer, size_t __size, const char *__format);
 
 /* Tasks */
 
@@ -90,7 +91,7 @@ typedef enum omp_event_handle_t { inspector_event_handle_max = UINTPTR_MAX } omp
 int omp_get_max_task_priority(void);
 int omp_in_explicit_task(void);
 int omp_in_final(void);
-void omp_fulfill_event(omp_event_handle_t event);
+void omp_fulfill_event(omp_event_handle_t __event);
 
 /* Locks */
 
@@ -111,18 +112,18 @@ typedef enum omp_sync_hint_t {
 } omp_sync_hint_t;
 typedef omp_sync_hint_t omp_lock_hint_t;
 
-void omp_init_lock(omp_lock_t *lock);
-void omp_init_lock_with_hint(omp_lock_t *lock, omp_sync_hint_t hint);
-void omp_destroy_lock(omp_lock_t *lock);
-void omp_set_lock(omp_lock_t *lock);
-void omp_unset_lock(omp_lock_t *lock);
-int omp_test_lock(omp_lock_t *lock);
-void omp_init_nest_lock(omp_nest_lock_t *lock);
-void omp_init_nest_lock_with_hint(omp_nest_lock_t *lock, omp_sync_hint_t hint);
-void omp_destroy_nest_lock(omp_nest_lock_t *lock);
-void omp_set_nest_lock(omp_nest_lock_t *lock);
-void omp_unset_nest_lock(omp_nest_lock_t *lock);
-int omp_test_nest_lock(omp_nest_lock_t *lock);
+void omp_init_lock(omp_lock_t *__lock);
+void omp_init_lock_with_hint(omp_lock_t *__lock, omp_sync_hint_t __hint);
+void omp_destroy_lock(omp_lock_t *__lock);
+void omp_set_lock(omp_lock_t *__lock);
+void omp_unset_lock(omp_lock_t *__lock);
+int omp_test_lock(omp_lock_t *__lock);
+void omp_init_nest_lock(omp_nest_lock_t *__lock);
+void omp_init_nest_lock_with_hint(omp_nest_lock_t *__lock, omp_sync_hint_t __hint);
+void omp_destroy_nest_lock(omp_nest_lock_t *__lock);
+void omp_set_nest_lock(omp_nest_lock_t *__lock);
+void omp_unset_nest_lock(omp_nest_lock_t *__lock);
+int omp_test_nest_lock(omp_nest_lock_t *__lock);
 
 /* Time */
 
@@ -133,30 +134,31 @@ double omp_get_wtick(void);
 
 enum { omp_initial_device = -1, omp_invalid_device = -2 };
 
-void omp_set_default_device(int device);
+void omp_set_default_device(int __device);
 int omp_get_default_device(void);
 int omp_get_num_devices(void);
 int omp_get_device_num(void);
 int omp_get_initial_device(void);
 int omp_is_initial_device(void);
-void *omp_target_alloc(size_t size, int device);
-void omp_target_free(void *memory, int device);
-int omp_target_is_present(const void *memory, int device);
-int omp_target_is_accessible(const void *memory, size_t size, int device);
-int omp_target_memcpy(void *to, const void *from, size_t size, size_t to_offset, size_t from_offset,
-                      int to_device, int from_device);
-int omp_target_memcpy_rect(void *to, const void *from, size_t element_size, int rank, const size_t *volume,
-                           const size_t *to_offsets, const size_t *from_offsets, const size_t *to_shape,
-                           const size_t *from_shape, int to_device, int from_device);
-int omp_target_associate_ptr(const void *on_host, const void *on_device, size_t size, size_t offset,
-                             int device);
-int omp_target_disassociate_ptr(const void *on_host, int device);
-void *omp_get_mapped_ptr(const void *on_host, int device);
+void *omp_target_alloc(size_t __size, int __device);
+void omp_target_free(void *__memory, int __device);
+int omp_target_is_present(const void *__memory, int __device);
+int omp_target_is_accessible(const void *__memory, size_t __size, int __device);
+int omp_target_memcpy(void *__to, const void *__from, size_t __size, size_t __to_offset, size_t __from_offset,
+                      int __to_device, int __from_device);
+int omp_target_memcpy_rect(void *__to, const void *__from, size_t __element_size, int __rank, const size_t *__volume,
+                           const size_t *__to_offsets, const size_t *__from_offsets, const size_t *__to_shape,
+                           const size_t *__from_shape, int __to_device, int __from_device);
+int omp_target_associate_ptr(const void *__on_host, const void *__on_device, size_t __size, size_t __offset,
+                             int __device);
+int omp_target_disassociate_ptr(const void *__on_host, int __device);
+void *omp_get_mapped_ptr(const void *__on_host, int __device);
 
 /* Allocators */
 
 typedef enum omp_memspace_handle_t {
-  omp_default_mem_space = 0,
+  omp_null_mem_space = 0,
+  omp_default_mem_space = 99,
   omp_large_cap_mem_space = 1,
   omp_const_mem_space = 2,
   omp_high_bw_mem_space = 3,
@@ -196,7 +198,7 @@ typedef enum omp_alloctrait_value_t {
   omp_atv_serialized = 5,
   omp_atv_sequential = 5,
   omp_atv_private = 6,
-  omp_atv_all = 7,
+  omp_atv_device = 7,
   omp_atv_thread = 8,
   omp_atv_pteam = 9,
   omp_atv_cgroup = 10,
@@ -207,7 +209,8 @@ typedef enum omp_alloctrait_value_t {
   omp_atv_environment = 15,
   omp_atv_nearest = 16,
   omp_atv_blocked = 17,
-  omp_atv_interleaved = 18
+  omp_atv_interleaved = 18,
+  omp_atv_all = 19
 } omp_alloctrait_value_t;
 #define omp_atv_default ((omp_uintptr_t)-1)
 
@@ -216,22 +219,22 @@ typedef struct omp_alloctrait_t {
   omp_uintptr_t value;
 } omp_alloctrait_t;
 
-omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t space, int count,
-                                          const omp_alloctrait_t traits[]);
-void omp_destroy_allocator(omp_allocator_handle_t allocator);
-void omp_set_default_allocator(omp_allocator_handle_t allocator);
+omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t __space, int __count,
+                                          const omp_alloctrait_t __traits[]);
+void omp_destroy_allocator(omp_allocator_handle_t __allocator);
+void omp_set_default_allocator(omp_allocator_handle_t __allocator);
 omp_allocator_handle_t omp_get_default_allocator(void);
-void *omp_alloc(size_t size, omp_allocator_handle_t allocator INSPECTOR_DEFAULT(omp_null_allocator));
-void *omp_aligned_alloc(size_t alignment, size_t size,
-                        omp_allocator_handle_t allocator INSPECTOR_DEFAULT(omp_null_allocator));
-void *omp_calloc(size_t count, size_t size,
-                 omp_allocator_handle_t allocator INSPECTOR_DEFAULT(omp_null_allocator));
-void *omp_aligned_calloc(size_t alignment, size_t count, size_t size,
-                         omp_allocator_handle_t allocator INSPECTOR_DEFAULT(omp_null_allocator));
-void *omp_realloc(void *memory, size_t size,
-                  omp_allocator_handle_t allocator INSPECTOR_DEFAULT(omp_null_allocator),
-                  omp_allocator_handle_t old_allocator INSPECTOR_DEFAULT(omp_null_allocator));
-void omp_free(void *memory, omp_allocator_handle_t allocator INSPECTOR_DEFAULT(omp_null_allocator));
+void *omp_alloc(size_t __size, omp_allocator_handle_t __allocator INSPECTOR_DEFAULT(omp_null_allocator));
+void *omp_aligned_alloc(size_t __alignment, size_t __size,
+                        omp_allocator_handle_t __allocator INSPECTOR_DEFAULT(omp_null_allocator));
+void *omp_calloc(size_t __count, size_t __size,
+                 omp_allocator_handle_t __allocator INSPECTOR_DEFAULT(omp_null_allocator));
+void *omp_aligned_calloc(size_t __alignment, size_t __count, size_t __size,
+                         omp_allocator_handle_t __allocator INSPECTOR_DEFAULT(omp_null_allocator));
+void *omp_realloc(void *__memory, size_t __size,
+                  omp_allocator_handle_t __allocator INSPECTOR_DEFAULT(omp_null_allocator),
+                  omp_allocator_handle_t __old_allocator INSPECTOR_DEFAULT(omp_null_allocator));
+void omp_free(void *__memory, omp_allocator_handle_t __allocator INSPECTOR_DEFAULT(omp_null_allocator));
 
 /* Control of the runtime and of tools */
 
@@ -251,24 +254,24 @@ typedef enum omp_control_tool_result_t {
   omp_control_tool_ignored = 1
 } omp_control_tool_result_t;
 
-int omp_pause_resource(omp_pause_resource_t kind, int device);
-int omp_pause_resource_all(omp_pause_resource_t kind);
-int omp_control_tool(int command, int modifier, void *argument);
-void omp_display_env(int verbose);
+int omp_pause_resource(omp_pause_resource_t __kind, int __device);
+int omp_pause_resource_all(omp_pause_resource_t __kind);
+int omp_control_tool(int __command, int __modifier, void *__argument);
+void omp_display_env(int __verbose);
 
 /* libomp's extensions */
 
 size_t kmp_get_stacksize_s(void);
 int kmp_get_stacksize(void);
-void kmp_set_stacksize_s(size_t size);
-void kmp_set_stacksize(int size);
+void kmp_set_stacksize_s(size_t __size);
+void kmp_set_stacksize(int __size);
 int kmp_get_blocktime(void);
-void kmp_set_blocktime(int milliseconds);
-void *kmp_malloc(size_t size);
-void *kmp_aligned_malloc(size_t size, size_t alignment);
-void *kmp_calloc(size_t count, size_t size);
-void *kmp_realloc(void *memory, size_t size);
-void kmp_free(void *memory);
+void kmp_set_blocktime(int __milliseconds);
+void *kmp_malloc(size_t __size);
+void *kmp_aligned_malloc(size_t __size, size_t __alignment);
+void *kmp_calloc(size_t __count, size_t __size);
+void *kmp_realloc(void *__memory, size_t __size);
+void kmp_free(void *__memory);
 
 #ifdef __cplusplus
 }

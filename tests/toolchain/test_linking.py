@@ -2,7 +2,9 @@ import sys
 
 import pytest
 
+from inspector.jobs.run import run
 from inspector.model.errors import InputError
+from inspector.model.options import BuildOptions, RunOptions
 from inspector.toolchain.elf import undefined_symbols
 from tests.oracles import run_tool, tool
 from tests.toolchain.support import PROGRAMS, native_output, s390x_output, shared_object, write
@@ -152,3 +154,9 @@ def test_s390x_cxx_from_gcc_runs_on_musl(tmp_path):
     }();"""
     compiler = tool("s390x-linux-gnu-g++")
     assert s390x_output(SHAPES, write(tmp_path, "a.cpp", text), compiler=compiler) == "2.5 105\n114\n"
+
+
+def test_s390x_library_parses_numbers_on_the_emulator(tmp_path):
+    text = "#include <stdlib.h>\nint main(int count, char **words) { return strtol(words[1], 0, 10); }"
+    trace = run([write(tmp_path, "a.c", text)], BuildOptions(target="s390x"), RunOptions(arguments=("46",)))
+    assert trace.outcome.exit_code == 46

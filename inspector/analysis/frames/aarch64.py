@@ -6,7 +6,7 @@ from struct import iter_unpack
 from typing import Any
 
 from inspector.analysis.frames import steps as do
-from inspector.analysis.frames.steps import NONE, STACK_POINTER, InstructionSet, Step, Steps, jump
+from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps, jump
 
 _ALIASES = {"fp": "x29", "lr": "x30", "ip0": "x16", "ip1": "x17", "xzr": NONE, "wzr": NONE}
 _ADDRESS = re.compile(r"\[(\w+)(?:, (?:#(-?\w+)|(\w+))[^\]]*)?\](!)?(?:, #(-?\w+))?")
@@ -20,7 +20,7 @@ _ADD_REGISTER, _ADD_MASK = 0x8B000000, 0xFF00001F
 
 def decode(code: bytes, address: int) -> tuple[list[int], list[Steps]]:
     words = [word for (word,) in iter_unpack("<I", code[: len(code) & -4])]
-    steps = []
+    steps: list[Steps] = []
     for index, word in enumerate(words):
         if word & _BR_MASK == _BR and _is_switch(words[max(index - 6, 0) : index], word >> 5 & 31):
             steps.append(_SWITCH)
@@ -81,14 +81,14 @@ def _steps(word: int) -> Steps:
     if mnemonic == "cmp" and operands[0] == STACK_POINTER:
         return (Step(do.PROBE, NONE, _register(operands[1])),)
     if mnemonic.startswith(_WRITES_NOTHING):
-        return (Step(do.FORGET, "flags"),)
-    return (_arithmetic(mnemonic, operands) or Step(do.FORGET, _register(operands[0]) or "flags"),)
+        return (Step(do.FORGET, SCRATCH),)
+    return (_arithmetic(mnemonic, operands) or Step(do.FORGET, _register(operands[0]) or SCRATCH),)
 
 
 def _arithmetic(mnemonic: str, operands: list[str]) -> Step | None:
     if len(operands) < 2 or (operands[0][0] not in "xwfl" and operands[0] != STACK_POINTER):
         return None
-    result, first = _register(operands[0]) or "flags", _register(operands[1])
+    result, first = _register(operands[0]) or SCRATCH, _register(operands[1])
     shift = int(operands[-1][5:], 0) if operands[-1].startswith("lsl #") else 0
     immediate = next(
         (int(operand[1:], 0) << shift for operand in operands[1:3] if _is_integer(operand)), None
@@ -113,7 +113,7 @@ def _arithmetic(mnemonic: str, operands: list[str]) -> Step | None:
 
 def _access(mnemonic: str, registers: list[str], address: re.Match[str]) -> Steps:
     name, offset, index, is_updated, increment = address.groups()
-    base, number, steps = _register(name), int(offset or "0", 0), []
+    base, number, steps = _register(name), _signed(int(offset or "0", 0), 64), []
     if is_updated:
         steps, number = [Step(do.ADD, base, base, number)], 0
     is_load = not mnemonic.startswith(("st", "prfm")) or mnemonic.startswith(("stxr", "stlxr"))
@@ -123,14 +123,14 @@ def _access(mnemonic: str, registers: list[str], address: re.Match[str]) -> Step
         at = number + position * size
         if is_plain and size == 8:
             # The first of a pair must not overwrite the base that the second needs.
-            step = Step(do.LOAD if is_load else do.STORE, _register(register), base, at)
+            step = Step(do.LOAD if is_load else do.STORE, _register(register) or SCRATCH, base, at)
             steps.insert(
                 len(steps) - position if is_load and _register(registers[0]) == base else len(steps), step
             )
         else:
             steps.append(Step(do.TOUCH, NONE, base, at, _register(index or NONE)))
             steps += [Step(do.FORGET, _register(register))] if is_load and _register(register) else []
-    return (*steps, *([Step(do.ADD, base, base, int(increment, 0))] if increment else []))
+    return (*steps, *([Step(do.ADD, base, base, _signed(int(increment, 0), 64))] if increment else []))
 
 
 def _register(name: str) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from functools import partial
-from pathlib import Path as FilePath
 
 from msgspec.structs import replace
 
@@ -11,7 +10,7 @@ from inspector.analysis.frames.bounds import Bounds
 from inspector.analysis.frames.calls import CallGraph
 from inspector.analysis.frames.findings import inflation_finding, unbounded_findings
 from inspector.analysis.frames.forked import forked_map
-from inspector.analysis.frames.frame import read_frame
+from inspector.analysis.frames.frame import Frame, read_frame
 from inspector.analysis.frames.program import Program
 from inspector.analysis.frames.report import (
     Cause,
@@ -24,6 +23,7 @@ from inspector.analysis.frames.report import (
 )
 from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
+from inspector.toolchain.elf import Elf
 from inspector.trace.stack_usage import StackUsage
 
 _FUNCTIONS_PER_REPORT = 256
@@ -31,19 +31,18 @@ _CODE_BYTES_PER_PROCESS = 100_000
 
 
 def analyse(
-    files: dict[FilePath, str],
+    files: Iterable[Elf],
     name_callee: Callable[[Inflation], Inflation],
     never_called: Collection[str] = (),
     progress: Progress = no_progress,
 ) -> StackReport:
-    """`files` are ELF files and archives, each with the user's file that it stands for.
-
-    `name_callee` may find out where a buffer came from, when there is no debug information to say so.
+    """`name_callee` may find out where a buffer came from, when there is no debug information to say so.
     Bounds leave out the calls to the functions in `never_called`.
     """
     progress("Reading machine code")
     program = Program(files)
-    graph, frames = CallGraph(program), []
+    graph = CallGraph(program)
+    frames: list[Frame] = []
     sizes = [function.symbol.size for function in program.functions]
     with closing(
         forked_map(partial(read_frame, program), program.functions, sizes, _CODE_BYTES_PER_PROCESS)
@@ -65,7 +64,7 @@ def analyse(
                 name=node.name,
                 location=frame.location
                 if frame.location.file
-                else Location(files[function.module.path], 0, node.name),
+                else Location(function.module.image.elf.name, 0, node.name),
                 frame_bytes=frame.reported_size,
                 is_dynamic=frame.is_dynamic,
                 at_least=bounds.paths[path].total,

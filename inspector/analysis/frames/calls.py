@@ -30,6 +30,7 @@ _SHALLOW = re.compile(
     r"mem(cpy|move|set|cmp)|bcmp|_?_?mcount|__fentry__|__stack_chk_fail|__tls_get_(addr|offset)"
 )
 _ONLY_FOR_THE_RUNTIME = re.compile(r"\.omp\.(reduction|copyprivate)|\._omp_cpyfn\.|^main$")
+_TASK_HELPERS = re.compile(r"\.omp_task_(destructor|dup)\.")  # handed over inside the task's descriptor
 _STARTS = {"pthread_create": Role.THREAD, "thrd_create": Role.THREAD, "__libc_start_main": Role.MAIN}
 
 
@@ -153,7 +154,9 @@ class CallGraph:
         """The functions among a call's arguments. If none is certain, any whose address the caller makes."""
         arguments = (self._program.function_at(function.module, value) for value in call.arguments if value)
         certain = [each for each in arguments if isinstance(each, Function)]
-        return [self.nodes[each] for each in certain or mentioned if isinstance(each, Function)]
+        known = [each for each in mentioned if isinstance(each, Function)]
+        helpers = [each for each in known if _TASK_HELPERS.match(each.name)]
+        return [self.nodes[each] for each in ([*certain, *helpers] if certain else known)]
 
 
 def _is_variable_name(name: str) -> bool:

@@ -54,7 +54,7 @@ def describe_notes(function: FunctionStack) -> str:
 
 def describe_part(part: Part) -> str:
     origin = f", inlined from {short_name(part.inlined_from)}" if part.inlined_from else ""
-    return f"{part.kind}{': ' if part.name else ''}{part.name}{origin}"
+    return f"{part.kind}{': ' if part.name else ''}{part.name}{origin}{' (in shared bytes)' * part.is_shared}"
 
 
 def describe_path(report: StackReport, function: FunctionStack) -> str:

@@ -7,6 +7,7 @@ from inspector.analysis.frames.layout import Layout
 from inspector.analysis.frames.program import Function, Program
 from inspector.analysis.frames.report import Inflation, Part
 from inspector.analysis.frames.sizes import reported_size
+from inspector.analysis.frames.variables import is_outlined
 from inspector.analysis.frames.walk import Call
 from inspector.model.location import Location
 
@@ -28,6 +29,7 @@ class Frame(Struct, frozen=True, gc=False):
 
 def read_frame(program: Program, function: Function) -> Frame:
     module, address, walk = function.module, function.symbol.address, function.walk()
+    elf = module.image.elf
     entry = module.debug_info.function_at(address)
     layout = Layout(walk, module.machine, entry, function.name)
     direct = (
@@ -41,11 +43,11 @@ def read_frame(program: Program, function: Function) -> Frame:
         Location(place.file, place.line, function.name),
         reported_size(walk, module.machine, is_from_gcc=module.is_from_gcc(function.symbol)),
         layout.size,
-        walk.is_dynamic,
+        walk.is_dynamic and (elf.is_object or address != elf.entry),  # `_start` only aligns its stack
         walk.is_readable,
         walk.calls,
         tuple(dict.fromkeys(names.values())),
         [value for _, value in walk.mentions if program.function_at(module, value)],
-        layout.parts(reduces=not _REDUCES.isdisjoint(names.values())),
+        layout.parts(reduces=is_outlined(function.name) and not _REDUCES.isdisjoint(names.values())),
         list(find_inflations(function, walk, layout, names)),
     )

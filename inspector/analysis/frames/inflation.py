@@ -68,9 +68,7 @@ class _Paths:
 
     def why_cold(self, slot: Slot) -> str:
         """Empty unless the function can do its work without the slot, and something says that it mostly does."""
-        probes = {lowering.index + 1 for lowering in self._walk.lowerings}
-        touches = (use for use in self._walk.uses if use.is_object or use.index not in probes)
-        uses = {use.index for use in touches if slot.start <= use.offset < slot.end}
+        uses = {use.index for use in self._walk.uses if slot.start <= use.offset < slot.end}
         without = self._reach([0], self._successors, avoiding=uses)
         if not uses or not without & self._exits:
             return ""

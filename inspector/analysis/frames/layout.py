@@ -13,6 +13,7 @@ from inspector.toolchain.dwarf.units import Entry
 
 _WORD = 8
 _VECTOR_BYTES = 16
+_SMALLEST_ARRAY_COPY = 256  # GCC gives these no name
 _TOTALLED = (PartKind.SPILLS, PartKind.PADDING, PartKind.ARGUMENTS)
 
 
@@ -33,36 +34,50 @@ class Layout:
         self._offsets = sorted({use.offset for use in walk.uses if -self.size <= use.offset < 0})
         self._objects = {use.offset for use in walk.uses if use.is_object}
         self._saved = self._pushed() if machine.return_address_bytes else self._stored()
+        if (
+            self._saved.get("rax") == self._body
+        ):  # this push only aligns the stack, or makes room for a scalar
+            del self._saved["rax"]
+            moves = {
+                index
+                for index, steps in enumerate(walk.steps)
+                if any(step.register == STACK_POINTER for step in steps)
+            }
+            self._offsets = sorted(
+                {use.offset for use in walk.uses if use.index not in moves}.intersection(self._offsets)
+            )
         known = list(self._fixed_slots())
         if entry and self._offsets:
             variables = frame_variables(entry, name, machine, walk.bases | {STACK_POINTER: self._body})
             known += (self._slot_of(variable) for variable in variables if self._lives_here(variable))
-        self.slots = sorted([*known, *self._gaps(known)], key=lambda slot: slot.start)
+        self.slots = sorted([*known, *self._gaps(known)], key=lambda slot: (slot.start, -slot.end))
 
     def parts(self, *, reduces: bool) -> tuple[Part, ...]:
         """The largest first. In a function that `reduces`, the private copies are taken to be for that."""
-        parts, totals = [], dict.fromkeys(_TOTALLED, 0)
+        parts, totals, covered = [], dict.fromkeys(_TOTALLED, 0), -self.size
         for start, end, kind, variable in self.slots:
+            is_unnamed_copy = kind is PartKind.UNNAMED and end - start >= _SMALLEST_ARRAY_COPY
+            if reduces and (kind is PartKind.PRIVATE_COPY or is_unnamed_copy):
+                kind = PartKind.REDUCTION_COPY
             if kind in totals:
                 totals[kind] += end - start
             elif variable:
-                kind = PartKind.REDUCTION_COPY if reduces and kind is PartKind.PRIVATE_COPY else kind
-                parts.append(Part(kind, end - start, variable.name, "".join(variable.inlined_from[-1:])))
+                origin = "".join(variable.inlined_from[-1:])
+                parts.append(Part(kind, end - start, variable.name, origin, is_shared=end <= covered))
             elif kind is not PartKind.SAVED_REGISTERS:
                 parts.append(Part(kind, end - start))
+            covered = max(covered, end)
         parts += (Part(kind, size) for kind, size in totals.items() if size)
         if self._saved:
             parts.append(Part(PartKind.SAVED_REGISTERS, _WORD * len(self._saved), ", ".join(self._saved)))
         return tuple(sorted(parts, key=lambda part: -part.size))
 
     def _pushed(self) -> dict[str, int]:
-        """A lone push of %rax only aligns the stack."""
         walk = self._walk
         steps = (
             (walk.steps[index][-1], -after) for index, _, after in walk.lowerings if -after >= self._body
         )
-        pushed = {step.register: offset for step, offset in steps if step.kind == STORE}
-        return {name: offset for name, offset in pushed.items() if name != "rax" or offset != self._body}
+        return {step.register: offset for step, offset in steps if step.kind == STORE}
 
     def _stored(self) -> dict[str, int]:
         """Saves lie at the top of the frame. Lower down, a preserved register holds something else."""

@@ -49,4 +49,4 @@ def _local_sizes(module: Module, function: Function) -> Iterator[int]:
     for line in module.lines[function.first : function.last]:
         if operands := line.partition(" = alloca ")[2]:
             with suppress(UnsizedTypeError):
-                yield module.layout.store_size(split_type(operands)[0])
+                yield module.layout.store_size(split_type(operands)[0]) or 0

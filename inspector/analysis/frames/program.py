@@ -50,8 +50,7 @@ Callee = Function | str  # a name stands for code that is not here
 class Module:
     """One ELF file."""
 
-    def __init__(self, elf: Elf, path: Path) -> None:
-        self.path = path
+    def __init__(self, elf: Elf) -> None:
         self.machine = _instruction_set(elf)
         self.image = Image(elf)
         self.debug_info = DebugInfo(self.image.placement)
@@ -103,8 +102,8 @@ class Module:
 
 
 class Program:
-    def __init__(self, paths: Iterable[Path]) -> None:
-        self.modules = [Module(elf, path) for path in paths for elf in elf_files(path)]
+    def __init__(self, files: Iterable[Elf]) -> None:
+        self.modules = [Module(elf) for elf in files]
         for module in self.modules:
             if module.machine is not self.modules[0].machine:
                 first = self.modules[0].image.elf
@@ -158,9 +157,9 @@ class Program:
 
 
 def frame_sizes(path: Path) -> dict[str, int]:
-    """The bytes that each function takes from the stack pointer, its return address included, by every name."""
-    sizes = {}
-    for module in Program([path]).modules:
+    """The bytes that each function takes, its return address included, by each of its names."""
+    sizes: dict[str, int] = {}
+    for module in Program(elf_files(path)).modules:
         depths = {address: function.walk().depth for address, function in module.functions.items()}
         sizes |= {
             name: depths[address] for name, address in module.image.addresses.items() if address in depths

@@ -23,12 +23,11 @@ class PartKind(StrEnum):
 
 
 class Part(Struct, frozen=True, gc=False, omit_defaults=True):
-    """Variables of scopes that never live together may share their bytes."""
-
     kind: PartKind
     size: int
     name: str = ""
     inlined_from: str = ""
+    is_shared: bool = False  # its bytes lie in a larger part, which is never live at the same time
 
 
 class CauseKind(StrEnum):

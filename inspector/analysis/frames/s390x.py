@@ -14,7 +14,7 @@ _ADDS_TABLE_ENTRY = ("agr", "ag", "agf", "agfr", "agrk", "algr")
 
 def decode(code: bytes, address: int) -> tuple[list[int], list[Steps]]:
     decoded = instructions.decode(code, address)
-    steps = []
+    steps: list[Steps] = []
     for index, (at, _, form) in enumerate(decoded):
         if form.distance is not None:
             steps.append(_relative(form, at + form.distance))
@@ -88,6 +88,8 @@ def _copy(form: Form) -> Steps:
     mnemonic, operands = form.mnemonic, form.operands
     if mnemonic in MOVES:
         return (Step(do.ADD, _name(operands[0]), _name(operands[1])),)
+    if mnemonic in ("mvghi", "mvhi") and isinstance(operands[0], Address):
+        return (_at(do.STORE, NONE, operands[0]),)
     if not operands or not isinstance(place := operands[-1], Address):
         return ()
     if mnemonic in LOADS or mnemonic in STORES:

@@ -2,10 +2,9 @@
 
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import InstructionSet
-from inspector.analysis.frames.walk import Walk
+from inspector.analysis.frames.walk import PROBE_BYTES, Walk
 
 _RED_ZONE_BYTES = 128
-_PROBE_BYTES = 4096
 
 
 def reach(walk: Walk, machine: InstructionSet) -> int:
@@ -36,7 +35,7 @@ def prologue_depth(walk: Walk, machine: InstructionSet) -> int:
         if is_allocated or (last.kind == do.STORE and not is_save and last.register != "rax"):
             return depth & -machine.alignment if last.kind == do.STORE else depth
         saved.add(last.register)
-        is_allocated = not is_save and last.kind != do.ALIGN and (after - before) % _PROBE_BYTES != 0
+        is_allocated = not is_save and last.kind != do.ALIGN and (after - before) % PROBE_BYTES != 0
         depth = after
     return depth
 

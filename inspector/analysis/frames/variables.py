@@ -71,7 +71,15 @@ def _variables(
             size = type_size(entry.holder(At.TYPE).follow(At.TYPE))
             # A small variable may be split up. A large one is all in memory, even if only parts are tracked.
             start, size = (offset, piece) if piece and size <= _LARGEST_SPLIT else (offset - position, size)
-            yield Variable(start, size, entry.name(), callees, is_private, len(expressions) == 1, entry)
+            yield Variable(
+                start,
+                size,
+                entry.name(),
+                callees,
+                is_private,
+                isinstance(entry.get(At.LOCATION), bytes),
+                entry,
+            )
 
 
 def _slots(expression: bytes, bases: dict[int, int | None]) -> Iterator[tuple[int, int, int]]:

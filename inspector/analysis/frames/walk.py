@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps
 
+PROBE_BYTES = 4096
+
 _TOP = 1 << 80  # the caller's stack pointer, before its call
 _GUESS = 1 << 90
 _SPAN = 1 << 72  # of each kind, to either side
@@ -38,7 +40,7 @@ class Use(Struct, frozen=True, gc=False):
 
 
 class Lowering(NamedTuple):
-    index: int
+    at: int  # the instruction's index
     before: int
     after: int
 
@@ -87,6 +89,9 @@ class Walk:
         if steps:
             self._settle(0, dict(self._inside))
             self._enter_orphans()
+        if any(after - before == PROBE_BYTES for _, before, after in self.lowerings):
+            probes = {lowering.at + 1 for lowering in self.lowerings}  # they touch the frame without using it
+            self.uses = [use for use in self.uses if use.is_object or use.index not in probes]
         if self.is_dynamic:  # the loops that allocate or probe were walked once, which means nothing
             self.depth = min(self.depth, self._fixed_depth)
             self.calls = [replace(call, depth=min(call.depth, self.depth)) for call in self.calls]
@@ -130,7 +135,7 @@ class Walk:
         if known == now or not follows_call:
             return known != now
         outside = _TOP - self._machine.return_address_bytes
-        pushes = (each.after for each in self.lowerings if self.steps[each.index][-1].kind == do.STORE)
+        pushes = (each.after for each in self.lowerings if self.steps[each.at][-1].kind == do.STORE)
         has_frame_pointer = self._machine.frame_pointer in self.bases
         return has_frame_pointer and outside not in (known, now) and _TOP - now not in pushes
 

@@ -34,7 +34,7 @@ _PUSH, _POP = (Step(do.ADD, STACK_POINTER, STACK_POINTER, change) for change in 
 
 def decode(code: bytes, address: int) -> tuple[list[int], list[Steps]]:
     instructions = list(_disassembler().disasm_lite(code, address))
-    steps = []
+    steps: list[Steps] = []
     for index, (at, size, mnemonic, operands) in enumerate(instructions):
         if mnemonic == "notrack jmp" or (mnemonic == "jmp" and _is_switch(operands, instructions, index)):
             steps.append(_SWITCH)
@@ -145,7 +145,9 @@ def _move(destination: str, source: str | None, number: int | None, memory: Step
     if whole and (source or memory):
         return (_load(whole, memory),) if memory else (Step(do.ADD, whole, source or NONE),)
     if memory and number is not None:  # the number may be a function's address
-        return Step(do.ADD, "stored", NONE, number), memory
+        return Step(do.ADD, "stored", NONE, number), memory if memory.second else memory._replace(
+            kind=do.STORE, register="stored"
+        )
     if memory and source and not memory.second:
         return (memory._replace(kind=do.STORE, register=source),)
     return ()

@@ -99,7 +99,11 @@ class Details(QWidget):
         for table in (self.parts, self.path):
             table.view.fit_columns()
         self._frame_bar.set_shares(
-            [Share(part.name or part.kind, part.size, _series(part)) for part in function.parts]
+            [
+                Share(part.name or part.kind, part.size, _series(part))
+                for part in function.parts
+                if not part.is_shared
+            ]
         )
         self._path_bar.set_shares(
             [Share(short_name(row.link.function), row.link.size, row.position) for row in rows]

@@ -1,0 +1,225 @@
+import json
+import random
+import sys
+from pathlib import Path
+
+import pytest
+
+from inspector.analysis.frames.report import CauseKind, Role
+from inspector.jobs.report import report as trace_report
+from inspector.jobs.run import run
+from inspector.model.options import BuildOptions, RunOptions
+from tests.frames.support import TARGETS, functions_of, report_of, source
+from tests.oracles import SAMPLES, missing, run_tool, tool
+
+PRELUDE = """
+#define FRAME(size) volatile char pad[size]; pad[n & 7] = 1
+#define F __attribute__((noinline)) int
+F deep(int n) { FRAME(5000); return pad[1]; }
+F shallow(int n) { FRAME(500); return pad[1]; }
+"""
+
+
+def analysed(folder, text, **settings):
+    report = report_of(source(folder, PRELUDE + text), **settings)
+    return report, functions_of(report)
+
+
+def path_names(report, function):
+    return [link.function for link in report.path_of(function)]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_bound_follows_the_deepest_path_and_a_tail_call_reuses_the_frame(tmp_path, target):
+    text = """F middle(int n) { FRAME(1000); return shallow(n) + deep(n) + pad[1]; }
+    F leaves(int n) { return middle(shallow(n)); }"""
+    report, functions = analysed(tmp_path, text, target=target)
+    middle = functions["middle"]
+    assert path_names(report, middle) == ["middle", "deep"]
+    assert middle.stack_bound == sum(link.size for link in report.path_of(middle))
+    assert 6000 < middle.stack_bound < 6400
+    assert functions["leaves"].stack_bound == middle.stack_bound
+    assert (middle.calls, report.findings) == (("shallow", "deep"), [])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_each_cause_makes_a_bound_at_least_and_is_reported_where_it_arises(tmp_path, target):
+    text = """int outside(int); F odd(int);
+    F even(int n) { FRAME(100); return n ? odd(n - 1) + pad[1] : deep(n); }
+    F odd(int n) { FRAME(100); return even(n - 1) + pad[1]; }
+    F grows(int n) { FRAME(n); return pad[1]; }
+    F leans(int n) { return outside(n) + 1; }
+    F pointer(int (*f)(int)) { return f(1) + 1; }
+    F all(int n) { return even(n) + grows(n) + leans(n); }"""
+    report, functions = analysed(tmp_path, text, target=target)
+    kinds = {name: [cause.kind for cause in function.causes] for name, function in functions.items()}
+    assert kinds == {
+        **dict.fromkeys(("deep", "shallow"), []),
+        **dict.fromkeys(("even", "odd"), [CauseKind.RECURSION]),
+        "grows": [CauseKind.DYNAMIC],
+        "leans": [CauseKind.UNKNOWN_CALLEE],
+        "pointer": [CauseKind.INDIRECT],
+        "all": [CauseKind.RECURSION, CauseKind.DYNAMIC, CauseKind.UNKNOWN_CALLEE],
+    }
+    assert (functions["all"].stack_bound, functions["all"].at_least > 5000) == (None, True)
+    warned = [finding.locations[0].function for finding in report.findings if finding.severity == "warning"]
+    assert warned == ["even", "grows"]
+    assert {finding.kind for finding in report.findings} == {"unbounded-stack"}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    "taken", ["int (*table[])(int) = {shallow, deep};", "int (*volatile table[2])(int);"]
+)
+def test_an_indirect_call_reaches_what_has_its_address_taken(tmp_path, target, taken):
+    text = f"""{taken} F deepest(int n) {{ FRAME(90000); return pad[1]; }}
+    F call(int n) {{ return table[n & 1](n); }}
+    F cases(int n) {{ switch (n) {{ case 0: return shallow(1); case 1: return shallow(7); case 2: return shallow(3) + 1;
+      case 3: return shallow(n) * 3; case 4: return 11; case 5: return shallow(9) - 1; }} return 0; }}
+    int main(int n, char **words) {{ {"table[n & 1] = deep;" if "volatile" in taken else ""} return call(n) + 1; }}"""
+    report, functions = analysed(tmp_path, text, target=target)
+    assert 5000 < functions["main"].stack_bound < 5500
+    assert list(report.path_of(functions["main"]))[-1].is_indirect
+    assert 500 < functions["cases"].stack_bound < 1000
+
+
+@pytest.mark.parametrize(
+    "settings", [*({"target": target} for target in TARGETS), {"compiler": "gcc"}], ids=str
+)
+def test_a_task_runs_on_top_of_the_deepest_wait_of_its_region(tmp_path, settings):
+    text = """F waits(int n) { FRAME(20000);
+    #pragma omp taskwait
+      return pad[1]; }
+    int main(int n, char **words) {
+    #pragma omp parallel
+      {
+    #pragma omp task
+        deep(n);
+        waits(n);
+      }
+    }"""
+    report, functions = analysed(tmp_path, text, **settings)
+    assert 25000 < functions["main"].stack_bound < 34000
+    assert path_names(report, functions["main"])[-1] == "deep"
+    assert "waits" in path_names(report, functions["main"])
+    assert {function.role for function in report.functions} == {None, Role.MAIN, Role.REGION, Role.TASK}
+
+
+def test_calls_resolve_across_files_and_a_strong_definition_wins(tmp_path):
+    text = "static F own(int n) { FRAME(SIZE); return pad[1]; }\n"
+    head = PRELUDE.partition("F deep")[0]
+    weak = "__attribute__((weak)) F hook(int n) { return 0; } int main(int n, char **w) { return hook(n) + own(n); }"
+    first = source(tmp_path, head + text.replace("SIZE", "300") + weak, "first.c")
+    second = source(
+        tmp_path, head + text.replace("SIZE", "7000") + "F hook(int n) { return own(n) + 1; }", "second.c"
+    )
+    report = report_of(first, second)
+    assert path_names(report, functions_of(report)["main"]) == ["main", "hook", "own"]
+    assert 7000 < functions_of(report)["main"].stack_bound < 7100
+
+
+def test_a_chain_of_thousands_of_calls_needs_no_recursion_of_ours(tmp_path):
+    text = "".join(
+        f".type f{n},@function\nf{n}: push %rax\ncall f{n + 1}\npop %rax\nret\n" for n in range(5000)
+    )
+    report = report_of(source(tmp_path, f"{text}.type f5000,@function\nf5000: ret\n", "chain.s"))
+    assert functions_of(report)["f0"].stack_bound == 16 * 5000 + 8
+
+
+def random_program(chance):
+    """Functions that call only earlier ones, in every way that a bound must follow."""
+    lines = [
+        PRELUDE,
+        "volatile int sink; int (*volatile chosen)(int) = shallow;",
+        "struct big { long a[9]; };",
+    ]
+    lines.append(
+        "F by_value(struct big b, long c, long d, long e, long f, long g, long h, long i) { return b.a[sink & 7] + i; }"
+    )
+    names = ["deep", "shallow"]
+    for number in range(14):
+        callee, other = (f"{chance.choice(names[-4:])}(n + 1)" for _ in range(2))
+        body = chance.choice(
+            [
+                f"sink = {callee} + {other};",
+                f"return {callee};",
+                "chosen = deep; sink = chosen(n);",
+                f"sink = by_value((struct big){{{{n}}}}, 1, 2, 3, 4, 5, 6, {callee});",
+                f"_Alignas(256) volatile char aligned[300]; aligned[n & 7] = {callee};",
+                f"switch (n % 5) {{ case 0: sink = 3; case 1: sink = {callee}; case 2: sink++; case 3: sink--; case 4: return {other}; }}",
+                f'_Pragma("omp task") sink = {callee};',
+                f'_Pragma("omp task") sink = {callee}; _Pragma("omp taskwait")',
+                f'_Pragma("omp taskwait") sink = {callee};',
+                f'int sum = 0; _Pragma("omp parallel num_threads(2) reduction(+ : sum)") sum += {callee}; sink = sum;',
+            ]
+        )
+        names.append(f"f{number}")
+        lines.append(f"F f{number}(int n) {{ FRAME({chance.randrange(8, 9000)}); {body} return pad[1]; }}")
+    lines.append(
+        'int main(int n, char **words) { _Pragma("omp parallel num_threads(3)") sink = f13(n) + f9(n); }'
+    )
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_finite_bound_is_never_below_the_measured_peak(tmp_path, seed):
+    chance = random.Random(seed)
+    settings = [
+        {},
+        {"target": "s390x"},
+        {"compiler": tool("gcc")},
+        {"compiler": tool("s390x-linux-gnu-gcc")},
+    ][seed % 4]
+    settings |= {"optimisation": chance.randrange(3)}
+    path = source(tmp_path, random_program(chance))
+    functions = functions_of(report_of(path, **settings))
+    measured = trace_report(run([path], BuildOptions(**settings), RunOptions(seed=seed)))
+    assert measured.program.exit_code == 0
+    assert 500 < max(thread.stack_peak for thread in measured.threads) <= functions["main"].stack_bound
+
+
+def test_the_stack_size_is_held_against_regions_and_threads_but_not_main(tmp_path):
+    text = """int main(int n, char **words) { FRAME(900000);
+    #pragma omp parallel
+      deep(n);
+    }"""
+    verdicts = {
+        size: [(each.kind, each.severity) for each in analysed(tmp_path, text, stack_size=size)[0].findings]
+        for size in (4096, 8192, 65536)
+    }
+    assert verdicts == {4096: [("stack-overflow", "error")], 8192: [("stack-overflow", "warning")], 65536: []}
+
+
+def command(*arguments):
+    return run_tool(sys.executable, "-m", "inspector", "stack", *arguments, check=False)
+
+
+def test_bolts_runtime_explains_its_crashes():
+    archive = Path(run_tool("llvm-config-22", "--libdir").stdout.strip(), "libbolt_rt_instr.a")
+    if not archive.exists():
+        missing("bolt-22")
+    result = command(archive, "--stack-size", "20K", "--json")
+    printed = json.loads(result.stdout)
+    assert sum(function["frame_bytes"] > 10000 for function in printed["functions"]) == 11
+    handler = next(each for each in printed["functions"] if each["name"] == "__bolt_instr_indirect_call")
+    callees = ("__bolt_instr_indirect_call", "instrumentIndirectCall", "getOrAllocEntry", "allocate")
+    assert all(name in link["function"] for name, link in zip(callees, handler["path"], strict=True))
+    # Real threads crash with 24 KiB, of which glibc takes about 4, and work with 28.
+    assert 20 << 10 < handler["stack_bound"] < 24 << 10
+    overflows = [
+        each["locations"][0]["function"] for each in printed["findings"] if each["kind"] == "stack-overflow"
+    ]
+    assert (result.returncode, "__bolt_instr_indirect_call" in overflows) == (1, True)
+    assert (
+        "instrumentIndirectCall (80) -> SimpleHashTable::getOrAllocEntry (10,336)" in command(archive).stdout
+    )
+
+
+def test_the_command_explains_one_function_and_refuses_an_unknown_one():
+    program = SAMPLES / "programs" / "recursion.c"
+    result = command(program, "-O1", "--function", "descend")
+    assert result.returncode == 0
+    assert "no bound: recursion: descend calls descend" in result.stdout
+    assert "1,024  variable: pad" in result.stdout
+    refused = command(program, "--function", "absent")
+    assert (refused.returncode, "no function is called absent" in refused.stderr) == (2, True)

@@ -70,6 +70,8 @@ def show(trace: Trace, as_json: bool, file: TextIO | None = None) -> int:
         print_findings(result.findings, file)
         for line in (*_summary(result), *_threads(result), *_functions(result)):
             print_text(line, file)
+        if trace.intake and any(site.address and not site.location.function for site in trace.sites[1:2]):
+            print_text("\nName the traced binary after the trace to get functions and source lines.", file)
     return exit_status(result.findings)
 
 

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inspector.jobs.recording.attach import Program, build_tool
+from inspector.jobs.recording.attach import build_tool, find_program
 from inspector.jobs.recording.process import Command
 from inspector.jobs.symbols import Modules
 from inspector.model.errors import Cancelled, InputError
@@ -17,7 +17,8 @@ from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.progress import Progress, no_progress
 from inspector.trace import irtrace
 from inspector.trace.files import draft_path
-from inspector.trace.readers.recording import PRODUCER, RecordingReader, signal_name
+from inspector.trace.readers.recorded_crash import signal_name
+from inspector.trace.readers.recording import PRODUCER, RecordingReader
 from inspector.trace.readers.source import truncation
 from inspector.trace.readers.spool import HEADER_BYTES, MAGIC, Spool
 from inspector.trace.records import Clock, Ending, Outcome, Output
@@ -74,7 +75,7 @@ class Recording:
         """Cancelling through `progress` while the program runs is Stop."""
         if not self._words:
             raise InputError("there is no command to record")
-        program = Program(self._words[0], self._folder)
+        program = find_program(self._words, self._folder)
         tool = build_tool(progress)
         with TemporaryDirectory(prefix="ir-inspector-") as scratch, self._spool_file() as (descriptor, draft):
             # By descriptor, the spool is still found after it has been renamed.
@@ -82,12 +83,14 @@ class Recording:
             spool, modules = Spool(descriptor), Modules(self.trace)
             reader = RecordingReader(spool, self.trace, modules.locate)
             reader.origin = start = time.monotonic_ns()
-            with closing(Command(self._words, self._folder, environment, stdin=not self._live)) as command:
+            with closing(Command(self._words, self._folder, environment, self._live)) as command:
                 self._follow(command, spool, reader, draft, progress)
             status, duration = command.process.returncode, time.monotonic_ns() - start
             ending = f"exited with status {status}" if status >= 0 else f"was ended by {signal_name(-status)}"
             if not spool.status().owner:
-                raise InputError(f"the recording tool never attached: {program.why_unattached(ending)}")
+                last_words = [line[:300] for line in self.trace.text_of(2).splitlines()[-1:] if status]
+                reason = ". It said: ".join([program.why_unattached(ending), *last_words])
+                raise InputError(f"the recording tool never attached: {reason}")
             reader.finish(_uncancellable(progress))
             findings = []
             if program.uses_openmp and not spool.status().runtime_address:

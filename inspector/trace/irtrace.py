@@ -1,5 +1,6 @@
 """The .irtrace file: a header, a JSON manifest, the columns, and their checksums. See docs/formats.md."""
 
+import json
 import mmap
 import struct
 from collections.abc import Callable, Iterator
@@ -35,6 +36,7 @@ VERSION = 1
 _HEADER = struct.Struct("<8sQQQ")  # magic, version, the manifest's size, the manifest's checksum
 _ALIGNMENT = 8
 _WRITE_ROWS = 1 << 21
+_MOST_COPIED = 1 << 22
 _CHECKERS = 4  # threads; hashing and NumPy both release the interpreter lock
 
 
@@ -53,7 +55,9 @@ def load(path: Path | str, progress: Progress = no_progress) -> Trace:
 def read_mapped(file: BinaryIO, progress: Progress) -> Trace:
     try:
         require(file.seek(0, 2) >= _HEADER.size, "it is cut short")
-        return _read(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), progress)
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        # A map faults if another program overwrites the file in place, which a small one need not risk.
+        return _read(memoryview(data if len(data) > _MOST_COPIED else data[:]), progress)
     except Damage as damage:
         raise InputError(f"this trace is damaged: {damage}") from None
 
@@ -62,7 +66,10 @@ def _write(trace: Trace, file: BinaryIO, progress: Progress) -> None:
     tables = list(tables_of(trace))
     contents = Contents(**{name: getattr(trace, name) for name in Contents.__struct_fields__})
     manifest = Manifest(contents=contents, counters=list(trace.counters), rows=[*map(len, tables)])
-    text = msgspec.json.encode(manifest)
+    try:
+        text = msgspec.json.encode(manifest)
+    except UnicodeEncodeError:  # a path or an argument that is not UTF-8 must not lose the run
+        text = json.dumps(msgspec.to_builtins(manifest), ensure_ascii=False).encode(errors="replace")
     text += b" " * (-len(text) % _ALIGNMENT)
     file.write(_HEADER.pack(MAGIC, VERSION, len(text), xxh3_64_intdigest(text)) + text)
     total, written = sum(len(table) * table.row_type.itemsize for table in tables), 0

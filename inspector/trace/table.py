@@ -28,9 +28,9 @@ class Table:
         length = self._length
         return self._columns[name][:length]
 
-    def head(self) -> "Table":
-        """The rows so far, without a copy. The result does not grow with this table."""
-        length = self._length
+    def head(self, length: int | None = None) -> "Table":
+        """The first rows, or all so far, without a copy. The result does not grow with this table."""
+        length = self._length if length is None else length
         return Table(self.row_type, {name: self[name][:length] for name in self.names})
 
     def extend(self, rows: Column) -> None:

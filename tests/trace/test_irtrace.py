@@ -94,6 +94,8 @@ def set_cell(column, value, row=5):
         set_cell("detail", 99),
         set_cell("state", 7),
         set_cell("site", 999),
+        set_cell("subject", 2**31),
+        set_cell("value", -1, row=1),
         lambda trace: trace.tracks[0].stack.extend(np.array([(0, 1, 0, 2**31, 8)], STACK_ROW)),
         lambda trace: trace.call_counts.append(CallCount(0, 999, 1)),
         lambda trace: trace.findings.append(Finding(FindingKind.CRASH, Severity.ERROR, "", threads=(9,))),
@@ -111,8 +113,8 @@ def test_whatever_passes_the_checks_can_be_analysed(tmp_path, name):
     trace, generator = inspector.run([SAMPLES / "programs" / f"{name}.c"]), random.Random(name)
     for _ in range(25):
         for column, values in (
-            ("subject", (0, 1, 7, 2**32 - 1)),
-            ("value", (0, -1, 3, 2**62)),
+            ("subject", (0, 1, 7, 50_000)),
+            ("value", (0, 1, 3, 70_000)),
             ("state", range(7)),
         ):
             trace.events[column][generator.randrange(len(trace.events))] = generator.choice(values)

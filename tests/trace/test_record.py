@@ -113,6 +113,7 @@ def test_frames_that_longjmp_leaves_are_ended(tmp_path, misbehave):
     [
         ("crash", Ending.CRASHED, 139, "Thread 1 crashed at misbehave.c:41: Segmentation fault"),
         ("overflow", Ending.CRASHED, 139, "Thread 1 overflowed its stack of 25"),
+        ("abort", Ending.CRASHED, 134, "Thread 1 crashed at misbehave.c:49: Aborted"),
         ("kill", Ending.STOPPED, 137, None),
         ("_exit", Ending.EXITED, 3, None),
     ],

@@ -3,13 +3,17 @@
 import os
 import shutil
 import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from inspector.jobs.parallel import map_with_progress
+from inspector.jobs.symbols import is_binary
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress
 from inspector.model.resources import resource_path
-from inspector.toolchain.elf import ELF_MAGIC, Elf
+from inspector.toolchain.elf import Elf
 from inspector.toolchain.frontend import compile_guest
 from inspector.toolchain.host import library_folders
 from inspector.toolchain.link import link_shared
@@ -45,23 +49,28 @@ def find_libomp() -> Path | None:
     )
 
 
-class Program:
-    """What can be told of a command before it runs. It may only be a launcher of the real program."""
+def find_program(command: Sequence[str], folder: Path | None) -> "Program":
+    """In `timeout 5 ./solver`, the program is the second executable. In a script, it cannot be known."""
+    name = command[0]
+    if not (first := shutil.which(str(Path(folder or ".", name).absolute()) if "/" in name else name)):
+        if Path(folder or ".", name).is_file():
+            hint = "it is not executable" if "/" in name else f"write ./{name} for the file in this folder"
+            raise InputError(f"cannot run {name}: {hint}")
+        raise InputError(f"cannot run {name}: no such command")
+    later = ((word, shutil.which(Path(folder or ".", word).absolute())) for word in command[1:])
+    programs = chain(
+        [launcher := Program(name, Path(first))], (Program(word, Path(at)) for word, at in later if at)
+    )
+    return next((program for program in programs if program.uses_openmp), launcher)
 
-    def __init__(self, name: str, folder: Path | None) -> None:
-        place = str(Path(folder or ".", name).absolute()) if "/" in name else name
-        if not (found := shutil.which(place)):
-            if Path(folder or ".", name).is_file():
-                hint = (
-                    "it is not executable" if "/" in name else f"write ./{name} for the file in this folder"
-                )
-                raise InputError(f"cannot run {name}: {hint}")
-            raise InputError(f"cannot run {name}: no such command")
-        self._name, self._path = name, Path(found)
-        self._elf = None
-        if os.access(self._path, os.R_OK):
-            with self._path.open("rb") as file:
-                self._elf = Elf.open(self._path) if file.read(5) == ELF_MAGIC + b"\x02" else None
+
+class Program:
+    """What can be told of an executable before it runs."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        self._name, self._path, self._elf = name, path, None
+        with suppress(InputError):
+            self._elf = Elf.open(path) if is_binary(path) else None
         strings = self._elf and self._elf.section(".dynstr")
         self._imports = self._elf.contents(strings) if self._elf and strings else b""
 
@@ -74,12 +83,11 @@ class Program:
         (scratch / "tool.so").symlink_to(tool)
         lists = {"LD_PRELOAD": [str(scratch / "tool.so")]}
         if libomp := find_libomp():
-            # Whatever the command starts, only that which asks for libgomp gets libomp.
             (scratch / _LIBGOMP).symlink_to(libomp)
             if _LIBGOMP.encode() in self._imports:
-                (scratch / "libomp.so").symlink_to(libomp)
-                lists["LD_PRELOAD"].append(str(scratch / "libomp.so"))
-            else:
+                # Under another name, so that libgomp still serves the entries that libomp lacks.
+                lists["LD_PRELOAD"].append(str((scratch / _LIBGOMP).rename(scratch / "libomp.so")))
+            else:  # whatever a script starts, only that which asks for libgomp gets libomp
                 lists["LD_LIBRARY_PATH"] = [str(scratch)]
         joined = {name: ":".join(filter(None, [*own, os.environ.get(name)])) for name, own in lists.items()}
         return os.environ | joined | {"INSPECTOR_SPOOL": spool}

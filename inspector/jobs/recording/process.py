@@ -3,6 +3,7 @@
 import os
 import selectors
 import subprocess
+import tty
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,31 +17,41 @@ class Command:
     """It stays in our process group, so that Ctrl-C and `timeout` reach it as they would without us."""
 
     def __init__(
-        self, words: Sequence[str], folder: Path | None, environment: dict[str, str], stdin: bool
+        self, words: Sequence[str], folder: Path | None, environment: dict[str, str], live: bool
     ) -> None:
+        """A `live` command has no input. Watched output goes to a terminal, so that it is not held back."""
+        pipes = {1: os.openpty() if live or os.isatty(1) else os.pipe(), 2: os.pipe()}
+        self._selector = selectors.DefaultSelector()
+        for stream, (ours, theirs) in pipes.items():
+            self._selector.register(ours, selectors.EVENT_READ, stream)
+            if os.isatty(theirs):
+                tty.setraw(theirs)
         try:
             self.process = subprocess.Popen(
                 words,
                 cwd=folder,
                 env=environment,
-                stdin=None if stdin else subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stdin=subprocess.DEVNULL if live else None,
+                stdout=pipes[1][1],
+                stderr=pipes[2][1],
             )
         except OSError as error:
+            self._close_pipes()
             raise InputError(f"cannot run {words[0]}: {error.strerror}") from None
-        self._selector = selectors.DefaultSelector()
-        for stream, pipe in ((1, self.process.stdout), (2, self.process.stderr)):
-            assert pipe is not None
-            self._selector.register(pipe, selectors.EVENT_READ, stream)
+        finally:
+            for _, theirs in pipes.values():
+                os.close(theirs)
 
     def output(self, seconds: float) -> Iterator[tuple[int, bytes]]:
         """Waits for so long at most, and gives what has been written to each stream."""
         for key, _ in self._selector.select(seconds):
-            if data := os.read(key.fd, _READ_BYTES):
+            data = b""
+            with suppress(OSError):  # this is how a terminal says that it has ended
+                data = os.read(key.fd, _READ_BYTES)
+            if data:
                 yield key.data, data
             else:
-                self._selector.unregister(key.fileobj)
+                os.close(self._selector.unregister(key.fd).fd)
 
     def signal(self, number: int) -> None:
         if self.process.poll() is None:
@@ -49,8 +60,13 @@ class Command:
                     os.kill(process, number)
 
     def close(self) -> None:
+        self._close_pipes()
+        self.process.wait()
+
+    def _close_pipes(self) -> None:
+        for key in self._selector.get_map().values():
+            os.close(key.fd)
         self._selector.close()
-        self.process.__exit__(None, None, None)
 
 
 def _family(root: int) -> list[int]:

@@ -28,6 +28,7 @@ from inspector.trace.trace import Trace, rows_by_key
 _BATCH = 1 << 16
 _LATEST = 2e15  # microseconds either side of the first event: 63 years
 _LONGEST = 5e14
+_LONGEST_BANNER, _NEARBY = 1 << 16, 120
 
 
 class _Role(IntEnum):
@@ -51,8 +52,12 @@ _SIGNATURE = re.compile(rb'"traceEvents"\s*:|"ph"\s*:\s*"')
 
 
 def recognises(head: bytes) -> bool:
-    start = START.search(head)
-    return bool(start and _SIGNATURE.search(head, start.end()))
+    """Below a banner the evidence must be close by, since source code may hold such text too."""
+    start = START.search(head, 0, _LONGEST_BANNER)
+    if start is None:
+        return False
+    reach = start.end() + _NEARBY if head[: start.end()].strip() else len(head)
+    return bool(_SIGNATURE.search(head, start.end(), reach))
 
 
 def read(source: Source) -> Trace:

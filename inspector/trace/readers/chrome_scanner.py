@@ -20,7 +20,7 @@ Id = int | float | str | None
 NAN = float("nan")
 
 # Where the JSON starts: at the top of the file, or on a line below a banner.
-START = re.compile(rb'(?m)^\s*?(?=\{\s*("|\Z)|\[\s*([{\]]|\Z))')
+START = re.compile(rb'(?m)^[ \t]*(?=\{\s*("|\Z)|\[\s*([{\]]|\Z))')
 _SEPARATORS = re.compile(r"[ \t\r\n,:]*")
 _BOUNDARY = re.compile(r'\}\s*,\s*(?=\{\s*")')
 _EVENT_OPENING = re.compile(rb'\{\s*"[^"]*"')

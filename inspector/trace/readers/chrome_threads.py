@@ -35,11 +35,14 @@ class ThreadSpans:
         # A producer that writes each span as it ends puts the inner of two equal spans first.
         if (spans.end[1:] >= spans.end[:-1]).all() and (spans.start[1:] < spans.start[:-1]).any():
             spans = spans.select(slice(None, None, -1))
-        if marked:
-            begins, ends = call_rows(marked)
-            times = np.append(marked["time"], last - first)
-            spans = Spans(*_joined([(times[begins], times[ends], marked["site"][begins]), spans]))
-        return stacks_of_spans(spans)
+        if not marked:
+            return stacks_of_spans(spans)
+        # A span that never ends is nested as ending after all others, and then loses that end.
+        never = last - first + 1
+        begins, ends = call_rows(marked)
+        times = np.append(marked["time"], never)
+        spans = Spans(*_joined([(times[begins], times[ends], marked["site"][begins]), spans]))
+        return [stack.head(int(stack["time"].searchsorted(never))) for stack in stacks_of_spans(spans)]
 
     def _marked_stack(self, first: int, times: Column, marks: Column, instant: Column) -> Table:
         times -= first

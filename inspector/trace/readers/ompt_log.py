@@ -19,7 +19,8 @@ from inspector.trace.saved.checks import Damage, check_site
 from inspector.trace.trace import Trace
 
 _FIRST_LINE = b"0: NULL_POINTER="
-_SIGNATURE = re.compile(rb"\d: (?:\w+: )?ompt_event_\w+: \w+=\w|^0: NULL_POINTER=", re.MULTILINE)
+# It begins with fixed text, so that searching a large source file for it is quick.
+_SIGNATURE = re.compile(rb"ompt_event_(?<=\d: ompt_event_)\w+: \w+=\w")
 _PREFIX = " ompt_event_"
 # The tool makes a thread's id of its number and a count in the low 48 bits, which is 1 or 2. That tells
 # it from digits that the program printed just before it.
@@ -43,7 +44,9 @@ Row = tuple[int, int, int, int, int, int]
 
 
 def recognises(head: bytes) -> bool:
-    return bool(_SIGNATURE.search(head)) or (len(head) > 1 and _FIRST_LINE.startswith(head))
+    return bool(_SIGNATURE.search(head)) or (
+        len(head) > 1 and _FIRST_LINE.startswith(head[: len(_FIRST_LINE)])
+    )
 
 
 def read(source: Source) -> Trace:

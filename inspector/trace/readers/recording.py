@@ -1,24 +1,22 @@
 """Makes a trace of what the recording tool wrote, while it runs or afterwards."""
 
-import signal
 from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 from msgspec.structs import replace
 
-from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.model.progress import Progress
-from inspector.model.sizes import format_size
-from inspector.trace.events import STACK_ROW, ThreadType
+from inspector.trace.events import STACK_ROW
 from inspector.trace.readers.assembler import Assembler
 from inspector.trace.readers.numbering import Numbering
+from inspector.trace.readers.recorded_crash import crash_finding
 from inspector.trace.readers.source import truncation
-from inspector.trace.readers.spool import CALL, CRASH, RETURN, Module, Spool
+from inspector.trace.readers.spool import CALL, CRASH, FRAME, RETURN, Module, Spool
 from inspector.trace.records import CallCount, Ending, Outcome, Site
 from inspector.trace.saved.manifest import LATEST_TIME
-from inspector.trace.stacks import call_stack
 from inspector.trace.table import Column
 from inspector.trace.trace import Batch, Trace, rows_by_key
 
@@ -28,8 +26,7 @@ Locator = Callable[[Module, int, bool], Location]
 
 _EXACT = 1 << 63  # marks the address of an instruction itself, as against one that a call returns to
 _RUNTIME = 1  # no code lies here; it stands for the runtime as a frame
-_NEAR_THE_LIMIT = 4096
-_FRAMES_KEPT = 64
+_MOST_LAST_WORDS = 1024
 
 
 class RecordingReader:
@@ -41,6 +38,7 @@ class RecordingReader:
         self._assembler = Assembler(trace, self._site_at)
         self._tops: dict[int, Column] = {}  # by thread: its last row from a call or a return
         self._arcs, self._calls = Numbering[int](), Counter[int]()
+        self._last_words: list[Column] = []  # the records of crashes
         self._last_time = 0
 
     def catch_up(self, until: int | None = None) -> bool:
@@ -52,21 +50,22 @@ class RecordingReader:
         times = np.clip(records["time"] - self.origin, self._last_time, LATEST_TIME)
         records["time"] = np.maximum.accumulate(times)
         self._last_time = int(records["time"][-1])
-        self._assembler.feed(records.compress(records["kind"] < CALL))
+        self._assembler.feed(records.compress(records["kind"] < FRAME))
         batch, ids = Batch(time=self._last_time), self._assembler.thread_ids
         for key, rows in rows_by_key(records["thread"]):
             if key in ids:
                 self._add_stack(batch, key, records.take(rows))
         self._trace.extend(batch)
-        for record in records[records["kind"] == CRASH][: not self.crashed]:
-            self._add_crash(record)
+        fatal = records[(records["kind"] == CRASH) | (records["kind"] == FRAME)]
+        self._last_words.extend(fatal[: _MOST_LAST_WORDS - len(self._last_words)])
         return True
 
     def finish(self, progress: Progress) -> None:
         """Reads all that is left. The program has ended."""
         while self.catch_up():
             progress("Reading the recording", self._spool.fraction_read())
-        status, findings = self._spool.status(), []
+        status, findings = self._spool.status(), self._crash_findings()
+        self.crashed = bool(findings)
         if lost := status.lost_events + self._assembler.skipped.total():
             reasons = "the recording was full, the disk was full, or they came from a signal handler"
             findings.append(truncation(f"{lost:,} events are lost: {reasons}."))
@@ -136,32 +135,15 @@ class RecordingReader:
             self._calls.update({arc: int(counts[arc]) for arc in np.flatnonzero(counts).tolist()})
         return rows
 
-    def _add_crash(self, record: Column) -> None:
-        trace, self.crashed = self._trace, True
-        if (number := self._assembler.thread_ids.get(int(record["thread"]))) is None:
-            return
-        thread, time = trace.threads[number], int(record["time"])
-        place = self._site_at(int(record["address"]) | _EXACT).location
-        callers = [frame.called_from for frame in call_stack(trace, number, time)[:_FRAMES_KEPT]]
-        stack = (place, *(caller for caller in callers if caller.function))
-        kind, message = (
-            FindingKind.CRASH,
-            f"Thread {number} crashed at {place}: {signal_name(int(record['detail']))}.",
-        )
-        if thread.stack_limit and int(record["depth"]) > thread.stack_limit - _NEAR_THE_LIMIT:
-            setting = {ThreadType.INITIAL: "ulimit -s", ThreadType.WORKER: "OMP_STACKSIZE"}
-            kind = FindingKind.STACK_OVERFLOW
-            message = (
-                f"Thread {number} overflowed its stack of {format_size(thread.stack_limit)} at {place}; "
-                f"{setting.get(thread.type, 'its pthread attribute')} sets that size."
-            )
-        places = tuple(each for each in stack if each.line)[:1]
-        evidence = (Evidence(f"thread {number}", stack, number, time),)
-        trace.extend(
-            Batch(findings=[Finding(kind, Severity.ERROR, message, places, (number,), time, evidence)])
-        )
-
-
-def signal_name(number: int) -> str:
-    known = number in tuple(signal.Signals)
-    return f"{signal.strsignal(number)} ({signal.Signals(number).name})" if known else f"signal {number}"
+    def _crash_findings(self) -> list[Finding]:
+        """For the first thread that crashed."""
+        crash = next((record for record in self._last_words if record["kind"] == CRASH), None)
+        if crash is None or (number := self._assembler.thread_ids.get(int(crash["thread"]))) is None:
+            return []
+        frames = [
+            each for each in self._last_words if each["kind"] == FRAME and each["thread"] == crash["thread"]
+        ]
+        keys = [int(crash["address"]) | _EXACT, *(int(frame["address"]) for frame in frames)]
+        stack = [self._site_at(key).location for key in keys]
+        time, signal, depth = (int(crash[name]) for name in ("time", "detail", "depth"))
+        return [crash_finding(self._trace.threads[number], time, signal, depth, stack)]

@@ -11,7 +11,7 @@ from inspector.trace.table import Column
 
 MAGIC = b"\x89IRSPOOL"
 HEADER_BYTES = 1 << 18
-CALL, RETURN, CRASH = 253, 254, 255
+FRAME, CALL, RETURN, CRASH = 252, 253, 254, 255
 
 _CHUNK_BYTES = 1 << 17
 _HEADER = struct.Struct("<8s5I4xQQ")

@@ -15,9 +15,9 @@ from inspector.trace.readers.source import Source, truncation
 from inspector.trace.records import Clock, Intake, ThreadInfo
 from inspector.trace.trace import Batch, Trace
 
-_OPENING = r"(?:WARNING|ERROR): ThreadSanitizer: (.{1,200}?) (?:\(pid=\d|on (?:unknown )?address 0x)"
-_TITLE = re.compile(_OPENING)
-_SIGNATURE = re.compile(_OPENING.encode())
+_TITLE_TEXT = r": ThreadSanitizer: (.{1,200}?) (?:\(pid=\d|on (?:unknown )?address 0x[\da-f]+ \(pc 0x)"
+_TITLE = re.compile(f"(?:WARNING|ERROR){_TITLE_TEXT}")
+_SIGNATURE = re.compile(_TITLE_TEXT.encode())  # it begins with fixed text, which is quick to search for
 _RULE = "=" * 18
 _CUT_OPENING = re.compile(rb"={1,18}(?:\n(?:W[A-Z]*(?:: ?(?:T[^\n]*)?)?)?)?")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

@@ -38,6 +38,10 @@ _DETAILS: dict[type[IntEnum], tuple[Kind, ...]] = {
     TaskStatus: (Kind.TASK_SCHEDULE,),
 }
 
+_TASK_IN_VALUE = {Kind.IMPLICIT_TASK_BEGIN: 32, Kind.IMPLICIT_TASK_END: 32, Kind.TASK_CREATE: 32}
+_TASK_IN_VALUE |= {Kind.TASK_SCHEDULE: 0, Kind.TASK_DEPENDENCE: 0}
+_SPARE_IDS = 1 << 20
+
 
 class Damage(Exception):
     """Says what is wrong with a file."""
@@ -89,14 +93,18 @@ def check_records(trace: Trace) -> None:
         require(len(counted.starts) == len(counted.counts), "its line counts are incomplete")
     for unit in units:
         for stage in unit.stages:
+            _check_lines(*(number for remark in stage.remarks for number in (remark.line, remark.ir_line)))
             lines = [1, *stage.inserted_lines]
             require(min(lines) >= 1 and max(lines) <= stage.ir.count("\n") + 1, "it marks IR that it lacks")
 
 
 def check_site(site: Site) -> None:
-    place = site.location
     require(0 <= site.address < 1 << 64 and _counts(site.offset), "a site has an impossible address")
-    require(0 <= place.line < 1 << 31 and 0 <= place.column < 1 << 31, "a site has an impossible line")
+    _check_lines(site.location.line, site.location.column)
+
+
+def _check_lines(*numbers: int) -> None:
+    require(0 <= min(numbers, default=0) <= max(numbers, default=0) < 1 << 31, "a line number is impossible")
 
 
 def _counts(*numbers: int) -> bool:
@@ -106,6 +114,8 @@ def _counts(*numbers: int) -> bool:
 def _check_finding(finding: Finding, thread_count: int) -> None:
     threads = [*finding.threads, *(fact.thread for fact in finding.evidence if fact.thread is not None)]
     require(all(0 <= thread < thread_count for thread in threads), "a finding names an unknown thread")
+    places = [*finding.locations, *(frame for fact in finding.evidence for frame in fact.stack)]
+    _check_lines(*(number for place in places for number in (place.line, place.column)))
     times = [finding.time, *(fact.time for fact in finding.evidence)]
     require(_counts(*filter(None, times)), "a finding has an impossible time")
 
@@ -114,6 +124,8 @@ def block_check(trace: Trace, table: Table, name: str) -> BlockCheck | None:
     """The check for each block of a column. Successive blocks are given with one row in common."""
     if name == "time":
         return _check_times
+    if table.row_type[name].kind == "f":
+        return lambda values: require(np.isfinite(values).all(), "a counter is not a number")
     if name == "row":
         return partial(_check_rows, len(trace.events))
     bounds = {
@@ -143,12 +155,26 @@ def cross_checks(trace: Trace) -> Iterator[Callable[[], None]]:
     """The checks that read more than one column. They may run in any order."""
     yield partial(_check_index, trace)
     yield partial(_check_kinds, trace.events["kind"], trace.events["detail"])
+    yield partial(_check_ids, trace.events)
 
 
 def _check_kinds(kinds: Column, details: Column) -> None:
     for start in range(0, len(kinds), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
         require(known_events(kinds[block], details[block]).all(), "it holds an unknown kind of event")
+
+
+def _check_ids(events: Table) -> None:
+    """Ids are given out in turn, and analyses make arrays as long as the highest."""
+    bound, damage = 2 * len(events) + _SPARE_IDS, "the id of a region, task or mutex is out of range"
+    for start in range(0, len(events), BLOCK_ROWS):
+        kinds, subjects, values = (
+            events[name][start : start + BLOCK_ROWS] for name in ("kind", "subject", "value")
+        )
+        if subjects.max() >= bound:
+            require((kinds[subjects >= bound] == Kind.DISPATCH).all(), damage)
+        for kind, shift in _TASK_IN_VALUE.items():
+            require(values[kinds == kind.value].view("<u8").max(initial=0) >> shift < bound, damage)
 
 
 def _check_index(trace: Trace) -> None:

@@ -68,8 +68,7 @@ def _lines(trace: Trace, progress: Progress) -> Iterator[str]:
         if only_depths:
             yield from _samples(f"stack bytes of {thread.name}", stack["time"], stack["depth"])
     for name, samples in trace.counters.items():
-        finite = np.isfinite(samples["value"])
-        yield from _samples(name, samples["time"][finite], samples["value"][finite])
+        yield from _samples(name, samples["time"], samples["value"])
 
 
 def _samples(name: str, times: Column, values: Column) -> Iterator[str]:

@@ -1,11 +1,12 @@
 /* Notes where the program crashed, and then lets it die as it would have. */
 #include "recorder.h"
 
+#include <execinfo.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { SIGNAL_STACK_BYTES = 1 << 16 };
+enum { SIGNAL_STACK_BYTES = 1 << 16, MOST_FRAMES = 64 };
 
 static void on_crash(int signal, siginfo_t *info, void *context) {
   mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
@@ -17,13 +18,20 @@ static void on_crash(int signal, siginfo_t *info, void *context) {
   uint64_t instruction = 0, stack_pointer = 0;
 #endif
   if (spool && self.prepared) {
-    append((struct record){0, instruction, (uintptr_t)info->si_addr, 0, depth_of(stack_pointer), CRASH, signal});
+    append((struct record){0, instruction, .depth = depth_of(stack_pointer), CRASH, signal});
+    void *frames[MOST_FRAMES]; /* only now, since unwinding a damaged stack may crash again */
+    int count = backtrace(frames, MOST_FRAMES), index = 0;
+    while (index < count && (uintptr_t)frames[index++] != instruction)
+      ;
+    while (index < count)
+      append((struct record){0, (uintptr_t)frames[index++], .kind = FRAME});
   }
   raise(signal);
 }
 
 void watch_for_crashes(void) {
   static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+  backtrace(&(void *){NULL}, 1); /* its first call loads a library, which a handler must not */
   struct sigaction ours = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND}, theirs;
   for (size_t index = 0; index < sizeof signals / sizeof *signals; index++)
     if (!sigaction(signals[index], NULL, &theirs) && theirs.sa_handler == SIG_DFL)

@@ -8,17 +8,18 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-enum { CHUNK_BYTES = 1 << 17, MOST_MODULES = 255, MOST_CHUNKS = 1 << 16 };
+enum { CHUNK_BYTES = 1 << 17, MOST_MODULES = 255, MOST_CHUNKS = 1 << 15 };
 
-/* Below CALL these are the numbers of trace/events.py. */
+/* Below FRAME these are the numbers of trace/events.py. */
 enum kind {
   THREAD_BEGIN = 1, THREAD_END, PARALLEL_BEGIN, PARALLEL_END, IMPLICIT_TASK_BEGIN, IMPLICIT_TASK_END,
   WORK_BEGIN, WORK_END, DISPATCH, SYNC_BEGIN, SYNC_END, WAIT_BEGIN, WAIT_END, MUTEX_ACQUIRE, MUTEX_ACQUIRED,
   MUTEX_RELEASED, NEST_LOCK, LOCK_INIT, LOCK_DESTROY, MASKED_BEGIN, MASKED_END, TASK_CREATE, TASK_SCHEDULE,
   DEPENDENCE, TASK_DEPENDENCE, FLUSH, CANCEL, REDUCTION_BEGIN, REDUCTION_END,
+  FRAME = 252,  /* after a CRASH, innermost first; address where the frame returns to */
   CALL = 253,   /* address the function; subject its caller; value the new level */
   RETURN = 254, /* as CALL, for the frame that is on top again */
-  CRASH = 255,  /* address the instruction; detail the signal; subject the address that it touched */
+  CRASH = 255,  /* address the instruction; detail the signal */
 };
 enum thread_type { INITIAL = 1, WORKER, OTHER };
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -150,13 +151,12 @@ __attribute__((noinline)) static bool start_chunk(void) {
 
 void append(struct record record) {
   uint32_t count = self.chunk ? atomic_load_explicit(&self.chunk->progress, memory_order_relaxed) / 2 : 0;
-  if (!self.chunk || count == CHUNK_RECORDS) {
-    count = 0;
-    if (is_full || !start_chunk()) {
-      spool->lost_events++;
-      return;
-    }
+  bool needs_chunk = !self.chunk || count == CHUNK_RECORDS;
+  if (is_full || (needs_chunk && !start_chunk())) { /* all threads stop together, so the trace is a prefix */
+    spool->lost_events++;
+    return;
   }
+  count = needs_chunk ? 0 : count;
   note_module(record.address);
   struct chunk *chunk = self.chunk;
   atomic_store_explicit(&chunk->progress, 2 * count + 1, memory_order_release);
@@ -187,9 +187,9 @@ static int describe_module(struct dl_phdr_info *info, size_t size, void *result)
   if (module->start < start || module->start >= end)
     return 0;
   module->start = start, module->end = end, module->bias = info->dlpi_addr;
-  char *path = realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", NULL);
-  strncpy(module->path, path ? path : "", sizeof module->path - 1);
-  free(path);
+  char path[PATH_MAX]; /* after a crash, malloc may be locked */
+  if (realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", path))
+    strncpy(module->path, path, sizeof module->path - 1);
   return 1;
 }
 

@@ -45,6 +45,8 @@ int main(int count, char **arguments) {
       raise(SIGKILL);
     if (!strcmp(way, "_exit"))
       _exit(3);
+    if (!strcmp(way, "abort"))
+      abort();
   }
   if (!strcmp(way, "longjmp") && !setjmp(escape))
     jump(5);

@@ -73,6 +73,7 @@ def main() -> None:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
         application = QApplication([])
         window = start([])
+        window.showNormal()
         window.resize(*SIZE)
         try:
             tour(window)

@@ -56,7 +56,7 @@ def start(paths: list[str]) -> MainWindow:
         window.documents.open(paths)
     else:
         JobSlot(jobs).in_process(load, _NEEDED_IN_CHILD, done=lambda _: None)
-    modules = [*_NEEDED_SOON, *(name.partition(":")[0] for name in VIEWS.values())]
+    modules = [name.partition(":")[0] for name in (VIEWS["Code"], *_NEEDED_SOON, *VIEWS.values())]
 
     def loaded(_: None) -> None:
         gc.freeze()  # the modules' objects would slow every full collection

@@ -36,6 +36,7 @@ def binaries_of(build: Build | None, paths: Sequence[str]) -> tuple[str, ...]:
 class Workspace(QObject):
     """Read the attributes; change them only through the methods, on the UI thread."""
 
+    cleared = Signal()
     build_changed = Signal()
     trace_changed = Signal()  # another trace, or none
     trace_grew = Signal()  # about ten times a second while `live`, and once more as that ends
@@ -106,6 +107,7 @@ class Workspace(QObject):
         self.set_build(None)
         self.earlier_changed.emit()
         self.options_changed.emit()
+        self.cleared.emit()
 
     def remember(self, result: Baseline) -> None:
         kept, events = [result], 0

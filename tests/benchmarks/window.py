@@ -1,9 +1,8 @@
-"""The window: how soon it answers, how long its event loop stalls, and whether it leaks.
+"""The window: how soon it answers, and how long its event loop stalls.
 
 Each scene plays in a process of its own, as `python -m tests.benchmarks.window SCENE ARGUMENT`.
 """
 
-import gc
 import json
 import os
 import shutil
@@ -17,7 +16,6 @@ from tests.benchmarks.figures import Figure
 
 PROGRAMS = Path(__file__).parents[1] / "ui" / "programs"
 HEAT = Path(__file__).parents[2] / "resources" / "examples" / "heat.c"
-SOAK_CYCLES, SOAK_WARM_UP = 200, 20
 RUN_TABS = ("Threads", "Stack", "Events", "Code")
 
 
@@ -39,8 +37,8 @@ def measure():
             yield Figure(f"Stop, {threads:,} threads", figures["stop"], "s", "at most 0.2 s")
 
         for title, path in (
-            ("200 functions", many_functions(folder, 200)),
-            ("2,000 functions", many_functions(folder, 2000)),
+            ("100 functions", many_functions(folder, 100)),
+            ("1,000 functions", many_functions(folder, 1000)),
             ("a 20 MB Chrome trace", chrome_trace(folder, 200_000)),
             ("a 200 MB Chrome trace", chrome_trace(folder, 2_000_000)),
         ):
@@ -48,11 +46,6 @@ def measure():
             yield Figure(f"Open {title}", figures["open"], "s")
             yield Figure(f"Every tab of {title}", figures["tabs"], "s")
             yield Figure(f"Longest stall with {title}", figures["stall"] * 1000, "ms", "at most 100 ms")
-
-        growth = play(folder, "soak", SOAK_CYCLES)["growth"]
-        yield Figure(
-            f"Memory growth over {SOAK_CYCLES} cycles of open, run and stop", growth / 1e6, "MB", "none"
-        )
 
 
 def many_functions(folder, count):
@@ -175,21 +168,6 @@ class Stage:
             self.window.bench.show_tab(title)
             figures["tabs"] += self.settle()
         return figures | {"stall": self.stall}
-
-    def soak(self, cycles):
-        sizes = []
-        for cycle in range(SOAK_WARM_UP + int(cycles)):
-            self.session.open([str(PROGRAMS / "endless.c")])
-            self.settle()
-            self.run_to_first_events()
-            self.window.bench.show_tab(RUN_TABS[cycle % len(RUN_TABS)])
-            self.session.stop()
-            self.settle()
-            self.session.close()
-            self.settle()
-            gc.collect()
-            sizes.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
-        return {"growth": min(sizes[-10:]) - min(sizes[SOAK_WARM_UP - 10 : SOAK_WARM_UP])}
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
 """Open a program, instrument it, run it, and watch: by clicks and keys."""
 
+import re
 import shutil
 from pathlib import Path
 
+import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox, QSpinBox
 
 from inspector.model.resources import resource_path
+from inspector.ui.widgets.time_axis import TimeRuler
 from tests.oracles import run_tool
 from tests.ui.support import cells, child_processes, click_row
 from tests.ui.user import LEFT, shown_text
@@ -24,6 +27,13 @@ def choose_function(user, name):
     table = user.window.functions.table.view
     click_row(table, [row[0] for row in cells(table)].index(name))
     user.wait()
+
+
+def click_late_in_the_last_step(user):
+    ruler = user.tab("Threads").findChild(TimeRuler)
+    QTest.mouseClick(ruler, LEFT, pos=QPoint(round(ruler.navigation.x_of(user.workspace.end_time * 0.97)), 5))
+    user.wait()
+    return user.workspace.time
 
 
 def test_instrument_run_save_and_reopen_without_the_source(user, tmp_path):
@@ -47,12 +57,12 @@ def test_instrument_run_save_and_reopen_without_the_source(user, tmp_path):
     assert user.window.bench.title == "Threads"
     assert user.status.startswith("Exited with status 0") and "8 threads" in user.status
     assert [line.partition(":")[0] for line in user.output] == ["step 1", "step 2", "step 3", "step 4"]
-    click_row(user.window.output.table, 1)  # the moment at which step 2 was printed
-    user.wait()
-    moment = user.workspace.time
-    assert 0 < moment < user.workspace.end_time
+    click_row(user.window.output.table, 1)
+    assert user.workspace.time == pytest.approx(user.workspace.end_time / 2, rel=0.2)
+    moment = click_late_in_the_last_step(user)
     seen = {title: shown_text(user.tab(title)) for title in ("Threads", "Stack")}
-    assert "7 of 8" in seen["Threads"] and "Thread 7" in seen["Threads"]
+    assert "Thread 0 | waiting" in seen["Threads"] and "Thread 3 | working" in seen["Threads"]
+    assert re.search(r"heat.c:40\n[246] of 8 arrived", seen["Threads"])
     assert "main" in seen["Stack"]
 
     user.will_answer(saved)
@@ -61,8 +71,7 @@ def test_instrument_run_save_and_reopen_without_the_source(user, tmp_path):
     user.press("Ctrl+W")
     source.unlink()
     user.click("heat.irtrace")
-    click_row(user.window.output.table, 1)
-    assert (user.output, user.workspace.time) == (output, moment)
+    assert (user.output, click_late_in_the_last_step(user)) == (output, moment)
     assert {title: shown_text(user.tab(title)) for title in seen} == seen
     choose_function(user, "relax")
     assert "double relax(" in user.tab("Code").source.pane.current_text

@@ -91,7 +91,7 @@ FAULTS = {
     "mcount After the Prologue": ("mcount-contract", None, "stg %r14, 8(%r15)"),
     "TSan in a Naked Function": ("naked-instrumented", "__tsan_func_entry", None),
     "Inlined Diagnostics": ("stack-overflow", "32.1 KiB", None),
-    "Lost Return Addresses": ("bad-codeptr", "inside the runtime", None),
+    "Lost Return Addresses": ("bad-codeptr", "| null |", None),
     "Stale Barrier Counters": ("barrier-counters", "impossible", None),
 }
 

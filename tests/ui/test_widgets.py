@@ -48,6 +48,13 @@ def test_a_table_copies_its_selection_under_the_headings(table):
     assert QGuiApplication.clipboard().text() == "Name\tBytes\nmain\t9\n<b>solve</b>\t10,000\nextern\t"
 
 
+def test_a_copy_says_how_many_rows_it_left_out(table, monkeypatch):
+    monkeypatch.setattr("inspector.ui.widgets.table.MOST_ROWS_COPIED", 1)
+    table.view.selectAll()
+    table.view.actions()[0].trigger()
+    assert QGuiApplication.clipboard().text().startswith("main\t9\n(2 more rows were not copied.")
+
+
 def test_markup_in_a_cell_stays_text_in_its_tooltip(table):
     assert "&lt;b&gt;solve" in table.model.index(1, 0).data(Qt.ItemDataRole.ToolTipRole)
 

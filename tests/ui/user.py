@@ -33,8 +33,8 @@ class User:
         self.workspace, self.session = self.window.workspace, self.window.session
         self._faults = []
         self.session.changed.connect(self._note_fault)
+        self.window.showNormal()
         self.window.resize(1366, 740)
-        self.window.show()
         self._activate()
 
     def quit(self):

@@ -19,6 +19,7 @@ class Side(QStackedWidget):
     """The present build and run are shown through the window's workspace, any other through its own."""
 
     changed = Signal()
+    page_lost = Signal()
     page_turned = Signal(str, str)  # a tab widget of the view, by its accessible name, and the page's title
 
     def __init__(self, window_workspace: Workspace, name: str) -> None:
@@ -71,10 +72,15 @@ class Side(QStackedWidget):
         self._title = title
         self.setCurrentWidget(self._page())
 
+    def announce_pages(self) -> None:
+        if self.chosen is None and self._title:
+            for tabs in self.view.findChildren(QTabWidget):
+                self.page_turned.emit(tabs.accessibleName(), tabs.tabText(tabs.currentIndex()))
+
     def turn_page(self, name: str, title: str) -> None:
         for tabs in self.view.findChildren(QTabWidget):
             titles = [tabs.tabText(index) for index in range(tabs.count())]
-            if tabs.accessibleName() == name and title in titles:
+            if tabs.accessibleName() == name and title in titles and tabs.isTabVisible(titles.index(title)):
                 tabs.setCurrentIndex(titles.index(title))
 
     def _page(self) -> LazyView:
@@ -90,9 +96,13 @@ class Side(QStackedWidget):
             tabs.currentChanged.connect(self._note_page)
 
     def _note_page(self, index: int) -> None:
+        """The user's choice leads, and so does the present. Any other view turned its page by itself."""
         tabs = self.sender()
-        if isinstance(tabs, QTabWidget) and tabs.isVisible():
+        assert isinstance(tabs, QTabWidget)
+        if self.chosen is None or tabs.tabBar().underMouse() or tabs.tabBar().hasFocus():
             self.page_turned.emit(tabs.accessibleName(), tabs.tabText(index))
+        else:
+            self.page_lost.emit()
 
     def _choose_index(self, index: int) -> None:
         self.choose(self._choices[index])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QStackedWidget, QWidget
 
 from inspector.model.build import Build
@@ -11,6 +12,7 @@ from inspector.ui.compare.side import SIDE_VIEWS, Side
 from inspector.ui.session.names import name_of_files, name_of_result
 from inspector.ui.session.session import BUILD, read_trace
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.view import View, control_bar, splitter, stacked
 from inspector.ui.window import dialogs
 from inspector.ui.workspace import Baseline, Workspace, binaries_of
@@ -28,11 +30,10 @@ class CompareView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.left, self.right = Side(workspace, "Left side"), Side(workspace, "Right side")
-        self.mode = QComboBox()
-        self.mode.setAccessibleName("What to compare")
+        self.mode = described(QComboBox(), "What to compare")
         self.mode.addItems([DIFFERENCES, *SIDE_VIEWS])
         self.mode.setMaxVisibleItems(self.mode.count())
-        self.open = QPushButton("Open…", toolTip="Compare with another file or trace")
+        self.open = described(QPushButton("Open…"), "Open", "Compare with another file or trace")
         self.differences = DifferencesView(workspace, self.left, self.right)
         self._pair = splitter("", (self.left, 1), (self.right, 1))
         self._modes = QStackedWidget()
@@ -52,10 +53,10 @@ class CompareView(View):
 
         self.mode.currentTextChanged.connect(self._show_mode)
         self.open.clicked.connect(self._choose_file)
-        for side in (self.left, self.right):
+        for side, other in ((self.left, self.right), (self.right, self.left)):
             side.chooser.activated.connect(self._note_choice)
-        self.left.page_turned.connect(self.right.turn_page)
-        self.right.page_turned.connect(self.left.turn_page)
+            side.page_turned.connect(other.turn_page)
+            side.page_lost.connect(other.announce_pages, Qt.ConnectionType.QueuedConnection)
         workspace.baseline_changed.connect(self._note_baseline)
         workspace.earlier_changed.connect(self._release)
         self.refresh_on(
@@ -120,7 +121,9 @@ class CompareView(View):
         if not others:
             self._explain_emptiness()
             return
-        pair = (None, others[0]) if self._present_first else (others[0], None)
+        pair: tuple[Baseline | None, Baseline | None] = (
+            (None, others[0]) if self._present_first else (others[0], None)
+        )
         if self._chosen_by_user:
             pair = (self.left.chosen, self.right.chosen)
         name = name_of_result(

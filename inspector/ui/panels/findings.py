@@ -66,7 +66,8 @@ class FindingsPanel(View):
             Column[Finding]("Message", lambda finding: finding.message, stretch=True),
         ]
         self.table = DataTable("Findings", columns, filterable=False)
-        self.details = QTextBrowser(openLinks=False, frameShape=QFrame.Shape.NoFrame)
+        self.details = QTextBrowser(openLinks=False)
+        self.details.setFrameShape(QFrame.Shape.NoFrame)
         self.details.setAccessibleName("Evidence of the selected finding")
         self.details.document().setDocumentMargin(theme.MARGIN)
         self._links: list[Callable[[], None]] = []

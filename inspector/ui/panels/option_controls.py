@@ -30,7 +30,8 @@ class OptionControls(QObject):
             signal.connect(self._show_all)
 
     def switch(self, field: str, label: str, purpose: str) -> QCheckBox:
-        box = QCheckBox(label, toolTip=purpose)
+        box = QCheckBox(label)
+        box.setToolTip(purpose)
         box.toggled.connect(lambda on: self._set(field, on))
         self._bind(box, field, label, box.setChecked)
         return box
@@ -40,7 +41,8 @@ class OptionControls(QObject):
             chosen = set(self._workspace.build_options.faults) ^ {fault}
             self._set("faults", tuple(each for each in Fault if each in chosen))
 
-        box = QCheckBox(fault.value, toolTip=meaning)
+        box = QCheckBox(fault.value)
+        box.setToolTip(meaning)
         box.toggled.connect(toggle)
         self._bind(box, "faults", fault.value, lambda faults: box.setChecked(fault in faults))
         box.setObjectName(fault.value)
@@ -68,7 +70,8 @@ class OptionControls(QObject):
 
     def optimisation(self) -> QComboBox:
         levels = [None, 0, 1, 2, 3]
-        box = QComboBox(toolTip="Optimisation level. By default, IR is left as it is.")
+        box = QComboBox()
+        box.setToolTip("Optimisation level. By default, IR is left as it is.")
         box.addItems(["default -O", "-O0", "-O1", "-O2", "-O3"])
         box.currentIndexChanged.connect(lambda index: self._set("optimisation", levels[index]))
         self._bind(
@@ -80,7 +83,8 @@ class OptionControls(QObject):
         return box
 
     def threads(self) -> QSpinBox:
-        box = QSpinBox(maximum=MOST_THREADS, specialValueText="default")
+        box = QSpinBox(maximum=MOST_THREADS)
+        box.setSpecialValueText("default")
         box.setToolTip("The size of a team. The default is OMP_NUM_THREADS, or else 8.")
         box.valueChanged.connect(lambda count: self._set("threads", count or None))
         self._bind(box, "threads", "Threads", lambda count: box.setValue(min(count or 0, MOST_THREADS)))
@@ -131,7 +135,8 @@ class OptionControls(QObject):
             except (InputError, ValueError) as error:
                 self._workspace.jobs.failed.emit(InputError(f"{name} was not changed: {error}"))
 
-        line = QLineEdit(placeholderText=example, minimumWidth=150)
+        line = QLineEdit(placeholderText=example)
+        line.setMinimumWidth(150)
         line.editingFinished.connect(commit)
         self._bind(line, field, name, lambda value: line.setText(spell(value)))
         return line

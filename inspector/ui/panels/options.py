@@ -20,7 +20,8 @@ FAULTS = {
 
 class OptionsPanel(QScrollArea):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAccessibleName("Options")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.controls = controls = OptionControls(workspace, self)

@@ -57,6 +57,9 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
         self.navigation = TimeNavigation(self, workspace, self._plot_area)
         workspace.visible_range_changed.connect(self._draw_curves)
 
+    def drop_depths(self) -> None:
+        self._depths = self._baseline = None
+
     def show_depths(
         self, depths: TraceDepths, baseline: TraceDepths | None, focus: int, to_limit: bool
     ) -> None:

@@ -121,6 +121,7 @@ class StackView(View):
     def _show_overview(self) -> None:
         trace, depths, workspace = self.workspace.trace, self.reader.depths, self.workspace
         if trace is None or depths is None:
+            self.plot.drop_depths()
             advice = "Run the program to see how deep each thread's stack goes."
             return self.show_hint("No run yet", advice, offer_run=True)
         rows = tables.thread_rows(depths, self.reader.baseline, workspace.selected_range)

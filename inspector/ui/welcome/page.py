@@ -57,7 +57,8 @@ class Card(QPushButton):
 
 class WelcomePage(QScrollArea):
     def __init__(self, documents: Documents, settings: Settings) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAccessibleName("Welcome")
         self.setBackgroundRole(QPalette.ColorRole.Window)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -17,8 +18,9 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 ROOT = QModelIndex()
 
-MOST_ROWS_COPIED = 100_000
+MOST_ROWS_COPIED = 10_000
 WIDEST_COLUMN = 420
+_ONE_CELL = str.maketrans("\t\r\n", "   ")
 
 
 @dataclass(frozen=True)
@@ -257,14 +259,18 @@ def selected_text(view: QAbstractItemView) -> str:
     """The selected rows with tabs between their cells, under the headings if there are several."""
     model = view.model()
     columns = range(model.columnCount())
-    lines: list[list[Any]] = []
-    for block in sorted(view.selectionModel().selection().toList(), key=lambda block: block.top()):
-        last = min(block.bottom(), block.top() + MOST_ROWS_COPIED - len(lines) - 1)
-        for row in range(block.top(), last + 1):
-            lines.append([model.index(row, column, block.parent()).data() for column in columns])
-    if len(columns) == 1:
-        return "\n".join(str(line[0]) for line in lines)
-    if len(lines) > 1:
-        lines.insert(0, [model.headerData(column, Qt.Orientation.Horizontal) for column in columns])
-    cells = (("" if cell is None else " ".join(str(cell).split()) for cell in line) for line in lines)
-    return "\n".join("\t".join(line) for line in cells)
+    blocks = sorted(view.selectionModel().selection().toList(), key=lambda block: block.top())
+    rows = ((row, block.parent()) for block in blocks for row in range(block.top(), block.bottom() + 1))
+    table = [
+        [model.index(row, column, parent).data() for column in columns]
+        for row, parent in islice(rows, MOST_ROWS_COPIED)
+    ]
+    left_out = sum(block.height() for block in blocks) - len(table)
+    if len(table) > 1 and len(columns) > 1:
+        table.insert(0, [model.headerData(column, Qt.Orientation.Horizontal) for column in columns])
+    lines = [
+        "\t".join("" if cell is None else str(cell).translate(_ONE_CELL) for cell in row) for row in table
+    ]
+    if left_out:
+        lines.append(f"({left_out:,} more rows were not copied. File > Export writes a whole trace.)")
+    return "\n".join(lines)

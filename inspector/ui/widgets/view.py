@@ -21,6 +21,7 @@ class View(QWidget):
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.body)
         self._pages.addWidget(self.hint)
+        workspace.cleared.connect(self._let_go)
 
     def refresh_on(self, refresh: Callable[[], object], *signals: SignalInstance) -> None:
         """Calls `refresh` when first shown, then once after each burst of `signals`, never while hidden."""
@@ -48,6 +49,11 @@ class View(QWidget):
     def end_editing(self, save: bool) -> None:
         """Saves the edits or drops them. The window calls it before they would be lost."""
 
+    def _let_go(self) -> None:
+        """A hidden view would keep the closed trace in memory until it was next shown."""
+        for refresher in self.findChildren(Refresher):
+            refresher.catch_up_if_used()
+
     def _request_run(self) -> None:
         self.workspace.run_requested.emit(False)
 
@@ -60,7 +66,7 @@ class Refresher(QObject):
     ) -> None:
         super().__init__(widget)
         self._widget, self._refresh = widget, refresh
-        self._stale = True
+        self._stale, self._used = True, False
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._catch_up)
         widget.installEventFilter(self)
@@ -72,13 +78,20 @@ class Refresher(QObject):
             self._catch_up()
         return False
 
+    def catch_up_if_used(self) -> None:
+        """Even while hidden. It then stays stale, as a refresh may count on being seen."""
+        if self._stale and self._used:
+            self._used = self._widget.isVisible()
+            self._stale = not self._used
+            self._refresh()
+
     def _note_change(self) -> None:
         self._stale = True
         self._timer.start()
 
     def _catch_up(self) -> None:
         if self._stale and self._widget.isVisible():
-            self._stale = False
+            self._stale, self._used = False, True
             self._refresh()
 
 

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QToolButton
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton
 
 from inspector.model.finding import Severity
 from inspector.ui import theme
+from inspector.ui.widgets.controls import flat_button
 from inspector.ui.widgets.icons import icon, severity_icon
 from inspector.ui.widgets.text import plain_label, plain_tooltip
 
@@ -30,8 +31,7 @@ class Banner(QFrame):
         self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._label.setMinimumWidth(1)
         self.button = QPushButton()
-        self._close = QToolButton(autoRaise=True, toolTip="Dismiss")
-        self._close.setAccessibleName("Dismiss")
+        self._close = flat_button("Dismiss", "Dismiss")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(theme.MARGIN, 4, 4, 4)
         layout.setSpacing(theme.MARGIN)

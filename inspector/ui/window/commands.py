@@ -235,8 +235,9 @@ class Commands(QObject):
         ):
             bar.addWidget(widget)
         bar.addSeparator()
-        for widget in (plain_label("Threads", muted=True), controls.threads(), spacer):
-            bar.addWidget(widget)
+        bar.addWidget(plain_label("Threads", muted=True))
+        bar.addWidget(controls.threads())
+        bar.addWidget(spacer)
         add_buttons("Options", labelled=True)
         return bar
 

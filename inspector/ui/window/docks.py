@@ -1,10 +1,11 @@
 """Where the panels stand around the views."""
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QToolButton, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from inspector.ui import theme
 from inspector.ui.settings import Settings
+from inspector.ui.widgets.controls import flat_button
 from inspector.ui.widgets.icons import icon
 from inspector.ui.widgets.text import heading
 from inspector.ui.widgets.view import control_bar
@@ -26,8 +27,7 @@ class Dock(QDockWidget):
         self.setObjectName(title)
         self.setWidget(panel)
         self.heading = heading(title)
-        self._close = QToolButton(autoRaise=True, toolTip="Hide. The View menu brings it back.")
-        self._close.setAccessibleName(f"Hide {title}")
+        self._close = flat_button(f"Hide {title}", "Hide. The View menu brings it back.")
         self._close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._close.setFixedSize(16, 16)
         self._close.clicked.connect(self.close)

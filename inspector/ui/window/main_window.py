@@ -28,10 +28,13 @@ from inspector.ui.window.status_bar import StatusBar
 from inspector.ui.window.workbench import Workbench
 from inspector.ui.workspace import Workspace
 
+FIRST_SIZE = QSize(1480, 900)
+
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
-        super().__init__(acceptDrops=True, animated=False)
+        super().__init__(animated=False)
+        self.setAcceptDrops(True)
         self.settings = Settings()
         self._follow_scheme()
         theme.notifier().changed.connect(self._dress)
@@ -71,7 +74,10 @@ class MainWindow(QMainWindow):
         session.changed.connect(self._show_state)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_scheme)
         if not self.restoreGeometry(self.settings.state("geometry")):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1480, 900)))
+            room = self.screen().availableSize()
+            self.resize(room.boundedTo(FIRST_SIZE))
+            if room.boundedTo(FIRST_SIZE * 1.05) != FIRST_SIZE * 1.05:  # with its frame, it would not fit
+                self.setWindowState(Qt.WindowState.WindowMaximized)
         self._dress()
         self._show_state()
 

@@ -1,13 +1,14 @@
 """How the run stands, and the progress of whatever job is under way."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
+from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from inspector.analysis.teams.words import counted
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.session.names import describe_ending
 from inspector.ui.session.session import Session
+from inspector.ui.widgets.controls import flat_button
 from inspector.ui.widgets.icons import icon
 from inspector.ui.widgets.text import plain_label
 
@@ -22,13 +23,14 @@ class StatusBar(QStatusBar):
         self._session, workspace = session, session.workspace
         self.state = plain_label()
         self.state.setIndent(6)
-        self.range = QToolButton(autoRaise=True, toolTip="Views keep to this range. Click to clear it (Esc).")
+        self.range = flat_button("Clear the range", "Views keep to this range. Click to clear it (Esc).")
         self.range.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.activity = plain_label(muted=True)
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(140)
         self.progress.setAccessibleName("Progress")
-        self.cancel = QToolButton(text="Cancel", autoRaise=True)
+        self.cancel = flat_button("Cancel")
+        self.cancel.setText("Cancel")
         for button in (self.range, self.cancel):
             button.setFixedHeight(self.fontMetrics().height() + 4)
         self.setMinimumHeight(self.fontMetrics().height() + 10)

@@ -1,10 +1,11 @@
 """The time cursor beside the tabs: a slider, and replay."""
 
 from PySide6.QtCore import QElapsedTimer, QSignalBlocker, QSize, Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QWidget
 
 from inspector.trace.times import format_time
 from inspector.ui import theme
+from inspector.ui.widgets.controls import described, flat_button
 from inspector.ui.widgets.icons import icon
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.workspace import Workspace
@@ -22,19 +23,22 @@ class TimeBar(QWidget):
         self._timer = QTimer(self, interval=REPLAY_FRAME_MS)
         self._stopwatch = QElapsedTimer()
         self._owed = 0.0  # the part of a time unit that the last frame left over
-        self.play = QToolButton(autoRaise=True, checkable=True, toolTip="Replay (Ctrl+Space)")
-        self.speed = QComboBox(toolTip=f"At 1x, the visible range takes {REPLAY_SECONDS} seconds")
+        self.play = flat_button("Replay", "Replay (Ctrl+Space)")
+        self.play.setCheckable(True)
+        self.speed = described(
+            QComboBox(), "Replay speed", f"At 1x, what is visible takes {REPLAY_SECONDS} seconds"
+        )
         self.speed.addItems([f"{speed:g}x" for speed in SPEEDS])
         self.speed.setCurrentIndex(SPEEDS.index(1))
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=SLIDER_STEPS, singleStep=20, pageStep=500)
+        self.slider = described(QSlider(Qt.Orientation.Horizontal), "Time")
+        self.slider.setMaximum(SLIDER_STEPS)
+        self.slider.setSingleStep(SLIDER_STEPS // 500)
+        self.slider.setPageStep(SLIDER_STEPS // 20)
         self.position = plain_label()
         self.position.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        names = {self.play: "Replay", self.speed: "Replay speed", self.slider: "Time"}
-        for control, name in names.items():
-            control.setAccessibleName(name)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(theme.MARGIN, 1, theme.MARGIN, 2)
-        for widget in (*names, self.position):
+        for widget in (self.play, self.speed, self.slider, self.position):
             layout.addWidget(widget)
 
         self.play.toggled.connect(self._replay)

@@ -137,10 +137,12 @@ class Workbench(QWidget):
     def _start_over(self) -> None:
         trace = self._workspace.trace
         self._steering = True
-        if trace is None:
-            self.show_tab("Code")
+        if trace and len(trace.events):
+            self.show_tab("Threads")
+        elif trace and (trace.call_counts or any(len(track.stack) for track in trace.tracks)):
+            self.show_tab("Stack")
         else:
-            self.show_tab("Threads" if len(trace.events) or not trace.threads else "Stack")
+            self.show_tab("Threads" if trace and trace.counters else "Code")
         self.history.clear()
 
     def _go_to_first_view(self) -> None:

@@ -1,0 +1,56 @@
+"""Open, run and stop, again and again. `SOAK_CYCLES=200` makes it the full soak."""
+
+import gc
+import os
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QApplication
+
+from inspector.model.build import Build
+from inspector.trace.trace import Trace
+from inspector.ui.tasks import Task
+from tests.ui.support import child_processes
+
+CYCLES = int(os.environ.get("SOAK_CYCLES", "2"))
+TABS = ("Threads", "Stack", "Events", "Code", "Prologue", "Frames", "Compare")
+ALLOCATOR_SLACK = 24 << 20  # what malloc keeps varies by this much with how far each run got
+
+
+def cycle(user):
+    user.drop(Path(__file__).parent / "programs" / "endless.c")
+    user.click("Run", wait=False)
+    user.wait(lambda: user.workspace.trace and len(user.workspace.trace.events))
+    user.click("Stop")
+    for title in TABS:
+        user.tab(title)
+    user.session.close()
+    user.wait()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+
+
+def holdings(user):
+    return {
+        "builds and jobs": sum(type(each) in (Build, Task) for each in gc.get_objects()),
+        "Qt objects": len(user.window.findChildren(QObject)),
+        "open files": len(list(Path("/proc/self/fd").iterdir())) - 2 * len(child_processes()),
+    }
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def test_nothing_piles_up(user):
+    others = [each for each in gc.get_objects() if type(each) is Trace]
+    for _ in range(2):
+        cycle(user)
+    held, resident = holdings(user), resident_bytes()
+    for _ in range(CYCLES):
+        cycle(user)
+    assert not [each for each in gc.get_objects() if type(each) is Trace and each not in others]
+    growth = resident_bytes() - resident
+    print(f"{growth / 1e6:+.1f} MB over {CYCLES} cycles")
+    assert {name: count for name, count in holdings(user).items() if count > held[name]} == {}, held
+    assert growth < ALLOCATOR_SLACK

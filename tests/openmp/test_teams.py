@@ -116,3 +116,25 @@ def test_a_team_in_step_leaves_the_events_of_one_that_is_served_thread_by_thread
     )
     assert events_of(quick).tobytes() == events_of(slow).tobytes()
     assert len(events_of(quick, Kind.SYNC_END)) == 9 * 21
+
+
+@pytest.mark.parametrize("name", ["target", "lock_owner"])
+def test_where_libomp_is_no_guide_gccs_code_behaves_as_on_libgomp(name):
+    real = run_real(real_build("teams.c", "gcc", on_libomp=False), name, OMP_NUM_THREADS="8")
+    assert simulate("teams.c", "gcc", arguments=(name,)).text_of(1) == real.stdout
+
+
+@pytest.mark.parametrize("construct", ["region", "loop", "taskgroup", "task"])
+def test_a_call_out_of_place_is_a_crash_of_the_program_and_not_of_the_engine(construct):
+    (finding,) = case(f"no_{construct}", {"optimisation": 0}).findings
+    assert (finding.kind, finding.locations[0].function) == (FindingKind.CRASH, f"no_{construct}")
+
+
+def test_only_a_seeded_schedule_lets_a_thread_overtake_those_that_wait_for_a_lock():
+    def overtakes(seed):
+        trace = simulate("load.c", threads=3, seed=seed, arguments=("criticals", "3000"))
+        asked, got = (events_of(trace, kind).thread for kind in (Kind.MUTEX_ACQUIRE, Kind.MUTEX_ACQUIRED))
+        return bool((asked != got).any())
+
+    assert not overtakes(0)
+    assert overtakes(1)

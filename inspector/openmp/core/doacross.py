@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from inspector.machine.guest import BLOCK, Routine
 from inspector.openmp.core.loops import Span
+from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Thread
 from inspector.races.ordering import Handle
 from inspector.trace.events import Dependence, Kind, State, Sync
@@ -32,12 +33,16 @@ def begin(thread: Thread, spans: Sequence[Span]) -> None:
     thread.member.doacross = thread.member.share(lambda: Doacross(spans))
 
 
+def nest_of(thread: Thread) -> Doacross:
+    return thread.member.doacross or unmatched("doacross loop")
+
+
 def read_iteration(thread: Thread, address: int) -> tuple[int, ...]:
-    return thread.process.read_words(address, len(thread.member.doacross.spans), "q")
+    return thread.process.read_words(address, len(nest_of(thread).spans), "q")
 
 
 def wait(thread: Thread, values: Sequence[int]) -> Routine:
-    region, nest = thread.member.region, thread.member.doacross
+    region, nest = thread.member.region, nest_of(thread)
     number = nest.number(values)
     if number is None or region.size == 1:
         return None
@@ -54,7 +59,7 @@ def wait(thread: Thread, values: Sequence[int]) -> Routine:
 
 
 def post(thread: Thread, values: Sequence[int]) -> None:
-    nest = thread.member.doacross
+    nest = nest_of(thread)
     number = nest.number(values)
     if number is None or thread.member.region.size == 1:
         return
@@ -67,5 +72,5 @@ def post(thread: Thread, values: Sequence[int]) -> None:
 
 
 def _log(thread: Thread, kind: Dependence, values: Sequence[int]) -> None:
-    for span, value in zip(thread.member.doacross.spans, values, strict=True):
+    for span, value in zip(nest_of(thread).spans, values, strict=True):
         thread.log(Kind.DEPENDENCE, kind, thread.task.id, (value - span.first) // span.step)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from inspector.openmp.core import ordered
+from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Thread
 from inspector.openmp.settings import Schedule
 from inspector.trace.events import Dispatch, Kind, Work
@@ -85,12 +86,15 @@ def begin(
     thread.log(Kind.WORK_BEGIN, loop.work, member.region.id, span.counted(), thread.load_codeptr())
 
 
-def next_chunk(thread: Thread) -> bool:
-    """Leaves the chunk in the member's `chunk_first` and `chunk_end`. Without one, call `end`."""
+def next_chunk(thread: Thread, caller: int) -> Span | None:
+    """Gives the loop's span, and leaves the chunk in the member's `chunk_first` and `chunk_end`.
+
+    With no chunk left the loop ends, and `caller` is offered to the return address slot for that event.
+    """
     member = thread.member
-    loop, region = member.loop, member.region
-    if member.ordered_left:
-        ordered.skip_rest(thread)
+    loop, region = member.loop or unmatched("loop"), member.region
+    if member.ordered_left and loop.turns:
+        ordered.skip_rest(thread, loop.turns)
     span, chunk = loop.span, loop.chunk
     if loop.schedule is _STATIC and region.size > 1:
         if chunk:
@@ -107,7 +111,11 @@ def next_chunk(thread: Thread) -> bool:
     if end > span.trips:
         end = span.trips
     if first >= end or region.work_cancelled:
-        return False
+        if thread.ordering:
+            thread.ordering.chunks_end(thread)
+        thread.store_codeptr(caller)
+        thread.log(Kind.WORK_END, loop.work, region.id, 0, thread.load_codeptr())
+        return None
     member.chunk_first, member.chunk_end = first, end
     if loop.turns:
         member.ordered_left = end - first
@@ -115,14 +123,7 @@ def next_chunk(thread: Thread) -> bool:
     thread.log(_DISPATCH, _LOOP_CHUNK, count, lowest)
     if thread.ordering and loop.schedule is not _STATIC:
         thread.ordering.chunk_begin(thread, loop.work)
-    return True
-
-
-def end(thread: Thread) -> None:
-    """Loads the return address slot."""
-    if thread.ordering:
-        thread.ordering.chunks_end(thread)
-    thread.log(Kind.WORK_END, thread.member.loop.work, thread.member.region.id, 0, thread.load_codeptr())
+    return span
 
 
 def chunk_fields(span: Span, first: int, end: int) -> tuple[int, int]:

@@ -9,11 +9,12 @@ from inspector.trace.events import Kind, Mutex, State
 _ACQUIRE, _ACQUIRED = Kind.MUTEX_ACQUIRE.value, Kind.MUTEX_ACQUIRED.value
 _RELEASED, _WORKING, _WAITING = Kind.MUTEX_RELEASED.value, State.WORKING.value, State.LOCK.value
 _ATOMIC = Mutex.ATOMIC.value
+_OPEN_RELEASES = 0.5  # their share, under any seed but 0
 _CRITICAL_PREFIX = ".gomp_critical_user_"
 
 
 class Lock:
-    """It passes to its waiters in order of arrival, like libomp's queuing lock."""
+    """Under seed 0 it passes to its waiters in order of arrival, like libomp's queuing lock."""
 
     __slots__ = ("depth", "id", "owner", "task", "waiters")
 
@@ -80,7 +81,12 @@ def release(thread: Thread, lock: Lock, kind: int) -> None:
     thread.log(_RELEASED, kind, lock.id, 0, thread.sites[thread.return_address])
     if thread.ordering and kind != _ATOMIC:
         thread.ordering.unlock(thread, lock.id, kind)
-    pass_on(thread, lock)
+    process = thread.process
+    if lock.waiters and process.seed and process.random.random() < _OPEN_RELEASES:
+        lock.owner = None  # as with a real mutex, the waiter only wakes, and another thread may come first
+        process.host.wake(lock.waiters.popleft())
+    else:
+        pass_on(thread, lock)
 
 
 def take_again(thread: Thread, lock: Lock, kind: int) -> int:
@@ -118,12 +124,18 @@ def pass_on(thread: Thread, lock: Lock) -> None:
 
 
 def _queue(thread: Thread, lock: Lock, kind: int, site: int, timeout: int | None) -> Routine:
+    deadline = None if timeout is None else thread.clock + timeout
     lock.waiters.append(thread)
-    yield BLOCK if timeout is None else Delay(timeout, wakeable=True)
-    if timeout is not None and thread in lock.waiters:
-        lock.waiters.remove(thread)
-        thread.log(_ACQUIRE, kind, lock.id, 0, site)  # from here on, an attempt that failed
-        return 1
+    while True:
+        yield BLOCK if deadline is None else Delay(deadline - thread.clock, wakeable=True)
+        if deadline is not None and thread in lock.waiters:
+            lock.waiters.remove(thread)
+            thread.log(_ACQUIRE, kind, lock.id, 0, site)  # from here on, an attempt that failed
+            return 1
+        if lock.owner in (None, thread):
+            break
+        lock.waiters.appendleft(thread)
+    lock.owner = thread
     lock.task = thread.task.id
     thread.log(_ACQUIRED, kind, lock.id, 0, site)
     if thread.ordering and kind != _ATOMIC:

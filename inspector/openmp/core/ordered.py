@@ -36,14 +36,12 @@ def leave(thread: Thread) -> None:
             thread.ordering.unlock(thread, turns.mutex, Mutex.ORDERED)
         thread.member.ordered_left -= 1
         if not thread.member.ordered_left:
-            skip_rest(thread)
+            skip_rest(thread, turns)
 
 
-def skip_rest(thread: Thread) -> None:
+def skip_rest(thread: Thread, turns: Turns) -> None:
     """No further iteration of the thread's chunk has an `ordered` region to run."""
     member = thread.member
-    turns = member.loop.turns
-    assert turns
     member.ordered_left = 0
     turns.skipped[member.chunk_first] = member.chunk_end
     while turns.passed in turns.skipped:
@@ -55,4 +53,4 @@ def skip_rest(thread: Thread) -> None:
 def _turns(thread: Thread) -> Turns | None:
     """None for an orphaned `ordered` region that is called outside any ordered loop."""
     member = thread.member
-    return member.loop.turns if member.ordered_left else None
+    return member.loop.turns if member.loop and member.ordered_left else None

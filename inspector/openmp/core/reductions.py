@@ -5,6 +5,7 @@ from functools import cache
 
 from inspector.machine.guest import BLOCK, Call, Routine
 from inspector.openmp.core import barriers, mutexes
+from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Member, Thread
 from inspector.openmp.patterns import Tree
 from inspector.trace.events import BarrierType, Kind, State, Sync
@@ -45,6 +46,8 @@ def begin(
 
 def end(thread: Thread, lock: int, blocking: bool, directive: int) -> Routine | None:
     member = thread.member
+    if member.reduction is None:
+        unmatched("reduction")
     if member.reduction is Method.TREE:
         return barriers.wait(thread, member.region.team.barriers[_REDUCTION]) if blocking else None
     if member.reduction is not Method.ATOMIC:

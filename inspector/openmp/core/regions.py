@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
-from inspector.machine.guest import BLOCK, Routine
+from inspector.machine.guest import BLOCK, Call, Routine
 from inspector.openmp.core import barriers, pool
 from inspector.openmp.core.breakpoints import Breakpoints
+from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Body, Contention, LeagueTeam, Member, Process, Region, Team, Thread
 from inspector.openmp.debugger import MOST_THREADS, Trigger, overriding_size
 from inspector.openmp.settings import Icvs
@@ -71,6 +72,8 @@ def fork_serialized(thread: Thread) -> None:
 
 def join(thread: Thread) -> Routine:
     region = thread.member.region
+    if not region.id or thread.member.number:
+        unmatched("parallel region")
     yield from barriers.join(thread)
     if region.handle is not None and thread.ordering:
         thread.ordering.join(thread, region.handle)
@@ -119,6 +122,20 @@ def end_league_team(thread: Thread) -> Routine:
     yield from join(thread)
     pool.dissolve_hot_teams(thread, max(thread.member.region.depth, thread.process.settings.hot_levels))
     return None
+
+
+def on_host_device(call: Call, caller: int, thread_limit: int, thread: Thread) -> Routine:
+    """A `target` region begins as the program does: outside any team, with the initial settings."""
+    icvs = thread.process.settings.icvs
+    thread.store_codeptr(caller)
+    region = _open(thread, 1, 1, 0, Contention())
+    region.level = region.active_level = 0
+    region.league = None
+    if thread.ordering:
+        region.handle = thread.ordering.fork(thread, 1, True)
+    _staff(thread, region, replace(icvs, thread_limit=thread_limit or icvs.thread_limit), _nothing)
+    yield call
+    return (yield from join(thread))
 
 
 def place_in_league(thread: Thread) -> tuple[int, int]:

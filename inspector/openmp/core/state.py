@@ -58,6 +58,7 @@ class Process:
         self.faults = faults
         self.ordering = ordering
         self.is_watched = bool(ordering or faults or settings.breakpoints)  # no short cuts may be taken
+        self.seed = seed
         self.random = Random(seed)
         self.region_ids, self.team_ids, self.task_ids, self.mutex_ids = (count(1) for _ in range(4))
         self.thread_pool: list[tuple[int, Thread]] = []  # a heap: libomp reuses the lowest id first
@@ -247,7 +248,6 @@ class Region:
     encountering: Task
     address: int  # a return address that names its place in the source
     join_kind: Sync
-    broadcast: int  # the data of a `copyprivate` clause
 
     def __init__(self, number: int, team: Team, contention: Contention) -> None:
         self.id = number
@@ -261,6 +261,7 @@ class Region:
         self.league: LeagueTeam | None = None  # the one that this region lies in
         self.site = 0
         self.handle: Handle = None
+        self.broadcast = 0  # the data of a `copyprivate` clause
         self.singles = 0  # `single` constructs that have their executor
         self.shared: dict[int, list[Any]] = {}
         self.blocks: list[int] = []  # guest memory that lasts until the join
@@ -303,9 +304,6 @@ class Member(Task):
         "thread",
     )
 
-    loop: Loop
-    doacross: Doacross
-    reduction: Method  # of the reduction that it is in
     rounds: int  # chunks of a static loop that it has had
     chunk_first: int
     chunk_end: int
@@ -318,6 +316,9 @@ class Member(Task):
         self.depth = self.children = self.singles = self.constructs = self.ordered_left = 0
         self.final = False
         self.group = self.accesses = None
+        self.loop: Loop | None = None
+        self.doacross: Doacross | None = None
+        self.reduction: Method | None = None  # of the reduction that it is in
         self.thread = thread
         self.number = len(region.members)
         self.membership = membership(self.id, region.size, self.number)

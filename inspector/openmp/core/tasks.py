@@ -9,8 +9,9 @@ from typing import Any
 from inspector.machine.guest import BLOCK, Call, Routine
 from inspector.openmp.core import dependences
 from inspector.openmp.core.dependences import Node
+from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.polling import back_off
-from inspector.openmp.core.state import Region, Task, Thread
+from inspector.openmp.core.state import Body, Region, Task, Thread
 from inspector.trace.events import CancelFlag, Dispatch, Kind, State, Sync, TaskFlag, TaskStatus
 
 NO_REDUCTION = "an `in_reduction` variable belongs to no enclosing task reduction"
@@ -41,7 +42,7 @@ class TaskGroup:
 class ExplicitTask(Task):
     __slots__ = ("block", "call", "chunk", "destructor", "flags", "handle", "holds", "node", "resumes")
 
-    def __init__(self, thread: Thread, call: Call | None, block: int, flags: int) -> None:
+    def __init__(self, thread: Thread, call: Call | Body | None, block: int, flags: int) -> None:
         """`block` is guest memory that the task owns; `flags` are `TaskFlag`s."""
         self.parent = parent = thread.task
         self.region = region = parent.region
@@ -112,8 +113,10 @@ def run(thread: Thread, task: ExplicitTask, state: int, status: int = _SWITCH) -
     cancelled = cancellation_of(task) if thread.process.settings.cancellation else 0
     if cancelled and task.holds == 1:
         thread.log(Kind.CANCEL, cancelled | CancelFlag.DISCARDED_TASK, task.region.id)
-    elif task.call:
+    elif isinstance(task.call, Call):
         yield task.call
+    elif task.call:
+        yield from task.call(thread)
     if task.resumes or task.destructor:
         yield from wind_up(task)
     leave(thread, task, prior, state)
@@ -131,7 +134,7 @@ def enter(thread: Thread, task: ExplicitTask, status: int = _SWITCH) -> None:
 
 def wind_up(task: ExplicitTask) -> Routine:
     """An untied task's later parts stay on its thread, which the specification allows."""
-    while task.resumes:
+    while task.resumes and isinstance(task.call, Call):
         task.resumes = False
         yield task.call
     if task.destructor:
@@ -255,10 +258,7 @@ def begin_taskgroup(thread: Thread, is_implicit: bool = False) -> TaskGroup:
 
 def end_taskgroup(thread: Thread) -> Routine:
     task, site = thread.task, thread.site()
-    group, region = task.group, task.region.id
-    if group is None:
-        thread.process.host.crash(thread, "a taskgroup ends that never began")
-        return None
+    group, region = task.group or unmatched("taskgroup"), task.region.id
     thread.log(_WAIT_BEGIN, Sync.TASKGROUP, region, 0, site, _TASK_WAIT)
     yield from help_until(thread, lambda: not group.unfinished, _TASK_WAIT)
     thread.log(_WAIT_END, Sync.TASKGROUP, region, 0, site)

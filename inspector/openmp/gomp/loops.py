@@ -35,12 +35,11 @@ ENTRIES.constant("GOMP_loop_end_nowait GOMP_sections_end_nowait")
 
 
 def next_chunk(thread: Thread, start: int, end: int) -> int:
-    if not loops.next_chunk(thread):
-        thread.store_codeptr()
-        loops.end(thread)
+    span = loops.next_chunk(thread, thread.return_address)
+    if span is None:
         return 0
     member, process = thread.member, thread.process
-    first, step, _ = member.loop.span
+    first, step, _ = span
     last = first + (member.chunk_end - 1) * step
     process.memory.store(process.words.pointer, start, first + member.chunk_first * step & _WORD)
     process.memory.store(process.words.pointer, end, (last + 1 if step > 0 else last - 1) & _WORD)
@@ -120,7 +119,7 @@ def doacross_post(thread: Thread, vector: int) -> None:
 
 @serve("GOMP_doacross_wait GOMP_doacross_ull_wait")
 def doacross_wait(thread: Thread) -> Routine:
-    return doacross.wait(thread, thread.process.host.arguments(thread, len(thread.member.doacross.spans)))
+    return doacross.wait(thread, thread.process.host.arguments(thread, len(doacross.nest_of(thread).spans)))
 
 
 def _span(*bounds: int) -> Span:
@@ -139,11 +138,7 @@ def _begin_sections(count: int, thread: Thread) -> None:
 
 
 def _next_section(thread: Thread, return_address: int) -> int:
-    if loops.next_chunk(thread):
-        return thread.member.chunk_end
-    thread.store_codeptr(return_address)
-    loops.end(thread)
-    return 0
+    return thread.member.chunk_end if loops.next_chunk(thread, return_address) else 0
 
 
 def _begin_on_worker(begin: partial[None], worker: Thread) -> None:

@@ -7,6 +7,7 @@ offset among the copies, and a spare word.
 
 from inspector.machine.guest import Routine
 from inspector.openmp.core import barriers, tasks
+from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.core.tasks import TaskGroup
 from inspector.openmp.gomp import regions
@@ -46,9 +47,8 @@ class Copies:
 
 @serve("GOMP_taskgroup_reduction_register", "p")
 def register(thread: Thread, description: int) -> None:
-    assert thread.task.group
     copies = Copies(thread.process, description, thread.member.region.size)
-    copies.attach(thread.process, description, thread.task.group)
+    copies.attach(thread.process, description, thread.task.group or unmatched("taskgroup"))
 
 
 @serve("GOMP_taskgroup_reduction_unregister", "p")

@@ -3,10 +3,8 @@
 from collections.abc import Generator
 from functools import partial
 
-from msgspec.structs import replace
-
 from inspector.machine.guest import Call, Routine
-from inspector.openmp.core import taskloops, tasks
+from inspector.openmp.core import regions, taskloops, tasks
 from inspector.openmp.core.loops import Span
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Thread
@@ -98,9 +96,7 @@ serve("GOMP_taskloop_ull", "pppllupippl")(partial(taskloop, True))
 
 @serve("GOMP_target", "ipppp")
 def old_target(thread: Thread, device: int, function: int, table: int, count: int, addresses: int) -> Routine:
-    return _start(
-        thread, ExplicitTask(thread, Call(function, (addresses,)), 0, TaskFlag.TARGET.value), False, 0
-    )
+    return regions.on_host_device(Call(function, (addresses,)), thread.return_address, 0, thread)
 
 
 @serve("GOMP_target_ext", "ipppppupp")
@@ -122,9 +118,9 @@ def target(thread: Thread, device: int, function: int, count: int, *rest: int) -
         process.copy(place, memory.word(block + 8 * index), lengths[index])
         memory.set_word(block + 8 * index, place)
         place += lengths[index]
-    task = ExplicitTask(thread, Call(function, (block,)), block, TaskFlag.TARGET.value)
-    if limit := _thread_limit(thread, clauses):
-        task.icvs = replace(task.icvs, thread_limit=limit)
+    limit = _thread_limit(thread, clauses)
+    body = partial(regions.on_host_device, Call(function, (block,)), thread.return_address, limit)
+    task = ExplicitTask(thread, body, block, TaskFlag.TARGET.value)
     return _start(thread, task, bool(flags & _TARGET_NOWAIT), depend)
 
 
@@ -182,6 +178,8 @@ def _read_needs(thread: Thread, depend: int) -> list[tuple[int, int]]:
     """Counts lead the addresses, which are sorted by type. A first word of 0 marks the newer, longer form."""
     read = thread.process.read_words
     total, writes = read(depend, 2)
+    if not (total or writes):  # an iterator gave no addresses, and the list ends here
+        return []
     if total:
         mutexes, reads, addresses = 0, total - writes, read(depend + 16, total)
     else:

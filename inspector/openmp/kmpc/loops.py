@@ -47,12 +47,11 @@ def begin(
 def next_chunk(
     variable: Variable, thread: Thread, ident: int, gtid: int, last: int, lower: int, upper: int, stride: int
 ) -> int:
-    if not loops.next_chunk(thread):
-        thread.store_codeptr()
-        loops.end(thread)
+    span = loops.next_chunk(thread, thread.return_address)
+    if span is None:
         return 0
     member, memory, mask = thread.member, thread.process.memory, variable.mask
-    first, step, trips = member.loop.span
+    first, step, trips = span
     store, layout, end = memory.store, variable.stored[memory.byte_order], member.chunk_end
     store(layout, lower, first + member.chunk_first * step & mask)
     store(layout, upper, first + (end - 1) * step & mask)

@@ -60,8 +60,8 @@ def share_of(lower: int, upper: int, step: int, schedule: int, chunk: int, part:
 
 
 def begin(
-    variable: Variable, thread: Thread, ident: int, gtid: int, schedule: int, last: int, lower: int, upper: int,
-    stride: int, step: int, chunk: int, whole_has_last: bool = True,
+    variable: Variable, thread: Thread, ident: int, gtid: int, schedule: int, last: int, lower: int,
+    upper: int, stride: int, step: int, chunk: int, whole_has_last: bool = True,
 ) -> None:  # fmt: skip
     """`last`, `lower`, `upper` and `stride` point to the guest's variables."""
     process, member = thread.process, thread.member

@@ -1,9 +1,11 @@
 """Clang's entries for task reductions. Each thread gets its private copy of an item when it first asks."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from inspector.machine.guest import Call, Routine
 from inspector.openmp.core import tasks
+from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Thread
 from inspector.openmp.table import EntryTable
 
@@ -23,10 +25,7 @@ class Item:
 
 def register(has_original: bool, thread: Thread, gtid: int, count: int, items: int) -> int:
     """Compilers before Clang 11 leave out each item's original. Gives a handle that is never read."""
-    process, group = thread.process, thread.task.group
-    if group is None:
-        process.host.crash(thread, "a task reduction lies outside any taskgroup")
-        return 0
+    process, group = thread.process, thread.task.group or unmatched("taskgroup")
     width = 7 if has_original else 6
     rows = (process.read_words(items + 8 * width * index, width - 1) for index in range(count))
     group.reductions = [Item(*row) if has_original else Item(row[0], 0, *row[1:]) for row in rows]
@@ -52,8 +51,8 @@ serve("__kmpc_task_reduction_modifier_fini")(tasks.end_taskgroup)
 def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routine:
     if thread.ordering:
         thread.ordering.identify(thread)
-    item: Item
-    for item in tasks.reductions_around(thread.task):
+    items: Iterator[Item] = tasks.reductions_around(thread.task)
+    for item in items:
         if item.is_known_as(address):
             if thread not in item.copies:
                 copy = item.copies[thread] = thread.process.allocate(item.size)

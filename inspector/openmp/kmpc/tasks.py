@@ -7,8 +7,10 @@ destructor. The task's private variables follow, and we put the shared ones afte
 from collections.abc import Generator, Sequence
 
 from inspector.machine.guest import Call, Routine
+from inspector.machine.memory import GuestFault
 from inspector.openmp.core import taskloops, tasks
 from inspector.openmp.core.loops import Span
+from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Thread
 from inspector.openmp.core.tasks import ExplicitTask
 from inspector.openmp.table import EntryTable
@@ -89,7 +91,9 @@ def begin_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> None:
 
 @serve("__kmpc_omp_task_complete_if0", "pip")
 def end_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> Routine:
-    task = thread.process.tasks[block]
+    task = _written(thread, block)
+    if task is not thread.task:
+        unmatched("undeferred task")
     yield from tasks.wind_up(task)
     tasks.leave(thread, task, task.parent, State.WORKING)
     return None
@@ -97,7 +101,7 @@ def end_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> Routine
 
 @serve("__kmpc_task_allow_completion_event", "pip")
 def allow_completion_event(thread: Thread, ident: int, gtid: int, block: int) -> int:
-    return tasks.detach(thread, thread.process.tasks[block])
+    return tasks.detach(thread, _written(thread, block))
 
 
 @serve("__kmpc_taskgroup")
@@ -158,9 +162,10 @@ def _new_task(thread: Thread, entry: int, flags: int, shareds_at: int, size: int
 
 
 def _written(thread: Thread, block: int) -> ClangTask:
-    """The task, once the guest has filled in its block."""
-    task = thread.process.tasks[block]
-    assert isinstance(task, ClangTask)
+    """The task, with the destructor that the guest has written into its block."""
+    task = thread.process.tasks.get(block)
+    if not isinstance(task, ClangTask):
+        raise GuestFault(block)
     if task.has_destructor:
         task.destructor = Call(thread.process.memory.word(block + _DESTRUCTOR_AT), (thread.id, block))
     return task

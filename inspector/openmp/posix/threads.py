@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from inspector.machine.guest import BLOCK, Call, Routine
+from inspector.model.errors import InputError
 from inspector.openmp.core import regions
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.posix.objects import EDEADLK, EINVAL, ESRCH
@@ -28,6 +29,7 @@ class Life:
     detached: bool = False
     ended: bool = False
     result: int = 0
+    cleanups: int = 0  # handlers of `pthread_cleanup_push`
     joiner: Thread | None = None
     specifics: dict[int, int] = field(default_factory=dict)
 
@@ -127,6 +129,9 @@ def finish(thread: Thread, result: int) -> Routine:
     """The last thread to finish ends the program."""
     process, life = thread.process, life_of(thread)
     threads = process.part(Threads)
+    if life.cleanups:
+        message = "the program calls pthread_exit with cleanup handlers pushed, which is not served"
+        raise InputError(message, process.host.locate(thread.return_address))
     yield from process.host.destroy_thread_locals()
     for _ in range(_DESTRUCTOR_ROUNDS):
         specifics, life.specifics = life.specifics, {}
@@ -145,6 +150,16 @@ def finish(thread: Thread, result: int) -> Routine:
     process.host.end_thread(thread)
     yield BLOCK
     return None
+
+
+@serve("__pthread_register_cancel")
+def push_cleanup(thread: Thread) -> None:
+    life_of(thread).cleanups += 1
+
+
+@serve("__pthread_unregister_cancel")
+def pop_cleanup(thread: Thread) -> None:
+    life_of(thread).cleanups -= 1
 
 
 @serve("pthread_join", "pp")

@@ -89,8 +89,37 @@ static void fatal(void) {
   puts("went on");
 }
 
+void GOMP_parallel_end(void), GOMP_taskgroup_end(void);
+unsigned GOMP_sections_next(void);
+__attribute__((weak)) int __kmpc_omp_task(void *, int, void *);
+static void no_region(void) { GOMP_parallel_end(); }
+static void no_loop(void) { GOMP_sections_next(); }
+static void no_taskgroup(void) { GOMP_taskgroup_end(); }
+static void no_task(void) { __kmpc_omp_task(0, 0, &no_task); }
+
+static void target(void) {
+  omp_set_num_threads(2);
+#pragma omp parallel
+#pragma omp master
+#pragma omp target thread_limit(5)
+  {
+#pragma omp barrier
+    printf("%d %d %d", omp_get_level(), omp_get_max_threads(), omp_get_thread_limit());
+  }
+}
+
+static void lock_owner(void) {
+  omp_nest_lock_t lock;
+  omp_init_nest_lock(&lock), omp_set_nest_lock(&lock);
+#pragma omp task shared(lock)
+  printf("%d ", omp_test_nest_lock(&lock));
+#pragma omp taskwait
+  printf("%d", omp_test_nest_lock(&lock));
+}
+
 int main(int count, char **arguments) {
 #define CASE(name) if (!strcmp(arguments[1], #name)) name();
   CASE(regrow) CASE(nested) CASE(narrowed) CASE(sizes) CASE(settings) CASE(rounding)
-  CASE(crossed) CASE(skipped) CASE(wild) CASE(fatal)
+  CASE(crossed) CASE(skipped) CASE(wild) CASE(fatal) CASE(target) CASE(lock_owner)
+  CASE(no_region) CASE(no_loop) CASE(no_taskgroup) CASE(no_task)
 }

@@ -69,6 +69,9 @@ def execute(arguments: Namespace) -> int:
         else []
     )
     show_progress("")
+    if not report.functions and not arguments.json:
+        print_text("These files define no function.")
+        return exit_status(report.findings)
     chosen = _chosen(report, arguments.function) if arguments.function else None
     if arguments.json:
         functions = [_as_json(report, function) for function in chosen or report.functions]

@@ -159,6 +159,8 @@ def _from_binary(source: Input, progress: Progress) -> Part:
     files = elf_files(path)
     if not files:
         raise InputError("this archive holds no ELF objects")
+    if all(b"__gnu_lto_slim\0" in elf.data and not elf.section(".eh_frame") for elf in files):
+        raise InputError("this holds no machine code; compile it without -flto, or with -ffat-lto-objects")
     triple = _own_triple(linux_triple(files[0].architecture), options)
     from inspector.toolchain.dwarf.debug_info import DebugInfo
 

@@ -52,6 +52,8 @@ def read_database(path: Path, options: BuildOptions) -> dict[Path, BuildOptions]
         commands = [entry.arguments or shlex.split(entry.command) for entry in entries]
     except (msgspec.DecodeError, ValueError, OSError) as error:
         raise InputError(f"not a compilation database: {error}", Location(str(path))) from None
+    if not all(commands):
+        raise InputError("an entry has neither `command` nor `arguments`", Location(str(path)))
     if not entries:
         raise InputError("this compilation database lists no files", Location(str(path)))
     files: dict[Path, BuildOptions] = {}

@@ -10,8 +10,9 @@ from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.toolchain.backend import assemble
 from inspector.toolchain.cache import cached, digest, file_digest, file_stamp
-from inspector.toolchain.elf import Elf, elf_files, undefined_symbols
+from inspector.toolchain.elf import SHN_COMMON, STT_TLS, Elf, elf_files, undefined_symbols
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.libraries import host_libraries, s390x_libraries, user_libraries
 from inspector.toolchain.process import first_error, run
@@ -37,7 +38,7 @@ def link_shared(
     libraries = host_libraries(undefined_symbols(inputs), progress)
     folders = dict.fromkeys(str(path.parent) for path in [*inputs, *libraries] if ".so" in path.suffixes)
     arguments = ["-shared", "-Bsymbolic", "-z", "defs", "-z", "now", *(f"-rpath={name}" for name in folders)]
-    return _link([*arguments, *flags], inputs, libraries, ".so", progress)
+    return _link([*arguments, *flags], inputs, libraries, HOST_TRIPLE, progress)
 
 
 def link_static(
@@ -50,11 +51,11 @@ def link_static(
     inputs = [*inputs, *user_libraries(options, S390X_TRIPLE)]
     start, *libraries = s390x_libraries(undefined_symbols(inputs), options, progress)
     arguments = ["-static", "-m", "elf64_s390", "--image-base=0x1000000", "--gc-sections"]
-    return _link([*arguments, *flags], [start, *inputs], libraries, ".elf", progress)
+    return _link([*arguments, *flags], [start, *inputs], libraries, S390X_TRIPLE, progress)
 
 
 def _link(
-    arguments: list[str], inputs: Sequence[Path], libraries: Sequence[Path], suffix: str, progress: Progress
+    arguments: list[str], inputs: Sequence[Path], libraries: Sequence[Path], triple: str, progress: Progress
 ) -> Path:
     def attempt(objects: Sequence[str | Path], output: Path) -> subprocess.CompletedProcess[str]:
         # As with an archive's members, an object between these flags is linked only if it is needed.
@@ -62,17 +63,36 @@ def _link(
         return run([zig(), "ld.lld", *_ALWAYS, *arguments, *files, "-o", output], "Linking", progress)
 
     def produce(output: Path) -> None:
-        result = attempt(inputs, output)
+        objects = [*inputs, *_thread_local_commons(inputs, triple, progress)]
+        result = attempt(objects, output)
         if refused := _FOR_AN_EXECUTABLE.findall(result.stderr):
-            disguised = [word for path in inputs for word in _disguised(path, set(refused), output.parent)]
+            disguised = [
+                word for path in objects for word in _disguised(path, set(refused) - {""}, output.parent)
+            ]
             result = attempt(["-z", "notext", *disguised], output)
             if not result.returncode:
                 output.write_bytes(reveal(Elf.open(output)))
         if result.returncode:
             raise _link_error(result)
 
+    suffix = ".so" if "-shared" in arguments else ".elf"
     stamps = [path.name if path.suffix == ".o" else file_stamp(path) for path in (zig(), *libraries)]
-    return cached((arguments, [file_digest(path) for path in inputs], stamps), suffix, produce)
+    return cached((_ALWAYS, arguments, [file_digest(path) for path in inputs], stamps), suffix, produce)
+
+
+def _thread_local_commons(inputs: Sequence[Path], triple: str, progress: Progress) -> list[Path]:
+    """LLD cannot allocate these, which Fortran's threadprivate common blocks are, so one more object does."""
+    symbols = [
+        each for path in inputs for elf in elf_files(path) for each in elf.symbols if each.type == STT_TLS
+    ]
+    defined = {symbol.name for symbol in symbols if symbol.section not in (0, SHN_COMMON)}
+    commons = [symbol for symbol in symbols if symbol.section == SHN_COMMON and symbol.name not in defined]
+    largest = {symbol.name: symbol for symbol in sorted(commons, key=lambda symbol: symbol.size)}
+    text = "".join(
+        f'.globl "{name}"\n.balign {alignment}\n"{name}": .zero {size}\n.size "{name}", {size}\n'
+        for name, alignment, size, *_ in largest.values()
+    )
+    return [assemble(f'.section .tbss,"awT",@nobits\n{text}', triple, progress)] if text else []
 
 
 def _disguised(path: Path, variables: Set[str], folder: Path) -> list[str | Path]:

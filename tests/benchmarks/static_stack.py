@@ -22,7 +22,8 @@ def program(count):
     for number in range(count):
         callees = [f"f{chance.randrange(number)}(buffer + {at})" for at in range(min(number, number % 4))]
         lines.append(
-            f"__attribute__((noinline)) int f{number}(char *text) {{ char buffer[{chance.randrange(16, 600)}];"
+            f"__attribute__((noinline)) int f{number}(char *text) {{"
+            f" char buffer[{chance.randrange(16, 600)}];"
             f" for (int i = 0; text[i]; i++) sink = buffer[i] = text[i];"
             f" return {' + '.join([*callees, 'buffer[sink]'])}; }}"
         )

@@ -54,8 +54,10 @@ def test_each_cause_makes_a_bound_at_least_and_is_reported_where_it_arises(tmp_p
     report, functions = analysed(tmp_path, text, target=target)
     kinds = {name: [cause.kind for cause in function.causes] for name, function in functions.items()}
     assert kinds == {
-        **dict.fromkeys(("deep", "shallow"), []),
-        **dict.fromkeys(("even", "odd"), [CauseKind.RECURSION]),
+        "deep": [],
+        "shallow": [],
+        "even": [CauseKind.RECURSION],
+        "odd": [CauseKind.RECURSION],
         "grows": [CauseKind.DYNAMIC],
         "leans": [CauseKind.UNKNOWN_CALLEE],
         "pointer": [CauseKind.INDIRECT],
@@ -74,9 +76,11 @@ def test_each_cause_makes_a_bound_at_least_and_is_reported_where_it_arises(tmp_p
 def test_an_indirect_call_reaches_what_has_its_address_taken(tmp_path, target, taken):
     text = f"""{taken} F deepest(int n) {{ FRAME(90000); return pad[1]; }}
     F call(int n) {{ return table[n & 1](n); }}
-    F cases(int n) {{ switch (n) {{ case 0: return shallow(1); case 1: return shallow(7); case 2: return shallow(3) + 1;
+    F cases(int n) {{
+      switch (n) {{ case 0: return shallow(1); case 1: return shallow(7); case 2: return shallow(3) + 1;
       case 3: return shallow(n) * 3; case 4: return 11; case 5: return shallow(9) - 1; }} return 0; }}
-    int main(int n, char **words) {{ {"table[n & 1] = deep;" if "volatile" in taken else ""} return call(n) + 1; }}"""
+    int main(int n, char **words) {{
+      {"table[n & 1] = deep;" if "volatile" in taken else ""} return call(n) + 1; }}"""
     report, functions = analysed(tmp_path, text, target=target)
     assert 5000 < functions["main"].stack_bound < 5500
     assert list(report.path_of(functions["main"]))[-1].is_indirect
@@ -108,7 +112,8 @@ def test_a_task_runs_on_top_of_the_deepest_wait_of_its_region(tmp_path, settings
 def test_calls_resolve_across_files_and_a_strong_definition_wins(tmp_path):
     text = "static F own(int n) { FRAME(SIZE); return pad[1]; }\n"
     head = PRELUDE.partition("F deep")[0]
-    weak = "__attribute__((weak)) F hook(int n) { return 0; } int main(int n, char **w) { return hook(n) + own(n); }"
+    weak = "__attribute__((weak)) F hook(int n) { return 0; }"
+    weak += "int main(int n, char **words) { return hook(n) + own(n); }"
     first = source(tmp_path, head + text.replace("SIZE", "300") + weak, "first.c")
     second = source(
         tmp_path, head + text.replace("SIZE", "7000") + "F hook(int n) { return own(n) + 1; }", "second.c"
@@ -134,7 +139,8 @@ def random_program(chance):
         "struct big { long a[9]; };",
     ]
     lines.append(
-        "F by_value(struct big b, long c, long d, long e, long f, long g, long h, long i) { return b.a[sink & 7] + i; }"
+        "F by_value(struct big b, long c, long d, long e, long f, long g, long h, long i)"
+        " { return b.a[sink & 7] + i; }"
     )
     names = ["deep", "shallow"]
     for number in range(14):
@@ -146,11 +152,13 @@ def random_program(chance):
                 "chosen = deep; sink = chosen(n);",
                 f"sink = by_value((struct big){{{{n}}}}, 1, 2, 3, 4, 5, 6, {callee});",
                 f"_Alignas(256) volatile char aligned[300]; aligned[n & 7] = {callee};",
-                f"switch (n % 5) {{ case 0: sink = 3; case 1: sink = {callee}; case 2: sink++; case 3: sink--; case 4: return {other}; }}",
+                f"switch (n % 5) {{ case 0: sink = 3; case 1: sink = {callee}; case 2: sink++;"
+                f" case 3: sink--; case 4: return {other}; }}",
                 f'_Pragma("omp task") sink = {callee};',
                 f'_Pragma("omp task") sink = {callee}; _Pragma("omp taskwait")',
                 f'_Pragma("omp taskwait") sink = {callee};',
-                f'int sum = 0; _Pragma("omp parallel num_threads(2) reduction(+ : sum)") sum += {callee}; sink = sum;',
+                f'int sum = 0; _Pragma("omp parallel num_threads(2) reduction(+ : sum)")'
+                f" sum += {callee}; sink = sum;",
             ]
         )
         names.append(f"f{number}")

@@ -92,7 +92,8 @@ def test_a_frame_is_explained_to_the_byte(tmp_path, target, level):
 def test_spills_and_outgoing_arguments_are_told_apart(tmp_path, target):
     names = [f"v{number}" for number in range(24)]
     text = f"""long get(void); void ten(long, long, long, long, long, long, long, long, long, long);
-    long spills(void) {{ long {", ".join(f"{name} = get()" for name in names)}; return {" ^ get() * ".join(names)}; }}
+    long spills(void) {{ long {", ".join(f"{name} = get()" for name in names)};
+      return {" ^ get() * ".join(names)}; }}
     int passes(void) {{ ten(1, 2, 3, 4, 5, 6, 7, 8, 9, 10); return 1; }}"""
     functions = functions_of(report_of(source(tmp_path, text), target=target))
     spills, passes = (

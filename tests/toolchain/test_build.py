@@ -203,7 +203,8 @@ def database(folder, *entries):
 
 def test_a_compilation_database_gives_each_file_its_flags(tmp_path):
     write(tmp_path, "my include/base.h", "#define BASE 40")
-    text = '#include <stdio.h>\n#include "base.h"\nint more(void);\nint main(void) { printf(FORMAT, BASE + more()); }'
+    text = '#include <stdio.h>\n#include "base.h"\nint more(void);\n'
+    text += "int main(void) { printf(FORMAT, BASE + more()); }"
     main, other = (
         write(tmp_path, "main.c", text),
         write(tmp_path, "more.c", "int more(void) { return MORE; }"),

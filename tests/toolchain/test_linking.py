@@ -26,7 +26,8 @@ def test_cxx_with_exceptions_runs_natively(compiler):
 
 @pytest.mark.parametrize("flags", [[], ["-fno-pie"], ["-fPIC"]], ids=str)
 def test_ir_from_an_installed_clang_is_made_loadable(tmp_path, flags):
-    text = '#include <iostream>\nthread_local int n = 4;\nint main() { std::cout << n << fileno(stderr) << "\\n"; }'
+    text = "#include <iostream>\nthread_local int n = 4;\n"
+    text += 'int main() { std::cout << n << fileno(stderr) << "\\n"; }'
     run_tool(
         "clang++-22",
         "-O1",
@@ -97,7 +98,10 @@ def test_support_routines_need_no_flag(tmp_path):
     text = """#include <complex.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>
     volatile __int128 big = 84; volatile double complex z = 2 * I;
     void last(void) {}
-    int main(void) { printf("%d %g\\n", (int)(big / (big / 42)), cbrt(2 * creal(z * z))); return atexit(last); }"""
+    int main(void) {
+      printf("%d %g\\n", (int)(big / (big / 42)), cbrt(2 * creal(z * z)));
+      return atexit(last);
+    }"""
     assert native_output(write(tmp_path, "a.c", text)) == "42 -2\n"
 
 
@@ -112,9 +116,19 @@ def test_fortran_modules_are_compiled_before_their_users(tmp_path):
     assert native_output(main, write(tmp_path, "answers.f90", text)) == "42\n"
 
 
+@pytest.mark.parametrize("form", ["f90", "o"])
+def test_a_threadprivate_common_block_is_allocated_once(tmp_path, form):
+    block = "integer t\ncommon /c/ t\n!$omp threadprivate(/c/)\n"
+    main = write(tmp_path, "main.f90", f"{block}call fill\nprint '(i0)', t\nend\n")
+    fill = write(tmp_path, "fill.f90", f"subroutine fill\n{block}t = 42\nend\n")
+    run_tool("gfortran", "-fopenmp", "-c", fill, "-o", tmp_path / "fill.o")
+    assert native_output(main, fill.with_suffix(f".{form}")) == "42\n"
+
+
 @pytest.mark.parametrize("compiler", [None, "clang-19", "s390x-linux-gnu-gcc"])
 def test_s390x_executable_runs_under_qemu(tmp_path, compiler):
-    text = """#include <assert.h>\n#include <ctype.h>\n#include <errno.h>\n#include <setjmp.h>\n#include <stdio.h>
+    text = """#include <assert.h>\n#include <ctype.h>\n#include <errno.h>
+    #include <setjmp.h>\n#include <stdio.h>
     int answer(void) {
       int n = 0; jmp_buf back; volatile char letter = 'q';
       if (!setjmp(back)) longjmp(back, 1);

@@ -109,8 +109,9 @@ def inflation_finding(inflation: Inflation, function: FunctionStack) -> Finding:
     frame = f"The frame of {short_name(function.name)} takes {function.frame_bytes} bytes"
     if not inflation.callee:
         message = (
-            f"{frame}, and about {min(inflation.size, function.frame_bytes)} of them are used only {inflation.reason}. "
-            "If that buffer was inlined from a callee, mark the callee noinline; build with -g to have it named"
+            f"{frame}, and about {min(inflation.size, function.frame_bytes)} of them are used only "
+            f"{inflation.reason}. If that buffer was inlined from a callee, mark the callee noinline; "
+            "build with -g to have it named"
         )
         return Finding(FindingKind.FRAME_INFLATION, Severity.NOTE, message, (function.location,))
     callee, buffer = (

@@ -67,7 +67,7 @@ class _Paths:
         self._fatal = {index for index, name in callee_names.items() if _NEVER_RETURNS.fullmatch(name)}
 
     def why_cold(self, slot: Slot) -> str:
-        """Empty unless the function can do its work without the slot, and something says that it mostly does."""
+        """Empty unless the function can return without the slot, and something says that it mostly does."""
         uses = {use.index for use in self._walk.uses if slot.start <= use.offset < slot.end}
         without = self._reach([0], self._successors, avoiding=uses)
         if not uses or not without & self._exits:

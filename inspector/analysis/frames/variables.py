@@ -83,7 +83,7 @@ def _variables(
 
 
 def _slots(expression: bytes, bases: dict[int, int | None]) -> Iterator[tuple[int, int, int]]:
-    """The offset of each piece that is on the stack, its position in the variable, and its size (0 for all)."""
+    """For each piece on the stack: its offset, its position in the variable, and its size (0 for all)."""
     cursor, position, offset = Cursor(expression, 0, "little"), 0, None
     while cursor.at < len(expression):
         opcode = cursor.byte()

@@ -131,7 +131,7 @@ class Walk:
                 self._note_dynamic(max(known, state[STACK_POINTER]))
 
     def _has_grown(self, known: int, now: int, *, follows_call: bool) -> bool:
-        """A call that never returns leaves its arguments or its frame behind. An alloca needs a frame pointer."""
+        """A call that never returns leaves arguments or a frame behind. An alloca needs a frame pointer."""
         if known == now or not follows_call:
             return known != now
         outside = _TOP - self._machine.return_address_bytes
@@ -320,7 +320,7 @@ class Walk:
         return tuple(value if value is not None and value < _SPAN else None for value in values)
 
     def _note_inside(self, state: _State) -> None:
-        """Keeps the state with which cases and landing pads are entered: a whole frame, no arguments pushed."""
+        """Keeps the state in which cases and landing pads start: a whole frame, no arguments pushed."""
         outside = _TOP - self._machine.return_address_bytes
         kept, now = self._inside[STACK_POINTER], state[STACK_POINTER]
         if kept == outside or kept < now < outside:

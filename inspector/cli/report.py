@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TextIO
 
-from inspector.analysis.teams.debugger import debugger_view, describe
 from inspector.analysis.teams.words import counted
 from inspector.cli.output import (
     CLEAN,
@@ -16,7 +15,6 @@ from inspector.cli.output import (
     show_progress,
 )
 from inspector.ir.names import demangle
-from inspector.jobs.open import open_trace
 from inspector.jobs.report import Report, report
 from inspector.model.sizes import format_size
 from inspector.trace.records import Ending
@@ -48,6 +46,10 @@ def add_trace_options(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    # Here, so that the commands that only print a report need not load the readers.
+    from inspector.analysis.teams.debugger import debugger_view, describe
+    from inspector.jobs.open import open_trace
+
     trace = open_trace(arguments.trace, show_progress, arguments.symbols)
     if arguments.at is None:
         return show(trace, arguments.json)

@@ -6,6 +6,7 @@ from pathlib import Path
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
+from inspector.openmp.patterns import barrier_shapes
 from inspector.trace import formats
 from inspector.trace.readers.source import Source
 from inspector.trace.trace import Trace
@@ -31,6 +32,7 @@ def open_trace(
         with _file_of(Path(path)).open("rb") as stream:
             source = Source(stream, progress)
             trace = _open_recording(source) if formats.is_recording(source) else formats.read(source)
+        _check_facts(trace.facts)
     except OSError as error:
         raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
     except InputError as error:
@@ -52,3 +54,13 @@ def _open_recording(source: Source) -> Trace:
 
     with formats.seekable(source) as file:
         return read_unfinished(file.fileno(), source.progress)
+
+
+def _check_facts(facts: dict[str, str]) -> None:
+    """Those that views parse, and that only higher layers than the file's reader understand."""
+    try:
+        barrier_shapes(facts)
+        if not 0 <= int(facts.get("static_tls_bytes", "0")) < 1 << 48:
+            raise ValueError("its thread-local data has an impossible size")
+    except (InputError, ValueError) as error:
+        raise InputError(f"this trace is damaged: {error}") from None

@@ -10,7 +10,7 @@ from inspector.trace.events import EVENT, Kind, Mutex, State, Sync, TaskStatus, 
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_THREADS, enforce
 from inspector.trace.readers.numbering import Numbering
 from inspector.trace.records import Site, ThreadInfo
-from inspector.trace.saved.checks import known_events
+from inspector.trace.saved.checks import known_events, wild_ids
 from inspector.trace.table import Column, stable_order
 from inspector.trace.trace import Batch, Trace
 
@@ -101,6 +101,11 @@ class Assembler:
         events["subject"][locking] = self.mutexes.of_column(raw["subject"][locking])
         events["value"][depending] = self._variables.of_column(raw["value"][depending])
         self._tell_old_barriers_apart(events, raw["address"])
+        count = len(self._trace.events) + len(events)
+        if len(wild := wild_ids(count, events["kind"], events["subject"], events["value"])):
+            self.skipped["events with an impossible id"] += len(set(wild.tolist()))
+            if not len(events := np.delete(events, wild)):
+                return
         order = stable_order(events["thread"])
         self._add_regions(events, order)
         self._add_states(events, order)

@@ -67,7 +67,7 @@ class RecordingReader:
         status, findings = self._spool.status(), self._crash_findings()
         self.crashed = bool(findings)
         if lost := status.lost_events + self._assembler.skipped.total():
-            reasons = "the recording was full, the disk was full, or they came from a signal handler"
+            reasons = "the file or the disk was full, they came from a signal handler, or they are damaged"
             findings.append(truncation(f"{lost:,} events are lost: {reasons}."))
         if status.other_processes:
             message = f"One process was recorded; the events of {status.other_processes:,} more are lost."

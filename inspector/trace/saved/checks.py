@@ -71,6 +71,20 @@ def known_events(kinds: Column, details: Column) -> Column:
     return known
 
 
+def wild_ids(event_count: int, *columns: Column) -> Column:
+    """The rows of `kind`, `subject` and `value` with an id too high to have been given out in turn.
+
+    Analyses make arrays as long as the highest id.
+    """
+    (kinds, subjects, values), bound = columns, 2 * event_count + _SPARE_IDS
+    high = np.flatnonzero(subjects >= bound)
+    wild = [high[kinds[high] != Kind.DISPATCH]]
+    for kind, shift in _TASK_IN_VALUE.items():
+        rows = np.flatnonzero(kinds == kind.value)
+        wild.append(rows[values[rows].view("<u8") >> shift >= bound])
+    return np.concatenate(wild)
+
+
 def check_records(trace: Trace) -> None:
     require(trace.sites, "it lacks the null site")
     for index, thread in enumerate(trace.threads):
@@ -165,16 +179,9 @@ def _check_kinds(kinds: Column, details: Column) -> None:
 
 
 def _check_ids(events: Table) -> None:
-    """Ids are given out in turn, and analyses make arrays as long as the highest."""
-    bound, damage = 2 * len(events) + _SPARE_IDS, "the id of a region, task or mutex is out of range"
     for start in range(0, len(events), BLOCK_ROWS):
-        kinds, subjects, values = (
-            events[name][start : start + BLOCK_ROWS] for name in ("kind", "subject", "value")
-        )
-        if subjects.max() >= bound:
-            require((kinds[subjects >= bound] == Kind.DISPATCH).all(), damage)
-        for kind, shift in _TASK_IN_VALUE.items():
-            require(values[kinds == kind.value].view("<u8").max(initial=0) >> shift < bound, damage)
+        block = (events[name][start : start + BLOCK_ROWS] for name in ("kind", "subject", "value"))
+        require(not len(wild_ids(len(events), *block)), "the id of a region, task or mutex is out of range")
 
 
 def _check_index(trace: Trace) -> None:

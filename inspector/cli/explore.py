@@ -26,7 +26,12 @@ def configure(parser: ArgumentParser) -> None:
     add_build_options(parser)
     add_run_options(parser)
     add = parser.add_argument_group("campaign").add_argument
-    add("--schedules", type=positive, metavar="N", help="default: 24, or as many as begin within 20 seconds")
+    add(
+        "--schedules",
+        type=positive,
+        metavar="N",
+        help="default: 24, or fewer of a program that takes seconds",
+    )
     add("--team-sizes", type=team_sizes, default=(), metavar="N,N...", help="try only these")
     add("--scheduler", metavar="ADDRESS", help="hand the schedules to this Dask scheduler")
     parser.add_argument("--sarif", type=Path, metavar="OUT.sarif", help="also write the findings as SARIF")

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
@@ -28,7 +27,7 @@ from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.elf import undefined_symbols
 
 DEFAULT_SCHEDULES = 24
-DEFAULT_SECONDS = 20  # no schedule of a default campaign begins later than this
+DEFAULT_SECONDS = 20  # a default campaign begins no more once each worker has run the program this long
 
 _POLL_SECONDS = 0.05
 _CONNECT_SECONDS = 10
@@ -83,9 +82,9 @@ def explore(
             workers = Workers(stack.enter_context(ThreadPoolExecutor(cores)), cores)
         stack.callback(stop)
         stack.enter_context(suppress(Cancelled, KeyboardInterrupt))
-        deadline = time.monotonic() + DEFAULT_SECONDS
+        seconds = 0.0
         while True:
-            if schedules or time.monotonic() < deadline:
+            if schedules or seconds < DEFAULT_SECONDS * workers.size:
                 for schedule in islice(upcoming, workers.size - len(running)):
                     running.add(workers.executor.submit(run_trial, program, options, schedule, text, watcher))
             if not running:
@@ -94,6 +93,7 @@ def explore(
             finished, running = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
             for future in finished:
                 campaign.add(future.result())
+                seconds += future.result().engine_seconds
                 on_trial(future.result())
     if not campaign.trials:
         raise Cancelled

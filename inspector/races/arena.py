@@ -22,6 +22,7 @@ PAGES = 1 << 20
 HISTORY_LENGTH = 16
 STACK_DEPTH = 16
 THREAD_LOCAL_BLOCKS = 4
+HELD_MUTEXES = 8
 BATCHES = 8
 LOOKAHEAD = 16  # how many probes ahead the kernel fetches a cell
 CACHE_SIZE = 1 << 12
@@ -44,9 +45,10 @@ ACCESS = _row(
 STRAND = _row(
     "clock slot epoch first_epoch released_epoch segment flags role task below"
     " stack_pointer knows_thread other_past heap_low heap_high"
-    " mutex mutex_kind combining fence_released fence_acquirable fenced"
+    " held combining fence_released fence_acquirable fenced"
     " chunk_role chunk_epoch chunk_budget loop_epoch iteration_epoch"
-    " lanes_epoch lane_epoch safelen lane_floor"
+    " lanes_epoch lane_epoch safelen lane_floor",
+    ("mutexes", "i8", (HELD_MUTEXES,)),  # each id << 8 | its kind, for messages; the innermost is last
 )
 THREAD = _row(
     "strand time frame ignoring past stack_low stack_high stack_touched blocks",

@@ -25,6 +25,10 @@ class Detector:
         assert log is not None
         self._journal.open(self._host.memory, log)
 
+    def poll(self) -> None:
+        """Empties the guest's log, and reports the races that are known by now. It changes nothing in the run."""
+        self._journal.poll()
+
     def catch_up(self) -> None:
         """Reports every race so far, as a paused run should."""
         self._journal.catch_up()

@@ -1,13 +1,16 @@
 """Puts the kernel's races into words: one finding for each pair of source lines."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from inspector.ir.names import demangle
 from inspector.machine.guest import Host
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.races.arena import Arena, Rows
+from inspector.races.assigned import assigned_at
 from inspector.races.records import ANCHOR, ATOMIC, WRITES, Role
 from inspector.trace.events import Mutex
 
@@ -24,6 +27,7 @@ _HOLDING = {
     Mutex.ORDERED: "an ordered region",
     Mutex.PTHREAD_READ: "a read lock",
 }
+_LOCAL_SUFFIX = re.compile(r"\.\d+$")  # of a function's static variable
 _LOOP_ROLES = {Role.CHUNK, Role.ITERATION}
 
 
@@ -69,8 +73,8 @@ class RaceReporter:
             lines = source_lines((earlier.stack[0], later.stack[0]))
             if lines not in self._reported:
                 self._reported.add(lines)
-                names = [access.name for access in (later, earlier) if access.name]
-                self._host.report(_finding(earlier, later, self._variable(self._arena.races[index], names)))
+                variable = self._variable(self._arena.races[index], later, earlier)
+                self._host.report(_finding(earlier, later, variable))
         self._read = max(self._read, count)
 
     def _access(self, row: Rows) -> _Access:
@@ -91,11 +95,13 @@ class RaceReporter:
             stack=(*(host.frames_at(anchor + (place >> 32)) or [Location()]), *callers),
         )
 
-    def _variable(self, race: Rows, names: list[str]) -> str:
+    def _variable(self, race: Rows, *accesses: _Access) -> str:
+        names = [access.name for access in accesses]
         if symbol := self._host.symbol_at(int(race["address"])):
-            names = [*names, demangle(symbol[0])]
-        if names:
-            return f"`{names[0]}`"
+            names.append(_LOCAL_SUFFIX.sub("", demangle(symbol[0])))
+        assigned = (assigned_at(access.stack[0]) for access in accesses if access.kind & WRITES)
+        if name := next(filter(None, chain(names, assigned)), ""):
+            return f"`{name}`"
         owner = int(race["thread_of_stack"])
         return f"a variable on the stack of thread {owner}" if owner >= 0 else "allocated memory"
 

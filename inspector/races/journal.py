@@ -1,6 +1,7 @@
 """Hands the guest's probes and the runtime's steps to the kernel, which drains them on another core."""
 
 import os
+import select
 import signal
 import sys
 from collections.abc import Callable
@@ -37,6 +38,8 @@ class Journal:
         self._batches = self.arena.batches
         filled, self._filled = os.pipe()
         self._drained, drained = os.pipe()
+        self._answers = select.poll()
+        self._answers.register(self._drained, select.POLLIN)
         self._kernel = Thread(target=self._drain, args=(filled, drained), name="races", daemon=True)
         self._kernel.start()
 
@@ -77,6 +80,11 @@ class Journal:
         self._used[0] = self._wants_drain[0] = 0
         self._sent += 1
         os.write(self._filled, b"\0")
+
+    def poll(self) -> None:
+        self.send()
+        while self._answered < self._sent and self._answers.poll(0):
+            self._await_answer()
 
     def catch_up(self) -> None:
         self.send()

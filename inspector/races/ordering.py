@@ -19,7 +19,7 @@ Handle = Any  # keep it with the object that it stands for, and drop it with tha
 
 _CHUNK_ROLES = {Work.SECTIONS: Role.SECTION, Work.SINGLE_EXECUTOR: Role.SINGLE}
 # Plain integers, since these are looked up for every task and lock.
-_SPAWN, _BEGIN, _END, _MERGE = map(int, (Step.SPAWN, Step.BEGIN, Step.END, Step.MERGE))
+_CLEAR, _SPAWN, _BEGIN, _END, _MERGE = map(int, (Step.CLEAR, Step.SPAWN, Step.BEGIN, Step.END, Step.MERGE))
 _ACQUIRE, _LOCK, _UNLOCK, _FORGET = map(int, (Step.ACQUIRE, Step.LOCK, Step.UNLOCK, Step.FORGET))
 _TASK, _LAST_OPENMP_MUTEX = int(Role.TASK), int(Mutex.CRITICAL)
 _READ_LOCK, _WRITE_LOCK = int(Mutex.PTHREAD_READ), int(Mutex.PTHREAD_WRITE)
@@ -53,7 +53,6 @@ class _Task:
     awaited: Sequence[_Clock] = ()
     released: Sequence[_Clock] = ()
     dependences: Dependences[_Clock] | None = None
-    mutexes: tuple[tuple[int, int], ...] = ((0, 0),)  # held, with their kinds
     in_chunk = False
 
     def __init__(self, clock: _Clock) -> None:
@@ -77,7 +76,8 @@ class Ordering:
         self._free_clocks: list[int] = []
         self._clock_ids = count(2, 2)
         self._running: dict[int, list[_Task]] = {}  # by thread; the last is on top
-        self._mutex_clocks: defaultdict[int, _Clock] = defaultdict(self.signal)
+        self._mutex_clocks: defaultdict[int, int] = defaultdict(self._clock_ids.__next__)
+        self._has_leagues = False
 
     def thread_create(self, creator: GuestThread | None) -> Handle:
         """For `pthread_create`, and with None for the initial thread. Not for OpenMP workers."""
@@ -102,6 +102,7 @@ class Ordering:
         `fixed`: the program settled the size (a clause, `omp_set_num_threads`, inactive nesting).
         """
         flags = (FIXED | SOLITARY if size == 1 else FIXED) if fixed else 0
+        self._has_leagues |= league
         teams = range(1, size + 1) if league else [self._running[thread.id][-1].team] * size
         return _Region(self._spawn(thread), (self.signal(), self.signal()), flags, teams)
 
@@ -223,22 +224,17 @@ class Ordering:
 
     def lock(self, thread: GuestThread, mutex: int, kind: int) -> None:
         """Once held: locks, criticals, ordered, pthread mutexes and rwlocks. `mutex` is its trace id."""
-        task = self._running[thread.id][-1]
-        task.mutexes += ((mutex, kind),)
-        clock = self._mutex_clocks[mutex | task.team << 32 if kind <= _LAST_OPENMP_MUTEX else mutex]
-        self._step(_LOCK, thread.id, thread.clock, clock.id, mutex, kind)
+        key = self._in_team(thread, mutex, kind) if self._has_leagues else mutex
+        self._step(_LOCK, thread.id, thread.clock, self._mutex_clocks[key], mutex, kind)
         if kind == _WRITE_LOCK:
-            self.acquire(thread, self._mutex_clocks[-mutex])
+            self._step(_ACQUIRE, thread.id, thread.clock, self._mutex_clocks[-mutex])
 
     def unlock(self, thread: GuestThread, mutex: int, kind: int) -> None:
-        """OpenMP's mutexes order only the threads of one team of a league; readers order only writers."""
-        task = self._running[thread.id][-1]
-        held = task.mutexes
-        task.mutexes = held[:-1] if held[-1][0] == mutex else tuple(pair for pair in held if pair[0] != mutex)
-        key = (
-            mutex | task.team << 32 if kind <= _LAST_OPENMP_MUTEX else -mutex if kind == _READ_LOCK else mutex
+        """Readers leave their order in a clock of their own, which only writers acquire."""
+        key = self._in_team(thread, mutex, kind) if self._has_leagues else mutex
+        self._step(
+            _UNLOCK, thread.id, thread.clock, self._mutex_clocks[-key if kind == _READ_LOCK else key], mutex
         )
-        self._step(_UNLOCK, thread.id, thread.clock, self._mutex_clocks[key].id, *task.mutexes[-1])
 
     def combine_begin(self, thread: GuestThread) -> None:
         """Until `combine_end`, accesses count as atomic: a reduction's combining, `GOMP_atomic_start`."""
@@ -253,7 +249,7 @@ class Ordering:
     def signal(self) -> Handle:
         """For any other order: a doacross iteration, once, a static guard, one round of a pthread barrier."""
         clock = self._unset_clock()
-        self._step(Step.CLEAR, 0, 0, clock.id)
+        self._step(_CLEAR, 0, 0, clock.id)
         return clock
 
     def release(self, thread: GuestThread, signal: Handle) -> None:
@@ -269,6 +265,10 @@ class Ordering:
 
     def is_in_team(self, thread: GuestThread) -> bool:
         return not self._running[thread.id][-1].flags & SOLITARY
+
+    def _in_team(self, thread: GuestThread, mutex: int, kind: int) -> int:
+        """OpenMP's mutexes order only the threads of one team of a league."""
+        return mutex | self._running[thread.id][-1].team << 32 if kind <= _LAST_OPENMP_MUTEX else mutex
 
     def _unset_clock(self) -> _Clock:
         free = self._free_clocks

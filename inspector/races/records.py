@@ -76,8 +76,8 @@ class Step(IntEnum):
     END = 8
     ACQUIRE = 9  # first: a clock
     RELEASE = 10  # first: a clock
-    LOCK = 11  # as ACQUIRE; second: the innermost mutex that the strand now holds, or 0; third: its kind
-    UNLOCK = 12  # as RELEASE and LOCK
+    LOCK = 11  # as ACQUIRE; second: the mutex; third: its kind
+    UNLOCK = 12  # as RELEASE; second: the mutex
     CHUNK = 13  # first: the construct's address, or 0 if its chunks are never merged
     CHUNKS_END = 14
     IDENTIFY = 15

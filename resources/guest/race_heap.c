@@ -1,11 +1,27 @@
 /* Allocation, for the linker's --wrap. A block's history ends with the block, and freeing it is a write. */
+#include <errno.h>
 #include <malloc.h>
 #include <sys/mman.h>
 
 #include "race_log.h"
 
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20, LARGEST_DENSE_BLOCK = 256 << 20 };
+
+/* Page faults are much of a short check. A larger block may well be sparse, and keeps its small pages. */
+INLINE void prefer_huge_pages(void *block, size_t size) {
+#ifdef __x86_64__
+  if (size >= 2 * HUGE_PAGE && size <= LARGEST_DENSE_BLOCK) {
+    int error = errno;
+    madvise((void *)((uintptr_t)block & -PAGE), size, MADV_HUGEPAGE);
+    errno = error;
+  }
+#endif
+}
+
 INLINE void *fresh(void *block, size_t size) {
-  if (block) record(block, ALLOCATE, size);
+  if (!block) return NULL;
+  prefer_huge_pages(block, size);
+  record(block, ALLOCATE, size);
   return block;
 }
 

@@ -71,6 +71,13 @@ INLINE void record(const volatile void *address, uint32_t how, uint64_t tail) {
   finish();
 }
 
+/* A relaxed atomic orders nothing, so the probes before it may go on growing. */
+INLINE void record_atomic(const volatile void *address, uint32_t how, uint64_t where) {
+  append((uintptr_t)address << 16 | how, where);
+  if (how >> 8 & (ACQUIRES | RELEASES)) race_log.closed = race_log.used;
+  finish();
+}
+
 INLINE uint32_t *latest_of(uint64_t where) { return &race_log.latest[(where >> 33) % OPEN_PROBES]; }
 
 /* The last probe from the same code, if it may still grow. */
@@ -97,8 +104,11 @@ INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
 }
 
 INLINE void record_range(const void *address, uint32_t how, uint64_t where, int64_t count, int64_t stride) {
-  append((uintptr_t)address << 16 | how, where);
-  append(count, stride);
+  struct probe *probe = &race_log.probes[race_log.used];
+  probe[0] = (struct probe){(uintptr_t)address << 16 | how, where};
+  probe[1] = (struct probe){count, stride};
+  __atomic_signal_fence(__ATOMIC_RELEASE); /* Stop is a signal, and must not leave half a range */
+  race_log.used += 2;
   finish();
 }
 

@@ -27,7 +27,7 @@ void __inspector_access(const void *address, uint32_t how, const char *name) {
 }
 
 void __inspector_atomic(const void *address, uint32_t how, const char *name) {
-  record(address, how, place(CALLER, name));
+  record_atomic(address, how, place(CALLER, name));
 }
 
 /* `count` accesses at equal steps, of which the last is at `last`. */
@@ -42,6 +42,21 @@ void __inspector_accesses(const char *first, const char *last, int64_t count, ui
   else
     record_range(first, how | RANGE, where, count, span / (count - 1));
   if (is_due) drain();
+}
+
+void __inspector_listed(const uintptr_t *addresses, uint64_t count, uint32_t how, const char *name) {
+  uint64_t where = place(CALLER, name), size = how >> 8, used = race_log.used;
+  for (const uintptr_t *end = addresses + count; addresses < end;) {
+    uintptr_t start = *addresses++, length = size;
+    for (uint64_t offset; addresses < end && (offset = *addresses - start) <= length; addresses++) {
+      if (offset + size > LONGEST_ACCESS) break;
+      length = offset + size > length ? offset + size : length;
+    }
+    race_log.probes[used++] = (struct probe){start << 16 | length << 8 | (how & WRITES), where};
+  }
+  __atomic_signal_fence(__ATOMIC_RELEASE);
+  race_log.used = used;
+  finish();
 }
 
 void __inspector_bytes(const void *address, uint64_t size, uint32_t kind, const char *name) {

@@ -50,7 +50,8 @@ static uint32_t order_bits(int order) {
 void __tsan_atomic_thread_fence(int order) { record(NULL, order_bits(order) << 8 | FENCE, 0); }
 void __tsan_atomic_signal_fence(int order) {}
 
-#define NOTE(kind, order) record(cell, (order_bits(order) | sizeof *cell) << 8 | kind, place(CALLER, NULL))
+#define NOTE(kind, order) \
+  record_atomic(cell, (order_bits(order) | sizeof *cell) << 8 | kind, place(CALLER, NULL))
 #define UPDATE(bits, type, name, result)                                                       \
   type __tsan_atomic##bits##_##name(type *cell, type value, int order) {                       \
     type old = *cell;                                                                          \

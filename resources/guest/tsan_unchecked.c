@@ -2,6 +2,7 @@
 #include "race_log.h"
 #define record(...) ((void)0)
 #define record_access(...) ((void)0)
+#define record_atomic(...) ((void)0)
 #define record_bytes(...) ((void)0)
 #include "race_tsan.c"
 

@@ -54,8 +54,10 @@ def test_the_standard_library_orders_what_it_promises():
 
 
 def test_gcc_finds_the_same_races():
-    found = labelled(RACY, findings_of(RACY, compiler=tool("gcc"))).keys()
-    assert marked_races(RACY).keys() - CLANG_ONLY <= found <= marked_races(RACY).keys()
+    found = labelled(RACY, findings_of(RACY, compiler=tool("gcc")))
+    assert marked_races(RACY).keys() - CLANG_ONLY <= found.keys() <= marked_races(RACY).keys()
+    for label, name in {"siblings": "shared", "doacross": "grid", "free": "block[]"}.items():
+        assert f"`{name}`" in found[label].message
 
 
 @pytest.mark.parametrize("name", ["ordered.c", "unshared.c"])

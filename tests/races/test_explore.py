@@ -46,6 +46,12 @@ def test_it_finds_what_one_check_misses(campaign):
     assert len(campaign.trials) == SCHEDULES
 
 
+def test_a_thread_may_take_a_lock_ahead_of_one_that_waits():
+    path = PROGRAMS / "barging.c"
+    assert labelled(path, check([path]).findings) == {}
+    assert labelled(path, explore(build_for_exploring([path]), schedules=8).findings()).keys() == {"barging"}
+
+
 def test_each_race_replays_from_its_seed_and_team_size(campaign):
     for sighting in campaign.sightings():
         if sighting.finding.kind is FindingKind.DATA_RACE:

@@ -18,8 +18,8 @@ _CONSTRUCTS = {
     "@__kmpc_dispatch_init_": "@__kmpc_dispatch_deinit(",
     "@__kmpc_single(": "@__kmpc_end_single(",
 }
-# Floating-point values, and what the compiler fills in for the runtime.
-_HOLDS_NO_ADDRESS = re.compile(r"\b(?:float|double|half|x86_fp80|fp128)\]*$|%struct\.(?:kmp_|anon\b)")
+# By a variable's name and type: floating-point values, and what the compiler fills in for the runtime.
+_HOLDS_NO_ADDRESS = re.compile(r"\b(?:float|double|half|x86_fp80|fp128)\]*$|%struct\.kmp_|^%agg\.captured")
 
 
 def carrying_constructs(stack: Locals) -> Iterator[Instruction]:
@@ -33,29 +33,27 @@ def carrying_constructs(stack: Locals) -> Iterator[Instruction]:
 
 def _carries(stack: Locals, start: str, ending: str) -> bool:
     flow = stack.flow
-    ends = {
-        label for label, block in flow.blocks.items() if any(ending in i.operands for i in block.instructions)
-    }
-    body = closure(flow.successors[start], flow.successors, ends | {start})
-    loop = next((loop for loop in flow.loops if loop.header in body), None)
+    ends = {b.label for b in flow.blocks.values() if any(ending in i.operands for i in b.instructions)}
+    following = closure(flow.successors[start], flow.successors, ends | {start})
     if "single" in ending:
         # The other threads skip the end call, so the body is only what leads to it.
-        last = {
-            label for label in ends if label in flow.successors[start] or body & set(flow.predecessors[label])
-        }
-        body = body & closure(last, flow.predecessors, {start}) | last
+        last = {label for label in ends if not (following | {start}).isdisjoint(flow.predecessors[label])}
+        body = following & closure(last, flow.predecessors, {start}) | last
         resumes = [successor for label in last for successor in flow.successors[label]]
-    elif loop is None:
+        return _is_any_kept(stack, _written(stack, body), resumes)
+    loop = next((loop for loop in flow.loops if loop.header in following), None)
+    if loop is None:
         return False
-    else:
-        resumes, body = [loop.header], set(loop.blocks)
-    counters = set(stack.pointers([loop.header], "load")) if loop and "single" not in ending else set()
-    for alloca in _written(stack, body) - counters:
-        if _HOLDS_NO_ADDRESS.search(split_operands(stack.allocas[alloca].operands)[0]):
-            continue
-        if alloca not in stack.scalars or any(stack.is_live(alloca, label) for label in resumes):
-            return True
-    return False
+    counters = stack.pointers([loop.header], "load")
+    return _is_any_kept(stack, _written(stack, set(loop.blocks)).difference(counters), [loop.header])
+
+
+def _is_any_kept(stack: Locals, allocas: set[str], resumes: list[str]) -> bool:
+    return any(
+        alloca not in stack.scalars or any(stack.is_live(alloca, label) for label in resumes)
+        for alloca in allocas
+        if not _HOLDS_NO_ADDRESS.search(f"{alloca} {split_operands(stack.allocas[alloca].operands)[0]}")
+    )
 
 
 def _written(stack: Locals, body: set[str]) -> set[str]:

@@ -11,6 +11,7 @@ from inspector.passes.captures import pointer_sources
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.flow import Flow, Loop
 from inspector.passes.race_probes.hooks import ACCESS, Hooks
+from inspector.passes.race_probes.listing import AddressList
 from inspector.passes.race_probes.loops import redirected
 
 # These wrap only at 32 bits, and no array is walked that far in one loop.
@@ -108,19 +109,30 @@ class _LoopHoister:
     def hoist(self, edges: _Edges) -> None:
         editor, flow, loop = self._editor, self._flow, self._loop
         latch, count = loop.latches[0], editor.fresh("race")
-        beforehand = []
-        always_run = [label for label in loop.blocks if flow.dominates(label, latch)]
-        for probe, (address, how, name) in plain_probes(flow.instructions(always_run)):
-            suffix = editor.debug_suffix(self._function, probe)
-            if name in self._inside or not self._is_affine(address):
+        beforehand: list[str] = []
+        always_run = {i.first for i in flow.instructions(b for b in loop.blocks if flow.dominates(b, latch))}
+        # A list's length would change in every lap of a loop that spins, which would then look busy.
+        may_spin = any(i.operands.startswith("volatile") for i in flow.instructions(loop.blocks))
+        for probe, (address, how, name) in plain_probes(flow.instructions(loop.blocks)):
+            before: list[str] = []
+            within: list[str] = []
+            after: list[str] = []
+            if name in self._inside:
                 continue
-            if address in self._inside:
+            if probe.first not in always_run or not self._is_affine(address):
+                if may_spin:
+                    continue
+                listed = AddressList(editor, self._calls, self._function, address, how, name)
+                before, within, after = listed.before_loop, listed.in_loop, listed.after_loop
+            elif address in self._inside:
                 first = self._first_value(address)
-                call = self._calls.plain("__inspector_accesses", first, address, count, how, name)
-                self._afterwards.append(f"  {call}{suffix}")
+                after = [self._calls.plain("__inspector_accesses", first, address, count, how, name)]
             else:  # before the loop, which may never end
-                beforehand.append(f"  {self._calls.plain(ACCESS, address, how, name)}{suffix}")
-            editor.replace(probe)
+                before = [self._calls.plain(ACCESS, address, how, name)]
+            suffix = editor.debug_suffix(self._function, probe)
+            beforehand += (f"  {line}{suffix}" for line in before)
+            self._afterwards += (f"  {line}{suffix}" for line in after)
+            editor.replace(probe, *(f"  {line}{suffix}" for line in within))
         if not beforehand and not self._afterwards:
             return
         entry = edges.put(loop.entries[0], loop.header, beforehand)

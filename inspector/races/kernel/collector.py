@@ -6,6 +6,9 @@ from inspector.races.kernel.jit import inlined, jit
 
 _LEAST_WORDS = 1 << 18
 _LEAST_ACCESSES = 1 << 15
+# With more than this alive, all is forgotten. That can hide a race, and keeps memory within a few GiB.
+_MOST_WORDS = 1 << 27
+_MOST_ACCESSES = 1 << 23
 
 
 @jit
@@ -54,9 +57,16 @@ def collect(arena: Arena) -> None:
                 last = cells[cell]
                 moved = _move(arena, last)
             cells[cell] = moved
+    if state.words - first_word > _MOST_WORDS or state.accesses - first_access > _MOST_ACCESSES:
+        state.words, state.accesses = first_word, first_access
+        for cell in range(cell_count):
+            cells[cell] = 0
     # The room to grow pays for the next collection.
-    state.word_limit = state.words + max(_LEAST_WORDS, state.words - first_word, cell_count >> 3)
-    state.access_limit = state.accesses + max(_LEAST_ACCESSES, state.accesses - first_access, cell_count >> 6)
+    state.word_limit = state.words + max(
+        _LEAST_WORDS, state.words - first_word, min(cell_count >> 3, _MOST_WORDS)
+    )
+    room = max(_LEAST_ACCESSES, state.accesses - first_access, min(cell_count >> 6, _MOST_ACCESSES))
+    state.access_limit = state.accesses + room
     _clear_caches(arena)
 
 

@@ -27,6 +27,8 @@ from inspector.races.kernel.strands import (
     exchanged,
     identify,
     new_segment,
+    note_locked,
+    note_unlocked,
     release,
 )
 from inspector.races.records import (
@@ -56,7 +58,7 @@ def _atomic(arena: Arena, thread: Row, strand: Row, kind: int, address: int, det
         exchanged(arena, thread, strand)
     if not thread.ignoring:
         access_kind = ATOMIC | (kind != Probe.ATOMIC_LOAD)
-        touch_bytes(arena, thread, strand, place, access_kind, address, address + (detail & SIZE_MASK), True)
+        touch(arena, thread, strand, place, access_kind, address, detail & SIZE_MASK)
     if kind != Probe.ATOMIC_LOAD:
         write_atomically(arena, strand, address, detail, kind == Probe.ATOMIC_STORE)
 
@@ -163,11 +165,11 @@ def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
     elif kind == Step.RELEASE:
         release(arena, strand, step.first)
     elif kind == Step.LOCK:
-        strand.mutex, strand.mutex_kind = step.second, step.third
+        note_locked(strand, step.second, step.third)
         acquire(arena, strand, step.first)
         exchanged(arena, thread, strand)
     elif kind == Step.UNLOCK:
-        strand.mutex, strand.mutex_kind = step.second, step.third
+        note_unlocked(strand, step.second)
         release(arena, strand, step.first)
     elif kind == Step.CHUNK:
         strand.chunk_budget = mix(step.first) & (CAPACITY.chunk_budgets - 1)

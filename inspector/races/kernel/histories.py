@@ -1,8 +1,8 @@
 """Histories: the accesses to eight bytes that a later access may still race with.
 
 A history is its length, its stamp, and then its entries, each an access's row << 8 | the bytes that it
-touched, in order of slot and then of age. Histories never change, so that any number of cells can share one, and the change
-that an access makes to a history is worked out once for all of them.
+touched, in order of slot and then of age. Entries never change, so that any number of cells can share a
+history, and the change that an access makes to it is worked out once for all of them.
 
 The stamp is a strand's segment << 16 | the bytes that it may write << 8 | the bytes that it may read, with no
 race and no change. Most accesses need look no further.

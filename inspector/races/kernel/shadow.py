@@ -10,6 +10,7 @@ from inspector.races.kernel.strands import role_of
 _PAGE_SIZE = 1 << PAGE_BITS
 _ABSENT = -1
 _BLOCK = 16  # cells that are compared at once
+_SHORT = 32  # bytes that are quicker to go through cell by cell
 _WORTH_REMEMBERING = 256  # bytes in a range
 
 
@@ -67,7 +68,8 @@ def _new_access(arena: Arena, thread: Row, strand: Row, place: int, kind: int) -
     access.slot, access.epoch, access.kind, access.role = strand.slot, strand.epoch, kind, role_of(strand)
     access.place, access.stack, access.moved = place, stack_of(arena, thread), 0
     access.thread, access.time, access.task = state.running, thread.time, strand.task
-    access.mutex, access.mutex_kind = strand.mutex, strand.mutex_kind
+    innermost = strand.mutexes[strand.held - 1] if strand.held else 0
+    access.mutex, access.mutex_kind = innermost >> 8, innermost & 255
     state.accesses += 1
     return int(state.accesses - 1)
 
@@ -140,12 +142,17 @@ def touch_bytes(
 
 @inlined
 def touch(arena: Arena, thread: Row, strand: Row, place: int, kind: int, address: int, size: int) -> None:
-    if (address & 7) + size > 8:
-        touch_bytes(arena, thread, strand, place, kind, address, address + size, True)
+    end = address + size
+    if size > _SHORT or (address ^ (end - 1)) >> PAGE_BITS:
+        touch_bytes(arena, thread, strand, place, kind, address, end, True)
         return
     cell = _cell_of(arena, address, True)
-    if cell != _ABSENT:
-        _touch_cell(arena, thread, strand, place, kind, cell, address, address + size)
+    while cell != _ABSENT:
+        aligned = (address | 7) + 1
+        _touch_cell(arena, thread, strand, place, kind, cell, address, min(end, aligned))
+        if end <= aligned:
+            return
+        address, cell = aligned, cell + 1
 
 
 @inlined

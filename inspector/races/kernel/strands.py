@@ -7,7 +7,7 @@ Chunks, iterations and lanes get no slot of their own. They take a new epoch, an
 strand's own epochs from the other ones concurrent. Epochs of chunks are odd.
 """
 
-from inspector.races.arena import SLOTS, Arena
+from inspector.races.arena import HELD_MUTEXES, SLOTS, Arena
 from inspector.races.kernel.clocks import advance, clear, epoch_of, merge, new_clock
 from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.records import FIXED, ROAMING, SOLITARY, Role
@@ -66,6 +66,22 @@ def exchanged(arena: Arena, thread: Row, strand: Row) -> None:
 
 
 @jit
+def note_locked(strand: Row, mutex: int, kind: int) -> None:
+    strand.held = min(strand.held + 1, HELD_MUTEXES)
+    strand.mutexes[strand.held - 1] = mutex << 8 | kind
+
+
+@jit
+def note_unlocked(strand: Row, mutex: int) -> None:
+    kept = 0
+    for index in range(strand.held):
+        if strand.mutexes[index] >> 8 != mutex:
+            strand.mutexes[kept] = strand.mutexes[index]
+            kept += 1
+    strand.held = kept
+
+
+@jit
 def _choose_slot(arena: Arena, clock: int) -> int:
     state, slots = arena.state[0], arena.slots
     for slot in range(state.width):
@@ -99,7 +115,7 @@ def begin_strand(arena: Arena, thread: Row, step: Row) -> None:
     strand.below, thread.strand = thread.strand, index
     strand.clock, strand.stack_pointer, strand.task = step.first, step.second, step.third
     strand.role, strand.flags = step.role, step.flags
-    strand.knows_thread = strand.heap_low = strand.heap_high = strand.mutex = strand.combining = 0
+    strand.knows_thread = strand.heap_low = strand.heap_high = strand.held = strand.combining = 0
     strand.chunk_role = strand.chunk_epoch = strand.loop_epoch = strand.lanes_epoch = 0
     strand.released_epoch = strand.fenced = 0
     clear(arena, strand.fence_released)

@@ -89,7 +89,6 @@ class Execution:
         started = time.perf_counter()
         if detector:
             detector.start()
-            self._scheduler.on_switch = detector.switch
         runtime.start()
         self._send_batch()
         self._obey(wait=False)
@@ -141,6 +140,8 @@ class Execution:
             self._note_loss(f"The run was stopped at the limit of {EVENT_LIMIT:,} events.")
             self._host.stop()
         if len(recorder.events) > _BATCH_BYTES or time.monotonic() > self._last_batch + _BATCH_SECONDS:
+            if self._detector:
+                self._detector.poll()
             self._send_batch()
             self._obey(wait=False)
 
@@ -175,6 +176,8 @@ class Execution:
 
     def on_trap(self, thread: GuestThread, trap: int) -> bool:
         if trap == ROWS_FULL:
+            if self._detector:
+                self._detector.poll()
             self._recorder.read_stack(thread)
             if self._recorder.stack_bytes > _BATCH_BYTES // 2:
                 self._send_batch()

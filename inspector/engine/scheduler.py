@@ -6,7 +6,7 @@ thread's clock is behind it. So threads overlap in time as on separate cores, an
 
 import struct
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from heapq import heappop, heappush
 from mmap import mmap
@@ -62,7 +62,6 @@ class Scheduler:
         self.current: GuestThread  # whose call is being served, or whose turn it is
         self.now = 0
         self.needs_attention = False
-        self.on_switch: Callable[[Any], None] | None = None
         self.have_run: set[GuestThread] = set()  # since someone last cleared it
         self._machine = machine
         self._supervisor = supervisor
@@ -125,9 +124,9 @@ class Scheduler:
         decoders = [machine.decoder(entry.signature) for entry in table]
         space, due, tickets = machine.memory.space, self._due, self._tickets
         set_turn, take_turn, read_answer = machine.set_turn, machine.take_turn, machine.read_answer
-        next_due, note_ran, on_switch = due.popleft, self.have_run.add, self.on_switch
+        next_due, note_ran = due.popleft, self.have_run.add
         bits, id_mask = THREAD_BITS, (1 << THREAD_BITS) - 1
-        until_chores, last, now = _CHORE_INTERVAL, None, 0
+        until_chores, now = _CHORE_INTERVAL, 0
         printed, complained = output_marks
         result: Any
         while True:
@@ -150,7 +149,7 @@ class Scheduler:
                 if result is None:
                     result = 0
                 elif result is PARK:
-                    thread.resumption, thread.has_parked, result = _CONTINUE, True, None
+                    thread.resumption, thread.has_moved_on, result = _CONTINUE, True, None
                 elif type(result) is int:
                     result &= _WORD
                 elif type(result) is GeneratorType:
@@ -163,8 +162,6 @@ class Scheduler:
             if self.needs_attention and not supervisor.attend():
                 return
             if result is not None:
-                if thread is not last and on_switch is not None:
-                    on_switch(last := thread)
                 note_ran(thread)
                 set_turn(thread.context, result, now, thread.budget, thread.pace)
                 take_turn()
@@ -194,9 +191,7 @@ class Scheduler:
                 supervisor.chores(thread)
 
     def _are_in_step(self) -> bool:
-        return not (self.needs_attention or self.on_switch) and all(
-            thread.resumption == _CONTINUE for thread in self._due
-        )
+        return not self.needs_attention and all(thread.resumption == _CONTINUE for thread in self._due)
 
     def _run_in_step(
         self, trap: int, entry: Entry, most_calls: int, output_marks: Sequence[mmap]
@@ -252,7 +247,7 @@ class Scheduler:
         routines = thread.routines
         sent: Any = None if cause == _BEGIN else int(cause == _WOKEN)
         if cause == RETURNED:
-            sent = self._machine.memory.word(thread.context)
+            sent, thread.has_moved_on = self._machine.memory.word(thread.context), True
         try:
             request = routines[-1].send(sent)
         except StopIteration as finished:

@@ -6,6 +6,7 @@ registers and stack. It is stuck if every thread that can run spins, and no memo
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from xxhash import xxh3_64
@@ -53,8 +54,13 @@ class Spins:
         self._surveys: list[int] = []
 
     def watch(self, thread: GuestThread) -> None:
+        """The thread that was running is the likeliest to be wasting time."""
+        if thread in self._watches:
+            thread = min(
+                self._scheduler.runnable() - self._watches.keys(), key=attrgetter("id"), default=thread
+            )
         if thread not in self._watches:
-            self._watches[thread], thread.budget, thread.has_parked = _Watch(), 0, False
+            self._watches[thread], thread.budget, thread.has_moved_on = _Watch(), 0, False
 
     def release(self, thread: GuestThread) -> None:
         self._watches.pop(thread, None)
@@ -65,7 +71,7 @@ class Spins:
     def sample(self, thread: GuestThread) -> bool:
         """True once no thread can ever go on."""
         watch = self._watches[thread]
-        if thread.has_parked:  # a worker that runs one body again and again only looks like a spinner
+        if thread.has_moved_on:  # a worker that runs one body again and again only looks like a spinner
             self.release(thread)
             return False
         if watch.address not in (0, thread.return_address):
@@ -125,7 +131,7 @@ class Spins:
         digest = xxh3_64(seed=self.clock_readings)
         for part in (machine.user_section("data"), machine.user_section("bss"), *self._other_parts()):
             digest.update(machine.memory.view(part.start, len(part)))
-        for spinner in sorted(spinners, key=lambda thread: thread.id):
+        for spinner in sorted(spinners, key=attrgetter("id")):
             for windows in self._reachable(self._watches[spinner].pointers):
                 digest.update(windows)
         return digest.intdigest()
@@ -152,7 +158,7 @@ class Spins:
             yield roots
 
     def finding(self) -> Finding:
-        spinners = sorted(self._scheduler.runnable(), key=lambda thread: thread.id)
+        spinners = sorted(self._scheduler.runnable(), key=attrgetter("id"))
         evidence = tuple(
             Evidence(
                 f"Thread {thread.id} spins here",

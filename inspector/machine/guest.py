@@ -59,7 +59,7 @@ class GuestThread:
         "budget",
         "clock",
         "context",
-        "has_parked",
+        "has_moved_on",
         "id",
         "pace",
         "resumption",
@@ -74,7 +74,7 @@ class GuestThread:
     # The rest is private to the scheduler.
     budget: int
     context: int
-    has_parked: bool
+    has_moved_on: bool  # it has parked, or finished a `Call`
     pace: int
     resumption: int
     routines: list[Routine]

@@ -1,0 +1,48 @@
+/* Two threads wait in the way that argv[1] names. With a second argument, nobody sets their flag. */
+#include <omp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static volatile int flag;
+static volatile unsigned work;
+
+static int read_under_lock(void) {
+  int seen;
+#pragma omp critical
+  seen = flag;
+  return seen;
+}
+
+static void wait_for_flag(const char *how) {
+#define WHEN(name) if (!strcmp(how, name))
+  WHEN("plain") while (!flag) {} // plain
+  WHEN("flush") while (!flag) { _Pragma("omp flush") } // flush
+  WHEN("yield") while (!flag) sched_yield(); // yield
+  WHEN("sleep") while (!flag) usleep(100); // sleep
+  WHEN("critical") while (!read_under_lock()) {}
+}
+
+/* These only look like spins: their registers never change. */
+static void make_hidden_progress(const char *how) {
+  volatile unsigned *cell = calloc(1, sizeof *cell);
+  WHEN("global") do __atomic_fetch_add(&work, 1, __ATOMIC_RELAXED); while (work < 30000000);
+  WHEN("heap") do __atomic_fetch_add(cell, 1, __ATOMIC_RELAXED); while (*cell < 30000000);
+  WHEN("clock") while (omp_get_wtime() < 0.01) {}
+  WHEN("float") for (double x = 0; x < 3e7; x += 1) __asm__ volatile("");
+  WHEN("regions") for (int i = 0; i < 20000; i++) { _Pragma("omp parallel num_threads(3)") flag = 0; }
+}
+
+int main(int count, char **arguments) {
+  make_hidden_progress(arguments[1]);
+#pragma omp parallel num_threads(3)
+  if (omp_get_thread_num() < 2)
+    wait_for_flag(arguments[1]);
+  else if (count < 3) {
+    for (int i = 0; i < 3000000; i++) work++;
+    flag = 1;
+  }
+  puts("done");
+}

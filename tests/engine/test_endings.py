@@ -1,0 +1,132 @@
+"""However a program ends, the trace is kept and the caller lives."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from inspector.jobs.build import build
+from inspector.jobs.run import Run
+from inspector.model.errors import InputError
+from inspector.model.finding import FindingKind
+from inspector.model.options import BuildOptions, RunOptions
+from inspector.trace.events import Kind
+from inspector.trace.records import Ending
+from tests.engine.support import PROGRAMS, TARGETS, marked_line, simulate
+
+CRASHES = {
+    "store": (signal.SIGSEGV, "null pointer"),
+    "divide": (signal.SIGFPE, "division by zero"),
+    "abort": (signal.SIGABRT, "aborted"),
+    "assert": (signal.SIGABRT, "aborted"),
+    "library": (signal.SIGSEGV, "null pointer"),
+    "trap": (signal.SIGILL, "illegal instruction"),
+    "call": (signal.SIGSEGV, "null pointer"),
+    "constant": (signal.SIGSEGV, "segmentation fault"),
+}
+
+
+def children(process="self"):
+    return {int(child) for task in Path(f"/proc/{process}/task").iterdir() for child in _children_of(task)}
+
+
+def _children_of(task):
+    try:
+        return (task / "children").read_text().split()
+    except OSError:
+        return []
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("how", CRASHES)
+def test_a_crash_is_a_finding_at_its_line(how, target):
+    trace = simulate("endings.c", how, target=target, optimisation=0)
+    (finding,) = trace.findings
+    number, cause = CRASHES[how]
+    assert (finding.kind, finding.threads) == (FindingKind.CRASH, (1,))
+    assert cause in finding.message
+    assert finding.locations[0].line == marked_line("endings.c", how)
+    assert (trace.outcome.ending, trace.outcome.exit_code) == (Ending.CRASHED, 128 + number)
+    assert trace.text_of(1) == "before\n"
+    assert Kind.WAIT_END in trace.events["kind"]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    ("how", "status", "printed"), [("exit", 3, "handler\ndestructor\n"), ("_exit", 4, "")]
+)
+def test_a_worker_may_end_the_program(how, status, printed, target):
+    trace = simulate("endings.c", how, target=target, optimisation=0)
+    assert (trace.outcome.ending, trace.outcome.exit_code) == (Ending.EXITED, status)
+    assert (trace.text_of(1), trace.findings) == (f"before\n{printed}", [])
+
+
+@pytest.mark.parametrize(("how", "name"), [("unserved", "__kmpc_not_invented_yet"), ("fork", "fork")])
+def test_a_call_that_is_not_served_is_refused_by_name(how, name):
+    with pytest.raises(InputError, match=rf"endings.c:\d+.*calls {name},"):
+        simulate("endings.c", how, optimisation=0)
+
+
+def start(how, target="host", stdin=None):
+    options = BuildOptions(target=target, optimisation=0)
+    return Run(build([PROGRAMS / "endings.c"], options), RunOptions(arguments=(how,), stdin=stdin))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_stop_ends_a_loop_and_keeps_the_trace(target):
+    run, others = start("loop", target), children()
+    trace = run.execute(lambda *_: run.trace.end_time > 10_000_000 and run.stop())
+    assert (trace.outcome.ending, trace.text_of(1), trace.findings) == (Ending.STOPPED, "before\n", [])
+    assert children() == others
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_stop_breaks_into_a_wait_for_input(target, tmp_path):
+    os.mkfifo(pipe := tmp_path / "input")
+    with os.fdopen(os.open(pipe, os.O_RDWR)):
+        run = start("read", target, str(pipe))
+        trace = run.execute(lambda *_: run.trace.threads and run.stop())
+    assert trace.outcome.ending is Ending.STOPPED
+
+
+def test_each_step_adds_events_and_stepping_changes_nothing():
+    run, counts = start("exit"), []
+
+    def step_on(*_):
+        if run.paused and len(run.trace.events) not in counts:
+            counts.append(len(run.trace.events))
+            run.step()
+
+    run.pause()
+    stepped, straight = run.execute(step_on), start("exit").execute()
+    assert len(counts) > 5
+    assert stepped.events["time"].tolist() == straight.events["time"].tolist()
+    assert stepped.events["kind"].tolist() == straight.events["kind"].tolist()
+
+
+def test_an_engine_that_is_killed_is_a_finding():
+    run, others = start("loop"), children()
+
+    def kill_engine(*_):
+        if run.trace.output:
+            for child in children() - others:
+                os.kill(child, signal.SIGKILL)
+
+    trace = run.execute(kill_engine)
+    assert [finding.kind for finding in trace.findings] == [FindingKind.CRASH]
+    assert trace.text_of(1) == "before\n"
+
+
+def test_the_engine_dies_with_its_parent():
+    command = [sys.executable, "-m", "inspector", "run", "-O0", PROGRAMS / "endings.c", "--", "loop"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL) as parent:
+        assert parent.stdout.readline() == b"before\n"
+        (engine,) = children(parent.pid)
+        handle = os.pidfd_open(engine)
+        parent.kill()
+    assert select.select([handle], [], [], 60)[0]
+    os.close(handle)

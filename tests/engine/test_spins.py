@@ -1,0 +1,43 @@
+import pytest
+
+from inspector.jobs.run import run
+from inspector.model.finding import FindingKind
+from inspector.model.options import BuildOptions, RunOptions
+from inspector.trace.records import Ending
+from tests.engine.support import PROGRAMS, TARGETS, marked_line, simulate
+from tests.oracles import run_tool
+
+WAITS = ["plain", "flush", "yield", "sleep", "critical"]
+
+
+@pytest.mark.parametrize("how", [*WAITS, "global", "heap", "clock", "float", "regions"])
+def test_a_loop_that_can_end_does(how):
+    trace = simulate("spins.c", how)
+    assert (trace.text_of(1), trace.findings) == ("done\n", [])
+
+
+@pytest.mark.parametrize(("target", "level"), [("host", 0), ("host", 2), ("s390x", 2)])
+@pytest.mark.parametrize("how", WAITS)
+def test_a_spin_that_nobody_can_end_is_a_deadlock(how, target, level):
+    trace = simulate("spins.c", how, "never", target=target, optimisation=level)
+    (finding,) = trace.findings
+    assert (finding.kind, trace.outcome.ending) == (FindingKind.DEADLOCK, Ending.HUNG)
+    if how != "critical":  # there, one of the two may be waiting for the lock
+        assert finding.threads == (0, 1)
+        assert {place.line for place in finding.locations} == {marked_line("spins.c", how)}
+
+
+def test_a_worker_that_repeats_one_body_is_not_held_back():
+    assert simulate("spins.c", "regions").end_time < 100_000_000
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_object_files_are_preempted_too(target, tmp_path):
+    compiler = "gcc" if target == "host" else "s390x-linux-gnu-gcc"
+    run_tool(compiler, "-O1", "-g", "-fopenmp", "-c", PROGRAMS / "spins.c", "-o", tmp_path / "spins.o")
+    ended, stuck = (
+        run([tmp_path / "spins.o"], BuildOptions(), RunOptions(arguments=arguments))
+        for arguments in [("plain",), ("plain", "never")]
+    )
+    assert ended.text_of(1) == "done\n"
+    assert stuck.findings[0].locations[0].line == marked_line("spins.c", "plain")

@@ -1,0 +1,65 @@
+"""Turns the instructions that compilers really emit into a program that exercises each one."""
+
+import re
+from collections import defaultdict
+from random import Random
+
+from tests.oracles import run_tool
+
+_LISTED = re.compile(r"^ *\w+:\t([0-9a-f ]+?) *\t([a-z]\w*)\t?(\S*)", re.MULTILINE)
+_ADDRESS = re.compile(r"(-?\d+)\((?:(?:%r(\d+)|\d*),)?%r(\d+)\)")
+# Those that branch, trap, loop, need aligned or relative addresses, or touch state that a sample can't set.
+_LEFT_OUT = re.compile(
+    r"[bj].*|c.*[ri][jb].*|cl?g?[ri]?t([nehl].*)?|l.*at|.*rl|ex|svc|nop.*|d(l?g?|sgf?)r?|la[ye]?|la[anox]l?g?|cd?s[gy]?"
+    r"|lpq|stpq|srst.*|clst|mvst|mvcl.*|clcl.*|tr.*|cu\d+|km.*|stck.*|stfle|.*fpc|srnm.*|t(begin|end|abort).*|ppa|pfpo"
+    r"|etnd|ecag|vgef|vgeg|vsce.|lcbb|vlbb|.*[dx]tr.?|t[dg][cg].t|sl.t|sr.t|cv[bd].*|.*p|lra|ssm|vs[lr][al]?"
+)
+_CONVERTS_TO_INTEGER = re.compile(
+    r"cl?[fg][dex]bra?"
+)  # the emulator differs for NaN, where C has no result either
+_TAKES_NO_ADDRESS = re.compile(r"s[lr][lad]+[gk]?|rllg?|v(es[lr][la]?|erll|l[gv][vg])[bhfg]?|tc[edx]b")
+
+
+def collect(binaries, per_mnemonic):
+    """Encodings with their text, a few for each mnemonic."""
+    found = defaultdict(set)
+    for code, mnemonic, operands in _LISTED.findall(
+        run_tool("s390x-linux-gnu-objdump", "-d", *binaries).stdout
+    ):
+        addresses = _ADDRESS.findall(operands)
+        unusable = (
+            "%r15" in operands or "%a" in operands or re.match(r"(l|st)m", mnemonic) or len(addresses) > 1
+        )
+        unusable = unusable or _CONVERTS_TO_INTEGER.fullmatch(mnemonic)
+        if not (_LEFT_OUT.fullmatch(mnemonic) or unusable) and operands.count("(") == len(addresses):
+            if all(
+                abs(int(displacement)) < 4096 and operands.count(f"%r{base}") == 1
+                for displacement, _, base in addresses
+            ):
+                found[mnemonic].add((code, f"{mnemonic} {operands}"))
+    random = Random(1)
+    groups = (sorted(found[mnemonic]) for mnemonic in sorted(found))
+    return [sample for group in groups for sample in random.sample(group, min(per_mnemonic, len(group)))]
+
+
+def assembly(samples):
+    """The table that instruction_harness.c runs."""
+    code, table = (
+        [".machine z13", ".text"],
+        [".data", ".balign 8", ".globl samples, sample_count", "samples:"],
+    )
+    for number, (encoding, text) in enumerate(samples):
+        address = None if _TAKES_NO_ADDRESS.fullmatch(text.split()[0]) else _ADDRESS.search(text)
+        displacement, index, base = (int(part or 0) for part in address.groups()) if address else (0, 0, 0)
+        table.append(f".quad sample{number}, {base}, {index}, {displacement}")
+        code += [
+            f".type sample{number},@function; sample{number}:",
+            "stmg %r2,%r15,16(%r15); lay %r15,-512(%r15); vstm %v8,%v15,160(%r15)",
+            "vlm %v0,%v15,128(%r2); vlm %v16,%v31,384(%r2); l %r0,124(%r2); spm %r0; lmg %r0,%r14,0(%r2)",
+            ".byte " + ",".join(f"0x{byte}" for byte in encoding.split()),
+            "stmg %r0,%r14,288(%r15); ipm %r0; lg %r2,528(%r15); mvc 0(120,%r2),288(%r15); stg %r0,120(%r2)",
+            "vstm %v0,%v15,128(%r2); vstm %v16,%v31,384(%r2); vlm %v8,%v15,160(%r15)",
+            "lmg %r6,%r15,560(%r15); br %r14",
+            f".size sample{number}, .-sample{number}",
+        ]
+    return "\n".join([*code, *table, f"sample_count: .quad {len(samples)}", ""])

@@ -86,7 +86,8 @@ def execute(arguments: Namespace) -> int:
         for function in chosen or _worth_explaining(deepest):
             _explain(report, function)
         print_findings(report.findings)
-        _print_changes(callees, changes)
+        if arguments.try_noinline:
+            _print_changes(callees, changes)
     return exit_status(report.findings)
 
 
@@ -134,7 +135,10 @@ def _explain(report: StackReport, function: FunctionStack) -> None:
 
 
 def _print_changes(callees: list[str], changes: list[Change]) -> None:
-    if changes:
+    if not changes:
+        reason = "these files come with them inlined" if callees else "no callee inflates a frame"
+        print_text(f"\nnoinline changes nothing: {reason}.")
+    else:
         print_text(f"\nWith noinline on {', '.join(map(short_name, callees))}:")
     for change in changes:
         before, after = (

@@ -18,7 +18,7 @@ from inspector.model.errors import InputError
 
 SIZE_LIMIT = 1 << 30
 _PRUNE_INTERVAL_SECONDS = 600
-_IN_USE_SECONDS = 3600  # a running job may still hold the path of an entry this young
+_IN_USE_SECONDS = 1200  # a running job may still hold the path of an entry this young
 
 
 def cache_folder(name: str) -> Path:

@@ -11,7 +11,7 @@ from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.cache import cached, digest, file_digest, file_stamp
+from inspector.toolchain.cache import cached, digest, file_stamp
 from inspector.toolchain.elf import SHN_COMMON, STT_TLS, Elf, elf_files, undefined_symbols
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.libraries import host_libraries, s390x_libraries, user_libraries
@@ -77,7 +77,11 @@ def _link(
 
     suffix = ".so" if "-shared" in arguments else ".elf"
     stamps = [path.name if path.suffix == ".o" else file_stamp(path) for path in (zig(), *libraries)]
-    return cached((_ALWAYS, arguments, [file_digest(path) for path in inputs], stamps), suffix, produce)
+    scripts = [
+        Path(word.partition("=")[2]).read_bytes() for word in arguments if word.startswith("--script=")
+    ]
+    contents = [elf.data for path in inputs for elf in elf_files(path)]  # a thin archive's lie outside it
+    return cached((_ALWAYS, arguments, stamps, *scripts, *contents), suffix, produce)
 
 
 def _thread_local_commons(inputs: Sequence[Path], triple: str, progress: Progress) -> list[Path]:

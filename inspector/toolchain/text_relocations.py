@@ -8,7 +8,7 @@ only 32-bit relocation that LLD passes on to the loader is SIZE32, so the sites 
 import struct
 from collections.abc import Set
 
-from inspector.toolchain.elf import SHF_ALLOC, SHT_RELA, SHT_SYMTAB, STB_WEAK, Elf, Relocation, Section
+from inspector.toolchain.elf import SHF_ALLOC, SHT_RELA, SHT_SYMTAB, STB_WEAK, Elf, Relocation
 
 _PC32, _TPOFF64, _DTPOFF32, _TPOFF32, _SIZE32 = 2, 18, 21, 23, 32
 _TLS_SITE = "__inspector_tls_site"
@@ -22,9 +22,13 @@ def disguise(elf: Elf, library_variables: Set[str]) -> bytes:
     if table is None:
         return elf.data
     names, marker = elf.linked(table), len(elf.symbols)
-    _replace(data, elf, names, elf.contents(names) + _TLS_SITE.encode() + b"\0")
-    _replace(data, elf, table, elf.contents(table) + struct.pack("<IB19x", names.size, STB_WEAK << 4))
-    for section in elf.sections:
+    _replace(data, table.link, elf.contents(names) + _TLS_SITE.encode() + b"\0")
+    _replace(
+        data,
+        elf.sections.index(table),
+        elf.contents(table) + struct.pack("<IB19x", names.size, STB_WEAK << 4),
+    )
+    for index, section in enumerate(elf.sections):
         if section.type == SHT_RELA and elf.sections[section.info].flags & SHF_ALLOC:
             entries = []
             for entry in elf.relocations(section):
@@ -38,7 +42,7 @@ def disguise(elf: Elf, library_variables: Set[str]) -> bytes:
                     entries.append(entry._replace(type=_SIZE32))
                 else:
                     entries.append(entry)
-            _replace(data, elf, section, _packed(entries))
+            _replace(data, index, _packed(entries))
     return bytes(data)
 
 
@@ -66,11 +70,11 @@ def reveal(elf: Elf) -> bytes:
     return elf.data[: table.offset] + _packed(others + variables) + elf.data[table.offset + table.size :]
 
 
-def _replace(data: bytearray, elf: Elf, section: Section, contents: bytes) -> None:
+def _replace(data: bytearray, section_index: int, contents: bytes) -> None:
     """Appends new contents for a section, and points its header at them."""
     data += bytes(-len(data) % 8)
     (headers,) = struct.unpack_from("<Q", data, _SECTION_HEADERS_AT)
-    header = headers + _SECTION_HEADER_BYTES * elf.sections.index(section)
+    header = headers + _SECTION_HEADER_BYTES * section_index
     struct.pack_into("<QQ", data, header + _PLACE_IN_HEADER, len(data), len(contents))
     data += contents
 

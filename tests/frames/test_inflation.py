@@ -10,6 +10,7 @@ EXPECTED = {
     ("inflated_by_abort", "give_up", "last_words", 20000),
     ("inflated_by_stderr", "note", "line", 9000),
     ("inflated_by_unlikely", "rebuild", "table", 5000),
+    ("inflated_by_a_negative", "rebuild", "table", 5000),
 }
 BUILDS = [
     *({"target": target} for target in TARGETS),

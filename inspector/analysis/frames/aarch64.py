@@ -40,9 +40,13 @@ def _relative(word: int, address: int) -> Steps:
         target = address + 4 * _signed(word, 26)
         return (Step(do.CALL, NONE, NONE, target),) if word >> 31 else jump(NONE, target)
     if word & 0xFF000000 == 0x54000000 or word & 0x7E000000 == 0x34000000:  # b.cond, cbz
-        return (Step(do.GO, NONE, NONE, address + 4 * _signed(word >> 5, 19)),)
+        is_usual = (
+            word & 0xFF00000F in (0x54000001, 0x54000005) or word & 0x7F000000 == 0x35000000
+        )  # ne, pl, cbnz
+        return (Step(do.GO, do.USUALLY if is_usual else NONE, NONE, address + 4 * _signed(word >> 5, 19)),)
     if word & 0x7E000000 == 0x36000000:  # tbz
-        return (Step(do.GO, NONE, NONE, address + 4 * _signed(word >> 5, 14)),)
+        is_usual = word & 0x01F80000 == 0x00F80000  # the sign bit is clear
+        return (Step(do.GO, do.USUALLY if is_usual else NONE, NONE, address + 4 * _signed(word >> 5, 14)),)
     if word & 0x1F000000 == 0x10000000:  # adr, adrp
         distance = _signed(word >> 5, 19) << 2 | word >> 29 & 3
         value = (address & _PAGE) + (distance << 12) if word >> 31 else address + distance

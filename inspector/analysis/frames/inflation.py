@@ -8,6 +8,7 @@ from inspector.analysis.frames.layout import Layout, Slot
 from inspector.analysis.frames.names import short_name
 from inspector.analysis.frames.program import Function
 from inspector.analysis.frames.report import Inflation, PartKind
+from inspector.analysis.frames.steps import USUALLY
 from inspector.analysis.frames.walk import Walk
 from inspector.model.location import Location
 
@@ -19,7 +20,7 @@ _NEVER_RETURNS = re.compile(
 )
 _REPORTS_ERRORS = re.compile(r"stderr(@GOT)?|perror|v?warnx?|v?syslog|strerror(_r)?|_ZSt4cerr(@GOT)?")
 _NAMED_FOR_ERRORS = re.compile(
-    r"(?<![a-z])(assert|err(or)?|fail(ed|ure)?|fatal|panic|warn(ing)?|die|diagnos\w+)s?(?![a-z])"
+    r"(?<![a-z])(assert|err(or)?|fail(ed|ure)?|fatal|panic|warn(ing)?|die|debug|cold|diagnos\w+)s?(?![a-z])"
 )
 
 
@@ -82,7 +83,9 @@ class _Paths:
         )
         if is_named_so or self._reports_errors(self._reach(uses, self._successors, avoiding=without)):
             return "on a path that reports an error"
-        return "on a path that the compiler takes to be unlikely" if self._is_laid_aside(uses) else ""
+        if self._is_laid_aside(uses):
+            return "on a path that the compiler takes to be unlikely"
+        return "when a value is negative, or equals one special value" if self._is_special_case(uses) else ""
 
     def _reports_errors(self, region: set[int]) -> bool:
         walk, names = self._walk, self._function.module.image.names
@@ -101,12 +104,29 @@ class _Paths:
             return False
         aside = self._reach([first], self._falls_to, avoiding=main_line)
         rejoins = [after for index in aside for after in self._falls_to(index) if after in main_line]
-        last_lines = {self._line(index) for index in main_line & self._exits}
-        passed = {self._line(index) for index in main_line if index < first} - last_lines
-        return all(after < first for after in rejoins) and self._line(first) < max(passed, default=0)
+        if rejoins:
+            return max(rejoins) < first
+        epilogue = {self._place(index) for index in main_line & self._exits}
+        overtook = {self._place(index) for index in main_line if index < first} - epilogue
+        return self._place(first) < max(overtook, default=(0, 0))
 
-    def _line(self, index: int) -> int:
-        return self._function.module.debug_info.frames_at(self._walk.addresses[index])[-1].line
+    def _is_special_case(self, uses: set[int]) -> bool:
+        """As in `if (x < 0) ...;` with more work after it. A check that only leaves the function has none."""
+        walk = self._walk
+        for index, target in walk.jumps.items():
+            is_usual = any(step.register == USUALLY for step in walk.steps[index])
+            if is_usual and index < min(uses) and max(uses) < target:
+                rest = self._reach([target], self._falls_to, avoiding=set())
+                is_rejoined = target in self._reach([max(uses)], self._falls_to, avoiding=set())
+                epilogue = {self._place(each) for each in rest & self._exits}
+                later = {place for place in map(self._place, rest) if place > self._place(max(uses))}
+                if is_rejoined and later - epilogue:
+                    return True
+        return False
+
+    def _place(self, index: int) -> tuple[int, int]:
+        outermost = self._function.module.debug_info.frames_at(self._walk.addresses[index])[-1]
+        return outermost.line, outermost.column
 
     def _falls_to(self, index: int) -> list[int]:
         return self._successors(index)[:1]

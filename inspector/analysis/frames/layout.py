@@ -31,21 +31,16 @@ class Layout:
         self.size = reach(walk, machine)
         self._walk, self._machine = walk, machine
         self._body = -prologue_depth(walk, machine)
-        self._offsets = sorted({use.offset for use in walk.uses if -self.size <= use.offset < 0})
         self._objects = {use.offset for use in walk.uses if use.is_object}
         self._saved = self._pushed() if machine.return_address_bytes else self._stored()
-        if (
-            self._saved.get("rax") == self._body
-        ):  # this push only aligns the stack, or makes room for a scalar
+        uses = walk.uses
+        if self._saved.get("rax") == self._body:
+            # This push saves nothing. It aligns the stack, or makes room for a scalar.
             del self._saved["rax"]
-            moves = {
-                index
-                for index, steps in enumerate(walk.steps)
-                if any(step.register == STACK_POINTER for step in steps)
-            }
-            self._offsets = sorted(
-                {use.offset for use in walk.uses if use.index not in moves}.intersection(self._offsets)
-            )
+            uses = [
+                use for use in uses if all(step.register != STACK_POINTER for step in walk.steps[use.index])
+            ]
+        self._offsets = sorted({use.offset for use in uses if -self.size <= use.offset < 0})
         known = list(self._fixed_slots())
         if entry and self._offsets:
             variables = frame_variables(entry, name, machine, walk.bases | {STACK_POINTER: self._body})

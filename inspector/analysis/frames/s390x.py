@@ -9,6 +9,7 @@ from inspector.systemz.instructions import Address, Flow, Form, Instruction, Ope
 from inspector.systemz.values import ADDS, CONSTANT_SHIFTS, LOADS, MOVES, STORES, SUBTRACTS
 
 _SWITCH = (Step(do.SWITCH), Step(do.END))
+_NOT_NEGATIVE = (("cijh", (-1,)), ("cgijh", (-1,)), ("cijhe", (0,)), ("cgijhe", (0,)))
 _ADDS_TABLE_ENTRY = ("agr", "ag", "agf", "agfr", "agrk", "algr")
 
 
@@ -38,7 +39,9 @@ def _relative(form: Form, target: int) -> Steps:
     if form.flow is Flow.CALL:
         return (Step(do.CALL, NONE, NONE, target),)
     if form.flow in (Flow.JUMP, Flow.BRANCH):
-        return _with_flow(form, Step(do.GO, NONE, NONE, target))
+        is_sign_test = (form.mnemonic, form.operands[1:2]) in _NOT_NEGATIVE
+        is_usual = is_sign_test or form.mnemonic.endswith(("jne", "jlh"))
+        return _with_flow(form, Step(do.GO, do.USUALLY if is_usual else NONE, NONE, target))
     if form.mnemonic in ("larl", "lgrl"):
         return (Step(do.ADD if form.mnemonic == "larl" else do.LOAD, _name(form.operands[0]), NONE, target),)
     return _forgotten(form)

@@ -13,7 +13,7 @@ STORE = 5  # the word at first + number = register
 TOUCH = 6  # any other access to first + number; if there is an index in second, to an array that starts there
 PROBE = 7  # the stack pointer is compared with first, as at the end of a loop that probes a large frame
 CALL = 8  # to first + number
-GO = 9  # may jump to first + number
+GO = 9  # may jump to first + number; its register may be USUALLY
 SWITCH = 10  # jumps through a table, to somewhere in this function
 RETURN = 11  # may return
 END = 12  # does not go on to the next instruction
@@ -22,6 +22,7 @@ UNREADABLE = 14
 
 STACK_POINTER = "sp"
 SCRATCH = "scratch"  # holds what an instruction fetches for its own use
+USUALLY = "usually"  # marks a branch on "not equal" or "not negative", which most often hold
 NONE = ""  # an absent register, which reads as 0
 
 

@@ -100,7 +100,9 @@ def _transfer(mnemonic: str, operand: str, next_address: int) -> Steps:
         register, number = _WHOLE.get(operand, "unknown"), 0
     if mnemonic == "jmp":
         return *fetch, *jump(register, number)
-    return *fetch, Step(do.CALL if mnemonic == "call" else do.GO, NONE, register, number)
+    if mnemonic == "call":
+        return *fetch, Step(do.CALL, NONE, register, number)
+    return (Step(do.GO, do.USUALLY if mnemonic in ("jne", "jns") else NONE, register, number),)
 
 
 def _on_stack(mnemonic: str, operand: str, memory: Step | None) -> Steps:

@@ -75,7 +75,7 @@ class NoinlineTrial(QWidget):
     def _show(self, changes: list[Change]) -> None:
         if not changes:
             self._workspace.status_requested.emit(
-                "noinline changes no frame: the IR came with the callee inlined"
+                "noinline changes no frame: the files come with the callee inlined"
             )
             return
         self.changes.set_rows(changes)

@@ -43,6 +43,24 @@ int inflated_by_unlikely(int count) {
   return sum;
 }
 
+int inflated_by_a_negative(int x) {
+  if (x < 0) rebuild(x);
+  return x + 5;
+}
+
+int stops_on_an_error(int x) {
+  int error = work(x);
+  if (error) return error;
+  rebuild(x);
+  return 0;
+}
+
+int turns_small_ones_away(int x) {
+  if (x < 10) return 1;
+  rebuild(x);
+  return 2;
+}
+
 int always_calls(int x) {
   rebuild(x);
   return work(x) + 1;

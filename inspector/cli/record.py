@@ -30,7 +30,7 @@ def execute(arguments: Namespace) -> int:
     if not command:
         raise InputError("name the program after `--`, as in: inspector record -o run.irtrace -- ./program")
     output = arguments.output or _unused_name(Path(command[0]).name)
-    refuse_overwriting(output, command[:1])
+    refuse_overwriting(output, command)
     recording = Recording(command, output, live=False)
     recording.echo = not arguments.json
     running = False

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -40,5 +40,7 @@ def draft_path(target: Path) -> Path:
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[str | Path]) -> None:
-    if output.is_file() and any(Path(name).exists() and output.samefile(name) for name in inputs):
-        raise InputError(f"writing {output} would overwrite an input")
+    for name in inputs if output.is_file() else ():
+        with suppress(OSError):
+            if output.samefile(name):
+                raise InputError(f"writing {output} would overwrite an input")

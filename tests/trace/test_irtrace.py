@@ -57,6 +57,16 @@ def test_an_imported_trace_reopens_whole_even_gzipped(tmp_path):
     assert everything_in(again) == everything_in(trace)
 
 
+def test_the_first_releases_file_still_opens(tmp_path):
+    trace = inspector.open(SAMPLES / "version1.irtrace")
+    summary = inspector.report(trace).summary
+    assert (summary.events, summary.threads, summary.parallel_regions) == (33, 4, 1)
+    assert "threads 0 and 2 wait at hang.c:7" in inspector.findings(trace)[0].message
+    assert inspector.call_stack(trace, 2, trace.end_time)[0].function.function == "exchange"
+    assert "mcount" in trace.build.units[0].assembly and trace.text_of(1) == "starting\n"
+    use_fully(trace, tmp_path)
+
+
 def test_a_change_to_any_byte_or_a_cut_is_refused(tmp_path):
     data = saved(small_trace(), tmp_path).read_bytes()
     for place in range(8, len(data), 3):

@@ -47,7 +47,8 @@ def stacks_of_spans(spans: Spans) -> list[Table]:
 
 
 def _steps(marks: Column) -> Column:
-    return np.subtract((marks != END).view(np.int8) << 1, 1)
+    steps: Column = ((marks != END).view(np.int8) << 1) - 1
+    return steps
 
 
 def _stack(times: Column, sites: Column, levels: Column) -> Table:

@@ -17,7 +17,8 @@ struct tool {
   data tool_data;
 };
 
-enum { SCOPE_BEGIN = 1, SCOPE_END = 2, INITIAL_TASK = 1, LEAGUE = 0x40000000, FIRST_CHUNK_KIND = 3, SECTION = 2 };
+enum { SCOPE_BEGIN = 1, SCOPE_END = 2, INITIAL_TASK = 1, LEAGUE = 0x40000000 };
+enum { SECTION = 2, FIRST_CHUNK_KIND = 3 }; /* kinds of dispatch */
 
 static _Atomic uint32_t region_count, task_count;
 
@@ -47,7 +48,8 @@ static void on_thread_begin(int type, data *thread) {
 
 static void on_thread_end(data *thread) { event(THREAD_END, 0, NULL, 0, 0); }
 
-static void on_parallel_begin(data *task, const void *frame, data *region, unsigned size, int flags, const void *at) {
+static void on_parallel_begin(data *task, const void *frame, data *region, unsigned size, int flags,
+                              const void *at) {
   *region = ++region_count;
   event(PARALLEL_BEGIN, !!(flags & LEAGUE), at, *region, size);
 }
@@ -56,7 +58,8 @@ static void on_parallel_end(data *region, data *task, int flags, const void *at)
   event(PARALLEL_END, !!(flags & LEAGUE), at, id_of(region), 0);
 }
 
-static void on_implicit_task(int endpoint, data *region, data *task, unsigned size, unsigned number, int flags) {
+static void on_implicit_task(int endpoint, data *region, data *task, unsigned size, unsigned number,
+                             int flags) {
   if (endpoint == SCOPE_END) {
     event(IMPLICIT_TASK_END, 0, NULL, 0, 0); /* the reader knows which task is open */
     return;
@@ -74,7 +77,8 @@ static void on_work(int type, int endpoint, data *region, data *task, uint64_t c
 static void on_dispatch(data *region, data *task, int kind, uint64_t instance) {
   const struct loop_chunk *chunk = (const struct loop_chunk *)instance;
   if (kind >= FIRST_CHUNK_KIND)
-    event(DISPATCH, kind, NULL, chunk->iterations > UINT32_MAX ? UINT32_MAX : chunk->iterations, chunk->start);
+    event(DISPATCH, kind, NULL, chunk->iterations > UINT32_MAX ? UINT32_MAX : chunk->iterations,
+          chunk->start);
   else
     event(DISPATCH, kind, kind == SECTION ? chunk : NULL, 1, kind == SECTION ? 0 : instance);
 }
@@ -103,17 +107,24 @@ static void on_acquire(int kind, unsigned hint, unsigned implementation, uint64_
   event(MUTEX_ACQUIRE, kind, at, mutex, 0);
 }
 
-static void on_acquired(int kind, uint64_t mutex, const void *at) { event(MUTEX_ACQUIRED, kind, at, mutex, 0); }
+static void on_acquired(int kind, uint64_t mutex, const void *at) {
+  event(MUTEX_ACQUIRED, kind, at, mutex, 0);
+}
 
-static void on_released(int kind, uint64_t mutex, const void *at) { event(MUTEX_RELEASED, kind, at, mutex, 0); }
+static void on_released(int kind, uint64_t mutex, const void *at) {
+  event(MUTEX_RELEASED, kind, at, mutex, 0);
+}
 
-static void on_lock_destroy(int kind, uint64_t mutex, const void *at) { event(LOCK_DESTROY, kind, at, mutex, 0); }
+static void on_lock_destroy(int kind, uint64_t mutex, const void *at) {
+  event(LOCK_DESTROY, kind, at, mutex, 0);
+}
 
 static void on_nest_lock(int endpoint, uint64_t mutex, const void *at) {
   event(NEST_LOCK, 0, at, mutex, endpoint == SCOPE_BEGIN ? 1 : -1);
 }
 
-static void on_task_create(data *parent, const void *frame, data *task, int flags, int depends, const void *at) {
+static void on_task_create(data *parent, const void *frame, data *task, int flags, int depends,
+                           const void *at) {
   *task = ++task_count;
   event(TASK_CREATE, 0, at, *task, id_of(parent) << 32 | (uint32_t)flags);
 }

@@ -14,7 +14,8 @@ void forget_frames(void) {
 
 __attribute__((noinline)) static bool allocate_frames(void) {
   int saved_errno = errno;
-  void *frames = mmap(NULL, FRAMES_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void *frames = mmap(NULL, FRAMES_BYTES, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   errno = saved_errno;
   return (self.frames = frames == MAP_FAILED ? NULL : frames);
 }

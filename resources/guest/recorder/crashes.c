@@ -32,7 +32,8 @@ static void on_crash(int signal, siginfo_t *info, void *context) {
 void watch_for_crashes(void) {
   static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
   backtrace(&(void *){NULL}, 1); /* its first call loads a library, which a handler must not */
-  struct sigaction ours = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND}, theirs;
+  struct sigaction ours = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
+  struct sigaction theirs;
   for (size_t index = 0; index < sizeof signals / sizeof *signals; index++)
     if (!sigaction(signals[index], NULL, &theirs) && theirs.sa_handler == SIG_DFL)
       sigaction(signals[index], &ours, NULL);

@@ -126,7 +126,7 @@ static bool may_grow_to(off_t size) {
 }
 
 /* Zeros are written first, so that a full disk ends the recording and not the program. That also gets
-   the pages faster than faulting on a hole does. */
+   the pages faster than faulting on a hole does. libc's pwrite would be a cancellation point. */
 __attribute__((noinline)) static bool start_chunk(void) {
   static char zeros[CHUNK_BYTES];
   int saved_errno = errno;
@@ -135,7 +135,7 @@ __attribute__((noinline)) static bool start_chunk(void) {
   off_t offset = sizeof *spool + (off_t)index * CHUNK_BYTES;
   struct chunk *chunk = MAP_FAILED;
   if (index < MOST_CHUNKS && may_grow_to(offset + CHUNK_BYTES) &&
-      syscall(SYS_pwrite64, file, zeros, (size_t)CHUNK_BYTES, offset) == CHUNK_BYTES) /* no cancellation point */
+      syscall(SYS_pwrite64, file, zeros, (size_t)CHUNK_BYTES, offset) == CHUNK_BYTES)
     chunk = mmap(NULL, CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
   if (chunk == MAP_FAILED) {
     is_full = true;

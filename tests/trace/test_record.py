@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,15 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def process_states(program):
+    states = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "exe").samefile(program):
+                states.append((process / "stat").read_text().rpartition(")")[2].split()[0])
+    return states
 
 
 def is_hung(trace):
@@ -160,10 +170,15 @@ def test_a_hang_is_followed_live_and_explained_once_stopped(tmp_path, hang):
         assert [sequence_of(recording.trace, thread, "state")[-1] for thread in range(4)] == [
             (State.BARRIER,)
         ] * 4
+        recording.pause()
+        wait_until(lambda: process_states(hang) == ["T"])
+        recording.resume()
+        wait_until(lambda: process_states(hang) != ["T"])
     finally:
         recording.stop()
         worker.join()
     assert HANG in inspector.findings(inspector.open(tmp_path / "real.irtrace"))[0].message
+    assert not process_states(hang)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -8,7 +8,7 @@ from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules, co
 
 
 def whole_package(name):
-    """Its files exactly as installed. The toolchain's include programs and other targets' libraries."""
+    """Its files exactly as installed, which for the toolchain include programs and other targets' code."""
     return Tree(Path(find_spec(name).origin).parent, prefix=name.replace(".", "/"), excludes=["__pycache__"])
 
 
@@ -21,7 +21,12 @@ analysis = Analysis(
         *collect_submodules("otf2"),
         "ziglang",
     ],
-    binaries=collect_dynamic_libs("unicorn", search_patterns=["*.so*"]) + collect_dynamic_libs("capstone"),
+    # These are loaded through ctypes.
+    binaries=[
+        library
+        for package in ("unicorn", "capstone", "_otf2")
+        for library in collect_dynamic_libs(package, search_patterns=["*.so*"])
+    ],
     datas=copy_metadata("ir-inspector", recursive=True),  # the version, and every dependency's licence
     excludes=["tkinter", "pytest", "dask", "distributed"],
     module_collection_mode={"inspector": "py"},  # numba finds its cache through the source files

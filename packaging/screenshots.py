@@ -7,7 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
 from inspector.ui.application import start
@@ -54,10 +55,11 @@ def tour(window: MainWindow) -> None:
     window.session.run()
     settle(window)
     window.bench.view("Threads").tabs.setCurrentIndex(0)
-    workspace.select_finding(None)
-    workspace.set_time(int(workspace.end_time * 0.585))
+    window.resizeDocks([window.docks.by_title["Output"]], [110], Qt.Orientation.Vertical)
+    workspace.set_time(int(workspace.end_time * 0.715))
     capture(window, "threads")
 
+    window.docks.reset()
     play(window, "A Hang")
     capture(window, "hang")
     play(window, "mcount After the Prologue")
@@ -72,6 +74,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as settings:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
         application = QApplication([])
+        font = application.font()
+        font.setStyleStrategy(
+            QFont.StyleStrategy.NoSubpixelAntialias
+        )  # coloured fringes double the files' size
+        application.setFont(font)
         window = start([])
         window.showNormal()
         window.resize(*SIZE)

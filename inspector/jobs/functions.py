@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from inspector.analysis.frames.names import short_name
 from inspector.ir.module import parse
-from inspector.ir.names import demangle
 from inspector.jobs.report import called_functions
 from inspector.model.build import Language, Unit
 from inspector.model.function import FunctionEntry
@@ -21,7 +21,7 @@ _ASSEMBLY_FUNCTION = re.compile(r'^\s*\.type\s+"?([^\s",]+)"?\s*,\s*[@%]function
 def defined_functions(units: Sequence[Unit]) -> list[FunctionEntry]:
     places = {place.function: place for unit in units for place in _definitions(unit)}
     return [
-        FunctionEntry(name, demangle(name), place if place.line else None) for name, place in places.items()
+        FunctionEntry(name, short_name(name), place if place.line else None) for name, place in places.items()
     ]
 
 
@@ -33,7 +33,7 @@ def with_calls(defined: Sequence[FunctionEntry], trace: Trace) -> list[FunctionE
         places = {site.location.function: site.location for site in trace.sites if not site.in_runtime}
         for name in filter(None, [*(function.name for function in counted), *places]):
             place = places.get(name)
-            entries[name] = FunctionEntry(name, demangle(name), place if place and place.line else None)
+            entries[name] = FunctionEntry(name, short_name(name), place if place and place.line else None)
     for function in counted:
         if entry := entries.get(function.name):
             entries[entry.name] = replace(entry, calls=function.calls, seconds=function.self_seconds)

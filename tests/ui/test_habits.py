@@ -30,7 +30,7 @@ from inspector.model.resources import resource_path
 from inspector.trace import irtrace
 from inspector.ui import theme
 from inspector.ui.window.lazy_views import VIEWS
-from tests.oracles import libomp_flags, run_tool
+from tests.oracles import SAMPLES, libomp_flags, run_tool
 from tests.ui.support import cells
 from tests.ui.user import shown_text
 
@@ -257,3 +257,13 @@ def test_record_follows_a_real_program_and_lists_its_trace_as_recent(user, tmp_p
     user.press("Ctrl+W")
     user.click("recording.irtrace")
     assert "nested.c:11" in shown_text(user.tab("Events"))
+
+
+def test_a_profile_gets_its_names_from_added_symbols(user):
+    gmon = SAMPLES / "gmon"
+    user.drop(gmon / "calls.s390x.gmon.out")
+    user.will_answer(gmon / "calls.s390x.nm.txt")
+    user.command("Add Files")
+    functions = {row[0]: row[1:] for row in cells(user.window.functions.table.view)}
+    assert functions["fib"][0] == "21,891" and functions["spin"] == ["1", "0.28 s"]  # as gprof has them
+    assert "main | spin | 1 | 0.28 s" in shown_text(user.window.bench.view())

@@ -42,7 +42,7 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
-def test_nothing_piles_up(user):
+def test_nothing_piles_up(user, record_property):
     others = [each for each in gc.get_objects() if type(each) is Trace]
     for _ in range(2):
         cycle(user)
@@ -51,6 +51,6 @@ def test_nothing_piles_up(user):
         cycle(user)
     assert not [each for each in gc.get_objects() if type(each) is Trace and each not in others]
     growth = resident_bytes() - resident
-    print(f"{growth / 1e6:+.1f} MB over {CYCLES} cycles")
+    record_property("growth_bytes", growth)
     assert {name: count for name, count in holdings(user).items() if count > held[name]} == {}, held
     assert growth < ALLOCATOR_SLACK

@@ -98,7 +98,7 @@ class CodeView(View):
         if units or sources:
             self.show_body()
         elif paths and not build:
-            self.show_hint("Building…")
+            self.show_hint("Nothing is built yet", "The code appears here once the build succeeds.")
         else:
             advice = "Open source, IR, assembly or a saved run. Binaries and other tools' traces hold none."
             self.show_hint("No code to show", advice)

@@ -20,6 +20,7 @@ from inspector.ui.workspace import Workspace
 
 MOST_EVIDENCE = 40
 MOST_FRAMES = 12
+WIDEST_PLACE = 180
 
 # The tab that shows each kind best. The others are shown in the code.
 _HOME = {
@@ -45,8 +46,14 @@ def go_to_finding(workspace: Workspace, finding: Finding) -> None:
         workspace.view_requested.emit(tab)
 
 
+def _name_place(place: Location) -> str:
+    from inspector.analysis.frames.names import short_name
+
+    return str(place) if place.line or not place.function else short_name(place.function)
+
+
 def _place(finding: Finding) -> str:
-    return str(finding.locations[0]) if finding.locations else ""
+    return _name_place(finding.locations[0]) if finding.locations else ""
 
 
 class FindingsPanel(View):
@@ -95,6 +102,7 @@ class FindingsPanel(View):
     def _list(self) -> None:
         self.table.set_rows(self.workspace.findings)
         self.table.view.fit_columns()
+        self.table.view.setColumnWidth(1, min(self.table.view.columnWidth(1), WIDEST_PLACE))
         self.table.select_where(lambda finding: finding == self.workspace.finding)
 
     def _advise(self) -> None:
@@ -140,8 +148,8 @@ class FindingsPanel(View):
         """The timeline marks each piece of evidence with the same number."""
         text, trace = f"<b>{number}.</b> {escape(evidence.text)}", self.workspace.trace
         if evidence.time is not None and trace:
-            moment = format_time(trace.clock, evidence.time).replace(" ", "\N{NO-BREAK SPACE}")
-            text += f"  {self._link(f'at {moment}', partial(self._go_to_moment, evidence))}"
+            moment = f"at {format_time(trace.clock, evidence.time)}".replace(" ", "\N{NO-BREAK SPACE}")
+            text += f"  {self._link(moment, partial(self._go_to_moment, evidence))}"
         runs = [(frame, len(list(repeats))) for frame, repeats in groupby(evidence.stack)]
         for frame, count in runs[:MOST_FRAMES]:
             text += f"<br>      {self._frame_html(frame)}" + (f"  ({count:,} times)" if count > 1 else "")
@@ -150,13 +158,11 @@ class FindingsPanel(View):
         return text
 
     def _frame_html(self, frame: Location) -> str:
-        from inspector.ir.names import demangle
-
-        name = escape(demangle(frame.function))
-        return f"{name}  {self._place_link(frame)}" if frame.line else name or escape(str(frame))
+        name = escape(_name_place(Location(function=frame.function))) if frame.function and frame.line else ""
+        return f"{name}  {self._place_link(frame)}".lstrip() if frame.line else escape(_name_place(frame))
 
     def _place_link(self, place: Location) -> str:
-        return self._link(str(place), partial(self.workspace.show_source, place))
+        return self._link(_name_place(place), partial(self.workspace.show_source, place))
 
     def _link(self, text: str, action: Callable[[], None]) -> str:
         self._links.append(action)

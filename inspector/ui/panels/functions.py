@@ -1,6 +1,7 @@
 """The program's functions, with their call counts once a run or a profile has them."""
 
 from msgspec.structs import replace
+from PySide6.QtCore import Signal
 
 from inspector.model.build import Stage
 from inspector.model.function import FunctionEntry
@@ -15,11 +16,15 @@ _CALLS, _SECONDS = 1, 2
 
 
 def _tooltip(entry: FunctionEntry) -> str:
-    return "\n".join(dict.fromkeys([entry.label, entry.name, str(entry.location or entry.name)]))
+    from inspector.ir.names import demangle
+
+    return "\n".join(dict.fromkeys([demangle(entry.name), entry.name, str(entry.location or entry.name)]))
 
 
 class FunctionsPanel(View):
     """It also keeps the selected function a real one, so it works while hidden."""
+
+    symbols_wanted = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -103,6 +108,9 @@ class FunctionsPanel(View):
         self._mark_selected()
         if entries:
             self.show_body()
+        elif (trace := self.workspace.trace) and trace.intake and any(site.address for site in trace.sites):
+            self.show_hint("Only addresses", "The traced binary gives them names and lines.")
+            self.hint.offer("Add Symbols…", self.symbols_wanted.emit)
         else:
             self.show_hint("No functions", "Those of a program or a profile are listed here.")
 

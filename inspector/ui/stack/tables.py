@@ -1,6 +1,6 @@
 """The Stack tab's tables: threads, one call stack, and the call graph."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
 from typing import NamedTuple
 
@@ -133,7 +133,9 @@ def arcs(trace: Trace) -> list[Arc]:
         places.setdefault(caller.function, caller)
         places[callee.function] = callee
         counts[caller.function if call.caller else "", callee.function] += call.count
-    seconds = {function_at(site).function: time for site, time in trace.self_seconds.items()}
+    seconds = defaultdict[str, float](float)
+    for site, time in trace.self_seconds.items():
+        seconds[function_at(site).function] += time
     return [
         Arc(places[caller] if caller else None, places[callee], calls, seconds.get(callee))
         for (caller, callee), calls in counts.most_common()

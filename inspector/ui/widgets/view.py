@@ -105,7 +105,7 @@ class EmptyHint(QWidget):
         self.button = QPushButton()
         self.button.clicked.connect(self._act)
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(48, 0, 48, 0)
+        layout.setContentsMargins(2 * theme.MARGIN, 0, 2 * theme.MARGIN, 0)
         layout.addStretch(2)
         for label in (self._title, self._advice):
             label.setWordWrap(True)

@@ -54,6 +54,7 @@ class Docks(QObject):
         workspace.findings_changed.connect(self._count_findings)
         workspace.findings_changed.connect(self._fit_bottom)
         workspace.trace_changed.connect(self._fit_bottom)
+        workspace.trace_grew.connect(self._fit_bottom)
 
     def show(self) -> None:
         """As the user last left them."""
@@ -91,12 +92,13 @@ class Docks(QObject):
         return [dock for dock in docks if self._window.dockWidgetArea(dock) == Area.BottomDockWidgetArea]
 
     def _fit_bottom(self) -> None:
-        """Until there is a run or a finding, the views have the room."""
+        """Until there is a finding or some output, the views have the room. A new run keeps the height."""
+        workspace = self._workspace
         if not self._shown:
             return
-        if self._workspace.trace or self._workspace.findings:
+        if workspace.findings or (workspace.trace and workspace.trace.output):
             self._raise_bottom()
-        elif self._full_height is None and (bottom := self._bottom()):
+        elif self._full_height is None and not workspace.earlier and (bottom := self._bottom()):
             self._settle()
             self._full_height = bottom[0].height()
             self._set_bottom_height(_LOW_LINES * self._window.fontMetrics().height())

@@ -72,6 +72,7 @@ class MainWindow(QMainWindow):
         self.problem.dismissed.connect(partial(session.report, None))
         workspace.jobs.failed.connect(session.report)
         session.changed.connect(self._show_state)
+        self.functions.symbols_wanted.connect(self.documents.add_files)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_scheme)
         if not self.restoreGeometry(self.settings.state("geometry")):
             room = self.screen().availableSize()

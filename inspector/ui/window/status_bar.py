@@ -10,7 +10,7 @@ from inspector.ui.session.names import describe_ending
 from inspector.ui.session.session import Session
 from inspector.ui.widgets.controls import flat_button
 from inspector.ui.widgets.icons import icon
-from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.text import plain_label, plain_tooltip
 
 MESSAGE_MS = 6000
 FLICKER_MS = 150  # a job that is quicker than this is never shown
@@ -81,7 +81,9 @@ class StatusBar(QStatusBar):
             skipped = sum(trace.intake.skipped.values()) if trace.intake else 0
             parts += [f"{counted(skipped, 'record')} not shown"] if skipped else []
         elif workspace.build and workspace.build.units:
-            parts = [f"Built for {workspace.build.units[0].triple}"]
+            parts = [f"Code for {workspace.build.units[0].triple}"]
+        reasons = trace.intake.skipped if trace and trace.intake else {}
+        self.state.setToolTip(plain_tooltip("\n".join(f"{count:,}: {why}" for why, count in reasons.items())))
         self.state.setText("  ·  ".join(parts))
 
     def _note_jobs(self) -> None:

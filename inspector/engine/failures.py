@@ -135,17 +135,23 @@ class Overflows:
         need, exhausted = thread.stack_peak + tls, thread.id in self._exhausted
         where = demangle(crossing.stack[0].function) if crossing.stack else "code that has no probes"
         sentences = [
-            f"Thread {thread.id} overflows its stack in {where}: it needs {'at least ' * exhausted}{need} bytes "
-            f"({format_size(need)}) and the limit is {thread.stack_limit} ({format_size(thread.stack_limit)}); "
-            f"{_GOVERNED_BY[thread.type]}",
-            tls > PAGE and f"Thread-local data takes {format_size(tls)} of that",
-            crossing.chain and f"Chain: {crossing.chain}",
-            crossing.jump
-            and f"Its frame of {format_size(crossing.jump)} jumps over the guard page, so a real run may "
-            "overwrite other memory instead of crashing",
-            others and f"{others} more thread{'s overflow' if others > 1 else ' overflows'} there",
-            "It outgrew all the stack that it could be lent, so the run ended"
-            if exhausted
-            else "It was lent more stack, to measure its whole need",
+            f"Thread {thread.id} overflows its stack in {where}: it needs {'at least ' * exhausted}{need} "
+            f"bytes ({format_size(need)}) and the limit is {thread.stack_limit} "
+            f"({format_size(thread.stack_limit)}); {_GOVERNED_BY[thread.type]}."
         ]
-        return ". ".join(sentence for sentence in sentences if isinstance(sentence, str) and sentence) + "."
+        if tls > PAGE:
+            sentences.append(f"Thread-local data takes {format_size(tls)} of that.")
+        if crossing.chain:
+            sentences.append(f"Chain: {crossing.chain}.")
+        if crossing.jump:
+            sentences.append(
+                f"Its frame of {format_size(crossing.jump)} jumps over the guard page, so a real run may "
+                "overwrite other memory instead of crashing."
+            )
+        if others:
+            sentences.append(f"{others} more thread{'s overflow' if others > 1 else ' overflows'} there.")
+        if exhausted:
+            sentences.append("It outgrew all the stack that it could be lent, so the run ended.")
+        else:
+            sentences.append("It was lent more stack, to measure its whole need.")
+        return " ".join(sentences)

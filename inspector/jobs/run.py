@@ -78,11 +78,9 @@ class Run:
                 return self.trace
             with self._steering:
                 self._engine = engine
-                for message in (
-                    Request(_for_engine(finished), self._options, self._interactive),
-                    *self._early_commands,
-                ):
-                    engine.send(message)
+                engine.send(Request(_for_engine(finished), self._options, self._interactive))
+                for command in self._early_commands:
+                    engine.send(command)
             self._follow(engine, progress)
         return self.trace
 

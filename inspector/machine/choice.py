@@ -3,11 +3,12 @@
 import platform
 import sys
 
+from inspector.ir.triples import architecture
 from inspector.machine.base import Machine
 from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.location import Location
-from inspector.toolchain.targets import architecture, is_host, is_s390x
+from inspector.toolchain.targets import is_host, is_s390x
 
 
 def machine_for(build: Build) -> Machine:

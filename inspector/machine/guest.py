@@ -1,8 +1,8 @@
 """What code that serves a guest's calls may ask of the machine and the scheduler.
 
 An *entry* stands in for one function that the guest calls. Its handler takes the calling thread and the
-call's arguments. It returns the call's result; or `PARK`, to wait until `Host.wake` and then give the guest 0;
-or a generator (a *routine*), which returns the result and may first yield:
+call's arguments. It returns the call's result; or `PARK`, to wait until `Host.wake` and then give the guest
+0; or a generator (a *routine*), which returns the result and may first yield:
 
 - `Call`, to run guest code on this thread's stack; the yield gives that code's 64-bit result;
 - `BLOCK`, to wait until `Host.wake`;

@@ -145,7 +145,8 @@ def _is_executable(elf: Elf) -> bool:
 def _entry_code(entries: list[str], target: Target) -> str:
     """Weak, so that a program with its own `omp_get_wtime` or `sleep` keeps it."""
     return ".text\n" + "".join(
-        f".weak {name}\n.hidden {name}\n.type {name},@function\n{name}:\n{target.entry_code.format(number=number)}\n"
+        f".weak {name}\n.hidden {name}\n.type {name},@function\n{name}:\n"
+        f"{target.entry_code.format(number=number)}\n"
         for number, name in enumerate(entries)
     )
 
@@ -154,6 +155,7 @@ def _markers(edge: str) -> str:
     """The linker keeps objects in order, so these tell where the user's begin and end."""
     flags = {"text": "axR", "data": "awR", "bss": "awR"}  # R: kept though nothing refers to it
     return "".join(
-        f'.section .{name}.marker,"{flag}"\n.globl __inspector_{name}_{edge}\n__inspector_{name}_{edge}: .zero 8\n'
+        f'.section .{name}.marker,"{flag}"\n'
+        f".globl __inspector_{name}_{edge}\n__inspector_{name}_{edge}: .zero 8\n"
         for name, flag in flags.items()
     )

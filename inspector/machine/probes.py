@@ -67,7 +67,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
-        """Pushes a frame on the shadow stack, and counts work. `{tag}_record` labels the function's record."""
+        """Pushes a shadow frame, and counts work. `{tag}_record` labels the function's record."""
 
     @abstractmethod
     def grow(self, tag: str, instruction: Instruction) -> str: ...

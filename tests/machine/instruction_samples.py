@@ -20,23 +20,25 @@ _CONVERTS_TO_INTEGER = re.compile(
 _TAKES_NO_ADDRESS = re.compile(r"s[lr][lad]+[gk]?|rllg?|v(es[lr][la]?|erll|l[gv][vg])[bhfg]?|tc[edx]b")
 
 
+def _can_run_alone(mnemonic, operands):
+    if _LEFT_OUT.fullmatch(mnemonic) or _CONVERTS_TO_INTEGER.fullmatch(mnemonic):
+        return False
+    if "%r15" in operands or "%a" in operands or re.match("(l|st)m", mnemonic):
+        return False
+    addresses = _ADDRESS.findall(operands)
+    in_reach = all(
+        abs(int(offset)) < 4096 and operands.count(f"%r{base}") == 1 for offset, _, base in addresses
+    )
+    return in_reach and operands.count("(") == len(addresses) <= 1
+
+
 def collect(binaries, per_mnemonic):
     """Encodings with their text, a few for each mnemonic."""
     found = defaultdict(set)
-    for code, mnemonic, operands in _LISTED.findall(
-        run_tool("s390x-linux-gnu-objdump", "-d", *binaries).stdout
-    ):
-        addresses = _ADDRESS.findall(operands)
-        unusable = (
-            "%r15" in operands or "%a" in operands or re.match(r"(l|st)m", mnemonic) or len(addresses) > 1
-        )
-        unusable = unusable or _CONVERTS_TO_INTEGER.fullmatch(mnemonic)
-        if not (_LEFT_OUT.fullmatch(mnemonic) or unusable) and operands.count("(") == len(addresses):
-            if all(
-                abs(int(displacement)) < 4096 and operands.count(f"%r{base}") == 1
-                for displacement, _, base in addresses
-            ):
-                found[mnemonic].add((code, f"{mnemonic} {operands}"))
+    listing = run_tool("s390x-linux-gnu-objdump", "-d", *binaries).stdout
+    for code, mnemonic, operands in _LISTED.findall(listing):
+        if _can_run_alone(mnemonic, operands):
+            found[mnemonic].add((code, f"{mnemonic} {operands}"))
     random = Random(1)
     groups = (sorted(found[mnemonic]) for mnemonic in sorted(found))
     return [sample for group in groups for sample in random.sample(group, min(per_mnemonic, len(group)))]

@@ -57,7 +57,7 @@ class NativeMachine(Machine):
         link_shared,
         stub_flags=("-mgeneral-regs-only",),  # probes save no vector register
     )
-    dense_rows = 21_000_000
+    dense_rows = 24_000_000
     register_arguments = 6
     stack_arguments_at = 8
     general_registers = slice(-120, None)

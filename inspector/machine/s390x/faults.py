@@ -32,8 +32,8 @@ def explain_exception(code: bytes, assemblies: Iterable[str]) -> Fault:
         return Fault(SIGILL, f"{name} on a misaligned address")
     return Fault(
         SIGILL,
-        f"the s390x emulator lacks the instruction {name or '.insn'} ({code.hex()}); it runs code for z10 to z13, "
-        "so rebuild with -march=z13 (here: --cflags=-march=z13)",
+        f"the s390x emulator lacks the instruction {name or '.insn'} ({code.hex()}); "
+        "it runs code for z10 to z13, so rebuild with -march=z13 (here: --cflags=-march=z13)",
         unsupported=True,
     )
 
@@ -49,7 +49,7 @@ def _assembled_name(code: bytes, assemblies: Iterable[str]) -> str:
     encoded = re.compile(
         rf"^\s*(\w+).*# encoding: \[{','.join(f'{byte:#04x}' for byte in code)}\]", re.MULTILINE
     )
-    lister = [zig(), "clang", "-cc1as", "-triple", "s390x", "-target-cpu", "arch15", "-filetype", "asm"]
+    lister = [str(zig()), "clang", "-cc1as", "-triple", "s390x", "-target-cpu", "arch15", "-filetype", "asm"]
     for assembly in assemblies:
         with scratch_folder() as folder:
             source = write_text(folder / "unit.s", without_gnu_extensions(assembly))

@@ -70,7 +70,7 @@ class FlatMemory:
                 previous=index, next=index + 1, start=region.start, size=len(region), rights=right
             )
         self.last_page = ctypes.c_int64()  # after a fault, the page that was refused
-        cpu.ctl_set_tlb_mode(UC_TLB_VIRTUAL)
+        cpu.ctl_set_tlb_mode(UC_TLB_VIRTUAL)  # type: ignore[attr-defined]
         ir = _FILL_TLB.format(regions=regions, last=len(rights))
         self._code = _add_hook(cpu, UC_HOOK_TLB_FILL, ir, self.last_page, range(2**64))
 

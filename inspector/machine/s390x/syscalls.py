@@ -8,8 +8,8 @@ from ctypes import c_int32
 from inspector.machine.memory import GuestFault
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 
-_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_REMOVEDIR = -100, 0x100, 0x200
-_MAP_FIXED, _MAP_ANONYMOUS = 0x10, 0x20
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
+_MAP_SHARED, _MAP_FIXED, _MAP_ANONYMOUS, _PROT_WRITE = 0x1, 0x10, 0x20, 0x2
 _MADV_DONTNEED = 4
 _PROCESS_ID = 1000
 _LARGEST_MAPPING = len(HEAP) // 8
@@ -63,7 +63,7 @@ class SystemCalls:
             181: lambda file, buffer, size, offset, *_: os.pwrite(file, view(buffer, size), offset),
             183: lambda buffer, size, *_: self._working_folder(buffer, size),
             219: self._advise,
-            240: lambda process, size, mask, *_: self._fill(mask, b"\0\0\0\0\0\0\0\xff") or 8,  # eight CPUs
+            240: lambda process, size, mask, *_: self._give(mask, (0xFF).to_bytes(8)),  # eight CPUs
             260: lambda clock, result, *_: self._fill(
                 result, bytes(16)
             ),  # the program's own clocks are entries
@@ -72,9 +72,7 @@ class SystemCalls:
             ),
             293: self._status_at,
             334: lambda process, kind, new, old, *_: self._limits(old),
-            349: lambda buffer, size, *_: (
-                self._fill(buffer, bytes(size)) or size
-            ),  # getrandom; runs must repeat
+            349: lambda buffer, size, *_: self._give(buffer, bytes(size)),  # getrandom; runs must repeat
         }
         served |= dict.fromkeys((37, 237), lambda process, signal, *_: _kill(signal))  # kill, tkill
         served |= dict.fromkeys((20, 236, 252), lambda *_: _PROCESS_ID)  # getpid, gettid, set_tid_address
@@ -101,17 +99,21 @@ class SystemCalls:
     def _fill(self, address: int, data: bytes) -> None:
         self._memory.view(address, len(data))[:] = data
 
+    def _give(self, address: int, data: bytes) -> int:
+        self._fill(address, data)
+        return len(data)
+
     def _buffers(self, parts: int, count: int) -> list[memoryview]:
         pairs = (self._memory.load(self._pair, parts + self._pair.size * index) for index in range(count))
         return [self._memory.view(address, size) for address, size in pairs if size]
 
     def _map(self, arguments: int, *_: int) -> int:
-        address, size, _protection, flags, file, offset = self._memory.array(arguments, "u8", 6).tolist()
+        address, size, protection, flags, file, offset = self._memory.array(arguments, "u8", 6).tolist()
         if size > _LARGEST_MAPPING or flags & _MAP_FIXED:
             return -errno.ENOMEM
         address = self._memory.reserve(size)
         if not flags & _MAP_ANONYMOUS:
-            if flags & 1 and _protection & 2:
+            if flags & _MAP_SHARED and protection & _PROT_WRITE:
                 return -errno.ENODEV  # a copy could not carry shared writes back to the file
             os.preadv(_int(file), [self._memory.view(address, size)], offset)
         return int(address)
@@ -152,10 +154,7 @@ class SystemCalls:
 
     def _working_folder(self, buffer: int, size: int) -> int:
         name = os.getcwdb() + b"\0"
-        if len(name) > size:
-            return -errno.ERANGE
-        self._fill(buffer, name)
-        return len(name)
+        return self._give(buffer, name) if len(name) <= size else -errno.ERANGE
 
     def _limits(self, address: int) -> None:
         if address:

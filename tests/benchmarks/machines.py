@@ -1,0 +1,54 @@
+"""The two machines beside a real CPU, qemu and uftrace."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from inspector.jobs.run import run
+from inspector.model.options import BuildOptions, RunOptions
+from tests.benchmarks.figures import INSPECTOR, Figure, best_seconds, command_seconds
+from tests.oracles import SAMPLES, run_tool, tool
+
+SOURCE = Path(__file__).parent / "kernels" / "serial.c"
+NATIVE_SIZES = {"stencil": 1000, "matrices": 200, "sines": 50, "sieve": 100, "fibonacci": 42}
+S390X_SIZES = {"stencil": 40, "matrices": 20, "sines": 2, "sieve": 20, "fibonacci": 34}
+TEN_MILLION_CALLS = 33  # fibonacci(33) makes 11.4 million; fibonacci(32), 7 million
+
+
+def simulated(target, kernel, size):
+    return run([SOURCE], BuildOptions(target=target), RunOptions(arguments=(kernel, str(size))))
+
+
+def beside(peer, command, target, sizes, goal):
+    for kernel, size in sizes.items():
+        traces = [simulated(target, kernel, size) for _ in range(2)]
+        assert traces[0].text_of(1) == run_tool(*command, kernel, size).stdout
+        ours = min(trace.outcome.engine_seconds for trace in traces)
+        theirs = command_seconds(*command, kernel, size, repeats=2)
+        yield Figure(f"{target}: {kernel}, team of 8", ours, "s", goal, peer, theirs)
+
+
+def measure():
+    with TemporaryDirectory() as name:
+        native, emulated, profiled = (Path(name, kind) for kind in ("native", "s390x", "profiled"))
+        run_tool("clang-22", "-O2", SOURCE, "-lm", "-o", native)
+        run_tool("clang-22", "-O2", "-pg", SOURCE, "-lm", "-o", profiled)
+        run_tool("clang-22", "--target=s390x-linux-gnu", "-O2", "-static", SOURCE, "-lm", "-o", emulated)
+        yield from beside("native, one thread", [native], "host", NATIVE_SIZES, "at most 1.5x")
+        yield from beside("qemu-s390x", ["qemu-s390x", emulated], "s390x", S390X_SIZES, "at most 2x")
+
+        work = "fibonacci", TEN_MILLION_CALLS
+        uftrace = command_seconds(
+            tool("uftrace"), "record", "-d", Path(name, "data"), profiled, *work, cwd=name
+        )
+        trace = simulated("host", *work)
+        assert len(trace.tracks[0].stack) > 22_000_000
+        label = "Recording 11 million calls"
+        yield Figure(
+            f"{label}: the engine", trace.outcome.engine_seconds, "s", "at most 0.5x", "uftrace", uftrace
+        )
+        whole = command_seconds(*INSPECTOR, "run", SOURCE, "--", *work)
+        yield Figure(f"{label}: the whole command", whole, "s", "", "uftrace", uftrace)
+
+    small = SAMPLES / "programs" / "nested.c"
+    yield Figure("A small program: `inspector run`", command_seconds(*INSPECTOR, "run", small), "s")
+    yield Figure("A small program: `inspector.run`", best_seconds(lambda: run([small])), "s")

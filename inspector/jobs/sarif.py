@@ -13,7 +13,9 @@ from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.trace.files import atomic_write
 
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _ROOT = "SRCROOT"
+_WHOLE_PROJECT = Location(".")  # services refuse a result that has no place
 
 
 def write_sarif(findings: Iterable[Finding], path: Path) -> None:
@@ -29,11 +31,14 @@ def write_sarif(findings: Iterable[Finding], path: Path) -> None:
         "results": [_result(finding, root) for finding in findings],
     }
     with atomic_write(path) as file:
-        file.write(msgspec.json.format(msgspec.json.encode({"version": "2.1.0", "runs": [run]})) + b"\n")
+        file.write(
+            msgspec.json.format(msgspec.json.encode({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}))
+            + b"\n"
+        )
 
 
 def _result(finding: Finding, root: Path) -> dict[str, Any]:
-    places = [_location(location, root) for location in finding.locations]
+    places = [_location(location, root) for location in finding.locations or [_WHOLE_PROJECT]]
     asides = [evidence.text for evidence in finding.evidence if not evidence.stack]
     stacks = dict.fromkeys((e.text, e.stack, e.thread) for e in finding.evidence if e.stack)
     return {

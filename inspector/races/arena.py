@@ -7,7 +7,7 @@ tables stands for "none".
 import mmap
 from collections import namedtuple
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,7 +100,8 @@ def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
 
 
 LAYOUT, _SIZE = _lay_out()  # a table's row type, capacity and offset
-CAPACITY: Any = namedtuple("CAPACITY", _TABLES)(*(count for _, count in _TABLES.values()))  # type: ignore[misc]
+# By attribute, which numba folds to a constant.
+CAPACITY: Any = cast(Any, namedtuple)("Capacity", _TABLES)(*(count for _, count in _TABLES.values()))
 
 
 class Arena:

@@ -13,11 +13,7 @@ class Detector:
         self._journal = Journal(lambda count: self._reporter.report_up_to(count))
         self._reporter = RaceReporter(host, self._journal.arena)
         self.ordering = Ordering(host, self._journal)
-        self.switch = None
-        self.entries = {
-            "__inspector_drain": Entry("", lambda thread: self._journal.make_room()),
-            "__inspector_endless": Entry("", self._end_endless_run),
-        }
+        self.entries = {"__inspector_endless": Entry("", self._end_endless_run)}
 
     def start(self) -> None:
         """Once the guest is loaded, and before the runtime starts."""
@@ -26,7 +22,7 @@ class Detector:
         self._journal.open(self._host.memory, log)
 
     def poll(self) -> None:
-        """Empties the guest's log, and reports the races that are known by now. It changes nothing in the run."""
+        """Empties the guest's log, and reports the races known by now. The run is not changed."""
         self._journal.poll()
 
     def catch_up(self) -> None:

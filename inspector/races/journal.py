@@ -16,7 +16,7 @@ from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY, 
 
 _FULL = STEP.itemsize * STEP_CAPACITY
 _WORD = 8
-_HEADER_WORDS = 3
+_HEADER_WORDS = 2
 
 
 class Journal:
@@ -30,7 +30,7 @@ class Journal:
 
     def open(self, memory: Memory, log: int) -> None:
         """`log` is the address of the guest's `race_log`."""
-        self._used, self._wants_drain = (memory.view(word, _WORD).cast("q") for word in (log, log + _WORD))
+        self._used = memory.view(log, _WORD).cast("q")
         self._swapped = not np.dtype(memory.byte_order + "i8").isnative
         self._guest_probes = memory.array(log + _HEADER_WORDS * _WORD, "i8", 2 * PROBE_CAPACITY)
         self._probes = self.arena.probes[:-LOOKAHEAD].view("i8").reshape(BATCHES, -1)
@@ -56,13 +56,9 @@ class Journal:
     ) -> None:
         self._steps += pack_step(kind, role, flags, thread, self._used[0], time, first, second, third)
         if len(self._steps) == _FULL:
-            self.send()
+            self._send()
 
-    def make_room(self) -> None:
-        if self._wants_drain[0]:
-            self.send()
-
-    def send(self) -> None:
+    def _send(self) -> None:
         """Empties both buffers into the next batch. Waits only when the kernel is a whole ring behind."""
         if self._sent - self._answered == BATCHES:
             self._await_answer()
@@ -77,17 +73,17 @@ class Journal:
         self._step_rows[batch, : len(steps)].view("u1")[:] = steps.view("u1")
         self._batches[batch] = (used, len(steps))
         self._steps = bytearray()
-        self._used[0] = self._wants_drain[0] = 0
+        self._used[0] = 0
         self._sent += 1
         os.write(self._filled, b"\0")
 
     def poll(self) -> None:
-        self.send()
+        self._send()
         while self._answered < self._sent and self._answers.poll(0):
             self._await_answer()
 
     def catch_up(self) -> None:
-        self.send()
+        self._send()
         while self._answered < self._sent:
             self._await_answer()
 

@@ -5,7 +5,7 @@ from struct import Struct
 
 import numpy as np
 
-PROBE_CAPACITY = 1 << 20  # as in race_log.h
+PROBE_CAPACITY = (1 << 15) + 128  # as in race_log.h
 STEP_CAPACITY = 1 << 13
 
 # `head` is address << 16 | detail << 8 | Probe. `tail` is code << 32 | name where nothing else is said:

@@ -5,8 +5,7 @@
 
 #include "stub.h"
 
-/* A full log still grows: the engine may give every other thread a turn before it serves the drain. */
-enum { FULL = 1 << 15, PROBE_CAPACITY = 1 << 20, OPEN_PROBES = 1 << 12, LONGEST_ACCESS = 255 };
+enum { FULL = 1 << 15, PROBE_CAPACITY = FULL + 128, OPEN_PROBES = 1 << 12, LONGEST_ACCESS = 255 };
 enum { READS = 0, WRITES = 1, RANGE = 4, ACQUIRES = 32, RELEASES = 64 };
 enum {
   CALL = 8, RETURN, ALLOCATE, FORGET, FREE, ATOMIC_LOAD, ATOMIC_STORE, ATOMIC_UPDATE, FENCE,
@@ -16,7 +15,7 @@ enum {
 #pragma GCC visibility push(hidden)
 struct probe { uint64_t head, tail; };
 extern struct probe_log {
-  uint64_t used, wants_drain;
+  uint64_t used;
   uint64_t closed; /* probes before this one may no longer grow, since more than accesses came after them */
   struct probe probes[PROBE_CAPACITY];
   uint32_t latest[OPEN_PROBES]; /* by a hash of the code's address, where its last probe lies */
@@ -24,7 +23,6 @@ extern struct probe_log {
 #define race_log __inspector_race_log
 extern int __inspector_tsan_started;
 extern const char __inspector_text_begin[], __inspector_text_end[];
-void __inspector_drain(void);
 void __inspector_access(const void *address, uint32_t how, const char *name);
 #pragma GCC visibility pop
 
@@ -45,12 +43,9 @@ INLINE void append(uint64_t head, uint64_t tail) {
   race_log.used = used + 1;
 }
 
-INLINE void drain(void) {
-  race_log.wants_drain = 1;
-  __inspector_drain();
-}
+/* The engine empties the log, and the same turn goes on. */
+INLINE void drain(void) { __inspector_yield(ROWS_FULL, 0); }
 
-/* Other threads may run during a drain, so it comes after the record. */
 INLINE void finish(void) {
   if (__builtin_expect(race_log.used >= FULL, 0)) drain();
   /* A spinning thread is known by its unchanging registers, so the log's position must not stay in one. */

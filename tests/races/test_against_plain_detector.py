@@ -14,7 +14,7 @@ from inspector.races.records import ACQUIRES, PROBE_CAPACITY, RANGE, RELEASES, P
 from inspector.trace.events import Dependence, Mutex, Work
 from tests.races.plain import LogicalThread, PlainDetector, merge
 
-LOG_HEADER = 24
+LOG_HEADER = 16
 PAGE_EDGE = 1 << 24
 FLAGS = 1 << 25
 STACKS = 1 << 32
@@ -55,7 +55,7 @@ class Guest:
         struct.pack_into(f"{self.byte_order}{len(words)}q", self._log, LOG_HEADER + 16 * used, *words)
         struct.pack_into(self.byte_order + "q", self._log, 0, used + len(words) // 2)
         if used > 30_000:
-            self.journal.send()
+            self.journal.poll()
 
     def races(self):
         self.journal.close()

@@ -141,8 +141,10 @@ def test_the_command_shares_its_input_and_writes_sarif(tmp_path):
     assert report["program"]["stdout"].startswith("given 42\n")
 
     (run,) = json.loads(sarif.read_text())["runs"]
-    places = [(r, r["locations"][0]["physicalLocation"]) for r in run["results"] if r["locations"]]
-    ((entry, place),) = ((r, place) for r, place in places if place["region"]["startLine"] == line)
+    places = [(r, r["locations"][0]["physicalLocation"]) for r in run["results"]]
+    ((entry, place),) = (
+        (r, place) for r, place in places if place.get("region", {}).get("startLine") == line
+    )
     assert (entry["ruleId"], entry["level"], place["artifactLocation"]["uri"]) == (
         "data-race",
         "error",

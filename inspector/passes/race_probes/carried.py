@@ -60,7 +60,7 @@ def _written(stack: Locals, body: set[str]) -> set[str]:
     """The variables from outside the body that it stores to or hands to a function."""
     pointers, inner = [*stack.pointers(body, "store")], set[str]()
     for instruction in stack.flow.instructions(body):
-        inner.update([instruction.result] if instruction.opcode == "alloca" else begun_by(instruction))
+        inner.update([instruction.result or ""] if instruction.opcode == "alloca" else begun_by(instruction))
         if "@__kmpc_dispatch_next_" in instruction.operands:
             inner.update(LOCAL.findall(instruction.operands))
         elif instruction.opcode in ("call", "invoke") and not is_discreet(instruction):

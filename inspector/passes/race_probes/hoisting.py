@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from inspector.ir.calls import has_attribute
 from inspector.ir.function import Function
-from inspector.ir.instructions import Instruction, parse_call
+from inspector.ir.instructions import Call, Instruction, parse_call
+from inspector.ir.module import Module
 from inspector.ir.syntax import LOCAL, split_operands, split_type
 from inspector.passes.captures import pointer_sources
 from inspector.passes.editor import Editor
@@ -41,29 +42,20 @@ def hoist_probes(editor: Editor, calls: Hooks, function: Function) -> None:
 
 def _is_simple(function: Function, flow: Flow, loop: Loop) -> bool:
     """Every iteration runs to the latch, and nothing in the loop synchronises or frees."""
-    if (
-        len(loop.entries) != 1
-        or len(loop.latches) != 1
-        or [source for source, _ in loop.exits] != loop.latches
-    ):
+    ends = [*loop.entries, *loop.latches]
+    if len(ends) != 2 or [source for source, _ in loop.exits] != loop.latches:
         return False
-    if any(flow.blocks[label].instructions[-1].opcode != "br" for label in (*loop.entries, *loop.latches)):
-        return False
-    for instruction in flow.instructions(loop.blocks):
-        if instruction.opcode == "call":
-            call = parse_call(instruction)
-            callee = function.module.function(call.callee)
-            is_maths = (
-                callee is not None
-                and "errnomem" in callee.attributes.get("memory")
-                and not callee.is_definition
-            )
-            needed = ("willreturn", "nofree") if is_maths else ("willreturn", "nofree", "nosync")
-            if not call.callee.startswith("llvm.mem") and not all(
-                has_attribute(function.module, call, a) for a in needed
-            ):
-                return False
-    return True
+    calls = (parse_call(i) for i in flow.instructions(loop.blocks) if i.opcode == "call")
+    has_branches = all(flow.blocks[label].instructions[-1].opcode == "br" for label in ends)
+    return has_branches and all(_is_harmless(function.module, call) for call in calls)
+
+
+def _is_harmless(module: Module, call: Call) -> bool:
+    callee = module.function(call.callee)
+    if callee and not callee.is_definition and "errnomem" in callee.attributes.get("memory"):
+        return has_attribute(module, call, "willreturn") and has_attribute(module, call, "nofree")  # libm
+    promises = ("willreturn", "nofree", "nosync")
+    return call.callee.startswith("llvm.mem") or all(has_attribute(module, call, p) for p in promises)
 
 
 class _Edges:

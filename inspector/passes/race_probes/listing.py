@@ -1,14 +1,14 @@
-"""Makes a probe that must stay in its loop cheap: it adds the address to a list, which is recorded in one call."""
+"""Makes a probe that must stay in its loop cheap: its addresses are listed, and recorded together."""
 
 from inspector.ir.function import Function
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.hooks import Hooks
 
-_LENGTH = 64
+_LENGTH = 64  # the guest's log keeps this much room
 _HELPER = "@race.list"
 # It has no debug location, so its instructions take that of each call that it is inlined into.
 _DEFINITION = """\
-define internal void {name}(ptr %list, ptr %length, ptr %address, i32 %how, ptr %name) alwaysinline nounwind {{
+define internal void {name}(ptr %list, ptr %length, ptr %address, i32 %how, ptr %name) alwaysinline {{
 entry:
   %used = load i64, ptr %length, align 8
   %place = getelementptr inbounds ptr, ptr %list, i64 %used

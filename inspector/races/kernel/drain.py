@@ -1,5 +1,7 @@
 """Reads the probes and the steps, merged back into the order in which they happened."""
 
+from typing import Any, cast
+
 from numba.core import types
 
 from inspector.races.arena import BATCHES, CAPACITY, LOOKAHEAD, THREAD_LOCAL_BLOCKS, Arena
@@ -46,8 +48,9 @@ from inspector.races.records import (
 
 # After this many new histories in one loop's chunks, a thread's further chunks of it count as one.
 _CHUNK_BUDGET = 1 << 18
-_read = types.ExternalFunction("read", types.int64(types.int32, types.voidptr, types.int64))
-_write = types.ExternalFunction("write", types.int64(types.int32, types.voidptr, types.int64))
+_TRANSFER = cast(Any, types.int64)(types.int32, types.voidptr, types.int64)
+_read: Any = types.ExternalFunction("read", _TRANSFER)
+_write: Any = types.ExternalFunction("write", _TRANSFER)
 
 
 @jit

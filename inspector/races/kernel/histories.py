@@ -127,7 +127,7 @@ def _intern(arena: Arena, length: int) -> int:
             differences |= words[history + HEADER + index] ^ entries[index]
         if not differences:
             return history
-    history = state.words
+    history = int(state.words)
     words[history], words[history + 1] = length, 0
     for index in range(length):
         words[history + HEADER + index] = entries[index]

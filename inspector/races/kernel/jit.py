@@ -45,14 +45,14 @@ def _table_type(name: str) -> Any:
 
 
 @infer_getattr
-class _Tables(AttributeTemplate):
+class _Tables(AttributeTemplate):  # type: ignore[misc]
     key = _ArenaType
 
     def generic_resolve(self, arena: Any, name: str) -> Any:
         return _table_type(name)
 
 
-@lower_getattr_generic(_ArenaType)
+@lower_getattr_generic(_ArenaType)  # type: ignore[untyped-decorator]
 def _lower_table(context: Any, builder: Any, arena_type: Any, arena: Any, name: str) -> Any:
     """A table claims a length of 0, which spares every index numba's test for counting from the end."""
     row, _, offset = LAYOUT[name]
@@ -63,7 +63,7 @@ def _lower_table(context: Any, builder: Any, arena_type: Any, arena: Any, name: 
     return table._getvalue()
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def prefetch(typing_context: Any, table: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         row = builder.gep(context.make_array(table)(context, builder, arguments[0]).data, [arguments[1]])

@@ -237,6 +237,14 @@ static void doacross_that_misses_a_dimension(void) {
     }
 }
 
+static void one_among_many_scattered_writes(void) {
+  enum { CELLS = 100003 };
+  static double cells[CELLS];
+#pragma omp parallel for num_threads(2)
+  for (long i = 0; i <= CELLS; i++)
+    cells[i * 7919 % CELLS] = 0.5 * i; // race: scattered
+}
+
 int main(void) {
   char to[64], from[64] = "";
   neighbouring_iterations();
@@ -264,5 +272,6 @@ int main(void) {
   string_functions(to);
   freed_too_early();
   doacross_that_misses_a_dimension();
+  one_among_many_scattered_writes();
   puts("done");
 }

@@ -1,11 +1,11 @@
 """`inspector instrument`: instrumented IR, and a remark for every decision."""
 
-import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TextIO
 
+from inspector.cli.collector import without_collecting
 from inspector.cli.options import add_build_options, build_options
 from inspector.cli.output import (
     add_json_option,
@@ -17,7 +17,6 @@ from inspector.cli.output import (
 )
 from inspector.ir.names import demangle
 from inspector.jobs.build import build
-from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.remark import Remark, count_by_rule
@@ -40,7 +39,9 @@ def execute(arguments: Namespace) -> int:
     output = arguments.output not in (None, "-") and Path(arguments.output)
     if output and output.exists() and output.samefile(arguments.file):
         raise InputError("-o would overwrite the input", Location(arguments.file))
-    result = _build_without_collecting(arguments)
+    with without_collecting():
+        result = build([arguments.file], build_options(arguments), show_progress)
+    show_progress("")
     unit = result.units[0]  # --counters may add its runtime after it
     if not unit.stages or Path(unit.path).resolve() != Path(arguments.file).resolve():
         message = "there is no IR to instrument: give one .ll or .bc file, or C or C++ for Clang to compile"
@@ -59,17 +60,6 @@ def execute(arguments: Namespace) -> int:
         _print_remarks(result.remarks, arguments.remarks, messages)
         print_findings(result.findings, messages)
     return exit_status(result.findings)
-
-
-def _build_without_collecting(arguments: Namespace) -> Build:
-    """A large module's model is a million objects, all needed until the command ends."""
-    gc.disable()
-    try:
-        return build([arguments.file], build_options(arguments), show_progress)
-    finally:
-        gc.freeze()
-        gc.enable()
-        show_progress("")
 
 
 def _print_remarks(remarks: list[Remark], each: bool, file: TextIO) -> None:

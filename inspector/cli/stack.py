@@ -14,6 +14,7 @@ from inspector.analysis.frames.findings import (
 )
 from inspector.analysis.frames.names import short_name
 from inspector.analysis.frames.report import Change, FunctionStack, StackReport
+from inspector.cli.collector import without_collecting
 from inspector.cli.options import add_build_options, add_stack_size, build_options, positive
 from inspector.cli.output import (
     add_json_option,
@@ -30,7 +31,7 @@ from inspector.model.sizes import parse_size
 
 _DEFAULT_ROWS = 40
 _EXPLAINED = 8
-_JSON_LINKS = 64
+_JSON_LINKS = 32
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,6 +58,7 @@ def configure(parser: ArgumentParser) -> None:
     add_json_option(parser)
 
 
+@without_collecting()
 def execute(arguments: Namespace) -> int:
     options = build_options(arguments)
     variable = os.environ.get("OMP_STACKSIZE")

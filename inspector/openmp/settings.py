@@ -16,6 +16,7 @@ from inspector.trace.events import BarrierType
 UNLIMITED = 2**31 - 1
 DEFAULT_ALLOCATOR = 1  # omp_default_mem_alloc
 
+_DEQUE_SIZE = 256
 _TRUTH = {"true": 1, "1": 1, "yes": 1, "on": 1, "false": 0, "0": 0, "no": 0, "off": 0}
 _BINDINGS = {"false": 0, "true": 1, "master": 2, "primary": 2, "close": 3, "spread": 4}
 _ALLOCATORS = ("default", "large_cap", "const", "high_bw", "low_lat", "cgroup", "pteam", "thread")
@@ -59,6 +60,7 @@ class Settings(Struct, kw_only=True):
     teams: int
     teams_thread_limit: int
     affinity_format: str
+    deque_size: int  # a thread whose deque is full runs its new task at once
     hot_levels: int
     keep_hot_threads: bool  # a hot team that shrinks holds its spare threads in reserve
     shapes: dict[BarrierType, Shape]
@@ -80,6 +82,7 @@ def read_settings(options: RunOptions, environment: Mapping[str, str]) -> Settin
         affinity_format=environment.get(
             "OMP_AFFINITY_FORMAT", "OMP: pid %P tid %i thread %n bound to OS proc set {%A}"
         ),
+        deque_size=_DEQUE_SIZE if variables.truth("KMP_ENABLE_TASK_THROTTLING", True) else UNLIMITED,
         hot_levels=variables.number("KMP_HOT_TEAMS_MAX_LEVEL", 1),
         keep_hot_threads=variables.truth("KMP_HOT_TEAMS_MODE", False),
         shapes=barrier_shapes(environment),

@@ -70,7 +70,7 @@ def allocate(thread: Thread, alignment: int, size: int, handle: int) -> int:
     heap = thread.process.part(Heap)
     allocator = heap.allocators.get(handle or thread.task.icvs.allocator, heap.predefined)
     alignment = max(alignment, allocator.alignment)
-    if not size or alignment > _LARGEST:
+    if not size or alignment > _LARGEST or alignment.bit_count() != 1:
         return 0
     if size > allocator.room:
         if allocator.fallback == _TO_ABORT:

@@ -1,4 +1,4 @@
-"""Calls that no compiler would make, but hand-written code or damaged IR may. Each is a crash of the guest."""
+"""Calls that no compiler would make, but hand-written code or damaged IR may. Each crashes the guest."""
 
 from typing import NoReturn
 

@@ -16,8 +16,6 @@ from inspector.trace.events import CancelFlag, Dispatch, Kind, State, Sync, Task
 
 NO_REDUCTION = "an `in_reduction` variable belongs to no enclosing task reduction"
 
-_DEQUE_SIZE = 256  # a thread whose deque is full runs its new task at once
-
 _CREATE, _SCHEDULE = Kind.TASK_CREATE.value, Kind.TASK_SCHEDULE.value
 _SWITCH, _COMPLETE = TaskStatus.SWITCH.value, TaskStatus.COMPLETE.value
 _EXPLICIT, _UNDEFERRED = TaskFlag.EXPLICIT.value, TaskFlag.UNDEFERRED.value
@@ -73,7 +71,7 @@ def submit(thread: Thread, task: ExplicitTask, needs: Sequence[tuple[int, int]] 
     announce(thread, task, included, needs)
     if needs and not dependences.register(thread, task, needs):
         return None
-    if task.flags & _UNDEFERRED or len(thread.member.deque) >= _DEQUE_SIZE:
+    if task.flags & _UNDEFERRED or len(thread.member.deque) >= thread.process.settings.deque_size:
         return run(thread, task, _WORKING)
     _enqueue(thread, task)
     return None

@@ -1,7 +1,10 @@
-"""The inputs of a Check that hold no probes. The pass itself notes the functions that it leaves out."""
+"""The machine code of a Check that holds no probes. In IR, the pass notes what it leaves out."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
+from inspector.ir.names import demangle
 from inspector.model.build import Build, Language, Unit
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
@@ -9,32 +12,42 @@ from inspector.toolchain.elf import undefined_symbols
 
 # The runtime serves these, or they touch none of the program's memory.
 _HARMLESS_LIBRARIES = {"m", "omp", "gomp", "iomp5", "pthread", "rt", "dl", "atomic", "c", "stdc++", "c++"}
+_FUNCTION = re.compile(r"^\s*\.type\s+([\w.$]+), *@function$(.*?)^\s*\.size\s+\1,", re.MULTILINE | re.DOTALL)
+# A function that only computes needs no probes, unlike one that calls or reaches beyond its frame.
+_NEEDS_PROBES = re.compile(
+    r"^\s*(?:(?:call|brasl|#APP)\b|(?!lea)\w+\s(?!.*(?:@GOT|\.LC)).*\(%r(?:[a-d]x|ip)\))", re.MULTILINE
+)
 
 
 def unchecked_inputs(build: Build) -> list[Finding]:
     libraries = [name for name in build.options.libraries if name not in _HARMLESS_LIBRARIES]
-    return [
-        *(
-            Finding(
-                FindingKind.UNCHECKED_CODE,
-                Severity.WARNING,
-                f"{Path(unit.path).name} is not checked for races: it is machine code without probes. "
-                "Give its source, or compile it with -fsanitize=thread.",
-                (Location(unit.path),),
-            )
-            for unit in build.units
-            if not _has_probes(unit)
-        ),
-        *(
-            Finding(
-                FindingKind.UNCHECKED_CODE, Severity.NOTE, f"The library -l{name} is not checked for races."
-            )
-            for name in libraries
-        ),
+    notes = [
+        _unchecked(f"The library -l{name}", "only the program's own code has probes") for name in libraries
     ]
+    units = filter(_has_no_ir, build.units)
+    return [*(finding for unit in units for finding in _of_machine_code(unit)), *notes]
 
 
-def _has_probes(unit: Unit) -> bool:
-    if unit.language is Language.BINARY:
-        return "__tsan_init" in undefined_symbols([Path(unit.path)])
-    return unit.language is not Language.ASSEMBLY or "__tsan_" in (unit.assembly or "")
+def _has_no_ir(unit: Unit) -> bool:
+    """The engine is not sent a unit's stages, so they cannot tell."""
+    is_gccs = unit.language is not Language.IR and '.ident\t"GCC' in (unit.assembly or "")
+    return is_gccs or unit.language in (Language.BINARY, Language.ASSEMBLY)
+
+
+def _of_machine_code(unit: Unit) -> Iterator[Finding]:
+    path = Path(unit.path)
+    symbols = " ".join(undefined_symbols([path])) if unit.language is Language.BINARY else unit.assembly or ""
+    if "__tsan_" not in symbols:
+        why = "it has no probes. Give its source, or compile it with -fsanitize=thread"
+        yield _unchecked(path.name, why, Severity.WARNING, Location(unit.path))
+        return
+    for name, code in _FUNCTION.findall(unit.assembly or ""):
+        if "__tsan_" not in code and _NEEDS_PROBES.search(code):
+            place = Location(unit.path, function=name)
+            yield _unchecked(demangle(name), "the compiler gave it no probes", Severity.NOTE, place)
+
+
+def _unchecked(subject: str, why: str, severity: Severity = Severity.NOTE, *places: Location) -> Finding:
+    return Finding(
+        FindingKind.UNCHECKED_CODE, severity, f"{subject} is not checked for races: {why}.", places
+    )

@@ -42,7 +42,8 @@ def test_each_marked_race_is_found_and_no_other(options):
     ids=str,
 )
 def test_race_free_programs_raise_no_alarm(name, options):
-    assert races_in(findings_of(PROGRAMS / name, **options)) == []
+    findings = findings_of(PROGRAMS / name, **options)
+    assert [f for f in findings if f.kind in (FindingKind.DATA_RACE, FindingKind.UNCHECKED_CODE)] == []
 
 
 def test_the_standard_library_orders_what_it_promises():
@@ -97,10 +98,11 @@ def test_a_finding_names_both_accesses_and_what_is_missing():
     assert callers == ["simd_without_a_reduction", "main"]
 
 
-def test_code_that_is_not_checked_is_listed(tmp_path):
+@pytest.mark.parametrize("compiler", [None, "gcc"])
+def test_code_that_is_not_checked_is_listed(compiler, tmp_path):
     (tmp_path / "plain.c").write_text("int shared; void touch(void) { shared++; }")
     run_tool("gcc", "-fPIC", "-c", "plain.c", cwd=tmp_path)
-    findings = findings_of(PROGRAMS / "unchecked.c", tmp_path / "plain.o")
+    findings = findings_of(PROGRAMS / "unchecked.c", tmp_path / "plain.o", compiler=compiler)
     listed = [finding.message for finding in findings if finding.kind is FindingKind.UNCHECKED_CODE]
     assert sorted(message.split()[0] for message in listed) == ["bare", "opted_out", "plain.o"]
     assert races_in(findings) == []

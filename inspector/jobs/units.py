@@ -55,6 +55,10 @@ def build_unit(source: Input, progress: Progress) -> Part:
             builders.get(source.language, _from_source)(source, progress), source.options, progress
         )
     except InputError as error:
+        if (
+            source.language is Language.C and source.path.suffix == ".C"
+        ):  # C++ after all, as compilers take it
+            return build_unit(source._replace(language=Language.CXX), progress)
         raise InputError(error.message, error.location or Location(str(source.path))) from None
 
 

@@ -112,6 +112,7 @@ def test_the_first_files_error_wins_among_many(tmp_path):
     [
         ("RACE.C", b"int main(void) { int *new = 0; return !new; }", Language.C),
         ("old.C", b"#include <vector>\nstd::vector<int> all;", Language.CXX),
+        ("reference.C", b"int f(int &x) { return x; }", Language.CXX),
         ("A.CPP", b"\xef\xbb\xbf\r\n// caf\xe9\r\nint f(int &x) {\r\n return x; }\r\n", Language.CXX),
         ("pasted.txt", b"#include <stdio.h>\nint main(void) {}", Language.C),
         ("no_suffix", b"define void @f() {\n ret void\n}\n", Language.IR),

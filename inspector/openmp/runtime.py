@@ -17,11 +17,9 @@ from inspector.openmp.gomp import sync as gomp_sync
 from inspector.openmp.gomp import tasks as gomp_tasks
 from inspector.openmp.kmpc import loops as kmpc_loops
 from inspector.openmp.kmpc import regions as kmpc_regions
-from inspector.openmp.kmpc import static_loops
+from inspector.openmp.kmpc import static_loops, task_reductions, threadprivate
 from inspector.openmp.kmpc import sync as kmpc_sync
-from inspector.openmp.kmpc import task_reductions as kmpc_task_reductions
 from inspector.openmp.kmpc import tasks as kmpc_tasks
-from inspector.openmp.kmpc import threadprivate as kmpc_threadprivate
 from inspector.openmp.patterns import shape_facts
 from inspector.openmp.posix import mutexes, threads, waits
 from inspector.openmp.settings import read_settings
@@ -29,19 +27,11 @@ from inspector.races.ordering import Ordering
 from inspector.trace.events import ThreadType
 
 _MODULES = (
-    *(
-        kmpc_regions,
-        static_loops,
-        kmpc_loops,
-        kmpc_sync,
-        kmpc_tasks,
-        kmpc_task_reductions,
-        kmpc_threadprivate,
-    ),
-    *(gomp_regions, gomp_loops, gomp_sync, gomp_tasks, gomp_reductions),
-    *(queries, locks, allocators, affinity, devices, fortran),
-    *(threads, mutexes, waits),
-)
+    kmpc_regions, static_loops, kmpc_loops, kmpc_sync, kmpc_tasks, task_reductions, threadprivate,
+    gomp_regions, gomp_loops, gomp_sync, gomp_tasks, gomp_reductions,
+    queries, locks, allocators, affinity, devices, fortran,
+    threads, mutexes, waits,
+)  # fmt: skip
 
 
 class Runtime:

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from inspector.openmp.core.loops import Loop
     from inspector.openmp.core.mutexes import Lock
     from inspector.openmp.core.reductions import Method
-    from inspector.openmp.core.tasks import ExplicitTask, TaskGroup
+    from inspector.openmp.core.taskgroups import TaskGroup
+    from inspector.openmp.core.tasks import ExplicitTask
     from inspector.races.ordering import Handle, Ordering
 
 Shared = TypeVar("Shared")

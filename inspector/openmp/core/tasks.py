@@ -3,18 +3,15 @@
 As in libomp, each thread pushes and pops at one end of its own deque, and thieves take from the other.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from inspector.machine.guest import BLOCK, Call, Routine
 from inspector.openmp.core import dependences
 from inspector.openmp.core.dependences import Node
-from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Body, Region, Task, Thread
 from inspector.trace.events import CancelFlag, Dispatch, Kind, State, Sync, TaskFlag, TaskStatus
-
-NO_REDUCTION = "an `in_reduction` variable belongs to no enclosing task reduction"
 
 _CREATE, _SCHEDULE = Kind.TASK_CREATE.value, Kind.TASK_SCHEDULE.value
 _SWITCH, _COMPLETE = TaskStatus.SWITCH.value, TaskStatus.COMPLETE.value
@@ -24,17 +21,6 @@ _WORKING, _TASK_WAIT = State.WORKING.value, State.TASK_WAIT.value
 _SYNC_BEGIN, _WAIT_BEGIN = Kind.SYNC_BEGIN.value, Kind.WAIT_BEGIN.value
 _WAIT_END, _SYNC_END = Kind.WAIT_END.value, Kind.SYNC_END.value
 _TASKWAIT = Sync.TASKWAIT.value
-
-
-class TaskGroup:
-    def __init__(self, owner: Task, is_implicit: bool) -> None:
-        self.owner = owner
-        self.is_implicit = is_implicit  # only there for a reduction's `task` modifier
-        self.outer = owner.group
-        self.unfinished = 0
-        self.cancelled = False
-        self.reductions: list[Any] = []  # in the form of the compiler's interface
-        self.reduce: Callable[[Thread, list[Any]], Routine] | None = None  # unless the guest does it
 
 
 class ExplicitTask(Task):
@@ -243,38 +229,6 @@ def await_dependences(thread: Thread, needs: Sequence[tuple[int, int]]) -> Routi
 def taskyield(thread: Thread) -> Routine | int:
     task = take(thread, thread.task) if thread.member.region.queued else None
     return run(thread, task, _WORKING, TaskStatus.YIELD) if task else back_off(thread)
-
-
-def begin_taskgroup(thread: Thread, is_implicit: bool = False) -> TaskGroup:
-    task = thread.task
-    task.group = TaskGroup(task, is_implicit)
-    thread.log(_SYNC_BEGIN, Sync.TASKGROUP, task.region.id, 0, thread.site())
-    if thread.ordering:
-        thread.ordering.taskgroup_begin(thread)
-    return task.group
-
-
-def end_taskgroup(thread: Thread) -> Routine:
-    task, site = thread.task, thread.site()
-    group, region = task.group or unmatched("taskgroup"), task.region.id
-    thread.log(_WAIT_BEGIN, Sync.TASKGROUP, region, 0, site, _TASK_WAIT)
-    yield from help_until(thread, lambda: not group.unfinished, _TASK_WAIT)
-    thread.log(_WAIT_END, Sync.TASKGROUP, region, 0, site)
-    if thread.ordering:
-        thread.ordering.taskgroup_end(thread)
-    if group.reduce:
-        yield from group.reduce(thread, group.reductions)
-    task.group = group.outer
-    thread.log(_SYNC_END, Sync.TASKGROUP, region, 0, site)
-    return None
-
-
-def reductions_around(task: Task) -> Iterator[Any]:
-    """Innermost first."""
-    group = task.group
-    while group:
-        yield from group.reductions
-        group = group.outer
 
 
 def discard(thread: Thread, task: ExplicitTask) -> None:

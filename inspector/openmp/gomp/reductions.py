@@ -6,10 +6,10 @@ offset among the copies, and a spare word.
 """
 
 from inspector.machine.guest import Routine
-from inspector.openmp.core import barriers, tasks
+from inspector.openmp.core import barriers, taskgroups
 from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Process, Thread
-from inspector.openmp.core.tasks import TaskGroup
+from inspector.openmp.core.taskgroups import TaskGroup
 from inspector.openmp.gomp import regions
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Sync
@@ -63,11 +63,11 @@ def remap(thread: Thread, count: int, originals_wanted: int, pointers: int) -> N
         thread.ordering.identify(thread)
     memory = thread.process.memory
     for index, address in enumerate(thread.process.read_words(pointers, count)):
-        for copies in tasks.reductions_around(thread.task):
+        for copies in taskgroups.reductions_around(thread.task):
             if (offset := copies.offset_of(address)) is not None:
                 break
         else:
-            thread.process.host.crash(thread, tasks.NO_REDUCTION)
+            thread.process.host.crash(thread, taskgroups.NO_REDUCTION)
             return
         memory.set_word(pointers + 8 * index, copies.start + thread.member.number * copies.size + offset)
         if index < originals_wanted:
@@ -93,15 +93,15 @@ def begin_worksharing(thread: Thread, description: int, scratch: int = 0) -> Non
     process, member = thread.process, thread.member
     if description:
         copies = member.share(lambda: Copies(process, description, member.region.size))
-        copies.attach(process, description, tasks.begin_taskgroup(thread, is_implicit=True))
+        copies.attach(process, description, taskgroups.begin(thread, is_implicit=True))
     if scratch:
         process.memory.set_word(scratch, member.share(lambda: _scratch(thread, process.memory.word(scratch))))
 
 
 @serve("GOMP_workshare_task_reduction_unregister", "u")
 def end_worksharing(thread: Thread, cancelled: int) -> Routine:
-    site, copies = thread.site(), next(tasks.reductions_around(thread.task))
-    yield from tasks.end_taskgroup(thread)
+    site, copies = thread.site(), next(taskgroups.reductions_around(thread.task))
+    yield from taskgroups.end(thread)
     if not thread.member.number:
         _free(thread.process, copies.start)
     if not cancelled & 0xFF:

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from functools import partial
 
 from inspector.machine.guest import Call, Routine
-from inspector.openmp.core import regions, taskloops, tasks
+from inspector.openmp.core import regions, taskgroups, taskloops, tasks
 from inspector.openmp.core.loops import Span
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Thread
@@ -28,14 +28,14 @@ _VALUE_FOLLOWS, _THREAD_LIMIT = 0x80, 0x200
 
 serve("GOMP_taskwait")(tasks.taskwait)
 serve("GOMP_taskyield")(back_off)  # neither real runtime switches tasks here
-serve("GOMP_taskgroup_end")(tasks.end_taskgroup)
+serve("GOMP_taskgroup_end")(taskgroups.end)
 ENTRIES.constant("GOMP_target_data GOMP_target_data_ext GOMP_target_end_data GOMP_target_update")
 ENTRIES.constant("GOMP_offload_register_ver GOMP_offload_unregister_ver")
 
 
 @serve("GOMP_taskgroup_start")
 def taskgroup(thread: Thread) -> None:
-    tasks.begin_taskgroup(thread)
+    taskgroups.begin(thread)
 
 
 @serve("GOMP_taskwait_depend", "p")
@@ -80,13 +80,13 @@ def taskloop(
         return task
 
     if not flags & _NO_GROUP:
-        tasks.begin_taskgroup(thread)
+        taskgroups.begin(thread)
         if flags & _REDUCTION:
             reductions.register(thread, memory.word(data + 16))
     grain, count = (amount, 0) if flags & _GRAINSIZE else (0, amount)
     yield from taskloops.run(thread, span, grain, count, bool(flags & _STRICT), bool(flags & _IF), make_task)
     if not flags & _NO_GROUP:
-        yield from tasks.end_taskgroup(thread)
+        yield from taskgroups.end(thread)
     return None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from inspector.machine.guest import Call, Routine
-from inspector.openmp.core import tasks
+from inspector.openmp.core import taskgroups
 from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Thread
 from inspector.openmp.table import EntryTable
@@ -37,21 +37,21 @@ def register_for_region(
     has_original: bool, thread: Thread, ident: int, gtid: int, is_worksharing: int, count: int, items: int
 ) -> int:
     """The `task` modifier. Each thread's tasks reduce into its own copy, for the ordinary reduction."""
-    tasks.begin_taskgroup(thread, is_implicit=True)
+    taskgroups.begin(thread, is_implicit=True)
     return register(has_original, thread, gtid, count, items)
 
 
 for _name, _has_original in (("taskred", True), ("task_reduction", False)):
     serve(f"__kmpc_{_name}_init", "iip")(partial(register, _has_original))
     serve(f"__kmpc_{_name}_modifier_init", "piiip")(partial(register_for_region, _has_original))
-serve("__kmpc_task_reduction_modifier_fini")(tasks.end_taskgroup)
+serve("__kmpc_task_reduction_modifier_fini")(taskgroups.end)
 
 
 @serve("__kmpc_task_reduction_get_th_data", "ipp")
 def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routine:
     if thread.ordering:
         thread.ordering.identify(thread)
-    items: Iterator[Item] = tasks.reductions_around(thread.task)
+    items: Iterator[Item] = taskgroups.reductions_around(thread.task)
     for item in items:
         if item.is_known_as(address):
             if thread not in item.copies:
@@ -59,7 +59,7 @@ def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routin
                 if item.init:
                     yield from _unchecked(thread, Call(item.init, (copy, item.original)))
             return item.copies[thread]
-    thread.process.host.crash(thread, tasks.NO_REDUCTION)
+    thread.process.host.crash(thread, taskgroups.NO_REDUCTION)
     return 0
 
 

@@ -8,7 +8,7 @@ from collections.abc import Generator, Sequence
 
 from inspector.machine.guest import Call, Routine
 from inspector.machine.memory import GuestFault
-from inspector.openmp.core import taskloops, tasks
+from inspector.openmp.core import taskgroups, taskloops, tasks
 from inspector.openmp.core.loops import Span
 from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Thread
@@ -106,10 +106,10 @@ def allow_completion_event(thread: Thread, ident: int, gtid: int, block: int) ->
 
 @serve("__kmpc_taskgroup")
 def taskgroup(thread: Thread) -> None:
-    tasks.begin_taskgroup(thread)
+    taskgroups.begin(thread)
 
 
-serve("__kmpc_end_taskgroup")(tasks.end_taskgroup)
+serve("__kmpc_end_taskgroup")(taskgroups.end)
 
 
 @serve("__kmpc_taskloop", "pipippliipp")
@@ -141,7 +141,7 @@ def strict_taskloop(thread: Thread, *arguments: int) -> Routine:
         return _written(thread, task.block)
 
     if not no_group:
-        tasks.begin_taskgroup(thread)
+        taskgroups.begin(thread)
     grain, count = amount * (split_by == _GRAINSIZE), amount * (split_by == _NUM_TASKS)
     yield from taskloops.run(thread, span, grain, count, bool(strict), bool(deferred), make_task)
     if pattern.destructor:
@@ -149,7 +149,7 @@ def strict_taskloop(thread: Thread, *arguments: int) -> Routine:
     tasks.discard(thread, pattern)
     if not no_group:
         thread.return_address = caller
-        yield from tasks.end_taskgroup(thread)
+        yield from taskgroups.end(thread)
     return None
 
 

@@ -20,12 +20,11 @@ from inspector.machine.guest import PARK, Call, Entry, GuestThread, Routine
 from inspector.machine.layout import PREEMPTED, RETURNED, Thread
 from inspector.model.errors import InputError
 
-QUANTUM = 200_000  # ticks in a turn
 CALL_TICKS = 50  # what a call into the runtime costs
 THREAD_BITS = 22  # a ticket is a clock, then a thread's id
 _EVEN_PACE = 16
 _CHORE_INTERVAL = 4000  # in runtime calls
-_PREEMPTION_WEIGHT = 40  # a full turn takes as long as this many calls
+_PREEMPTION_WEIGHT = 160  # a full turn takes as long as this many calls
 _WORD = 2**64 - 1
 _LATEST = 2**62
 
@@ -75,7 +74,7 @@ class Scheduler:
         if thread.id >> THREAD_BITS:
             raise InputError(f"the program started more than {1 << THREAD_BITS:,} threads")
         self._machine.memory.set_word(context + Thread.ID, thread.id)
-        thread.context, thread.clock, thread.budget = context, self.now, QUANTUM
+        thread.context, thread.clock, thread.budget = context, self.now, self._machine.quantum
         thread.return_address, thread.ticket, thread.routines = 0, -1, []
         thread.pace = self._random.randint(_EVEN_PACE, 2 * _EVEN_PACE) if self._random else _EVEN_PACE
         self.threads.append(thread)
@@ -238,8 +237,8 @@ class Scheduler:
         if not thread.budget:
             self._supervisor.on_watched_preemption(thread)
             return 1
-        if thread.budget < QUANTUM:
-            thread.budget = min(QUANTUM, thread.budget + self._random_ticks())
+        if thread.budget < self._machine.quantum:
+            thread.budget = min(self._machine.quantum, thread.budget + self._random_ticks())
         return _PREEMPTION_WEIGHT
 
     def _advance(self, thread: GuestThread, cause: int) -> int | None:

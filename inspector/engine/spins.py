@@ -12,7 +12,7 @@ import numpy as np
 from xxhash import xxh3_64
 
 from inspector.engine.places import Places
-from inspector.engine.scheduler import QUANTUM, THREAD_BITS, Scheduler
+from inspector.engine.scheduler import THREAD_BITS, Scheduler
 from inspector.machine.base import Machine
 from inspector.machine.guest import GuestThread
 from inspector.machine.layout import Thread
@@ -64,7 +64,7 @@ class Spins:
 
     def release(self, thread: GuestThread) -> None:
         self._watches.pop(thread, None)
-        thread.budget = QUANTUM
+        thread.budget = self._machine.quantum
         self._idle_laps = 0
         self._surveys.clear()
 
@@ -97,7 +97,7 @@ class Spins:
         if busy := runnable - spinners:
             # Nothing can change before a busy thread's next turn.
             lull = min(other.ticket >> THREAD_BITS for other in busy) - thread.clock
-            scheduler.put_off(thread, thread.clock + min(spun // 4, max(lull, QUANTUM)))
+            scheduler.put_off(thread, thread.clock + min(spun // 4, max(lull, self._machine.quantum)))
             return False
         others_work = sum(other.clock for other in scheduler.threads if other not in spinners)
         if others_work != self._others_work:

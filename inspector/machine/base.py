@@ -54,6 +54,7 @@ class Machine(ABC):
 
     memory: Memory
     target: Target
+    quantum: int  # ticks in a full turn
     dense_rows: int  # how many stack rows record every call and return
     register_arguments: int
     stack_arguments_at: int

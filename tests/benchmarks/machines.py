@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from inspector.jobs.run import run
 from inspector.model.options import BuildOptions, RunOptions
 from tests.benchmarks.figures import INSPECTOR, Figure, best_seconds, command_seconds
-from tests.oracles import SAMPLES, run_tool, tool
+from tests.oracles import SAMPLES, libomp_flags, run_tool, tool
 
 SOURCE = Path(__file__).parent / "kernels" / "serial.c"
 NATIVE_SIZES = {"stencil": 1000, "matrices": 200, "sines": 50, "sieve": 100, "fibonacci": 42}
@@ -30,10 +30,12 @@ def beside(peer, command, target, sizes, goal):
 def measure():
     with TemporaryDirectory() as name:
         native, emulated, profiled = (Path(name, kind) for kind in ("native", "s390x", "profiled"))
-        run_tool("clang-22", "-O2", SOURCE, "-lm", "-o", native)
+        run_tool("clang-22", "-O2", "-fopenmp", *libomp_flags(), SOURCE, "-lm", "-o", native)
         run_tool("clang-22", "-O2", "-pg", SOURCE, "-lm", "-o", profiled)
         run_tool("clang-22", "--target=s390x-linux-gnu", "-O2", "-static", SOURCE, "-lm", "-o", emulated)
-        yield from beside("native, one thread", [native], "host", NATIVE_SIZES, "at most 1.5x")
+        yield from beside(
+            "native, one thread", ["env", "OMP_NUM_THREADS=1", native], "host", NATIVE_SIZES, "at most 1.5x"
+        )
         yield from beside("qemu-s390x", ["qemu-s390x", emulated], "s390x", S390X_SIZES, "at most 2x")
 
         work = "fibonacci", TEN_MILLION_CALLS

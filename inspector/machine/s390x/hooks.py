@@ -4,10 +4,11 @@ import ctypes
 from collections.abc import Mapping
 
 from llvmlite import binding as llvm
-from unicorn import UC_HOOK_BLOCK, UC_HOOK_TLB_FILL, UC_TLB_VIRTUAL
+from unicorn import UC_CTL_IO_WRITE, UC_CTL_TLB_FLUSH, UC_HOOK_BLOCK, UC_HOOK_TLB_FILL, UC_TLB_VIRTUAL
 from unicorn.unicorn import Uc
 from unicorn.unicorn_py3.unicorn import uclib
 
+_FIRST_PATIENCE = 1024  # misses
 _REGION = """
   %offset{next} = sub i64 %page, {start}
   %inside{next} = icmp ult i64 %offset{next}, {size}
@@ -20,6 +21,10 @@ define zeroext i1 @hook(ptr %cpu, i64 %page, i32 %access, ptr %entry, ptr %last_
   %rights_field = getelementptr i64, ptr %entry, i64 1
   store i64 %page, ptr %entry
   store i64 %page, ptr %last_page
+  %miss_count = getelementptr i64, ptr %last_page, i64 1
+  %earlier = load i64, ptr %miss_count
+  %misses = add i64 %earlier, 1
+  store i64 %misses, ptr %miss_count
   store i32 %rights{last}, ptr %rights_field
   %mapped = icmp ne i32 %rights{last}, 0
   ret i1 %mapped
@@ -44,7 +49,7 @@ stop:
 """
 
 
-def _add_hook(cpu: Uc, kind: int, ir: str, cell: ctypes.c_int64, addresses: range) -> object:
+def _add_hook(cpu: Uc, kind: int, ir: str, cells: object, addresses: range) -> object:
     """`Uc.hook_add` would wrap the hook in a Python callback."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -52,7 +57,7 @@ def _add_hook(cpu: Uc, kind: int, ir: str, cell: ctypes.c_int64, addresses: rang
     code = llvm.create_mcjit_compiler(llvm.parse_assembly(ir), host)
     hook = ctypes.c_void_p(code.get_function_address("hook"))
     first, last = ctypes.c_uint64(addresses.start), ctypes.c_uint64(addresses.stop - 1)
-    uclib.uc_hook_add(cpu._uch, ctypes.byref(ctypes.c_size_t()), kind, hook, ctypes.byref(cell), first, last)
+    uclib.uc_hook_add(cpu._uch, ctypes.byref(ctypes.c_size_t()), kind, hook, cells, first, last)
     return code
 
 
@@ -69,10 +74,23 @@ class FlatMemory:
             regions += _REGION.format(
                 previous=index, next=index + 1, start=region.start, size=len(region), rights=right
             )
-        self.last_page = ctypes.c_int64()  # after a fault, the page that was refused
+        self._cpu = cpu
+        self._cells = (ctypes.c_int64 * 2)()  # the page of the last miss, and the number of misses
+        self._patience = _FIRST_PATIENCE
         cpu.ctl_set_tlb_mode(UC_TLB_VIRTUAL)  # type: ignore[attr-defined]
         ir = _FILL_TLB.format(regions=regions, last=len(rights))
-        self._code = _add_hook(cpu, UC_HOOK_TLB_FILL, ir, self.last_page, range(2**64))
+        self._code = _add_hook(cpu, UC_HOOK_TLB_FILL, ir, self._cells, range(2**64))
+
+    @property
+    def last_page(self) -> int:
+        """After a fault, the page that was refused."""
+        return int(self._cells[0])
+
+    def grow_tlb_if_crowded(self) -> None:
+        """The TLB starts with room for 1 MiB, and doubles only when it is flushed while nearly full."""
+        if self._cells[1] > self._patience:
+            self._cpu.ctl(UC_CTL_TLB_FLUSH, UC_CTL_IO_WRITE)
+            self._cells[1], self._patience = 0, 2 * self._patience
 
 
 class BlockCounter:
@@ -84,4 +102,4 @@ class BlockCounter:
     def __init__(self, cpu: Uc, code: range) -> None:
         self.ticks = ctypes.c_int64()
         ir = _COUNT_BLOCK.format(emu_stop=ctypes.cast(uclib.uc_emu_stop, ctypes.c_void_p).value)
-        self._code = _add_hook(cpu, UC_HOOK_BLOCK, ir, self.ticks, code)
+        self._code = _add_hook(cpu, UC_HOOK_BLOCK, ir, ctypes.byref(self.ticks), code)

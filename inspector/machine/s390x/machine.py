@@ -61,6 +61,7 @@ class S390xMachine(Machine):
             *(f"--undefined=__inspector_{name}" for name in _KEPT_SYMBOLS),
         ),
     )
+    quantum = 200_000
     dense_rows = 500_000  # a row costs twenty times as much under emulation
     register_arguments = 5
     stack_arguments_at = 160
@@ -151,6 +152,7 @@ class S390xMachine(Machine):
         return address in HEAP
 
     def _take_turn(self) -> None:
+        self._flat_memory.grow_tlb_if_crowded()
         self._emulate(self._engine_point + _SVC_BYTES)
         if self._fault:
             self._report_fault()
@@ -181,7 +183,7 @@ class S390xMachine(Machine):
         try:
             self._cpu.emu_start(start, 0)
         except UcError:
-            self._fault = Fault(signal.SIGSEGV, "segmentation fault", self._flat_memory.last_page.value)
+            self._fault = Fault(signal.SIGSEGV, "segmentation fault", self._flat_memory.last_page)
 
     def _on_interrupt(self, cpu: Uc, number: int, _: object) -> None:
         address = cpu.reg_read(_PC)

@@ -21,6 +21,7 @@ from inspector.passes.race_probes.variables import Variables
 SIMD_MARK = '!"llvm.loop.vectorize.enable", i1 true'
 STATIC_INIT = "__kmpc_for_static_init_"
 
+_TASK_REDUCTION = "@__kmpc_task_reduction_get_th_data("
 _LANE_BUDGET = 1 << 16
 _ITERATION_BUDGET = 1 << 14
 _ANY_DISTANCE = 1 << 62
@@ -45,6 +46,8 @@ class LoopMarker:
         self._prober = AccessProber(editor, calls, variables, stack)
 
     def mark_simd_loops(self) -> None:
+        if any(_TASK_REDUCTION in instruction.operands for instruction in self._function.instructions):
+            return  # the lanes' copy of the variable is the runtime's, and looks shared
         for loop in self._outermost(lambda loop: self._safelen(loop) > 1):
             shared = self._shared_by_lanes(loop)
             marker = self._calls.call(hooks.LANE, self._budget(_LANE_BUDGET), self._safelen(loop))

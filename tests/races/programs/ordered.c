@@ -165,6 +165,9 @@ static void tasks(void) {
 #pragma omp task in_reduction(+ : total)
       total += i;
     }
+#pragma omp taskgroup task_reduction(+ : total)
+#pragma omp taskloop simd in_reduction(+ : total)
+    for (int i = 0; i < N; i++) total += a[i];
     omp_event_handle_t event;
 #pragma omp task detach(event) depend(out : x)
     a[1] = total;

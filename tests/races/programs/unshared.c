@@ -15,6 +15,8 @@ __attribute__((noinline)) static int use(int *scratch, int value) {
   return scratch[value % 16];
 }
 
+__attribute__((noinline)) static int element(const int *table, int i) { return table[i]; }
+
 static int fibonacci(int n) {
   int first, second, scratch[16];
   if (n < 2) return use(scratch, n);
@@ -153,6 +155,18 @@ static void access_that_never_happens(int wanted) {
       if (wanted) copies[i & 1] += value;
 }
 
+static void copies_that_the_optimiser_could_share(void) {
+  int table[64] = {1, 2, 3};
+#pragma omp teams firstprivate(table)
+#pragma omp distribute parallel for
+  for (int i = 0; i < N; i++) results[i] = table[i % 64];
+#pragma omp parallel for
+  for (int i = 0; i < N; i++) {
+    int constants[64] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23};
+    results[i] = element(constants, i % 64);
+  }
+}
+
 int main(int count, char **arguments) {
   reused_memory();
   thread_local_data();
@@ -160,6 +174,7 @@ int main(int count, char **arguments) {
   memory_found_by_earlier_iterations();
   private_variable_lent_to_a_task();
   neighbouring_bytes();
+  copies_that_the_optimiser_could_share();
   access_that_never_happens(count > 1);
   puts("done");
 }

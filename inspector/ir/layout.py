@@ -66,6 +66,10 @@ class Layout:
         bits, alignment = self._shape(value_type)
         return _aligned(_bytes(bits), alignment)
 
+    def alignment(self, value_type: str) -> int:
+        """Raises `UnsizedTypeError`."""
+        return self._shape(value_type)[1]
+
     def _shape(self, value_type: str) -> tuple[int, int]:
         """Size in bits, and alignment in bytes."""
         if value_type not in self._shapes:

@@ -12,7 +12,7 @@ from inspector.ir.canonical import canonical
 from inspector.ir.cut import declaration_of, declaration_of_alias
 from inspector.ir.function import Function
 from inspector.ir.module import Module, parse
-from inspector.ir.syntax import GLOBAL, LOCAL
+from inspector.ir.syntax import GLOBAL, LOCAL, split_operands
 from inspector.ir.triples import SYSTEMZ_TRIPLE, architecture
 from inspector.model.errors import InputError
 
@@ -39,8 +39,7 @@ _OBSTACLES = [
     ]
 ]
 _X86_CLOBBERS = re.compile(r",?~\{(?:dirflag|fpsr|flags)\}")
-# x86-64's ABI asks this of arrays. On SystemZ, whose stack is aligned to 8, it would cost a dynamic frame.
-_X86_ARRAY_ALIGNMENT = re.compile(r"( = alloca \[.*\], align )16\b")
+_ALLOCA_AT_16 = re.compile(r" = alloca (.*), align (16)\b")
 
 
 class Retargeted(Struct, frozen=True):
@@ -59,7 +58,7 @@ def retarget(module: Module, triple: str = SYSTEMZ_TRIPLE) -> Retargeted:
             lines[function.first] = declaration_of(function)
     settings = [f'target datalayout = "{_data_layout(triple)}"', f'target triple = "{triple}"']
     kept = [
-        _for_new_target(module, line, refused) if foreign else line
+        _for_new_target(module, line, refused, triple) if foreign else line
         for line in lines
         if line is not None and not line.startswith(("target ", "module asm " if foreign else "target "))
     ]
@@ -88,7 +87,7 @@ def _data_layout(triple: str) -> str:
     return layout
 
 
-def _for_new_target(module: Module, line: str, refused: dict[str, str]) -> str:
+def _for_new_target(module: Module, line: str, refused: dict[str, str], triple: str) -> str:
     if line.startswith("attributes "):
         group = line.split()[1]
         attributes = module.attribute_group(group).changed(remove=_TARGET_ATTRIBUTES)
@@ -99,8 +98,14 @@ def _for_new_target(module: Module, line: str, refused: dict[str, str]) -> str:
             return declaration_of_alias(name[0], alias)
     if " asm " in line:
         return _X86_CLOBBERS.sub("", line)
-    return (
-        _X86_ARRAY_ALIGNMENT.sub(r"\g<1>8", line)
-        if architecture(module.triple) == "x86_64" and " alloca " in line
-        else line
-    )
+    slot = _ALLOCA_AT_16.search(line)
+    if slot and architecture(triple) == "s390x" and _abi_aligns_to_16(module, slot[1]):
+        # SystemZ's ABI and stack stop at 8, so 16 would cost a dynamic frame that no s390x build has.
+        return f"{line[: slot.start(2)]}8{line[slot.end(2) :]}"
+    return line
+
+
+def _abi_aligns_to_16(module: Module, allocated: str) -> bool:
+    """Arrays, and types that hold an i128 or a vector. Anything else has 16 because its source asked."""
+    value_type, *count = split_operands(allocated)
+    return bool(count) or value_type.startswith("[") or module.layout.alignment(value_type) == 16

@@ -129,3 +129,50 @@ def test_rust_and_flang_names():
     assert demangle("_RNvCs1234_7mycrate3foo") == "mycrate::foo"
     assert demangle("_QMtallyPadd") == "tally::add"
     assert [demangle(name) for name in ("i", "_Zx", "main", "")] == ["i", "_Zx", "main", ""]
+
+
+def test_the_first_abis_alignment_makes_no_systemz_frame_dynamic():
+    source = """void use(void *);
+        typedef float four __attribute__((vector_size(16)));
+        void abi(int n) { int a[9]; __int128 b; struct { four v; } c; use(a); use(&b); use(&c); }
+        void asked(void) { _Alignas(16) long a; use(&a); }"""
+    x86 = run_tool(
+        "clang-22", "--target=x86_64-linux-gnu", "-S", "-emit-llvm", "-xc", "-", "-o-", input=source
+    )
+    code = assembly(retarget(parse(x86.stdout)).ir)
+    realigned = {
+        name: any("nill" in line for line in instructions_of(code, name)) for name in ("abi", "asked")
+    }
+    assert realigned == {"abi": False, "asked": True}
+
+
+@pytest.mark.parametrize("has_constructor", [False, True])
+def test_dropped_constant_expressions_in_initialisers_keep_their_values(has_constructor):
+    constructors = (
+        "@llvm.global_ctors = appending global [1 x { i32, void ()*, i8* }] "
+        "[{ i32, void ()*, i8* } { i32 65535, void ()* @double, i8* null }]"
+    )
+    old = f"""
+@absent = extern_weak global i8
+@format = constant [13 x i8] c"%ld;%d %d %s\\00"
+@size = constant i64 mul nuw (i64 ptrtoint (i32* getelementptr (i32, i32* null, i32 1) to i64), i64 5) ; why
+@table = global <{{ [3 x i8], [2 x i32] }}> <{{ [3 x i8] c"a;\\00",
+  [2 x i32] [i32 7, i32 zext (i1 icmp eq (i8* @absent, i8* null) to i32)] }}>, align 1
+{constructors * has_constructor}
+declare i32 @printf(i8*, ...)
+define void @double() {{
+  %old = load i32, ptr getelementptr (i8, ptr @table, i64 7), align 1
+  %new = shl i32 %old, 1
+  store i32 %new, ptr getelementptr (i8, ptr @table, i64 7), align 1
+  ret void
+}}
+define i32 @main() {{
+\t%size = load i64, i64* @size
+\t%a = load i32, ptr getelementptr (i8, ptr @table, i64 3), align 1
+\t%b = load i32, ptr getelementptr (i8, ptr @table, i64 7), align 1
+\tcall i32 (i8*, ...) @printf(ptr @format, i64 %size, i32 %a, i32 %b, ptr @table)
+\tret i32 zext (i1 icmp ne (i8* @absent, i8* null) to i32)
+}}""".replace(",\n  [2", ", [2")
+    result = canonical(old)
+    assert result.complaints == ""
+    assert run_tool("lli-22", input=result.ir).stdout == f"20;7 {1 + has_constructor} a;"

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from inspector.ir.cut import cut_function
 from inspector.ir.module import parse
+from inspector.ir.own_lines import with_own_lines
 from inspector.jobs.build import with_assembly
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.options import BuildOptions
@@ -18,6 +19,7 @@ from inspector.passes.counters.plan import TABLE_PREFIX
 from inspector.passes.findings import is_hook
 
 Place = tuple[str, int]  # a file and a line
+LAST_STAGE = "<IR>"  # as a file: the place is a line of the IR that the back end was given
 
 _DEBUG_LOCATION = re.compile(r" !dbg (!\d+)")
 _SYMBOL = r'("[^"]+"|[^\s,:"]+)'
@@ -88,16 +90,21 @@ def compile_listing(
     progress: Progress = no_progress,
 ) -> Listing:
     """The assembly of the unit's last stage: of one function, or of all."""
+    ir = unit.stages[-1].ir
+    if own_lines := "!DICompileUnit(" not in ir:
+        module = parse(ir)
+        ir = with_own_lines(module, (each for each in module.functions if function in (None, each.name)))
     if function is not None:
-        unit = replace(unit, stages=[Stage("cut", cut_function(parse(unit.stages[-1].ir), function))])
+        ir = cut_function(parse(ir), function)
+    unit = replace(unit, stages=[Stage("listed", ir)])
     (compiled,) = with_assembly(Build(options=options, units=[unit]), progress).units
-    return list_assembly(compiled.assembly or "", directives)
+    return list_assembly(compiled.assembly or "", directives, own_lines)
 
 
-def list_assembly(assembly: str, directives: bool) -> Listing:
+def list_assembly(assembly: str, directives: bool, own_lines: bool = False) -> Listing:
     """Reads Clang's or GCC's assembly. Without `directives`, keeps only code, data and their labels."""
     function_names = set(_FUNCTION_TYPE.findall(assembly))
-    files = _files(assembly)
+    files = dict.fromkeys(_files(assembly), LAST_STAGE) if own_lines else _files(assembly)
     code_map, hook_lines = CodeMap(), set()
     lines: list[str] = []
     ids: dict[Place, int] = {("", 0): 0}
@@ -112,6 +119,8 @@ def list_assembly(assembly: str, directives: bool) -> Listing:
             place_id = ids.setdefault((files.get(loc[1], ""), int(loc[2])), len(ids)) if loc[2] != "0" else 0
         is_content = is_instruction or _DATA.match(text) or (label and not _BOOKKEEPING_LABEL.match(text))
         if not directives and (in_debug_section or not is_content):
+            continue
+        if own_lines and (_LOC.match(text) or _FILE.match(text)):
             continue
         if label and label[1] in function_names:
             if lines and not directives:

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from inspector.jobs.build import build, with_assembly
+from inspector.jobs.code_maps import compile_listing, list_assembly
 from inspector.jobs.run import run
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
@@ -289,3 +290,39 @@ def test_the_lexers_know_all_that_compilers_print():
         assert not [text for kind, text in tokens(assembly_lexer(triple), assembly) if kind is Error]
     found = tokens(assembly_lexer("s390x"), "\tbrasl\t%r14, mcount@PLT")
     assert {(Keyword, "brasl"), (Name.Variable, "%r14"), (Name.Function, "mcount")} <= set(found)
+
+
+@pytest.mark.parametrize("by_function", [False, True])
+def test_ir_without_debug_information_links_to_assembly_by_line(
+    open_code, workspace, qtbot, tmp_path, monkeypatch, by_function
+):
+    monkeypatch.setattr(assembly_panel, "LARGEST_COMPILED_WHOLE", 0 if by_function else 10**9)
+    path = tmp_path / "race.ll"
+    run_tool("clang-22", "-fopenmp", "-S", "-emit-llvm", RACE, "-o", path)
+    view = open_code(path)
+    assembly = view.assembly.pane
+    call = line_with(view.ir, "call i32 @usleep")
+    click(view.ir, call)
+    settle(qtbot, workspace)
+    linked = [n for n in assembly.visible_lines if background(assembly, n) == theme.colours().linked]
+    assert any("usleep" in assembly.document.lines[n - 1] for n in (assembly.current_line, *linked))
+    assert workspace.location is None
+
+    click(view.ir, call - 1)
+    click(assembly, line_with(assembly, "usleep"))
+    assert view.ir.current_line == call
+    view.passes.setCurrentIndex(0)
+    click(view.ir, view.ir.current_line - 1)
+    click(assembly, line_with(assembly, "usleep"))
+    assert "call i32 @usleep" in view.ir.current_text
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "s390x-linux-gnu"])
+def test_linking_by_line_changes_no_code(tmp_path, target, level):
+    path = tmp_path / "race.ll"
+    run_tool("clang-22", f"--target={target}", level, "-S", "-emit-llvm", RACE, "-o", path)
+    built = build([path], INSTRUMENTED)
+    plain = list_assembly(with_assembly(built).units[0].assembly, directives=False)
+    assert compile_listing(built.units[0], built.options, None, directives=False).text == plain.text
+    assert ".loc " not in compile_listing(built.units[0], built.options, None, directives=True).text

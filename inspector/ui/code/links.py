@@ -48,7 +48,7 @@ class Links(QObject):
             ):
                 pane.reveal(selection)
         if origin is not self._source.pane:
-            self._source.reveal(place or self._start_of(function))
+            self._source.reveal(selection.source_place or self._start_of(function))
         return selection
 
     def choose(self, selection: Selection, origin: CodePane) -> None:

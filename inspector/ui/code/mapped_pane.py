@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from inspector.ir.names import demangle
-from inspector.jobs.code_maps import CodeMap, Place, Span
+from inspector.jobs.code_maps import LAST_STAGE, CodeMap, Place, Span
 from inspector.ui import theme
 from inspector.ui.code.pane import CodePane, LineStyle
 
@@ -16,6 +16,10 @@ _MANGLED = re.compile(r"\b_[ZRQ][\w.$]+")
 class Selection(NamedTuple):
     function: str | None = None
     place: Place | None = None
+
+    @property
+    def source_place(self) -> Place | None:
+        return self.place if self.place and self.place[0] != LAST_STAGE else None
 
 
 class MappedPane(CodePane):

@@ -138,8 +138,8 @@ class CodeView(View):
         if stages:
             self._ir_title.setText(f"after {stages[-1].name}" if len(stages) > 1 else "as it came")
             self._before_title.setText(f"before {stages[-1].name}")
-        self.before.show_stage(stages[:-1] if comparing else [])
-        self.ir.show_stage(stages)
+        self.before.show_stage(self._stages, len(stages) - 1 if comparing else 0)
+        self.ir.show_stage(self._stages, len(stages))
         self._links.align_before()
 
     def _show_counts(self) -> None:
@@ -154,7 +154,8 @@ class CodeView(View):
         self._heat.show(next(counts, None), self._stages)
 
     def _publish(self, selection: Selection) -> None:
-        location = selection.place and Location(*selection.place, selection.function or "")
+        place = selection.source_place
+        location = place and Location(*place, selection.function or "")
         self._followed = selection.function or self.workspace.function, location
         self.workspace.select_location(location)
         self.workspace.select_function(self._followed[0])
@@ -198,7 +199,8 @@ class CodeView(View):
             self.passes.setCurrentIndex(holder)
         self.ir.select_line(line or remark.ir_line)
         place = (self.source.spell_file(remark.file), remark.line) if remark.line else None
-        self._links.choose(Selection(remark.function or None, place), self.ir)
+        own_place = self.ir.selection_at(self.ir.current_line).place
+        self._links.choose(Selection(remark.function or None, place or own_place), self.ir)
 
     def _source_remarks(self, line: int) -> str:
         on_line = (remark for stage in self._stages for remark in stage.remarks if remark.line == line)

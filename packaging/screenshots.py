@@ -16,7 +16,7 @@ from inspector.ui.theme import Scheme
 from inspector.ui.window.main_window import MainWindow
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
-SIZE = (1440, 860)
+SIZE = (1400, 780)
 QUIET_TURNS = 8
 
 
@@ -55,7 +55,9 @@ def tour(window: MainWindow) -> None:
     window.session.run()
     settle(window)
     window.bench.view("Threads").tabs.setCurrentIndex(0)
-    window.resizeDocks([window.docks.by_title["Output"]], [110], Qt.Orientation.Vertical)
+    window.docks.by_title["Findings"].hide()
+    window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, window.docks.by_title["Output"])
+    window.resizeDocks([window.docks.by_title["Output"]], [220], Qt.Orientation.Horizontal)
     workspace.set_time(int(workspace.end_time * 0.715))
     capture(window, "threads")
 

@@ -267,3 +267,22 @@ def test_a_profile_gets_its_names_from_added_symbols(user):
     functions = {row[0]: row[1:] for row in cells(user.window.functions.table.view)}
     assert functions["fib"][0] == "21,891" and functions["spin"] == ["1", "0.28 s"]  # as gprof has them
     assert "main | spin | 1 | 0.28 s" in shown_text(user.window.bench.view())
+
+
+def test_the_welcome_page_works_by_keyboard_alone(user):
+    for _ in range(20):
+        user.press("Tab")
+        if QApplication.focusWidget().accessibleName() == "Heat Flow":
+            break
+    user.press("Return")
+    assert user.window.windowTitle().startswith("heat.c")
+
+
+def test_recent_files_that_are_gone_are_not_offered(user, source):
+    user.drop(source)
+    user.press("Ctrl+W")
+    assert "sum.c" in shown_text(user.window.welcome)
+    user.click("sum.c")
+    source.unlink()
+    user.press("Ctrl+W")
+    assert "sum.c" not in shown_text(user.window.welcome)

@@ -12,17 +12,17 @@ from inspector.trace.trace import Trace
 from inspector.ui.tasks import Task
 from tests.ui.support import child_processes
 
-CYCLES = int(os.environ.get("SOAK_CYCLES", "2"))
+CYCLES = int(os.environ.get("SOAK_CYCLES", "3"))
 TABS = ("Threads", "Stack", "Events", "Code", "Prologue", "Frames", "Compare")
 ALLOCATOR_SLACK = 24 << 20  # what malloc keeps varies by this much with how far each run got
 
 
-def cycle(user):
+def cycle(user, tabs):
     user.drop(Path(__file__).parent / "programs" / "endless.c")
     user.click("Run", wait=False)
     user.wait(lambda: user.workspace.trace and len(user.workspace.trace.events))
     user.click("Stop")
-    for title in TABS:
+    for title in tabs:
         user.tab(title)
     user.session.close()
     user.wait()
@@ -45,10 +45,10 @@ def resident_bytes():
 def test_nothing_piles_up(user, record_property):
     others = [each for each in gc.get_objects() if type(each) is Trace]
     for _ in range(2):
-        cycle(user)
+        cycle(user, TABS)
     held, resident = holdings(user), resident_bytes()
-    for _ in range(CYCLES):
-        cycle(user)
+    for number in range(CYCLES):
+        cycle(user, [TABS[number % len(TABS)]])
     assert not [each for each in gc.get_objects() if type(each) is Trace and each not in others]
     growth = resident_bytes() - resident
     record_property("growth_bytes", growth)

@@ -12,8 +12,8 @@ from inspector.ui.widgets.table import ROOT, Index, Role, TableView
 from inspector.ui.widgets.view import View, stacked
 from inspector.ui.workspace import Workspace
 
-PARTS_AT_ONCE = 4000
-BYTES_AT_ONCE = 1 << 20
+PARTS_AT_ONCE = 2000
+BYTES_AT_ONCE = 1 << 18
 LONGEST_LINE = 4000  # characters shown; the export has them all
 STANDARD_ERROR = 2
 
@@ -109,7 +109,7 @@ class OutputPanel(View):
         self.table.verticalHeader().setMinimumSectionSize(1)
         self.table.verticalHeader().setDefaultSectionSize(self.table.fontMetrics().height() + 2)
         stacked(self.table, into=self.body)
-        self._more = QTimer(self, singleShot=True, interval=10)
+        self._more = QTimer(self, singleShot=True, interval=1)
         self.table.clicked.connect(self._go_to_line)
         self.table.activated.connect(self._go_to_line)
         workspace.trace_changed.connect(self._start_over)

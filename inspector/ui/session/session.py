@@ -17,7 +17,7 @@ from inspector.ui.session.findings import FindingsKeeper
 from inspector.ui.session.names import name_of_files, name_of_result, was_checked
 from inspector.ui.session.runner import Execution, Runner
 from inspector.ui.tasks import JobSlot
-from inspector.ui.workspace import Baseline, Workspace, binaries_of
+from inspector.ui.workspace import Baseline, Workspace
 
 if TYPE_CHECKING:
     from inspector.jobs.run import Run
@@ -147,11 +147,8 @@ class Session(QObject):
 
     def keep_as_baseline(self) -> None:
         workspace = self.workspace
-        trace = None if self.run_is_stale or not workspace.trace else workspace.trace.snapshot()
-        name = name_of_result(self.title, workspace.build, trace)
-        workspace.set_baseline(
-            Baseline(name, workspace.build, trace, binaries_of(workspace.build, workspace.paths))
-        )
+        name = name_of_result(self.title, workspace.build, workspace.trace)
+        workspace.keep_as_baseline(name)
         workspace.status_requested.emit(
             f"Compare and Stack now set this beside what you build or open next: {name}"
         )
@@ -226,6 +223,8 @@ class Session(QObject):
     def _fail_build(self, error: InputError) -> None:
         """With no build, the Code tab shows the files themselves, where they can be mended."""
         workspace, place = self.workspace, error.location
+        if workspace.trace is None:
+            self._remember(workspace.build, None)
         self.run_is_stale = workspace.trace is not None
         workspace.set_build(None)
         if place and place.line:

@@ -20,7 +20,6 @@ from PySide6.QtWidgets import (
 
 from inspector.ui import theme
 from inspector.ui.session.names import name_of_files
-from inspector.ui.settings import Settings
 from inspector.ui.welcome.examples import Example, load_examples
 from inspector.ui.widgets.icons import application_icon
 from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
@@ -56,13 +55,13 @@ class Card(QPushButton):
 
 
 class WelcomePage(QScrollArea):
-    def __init__(self, documents: Documents, settings: Settings) -> None:
+    def __init__(self, documents: Documents) -> None:
         super().__init__(widgetResizable=True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAccessibleName("Welcome")
         self.setBackgroundRole(QPalette.ColorRole.Window)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._documents, self._settings = documents, settings
+        self._documents = documents
         self._recent = QVBoxLayout()
         page = QWidget()
         grid = QGridLayout(page)
@@ -79,9 +78,6 @@ class WelcomePage(QScrollArea):
         self.setWidget(page)
         documents.recent_changed.connect(self._list_recent)
         self._list_recent()
-
-    def card(self, title: str) -> Card:
-        return next(card for card in self.findChildren(Card) if card.accessibleName() == title)
 
     def _start_column(self) -> QWidget:
         column, layout = _column()
@@ -118,7 +114,7 @@ class WelcomePage(QScrollArea):
             if widget := item.widget():
                 widget.hide()
                 widget.deleteLater()
-        entries = self._settings.recent[:RECENT_SHOWN]
+        entries = self._documents.recent[:RECENT_SHOWN]
         for entry in entries:
             folder = str(Path(entry.files[0]).parent)
             short = self.fontMetrics().elidedText(folder, Qt.TextElideMode.ElideLeft, SIDE_WIDTH - 28)

@@ -31,6 +31,7 @@ class Banner(QFrame):
         self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._label.setMinimumWidth(1)
         self.button = QPushButton()
+        self.button.hide()
         self._close = flat_button("Dismiss", "Dismiss")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(theme.MARGIN, 4, 4, 4)
@@ -55,10 +56,9 @@ class Banner(QFrame):
             self.setVisible(bool(text))
 
     def offer(self, label: str, action: Callable[[], object]) -> None:
-        """Shows a button, unless `label` is empty."""
         self._action = action
         self.button.setText(label)
-        self.button.setVisible(bool(label))
+        self.button.show()
 
     def copy(self) -> None:
         QGuiApplication.clipboard().setText(self.text)

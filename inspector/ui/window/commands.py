@@ -255,7 +255,7 @@ class Commands(QObject):
     def _list_recent(self) -> None:
         documents = self._window.documents
         self._recent.clear()
-        for entry in self._window.settings.recent:
+        for entry in documents.recent:
             action = self._recent.addAction(name_of_files(entry.files).replace("&", "&&"))
             action.setStatusTip(entry.files[0])
             action.triggered.connect(lambda _, files=entry.files: documents.open(files))

@@ -1,5 +1,6 @@
 """The File menu's work: each asks the user what it must, then has the session do it."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -40,8 +41,14 @@ class Documents(QObject):
         self._workspace = session.workspace
         self._record_dialog: dialogs.RecordDialog | None = None
         session.opened.connect(self._note_recent)
+        session.opened.connect(self.recent_changed)
         self._workspace.options_changed.connect(self._note_recent)
         self._workspace.source_edited.connect(self._save_source)
+
+    @property
+    def recent(self) -> list[Recent]:
+        """Without files that are gone, which keep their options in case they come back."""
+        return [entry for entry in self._settings.recent if all(map(os.path.exists, entry.files))]
 
     def may_discard(self) -> bool:
         """Offers to save edits and a run that are about to be lost."""
@@ -99,7 +106,7 @@ class Documents(QObject):
         if dialog.exec() and self.may_discard():
             recording = Recording(dialog.words, dialog.output_path, dialog.folder_path)
             self._session.record(recording, dialog.output_path.name)
-            self._remember(Recent((str(dialog.output_path),)))
+            self._settings.note_recent(Recent((str(dialog.output_path),)))
 
     def save(self) -> None:
         """Edits if there are any, and otherwise the run."""
@@ -113,7 +120,7 @@ class Documents(QObject):
     def _save_run(self) -> None:
         if path := self._ask_destination("Save Run", ".irtrace"):
             self._session.save(path)
-            self._remember(Recent((str(path),)))
+            self._settings.note_recent(Recent((str(path),)))
 
     def export_trace(self, format_name: str) -> None:
         from inspector.jobs.export import ExportFormat, export
@@ -183,7 +190,7 @@ class Documents(QObject):
             self._session.report(error if isinstance(error, InputError) else InputError(str(error)))
 
     def _folder(self) -> Path:
-        recent = self._settings.recent
+        recent = self.recent
         return Path(recent[0].files[0]).parent if recent and not self.examples.current else Path.cwd()
 
     def _ask_destination(self, title: str, suffix: str) -> Path | None:
@@ -197,11 +204,7 @@ class Documents(QObject):
         files, workspace = self._session.files, self._workspace
         if files and not is_example_file(Path(files[0])):
             options = (workspace.build_options, workspace.run_options)
-            self._remember(Recent(files, *options) if workspace.paths else Recent(files))
-
-    def _remember(self, entry: Recent) -> None:
-        self._settings.note_recent(entry)
-        self.recent_changed.emit()
+            self._settings.note_recent(Recent(files, *options) if workspace.paths else Recent(files))
 
 
 def _write_output(trace: Trace, path: Path) -> None:

@@ -43,7 +43,7 @@ class MainWindow(QMainWindow):
         self.bench = Workbench(session, self.settings)
         self.documents = Documents(self, session, self.bench, self.settings)
         self.problem, self.note = Banner(Severity.ERROR), Banner(Severity.NOTE)
-        self.welcome = WelcomePage(self.documents, self.settings)
+        self.welcome = WelcomePage(self.documents)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.bench)
@@ -103,7 +103,7 @@ class MainWindow(QMainWindow):
             choices.append(
                 Choice(finding.message, finding.kind, partial(go_to_finding, self.workspace, finding))
             )
-        for entry in self.settings.recent:
+        for entry in self.documents.recent:
             choices.append(
                 Choice(name_of_files(entry.files), "recent", partial(self.documents.open, entry.files))
             )

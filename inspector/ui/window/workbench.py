@@ -38,7 +38,6 @@ class Workbench(QWidget):
         self._pages = {title: LazyView(name, workspace) for title, name in VIEWS.items()}
         self._steering = False  # the user has not chosen a tab since the trace came
         self.explanation, self.staleness = Banner(Severity.NOTE), Banner(Severity.WARNING)
-        self.explanation.offer("", session.run)
         self.staleness.offer("Run Again", session.run_again)
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Views")

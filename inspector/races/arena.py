@@ -20,10 +20,9 @@ PAGE_BITS = 16
 CELLS_PER_PAGE = 1 << PAGE_BITS - 3  # one for each aligned 8 bytes
 PAGES = 1 << 20
 HISTORY_LENGTH = 16
-STACK_DEPTH = 16
 THREAD_LOCAL_BLOCKS = 4
 HELD_MUTEXES = 8
-BATCHES = 8
+BATCHES = 4
 LOOKAHEAD = 16  # how many probes ahead the kernel fetches a cell
 CACHE_SIZE = 1 << 12
 _HUGE_PAGE = 1 << 21
@@ -57,7 +56,7 @@ THREAD = _row(
 )
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks strands free_strand frames free_frame"
-    " stacks pages space words accesses word_limit access_limit races"
+    " calls pages space words accesses word_limit access_limit races"
 )
 
 _TABLES: dict[str, tuple[Any, int]] = {
@@ -80,9 +79,9 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "clocks": (_row("start", ("length", "i4"), ("capacity", "i4")), 1 << 28),
     "ticks": ("i8", 1 << 31),
     "atomics": (_row("address clock"), 1 << 20),
-    "frames": (_row("code stack_pointer caller stack"), 1 << 27),
-    "stack_index": ("i4", 1 << 18),
-    "stacks": (np.dtype([("code", "i4", (STACK_DEPTH,))]), 1 << 17),
+    "frames": (_row("stack_pointer caller stack"), 1 << 27),
+    "calls": (_row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4")), 1 << 19),
+    "stacks": (_row("", ("code", "i4"), ("caller", "i4")), 1 << 19),
     "page_index": (_row("number", ("page", "i4"), ("stack_of", "i4")), 2 * PAGES),
     # The collector copies what is alive from one half of these two to the other.
     "histories": ("i8", 1 << 30),

@@ -1,7 +1,7 @@
 """Puts the kernel's races into words: one finding for each pair of source lines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -81,8 +81,9 @@ class RaceReporter:
         host, place = self._host, int(row["place"])
         anchor = host.address_of(ANCHOR) or 0
         name = (place & 0x7FFFFFFF) - (place & 0x80000000)
-        codes = [code for code in self._arena.stacks["code"][row["stack"]].tolist() if code]
-        callers = [frame for code in codes for frame in host.frames_at(anchor + code)]
+        callers = [
+            frame for code in self._calls(int(row["stack"])) for frame in host.frames_at(anchor + code)
+        ]
         return _Access(
             kind=int(row["kind"]),
             role=Role(int(row["role"])),
@@ -94,6 +95,11 @@ class RaceReporter:
             name=host.memory.string(anchor + name) if name else "",
             stack=(*(host.frames_at(anchor + (place >> 32)) or [Location()]), *callers),
         )
+
+    def _calls(self, stack: int) -> Iterator[int]:
+        while stack:
+            code, stack = self._arena.stacks[stack].item()
+            yield code
 
     def _variable(self, race: Rows, *accesses: _Access) -> str:
         names = [access.name for access in accesses]

@@ -1,9 +1,43 @@
-"""Each thread's call stack, and a number for each stack that an access was made from."""
+"""Each thread's call stack, as a node of the tree of all the stacks so far.
 
-from inspector.races.arena import CAPACITY, STACK_DEPTH, Arena
+A call from a place that is already on the stack goes back to that node. Otherwise every call of a recursion
+would have a stack of its own, and nothing that is cached about its accesses would be used twice.
+"""
+
+from inspector.races.arena import CAPACITY, Arena
 from inspector.races.kernel.jit import Row, inlined, jit, mix
 
-_UNNUMBERED = -1
+
+@jit
+def _add_call(arena: Arena, call: Row, caller: int, code: int) -> int:
+    state, stack = arena.state[0], caller
+    if 2 * state.calls >= CAPACITY.calls:
+        return 0
+    while stack and arena.stacks[stack].code != code:
+        stack = arena.stacks[stack].caller
+    state.calls += 1
+    if not stack:
+        stack = state.calls
+        arena.stacks[stack].code, arena.stacks[stack].caller = code, caller
+    call.caller, call.code, call.stack = caller, code, stack
+    return stack
+
+
+@inlined
+def _stack_after_call(arena: Arena, caller: int, code: int) -> int:
+    place = mix(code << 32 | caller)
+    while True:
+        call = arena.calls[place & (CAPACITY.calls - 1)]
+        if call.caller == caller and call.code == code:
+            return int(call.stack)
+        if not call.stack:
+            return _add_call(arena, call, caller, code)
+        place += 1
+
+
+@inlined
+def stack_of(arena: Arena, thread: Row) -> int:
+    return int(arena.frames[thread.frame].stack)
 
 
 @inlined
@@ -16,6 +50,7 @@ def leave_function(arena: Arena, thread: Row) -> None:
 
 @inlined
 def enter_function(arena: Arena, thread: Row, stack_pointer: int, code: int) -> None:
+    """`code` is the return address, or 0 if the caller is the runtime or a library."""
     # Exceptions and longjmp leave functions without a word.
     while thread.frame and arena.frames[thread.frame].stack_pointer <= stack_pointer:
         leave_function(arena, thread)
@@ -26,47 +61,6 @@ def enter_function(arena: Arena, thread: Row, stack_pointer: int, code: int) -> 
     else:
         state.frames += 1
         index = state.frames
-    frame = arena.frames[index]
-    frame.code, frame.stack_pointer, frame.caller, frame.stack = (
-        code,
-        stack_pointer,
-        thread.frame,
-        _UNNUMBERED,
-    )
-    thread.frame = index
-
-
-@jit
-def _number(arena: Arena, top: int) -> int:
-    """Only the innermost frames count, or each call of a recursion would have a stack of its own."""
-    state = arena.state[0]
-    codes = arena.stacks[state.stacks + 1].code
-    key = 0
-    for depth in range(STACK_DEPTH):
-        codes[depth] = arena.frames[top].code
-        key = key * 1_000_003 + codes[depth]
-        top = arena.frames[top].caller
-    place = mix(key)
-    while True:
-        place = (place + 1) & (CAPACITY.stack_index - 1)
-        stack = arena.stack_index[place]
-        if not stack:
-            break
-        known, differences = arena.stacks[stack].code, 0
-        for depth in range(STACK_DEPTH):
-            differences |= known[depth] ^ codes[depth]
-        if not differences:
-            return int(stack)
-    if state.stacks + 2 == CAPACITY.stacks:
-        return 0
-    state.stacks += 1
-    arena.stack_index[place] = state.stacks
-    return int(state.stacks)
-
-
-@inlined
-def stack_of(arena: Arena, thread: Row) -> int:
-    frame = arena.frames[thread.frame]
-    if frame.stack == _UNNUMBERED:
-        frame.stack = _number(arena, thread.frame)
-    return int(frame.stack)
+    frame, stack = arena.frames[index], stack_of(arena, thread)
+    frame.stack = _stack_after_call(arena, stack, code) if code else stack
+    frame.stack_pointer, frame.caller, thread.frame = stack_pointer, thread.frame, index

@@ -9,7 +9,9 @@ from inspector.trace.trace import Trace, rows_by_key
 
 MOST_LEVELS = 24
 _MOST_INSTANTS = 2000
-_PROBES = 128
+_PROBES = 512
+# Evenly spaced probes would keep hitting the same phase of a loop.
+_PROBE_SHARES = (np.arange(_PROBES) + np.arange(_PROBES) ** 2 * 0.618034 % 1) / _PROBES
 _NEARBY = 100_000
 
 
@@ -41,7 +43,7 @@ def dominant_function(trace: Trace, thread: int, start: int, end: int) -> str:
     """The function that is on top of the stack longest, if for a third of that time or more."""
     stack = trace.tracks[thread].stack
     rows = np.searchsorted(
-        stack["time"], np.linspace(start, end, _PROBES)[1:-1].astype(np.int64), side="right"
+        stack["time"], start + (_PROBE_SHARES * (end - start)).astype(np.int64), side="right"
     )
     sites, counts = np.unique(stack["site"][rows[rows > 0] - 1], return_counts=True)
     if not len(sites) or counts.max() < _PROBES / 3:

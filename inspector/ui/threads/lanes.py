@@ -32,6 +32,7 @@ from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.workspace import Range
 
+_CAPTION_PROBES = (0.38, 0.71)
 _CALL_COLOURS = 8
 _REGION_COLOUR = len(State) + _CALL_COLOURS
 _INSTANT_SIZE = 4
@@ -55,8 +56,11 @@ class Lane:
         """A colour for each of the sampler's times."""
         return np.zeros(len(sampler.times), np.uint8)
 
-    def caption(self, time: int) -> str:
+    def caption(self, start: int, end: int) -> str:
         """To write inside a wide stretch of one colour."""
+        return self.name_at((start + end) // 2)
+
+    def name_at(self, time: int) -> str:
         return ""
 
     def decorate(self, painter: QPainter, area: QRectF, span: Range) -> None:
@@ -85,14 +89,15 @@ class StateLane(Lane):
     def sample(self, sampler: Sampler) -> Column:
         return sampler.states(self.thread)
 
-    def caption(self, time: int) -> str:
-        stretch = stretch_at(self.trace, self.thread, time, self._late)
+    def caption(self, start: int, end: int) -> str:
+        # What is drawn as one stretch may hide others that are thinner than a pixel.
+        times = (start + int(share * (end - start)) for share in _CAPTION_PROBES)
+        found = filter(None, (stretch_at(self.trace, self.thread, time, self._late) for time in times))
+        stretch = max(found, key=lambda each: (each.end or 0) - (each.start or 0), default=None)
         if stretch is None:
             return ""
         if stretch.state is State.WORKING and self.trace.clock is Clock.TICKS:  # only a run sees every call
-            if stretch.start is None or stretch.end is None:
-                return ""
-            return demangle(dominant_function(self.trace, self.thread, stretch.start, stretch.end))
+            return demangle(dominant_function(self.trace, self.thread, start, end))
         return "idle" if stretch.state is State.IDLE else describe_stretch(self.trace, stretch)[0]
 
     def tooltip(self, time: int, reach: int) -> str:
@@ -123,7 +128,7 @@ class RegionLane(Lane):
         positions = self._positions(sampler.times)
         return np.where(positions >= 0, _REGION_COLOUR + positions % 2, 0).astype(np.uint8)
 
-    def caption(self, time: int) -> str:
+    def name_at(self, time: int) -> str:
         position = self._position(time)
         return f"parallel{at_site(self.trace, self._regions.sites[position])}" if position >= 0 else ""
 
@@ -131,7 +136,7 @@ class RegionLane(Lane):
         if (position := self._position(time)) < 0:
             return "No parallel region"
         end = min(int(self._regions.ends[position]), self.trace.end_time)
-        return f"{self.caption(time)}\n{self._extent(int(self._regions.starts[position]), end)}"
+        return f"{self.name_at(time)}\n{self._extent(int(self._regions.starts[position]), end)}"
 
     def location(self, time: int) -> Location | None:
         position = self._position(time)
@@ -156,7 +161,7 @@ class CallLane(Lane):
         colours[1:][(colours[1:] == colours[:-1]) & (sites[1:] != sites[:-1])] = 0  # keep neighbours apart
         return colours
 
-    def caption(self, time: int) -> str:
+    def name_at(self, time: int) -> str:
         location = self.location(time)
         return demangle(location.function) if location else ""
 
@@ -173,7 +178,7 @@ class CallLane(Lane):
         if len(times):
             name = demangle(self.trace.sites[sites[0]].location.function)
             return f"{name}\nat {format_time(self.trace.clock, int(times[0]))}"
-        name = self.caption(time)
+        name = self.name_at(time)
         span = name and call_span(self.trace, self._calls, time)
         return f"{name}\n{self._extent(*span)}" if span else name
 

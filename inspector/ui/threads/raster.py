@@ -87,8 +87,11 @@ def _paint_captions(
         return
     inks = [theme.text_on(colour) for colour in palette()]
     for run in wide[np.argsort(-lengths[wide])][: 2 * most]:
-        middle = (starts[run] + lengths[run] / 2) / len(plain)
-        if text := lane.caption(span[0] + int(middle * (span[1] - span[0]))):
+        first, last = (
+            span[0] + int(x / len(plain) * (span[1] - span[0]))
+            for x in (starts[run], starts[run] + lengths[run])
+        )
+        if text := lane.caption(first, last):
             box = QRectF(
                 row.left() + starts[run] * scale + 8, row.top(), lengths[run] * scale - 10, row.height()
             )

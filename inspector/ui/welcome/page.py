@@ -97,7 +97,7 @@ class WelcomePage(QScrollArea):
         column.setMaximumWidth(EXAMPLES_WIDTH)
         layout.addWidget(_section("Examples"))
         layout.addLayout(self._cards([example for example in load_examples() if not example.build.faults]))
-        layout.addWidget(_section("Five LLVM defects, before and after their fixes"))
+        layout.addWidget(_section("Five faults from LLVM, before and after"))
         layout.addLayout(self._cards([example for example in load_examples() if example.build.faults]))
         layout.addStretch()
         return column

@@ -49,7 +49,7 @@ def host_libraries(undefined: Set[str], progress: Progress) -> list[Path]:
             libstdcxx = _required("libstdc++.so.6", folders)
         libraries += [libstdcxx] if libstdcxx else runtime_files(HOST_TRIPLE, progress, cxx=True)
     if _needs_fortran(undefined):
-        libraries.append(_required("libgfortran.so.5", folders))
+        libraries += [_own("gfortran_units.c", HOST_TRIPLE, progress), _required("libgfortran.so.5", folders)]
     optional = [*_GLIBC_PARTS, "libgcc_s.so.1", "libatomic.so.1", "libquadmath.so.0", "libgcc.a"]
     return [*libraries, libc, loader, *filter(None, (_search([name], folders) for name in optional))]
 

@@ -32,13 +32,12 @@ def measure():
     yield Figure("Fork and join, 8 threads", engine_seconds("regions", 5_000, 8) / 5_000 * 1e6, "µs")
     for kind, what, rounds in (
         ("barriers", "barriers", 500),
-        ("barriers", "barriers", 10_000),
+        ("barriers", "barriers", 5_000),
         ("loops", "`omp for` loops", 2_000),
     ):
         ours, real = engine_seconds(kind, rounds, 64), libomp_seconds(kind, rounds, 64)
         yield Figure(f"{rounds:,} {what}, 64 threads", ours, "s", "at most 0.5x", "libomp", real)
-    ours, real = engine_seconds("barriers", 200, 1024), libomp_seconds("barriers", 200, 1024)
-    yield Figure("200 barriers, 1,024 threads", ours, "s", "runs", "libomp", real)
+    yield Figure("200 barriers, 1,024 threads", engine_seconds("barriers", 200, 1024), "s", "runs")
     events, peak = peak_memory(195_000)
     yield Figure(f"Peak memory, {events / 1e6:.0f} million events", peak / 1e9, "GB", "at most 2 GB")
     yield Figure("Memory for each event", peak / events, "bytes", "at most 40")

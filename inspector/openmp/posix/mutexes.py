@@ -1,4 +1,4 @@
-"""POSIX mutexes, spin locks and reader-writer locks."""
+"""POSIX mutexes, spin locks, reader-writer locks, and the locks of `FILE`s."""
 
 from collections import deque
 from functools import partial
@@ -116,6 +116,27 @@ serve("pthread_spin_trylock", "p")(lambda thread, at: _attempt(thread, object_at
 serve("pthread_spin_unlock", "p")(
     lambda thread, at: mutexes.release(thread, object_at(thread, at, Lock), _PTHREAD)
 )
+
+
+@serve("flockfile", "p")
+def lock_file(thread: Thread, file: int) -> Routine | int | None:
+    """The C library's own lock would stop every simulated thread along with the one that waits for it."""
+    mutex = mutexes.lock_at(thread, file)
+    return (mutexes.take_again if mutex.owner is thread else mutexes.acquire)(thread, mutex, _PTHREAD)
+
+
+@serve("ftrylockfile", "p")
+def try_lock_file(thread: Thread, file: int) -> Routine | int:
+    mutex = mutexes.lock_at(thread, file)
+    if mutex.owner is not thread:
+        return _attempt(thread, mutex)
+    mutexes.take_again(thread, mutex, _PTHREAD)
+    return 0
+
+
+@serve("funlockfile", "p")
+def unlock_file(thread: Thread, file: int) -> None:
+    mutexes.release_nested(thread, mutexes.lock_at(thread, file), _PTHREAD)
 
 
 def lock_shared(kind: Mutex, thread: Thread, address: int, *clock_and_deadline: int) -> Routine:

@@ -48,6 +48,7 @@ static void *work(void *argument) {
   }
 #pragma omp parallel num_threads(3) reduction(+ : team)
   team += omp_get_thread_num() + 1;
+  flockfile(stdout), fputs("in one ", stdout), sched_yield(), puts("piece"), funlockfile(stdout);
   sem_post(&tokens);
   if (me % 2)
     pthread_exit((void *)(team * (long)pthread_getspecific(key)));

@@ -37,6 +37,12 @@ program solver
   print *, omp_get_num_threads(), omp_get_team_size(1), omp_in_parallel(), depth
   !$omp end single
   !$omp end parallel
+  ! Threads switch in the middle of these statements, while the library holds the unit.
+  !$omp parallel private(text)
+  write (text, '(i4)') omp_get_num_threads()
+  print *, omp_get_level(), text, omp_get_num_threads()
+  flush (6)
+  !$omp end parallel
   call omp_set_num_threads(3_8)
   call omp_set_dynamic(.false.)
   i = omp_capture_affinity(text, "%0.3n of %N")

@@ -12,7 +12,7 @@ import msgspec
 
 from inspector.engine.execution import Execution
 from inspector.engine.messages import Activity, Command, Refusal, Report, Request
-from inspector.machine.base import STOP_SIGNAL
+from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
 
 

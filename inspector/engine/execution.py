@@ -18,12 +18,13 @@ from inspector.engine.profile import call_counts
 from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
 from inspector.engine.spins import Spins
-from inspector.machine.base import STOP_SIGNAL, Fault
+from inspector.machine.base import Fault
 from inspector.machine.choice import machine_for
 from inspector.machine.guest import Entry, GuestThread
 from inspector.machine.layout import OVERFLOWED, ROWS_FULL, Thread
 from inspector.machine.linking import Additions, link_program
 from inspector.machine.memory import GuestFault
+from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location

@@ -7,13 +7,12 @@ import sys
 import weakref
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
-from signal import SIGUSR1
 from threading import Lock
 
 import msgspec
 
 from inspector.engine.messages import Command, Report, Request
-from inspector.model.children import child_command
+from inspector.model.children import STOP_SIGNAL, child_command
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
@@ -46,8 +45,14 @@ class EngineProcess:
 
     def send(self, message: Request | Command) -> None:
         """Any thread may call this. An engine that has gone shows in `receive`."""
+        try:
+            data = msgspec.msgpack.encode(message)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{error.object[:200]!a} is not UTF-8, which names and arguments must be"
+            ) from None
         with self._sending, suppress(OSError):
-            self._connection.send_bytes(msgspec.msgpack.encode(message))
+            self._connection.send_bytes(data)
 
     def receive(self, seconds: float) -> Report | None:
         """Raises `EOFError` once the engine has gone."""
@@ -58,7 +63,7 @@ class EngineProcess:
 
     def interrupt(self) -> None:
         """Breaks into a guest that does not trap, such as one that waits for input."""
-        self._process.send_signal(SIGUSR1)
+        self._process.send_signal(STOP_SIGNAL)
 
     def close(self) -> int:
         """Ends the process if need be, and gives its exit status."""

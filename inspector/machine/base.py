@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
-from signal import SIGUSR1
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ from inspector.machine.memory import PAGE, Memory
 from inspector.model.errors import InputError
 from inspector.trace.events import STACK_ROW
 
-STOP_SIGNAL = SIGUSR1  # makes a thread that will not trap give up its turn
 STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
 ARITHMETIC_FAULT = "integer division by zero, or another arithmetic exception"
 _GUARD = 1 << 20

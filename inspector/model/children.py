@@ -1,5 +1,6 @@
 """How the program starts another copy of itself, whether installed or frozen."""
 
+import signal
 import sys
 
 CHILD_FLAG = "--child"
@@ -10,6 +11,8 @@ CHILD_MODULES = {
     "engine": "inspector.engine.child",
     "background": "inspector.jobs.background",
 }
+# Makes a guest thread that will not trap give up its turn. Neither Linux nor programs use this one.
+STOP_SIGNAL = signal.SIGSTKFLT
 
 
 def child_command(child: str, *arguments: str) -> list[str]:

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include "stub.h"
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -46,6 +47,7 @@ EXPORTED void __inspector_call_exit(int status) { exit(status); }
 EXPORTED void __inspector_start(int count, char **arguments) {
   /* As on a terminal: lines show while the program runs, and survive its crash. */
   setvbuf(stdout, 0, _IOLBF, BUFSIZ);
+  program_invocation_name = program_invocation_short_name = arguments[0]; /* assert and err print it */
   __cxa_atexit(finish, 0, 0);
 #ifdef __GLIBC__
   on_exit(note_status, 0);

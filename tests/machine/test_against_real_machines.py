@@ -51,6 +51,11 @@ def test_s390x_code_prints_what_it_prints_under_qemu(compiler, level, cpu, tmp_p
     assert printed([MIXTURE], tmp_path, target="s390x", **options) == under_qemu(tmp_path, MIXTURE)
 
 
+def test_s390x_system_calls_do_what_they_do_under_qemu(tmp_path):
+    program = PROGRAMS / "system_calls.c"
+    assert printed([program], tmp_path, target="s390x") == under_qemu(tmp_path, program)
+
+
 def test_each_instruction_that_compilers_emit_does_what_it_does_under_qemu(tmp_path):
     libraries = [
         run_tool(CROSS, f"-print-file-name={name}").stdout.strip() for name in ("libc.so.6", "libm.so.6")

@@ -6,11 +6,12 @@ import os
 import signal
 from pathlib import Path
 
-from inspector.machine.base import ARITHMETIC_FAULT, STOP_SIGNAL, Fault, Frame, Machine
+from inspector.machine.base import ARITHMETIC_FAULT, Fault, Frame, Machine
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import Memory, libc, map_pages
 from inspector.machine.native.dialect import X86
+from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE

@@ -9,7 +9,7 @@ from unicorn import UC_HOOK_INTR, UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE
 from unicorn import s390x_const as registers
 from unicorn.unicorn import Uc, UcContext, UcError
 
-from inspector.machine.base import STOP_SIGNAL, Fault, Frame, Machine
+from inspector.machine.base import Fault, Frame, Machine
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE
@@ -20,6 +20,7 @@ from inspector.machine.s390x.hooks import BlockCounter, FlatMemory
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 from inspector.machine.s390x.repairs import Repairs
 from inspector.machine.s390x.syscalls import Killed, SystemCalls, Unserved
+from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
 from inspector.toolchain.elf import SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, STT_FUNC
 from inspector.toolchain.link import link_static
@@ -208,8 +209,8 @@ class S390xMachine(Machine):
             cpu.reg_write(_R2, result & 2**64 - 1)
         except Killed as killed:
             self._fault = Fault(killed.signal, (signal.strsignal(killed.signal) or "killed").lower())
-        except Unserved:
-            self._fault = Fault(0, f"the s390x machine does not serve system call {number}", unsupported=True)
+        except Unserved as unserved:
+            self._fault = Fault(0, f"the s390x machine does not serve {unserved}", unsupported=True)
         finally:
             self._in_system_call = False
 

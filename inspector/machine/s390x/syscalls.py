@@ -3,9 +3,11 @@
 import errno
 import os
 from collections.abc import Callable
-from ctypes import c_int32
+from ctypes import c_int32, create_string_buffer
+from signal import SIG_DFL, SIG_IGN, SIGABRT, SIGCHLD, SIGCONT, SIGURG, SIGWINCH
+from struct import Struct
 
-from inspector.machine.memory import GuestFault
+from inspector.machine.memory import GuestFault, libc
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
@@ -13,6 +15,8 @@ _MAP_SHARED, _MAP_FIXED, _MAP_ANONYMOUS, _PROT_WRITE = 0x1, 0x10, 0x20, 0x2
 _MADV_DONTNEED = 4
 _PROCESS_ID = 1000
 _LARGEST_MAPPING = len(HEAP) // 8
+_IGNORED_BY_DEFAULT = (0, SIGCHLD, SIGCONT, SIGURG, SIGWINCH)
+_HOST_DIRECTORY_ENTRY = Struct("=QqH")  # inode, offset and length; the type and the name follow
 
 
 class Killed(Exception):
@@ -23,7 +27,7 @@ class Killed(Exception):
 
 
 class Unserved(Exception):
-    pass
+    """Its text names what the guest asked for."""
 
 
 class SystemCalls:
@@ -31,6 +35,7 @@ class SystemCalls:
         self._memory = memory
         self._thread_ids = _PROCESS_ID
         self._pair = memory.layout("QQ")
+        self._signal_actions: dict[int, bytes] = {}
         path, view = memory.string, memory.view
         served: dict[int, Callable[..., int | None]] = {
             3: lambda file, buffer, size, *_: os.readv(file, [view(buffer, size)]),
@@ -39,13 +44,15 @@ class SystemCalls:
             6: lambda file, *_: os.close(file),
             10: lambda name, *_: os.unlink(path(name)),
             12: lambda name, *_: os.chdir(path(name)),
+            15: lambda name, mode, *_: os.chmod(path(name), mode & 0o7777),
             19: lambda file, offset, whence, *_: os.lseek(file, _signed(offset), whence),
             33: lambda name, mode, *_: 0 if os.access(path(name), mode) else -errno.ENOENT,
             38: lambda old, new, *_: os.rename(path(old), path(new)),
             39: lambda name, mode, *_: os.mkdir(path(name), mode),
             40: lambda name, *_: os.rmdir(path(name)),
             41: lambda file, *_: os.dup(file),
-            63: lambda old, new, *_: os.dup2(old, new),
+            42: lambda ends, *_: memory.store(memory.layout("ii"), ends, *os.pipe()),
+            60: lambda mask, *_: os.umask(mask & 0o777),
             77: lambda who, usage, *_: self._fill(usage, bytes(144)),  # getrusage
             90: self._map,
             91: self._unmap,
@@ -53,31 +60,37 @@ class SystemCalls:
             106: lambda name, status, *_: self._status(os.stat(path(name)), status),
             107: lambda name, status, *_: self._status(os.lstat(path(name)), status),
             108: lambda file, status, *_: self._status(os.fstat(file), status),
-            116: lambda figures, *_: self._fill(figures, bytes(112)),  # sysinfo
+            116: lambda figures, *_: self._system_figures(figures),
             118: lambda file, *_: os.fsync(file),
             120: self._clone,
             122: lambda names, *_: self._fill(names, _system_names()),
             145: lambda file, parts, count, *_: os.readv(file, self._buffers(parts, count)),
             146: lambda file, parts, count, *_: os.writev(file, self._buffers(parts, count)),
+            174: self._set_signal_action,
             180: lambda file, buffer, size, offset, *_: os.preadv(file, [view(buffer, size)], offset),
             181: lambda file, buffer, size, offset, *_: os.pwrite(file, view(buffer, size), offset),
             183: lambda buffer, size, *_: self._working_folder(buffer, size),
             219: self._advise,
+            220: self._read_directory,
             240: lambda process, size, mask, *_: self._give(mask, (0xFF).to_bytes(8)),  # eight CPUs
             260: lambda clock, result, *_: self._fill(
                 result, bytes(16)
             ),  # the program's own clocks are entries
+            261: lambda clock, result, *_: memory.store(self._pair, result, 0, 1) if result else 0,  # a tick
             288: lambda folder, name, flags, mode, *_: os.open(
                 path(name), _int(flags), mode & 0o7777, dir_fd=_folder(folder)
             ),
             293: self._status_at,
+            311: lambda cpu, *_: self._fill(cpu, bytes(4)) if cpu else 0,  # getcpu
             334: lambda process, kind, new, old, *_: self._limits(old),
             349: lambda buffer, size, *_: self._give(buffer, bytes(size)),  # getrandom; runs must repeat
         }
-        served |= dict.fromkeys((37, 237), lambda process, signal, *_: _kill(signal))  # kill, tkill
-        served |= dict.fromkeys((20, 236, 252), lambda *_: _PROCESS_ID)  # getpid, gettid, set_tid_address
-        # fcntl, mprotect, sigaction, sigprocmask, sigaltstack, futex, membarrier, and the user and group ids
-        served |= dict.fromkeys((55, 125, 174, 175, 186, 238, 356, 199, 200, 201, 202), lambda *_: 0)
+        served |= dict.fromkeys((63, 326), lambda old, new, *_: os.dup2(old, new))  # dup2, dup3
+        served |= dict.fromkeys((37, 237), lambda process, signal, *_: self._kill(signal))  # kill, tkill
+        # getpid, getppid, gettid, set_tid_address
+        served |= dict.fromkeys((20, 64, 236, 252), lambda *_: _PROCESS_ID)
+        # fcntl, mprotect, sigprocmask, sigaltstack, futex, setaffinity, membarrier, and user and group ids
+        served |= dict.fromkeys((55, 125, 175, 186, 238, 239, 356, 199, 200, 201, 202), lambda *_: 0)
         served |= dict.fromkeys(
             (45, 163, 379), lambda *_: -errno.ENOSYS
         )  # musl does without brk, mremap and statx
@@ -86,7 +99,7 @@ class SystemCalls:
 
     def serve(self, number: int, arguments: list[int]) -> int:
         if number not in self._served:
-            raise Unserved(number)
+            raise Unserved(f"system call {number}")
         try:
             return self._served[number](*arguments) or 0
         except OSError as error:
@@ -156,6 +169,36 @@ class SystemCalls:
         name = os.getcwdb() + b"\0"
         return self._give(buffer, name) if len(name) <= size else -errno.ERANGE
 
+    def _read_directory(self, file: int, address: int, size: int, *_: int) -> int:
+        entries = create_string_buffer(len(self._memory.view(address, size)))
+        filled, start = libc.getdents64(_int(file), entries, len(entries)), 0
+        if filled < 0:
+            return -errno.EBADF
+        self._fill(address, entries.raw[:filled])
+        while start < filled:
+            *_, length = head = _HOST_DIRECTORY_ENTRY.unpack_from(entries, start)
+            self._memory.store(self._memory.layout("QqH"), address + start, *head)
+            start += length
+        return int(filled)
+
+    def _system_figures(self, address: int) -> None:
+        """`sysinfo`: total and free memory, in units of one byte."""
+        self._memory.store(self._memory.layout("32x2Q56xI4x"), address, len(HEAP), len(HEAP), 1)
+
+    def _set_signal_action(self, signal: int, new: int, old: int, *_: int) -> None:
+        previous = self._signal_actions.get(signal, bytes(32))
+        if new:
+            self._signal_actions[signal] = bytes(self._memory.view(new, len(previous)))
+        if old:
+            self._fill(old, previous)
+
+    def _kill(self, signal: int) -> None:
+        handler = int.from_bytes(self._signal_actions.get(signal, b"")[:8])
+        if signal == SIGABRT or (handler == SIG_DFL and signal not in _IGNORED_BY_DEFAULT):
+            raise Killed(signal)
+        if handler not in (SIG_DFL, SIG_IGN):
+            raise Unserved(f"signal handlers, and the program raises signal {signal}, which has one")
+
     def _limits(self, address: int) -> None:
         if address:
             self._fill(address, b"\xff" * 16)
@@ -171,11 +214,6 @@ def _signed(word: int) -> int:
 
 def _folder(word: int) -> int | None:
     return None if _int(word) == _AT_FDCWD else _int(word)
-
-
-def _kill(signal: int) -> None:
-    if signal:
-        raise Killed(signal)
 
 
 def _system_names() -> bytes:

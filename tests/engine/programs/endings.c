@@ -1,6 +1,7 @@
 /* The second thread ends the run in the way that argv[1] names. */
 #include <assert.h>
 #include <omp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,8 @@ __attribute__((noinline)) static void end(const char *how) {
   WHEN("trap") __builtin_trap(); // trap
   WHEN("call") ((void (*)(void))nowhere)(); // call
   WHEN("constant") *(volatile char *)"text" = 0; // constant
+  WHEN("raise") raise(SIGUSR1);
+  WHEN("handled") signal(SIGUSR1, _exit), raise(SIGUSR1);
   WHEN("exit") exit(3);
   WHEN("_exit") _exit(4);
   WHEN("unserved") __kmpc_not_invented_yet(); // unserved

@@ -66,7 +66,7 @@ def _with_data_layout(text: str) -> str:
         return text
     llvm.initialize_all_targets()
     try:
-        layout = llvm.Target.from_triple(triple[1]).create_target_machine().target_data
+        layout = llvm.Target.from_triple(triple[1]).create_target_machine(codemodel="default").target_data
     except RuntimeError:
         return text
     return f'{text[: triple.end()]} target datalayout = "{layout}"{text[triple.end() :]}'

@@ -1,5 +1,6 @@
 """Reads a file of IR."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
@@ -21,4 +22,6 @@ def read_ir(path: str | Path) -> str:
         raise InputError(error.strerror or str(error), Location(str(path))) from error
     if data.startswith(BITCODE_MAGIC):
         return canonical(data, str(path)).ir
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise InputError("this file is in UTF-16; save it as UTF-8", Location(str(path)))
     return TextIOWrapper(BytesIO(data), encoding="utf-8-sig", errors="replace").read()

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from inspector.machine.probes import Dialect, add_probes, defined_functions
-from inspector.model.build import Build, Language
+from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
@@ -78,7 +78,8 @@ def link_program(
 ) -> Program:
     """Every OpenMP name that the program uses becomes an entry, so that an unserved one can be refused."""
     served = sorted(served)
-    texts = [unit.assembly for unit in build.units if unit.assembly is not None]
+    units = [unit for unit in build.units if unit.assembly is not None]
+    texts = [unit.assembly or "" for unit in units]
     binaries = [_linkable(Path(unit.path)) for unit in build.units if unit.language is Language.BINARY]
     probed = {name for text in texts for name in defined_functions(text)}.union(served)
 
@@ -86,6 +87,15 @@ def link_program(
         return name not in probed and not _NOT_A_LIBRARY.match(name)
 
     to_object = partial(assemble, triple=target.triple, progress=progress)
+
+    def with_probes(unit: Unit, text: str) -> Path:
+        try:
+            return to_object(add_probes(text, target.dialect, is_library))
+        except InputError:
+            if unit.language is Language.ASSEMBLY:
+                to_object(text, path=unit.path)  # a mistake of the user's is reported at its line
+            raise
+
     names = (*_STUB_SOURCES, *target.sources, *additions.sources)
     stub = [
         _pool.submit(
@@ -93,7 +103,7 @@ def link_program(
         )
         for name in names
     ]
-    compiled = [*_pool.map(lambda text: to_object(add_probes(text, target.dialect, is_library)), texts)]
+    compiled = [*_pool.map(with_probes, units, texts)]
     unserved = sorted(
         filter(
             _OPENMP_NAME.match, undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)

@@ -126,7 +126,7 @@ class _Hooks:
             message = (
                 f"{function.name} asks for the hook '{hook}', whose arguments are unknown. Known: {known}"
             )
-            raise InputError(message, function.location)
+            raise InputError(message, function.location if function.subprogram else None)
         if hook in MCOUNT_FAMILY and self._on_systemz and not self._mcount_after_prologue:
             self._leave_to_prologue(hook)
             return []

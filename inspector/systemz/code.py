@@ -1,6 +1,5 @@
 """The functions of some s390x machine code, each analysed when first asked about."""
 
-import json
 import re
 from functools import cached_property
 from pathlib import Path
@@ -79,8 +78,7 @@ def assembled(assembly: str, progress: Progress = no_progress, path: str = "") -
         return Code(assemble(with_line_marks(assembly), S390X_TRIPLE, progress), assembly)
     except InputError:
         # Either the text is wrong, and the error should quote it as written, or it cannot bear the marks.
-        origin = f"# 1 {json.dumps(path, ensure_ascii=False)}\n" if path else ""
-        return Code(assemble(origin + assembly, S390X_TRIPLE, progress), assembly)
+        return Code(assemble(assembly, S390X_TRIPLE, progress, path), assembly)
 
 
 def unit_code(unit: Unit, progress: Progress = no_progress) -> Code:

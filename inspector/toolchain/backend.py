@@ -1,5 +1,6 @@
 """From IR to optimised IR, to assembly, and to an object."""
 
+import json
 import re
 import shutil
 from collections.abc import Sequence
@@ -60,8 +61,10 @@ def ir_file_to_assembly(
     return read_text(cached((command, compiler.stamp, file_digest(path)), ".s", produce))
 
 
-def assemble(assembly: str, triple: str, progress: Progress = no_progress) -> Path:
-    """An object from Clang's or GCC's assembly."""
+def assemble(assembly: str, triple: str, progress: Progress = no_progress, path: str = "") -> Path:
+    """An object from Clang's or GCC's assembly. `path` is the file that the text is, for errors to name."""
+    if path:
+        assembly = f"# 1 {json.dumps(path, ensure_ascii=False)}\n{assembly}"
     # Whether the CPU has an instruction is for the machine to say, when it meets one.
     newest_cpu = ["-march=arch15"] if is_s390x(triple) else []
     if _GNU_DIALECT.search(assembly):

@@ -71,6 +71,39 @@ def test_a_call_that_is_not_served_is_refused_by_name(how, name):
         simulate("endings.c", how, optimisation=0)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_signal_of_the_programs_own_is_not_taken_for_stop(target):
+    trace = simulate("endings.c", "raise", target=target, optimisation=0)
+    assert (trace.outcome.ending, trace.outcome.exit_code) == (Ending.CRASHED, 128 + signal.SIGUSR1)
+
+
+def test_s390x_refuses_a_signal_that_has_a_handler():
+    with pytest.raises(InputError, match=r"endings.c:\d+.*does not serve signal handlers"):
+        simulate("endings.c", "handled", target="s390x", optimisation=0)
+
+
+def test_a_failed_assertion_names_the_program():
+    assert simulate("endings.c", "assert", optimisation=0).text_of(2).startswith("endings: ")
+
+
+def test_an_argument_that_is_not_utf8_is_refused():
+    with pytest.raises(InputError, match="is not UTF-8"):
+        simulate("endings.c", os.fsdecode(b"caf\xe9"), optimisation=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "place"),
+    [
+        ("bad.s", ".text\n.globl main\nmain:\n  bogus %r1\n  br %r14\n", "bad.s:4:3: "),
+        ("bad.ll", "define i32 @main() {\n  %a = add i32 %a, 1\n  ret i32 %a\n}\n", "bad.ll: "),
+    ],
+)
+def test_code_that_cannot_be_built_is_named(tmp_path, name, text, place):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=place):
+        simulate(tmp_path / name, target="s390x")
+
+
 def start(how, target="host", stdin=None):
     options = BuildOptions(target=target, optimisation=0)
     return Run(build([PROGRAMS / "endings.c"], options), RunOptions(arguments=(how,), stdin=stdin))

@@ -12,7 +12,8 @@ is_stamped() {
 }
 
 find_python() {
-    for candidate in ${PYTHON:-python3 python3.13 python3.12 python3.11 python3.14 python}; do
+    for candidate in python3 python3.13 python3.12 python3.11 python3.14 python; do
+        candidate=${PYTHON:-$candidate}
         if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' </dev/null 2>/dev/null; then
             echo "$candidate"
             return

@@ -161,7 +161,7 @@ def test_pause_step_resume_and_stop_an_endless_program(user):
     user.wait(lambda: len(events) > paused_at and user.workspace.time == user.workspace.end_time)
     assert len(events) < paused_at + 30 and user.button("Pause").isChecked()
 
-    user.click("Pause", wait=False)
+    user.click("Run", wait=False)  # resumes
     user.wait(lambda: len(events) > paused_at + 100)
     user.click("Stop")
     assert user.status.startswith("Stopped") and len(events) > paused_at + 100

@@ -4,6 +4,7 @@ import gc
 import os
 from pathlib import Path
 
+import pytest
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication
 
@@ -42,6 +43,7 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+@pytest.mark.timeout(300 + 10 * CYCLES)
 def test_nothing_piles_up(user, record_property):
     others = [each for each in gc.get_objects() if type(each) is Trace]
     for _ in range(2):

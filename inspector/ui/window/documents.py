@@ -11,6 +11,7 @@ from inspector.model.errors import InputError
 from inspector.trace.files import atomic_write
 from inspector.trace.trace import Trace
 from inspector.ui.session.files import write_source
+from inspector.ui.session.names import was_checked
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Recent, Settings
 from inspector.ui.tasks import JobSlot
@@ -66,8 +67,15 @@ class Documents(QObject):
         return answer == Answer.Discard
 
     def run(self, check: bool = False) -> None:
-        if self._may_leave_edits():
-            self._session.run(check)
+        """As in a debugger, it resumes a paused run, unless something has been changed since."""
+        session, trace = self._session, self._workspace.trace
+        if not self._may_leave_edits():
+            return
+        same = trace and trace.run_options == self._workspace.run_options and was_checked(trace) == check
+        if session.runner.paused and same and not session.run_is_stale:
+            session.runner.toggle_pause()
+        else:
+            session.run(check)
 
     def choose_and_open(self) -> None:
         if paths := dialogs.ask_files(self._window, "Open", str(self._folder())):

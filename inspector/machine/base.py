@@ -18,6 +18,7 @@ from inspector.trace.events import STACK_ROW
 
 STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
 ARITHMETIC_FAULT = "integer division by zero, or another arithmetic exception"
+MOST_LIVE_THREADS = 4096  # each takes a real thread's place in the system's limits
 _GUARD = 1 << 20
 _STUB_STACK = 64 << 20
 _STUB_STACK_MARGIN = 64 << 10
@@ -133,6 +134,10 @@ class Machine(ABC):
 
     def new_context(self, stack_limit: int, enforced: bool) -> int:
         """The stub traps once when an `enforced` limit is passed, and always at the end of the reserve."""
+        if len(self._regions) >= MOST_LIVE_THREADS:
+            raise InputError(
+                f"the program asks for more than {MOST_LIVE_THREADS:,} threads at once, which is the limit"
+            )
         memory = self.memory
         rows_at = _pages(layout.THREAD_BYTES + PAGE)
         frames_at = rows_at + _pages(STACK_ROW.itemsize * layout.ROW_CAPACITY)

@@ -86,6 +86,7 @@ def test_a_saved_run_reports_as_it_did_live(tmp_path):
         (["run", source("frames")], "no main function"),
         (["run", "absent.c"], "absent.c"),
         (["run", source("calls"), "--threads", "0"], "--threads"),
+        (["run", PROGRAMS / "many_threads.c"], "more than 4,096 threads"),
         (["run", source("calls"), "--stack-size", "lots"], "is not a size"),
         (["run", source("calls"), "--target", "aarch64"], "cannot run here"),
         (["run", source("calls"), "--cwd", "/absent"], "cannot work in this folder"),

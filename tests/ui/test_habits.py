@@ -238,7 +238,7 @@ def test_exports(user, saved_run, tmp_path):
     assert json.loads((tmp_path / "findings.sarif").read_text())["version"] == "2.1.0"
     assert (tmp_path / "output.txt").read_text().splitlines() == user.output
     assert QImage(str(tmp_path / "view.png")).size() == user.window.bench.view().size()
-    assert "Thread 7" in ElementTree.parse(tmp_path / "view.svg").getroot().itertext()
+    assert "parallel at heat.c:26" in ElementTree.parse(tmp_path / "view.svg").getroot().itertext()
 
 
 def test_record_follows_a_real_program_and_lists_its_trace_as_recent(user, tmp_path):

@@ -2,11 +2,12 @@
 
 import gc
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from inspector.model.build import Build
 from inspector.trace.trace import Trace
@@ -15,7 +16,7 @@ from tests.ui.support import child_processes
 
 CYCLES = int(os.environ.get("SOAK_CYCLES", "3"))
 TABS = ("Threads", "Stack", "Events", "Code", "Prologue", "Frames", "Compare")
-ALLOCATOR_SLACK = 24 << 20  # what malloc keeps varies by this much with how far each run got
+ALLOCATOR_SLACK = 16 << 20  # what malloc keeps varies by this much with how far each run got
 
 
 def cycle(user, tabs):
@@ -32,11 +33,14 @@ def cycle(user, tabs):
 
 
 def holdings(user):
-    return {
-        "builds and jobs": sum(type(each) in (Build, Task) for each in gc.get_objects()),
-        "Qt objects": len(user.window.findChildren(QObject)),
-        "open files": len(list(Path("/proc/self/fd").iterdir())) - 2 * len(child_processes()),
+    """Qt makes a label's text objects when it first needs them, so those are left out."""
+    parts = {
+        id(part): part for label in user.window.findChildren(QLabel) for part in label.findChildren(QObject)
     }
+    held = Counter(type(each).__name__ for each in user.window.findChildren(QObject) if id(each) not in parts)
+    held["builds and jobs"] = sum(type(each) in (Build, Task) for each in gc.get_objects())
+    held["open files"] = len(list(Path("/proc/self/fd").iterdir())) - 2 * len(child_processes())
+    return held
 
 
 def resident_bytes():
@@ -54,5 +58,5 @@ def test_nothing_piles_up(user, record_property):
     assert not [each for each in gc.get_objects() if type(each) is Trace and each not in others]
     growth = resident_bytes() - resident
     record_property("growth_bytes", growth)
-    assert {name: count for name, count in holdings(user).items() if count > held[name]} == {}, held
+    assert not holdings(user) - held
     assert growth < ALLOCATOR_SLACK

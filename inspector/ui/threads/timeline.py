@@ -3,7 +3,16 @@
 from itertools import pairwise
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent
+from PySide6.QtGui import (
+    QKeyEvent,
+    QMouseEvent,
+    QPaintEngine,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from inspector.analysis.teams.activity import LateJoins
@@ -101,7 +110,10 @@ class Timeline(QAbstractScrollArea):
         if self._picture is None or self._picture[0] != key:
             self._picture = key, self._draw_picture()
         with QPainter(self.viewport()) as painter:
-            painter.drawPixmap(0, 0, self._picture[1])
+            if painter.paintEngine().type() == QPaintEngine.Type.SVG:
+                self._paint_rows(painter)  # so that an export's text stays text
+            else:
+                painter.drawPixmap(0, 0, self._picture[1])
             self._paint_selected_thread(painter)
             self.navigation.paint_overlay(painter)
             self._paint_evidence(painter)
@@ -141,20 +153,23 @@ class Timeline(QAbstractScrollArea):
     def _draw_picture(self) -> QPixmap:
         picture = QPixmap(self.viewport().size() * self.devicePixelRatioF())
         picture.setDevicePixelRatio(self.devicePixelRatioF())
-        picture.fill(theme.colours().base)
-        if shown := self._shown():
-            with QPainter(picture) as painter:
-                painter.setFont(self.font())
-                area = self.plot_area()
-                area.setTop(TOP_MARGIN)
-                area.setHeight(len(shown) * self._row_height())
-                lanes, span = self.lanes[shown.start : shown.stop], self._workspace.visible_range
-                paint_lanes(painter, area, lanes, span, self._late)
-                if span[1] >= self._workspace.end_time:
-                    margin = QRectF(area.right(), area.top(), RIGHT_MARGIN - 2, area.height())
-                    paint_outlook(painter, margin, lanes, self._late)
-                self._paint_labels(painter, shown)
+        with QPainter(picture) as painter:
+            self._paint_rows(painter)
         return picture
+
+    def _paint_rows(self, painter: QPainter) -> None:
+        painter.fillRect(self.viewport().rect(), theme.colours().base)
+        if shown := self._shown():
+            painter.setFont(self.font())
+            area = self.plot_area()
+            area.setTop(TOP_MARGIN)
+            area.setHeight(len(shown) * self._row_height())
+            lanes, span = self.lanes[shown.start : shown.stop], self._workspace.visible_range
+            paint_lanes(painter, area, lanes, span, self._late)
+            if span[1] >= self._workspace.end_time:
+                margin = QRectF(area.right(), area.top(), RIGHT_MARGIN - 2, area.height())
+                paint_outlook(painter, margin, lanes, self._late)
+            self._paint_labels(painter, shown)
 
     def _paint_labels(self, painter: QPainter, shown: range) -> None:
         """Low rows have room for only some of theirs."""

@@ -1,6 +1,5 @@
 """The engine process: takes one request, runs it, and streams the trace to its parent."""
 
-import fcntl
 import gc
 import os
 import signal
@@ -40,13 +39,11 @@ class SocketParent:
 
 
 def main(arguments: list[str]) -> int:
-    connection, lifeline = map(int, arguments)
-    _die_with_parent(lifeline)
     # Ctrl-C reaches the parent too, which stops the run in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(STOP_SIGNAL, signal.SIG_IGN)
     gc.set_threshold(50_000)
-    parent = SocketParent(connection)
+    parent = SocketParent(int(arguments[0]))
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)  # descriptor 2 is about to become the guest's
     try:
         Execution(parent.request(), parent).run()
@@ -58,11 +55,3 @@ def main(arguments: list[str]) -> int:
         sys.excepthook(*sys.exc_info())
         os._exit(1)
     os._exit(0)  # an ordinary exit would run the guest's handlers outside the scheduler
-
-
-def _die_with_parent(lifeline: int) -> None:
-    """The kernel does it, so it works even while the guest is stuck."""
-    os.set_inheritable(lifeline, False)
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)

@@ -4,7 +4,6 @@ import os
 import socket
 import subprocess
 import sys
-import weakref
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from threading import Lock
@@ -14,6 +13,7 @@ import msgspec
 from inspector.engine.messages import Command, Report, Request
 from inspector.model.children import STOP_SIGNAL, child_command
 from inspector.model.errors import InputError
+from inspector.model.lifeline import Lifeline
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
 
@@ -29,16 +29,14 @@ class EngineProcess:
 
     def __init__(self, options: RunOptions) -> None:
         ours, theirs = socket.socketpair()
-        lifeline, held_end = os.pipe()  # closing it, even by dying, kills the engine
+        self._lifeline = Lifeline()
         with theirs, ExitStack() as files:
-            files.callback(os.close, lifeline)
             self._connection = Connection(ours.detach())
-            self._cut_lifeline = weakref.finalize(self, os.close, held_end)
-            self._process = subprocess.Popen(
-                child_command("engine", str(theirs.fileno()), str(lifeline)),
+            self._process = self._lifeline.start(
+                child_command("engine", str(theirs.fileno())),
                 stdin=_input(options.stdin, files),
                 stdout=subprocess.DEVNULL,
-                pass_fds=(theirs.fileno(), lifeline),
+                pass_fds=(theirs.fileno(),),
                 env={**_ENVIRONMENT, **os.environ},
             )
         self._sending = Lock()
@@ -69,7 +67,7 @@ class EngineProcess:
         """Ends the process if need be, and gives its exit status."""
         self._process.kill()
         status = self._process.wait()
-        self._cut_lifeline()
+        self._lifeline.cut()
         with self._sending:
             self._connection.close()
         return status

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from inspector.model.errors import InputError
+from inspector.model.lifeline import Lifeline
 from inspector.model.location import Location
 from inspector.model.progress import Progress
 
@@ -29,8 +30,9 @@ def run(
 ) -> subprocess.CompletedProcess[str]:
     """Calls `progress` all the while, so that cancelling ends the tool and whatever it started."""
     progress(activity)
+    lifeline = Lifeline()
     try:
-        process = subprocess.Popen(
+        process = lifeline.start(
             command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -53,6 +55,8 @@ def run(
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             raise
+        finally:
+            lifeline.cut()
 
 
 def run_checked(command: Command, activity: str, progress: Progress) -> str:

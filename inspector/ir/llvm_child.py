@@ -14,6 +14,7 @@ from inspector.ir.upgrade import upgrade
 
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
+_MODULE_ID = "; ModuleID"
 _GROUP = re.compile(r"\nattributes (#\d+) = \{(.*)\}")
 _GROUP_USE = re.compile(r"#\d+")
 _INFERRED = re.compile(" mustprogress| nofree| nosync")
@@ -73,6 +74,8 @@ def _with_data_layout(text: str) -> str:
 
 
 def _same_code(original: str, printed: str) -> bool:
+    if original.startswith(_MODULE_ID) and original.partition("\n")[2] == printed.partition("\n")[2]:
+        return True
     ours, theirs = _code_lines(original), _code_lines(printed)
     our_groups, their_groups = dict(_GROUP.findall(original)), dict(_GROUP.findall(printed))
 

@@ -1,5 +1,6 @@
 """Run and Check: executes a build in an engine process, and grows its trace."""
 
+import re
 import signal
 import time
 from collections.abc import Sequence
@@ -11,12 +12,14 @@ from msgspec.structs import replace
 
 from inspector.engine.messages import Activity, Command, Growth, Refusal, Request
 from inspector.engine.process import EngineProcess
+from inspector.ir.names import demangle
 from inspector.jobs.build import build, with_assembly
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.passes.pipeline import RETARGET
 from inspector.trace.records import Clock, Ending, Outcome
 from inspector.trace.trace import Batch, Trace
 
@@ -90,7 +93,7 @@ class Run:
             try:
                 report = engine.receive(_POLL_SECONDS)
                 if isinstance(report, Refusal):
-                    raise InputError(report.message, report.location)
+                    raise InputError(_with_left_out(report.message, self._build), report.location)
                 if isinstance(report, Activity):
                     activity = report.text
                 elif isinstance(report, Growth):
@@ -119,6 +122,15 @@ def _for_engine(build: Build) -> Build:
     if build.options.counters:
         return build
     return replace(build, units=[replace(unit, stages=[]) for unit in build.units], sources={})
+
+
+def _with_left_out(message: str, build: Build) -> str:
+    """The linker misses a function that retargeting left out, and cannot know why."""
+    stages = (stage for unit in build.units for stage in unit.stages if stage.name == RETARGET)
+    for remark in (remark for stage in stages for remark in stage.remarks):
+        if re.search(rf"(?<!\w){re.escape(name := demangle(remark.function))}(?!\w)", message):
+            return f"{name} cannot be retargeted: {remark.reason}; build it from its source"
+    return message
 
 
 def _death(status: int) -> Batch:

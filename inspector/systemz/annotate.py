@@ -179,7 +179,10 @@ class Annotation:
         variadic = {
             slot: value.base
             for slot, value in effect.stored.items()
-            if not value.offset and slot in abi.ARGUMENT_SLOTS.get(value.base, ())
+            if not value.offset
+            and value.base in abi.ARGUMENT_SLOTS
+            # GCC's packed stack puts them wherever the saved registers start.
+            and (slot in abi.ARGUMENT_SLOTS[value.base] or (saved and mnemonic == "stmg"))
         }
         self.slots |= {slot: (Role.SAVE_VARARGS, register) for slot, register in variadic.items()}
         slot, value = next(iter(effect.stored.items()))

@@ -36,10 +36,11 @@ def code_findings(unit: Unit, options: BuildOptions, progress: Progress = no_pro
         return _ir_findings(unit, module, options, progress)
     content = Path(unit.path).read_bytes() if unit.assembly is None else unit.assembly.encode()
     has_hooks = any(mark in content for mark in _HOOK_MARKS) or (module and _samples(module))
-    functions = unit_code(unit, progress).functions() if has_hooks else []
+    asked = options.mcount and not options.race_probes and "-mnop-mcount" not in options.compiler_flags
+    wants_mcount = asked and module is None
+    functions = unit_code(unit, progress).functions() if has_hooks or wants_mcount else []
     found = findings_of(functions, unit, module)
-    wants_mcount = options.mcount and not options.race_probes and "-mnop-mcount" not in options.compiler_flags
-    if wants_mcount and module is None and not any(is_profiled(called_names(each)) for each in functions):
+    if wants_mcount and functions and not any(is_profiled(called_names(each)) for each in functions):
         message = f"mcount was asked for, but no function in {Path(unit.path).name} calls it"
         found.append(Finding(FindingKind.MCOUNT_CONTRACT, Severity.WARNING, message, (Location(unit.path),)))
     return found

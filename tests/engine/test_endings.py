@@ -104,6 +104,14 @@ def test_code_that_cannot_be_built_is_named(tmp_path, name, text, place):
         simulate(tmp_path / name, target="s390x")
 
 
+def test_a_run_says_why_retargeting_left_a_function_out(tmp_path):
+    (path := tmp_path / "x86.ll").write_text(
+        'target triple = "x86_64-linux-gnu"\ndefine i32 @main() {\n call void asm "pause", ""()\n ret i32 0 }'
+    )
+    with pytest.raises(InputError, match="main cannot be retargeted: it holds inline assembly for x86_64"):
+        simulate(path, target="s390x")
+
+
 def start(how, target="host", stdin=None):
     options = BuildOptions(target=target, optimisation=0)
     return Run(build([PROGRAMS / "endings.c"], options), RunOptions(arguments=(how,), stdin=stdin))
@@ -160,6 +168,18 @@ def test_the_engine_dies_with_its_parent():
         assert parent.stdout.readline() == b"before\n"
         (engine,) = children(parent.pid)
         handle = os.pidfd_open(engine)
+        parent.kill()
+    assert select.select([handle], [], [], 60)[0]
+    os.close(handle)
+
+
+def test_what_a_compiler_started_dies_with_our_process(tmp_path):
+    os.mkfifo(pipe := tmp_path / "started")
+    tool = ["sh", "-c", 'sleep 600 & echo $! > "$0"; wait', str(pipe)]
+    script = f"from inspector.toolchain.process import run; run({tool}, '', lambda _: print(flush=True))"
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        handle = os.pidfd_open(int(pipe.read_text()))
+        parent.stdout.readline(), parent.stdout.readline()  # the second report comes once the tool is tied
         parent.kill()
     assert select.select([handle], [], [], 60)[0]
     os.close(handle)

@@ -193,3 +193,25 @@ def test_unusable_input_gets_one_message(command, tmp_path):
     status, message = command(tmp_path / "x86.o")
     assert status == 2
     assert "x86_64" in message
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("int only_data = 1;", []),
+        ("__attribute__((no_instrument_function)) void quiet(void) {}", ["mcount-contract"]),
+    ],
+)
+def test_mcount_is_missed_only_in_a_file_that_has_functions(command, tmp_path, source, expected):
+    (tmp_path / "unit.c").write_text(source)
+    assert kinds(command(tmp_path / "unit.c", "--mcount", "--cc", GCC)[1]) == expected
+
+
+def test_gccs_packed_stack_saves_arguments_with_the_registers(command, tmp_path):
+    (source := tmp_path / "sum.c").write_text(
+        "int sum(int n, ...) { __builtin_va_list list; __builtin_va_start(list, n); int s = 0;"
+        "while (n--) s += __builtin_va_arg(list, int); return s; }"
+    )
+    code = compile_s390x(GCC, source, tmp_path / "sum.s", "-S", "-O2", "-mpacked-stack")
+    (function,) = command(code)[1]["functions"]
+    assert any("%r3 to %r5 for va_arg" in line["explanation"] for line in function["prologue"])

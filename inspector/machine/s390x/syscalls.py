@@ -176,9 +176,9 @@ class SystemCalls:
             return -errno.EBADF
         self._fill(address, entries.raw[:filled])
         while start < filled:
-            *_, length = head = _HOST_DIRECTORY_ENTRY.unpack_from(entries, start)
+            head = _HOST_DIRECTORY_ENTRY.unpack_from(entries, start)
             self._memory.store(self._memory.layout("QqH"), address + start, *head)
-            start += length
+            start += head[-1]
         return int(filled)
 
     def _system_figures(self, address: int) -> None:

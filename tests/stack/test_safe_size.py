@@ -64,6 +64,13 @@ def test_the_size_allows_for_a_worker_getting_all_the_work_whatever_the_schedule
         assert safe_stack_size(measured(defines, seed=seed)) == pytest.approx(worst, rel=0.04)
 
 
+def test_untied_tasks_allow_for_one_worker_taking_every_threads_chain():
+    one_chain = safe_stack_size(measured("SPREAD"))
+    assert safe_stack_size(measured("EVERY_THREAD")) == pytest.approx(one_chain, rel=0.04)
+    assert safe_stack_size(measured("SPREAD UNTIED")) == pytest.approx(one_chain, rel=0.04)
+    assert safe_stack_size(measured("EVERY_THREAD UNTIED")) == pytest.approx(THREADS * one_chain, rel=0.04)
+
+
 def test_the_parts_explain_the_size():
     advice = stack_advice(measured("THREADPRIVATE"))
     assert sum(advice.parts.values()) == advice.size

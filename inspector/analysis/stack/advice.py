@@ -39,11 +39,12 @@ def stack_advice(trace: Trace) -> StackAdvice | None:
         return None
     kind = next(kind for kind in _SETTINGS if any(thread.type is kind for thread in trace.threads))
     threads = [thread for thread in trace.threads if thread.type is kind]
-    frames, runtime = max(thread.stack_peak for thread in threads), 0
+    frames, runtime, untied = max(thread.stack_peak for thread in threads), 0, 0
     on_s390x = any(is_s390x(unit.triple) for unit in build.units)
     if kind is ThreadType.WORKER:
         costs = libomp.KMPC if all(unit.stages for unit in build.units) else libomp.GOMP
         depth = worker_depth(trace, libomp.on_s390x(costs) if on_s390x else costs)
+        untied = depth.untied
         # Most library calls have no stack row, but they do count in the thread's peak.
         unseen = max(
             each.stack_peak - int(trace.tracks[each.id].stack["depth"].max(initial=0)) for each in threads
@@ -54,6 +55,7 @@ def stack_advice(trace: Trace) -> StackAdvice | None:
     parts = {
         "the program's frames and its library calls": frames,
         "the runtime's frames under nested tasks and regions": runtime,
+        "other threads' untied tasks, which a waiting thread may take": untied,
         "thread-local and threadprivate data": 0
         if is_initial
         else int(trace.facts.get("static_tls_bytes", 0)),

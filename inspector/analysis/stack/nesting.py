@@ -25,6 +25,7 @@ _SHIFT = 31
 class Depth(NamedTuple):
     total: int
     runtime: int  # the part of it that is the runtime's frames
+    untied: int = 0  # more, for unrelated tasks on top
 
 
 class _Tasks(NamedTuple):
@@ -52,14 +53,20 @@ def worker_depth(trace: Trace, costs: Costs) -> Depth:
     links = (column.tolist() for column in (hosts, tasks.above_host, parents, above_parents))
     for task, (host, above_host, parent, above_parent) in enumerate(zip(*links, strict=True)):
         starts[task] = max(starts[host] + above_host, starts[parent] + above_parent)
-    return Depth(*divmod(int((np.array(starts[:-1]) + tasks.peak).max()), 1 << _SHIFT))
+    deepest = int((np.array(starts[:-1]) + tasks.peak).max())
+    # A waiting thread may take any untied task, and not only its own descendants. Allow one chain a thread.
+    untied_parents = np.unique(_parents(trace, tasks.number, TaskFlag.UNTIED.value))
+    all_waits = int((tasks.waits_at[untied_parents[untied_parents >= 0]] >> _SHIFT).sum())
+    chain = max(starts) >> _SHIFT
+    untied = min(max(all_waits - chain, 0), (len(by_thread) - 1) * chain)
+    return Depth(*divmod(deepest, 1 << _SHIFT), untied)
 
 
-def _parents(trace: Trace, numbers: Column) -> Column:
-    """Where in `numbers` each task's parent is; -1 unless the task may run later, while its parent waits."""
+def _parents(trace: Trace, numbers: Column, flag: int = 0) -> Column:
+    """Where in `numbers` each task's parent is; -1 unless it has `flag` and may run while that waits."""
     created = np.flatnonzero(trace.events["kind"] == np.uint8(Kind.TASK_CREATE))
     children, values = trace.events["subject"][created], trace.events["value"][created]
-    deferred = values & TaskFlag.UNDEFERRED.value == 0
+    deferred = values & (TaskFlag.UNDEFERRED.value | flag) == flag
     size = int(max(numbers.max(), children.max(initial=0), (values >> 32).max(initial=0))) + 1
     places, parents = np.full(size, -1), np.full(size, -1)
     places[numbers] = np.arange(len(numbers))

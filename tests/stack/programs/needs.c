@@ -18,6 +18,10 @@ KEEP static void chain(int levels) {
 #pragma omp taskgroup
 #pragma omp task
     chain(levels - 1);
+#elif defined(UNTIED)
+#pragma omp task untied
+    chain(levels - 1);
+#pragma omp taskwait
 #elif defined(UNDEFERRED)
 #pragma omp task if (0)
     chain(levels - 1);
@@ -60,6 +64,8 @@ int main(void) {
     total = table[omp_get_num_threads() - 1];
 #elif defined(SPREAD)
 #pragma omp single
+    chain(1000);
+#elif defined(EVERY_THREAD)
     chain(1000);
 #else
     /* The others spin, and so steal nothing: the whole chain lies on one stack. */

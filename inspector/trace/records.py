@@ -28,6 +28,7 @@ class Site(Struct, frozen=True):
     location: Location = Location()
     in_runtime: bool = False  # the address lies inside the OpenMP runtime
     offset: int = 0  # bytes from the start of its function, where a profile says so
+    local_suffix: str = ""  # what BOLT adds to the name of a static function, such as "/1"
 
 
 class ThreadInfo(Struct, frozen=True):

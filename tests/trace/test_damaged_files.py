@@ -50,7 +50,11 @@ def record_ends(name, data):
             ends += [place] * (event["ph"] != "M")
             place += text[place] == "\n"
         return ends
-    pattern = {"ompt": rb"ompt_event_(runtime_shutdown|.*\n)", "tsan": rb"SUMMARY.*\n", "fdata": rb"\n"}[name]
+    pattern = {
+        "ompt": rb"ompt_event_(runtime_shutdown|.*\n)",
+        "tsan": rb"SUMMARY.*\n",
+        "fdata": rb"(?m) \d(?=\d*$)",
+    }[name]
     return [match.end() for match in re.finditer(pattern, data)]
 
 
@@ -66,7 +70,9 @@ def test_a_cut_at_any_byte_gives_every_whole_event_and_says_so(tmp_path, name):
         trace = open_bytes(tmp_path, data[:cut])
         assert trace.intake.events == sum(end <= cut for end in ends), cut
         # These two formats have no end mark, so a cut between two records cannot be seen.
-        assert losses(trace) or (name in ("gmon", "fdata") and cut in ends), cut
+        assert (
+            losses(trace) or (name == "gmon" and cut in ends) or (name, data[cut - 1]) == ("fdata", ord("\n"))
+        ), cut
         assert not {"deadlock", "barrier-mismatch"} & {each.kind for each in inspector.findings(trace)}, cut
 
 

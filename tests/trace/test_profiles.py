@@ -60,3 +60,18 @@ def test_fdata_holds_indirect_calls():
 def test_fdata_names_may_hold_escaped_blanks_and_samples_are_counted(tmp_path):
     trace = open_bytes(tmp_path, "boltedcollection\r\n1 main 4 1 a\\ b 0 0 3\r\n1 main 4 9\r\n")
     assert calls_of(trace) == {"a b": 3} and trace.intake.skipped == {"samples, which count no calls": 1}
+
+
+def test_a_last_fdata_line_without_its_line_end_counts_with_a_note(tmp_path):
+    trace = open_bytes(tmp_path, "1 main 4 1 a 0 0 3\n1 main 9 1 b 0 0 25")
+    assert calls_of(trace) == {"a": 3, "b": 25}
+    assert [(finding.kind, finding.severity) for finding in trace.findings] == [("truncated-trace", "note")]
+
+
+def test_static_functions_lose_bolts_suffix_unless_it_tells_them_apart(tmp_path):
+    names = ["walk/1", "step/a.c/1", "twin/1", "twin/2"]
+    text = "".join(f"1 main 4 1 {name} 0 0 3\n" for name in names)
+    trace = open_bytes(tmp_path, text)
+    assert calls_of(trace) == dict.fromkeys(["walk", "step", "twin/1", "twin/2"], 3)
+    inspector.export(trace, "fdata", tmp_path / "copy")
+    assert (tmp_path / "copy").read_text() == text

@@ -30,5 +30,7 @@ def write(trace: Trace, file: BinaryIO, progress: Progress) -> list[str]:
 def _point(trace: Trace, site: int) -> str:
     if not site:
         return f"0 {UNKNOWN} 0"
-    name = _NEEDS_ESCAPE.sub(r"\\\g<0>", _UNWRITABLE.sub("?", trace.function_name(site)))
+    name = _NEEDS_ESCAPE.sub(
+        r"\\\g<0>", _UNWRITABLE.sub("?", trace.function_name(site) + trace.sites[site].local_suffix)
+    )
     return f"{int(name != UNKNOWN)} {name} {trace.sites[site].offset:x}"

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from inspector.analysis.findings import trace_findings
 from inspector.analysis.teams.labels import name_detail, name_kind
 from inspector.model.errors import InputError
+from inspector.trace.arguments import arguments_by_thread
 from inspector.trace.events import State
 from inspector.trace.readers.numbering import Numbering
 from inspector.trace.stacks import call_rows
@@ -85,7 +87,20 @@ def _calls(trace: Trace) -> Columns:
         "level": at_entry("level", "u4"),
         "depth": at_entry("depth", "u4"),
         **_places(trace, at_entry("site", "u4")),
+        "args": _arguments(trace, [begins for _, begins, _ in calls]),
     }
+
+
+def _arguments(trace: Trace, begins: list[Column]) -> Any:
+    """As JSON; null for a call that has none."""
+    import pyarrow
+
+    if not trace.arguments:
+        return pyarrow.nulls(sum(map(len, begins)), pyarrow.large_string())
+    texts = []
+    for rows, attached in zip(begins, arguments_by_thread(trace), strict=True):
+        texts += [msgspec.json.encode(attached[row]) if row in attached else None for row in rows.tolist()]
+    return pyarrow.array(texts, pyarrow.large_string())
 
 
 def _call_counts(trace: Trace) -> Columns:

@@ -28,7 +28,7 @@ from inspector.trace.saved.checks import (
 )
 from inspector.trace.saved.manifest import Contents, Manifest, tables_of
 from inspector.trace.table import Column, Table
-from inspector.trace.trace import COUNTER_ROW, EVENT_INDEX, Trace, Track
+from inspector.trace.trace import ARGUMENT_ROW, COUNTER_ROW, EVENT_INDEX, TEXT_BYTE, Trace, Track
 
 MAGIC = b"\x89IRTRACE"
 VERSION = 1
@@ -65,7 +65,12 @@ def read_mapped(file: BinaryIO, progress: Progress) -> Trace:
 def _write(trace: Trace, file: BinaryIO, progress: Progress) -> None:
     tables = list(tables_of(trace))
     contents = Contents(**{name: getattr(trace, name) for name in Contents.__struct_fields__})
-    manifest = Manifest(contents=contents, counters=list(trace.counters), rows=[*map(len, tables)])
+    manifest = Manifest(
+        contents=contents,
+        counters=list(trace.counters),
+        has_arguments=bool(trace.arguments),
+        rows=[*map(len, tables)],
+    )
     try:
         text = msgspec.json.encode(manifest)
     except UnicodeEncodeError:  # a path or an argument that is not UTF-8 must not lose the run
@@ -117,7 +122,7 @@ def _map_tables(manifest: Manifest, data: memoryview) -> tuple[Trace, Column]:
     trace = Trace(contents.clock, contents.producer)
     for name in Contents.__struct_fields__:
         setattr(trace, name, getattr(contents, name))
-    expected = 1 + 2 * len(trace.threads) + len(set(manifest.counters))
+    expected = 1 + 2 * len(trace.threads) + len(set(manifest.counters)) + 2 * manifest.has_arguments
     require(len(manifest.rows) == expected, "its manifest lists the wrong number of tables")
     lengths, position = iter(manifest.rows), 0
 
@@ -135,6 +140,8 @@ def _map_tables(manifest: Manifest, data: memoryview) -> tuple[Trace, Column]:
     trace.events = next_table(EVENT)
     trace.tracks = [Track(next_table(EVENT_INDEX), next_table(STACK_ROW)) for _ in trace.threads]
     trace.counters = {name: next_table(COUNTER_ROW) for name in dict.fromkeys(manifest.counters)}
+    if manifest.has_arguments:
+        trace.arguments, trace.argument_text = next_table(ARGUMENT_ROW), next_table(TEXT_BYTE)
     end = position + 8 * sum(len(table.names) for table in tables_of(trace))
     require(end <= len(data), "it is cut short")
     require(end == len(data), "other data follows its end")

@@ -27,6 +27,9 @@ from inspector.trace.table import Column, Table, stable_order
 
 EVENT_INDEX = np.dtype([("row", "<u4")])
 COUNTER_ROW = np.dtype([("time", "<i8"), ("value", "<f8")])
+# A call, as thread << 32 | its first stack row; and where its arguments' JSON ends in `Trace.argument_text`.
+ARGUMENT_ROW = np.dtype([("call", "<u8"), ("end", "<u8")])
+TEXT_BYTE = np.dtype([("byte", "u1")])
 
 
 class Batch(Struct, kw_only=True):
@@ -75,6 +78,7 @@ class Trace:
         self.line_counts: list[LineCounts] = []
         self.self_seconds: dict[int, float] = {}  # a profiler's samples, by site
         self.counters: dict[str, Table] = {}  # COUNTER_ROW series by name
+        self.arguments, self.argument_text = Table(ARGUMENT_ROW), Table(TEXT_BYTE)
         self.depth_unit = DepthUnit.BYTES
         self.intake: Intake | None = None  # only when another tool wrote the file
         self.outcome: Outcome | None = None  # None while live, or when the producer does not say

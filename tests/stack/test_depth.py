@@ -79,9 +79,9 @@ def test_a_call_lasts_from_its_entry_to_its_return():
     walk = NAMES.index("walk") + 1
     assert [calls.call_at(time, 2) for time in (5, 13, 17, 30)] == [
         None,
-        Call(walk, 10, 20),
-        Call(walk, 10, 20),
-        Call(walk, 30, None),
+        Call(walk, 10, 20, 1),
+        Call(walk, 10, 20, 1),
+        Call(walk, 30, None, 5),
     ]
 
 

@@ -26,6 +26,14 @@ def open_events(folder, *events):
     return open_bytes(folder, json.dumps({"traceEvents": events}))
 
 
+def complete(name, start, length, **fields):
+    return {"ph": "X", "name": name, "ts": start / 1000, "dur": length / 1000, "pid": 1, "tid": 1, **fields}
+
+
+def mark(phase, name, time, **fields):
+    return {"ph": phase, "name": name, "ts": time / 1000, "pid": 1, "tid": 1, **fields}
+
+
 def spans_of(trace, thread=0):
     """Each call's level, name, start and end. The end of one that never returns is None."""
     stack = trace.tracks[thread].stack

@@ -14,9 +14,11 @@ from tests.trace.helpers import (
     barriers_of,
     calls_of,
     compile_program,
+    complete,
     count,
     kinds_found,
     losses,
+    mark,
     milliseconds_in,
     open_bytes,
     open_events,
@@ -25,14 +27,6 @@ from tests.trace.helpers import (
 )
 
 UFTRACE = SAMPLES / "uftrace"
-
-
-def complete(name, start, length, **fields):
-    return {"ph": "X", "name": name, "ts": start / 1000, "dur": length / 1000, "pid": 1, "tid": 1, **fields}
-
-
-def mark(phase, name, time, **fields):
-    return {"ph": phase, "name": name, "ts": time / 1000, "pid": 1, "tid": 1, **fields}
 
 
 def test_uftrace_recursion():
@@ -172,6 +166,35 @@ def test_begins_and_ends_at_one_time_keep_the_files_order(tmp_path):
         tmp_path, *(mark(phase, name, 7) for phase, name in zip("BBEEBE", "abbacc", strict=True))
     )
     assert [span[:2] for span in spans_of(trace)] == [(1, "a"), (2, "b"), (1, "c")]
+
+
+@pytest.mark.parametrize("also_sleeps", [False, True])
+def test_the_end_that_uftrace_writes_for_a_preemption_ends_no_call(tmp_path, also_sleeps):
+    calls = [("B", "main"), ("B", "work"), ("E", "linux:schedule"), ("E", "work")]
+    calls += [("B", "linux:schedule")] * also_sleeps
+    trace = open_events(tmp_path, *(mark(*call, time) for time, call in enumerate(calls)))
+    assert spans_of(trace)[:2] == [(1, "main", 0, None), (2, "work", 1, 3)]
+    assert trace.intake.skipped == {"ends of spans that never began": 1}
+
+
+@pytest.mark.parametrize("outer_end", ["outer", "done"])
+def test_an_end_may_have_another_name_than_its_span(tmp_path, outer_end):
+    calls = [("B", "outer"), ("B", "load"), ("E", "done"), ("E", outer_end)]
+    trace = open_events(tmp_path, *(mark(*call, time) for time, call in enumerate(calls)))
+    assert spans_of(trace) == [(1, "outer", 0, 3), (2, "load", 1, 2)]
+
+
+@pytest.mark.parametrize(("leaves", "kind"), [(20, "truncated-trace"), (40, "barrier-mismatch")])
+def test_a_barrier_call_that_the_tracer_missed_is_no_mismatch(tmp_path, leaves, kind):
+    """No thread can have left a barrier at 20 that another only reached at 30."""
+    trace = open_events(
+        tmp_path,
+        complete("GOMP_parallel", 0, 100),
+        *(complete("main._omp_fn.0", 1, 50, tid=tid) for tid in (1, 2)),
+        complete("GOMP_loop_end", 10, leaves - 10, tid=2),
+        complete("GOMP_barrier", 30, 10),
+    )
+    assert [found for found in kinds_found(trace) if found != "load-imbalance"] == [kind]
 
 
 def test_of_equal_spans_written_at_their_ends_the_later_is_the_outer(tmp_path):

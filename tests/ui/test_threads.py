@@ -218,7 +218,7 @@ def test_chrome_spans_instants_counters_and_async_events_get_lanes(load, tmp_pat
     events = [
         {"ph": "X", "name": "<b>outer", "ts": 0, "dur": 100},
         {"ph": "X", "name": "inner", "ts": 20, "dur": 30},
-        {"ph": "i", "name": "ping", "ts": 70},
+        {"ph": "i", "name": "ping", "ts": 70, "args": {"host": "a"}},
         {"ph": "b", "name": "fetch", "ts": 10, "id": 1, "cat": "net"},
         {"ph": "e", "name": "fetch", "ts": 90, "id": 1, "cat": "net"},
         {"ph": "C", "name": "heap", "ts": 40, "args": {"bytes": 4096}},
@@ -228,6 +228,7 @@ def test_chrome_spans_instants_counters_and_async_events_get_lanes(load, tmp_pat
     timeline = load(open_trace(path))
     tips = [[lane.tooltip(time, 500).split("\n")[0] for time in (30_000, 70_000)] for lane in timeline.lanes]
     assert tips[:3] == [["<b>outer", "<b>outer"], ["inner", "ping"], ["fetch", "fetch"]]
+    assert timeline.lanes[1].tooltip(70_000, 500).endswith("µs\nhost: a")
     assert tips[3][0] == "" and tips[3][1].endswith(": 4,096")
     assert timeline.lanes[1].tooltip(30_000, 0).endswith("30.000 µs, from 20.000 µs to 50.000 µs")
     assert colour_at(timeline, 1, 30_000) != colour_at(timeline, 1, 60_000) == theme.colours().base

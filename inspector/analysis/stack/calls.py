@@ -24,6 +24,7 @@ class Call(NamedTuple):
     site: int
     start: int
     end: int | None  # None if it has not returned
+    row: int  # the first
 
 
 class Calls:
@@ -76,7 +77,7 @@ class Calls:
                 before = max(before, int(rows[at - 1])) if at else before
                 after = min(after, int(rows[at])) if at < len(rows) else after
         end = int(times[after]) if after < len(times) else None
-        return Call(int(self._stack["site"][own]), int(times[before + 1]), end)
+        return Call(int(self._stack["site"][own]), int(times[before + 1]), end, before + 1)
 
     def _latest(self, level: int, rows: Column) -> Column:
         """The last row of that level at or before each of `rows`, or -1."""

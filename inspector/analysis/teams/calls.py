@@ -51,8 +51,8 @@ def dominant_function(trace: Trace, thread: int, start: int, end: int) -> str:
     return trace.sites[int(sites[counts.argmax()])].location.function
 
 
-def call_span(trace: Trace, calls: CallLevel, time: int) -> tuple[int, int] | None:
-    """When the call that is at that level at `time` begins and ends. None if it makes too many calls."""
+def call_span(trace: Trace, calls: CallLevel, time: int) -> tuple[int, int, int] | None:
+    """The first row, start and end of the call at that level at `time`. None if it makes too many calls."""
     stack = trace.tracks[calls.thread].stack
     levels, times = stack["level"], stack["time"]
     split = int(np.searchsorted(calls.rows, np.uint32(np.searchsorted(times, time, side="right"))))
@@ -63,11 +63,11 @@ def call_span(trace: Trace, calls: CallLevel, time: int) -> tuple[int, int] | No
     if not len(entries) or (not len(exits) and len(later) > _NEARBY):
         return None
     ends = len(exits) and exits[0] < len(times)
-    return int(times[entries[-1]]), int(times[exits[0]]) if ends else trace.end_time
+    return int(entries[-1]), int(times[entries[-1]]), int(times[exits[0]]) if ends else trace.end_time
 
 
 def instants(trace: Trace, calls: CallLevel, span: tuple[int, int]) -> tuple[Column, Column]:
-    """The times and sites of calls that take no time. None, where there are too many calls to draw."""
+    """The times and rows of calls that take no time. None, where there are too many calls to draw."""
     stack = trace.tracks[calls.thread].stack
     levels, times = stack["level"], stack["time"]
     bounds = np.searchsorted(times, [span[0], span[1] + 1]).clip(max=len(times) - 1).astype(np.uint32)
@@ -75,4 +75,4 @@ def instants(trace: Trace, calls: CallLevel, span: tuple[int, int]) -> tuple[Col
     rows = rows[: 0 if len(rows) > _MOST_INSTANTS else None].astype(int)
     entered = (rows == 0) | (levels[rows - 1] <= calls.level)
     rows = rows[entered & (times[rows + 1] == times[rows]) & (levels[rows + 1] <= calls.level)]
-    return times[rows], stack["site"][rows]
+    return times[rows], rows

@@ -28,6 +28,12 @@ _LOOPS = (Work.LOOP, Work.LOOP_STATIC, Work.LOOP_DYNAMIC, Work.LOOP_GUIDED, Work
 _CONSTRUCTS = {Work.SINGLE_EXECUTOR: "single", Work.SECTIONS: "sections"} | dict.fromkeys(_LOOPS, "loop")
 _REGION_BOUNDS = (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
 _RULE = "All threads of a team must meet the same barriers in the same order."
+_LOST_CALLS = Finding(
+    FindingKind.TRUNCATED_TRACE,
+    Severity.WARNING,
+    "The file lacks some barrier calls, so its waits cannot be trusted: a thread leaves a barrier before the "
+    "rest of its team arrives. uftrace can miss a library call, unless the program is linked with -Wl,-z,now.",
+)
 
 
 def mismatch_findings(trace: Trace) -> list[Finding]:
@@ -40,13 +46,15 @@ def mismatch_findings(trace: Trace) -> list[Finding]:
     for _, _, region, finding in sorted(suspects, key=lambda suspect: suspect[:2]):
         if region not in regions:
             regions.add(region)
+            finding = _LOST_CALLS if region in check.out_of_step else finding
             findings.setdefault(frozenset(finding.locations), finding)
     return list(findings.values())
 
 
 class _Check:
     def __init__(self, trace: Trace, last: int) -> None:
-        self._trace = trace
+        self._trace, self._last = trace, last
+        self.out_of_step = set[int]()  # regions of which an imported file lacks a barrier
         self._source_lines = cache(
             lambda file: (trace.build.sources.get(file, "") if trace.build else "").split("\n")
         )
@@ -69,11 +77,23 @@ class _Check:
 
     def suspects(self, batch: Passages) -> Iterator[tuple[int, int, int, Finding]]:
         """With the passage's first row, a rank that prefers the better explanation, and the region."""
+        if self._trace.intake and self._trace.tracks[0].stack:
+            self._note_lost_barriers(batch)
         passage_rows = batch.spread(batch.begins[batch.starts])
         for position, finding in self._enclosed(batch):
             yield int(passage_rows[position]), 0, int(batch.events["subject"][position]), finding
         for position, finding in self._divided(batch):
             yield int(passage_rows[position]), 1, int(batch.events["subject"][position]), finding
+
+    def _note_lost_barriers(self, batch: Passages) -> None:
+        times = self._trace.events["time"]
+        left = np.where(batch.ends <= self._last, times.take(batch.ends, mode="clip"), self._trace.end_time)
+        early = np.minimum.reduceat(left, batch.starts) < np.maximum.reduceat(
+            batch.events["time"], batch.starts
+        )
+        self.out_of_step.update(
+            np.setdiff1d(batch.events["subject"][batch.starts[early]], self._with_cancel).tolist()
+        )
 
     def _divided(self, batch: Passages) -> Iterator[tuple[int, Finding]]:
         events, named = batch.events, batch.events["value"]

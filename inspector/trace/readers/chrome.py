@@ -11,16 +11,17 @@ import numpy as np
 
 from inspector.model.errors import InputError
 from inspector.model.location import Location
+from inspector.trace.readers.chrome_arguments import SpanArguments
 from inspector.trace.readers.chrome_async import STEPS, AsyncSpans
 from inspector.trace.readers.chrome_extras import Counters, Metadata, thread_key
 from inspector.trace.readers.chrome_scanner import START, Event, FullEvent, Id, Scanner
-from inspector.trace.readers.chrome_threads import ThreadSpans
+from inspector.trace.readers.chrome_threads import Marks, ThreadSpans
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_NAMES, MOST_THREADS, enforce
 from inspector.trace.readers.nesting import END, Spans
 from inspector.trace.readers.numbering import Numbering
 from inspector.trace.readers.runtime_calls import add_runtime_events
 from inspector.trace.readers.source import Source, truncation
-from inspector.trace.readers.span_trace import add_threads
+from inspector.trace.readers.span_trace import add_threads, count_calls
 from inspector.trace.records import Intake, Site
 from inspector.trace.table import Column, Table
 from inspector.trace.trace import Trace, rows_by_key
@@ -46,6 +47,7 @@ class _Role(IntEnum):
 
 _ROLES = {"B": _Role.BEGIN, "E": _Role.END, "X": _Role.COMPLETE, "C": _Role.COUNTER, "M": _Role.METADATA}
 _ROLES |= dict.fromkeys("iIR", _Role.INSTANT) | dict.fromkeys(STEPS, _Role.ASYNC)
+_STEPS = STEPS | {"B": 1, "E": -1}
 # What events with the same phase, thread and name have in common.
 _SHAPE = np.dtype([("role", "u1"), ("phase", "<u4"), ("thread", "<u4"), ("site", "<u4"), ("step", "i1")])
 _SIGNATURE = re.compile(rb'"traceEvents"\s*:|"ph"\s*:\s*"')
@@ -74,16 +76,19 @@ class _Collector:
         self._phases, self._shapes = Numbering[str](), Table(_SHAPE)
         self._shape_numbers: dict[tuple[str, Id, Id, Id], int] = {}
         self._metadata, self._counters = Metadata(self._skipped), Counters(self._skipped)
-        self._spans, self._async = ThreadSpans(self._skipped), AsyncSpans(self._skipped)
+        self._arguments = SpanArguments()
+        self._spans = ThreadSpans(self._skipped, self._arguments)
+        self._async = AsyncSpans(self._skipped, self._arguments)
         self._origin: float | None = None  # microseconds; near all times, so that they keep their digits
         self._first, self._last = 1 << 62, -1 << 62  # nanoseconds from the origin
-        self._pending: list[tuple[Column, Column, Column]] = []
+        self._pending: list[tuple[Column, Column, Column, Column]] = []
         self._pending_count = 0
 
     def take(self, events: Sequence[Event]) -> None:
         """All that each event costs in Python. `struct` turns a list into bytes faster than NumPy does."""
         shape, pack = self._shapes_of(events), struct.Struct(f"{len(events)}d").pack
-        roles = self._shapes["role"].take(shape)
+        roles, sites = self._shapes["role"].take(shape), self._shapes["site"].take(shape)
+        self._arguments.label(events, sites, roles <= np.uint8(_Role.ASYNC))
         present = np.bincount(roles, minlength=len(_Role)).tolist()
         stamps = lengths = np.frombuffer(pack(*[event.ts for event in events]))
         if present[_Role.COMPLETE]:
@@ -95,8 +100,8 @@ class _Collector:
             self._origin = float(np.floor(timed[0]))
         self._scanner.wants_all_fields = any(present[_Role.ASYNC : _Role.UNUSED])
         if self._scanner.wants_all_fields:
-            self._take_extras(self._scanner.with_all_fields(events), shape, roles, stamps)
-        self._pending.append((shape, stamps, lengths))
+            self._take_extras(self._scanner.with_all_fields(events), shape, sites, stamps)
+        self._pending.append((shape, sites, stamps, lengths))
         self._pending_count += len(events)
         if self._pending_count >= max(_BATCH, 64 * len(self._threads)):
             self._sort_by_thread()
@@ -118,21 +123,22 @@ class _Collector:
     def _describe(self, phase: str, pid: Id, tid: Id, name: Id) -> tuple[int, ...]:
         role = _ROLES.get(phase, _Role.UNUSED)
         thread = self._threads[thread_key(pid, tid)] if role < _Role.ASYNC else 0
-        named = role <= _Role.ASYNC and role != _Role.END
+        named = role <= _Role.ASYNC and (role != _Role.END or name not in (None, ""))
         site = self._names["(unnamed)" if name is None else str(name)] if named else END
-        return role, self._phases[phase], thread, site, STEPS.get(phase, 0)
+        return role, self._phases[phase], thread, site, _STEPS.get(phase, 0)
 
-    def _take_extras(self, events: Sequence[FullEvent], shape: Column, roles: Column, stamps: Column) -> None:
+    def _take_extras(self, events: Sequence[FullEvent], shape: Column, sites: Column, stamps: Column) -> None:
+        roles = self._shapes["role"].take(shape)
         usable = np.abs(stamps - (self._origin or 0)) < _LATEST
         self._metadata.take([events[row] for row in np.flatnonzero(roles == _Role.METADATA).tolist()])
         if len(rows := np.flatnonzero((roles == _Role.COUNTER) & usable)):
             self._counters.take([events[row] for row in rows.tolist()])
         if len(rows := np.flatnonzero((roles == _Role.ASYNC) & usable)):
-            steps, sites = self._shapes["step"][shape[rows]], self._shapes["site"][shape[rows]]
-            self._async.take([events[row] for row in rows.tolist()], stamps[rows], steps, sites)
+            steps = self._shapes["step"][shape[rows]]
+            self._async.take([events[row] for row in rows.tolist()], stamps[rows], steps, sites[rows])
 
     def _sort_by_thread(self) -> None:
-        shape, stamps, lengths = map(np.concatenate, zip(*self._pending, strict=True))
+        shape, sites, stamps, lengths = map(np.concatenate, zip(*self._pending, strict=True))
         self._pending, self._pending_count = [], 0
         roles, phases = self._shapes["role"].take(shape), [*self._phases]
         counts = np.bincount(self._shapes["phase"].take(shape))
@@ -143,13 +149,14 @@ class _Collector:
         usable = timed & (np.abs(stamps) < _LATEST)
         self._skipped["events without a usable time"] += int(np.count_nonzero(timed & ~usable))
         if not usable.all():
-            shape, stamps, lengths, roles = shape[usable], stamps[usable], lengths[usable], roles[usable]
+            shape, sites, stamps, lengths = shape[usable], sites[usable], stamps[usable], lengths[usable]
         if len(shape):
-            self._store(shape, roles, _nanoseconds(stamps), lengths)
+            self._store(shape, sites, _nanoseconds(stamps), lengths)
 
-    def _store(self, shape: Column, roles: Column, times: Column, lengths: Column) -> None:
+    def _store(self, shape: Column, sites: Column, times: Column, lengths: Column) -> None:
         self._first, self._last = min(self._first, int(times.min())), max(self._last, int(times.max()))
-        sites, parts = self._shapes["site"].take(shape), np.maximum(roles, np.uint8(_Role.INSTANT))
+        parts = np.maximum(self._shapes["role"].take(shape), np.uint8(_Role.INSTANT))
+        steps = self._shapes["step"].take(shape)
         for key, rows in rows_by_key(self._shapes["thread"].take(shape) * len(_Role) + parts):
             thread, role = divmod(key, len(_Role))
             if role == _Role.COMPLETE:
@@ -160,9 +167,7 @@ class _Collector:
                 self._last = max(self._last, int(end.max()))
                 self._spans.add_spans(thread, Spans(start, end, sites.take(rows)))
             elif role < _Role.COMPLETE:
-                self._spans.add_marks(
-                    thread, times.take(rows), sites.take(rows), roles.take(rows) == np.uint8(role)
-                )
+                self._spans.add_marks(thread, Marks(times.take(rows), sites.take(rows), steps.take(rows)))
 
     def finish(self, source: Source) -> Trace:
         def times_of(stamps: Column) -> Column:
@@ -180,6 +185,8 @@ class _Collector:
             stacks = self._spans.take_stacks(self._threads[key], self._first, self._last)
             threads.append((self._metadata.thread_name(key), stacks))
         add_threads(trace, threads, self._async.lanes(times_of, trace.end_time))
+        self._arguments.move_to(trace)
+        count_calls(trace)
         trace.sites += [Site(location=Location(function=name)) for name in self._names if name is not None]
         add_runtime_events(trace, self._skipped, progress=source.progress)
         trace.findings += self._scanner.findings

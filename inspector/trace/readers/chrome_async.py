@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from inspector.trace.readers.chrome_arguments import SpanArguments
 from inspector.trace.readers.chrome_scanner import FullEvent, Id
 from inspector.trace.readers.limits import MOST_THREADS, enforce
 from inspector.trace.readers.nesting import Spans, stacks_of_spans
@@ -18,9 +19,9 @@ _OPEN = -1
 
 
 class AsyncSpans:
-    def __init__(self, skipped: Counter[str]) -> None:
+    def __init__(self, skipped: Counter[str], arguments: SpanArguments) -> None:
         self.never_ended = 0
-        self._skipped = skipped
+        self._skipped, self._arguments = skipped, arguments
         self._lanes = Numbering[tuple[Id, Id]]()  # by process and category
         self._marks = Table(_MARK)
 
@@ -40,16 +41,18 @@ class AsyncSpans:
         begins = np.flatnonzero(marks["step"] >= 0)
         ends, times = partners[begins], times_of(marks["stamp"])
         self.never_ended = int(np.count_nonzero(ends == _OPEN))
-        spans = Spans(times[begins], np.where(ends == _OPEN, end_time, times[ends]), marks["site"][begins])
+        sites = self._arguments.joined(
+            marks["site"][begins], marks["site"][ends] * (marks["step"][ends] < 0) * (ends != _OPEN)
+        )
+        spans = Spans(times[begins], np.where(ends == _OPEN, end_time, times[ends]), sites)
         lanes, self._marks = marks["lane"][begins], Table(_MARK)
         del marks, partners, begins, ends, times
         return [(names[lane], stacks_of_spans(spans.select(rows))) for lane, rows in rows_by_key(lanes)]
 
     def _partners(self) -> Column:
         """For each beginning, its end: the next of its operation with its name, or else with any name."""
-        stamps, operations, sites, steps = (
-            self._marks[name] for name in ("stamp", "operation", "site", "step")
-        )
+        stamps, operations, steps = (self._marks[name] for name in ("stamp", "operation", "step"))
+        sites = self._arguments.sites_of(self._marks["site"])
         partners = np.where(steps == 0, np.arange(len(steps)), _OPEN)
         order = np.flatnonzero(steps)
         order = order[np.argsort(stamps[order], kind="stable")]

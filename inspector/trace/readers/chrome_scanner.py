@@ -18,6 +18,7 @@ from inspector.trace.readers.source import BLOCK, Source, cut_record, truncation
 
 Id = int | float | str | None
 NAN = float("nan")
+NO_ARGUMENTS = msgspec.Raw(b"{}")
 
 # Where the JSON starts: at the top of the file, or on a line below a banner.
 START = re.compile(rb'(?m)^[ \t]*(?=\{\s*("|\Z)|\[\s*([{\]]|\Z))')
@@ -37,6 +38,7 @@ class Event(Struct, gc=False):
     pid: Id = None
     tid: Id = None
     name: Id = None
+    args: msgspec.Raw = NO_ARGUMENTS
 
 
 class FullEvent(Event, gc=False):
@@ -44,7 +46,6 @@ class FullEvent(Event, gc=False):
     id: Id = None
     id2: dict[str, Id] | None = None
     scope: Id = None
-    args: msgspec.Raw = msgspec.Raw(b"{}")
 
 
 # Not strict, because some producers quote their numbers.

@@ -1,23 +1,44 @@
 """Builds each thread's stacks from Chrome's B, E, X and instant events."""
 
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
-from inspector.trace.readers.nesting import END, Spans, stack_of_marks, stacks_of_spans, stray_ends
+from inspector.trace.readers.chrome_arguments import SpanArguments, is_label
+from inspector.trace.readers.nesting import (
+    END,
+    Spans,
+    misnamed_ends,
+    stack_of_marks,
+    stacks_of_spans,
+    stray_ends,
+)
 from inspector.trace.stacks import call_rows
 from inspector.trace.table import Column, Table
 
 
+class Marks(NamedTuple):
+    time: Column
+    site: Column  # END for an end without a name
+    step: Column  # 1 for a beginning, 0 for an instant, -1 for an end
+
+    def select(self, rows: Column) -> "Marks":
+        return Marks(self.time[rows], self.site[rows], self.step[rows])
+
+    def without(self, rows: Column) -> "Marks":
+        return Marks(*(np.delete(column, rows) for column in self)) if len(rows) else self
+
+
 class ThreadSpans:
-    def __init__(self, skipped: Counter[str]) -> None:
+    def __init__(self, skipped: Counter[str], arguments: SpanArguments) -> None:
         self.never_ended = 0
-        self._skipped = skipped
+        self._skipped, self._arguments = skipped, arguments
         self._marks: dict[int, list[tuple[Column, ...]]] = defaultdict(list)
         self._spans: dict[int, list[tuple[Column, ...]]] = defaultdict(list)
 
-    def add_marks(self, thread: int, times: Column, marks: Column, instant: Column) -> None:
-        self._marks[thread].append((times, marks, instant))
+    def add_marks(self, thread: int, marks: Marks) -> None:
+        self._marks[thread].append(marks)
 
     def add_spans(self, thread: int, spans: Spans) -> None:
         self._spans[thread].append(spans)
@@ -25,7 +46,9 @@ class ThreadSpans:
     def take_stacks(self, thread: int, first: int, last: int) -> list[Table]:
         """The thread's own stack, then its lanes. Their times count from `first`."""
         marked = (
-            self._marked_stack(first, *_joined(self._marks.pop(thread))) if thread in self._marks else None
+            self._marked_stack(first, Marks(*_joined(self._marks.pop(thread))))
+            if thread in self._marks
+            else None
         )
         if thread not in self._spans:
             return [] if marked is None else [marked]
@@ -44,20 +67,45 @@ class ThreadSpans:
         spans = Spans(*_joined([(times[begins], times[ends], marked["site"][begins]), spans]))
         return [stack.head(int(stack["time"].searchsorted(never))) for stack in stacks_of_spans(spans)]
 
-    def _marked_stack(self, first: int, times: Column, marks: Column, instant: Column) -> Table:
-        times -= first
-        if (times[1:] < times[:-1]).any():
-            order = np.argsort(times, kind="stable")
-            times, marks, instant = times[order], marks[order], instant[order]
-        if instant.any():
-            after = np.flatnonzero(instant) + 1
-            times, marks = np.insert(times, after, times[instant]), np.insert(marks, after, END)
-        if len(stray := stray_ends(marks)):
-            self._skipped["ends of spans that never began"] += len(stray)
-            times, marks = np.delete(times, stray), np.delete(marks, stray)
-        stack = stack_of_marks(times, marks)
+    def _marked_stack(self, first: int, marks: Marks) -> Table:
+        marks.time[:] -= first
+        if (marks.time[1:] < marks.time[:-1]).any():
+            marks = marks.select(np.argsort(marks.time, kind="stable"))
+        if len(instants := np.flatnonzero(marks.step == 0)):
+            marks.step[instants], ends = 1, (marks.time[instants], END, -1)
+            marks = Marks(*(np.insert(own, instants + 1, end) for own, end in zip(marks, ends, strict=True)))
+        marks, stack = self._nested(marks)
+        if (is_label(marks.site) & (marks.step < 0)).any():
+            begins, ends = call_rows(stack)
+            closing = np.append(marks.site, np.uint32(END))[ends]
+            stack["site"][begins] = self._arguments.joined(marks.site[begins], closing)
         self.never_ended += int(stack["level"][-1]) if stack else 0
         return stack
+
+    def _nested(self, marks: Marks) -> tuple[Marks, Table]:
+        """The marks that are not stray, and their stack.
+
+        uftrace writes an end, and no beginning, for each preemption. Other producers give an end any name.
+        So an end that names no open span is stray if all the other ends then fit their spans.
+        """
+        kept, stack = _stacked(marks)
+        if not self._fitting_ends(kept, stack).all():
+            named = _stacked(marks.without(misnamed_ends(self._arguments.sites_of(marks.site), marks.step)))
+            if len(fitting := self._fitting_ends(*named)) and fitting.all():
+                kept, stack = named
+        self._skipped["ends of spans that never began"] += len(marks.time) - len(kept.time)
+        return kept, stack
+
+    def _fitting_ends(self, marks: Marks, stack: Table) -> Column:
+        """For each end that has a name, whether its span has the same."""
+        names, tops = self._arguments.sites_of(marks.site[1:]), self._arguments.sites_of(stack["site"][:-1])
+        fitting: Column = names == tops
+        return fitting[(marks.step[1:] < 0) & (names != END)]
+
+
+def _stacked(marks: Marks) -> tuple[Marks, Table]:
+    marks = marks.without(stray_ends(marks.step))
+    return marks, stack_of_marks(marks.time, marks.site * (marks.step > 0))
 
 
 def _joined(parts: list[tuple[Column, ...]]) -> list[Column]:

@@ -22,12 +22,25 @@ class Spans(NamedTuple):
         return Spans(self.start[rows], self.end[rows], self.site[rows])
 
 
-def stray_ends(marks: Column) -> Column:
-    """The positions of the ends that have nothing to end."""
-    level = np.cumsum(_steps(marks), dtype=np.int32)
+def stray_ends(steps: Column) -> Column:
+    """The positions of the ends that have nothing to end. A step is 1 for a beginning, and -1 for an end."""
+    level = np.cumsum(steps, dtype=np.int32)
     if level.min(initial=0) == 0:
         return np.empty(0, np.intp)
     return np.flatnonzero(np.diff(np.minimum.accumulate(np.append(0, level))))
+
+
+def misnamed_ends(sites: Column, steps: Column) -> Column:
+    """The positions of the ends that name no open span."""
+    order = stable_order(sites)
+    grouped, own_steps = sites[order], steps[order].astype(np.int64)
+    levels = np.cumsum(own_steps)
+    firsts = np.flatnonzero(np.diff(grouped, prepend=-1))
+    # Each name counts from a floor below all earlier ones, so that one running minimum serves them all.
+    floors = -grouped.astype(np.int64) * len(sites)
+    levels += floors - np.repeat((levels - own_steps)[firsts], np.diff(firsts, append=len(sites)))
+    lowest = np.minimum(np.minimum.accumulate(np.append(0, levels[:-1])), floors)
+    return np.sort(order[(levels < lowest) & (grouped != END)])
 
 
 def stack_of_marks(times: Column, marks: Column) -> Table:

@@ -23,7 +23,7 @@ from inspector.trace.readers.otf2_records import whole_records
 from inspector.trace.readers.otf2_thread import ThreadEvents
 from inspector.trace.readers.runtime_calls import add_runtime_events
 from inspector.trace.readers.source import truncation
-from inspector.trace.readers.span_trace import add_threads
+from inspector.trace.readers.span_trace import add_threads, count_calls
 from inspector.trace.records import Clock, Intake, Site
 from inspector.trace.trace import Trace
 
@@ -142,6 +142,7 @@ class _Archive:
             times[:] = np.maximum.accumulate(np.rint(nanoseconds))
             trace.end_time = max(trace.end_time, int(times[-1]))
         add_threads(trace, [(name, [stack_of_marks(*own)]) for name, own in zip(names, columns, strict=True)])
+        count_calls(trace)
         trace.sites = [Site(location=place) for place in self._places]
         read, skipped = sum((each.read for each in threads), Counter[str]()), Counter[str]()
         skipped["events other than regions, forks and locks"] = events - read.total()

@@ -23,12 +23,11 @@ def add_threads(trace: Trace, threads: NamedStacks, lanes: NamedStacks = ()) -> 
     trace.threads = [ThreadInfo(number, name, lane=lane) for number, (name, _, lane) in enumerate(rows)]
     trace.tracks = [Track(stack=stack) for _, stack, _ in rows]
     trace.depth_unit = DepthUnit.FRAMES
-    trace.call_counts = _call_counts([stack for _, stack, lane in rows if stack and not lane])
 
 
-def _call_counts(stacks: list[Table]) -> list[CallCount]:
+def count_calls(trace: Trace) -> None:
     counts = Counter[int]()
-    for stack in stacks:
+    for stack in filter(None, (trace.tracks[each.id].stack for each in trace.threads if not each.lane)):
         counts[int(stack["site"][0])] += 1
         for start in range(0, len(stack), _BLOCK):
             levels, sites = (stack[name][start : start + _BLOCK + 1] for name in ("level", "site"))
@@ -37,4 +36,4 @@ def _call_counts(stacks: list[Table]) -> list[CallCount]:
                 sites[before].astype(np.int64) << 32 | sites[before + 1], return_counts=True
             )
             counts.update(dict(zip(arcs.tolist(), repeats.tolist(), strict=True)))
-    return [CallCount(arc >> 32, arc & 0xFFFFFFFF, count) for arc, count in counts.items()]
+    trace.call_counts = [CallCount(arc >> 32, arc & 0xFFFFFFFF, count) for arc, count in counts.items()]

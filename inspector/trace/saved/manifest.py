@@ -52,6 +52,7 @@ class Contents(Struct, kw_only=True):
 class Manifest(Struct, kw_only=True):
     contents: Contents
     counters: list[str]
+    has_arguments: bool = False
     rows: list[Annotated[int, Meta(ge=0)]]  # of each table, in the order of `tables_of`
 
 
@@ -62,3 +63,5 @@ def tables_of(trace: Trace) -> Iterator[Table]:
         yield track.events
         yield track.stack
     yield from trace.counters.values()
+    if trace.arguments:
+        yield from (trace.arguments, trace.argument_text)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 from inspector.analysis.stack.calls import DEEPEST_LEVEL, Call, Calls, Samples
 from inspector.analysis.stack.depth import slice_edges
 from inspector.model.location import Location
+from inspector.trace.arguments import describe_arguments
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 from inspector.ui import theme
@@ -53,13 +54,14 @@ class FlameChart(QAbstractScrollArea):
         return GUTTER, self.width() - self.viewport().width()
 
     def describe(self, point: QPointF) -> str:
-        call, trace = self._call_at(point), self._trace
-        if call is None or trace is None:
+        call, place, trace = self._call_at(point), self._place(point.y()), self._trace
+        if call is None or place is None or trace is None:
             return ""
         length = format_time(trace.clock, (trace.end_time if call.end is None else call.end) - call.start)
         state = " so far" * (call.end is None)
         name = function_name(self._function(call.site))
-        return f"{name}\n{length}{state}, from {format_time(trace.clock, call.start)}"
+        when = f"{length}{state}, from {format_time(trace.clock, call.start)}"
+        return "\n".join([name, when, *describe_arguments(trace, place[0], call.row)])
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:

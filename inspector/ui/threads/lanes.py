@@ -24,6 +24,7 @@ from inspector.analysis.teams.labels import STATE_NAMES
 from inspector.analysis.teams.words import at_site, location_of
 from inspector.ir.names import demangle
 from inspector.model.location import Location
+from inspector.trace.arguments import describe_arguments
 from inspector.trace.events import State
 from inspector.trace.records import Clock
 from inspector.trace.table import Column
@@ -174,13 +175,16 @@ class CallLane(Lane):
             painter.drawPolygon(QPolygonF([QPointF(*corner) for corner in corners]))
 
     def tooltip(self, time: int, reach: int) -> str:
-        times, sites = instants(self.trace, self._calls, (time - reach, time + reach))
+        trace, thread = self.trace, self._calls.thread
+        times, rows = instants(trace, self._calls, (time - reach, time + reach))
         if len(times):
-            name = demangle(self.trace.sites[sites[0]].location.function)
-            return f"{name}\nat {format_time(self.trace.clock, int(times[0]))}"
-        name = self.name_at(time)
-        span = name and call_span(self.trace, self._calls, time)
-        return f"{name}\n{self._extent(*span)}" if span else name
+            row, when = int(rows[0]), f"at {format_time(trace.clock, int(times[0]))}"
+            name = demangle(trace.function_name(trace.tracks[thread].stack["site"][row]))
+        elif (name := self.name_at(time)) and (span := call_span(trace, self._calls, time)):
+            row, when = span[0], self._extent(*span[1:])
+        else:
+            return name
+        return "\n".join([name, when, *describe_arguments(trace, thread, row)])
 
     def location(self, time: int) -> Location | None:
         site = int(sites_at(self.trace, self._calls, np.array([time]))[0])

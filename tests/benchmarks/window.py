@@ -97,6 +97,11 @@ class Stage:
         self.pulse.start()
         self.reset_stall()
 
+    def warm_up(self):
+        """The moment that a person takes to choose a file."""
+        self.settle()
+        self.rest(1)
+
     def reset_stall(self):
         self.stall, self._last_beat = 0, time.perf_counter()
 
@@ -130,7 +135,7 @@ class Stage:
         return self.until(lambda: self.workspace.trace is not earlier and len(self.workspace.trace.events))
 
     def first_use(self, path):
-        self.settle()
+        self.warm_up()
         start = time.perf_counter()
         self.window.documents.open([path])
         self.until(lambda: self.session.title)
@@ -145,6 +150,7 @@ class Stage:
     def live_run(self, threads):
         from inspector.model.options import RunOptions
 
+        self.warm_up()
         self.window.documents.open([str(PROGRAMS / "endless.c")])
         self.settle()
         self.workspace.set_options(run=RunOptions(threads=int(threads)))
@@ -160,7 +166,7 @@ class Stage:
     def tour(self, path):
         from inspector.ui.window.lazy_views import VIEWS
 
-        self.settle()
+        self.warm_up()
         self.reset_stall()
         self.window.documents.open([path])
         figures = {"open": self.until(lambda: self.workspace.build or self.workspace.trace), "tabs": 0}

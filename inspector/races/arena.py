@@ -38,13 +38,13 @@ def _row(integers: str, *others: tuple[Any, ...]) -> np.dtype[Any]:
 # One probe, as run by one strand between two changes of its state. Histories refer to these.
 ACCESS = _row(
     "epoch time place",
-    *((name, "i4") for name in ("stack", "thread", "task", "mutex", "moved")),
+    *((name, "i4") for name in ("stack", "thread", "task", "mutex", "reducing_team", "moved")),
     *((name, "u1") for name in ("slot", "kind", "role", "mutex_kind")),
 )
 STRAND = _row(
     "clock slot epoch first_epoch released_epoch segment flags role task below"
     " stack_pointer knows_thread other_past heap_low heap_high"
-    " held combining fence_released fence_acquirable fenced"
+    " held combining reducing_team fence_released fence_acquirable fenced"
     " chunk_role chunk_epoch chunk_budget loop_epoch iteration_epoch"
     " lanes_epoch lane_epoch safelen lane_floor",
     ("mutexes", "i8", (HELD_MUTEXES,)),  # each id << 8 | its kind, for messages; the innermost is last

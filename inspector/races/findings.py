@@ -154,6 +154,8 @@ def _about_guards(earlier: _Access, later: _Access) -> str:
         return (
             f"Only the {guarded[0].verb} at {guarded[0].stack[0]} is under {guarded[0].guard}; both must be."
         )
+    if earlier.role == later.role == Role.REDUCTION:
+        return "Two teams reduce into it at once: the construct around them needs a reduction clause too."
     if Role.REDUCTION in (earlier.role, later.role):
         return "Each thread combines a reduction as it finishes: a barrier must part that from other uses."
     if (earlier.kind | later.kind) & ATOMIC:

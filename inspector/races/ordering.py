@@ -236,9 +236,12 @@ class Ordering:
             _UNLOCK, thread.id, thread.clock, self._mutex_clocks[-key if kind == _READ_LOCK else key], mutex
         )
 
-    def combine_begin(self, thread: GuestThread) -> None:
-        """Until `combine_end`, accesses count as atomic: a reduction's combining, `GOMP_atomic_start`."""
-        self._step(Step.COMBINE, thread.id, thread.clock, 1)
+    def combine_begin(self, thread: GuestThread, region: int = 0) -> None:
+        """Until `combine_end`, accesses count as atomic: a reduction's combining, `GOMP_atomic_start`.
+
+        With the id of a `region`, they still race with the combining of another region's team.
+        """
+        self._step(Step.COMBINE, thread.id, thread.clock, 1, region)
 
     def combine_end(self, thread: GuestThread) -> None:
         self._step(Step.COMBINE, thread.id, thread.clock, 0)

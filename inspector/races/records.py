@@ -81,7 +81,7 @@ class Step(IntEnum):
     CHUNK = 13  # first: the construct's address, or 0 if its chunks are never merged
     CHUNKS_END = 14
     IDENTIFY = 15
-    COMBINE = 16  # first: 1 to begin, 0 to end
+    COMBINE = 16  # first: 1 to begin, 0 to end; second: the only team that it is atomic in, or 0
     FLUSH = 17
     FORGET = 18  # first: an address; second: a size
 

@@ -15,6 +15,8 @@ CLANG_ONLY = {
     "simd_sum",
     "simd_private",
     "nowait",
+    "nested_reduction",
+    "league_reduction",
     "singles",
 }
 

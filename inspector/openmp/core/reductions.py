@@ -81,7 +81,8 @@ def _take_turn(thread: Thread, lock: int) -> Routine:
     if thread.member.reduction is Method.CRITICAL:
         yield from mutexes.take_silently(thread, mutexes.lock_at(thread, lock))
     if thread.ordering:
-        thread.ordering.combine_begin(thread)
+        member = thread.member
+        thread.ordering.combine_begin(thread, 0 if _is_team_of_league(member) else member.region.id)
     return _COMBINE
 
 

@@ -184,7 +184,7 @@ def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
     elif kind == Step.IDENTIFY:
         identify(arena, thread, strand)
     elif kind == Step.COMBINE:
-        strand.combining = step.first
+        strand.combining, strand.reducing_team = step.first, step.second
         new_segment(arena, strand)
     elif kind == Step.FLUSH:
         fence(arena, strand, ACQUIRES | RELEASES)

@@ -29,8 +29,9 @@ _QUIET = 2  # it changed nothing and raced with nothing
 
 
 @inlined
-def _conflict(kind: int, other: int) -> bool:
-    return bool((kind | other) & WRITES and not kind & other & ATOMIC)
+def _conflict(one: Row, other: Row) -> bool:
+    rival_teams = one.reducing_team and other.reducing_team and one.reducing_team != other.reducing_team
+    return bool((one.kind | other.kind) & WRITES and (rival_teams or not one.kind & other.kind & ATOMIC))
 
 
 @inlined
@@ -153,7 +154,7 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
         if shared:
             earlier = arena.accesses[entry >> 8]
             order = order_of(arena, strand, earlier)
-            if order != ORDERED and _conflict(earlier.kind, later.kind):
+            if order != ORDERED and _conflict(earlier, later):
                 address = cell_address + _first_byte(shared)
                 if is_private(thread, strand, order, address):
                     if order == OTHER_CHUNK and _carries_over(earlier, later):

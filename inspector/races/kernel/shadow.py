@@ -68,6 +68,7 @@ def _new_access(arena: Arena, thread: Row, strand: Row, place: int, kind: int) -
     access.slot, access.epoch, access.kind, access.role = strand.slot, strand.epoch, kind, role_of(strand)
     access.place, access.stack, access.moved = place, stack_of(arena, thread), 0
     access.thread, access.time, access.task = state.running, thread.time, strand.task
+    access.reducing_team = strand.reducing_team if strand.combining else 0
     innermost = strand.mutexes[strand.held - 1] if strand.held else 0
     access.mutex, access.mutex_kind = innermost >> 8, innermost & 255
     state.accesses += 1

@@ -143,6 +143,15 @@ static void reduction_meets_its_initialisation(void) {
   }
 }
 
+static void reductions_of_two_teams(void) {
+#pragma omp parallel num_threads(2)
+#pragma omp parallel for reduction(+ : x) // race: nested_reduction
+  for (int i = 0; i < N; i++) x += i;
+#pragma omp teams num_teams(2)
+#pragma omp parallel num_threads(2) reduction(+ : y) // race: league_reduction
+  y++;
+}
+
 static void critical_across_teams(void) {
 #pragma omp teams num_teams(2)
 #pragma omp parallel num_threads(1)
@@ -262,6 +271,7 @@ int main(void) {
   simd_without_a_reduction();
   simd_without_private();
   reduction_meets_its_initialisation();
+  reductions_of_two_teams();
   critical_across_teams();
   differently_named_criticals();
   atomic_beside_plain();

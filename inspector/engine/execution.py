@@ -40,6 +40,7 @@ EVENT_LIMIT = 200_000_000
 _BATCH_SECONDS = 0.03
 _BATCH_BYTES = 1 << 20
 _SEGMENTATION_FAULT = 11
+_DENSE_ROWS_IN_A_CHECK = 100_000  # it measures no stack, and its findings bring their own call stacks
 
 
 class Parent(Protocol):
@@ -110,6 +111,7 @@ class Execution:
         if not library.is_compiled():
             self._parent.progress("Compiling the race detector (once; up to a minute)")
         self._detector = detector.Detector(self._host)
+        self._machine.dense_rows = min(self._machine.dense_rows, _DENSE_ROWS_IN_A_CHECK)
         self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
         return Additions(guest.GUEST_SOURCES, guest.WRAPPED_SYMBOLS)
 

@@ -20,7 +20,7 @@ from inspector.jobs.build import build
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.remark import Remark, count_by_rule
-from inspector.trace.files import atomic_write
+from inspector.trace.files import atomic_write, refuse_overwriting
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -37,8 +37,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     output = arguments.output not in (None, "-") and Path(arguments.output)
-    if output and output.exists() and output.samefile(arguments.file):
-        raise InputError("-o would overwrite the input", Location(arguments.file))
+    if output:
+        refuse_overwriting(output, [arguments.file])
     with without_collecting():
         result = build([arguments.file], build_options(arguments), show_progress)
     show_progress("")

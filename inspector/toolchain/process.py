@@ -22,7 +22,7 @@ _PLACED_ERROR = re.compile(
     r"(?: |\n(?:\n|[ \d]+\|.*\n|\.+\n)*)(?:fatal )?error: (?P<message>.*)",
     re.IGNORECASE | re.MULTILINE,
 )
-_ANY_ERROR = re.compile(r"error: (.*)", re.IGNORECASE)
+_ANY_ERROR = re.compile(r"(?:error: |(?=internal compiler error: ))(.*)", re.IGNORECASE)
 
 
 def run(

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 import threading
 
 import pytest
@@ -12,6 +13,7 @@ from inspector.model.resources import resource_path
 from inspector.toolchain import host
 from inspector.toolchain.backend import assemble, without_gnu_extensions
 from inspector.toolchain.elf import Elf
+from inspector.toolchain.process import first_error
 from tests.oracles import SAMPLES, libomp_flags, run_tool, tool
 from tests.toolchain.support import PROGRAMS, native_output, write
 
@@ -280,3 +282,9 @@ def test_cancelling_ends_the_compiler(tmp_path, count):
     with pytest.raises(Cancelled):
         build(files, BuildOptions(compiler_flags=("-fconstexpr-steps=2000000000",)), cancel_soon)
     assert threading.active_count() == threads
+
+
+def test_a_crash_of_gcc_is_not_taken_for_the_programs():
+    complaint = "t.cpp:41:12: internal compiler error: Segmentation fault\n"
+    error = first_error(subprocess.CompletedProcess(["g++"], 1, "", complaint))
+    assert error.message == "internal compiler error: Segmentation fault"

@@ -35,7 +35,10 @@ def prepare_python(requirement: str) -> bool:
         for stamp in VENV.glob("*.stamp"):
             stamp.unlink()
         options = ("--quiet", "--disable-pip-version-check", "--editable", requirement)
-        return succeeds(PYTHON, "-m", "pip", "install", *options)
+        installed = succeeds(PYTHON, "-m", "pip", "install", *options)
+        # pip compiles no editable project, and many containers tell Python to keep no bytecode of its own.
+        succeeds(PYTHON, "-m", "compileall", "-q", ROOT / "inspector", quiet=True)
+        return installed
 
 
 def make_venv() -> bool:

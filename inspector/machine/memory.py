@@ -147,11 +147,11 @@ class Memory:
 
     def lowest_written(self, start: int, end: int) -> int:
         """The first word that is not zero from the page at `start`, or `end`. Skips untouched pages."""
-        resident = np.zeros((end - start + PAGE - 1) // PAGE, np.uint8)
-        libc.mincore(ctypes.c_void_p(self._origin + start), ctypes.c_size_t(end - start), resident.ctypes)
-        for page in np.flatnonzero(resident & 1).tolist():
-            address = start + page * PAGE
-            written = np.flatnonzero(self.array(address, "u8", PAGE // 8))
-            if len(written):
-                return min(end, address + 8 * int(written[0]))
+        resident = ctypes.create_string_buffer((end - start + PAGE - 1) // PAGE)
+        libc.mincore(ctypes.c_void_p(self._origin + start), ctypes.c_size_t(end - start), resident)
+        flags, page = resident.raw, -1
+        while (page := flags.find(1, page + 1)) >= 0:
+            page_end = start + (page + 1) * PAGE
+            if written := bytes(self.space[page_end - PAGE : page_end]).lstrip(b"\0"):
+                return min(end, (page_end - len(written)) // 8 * 8)
         return end

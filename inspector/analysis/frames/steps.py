@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 # Plain numbers, since the walk compares them millions of times.
 FORGET = 0  # register = something unknown
 ADD = 1  # register = first + second + number
@@ -26,7 +28,7 @@ USUALLY = "usually"  # marks a branch on "not equal" or "not negative", which mo
 NONE = ""  # an absent register, which reads as 0
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True, gc=False):
     kind: int
     register: str = NONE
     first: str = NONE

@@ -72,7 +72,7 @@ class Walk:
         self.switches: list[int] = []
         self.orphans: list[int] = []  # only a table or the unwinder leads here
         self._machine, self._constant_at = machine, constant_at
-        self._indices = {address: index for index, address in enumerate(addresses)}
+        self._indices = dict(zip(addresses, range(len(addresses)), strict=True))
         self._joins = {
             self._indices.get(step.number)
             for each in steps
@@ -109,7 +109,8 @@ class Walk:
         for index in range(start, len(self.steps)):
             if (known := self._entered[index]) is not None:
                 return known == self._frameless_switch[STACK_POINTER]
-            for kind, register, first, number, _ in self.steps[index]:
+            for step in self.steps[index]:
+                kind, register, first, number = step.kind, step.register, step.first, step.number
                 if kind == do.CALL or register == STACK_POINTER:
                     return kind == do.STORE or (kind == do.ADD and number < 0 and first == STACK_POINTER)
                 if kind == do.GO and not first and (known := self._entered[self._indices.get(number, 0)]):
@@ -149,17 +150,17 @@ class Walk:
                 return
             entered[index] = state[STACK_POINTER]
             for step in self.steps[index]:
-                kind, register, first, number, second = step
+                kind, register = step.kind, step.register
                 if kind == do.FORGET:
                     value = None
                 elif kind == do.ADD:
-                    value = get(first)
-                    if value is not None and not second:
-                        value += number
+                    value = get(step.first)
+                    if value is not None and not step.second:
+                        value += step.number
                         if _SMALLEST_ADDRESS < abs(value) < _SPAN or value > _GUESS_LOW:
                             self._mention(index, value, register)
-                    elif second:
-                        value = self._sum(index, value, get(second), number)
+                    elif step.second:
+                        value = self._sum(index, value, get(step.second), step.number)
                 elif kind == do.LOAD:
                     value = self._load(index, step, state)
                 elif kind <= do.ALIGN:
@@ -176,7 +177,7 @@ class Walk:
                     state.pop(register, None)
                 else:
                     state[register] = value
-                    if first == STACK_POINTER and kind == do.ADD:
+                    if step.first == STACK_POINTER and kind == do.ADD:
                         self.bases.setdefault(register, value - _TOP)
 
     def _move_stack_pointer(self, index: int, value: int | None, state: _State) -> None:

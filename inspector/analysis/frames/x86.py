@@ -147,16 +147,18 @@ def _move(destination: str, source: str | None, number: int | None, memory: Step
     if whole and (source or memory):
         return (_load(whole, memory),) if memory else (Step(do.ADD, whole, source or NONE),)
     if memory and number is not None:  # the number may be a function's address
-        return Step(do.ADD, "stored", NONE, number), memory if memory.second else memory._replace(
-            kind=do.STORE, register="stored"
-        )
+        return Step(do.ADD, "stored", NONE, number), memory if memory.second else _store("stored", memory)
     if memory and source and not memory.second:
-        return (memory._replace(kind=do.STORE, register=source),)
+        return (_store(source, memory),)
     return ()
 
 
 def _load(register: str, memory: Step) -> Step:
-    return memory._replace(kind=do.LOAD, register=register)
+    return Step(do.LOAD, register, memory.first, memory.number, memory.second)
+
+
+def _store(register: str, memory: Step) -> Step:
+    return Step(do.STORE, register, memory.first, memory.number)
 
 
 def _memory(text: str, next_address: int) -> Step | None:

@@ -32,7 +32,7 @@ _LOST_CALLS = Finding(
     FindingKind.TRUNCATED_TRACE,
     Severity.WARNING,
     "The file lacks some barrier calls, so its waits cannot be trusted: a thread leaves a barrier before the "
-    "rest of its team arrives. uftrace can miss a library call, unless the program is linked with -Wl,-z,now.",
+    "rest of its team arrives. uftrace can miss a library call unless you link with -Wl,-z,now.",
 )
 
 

@@ -72,8 +72,9 @@ class ThreadSpans:
         if (marks.time[1:] < marks.time[:-1]).any():
             marks = marks.select(np.argsort(marks.time, kind="stable"))
         if len(instants := np.flatnonzero(marks.step == 0)):
-            marks.step[instants], ends = 1, (marks.time[instants], END, -1)
-            marks = Marks(*(np.insert(own, instants + 1, end) for own, end in zip(marks, ends, strict=True)))
+            marks.step[instants], after = 1, instants + 1
+            times = np.insert(marks.time, after, marks.time[instants])
+            marks = Marks(times, np.insert(marks.site, after, END), np.insert(marks.step, after, -1))
         marks, stack = self._nested(marks)
         if (is_label(marks.site) & (marks.step < 0)).any():
             begins, ends = call_rows(stack)
@@ -99,8 +100,7 @@ class ThreadSpans:
     def _fitting_ends(self, marks: Marks, stack: Table) -> Column:
         """For each end that has a name, whether its span has the same."""
         names, tops = self._arguments.sites_of(marks.site[1:]), self._arguments.sites_of(stack["site"][:-1])
-        fitting: Column = names == tops
-        return fitting[(marks.step[1:] < 0) & (names != END)]
+        return np.asarray((names == tops)[(marks.step[1:] < 0) & (names != END)])
 
 
 def _stacked(marks: Marks) -> tuple[Marks, Table]:

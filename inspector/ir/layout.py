@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from inspector.ir.syntax import split_operands
+from inspector.model.integers import round_up
 
 _DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"
 _FLOAT_BITS = {
@@ -64,7 +65,7 @@ class Layout:
     def allocation_size(self, value_type: str) -> int:
         """The store size with padding. Raises `UnsizedTypeError`."""
         bits, alignment = self._shape(value_type)
-        return _aligned(_bytes(bits), alignment)
+        return round_up(_bytes(bits), alignment)
 
     def alignment(self, value_type: str) -> int:
         """Raises `UnsizedTypeError`."""
@@ -103,17 +104,13 @@ class Layout:
         size, alignment = 0, 1
         for member in split_operands((value_type[2:-2] if packed else value_type[1:-1]).strip()):
             member_alignment = 1 if packed else self._shape(member)[1]
-            size = _aligned(size, member_alignment) + self.allocation_size(member)
+            size = round_up(size, member_alignment) + self.allocation_size(member)
             alignment = max(alignment, member_alignment)
-        return 8 * _aligned(size, alignment), alignment
+        return 8 * round_up(size, alignment), alignment
 
 
 def _bytes(bits: int) -> int:
     return (bits + 7) // 8
-
-
-def _aligned(size: int, alignment: int) -> int:
-    return size + -size % alignment
 
 
 def _power_of_two(size: int) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from inspector.ir.canonical import canonical
 from inspector.ir.llvm_child import BITCODE_MAGIC
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 
 MAX_BYTES = 1 << 30
@@ -19,7 +19,7 @@ def read_ir(path: str | Path) -> str:
             raise InputError(f"IR larger than {MAX_BYTES >> 30} GiB is not supported", Location(str(path)))
         data = Path(path).read_bytes()
     except OSError as error:
-        raise InputError(error.strerror or str(error), Location(str(path))) from error
+        raise unreadable(path, error) from error
     if data.startswith(BITCODE_MAGIC):
         return canonical(data, str(path)).ir
     if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
 from inspector.openmp.patterns import barrier_shapes
@@ -34,7 +34,7 @@ def open_trace(
             trace = _open_recording(source) if formats.is_recording(source) else formats.read(source)
         _check_facts(trace.facts)
     except OSError as error:
-        raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
+        raise unreadable(path, error) from None
     except InputError as error:
         raise InputError(error.message, error.location or Location(str(path))) from None
     if symbols:

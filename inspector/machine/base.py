@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from inspector.machine import layout
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
-from inspector.machine.memory import PAGE, Memory
+from inspector.machine.memory import PAGE, Memory, whole_pages
 from inspector.model.errors import InputError
 from inspector.trace.events import STACK_ROW
 
@@ -139,12 +139,12 @@ class Machine(ABC):
                 f"the program asks for more than {MOST_LIVE_THREADS:,} threads at once, which is the limit"
             )
         memory = self.memory
-        rows_at = _pages(layout.THREAD_BYTES + PAGE)
-        frames_at = rows_at + _pages(STACK_ROW.itemsize * layout.ROW_CAPACITY)
+        rows_at = whole_pages(layout.THREAD_BYTES + PAGE)
+        frames_at = rows_at + whole_pages(STACK_ROW.itemsize * layout.ROW_CAPACITY)
         most_frames = (stack_limit + STACK_RESERVE + _GUARD) // 8  # so that the probes need not count them
-        stub_stack_at = frames_at + _pages(memory.layout(layout.FRAME_FIELDS).size * most_frames)
+        stub_stack_at = frames_at + whole_pages(memory.layout(layout.FRAME_FIELDS).size * most_frames)
         guard_at = stub_stack_at + _STUB_STACK
-        size = guard_at + _GUARD + STACK_RESERVE + _pages(stack_limit) + 2 * PAGE
+        size = guard_at + _GUARD + STACK_RESERVE + whole_pages(stack_limit) + 2 * PAGE
         resting = self._resting[size]
         start = resting.popleft() if len(resting) > _RESTING_CONTEXTS else memory.reserve(size)
         memory.keep_pages_small(start, size)
@@ -229,7 +229,7 @@ class Machine(ABC):
 
     def reserve_floor(self, context: int) -> int:
         """The lowest address that the thread's stack may ever reach."""
-        return (self.field(context, Thread.STUB_STACK_TOP) + PAGE - 1) // PAGE * PAGE + _GUARD
+        return whole_pages(self.field(context, Thread.STUB_STACK_TOP)) + _GUARD
 
     def stack_peak(self, context: int, thorough: bool) -> int:
         """What the probes saw; if `thorough`, also what code without probes left on the stack."""
@@ -252,7 +252,3 @@ class Machine(ABC):
         count = self.memory.word(self.symbol("__inspector_arc_count"))
         arcs = self.memory.array(self.symbol("__inspector_arcs"), "u8", 3 * count).reshape(count, 3)
         return [tuple(arc) for arc in arcs.tolist()]
-
-
-def _pages(size: int) -> int:
-    return (size + PAGE - 1) // PAGE * PAGE

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.model.errors import InputError
+from inspector.model.integers import round_up
 
 PAGE = 4096
 LOWEST_ADDRESS = 1 << 16  # anything below is a null pointer and an offset
@@ -31,6 +32,10 @@ class GuestFault(Exception):
 
     def __init__(self, address: int) -> None:
         super().__init__(f"invalid address {address:#x}")
+
+
+def whole_pages(size: int) -> int:
+    return round_up(size, PAGE)
 
 
 def map_pages(size: int) -> tuple[mmap.mmap, int]:

@@ -1,5 +1,7 @@
 """The failures that reach the user as a message and not as a traceback."""
 
+from pathlib import Path
+
 from inspector.model.location import Location
 
 
@@ -17,6 +19,10 @@ class InputError(Exception):
         parts = (self.location.file, self.location.line, self.location.column)
         place = ":".join(str(part) for part in parts if part)
         return f"{place}: {self.message}" if place else self.message
+
+
+def unreadable(path: str | Path, error: OSError) -> InputError:
+    return InputError(error.strerror or "cannot be read", Location(str(path)))
 
 
 class Cancelled(Exception):

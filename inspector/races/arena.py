@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.model.errors import InputError
+from inspector.model.integers import round_up
 from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY
 
 SLOTS = 128  # the width of a vector clock
@@ -94,7 +95,7 @@ def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
     layout, offset = {}, 0
     for name, (row, count) in _TABLES.items():
         layout[name] = (np.dtype(row), count, offset)
-        offset += -(-np.dtype(row).itemsize * count // mmap.PAGESIZE) * mmap.PAGESIZE
+        offset += round_up(np.dtype(row).itemsize * count, mmap.PAGESIZE)
     return layout, offset
 
 

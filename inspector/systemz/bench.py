@@ -7,6 +7,7 @@ from unicorn.unicorn import UcError
 
 from inspector.machine.s390x.cpu import forget_translations, new_cpu
 from inspector.machine.s390x.repairs import Repairs
+from inspector.model.integers import round_up
 from inspector.systemz import abi
 from inspector.systemz.code import Function
 from inspector.toolchain.placement import FIRST_SECTION
@@ -48,7 +49,7 @@ class Bench:
         code = bytearray(function.image.read(function.address, function.size))
         self._repairs = Repairs(memoryview(code), [range(len(code))])
         self._cpu.mem_write(function.address, bytes(code))
-        self._lowest = ENTRY_STACK_POINTER - _rounded_up(function.annotation.frame_bytes) - _SPARE_STACK
+        self._lowest = ENTRY_STACK_POINTER - round_up(function.annotation.frame_bytes, _PAGE) - _SPARE_STACK
         self._cpu.mem_map(self._lowest, ENTRY_STACK_POINTER + _SPARE_STACK - self._lowest)
         for around in (ENTRY_STACK_POINTER, ENTRY_STACK_POINTER - function.annotation.frame_bytes):
             self._cpu.mem_write(around - _PAGE, _NEVER_WRITTEN.to_bytes(8) * (_PAGE // 4))
@@ -106,7 +107,7 @@ class Bench:
     def _load_image(self) -> None:
         image = self._function.image
         start = max(image.sections[0].address - FIRST_SECTION, 0) & -_PAGE
-        self._cpu.mem_map(start, _rounded_up(image.end + _LOW_MEMORY) - start)
+        self._cpu.mem_map(start, round_up(image.end + _LOW_MEMORY, _PAGE) - start)
         if start:
             self._cpu.mem_map(0, min(start, _LOW_MEMORY))
         for section in image.sections:
@@ -116,7 +117,3 @@ class Bench:
 
     def _note_write(self, cpu: object, access: int, address: int, size: int, value: int, data: None) -> None:
         self.written.append((address - ENTRY_STACK_POINTER) & -8)
-
-
-def _rounded_up(size: int) -> int:
-    return (size + _PAGE - 1) & -_PAGE

@@ -2,8 +2,10 @@
 
 import re
 from enum import Enum, auto
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
+
+from inspector.machine.s390x.decoding import disassembler, instruction_length
 
 
 class Address(NamedTuple):
@@ -60,7 +62,7 @@ def decode(code: bytes, address: int) -> list[Instruction]:
     instructions = []
     at = 0
     while at < len(code):
-        size = (2, 4, 4, 6)[code[at] >> 6]
+        size = instruction_length(code[at])
         if at + size > len(code):
             break
         instructions.append(Instruction(address + at, size, _form(code[at : at + size])))
@@ -68,16 +70,9 @@ def decode(code: bytes, address: int) -> list[Instruction]:
     return instructions
 
 
-@cache
-def _disassembler() -> Any:
-    import capstone
-
-    return capstone.Cs(capstone.CS_ARCH_SYSZ, capstone.CS_MODE_BIG_ENDIAN)
-
-
 @lru_cache(1 << 16)
 def _form(raw: bytes) -> Form:
-    decoded = next(_disassembler().disasm_lite(raw, 0), None)
+    decoded = next(disassembler().disasm_lite(raw, 0), None)
     if decoded is None:
         # Newer than the disassembler. Those that begin with B9 name their result in the same place.
         written: tuple[str, ...] = (f"r{raw[3] >> 4}",) if raw[0] == 0xB9 else ()

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 
 ELF_MAGIC = b"\x7fELF"
@@ -153,7 +153,7 @@ def read_binary(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
+        raise unreadable(path, error) from None
 
 
 def elf_files(path: Path) -> list[Elf]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from inspector.ir.llvm_child import BITCODE_MAGIC
 from inspector.model.build import Language
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.toolchain.database import DATABASE_NAME, read_database
@@ -62,7 +62,7 @@ def language_of(path: Path) -> Language:
         with path.open("rb") as file:
             sample = file.read(_SAMPLE_BYTES)
     except OSError as error:
-        raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
+        raise unreadable(path, error) from None
     if sample.startswith((ELF_MAGIC, ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC)):
         return Language.BINARY
     if sample.startswith(BITCODE_MAGIC):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 
 _SIZE_LIMIT = 1 << 28
@@ -33,7 +33,7 @@ def read_stack_usage(path: str | Path) -> list[StackUsage]:
             raise InputError(f"a .su file over {_SIZE_LIMIT >> 20} MiB is not supported", Location(str(path)))
         lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").split("\n")
     except OSError as error:
-        raise InputError(error.strerror or "cannot be read", Location(str(path))) from None
+        raise unreadable(path, error) from None
     entries = [
         (number, _entry(line)) for number, line in enumerate(map(str.strip, lines), 1) if line[:1] not in "#"
     ]

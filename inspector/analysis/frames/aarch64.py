@@ -7,6 +7,7 @@ from typing import Any
 
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps, jump
+from inspector.model.integers import signed
 
 _ALIASES = {"fp": "x29", "lr": "x30", "ip0": "x16", "ip1": "x17", "xzr": NONE, "wzr": NONE}
 _ADDRESS = re.compile(r"\[(\w+)(?:, (?:#(-?\w+)|(\w+))[^\]]*)?\](!)?(?:, #(-?\w+))?")
@@ -37,18 +38,18 @@ def _is_switch(before: list[int], register: int) -> bool:
 
 def _relative(word: int, address: int) -> Steps:
     if word & 0x7C000000 == 0x14000000:
-        target = address + 4 * _signed(word, 26)
+        target = address + 4 * signed(word, 26)
         return (Step(do.CALL, NONE, NONE, target),) if word >> 31 else jump(NONE, target)
     if word & 0xFF000000 == 0x54000000 or word & 0x7E000000 == 0x34000000:  # b.cond, cbz
         is_usual = (
             word & 0xFF00000F in (0x54000001, 0x54000005) or word & 0x7F000000 == 0x35000000
         )  # ne, pl, cbnz
-        return (Step(do.GO, do.USUALLY if is_usual else NONE, NONE, address + 4 * _signed(word >> 5, 19)),)
+        return (Step(do.GO, do.USUALLY if is_usual else NONE, NONE, address + 4 * signed(word >> 5, 19)),)
     if word & 0x7E000000 == 0x36000000:  # tbz
         is_usual = word & 0x01F80000 == 0x00F80000  # the sign bit is clear
-        return (Step(do.GO, do.USUALLY if is_usual else NONE, NONE, address + 4 * _signed(word >> 5, 14)),)
+        return (Step(do.GO, do.USUALLY if is_usual else NONE, NONE, address + 4 * signed(word >> 5, 14)),)
     if word & 0x1F000000 == 0x10000000:  # adr, adrp
-        distance = _signed(word >> 5, 19) << 2 | word >> 29 & 3
+        distance = signed(word >> 5, 19) << 2 | word >> 29 & 3
         value = (address & _PAGE) + (distance << 12) if word >> 31 else address + distance
         return (Step(do.ADD, f"x{word & 31}", NONE, value),)
     return ()
@@ -117,7 +118,7 @@ def _arithmetic(mnemonic: str, operands: list[str]) -> Step | None:
 
 def _access(mnemonic: str, registers: list[str], address: re.Match[str]) -> Steps:
     name, offset, index, is_updated, increment = address.groups()
-    base, number, steps = _register(name), _signed(int(offset or "0", 0), 64), []
+    base, number, steps = _register(name), signed(int(offset or "0", 0)), []
     if is_updated:
         steps, number = [Step(do.ADD, base, base, number)], 0
     is_load = not mnemonic.startswith(("st", "prfm")) or mnemonic.startswith(("stxr", "stlxr"))
@@ -134,7 +135,7 @@ def _access(mnemonic: str, registers: list[str], address: re.Match[str]) -> Step
         else:
             steps.append(Step(do.TOUCH, NONE, base, at, _register(index or NONE)))
             steps += [Step(do.FORGET, _register(register))] if is_load and _register(register) else []
-    return (*steps, *([Step(do.ADD, base, base, _signed(int(increment, 0), 64))] if increment else []))
+    return (*steps, *([Step(do.ADD, base, base, signed(int(increment, 0)))] if increment else []))
 
 
 def _register(name: str) -> str:
@@ -143,11 +144,6 @@ def _register(name: str) -> str:
 
 def _is_integer(operand: str) -> bool:
     return re.fullmatch(r"#-?(?:0x[0-9a-f]+|\d+)", operand) is not None
-
-
-def _signed(value: int, bits: int) -> int:
-    value &= (1 << bits) - 1
-    return value - (1 << bits) if value >> (bits - 1) else value
 
 
 AARCH64 = InstructionSet(

@@ -1,7 +1,7 @@
 """Finds the buffers that make a frame large though only a cold path uses them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from inspector.analysis.frames.layout import Layout, Slot
@@ -10,6 +10,7 @@ from inspector.analysis.frames.program import Function
 from inspector.analysis.frames.report import Inflation, PartKind
 from inspector.analysis.frames.steps import USUALLY
 from inspector.analysis.frames.walk import Walk
+from inspector.model.graphs import reachable
 from inspector.model.location import Location
 
 _SMALLEST_BYTES = 1024
@@ -70,7 +71,7 @@ class _Paths:
     def why_cold(self, slot: Slot) -> str:
         """Empty unless the function can return without the slot, and something says that it mostly does."""
         uses = {use.index for use in self._walk.uses if slot.start <= use.offset < slot.end}
-        without = self._reach([0], self._successors, avoiding=uses)
+        without = reachable([0], self._successors, avoiding=uses)
         if not uses or not without & self._exits:
             return ""
         if not uses & self._returning:
@@ -81,7 +82,7 @@ class _Paths:
         is_named_so = any(
             _NAMED_FOR_ERRORS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()) for name in callees
         )
-        if is_named_so or self._reports_errors(self._reach(uses, self._successors, avoiding=without)):
+        if is_named_so or self._reports_errors(reachable(uses, self._successors, avoiding=without)):
             return "on a path that reports an error"
         if self._is_laid_aside(uses):
             return "on a path that the compiler takes to be unlikely"
@@ -96,13 +97,13 @@ class _Paths:
     def _is_laid_aside(self, uses: set[int]) -> bool:
         """Compilers let likely code fall through, and otherwise keep the order of the source."""
         walk, first = self._walk, min(uses)
-        main_line = self._reach([0], self._falls_to, avoiding=set())
+        main_line = reachable([0], self._falls_to, avoiding=set())
         if not main_line & self._exits:  # a loop is left sideways, and its likely end is a branch back
             shortcuts = (index for index, target in walk.jumps.items() if target < index < first)
             return any(index in main_line and index not in walk.ends for index in shortcuts)
         if walk.switches or main_line & uses:
             return False
-        aside = self._reach([first], self._falls_to, avoiding=main_line)
+        aside = reachable([first], self._falls_to, avoiding=main_line)
         rejoins = [after for index in aside for after in self._falls_to(index) if after in main_line]
         if rejoins:
             return max(rejoins) < first
@@ -116,8 +117,8 @@ class _Paths:
         for index, target in walk.jumps.items():
             is_usual = any(step.register == USUALLY for step in walk.steps[index])
             if is_usual and index < min(uses) and max(uses) < target:
-                rest = self._reach([target], self._falls_to, avoiding=set())
-                is_rejoined = target in self._reach([max(uses)], self._falls_to, avoiding=set())
+                rest = reachable([target], self._falls_to, avoiding=set())
+                is_rejoined = target in reachable([max(uses)], self._falls_to, avoiding=set())
                 epilogue = {self._place(each) for each in rest & self._exits}
                 later = {place for place in map(self._place, rest) if place > self._place(max(uses))}
                 if is_rejoined and later - epilogue:
@@ -141,19 +142,10 @@ class _Paths:
         for index in range(len(self._walk.steps)):
             for successor in self._successors(index):
                 predecessors.setdefault(successor, []).append(index)
-        return self._reach(self._exits, lambda index: predecessors.get(index, []), avoiding=set())
+        return reachable(self._exits, lambda index: predecessors.get(index, []), avoiding=set())
 
     def _successors(self, index: int) -> list[int]:
         walk = self._walk
         goes_on = index not in walk.ends and index not in self._fatal and index + 1 < len(walk.steps)
         jumps = [walk.jumps[index]] if index in walk.jumps else walk.orphans if index in walk.switches else []
         return [*([index + 1] if goes_on else []), *jumps]
-
-    @staticmethod
-    def _reach(starts: Iterable[int], onward: Callable[[int], list[int]], avoiding: set[int]) -> set[int]:
-        reached, pending = set(), list(starts)
-        while pending:
-            if (index := pending.pop()) not in reached and index not in avoiding:
-                reached.add(index)
-                pending += onward(index)
-        return reached

@@ -6,6 +6,7 @@ from typing import Any
 
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps, jump
+from inspector.model.integers import signed
 
 _FAMILIES = {
     **{f"r{letter}x": f"e{letter}x {letter}x {letter}l {letter}h" for letter in "abcd"},
@@ -120,7 +121,7 @@ def _arithmetic(mnemonic: str, operands: list[str], memory: Step | None) -> Step
     if len(operands) != 2:
         return ()
     left, right = _WHOLE.get(operands[0]), _WHOLE.get(operands[1])
-    number = _number(operands[1]) if operands[1][0] in "-0123456789" else None
+    number = signed(int(operands[1], 0)) if operands[1][0] in "-0123456789" else None
     if mnemonic in ("mov", "movabs"):
         return _move(operands[0], right, number, memory)
     if left is None:
@@ -166,17 +167,12 @@ def _memory(text: str, next_address: int) -> Step | None:
     if found is None:
         return None
     segment, base, index, sign, digits = found.groups()
-    number = _number((sign or "") + digits) if digits else 0
+    number = signed(int((sign or "") + digits, 0)) if digits else 0
     if segment in ("fs:", "gs:"):
         return Step(do.TOUCH, NONE, "thread")
     if base == "rip":
         return Step(do.TOUCH, NONE, NONE, next_address + number)
     return Step(do.TOUCH, NONE, _WHOLE.get(base, base or NONE), number, _WHOLE.get(index, index or NONE))
-
-
-def _number(text: str) -> int:
-    value = int(text, 0)
-    return value - (1 << 64) if value >> 63 > 0 else value
 
 
 X86_64 = InstructionSet(

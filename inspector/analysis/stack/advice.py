@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from inspector.analysis.stack import libomp
 from inspector.analysis.stack.nesting import worker_depth
+from inspector.model.integers import round_up
 from inspector.toolchain.targets import is_s390x
 from inspector.trace.events import ThreadType
 from inspector.trace.records import Clock, Ending
@@ -64,7 +65,7 @@ def stack_advice(trace: Trace) -> StackAdvice | None:
         else libomp.WORKER_BYTES,
     }
     need = sum(parts.values())
-    size = max(-(-(need + frames // _MARGIN) // _PAGE) * _PAGE, _LEAST)
+    size = max(round_up(need + frames // _MARGIN, _PAGE), _LEAST)
     return StackAdvice(_SETTINGS[kind], size, parts | {"margin and rounding": size - need})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from signal import SIGFPE, SIGILL
 
 from inspector.machine.base import ARITHMETIC_FAULT, Fault
-from inspector.machine.s390x.repairs import instruction_length
+from inspector.machine.s390x.decoding import disassembler, instruction_length
 from inspector.model.progress import no_progress
 from inspector.toolchain.backend import without_gnu_extensions
 from inspector.toolchain.cache import scratch_folder
@@ -39,9 +39,7 @@ def explain_exception(code: bytes, assemblies: Iterable[str]) -> Fault:
 
 
 def _decoded_name(code: bytes) -> str:
-    from capstone import CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN, Cs
-
-    return next((found[2] for found in Cs(CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN).disasm_lite(code, 0, 1)), "")
+    return next((found[2] for found in disassembler().disasm_lite(code, 0, 1)), "")
 
 
 def _assembled_name(code: bytes, assemblies: Iterable[str]) -> str:

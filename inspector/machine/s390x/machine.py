@@ -12,7 +12,7 @@ from unicorn.unicorn import Uc, UcContext, UcError
 from inspector.machine.base import Fault, Frame, Machine
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
-from inspector.machine.memory import PAGE
+from inspector.machine.memory import PAGE, whole_pages
 from inspector.machine.s390x.cpu import new_cpu
 from inspector.machine.s390x.dialect import SystemZ, preemption_distance
 from inspector.machine.s390x.faults import explain_exception
@@ -108,7 +108,7 @@ class S390xMachine(Machine):
         code_end = max(
             section.address + section.size for section in sections if section.flags & SHF_EXECINSTR
         )
-        writable = (code_end + PAGE - 1) // PAGE * PAGE
+        writable = whole_pages(code_end)
         end = (max(section.address + section.size for section in sections) + PAGE) // PAGE * PAGE
         data = UC_PROT_READ | UC_PROT_WRITE
         rights = {

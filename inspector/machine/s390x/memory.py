@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from inspector.machine.memory import PAGE, Memory, map_pages
+from inspector.machine.memory import Memory, map_pages, whole_pages
 from inspector.model.errors import InputError
 
 HEAP = range(1 << 40, 1 << 43)  # stacks too; the program itself lies far below
@@ -16,7 +16,7 @@ class EmulatedMemory(Memory):
         self._unmapped: defaultdict[int, list[int]] = defaultdict(list)
 
     def reserve(self, size: int) -> int:
-        size = _whole_pages(size)
+        size = whole_pages(size)
         if self._unmapped[size]:
             return self._unmapped[size].pop()
         if self._unused + size > HEAP.stop:
@@ -25,9 +25,5 @@ class EmulatedMemory(Memory):
         return self._unused - size
 
     def give_back(self, address: int, size: int) -> None:
-        self.clear_pages(address, _whole_pages(size))
-        self._unmapped[_whole_pages(size)].append(address)
-
-
-def _whole_pages(size: int) -> int:
-    return (size + PAGE - 1) // PAGE * PAGE
+        self.clear_pages(address, whole_pages(size))
+        self._unmapped[whole_pages(size)].append(address)

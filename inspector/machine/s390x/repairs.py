@@ -10,16 +10,14 @@ from math import isqrt
 from unicorn.s390x_const import UC_S390X_REG_F0, UC_S390X_REG_PSWM, UC_S390X_REG_R0
 from unicorn.unicorn import Uc
 
+from inspector.machine.s390x.decoding import instruction_length
+
 _SUSPECT = re.compile(rb"\xec....[\x51\x5d]|\xb9\xe0|\xb3\x16", re.DOTALL)
 _LOCFHR, _SQXBR = b"\xb9\xe0", b"\xb3\x16"
 _RISBLG, _RISBHG, _RISBGN = 0x51, 0x5D, 0x59
 _ZERO_THE_REST = 0x80
 _LOW_WORD = 0xFFFF_FFFF
 _FRACTION_BITS, _BIAS, _INFINITE = 112, 16383, 0x7FFF
-
-
-def instruction_length(first_byte: int) -> int:
-    return (2, 4, 4, 6)[first_byte >> 6]
 
 
 class Repairs:

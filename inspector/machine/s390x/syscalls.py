@@ -3,12 +3,13 @@
 import errno
 import os
 from collections.abc import Callable
-from ctypes import c_int32, create_string_buffer
+from ctypes import create_string_buffer
 from signal import SIG_DFL, SIG_IGN, SIGABRT, SIGCHLD, SIGCONT, SIGURG, SIGWINCH
 from struct import Struct
 
 from inspector.machine.memory import GuestFault, libc
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
+from inspector.model.integers import signed
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _MAP_SHARED, _MAP_FIXED, _MAP_ANONYMOUS, _PROT_WRITE = 0x1, 0x10, 0x20, 0x2
@@ -45,7 +46,7 @@ class SystemCalls:
             10: lambda name, *_: os.unlink(path(name)),
             12: lambda name, *_: os.chdir(path(name)),
             15: lambda name, mode, *_: os.chmod(path(name), mode & 0o7777),
-            19: lambda file, offset, whence, *_: os.lseek(file, _signed(offset), whence),
+            19: lambda file, offset, whence, *_: os.lseek(file, signed(offset), whence),
             33: lambda name, mode, *_: 0 if os.access(path(name), mode) else -errno.ENOENT,
             38: lambda old, new, *_: os.rename(path(old), path(new)),
             39: lambda name, mode, *_: os.mkdir(path(name), mode),
@@ -205,11 +206,7 @@ class SystemCalls:
 
 
 def _int(word: int) -> int:
-    return c_int32(word).value
-
-
-def _signed(word: int) -> int:
-    return word - (word >> 63 << 64)
+    return signed(word, 32)
 
 
 def _folder(word: int) -> int | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from inspector.ir.function import Function
 from inspector.ir.instructions import Instruction
+from inspector.model.graphs import post_order, reachable
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,8 @@ class Flow:
     @cached_property
     def _ranks(self) -> dict[str, int]:
         """Post-order."""
-        ranks: dict[str, int] = {}
-        seen, path = {self._entry}, [(self._entry, iter(self.successors[self._entry]))]
-        while path:
-            if child := next((label for label in path[-1][1] if label not in seen), None):
-                seen.add(child)
-                path.append((child, iter(self.successors[child])))
-            else:
-                ranks[path.pop()[0]] = len(ranks)
-        return ranks
+        order = post_order(self._entry, self.successors.__getitem__, set())
+        return {label: rank for rank, label in enumerate(order)}
 
     @cached_property
     def predecessors(self) -> dict[str, list[str]]:
@@ -92,11 +86,4 @@ class Flow:
 
 def closure(starts: Iterable[str], edges: dict[str, list[str]], barriers: set[str]) -> set[str]:
     """The blocks that can be reached from `starts` without entering one of `barriers`."""
-    reached = set(starts) - barriers
-    pending = list(reached)
-    while pending:
-        for label in edges[pending.pop()]:
-            if label not in reached and label not in barriers:
-                reached.add(label)
-                pending.append(label)
-    return reached
+    return reachable(starts, edges.__getitem__, barriers)

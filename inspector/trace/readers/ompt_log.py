@@ -8,6 +8,7 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
+from inspector.model.integers import signed
 from inspector.trace.events import Kind, membership
 from inspector.trace.ompt_names import DEPENDENCE_TYPES, EVENT_NAMES, SITE_LINE
 from inspector.trace.readers.assembler import RAW_EVENT, Assembler
@@ -217,9 +218,7 @@ class _Log:
 
 
 def _integer(text: str) -> int:
-    """Wraps as a 64-bit signed number does."""
-    number = 0 if text == "(nil)" else int(text, 0)
-    return (number + (1 << 63)) % (1 << 64) - (1 << 63)
+    return 0 if text == "(nil)" else signed(int(text, 0))
 
 
 def _wait_id(fields: Fields) -> int:

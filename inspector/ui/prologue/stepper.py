@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QSizePolicy, QW
 
 from inspector.jobs.prologue import Comparison
 from inspector.model.errors import InputError
+from inspector.model.integers import signed
 from inspector.systemz import abi
 from inspector.ui import theme
 from inspector.ui.prologue.diagram import FrameDiagram
@@ -135,8 +136,8 @@ def _register_table() -> DataTable[Register]:
         return theme.colours().match if register.changed else None
 
     def meaning(register: Register) -> str:
-        signed = register.value - (register.value >> 63 << 64)
-        return register.meaning or (f"{signed:,}" if abs(signed) < 1 << 32 else "")
+        number = signed(register.value)
+        return register.meaning or (f"{number:,}" if abs(number) < 1 << 32 else "")
 
     columns: list[Column[Register]] = [
         Column("", lambda register: f"%{register.name}", code=True, background=background),

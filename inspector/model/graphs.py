@@ -1,0 +1,36 @@
+"""Walks over a directed graph. None recurses, since a path may be thousands of nodes long."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
+
+_Node = TypeVar("_Node", bound=Hashable)
+
+
+def reachable(
+    starts: Iterable[_Node], onward: Callable[[_Node], Iterable[_Node]], avoiding: set[_Node]
+) -> set[_Node]:
+    """The nodes that can be reached from `starts` without entering one of `avoiding`."""
+    reached = set(starts) - avoiding
+    pending = list(reached)
+    while pending:
+        for node in onward(pending.pop()):
+            if node not in reached and node not in avoiding:
+                reached.add(node)
+                pending.append(node)
+    return reached
+
+
+def post_order(root: _Node, onward: Callable[[_Node], Iterable[_Node]], seen: set[_Node]) -> Iterator[_Node]:
+    """Passes over the nodes in `seen`, and adds the others to it."""
+    if root in seen:
+        return
+    seen.add(root)
+    path = [(root, iter(onward(root)))]
+    while path:
+        for node in path[-1][1]:
+            if node not in seen:
+                seen.add(node)
+                path.append((node, iter(onward(node))))
+                break
+        else:
+            yield path.pop()[0]

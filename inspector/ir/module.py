@@ -121,10 +121,6 @@ class Module:
         return self._setting("target datalayout")
 
     @cached_property
-    def source_filename(self) -> str:
-        return self._setting("source_filename")
-
-    @cached_property
     def layout(self) -> Layout:
         return Layout(self.data_layout, self.named_types)
 

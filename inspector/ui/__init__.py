@@ -1,1 +1,1 @@
-"""The window. With `cli`, the only code that imports Qt or prints."""
+"""The window: the only code that imports Qt."""

@@ -1,0 +1,1 @@
+"""The `omp_*` routines that a program calls by name."""

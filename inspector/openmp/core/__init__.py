@@ -1,0 +1,1 @@
+"""What the runtime does, whichever compiler's entries ask for it."""

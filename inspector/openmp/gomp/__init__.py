@@ -1,0 +1,1 @@
+"""The `GOMP_*` entries, which GCC's code calls."""

@@ -1,0 +1,1 @@
+"""The `__kmpc_*` entries, which Clang's code calls."""

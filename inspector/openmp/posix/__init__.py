@@ -1,0 +1,1 @@
+"""POSIX threads and their synchronisation, on the simulated scheduler."""

@@ -1,5 +1,6 @@
 """Gives an ELF file's sections and symbols addresses, and applies its relocations, as a linker would."""
 
+from collections import Counter
 from functools import cached_property
 
 from inspector.toolchain.elf import (
@@ -8,6 +9,8 @@ from inspector.toolchain.elf import (
     SHT_DYNSYM,
     SHT_NOBITS,
     SHT_RELA,
+    STB_WEAK,
+    STT_FUNC,
     STT_GNU_IFUNC,
     STT_TLS,
     Elf,
@@ -67,12 +70,13 @@ class Placement:
             return data
         patched = bytearray(data)
         for place, relocation, symbol in relocations:
-            target = self.address_of(symbol) + relocation.addend
+            address = self._stub(symbol.name) if symbol in self._weak_aliases else self.address_of(symbol)
+            target = address + relocation.addend
             if relocation.type == _RESOLVED_AT_START.get(self.elf.architecture):
                 target = self._stub(self._chosen_at_start.get(target, f"function chosen by {target:#x}"))
             if relocation.type in _THROUGH_GOT.get(self.elf.architecture, ()):
                 slot = self._stub(f"{symbol.name}@GOT")
-                self.got[slot], target = self.address_of(symbol), slot + relocation.addend
+                self.got[slot], target = address, slot + relocation.addend
             self._apply(patched, place - base, relocation.type, place, target)
         return bytes(patched)
 
@@ -92,6 +96,16 @@ class Placement:
             for entry, symbol in dynamic
             if 0 <= entry.offset - base < section.size
         ]
+
+    @cached_property
+    def _weak_aliases(self) -> set[Symbol]:
+        """Another file may replace such a name and not the function's others, so it is called by name."""
+        symbols = self.elf.symbols if self.elf.is_object else []
+        functions = [symbol for symbol in symbols if symbol.type == STT_FUNC and symbol.section]
+        names = Counter((symbol.section, symbol.address) for symbol in functions)
+        return {
+            each for each in functions if each.binding == STB_WEAK and names[each.section, each.address] > 1
+        }
 
     @cached_property
     def _chosen_at_start(self) -> dict[int, str]:

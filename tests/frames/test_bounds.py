@@ -123,6 +123,22 @@ def test_calls_resolve_across_files_and_a_strong_definition_wins(tmp_path):
     assert 7000 < functions_of(report)["main"].stack_bound < 7100
 
 
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("linkage", ["", "static"])
+def test_replacing_a_weak_alias_leaves_the_functions_other_name(tmp_path, target, linkage):
+    head = PRELUDE.partition("F deep")[0]
+    first = f"""{linkage} F fallback(int n) {{ FRAME(300); return pad[1]; }}
+    int hook(int n) __attribute__((weak, alias("fallback")));
+    F by_alias(int n) {{ return hook(n) + 1; }}
+    F by_name(int n) {{ return fallback(n) + 1; }}"""
+    second = """F hook(int n) { FRAME(7000); return pad[1]; }
+    int fallback(int); F from_outside(int n) { return fallback(n) + 1; }"""
+    files = source(tmp_path, head + first, "first.c"), source(tmp_path, head + second, "second.c")
+    functions = functions_of(report_of(*files, target=target))
+    assert 7000 < functions["by_alias"].stack_bound < 7500 and 300 < functions["by_name"].stack_bound < 800
+    assert functions["from_outside"].stack_bound == (None if linkage else functions["by_name"].stack_bound)
+
+
 def test_a_chain_of_thousands_of_calls_needs_no_recursion_of_ours(tmp_path):
     text = "".join(
         f".type f{n},@function\nf{n}: push %rax\ncall f{n + 1}\npop %rax\nret\n" for n in range(5000)

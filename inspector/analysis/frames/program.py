@@ -141,19 +141,19 @@ class Program:
         visible = [
             (symbol, module) for module in self.modules for symbol in module.image.symbols if symbol.section
         ]
+        reachable = set[Function]()  # by some name that is still its own
         for symbol, module in sorted(visible, key=lambda entry: entry[0].binding != STB_GLOBAL):
-            if symbol.binding == STB_LOCAL:
-                continue
-            if symbol.type == STT_OBJECT:
+            is_local = symbol.binding == STB_LOCAL
+            if symbol.type == STT_OBJECT and not is_local:
                 self._variables.add(symbol.name)
             elif function := module.functions.get(symbol.address):
-                winner = self._globals.setdefault(symbol.name, function)
-                if (
-                    winner is not function
-                    and function.symbol.binding != STB_GLOBAL
-                    and symbol.name == function.name
-                ):
+                winner = function if is_local else self._globals.setdefault(symbol.name, function)
+                if winner is function or symbol.binding == STB_GLOBAL:
+                    reachable.add(function)
+                else:
                     self._replaced[function] = winner
+        for function in reachable:
+            self._replaced.pop(function, None)
 
 
 def frame_sizes(path: Path) -> dict[str, int]:

@@ -24,7 +24,7 @@ from inspector.model.finding import FindingKind
 from inspector.model.location import Location
 from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions
 from inspector.model.progress import Progress, no_progress
-from inspector.toolchain.elf import undefined_symbols
+from inspector.toolchain.archives import undefined_symbols
 
 DEFAULT_SCHEDULES = 24
 DEFAULT_SECONDS = 20  # a default campaign begins no more once each worker has run the program this long

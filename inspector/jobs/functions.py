@@ -12,7 +12,8 @@ from inspector.jobs.report import called_functions
 from inspector.model.build import Language, Unit
 from inspector.model.function import FunctionEntry
 from inspector.model.location import Location
-from inspector.toolchain.elf import STT_FUNC, elf_files
+from inspector.toolchain.archives import elf_files
+from inspector.toolchain.elf import STT_FUNC
 from inspector.trace.trace import Trace
 
 _ASSEMBLY_FUNCTION = re.compile(r'^\s*\.type\s+"?([^\s",]+)"?\s*,\s*[@%]function', re.MULTILINE)

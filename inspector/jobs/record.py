@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from inspector.jobs.recording.attach import build_tool, find_program
+from inspector.jobs.recording.modules import Modules
 from inspector.jobs.recording.process import Command
-from inspector.jobs.symbols import Modules
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.progress import Progress, no_progress

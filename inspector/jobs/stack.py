@@ -17,8 +17,9 @@ from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.toolchain.archives import elf_files
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.elf import Elf, elf_files
+from inspector.toolchain.elf import Elf
 from inspector.trace.stack_usage import read_stack_usage
 
 _DEFAULTS = BuildOptions()

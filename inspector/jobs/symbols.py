@@ -20,7 +20,6 @@ from inspector.toolchain.dwarf.debug_info import DebugInfo
 from inspector.toolchain.elf import ELF_MAGIC, SHF_EXECINSTR, Elf, read_binary
 from inspector.toolchain.sources import named_sources
 from inspector.trace.readers.gmon import BYTE_ORDER_FACT
-from inspector.trace.readers.spool import Module
 from inspector.trace.records import Site
 from inspector.trace.stack_usage import is_stack_usage, read_stack_usage
 from inspector.trace.table import Column
@@ -36,31 +35,6 @@ def is_binary(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
         return file.read(len(ELF_MAGIC)) == ELF_MAGIC
     return False
-
-
-class Modules:
-    """Names addresses in the files that a recorded process had loaded, and gives the trace their sources."""
-
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        self._debug_info: dict[str, DebugInfo | None] = {}
-        self._files = {""}
-
-    def locate(self, module: Module, address: int, is_return: bool) -> Location:
-        path = Path(module.path)
-        if module.path not in self._debug_info:
-            self._debug_info[module.path] = None
-            with suppress(InputError, OSError):
-                self._debug_info[module.path] = (
-                    DebugInfo(Elf.open(path)) if path.is_file() and is_binary(path) else None
-                )
-        info = self._debug_info[module.path]
-        place = info.locate(address - is_return) if info else Location()
-        if place.file not in self._files:
-            self._files.add(place.file)
-            _add_sources(self._trace, named_sources([place.file], path))
-        name = path.name.encode(errors="replace").decode()
-        return place if place.function or not name else replace(place, function=f"{name}+{address:#x}")
 
 
 def add_symbols(trace: Trace, paths: Sequence[Path], progress: Progress) -> None:
@@ -114,7 +88,7 @@ def _name_from_binary(trace: Trace, elf: Elf, path: Path) -> None:
             trace, lambda site: Site(site.address, info.locate(site.address - bias - (not is_profile)))
         )
     _place_functions(trace, elf, info)
-    _add_sources(trace, named_sources({site.location.file for site in trace.sites} - {""}, path))
+    add_sources(trace, named_sources({site.location.file for site in trace.sites} - {""}, path))
 
 
 def _place_functions(trace: Trace, elf: Elf, info: DebugInfo) -> None:
@@ -164,7 +138,7 @@ def _return_addresses(elf: Elf) -> Column | None:
     return np.concatenate(parts)
 
 
-def _add_sources(trace: Trace, sources: dict[str, str]) -> None:
+def add_sources(trace: Trace, sources: dict[str, str]) -> None:
     if sources:
         build = trace.build or Build(options=BuildOptions(), units=[])
         trace.build = replace(build, sources=sources | build.sources)

@@ -22,8 +22,8 @@ from inspector.model.resources import resource_path
 from inspector.passes import pipeline
 from inspector.passes.findings import INDIRECT_CALL_HOOK
 from inspector.toolchain import backend, cache, frontend
+from inspector.toolchain.archives import elf_files
 from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, find_compiler
-from inspector.toolchain.elf import elf_files
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.sources import assembly_files, named_sources, read_sources
 from inspector.toolchain.targets import HOST_TRIPLE, assembly_triple, is_s390x, linux_triple, triple_of

@@ -14,8 +14,9 @@ from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.model.resources import resource_path
+from inspector.toolchain.archives import elf_files, undefined_symbols
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.elf import SHF_TLS, STB_LOCAL, Elf, Symbol, elf_files, undefined_symbols
+from inspector.toolchain.elf import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.toolchain.frontend import compile_guest
 
 _STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")

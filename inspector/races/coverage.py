@@ -8,7 +8,7 @@ from inspector.ir.names import demangle
 from inspector.model.build import Build, Language, Unit
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.toolchain.elf import undefined_symbols
+from inspector.toolchain.archives import undefined_symbols
 
 # The runtime serves these, or they touch none of the program's memory.
 _HARMLESS_LIBRARIES = {"m", "omp", "gomp", "iomp5", "pthread", "rt", "dl", "atomic", "c", "stdc++", "c++"}

@@ -14,8 +14,9 @@ from inspector.systemz.flow import Paths
 from inspector.systemz.image import SystemzImage
 from inspector.systemz.instructions import Instruction, decode
 from inspector.systemz.listing import statement, with_line_marks
+from inspector.toolchain.archives import elf_files
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.elf import Symbol, elf_files
+from inspector.toolchain.elf import Symbol
 from inspector.toolchain.targets import S390X_TRIPLE
 
 _LAST_OPERAND = re.compile(r"-?\d+$")

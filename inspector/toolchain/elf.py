@@ -1,11 +1,10 @@
-"""Reads the sections, symbols and relocations of ELF files, and the members of archives.
+"""Reads the sections, symbols and relocations of ELF files.
 
-The tables are unpacked whole: pyelftools builds an object for each entry, which is fifty times slower.
+The tables are unpacked whole: pyelftools builds an object for each entry, which is far slower.
 """
 
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,8 +13,6 @@ from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 
 ELF_MAGIC = b"\x7fELF"
-ARCHIVE_MAGIC = b"!<arch>\n"
-THIN_ARCHIVE_MAGIC = b"!<thin>\n"
 
 STT_OBJECT, STT_FUNC, STT_TLS, STT_GNU_IFUNC = 1, 2, 6, 10
 STB_LOCAL, STB_GLOBAL, STB_WEAK = 0, 1, 2
@@ -154,44 +151,3 @@ def read_binary(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from None
-
-
-def elf_files(path: Path) -> list[Elf]:
-    """The file itself, or the ELF members of an archive."""
-    data = read_binary(path)
-    if not data.startswith((ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC)):
-        return [Elf(data, str(path))]
-    members = _archive_members(data, path)
-    return [Elf(member, f"{path}({name})") for name, member in members if member.startswith(ELF_MAGIC)]
-
-
-def undefined_symbols(paths: Iterable[Path]) -> set[str]:
-    """What these objects and archives use, weakly too, and none of them defines."""
-    used, defined = set(), set()
-    for path in paths:
-        for elf in elf_files(path):
-            used |= {symbol.name for symbol in elf.symbols if not symbol.section}
-            defined |= {
-                symbol.name for symbol in elf.symbols if symbol.section and symbol.binding != STB_LOCAL
-            }
-    return used - defined - {""}
-
-
-def _archive_members(data: bytes, path: Path) -> Iterator[tuple[str, bytes]]:
-    position, long_names = len(ARCHIVE_MAGIC), b""
-    while position < len(data):
-        header, position = data[position : position + 60], position + 60
-        name, digits = header[:16].strip(), header[48:58].strip()
-        is_inside = data.startswith(ARCHIVE_MAGIC) or name in (b"/", b"//", b"/SYM64/")
-        if not (header.endswith(b"`\n") and digits.isdigit()) or (
-            is_inside and position + int(digits) > len(data)
-        ):
-            raise InputError("the archive is cut short or damaged", Location(str(path)))
-        size = int(digits) if is_inside else 0
-        member, position = data[position : position + size], position + size + size % 2
-        if name == b"//":
-            long_names = member
-        elif name[:1] == b"/" and name[1:].isdigit():
-            name = long_names[int(name[1:]) : long_names.find(b"\n", int(name[1:]))]
-        text = name.decode(errors="replace").removesuffix("/")
-        yield text, member if is_inside else read_binary(path.parent / text)

@@ -11,8 +11,8 @@ from inspector.model.build import Language
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
+from inspector.toolchain.archives import BINARY_MAGICS
 from inspector.toolchain.database import DATABASE_NAME, read_database
-from inspector.toolchain.elf import ARCHIVE_MAGIC, ELF_MAGIC, THIN_ARCHIVE_MAGIC
 
 SUFFIXES = {
     Language.C: (".c", ".i", ".h"),
@@ -63,7 +63,7 @@ def language_of(path: Path) -> Language:
             sample = file.read(_SAMPLE_BYTES)
     except OSError as error:
         raise unreadable(path, error) from None
-    if sample.startswith((ELF_MAGIC, ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC)):
+    if sample.startswith(BINARY_MAGICS):
         return Language.BINARY
     if sample.startswith(BITCODE_MAGIC):
         return Language.IR

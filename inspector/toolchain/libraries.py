@@ -8,7 +8,7 @@ from inspector.model.options import S390X, BuildOptions
 from inspector.model.progress import Progress
 from inspector.model.resources import resource_path
 from inspector.toolchain import host
-from inspector.toolchain.elf import ARCHIVE_MAGIC, ELF_MAGIC, THIN_ARCHIVE_MAGIC
+from inspector.toolchain.archives import BINARY_MAGICS
 from inspector.toolchain.frontend import compile_guest
 from inspector.toolchain.runtimes import runtime_files
 from inspector.toolchain.targets import HOST_TRIPLE, S390X_TRIPLE, is_host
@@ -108,4 +108,4 @@ def _search(names: list[str], folders: Iterable[Path]) -> Path | None:
 def _is_binary(path: Path) -> bool:
     """Some `.so` files are linker scripts."""
     with path.open("rb") as file:
-        return file.read(8).startswith((ELF_MAGIC, ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC))
+        return file.read(8).startswith(BINARY_MAGICS)

@@ -10,9 +10,10 @@ from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.toolchain.archives import elf_files, undefined_symbols
 from inspector.toolchain.backend import assemble
 from inspector.toolchain.cache import cached, digest, file_stamp
-from inspector.toolchain.elf import SHN_COMMON, STT_TLS, Elf, elf_files, undefined_symbols
+from inspector.toolchain.elf import SHN_COMMON, STT_TLS, Elf
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.libraries import host_libraries, s390x_libraries, user_libraries
 from inspector.toolchain.process import first_error, run

@@ -5,7 +5,7 @@ import pytest
 from inspector.jobs.run import run
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, RunOptions
-from inspector.toolchain.elf import undefined_symbols
+from inspector.toolchain.archives import undefined_symbols
 from tests.oracles import run_tool, tool
 from tests.toolchain.support import PROGRAMS, native_output, s390x_output, shared_object, write
 

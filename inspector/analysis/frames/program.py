@@ -10,8 +10,9 @@ from struct import iter_unpack
 
 from inspector.analysis.frames.steps import InstructionSet
 from inspector.analysis.frames.walk import Walk
+from inspector.toolchain.archives import elf_files
 from inspector.toolchain.dwarf.debug_info import DebugInfo
-from inspector.toolchain.elf import STB_GLOBAL, STB_LOCAL, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol, elf_files
+from inspector.toolchain.elf import STB_GLOBAL, STB_LOCAL, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol
 from inspector.toolchain.image import Image
 
 _COLD_PART = re.compile(r"(.+)\.cold(?:\.\d+)?")

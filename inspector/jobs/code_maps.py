@@ -1,6 +1,5 @@
 """What ties lines of IR and assembly to functions and to source lines."""
 
-import os.path
 import re
 from array import array
 from bisect import bisect_right
@@ -17,6 +16,7 @@ from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.passes.counters.plan import TABLE_PREFIX
 from inspector.passes.findings import is_hook
+from inspector.toolchain.sources import FILE_DIRECTIVE, numbered_files
 
 Place = tuple[str, int]  # a file and a line
 LAST_STAGE = "<IR>"  # as a file: the place is a line of the IR that the back end was given
@@ -25,7 +25,6 @@ _DEBUG_LOCATION = re.compile(r" !dbg (!\d+)")
 _SYMBOL = r'("[^"]+"|[^\s,:"]+)'
 _FUNCTION_TYPE = re.compile(rf"^\s*\.type\s+{_SYMBOL}\s*,\s*[@%]function", re.MULTILINE)
 _LABEL = re.compile(rf"{_SYMBOL}:")
-_FILE = re.compile(r'\.file\s+(\d+)\s+"([^"]*)"(?:\s+"([^"]*)")?')
 _LOC = re.compile(r"\.loc\s+(\d+)\s+(\d+)")
 _SECTION = re.compile(r"\.(?:section\s+\"?(\.debug|\.note|\.comment)?|text\b|data\b|bss\b)")
 _DATA = re.compile(r"\.(?:byte|short|value|word|long|quad|xword|zero|space|asci[iz]|string|l?comm)\b")
@@ -104,7 +103,11 @@ def compile_listing(
 def list_assembly(assembly: str, directives: bool, own_lines: bool = False) -> Listing:
     """Reads Clang's or GCC's assembly. Without `directives`, keeps only code, data and their labels."""
     function_names = set(_FUNCTION_TYPE.findall(assembly))
-    files = dict.fromkeys(_files(assembly), LAST_STAGE) if own_lines else _files(assembly)
+    files = (
+        dict.fromkeys(dict(numbered_files(assembly)), LAST_STAGE)
+        if own_lines
+        else dict(numbered_files(assembly))
+    )
     code_map, hook_lines = CodeMap(), set()
     lines: list[str] = []
     ids: dict[Place, int] = {("", 0): 0}
@@ -120,7 +123,7 @@ def list_assembly(assembly: str, directives: bool, own_lines: bool = False) -> L
         is_content = is_instruction or _DATA.match(text) or (label and not _BOOKKEEPING_LABEL.match(text))
         if not directives and (in_debug_section or not is_content):
             continue
-        if own_lines and (_LOC.match(text) or _FILE.match(text)):
+        if own_lines and (_LOC.match(text) or FILE_DIRECTIVE.match(text)):
             continue
         if label and label[1] in function_names:
             if lines and not directives:
@@ -136,10 +139,3 @@ def list_assembly(assembly: str, directives: bool, own_lines: bool = False) -> L
             hook_lines.add(len(lines))
     code_map.places = list(ids)
     return Listing("\n".join(lines), code_map, frozenset(hook_lines))
-
-
-def _files(assembly: str) -> dict[str, str]:
-    """By number. File 0, where there is one, names the folder that the others are relative to."""
-    entries = _FILE.findall(assembly)
-    root = next((folder for number, folder, name in entries if number == "0" and name), "")
-    return {number: os.path.normpath(os.path.join(root, *filter(None, path))) for number, *path in entries}  # noqa: PTH118

@@ -14,7 +14,7 @@ _SIZE_LIMIT = 16 << 20
 _SOURCE_SUFFIXES = frozenset(
     suffix for language in (Language.C, Language.CXX, Language.FORTRAN) for suffix in SUFFIXES[language]
 ) | {".inc", ".inl", ".tcc", ".ipp", ".def", ".cu", ".rs", ".zig", ".s"}
-_FILE_DIRECTIVE = re.compile(r'\.file\s+(\d+)\s+"([^"]*)"(?:[ \t]+"([^"]*)")?')
+FILE_DIRECTIVE = re.compile(r'\.file\s+(\d+)\s+"([^"]*)"(?:[ \t]+"([^"]*)")?')
 
 
 def read_sources(files: Iterable[str | Path]) -> dict[str, str]:
@@ -44,10 +44,14 @@ def named_sources(names: Iterable[str], beside: Path) -> dict[str, str]:
 
 
 def assembly_files(assembly: str) -> list[str]:
-    """The files that `.file` directives name."""
-    entries = _FILE_DIRECTIVE.findall(assembly)
+    return [file for _, file in numbered_files(assembly)]
+
+
+def numbered_files(assembly: str) -> list[tuple[str, str]]:
+    """What `.file` directives name. File 0, if any, names the folder that the others are relative to."""
+    entries = FILE_DIRECTIVE.findall(assembly)
     base = next((folder for number, folder, name in entries if number == "0" and name), "")
-    return [os.path.normpath(Path(base, folder, name)) for _, folder, name in entries]
+    return [(number, os.path.normpath(Path(base, folder, name))) for number, folder, name in entries]
 
 
 def _is_users_source(path: Path) -> bool:

@@ -210,6 +210,18 @@ class Counter(IntEnum):
     B_TEAM_ARRIVED = 4
 
 
+# The kinds whose `detail` is a `Sync`, and those whose `detail` is a `Mutex`.
+SYNC_KINDS = (Kind.SYNC_BEGIN, Kind.SYNC_END, Kind.WAIT_BEGIN, Kind.WAIT_END)
+MUTEX_KINDS = (
+    Kind.MUTEX_ACQUIRE,
+    Kind.MUTEX_ACQUIRED,
+    Kind.MUTEX_RELEASED,
+    Kind.LOCK_INIT,
+    Kind.LOCK_DESTROY,
+)
+MUTEX_TRIES = (Mutex.TEST_LOCK, Mutex.TEST_NEST_LOCK, Mutex.PTHREAD_TRY)  # these never wait
+
+
 def counter_detail(barrier: BarrierType, counter: Counter) -> int:
     return barrier << 3 | counter
 
@@ -226,3 +238,8 @@ def arrival(barrier: BarrierType, entries: int, b_arrived: int) -> int:
 def membership(task: int, team_size: int, thread_number: int) -> int:
     """The `value` of an implicit task's events."""
     return task << 32 | team_size << 16 | thread_number
+
+
+def split_membership(value: int) -> tuple[int, int, int]:
+    """An implicit task's id, its team's size, and its thread's number in the team."""
+    return value >> 32, value >> 16 & 0xFFFF, value & 0xFFFF

@@ -27,8 +27,3 @@ def events_at(trace: Trace, rows: Column) -> list[Event]:
 
 def event_at(trace: Trace, row: int) -> Event:
     return events_at(trace, np.array([row]))[0]
-
-
-def split_membership(value: int) -> tuple[int, int, int]:
-    """An implicit task's id, its team's size, and its thread's number in the team."""
-    return value >> 32, value >> 16 & 0xFFFF, value & 0xFFFF

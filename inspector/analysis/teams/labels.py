@@ -2,10 +2,12 @@
 
 from enum import Enum, IntEnum
 
-from inspector.analysis.teams.event import Event, split_membership
+from inspector.analysis.teams.event import Event
 from inspector.analysis.teams.index import TEAM_BARRIERS
 from inspector.analysis.teams.words import name_mutex
 from inspector.trace.events import (
+    MUTEX_KINDS,
+    SYNC_KINDS,
     BarrierType,
     CancelFlag,
     Counter,
@@ -20,6 +22,7 @@ from inspector.trace.events import (
     ThreadType,
     Work,
     counter_detail,
+    split_membership,
 )
 from inspector.trace.trace import Trace
 
@@ -37,14 +40,6 @@ BARRIER_TYPE_NAMES = {
     BarrierType.FORK_JOIN: "fork/join",
     BarrierType.REDUCTION: "reduction",
 }
-SYNC_KINDS = (Kind.SYNC_BEGIN, Kind.SYNC_END, Kind.WAIT_BEGIN, Kind.WAIT_END)
-MUTEX_KINDS = (
-    Kind.MUTEX_ACQUIRE,
-    Kind.MUTEX_ACQUIRED,
-    Kind.MUTEX_RELEASED,
-    Kind.LOCK_INIT,
-    Kind.LOCK_DESTROY,
-)
 _DETAILS: dict[int, type[IntEnum]] = {
     Kind.THREAD_BEGIN: ThreadType,
     Kind.WORK_BEGIN: Work,

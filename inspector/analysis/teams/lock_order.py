@@ -14,7 +14,7 @@ from inspector.analysis.teams.index import index_of, latest_by_thread
 from inspector.analysis.teams.spans import strides
 from inspector.analysis.teams.words import at_site, locations_of, name_mutex, sentence
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.trace.events import Kind, Mutex
+from inspector.trace.events import MUTEX_TRIES, Kind, Mutex
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 
@@ -22,7 +22,7 @@ MOST_HELD = 64  # a lock taken while more than these are held is not looked at
 _MOST_NESTINGS = 50_000  # distinct ones on cycles
 _EFFORT_PER_PLACE = 100_000  # steps of the search for a cycle
 _MOST_STEPS_TOLD = 4
-_NEVER_BLOCK = (Mutex.TEST_LOCK, Mutex.TEST_NEST_LOCK, Mutex.PTHREAD_TRY, Mutex.ORDERED)
+_NEVER_BLOCK = (*MUTEX_TRIES, Mutex.ORDERED)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 

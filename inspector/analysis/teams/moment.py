@@ -9,7 +9,7 @@ from inspector.analysis.teams.event import Event, events_at
 from inspector.analysis.teams.index import JOINS, index_of, row_at
 from inspector.analysis.teams.teams import Team, teams_at
 from inspector.analysis.teams.words import at_site, name_mutex
-from inspector.trace.events import Kind, Mutex, State, Sync
+from inspector.trace.events import MUTEX_TRIES, Kind, Mutex, State, Sync
 from inspector.trace.trace import Trace
 
 _AWAITED = {
@@ -142,7 +142,7 @@ def _locks(trace: Trace, row: int, last_events: list[Event]) -> dict[int, Lock]:
 
 def _lock_wait(request: Event, lock: Lock) -> Wait:
     owners = frozenset(hold.thread for hold in lock.owners)
-    if request.detail in (Mutex.TEST_LOCK, Mutex.TEST_NEST_LOCK, Mutex.PTHREAD_TRY):
+    if request.detail in MUTEX_TRIES:
         owners = frozenset()  # it gives up
     elif request.detail == Mutex.NEST_LOCK and owners == {request.thread}:
         owners = frozenset()

@@ -9,10 +9,10 @@ import numpy as np
 
 from inspector.analysis.teams.columns import Rows, among
 from inspector.analysis.teams.index import row_at
-from inspector.analysis.teams.labels import MUTEX_KINDS, SYNC_KINDS, name_detail, name_kind
+from inspector.analysis.teams.labels import name_detail, name_kind
 from inspector.analysis.teams.spans import Selector, strides
 from inspector.ir.names import demangle
-from inspector.trace.events import Kind
+from inspector.trace.events import MUTEX_KINDS, SYNC_KINDS, Kind
 from inspector.trace.records import Site
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace

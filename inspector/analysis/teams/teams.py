@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.analysis.teams.barrier import Barrier, barrier_at
-from inspector.analysis.teams.event import Event, events_at, split_membership
+from inspector.analysis.teams.event import Event, events_at
 from inspector.analysis.teams.index import fork_sites, index_of
+from inspector.trace.events import split_membership
 from inspector.trace.trace import Trace
 
 SENTINEL = "~0"  # libomp's `t_pkfn` in root and serialized teams

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from inspector.model import integers
 from inspector.toolchain.elf import string_at
 
 Value = int | str | bytes
@@ -92,8 +93,7 @@ class Cursor:
     def signed(self) -> int:
         start = self.at
         value = self.unsigned()
-        bits = 7 * (self.at - start)
-        return value - (1 << bits) if value >> (bits - 1) else value
+        return integers.signed(value, 7 * (self.at - start))
 
     def string(self) -> str:
         text = string_at(self.data, self.at)

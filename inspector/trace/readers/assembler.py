@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from inspector.trace.events import EVENT, Kind, Mutex, State, Sync, TaskStatus, ThreadType
+from inspector.trace.events import EVENT, SYNC_KINDS, Kind, Mutex, State, Sync, TaskStatus, ThreadType
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_THREADS, enforce
 from inspector.trace.readers.numbering import Numbering
 from inspector.trace.records import Site, ThreadInfo
@@ -33,13 +33,12 @@ def _any_of(*kinds: Kind) -> Column:
     return np.isin(np.arange(256), kinds)
 
 
-_SYNC = (Kind.SYNC_BEGIN, Kind.SYNC_END, Kind.WAIT_BEGIN, Kind.WAIT_END)
 _REDUCTION = (Kind.REDUCTION_BEGIN, Kind.REDUCTION_END)
 _IMPLICIT_TASK = (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
-_IS_SYNC = _any_of(*_SYNC)
+_IS_SYNC = _any_of(*SYNC_KINDS)
 _IS_IMPLICIT_TASK = _any_of(*_IMPLICIT_TASK)
 _NAMES_REGION = _any_of(
-    *_SYNC, *_REDUCTION, Kind.WORK_BEGIN, Kind.WORK_END, Kind.MASKED_BEGIN, Kind.MASKED_END, Kind.CANCEL
+    *SYNC_KINDS, *_REDUCTION, Kind.WORK_BEGIN, Kind.WORK_END, Kind.MASKED_BEGIN, Kind.MASKED_END, Kind.CANCEL
 )
 _NAMES_MUTEX = _any_of(*(Kind(kind) for kind in range(Kind.MUTEX_ACQUIRE, Kind.LOCK_DESTROY + 1)))
 _RESUMES = _any_of(Kind.TASK_SCHEDULE, *_REDUCTION)

@@ -8,6 +8,8 @@ import numpy as np
 
 from inspector.model.finding import Finding
 from inspector.trace.events import (
+    MUTEX_KINDS,
+    SYNC_KINDS,
     BarrierType,
     Counter,
     Dispatch,
@@ -33,8 +35,8 @@ _DETAILS: dict[type[IntEnum], tuple[Kind, ...]] = {
     ThreadType: (Kind.THREAD_BEGIN,),
     Work: (Kind.WORK_BEGIN, Kind.WORK_END),
     Dispatch: (Kind.DISPATCH,),
-    Sync: (Kind.SYNC_BEGIN, Kind.SYNC_END, Kind.WAIT_BEGIN, Kind.WAIT_END),
-    Mutex: (Kind.MUTEX_ACQUIRE, Kind.MUTEX_ACQUIRED, Kind.MUTEX_RELEASED, Kind.LOCK_INIT, Kind.LOCK_DESTROY),
+    Sync: SYNC_KINDS,
+    Mutex: MUTEX_KINDS,
     TaskStatus: (Kind.TASK_SCHEDULE,),
 }
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from inspector.model.errors import InputError
 from inspector.model.finding import FindingKind
 from inspector.model.progress import Progress
-from inspector.trace.events import Kind, TaskStatus, ThreadType
+from inspector.trace.events import Kind, TaskStatus, ThreadType, split_membership
 from inspector.trace.ompt_names import DEPENDENCE_TYPES, EVENT_NAMES, SITE_LINE
 from inspector.trace.records import Ending
 from inspector.trace.table import rows_of
@@ -147,7 +147,7 @@ class _Log:
         return name, f"{region}, task_id={task}, {at}"
 
     def _implicit_task(self, name: str, tasks: list[int], region: int, value: int) -> tuple[str, str]:
-        task, size, number = value >> 32, value >> 16 & 0xFFFF, value & 0xFFFF
+        task, size, number = split_membership(value)
         begins = name.endswith("begin")
         if begins:
             tasks.append(task)

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from inspector.trace.events import Kind, Mutex, Sync, TaskStatus, Work
+from inspector.trace.events import MUTEX_TRIES, Kind, Sync, TaskStatus, Work
 from inspector.trace.table import rows_of
 from inspector.trace.trace import Trace
 
@@ -26,7 +26,6 @@ _CLOSES = {
 }
 _OPENS = frozenset(_CLOSES.values())
 _UNWRITTEN = (Kind.SYNC_BEGIN, Kind.SYNC_END, Kind.TEAM, Kind.BARRIER_COUNTER)  # a wait stands for its scope
-_TRIES = (Mutex.TEST_LOCK, Mutex.TEST_NEST_LOCK, Mutex.PTHREAD_TRY)
 _FIELDS = ("time", "kind", "detail", "site", "subject", "value")
 _DEEPEST_SEARCH = 64
 
@@ -62,7 +61,7 @@ def runtime_spans(trace: Trace, thread: int) -> list[Span]:
             scopes.append((-subject, len(spans)))
         elif kind == Kind.TASK_SCHEDULE and close(-value, time):
             continue
-        elif kind in _OPENS and not (kind == Kind.MUTEX_ACQUIRE and detail in _TRIES):
+        elif kind in _OPENS and not (kind == Kind.MUTEX_ACQUIRE and detail in MUTEX_TRIES):
             scopes.append((kind, len(spans)))
         is_initial = kind == Kind.IMPLICIT_TASK_BEGIN and not subject
         spans.append((time, time, name_of(kind, is_initial or detail, site)))
@@ -80,7 +79,7 @@ def _construct(kind: Kind, detail: int) -> str:
         case Kind.WORK_BEGIN:
             return Work(detail).name.lower().replace("_", " ")
         case Kind.MUTEX_ACQUIRE:
-            return "try mutex" if detail in _TRIES else "acquire mutex"
+            return "try mutex" if detail in MUTEX_TRIES else "acquire mutex"
         case Kind.MUTEX_RELEASED:
             return "release mutex"
         case Kind.TASK_SCHEDULE if detail in (TaskStatus.SWITCH, TaskStatus.YIELD):

@@ -188,7 +188,7 @@ def apply(dark: bool) -> None:
 
 
 def style_sheet() -> str:
-    """For the main window. Set on the application, it would make each view four times as slow to build."""
+    """For the main window. Set on the application, it would make each view slow to build."""
     names = {name: getattr(colours(), name).name() for name in _LIGHT_AND_DARK}
     return Template(resource_path("window.qss").read_text()).substitute(
         names, icons=resource_path("icons").as_posix()

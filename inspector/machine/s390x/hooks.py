@@ -96,7 +96,7 @@ class FlatMemory:
 class BlockCounter:
     """Counts down `ticks` in code that has no probes, and stops the CPU between two blocks.
 
-    Unicorn's own instruction count is four times slower, and makes musl's strtol give wrong results.
+    Unicorn's own instruction count is far slower, and makes musl's strtol give wrong results.
     """
 
     def __init__(self, cpu: Uc, code: range) -> None:

@@ -63,7 +63,7 @@ class S390xMachine(Machine):
         ),
     )
     quantum = 200_000
-    dense_rows = 500_000  # a row costs twenty times as much under emulation
+    dense_rows = 500_000  # a row costs far more under emulation
     register_arguments = 5
     stack_arguments_at = 160
     general_registers = slice(120)

@@ -103,11 +103,7 @@ def compile_listing(
 def list_assembly(assembly: str, directives: bool, own_lines: bool = False) -> Listing:
     """Reads Clang's or GCC's assembly. Without `directives`, keeps only code, data and their labels."""
     function_names = set(_FUNCTION_TYPE.findall(assembly))
-    files = (
-        dict.fromkeys(dict(numbered_files(assembly)), LAST_STAGE)
-        if own_lines
-        else dict(numbered_files(assembly))
-    )
+    files = {number: LAST_STAGE if own_lines else file for number, file in numbered_files(assembly)}
     code_map, hook_lines = CodeMap(), set()
     lines: list[str] = []
     ids: dict[Place, int] = {("", 0): 0}

@@ -33,6 +33,11 @@ def binaries_of(build: Build | None, paths: Sequence[str]) -> tuple[str, ...]:
     return tuple(paths) if build and all(unit.language is Language.BINARY for unit in build.units) else ()
 
 
+def _moments(finding: Finding) -> list[int]:
+    times = [finding.time, *(evidence.time for evidence in finding.evidence)]
+    return [time for time in times if time is not None]
+
+
 class Workspace(QObject):
     """Read the attributes; change them only through the methods, on the UI thread."""
 
@@ -74,9 +79,7 @@ class Workspace(QObject):
         self.baseline: Baseline | None = None
         self.earlier: list[Baseline] = []  # this program's replaced builds and runs, the latest first
         self.findings: list[Finding] = []
-        self.frame_findings: list[
-            Finding
-        ] = []  # of the build's static analysis, once that has been asked for
+        self.frame_findings: list[Finding] = []  # of the static analysis, once that has been asked for
 
         self.time = 0
         self.selected_range: Range | None = None
@@ -96,6 +99,17 @@ class Workspace(QObject):
     def visible_range(self) -> Range:
         """Never empty. Until the user zooms it is the whole trace, and grows with it."""
         return self._zoom or (0, max(self.end_time, 1))
+
+    @property
+    def findings_in_range(self) -> list[Finding]:
+        """Those with a moment in the selected range, and those that have no time."""
+        start, end = self.selected_range or (0, 0)
+        return [
+            finding
+            for finding in self.findings
+            if not (self.selected_range and (times := _moments(finding)))
+            or any(start <= time <= end for time in times)
+        ]
 
     def clear(self, paths: tuple[str, ...], options: tuple[BuildOptions, RunOptions]) -> None:
         """Makes room for other files. Only the baseline is kept."""
@@ -234,12 +248,12 @@ class Workspace(QObject):
         """Also goes to its place, thread and moment."""
         self.finding = finding
         if finding:
-            times = [finding.time, *(evidence.time for evidence in finding.evidence)]
-            time = next((time for time in times if time is not None), None)
-            if time is not None:
-                self.reveal_time(time)
-            if finding.threads and self.trace and finding.threads[0] < len(self.trace.threads):
-                self.select_thread(finding.threads[0])
+            if times := _moments(finding):
+                self.reveal_time(times[0])
+            at_that_time = (fact.thread for fact in finding.evidence if times and fact.time == times[0])
+            threads = [thread for thread in at_that_time if thread is not None] or finding.threads
+            if threads and self.trace and threads[0] < len(self.trace.threads):
+                self.select_thread(threads[0])
             if finding.locations:
                 self.select_location(finding.locations[0])
         self.finding_changed.emit()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.trace.events import STACK_ROW
 from inspector.trace.records import CallCount, DepthUnit
 from inspector.trace.trace import Batch
@@ -66,6 +67,15 @@ def test_go_to_peak_moves_the_cursor_and_shows_the_frames(qtbot, workspace, view
     click_row(view.threads.view, 0)
     qtbot.mouseClick(view.go_to_peak, Qt.MouseButton.LeftButton)
     assert workspace.time == 100
+
+
+def test_an_overflow_selects_the_thread_that_passes_the_limit_at_its_moment(workspace, opened):
+    opened(two_threads())
+    passing = Evidence("Thread 1 passed the limit here", (), 1, 400)
+    workspace.select_finding(
+        Finding(FindingKind.STACK_OVERFLOW, Severity.ERROR, "", (), (0, 1), 400, (passing,))
+    )
+    assert (workspace.thread_id, workspace.time) == (1, 400)
 
 
 def test_hovering_near_a_spike_gives_its_stack(view, opened):

@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox, QSpinBox
 
 from inspector.model.resources import resource_path
+from inspector.ui.session.session import BUILD, DEFAULTS
 from inspector.ui.widgets.time_axis import TimeRuler
 from tests.oracles import run_tool
 from tests.ui.support import cells, child_processes, click_row
@@ -176,6 +177,29 @@ def test_step_starts_a_run_paused_and_cancel_ends_it(user):
     assert user.status.startswith("Stopped") and len(user.workspace.trace.events) < 30
 
 
+def test_run_takes_the_build_that_is_under_way(user, monkeypatch):
+    pool, jobs = user.workspace.jobs.pool, []
+    call = pool.call
+    monkeypatch.setattr(pool, "call", lambda job, *rest: jobs.append(job) or call(job, *rest))
+    user.session.open_program((str(PROGRAMS / "echo.c"),), DEFAULTS)
+    user.session.run()
+    assert user.button("Stop").isEnabled()
+    user.wait()
+    assert jobs.count(BUILD) == 1 and user.status.startswith("Exited")
+
+
+@pytest.mark.parametrize("text", ["int main(void) {}", "nonsense"])
+def test_stop_or_an_error_ends_a_run_that_waits_for_its_build(user, tmp_path, text):
+    source = tmp_path / "program.c"
+    source.write_text(text)
+    user.session.open_program((str(source),), DEFAULTS)
+    user.session.run()
+    if "main" in text:
+        user.session.stop()
+    user.wait()
+    assert user.workspace.trace is None and not user.button("Stop").isEnabled()
+
+
 def test_closing_during_a_run_asks_first_and_leaves_no_process(user):
     before = child_processes()
     user.drop(PROGRAMS / "endless.c")
@@ -257,9 +281,17 @@ def test_bad_ir_names_its_place(user, tmp_path):
     assert user.error.startswith(f"{source}:2:11: ")
 
 
-def test_a_damaged_trace_is_refused_and_what_was_open_stays(user, tmp_path):
-    damaged = tmp_path / "damaged.irtrace"
-    damaged.write_bytes(b"\x89IRTRACE" + bytes(100))
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("damaged.irtrace", b"\x89IRTRACE" + bytes(100)),
+        ("photo.png", b"\x89PNG\0"),
+        ("list.json", b'{"a": 1}'),
+    ],
+)
+def test_an_unusable_file_is_refused_and_what_was_open_stays(user, tmp_path, name, content):
+    damaged = tmp_path / name
+    damaged.write_bytes(content)
     user.drop(PROGRAMS / "echo.c")
     user.drop(damaged)
-    assert "damaged.irtrace" in user.error and user.window.windowTitle().startswith("echo.c")
+    assert name in user.error and user.window.windowTitle().startswith("echo.c")

@@ -30,3 +30,24 @@ def test_markup_in_a_finding_stays_text_and_recursion_is_folded(qtbot, show, wor
     text = panel.details.toPlainText()
     assert "a <i>&amp;</i> b" in text and "<a href='9'>read</a>" in text
     assert "<b>f</b>  <img src=x>.c:3  (1,000 times)" in text
+
+
+def test_the_selected_range_filters_the_findings_that_have_a_time(qtbot, show, workspace):
+    early = Finding(FindingKind.CRASH, Severity.ERROR, "early", time=5)
+    race = Finding(
+        FindingKind.DATA_RACE, Severity.ERROR, "race", time=90, evidence=(Evidence("read", time=40),)
+    )
+    static = Finding(FindingKind.UNBOUNDED_STACK, Severity.WARNING, "static")
+    panel = show(FindingsPanel(workspace))
+
+    def listed(findings, span):
+        workspace.set_findings(findings)
+        workspace.select_range(span)
+        settle(qtbot, workspace)
+        return [row[2] for row in cells(panel.table.view)]
+
+    assert listed([early, race, static], (30, 50)) == ["race", "static"]
+    assert listed([early, race], (10, 20)) == [] and "selected range" in panel.hint_text
+    panel.go_on(1)
+    assert workspace.finding is None
+    assert listed([early, race], None) == ["early", "race"]

@@ -85,22 +85,20 @@ class FindingsPanel(View):
         self.table.view.clicked.connect(self._go_to_current)
         self.table.row_activated.connect(self._go_to_current)
         self.details.anchorClicked.connect(self._follow_link)
-        self.refresh_on(self._list, workspace.findings_changed)
-        self.refresh_on(
-            self._advise, workspace.findings_changed, workspace.trace_grew, workspace.trace_changed
-        )
-        self.refresh_on(
-            self._explain, workspace.findings_changed, workspace.finding_changed, theme.notifier().changed
-        )
+        listed = (workspace.findings_changed, workspace.selected_range_changed)
+        self.refresh_on(self._list, *listed)
+        self.refresh_on(self._advise, *listed, workspace.trace_grew, workspace.trace_changed)
+        self.refresh_on(self._explain, *listed, workspace.finding_changed, theme.notifier().changed)
 
     def go_on(self, step: int) -> None:
         """To the next or the previous finding, round and round."""
-        findings, selected = self.workspace.findings, self.workspace.finding
-        index = findings.index(selected) + step if selected in findings else min(step, 0)
-        go_to_finding(self.workspace, findings[index % len(findings)])
+        findings, selected = self.workspace.findings_in_range, self.workspace.finding
+        if findings:
+            index = findings.index(selected) + step if selected in findings else min(step, 0)
+            go_to_finding(self.workspace, findings[index % len(findings)])
 
     def _list(self) -> None:
-        self.table.set_rows(self.workspace.findings)
+        self.table.set_rows(self.workspace.findings_in_range)
         self.table.view.fit_columns()
         self.table.view.setColumnWidth(1, min(self.table.view.columnWidth(1), WIDEST_PLACE))
         self.table.select_where(lambda finding: finding == self.workspace.finding)
@@ -108,8 +106,10 @@ class FindingsPanel(View):
     def _advise(self) -> None:
         workspace, trace = self.workspace, self.workspace.trace
         checked = was_checked(trace)
-        if workspace.findings:
+        if workspace.findings_in_range:
             self.show_body()
+        elif workspace.findings:
+            self.show_hint("No findings in the selected range", "Esc clears the range.")
         elif trace is None:
             self.show_hint(
                 "No findings yet", "Run looks for hangs, crashes and stack overflows. Check adds races."
@@ -123,7 +123,7 @@ class FindingsPanel(View):
             self.show_hint("No findings", more if workspace.paths else "")
 
     def _explain(self) -> None:
-        findings, selected = self.workspace.findings, self.workspace.finding
+        findings, selected = self.workspace.findings_in_range, self.workspace.finding
         if selected != self.table.current_row:
             self.table.select_where(lambda finding: finding == selected)
         self._links = []

@@ -1,6 +1,6 @@
 """What is open in a workspace, and the jobs that change it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,12 +44,14 @@ class Session(QObject):
         self.run_is_stale = False  # the build has changed since the run
         self._built_with: BuildOptions | None = None
         self._run: Run | None = None
+        self._waiting_run: Callable[[Build], None] | None = None  # for the build that is under way
         self._opening = JobSlot(workspace.jobs, "Opening")
         self._building = JobSlot(workspace.jobs, "Building")
         self._preparing = JobSlot(workspace.jobs, "Building")
         self._saving = JobSlot(workspace.jobs, "Saving", must_finish=True)
         self._watcher = FileWatcher(self)
         self._watcher.changed.connect(self.reload)
+        self._building.busy_changed.connect(self._drop_waiting_run)
         self._preparing.busy_changed.connect(self.changed)
         self.runner.changed.connect(self.changed)
         self.runner.failed.connect(self._fail_run)
@@ -58,11 +60,15 @@ class Session(QObject):
 
     @property
     def running(self) -> bool:
-        return self._preparing.busy or self.runner.execution is not None
+        return self._starting or self.runner.execution is not None
 
     @property
     def can_step(self) -> bool:
-        return bool(self.workspace.paths) and not self._preparing.busy
+        return bool(self.workspace.paths) and not self._starting
+
+    @property
+    def _starting(self) -> bool:
+        return self._preparing.busy or self._waiting_run is not None
 
     def open(self, paths: Sequence[str], options: Options = DEFAULTS) -> None:
         """What is open stays so until the files have been read as a trace, or taken for a program."""
@@ -99,11 +105,19 @@ class Session(QObject):
             self._opening.in_thread(read_trace, self.files, done=self._show_again, failed=self.report)
 
     def run(self, check: bool = False, paused: bool = False) -> None:
-        """Builds afresh first, as a file that nobody watches may have changed."""
-        workspace = self.workspace
-        if not workspace.paths:
+        """Needs a fresh build, as a file that nobody watches may have changed. One under way will do."""
+        if not self.workspace.paths:
             return
         self.runner.abandon()
+        if self._building.busy:
+            self._preparing.cancel()
+            self._waiting_run = lambda build: self._prepare(check, paused, build)
+            self.changed.emit()
+        else:
+            self._prepare(check, paused)
+
+    def _prepare(self, check: bool, paused: bool, fresh: Build | None = None) -> None:
+        workspace = self.workspace
         options = replace(workspace.build_options, race_probes=check)
 
         def generate_code(build: Build) -> None:
@@ -126,9 +140,12 @@ class Session(QObject):
             self.runner.start(self._run)
             self.run_started.emit()
 
-        self._preparing.in_process(
-            BUILD, workspace.paths, options, done=generate_code, failed=self._fail_build
-        )
+        if fresh and options == self._built_with:
+            generate_code(fresh)
+        else:
+            self._preparing.in_process(
+                BUILD, workspace.paths, options, done=generate_code, failed=self._fail_build
+            )
 
     def run_again(self) -> None:
         """Run or Check, whichever made the present trace."""
@@ -142,6 +159,7 @@ class Session(QObject):
             self._run.step()
 
     def stop(self) -> None:
+        self._drop_waiting_run()
         self._preparing.cancel()
         self.runner.stop()
 
@@ -182,7 +200,7 @@ class Session(QObject):
             job.cancel()
         self.runner.abandon()
         self.files, self.title = files, title
-        self.problem = self._built_with = self._run = None
+        self.problem = self._built_with = self._run = self._waiting_run = None
         self.unsaved = self.run_is_stale = False
         self._watcher.watch(files)
         self.workspace.clear(files if program_options else (), program_options or DEFAULTS)
@@ -208,7 +226,18 @@ class Session(QObject):
     def _rebuild(self) -> None:
         self._built_with = options = self.workspace.build_options
         paths = self.workspace.paths
-        self._building.in_process(BUILD, paths, options, done=self._take_build, failed=self._fail_build)
+        self._building.in_process(BUILD, paths, options, done=self._end_build, failed=self._fail_build)
+
+    def _end_build(self, build: Build) -> None:
+        self._take_build(build)
+        waiting, self._waiting_run = self._waiting_run, None
+        if waiting:
+            waiting(build)
+
+    def _drop_waiting_run(self) -> None:
+        if self._waiting_run:
+            self._waiting_run = None
+            self.changed.emit()
 
     def _take_build(self, build: Build) -> None:
         workspace = self.workspace
@@ -246,10 +275,14 @@ class Session(QObject):
 def read_trace(files: Sequence[str], progress: Progress) -> Trace | None:
     """The trace among `files`, with the others for its symbols. None if they are a program's."""
     from inspector.jobs.open import is_trace, open_trace
+    from inspector.toolchain.inputs import read_inputs
 
     for path in files:
         Path(path).stat()
     traces = [path for path in files if is_trace(path)]
     if len(traces) > 1:
         raise InputError("Open one trace at a time. The Compare tab opens a second one beside it.")
-    return open_trace(traces[0], progress, [path for path in files if path != traces[0]]) if traces else None
+    if not traces:
+        read_inputs(files, BuildOptions())  # refuses what is no program either
+        return None
+    return open_trace(traces[0], progress, [path for path in files if path != traces[0]])

@@ -52,6 +52,7 @@ class Docks(QObject):
             window.addDockWidget(_PLACES[title], dock)
             dock.hide()
         workspace.findings_changed.connect(self._count_findings)
+        workspace.selected_range_changed.connect(self._count_findings)
         workspace.findings_changed.connect(self._fit_bottom)
         workspace.trace_changed.connect(self._fit_bottom)
         workspace.trace_grew.connect(self._fit_bottom)
@@ -117,5 +118,6 @@ class Docks(QObject):
             layout.activate()
 
     def _count_findings(self) -> None:
-        count = len(self._workspace.findings)
-        self.by_title["Findings"].heading.setText(f"Findings ({count:,})" if count else "Findings")
+        shown, total = len(self._workspace.findings_in_range), len(self._workspace.findings)
+        count = f"{total:,}" if shown == total else f"{shown:,} of {total:,}"
+        self.by_title["Findings"].heading.setText(f"Findings ({count})" if total else "Findings")

@@ -10,10 +10,3 @@ TARGETS = ("host", "s390x")
 def simulate(name, *arguments, seed=0, stack_size=None, **build_options):
     options = RunOptions(arguments=tuple(map(str, arguments)), seed=seed, stack_size=stack_size)
     return run([PROGRAMS / name], BuildOptions(**build_options), options)
-
-
-def marked_line(name, mark):
-    """The line of a test program that ends in the comment `mark`."""
-    lines = (PROGRAMS / name).read_text().splitlines()
-    (number,) = (number for number, line in enumerate(lines, 1) if line.endswith(f"// {mark}"))
-    return number

@@ -5,7 +5,6 @@ import select
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +15,8 @@ from inspector.model.finding import FindingKind
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.trace.events import Kind
 from inspector.trace.records import Ending
-from tests.engine.support import PROGRAMS, TARGETS, marked_line, simulate
+from tests.engine.support import PROGRAMS, TARGETS, simulate
+from tests.support import INSPECTOR, child_processes, marked_line
 
 CRASHES = {
     "store": (signal.SIGSEGV, "null pointer"),
@@ -30,17 +30,6 @@ CRASHES = {
 }
 
 
-def children(process="self"):
-    return {int(child) for task in Path(f"/proc/{process}/task").iterdir() for child in _children_of(task)}
-
-
-def _children_of(task):
-    try:
-        return (task / "children").read_text().split()
-    except OSError:
-        return []
-
-
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("how", CRASHES)
 def test_a_crash_is_a_finding_at_its_line(how, target):
@@ -49,7 +38,7 @@ def test_a_crash_is_a_finding_at_its_line(how, target):
     number, cause = CRASHES[how]
     assert (finding.kind, finding.threads) == (FindingKind.CRASH, (1,))
     assert cause in finding.message
-    assert finding.locations[0].line == marked_line("endings.c", how)
+    assert finding.locations[0].line == marked_line(PROGRAMS / "endings.c", how)
     assert (trace.outcome.ending, trace.outcome.exit_code) == (Ending.CRASHED, 128 + number)
     assert trace.text_of(1) == "before\n"
     assert Kind.WAIT_END in trace.events["kind"]
@@ -119,10 +108,10 @@ def start(how, target="host", stdin=None):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_stop_ends_a_loop_and_keeps_the_trace(target):
-    run, others = start("loop", target), children()
+    run, others = start("loop", target), child_processes()
     trace = run.execute(lambda *_: run.trace.end_time > 10_000_000 and run.stop())
     assert (trace.outcome.ending, trace.text_of(1), trace.findings) == (Ending.STOPPED, "before\n", [])
-    assert children() == others
+    assert child_processes() == others
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -150,11 +139,11 @@ def test_each_step_adds_events_and_stepping_changes_nothing():
 
 
 def test_an_engine_that_is_killed_is_a_finding():
-    run, others = start("loop"), children()
+    run, others = start("loop"), child_processes()
 
     def kill_engine(*_):
         if run.trace.output:
-            for child in children() - others:
+            for child in child_processes() - others:
                 os.kill(child, signal.SIGKILL)
 
     trace = run.execute(kill_engine)
@@ -163,10 +152,10 @@ def test_an_engine_that_is_killed_is_a_finding():
 
 
 def test_the_engine_dies_with_its_parent():
-    command = [sys.executable, "-m", "inspector", "run", "-O0", PROGRAMS / "endings.c", "--", "loop"]
+    command = [*INSPECTOR, "run", "-O0", PROGRAMS / "endings.c", "--", "loop"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL) as parent:
         assert parent.stdout.readline() == b"before\n"
-        (engine,) = children(parent.pid)
+        (engine,) = child_processes(parent.pid)
         handle = os.pidfd_open(engine)
         parent.kill()
     assert select.select([handle], [], [], 60)[0]

@@ -1,7 +1,6 @@
 """Whole programs print what they print on the real runtime."""
 
 import json
-import subprocess
 import sys
 
 import pytest
@@ -10,6 +9,7 @@ from inspector.jobs.run import run
 from inspector.model.options import BuildOptions, RunOptions
 from tests.engine.support import PROGRAMS
 from tests.oracles import SAMPLES, libomp_flags, run_tool
+from tests.support import run_inspector
 
 FINISHING = [
     *("calls", "dynamic_loop", "imbalance", "lock_order", "locks", "nested", "recursion", "sections"),
@@ -23,8 +23,7 @@ def source(name):
 
 
 def command(*arguments, **options):
-    words = [sys.executable, "-m", "inspector", *map(str, arguments)]
-    return subprocess.run(words, capture_output=True, text=True, timeout=300, **{"input": "", **options})
+    return run_inspector(*arguments, **{"input": "", **options})
 
 
 @pytest.mark.parametrize("name", FINISHING)

@@ -4,8 +4,9 @@ from inspector.jobs.run import run
 from inspector.model.finding import FindingKind
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.trace.records import Ending
-from tests.engine.support import PROGRAMS, TARGETS, marked_line, simulate
+from tests.engine.support import PROGRAMS, TARGETS, simulate
 from tests.oracles import run_tool
+from tests.support import marked_line
 
 WAITS = ["plain", "flush", "yield", "sleep", "critical"]
 
@@ -24,7 +25,7 @@ def test_a_spin_that_nobody_can_end_is_a_deadlock(how, target, level):
     assert (finding.kind, trace.outcome.ending) == (FindingKind.DEADLOCK, Ending.HUNG)
     if how != "critical":  # there, one of the two may be waiting for the lock
         assert finding.threads == (0, 1)
-        assert {place.line for place in finding.locations} == {marked_line("spins.c", how)}
+        assert {place.line for place in finding.locations} == {marked_line(PROGRAMS / "spins.c", how)}
 
 
 def test_a_worker_that_repeats_one_body_is_not_held_back():
@@ -40,4 +41,4 @@ def test_object_files_are_preempted_too(target, tmp_path):
         for arguments in [("plain",), ("plain", "never")]
     )
     assert ended.text_of(1) == "done\n"
-    assert stuck.findings[0].locations[0].line == marked_line("spins.c", "plain")
+    assert stuck.findings[0].locations[0].line == marked_line(PROGRAMS / "spins.c", "plain")

@@ -5,8 +5,9 @@ import pytest
 from inspector.model.finding import FindingKind
 from inspector.trace.records import Ending
 from inspector.trace.stacks import call_stack_at_row
-from tests.engine.support import PROGRAMS, TARGETS, marked_line, simulate
+from tests.engine.support import PROGRAMS, TARGETS, simulate
 from tests.oracles import libomp_flags, run_tool
+from tests.support import marked_line
 
 CASES = [
     ("recursion", 50),
@@ -67,7 +68,7 @@ def test_an_overflow_names_its_cause_and_one_run_measures_the_whole_need(target)
     for part in ("in descend", "the limit is 65536", "OMP_STACKSIZE", "start > descend ("):
         assert part in finding.message
     assert "guard page" not in finding.message
-    assert finding.evidence[0].stack[1].line == marked_line("depths.cpp", "descend")
+    assert finding.evidence[0].stack[1].line == marked_line(PROGRAMS / "depths.cpp", "descend")
 
 
 @pytest.mark.parametrize(("how", "size"), [("leap", 0), ("alloca", 100_000)])

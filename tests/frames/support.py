@@ -2,6 +2,7 @@ from pathlib import Path
 
 from inspector.jobs.stack import stack
 from inspector.model.options import BuildOptions
+from tests.support import write
 
 PROGRAMS = Path(__file__).parent / "programs"
 TARGETS = ["x86_64", "s390x", "aarch64"]
@@ -16,5 +17,4 @@ def functions_of(report):
 
 
 def source(folder, text, name="program.c"):
-    (folder / name).write_text(text)
-    return folder / name
+    return write(folder, name, text)

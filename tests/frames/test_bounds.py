@@ -1,6 +1,5 @@
 import json
 import random
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from inspector.jobs.run import run
 from inspector.model.options import BuildOptions, RunOptions
 from tests.frames.support import TARGETS, functions_of, report_of, source
 from tests.oracles import SAMPLES, missing, run_tool, tool
+from tests.support import run_inspector
 
 PRELUDE = """
 #define FRAME(size) volatile char pad[size]; pad[n & 7] = 1
@@ -215,7 +215,7 @@ def test_the_stack_size_is_held_against_regions_and_threads_but_not_main(tmp_pat
 
 
 def command(*arguments):
-    return run_tool(sys.executable, "-m", "inspector", "stack", *arguments, check=False)
+    return run_inspector("stack", *arguments)
 
 
 def test_bolts_runtime_explains_its_crashes():

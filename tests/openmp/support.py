@@ -45,9 +45,3 @@ def run_real(executable, *arguments, **variables):
 def events_of(trace, *kinds):
     events = np.rec.fromarrays([trace.events[name] for name in EVENT.names], dtype=EVENT)
     return events[np.isin(events.kind, kinds)] if kinds else events
-
-
-def line_of(program, comment):
-    lines = (PROGRAMS / program).read_text().splitlines()
-    (number,) = (number for number, line in enumerate(lines, 1) if f"/* {comment} */" in line)
-    return number

@@ -11,9 +11,10 @@ from inspector.model.progress import no_progress
 from inspector.openmp.debugger import overriding_size, parse_breakpoint, parse_override
 from inspector.openmp.patterns import Pattern, Tree
 from inspector.trace.events import Kind
-from tests.openmp.support import PROGRAMS, events_of, line_of, simulate
+from tests.openmp.support import PROGRAMS, events_of, simulate
+from tests.support import marked_line
 
-FIRST, SECOND = (line_of("teams.c", name) for name in ("first", "second"))
+FIRST, SECOND = (marked_line(PROGRAMS / "teams.c", name) for name in ("first", "second"))
 
 
 @pytest.mark.parametrize(
@@ -59,9 +60,9 @@ def test_an_override_sets_the_size_of_the_team(compiler, rows, printed):
     [
         ("region", [Kind.PARALLEL_BEGIN] * 2),
         (f"region teams.c:{SECOND}", [Kind.PARALLEL_BEGIN]),
-        (f"barrier teams.c:{line_of('teams.c', 'barrier')}", [Kind.SYNC_BEGIN]),
+        (f"barrier teams.c:{marked_line(PROGRAMS / 'teams.c', 'barrier')}", [Kind.SYNC_BEGIN]),
         (f"barrier teams.c:{FIRST}", [Kind.SYNC_BEGIN]),
-        (f"teams.c:{line_of('teams.c', 'critical')}", [Kind.MUTEX_ACQUIRE] * 2),
+        (f"teams.c:{marked_line(PROGRAMS / 'teams.c', 'critical')}", [Kind.MUTEX_ACQUIRE] * 2),
         ("other.c:3", []),
     ],
 )

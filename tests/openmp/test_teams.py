@@ -6,7 +6,8 @@ from inspector.model.finding import FindingKind
 from inspector.model.options import Fault
 from inspector.trace.events import BarrierType, Counter, Kind, Sync, counter_detail
 from inspector.trace.records import Ending
-from tests.openmp.support import events_of, line_of, real_build, run_real, simulate
+from tests.openmp.support import PROGRAMS, events_of, real_build, run_real, simulate
+from tests.support import marked_line
 
 
 def case(name, build=(), **options):
@@ -90,7 +91,8 @@ def test_the_join_does_not_release_a_plain_barrier():
 
 def test_a_wild_lock_is_a_crash_at_its_line():
     (finding,) = case("wild", {"optimisation": 0}).findings
-    assert (finding.kind, finding.locations[0].line) == (FindingKind.CRASH, line_of("teams.c", "wild"))
+    assert finding.kind == FindingKind.CRASH
+    assert finding.locations[0].line == marked_line(PROGRAMS / "teams.c", "wild")
 
 
 @pytest.mark.parametrize("compiler", [None, "gcc"])

@@ -1,13 +1,13 @@
 """`inspector instrument`, on IR as people have it."""
 
 import json
-import sys
 
 import pytest
 
 from tests.oracles import SAMPLES, run_tool
 from tests.passes.reference import TSAN, assert_same_functions, opt
 from tests.passes.test_against_opt import PROGRAMS
+from tests.support import run_inspector
 
 FILECHECK_TEST = """\
 ; RUN: opt < %s -passes=tsan -S | FileCheck %s
@@ -35,7 +35,7 @@ define void @fine(ptr %p) sanitize_thread {
 
 
 def command(*arguments, status=0):
-    result = run_tool(sys.executable, "-m", "inspector", "instrument", *arguments, check=False)
+    result = run_inspector("instrument", *arguments)
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result

@@ -1,6 +1,5 @@
 import json
 import subprocess
-import sys
 from itertools import islice
 
 import pytest
@@ -14,6 +13,7 @@ from inspector.model.options import RunOptions
 from inspector.trace.records import Ending
 from tests.oracles import missing
 from tests.races.support import PROGRAMS, labelled, lines_of, marked_races
+from tests.support import INSPECTOR
 
 LUCKY = PROGRAMS / "lucky.c"
 SCHEDULES = 10
@@ -119,17 +119,7 @@ def test_a_dask_cluster_gives_the_same_trials(program, campaign):
 
 def test_the_command_shares_its_input_and_writes_sarif(tmp_path):
     sarif = tmp_path / "findings.sarif"
-    command = [
-        sys.executable,
-        "-m",
-        "inspector",
-        "explore",
-        LUCKY.name,
-        "--schedules",
-        "2",
-        "--team-sizes",
-        "11",
-    ]
+    command = [*INSPECTOR, "explore", LUCKY.name, "--schedules", "2", "--team-sizes", "11"]
     result = subprocess.run(
         [*command, "--json", "--sarif", sarif], cwd=PROGRAMS, input="42", capture_output=True, text=True
     )

@@ -8,7 +8,8 @@ from inspector.jobs.record import Recording
 from inspector.jobs.run import run
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.model.progress import no_progress
-from tests.oracles import SAMPLES, libomp_flags, run_tool, tool
+from tests.oracles import SAMPLES, tool
+from tests.support import build_on_libomp, marked_line
 
 CASES = Path(__file__).parent / "programs" / "cases.c"
 
@@ -29,16 +30,14 @@ def recorded(name, folder):
     """The case as Debian's Clang builds it, on real libomp."""
     program = folder / "cases"
     if not program.exists():
-        run_tool("clang-22", "-O2", "-g", "-fopenmp", CASES, "-o", program, *libomp_flags())
+        build_on_libomp(CASES, program, "-O2", "-g")
     recording = Recording([str(program), name], folder / f"{name}.irtrace", live=False)
     recording.execute(no_progress)
     return recording.trace
 
 
 def line(name):
-    """The line of cases.c whose comment is `name`."""
-    (number,) = (n for n, text in enumerate(CASES.read_text().splitlines(), 1) if f"/* {name} */" in text)
-    return number
+    return marked_line(CASES, name)
 
 
 def found(trace, kind):

@@ -12,12 +12,6 @@ from tests.oracles import run_tool
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-def write(folder, name, text):
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_text(text)
-    return folder / name
-
-
 def objects(paths, options):
     units = with_assembly(build(paths, options)).units
     return [

@@ -14,8 +14,9 @@ from inspector.toolchain import host
 from inspector.toolchain.backend import assemble, without_gnu_extensions
 from inspector.toolchain.elf import Elf
 from inspector.toolchain.process import first_error
-from tests.oracles import SAMPLES, libomp_flags, run_tool, tool
-from tests.toolchain.support import PROGRAMS, native_output, write
+from tests.oracles import SAMPLES, run_tool, tool
+from tests.support import build_on_libomp, write
+from tests.toolchain.support import PROGRAMS, native_output
 
 FRAMES, RECURSION = (SAMPLES / "programs" / name for name in ("frames.c", "recursion.c"))
 
@@ -72,7 +73,7 @@ def test_our_omp_h_has_libomps_sizes_and_values(tmp_path):
     body = "".join(f'printf("{each} %d\\n", {each});\n' for each in shown if "primary" not in each)
     text = f"#include <stdio.h>\n#define size 1\n#include <omp.h>\nint main(void) {{ {body} }}"
     theirs = write(tmp_path, "theirs.c", text.replace("#define size 1", ""))
-    run_tool("clang-22", "-fopenmp", *libomp_flags(), theirs, "-o", tmp_path / "theirs")
+    build_on_libomp(theirs, tmp_path / "theirs")
     assert native_output(write(tmp_path, "ours.c", text)) == run_tool(tmp_path / "theirs").stdout
     assert len(shown) > 70
 

@@ -8,7 +8,7 @@ from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from inspector.toolchain import cache, process
 from tests.oracles import tool
-from tests.toolchain.support import write
+from tests.support import write
 
 
 @pytest.fixture(autouse=True)

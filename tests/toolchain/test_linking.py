@@ -7,7 +7,8 @@ from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.toolchain.archives import undefined_symbols
 from tests.oracles import run_tool, tool
-from tests.toolchain.support import PROGRAMS, native_output, s390x_output, shared_object, write
+from tests.support import write
+from tests.toolchain.support import PROGRAMS, native_output, s390x_output, shared_object
 
 SHAPES = PROGRAMS / "shapes.cpp"
 MAIN = '#include <stdio.h>\nint answer(void);\nint main(void) { printf("%d\\n", answer()); }\n'

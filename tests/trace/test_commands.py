@@ -6,6 +6,7 @@ import sys
 import inspector
 from inspector.cli.main import main
 from tests.oracles import SAMPLES
+from tests.support import INSPECTOR
 
 HANG = str(SAMPLES / "ompt" / "llvm19" / "hang.clang.log")
 
@@ -48,7 +49,7 @@ def test_report_at_a_time(capfd):
 
 
 def test_report_from_a_pipe():
-    words = [sys.executable, "-m", "inspector", "report", "/dev/stdin"]
+    words = [*INSPECTOR, "report", "/dev/stdin"]
     result = subprocess.run(
         words, input=(SAMPLES / "bolt" / "calls.prof.fdata").read_bytes(), capture_output=True
     )

@@ -3,7 +3,6 @@ import os
 import random
 import signal
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -18,6 +17,7 @@ from inspector.trace.events import Kind, State, Sync
 from inspector.trace.readers.spool import HEADER_BYTES, MAGIC
 from inspector.trace.records import Ending
 from tests.oracles import SAMPLES, run_tool
+from tests.support import INSPECTOR
 from tests.trace.helpers import (
     barriers_of,
     calls_of,
@@ -32,7 +32,7 @@ from tests.trace.helpers import (
 )
 
 HANG = "threads 0 and 2 wait at hang.c:8 in a barrier for threads 1 and 3; threads 1 and 3 are at the end"
-COMMAND = [sys.executable, "-m", "inspector", "record"]
+COMMAND = [*INSPECTOR, "record"]
 
 
 @pytest.fixture(scope="module")

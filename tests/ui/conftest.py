@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractItemView, QApplication
 from inspector.ui import theme
 from inspector.ui.tasks import InternalError
 from inspector.ui.workspace import Workspace
-from tests.ui.support import child_processes
+from tests.support import child_processes
 
 MOST_ROWS_TESTED = 2000  # the tester walks every cell at every change
 

@@ -1,8 +1,5 @@
 """Helpers for tests that drive widgets."""
 
-import os
-from pathlib import Path
-
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -37,15 +34,3 @@ def click_row(view, row, column=0, double=False):
     QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=centre)
     if double:
         QTest.mouseDClick(view.viewport(), Qt.MouseButton.LeftButton, pos=centre)
-
-
-def child_processes():
-    children = set()
-    for status in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            parent = int(status.read_text().rpartition(")")[2].split()[1])
-        except OSError:  # it ended meanwhile
-            continue
-        if parent == os.getpid():
-            children.add(int(status.parent.name))
-    return children

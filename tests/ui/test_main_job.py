@@ -13,7 +13,8 @@ from inspector.model.resources import resource_path
 from inspector.ui.session.session import BUILD, DEFAULTS
 from inspector.ui.widgets.time_axis import TimeRuler
 from tests.oracles import run_tool
-from tests.ui.support import cells, child_processes, click_row
+from tests.support import child_processes
+from tests.ui.support import cells, click_row
 from tests.ui.user import LEFT, shown_text
 
 PROGRAMS = Path(__file__).parent / "programs"

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QLabel
 from inspector.model.build import Build
 from inspector.trace.trace import Trace
 from inspector.ui.tasks import Task
-from tests.ui.support import child_processes
+from tests.support import child_processes
 
 CYCLES = int(os.environ.get("SOAK_CYCLES", "3"))
 TABS = ("Threads", "Stack", "Events", "Code", "Prologue", "Frames", "Compare")

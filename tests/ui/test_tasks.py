@@ -3,7 +3,8 @@ import threading
 
 from inspector.model.errors import InputError
 from inspector.ui.tasks import InternalError, JobSlot
-from tests.ui.support import child_processes, settle
+from tests.support import child_processes
+from tests.ui.support import settle
 
 
 def test_jobs_share_one_warm_child_process(qtbot, workspace):

@@ -76,7 +76,8 @@ INLINE struct thread *settle(word stack_pointer) {
     resize_frame(thread, level++, frame->entry + RETURN_ADDRESS_BYTES);
     frame->low = frame->entry - record->frame_bytes;
     frame->site = site_at((word)record + record->distance, FUNCTION_SITE);
-    frame->caller = site_at(frame->return_address, 0);
+    int by_runtime = frame->return_address == (word)__inspector_invoked;
+    frame->caller = site_at(frame[-by_runtime].return_address, 0);
   }
   __inspector_top_frame = top;
   thread->level = level;

@@ -42,7 +42,7 @@ struct frame {
       uint32_t site, caller;
     };
   };
-  word return_address;
+  word return_address; /* once settled, that of the frame's own latest call to the runtime */
 };
 
 struct row {
@@ -128,6 +128,7 @@ PROBE void __inspector_reach_trap(word stack_pointer, int is_call);
 void __inspector_switch(void **from, void *to);
 void __inspector_switch_to_new(void **from, word stack, void (*body)(void));
 word __inspector_invoke(word function, word *registers, word stack_pointer);
+extern const char __inspector_invoked[]; /* where the code that it calls returns to */
 PROBE void __inspector_yield_anywhere(int64_t trap, word address); /* keeps every register */
 
 #pragma GCC visibility pop

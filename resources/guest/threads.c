@@ -62,6 +62,7 @@ word __inspector_serve(int64_t entry, word stack_pointer, word return_address) {
   __inspector_guest_sp = stack_pointer;
   thread->calls_served++;
   __inspector_reach_trap(stack_pointer, 1);
+  __inspector_top_frame->return_address = return_address;
   __inspector_yield(entry, return_address);
   return run_calls(thread, stack_pointer);
 }

@@ -82,3 +82,11 @@ def test_endless_recursion_ends_the_run():
     (finding,) = trace.findings
     assert (finding.kind, trace.outcome.ending) == (FindingKind.STACK_OVERFLOW, Ending.CRASHED)
     assert "at least" in finding.message
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_region_is_called_from_its_directive(target):
+    trace = simulate("depths.cpp", "recursion", 1, target=target)
+    deepest = trace.tracks[0].stack["level"].tolist().index(2)
+    region, _main = call_stack_at_row(trace, 0, deepest)
+    assert region.called_from.line == marked_line(PROGRAMS / "depths.cpp", "region")

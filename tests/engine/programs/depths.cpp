@@ -62,7 +62,7 @@ APART void start(const char *how, int size) {
 }
 
 int main(int, char **arguments) {
-#pragma omp parallel num_threads(2)
+#pragma omp parallel num_threads(2) // region
   if (omp_get_thread_num() == 1) start(arguments[1], std::atoi(arguments[2]));
   std::printf("%ld\n", (long)(base - deepest));
 }

@@ -25,6 +25,8 @@ THREAD_BITS = 22  # a ticket is a clock, then a thread's id
 _EVEN_PACE = 16
 _CHORE_INTERVAL = 4000  # in runtime calls
 _PREEMPTION_WEIGHT = 160  # a full turn takes as long as this many calls
+_DELAYED_WAKERS = 0.5  # their share, under any seed but 0
+_DELAYED_TURNS = 16  # about this many each time that a run triples in length
 _WORD = 2**64 - 1
 _LATEST = 2**62
 
@@ -66,6 +68,8 @@ class Scheduler:
         self._supervisor = supervisor
         # Seed 0 is the even schedule. Any other gives threads unequal speeds, delays and short turns.
         self._random = Random(seed) if seed else None
+        self._has_woken = False  # the call being served has woken a thread
+        self._turns = 0
         self._due: deque[GuestThread] = deque()  # woken, and ready now
         self._tickets: list[int] = []  # a heap
 
@@ -95,6 +99,20 @@ class Scheduler:
         for thread in threads:
             thread.budget = thread.budget and self._random_ticks()
             self.put_off(thread, self.now + self._random_ticks())
+        self._has_woken = True
+
+    def _holds_up(self, thread: GuestThread, result: int) -> bool:
+        """Delays a return to the guest at random, and ever more rarely so that long runs stay fast.
+
+        A thread that woke others always risks it, or whoever forks or hands out work would come first.
+        """
+        assert self._random is not None
+        self._turns += 1
+        chance = _DELAYED_WAKERS if self._has_woken else _DELAYED_TURNS / (self._turns + 4 * _DELAYED_TURNS)
+        if is_held := self._random.random() < chance:
+            self.wake(thread, _giving(result))
+        self._has_woken = False
+        return is_held
 
     def _random_ticks(self) -> int:
         """Evenly spread over magnitudes, since the windows that matter come in all sizes."""
@@ -125,7 +143,7 @@ class Scheduler:
         set_turn, take_turn, read_answer = machine.set_turn, machine.take_turn, machine.read_answer
         next_due, note_ran = due.popleft, self.have_run.add
         bits, id_mask = THREAD_BITS, (1 << THREAD_BITS) - 1
-        until_chores, now = _CHORE_INTERVAL, 0
+        until_chores, now, is_seeded = _CHORE_INTERVAL, 0, self._random is not None
         printed, complained = output_marks
         result: Any
         while True:
@@ -161,6 +179,8 @@ class Scheduler:
             if self.needs_attention and not supervisor.attend():
                 return
             if result is not None:
+                if is_seeded and self._holds_up(thread, result):
+                    continue
                 note_ran(thread)
                 set_turn(thread.context, result, now, thread.budget, thread.pace)
                 take_turn()
@@ -265,6 +285,11 @@ class Scheduler:
             thread.resumption = _SLEPT
             self.put_off(thread, self.now + max(0, request[0]))
         return None
+
+
+def _giving(result: int) -> Routine:
+    yield from ()
+    return result
 
 
 def _as_word(result: float | None) -> int:

@@ -158,6 +158,8 @@ class Spins:
             yield roots
 
     def finding(self) -> Finding:
+        from inspector.analysis.teams.words import threads_do
+
         spinners = sorted(self._scheduler.runnable(), key=attrgetter("id"))
         evidence = tuple(
             Evidence(
@@ -170,7 +172,7 @@ class Spins:
         )
         places = tuple(dict.fromkeys(item.stack[0] for item in evidence if item.stack))
         ids = tuple(thread.id for thread in spinners)
-        who = f"Thread {ids[0]} spins" if len(ids) == 1 else f"Threads {', '.join(map(str, ids))} spin"
+        who = threads_do(ids, "spins", "spin").capitalize()
         where = f" at {' and '.join(dict.fromkeys(map(str, places)))}" if places else ""
         message = (
             f"{who}{where} for ever: the loop changes nothing, and no other thread can still run to set the "

@@ -30,7 +30,6 @@ class Call(NamedTuple):
 
 class Delay(NamedTuple):
     ticks: int
-    wakeable: bool = False  # `Host.wake` ends it early
 
 
 class Parked(Enum):

@@ -52,6 +52,12 @@ def test_a_thread_may_take_a_lock_ahead_of_one_that_waits():
     assert labelled(path, explore(build_for_exploring([path]), schedules=8).findings()).keys() == {"barging"}
 
 
+def test_the_thread_that_hands_out_work_can_come_last():
+    path = PROGRAMS / "head_start.c"
+    assert labelled(path, check([path]).findings) == {}
+    assert labelled(path, explore(build_for_exploring([path])).findings()).keys() == {"fork", "task"}
+
+
 def test_each_race_replays_from_its_seed_and_team_size(campaign):
     for sighting in campaign.sightings():
         if sighting.finding.kind is FindingKind.DATA_RACE:

@@ -127,7 +127,7 @@ def _queue(thread: Thread, lock: Lock, kind: int, site: int, timeout: int | None
     deadline = None if timeout is None else thread.clock + timeout
     lock.waiters.append(thread)
     while True:
-        yield BLOCK if deadline is None else Delay(deadline - thread.clock, wakeable=True)
+        yield BLOCK if deadline is None else Delay(deadline - thread.clock)
         if deadline is not None and thread in lock.waiters:
             lock.waiters.remove(thread)
             thread.log(_ACQUIRE, kind, lock.id, 0, site)  # from here on, an attempt that failed

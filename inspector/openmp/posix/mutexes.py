@@ -147,9 +147,7 @@ def lock_shared(kind: Mutex, thread: Thread, address: int, *clock_and_deadline: 
     thread.log(Kind.MUTEX_ACQUIRE, kind, shared.id, 0, site, State.WORKING if taken else State.LOCK)
     if not taken:
         shared.waiters.append((thread, kind))
-        yield (
-            Delay(ticks_until(thread, clock_and_deadline[-1]), wakeable=True) if clock_and_deadline else BLOCK
-        )
+        yield (Delay(ticks_until(thread, clock_and_deadline[-1])) if clock_and_deadline else BLOCK)
         if clock_and_deadline and (thread, kind) in shared.waiters:
             shared.waiters.remove((thread, kind))
             thread.log(Kind.MUTEX_ACQUIRE, Mutex.PTHREAD_TRY, shared.id, 0, site)

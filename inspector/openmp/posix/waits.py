@@ -33,7 +33,7 @@ class Queue:
         site = thread.site()
         thread.log(Kind.WAIT_BEGIN, Sync.PTHREAD_CONDITION, self.id, 0, site, State.BLOCKED)
         self.waiters.append(thread)
-        yield Delay(ticks_until(thread, deadline), wakeable=True) if deadline else BLOCK
+        yield Delay(ticks_until(thread, deadline)) if deadline else BLOCK
         late = bool(deadline) and thread in self.waiters
         if late:
             self.waiters.remove(thread)

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TextIO
 
-from inspector.analysis.teams.words import counted
 from inspector.cli.output import (
     CLEAN,
     add_json_option,
@@ -17,6 +16,7 @@ from inspector.cli.output import (
 from inspector.ir.names import demangle
 from inspector.jobs.report import Report, report
 from inspector.model.sizes import format_size
+from inspector.model.words import counted
 from inspector.trace.records import Ending
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace

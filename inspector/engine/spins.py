@@ -158,7 +158,7 @@ class Spins:
             yield roots
 
     def finding(self) -> Finding:
-        from inspector.analysis.teams.words import threads_do
+        from inspector.model.words import threads_do
 
         spinners = sorted(self._scheduler.runnable(), key=attrgetter("id"))
         evidence = tuple(

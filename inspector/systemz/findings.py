@@ -14,6 +14,7 @@ from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.model.words import counted
 from inspector.passes.entry_exit import ENTRY, INLINED, SYSTEMZ_ENTRY
 from inspector.passes.flags import FENTRY_CALL, NOP_MCOUNT
 from inspector.systemz import abi
@@ -60,7 +61,7 @@ def findings_of(functions: Sequence[Function], unit: Unit, module: Module | None
     for (kind, cause), cases in groups.items():
         places = tuple(place for place, _ in cases)
         others = len(places) - 1
-        more = f". The same holds for {others:,} more function{'s' * (others > 1)}" if others else ""
+        more = f". The same holds for {counted(others, 'more function')}" if others else ""
         evidence = tuple(Evidence(proof) for _, proof in cases[:_MOST_EVIDENCE] if proof)
         message = f"{demangle(places[0].function)} {cause}{more}"
         findings.append(Finding(kind, Severity.ERROR, message, places, evidence=evidence))

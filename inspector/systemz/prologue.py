@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from inspector.model.words import counted
 from inspector.systemz import abi
 from inspector.systemz.code import Function
 from inspector.systemz.roles import Role
@@ -67,7 +68,7 @@ def describe(function: Function) -> Prologue:
 
 def frame_summary(function: Prologue) -> str:
     frame = f"frame of {function.frame_bytes:,} bytes" if function.frame_bytes else "no frame"
-    count = f"{function.instructions:,} instruction{'s' * (function.instructions != 1)}"
+    count = counted(function.instructions, "instruction")
     return f"{frame}{' and a dynamic part' * function.dynamic}, {count} in {function.code_bytes:,} bytes"
 
 

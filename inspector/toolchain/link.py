@@ -10,6 +10,7 @@ from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.model.words import first_few
 from inspector.toolchain.archives import elf_files, undefined_symbols
 from inspector.toolchain.backend import assemble
 from inspector.toolchain.cache import cached, digest, file_stamp
@@ -121,9 +122,8 @@ def _link_error(result: subprocess.CompletedProcess[str]) -> InputError:
     reference = _REFERENCE.search(result.stderr)
     location = Location(reference[1], int(reference[2])) if reference else None
     if names := _UNDEFINED.findall(result.stderr):
-        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-        shown = ", ".join(map(demangle, names[:_NAMES_SHOWN]))
-        return InputError(f"nothing defines {shown}{more}; add the file, or the library with -l", location)
+        shown = first_few(names, _NAMES_SHOWN, demangle)
+        return InputError(f"nothing defines {shown}; add the file, or the library with -l", location)
     message = first_error(result).message
     if message.startswith("duplicate symbol: "):
         places = re.findall(r">>> defined at (\S+)", result.stderr)[:2]

@@ -17,6 +17,7 @@ from inspector.analysis.frames.report import (
 from inspector.analysis.stack.libomp import WORKER_BYTES
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.sizes import format_size
+from inspector.model.words import first_few
 
 _NAMES_SHOWN = 6
 _LINKS_SHOWN = 12
@@ -99,7 +100,8 @@ def unbounded_findings(
     }
     for kind, message in summaries.items():
         if causes := [cause for cause in own_causes if cause.kind is kind]:
-            listed = _listed([cause.callee or cause.function for cause in causes])
+            names = list(dict.fromkeys(cause.callee or cause.function for cause in causes))
+            listed = first_few(names, _NAMES_SHOWN, short_name)
             yield finding(
                 Severity.NOTE, message.format(listed), [cause.function for cause in causes][:_NAMES_SHOWN]
             )
@@ -157,9 +159,3 @@ def _overflow(report: StackReport, function: FunctionStack, stack_size: int, res
         (function.location,),
         evidence=evidence,
     )
-
-
-def _listed(names: list[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - _NAMES_SHOWN:,} more" if len(distinct) > _NAMES_SHOWN else ""
-    return ", ".join(map(short_name, distinct[:_NAMES_SHOWN])) + more

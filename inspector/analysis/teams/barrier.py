@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from inspector.analysis.teams.event import Event, event_at, events_at
 from inspector.analysis.teams.index import JOINS, index_of
-from inspector.analysis.teams.words import at_site, name_threads
+from inspector.analysis.teams.words import at_site
+from inspector.model.words import name_threads
 from inspector.trace.events import BarrierType, Kind, Sync
 from inspector.trace.trace import Trace
 

@@ -9,8 +9,9 @@ from inspector.analysis.teams.event import event_at
 from inspector.analysis.teams.index import JOINS, TEAM_BARRIERS, index_of
 from inspector.analysis.teams.labels import name_detail, name_kind
 from inspector.analysis.teams.spans import strides
-from inspector.analysis.teams.words import at_site, counted, locations_of, name_threads
+from inspector.analysis.teams.words import at_site, locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.words import counted, name_threads
 from inspector.trace.events import Kind, Mutex, Sync, Work
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace, rows_by_key

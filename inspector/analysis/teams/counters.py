@@ -12,8 +12,9 @@ from inspector.analysis.teams.index import WORKER_ARRIVAL, counter_key, fork_sit
 from inspector.analysis.teams.labels import BARRIER_TYPE_NAMES
 from inspector.analysis.teams.spans import STRIDE
 from inspector.analysis.teams.teams import Team
-from inspector.analysis.teams.words import at_site, locations_of, name_threads
+from inspector.analysis.teams.words import at_site, locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.words import name_threads
 from inspector.trace.events import BarrierType, Counter
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace, rows_by_key

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from inspector.analysis.teams.evidence import evidence_at
 from inspector.analysis.teams.moment import Moment, Wait, describe_wait, moment_at
-from inspector.analysis.teams.words import at_site, locations_of, name_threads, sentence, threads_do
+from inspector.analysis.teams.words import at_site, locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.words import name_threads, sentence, threads_do
 from inspector.trace.events import State
 from inspector.trace.records import Clock, Ending
 from inspector.trace.trace import Trace

@@ -7,8 +7,9 @@ import numpy as np
 from inspector.analysis.teams.barrier import barrier_site, name_barrier
 from inspector.analysis.teams.columns import keyed
 from inspector.analysis.teams.passages import Passages, passages
-from inspector.analysis.teams.words import counted, locations_of
+from inspector.analysis.teams.words import locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.words import counted
 from inspector.trace.events import Kind, State
 from inspector.trace.records import Clock
 from inspector.trace.table import Column

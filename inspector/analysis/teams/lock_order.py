@@ -12,8 +12,9 @@ from inspector.analysis.teams.event import Event, event_at, events_at
 from inspector.analysis.teams.evidence import evidence_at
 from inspector.analysis.teams.index import index_of, latest_by_thread
 from inspector.analysis.teams.spans import strides
-from inspector.analysis.teams.words import at_site, locations_of, name_mutex, sentence
+from inspector.analysis.teams.words import at_site, locations_of, name_mutex
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.words import sentence
 from inspector.trace.events import MUTEX_TRIES, Kind, Mutex
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace

@@ -14,9 +14,10 @@ from inspector.analysis.teams.evidence import evidence_at
 from inspector.analysis.teams.index import JOINS, latest_by_thread, rows_of
 from inspector.analysis.teams.passages import Passages, passages
 from inspector.analysis.teams.spans import Latest
-from inspector.analysis.teams.words import at_site, listed, locations_of, name_mutex, sentence, threads_do
+from inspector.analysis.teams.words import at_site, locations_of, name_mutex
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
+from inspector.model.words import listed, sentence, threads_do
 from inspector.trace.events import CancelFlag, Kind, Mutex, Sync, Work
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace

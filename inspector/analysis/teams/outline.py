@@ -7,9 +7,10 @@ from inspector.analysis.teams.merged_stacks import Branch
 from inspector.analysis.teams.moment import Moment, ThreadState, describe_wait
 from inspector.analysis.teams.tasks import Tasks, TaskState
 from inspector.analysis.teams.teams import SENTINEL, Team
-from inspector.analysis.teams.words import at_site, counted, location_of, name_site, name_threads
+from inspector.analysis.teams.words import at_site, location_of, name_site
 from inspector.ir.names import demangle
 from inspector.model.location import Location
+from inspector.model.words import counted, name_threads
 from inspector.trace.events import State
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace

@@ -1,14 +1,12 @@
-"""Threads, places and mutexes as messages name them."""
+"""Places and mutexes as messages name them."""
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Iterable
 
 from inspector.ir.names import demangle
 from inspector.model.location import Location
 from inspector.trace.events import Mutex
 from inspector.trace.trace import Trace
 
-_MOST_RUNS = 12
 _MUTEX_NOUNS = {
     Mutex.CRITICAL: "critical section",
     Mutex.ATOMIC: "atomic section",
@@ -19,35 +17,6 @@ _MUTEX_NOUNS = {
     Mutex.PTHREAD_WRITE: "read-write lock",
     Mutex.ONCE: "one-time initialiser",
 }
-
-
-def listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def name_threads(threads: Iterable[int]) -> str:
-    """`thread 3`, `threads 0 and 2`, or `threads 1-7 and 9`."""
-    ids = sorted(threads)
-    runs: list[list[int]] = []
-    for _, group in groupby(enumerate(ids), lambda pair: pair[1] - pair[0]):
-        run = [thread for _, thread in group]
-        runs += [run] if len(run) > 3 else [[thread] for thread in run]
-    parts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_MOST_RUNS]]
-    if len(runs) > _MOST_RUNS:
-        parts.append(f"{sum(map(len, runs[_MOST_RUNS:])):,} more")
-    return f"{'thread' if len(ids) == 1 else 'threads'} {listed(parts)}"
-
-
-def threads_do(threads: Sequence[int], singular: str, plural: str) -> str:
-    return f"{name_threads(threads)} {singular if len(threads) == 1 else plural}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
 
 
 def name_site(trace: Trace, site_id: int) -> str:

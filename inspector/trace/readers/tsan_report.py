@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
+from inspector.model.words import sentence
 from inspector.trace.events import ThreadType
 from inspector.trace.readers.limits import MOST_THREADS, enforce
 from inspector.trace.readers.source import Source, truncation
@@ -109,7 +110,7 @@ class _Report:
             message = f"Lock-order inversion, {self.cycle}: {deeds}."
         else:
             subject = f" on {self.subject}" if self.subject else ""
-            message = f"{self.title[:1].upper()}{self.title[1:]}{subject}{f': {deeds}' if deeds else ''}."
+            message = sentence(f"{self.title}{subject}{f': {deeds}' if deeds else ''}")
         return Finding(
             kind,
             Severity.WARNING if self.title.startswith("thread leak") else Severity.ERROR,

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QComboBox
 from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.index import row_at
 from inspector.analysis.teams.search import GROUPS, EventFilter, matching_rows
-from inspector.analysis.teams.words import counted, location_of
+from inspector.analysis.teams.words import location_of
+from inspector.model.words import counted
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.ui.events.model import MOST_ROWS, EventModel

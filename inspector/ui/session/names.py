@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from inspector.analysis.teams.words import counted
 from inspector.model.build import Build
 from inspector.model.options import BuildOptions
 from inspector.model.sizes import format_size
+from inspector.model.words import counted
 from inspector.trace.records import Ending
 from inspector.trace.trace import Trace
 

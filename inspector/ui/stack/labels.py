@@ -8,6 +8,7 @@ from inspector.analysis.stack.usage import Share
 from inspector.ir.names import demangle
 from inspector.model.location import Location
 from inspector.model.sizes import format_size
+from inspector.model.words import counted
 from inspector.trace.records import DepthUnit
 from inspector.ui import theme
 
@@ -16,7 +17,7 @@ _MOST_LINES = 14
 
 def depth_text(unit: DepthUnit, depth: int, *, exact: bool = False) -> str:
     if unit is DepthUnit.FRAMES:
-        return f"{depth:,} frame{'s' * (depth != 1)}"
+        return counted(depth, "frame")
     return f"{depth:,} B" if exact else format_size(depth)
 
 

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from inspector.analysis.teams.outline import describe_thread
 from inspector.analysis.teams.wait_graph import Edge, WaitGraph
-from inspector.analysis.teams.words import name_threads
+from inspector.model.words import name_threads
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.widgets.text import plain_tooltip

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from inspector.analysis.teams.words import counted
+from inspector.model.words import counted
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.session.names import describe_ending

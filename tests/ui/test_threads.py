@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 
 from inspector.analysis.findings import trace_findings
 from inspector.jobs.open import open_trace
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.trace.events import State
 from inspector.trace.records import Clock
 from inspector.trace.trace import Trace
@@ -146,6 +147,15 @@ def test_a_deadlock_opens_the_wait_for_graph_and_marks_its_evidence(qtbot, load,
     assert "thread 1 took lock b" in timeline.tooltip_at(marks[1][0])
     QTest.mouseClick(view.waits.diagram, LEFT, pos=view.waits.diagram.boxes()[2].center().toPoint())
     assert workspace.thread_id == 2
+
+
+def test_marks_of_one_moment_stand_apart(load, workspace):
+    timeline = load(case("lock_cycle"))
+    evidence = tuple(Evidence(f"fact {number}", thread=number % 2, time=1) for number in range(6))
+    workspace.select_finding(Finding(FindingKind.DEADLOCK, Severity.ERROR, "", evidence=evidence))
+    assert [timeline.tooltip_at(centre) for centre, _ in timeline.evidence_marks()] == [
+        each.text for each in evidence
+    ]
 
 
 def test_the_selected_range_filters_the_barriers(qtbot, load, view, workspace):

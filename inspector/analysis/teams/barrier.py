@@ -58,18 +58,20 @@ def barrier_at(trace: Trace, position: int, row: int, members: Iterable[int], fo
     near = near[
         (ordinals[near] == ordinals[position]) & (trace.events["subject"][begins[near]] == known.subject)
     ]
-    times = trace.events["time"]
+    times, events = trace.events["time"], events_at(trace, begins[near])
     arrivals = [
         Arrival(
             event.thread,
             event.row,
             event.time,
             int(times[end]) if end <= row else None,
-            _type_of(trace, event),
+            barrier_type,
             Sync(event.detail),
             fork_site if event.detail in JOINS else barrier_site(trace, event.site, event.value),
         )
-        for event, end in zip(events_at(trace, begins[near]), ends[near].tolist(), strict=True)
+        for event, end, barrier_type in zip(
+            events, ends[near].tolist(), _types_of(trace, events), strict=True
+        )
     ]
     # Where some members went on to the end of the region, the barrier that they skipped is the news.
     first = min(arrivals, key=lambda arrival: arrival.sync in JOINS)
@@ -108,16 +110,20 @@ def describe_progress(barrier: Barrier, team_size: int) -> str:
     return f"{arrived}, thread {barrier.arrivals[-1].thread} last" + "; released" * barrier.released
 
 
-def _type_of(trace: Trace, arrival: Event) -> BarrierType:
+def _types_of(trace: Trace, arrivals: list[Event]) -> list[BarrierType]:
     """Only the wait that follows an arrival tells a reduction's barrier from a plain one."""
-    if arrival.detail in JOINS:
-        return BarrierType.FORK_JOIN
-    track = trace.tracks[arrival.thread].events["row"]
-    after = int(np.searchsorted(track, np.uint32(arrival.row))) + 1
-    for row in track[after : after + 2]:
-        if (
-            trace.events["kind"][row] == Kind.WAIT_BEGIN
-            and trace.events["value"][row] & 3 == BarrierType.REDUCTION
-        ):
-            return BarrierType.REDUCTION
-    return BarrierType.PLAIN
+    following = np.empty((len(arrivals), 2), np.int64)  # the next two events of each one's thread
+    for number, arrival in enumerate(arrivals):
+        track = trace.tracks[arrival.thread].events["row"]
+        at, last = int(track.searchsorted(np.uint32(arrival.row))), len(track) - 1
+        following[number] = track[min(at + 1, last)], track[min(at + 2, last)]
+    waits = trace.events["kind"][following] == Kind.WAIT_BEGIN
+    reduces = (waits & (trace.events["value"][following] & 3 == BarrierType.REDUCTION)).any(axis=1)
+    return [
+        BarrierType.FORK_JOIN
+        if arrival.detail in JOINS
+        else BarrierType.REDUCTION
+        if reduction
+        else BarrierType.PLAIN
+        for arrival, reduction in zip(arrivals, reduces.tolist(), strict=True)
+    ]

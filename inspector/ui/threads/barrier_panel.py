@@ -139,7 +139,14 @@ def _answer(trace: Trace, time: int, choose: Callable[[list[Team]], Team | None]
         whole = teams_at(trace, barrier.arrivals[-1].row).get(team.region, team)
         team = replace(team, members=whole.members)
     seats = [_awaited_seat(trace, moment, thread) for thread in barrier.awaited]
-    seats += [_arrived_seat(trace, moment, barrier, arrival) for arrival in barrier.arrivals]
+    places = {
+        (sync, site): (name_barrier(trace, sync, site), location_of(trace, site))
+        for sync, site in {(arrival.sync, arrival.site) for arrival in barrier.arrivals}
+    }
+    seats += [
+        _arrived_seat(trace, moment, barrier, arrival, *places[arrival.sync, arrival.site])
+        for arrival in barrier.arrivals
+    ]
     return Answer(team, barrier, gathered(trace, team), seats)
 
 
@@ -149,13 +156,15 @@ def _awaited_seat(trace: Trace, moment: Moment, thread: int) -> Seat:
     return Seat(thread, f"awaited; {describe_thread(trace, state)}", True, None, "", location)
 
 
-def _arrived_seat(trace: Trace, moment: Moment, barrier: Barrier, arrival: Arrival) -> Seat:
+def _arrived_seat(
+    trace: Trace, moment: Moment, barrier: Barrier, arrival: Arrival, name: str, location: Location | None
+) -> Seat:
     status = "arrived" if arrival.left is None and not barrier.released else "released"
     if arrival is barrier.arrivals[-1] and not barrier.awaited:
         status += ", last"
     elif status == "arrived" and moment.threads[arrival.thread].state is not State.BARRIER:
         status += ", runs a task"
-    if (name := name_barrier(trace, arrival.sync, arrival.site)) != barrier.name:
+    if name != barrier.name:
         status += f", but at {name}"
     end = min(
         (each.left for each in (barrier.arrivals[0], arrival) if each.left is not None),
@@ -163,7 +172,7 @@ def _arrived_seat(trace: Trace, moment: Moment, barrier: Barrier, arrival: Arriv
     )
     waited = max(end - arrival.time, 0)
     text = "" if trace.clock is Clock.ORDER else format_time(trace.clock, waited)
-    return Seat(arrival.thread, status, False, waited, text, location_of(trace, arrival.site))
+    return Seat(arrival.thread, status, False, waited, text, location)
 
 
 def _status_colour(seat: Seat) -> QColor | None:

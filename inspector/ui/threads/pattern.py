@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
@@ -10,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from inspector.openmp.patterns import Pattern, Tree
 from inspector.ui import theme
 
-LARGEST_RADIUS, SMALLEST_NUMBERED = 13, 7
+LARGEST_RADIUS, SMALLEST_NUMBERED, DOT_RADIUS = 13, 7, 2
 TALLEST_LEVEL = 72
 
 
@@ -31,6 +33,9 @@ class Filling:
     def caption(self) -> str:
         bits = "" if self.tree.pattern is Pattern.LINEAR else f", branch bits {self.tree.branch_bits}"
         return f"{self.title}: {self.tree.pattern}{bits}"
+
+    def outline_of(self, number: int, default: QColor) -> QColor:
+        return self.outlines.get(number, self.fills.get(number, default))
 
 
 class PatternDiagram(QWidget):
@@ -77,7 +82,7 @@ class PatternDiagram(QWidget):
             )
             centres, radius = self.centres(), self._radius()
             roomy = radius >= SMALLEST_NUMBERED
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing, radius > 2)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, radius > DOT_RADIUS)
             for used, pen in (
                 (False, QPen(colours.border, 1)),
                 (True, QPen(filling.signal_colour, 2.5 if roomy else 1)),
@@ -86,8 +91,14 @@ class PatternDiagram(QWidget):
                 edges = [edge for edge in self.parents.items() if (edge[0] in filling.signalled) == used]
                 painter.drawLines([QLineF(centres[child], centres[parent]) for child, parent in edges])
             # Those that stand out are drawn last, where dots overlap.
-            for number in sorted(centres, key=lambda number: number in filling.outlines):
-                self._paint_node(painter, filling, number, centres[number], radius)
+            numbers = sorted(centres, key=lambda number: number in filling.outlines)
+            if radius > DOT_RADIUS:
+                for number in numbers:
+                    self._paint_node(painter, filling, number, centres[number], radius)
+                return
+            for colour, run in groupby(numbers, partial(filling.outline_of, default=colours.border)):
+                painter.setPen(QPen(colour, 2 * radius))
+                painter.drawPoints([centres[number] for number in run])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         distances = {
@@ -102,11 +113,8 @@ class PatternDiagram(QWidget):
     ) -> None:
         colours = theme.colours()
         fill = filling.fills.get(number, colours.base)
-        outline = filling.outlines.get(number, filling.fills.get(number, colours.border))
+        outline = filling.outline_of(number, colours.border)
         box = QRectF(centre.x() - radius, centre.y() - radius, 2 * radius, 2 * radius)
-        if radius <= 2:
-            painter.fillRect(box, outline)
-            return
         painter.setBrush(fill)
         painter.setPen(QPen(outline, 2 if radius >= SMALLEST_NUMBERED else 1))
         painter.drawEllipse(box)
@@ -143,5 +151,6 @@ class PatternDiagram(QWidget):
     def _radius(self) -> float:
         area, levels = self._area(), 1 + max((depth for _, depth in self._places.values()), default=0)
         return max(
-            min(area.width() / self._leaves / 2 - 1.5, area.height() / levels / 2 - 2, LARGEST_RADIUS), 2
+            min(area.width() / self._leaves / 2 - 1.5, area.height() / levels / 2 - 2, LARGEST_RADIUS),
+            DOT_RADIUS,
         )

@@ -1,6 +1,6 @@
 """One row for each thread, against time."""
 
-from itertools import pairwise
+from collections import defaultdict
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import (
@@ -77,19 +77,25 @@ class Timeline(QAbstractScrollArea):
         return QRectF(0, top, self.viewport().width(), height)
 
     def evidence_marks(self) -> list[tuple[QPointF, Evidence]]:
-        """Where the selected finding's moments are drawn, in order."""
+        """Where the selected finding's moments are drawn, in order. No mark hides another."""
         finding, rows = self._workspace.finding, self._first_rows()
-        return [
-            (QPointF(self.navigation.x_of(each.time), self._mark_height(rows[each.thread])), each)
-            for each in (finding.evidence if finding else ())
-            if each.time is not None and each.thread in rows
-        ]
+        marks, taken = [], defaultdict[int, list[float]](list)
+        for each in finding.evidence if finding else ():
+            if each.time is not None and each.thread in rows:
+                x = self.navigation.x_of(each.time)
+                step = (2 if x < self.plot_area().center().x() else -2) * MARK_RADIUS
+                for other in sorted(taken[each.thread], reverse=step < 0):
+                    if abs(x - other) < 2 * MARK_RADIUS:
+                        x = other + step
+                taken[each.thread].append(x)
+                marks.append((QPointF(x, self._mark_height(rows[each.thread])), each))
+        return marks
 
     def tooltip_at(self, point: QPointF) -> str:
         near = [
             each.text
             for centre, each in self.evidence_marks()
-            if (centre - point).manhattanLength() < 2 * MARK_RADIUS
+            if (centre - point).manhattanLength() < 1.5 * MARK_RADIUS
         ]
         lane = self._lane_at(point)
         if near or lane is None:
@@ -197,25 +203,24 @@ class Timeline(QAbstractScrollArea):
                 painter.fillRect(QRectF(0, row.top(), self._gutter, row.height() - 1), tint)
 
     def _paint_evidence(self, painter: QPainter) -> None:
-        finding, centres = self._workspace.finding, [centre for centre, _ in self.evidence_marks()]
-        if finding is None or not centres:
+        finding, marks = self._workspace.finding, self.evidence_marks()
+        if finding is None or not marks:
             return
+        centres = [centre for centre, _ in marks]
+        numbers = {id(each): number for number, each in enumerate(finding.evidence, 1)}  # as in its panel
         colours = theme.colours()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setClipRect(self.plot_area().adjusted(-MARK_RADIUS, 0, RIGHT_MARGIN, 0))
         if len(centres) == 2:
             painter.setPen(QPen(colours.text, 1.5))
             painter.drawLine(*centres)
-        for previous, centre in pairwise(centres):  # so that one mark does not hide another
-            if centre.y() == previous.y() and abs(centre.x() - previous.x()) < MARK_RADIUS:
-                centre.setX(previous.x() + (-1.5 if centre.x() < previous.x() else 1.5) * MARK_RADIUS)
         painter.setFont(theme.heading_font(0.8))
         painter.setBrush(colours.text)
         painter.setPen(QPen(colours.base, 1.5))
-        for number, centre in enumerate(centres, 1):
+        for centre, evidence in marks:
             box = QRectF(centre.x() - MARK_RADIUS, centre.y() - MARK_RADIUS, 2 * MARK_RADIUS, 2 * MARK_RADIUS)
             painter.drawEllipse(box)
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(number))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(numbers[id(evidence)]))
 
     def _mark_height(self, number: int) -> float:
         """At the top of a row, clear of its caption."""

@@ -120,7 +120,7 @@ class FindingsPanel(View):
             more = (
                 "Explore tries other schedules and team sizes." if checked else "Check also looks for races."
             )
-            self.show_hint("No findings", more if workspace.paths else "")
+            self.show_hint("No findings", more if workspace.paths else "Nothing in this trace looks wrong.")
 
     def _explain(self) -> None:
         findings, selected = self.workspace.findings_in_range, self.workspace.finding

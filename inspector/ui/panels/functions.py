@@ -1,7 +1,7 @@
 """The program's functions, with their call counts once a run or a profile has them."""
 
 from msgspec.structs import replace
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 
 from inspector.model.build import Stage
 from inspector.model.function import FunctionEntry
@@ -39,6 +39,7 @@ class FunctionsPanel(View):
             ),
         ]
         self.table = DataTable("Functions", columns)
+        self.table.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # long names differ at their ends
         self.entries: list[FunctionEntry] = []
         self._defined: list[FunctionEntry] = []
         self._listing, self._counting = JobSlot(workspace.jobs), JobSlot(workspace.jobs)

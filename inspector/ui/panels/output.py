@@ -146,8 +146,10 @@ class OutputPanel(View):
                 self.table.scrollToBottom()
         elif self._lines.texts:
             self.show_hint("No output in the selected range", "Esc clears the range.")
+        elif trace and not self.workspace.live and not self.workspace.paths:
+            self.show_hint("No output", "This trace holds none. Run or record the program to see it.")
         else:
-            self.show_hint("No output", "" if trace else "What the program prints appears here.")
+            self.show_hint("No output", "What the program prints appears here.")
 
     def _go_to_line(self, index: QModelIndex) -> None:
         self.workspace.reveal_time(self._model.lines.times[self._model.shown[index.row()]])

@@ -65,7 +65,7 @@ def chrome_trace(folder, count):
     return path
 
 
-def play(folder, scene, argument):
+def play(folder, scene, *arguments, module=__name__):
     """Under Xvfb where there is one, as drawing to a real display costs more."""
     display = ["xvfb-run", "-a", "-s", "-screen 0 1600x900x24"] if shutil.which("xvfb-run") else []
     settings = {
@@ -73,7 +73,7 @@ def play(folder, scene, argument):
         "XDG_CONFIG_HOME": tempfile.mkdtemp(dir=folder),
     }
     started = ["sh", "-c", 'STARTED=$(date +%s.%N) exec "$@"', "sh"]
-    command = [*display, *started, sys.executable, "-m", __name__, scene, str(argument)]
+    command = [*display, *started, sys.executable, "-m", module, scene, *map(str, arguments)]
     result = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True, check=True)
     return json.loads(result.stdout.splitlines()[-1])
 
@@ -176,9 +176,12 @@ class Stage:
         return figures | {"stall": self.stall}
 
 
-if __name__ == "__main__":
-    stage = Stage()
+def perform(stage, scene, *arguments):
     try:
-        print(json.dumps(getattr(stage, sys.argv[1])(sys.argv[2])))
+        print(json.dumps(getattr(stage, scene)(*arguments)))
     finally:
         stage.workspace.jobs.close()
+
+
+if __name__ == "__main__":
+    perform(Stage(), *sys.argv[1:])

@@ -21,7 +21,7 @@ from inspector.engine.spins import Spins
 from inspector.machine.base import Fault
 from inspector.machine.choice import machine_for
 from inspector.machine.guest import Entry, GuestThread
-from inspector.machine.layout import OVERFLOWED, ROWS_FULL, Thread
+from inspector.machine.layout import OVERFLOWED, ROWS_FULL
 from inspector.machine.linking import Additions, link_program
 from inspector.machine.memory import GuestFault
 from inspector.model.children import STOP_SIGNAL
@@ -199,7 +199,7 @@ class Execution:
         stack = stack_at_fault(machine, self._places, thread)
         if fault.unsupported:
             raise InputError(fault.description, next((frame for frame in stack if frame.line), None))
-        if machine.field(thread.context, Thread.STACK_POINTER) <= machine.reserve_floor(thread.context):
+        if machine.stack_pointer(thread.context) <= machine.reserve_floor(thread.context):
             self._overflows.note(thread, stack, can_go_on=False)
         else:
             self._host.report(crash_finding(thread, describe(fault), stack))

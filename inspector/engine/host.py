@@ -110,7 +110,7 @@ class GuestHost:
         return self._machine.arguments(thread.context, count)
 
     def stack_pointer(self, thread: GuestThread) -> int:
-        return self._machine.field(thread.context, Thread.STACK_POINTER)
+        return self._machine.stack_pointer(thread.context)
 
     def stack_bounds(self, thread: GuestThread) -> tuple[int, int]:
         return self._machine.reserve_floor(thread.context), self._machine.field(

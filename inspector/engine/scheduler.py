@@ -264,9 +264,11 @@ class Scheduler:
     def _advance(self, thread: GuestThread, cause: int) -> int | None:
         """Runs the newest routine on. Gives the result for the guest, or None if the thread now waits."""
         routines = thread.routines
-        sent: Any = None if cause == _BEGIN else int(cause == _WOKEN)
+        sent: Any = None
         if cause == RETURNED:
-            sent, thread.has_moved_on = self._machine.memory.word(thread.context), True
+            sent, thread.has_moved_on = self._machine.call_result(thread.context), True
+        elif cause != _BEGIN:
+            sent = int(cause == _WOKEN)
         try:
             request = routines[-1].send(sent)
         except StopIteration as finished:
@@ -278,12 +280,12 @@ class Scheduler:
             self._supervisor.on_thread_end(thread)
         elif request is None:
             thread.resumption = _WOKEN
-        elif type(request) is Call:
-            self._machine.request_call(thread.context, *request)
+        elif isinstance(request, Call):
+            self._machine.request_call(thread.context, request.function, request.arguments)
             return 0
         else:
             thread.resumption = _SLEPT
-            self.put_off(thread, self.now + max(0, request[0]))
+            self.put_off(thread, self.now + max(0, request.ticks))
         return None
 
 

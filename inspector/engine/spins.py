@@ -119,7 +119,7 @@ class Spins:
         # After a call to the runtime, the other registers hold whatever the engine left there.
         registers = [saved] if calls == watch.calls else [saved[part] for part in machine.callee_saved]
         watch.calls = calls
-        bottom = machine.field(context, Thread.STACK_POINTER) - _RED_ZONE
+        bottom = machine.stack_pointer(context) - _RED_ZONE
         size = min(_STACK_COMPARED, machine.field(context, Thread.STACK_TOP) - bottom)
         stack = machine.memory.peek(bottom, size)
         watch.pointers = b"".join((saved[machine.general_registers], stack))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ _STUB_STACK = 64 << 20
 _STUB_STACK_MARGIN = 64 << 10
 _SITE_CAPACITY = 1 << 24
 _RESTING_CONTEXTS = 256  # ended threads' stacks are reused only after this many
+_FUNCTION, _STACK_POINTER = Thread.FUNCTION.value, Thread.STACK_POINTER.value  # read for every task
 _ARGUMENT_FIELDS = {
     "<": {"i": "i4x", "u": "I4x", "l": "q", "p": "Q"},
     ">": {"i": "4xi", "u": "4xI", "l": "q", "p": "Q"},
@@ -107,6 +108,10 @@ class Machine(ABC):
         settings = 1, sites, site_at, self.user_code.start, len(self.user_code), self.dense_rows
         memory.store(memory.layout("6Q"), self.control + Control.SITE_COUNT, *settings)
         self.set_turn = partial(memory.layout("QQqqq").pack_into, memory.space, self.control + Control.TURN)
+        self._read_word: Callable[[int], tuple[int]] = partial(memory.layout("Q").unpack_from, memory.space)
+        self._call_writer = cache(
+            lambda count: partial(memory.layout(f"{2 + count}Q").pack_into, memory.space)
+        )
         self.read_answer = partial(
             memory.layout("qqQ").unpack_from, memory.space, self.control + Control.ANSWER
         )
@@ -179,14 +184,20 @@ class Machine(ABC):
         """The thread's next turn starts this call, and a RETURNED trap ends it."""
         if len(arguments) > layout.CALL_ARGUMENTS:
             raise InputError(f"a parallel region shares more than {layout.CALL_ARGUMENTS} variables")
-        memory = self.memory
-        fields = memory.layout(f"{2 + len(arguments)}Q")
+        write = self._call_writer(len(arguments))
         # A null function must crash like any other bad one, and 0 tells the stub that there is no call.
-        fields.pack_into(memory.space, context + Thread.FUNCTION, function or 2, len(arguments), *arguments)
+        write(context + _FUNCTION, function or 2, len(arguments), *arguments)
+
+    def stack_pointer(self, context: int) -> int:
+        return self._read_word(context + _STACK_POINTER)[0]
+
+    def call_result(self, context: int) -> int:
+        """After a RETURNED trap."""
+        return self._read_word(context)[0]
 
     def arguments(self, context: int, count: int) -> list[int]:
         in_registers = min(count, self.register_arguments)
-        on_stack = self.field(context, Thread.STACK_POINTER) + self.stack_arguments_at
+        on_stack = self.stack_pointer(context) + self.stack_arguments_at
         load, words = self.memory.load, self.memory.layout
         return [*load(words(f"{in_registers}Q"), context), *load(words(f"{count - in_registers}Q"), on_stack)]
 

@@ -15,6 +15,8 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from inspector.machine.memory import Memory
 from inspector.model.finding import Finding
 from inspector.model.location import Location
@@ -23,7 +25,7 @@ from inspector.trace.events import ThreadType
 TICKS_PER_SECOND = 1_000_000_000  # for the guest's clocks and sleeps; a tick is about one instruction
 
 
-class Call(NamedTuple):
+class Call(Struct, gc=False):
     function: int
     arguments: Sequence[int] = ()  # integers and pointers, any number of them
 

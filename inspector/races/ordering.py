@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
 
+from msgspec import Struct
+
 from inspector.machine.guest import GuestThread, Host
 from inspector.races.dependences import Dependences
 from inspector.races.journal import Journal
@@ -25,26 +27,24 @@ _TASK, _LAST_OPENMP_MUTEX = int(Role.TASK), int(Mutex.CRITICAL)
 _READ_LOCK, _WRITE_LOCK = int(Mutex.PTHREAD_READ), int(Mutex.PTHREAD_WRITE)
 
 
-class _Clock:
+class _Clock(Struct, eq=False, gc=False):
     """Names one of the kernel's vector clocks for as long as anything refers to it."""
 
-    __slots__ = ("_free", "id")
-
-    def __init__(self, number: int, free: list[int]) -> None:
-        self.id = number
-        self._free = free
+    id: int
+    free: list[int]
 
     def __del__(self) -> None:
-        self._free.append(self.id)
+        self.free.append(self.id)
 
 
-class _Task:
-    """A thread, an implicit task or an explicit one. The class holds the values that most of them keep."""
+class _Task(Struct, eq=False, gc=False):
+    """A thread, an implicit task or an explicit one."""
 
-    flags = 0
-    team = 0  # in a league, from 1
-    number = 0
-    undeferred = False
+    clock: _Clock
+    flags: int = 0
+    team: int = 0  # in a league, from 1
+    number: int = 0
+    undeferred: bool = False
     barrier: _Clock | None = None  # of the team's next barrier; a member has the one after it too
     later_barrier: _Clock | None = None
     siblings: _Clock | None = None  # the parent's `children`
@@ -53,10 +53,7 @@ class _Task:
     awaited: Sequence[_Clock] = ()
     released: Sequence[_Clock] = ()
     dependences: Dependences[_Clock] | None = None
-    in_chunk = False
-
-    def __init__(self, clock: _Clock) -> None:
-        self.clock = clock
+    in_chunk: bool = False
 
 
 class _Region:

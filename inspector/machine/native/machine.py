@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 from inspector.machine.base import ARITHMETIC_FAULT, Fault, Frame, Machine
-from inspector.machine.layout import Control, Thread
+from inspector.machine.layout import Control
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import Memory, libc, map_pages
 from inspector.machine.native.dialect import X86
@@ -107,7 +107,7 @@ class NativeMachine(Machine):
 
     def library_return_address(self, context: int, frame: Frame) -> int:
         """It lies just below the frame, or below whatever was pushed since."""
-        bottom = max(self.field(context, Thread.STACK_POINTER), frame.low - 8 * _SEARCHED_WORDS)
+        bottom = max(self.stack_pointer(context), frame.low - 8 * _SEARCHED_WORDS)
         for slot in range(frame.low - 8, bottom - 8, -8):
             address = int.from_bytes(self.memory.peek(slot, 8), "little")
             if address - 6 in self.user_code and self._follows_call(address):

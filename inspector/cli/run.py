@@ -51,6 +51,8 @@ def execute(arguments: Namespace, race_probes: bool = False) -> int:
         trace = job.execute(follow, engine)
     finally:
         follow("")
+    if not arguments.json and job.trace.output and not job.trace.output[-1].data.endswith(b"\n"):
+        print(file=sys.stderr)  # so that a finding's place begins its line
     if arguments.output:
         save(trace, arguments.output, show_progress)
     if arguments.sarif:

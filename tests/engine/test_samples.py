@@ -9,7 +9,7 @@ from inspector.jobs.run import run
 from inspector.model.options import BuildOptions, RunOptions
 from tests.engine.support import PROGRAMS
 from tests.oracles import SAMPLES, libomp_flags, run_tool
-from tests.support import run_inspector
+from tests.support import marked_line, run_inspector
 
 FINISHING = [
     *("calls", "dynamic_loop", "imbalance", "lock_order", "locks", "nested", "recursion", "sections"),
@@ -98,3 +98,18 @@ def test_an_unusable_call_gets_one_line_and_status_2(arguments, cause):
     result = command(*arguments)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
+
+
+def test_the_report_begins_a_line_after_output_that_ends_none(tmp_path):
+    path = tmp_path / "bare.c"
+    path.write_text('#include <stdio.h>\nint main(void) { fputs("7", stderr); printf("42"); }\n')
+    result = run_inspector("run", path)
+    assert result.stdout == "42"
+    assert result.stderr.startswith("7\nIR Inspector: ")
+
+
+def test_a_deadlock_in_tail_calls_is_placed_where_the_locks_were_taken():
+    path = PROGRAMS / "tail_deadlock.c"
+    (finding,) = json.loads(run_inspector("run", path, "-O2", "--json").stdout)["findings"]
+    assert finding["kind"] == "deadlock"
+    assert [place["line"] for place in finding["locations"]] == [marked_line(path, "taken")]

@@ -113,3 +113,9 @@ def test_a_deadlock_in_tail_calls_is_placed_where_the_locks_were_taken():
     (finding,) = json.loads(run_inspector("run", path, "-O2", "--json").stdout)["findings"]
     assert finding["kind"] == "deadlock"
     assert [place["line"] for place in finding["locations"]] == [marked_line(path, "taken")]
+
+
+def test_a_lock_in_cpp_has_its_source_name(tmp_path):
+    path = tmp_path / "bank.cpp"
+    path.write_text("#include <omp.h>\nstatic omp_lock_t account;\nint main() { omp_init_lock(&account); }\n")
+    assert "account" in run([path], BuildOptions(), RunOptions()).mutex_names.values()

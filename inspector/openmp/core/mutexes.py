@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from inspector.ir.names import demangle
 from inspector.machine.guest import BLOCK, Delay, Routine
 from inspector.openmp.core.state import Process, Thread
 from inspector.trace.events import Kind, Mutex, State
@@ -30,7 +31,7 @@ def new_id(process: Process, address: int) -> int:
     """Numbers a mutex, and names it after the global that holds it."""
     number = next(process.mutex_ids)
     if address and (symbol := process.host.symbol_at(address)):
-        name, offset = symbol
+        name, offset = demangle(symbol[0]), symbol[1]
         if name.startswith(_CRITICAL_PREFIX):
             name = _critical_name(name.removeprefix(_CRITICAL_PREFIX).removesuffix(".var"))
         process.host.name_mutex(number, f"{name}+{offset}" if offset else name)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox, QSpinBox
 
+from inspector.jobs.compare import measure_build
 from inspector.model.resources import resource_path
 from inspector.ui.session.session import BUILD, DEFAULTS
 from inspector.ui.widgets.time_axis import TimeRuler
@@ -178,10 +179,23 @@ def test_step_starts_a_run_paused_and_cancel_ends_it(user):
     assert user.status.startswith("Stopped") and len(user.workspace.trace.events) < 30
 
 
-def test_run_takes_the_build_that_is_under_way(user, monkeypatch):
-    pool, jobs = user.workspace.jobs.pool, []
+@pytest.fixture
+def jobs(user, monkeypatch):
+    """Those that are sent to child processes."""
+    pool, sent = user.workspace.jobs.pool, []
     call = pool.call
-    monkeypatch.setattr(pool, "call", lambda job, *rest: jobs.append(job) or call(job, *rest))
+    monkeypatch.setattr(pool, "call", lambda job, *rest: sent.append(job) or call(job, *rest))
+    return sent
+
+
+def test_compare_compiles_nothing_until_there_are_two_builds(user, jobs):
+    user.drop(PROGRAMS / "echo.c")
+    assert user.tab("Compare").hint_text and measure_build not in jobs
+    user.click("mcount")
+    assert jobs.count(measure_build) == 2 and "brasl %r14, mcount" in shown_text(user.tab("Compare"))
+
+
+def test_run_takes_the_build_that_is_under_way(user, jobs):
     user.session.open_program((str(PROGRAMS / "echo.c"),), DEFAULTS)
     user.session.run()
     assert user.button("Stop").isEnabled()

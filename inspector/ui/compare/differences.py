@@ -65,9 +65,10 @@ class _Measured:
     def busy(self) -> bool:
         return len(self._parts) < len(self._jobs)
 
-    def update(self) -> None:
+    def update(self, wanted: bool) -> None:
         workspace = self._side.workspace
-        build, trace = workspace.build, None if workspace.live else workspace.trace
+        build = workspace.build if wanted else None
+        trace = workspace.trace if wanted and not workspace.live else None
         if self._is_new("build", build) and build:
             paths = binaries_of(build, workspace.paths)
             self._jobs["build"].in_process(
@@ -95,6 +96,7 @@ class _Measured:
 class DifferencesView(View):
     def __init__(self, workspace: Workspace, left: Side, right: Side) -> None:
         super().__init__(workspace)
+        self._left, self._right = left, right
         self._sides = [_Measured(side, self._show) for side in (left, right)]
         self.unchanged = QCheckBox("Show what is the same")
         columns = [
@@ -114,9 +116,15 @@ class DifferencesView(View):
         self.refresh_on(self._update, left.changed, right.changed)
 
     def _update(self) -> None:
+        """Measuring compiles every function, which is wasted while both sides show the same."""
+        distinct = self._left.chosen is not self._right.chosen
         for side in self._sides:
-            side.update()
+            side.update(distinct)
         self._show()
+        if distinct:
+            self.show_body()
+        else:
+            self.show_hint("Both sides are the same", "Choose another build or run on one of them.")
 
     def _show(self) -> None:
         if any(side.busy for side in self._sides):

@@ -283,6 +283,9 @@ def read_trace(files: Sequence[str], progress: Progress) -> Trace | None:
     if len(traces) > 1:
         raise InputError("Open one trace at a time. The Compare tab opens a second one beside it.")
     if not traces:
-        read_inputs(files, BuildOptions())  # refuses what is no program either
+        try:
+            read_inputs(files, BuildOptions())
+        except InputError as error:
+            raise InputError(f"neither a trace nor a program: {error.message}", error.location) from None
         return None
     return open_trace(traces[0], progress, [path for path in files if path != traces[0]])

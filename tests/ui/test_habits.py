@@ -253,7 +253,8 @@ def test_record_follows_a_real_program_and_lists_its_trace_as_recent(user, tmp_p
 
     user.will_answer(fill_in)
     user.click("Record…")
-    assert user.status.startswith("Exited with status 0") and "9 threads" in user.status
+    assert user.status.startswith("Exited with status 0")
+    assert 4 <= len(user.workspace.trace.threads) <= 9  # libomp reuses the threads of a team that has ended
     user.press("Ctrl+W")
     user.click("recording.irtrace")
     assert "nested.c:11" in shown_text(user.tab("Events"))

@@ -255,6 +255,9 @@ def test_a_crash_is_a_finding_that_leads_to_its_line(user, tmp_path):
     assert [row[:2] for row in user.findings] == [["crash", "crash.c:3"]]
     assert user.window.bench.title == "Code"
     assert user.window.bench.view().source.pane.current_text == "  *nowhere = 1;"
+    user.window.functions.table.filter.setFocus()
+    user.press("F6")
+    assert user.window.findings.table.view.hasFocus()
 
 
 def test_a_race_shows_both_accesses_and_its_links_lead_to_source_and_time(user):

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
+from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QWidget
 
@@ -172,8 +172,10 @@ class MainWindow(QMainWindow):
 
 
 def _first_stop(panel: QWidget) -> QWidget | None:
+    """The control nearest to the top left corner."""
     takers = (child for child in panel.findChildren(QWidget) if child.focusPolicy() & Qt.FocusPolicy.TabFocus)
-    return next((child for child in takers if child.isVisible() and child.isEnabled()), None)
+    usable = (child for child in takers if child.isVisible() and child.isEnabled())
+    return min(usable, key=lambda child: child.mapTo(panel, QPoint()).manhattanLength(), default=None)
 
 
 def _local_files(data: QMimeData) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QTreeWidgetItem
 
 from inspector.model.build import Build
 from inspector.trace.trace import Trace
@@ -39,6 +39,7 @@ def holdings(user):
     }
     held = Counter(type(each).__name__ for each in user.window.findChildren(QObject) if id(each) not in parts)
     held["builds and jobs"] = sum(type(each) in (Build, Task) for each in gc.get_objects())
+    held["tree items"] = sum(issubclass(type(each), QTreeWidgetItem) for each in gc.get_objects())
     held["open files"] = len(list(Path("/proc/self/fd").iterdir())) - 2 * len(child_processes())
     return held
 

@@ -5,6 +5,7 @@ from functools import cache
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QToolTip, QTreeWidget, QTreeWidgetItem
+from shiboken6 import delete
 
 from inspector.analysis.teams.outline import Line
 from inspector.ui import theme
@@ -48,7 +49,7 @@ class OutlineTree(QTreeWidget):
                 parent, children = pending.pop()
                 kept = parent.childCount()
                 for surplus in range(kept - 1, len(children) - 1, -1):
-                    parent.takeChild(surplus)
+                    delete(parent.takeChild(surplus))  # or PySide keeps it and its children for ever
                 parent.addChildren([_Item() for _ in children[kept:]])
                 added += [parent] * (bool(children) and not kept)
                 for number, line in enumerate(children):
@@ -57,7 +58,7 @@ class OutlineTree(QTreeWidget):
                     if line.children or item.line.children:
                         pending.append((item, line.children))
                     _fill(item, line)
-            if first := self.topLevelItem(0):  # it sets the height of every row
+            if first := self.invisibleRootItem().child(0):  # it sets the height of every row
                 first.setSizeHint(self.columnCount() - 1, QSize(0, self.fontMetrics().height() + 6))
             for item in added:
                 item.setExpanded(True)

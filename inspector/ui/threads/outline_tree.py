@@ -49,7 +49,8 @@ class OutlineTree(QTreeWidget):
                 parent, children = pending.pop()
                 kept = parent.childCount()
                 for surplus in range(kept - 1, len(children) - 1, -1):
-                    delete(parent.takeChild(surplus))  # or PySide keeps it and its children for ever
+                    if taken := parent.takeChild(surplus):
+                        delete(taken)  # or PySide keeps it and its children for ever
                 parent.addChildren([_Item() for _ in children[kept:]])
                 added += [parent] * (bool(children) and not kept)
                 for number, line in enumerate(children):

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TextIO
 
 from inspector.cli.output import (
@@ -62,9 +63,13 @@ def execute(arguments: Namespace) -> int:
     return CLEAN
 
 
-def show(trace: Trace, as_json: bool, file: TextIO | None = None) -> int:
+def show(trace: Trace, as_json: bool, file: TextIO | None = None, sarif: Path | None = None) -> int:
     """Prints the report and gives the exit status. As text, it leaves out the program's own output."""
     result = report(trace)
+    if sarif:
+        from inspector.jobs.sarif import write_sarif
+
+        write_sarif(result.findings, sarif)
     show_progress("")
     if as_json:
         print_json(result)

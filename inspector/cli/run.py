@@ -55,13 +55,8 @@ def execute(arguments: Namespace, race_probes: bool = False) -> int:
         print(file=sys.stderr)  # so that a finding's place begins its line
     if arguments.output:
         save(trace, arguments.output, show_progress)
-    if arguments.sarif:
-        from inspector.analysis.findings import trace_findings
-        from inspector.jobs.sarif import write_sarif
-
-        write_sarif(trace_findings(trace), arguments.sarif)
     # Standard output is the program's own, so that it can be piped or compared.
-    return show(trace, arguments.json, sys.stderr)
+    return show(trace, arguments.json, sys.stderr, arguments.sarif)
 
 
 def check_destination(output: Path, inputs: list[str]) -> None:

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from inspector.model.elf_machines import ELF_MACHINES
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 
@@ -21,7 +22,7 @@ SHT_SYMTAB, SHT_RELA, SHT_NOBITS, SHT_DYNSYM = 2, 4, 8, 11
 SHN_COMMON = 0xFFF2
 _SHF_COMPRESSED, _SHT_SYMTAB_SHNDX, _SHN_XINDEX = 0x800, 18, 0xFFFF
 _ET_REL = 1
-_ARCHITECTURES = {21: "powerpc64le", 22: "s390x", 62: "x86_64", 183: "aarch64", 243: "riscv64"}
+_ARCHITECTURES = {number: name for name, number in ELF_MACHINES.items()}
 _SECTION_SIZE_LIMIT = 1 << 32
 
 

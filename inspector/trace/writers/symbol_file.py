@@ -3,7 +3,8 @@
 import struct
 from collections.abc import Sequence
 
-_MACHINES = {"s390x": 22, "x86_64": 62, "aarch64": 183, "powerpc64le": 21, "riscv64": 243}
+from inspector.model.elf_machines import ELF_MACHINES
+
 _TEXT_ADDRESS, _FUNCTION_BYTES = 0x10000, 16
 _EXECUTABLE, _GLOBAL_FUNCTION, _ALLOCATED_CODE = 2, 0x12, 0x6
 _PROGBITS, _SYMTAB, _STRTAB = 1, 2, 3
@@ -40,7 +41,7 @@ def symbol_file(names: Sequence[str], architecture: str) -> tuple[bytes, dict[st
         section.pack(strings.index(b".symtab"), _SYMTAB, 0, 0, symbols_at, len(symbols), 3, 1, 8, 24),
         section.pack(strings.index(b".strtab"), _STRTAB, 0, 0, strings_at, len(strings), 0, 0, 1, 0),
     ]
-    identity = (b"\x7fELF", 2, 2 if order == ">" else 1, 1, _EXECUTABLE, _MACHINES.get(architecture, 0), 1)
+    identity = (b"\x7fELF", 2, 2 if order == ">" else 1, 1, _EXECUTABLE, ELF_MACHINES.get(architecture, 0), 1)
     tables = (
         _TEXT_ADDRESS,
         0,

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from signal import SIGSEGV
 from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec.structs import replace
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
 EVENT_LIMIT = 200_000_000
 _BATCH_SECONDS = 0.03
 _BATCH_BYTES = 1 << 20
-_SEGMENTATION_FAULT = 11
 _DENSE_ROWS_IN_A_CHECK = 100_000  # it measures no stack, and its findings bring their own call stacks
 
 
@@ -188,7 +188,7 @@ class Execution:
         if trap != OVERFLOWED:
             self._on_fault(thread, self._machine.fault())
         elif not self._overflows.note(thread, self._places.call_stack(thread, thread.return_address)):
-            self._host.finish(Outcome(Ending.CRASHED, 128 + _SEGMENTATION_FAULT))
+            self._host.die(SIGSEGV)
         return self._host.outcome is None
 
     def _on_fault(self, thread: GuestThread, fault: Fault) -> None:
@@ -203,7 +203,7 @@ class Execution:
             self._overflows.note(thread, stack, can_go_on=False)
         else:
             self._host.report(crash_finding(thread, describe(fault), stack))
-        self._host.finish(Outcome(Ending.CRASHED, 128 + fault.signal))
+        self._host.die(fault.signal)
 
     def on_output(self, time: int) -> None:
         self._recorder.batch.output += self._capture.read(time)

@@ -3,6 +3,7 @@
 import os
 import resource
 from collections.abc import Callable, Sequence
+from signal import SIGABRT
 
 from inspector.engine.failures import crash_finding
 from inspector.engine.places import Places
@@ -17,7 +18,6 @@ from inspector.trace.events import ThreadType
 from inspector.trace.records import Ending, Outcome, ThreadInfo
 
 _LARGEST_MAIN_STACK = 2 << 30  # for `ulimit -s unlimited`; a depth must fit 32 bits
-_ABORTED = 134
 
 
 class GuestHost:
@@ -77,6 +77,10 @@ class GuestHost:
         self.outcome = self.outcome or outcome
         self._scheduler.needs_attention = True
 
+    def die(self, signal: int) -> None:
+        """With the exit code that a shell gives for that signal."""
+        self.finish(Outcome(Ending.CRASHED, 128 + signal))
+
     def exit(self, status: int) -> None:
         self.finish(Outcome(Ending.EXITED, status & 0xFF))
 
@@ -104,7 +108,7 @@ class GuestHost:
 
     def crash(self, thread: GuestThread, message: str) -> None:
         self.report(crash_finding(thread, message, self.call_stack(thread)))
-        self.finish(Outcome(Ending.CRASHED, _ABORTED))
+        self.die(SIGABRT)
 
     def arguments(self, thread: GuestThread, count: int) -> Sequence[int]:
         return self._machine.arguments(thread.context, count)

@@ -4,7 +4,6 @@ from enum import IntEnum
 
 PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED = -1, -2, -3, -4, -5
 
-TRAP_ARGUMENTS = 16
 CALL_ARGUMENTS = 2048
 ROW_CAPACITY = 1 << 15
 FRAME_FIELDS = "QQII8x"  # entry, low, site, caller

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from inspector.analysis.frames.frame import Frame
 from inspector.analysis.frames.program import Callee, Function, Program
 from inspector.analysis.frames.report import Cause, CauseKind, Role
-from inspector.analysis.frames.variables import is_outlined
 from inspector.analysis.frames.walk import Call
 from inspector.analysis.stack import libomp
+from inspector.model.outlined import is_outlined
 
 INDIRECT = "an indirect call"
 ALLOWANCE_BYTES = 512  # for a call that returns without running any of the program's code

@@ -7,9 +7,9 @@ from inspector.analysis.frames.layout import Layout
 from inspector.analysis.frames.program import Function, Program
 from inspector.analysis.frames.report import Inflation, Part
 from inspector.analysis.frames.sizes import reported_size
-from inspector.analysis.frames.variables import is_outlined
 from inspector.analysis.frames.walk import Call
 from inspector.model.location import Location
+from inspector.model.outlined import is_outlined
 
 _REDUCES = frozenset({"__kmpc_reduce", "__kmpc_reduce_nowait", "GOMP_atomic_start"})
 

@@ -1,11 +1,11 @@
 """The variables that debug information places in a function's frame."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from inspector.analysis.frames.steps import InstructionSet
+from inspector.model.outlined import is_outlined
 from inspector.toolchain.dwarf.debug_info import DAMAGE
 from inspector.toolchain.dwarf.forms import Cursor
 from inspector.toolchain.dwarf.sizes import type_size
@@ -14,7 +14,6 @@ from inspector.toolchain.dwarf.units import At, Entry, Tag
 _REGISTER, _BASED, _FRAME_BASED, _PIECE, _CALL_FRAME = 0x50, 0x70, 0x91, 0x93, 0x9C
 _LITERAL, _IS_VALUE, _CONSTANTS = 0x30, 0x9F, (0x10, 0x11)
 _LARGEST_SPLIT = 64
-_OUTLINED = re.compile(r"\.omp_outlined|\._omp_fn\.|\.omp_task_entry\.")
 
 
 class Variable(NamedTuple):
@@ -25,10 +24,6 @@ class Variable(NamedTuple):
     is_private_copy: bool
     is_resident: bool  # it is in this slot for all its life, rather than spilled there now and then
     entry: Entry
-
-
-def is_outlined(name: str) -> bool:
-    return _OUTLINED.search(name) is not None
 
 
 def frame_variables(

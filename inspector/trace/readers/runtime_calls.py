@@ -3,7 +3,6 @@
 uftrace records calls such as `__kmpc_barrier`; EZTrace and Score-P record regions such as "OpenMP barrier".
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.model.location import Location
+from inspector.model.outlined import is_outlined
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.events import Kind, Mutex, Sync, ThreadType, membership
 from inspector.trace.readers.assembler import RAW_EVENT, Assembler
@@ -29,7 +29,6 @@ _SYNCS = {
     Role.TASKWAIT: Sync.TASKWAIT,
 }
 _LOCKS = {Role.LOCK: Mutex.LOCK, Role.CRITICAL: Mutex.CRITICAL, Role.PTHREAD_LOCK: Mutex.PTHREAD}
-_OUTLINED = re.compile(r"omp_outlined|_omp_fn")
 # Events at one time keep the order of their stack rows, and then of these steps within a row.
 _STEPS = 16
 _BATCH, _SAMPLED = 1 << 16, 64
@@ -111,10 +110,7 @@ class _ThreadCalls:
         used = np.flatnonzero(np.bincount(np.append(self._sites, callers)))
         places = [trace.sites[site].location for site in used.tolist()]
         placed = used[[bool(place.line or place_in(place.function)) for place in places]]
-        users = used[
-            (roles[used] == Role.NONE)
-            | np.array([_OUTLINED.search(place.function) for place in places], bool)
-        ]
+        users = used[(roles[used] == Role.NONE) | [is_outlined(place.function) for place in places]]
         self._places = np.where(np.isin(self._sites, placed), self._sites, callers * np.isin(callers, users))
 
     def structure(self) -> Iterator[Call]:

@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from inspector.model.location import Location
+from inspector.model.outlined import Outlined, outlined_kind
 from inspector.trace.table import Column
 
 
@@ -25,16 +26,15 @@ class Role(IntEnum):
     END_CRITICAL = 10
     PTHREAD_LOCK = 11
     PTHREAD_UNLOCK = 12
-    BODY_OR_TASK = 13  # GCC names both alike
+    BODY_OR_TASK = 13
     WORKSHARE_BARRIER = 14
     JOIN = 15
 
 
 _PATTERNS = {
     Role.FORK: r"__kmpc_fork_call|GOMP_parallel(?!\w*_(?:start|end)\b)\w*|OpenMP parallel",
-    Role.BODY: r".*omp_outlined.*|OpenMP implicit task|!\$omp parallel",
-    Role.BODY_OR_TASK: r".*\._omp_fn\.\d+.*",
-    Role.TASK: r"\.omp_task_entry\.[.\d]*|OpenMP task|!\$omp task",
+    Role.BODY: r"OpenMP implicit task|!\$omp parallel",
+    Role.TASK: r"OpenMP task|!\$omp task",
     Role.BARRIER: r"__kmpc_(?:cancel_)?barrier|GOMP_barrier(?:_cancel)?|(?:OpenMP|!\$omp) barrier",
     Role.IMPLICIT_BARRIER: r"(?:OpenMP|!\$omp) implicit barrier",
     Role.WORKSHARE_BARRIER: r"GOMP_(?:loop|sections)_end(?:_cancel)?|OpenMP workshare barrier",
@@ -50,6 +50,7 @@ _PATTERNS = {
 _ROLE = re.compile(
     f"(?:{'|'.join(f'(?P<{role.name}>{text})' for role, text in _PATTERNS.items())})(?: ?@.*)?"
 )
+_OUTLINED = {Outlined.REGION: Role.BODY, Outlined.TASK: Role.TASK, Outlined.REGION_OR_TASK: Role.BODY_OR_TASK}
 _HINT = re.compile("omp|OMP|OpenMP|__kmpc_|pthread_")
 _PLACE = re.compile(r" @([^@]+):(\d{1,9})\Z")
 _LONGEST_NAME = 4096
@@ -58,11 +59,17 @@ _LONGEST_NAME = 4096
 def roles_of(names: list[str]) -> Column:
     """Where the producer marks the constructs themselves, the functions behind them would repeat it."""
     marked = "OpenMP implicit task" in names
-    return np.array([Role.NONE if marked and " " not in name else _role_of(name) for name in names], np.uint8)
+    return np.array(
+        [Role.NONE if marked and "OpenMP" not in name else _role_of(name) for name in names], np.uint8
+    )
 
 
 def _role_of(name: str) -> Role:
-    match = len(name) < _LONGEST_NAME and _HINT.search(name) and _ROLE.fullmatch(name)
+    if len(name) >= _LONGEST_NAME or not _HINT.search(name):
+        return Role.NONE
+    if outlined := outlined_kind(name):
+        return _OUTLINED[outlined]
+    match = _ROLE.fullmatch(name)
     return Role[match.lastgroup] if match and match.lastgroup else Role.NONE
 
 

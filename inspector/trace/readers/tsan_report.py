@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
+from inspector.model.outlined import is_outlined
 from inspector.model.words import sentence
 from inspector.trace.events import ThreadType
 from inspector.trace.readers.limits import MOST_THREADS, enforce
@@ -66,7 +67,7 @@ class _Stack:
                 self.in_runtime = True
             elif frame.line and not _SANITIZER_SOURCE.search(frame.file):
                 self.own = frame
-            elif "omp_outlined" in function or "._omp_fn." in function:  # the user's, built without -g
+            elif is_outlined(function):  # the user's, built without -g
                 self.own = next(each for each in self.frames if each.function)
 
 

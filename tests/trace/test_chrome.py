@@ -68,6 +68,17 @@ def test_fresh_uftrace_recordings_give_teams_and_no_false_finding(
     assert set(kinds_found(trace)) <= {"load-imbalance"}
 
 
+@pytest.mark.parametrize(
+    ("compiler", "level"), [("clang++-22", "-O0"), ("clang++-22", "-O2"), ("g++", "-O2")]
+)
+def test_uftrace_shows_the_teams_of_cxx_functions(tmp_path, compiler, level):
+    program = compile_program(tmp_path, "method", level, "-pg", "-Wl,-z,now", compiler=compiler)
+    run_tool("uftrace", "record", program, cwd=tmp_path)
+    trace = open_bytes(tmp_path, run_tool("uftrace", "dump", "--chrome", cwd=tmp_path).stdout)
+    assert (count(trace, Kind.PARALLEL_BEGIN), count(trace, Kind.TASK_SCHEDULE)) == (2, 0)
+    assert barriers_of(trace) == {Sync.BARRIER_EXPLICIT: 6, Sync.BARRIER_PARALLEL: 6}
+
+
 def test_teams_that_run_one_function_at_one_time_are_not_guessed(tmp_path):
     forks = [
         complete(name, start, 90 - start, tid=tid)

@@ -14,7 +14,7 @@ from inspector.model.outlined import is_outlined
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.events import Kind, Mutex, Sync, ThreadType, membership
 from inspector.trace.readers.assembler import RAW_EVENT, Assembler
-from inspector.trace.readers.runtime_names import Role, place_in, roles_of
+from inspector.trace.readers.runtime_names import BODIES, Role, place_in, roles_of
 from inspector.trace.readers.runtime_teams import Call, Derived, Teams
 from inspector.trace.records import Site
 from inspector.trace.stacks import call_rows
@@ -51,11 +51,13 @@ def add_runtime_events(
     progress: Progress = no_progress,
 ) -> None:
     """`locks` are RAW_EVENT rows by thread, from a producer that says which lock is which."""
-    roles = roles_of([site.location.function for site in trace.sites])
+    names = [site.location.function for site in trace.sites]
+    roles = roles_of(names)
     if not locks and not np.isin(roles, [Role.FORK, *_SYNCS, *_LOCKS]).any():
         return
     tracks = [(thread.id, trace.tracks[thread.id].stack) for thread in trace.threads if not thread.lane]
-    threads = [_ThreadCalls(number, stack, roles, trace) for number, stack in tracks if stack]
+    bodies = _unnamed_bodies([stack for _, stack in tracks], roles, names)
+    threads = [_ThreadCalls(number, stack, roles, bodies, trace) for number, stack in tracks if stack]
     teams = Teams([call for thread in threads for call in thread.structure()])
     skipped["members of teams that cannot be told apart"] += teams.unplaced
     parts = [part for thread in threads for part in thread.events(teams, locks or None) if len(part.times)]
@@ -66,6 +68,23 @@ def add_runtime_events(
         assembler.feed(raw)
     if not locks:
         trace.mutex_names = dict.fromkeys(range(1, len(assembler.mutexes)), "a lock")
+
+
+def _unnamed_bodies(stacks: list[Table], roles: Column, names: list[str]) -> list[int]:
+    """uftrace's demangler drops the suffix of an outlined C++ function, and leaves it its parent's name.
+
+    A fork calls it, and it is either that parent or the outermost call of a worker.
+    """
+    if "__kmp_fork_call" in names:  # libomp's own calls are traced, and look the same
+        return []
+    forked, outer = set[int](), set[int]()
+    for stack in stacks:
+        sites, levels = stack["site"], stack["level"]
+        forks = np.flatnonzero(roles.take(sites[:-1]) == np.uint8(Role.FORK))
+        forked.update(sites[forks + 1][levels[forks + 1] > levels[forks]].tolist())
+        outer.update(sites[forks - 1][levels[forks - 1] < levels[forks]].tolist())
+        outer.update(np.unique(sites[levels == 1]).tolist())
+    return [site for site in forked & outer if not roles[site] and not names[site].startswith("linux:")]
 
 
 def _merged(parts: list[_Part]) -> Iterator[Column]:
@@ -98,13 +117,17 @@ def _place_of(location: Location) -> Site:
 
 
 class _ThreadCalls:
-    def __init__(self, thread: int, stack: Table, roles: Column, trace: Trace) -> None:
+    def __init__(self, thread: int, stack: Table, roles: Column, bodies: list[int], trace: Trace) -> None:
         self.id, self._stack = thread, stack
         begins, ends = call_rows(stack)
-        kept = roles[stack["site"][begins]] != Role.NONE
+        sites = stack["site"][begins]
+        own_roles = roles[sites]
+        if bodies:  # the runtime calls a body, but not its parent
+            by_runtime = (roles[stack["site"][begins - 1]] != Role.NONE) | (stack["level"][begins] == 1)
+            own_roles[by_runtime & np.isin(sites, bodies)] = Role.BODY_OR_TASK
+        kept = np.flatnonzero(own_roles)
         self._begins, self._ends = begins[kept], ends[kept]
-        self._sites = stack["site"][self._begins]
-        self._roles = roles[self._sites]
+        self._sites, self._roles = sites[kept], own_roles[kept]
         # The place of a call is in its own name, or else is the function that made it.
         callers = np.where(self._begins > 0, stack["site"][self._begins - 1], 0)
         used = np.flatnonzero(np.bincount(np.append(self._sites, callers)))
@@ -116,7 +139,7 @@ class _ThreadCalls:
     def structure(self) -> Iterator[Call]:
         """The calls that make teams and tasks."""
         times, count = self._stack["time"], len(self._stack)
-        rows = np.flatnonzero(np.isin(self._roles, (Role.FORK, Role.BODY, Role.BODY_OR_TASK, Role.TASK)))
+        rows = np.flatnonzero(np.isin(self._roles, (Role.FORK, *BODIES, Role.TASK)))
         begins, ends = self._begins[rows], self._ends[rows]
         joins = np.isin(ends - 1, self._ends[self._roles == Role.IMPLICIT_BARRIER])
         joins |= Role.JOIN in self._roles
@@ -138,10 +161,7 @@ class _ThreadCalls:
         if locks is None:
             yield from self._locks()
         elif self.id in locks:
-            time, fields = (
-                locks[self.id]["time"],
-                [locks[self.id][name] for name in (RAW_EVENT.names or ())[2:]],
-            )
+            time, _, *fields = (locks[self.id][name] for name in RAW_EVENT.names or ())
             yield _Part(self.id, time, np.searchsorted(times, time, side="right"), -1, tuple(fields))
 
     def _waits(self, teams: Teams) -> Iterator[_Part]:

@@ -31,6 +31,7 @@ class Role(IntEnum):
     JOIN = 15
 
 
+BODIES = (Role.BODY, Role.BODY_OR_TASK)
 _PATTERNS = {
     Role.FORK: r"__kmpc_fork_call|GOMP_parallel(?!\w*_(?:start|end)\b)\w*|OpenMP parallel",
     Role.BODY: r"OpenMP implicit task|!\$omp parallel",

@@ -7,13 +7,12 @@ from itertools import count
 from typing import NamedTuple
 
 from inspector.trace.events import Kind, Sync, TaskStatus, membership
-from inspector.trace.readers.runtime_names import Role
+from inspector.trace.readers.runtime_names import BODIES, Role
 
 _NEVER = -1
 _BY_TIME = -1  # in place of a row, for an event that the thread's stack does not show
 _MOST_MEMBERS = 0xFFFF
 _MOST_CANDIDATES = 64
-_BODIES = (Role.BODY, Role.BODY_OR_TASK)
 
 # Time, stack row, step within the row, kind, detail, place, subject, value.
 Derived = tuple[int, int, int, int, int, int, int, int]
@@ -140,10 +139,10 @@ def _find_forks(calls: list[Call]) -> tuple[list[_Region], list[Call]]:
         while outer and outer[-1][0].last_row <= call.first_row:
             outer.pop()
         region = outer[-1][1] if outer else None
-        if call.role in _BODIES and region and not region.bodies:
+        if call.role in BODIES and region and not region.bodies:
             region.bodies[thread] = call
             regions.append(region)
-        elif call.role in _BODIES and not outer:
+        elif call.role in BODIES and not outer:
             loose.append(call)
         outer.append((call, _Region(call) if call.role == Role.FORK else None))
     return sorted(regions, key=lambda region: region.fork.start), loose

@@ -24,6 +24,7 @@ COMMANDS = {
     "report": "findings and summary of any trace",
     "export": "write a trace in another tool's format",
 }
+_RUN_A_PROGRAM = ("run", "check", "explore", "record")
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
@@ -52,13 +53,16 @@ def main(arguments: list[str], open_window: Callable[[list[str]], int]) -> int:
 
 
 def _run_command(name: str, arguments: list[str]) -> int:
-    """Whatever follows `--` reaches the command, unread, as `program_arguments`."""
+    """After `--` come the `program_arguments` of a command that has them, and otherwise files."""
     command = import_module(f"inspector.cli.{name}")
     parser = _Parser(prog=f"inspector {name}", description=COMMANDS[name], allow_abbrev=False)
     command.configure(parser)
     end = arguments.index("--") if "--" in arguments else len(arguments)
-    parsed = parser.parse_intermixed_args(arguments[:end])
-    parsed.program_arguments = arguments[end + 1 :]
+    own, rest = arguments[:end], arguments[end + 1 :]
+    if name not in _RUN_A_PROGRAM:  # with intermixed flags, argparse takes `-x.c` for one even after `--`
+        own += (f"./{file}" if file.startswith("-") else file for file in rest)
+    parsed = parser.parse_intermixed_args(own)
+    parsed.program_arguments = rest
     return int(command.execute(parsed))
 
 

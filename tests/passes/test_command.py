@@ -133,3 +133,10 @@ def test_the_input_is_never_overwritten(written):
 def test_counters_on_a_program_with_indirect_calls():
     ir = opt(command(SAMPLES / "programs" / "small_stack.c", "--counters").stdout)
     assert "call void @__counters_indirect_call(" in ir
+
+
+@pytest.mark.parametrize("name", ["instrument", "prologue", "stack"])
+def test_a_file_whose_name_starts_with_a_dash_follows_two_dashes(tmp_path, name):
+    (tmp_path / "-x.c").write_text("int dashed(void) { return 1; }")
+    result = run_inspector(name, "-O1", "--", "-x.c", cwd=tmp_path)
+    assert (result.returncode, "dashed" in result.stdout) == (0, True), result.stderr

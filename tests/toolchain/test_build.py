@@ -6,9 +6,10 @@ import threading
 import pytest
 
 from inspector.jobs.build import build, disarmed, with_assembly
+from inspector.jobs.stack import stack
 from inspector.model.build import Language
 from inspector.model.errors import Cancelled, InputError
-from inspector.model.options import BuildOptions
+from inspector.model.options import BuildOptions, Fault
 from inspector.model.resources import resource_path
 from inspector.toolchain import host
 from inspector.toolchain.backend import assemble, without_gnu_extensions
@@ -289,3 +290,32 @@ def test_a_crash_of_gcc_is_not_taken_for_the_programs():
     complaint = "t.cpp:41:12: internal compiler error: Segmentation fault\n"
     error = first_error(subprocess.CompletedProcess(["g++"], 1, "", complaint))
     assert error.message == "internal compiler error: Segmentation fault"
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        (Fault.MCOUNT_AFTER_PROLOGUE, "mcount-contract"),
+        (Fault.INSTRUMENT_NAKED, "naked-instrumented"),
+        (Fault.INLINE_DIAGNOSTICS, "frame-inflation"),
+    ],
+)
+def test_a_fault_needs_no_other_flag(tmp_path, fault, kind):
+    text = '__attribute__((naked)) void bare(void) { __asm__(""); } int call(int f(void)) { return f() + 1; }'
+    source = write(tmp_path, "a.c", text)
+
+    def kinds(*faults):
+        return {finding.kind for finding in stack([source], BuildOptions(faults=faults)).findings}
+
+    assert kinds(fault) - kinds() == {kind}
+
+
+def test_an_untied_task_lacks_room_for_a_variable_length_array_as_with_clang(tmp_path):
+    text = """void use(int *); int count; void f(void) {
+    #pragma omp task untied
+      { int cells[count]; use(cells); }
+    }"""
+    source = write(tmp_path, "a.c", text)
+    theirs = run_tool("clang-22", "-fopenmp", "-S", "-emit-llvm", "-o-", source).stdout
+    for ir in (built(source, optimisation=0).units[0].stages[0].ir, theirs):
+        assert "%struct..kmp_privates.t = type { i32 }" in ir  # one cell

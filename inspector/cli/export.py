@@ -9,6 +9,8 @@ from inspector.cli.report import add_trace_options
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.open import open_trace
 from inspector.jobs.tables import TABLES
+from inspector.model.errors import InputError
+from inspector.model.words import as_text
 from inspector.trace.files import refuse_overwriting
 
 
@@ -21,6 +23,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    if arguments.table and arguments.format != ExportFormat.PARQUET:
+        raise InputError("--table goes with --format parquet")
     refuse_overwriting(arguments.output, [arguments.trace, *arguments.symbols])
     trace = open_trace(arguments.trace, show_progress, arguments.symbols)
     notes = export(
@@ -28,7 +32,7 @@ def execute(arguments: Namespace) -> int:
     )
     show_progress("")
     if arguments.json:
-        print_json({"notes": notes})
+        print_json({"notes": [*map(as_text, notes)]})
     for note in [] if arguments.json else notes:
         print_text(note, sys.stderr)
     return CLEAN

@@ -6,10 +6,11 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from difflib import get_close_matches
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 from typing import NoReturn
 
-from inspector.cli.output import UNUSABLE
+from inspector.cli.output import UNUSABLE, print_text, show_progress
 from inspector.model.errors import Cancelled, InputError
 
 # Each is a module of this package with `configure(parser)` and `execute(arguments) -> int`.
@@ -35,6 +36,8 @@ class _Parser(ArgumentParser):
 
 
 def main(arguments: list[str], open_window: Callable[[list[str]], int]) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error has
     try:
         if arguments and arguments[0] in COMMANDS:
             status = _run_command(arguments[0], arguments[1:])
@@ -46,7 +49,8 @@ def main(arguments: list[str], open_window: Callable[[list[str]], int]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     except (InputError, OSError) as error:
-        print(f"inspector: {error}", file=sys.stderr)
+        show_progress("")
+        print_text(f"inspector: {error}", sys.stderr)
         return UNUSABLE
     except (KeyboardInterrupt, Cancelled):
         return _INTERRUPTED

@@ -10,7 +10,7 @@ from inspector.cli.options import add_build_options, add_run_options, build_opti
 from inspector.cli.output import add_json_option, show_progress
 from inspector.model.errors import InputError
 from inspector.model.location import Location
-from inspector.trace.files import refuse_overwriting
+from inspector.trace.files import draft_of, refuse_overwriting
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +29,9 @@ def execute(arguments: Namespace, race_probes: bool = False) -> int:
     from inspector.trace.irtrace import save
 
     for output in filter(None, (arguments.output, arguments.sarif)):
-        check_destination(output, arguments.files)
+        check_destination(output, [*arguments.files, arguments.stdin])
+    if arguments.output and arguments.sarif and arguments.output.resolve() == arguments.sarif.resolve():
+        raise InputError("-o and --sarif name the same file")
     options = replace(build_options(arguments), race_probes=race_probes)
     job, engine = prepare(arguments.files, options, run_options(arguments), show_progress)
     printed = 0
@@ -64,3 +66,6 @@ def check_destination(output: Path, inputs: list[str]) -> None:
     if output.is_dir() or not output.parent.is_dir():
         raise InputError("cannot save here: give a file name in a folder that exists", Location(str(output)))
     refuse_overwriting(output, inputs)
+    if output.is_file() or not output.exists():
+        with draft_of(output):
+            pass  # the folder takes a new file

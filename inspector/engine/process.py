@@ -45,6 +45,8 @@ class EngineProcess:
         """Any thread may call this. An engine that has gone shows in `receive`."""
         try:
             data = msgspec.msgpack.encode(message)
+        except OverflowError:
+            raise InputError("a seed, a size or a count is beyond 64 bits") from None
         except UnicodeEncodeError as error:
             raise InputError(
                 f"{error.object[:200]!a} is not UTF-8, which names and arguments must be"

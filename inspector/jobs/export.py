@@ -1,7 +1,6 @@
 """Writes a trace in another tool's format."""
 
 import shlex
-from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from inspector.ir.triples import architecture
 from inspector.jobs.symbols import is_binary
 from inspector.jobs.tables import TABLES, table
 from inspector.model.errors import InputError
+from inspector.model.paths import Paths, as_list
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.elf import STT_FUNC, Elf
 from inspector.toolchain.targets import HOST_TRIPLE
@@ -40,7 +40,7 @@ def export(
     export_format: ExportFormat | str,
     path: Path | str,
     progress: Progress = no_progress,
-    symbols: Sequence[Path | str] = (),
+    symbols: Paths = (),
     table_name: str | None = None,
 ) -> list[str]:
     """Gives notes for the user: what the format cannot hold, and how to read the result.
@@ -48,16 +48,15 @@ def export(
     A gmon.out takes its addresses from the binary among `symbols`, if there is one.
     """
     path = Path(path)
-    if export_format in (ExportFormat.GMON, ExportFormat.FDATA) and not (
-        trace.call_counts or trace.branch_counts
-    ):
+    has_counts = trace.call_counts or trace.branch_counts
+    if export_format in (ExportFormat.GMON, ExportFormat.FDATA) and not has_counts:
         raise InputError(_NO_CALLS)
     match export_format:
         case ExportFormat.IRTRACE:
             irtrace.save(trace, path, progress)
             return []
         case ExportFormat.GMON:
-            return _export_gmon(trace, path, next(filter(is_binary, map(Path, symbols)), None))
+            return _export_gmon(trace, path, next(filter(is_binary, map(Path, as_list(symbols))), None))
         case ExportFormat.PARQUET:
             return _export_parquet(trace, path, table_name, progress)
         case ExportFormat.CHROME | ExportFormat.OMPT | ExportFormat.FDATA:
@@ -93,12 +92,12 @@ def _export_gmon(trace: Trace, path: Path, binary: Path | None) -> list[str]:
     return notes
 
 
-def _export_parquet(trace: Trace, path: Path, name: str | None, progress: Progress) -> list[str]:
+def _export_parquet(trace: Trace, path: Path, wanted: str | None, progress: Progress) -> list[str]:
     from pyarrow.parquet import ParquetWriter
 
-    tables = ((each, table(trace, each)) for each in ([name] if name else TABLES))
-    name, rows = next(((each, rows) for each, rows in tables if len(rows) or name), (TABLES[0], None))
-    rows = table(trace, name) if rows is None else rows
+    for name in [wanted] if wanted else [*TABLES, TABLES[0]]:
+        if len(rows := table(trace, name)):
+            break
     with atomic_write(path) as file, ParquetWriter(file, rows.schema, compression="zstd") as writer:
         for start in range(0, len(rows), _PARQUET_ROWS):
             progress("Writing Parquet", start / len(rows))

@@ -1,10 +1,10 @@
 """Opens a trace of any format. Nothing in the file is executed."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
+from inspector.model.paths import Paths, as_list
 from inspector.model.progress import Progress, no_progress
 from inspector.openmp.patterns import barrier_shapes
 from inspector.trace import formats
@@ -24,9 +24,7 @@ def is_trace(path: Path | str) -> bool:
         return False
 
 
-def open_trace(
-    path: Path | str, progress: Progress = no_progress, symbols: Sequence[Path | str] = ()
-) -> Trace:
+def open_trace(path: Path | str, progress: Progress = no_progress, symbols: Paths = ()) -> Trace:
     """`symbols` are the traced program's binary, `nm` listing or `.su` files: for names, lines and bytes."""
     try:
         with _file_of(Path(path)).open("rb") as stream:
@@ -40,13 +38,15 @@ def open_trace(
     if symbols:
         from inspector.jobs.symbols import add_symbols
 
-        add_symbols(trace, [Path(each) for each in symbols], progress)
+        add_symbols(trace, [Path(each) for each in as_list(symbols)], progress)
     return trace
 
 
 def _file_of(path: Path) -> Path:
-    anchors = list(path.glob("*.otf2")) if path.is_dir() else []
-    return anchors[0] if len(anchors) == 1 else path
+    anchors = list(path.glob("*.otf2")) if path.is_dir() else [path]
+    if len(anchors) != 1:
+        raise InputError(f"a folder opens only if it holds one .otf2 file, and this one holds {len(anchors)}")
+    return anchors[0]
 
 
 def _open_recording(source: Source) -> Trace:

@@ -2,11 +2,11 @@
 
 import os
 import shlex
-import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from signal import SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM
 from tempfile import TemporaryDirectory
 
 from inspector.jobs.recording.attach import build_tool, find_program
@@ -14,9 +14,11 @@ from inspector.jobs.recording.modules import Modules
 from inspector.jobs.recording.process import Command
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.paths import Paths, as_list
 from inspector.model.progress import Progress, no_progress
+from inspector.model.words import as_text
 from inspector.trace import irtrace
-from inspector.trace.files import draft_path
+from inspector.trace.files import draft_of
 from inspector.trace.readers.recorded_crash import signal_name
 from inspector.trace.readers.recording import PRODUCER, RecordingReader
 from inspector.trace.readers.source import truncation
@@ -28,14 +30,7 @@ _POLL_SECONDS = 0.02
 _SETTLED_NANOSECONDS = 2_000_000  # by then, an event that was stamped is visible to other processors
 _MOST_OUTPUT = 64 << 20
 _LAST_READS = 64  # a process that the command left behind may never stop writing
-_STOPPING_SIGNALS = (
-    signal.SIGKILL,
-    signal.SIGTERM,
-    signal.SIGINT,
-    signal.SIGHUP,
-    signal.SIGQUIT,
-    signal.SIGALRM,
-)
+_STOPPING_SIGNALS = (SIGKILL, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGALRM)
 
 
 class Recording:
@@ -46,7 +41,7 @@ class Recording:
     ) -> None:
         """Unless it is `live`, the trace is made afterwards, which leaves the processors to the program."""
         self.trace = Trace(Clock.NANOSECONDS, PRODUCER)
-        self.trace.facts = {"command": shlex.join(command).encode(errors="replace").decode()}
+        self.trace.facts = {"command": as_text(shlex.join(command))}
         self.paused = False
         self.echo = False  # the program shares our standard output and error
         self._words, self._output_path, self._folder, self._live = list(command), output_path, folder, live
@@ -55,16 +50,16 @@ class Recording:
         self._output_bytes = 0
 
     def pause(self) -> None:
-        self.paused = self._send(signal.SIGSTOP)
+        self.paused = self._send(SIGSTOP)
 
     def resume(self) -> None:
-        self._send(signal.SIGCONT)
+        self._send(SIGCONT)
         self.paused = False
 
     def stop(self) -> None:
         """Ends the program. The trace so far is kept and saved."""
         self._stopped = True
-        self._send(signal.SIGKILL)
+        self._send(SIGKILL)
 
     def _send(self, number: int) -> bool:
         if command := self._command:
@@ -109,19 +104,12 @@ class Recording:
 
     @contextmanager
     def _spool_file(self) -> Iterator[tuple[int, Path]]:
-        target = self._output_path.resolve()
-        if target.exists() and not target.is_file():
+        if self._output_path.exists() and not self._output_path.is_file():
             raise InputError(f"cannot save a recording as {self._output_path}: it is not a regular file")
-        draft = draft_path(target)
-        try:
-            with draft.open("x+b", buffering=0) as file:
-                file.write(MAGIC.ljust(HEADER_BYTES, b"\0"))
-                yield file.fileno(), draft
-        except OSError as error:
-            raise InputError(f"cannot write {self._output_path}: {error.strerror}") from error
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+        with draft_of(self._output_path) as file:
+            file.write(MAGIC.ljust(HEADER_BYTES, b"\0"))
+            file.flush()
+            yield file.fileno(), Path(file.name)
 
     def _follow(
         self, command: Command, spool: Spool, reader: RecordingReader, draft: Path, progress: Progress
@@ -141,7 +129,7 @@ class Recording:
             for _ in range(_LAST_READS):
                 self._take_output(command, 0, origin)
         finally:
-            command.signal(signal.SIGKILL)
+            command.signal(SIGKILL)
             self._command, self.paused = None, False
 
     def _check_in(self, progress: Progress) -> None:
@@ -172,9 +160,9 @@ def _ending(seen: Ending, status: int, launched: bool) -> Ending:
     return Ending.EXITED if status >= 0 else Ending.CRASHED
 
 
-def record(command: Sequence[str], output_path: Path | str, progress: Progress = no_progress) -> Trace:
-    """Runs the command to its end, and saves its trace."""
-    return Recording(command, Path(output_path), live=False).execute(progress)
+def record(command: Paths, output_path: Path | str, progress: Progress = no_progress) -> Trace:
+    """Runs a program and its arguments to the end, and saves the trace."""
+    return Recording([*map(str, as_list(command))], Path(output_path), live=False).execute(progress)
 
 
 def read_unfinished(descriptor: int, progress: Progress) -> Trace:

@@ -17,7 +17,7 @@ from inspector.jobs.build import build, with_assembly
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
-from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.options import BuildOptions, RunOptions, checked
 from inspector.model.progress import Progress, no_progress
 from inspector.passes.pipeline import RETARGET
 from inspector.trace.records import Clock, Ending, Outcome
@@ -35,6 +35,7 @@ class Run:
 
     def __init__(self, build: Build, options: RunOptions, interactive: bool = True) -> None:
         """Breakpoints pause only an `interactive` run."""
+        options = checked(options)
         self.trace = Trace(Clock.TICKS, "IR Inspector")
         self.trace.build, self.trace.run_options = build, options
         self.paused = False
@@ -146,7 +147,7 @@ def prepare(
     """Builds while the engine starts. Give the engine to `Run.execute`."""
     engine = EngineProcess(run_options)
     try:
-        return Run(build(paths, build_options, progress), run_options, interactive=False), engine
+        return Run(build(paths, checked(build_options), progress), run_options, interactive=False), engine
     except BaseException:
         engine.close()
         raise

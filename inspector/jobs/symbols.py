@@ -12,13 +12,14 @@ from msgspec.structs import replace
 
 from inspector.jobs.frame_sizes import add_frame_sizes, lacks_sizes, sizes_in_binary
 from inspector.model.build import Build
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.toolchain.dwarf.debug_info import DebugInfo
-from inspector.toolchain.elf import ELF_MAGIC, SHF_EXECINSTR, Elf, read_binary
+from inspector.toolchain.elf import ELF_MAGIC, SHF_EXECINSTR, Elf
 from inspector.toolchain.sources import named_sources
+from inspector.toolchain.text import read_text
 from inspector.trace.readers.gmon import BYTE_ORDER_FACT
 from inspector.trace.records import Site
 from inspector.trace.stack_usage import is_stack_usage, read_stack_usage
@@ -49,12 +50,15 @@ def add_symbols(trace: Trace, paths: Sequence[Path], progress: Progress) -> None
             sizes |= {usage.function: usage.size for usage in read_stack_usage(path)}
         else:
             _name_from_listing(trace, path)
-    if sizes and lacks_sizes(trace):
+    if lacks_sizes(trace) and (sizes or any(map(is_stack_usage, paths))):
         add_frame_sizes(trace, sizes)
 
 
 def _name_from_listing(trace: Trace, path: Path) -> None:
-    text = read_binary(path).decode("utf-8-sig", errors="replace")
+    try:
+        text = read_text(path)
+    except OSError as error:
+        raise unreadable(path, error) from None
     symbols = sorted((int(address, 16), kind, name) for address, kind, name in _NM_LINE.findall(text))
     if not symbols:
         raise InputError("this is no ELF binary, listing from nm or .su file", Location(str(path)))

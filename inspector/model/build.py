@@ -26,9 +26,8 @@ class Stage(Struct, frozen=True):
     ir: str
     inserted_lines: list[int] = []  # the lines of `ir`, from 1, that this or an earlier pass wrote
     remarks: list[Remark] = []
-    anchors: list[
-        tuple[int, int]
-    ] = []  # (line before, line after) where lines start to move; none if unrelated
+    # (line before, line after) where lines start to move; none if the stages are unrelated
+    anchors: list[tuple[int, int]] = []
 
 
 class Unit(Struct, frozen=True, kw_only=True):

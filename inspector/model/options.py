@@ -1,8 +1,12 @@
 """What the user chose for a build and for a run."""
 
+import os
 from enum import StrEnum
+from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert, to_builtins
+
+from inspector.model.errors import InputError
 
 HOST = "host"
 S390X = "s390x"
@@ -20,9 +24,7 @@ class Fault(StrEnum):
 
 
 class BuildOptions(Struct, frozen=True, kw_only=True):
-    target: str | None = (
-        None  # HOST, S390X or a triple; None keeps IR's own target, and means HOST for source
-    )
+    target: str | None = None  # HOST, S390X or a triple; None is IR's own, and HOST for source
     optimisation: int | None = None  # None leaves IR as it is, and means the default level for source
     include_folders: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
@@ -50,3 +52,14 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     stdin: str | None = None  # a file's path; "-" passes this process's input on; None is empty input
     team_overrides: tuple[str, ...] = ()  # rows of the thread-count override table
     breakpoints: tuple[str, ...] = ()
+
+
+_Options = TypeVar("_Options", BuildOptions, RunOptions)
+
+
+def checked(options: _Options) -> _Options:
+    """A script may have given a path for a string, a list for a tuple, or a value that makes no sense."""
+    try:
+        return convert(to_builtins(options, enc_hook=os.fspath), type(options))
+    except (ValidationError, TypeError) as error:
+        raise InputError(f"invalid {type(options).__name__}: {error}") from None

@@ -1,5 +1,6 @@
-"""Counts, lists and threads as messages spell them."""
+"""Counts, lists, threads and names as messages spell them."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
@@ -39,3 +40,8 @@ def counted(count: int, noun: str) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
+
+
+def as_text(name: str) -> str:
+    """A file's name or an argument, which may hold bytes that are not UTF-8, fit for a trace or for JSON."""
+    return os.fsencode(name).decode(errors="replace")

@@ -11,6 +11,7 @@ from inspector.model.build import Language
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
+from inspector.model.paths import as_list
 from inspector.toolchain.archives import BINARY_MAGICS
 from inspector.toolchain.database import DATABASE_NAME, read_database
 
@@ -45,7 +46,7 @@ class Input(NamedTuple):
 
 def read_inputs(paths: Sequence[str | Path], options: BuildOptions) -> list[Input]:
     """A compilation database stands for all its files, or only lends its flags if sources are named too."""
-    files = list(dict.fromkeys(map(_input_file, paths)))
+    files = list(dict.fromkeys(map(_input_file, as_list(paths))))
     if not files:
         raise InputError("no input file was given")
     databases = [file for file in files if file.suffix.lower() == ".json"]

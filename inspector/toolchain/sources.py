@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from inspector.model.build import Language
+from inspector.model.words import as_text
 from inspector.toolchain.headers import is_system_file
 from inspector.toolchain.inputs import SUFFIXES
 from inspector.toolchain.text import read_text
@@ -23,7 +24,7 @@ def read_sources(files: Iterable[str | Path]) -> dict[str, str]:
     for name in dict.fromkeys(map(os.path.normpath, files)):
         try:
             if Path(name).is_file() and Path(name).stat().st_size <= _SIZE_LIMIT:
-                texts[name] = read_text(Path(name))
+                texts[as_text(name)] = read_text(Path(name))
         except (OSError, ValueError):
             continue
     return texts

@@ -1,6 +1,5 @@
 """The .irtrace file: a header, a JSON manifest, the columns, and their checksums. See docs/formats.md."""
 
-import json
 import mmap
 import struct
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ import numpy as np
 from xxhash import xxh3_64, xxh3_64_intdigest
 
 from inspector.model.errors import InputError
+from inspector.model.integers import round_up
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.events import EVENT, STACK_ROW
 from inspector.trace.files import atomic_write
@@ -71,10 +71,7 @@ def _write(trace: Trace, file: BinaryIO, progress: Progress) -> None:
         has_arguments=bool(trace.arguments),
         rows=[*map(len, tables)],
     )
-    try:
-        text = msgspec.json.encode(manifest)
-    except UnicodeEncodeError:  # a path or an argument that is not UTF-8 must not lose the run
-        text = json.dumps(msgspec.to_builtins(manifest), ensure_ascii=False).encode(errors="replace")
+    text = msgspec.json.encode(manifest)
     text += b" " * (-len(text) % _ALIGNMENT)
     file.write(_HEADER.pack(MAGIC, VERSION, len(text), xxh3_64_intdigest(text)) + text)
     total, written = sum(len(table) * table.row_type.itemsize for table in tables), 0
@@ -131,7 +128,7 @@ def _map_tables(manifest: Manifest, data: memoryview) -> tuple[Trace, Column]:
         length, columns = next(lengths), {}
         for name in row_type.names or ():
             end = position + length * row_type[name].itemsize
-            padded = end + -end % _ALIGNMENT
+            padded = round_up(end, _ALIGNMENT)
             require(padded <= len(data), "it is cut short")
             require(not any(data[end:padded]), "the padding of a column is not zero")
             columns[name], position = np.frombuffer(data[position:end], row_type[name]), padded

@@ -116,6 +116,12 @@ def test_frame_sizes_give_bytes(tmp_path):
     assert trace.depth_unit is DepthUnit.BYTES
 
 
+def test_an_empty_list_of_frame_sizes_is_refused(tmp_path):
+    (tmp_path / "empty.su").touch()
+    with pytest.raises(inspector.InputError, match="none of the trace's functions"):
+        inspector.open(UFTRACE / "recursion.chrome.json", symbols=[tmp_path / "empty.su"])
+
+
 def test_the_binary_gives_bytes_and_lines(tmp_path):
     binary = compile_program(tmp_path, "recursion", "-fstack-usage")
     listed = next(line for line in next(tmp_path.glob("*.su")).read_text().splitlines() if "descend" in line)

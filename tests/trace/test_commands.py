@@ -1,14 +1,19 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
 
+import pytest
+
 import inspector
 from inspector.cli.main import main
 from tests.oracles import SAMPLES
-from tests.support import INSPECTOR
+from tests.support import INSPECTOR, run_inspector, write
+from tests.trace.helpers import complete
 
 HANG = str(SAMPLES / "ompt" / "llvm19" / "hang.clang.log")
+RECURSION = SAMPLES / "programs" / "recursion.c"
 
 
 def command(*arguments):
@@ -31,7 +36,7 @@ def test_report_as_json(capfd):
 
 
 def test_report_of_a_saved_run_equals_the_runs_own(tmp_path, capfd):
-    assert command("run", SAMPLES / "programs" / "recursion.c", "--json", "-o", tmp_path / "run") == 0
+    assert command("run", RECURSION, "--json", "-o", tmp_path / "run") == 0
     ran = json.loads(capfd.readouterr().out)
     assert command("report", tmp_path / "run", "--json") == 0
     assert json.loads(capfd.readouterr().out) == ran and ran["program"]["stderr"] == "total=100\n"
@@ -78,3 +83,50 @@ def test_the_manuals_script_runs(monkeypatch, capsys):
     monkeypatch.chdir(root := SAMPLES.parents[1])
     exec((root / "docs" / "scripting.md").read_text().split("```python")[1].split("```")[0], {})
     assert "load-imbalance" in capsys.readouterr().out
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    path = write(tmp_path, "trace", json.dumps([complete("gr\xfc\xdfe", 0, 1)]))
+    result = run_inspector("report", path, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert result.returncode == 0 and r"gr\xfc\xdfe" in result.stdout
+
+
+def test_a_header_whose_name_is_not_utf8_does_not_lose_the_run(tmp_path):
+    write(tmp_path, "caf\udce9.h", "static int f(void) { return 0; }\n")
+    (source := tmp_path / "a.c").write_bytes(b'#include "caf\xe9.h"\nint main(void) { return f(); }\n')
+    assert command("run", source, "-O0", "-o", tmp_path / "run") == 0
+    assert str(tmp_path / "caf\ufffd.h") in inspector.open(tmp_path / "run").build.sources
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--stdin", "input", "-o", "input"], "would overwrite an input"),
+        (["-o", "out", "--sarif", "./out"], "the same file"),
+        (["-o", "/proc/out"], "cannot write /proc/out"),
+        (["--seed", 1 << 64], "beyond 64 bits"),
+        (["--stack-size", "99999999999T"], "beyond 64 bits"),
+    ],
+)
+def test_an_unusable_call_is_refused_before_the_run(tmp_path, monkeypatch, capfd, flags, message):
+    monkeypatch.chdir(tmp_path)
+    kept = write(tmp_path, "input", "precious")
+    assert command("run", RECURSION, *flags) == 2
+    (line,) = capfd.readouterr().err.splitlines()
+    assert message in line and [*tmp_path.iterdir()] == [kept] and kept.read_text() == "precious"
+
+
+def test_a_folder_without_an_archive_says_what_it_lacks(tmp_path):
+    with pytest.raises(inspector.InputError, match=r"one \.otf2 file, and this one holds 0"):
+        inspector.open(tmp_path)
+
+
+def test_a_script_may_give_one_path_and_paths_for_strings(tmp_path):
+    options = inspector.BuildOptions(include_folders=[tmp_path]), inspector.RunOptions(folder=tmp_path)
+    assert inspector.run(RECURSION, *options).text_of(2) == "total=100\n"
+    assert inspector.stack(str(RECURSION)) == inspector.stack([RECURSION])
+
+
+def test_an_option_of_the_wrong_type_is_named():
+    with pytest.raises(inspector.InputError, match=r"RunOptions.*stack_size"):
+        inspector.run([RECURSION], run_options=inspector.RunOptions(stack_size="1M"))

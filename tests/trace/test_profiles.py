@@ -1,4 +1,5 @@
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,13 @@ def test_gmon_in_either_byte_order(target, order, seconds):
     timed = {each.name: each.self_seconds for each in inspector.report(trace).functions if each.self_seconds}
     assert timed == {"spin": pytest.approx(seconds)}
     assert {("main", "fib"), ("fib", "fib"), ("is_even", "is_odd"), ("is_odd", "is_even")} <= arcs_of(trace)
+
+
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_a_listing_may_have_any_line_ends(tmp_path, line_end):
+    stem, listing = SAMPLES / "gmon" / "calls.x86_64", tmp_path / "listing"
+    listing.write_bytes(Path(f"{stem}.nm.txt").read_bytes().replace(b"\n", line_end))
+    assert calls_of(inspector.open(f"{stem}.gmon.out", symbols=listing)) == CALLS
 
 
 def test_gmon_of_a_position_independent_program(tmp_path):

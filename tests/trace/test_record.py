@@ -47,7 +47,7 @@ def hang(tmp_path_factory):
 
 def record(folder, *command):
     """What is tested is the file, not the trace in memory."""
-    inspector.record([*map(str, command)], folder / "real.irtrace")
+    inspector.record(command, folder / "real.irtrace")
     return inspector.open(folder / "real.irtrace")
 
 
@@ -87,11 +87,14 @@ def test_each_thread_has_the_events_that_llvms_own_tool_logs(tmp_path, name, com
 
 def test_tasks_and_dependences(tmp_path):
     trace = record(tmp_path, compile_program(tmp_path, "task_deps"))
-    assert [count(trace, kind) for kind in (Kind.TASK_CREATE, Kind.TASK_SCHEDULE, Kind.DEPENDENCE)] == [
-        4,
-        8,
-        8,
-    ]
+    kinds = (Kind.TASK_CREATE, Kind.TASK_SCHEDULE, Kind.DEPENDENCE)
+    assert [count(trace, kind) for kind in kinds] == [4, 8, 8]
+
+
+def test_a_private_output_stays_private(tmp_path):
+    (output := tmp_path / "real.irtrace").touch(0o600)
+    inspector.record(compile_program(tmp_path, "sections"), output)
+    assert output.stat().st_mode & 0o777 == 0o600 and inspector.open(output).events
 
 
 def test_a_gcc_program_behind_a_launcher_gets_libomp(tmp_path):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from inspector.jobs.symbols import add_sources, is_binary
 from inspector.model.errors import InputError
 from inspector.model.location import Location
+from inspector.model.words import as_text
 from inspector.toolchain.dwarf.debug_info import DebugInfo
 from inspector.toolchain.elf import Elf
 from inspector.toolchain.sources import named_sources
@@ -28,13 +29,12 @@ class Modules:
         if module.path not in self._debug_info:
             self._debug_info[module.path] = None
             with suppress(InputError, OSError):
-                self._debug_info[module.path] = (
-                    DebugInfo(Elf.open(path)) if path.is_file() and is_binary(path) else None
-                )
+                if path.is_file() and is_binary(path):
+                    self._debug_info[module.path] = DebugInfo(Elf.open(path))
         info = self._debug_info[module.path]
         place = info.locate(address - is_return) if info else Location()
         if place.file not in self._files:
             self._files.add(place.file)
             add_sources(self._trace, named_sources([place.file], path))
-        name = path.name.encode(errors="replace").decode()
+        name = as_text(path.name)
         return place if place.function or not name else replace(place, function=f"{name}+{address:#x}")

@@ -14,6 +14,7 @@ import numpy as np
 
 from inspector.model.errors import InputError
 from inspector.model.location import Location
+from inspector.model.words import as_text
 from inspector.trace import irtrace
 from inspector.trace.readers.assembler import RAW_EVENT
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_THREADS, enforce
@@ -37,7 +38,7 @@ def main(arguments: list[str]) -> int:
         trace = _Archive(anchor, folder).read(lambda share: (folder / "status").write_text(str(share)))
         irtrace.save(trace, folder / "result")
     except (InputError, OSError, _otf2.Error) as error:
-        (folder / "result").write_text(f"this OTF2 archive cannot be read: {error}")
+        (folder / "result").write_text(as_text(f"this OTF2 archive cannot be read: {error}"))
         return 1
     return 0
 
@@ -95,7 +96,7 @@ class _Archive:
             self._trace.clock, self._ticks_a_second = Clock.TICKS, 10**9
         if not complete:
             self._trace.findings.append(
-                truncation(f"{self._definitions.name} is cut; the rest of its definitions are lost.")
+                truncation(f"{as_text(self._definitions.name)} is cut; the rest of its definitions are lost.")
             )
             stems = [path.stem for path in self._folder.glob("*.evt")]
             self._locations = {int(stem): -1 for stem in stems if stem.isdecimal()} | self._locations

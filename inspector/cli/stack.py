@@ -12,7 +12,6 @@ from inspector.analysis.frames.findings import (
     describe_part,
     describe_path,
 )
-from inspector.analysis.frames.names import short_name
 from inspector.analysis.frames.report import Change, FunctionStack, StackReport
 from inspector.cli.collector import without_collecting
 from inspector.cli.options import add_build_options, add_stack_size, build_options, positive
@@ -24,9 +23,8 @@ from inspector.cli.output import (
     print_text,
     show_progress,
 )
-from inspector.ir.names import demangle
+from inspector.ir.names import demangle, short_name
 from inspector.jobs.stack import stack, try_noinline
-from inspector.model.errors import InputError
 from inspector.model.sizes import parse_size
 
 _DEFAULT_ROWS = 40
@@ -39,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
         "files", nargs="+", metavar="FILE", help="source, IR, assembly, ELF files or .su files"
     )
     parser.add_argument(
-        "--function", action="append", metavar="NAME", help="explain this function's frame and bound"
+        "--function", action="append", default=[], metavar="NAME", help="explain this function alone"
     )
     parser.add_argument(
         "--top",
@@ -63,48 +61,26 @@ def execute(arguments: Namespace) -> int:
     options = build_options(arguments)
     variable = os.environ.get("OMP_STACKSIZE")
     stack_size = arguments.stack_size or (parse_size(variable, bare_unit=1024) if variable else None)
-    report = stack(arguments.files, options, stack_size, show_progress)
-    callees = report.inflating_callees
-    changes = (
-        try_noinline(arguments.files, options, callees, show_progress)
-        if arguments.try_noinline and callees
-        else []
-    )
+    report = stack(arguments.files, options, stack_size, show_progress, arguments.function)
+    callees = report.inflating_callees if arguments.try_noinline else []
+    changes = try_noinline(arguments.files, options, callees, show_progress) if callees else []
     show_progress("")
-    if not report.functions and not arguments.json:
-        print_text("These files define no function.")
-        return exit_status(report.findings)
-    chosen = _chosen(report, arguments.function) if arguments.function else None
     if arguments.json:
-        functions = [_as_json(report, function) for function in chosen or report.functions]
-        tried = (
-            {"noinline": [_change_as_json(change) for change in changes]} if arguments.try_noinline else {}
-        )
+        functions = [_as_json(report, function) for function in report.functions]
+        tried = {"noinline": list(map(_change_as_json, changes))} if arguments.try_noinline else {}
         print_json({"findings": report.findings, "functions": functions, **tried})
     else:
-        deepest = sorted(report.functions, key=lambda function: -function.at_least)
-        if not chosen:
+        explained = report.functions
+        if not arguments.function:
+            deepest = sorted(report.functions, key=lambda function: -function.at_least)
             _print_table(deepest, arguments.top)
-        for function in chosen or _worth_explaining(deepest):
+            explained = _worth_explaining(deepest)
+        for function in explained:
             _explain(report, function)
         print_findings(report.findings)
         if arguments.try_noinline:
             _print_changes(callees, changes)
     return exit_status(report.findings)
-
-
-def _chosen(report: StackReport, names: list[str]) -> list[FunctionStack]:
-    chosen = []
-    for name in names:
-        found = [
-            each
-            for each in report.functions
-            if name in (each.name, demangle(each.name), short_name(each.name))
-        ]
-        if not found:
-            raise InputError(f"no function is called {name}; it may have been inlined everywhere")
-        chosen += found
-    return chosen
 
 
 def _worth_explaining(deepest: list[FunctionStack]) -> list[FunctionStack]:
@@ -113,7 +89,9 @@ def _worth_explaining(deepest: list[FunctionStack]) -> list[FunctionStack]:
 
 
 def _print_table(functions: list[FunctionStack], rows: int) -> None:
-    print_text(f"{'frame':>10}  {'worst case':>20}  function")
+    print_text(
+        f"{'frame':>10}  {'worst case':>20}  function" if functions else "These files define no function."
+    )
     for function in functions[:rows]:
         frame = describe_frame(function)
         notes = describe_notes(function)

@@ -1,6 +1,7 @@
 """Symbol names as people read them."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 import pycxxfilt
@@ -10,6 +11,11 @@ _RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?= |$)")
 _RUST_ESCAPE = re.compile(r"(?:(?:^|(?<=::))_)?\$([A-Z]{1,2}|u[0-9a-f]{1,5})\$")
 _RUST_PUNCTUATION = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
 _FLANG = re.compile(r"_Q((?:[MSF][a-z0-9_]+)*P[a-z0-9_]+)(\..*)?")
+
+_OPERATOR = re.compile(r"operator(?:\(\)|<=>|->|[<>]{1,2}=?| [\w ]+)")
+_INNERMOST = re.compile(r"<[^<>()]*>|\([^<>()]*\)")
+_HELD = "\0"
+_QUALIFIERS = ("const", "volatile", "&", "&&")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -26,6 +32,29 @@ def demangle(name: str) -> str:
         return name
     path, hashes = _RUST_HASH.subn("", readable)
     return _RUST_ESCAPE.sub(_rust_character, path.replace("..", "::")) if hashes else readable
+
+
+def short_name(symbol: str) -> str:
+    """A C++ function without its return type, template arguments and parameters."""
+    name = demangle(symbol)
+    if name == symbol or not symbol.startswith("_Z"):
+        return name
+    name, dot, suffix = name.replace("(anonymous namespace)::", "").partition(" (.")
+    operator = _OPERATOR.search(name)
+    name, removed = _OPERATOR.sub(_HELD, name), 1
+    while removed:
+        name, removed = _INNERMOST.subn("", name)
+    words = [word for word in name.replace(" const::", "::").split() if word not in _QUALIFIERS]
+    short = words[-1].replace(_HELD, operator[0] if operator else "") if words else symbol
+    return short + (f".{suffix.removesuffix(')')}" if dot else "")
+
+
+def is_named(symbol: str, names: Collection[str]) -> bool:
+    """Whether a user may mean the symbol by one of `names`: mangled, in full, or short."""
+    if not names:  # spares demangling
+        return False
+    readable = demangle(symbol)
+    return any(name in names for name in (symbol, readable, readable.partition("(")[0], short_name(symbol)))
 
 
 def _rust_character(escape: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from inspector.analysis.frames.names import short_name
+from inspector.ir.names import short_name
 from inspector.model.errors import InputError
 from inspector.trace.events import STACK_ROW
 from inspector.trace.records import DepthUnit, Intake

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from inspector.analysis.frames.names import short_name
 from inspector.ir.module import parse
+from inspector.ir.names import short_name
 from inspector.jobs.report import called_functions
 from inspector.model.build import Language, Unit
 from inspector.model.function import FunctionEntry

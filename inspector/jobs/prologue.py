@@ -1,14 +1,14 @@
 """Annotated SystemZ prologues: of whole files, and of one function beside its plain form."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.ir.names import demangle
+from inspector.ir.names import demangle, is_named
 from inspector.jobs.build import build
+from inspector.jobs.choice import findings_about, no_such_function
 from inspector.jobs.lab import Compiled, Lab, for_systemz
 from inspector.jobs.parallel import map_with_progress
 from inspector.model.build import Unit
@@ -56,26 +56,28 @@ def prologues(
         raise InputError(f"{unmet[0]} needs -mfentry")
     built = build(paths, for_systemz(options), progress)
     lab = Lab(built, paths)
-    result = Prologues([], built.findings, [])
+    asked = [] if function is None else [function]
+    described, refusals = [], []
     for unit in built.units:
-        names = None if function is None else [n for n in lab.names(unit, progress) if _is_named(n, function)]
+        names = [name for name in lab.names(unit, progress) if is_named(name, asked)] if asked else None
         compiled, plain = _both(lab, unit, names, compare, progress)
         wanted = [compiled.named.get(name) for name in names or ()]
         for position, each in enumerate(compiled.functions):
             progress("Reading prologues", position / len(compiled.functions))
-            if names is None or each in wanted:
-                result.functions.append(_described(each, compiled, plain))
-        refused = compiled.refused.items()
-        result.not_retargeted.extend(Refusal(*each) for each in refused if _is_named(each[0], function))
-    if function is not None and not result.functions:
-        if result.not_retargeted:
-            raise _refusal(result.not_retargeted[0])
-        known = [
-            demangle(name).partition("(")[0] for unit in built.units for name in lab.names(unit, progress)
-        ]
-        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(function, known, 1))
-        raise InputError(f"there is no function {function}{hint or '; the optimiser may have inlined it'}")
-    return result
+            if not asked or each in wanted:
+                described.append(_described(each, compiled, plain))
+        refusals += (
+            Refusal(*each) for each in compiled.refused.items() if not asked or is_named(each[0], asked)
+        )
+    if function is None:
+        return Prologues(described, built.findings, refusals)
+    if described:
+        return Prologues(
+            described, findings_about(built.findings, {each.name for each in described}), refusals
+        )
+    if refusals:
+        raise _refusal(refusals[0])
+    raise no_such_function(function, [name for unit in built.units for name in lab.names(unit, progress)])
 
 
 def compare_function(lab: Lab, name: str | None, progress: Progress = no_progress) -> Comparison:
@@ -101,10 +103,6 @@ def _both(
 def _described(function: Function, compiled: Compiled, plain: Compiled | None) -> Prologue:
     other = describe(plain.named[function.name]) if plain and function.name in plain.named else None
     return replace(describe(function), retargeted_from=compiled.retargeted_from or None, plain=other)
-
-
-def _is_named(name: str, wanted: str | None) -> bool:
-    return wanted in (None, name) or wanted in (demangle(name), demangle(name).partition("(")[0])
 
 
 def _refusal(refusal: Refusal) -> InputError:

@@ -7,10 +7,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.analysis.frames.analyse import analyse, with_stack_usage
-from inspector.analysis.frames.findings import overflow_findings
+from inspector.analysis.frames.findings import entry_points, overflow_findings, unbounded_findings
 from inspector.analysis.frames.origin import name_callee
-from inspector.analysis.frames.report import Change, FunctionStack, StackReport
+from inspector.analysis.frames.report import Change, FunctionStack, Role, StackReport
+from inspector.ir.names import is_named
 from inspector.jobs.build import build, disarmed, with_assembly
+from inspector.jobs.choice import findings_about, no_such_function
 from inspector.jobs.parallel import map_with_progress
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError
@@ -30,19 +32,22 @@ def stack(
     options: BuildOptions = _DEFAULTS,
     stack_size: int | None = None,
     progress: Progress = no_progress,
+    functions: Sequence[str] = (),
 ) -> StackReport:
-    """The findings include the build's own."""
+    """The findings include the build's own. With `functions`, the report is about those alone."""
     built = build(paths, options, progress)
-    report = stack_of(built, stack_size, progress)
-    return replace(report, findings=[*built.findings, *report.findings])
+    report = _analyse(built, (), progress)
+    report = replace(report, findings=[*built.findings, *report.findings])
+    held = entry_points(report)
+    if functions:
+        report = _narrowed(report, functions)
+        held = [each for each in report.functions if each.role is not Role.MAIN or each in held]
+    return _judged(report, held, stack_size)
 
 
 def stack_of(built: Build, stack_size: int | None = None, progress: Progress = no_progress) -> StackReport:
     report = _analyse(built, (), progress)
-    if tables := [unit.path for unit in built.units if unit.language is Language.STACK_USAGE]:
-        report = with_stack_usage(report, [usage for path in tables for usage in read_stack_usage(path)])
-    overflows = overflow_findings(report, stack_size) if stack_size else []
-    return replace(report, findings=[*overflows, *report.findings])
+    return _judged(report, entry_points(report), stack_size)
 
 
 def stack_of_saved(
@@ -72,11 +77,32 @@ def try_noinline(
 
 
 def _analyse(built: Build, never_called: Sequence[str], progress: Progress) -> StackReport:
-    units = [
-        unit for unit in with_assembly(built, progress).units if unit.language is not Language.STACK_USAGE
-    ]
-    files = [elf for each in map_with_progress(_machine_code, units, progress) for elf in each]
-    return analyse(files, partial(name_callee, units), never_called, progress)
+    units = with_assembly(built, progress).units
+    code = [unit for unit in units if unit.language is not Language.STACK_USAGE]
+    tables = [unit.path for unit in units if unit.language is Language.STACK_USAGE]
+    files = [elf for each in map_with_progress(_machine_code, code, progress) for elf in each]
+    report = analyse(files, partial(name_callee, code), never_called, progress)
+    return with_stack_usage(report, [usage for path in tables for usage in read_stack_usage(path)])
+
+
+def _narrowed(report: StackReport, names: Sequence[str]) -> StackReport:
+    chosen = []
+    for name in dict.fromkeys(names):
+        if not (found := [each for each in report.functions if is_named(each.name, [name])]):
+            raise no_such_function(name, [each.name for each in report.functions])
+        chosen += found
+    symbols = {function.name for function in chosen}
+    return replace(
+        report,
+        functions=chosen,
+        inflations=[inflation for inflation in report.inflations if inflation.function in symbols],
+        findings=findings_about(report.findings, symbols),
+    )
+
+
+def _judged(report: StackReport, held: list[FunctionStack], stack_size: int | None) -> StackReport:
+    overflows = overflow_findings(report, held, stack_size) if stack_size else []
+    return replace(report, findings=[*overflows, *report.findings, *unbounded_findings(report)])
 
 
 def _figures(function: FunctionStack | None) -> tuple[int, int]:

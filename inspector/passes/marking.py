@@ -5,7 +5,7 @@ from typing import NamedTuple
 from inspector.ir.attributes import Attributes, string_attribute
 from inspector.ir.function import Function
 from inspector.ir.module import Module
-from inspector.ir.names import demangle
+from inspector.ir.names import is_named
 from inspector.ir.triples import architecture
 from inspector.model.build import Stage
 from inspector.model.options import BuildOptions
@@ -73,8 +73,7 @@ def _clang_has_marked(module: Module, request: _Request) -> bool:
 def _with_noinline(
     editor: Editor, function: Function, attributes: Attributes, names: tuple[str, ...]
 ) -> Attributes:
-    readable = demangle(function.name) if names else ""
-    if not {function.name, readable, readable.partition("(")[0]}.intersection(names):
+    if not is_named(function.name, names):
         return attributes
     editor.remark(function, None, "marked", "--noinline keeps it out of line")
     return attributes.changed(["noinline"], remove=["alwaysinline", "inlinehint"])

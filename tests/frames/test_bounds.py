@@ -246,4 +246,30 @@ def test_the_command_explains_one_function_and_refuses_an_unknown_one():
     assert "no bound: recursion: descend calls descend" in result.stdout
     assert "1,024  variable: pad" in result.stdout
     refused = command(program, "--function", "absent")
-    assert (refused.returncode, "no function is called absent" in refused.stderr) == (2, True)
+    assert (refused.returncode, "there is no function absent" in refused.stderr) == (2, True)
+
+
+def test_a_chosen_function_gets_its_own_findings_and_no_others(tmp_path):
+    text = """int outside(int), other(int); F odd(int);
+    F even(int n) { FRAME(100); return n ? odd(n - 1) + pad[1] : 0; }
+    F odd(int n) { FRAME(100); return even(n - 1) + pad[1]; }
+    F leans(int n) { return outside(n) + 1; }
+    int main(int n, char **words) { return even(n) + leans(n) + other(n) + deep(n) + shallow(n); }"""
+    path = source(tmp_path, PRELUDE + text)
+
+    def messages(name):
+        result = command(path, "--function", name, "--stack-size", "4K", "--json")
+        return result.returncode, [finding["message"] for finding in json.loads(result.stdout)["findings"]]
+
+    assert messages("shallow") == (0, [])
+    assert messages("leans") == (0, ["Bounds leave out the stack of callees whose code is not here: outside"])
+    for name, status, start in (("odd", 0, "odd is recursive"), ("deep", 1, "deep needs")):
+        returned, (message,) = messages(name)
+        assert (returned, message[: len(start)]) == (status, start)
+
+
+def test_noinline_takes_a_function_by_the_short_name_that_findings_give(tmp_path):
+    text = """namespace { template <int N> int helper(int n) { return n * N; } }
+    int caller(int n) { return helper<3>(n); }"""
+    report = report_of(source(tmp_path, text, "a.cpp"), noinline=("helper",))
+    assert len(functions_of(report)["_Z6calleri"].calls) == 1

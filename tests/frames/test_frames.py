@@ -3,7 +3,6 @@ import random
 import pytest
 
 from inspector.analysis.frames import analyse
-from inspector.analysis.frames.names import short_name
 from inspector.analysis.frames.program import frame_sizes
 from inspector.analysis.frames.report import PartKind
 from inspector.model.errors import InputError
@@ -183,18 +182,3 @@ def test_code_for_two_machines_or_another_one_is_refused(tmp_path):
         report_of(path, tmp_path / "a.o")
     with pytest.raises(InputError, match=r"program\.c: stack analysis reads .* and this is riscv64"):
         report_of(path, target="riscv64")
-
-
-@pytest.mark.parametrize(
-    ("symbol", "short"),
-    [
-        ("main.omp_outlined", "main.omp_outlined"),
-        ("_ZN12_GLOBAL__N_116BumpPtrAllocator8allocateEm", "BumpPtrAllocator::allocate"),
-        ("_ZNKSt6vectorIiSaIiEE4sizeEv.cold", "std::vector::size.cold"),
-        ("_ZSt4sortIPiEvT_S1_", "std::sort"),
-        ("_ZlsRSoRK1A", "operator<<"),
-        ("_ZZ4mainENK3$_0clEi", "main::$_0::operator()"),
-    ],
-)
-def test_short_names(symbol, short):
-    assert short_name(symbol) == short

@@ -7,7 +7,7 @@ import pytest
 from inspector.ir.canonical import canonical
 from inspector.ir.cut import cut_function
 from inspector.ir.module import parse
-from inspector.ir.names import demangle
+from inspector.ir.names import demangle, short_name
 from inspector.ir.retarget import retarget
 from inspector.model.errors import InputError
 from tests.oracles import SAMPLES, run_tool
@@ -176,3 +176,18 @@ define i32 @main() {{
     result = canonical(old)
     assert result.complaints == ""
     assert run_tool("lli-22", input=result.ir).stdout == f"20;7 {1 + has_constructor} a;"
+
+
+@pytest.mark.parametrize(
+    ("symbol", "short"),
+    [
+        ("main.omp_outlined", "main.omp_outlined"),
+        ("_ZN12_GLOBAL__N_116BumpPtrAllocator8allocateEm", "BumpPtrAllocator::allocate"),
+        ("_ZNKSt6vectorIiSaIiEE4sizeEv.cold", "std::vector::size.cold"),
+        ("_ZSt4sortIPiEvT_S1_", "std::sort"),
+        ("_ZlsRSoRK1A", "operator<<"),
+        ("_ZZ4mainENK3$_0clEi", "main::$_0::operator()"),
+    ],
+)
+def test_short_names(symbol, short):
+    assert short_name(symbol) == short

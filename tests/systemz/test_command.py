@@ -215,3 +215,10 @@ def test_gccs_packed_stack_saves_arguments_with_the_registers(command, tmp_path)
     code = compile_s390x(GCC, source, tmp_path / "sum.s", "-S", "-O2", "-mpacked-stack")
     (function,) = command(code)[1]["functions"]
     assert any("%r3 to %r5 for va_arg" in line["explanation"] for line in function["prologue"])
+
+
+def test_a_chosen_function_is_not_blamed_for_another(command, tmp_path):
+    broken = GOOD.replace("f:", ".globl g\ng:").replace("stg %r14,8", "stg %r14,16")
+    (tmp_path / "f.s").write_text(GOOD + broken)
+    verdicts = [command(tmp_path / "f.s", "--function", name) for name in "fg"]
+    assert [(status, kinds(result)) for status, result in verdicts] == [(0, []), (1, ["mcount-contract"])]

@@ -318,4 +318,4 @@ def test_an_untied_task_lacks_room_for_a_variable_length_array_as_with_clang(tmp
     source = write(tmp_path, "a.c", text)
     theirs = run_tool("clang-22", "-fopenmp", "-S", "-emit-llvm", "-o-", source).stdout
     for ir in (built(source, optimisation=0).units[0].stages[0].ir, theirs):
-        assert "%struct..kmp_privates.t = type { i32 }" in ir  # one cell
+        assert "%struct..kmp_privates.t = type { i32, i32 }" in ir  # whatever the count

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.frames.bounds import Bounds
 from inspector.analysis.frames.calls import CallGraph
-from inspector.analysis.frames.findings import inflation_finding, unbounded_findings
+from inspector.analysis.frames.findings import inflation_finding
 from inspector.analysis.frames.forked import forked_map
 from inspector.analysis.frames.frame import Frame, read_frame
 from inspector.analysis.frames.program import Program
@@ -57,14 +57,12 @@ def analyse(
         node.edges = [edge for edge in node.edges if edge.callee.name not in never_called]
     bounds = Bounds(graph.nodes.values())
     functions, inflations, findings = [], [], []
-    for frame, (function, node) in zip(frames, graph.nodes.items(), strict=True):
+    for frame, node in zip(frames, graph.nodes.values(), strict=True):
         path, causes = bounds.of(node)
         functions.append(
             FunctionStack(
                 name=node.name,
-                location=frame.location
-                if frame.location.file
-                else Location(function.module.image.elf.name, 0, node.name),
+                location=frame.location,
                 frame_bytes=frame.reported_size,
                 is_dynamic=frame.is_dynamic,
                 at_least=bounds.paths[path].total,
@@ -80,13 +78,12 @@ def analyse(
             inflations.append(inflation if inflation.callee else name_callee(inflation))
             findings.append(inflation_finding(inflations[-1], functions[-1]))
     own_causes = [cause for node in graph.nodes.values() for cause in node.causes]
-    findings += unbounded_findings(functions, own_causes, bounds.cycles)
-    return StackReport(functions, bounds.paths, inflations, findings)
+    return StackReport(functions, bounds.paths, inflations, findings, own_causes, bounds.cycles)
 
 
 def with_stack_usage(report: StackReport, usages: Iterable[StackUsage]) -> StackReport:
     """Adds the functions of `.su` files, which have a frame but no calls."""
-    functions, paths, causes = list(report.functions), list(report.paths), []
+    functions, paths, causes = list(report.functions), list(report.paths), list(report.causes)
     for name, file, line, size, is_dynamic, _ in usages:
         dynamic = [Cause(CauseKind.DYNAMIC, name)] if is_dynamic else []
         functions.append(
@@ -102,5 +99,4 @@ def with_stack_usage(report: StackReport, usages: Iterable[StackUsage]) -> Stack
         )
         paths.append(Path(size, Link(name, size)))
         causes += dynamic
-    findings = [*report.findings, *unbounded_findings(functions, causes, [])]
-    return replace(report, functions=functions, paths=paths, findings=findings)
+    return replace(report, functions=functions, paths=paths, causes=causes)

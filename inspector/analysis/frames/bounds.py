@@ -32,9 +32,7 @@ class _Worst(NamedTuple):
 class Bounds:
     def __init__(self, nodes: Iterable[Node]) -> None:
         self.paths: list[Path] = []
-        self.cycles: list[
-            list[Node]
-        ] = []  # each is recursion that no earlier one shares a first function with
+        self.cycles: list[list[str]] = []  # no two begin with the same function
         self._worst: dict[Node, _Worst] = {}
         self._stacked: dict[tuple[int, int], int] = {}
         self._recursive: set[Node] = set()
@@ -59,9 +57,8 @@ class Bounds:
                 if callee in positions:
                     if callee not in self._recursive:
                         self._recursive.add(callee)
-                        self.cycles.append(
-                            [each for each, _ in chain[positions[callee] : positions[callee] + _CYCLE_KEPT]]
-                        )
+                        cycle = chain[positions[callee] : positions[callee] + _CYCLE_KEPT]
+                        self.cycles.append([each.name for each, _ in cycle])
                 elif callee not in self._worst:
                     positions[callee] = len(chain)
                     chain.append((callee, iter(callee.edges)))

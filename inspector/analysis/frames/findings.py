@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from inspector.analysis.frames.calls import INDIRECT, Node
-from inspector.analysis.frames.names import short_name
+from inspector.analysis.frames.calls import INDIRECT
 from inspector.analysis.frames.report import (
     Cause,
     CauseKind,
@@ -15,6 +14,7 @@ from inspector.analysis.frames.report import (
     StackReport,
 )
 from inspector.analysis.stack.libomp import WORKER_BYTES
+from inspector.ir.names import short_name
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.sizes import format_size
 from inspector.model.words import first_few
@@ -66,20 +66,18 @@ def describe_path(report: StackReport, function: FunctionStack) -> str:
     return " -> ".join(words if len(links) <= _LINKS_SHOWN else [*words[:-1], "..."])
 
 
-def unbounded_findings(
-    functions: Sequence[FunctionStack], own_causes: Sequence[Cause], cycles: Sequence[Sequence[Node]]
-) -> Iterator[Finding]:
+def unbounded_findings(report: StackReport) -> Iterator[Finding]:
     """One finding where each cause arises, and none for the callers that inherit it."""
-    places = {function.name: function.location for function in functions}
+    places = {function.name: function.location for function in report.functions}
+    own_causes = [cause for cause in report.causes if cause.function in places]
 
     def finding(severity: Severity, message: str, names: Sequence[str]) -> Finding:
         locations = tuple(places[name] for name in dict.fromkeys(names) if name in places)
         return Finding(FindingKind.UNBOUNDED_STACK, severity, message, locations)
 
-    for cycle in cycles:
-        names = [node.name for node in cycle]
+    for names in (cycle for cycle in report.cycles if not places.keys().isdisjoint(cycle)):
         round_trip = " -> ".join(map(short_name, [*names, names[0]]))
-        first = short_name(next((name for name in names if name in places), names[0]))
+        first = short_name(next(name for name in names if name in places))
         if INDIRECT in names:
             yield finding(
                 Severity.NOTE, f"{first} may be recursive ({round_trip}), so it has no bound", names
@@ -129,13 +127,18 @@ def inflation_finding(inflation: Inflation, function: FunctionStack) -> Finding:
     )
 
 
-def overflow_findings(report: StackReport, stack_size: int) -> Iterator[Finding]:
-    """The size is a worker's or a thread's. Only a program that starts neither has `main` held to it."""
+def entry_points(report: StackReport) -> list[FunctionStack]:
+    """What a stack size is held against. Only a program that starts no thread has `main` held to it."""
     started = [each for each in report.functions if each.role in (Role.REGION, Role.TASK, Role.THREAD)]
-    has_main = any(function.role is Role.MAIN for function in report.functions)
-    uncalled = [each for each in report.functions if not each.is_called and not each.role]
-    mains = [function for function in report.functions if function.role is Role.MAIN]
-    for function in (started or mains) if has_main else [*started, *uncalled]:
+    if mains := [each for each in report.functions if each.role is Role.MAIN]:
+        return started or mains
+    return [*started, *(each for each in report.functions if not each.is_called and not each.role)]
+
+
+def overflow_findings(
+    report: StackReport, held: Sequence[FunctionStack], stack_size: int
+) -> Iterator[Finding]:
+    for function in held:
         reserve = WORKER_BYTES if function.role in (Role.REGION, Role.TASK) else 0
         if function.at_least + reserve > stack_size:
             yield _overflow(report, function, stack_size, reserve)

@@ -15,7 +15,7 @@ _REDUCES = frozenset({"__kmpc_reduce", "__kmpc_reduce_nowait", "GOMP_atomic_star
 
 
 class Frame(Struct, frozen=True, gc=False):
-    location: Location  # its file is empty without debug information
+    location: Location  # the ELF file itself, without debug information
     reported_size: int
     size: int  # all that it takes from the stack
     is_dynamic: bool
@@ -40,7 +40,9 @@ def read_frame(program: Program, function: Function) -> Frame:
     if entry and not place.line:  # GCC gives an outlined region no line
         place = module.debug_info.locate(address)
     return Frame(
-        Location(place.file, place.line, function.name),
+        Location(place.file, place.line, function.name)
+        if place.file
+        else Location(elf.name, 0, function.name),
         reported_size(walk, module.machine, is_from_gcc=module.is_from_gcc(function.symbol)),
         layout.size,
         walk.is_dynamic and (elf.is_object or address != elf.entry),  # `_start` only aligns its stack

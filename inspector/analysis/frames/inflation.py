@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from inspector.analysis.frames.layout import Layout, Slot
-from inspector.analysis.frames.names import short_name
 from inspector.analysis.frames.program import Function
 from inspector.analysis.frames.report import Inflation, PartKind
 from inspector.analysis.frames.steps import USUALLY
 from inspector.analysis.frames.walk import Walk
+from inspector.ir.names import short_name
 from inspector.model.graphs import reachable
 from inspector.model.location import Location
 

@@ -114,6 +114,8 @@ class StackReport(Struct, frozen=True):
     paths: list[Path]
     inflations: list[Inflation] = []
     findings: list[Finding] = []
+    causes: list[Cause] = []  # each where it arises, and not in the callers that inherit it
+    cycles: list[list[str]] = []  # of calls
 
     @property
     def inflating_callees(self) -> list[str]:

@@ -7,9 +7,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_part
-from inspector.analysis.frames.names import short_name
 from inspector.analysis.frames.report import FunctionStack, Link, Part, PartKind, StackReport
-from inspector.ir.names import demangle
+from inspector.ir.names import demangle, short_name
 from inspector.ui import theme
 from inspector.ui.frames.share_bar import Share, ShareBar
 from inspector.ui.widgets.table import Column, DataTable

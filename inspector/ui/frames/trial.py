@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from inspector.analysis.frames.names import short_name
 from inspector.analysis.frames.report import Change, FunctionStack, StackReport
+from inspector.ir.names import short_name
 from inspector.model.build import Build
 from inspector.model.finding import FindingKind, Severity
 from inspector.ui import theme

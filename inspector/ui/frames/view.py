@@ -4,9 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
 from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_frame, describe_notes
-from inspector.analysis.frames.names import short_name
 from inspector.analysis.frames.report import FunctionStack, StackReport
-from inspector.ir.names import demangle
+from inspector.ir.names import demangle, short_name
 from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.ui import theme

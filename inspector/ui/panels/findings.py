@@ -47,7 +47,7 @@ def go_to_finding(workspace: Workspace, finding: Finding) -> None:
 
 
 def _name_place(place: Location) -> str:
-    from inspector.analysis.frames.names import short_name
+    from inspector.ir.names import short_name
 
     return str(place) if place.line or not place.function else short_name(place.function)
 

@@ -94,7 +94,7 @@ def _summary(result: Report) -> Iterator[str]:
     elif program:
         yield f"The program {'was stopped' if program.ending is Ending.STOPPED else program.ending}."
     if advice := summary.stack_advice:
-        yield f"Safe {advice.setting}: {format_size(advice.size)}"
+        yield str(advice)
         yield from (f"{format_size(size):>12}  {cause}" for cause, size in advice.parts.items() if size)
     for reason, count in summary.skipped.items():
         yield f"Passed over: {count:,} ({reason})"

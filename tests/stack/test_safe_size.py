@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.analysis.stack.advice import safe_stack_size, stack_advice
+from inspector.analysis.stack.advice import StackAdvice, stack_advice
 from inspector.jobs.run import check, run
 from inspector.model.options import BuildOptions, RunOptions
 from tests.oracles import SAMPLES, libomp_flags, run_tool
@@ -18,6 +18,10 @@ TASKS = "CHAIN=1000"
 def measured(defines, compiler=None, seed=0):
     options = BuildOptions(defines=tuple(defines.split()), compiler=compiler)
     return run([NEEDS], options, RunOptions(threads=THREADS, seed=seed))
+
+
+def safe_stack_size(trace):
+    return stack_advice(trace).size
 
 
 def real_program(defines, folder, compiler="clang-22"):
@@ -71,6 +75,17 @@ def test_untied_tasks_allow_for_one_worker_taking_every_threads_chain():
     assert safe_stack_size(measured("EVERY_THREAD UNTIED")) == pytest.approx(THREADS * one_chain, rel=0.04)
 
 
+@pytest.mark.parametrize("compiler", ["clang-22", "gcc"])
+def test_an_object_gets_the_size_that_its_source_does(compiler, tmp_path):
+    real_program(TASKS, tmp_path, compiler)
+    trace = run([tmp_path / "a.o"], run_options=RunOptions(threads=THREADS))
+    assert safe_stack_size(trace) == pytest.approx(safe_stack_size(measured(TASKS, compiler)), rel=0.01)
+
+
+def test_the_size_is_printed_unrounded():
+    assert str(StackAdvice("OMP_STACKSIZE", 1068 << 10, {})) == "Safe OMP_STACKSIZE: 1068 KiB"
+
+
 def test_the_parts_explain_the_size():
     advice = stack_advice(measured("THREADPRIVATE"))
     assert sum(advice.parts.values()) == advice.size
@@ -86,5 +101,5 @@ def test_without_workers_it_is_for_the_threads_that_there_are(program, setting):
 
 
 def test_a_check_or_an_unfinished_run_gives_no_advice():
-    assert safe_stack_size(check([NEEDS], BuildOptions(defines=("RECURSION",)))) is None
-    assert safe_stack_size(run([SAMPLES / "programs" / "hang.c"])) is None
+    assert stack_advice(check([NEEDS], BuildOptions(defines=("RECURSION",)))) is None
+    assert stack_advice(run([SAMPLES / "programs" / "hang.c"])) is None

@@ -149,9 +149,8 @@ class _Events:
         is_task = nesting.opens & (self._kind == Kind.TASK_SCHEDULE)
         takes_work = (self._kind == Kind.WORK_BEGIN) & np.isin(self._detail, _FOR_ANY_THREAD)
         # Of the innermost task alone; then summed over the tasks below it.
-        own = ((is_task | takes_work) & is_shared)[nesting.latest(np.isin(self._kind, _WORK))].astype(
-            np.int64
-        )
+        latest_work = nesting.latest(np.isin(self._kind, _WORK))
+        own = ((is_task | takes_work) & is_shared)[latest_work].astype(np.int64)
         before = np.append(0, own[:-1])
         return np.cumsum(np.select([nesting.opens, nesting.closes], [own, -before], own - before)) > 0
 
@@ -178,9 +177,8 @@ class _Events:
         """The depth at each event, and the greatest from then until the next."""
         depths = np.insert(self._stack["depth"], 0, 0)
         # A task's first frame has the time of the event that starts it, but comes after that.
-        rows = np.minimum.accumulate(self._stack["time"].searchsorted(self._time - opens, "right")[::-1])[
-            ::-1
-        ]
+        rows = self._stack["time"].searchsorted(self._time - opens, "right")
+        rows = np.minimum.accumulate(rows[::-1])[::-1]
         peaks = np.maximum(np.maximum.reduceat(depths, rows), depths[np.append(rows[1:], rows[-1])])
         return depths[rows].astype(np.int64), peaks.astype(np.int64)
 

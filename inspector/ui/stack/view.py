@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QScrollArea, QSize
 
 from inspector.analysis.stack.advice import StackAdvice
 from inspector.analysis.stack.usage import Share, shares, usage_tree
-from inspector.model.sizes import format_size
 from inspector.trace.records import DepthUnit
 from inspector.trace.times import format_time
 from inspector.ui import theme
@@ -151,7 +150,7 @@ class StackView(View):
 
     def _show_summary(self, rows: list[tables.ThreadRow], in_bytes: bool) -> None:
         advice, baseline = self.reader.advice, self.workspace.baseline
-        parts = [f"Safe {advice.setting}: {format_size(advice.size)}"] if advice else []
+        parts = [str(advice)] if advice else []
         if deepest := max(rows, key=lambda row: row.peak, default=None):
             parts.append(f"Deepest: {deepest.info.name}, {depth_text(deepest.unit, deepest.peak)}")
         if not in_bytes:

@@ -25,6 +25,7 @@ from inspector.cli.output import (
 )
 from inspector.ir.names import demangle, short_name
 from inspector.jobs.stack import stack, try_noinline
+from inspector.model.errors import blaming
 from inspector.model.sizes import parse_size
 
 _DEFAULT_ROWS = 40
@@ -59,8 +60,10 @@ def configure(parser: ArgumentParser) -> None:
 @without_collecting()
 def execute(arguments: Namespace) -> int:
     options = build_options(arguments)
-    variable = os.environ.get("OMP_STACKSIZE")
-    stack_size = arguments.stack_size or (parse_size(variable, bare_unit=1024) if variable else None)
+    stack_size = arguments.stack_size
+    if not stack_size and (variable := os.environ.get("OMP_STACKSIZE")):
+        with blaming("OMP_STACKSIZE"):
+            stack_size = parse_size(variable, bare_unit=1024)
     report = stack(arguments.files, options, stack_size, show_progress, arguments.function)
     callees = report.inflating_callees if arguments.try_noinline else []
     changes = try_noinline(arguments.files, options, callees, show_progress) if callees else []

@@ -20,15 +20,11 @@ _SETTINGS = re.compile(r"\n((?:source_filename|target) .*)")
 _VARIABLE_ATTACHMENTS = re.compile(r"(?:, !\w+ !\d+)+(?=(?: #\d+)?$)")
 
 
-def cut_function(module: Module, name: str) -> str:
-    """Raises `KeyError` unless the module defines `name`."""
-    return cut_functions(module, [name])
-
-
 def cut_functions(module: Module, names: Iterable[str]) -> str:
     """The functions get the code that they get in the whole module; other functions become declarations.
 
     Whatever the code does not depend on is left out, so the cost follows the functions and not the module.
+    Raises `KeyError` for a name that the module does not define.
     """
     cut = _Cut(module)
     for name in names:

@@ -52,6 +52,10 @@ class Function:
         return self.header.startswith("define")
 
     @property
+    def is_available_externally(self) -> bool:
+        return "available_externally " in self.head
+
+    @property
     def head(self) -> str:
         """What stands between `define` and the name: linkage, calling convention, return type."""
         return self.header[self.header.index(" ") + 1 : self._name_span[0]]
@@ -153,13 +157,8 @@ class Shapes(dict[str, Shape | None]):
         shape = None
         if found := _INSTRUCTION.match(code):
             result, tail, opcode, operands = found.groups()
-            shape = (
-                result,
-                tail,
-                opcode,
-                operands,
-                parse_access(opcode, operands) if opcode in ACCESSES else None,
-            )
+            access = parse_access(opcode, operands) if opcode in ACCESSES else None
+            shape = result, tail, opcode, operands, access
         self[code] = shape
         return shape
 

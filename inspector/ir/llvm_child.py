@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from inspector.ir.syntax import ATTRIBUTE_GROUP
 from inspector.ir.upgrade import upgrade
 
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 _MODULE_ID = "; ModuleID"
-_GROUP = re.compile(r"\nattributes (#\d+) = \{(.*)\}")
 _GROUP_USE = re.compile(r"#\d+")
 _INFERRED = re.compile(" mustprogress| nofree| nosync")
 _TRIPLE = re.compile(r'^[ \t]*target\s+triple\s*=\s*"([^"]+)"', re.MULTILINE)
@@ -77,7 +77,7 @@ def _same_code(original: str, printed: str) -> bool:
     if original.startswith(_MODULE_ID) and original.partition("\n")[2] == printed.partition("\n")[2]:
         return True
     ours, theirs = _code_lines(original), _code_lines(printed)
-    our_groups, their_groups = dict(_GROUP.findall(original)), dict(_GROUP.findall(printed))
+    our_groups, their_groups = dict(ATTRIBUTE_GROUP.findall(original)), dict(ATTRIBUTE_GROUP.findall(printed))
 
     def spelled(line: str, groups: dict[str, str]) -> str:
         # Reading drops inferred attributes from intrinsics, which can renumber the groups.
@@ -92,7 +92,8 @@ def _same_code(original: str, printed: str) -> bool:
 
 def _code_lines(text: str) -> list[str]:
     lines = (
-        _without_printed_comment(line) if ";" in line else line for line in _GROUP.sub("", text).split("\n")
+        _without_printed_comment(line) if ";" in line else line
+        for line in ATTRIBUTE_GROUP.sub("", text).split("\n")
     )
     return [line for line in lines if line]
 

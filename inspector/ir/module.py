@@ -10,11 +10,10 @@ from inspector.ir.attributes import Attributes
 from inspector.ir.function import Function, Shapes
 from inspector.ir.layout import Layout
 from inspector.ir.metadata import Metadata
-from inspector.ir.syntax import GLOBAL, NAME, unquote
+from inspector.ir.syntax import ATTRIBUTE_GROUP, GLOBAL, NAME, unquote
 
 _REFERENCE = re.compile(rf"@{NAME}(?=\()")
 _VARIABLE_KIND = re.compile(r"(?:[a-z_]+(?:\(\w+\))? )*?(global|constant|alias|ifunc) ")
-_GROUP = re.compile(r"\nattributes (#\d+) = \{(.*)\}")
 _NAMED_TYPE = re.compile(rf"\n(%{NAME}) = type (.*)")
 _VARIABLE = re.compile(rf"\n({GLOBAL.pattern}) = (.*)")
 
@@ -100,7 +99,7 @@ class Module:
     @cached_property
     def group_texts(self) -> dict[str, str]:
         """What stands between the braces of each attribute group, by number, such as `#0`."""
-        return dict(_GROUP.findall(self.outside_functions))
+        return dict(ATTRIBUTE_GROUP.findall(self.outside_functions))
 
     def attribute_group(self, group: str) -> Attributes:
         if group not in self._groups:

@@ -13,7 +13,7 @@ from inspector.ir.cut import declaration_of, declaration_of_alias
 from inspector.ir.function import Function
 from inspector.ir.module import Module, parse
 from inspector.ir.syntax import GLOBAL, LOCAL, split_operands
-from inspector.ir.triples import SYSTEMZ_TRIPLE, architecture
+from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 
 _SYSTEMZ_LAYOUT = "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"
@@ -47,26 +47,27 @@ class Retargeted(Struct, frozen=True):
     refused: dict[str, str]  # why, by function name. These are declarations in `ir`.
 
 
-def retarget(module: Module, triple: str = SYSTEMZ_TRIPLE) -> Retargeted:
+def retarget(module: Module, triple: str) -> Retargeted:
     """A module with no triple is taken to be written for the new one."""
     foreign = architecture(module.triple or triple) != architecture(triple)
-    refused = {f.name: why for f in module.functions if foreign and (why := obstacle(f, triple))}
+    refused = {f.name: why for f in module.functions if foreign and (why := _obstacle(f, triple))}
     lines: list[str | None] = [*module.lines]
     for function in module.functions:
         if function.name in refused:
             lines[function.first : function.last + 1] = [None] * (function.last + 1 - function.first)
             lines[function.first] = declaration_of(function)
     settings = [f'target datalayout = "{_data_layout(triple)}"', f'target triple = "{triple}"']
+    dropped = ("target ", "module asm ") if foreign else ("target ",)
     kept = [
         _for_new_target(module, line, refused, triple) if foreign else line
         for line in lines
-        if line is not None and not line.startswith(("target ", "module asm " if foreign else "target "))
+        if line is not None and not line.startswith(dropped)
     ]
     start = next((n + 1 for n, line in enumerate(kept) if line.startswith("source_filename")), 0)
     return Retargeted("\n".join([*kept[:start], *settings, *kept[start:]]), refused)
 
 
-def obstacle(function: Function, triple: str = SYSTEMZ_TRIPLE) -> str | None:
+def _obstacle(function: Function, triple: str) -> str | None:
     """Why the function cannot be compiled for another architecture; None if it can."""
     module = function.module
     lines = module.lines[function.first : function.last + 1]

@@ -3,6 +3,8 @@
 import re
 
 NAME = r'(?:[-a-zA-Z0-9_.$]+|"[^"]*")'  # what follows % or @
+FAST_MATH_FLAGS = r"(?:(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*"
+ATTRIBUTE_GROUP = re.compile(r"\nattributes (#\d+) = \{(.*)\}")
 LOCAL = re.compile(rf"%{NAME}")
 GLOBAL = re.compile(rf"@{NAME}")
 

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from inspector.jobs.parallel import map_with_progress
 from inspector.jobs.units import Part, build_counter_runtime, build_fortran, build_unit
 from inspector.model.build import Build, Language, Unit
-from inspector.model.errors import InputError
-from inspector.model.location import Location
+from inspector.model.errors import blaming
 from inspector.model.options import S390X, BuildOptions, Fault
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.backend import ir_to_assembly
@@ -59,11 +58,10 @@ def with_assembly(build: Build, progress: Progress = no_progress) -> Build:
         if unit.assembly is not None or not unit.stages:
             return unit
         ir, compiler = unit.stages[-1].ir, build.options.compiler
-        try:
-            assembly = ir_to_assembly(ir, unit.triple, unit.codegen_flags, compiler, progress)
-        except InputError as error:
-            raise InputError(error.message, error.location or Location(unit.path)) from None
-        return replace(unit, assembly=assembly)
+        with blaming(unit.path):
+            return replace(
+                unit, assembly=ir_to_assembly(ir, unit.triple, unit.codegen_flags, compiler, progress)
+            )
 
     return replace(build, units=map_with_progress(generate, build.units, progress))
 

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from inspector.ir.cut import cut_function
+from inspector.ir.cut import cut_functions
 from inspector.ir.module import parse
 from inspector.ir.own_lines import with_own_lines
 from inspector.jobs.build import with_assembly
@@ -94,7 +94,7 @@ def compile_listing(
         module = parse(ir)
         ir = with_own_lines(module, (each for each in module.functions if function in (None, each.name)))
     if function is not None:
-        ir = cut_function(parse(ir), function)
+        ir = cut_functions(parse(ir), [function])
     unit = replace(unit, stages=[Stage("listed", ir)])
     (compiled,) = with_assembly(Build(options=options, units=[unit]), progress).units
     return list_assembly(compiled.assembly or "", directives, own_lines)

@@ -155,7 +155,7 @@ class Lab:
         if names is not None:
             ir = self._cut(ir, names)
         if not is_s390x(unit.triple):
-            retargeted = retarget(Module(ir))
+            retargeted = retarget(Module(ir), S390X_TRIPLE)
             ir, refused = retargeted.ir, refused | retargeted.refused
             if Fault.MCOUNT_AFTER_PROLOGUE not in self._options.faults:
                 ir = variants.with_mcount_in_prologue(ir)

@@ -15,13 +15,12 @@ from inspector.jobs.build import build, disarmed, with_assembly
 from inspector.jobs.choice import findings_about, no_such_function
 from inspector.jobs.parallel import map_with_progress
 from inspector.model.build import Build, Language, Unit
-from inspector.model.errors import InputError
-from inspector.model.location import Location
+from inspector.model.errors import InputError, blaming
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.archives import elf_files
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.elf import Elf
+from inspector.toolchain.elf import ELF_MAGIC, Elf
 from inspector.trace.stack_usage import read_stack_usage
 
 _DEFAULTS = BuildOptions()
@@ -112,7 +111,9 @@ def _figures(function: FunctionStack | None) -> tuple[int, int]:
 def _machine_code(unit: Unit, progress: Progress) -> list[Elf]:
     if unit.assembly is None:
         return elf_files(Path(unit.path))
-    try:
-        return [Elf(assemble(unit.assembly, unit.triple, progress).read_bytes(), unit.path)]
-    except InputError as error:
-        raise InputError(error.message, error.location or Location(unit.path)) from None
+    with blaming(unit.path):
+        written = unit.path if unit.language is Language.ASSEMBLY else ""
+        code = assemble(unit.assembly, unit.triple, progress, written).read_bytes()
+        if not code.startswith(ELF_MAGIC):
+            raise InputError(f"stack analysis reads ELF code, and {unit.triple} has another format")
+    return [Elf(code, unit.path)]

@@ -13,9 +13,8 @@ from inspector.ir.module import parse
 from inspector.ir.reader import read_ir
 from inspector.ir.triples import architecture
 from inspector.model.build import Language, Stage, Unit
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, blaming
 from inspector.model.finding import Finding
-from inspector.model.location import Location
 from inspector.model.options import BuildOptions, Fault
 from inspector.model.progress import Progress
 from inspector.model.resources import resource_path
@@ -30,9 +29,9 @@ from inspector.toolchain.targets import HOST_TRIPLE, assembly_triple, is_s390x, 
 from inspector.toolchain.text import read_text
 from inspector.trace.stack_usage import read_stack_usage
 
+# The first would run LLVM's TSan pass beside ours, and the second would leave IR in place of code.
+_NOT_FOR_THE_BACK_END = re.compile(r"-fsanitize=.*thread|-flto")
 _IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
-_PREPROCESSOR_LINE = re.compile(r"^\s*#\s*(?:include|define|if)", re.MULTILINE)
-_Instrumented = tuple[list[Stage], list[Finding]]
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -51,15 +50,13 @@ def build_unit(source: Input, progress: Progress) -> Part:
         Language.STACK_USAGE: _from_stack_usage,
     }
     try:
-        return _checked(
-            builders.get(source.language, _from_source)(source, progress), source.options, progress
-        )
-    except InputError as error:
-        if (
-            source.language is Language.C and source.path.suffix == ".C"
-        ):  # C++ after all, as compilers take it
-            return build_unit(source._replace(language=Language.CXX), progress)
-        raise InputError(error.message, error.location or Location(str(source.path))) from None
+        with blaming(source.path):
+            part = builders.get(source.language, _from_source)(source, progress)
+            return _checked(part, source.options, progress)
+    except InputError:
+        if source.language is not Language.C or source.path.suffix != ".C":
+            raise
+    return build_unit(source._replace(language=Language.CXX), progress)  # as compilers take a `.C` file
 
 
 def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
@@ -87,7 +84,7 @@ def build_counter_runtime(units: Sequence[Unit], options: BuildOptions, progress
 
 
 def _checked(part: Part, options: BuildOptions, progress: Progress) -> Part:
-    if not is_s390x(part.unit.triple):
+    if not is_s390x(part.unit.triple) or part.unit.language is Language.STACK_USAGE:
         return part
     from inspector.systemz.findings import code_findings
 
@@ -151,8 +148,8 @@ def _from_assembly(source: Input, progress: Progress) -> Part:
     path, language, options = source
     assembly = read_text(path)
     triple = _own_triple(assembly_triple(assembly), options)
-    if path.suffix == ".S" and _PREPROCESSOR_LINE.search(assembly):
-        assembly = frontend.preprocess_assembly(source, triple, progress).text
+    if path.suffix == ".S":
+        assembly = frontend.preprocess_assembly(source, triple, progress)
     unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly)
     return Part(unit, named_sources(assembly_files(assembly), path))
 
@@ -188,7 +185,7 @@ def _own_triple(found: str | None, options: BuildOptions) -> str:
 
 def _instrument(
     ir: str, source: Input, triple: str, flags: tuple[str, ...], progress: Progress
-) -> _Instrumented:
+) -> pipeline.Instrumented:
     path, language, options = source
     from_front_end = language is not Language.IR
     is_optimised = from_front_end or options.race_probes or options.optimisation is not None
@@ -196,7 +193,7 @@ def _instrument(
     def optimise(text: str) -> str:
         return backend.optimise(text, triple, flags, options.compiler, progress)
 
-    def run_passes() -> _Instrumented:
+    def run_passes() -> pipeline.Instrumented:
         return pipeline.instrument(
             ir,
             options,
@@ -214,7 +211,7 @@ def _instrument(
     entry = cache.cached(
         key, ".stages", lambda output: output.write_bytes(msgspec.msgpack.encode(run_passes()))
     )
-    return msgspec.msgpack.decode(entry.read_bytes(), type=_Instrumented)
+    return msgspec.msgpack.decode(entry.read_bytes(), type=pipeline.Instrumented)
 
 
 def _own_version() -> list[str]:
@@ -231,7 +228,8 @@ def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
     kept = [
         word
         for before, word in zip(("", *words), words, strict=False)
-        if before == "-mllvm" or (word.startswith(("-m", "-f", "-O")) and not word.startswith("-fsanitize"))
+        if before == "-mllvm"
+        or (word.startswith(("-m", "-f", "-O")) and not _NOT_FOR_THE_BACK_END.match(word))
     ]
     return (f"-O{level}", *kept, *(["-O2"] if options.race_probes else []))
 

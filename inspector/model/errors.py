@@ -1,5 +1,7 @@
 """The failures that reach the user as a message and not as a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from inspector.model.location import Location
@@ -23,6 +25,15 @@ class InputError(Exception):
 
 def unreadable(path: str | Path, error: OSError) -> InputError:
     return InputError(error.strerror or "cannot be read", Location(str(path)))
+
+
+@contextmanager
+def blaming(path: str | Path) -> Iterator[None]:
+    """An `InputError` that has no place is about this file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.message, error.location or Location(str(path))) from None
 
 
 class Cancelled(Exception):

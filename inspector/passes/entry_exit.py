@@ -1,6 +1,7 @@
 """Calls to profiling hooks at a function's entry and returns, as LLVM's EntryExitInstrumenter makes them."""
 
 import re
+from collections.abc import Sequence
 
 from inspector.ir.attributes import string_attribute
 from inspector.ir.function import Function
@@ -26,6 +27,12 @@ HOOKS = (PROFILE_ENTER, PROFILE_EXIT, *MCOUNT_FAMILY)
 
 _PASSES_RETURN_ADDRESS = ("aarch64", "riscv", "loongarch", "arm64")
 _SCOPE_LINE = re.compile(r" scopeLine: (\d+)")
+
+
+def calls_of(names: Sequence[str], others: str = "") -> re.Pattern[str]:
+    """Matches each line that calls one of these hooks, or one whose reference matches `others`."""
+    callees = "|".join(filter(None, [*(re.escape(global_reference(name)) for name in names), others]))
+    return re.compile(rf"^  (?:(?:no)?tail )?call void (?:{callees})\(.*", re.MULTILINE)
 
 
 def wants_hooks(module: Module, after_inlining: bool) -> bool:
@@ -75,7 +82,7 @@ class _Hooks:
             editor.remark(
                 function, None, "no hooks", "the function is naked: a call would clobber its registers"
             )
-        elif "available_externally " in function.head:
+        elif function.is_available_externally:
             rule = "the function is available_externally: its address may exist nowhere"
             editor.remark(function, None, "no hooks", rule)
         else:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from inspector.ir.calls import has_attribute
 from inspector.ir.function import Block, Function
 from inspector.ir.instructions import Instruction, parse_call
-from inspector.ir.syntax import NAME
+from inspector.ir.syntax import FAST_MATH_FLAGS, NAME
 from inspector.passes.editor import Editor
 
 _PERSONALITY = re.compile(rf" personality [^@]*@({NAME})")
@@ -16,14 +16,10 @@ _FUNCLET_PERSONALITIES = (
 )
 _INVOCABLE_INTRINSICS = (
     *("llvm.coro.resume", "llvm.coro.destroy", "llvm.coro.await.suspend", "llvm.seh."),
-    *(
-        "llvm.experimental.patchpoint",
-        "llvm.experimental.gc.statepoint",
-        "llvm.wasm.throw",
-        "llvm.wasm.rethrow",
-    ),
+    *("llvm.experimental.patchpoint", "llvm.experimental.gc.statepoint"),
+    *("llvm.wasm.throw", "llvm.wasm.rethrow"),
 )
-_CALL = re.compile(r"(?:(?:no)?tail )?call (?:(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*")
+_CALL = re.compile(rf"(?:(?:no)?tail )?call {FAST_MATH_FLAGS}")
 _HEADER_END = re.compile(r"(?: ![-\w.]+ !\d+)* \{$")
 
 

@@ -1,6 +1,5 @@
 """Runs the passes in Clang's order."""
 
-import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -8,7 +7,6 @@ from msgspec.structs import replace
 from inspector.ir.canonical import judging
 from inspector.ir.module import parse
 from inspector.ir.retarget import retarget
-from inspector.ir.syntax import global_reference
 from inspector.ir.triples import same_platform
 from inspector.model.build import Stage
 from inspector.model.errors import Cancelled
@@ -29,9 +27,7 @@ Instrumented = tuple[list[Stage], list[Finding]]
 
 _LEFT_OUT = "function left out"
 _PRINTED_BY_LLVM = ("; ModuleID", "source_filename")
-_HOOK_CALL = re.compile(
-    rf"call void (?:{'|'.join(re.escape(global_reference(h)) for h in entry_exit.HOOKS)})\("
-)
+_HOOK_CALL = entry_exit.calls_of(entry_exit.HOOKS)
 
 
 def instrument(
@@ -128,4 +124,4 @@ def _optimised(stage: Stage, optimise: Optimise) -> Stage:
     """The optimiser moves and copies the hooks, so they are found again by their callees."""
     ir = optimise(stage.ir)
     lines = parse(ir).lines if stage.inserted_lines else []
-    return Stage(OPTIMISE, ir, [number for number, line in enumerate(lines, 1) if _HOOK_CALL.search(line)])
+    return Stage(OPTIMISE, ir, [number for number, line in enumerate(lines, 1) if _HOOK_CALL.match(line)])

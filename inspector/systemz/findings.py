@@ -20,8 +20,8 @@ from inspector.passes.flags import FENTRY_CALL, NOP_MCOUNT
 from inspector.systemz import abi
 from inspector.systemz.code import Function, assembled, unit_code
 from inspector.systemz.contract import called_names, is_profiled, violations
+from inspector.systemz.listing import written_at
 from inspector.toolchain.backend import ir_to_assembly
-from inspector.toolchain.targets import is_s390x
 
 _HOOK_MARKS = (b"mcount", b"__fentry__", b"__tsan_", b"__cyg_profile_")
 _MCOUNT_IN_ASSEMBLY = re.compile(r' asm [a-z ]*"[^"]*mcount')
@@ -29,9 +29,7 @@ _MOST_EVIDENCE = 3
 
 
 def code_findings(unit: Unit, options: BuildOptions, progress: Progress = no_progress) -> list[Finding]:
-    """Empty for another target. Generates no more code than the verdict needs."""
-    if not is_s390x(unit.triple) or unit.language is Language.STACK_USAGE:
-        return []
+    """Generates no more code than the verdict needs."""
     module = parse(unit.stages[-1].ir) if unit.stages else None
     if module and unit.assembly is None:
         return _ir_findings(unit, module, options, progress)
@@ -55,7 +53,10 @@ def findings_of(functions: Sequence[Function], unit: Unit, module: Module | None
         for kind, cause, line, proof in _defects(function, source):
             place = source.location if source and source.is_definition else Location()
             if not place.line:
-                place = Location(unit.path, line if unit.language is Language.ASSEMBLY else 0, function.name)
+                file, line = (
+                    written_at(unit.assembly or "", line) if unit.language is Language.ASSEMBLY else ("", 0)
+                )
+                place = Location(file or unit.path, line, function.name)
             groups[kind, cause].append((place, proof))
     findings = []
     for (kind, cause), cases in groups.items():
@@ -82,7 +83,7 @@ def _defects(function: Function, source: IrFunction | None) -> Iterator[tuple[Fi
 
 def _wanted_hook(function: IrFunction) -> str:
     attributes = function.attributes
-    if "naked" in attributes or NOP_MCOUNT in attributes or "available_externally " in function.head:
+    if "naked" in attributes or NOP_MCOUNT in attributes or function.is_available_externally:
         return ""
     if attributes.get(FENTRY_CALL) == "true":
         return abi.FENTRY

@@ -7,6 +7,7 @@ from inspector.systemz.image import LINE_MARK
 _LABELS = re.compile(r'\s*(?:(?:"[^"]*"|[\w.$]+):\s*)*')
 _STATEMENT = re.compile(_LABELS.pattern + r"[A-Za-z]\w*(\s|$)")
 _REPEATED = re.compile(r"\s*\.(?:(macro|rept|irpc?)|(endm|endr))\b\s*(\w*)", re.IGNORECASE)
+_LINE_MARKER = re.compile(r'# (\d+) "(.*)"')
 
 
 def with_line_marks(assembly: str) -> str:
@@ -22,6 +23,15 @@ def with_line_marks(assembly: str) -> str:
             if ";" not in text and text.partition(" ")[0] not in macros:
                 lines[index] = f'"{LINE_MARK}{index + 1}": {line}'
     return "\n".join(lines)
+
+
+def written_at(assembly: str, line: int) -> tuple[str, int]:
+    """The file and line from which the preprocessor took a line. The file is empty if it did not run."""
+    above = assembly.split("\n", line)[:line] if _LINE_MARKER.match(assembly) else []
+    for distance, marker in enumerate(map(_LINE_MARKER.match, reversed(above))):
+        if marker:
+            return marker[2], int(marker[1]) + distance - 1
+    return "", line
 
 
 def statement(line: str) -> str:

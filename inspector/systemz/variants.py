@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 from inspector.ir.attributes import Attributes, string_attribute
 from inspector.ir.function import Function
-from inspector.ir.module import Module
-from inspector.ir.syntax import global_reference
+from inspector.model.build import Stage
 from inspector.passes import flags as front_end
-from inspector.passes.entry_exit import ENTRY, EXIT, HOOKS, INLINED, MCOUNT_FAMILY, SYSTEMZ_ENTRY
+from inspector.passes.editor import Editor
+from inspector.passes.entry_exit import ENTRY, EXIT, HOOKS, INLINED, MCOUNT_FAMILY, SYSTEMZ_ENTRY, calls_of
 
 _INSTRUMENTATION = (
     *front_end.PROFILING,
@@ -18,15 +18,8 @@ _INSTRUMENTATION = (
     front_end.NOP_MCOUNT,
     front_end.RECORD_MCOUNT,
 )
-
-
-def _call_of(names: Sequence[str], pattern: str = "") -> re.Pattern[str]:
-    callees = "|".join(re.escape(global_reference(name)) for name in names)
-    return re.compile(rf"^  (?:(?:no)?tail )?call void (?:{callees}{pattern})\(.*", re.MULTILINE)
-
-
-_HOOK_CALL = _call_of(HOOKS, r"|@__tsan_(?!mem|atomic)\w+")
-_MCOUNT_CALL = _call_of([name for name in MCOUNT_FAMILY if "mcount" in name])
+_HOOK_CALL = calls_of(HOOKS, r"@__tsan_(?!mem|atomic)\w+")
+_MCOUNT_CALL = calls_of([name for name in MCOUNT_FAMILY if "mcount" in name])
 _ANY_INSTRUMENTATION = re.compile(
     r'instrument-function-e|"fentry-call"|@"?[\\01._]*mcount\b|@__(?:tsan_|cyg_prof)'
 )
@@ -37,11 +30,7 @@ def is_instrumented(ir: str) -> bool:
 
 
 def with_flags(ir: str, flags: Sequence[str]) -> str:
-    return (
-        _with_attributes(ir, lambda function: front_end.with_flags(function.attributes, flags))
-        if flags
-        else ir
-    )
+    return _with_attributes(ir, lambda function: front_end.with_flags(function.attributes, flags))
 
 
 def without_instrumentation(ir: str) -> str:
@@ -72,12 +61,8 @@ def _calls_mcount(function: Function) -> bool:
 
 
 def _with_attributes(ir: str, change: Callable[[Function], Attributes]) -> str:
-    module = Module(ir)
-    lines = list(module.lines)
-    first_free = max((int(group[1:]) for group in module.group_texts), default=0) + 1
-    groups: dict[str, str] = {}
-    for function in module.functions:
-        text = str(change(function))
-        group = groups.setdefault(text, f"#{first_free + len(groups)}") if text else ""
-        lines[function.first] = function.header_with_group(group)
-    return "\n".join([*lines, *(f"attributes {group} = {{ {text} }}" for text, group in groups.items()), ""])
+    editor = Editor(Stage("", ir), "")
+    for function in editor.module.functions:
+        if (attributes := change(function)) is not function.attributes:
+            editor.set_attributes(function, attributes)
+    return editor.finish().ir

@@ -10,7 +10,14 @@ from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.cache import cached, file_digest, file_stamp
-from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, Compiler, find_compiler
+from inspector.toolchain.compiler import (
+    EMBEDDED_MAJOR_VERSION,
+    NO_PASSES,
+    TO_IR,
+    Compiler,
+    find_compiler,
+    relocatable,
+)
 from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, is_s390x
 from inspector.toolchain.text import read_text, write_text
@@ -25,7 +32,7 @@ def optimise(
     ir: str, triple: str, flags: Sequence[str], compiler: str | None = None, progress: Progress = no_progress
 ) -> str:
     """Runs Clang's own pipeline. `flags` hold the level, as in `Unit.codegen_flags`."""
-    arguments = [*flags, "-fno-discard-value-names", "-S", "-emit-llvm"]
+    arguments = [*flags, *TO_IR]
     output = _translate(
         find_compiler(compiler), triple, arguments, ir, (".ll", ".ll"), "Optimising", progress
     )
@@ -42,7 +49,7 @@ def ir_to_assembly(
     """Generates code for the IR as it stands. `flags` are `Unit.codegen_flags`."""
     if is_host(triple):
         ir = _fit_for_shared_object(ir)
-    arguments = ["-fPIC", *flags, "-Xclang", "-disable-llvm-passes", "-fno-addrsig", "-S"]
+    arguments = [*relocatable(triple, "-fPIC"), *flags, *NO_PASSES, "-fno-addrsig", "-S"]
     activity = "Generating code"
     return read_text(
         _translate(find_compiler(compiler), triple, arguments, ir, (".ll", ".s"), activity, progress)
@@ -53,7 +60,7 @@ def ir_file_to_assembly(
     path: Path, triple: str, flags: Sequence[str], compiler: Compiler, progress: Progress
 ) -> str:
     """The work of a Clang that is too old for the IR that we print, on the user's file as it is."""
-    command = [*compiler.for_target(triple), "-w", "-fPIC", *flags, "-Xclang", "-disable-llvm-passes", "-S"]
+    command = [*compiler.for_target(triple), "-w", *relocatable(triple, "-fPIC"), *flags, *NO_PASSES, "-S"]
 
     def produce(output: Path) -> None:
         run_checked([*command, "-x", "ir", path, "-o", output], f"Compiling {path.name}", progress)
@@ -117,14 +124,8 @@ def _translate(
 ) -> Path:
     if not compiler.is_clang or compiler.major_version < EMBEDDED_MAJOR_VERSION:  # it cannot read our IR
         compiler = find_compiler(None)
-    command = [
-        *compiler.for_target(triple),
-        "-w",
-        "-fno-color-diagnostics",
-        "-fno-crash-diagnostics",
-        *arguments,
-    ]
-    return _run(command, compiler.stamp, text, suffixes, activity, progress)
+    command = [*compiler.for_target(triple), "-w", "-fno-color-diagnostics", "-fno-crash-diagnostics"]
+    return _run([*command, *arguments], compiler.stamp, text, suffixes, activity, progress)
 
 
 def _run(

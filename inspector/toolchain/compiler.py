@@ -16,6 +16,8 @@ from inspector.toolchain.process import run
 from inspector.toolchain.targets import triple_of
 
 EMBEDDED_MAJOR_VERSION = 22
+TO_IR = ("-fno-discard-value-names", "-S", "-emit-llvm")
+NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 
 
 class Compiler(Struct, frozen=True, kw_only=True):
@@ -38,6 +40,11 @@ class Compiler(Struct, frozen=True, kw_only=True):
             name, needed = Path(self.command[0]).name, architecture(wanted)
             raise InputError(f"{name} compiles only for {self.triple}; try --cc {needed}-linux-gnu-gcc")
         return self.triple
+
+
+def relocatable(triple: str, flag: str) -> list[str]:
+    """`flag` is -fPIE or -fPIC. Code for Windows is always so, and Clang refuses both there."""
+    return [] if "windows" in triple else [flag]
 
 
 def find_compiler(name: str | None) -> Compiler:

@@ -21,6 +21,7 @@ from inspector.toolchain.targets import is_host, triple_of
 from inspector.toolchain.text import read_text
 
 _INCLUDES = re.compile(r"""include\s*['"<](?!omp_lib)""")
+_FIXED_FORM = (".f", ".for", ".ftn", ".f77")
 _COMPILERS_MODULES = ("omp_lib", "iso_", "ieee_")
 _DEFINES = re.compile(r"^[ \t]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?$", re.IGNORECASE | re.MULTILINE)
 _USES = re.compile(
@@ -64,7 +65,12 @@ def _reads_other_files(texts: Sequence[str]) -> bool:
 def _compile(
     command: list[str], source: Path, output: Path, progress: Progress, flags: list[str]
 ) -> Compiled:
-    run_checked([*command, *flags, "-S", source, "-o", output], f"Compiling {source.name}", progress)
+    # gfortran knows neither `.f77` nor a suffix in mixed case. A capital asks for the preprocessor.
+    form = "f77" if source.suffix.lower() in _FIXED_FORM else "f95"
+    language = form if source.suffix.islower() else f"{form}-cpp-input"
+    run_checked(
+        [*command, *flags, "-S", "-x", language, source, "-o", output], f"Compiling {source.name}", progress
+    )
     return Compiled(read_text(output), [source])
 
 

@@ -10,7 +10,7 @@ from inspector.model.build import Language
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.model.resources import resource_path
-from inspector.toolchain.compiler import Compiler, find_compiler
+from inspector.toolchain.compiler import NO_PASSES, TO_IR, Compiler, find_compiler, relocatable
 from inspector.toolchain.embedded import header_flags, libc_header_flags
 from inspector.toolchain.headers import compile_file
 from inspector.toolchain.inputs import Input
@@ -18,9 +18,7 @@ from inspector.toolchain.targets import is_host, is_s390x
 from inspector.toolchain.text import read_text
 
 DEFAULT_OPTIMISATION = 2
-_TO_IR = ("-fno-discard-value-names", "-S", "-emit-llvm")
 _STATIC_TLS = re.compile("@(?:got)?tpoff|@(?:GOT)?TPOFF")
-_NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 
 
 class Compiled(NamedTuple):
@@ -36,12 +34,12 @@ def source_level(options: BuildOptions) -> int:
 
 def source_to_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """The functions carry the attributes that ask for instrumentation, but no pass has run."""
-    return _compile(source, triple, ["-fPIE", *_TO_IR, *_NO_PASSES], ".ll", progress)
+    return _compile(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR, *NO_PASSES], ".ll", progress)
 
 
 def source_to_finished_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """What the user's Clang hands to its own back end."""
-    return _compile(source, triple, ["-fPIE", *_TO_IR], ".ll", progress)
+    return _compile(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR], ".ll", progress)
 
 
 def source_to_assembly(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
@@ -50,12 +48,12 @@ def source_to_assembly(source: Input, triple: str, progress: Progress = no_progr
     return loadable(lambda flags: _compile(source, triple, [*flags, "-S"], ".s", progress), compiler, triple)
 
 
-def preprocess_assembly(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
-    compiler = find_compiler(None)
-    command = [*compiler.for_target(triple), *_preprocessor_flags(source.options), "-E", "-P"]
+def preprocess_assembly(source: Input, triple: str, progress: Progress = no_progress) -> str:
+    """The preprocessor's line markers stay, so that errors and findings give the user's lines."""
+    compiler, options = find_compiler(source.options.compiler), source.options
+    command = [*compiler.for_target(triple), *options.compiler_flags, *_preprocessor_flags(options), "-E"]
     command += [*header_flags(triple, cxx=False), "-x", "assembler-with-cpp"]
-    output, files = compile_file(command, compiler.stamp, source.path, ".s", progress)
-    return Compiled(read_text(output), files)
+    return read_text(compile_file(command, compiler.stamp, source.path, ".s", progress)[0])
 
 
 def compile_guest(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from inspector.model.errors import InputError
 
-_FALLBACK_GLIBC_MINOR = 36
+_GLIBC_MINOR_ELSEWHERE = 36  # for the headers, on a system that has no glibc
 
 
 class GnuLibraries(NamedTuple):
@@ -20,12 +20,8 @@ class GnuLibraries(NamedTuple):
 
 
 def glibc_minor() -> int:
-    try:
-        version = os.confstr("CS_GNU_LIBC_VERSION") or ""
-    except (ValueError, OSError):
-        version = ""
-    found = re.match(r"glibc 2\.(\d+)", version)
-    return int(found[1]) if found else _FALLBACK_GLIBC_MINOR
+    name, version = platform.libc_ver()
+    return int(version.split(".")[1]) if name == "glibc" else _GLIBC_MINOR_ELSEWHERE
 
 
 @cache

@@ -26,6 +26,7 @@ SUFFIXES = {
 }
 _LANGUAGES = {suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes}
 _SAMPLE_BYTES = 1 << 16
+_OPENING_BYTES = 16  # further down, a NUL may stand in a comment or a string
 _CXX_MARKS = re.compile(
     rb"\w::\w|#\s*include\s*<\w+>|^\s*(?:template\s*<|(?:using )?namespace |class )", re.M
 )
@@ -54,10 +55,10 @@ def read_inputs(paths: Sequence[str | Path], options: BuildOptions) -> list[Inpu
     listed = {file: found for path in databases for file, found in read_database(path, options).items()}
     if not listed.keys() & set(files):
         files = [*listed, *files]
-    return [Input(file, language_of(file), listed.get(file, options)) for file in files]
+    return [Input(file, _language_of(file), listed.get(file, options)) for file in files]
 
 
-def language_of(path: Path) -> Language:
+def _language_of(path: Path) -> Language:
     """Binaries are told by content, text by its suffix, and text with an unknown suffix by content."""
     try:
         with path.open("rb") as file:
@@ -73,6 +74,8 @@ def language_of(path: Path) -> Language:
     if language is None:
         kinds = "C, C++, Fortran, LLVM IR, assembly or an ELF file"
         raise InputError(f"this is not {kinds}", Location(str(path)))
+    if language is not Language.BINARY and b"\0" in sample[:_OPENING_BYTES]:
+        raise InputError("this is not plain text; if it is UTF-16, save it as UTF-8", Location(str(path)))
     # `.C` is C++ to a compiler, but C to whoever writes names in capitals; `.h` is either.
     if language is Language.C and path.suffix not in (".c", ".i") and _CXX_MARKS.search(sample):
         return Language.CXX

@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from inspector.ir.cut import cut_function
+from inspector.ir.cut import cut_functions
 from inspector.ir.module import Module
 from tests.benchmarks.figures import INSPECTOR, Figure, best_seconds, command_seconds
 from tests.oracles import run_tool
@@ -101,10 +101,10 @@ def measure():
         text = large.read_text()
         yield Figure(
             "Cut a first function out of them",
-            1000 * best_seconds(lambda: cut_function(Module(text), "relax7")),
+            1000 * best_seconds(lambda: cut_functions(Module(text), ["relax7"])),
             "ms",
         )
         module = Module(text)
         yield Figure(
-            "Cut a further function", 1000 * best_seconds(lambda: cut_function(module, "relax1000")), "ms"
+            "Cut a further function", 1000 * best_seconds(lambda: cut_functions(module, ["relax1000"])), "ms"
         )

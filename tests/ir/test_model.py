@@ -5,7 +5,7 @@ import re
 import pytest
 
 from inspector.ir.canonical import canonical
-from inspector.ir.cut import cut_function
+from inspector.ir.cut import cut_functions
 from inspector.ir.module import parse
 from inspector.ir.names import demangle, short_name
 from inspector.ir.retarget import retarget
@@ -38,7 +38,7 @@ def test_functions_blocks_and_places(corners):
     assert module.function_at(function.first + 2) is function
     assert module.function_at(function.last + 1) is None
     assert function.location.file.endswith("programs/corners.c")
-    assert module.metadata.files() == [function.location.file, *module.metadata.files()[1:]]
+    assert module.metadata.files()[0] == function.location.file
     switch = function.blocks[0].instructions[-1]
     assert (switch.opcode, switch.last - switch.first) == ("switch", 3)
     assert module.metadata.place(switch.attachment("dbg")) == (function.location.file, function.location.line)
@@ -73,7 +73,7 @@ def test_a_cut_function_compiles_to_the_code_that_it_has_in_the_module(optimiser
     whole, module = assembly(ir), parse(ir)
     for function in module.functions:
         if "available_externally" not in function.head:
-            cut = cut_function(module, function.name)
+            cut = cut_functions(module, [function.name])
             assert len(parse(cut).functions) == 1
             assert (
                 instructions_of(assembly(cut), function.name) == instructions_of(whole, function.name) != []
@@ -83,13 +83,13 @@ def test_a_cut_function_compiles_to_the_code_that_it_has_in_the_module(optimiser
 def test_cut_cxx_functions_are_valid_and_small():
     module = parse(front_end("library.cpp", "-O0", "-g"))
     for function in module.functions[::150]:
-        cut = cut_function(module, function.name)
+        cut = cut_functions(module, [function.name])
         assert "!dbg" in opt(cut)
         assert len(cut) < len(module.text) / 2
 
 
 def test_retargeting_names_what_it_leaves_out_and_the_rest_compiles(corners):
-    result = retarget(parse(corners))
+    result = retarget(parse(corners), "s390x-linux-gnu")
     assert result.refused == {
         "vectors": "it uses the type x86_fp80, which s390x lacks",
         "sum": "its va_list has the layout of x86_64",
@@ -139,7 +139,7 @@ def test_the_first_abis_alignment_makes_no_systemz_frame_dynamic():
     x86 = run_tool(
         "clang-22", "--target=x86_64-linux-gnu", "-S", "-emit-llvm", "-xc", "-", "-o-", input=source
     )
-    code = assembly(retarget(parse(x86.stdout)).ir)
+    code = assembly(retarget(parse(x86.stdout), "s390x-linux-gnu").ir)
     realigned = {
         name: any("nill" in line for line in instructions_of(code, name)) for name in ("abi", "asked")
     }

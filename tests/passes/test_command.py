@@ -110,8 +110,8 @@ def test_ir_that_the_verifier_rejects_is_instrumented_and_reported(written):
         ),
         ("define void @f() {\n  ret void\n", "input.ll:3:1: "),
         (b"BC\xc0\xde" + bytes(range(40)), "input.ll: LLVM cannot read this IR"),
-        (b"\xff\x00\x01 not text", "input.ll:1:1: "),
-        ("declare void @f()".encode("utf-16"), "input.ll: this file is in UTF-16"),
+        (b"\xff\x01 not text", "input.ll:1:1: "),
+        ("declare void @f()".encode("utf-16"), "input.ll: this is not plain text; if it is UTF-16"),
         (
             'define void @f() "instrument-function-entry"="g" { ret void }',
             "input.ll: f asks for the hook 'g'",

@@ -115,7 +115,7 @@ def test_the_first_files_error_wins_among_many(tmp_path):
     ("name", "content", "language"),
     [
         ("RACE.C", b"int main(void) { int *new = 0; return !new; }", Language.C),
-        ("old.C", b"#include <vector>\nstd::vector<int> all;", Language.CXX),
+        ("old.C", b"#include <vector>\nint f(std::vector<int> all) { return all[0]; }", Language.CXX),
         ("reference.C", b"int f(int &x) { return x; }", Language.CXX),
         ("A.CPP", b"\xef\xbb\xbf\r\n// caf\xe9\r\nint f(int &x) {\r\n return x; }\r\n", Language.CXX),
         ("pasted.txt", b"#include <stdio.h>\nint main(void) {}", Language.C),
@@ -128,7 +128,7 @@ def test_files_as_people_save_them(tmp_path, name, content, language):
     (tmp_path / name).write_bytes(content)
     (unit,) = with_assembly(built(tmp_path / name)).units
     assert unit.language is language
-    assert Elf.open(assemble(unit.assembly, unit.triple)).section(".text").size or name == "old.C"
+    assert Elf.open(assemble(unit.assembly, unit.triple)).section(".text").size
 
 
 @pytest.mark.parametrize(
@@ -141,6 +141,7 @@ def test_files_as_people_save_them(tmp_path, name, content, language):
         ("small.o", b"\x7fELF\x01\x01" + bytes(60), "32-bit"),
         ("compile_commands.json", b'{"file": 1}', "not a compilation database"),
         ("wide.c", "int x;".encode("utf-16"), "UTF-16"),
+        ("wide.s", "retq".encode("utf-16"), "UTF-16"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, name, content, message):
@@ -319,3 +320,36 @@ def test_an_untied_task_lacks_room_for_a_variable_length_array_as_with_clang(tmp
     theirs = run_tool("clang-22", "-fopenmp", "-S", "-emit-llvm", "-o-", source).stdout
     for ir in (built(source, optimisation=0).units[0].stages[0].ir, theirs):
         assert "%struct..kmp_privates.t = type { i32, i32 }" in ir  # whatever the count
+
+
+@pytest.mark.parametrize("name", ["a.f77", "a.For", "a.f", "a.F90"])
+def test_fortran_with_any_of_its_suffixes(tmp_path, name):
+    tool("gfortran")
+    statement = "print '(i0)', 42" if "90" in name else "      print '(i0)',\n     &42"
+    assert native_output(write(tmp_path, name, f"{statement}\n      end\n")) == "42\n"
+
+
+def test_preprocessed_assembly_takes_macros_from_flags_and_keeps_its_lines(tmp_path):
+    sized = write(tmp_path, "sized.S", "f: sub $(A + B), %rsp\n add $(A + B), %rsp\n ret\n")
+    report = stack([sized], BuildOptions(defines=("A=64",), compiler_flags=("-DB=16",)))
+    assert report.functions[0].frame_bytes == 80
+
+    opening = "#define HOOK mcount\n/* one\ntwo */\n#if 0\n#endif\nf: lgr %r1, %r2\n"
+    (finding,) = built(write(tmp_path, "a.S", f"{opening} brasl %r14, HOOK\n br %r14\n")).findings
+    assert str(finding.locations[0]) == "a.S:7"
+    with pytest.raises(InputError, match=r"b\.S:4:\d+: invalid instruction"):
+        stack([write(tmp_path, "b.S", "#define A 1\n\nf: retq\n frobnicate\n")])
+
+
+@pytest.mark.parametrize("flag", ["-flto", "-fsanitize=address"])
+def test_flags_that_act_after_the_front_end_give_clangs_code(flag):
+    theirs = run_tool("clang-22", "-O2", "-g", "-S", "-o-", flag, "-fno-lto", FRAMES).stdout
+    frames = re.compile(r"\.cfi_def_cfa_offset \d+|callq\t\S+")
+    assert frames.findall(assembly_of(FRAMES, compiler_flags=(flag,))) == frames.findall(theirs)
+
+
+def test_code_for_windows_is_shown_but_has_no_frames():
+    options = BuildOptions(target="x86_64-pc-windows-msvc")
+    assert ".seh_proc" in with_assembly(build([FRAMES], options)).units[0].assembly
+    with pytest.raises(InputError, match=r"frames\.c: stack analysis reads ELF code"):
+        stack([FRAMES], options)

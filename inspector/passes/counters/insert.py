@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from inspector.ir.function import Block
 from inspector.ir.instructions import Instruction
-from inspector.ir.syntax import split_operands, split_type
+from inspector.ir.syntax import FAST_MATH_FLAGS, split_operands, split_type
 from inspector.model.build import Stage
 from inspector.passes.counters.plan import OUTSIDE, CallSite, Edge, FunctionPlan, Plan, Way, exemption
 from inspector.passes.editor import Editor
@@ -140,7 +140,7 @@ def _first_ordinary(block: Block) -> Instruction:
 def _through_detour(phi: str, source: str, detour: str) -> str:
     """A switch may reach the block by several cases, which now make one edge."""
     start, _, rest = phi.partition(" = phi ")
-    flags = re.match(r"(?:(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*", rest)
+    flags = re.match(FAST_MATH_FLAGS, rest)
     assert flags
     value_type, rest = split_type(rest[flags.end() :])
     old, new = f", {source} ]", f", {detour} ]"

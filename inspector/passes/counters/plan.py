@@ -95,7 +95,7 @@ class Plan:
 def exemption(function: Function) -> str | None:
     if "naked" in function.attributes:
         return "the function is naked: a counter would clobber its registers"
-    if "available_externally " in function.head:
+    if function.is_available_externally:
         return "the function is available_externally: its code is elsewhere"
     if function.module.layout.code_pointer != "ptr":
         return "the target keeps code in an address space of its own"

@@ -77,9 +77,7 @@ def main() -> None:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
         application = QApplication([])
         font = application.font()
-        font.setStyleStrategy(
-            QFont.StyleStrategy.NoSubpixelAntialias
-        )  # coloured fringes double the files' size
+        font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)  # fringes double the files' size
         application.setFont(font)
         window = start([])
         window.showNormal()

@@ -11,6 +11,7 @@ from inspector.ir.cut import cut_functions
 from inspector.ir.module import parse
 from inspector.ir.own_lines import with_own_lines
 from inspector.jobs.build import with_assembly
+from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
@@ -22,9 +23,7 @@ Place = tuple[str, int]  # a file and a line
 LAST_STAGE = "<IR>"  # as a file: the place is a line of the IR that the back end was given
 
 _DEBUG_LOCATION = re.compile(r" !dbg (!\d+)")
-_SYMBOL = r'("[^"]+"|[^\s,:"]+)'
-_FUNCTION_TYPE = re.compile(rf"^\s*\.type\s+{_SYMBOL}\s*,\s*[@%]function", re.MULTILINE)
-_LABEL = re.compile(rf"{_SYMBOL}:")
+_LABEL = re.compile(r'("[^"]+"|[^\s,:"]+):')
 _LOC = re.compile(r"\.loc\s+(\d+)\s+(\d+)")
 _SECTION = re.compile(r"\.(?:section\s+\"?(\.debug|\.note|\.comment)?|text\b|data\b|bss\b)")
 _DATA = re.compile(r"\.(?:byte|short|value|word|long|quad|xword|zero|space|asci[iz]|string|l?comm)\b")
@@ -102,7 +101,7 @@ def compile_listing(
 
 def list_assembly(assembly: str, directives: bool, own_lines: bool = False) -> Listing:
     """Reads Clang's or GCC's assembly. Without `directives`, keeps only code, data and their labels."""
-    function_names = set(_FUNCTION_TYPE.findall(assembly))
+    function_names = defined_functions(assembly)
     files = {number: LAST_STAGE if own_lines else file for number, file in numbered_files(assembly)}
     code_map, hook_lines = CodeMap(), set()
     lines: list[str] = []

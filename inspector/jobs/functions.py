@@ -1,6 +1,5 @@
 """Lists the functions of a build or a trace."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,14 +8,13 @@ from msgspec.structs import replace
 from inspector.ir.module import parse
 from inspector.ir.names import short_name
 from inspector.jobs.report import called_functions
+from inspector.machine import probes
 from inspector.model.build import Language, Unit
 from inspector.model.function import FunctionEntry
 from inspector.model.location import Location
 from inspector.toolchain.archives import elf_files
 from inspector.toolchain.elf import STT_FUNC
 from inspector.trace.trace import Trace
-
-_ASSEMBLY_FUNCTION = re.compile(r'^\s*\.type\s+"?([^\s",]+)"?\s*,\s*[@%]function', re.MULTILINE)
 
 
 def defined_functions(units: Sequence[Unit]) -> list[FunctionEntry]:
@@ -45,7 +43,7 @@ def _definitions(unit: Unit) -> Iterator[Location]:
     if unit.stages:
         yield from (function.location for function in parse(unit.stages[-1].ir).functions)
     elif unit.assembly:
-        yield from (Location(function=name) for name in _ASSEMBLY_FUNCTION.findall(unit.assembly))
+        yield from (Location(function=name.strip('"')) for name in probes.defined_functions(unit.assembly))
     elif unit.language is Language.BINARY and Path(unit.path).is_file():
         for file in elf_files(Path(unit.path)):
             for symbol in file.symbols:

@@ -127,8 +127,7 @@ def _for_engine(build: Build) -> Build:
 
 def _with_left_out(message: str, build: Build) -> str:
     """The linker misses a function that retargeting left out, and cannot know why."""
-    stages = (stage for unit in build.units for stage in unit.stages if stage.name == RETARGET)
-    for remark in (remark for stage in stages for remark in stage.remarks):
+    for remark in (each for each in build.remarks if each.pass_name == RETARGET):
         if re.search(rf"(?<!\w){re.escape(name := demangle(remark.function))}(?!\w)", message):
             return f"{name} cannot be retargeted: {remark.reason}; build it from its source"
     return message

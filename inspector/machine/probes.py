@@ -7,7 +7,7 @@ code is served like Clang's. Probes run on a stack of their own and leave every 
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, KeysView
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -91,8 +91,9 @@ def out_of_line(code: str) -> str:
     return f".subsection 1\n{code}\n.subsection 0"
 
 
-def defined_functions(assembly: str) -> set[str]:
-    return set(_FUNCTION_TYPE.findall(assembly))
+def defined_functions(assembly: str) -> KeysView[str]:
+    """In the order of their definitions."""
+    return dict.fromkeys(_FUNCTION_TYPE.findall(assembly)).keys()
 
 
 def add_probes(assembly: str, dialect: Dialect, is_library: Callable[[str], bool]) -> str:
@@ -111,7 +112,7 @@ def add_probes(assembly: str, dialect: Dialect, is_library: Callable[[str], bool
     return "\n".join([*lines, f'.section {PROBE_SECTION},"aw",@progbits', records, ""])
 
 
-def _functions(lines: list[str], names: set[str]) -> Iterator[Function]:
+def _functions(lines: list[str], names: KeysView[str]) -> Iterator[Function]:
     function = None
     in_inline_assembly = False
     for number, line in enumerate(lines):

@@ -50,9 +50,7 @@ class Kind(IntEnum):
     WORK_BEGIN = 7  # detail Work; subject region; value iteration count
     WORK_END = 8  # as WORK_BEGIN
     DISPATCH = 9  # detail Dispatch; subject iterations in the chunk; value the first of them
-    SYNC_BEGIN = (
-        10  # detail Sync; subject region; at a barrier, value the site that its `ident_t` names, or 0
-    )
+    SYNC_BEGIN = 10  # detail Sync; subject region; at a barrier, value the site of its `ident_t`, or 0
     SYNC_END = 11  # detail Sync; subject region
     WAIT_BEGIN = 12  # as SYNC_END; at a barrier, value `arrival`, or 0 where no counters are kept
     WAIT_END = 13  # as SYNC_END

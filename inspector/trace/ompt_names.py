@@ -1,6 +1,6 @@
 """The names that LLVM's OMPT test tool prints for events, without their prefix `ompt_event_`."""
 
-from inspector.trace.events import Dispatch, Kind, Mutex, Sync, Work
+from inspector.trace.events import Dependence, Dispatch, Kind, Mutex, Sync, Work
 
 _WORK = {
     "loop": Work.LOOP,
@@ -85,15 +85,5 @@ EVENT_NAMES: dict[str, tuple[Kind, int]] = {
         for name, detail in dict[str, int](details).items()
     },
 }
-DEPENDENCE_TYPES = {
-    "in": 1,
-    "out": 2,
-    "inout": 3,
-    "mutexinoutset": 4,
-    "source": 5,
-    "sink": 6,
-    "inoutset": 7,
-    "out_all_memory": 34,
-    "inout_all_memory": 35,
-}
+DEPENDENCE_TYPES = {each.name.lower(): each for each in Dependence}
 SITE_LINE = "0: site "  # then a Site as JSON: how an exported log keeps its symbols

@@ -6,7 +6,17 @@ from itertools import islice
 
 import numpy as np
 
-from inspector.trace.events import EVENT, SYNC_KINDS, Kind, Mutex, State, Sync, TaskStatus, ThreadType
+from inspector.trace.events import (
+    EVENT,
+    MUTEX_KINDS,
+    MUTEX_TRIES,
+    SYNC_KINDS,
+    Kind,
+    State,
+    Sync,
+    TaskStatus,
+    ThreadType,
+)
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_THREADS, enforce
 from inspector.trace.readers.numbering import Numbering
 from inspector.trace.records import Site, ThreadInfo
@@ -40,7 +50,7 @@ _IS_IMPLICIT_TASK = _any_of(*_IMPLICIT_TASK)
 _NAMES_REGION = _any_of(
     *SYNC_KINDS, *_REDUCTION, Kind.WORK_BEGIN, Kind.WORK_END, Kind.MASKED_BEGIN, Kind.MASKED_END, Kind.CANCEL
 )
-_NAMES_MUTEX = _any_of(*(Kind(kind) for kind in range(Kind.MUTEX_ACQUIRE, Kind.LOCK_DESTROY + 1)))
+_NAMES_MUTEX = _any_of(*MUTEX_KINDS, Kind.NEST_LOCK)
 _RESUMES = _any_of(Kind.TASK_SCHEDULE, *_REDUCTION)
 
 
@@ -51,7 +61,7 @@ def _states() -> Column:
     states[Kind.WAIT_BEGIN] = State.BARRIER
     states[Kind.WAIT_BEGIN, [Sync.TASKWAIT, Sync.TASKGROUP]] = State.TASK_WAIT
     states[Kind.MUTEX_ACQUIRE] = State.LOCK
-    states[Kind.MUTEX_ACQUIRE, [Mutex.TEST_LOCK, Mutex.TEST_NEST_LOCK]] = State.WORKING
+    states[Kind.MUTEX_ACQUIRE, list(MUTEX_TRIES)] = State.WORKING
     return states
 
 

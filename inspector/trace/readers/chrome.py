@@ -93,11 +93,9 @@ class _Collector:
         stamps = lengths = np.frombuffer(pack(*[event.ts for event in events]))
         if present[_Role.COMPLETE]:
             lengths = np.frombuffer(pack(*[event.dur for event in events]))
-        if (
-            self._origin is None
-            and (timed := stamps[(roles < _Role.METADATA) & (np.abs(stamps) < 1e18)]).size
-        ):
-            self._origin = float(np.floor(timed[0]))
+        if self._origin is None:
+            timed = stamps[(roles < _Role.METADATA) & (np.abs(stamps) < 1e18)]
+            self._origin = float(np.floor(timed[0])) if len(timed) else None
         self._scanner.wants_all_fields = any(present[_Role.ASYNC : _Role.UNUSED])
         if self._scanner.wants_all_fields:
             self._take_extras(self._scanner.with_all_fields(events), shape, sites, stamps)

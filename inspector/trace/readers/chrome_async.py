@@ -67,10 +67,10 @@ class AsyncSpans:
         opened: list[int] = []
         current = None
 
-        def latest_open(rows: list[int]) -> int | None:
+        def still_open(rows: list[int]) -> list[int]:
             while rows and partners[rows[-1]] != _OPEN:
                 rows.pop()
-            return rows[-1] if rows else None
+            return rows
 
         for row, operation, site, step in rows_of(rest, operations[rest], sites[rest], steps[rest]):
             if operation != current:
@@ -78,10 +78,8 @@ class AsyncSpans:
             if step > 0:
                 by_name[site].append(row)
                 opened.append(row)
-            elif (begin := latest_open(by_name[site])) is not None or (
-                begin := latest_open(opened)
-            ) is not None:
-                partners[begin] = row
+            elif begins := still_open(by_name[site]) or still_open(opened):
+                partners[begins[-1]] = row
             else:
                 self._skipped["ends of spans that never began"] += 1
         return partners

@@ -45,11 +45,8 @@ class ThreadSpans:
 
     def take_stacks(self, thread: int, first: int, last: int) -> list[Table]:
         """The thread's own stack, then its lanes. Their times count from `first`."""
-        marked = (
-            self._marked_stack(first, Marks(*_joined(self._marks.pop(thread))))
-            if thread in self._marks
-            else None
-        )
+        marks = self._marks.pop(thread, None)
+        marked = self._marked_stack(first, Marks(*_joined(marks))) if marks else None
         if thread not in self._spans:
             return [] if marked is None else [marked]
         spans = Spans(*_joined(self._spans.pop(thread)))

@@ -106,11 +106,10 @@ class _Log:
                 self._take_event(line)
             elif line.startswith(SITE_LINE):
                 self._take_site(line)
+            elif _OWN_LINE.match(line):
+                self._skipped["the tool's lines that are not events"] += 1
             elif line.strip():
-                own = _OWN_LINE.match(line)
-                self._skipped[
-                    "the tool's lines that are not events" if own else "lines of program output"
-                ] += 1
+                self._skipped["lines of program output"] += 1
         self._read.update(names)
         if len(parsed) > _REMEMBERED_LINES:
             parsed.clear()
@@ -179,11 +178,8 @@ class _Log:
 
     def _implicit_task(self, name: str, fields: Fields) -> Meaning:
         if name == "implicit_task_begin":
-            region, size, number = (
-                self._regions[fields["parallel_id"]],
-                fields["team_size"],
-                fields["thread_num"],
-            )
+            region = self._regions[fields["parallel_id"]]
+            size, number = fields["team_size"], fields["thread_num"]
         elif fields["actual_parallelism"] == fields["index"]:  # a thread's own initial task has both at 1
             region, size, number = 0, "1", "0"
         else:  # the tool has overwritten the league's id

@@ -6,18 +6,7 @@ from pathlib import Path
 
 _CHUNK_HEADER = 18
 _END_OF_CHUNK, _END_OF_FILE, _TIMESTAMP, _ATTRIBUTES = 0, 2, 5, 6
-_ONE_NUMBER = (
-    12,
-    13,
-    16,
-    17,
-    20,
-    21,
-    24,
-    28,
-    29,
-    30,
-)  # records in which 0xFF is a value and not a long length
+_ONE_NUMBER = (12, 13, 16, 17, 20, 21, 24, 28, 29, 30)  # events in which 0xFF is a value, not a long length
 
 
 def whole_records(path: Path, chunk_size: int) -> tuple[int, bool]:

@@ -111,9 +111,8 @@ class RecordingReader:
         rows = tops.take(np.cumsum(moves))
         rows["time"], rows["depth"] = records["time"], records["depth"]
         if (bare := ~moves & (rows["level"] == 0) & (rows["depth"] > 0)).any():
-            addresses = records["address"][bare] | np.where(records["kind"][bare] == CRASH, _EXACT, 0).astype(
-                "<u8"
-            )
+            addresses = records["address"][bare]
+            addresses[records["kind"][bare] == CRASH] |= _EXACT
             rows["site"][bare] = self._assembler.sites_of(np.where(addresses, addresses, _RUNTIME))
             rows["level"][bare] = 1
         rows = rows.compress(moves | (rows["depth"] > 0))

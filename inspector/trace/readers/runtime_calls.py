@@ -133,7 +133,8 @@ class _ThreadCalls:
         used = np.flatnonzero(np.bincount(np.append(self._sites, callers)))
         places = [trace.sites[site].location for site in used.tolist()]
         placed = used[[bool(place.line or place_in(place.function)) for place in places]]
-        users = used[(roles[used] == Role.NONE) | [is_outlined(place.function) for place in places]]
+        outlined = np.array([is_outlined(place.function) for place in places], bool)
+        users = used[outlined | (roles[used] == Role.NONE)]
         self._places = np.where(np.isin(self._sites, placed), self._sites, callers * np.isin(callers, users))
 
     def structure(self) -> Iterator[Call]:

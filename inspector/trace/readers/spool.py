@@ -66,7 +66,7 @@ class Spool:
         self._latest: dict[int, int] = defaultdict(int)  # by thread: the time of the last record read
 
     def status(self) -> Status:
-        return Status(*_HEADER.unpack(self._read(0, _HEADER.size).ljust(_HEADER.size, b"\0"))[1:])
+        return Status(*self._unpack(_HEADER, 0)[1:])
 
     def modules(self) -> list[Module]:
         table = self._read(
@@ -94,16 +94,17 @@ class Spool:
             count = int(records["time"].searchsorted(limit, "right"))
             parts.append(records[:count])
             self._pending[thread] = records[count:]
-        merged = np.concatenate([part.view(np.uint8) for part in parts]).view(RECORD)
+        merged = _joined(parts)
         return merged.take(np.argsort(merged["time"], kind="stable"))
 
     def _read(self, offset: int, size: int) -> bytes:
         return os.pread(self._file, size, offset)
 
+    def _unpack(self, layout: struct.Struct, offset: int) -> tuple[int, ...]:
+        return layout.unpack(self._read(offset, layout.size).ljust(layout.size, b"\0"))
+
     def _chunk_header(self, chunk: int) -> tuple[int, ...]:
-        return _CHUNK.unpack(
-            self._read(HEADER_BYTES + chunk * _CHUNK_BYTES, _CHUNK.size).ljust(_CHUNK.size, b"\0")
-        )
+        return self._unpack(_CHUNK, HEADER_BYTES + chunk * _CHUNK_BYTES)
 
     def _find_chunks(self) -> None:
         size = os.fstat(self._file).st_size - HEADER_BYTES
@@ -111,9 +112,8 @@ class Spool:
         chunks, self._unstarted = [*self._unstarted, *range(self._chunks_seen, count)], []
         self._chunks_seen = max(count, self._chunks_seen)
         # From the last, so that a thread's later chunk is never seen without its earlier one.
-        for chunk, (progress, thread, stack_size) in [
-            (each, self._chunk_header(each)) for each in chunks[::-1]
-        ][::-1]:
+        headers = {chunk: self._chunk_header(chunk) for chunk in reversed(chunks)}
+        for chunk, (progress, thread, stack_size) in reversed(headers.items()):
             if progress and thread < 1 << 16:
                 self._chunks[thread].append(chunk)
                 self.stack_sizes[thread] = stack_size
@@ -139,10 +139,13 @@ class Spool:
                 more = True
                 break
         if loaded > len(parts[0]):
-            self._pending[thread] = records = np.concatenate([part.view(np.uint8) for part in parts]).view(
-                RECORD
-            )
+            self._pending[thread] = records = _joined(parts)
             records["thread"] = thread
             records["time"] = np.maximum.accumulate(records["time"])
             self._latest[thread] = int(records["time"][-1])
         return more
+
+
+def _joined(parts: list[Column]) -> Column:
+    """As bytes, since NumPy copies records field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(RECORD)

@@ -188,13 +188,7 @@ def _deed(stack: _Stack) -> str:
     access, lock = _ACCESS.match(stack.heading), _ACQUISITION.match(stack.heading)
     what = access[1].lower() if access else f"{stack.heading.split()[1]} taken" if lock else "found"
     where = f" at {stack.own}" if stack.own else " inside the OpenMP runtime" if stack.in_runtime else ""
-    who = (
-        ""
-        if stack.thread is None
-        else f" by thread T{stack.thread}"
-        if stack.thread
-        else " by the main thread"
-    )
+    who = {None: "", 0: " by the main thread"}.get(stack.thread, f" by thread T{stack.thread}")
     return f"{what}{where}{who}"
 
 

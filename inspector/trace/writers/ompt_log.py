@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from inspector.model.errors import InputError
 from inspector.model.finding import FindingKind
 from inspector.model.progress import Progress
-from inspector.trace.events import Kind, TaskStatus, ThreadType, split_membership
+from inspector.trace.events import CancelFlag, Kind, TaskStatus, ThreadType, split_membership
 from inspector.trace.ompt_names import DEPENDENCE_TYPES, EVENT_NAMES, SITE_LINE
 from inspector.trace.records import Ending
 from inspector.trace.table import rows_of
 from inspector.trace.trace import Trace
 
 _NAMES = {event: name for name, event in reversed(EVENT_NAMES.items())}
-_DEPENDENCE_NAMES = {number: name for name, number in DEPENDENCE_TYPES.items()}
+_DEPENDENCE_NAMES: dict[int, str] = {number: name for name, number in DEPENDENCE_TYPES.items()}
 _NAMED_WITHOUT_DETAIL = (Kind.THREAD_BEGIN, Kind.TASK_SCHEDULE, Kind.DEPENDENCE, Kind.CANCEL, Kind.NEST_LOCK)
 _TASK_FLAGS = {"initial": 0, "implicit": 1, "explicit": 2, "target": 3, "taskwait": 4}
 _TASK_FLAGS |= {"undeferred": 27, "untied": 28, "final": 29, "mergeable": 30, "merged": 31}
-_CANCEL_FLAGS = ("parallel", "sections", "loop", "taskgroup", "activated", "detected", "discarded_task")
+_TASK_ENDS = (TaskStatus.COMPLETE, TaskStatus.LATE_FULFILL, TaskStatus.CANCEL)
 _REGIONS, _TASKS = 1 << 48, 2 << 48  # the tool's ids are unique across both
 _NO_FRAMES = "parent_task_frame.exit=(nil), parent_task_frame.reenter=(nil)"
 _LINES = 1 << 15
@@ -65,11 +65,7 @@ class _Log:
         self._leagues = set[int]()
         kinds = trace.events["kind"]
         self._dependent = set(trace.events["subject"][kinds == Kind.DEPENDENCE].tolist())
-        self._open_list: tuple[int, int, list[str]] = (
-            -1,
-            -1,
-            [],
-        )  # the thread and task of the last line's dependences
+        self._open_list: tuple[int, int, list[str]] = (-1, -1, [])  # a thread, its task, the dependences
 
     def add(self, thread: int, kind: int, detail: int, site: int, subject: int, value: int) -> None:
         if kind == Kind.PARALLEL_END:
@@ -83,11 +79,7 @@ class _Log:
             name, own, Kind(kind), detail, f"codeptr_ra={self._pointers[site]}", subject, value
         )
         self.lines.append(f"{own}: ompt_event_{name}: {text}\n")
-        if kind == Kind.TASK_SCHEDULE and detail in (
-            TaskStatus.COMPLETE,
-            TaskStatus.LATE_FULFILL,
-            TaskStatus.CANCEL,
-        ):
+        if kind == Kind.TASK_SCHEDULE and detail in _TASK_ENDS:
             self.lines.append(f"{own}: ompt_event_task_end: task_id={_TASKS | value:x}\n")
 
     def _describe(
@@ -97,10 +89,8 @@ class _Log:
         region, task = f"parallel_id={_REGIONS | subject:x}", f"{_TASKS | tasks[-1]:x}"
         match kind:
             case Kind.THREAD_BEGIN:
-                return (
-                    name,
-                    f"thread_type=ompt_thread_{ThreadType(detail).name.lower()}={detail}, thread_id={thread}",
-                )
+                thread_type = f"ompt_thread_{ThreadType(detail).name.lower()}={detail}"
+                return name, f"thread_type={thread_type}, thread_id={thread}"
             case Kind.THREAD_END:
                 return name, f"thread_id={thread}"
             case Kind.PARALLEL_BEGIN:
@@ -114,10 +104,8 @@ class _Log:
             case Kind.WORK_BEGIN | Kind.WORK_END:
                 return name, f"{region}, task_id={task}, {at}, count={value}"
             case Kind.DISPATCH:
-                return (
-                    name,
-                    f"parallel_id=0, task_id={task}, {at}, chunk_start={value}, chunk_iterations={subject}",
-                )
+                chunk = f"chunk_start={value}, chunk_iterations={subject}"
+                return name, f"parallel_id=0, task_id={task}, {at}, {chunk}"
             case Kind.MUTEX_ACQUIRE | Kind.LOCK_INIT:
                 return name, f"wait_id={subject}, hint=0, impl=0, {at} "
             case Kind.MUTEX_ACQUIRED | Kind.MUTEX_RELEASED | Kind.LOCK_DESTROY:
@@ -140,9 +128,7 @@ class _Log:
             case Kind.FLUSH:
                 return name, at
             case Kind.CANCEL:
-                flags = "|".join(
-                    f"ompt_cancel_{flag}" for bit, flag in enumerate(_CANCEL_FLAGS) if detail >> bit & 1
-                )
+                flags = "|".join(f"ompt_cancel_{flag.name}".lower() for flag in CancelFlag if detail & flag)
                 return name, f"task_data={task}, flags={flags}={detail}, {at}"
         return name, f"{region}, task_id={task}, {at}"
 

@@ -24,34 +24,13 @@ def symbol_file(names: Sequence[str], architecture: str) -> tuple[bytes, dict[st
     header, section = struct.Struct(order + _HEADER), struct.Struct(order + _SECTION)
     symbols_at = header.size + len(text)
     strings_at = symbols_at + len(symbols)
-    sections = [
-        bytes(section.size),
-        section.pack(
-            strings.index(b".text"),
-            _PROGBITS,
-            _ALLOCATED_CODE,
-            _TEXT_ADDRESS,
-            header.size,
-            len(text),
-            0,
-            0,
-            16,
-            0,
-        ),
-        section.pack(strings.index(b".symtab"), _SYMTAB, 0, 0, symbols_at, len(symbols), 3, 1, 8, 24),
-        section.pack(strings.index(b".strtab"), _STRTAB, 0, 0, strings_at, len(strings), 0, 0, 1, 0),
-    ]
+    sections_at = strings_at + len(strings)
+    rows = {
+        b".text": (_PROGBITS, _ALLOCATED_CODE, _TEXT_ADDRESS, header.size, len(text), 0, 0, 16, 0),
+        b".symtab": (_SYMTAB, 0, 0, symbols_at, len(symbols), 3, 1, 8, 24),
+        b".strtab": (_STRTAB, 0, 0, strings_at, len(strings), 0, 0, 1, 0),
+    }
+    sections = [bytes(section.size), *(section.pack(strings.index(name), *rows[name]) for name in rows)]
     identity = (b"\x7fELF", 2, 2 if order == ">" else 1, 1, _EXECUTABLE, ELF_MACHINES.get(architecture, 0), 1)
-    tables = (
-        _TEXT_ADDRESS,
-        0,
-        strings_at + len(strings),
-        0,
-        header.size,
-        0,
-        0,
-        section.size,
-        len(sections),
-        3,
-    )
+    tables = (_TEXT_ADDRESS, 0, sections_at, 0, header.size, 0, 0, section.size, len(sections), 3)
     return b"".join([header.pack(*identity, *tables), text, symbols, strings, *sections]), starts, order

@@ -1,5 +1,6 @@
 """From machine code, or from `.su` files, to a `StackReport`."""
 
+import os
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from functools import partial
@@ -28,6 +29,7 @@ from inspector.trace.stack_usage import StackUsage
 
 _FUNCTIONS_PER_REPORT = 256
 _CODE_BYTES_PER_PROCESS = 100_000
+_MOST_PROCESSES = 8
 
 
 def analyse(
@@ -43,13 +45,12 @@ def analyse(
     program = Program(files)
     graph = CallGraph(program)
     frames: list[Frame] = []
-    sizes = [function.symbol.size for function in program.functions]
-    with closing(
-        forked_map(partial(read_frame, program), program.functions, sizes, _CODE_BYTES_PER_PROCESS)
-    ) as read:
+    code_bytes = sum(function.symbol.size for function in program.functions)
+    processes = min(os.cpu_count() or 1, _MOST_PROCESSES, code_bytes // _CODE_BYTES_PER_PROCESS)
+    with closing(forked_map(partial(read_frame, program), program.functions, processes)) as read:
         for function, frame in zip(program.functions, read, strict=True):
             if len(frames) % _FUNCTIONS_PER_REPORT == 0:
-                progress("Reading frames", len(frames) / len(sizes))
+                progress("Reading frames", len(frames) / len(program.functions))
             graph.add(function, frame)
             frames.append(frame)
     graph.finish()

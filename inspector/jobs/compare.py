@@ -6,12 +6,15 @@ from contextlib import suppress
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from inspector.analysis.stack.advice import stack_advice
+from inspector.analysis.stack.call_graph import calls_by_function
+from inspector.analysis.stack.depth import Span, TraceDepths
 from inspector.analysis.teams.imbalance import barrier_costs
 from inspector.ir.names import demangle
 from inspector.jobs.build import disarmed
 from inspector.jobs.lab import Lab
-from inspector.jobs.report import report
 from inspector.jobs.stack import stack_of
 from inspector.model.build import Build
 from inspector.model.errors import InputError
@@ -41,6 +44,7 @@ class Measure(Struct, frozen=True, gc=False):
     unit: str = ""  # numbers in different units are not set against each other
     detail: str = ""  # what else must match, such as a prologue's instructions
     function: str | None = None
+    timed: bool = True  # a span of time can filter it
 
 
 class Difference(Struct, frozen=True, gc=False):
@@ -66,7 +70,7 @@ class Difference(Struct, frozen=True, gc=False):
         if (
             left
             and right
-            and left.unit == right.unit
+            and (left.unit, left.timed) == (right.unit, right.timed)
             and left.number is not None
             and right.number is not None
         ):
@@ -94,35 +98,57 @@ def measure_findings(findings: Sequence[Finding]) -> list[Measure]:
     ]
 
 
-def measure_trace(trace: Trace) -> list[Measure]:
-    result, clock = report(trace), trace.clock
-    measures = [_counted(Aspect.RUN, "Events", result.summary.events, "")]
-    if result.program:
-        code, output = result.program.exit_code, result.program.stdout + result.program.stderr
-        ending = result.program.ending if code is None else f"{result.program.ending} with status {code}"
-        measures.append(Measure(Aspect.RUN, "Ending", ending))
-        measures.append(Measure(Aspect.RUN, "Output", " ".join(output[:200].split()), detail=output))
-    if clock is not Clock.ORDER:
-        measures.append(
-            Measure(Aspect.RUN, "Duration", format_time(clock, trace.end_time), trace.end_time, clock)
-        )
-        for cost in barrier_costs(trace):
-            measures.append(Measure(Aspect.WAIT, cost.name, format_time(clock, cost.lost), cost.lost, clock))
-    if result.summary.safe_stack_size:
-        measures.append(
-            _counted(Aspect.PEAK, "Smallest safe stack size", result.summary.safe_stack_size, "bytes")
-        )
-    for thread in result.threads:
-        if thread.stack_peak:
-            measures.append(_counted(Aspect.PEAK, f"Thread {thread.id}", thread.stack_peak, "bytes"))
-    for function in result.functions:
-        measures.append(_counted(Aspect.CALLS, demangle(function.name), function.calls, "", function.name))
+def measure_trace(trace: Trace, span: Span | None = None) -> list[Measure]:
+    """With a `span`, those that are `timed` are of it alone."""
+    measures = [*_course(trace, span), *_peaks(trace, span), *_calls(trace, span)]
+    if trace.clock is not Clock.ORDER:
+        start, end = (min(time, trace.end_time) for time in span or (0, trace.end_time))
+        lengths = [(Aspect.RUN, "Duration", end - start)]
+        lengths += [(Aspect.WAIT, cost.name, cost.lost) for cost in barrier_costs(trace, span)]
+        measures += [
+            Measure(aspect, subject, format_time(trace.clock, length), length, trace.clock)
+            for aspect, subject, length in lengths
+        ]
     return measures
+
+
+def _course(trace: Trace, span: Span | None) -> Iterator[Measure]:
+    start, end = span or (0, trace.end_time)
+    if len(times := trace.events["time"]):
+        yield _counted(
+            Aspect.RUN, "Events", int(times.searchsorted(end, "right") - times.searchsorted(start)), ""
+        )
+    if trace.outcome:
+        ending, code = trace.outcome.ending, trace.outcome.exit_code
+        yield Measure(
+            Aspect.RUN, "Ending", ending if code is None else f"{ending} with status {code}", timed=False
+        )
+        parts = [part for part in trace.output if not span or start <= part.time <= end]
+        output = b"".join(part.data for part in sorted(parts, key=lambda part: part.stream)).decode(
+            errors="replace"
+        )
+        yield Measure(Aspect.RUN, "Output", " ".join(output[:200].split()), detail=output)
+
+
+def _peaks(trace: Trace, span: Span | None) -> Iterator[Measure]:
+    if advice := stack_advice(trace):
+        yield replace(_counted(Aspect.PEAK, "Smallest safe stack size", advice.size, "bytes"), timed=False)
+    depths = TraceDepths(trace)
+    depths.catch_up()
+    for thread, peak in sorted(depths.deepest(span).items()):
+        if peak and not trace.threads[thread].lane:
+            yield _counted(Aspect.PEAK, f"Thread {thread}", peak, trace.depth_unit)
+
+
+def _calls(trace: Trace, span: Span | None) -> Iterator[Measure]:
+    for name, calls in calls_by_function(trace, span).items():
+        yield replace(_counted(Aspect.CALLS, demangle(name), calls.number, "", name), timed=not calls.untimed)
 
 
 def measure_build(build: Build, paths: Sequence[str] = (), progress: Progress = no_progress) -> list[Measure]:
     """The build may come from a saved trace: no compiler that it names is run, and only `paths` are read."""
-    return [*_prologues(build, paths, progress), *_frames(build, paths, progress)]
+    measures = (*_prologues(build, paths, progress), *_frames(build, paths, progress))
+    return [replace(measure, timed=False) for measure in measures]
 
 
 def _frames(build: Build, paths: Sequence[str], progress: Progress) -> Iterator[Measure]:

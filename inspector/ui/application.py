@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from inspector.jobs.background import load
 from inspector.model.errors import InputError
-from inspector.ui.collector import Collector
+from inspector.ui.collector import Collector, keep_one_heap
 from inspector.ui.tasks import InternalError, JobSlot
 from inspector.ui.widgets.icons import application_icon
 from inspector.ui.window.lazy_views import VIEWS
@@ -30,6 +30,7 @@ def main(paths: list[str]) -> int:
         map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
     ):
         raise InputError("there is no display for the window; `inspector --help` lists the commands")
+    keep_one_heap()
     application = QApplication(sys.argv[:1])
     window = start(paths)
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,14 +1,31 @@
-"""Runs Python's cycle collector between events, on the UI thread.
+"""Frees memory between events, on the UI thread.
 
-Left to itself it may start on any thread, or inside a Qt call that holds a lock. Destroying a widget at
-such a moment crashes or deadlocks.
+Left to itself Python's cycle collector may start on any thread, or inside a Qt call that holds a lock.
+Destroying a widget at such a moment crashes or deadlocks.
 """
 
+import ctypes
 import gc
+import platform
 
 from PySide6.QtCore import QObject, QTimer
 
 INTERVAL_MS = 200
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
+
+
+def keep_one_heap() -> None:
+    """Call it before any thread starts. The heaps that glibc makes for threads never shrink on request."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def collect_everything() -> None:
+    """glibc keeps what is freed in the middle of its heap, unless it is asked to give that back."""
+    gc.collect()
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 class Collector(QObject):
@@ -27,6 +44,8 @@ class Collector(QObject):
     def _collect(self) -> None:
         counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
         due = [generation for generation, (count, limit) in enumerate(counts) if count > limit]
-        if due or self._everything:
-            gc.collect(2 if self._everything else due[-1])
+        if self._everything:
             self._everything = False
+            collect_everything()
+        elif due:
+            gc.collect(due[-1])

@@ -5,9 +5,10 @@ from enum import StrEnum
 from functools import cache
 from string import Template
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
+from shiboken6 import isValid
 
 from inspector.model.finding import Severity
 from inspector.model.resources import resource_path
@@ -106,11 +107,26 @@ _SERIES = (
     ("#555d68", "#c2c8d0"),
 )
 MARGIN = 8  # around a view's controls, and between them
+_POLISHED_AT_ONCE = 300
+_POLISHING_PAUSE_MS = 30
 
 
 class _Theme(QObject):
     changed = Signal()
-    dark = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dark = False
+        self.unpolished: list[QWidget] = []  # the visible ones last
+
+    def polish_some(self) -> None:
+        """Qt reads a style sheet's colours only then. Most widgets are hidden, and can wait a turn."""
+        for widget in filter(isValid, self.unpolished[-_POLISHED_AT_ONCE:]):
+            if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+                widget.style().polish(widget)
+        del self.unpolished[-_POLISHED_AT_ONCE:]
+        if self.unpolished:
+            QTimer.singleShot(_POLISHING_PAUSE_MS, self, self.polish_some)
 
 
 @cache
@@ -184,14 +200,15 @@ def apply(dark: bool) -> None:
     if application.style().name() != "fusion":
         application.setStyle("Fusion")
     application.setPalette(_palette(colours()))
+    notifier().unpolished = sorted(application.allWidgets(), key=QWidget.isVisible)
+    notifier().polish_some()
     notifier().changed.emit()
 
 
 def style_sheet() -> str:
     """For the main window. Set on the application, it would make each view slow to build."""
-    names = {name: getattr(colours(), name).name() for name in _LIGHT_AND_DARK}
     return Template(resource_path("window.qss").read_text()).substitute(
-        names, icons=resource_path("icons").as_posix()
+        icons=resource_path("icons").as_posix()
     )
 
 
@@ -206,6 +223,7 @@ def _palette(now: Colours) -> QPalette:
         ((role.Highlight,), now.selection),
         ((role.Link, role.Accent), now.accent),
         ((role.Mid,), now.border),
+        ((role.Midlight,), now.grid),
     ):
         for each in roles:
             palette.setColor(each, colour)

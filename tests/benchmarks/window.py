@@ -36,6 +36,8 @@ def measure():
             yield Figure(title, figures["stall"] * 1000, "ms", "at most 50 ms")
             yield Figure(f"Stop, {threads:,} threads", figures["stop"], "s", "at most 0.2 s")
 
+        stall = min(play(folder, "switch_theme", HEAT)["stall"] for _ in range(3))
+        yield Figure("Longest stall in a change of theme, on every tab", stall * 1000, "ms", "at most 100 ms")
         for title, path in (
             ("100 functions", many_functions(folder, 100)),
             ("1,000 functions", many_functions(folder, 1000)),
@@ -86,7 +88,9 @@ class Stage:
         from PySide6.QtWidgets import QApplication
 
         from inspector.ui.application import start
+        from inspector.ui.collector import keep_one_heap
 
+        keep_one_heap()
         self.application = QApplication([])
         self.window = start([])
         self.session, self.workspace = self.window.session, self.window.workspace
@@ -162,6 +166,25 @@ class Stage:
         stall = self.stall
         self.session.stop()
         return {"stall": stall, "stop": self.until(lambda: not self.session.running)}
+
+    def switch_theme(self, path):
+        from inspector.ui.theme import Scheme
+        from inspector.ui.window.lazy_views import VIEWS
+
+        self.warm_up()
+        self.window.documents.open([path])
+        self.settle()
+        self.run_to_first_events()
+        longest = 0
+        for title in VIEWS:
+            self.window.bench.show_tab(title)
+            self.settle()
+            self.reset_stall()
+            for scheme in (Scheme.DARK, Scheme.LIGHT):
+                self.window.set_scheme(scheme)
+                self.rest(0.4)
+            longest = max(longest, self.stall)
+        return {"stall": longest}
 
     def tour(self, path):
         from inspector.ui.window.lazy_views import VIEWS

@@ -29,6 +29,7 @@ from inspector.model.options import BuildOptions
 from inspector.model.resources import resource_path
 from inspector.trace import irtrace
 from inspector.ui import theme
+from inspector.ui.theme import Scheme
 from inspector.ui.window.lazy_views import VIEWS
 from tests.oracles import SAMPLES, libomp_flags, run_tool
 from tests.ui.support import cells
@@ -287,3 +288,28 @@ def test_recent_files_that_are_gone_are_not_offered(user, source):
     source.unlink()
     user.press("Ctrl+W")
     assert "sum.c" not in shown_text(user.window.welcome)
+
+
+def test_a_change_of_theme_leaves_every_tab_as_a_start_in_that_theme_does(user, saved_run):
+    def visit():
+        user.drop(saved_run)
+        user.window.docks.reset()
+        user.press("Ctrl+,")
+        return pictures()
+
+    def pictures():
+        """The colours in each, as columns may have other widths."""
+        images = {title: user.tab(title) and user.window.grab().toImage() for title in VIEWS}
+        return {title: set(image.constBits().cast("I")) for title, image in images.items()}
+
+    light = visit()
+    user.window.set_scheme(Scheme.DARK)
+    user.wait(lambda: not theme.notifier().unpolished)
+    changed = pictures()
+    user.quit()
+    user.start()
+    visit()
+    fresh = pictures()
+    assert [
+        title for title in VIEWS if changed[title] != fresh[title] or changed[title] == light[title]
+    ] == []

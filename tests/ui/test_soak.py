@@ -1,63 +1,28 @@
-"""Open, run and stop, again and again. `SOAK_CYCLES=200` makes it the full soak."""
+"""The soak has a process of its own, so that the memory which it measures is the window's alone."""
 
-import gc
+import json
 import os
-from collections import Counter
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QApplication, QLabel, QTreeWidgetItem
 
-from inspector.model.build import Build
-from inspector.trace.trace import Trace
-from inspector.ui.tasks import Task
-from tests.support import child_processes
-
-CYCLES = int(os.environ.get("SOAK_CYCLES", "3"))
-TABS = ("Threads", "Stack", "Events", "Code", "Prologue", "Frames", "Compare")
-ALLOCATOR_SLACK = 16 << 20  # what malloc keeps varies by this much with how far each run got
+CYCLES = int(os.environ.get("SOAK_CYCLES", "200"))
+# Nothing else may grow at all. In 200 cycles, one object or half a kilobyte a cycle exceeds these.
+SLACK = {"Python objects": 100, "bytes from malloc": 80_000, "resident bytes": 2_000_000}
 
 
-def cycle(user, tabs):
-    user.drop(Path(__file__).parent / "programs" / "endless.c")
-    user.click("Run", wait=False)
-    user.wait(lambda: user.workspace.trace and len(user.workspace.trace.events))
-    user.click("Stop")
-    for title in tabs:
-        user.tab(title)
-    user.session.close()
-    user.wait()
-    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    gc.collect()
-
-
-def holdings(user):
-    """Qt makes a label's text objects when it first needs them, so those are left out."""
-    parts = {
-        id(part): part for label in user.window.findChildren(QLabel) for part in label.findChildren(QObject)
-    }
-    held = Counter(type(each).__name__ for each in user.window.findChildren(QObject) if id(each) not in parts)
-    held["builds and jobs"] = sum(type(each) in (Build, Task) for each in gc.get_objects())
-    held["tree items"] = sum(issubclass(type(each), QTreeWidgetItem) for each in gc.get_objects())
-    held["open files"] = len(list(Path("/proc/self/fd").iterdir())) - 2 * len(child_processes())
-    return held
-
-
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
-
-@pytest.mark.timeout(300 + 10 * CYCLES)
-def test_nothing_piles_up(user, record_property):
-    others = [each for each in gc.get_objects() if type(each) is Trace]
-    for _ in range(2):
-        cycle(user, TABS)
-    held, resident = holdings(user), resident_bytes()
-    for number in range(CYCLES):
-        cycle(user, [TABS[number % len(TABS)]])
-    assert not [each for each in gc.get_objects() if type(each) is Trace and each not in others]
-    growth = resident_bytes() - resident
-    record_property("growth_bytes", growth)
-    assert not holdings(user) - held
-    assert growth < ALLOCATOR_SLACK
+@pytest.mark.timeout(300 + 5 * CYCLES)
+def test_nothing_piles_up(tmp_path, record_property):
+    soak = subprocess.run(
+        [sys.executable, "-m", "tests.ui.soak", str(CYCLES)],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"XDG_CONFIG_HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert soak.returncode == 0 and "Traceback" not in soak.stderr, soak.stderr[-3000:]
+    growth = json.loads(soak.stdout)
+    record_property("growth", growth)
+    assert not {name: grown for name, grown in growth.items() if grown > SLACK.get(name, 0)}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.analysis.stack.pyramid import Pyramid
+from inspector.trace.records import DepthUnit
 from inspector.trace.table import Column, Table
 from inspector.trace.trace import Trace
 
@@ -108,6 +109,14 @@ class TraceDepths:
                 known.clear()
             known[span] = dict(sorted(peaks, key=lambda item: -item[1].depth))
         return known[span]
+
+    def deepest(self, span: Span | None = None) -> dict[int, int]:
+        """The depths of `peaks`, with what library calls used. That is known only for the whole run."""
+        whole = span is None and self.trace.depth_unit is DepthUnit.BYTES
+        return {
+            thread: max(peak.depth, self.trace.threads[thread].stack_peak * whole)
+            for thread, peak in self.peaks(span).items()
+        }
 
 
 def slice_edges(span: Span, slices: int) -> Column:

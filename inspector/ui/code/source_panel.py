@@ -99,6 +99,7 @@ class SourcePanel(QWidget):
 
     def end_editing(self) -> None:
         self._edit = None
+        self.editor.clear()
         self._set_editing(False)
 
     def _spell_file(self, file: str) -> str:
@@ -139,6 +140,7 @@ class _Highlighter(QSyntaxHighlighter):
     def __init__(self, editor: QPlainTextEdit) -> None:
         super().__init__(editor.document())
         self.lexer: Lexer | None = None
+        theme.notifier().changed.connect(self.rehighlight)
 
     def highlightBlock(self, text: str) -> None:
         in_comment = self.previousBlockState() == 1

@@ -24,6 +24,7 @@ from inspector.ui.code.search import CodeSearch
 from inspector.ui.code.source_panel import SourcePanel
 from inspector.ui.code.stage_pane import StagePane
 from inspector.ui.code.title_bar import title_bar
+from inspector.ui.widgets.range_note import RangeNote
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import View, control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
@@ -45,6 +46,8 @@ class CodeView(View):
         self.show_remarks = QCheckBox()
         self.show_remarks.setAccessibleName("Show the remarks")
         self.show_remarks.setChecked(True)
+        self.counts_note = RangeNote()
+        self.counts_note.setText("Line counts have no times, so they are of the whole run.")
         self.search = CodeSearch([self.ir, self.source.pane, self.before, self.assembly.pane])
         self._before_title, self._ir_title = plain_label(muted=True), plain_label(muted=True)
         self._before_panel = stacked(title_bar("IR", self._before_title, None), self.before)
@@ -57,6 +60,7 @@ class CodeView(View):
         panels = (self.source, 3), (self._before_panel, 4), (self._ir_panel, 4), (self.assembly, 3)
         stacked(
             control_bar(self.units, self.passes, self.compare, self.show_remarks, None, self.search),
+            self.counts_note,
             splitter("code and remarks", (splitter("code", *panels), 7), (self.remarks, 3), vertical=True),
             into=self.body,
         )
@@ -71,7 +75,9 @@ class CodeView(View):
         self._links.selected.connect(self._publish)
         self.refresh_on(self._show_build, workspace.build_changed)
         self.refresh_on(self._follow_workspace, workspace.function_changed, workspace.location_changed)
-        self.refresh_on(self._show_counts, workspace.trace_changed, workspace.trace_grew)
+        self.refresh_on(
+            self._show_counts, workspace.trace_changed, workspace.trace_grew, workspace.selected_range_changed
+        )
 
     @property
     def edited_file(self) -> str:
@@ -146,12 +152,10 @@ class CodeView(View):
         trace, build = self.workspace.trace, self.workspace.build
         # Counts belong to the build that ran, which a later rebuild may have replaced.
         ran = trace.build.units if trace and trace.build and build else []
-        counts = (
-            (c for c in trace.line_counts if _same_code(ran[c.unit], self._unit))
-            if trace and ran
-            else iter(())
-        )
-        self._heat.show(next(counts, None), self._stages)
+        of_units = trace.line_counts if trace and ran else []
+        counts = next((each for each in of_units if _same_code(ran[each.unit], self._unit)), None)
+        self._heat.show(counts, self._stages)
+        self.counts_note.setVisible(bool(counts and self.workspace.selected_range))
 
     def _publish(self, selection: Selection) -> None:
         place = selection.source_place

@@ -11,10 +11,11 @@ from inspector.jobs.compare import Aspect, Difference, Measure
 from inspector.ui import theme
 from inspector.ui.compare.side import Side
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.range_note import RangeNote, marked
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import View, stacked
-from inspector.ui.workspace import Workspace, binaries_of
+from inspector.ui.workspace import Range, Workspace, binaries_of
 
 LONGEST_TOOLTIP = 2000
 
@@ -35,11 +36,13 @@ def _change_colour(row: Difference) -> QColor | None:
     return None
 
 
-def _side_column(title: str, pick: Callable[[Difference], Measure | None]) -> Column[Difference]:
+def _side_column(
+    title: str, pick: Callable[[Difference], Measure | None], text_of: Callable[[Measure], str]
+) -> Column[Difference]:
     return Column(
         title,
         lambda row: (measure := pick(row)) and (measure.number or 0, measure.text),
-        lambda row: measure.text if (measure := pick(row)) else "",
+        lambda row: text_of(measure) if (measure := pick(row)) else "",
         stretch=True,
         tooltip=lambda row: (
             (measure.detail or measure.text)[:LONGEST_TOOLTIP] if (measure := pick(row)) else ""
@@ -55,18 +58,26 @@ class _Measured:
         self._jobs = {part: JobSlot(side.workspace.jobs, "Comparing") for part in ("build", "trace")}
         self._sources: dict[str, object] = {}
         self._parts: dict[str, list[Measure]] = {}
+        self._span: Range | None = None
 
     @property
     def measures(self) -> list[Measure]:
         taken = (measure for part in self._parts.values() for measure in part)
-        return [*compare.measure_findings(self._side.workspace.findings), *taken]
+        workspace = self._side.workspace
+        return [
+            *compare.measure_findings(workspace.findings_in_range if self._span else workspace.findings),
+            *taken,
+        ]
 
     @property
     def busy(self) -> bool:
         return len(self._parts) < len(self._jobs)
 
-    def update(self, wanted: bool) -> None:
+    def update(self, wanted: bool, span: Range | None) -> None:
         workspace = self._side.workspace
+        if span != self._span:
+            self._span = span
+            self._sources.pop("trace", None)
         build = workspace.build if wanted else None
         trace = workspace.trace if wanted and not workspace.live else None
         if self._is_new("build", build) and build:
@@ -75,7 +86,9 @@ class _Measured:
                 compare.measure_build, build, paths, done=partial(self._take, "build")
             )
         if self._is_new("trace", trace) and trace:
-            self._jobs["trace"].in_thread(compare.measure_trace, trace, done=partial(self._take, "trace"))
+            self._jobs["trace"].in_thread(
+                compare.measure_trace, trace, span, done=partial(self._take, "trace")
+            )
 
     def _is_new(self, part: str, source: object) -> bool:
         if part in self._sources and self._sources[part] is source:
@@ -102,24 +115,34 @@ class DifferencesView(View):
         columns = [
             Column[Difference]("What", lambda row: row.either.aspect.value),
             Column[Difference]("Of", lambda row: row.either.subject),
-            _side_column("Left", lambda row: row.left),
-            _side_column("Right", lambda row: row.right),
+            _side_column("Left", lambda row: row.left, self._text_of),
+            _side_column("Right", lambda row: row.right, self._text_of),
             Column[Difference](
                 "Change", lambda row: row.change, _change_text, numeric=True, colour=_change_colour
             ),
         ]
         self._summary = plain_label(muted=True)
         self.table = DataTable("Differences", columns, controls=[self._summary, self.unchanged])
-        stacked(self.table, into=self.body)
+        self.note = RangeNote()
+        stacked(self.note, self.table, into=self.body)
         self.unchanged.toggled.connect(self._show)
         self.table.row_selected.connect(self._select)
         self.refresh_on(self._update, left.changed, right.changed)
+
+    @property
+    def _span(self) -> Range | None:
+        """The selected range, if it fits every run on show."""
+        runs = [side for side in (self._left, self._right) if side.workspace.trace]
+        return self.workspace.selected_range if all(side.shares_time for side in runs) else None
+
+    def _text_of(self, measure: Measure) -> str:
+        return marked(measure.text, bool(self._span) and not measure.timed)
 
     def _update(self) -> None:
         """Measuring compiles every function, which is wasted while both sides show the same."""
         distinct = self._left.chosen is not self._right.chosen
         for side in self._sides:
-            side.update(distinct)
+            side.update(distinct, self._span)
         self._show()
         if distinct:
             self.show_body()
@@ -134,7 +157,13 @@ class DifferencesView(View):
         rows = compare.differences(*(side.measures for side in self._sides))
         differing = [row for row in rows if row.differs]
         self._summary.setText(f"{len(differing):,} of {len(rows):,} differ")
-        self.table.set_rows(rows if self.unchanged.isChecked() else differing)
+        shown = rows if self.unchanged.isChecked() else differing
+        self.table.set_rows(shown)
+        self.table.view.fit_columns()
+        untimed = any(not side.timed for row in shown for side in (row.left, row.right) if side)
+        self.note.explain(bool(self.workspace.selected_range), untimed)
+        if not self._span:
+            self.note.setText("The selected range is not applied: these runs count time in different units.")
 
     def _select(self, row: Difference) -> None:
         if row.either.function:

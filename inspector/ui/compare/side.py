@@ -44,10 +44,13 @@ class Side(QStackedWidget):
             window_workspace.build_changed,
             window_workspace.trace_changed,
             window_workspace.trace_grew,
+            window_workspace.selected_range_changed,
         ):
             signal.connect(self.changed)
         window_workspace.function_changed.connect(self._follow)
         window_workspace.time_changed.connect(self._follow_time)
+        window_workspace.selected_range_changed.connect(self._follow_range)
+        self._own.selected_range_changed.connect(self._lead_range)
 
     @property
     def workspace(self) -> Workspace:
@@ -109,10 +112,12 @@ class Side(QStackedWidget):
 
     def choose(self, chosen: Baseline | None) -> None:
         if chosen is not self.chosen:
-            self.chosen = chosen
+            self.chosen = None  # until it has its range, which would otherwise lead the window's
             self._own.paths = chosen.paths if chosen else ()
             self._own.set_build(chosen.build if chosen else None)
             self._own.set_trace(chosen.trace if chosen else None)
+            self.chosen = chosen
+            self._follow_range()
             self._follow()
             self._follow_time()
             if self._title:
@@ -122,6 +127,19 @@ class Side(QStackedWidget):
     def _lead(self) -> None:
         if self.isVisible() and self._own.function:
             self._present.select_function(self._own.function)
+
+    @property
+    def shares_time(self) -> bool:
+        """Whether the window's selected range means anything here."""
+        ours, present = self.workspace.trace, self._present.trace
+        return bool(ours and present and ours.clock is present.clock)
+
+    def _lead_range(self) -> None:
+        if self.chosen and self.shares_time:
+            self._present.select_range(self._own.selected_range)
+
+    def _follow_range(self) -> None:
+        self._own.select_range(self._present.selected_range if self.chosen and self.shares_time else None)
 
     def _follow(self) -> None:
         self._own.select_function(self._present.function)

@@ -6,19 +6,34 @@ from PySide6.QtCore import Qt, Signal
 from inspector.model.build import Stage
 from inspector.model.function import FunctionEntry
 from inspector.model.location import Location
+from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.range_note import RangeNote, marked
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import View, stacked
-from inspector.ui.workspace import Workspace
+from inspector.ui.workspace import Range, Workspace
 
 _CALLS, _SECONDS = 1, 2
+Counted = tuple[list[FunctionEntry], set[str]]  # with the names of those whose calls have no times
 
 
 def _tooltip(entry: FunctionEntry) -> str:
     from inspector.ir.names import demangle
 
     return "\n".join(dict.fromkeys([demangle(entry.name), entry.name, str(entry.location or entry.name)]))
+
+
+def _counted(defined: list[FunctionEntry], trace: Trace, span: Range | None) -> Counted:
+    from inspector.analysis.stack.call_graph import calls_by_function
+    from inspector.jobs.functions import with_calls
+
+    calls = calls_by_function(trace, span) if span else {}
+    entries = [
+        replace(entry, calls=calls[entry.name].number) if entry.name in calls else entry
+        for entry in with_calls(defined, trace)
+    ]
+    return entries, {entry.name for entry in entries if entry.name in calls and calls[entry.name].untimed}
 
 
 class FunctionsPanel(View):
@@ -30,7 +45,7 @@ class FunctionsPanel(View):
         super().__init__(workspace)
         columns = [
             Column[FunctionEntry]("Function", lambda entry: entry.label, stretch=True, tooltip=_tooltip),
-            Column[FunctionEntry]("Calls", lambda entry: entry.calls, numeric=True),
+            Column[FunctionEntry]("Calls", lambda entry: entry.calls, self._calls_text, numeric=True),
             Column[FunctionEntry](
                 "Self",
                 lambda entry: entry.seconds,
@@ -41,21 +56,27 @@ class FunctionsPanel(View):
         self.table = DataTable("Functions", columns)
         self.table.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # long names differ at their ends
         self.entries: list[FunctionEntry] = []
+        self.note = RangeNote()
+        self._untimed: set[str] = set()
         self._defined: list[FunctionEntry] = []
         self._listing, self._counting = JobSlot(workspace.jobs), JobSlot(workspace.jobs)
-        stacked(self.table, into=self.body)
+        stacked(self.note, self.table, into=self.body)
         self.table.row_selected.connect(self.choose)
         self.table.row_activated.connect(self._show_code)
         workspace.build_changed.connect(self._list)
         workspace.trace_changed.connect(self._count)
+        workspace.selected_range_changed.connect(self._count)
         workspace.trace_grew.connect(self._count_when_ended)
         self.refresh_on(self._mark_selected, workspace.function_changed, theme.notifier().changed)
-        self._show([])
+        self._show(([], set()))
 
     def choose(self, entry: FunctionEntry) -> None:
         if entry.location:
             self.workspace.select_location(entry.location)
         self.workspace.select_function(entry.name)
+
+    def _calls_text(self, entry: FunctionEntry) -> str:
+        return "" if entry.calls is None else marked(f"{entry.calls:,}", entry.name in self._untimed)
 
     def _show_code(self) -> None:
         self.workspace.view_requested.emit("Code")
@@ -93,17 +114,18 @@ class FunctionsPanel(View):
     def _count(self) -> None:
         trace = self.workspace.trace
         if trace and not self.workspace.live:
-            self._counting.in_thread(
-                "inspector.jobs.functions:with_calls", self._defined, trace, done=self._show
-            )
+            span = self.workspace.selected_range
+            self._counting.in_thread(_counted, self._defined, trace, span, done=self._show)
         else:
             self._counting.cancel()
-            self._show(self._defined)
+            self._show((self._defined, set()))
 
-    def _show(self, entries: list[FunctionEntry]) -> None:
-        self.entries = entries
+    def _show(self, counted: Counted) -> None:
+        self.entries, self._untimed = entries, untimed = counted
+        has_calls = any(entry.calls is not None for entry in entries)
+        self.note.explain(has_calls and bool(self.workspace.selected_range), bool(untimed))
         self.table.set_rows(entries)
-        self.table.view.setColumnHidden(_CALLS, all(entry.calls is None for entry in entries))
+        self.table.view.setColumnHidden(_CALLS, not has_calls)
         self.table.view.setColumnHidden(_SECONDS, all(entry.seconds is None for entry in entries))
         self.table.view.fit_columns()
         self._mark_selected()

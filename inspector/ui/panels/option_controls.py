@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QSignalBlocker, Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSpinBox, QWidget
 
 from inspector.model.errors import InputError
 from inspector.model.options import HOST, S390X, BuildOptions, Fault, RunOptions
 from inspector.model.sizes import parse_size
-from inspector.ui import theme
-from inspector.ui.widgets.icons import icon
+from inspector.ui.widgets.icons import MutedIcon
 from inspector.ui.workspace import Workspace
 
 MOST_THREADS = 4096
@@ -119,10 +119,9 @@ class OptionControls(QObject):
                 self._set(field, chosen)
 
         line = self.text(field, name, example)
-        action = line.addAction(
-            icon("open", theme.colours().muted), QLineEdit.ActionPosition.TrailingPosition
-        )
-        action.setToolTip("Browse")
+        action = QAction("Browse", line)
+        MutedIcon(action, "open")
+        line.addAction(action, QLineEdit.ActionPosition.TrailingPosition)
         action.triggered.connect(browse)
         return line
 

@@ -1,19 +1,18 @@
 """The Stack tab's tables: threads, one call stack, and the call graph."""
 
-from collections import Counter, defaultdict
-from functools import cache
 from typing import NamedTuple
 
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtGui import QColor
 
+from inspector.analysis.stack.call_graph import Arc
 from inspector.analysis.stack.depth import Span, TraceDepths
 from inspector.analysis.stack.usage import Share
-from inspector.model.location import Location
 from inspector.model.sizes import format_size
 from inspector.trace.records import DepthUnit, ThreadInfo
-from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.stack.labels import depth_text, function_name, with_repeats
+from inspector.ui.widgets.icons import swatch
+from inspector.ui.widgets.range_note import marked
 from inspector.ui.widgets.table import Column, DataTable
 
 NO_CALLER = "(unknown caller)"
@@ -30,15 +29,8 @@ class ThreadRow(NamedTuple):
         return self.unit is DepthUnit.BYTES and 0 < self.info.stack_limit < self.peak
 
 
-class Arc(NamedTuple):
-    caller: Location | None
-    callee: Location
-    calls: int
-    self_seconds: float | None  # the callee's, from all its callers
-
-
 def thread_rows(depths: TraceDepths, baseline: TraceDepths | None, span: Span | None) -> list[ThreadRow]:
-    earlier = _peaks(baseline, span) if baseline else {}
+    earlier = baseline.deepest(span) if baseline else {}
     trace = depths.trace
     return [
         ThreadRow(
@@ -47,18 +39,8 @@ def thread_rows(depths: TraceDepths, baseline: TraceDepths | None, span: Span | 
             peak,
             peak - earlier[thread] if thread in earlier else None,
         )
-        for thread, peak in sorted(_peaks(depths, span).items())
+        for thread, peak in sorted(depths.deepest(span).items())
     ]
-
-
-def _peaks(depths: TraceDepths, span: Span | None) -> dict[int, int]:
-    """What library calls used is known only for the whole run."""
-    trace = depths.trace
-    whole = span is None and trace.depth_unit is DepthUnit.BYTES
-    return {
-        thread: max(peak.depth, trace.threads[thread].stack_peak * whole)
-        for thread, peak in depths.peaks(span).items()
-    }
 
 
 def thread_table() -> DataTable[ThreadRow]:
@@ -71,7 +53,7 @@ def thread_table() -> DataTable[ThreadRow]:
             lambda row: row.info.id,
             lambda row: row.info.name,
             stretch=True,
-            icon=lambda row: _swatch(theme.series_colour(row.info.id).rgb()),
+            icon=lambda row: swatch(theme.series_colour(row.info.id)),
         ),
         Column(
             "Peak",
@@ -97,15 +79,6 @@ def thread_table() -> DataTable[ThreadRow]:
     return DataTable("Threads' stacks", columns, filterable=False)
 
 
-@cache
-def _swatch(colour: int) -> QIcon:
-    square = QPixmap(10, 10)
-    square.fill(QColor(colour))
-    icon = QIcon(square)
-    icon.addPixmap(square, QIcon.Mode.Selected)
-    return icon
-
-
 def call_stack_table() -> DataTable[Share]:
     columns: list[Column[Share]] = [
         Column("Function", lambda share: with_repeats(share.function, share.frames), stretch=True),
@@ -120,28 +93,6 @@ def call_stack_table() -> DataTable[Share]:
     return DataTable("Call stack", columns, filterable=False)
 
 
-def arcs(trace: Trace) -> list[Arc]:
-    """Call sites in one function are summed. The most frequent come first."""
-
-    def function_at(site: int) -> Location:
-        location = trace.sites[site].location
-        return location if location.function else Location(function=f"{trace.sites[site].address:#x}")
-
-    counts, places = Counter[tuple[str, str]](), dict[str, Location]()
-    for call in trace.call_counts:
-        caller, callee = function_at(call.caller), function_at(call.callee)
-        places.setdefault(caller.function, caller)
-        places[callee.function] = callee
-        counts[caller.function if call.caller else "", callee.function] += call.count
-    seconds = defaultdict[str, float](float)
-    for site, time in trace.self_seconds.items():
-        seconds[function_at(site).function] += time
-    return [
-        Arc(places[caller] if caller else None, places[callee], calls, seconds.get(callee))
-        for (caller, callee), calls in counts.most_common()
-    ]
-
-
 def call_graph_table() -> DataTable[Arc]:
     columns: list[Column[Arc]] = [
         Column(
@@ -151,7 +102,12 @@ def call_graph_table() -> DataTable[Arc]:
             colour=lambda arc: None if arc.caller else theme.colours().warning,
         ),
         Column("Callee", lambda arc: function_name(arc.callee), stretch=True),
-        Column("Calls", lambda arc: arc.calls, numeric=True),
+        Column(
+            "Calls",
+            lambda arc: arc.calls.number,
+            lambda arc: marked(f"{arc.calls.number:,}", arc.calls.untimed),
+            numeric=True,
+        ),
         Column(
             "Callee's own time",
             lambda arc: arc.self_seconds,

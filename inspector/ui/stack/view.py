@@ -4,6 +4,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QScrollArea, QSizePolicy, QTabWidget
 
 from inspector.analysis.stack.advice import StackAdvice
+from inspector.analysis.stack.call_graph import Arc, arcs
 from inspector.analysis.stack.usage import Share, shares, usage_tree
 from inspector.trace.records import DepthUnit
 from inspector.trace.times import format_time
@@ -14,7 +15,9 @@ from inspector.ui.stack.icicle import Icicle
 from inspector.ui.stack.labels import depth_text
 from inspector.ui.stack.plot import AXIS_WIDTH, MOST_CURVES, DepthPlot
 from inspector.ui.stack.reader import StackReader
+from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.eliding_label import ElidingLabel
+from inspector.ui.widgets.range_note import RangeNote
 from inspector.ui.widgets.text import heading, plain_tooltip
 from inspector.ui.widgets.time_axis import TimeRuler
 from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked
@@ -46,6 +49,8 @@ class StackView(View):
         self.call_stack_title = ElidingLabel()
         self.call_stack_title.setFont(theme.heading_font())
         self.call_graph = tables.call_graph_table()
+        self.call_graph_note = RangeNote()
+        self._counting = JobSlot(workspace.jobs)
         self.pages = QTabWidget(documentMode=True)
         self._at_peak: tuple[int, int, int] | None = None  # thread, time and row, as rows may share a time
         self._page_chosen = False
@@ -71,7 +76,7 @@ class StackView(View):
         plot = stacked(TimeRuler(workspace, lambda: (AXIS_WIDTH, 0)), self.plot)
         self.pages.addTab(splitter("stack-depth", (plot, 2), (icicle, 1), vertical=True), "Depth")
         self.pages.addTab(stacked(TimeRuler(workspace, self.flame.margins), self.flame), "Calls over time")
-        self.pages.addTab(self.call_graph, "Call graph")
+        self.pages.addTab(stacked(self.call_graph_note, self.call_graph), "Call graph")
         self.pages.setAccessibleName("Stack charts")
         frames = stacked(control_bar(self.call_stack_title), self.call_stack)
         self._side = splitter("stack-tables", (self.threads, 1), (frames, 1), vertical=True)
@@ -92,7 +97,7 @@ class StackView(View):
         Refresher(self.plot, self._show_plot, (*content, self.to_limit.toggled))
         Refresher(self.icicle, self._show_icicle, (reader.changed, workspace.selected_range_changed))
         Refresher(self.flame, self._show_flame, content)
-        Refresher(self.call_graph, self._show_call_graph, (reader.changed,))
+        Refresher(self.call_graph, self._count_calls, (reader.changed, workspace.selected_range_changed))
         self.go_to_peak.clicked.connect(self._go_to_peak)
         self.keep.clicked.connect(self._keep)
         self.threads.row_selected.connect(self._select_thread)
@@ -182,8 +187,20 @@ class StackView(View):
         if self.reader.depths:
             self.flame.show_calls(self.reader.depths.trace, self.reader.calls())
 
-    def _show_call_graph(self) -> None:
-        self.call_graph.set_rows(tables.arcs(self.workspace.trace) if self.workspace.trace else [])
+    def _count_calls(self) -> None:
+        workspace = self.workspace
+        if workspace.trace and not workspace.live:
+            self._counting.in_thread(arcs, workspace.trace, workspace.selected_range, done=self._show_arcs)
+        else:
+            self._counting.cancel()
+            self._show_arcs([])
+
+    def _show_arcs(self, rows: list[Arc]) -> None:
+        self.call_graph.set_rows(rows)
+        self.call_graph.view.setColumnHidden(3, all(arc.self_seconds is None for arc in rows))
+        self.call_graph_note.explain(
+            bool(self.workspace.selected_range), any(arc.calls.untimed for arc in rows)
+        )
 
     def _show_call_stack(self) -> None:
         depths, thread, time = self.reader.depths, self._focus, self.workspace.time
@@ -224,10 +241,10 @@ class StackView(View):
     def _open_frame(self, share: Share) -> None:
         self.workspace.show_source(share.function)
 
-    def _select_arc(self, arc: tables.Arc) -> None:
+    def _select_arc(self, arc: Arc) -> None:
         self.workspace.select_function(arc.callee.function)
 
-    def _open_arc(self, arc: tables.Arc) -> None:
+    def _open_arc(self, arc: Arc) -> None:
         self.workspace.show_source(arc.callee)
 
 

@@ -1,14 +1,13 @@
 """A tree of the debugger's lines, which keeps its shape as time moves."""
 
-from functools import cache
-
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QIcon, QPainter, QPixmap
+from PySide6.QtGui import QHelpEvent
 from PySide6.QtWidgets import QToolTip, QTreeWidget, QTreeWidgetItem
 from shiboken6 import delete
 
 from inspector.analysis.teams.outline import Line
 from inspector.ui import theme
+from inspector.ui.widgets.icons import swatch
 from inspector.ui.widgets.table import WIDEST_COLUMN, prepare_item_view
 from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.workspace import Workspace
@@ -99,14 +98,5 @@ def _fill(item: _Item, line: Line) -> None:
         if old.past != line.past:
             item.setData(column, Qt.ItemDataRole.ForegroundRole, theme.colours().muted if line.past else None)
     if old.state != line.state:
-        icon = None if line.state is None else _swatch(theme.state_colour(line.state).rgb())
+        icon = None if line.state is None else swatch(theme.state_colour(line.state))
         item.setData(0, Qt.ItemDataRole.DecorationRole, icon)
-
-
-@cache
-def _swatch(rgb: int) -> QIcon:
-    pixmap = QPixmap(32, 32)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    with QPainter(pixmap) as painter:
-        painter.fillRect(6, 6, 20, 20, QColor(rgb))
-    return QIcon(pixmap)

@@ -2,15 +2,29 @@
 
 from functools import lru_cache
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QAbstractButton
 
 from inspector.model.finding import Severity
 from inspector.model.resources import resource_path
 from inspector.ui import theme
 
 SIZES = (16, 24, 32, 48)  # for screens of each density
+
+
+class MutedIcon(QObject):
+    """Gives `target` the icon, and again whenever the theme changes."""
+
+    def __init__(self, target: QAbstractButton | QAction, name: str) -> None:
+        super().__init__(target)
+        self._target, self._name = target, name
+        theme.notifier().changed.connect(self._paint)
+        self._paint()
+
+    def _paint(self) -> None:
+        self._target.setIcon(icon(self._name, theme.colours().muted))
 
 
 def icon(name: str, colour: QColor | None = None) -> QIcon:
@@ -20,6 +34,11 @@ def icon(name: str, colour: QColor | None = None) -> QIcon:
 def severity_icon(severity: Severity) -> QIcon:
     """Each has its own shape as well as its own colour."""
     return icon(severity.value, theme.severity_colour(severity))
+
+
+def swatch(colour: QColor) -> QIcon:
+    """The key to a colour in a chart."""
+    return icon("swatch", colour)
 
 
 def application_icon() -> QIcon:

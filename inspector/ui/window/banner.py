@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton
 from inspector.model.finding import Severity
 from inspector.ui import theme
 from inspector.ui.widgets.controls import flat_button
-from inspector.ui.widgets.icons import icon, severity_icon
+from inspector.ui.widgets.icons import MutedIcon, severity_icon
 from inspector.ui.widgets.text import plain_label, plain_tooltip
 
 MOST_LINES = 5
@@ -33,6 +33,7 @@ class Banner(QFrame):
         self.button = QPushButton()
         self.button.hide()
         self._close = flat_button("Dismiss", "Dismiss")
+        MutedIcon(self._close, "close")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(theme.MARGIN, 4, 4, 4)
         layout.setSpacing(theme.MARGIN)
@@ -41,8 +42,8 @@ class Banner(QFrame):
         self.button.clicked.connect(self._act)
         self._close.clicked.connect(self.hide)
         self._close.clicked.connect(self.dismissed)
-        theme.notifier().changed.connect(self._paint_icons)
-        self._paint_icons()
+        theme.notifier().changed.connect(self._paint_symbol)
+        self._paint_symbol()
         self.hide()
 
     def set_text(self, text: str) -> None:
@@ -66,6 +67,5 @@ class Banner(QFrame):
     def _act(self) -> None:
         self._action()
 
-    def _paint_icons(self) -> None:
+    def _paint_symbol(self) -> None:
         self._symbol.setPixmap(severity_icon(self._severity).pixmap(16, 16))
-        self._close.setIcon(icon("close", theme.colours().muted))

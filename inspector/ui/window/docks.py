@@ -3,10 +3,9 @@
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
-from inspector.ui import theme
 from inspector.ui.settings import Settings
 from inspector.ui.widgets.controls import flat_button
-from inspector.ui.widgets.icons import icon
+from inspector.ui.widgets.icons import MutedIcon
 from inspector.ui.widgets.text import heading
 from inspector.ui.widgets.view import control_bar
 from inspector.ui.workspace import Workspace
@@ -32,11 +31,7 @@ class Dock(QDockWidget):
         self._close.setFixedSize(16, 16)
         self._close.clicked.connect(self.close)
         self.setTitleBarWidget(control_bar(self.heading, None, self._close))
-        theme.notifier().changed.connect(self._paint_icon)
-        self._paint_icon()
-
-    def _paint_icon(self) -> None:
-        self._close.setIcon(icon("close", theme.colours().muted))
+        MutedIcon(self._close, "close")
 
 
 class Docks(QObject):

@@ -37,7 +37,6 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.settings = Settings()
         self._follow_scheme()
-        theme.notifier().changed.connect(self._dress)
         self.workspace = workspace = Workspace(self)
         self.session = session = Session(workspace)
         self.bench = Workbench(session, self.settings)
@@ -79,7 +78,7 @@ class MainWindow(QMainWindow):
             self.resize(room.boundedTo(FIRST_SIZE))
             if room.boundedTo(FIRST_SIZE * 1.05) != FIRST_SIZE * 1.05:  # with its frame, it would not fit
                 self.setWindowState(Qt.WindowState.WindowMaximized)
-        self._dress()
+        self.setStyleSheet(theme.style_sheet())
         self._show_state()
 
     def set_scheme(self, scheme: Scheme) -> None:
@@ -154,9 +153,6 @@ class MainWindow(QMainWindow):
     def _follow_scheme(self) -> None:
         scheme, system = self.settings.scheme, QGuiApplication.styleHints().colorScheme()
         theme.apply(system == Qt.ColorScheme.Dark if scheme is Scheme.SYSTEM else scheme is Scheme.DARK)
-
-    def _dress(self) -> None:
-        self.setStyleSheet(theme.style_sheet())
 
     def _show_state(self) -> None:
         session = self.session

@@ -1,0 +1,103 @@
+"""Opens, runs and stops again and again, then prints what grew: `python -m tests.ui.soak CYCLES`."""
+
+import ctypes
+import gc
+import json
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QApplication, QLabel, QTreeWidgetItem
+from pytestqt.qt_compat import qt_api
+from pytestqt.qtbot import QtBot
+
+from inspector.model.build import Build
+from inspector.trace.trace import Trace
+from inspector.ui.collector import collect_everything, keep_one_heap
+from inspector.ui.tasks import Task
+from tests.support import child_processes
+from tests.ui.user import User
+
+TABS = ("Threads", "Stack", "Events", "Code", "Prologue", "Frames", "Compare")
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = (
+        ("_before", ctypes.c_size_t * 4),
+        ("mapped", ctypes.c_size_t),
+        ("_between", ctypes.c_size_t * 2),
+        ("in_heaps", ctypes.c_size_t),
+        ("_after", ctypes.c_size_t * 2),
+    )
+
+
+mallinfo2 = ctypes.CDLL(None).mallinfo2
+mallinfo2.restype = MallocInfo
+
+
+def cycle(user, tabs):
+    user.drop(Path(__file__).parent / "programs" / "endless.c")
+    user.click("Run", wait=False)
+    user.wait(lambda: user.workspace.trace and len(user.workspace.trace.events))
+    user.click("Stop")
+    for title in tabs:
+        user.tab(title)
+    user.session.close()
+    user.wait()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    collect_everything()  # as the application does when a trace is dropped
+
+
+def holdings(user):
+    """Qt makes a label's text objects when it first needs them, so those are left out."""
+    parts = {
+        id(part): part for label in user.window.findChildren(QLabel) for part in label.findChildren(QObject)
+    }
+    held = Counter(type(each).__name__ for each in user.window.findChildren(QObject) if id(each) not in parts)
+    held["builds, traces and jobs"] = sum(type(each) in (Build, Trace, Task) for each in gc.get_objects())
+    held["tree items"] = sum(issubclass(type(each), QTreeWidgetItem) for each in gc.get_objects())
+    held["open files"] = len(list(Path("/proc/self/fd").iterdir())) - 2 * len(child_processes())
+    return held
+
+
+def memory():
+    sys._clear_type_cache()  # it holds up to 4,096 names, and takes hundreds of cycles to fill
+    info, pages = mallinfo2(), int(Path("/proc/self/statm").read_text().split()[1])
+    return {
+        "Python objects": sys.getallocatedblocks(),
+        "bytes from malloc": info.in_heaps + info.mapped,
+        "resident bytes": pages * os.sysconf("SC_PAGE_SIZE"),
+    }
+
+
+def held_after_a_round(user):
+    """Of memory, the least that a cycle left: that varies a little with how far its run got."""
+    samples = []
+    for title in TABS:
+        cycle(user, [title])
+        samples.append(memory())
+    return holdings(user) + Counter({name: min(each[name] for each in samples) for name in samples[0]})
+
+
+def growth(user, cycles):
+    for _ in range(2):
+        cycle(user, TABS)
+    holdings(user)  # looking makes a Python object for each of Qt's
+    first = held_after_a_round(user)
+    for number in range(cycles - 2 * len(TABS)):
+        cycle(user, [TABS[number % len(TABS)]])
+    return held_after_a_round(user) - first
+
+
+if __name__ == "__main__":
+    keep_one_heap()
+    qt_api.set_qt_api("pyside6")
+    application = QApplication([])
+    gc.disable()
+    user = User(QtBot(None), check_models=lambda widget: None)
+    try:
+        sys.stdout.write(json.dumps(growth(user, int(sys.argv[1]))))
+    finally:
+        user.quit()

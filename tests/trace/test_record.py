@@ -73,7 +73,8 @@ def is_hung(trace):
 
 @pytest.mark.parametrize("name", ["imbalance", "nested", "recursion", "locks"])
 @pytest.mark.parametrize("compiler", ["clang-22", "gcc"])
-def test_each_thread_has_the_events_that_llvms_own_tool_logs(tmp_path, name, compiler):
+def test_each_thread_has_the_events_that_llvms_own_tool_logs(tmp_path, monkeypatch, name, compiler):
+    monkeypatch.setenv("KMP_HOT_TEAMS_MAX_LEVEL", "2")  # or a late inner team may reuse the other's workers
     trace = record(tmp_path, compile_program(tmp_path, name, compiler=compiler))
     logged = inspector.open(SAMPLES / "ompt" / "llvm22" / f"{name}.{compiler.removesuffix('-22')}.log")
 

@@ -5,6 +5,7 @@ import pytest
 import inspector
 from inspector.jobs.open import is_trace
 from tests.oracles import SAMPLES, run_tool
+from tests.support import write
 from tests.trace.helpers import compile_program, open_bytes
 
 REPORTS = SAMPLES / "tsan"
@@ -62,3 +63,20 @@ def test_source_that_mentions_a_report_is_not_one(tmp_path):
         "// CHECK: WARNING: ThreadSanitizer: data race\n// CHECK: [[ID]]: ompt_event_flush: x=1\n"
     )
     assert not is_trace(path)
+
+
+@pytest.mark.parametrize("compiler", ["clang++-22", "g++"])
+def test_a_race_in_a_container_lies_at_the_users_line_whatever_its_folder(tmp_path, compiler):
+    text = """#include <map>
+        #include <thread>
+        std::map<int, int> table;
+        int main() {
+          std::thread other([] { table[1] = 2; });
+          table[2] = 3;
+          other.join();
+        }"""
+    source = write(tmp_path, "my work/table.cpp", text)
+    run_tool(compiler, "-g", "-fsanitize=thread", source, "-o", tmp_path / "table")
+    trace = open_bytes(tmp_path, run_tool("setarch", "-R", tmp_path / "table", check=False).stderr)
+    places = {(place.file, place.line) for finding in trace.findings for place in finding.locations}
+    assert places == {(str(source), 5), (str(source), 6)}

@@ -24,6 +24,7 @@ _RULE = "=" * 18
 _CUT_OPENING = re.compile(rb"={1,18}(?:\n(?:W[A-Z]*(?:: ?(?:T[^\n]*)?)?)?)?")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _FRAME = re.compile(r"#\d+ (?:0x\w+ in )?(.*?)(?: \(([^()\s]+)\+0x\w+\))?(?: \(BuildId: \w+\))?")
+_BEFORE_PLACE = re.compile(r" (?=/|\S*$)")  # a signature and a path may both hold blanks
 _PLACE = re.compile(r"(.*?):(\d{1,9})(?::(\d{1,9}))?")
 _ACCESS = re.compile(r"(?:Previous )?((?:atomic )?(?:read|write)) of size", re.IGNORECASE)
 _ACQUISITION = re.compile(r"Mutex \S+ (?:previously )?acquired")
@@ -33,7 +34,9 @@ _RUNTIME_MODULE = re.compile(r"lib(?:i?omp|gomp|archer)")
 _RUNTIME_SOURCE = re.compile(
     r"openmp/(?:runtime|tools)/|libgomp/|(?:^|/)(?:kmp_\w+|z_Linux_util|ompt-tsan)\."
 )
-_SANITIZER_SOURCE = re.compile(r"compiler-rt/|libsanitizer/|(?:^|/)(?:tsan|sanitizer)_\w+\.(?:cc|cpp|inc)$")
+_LIBRARY_SOURCE = re.compile(
+    r"compiler-rt/|libsanitizer/|(?:^|/)(?:tsan|sanitizer)_\w+\.(?:cc|cpp|inc)$|^/usr/include/|/include/c\+\+/"
+)
 _LONGEST_LINE = 1 << 13
 _KINDS = {
     "data race": FindingKind.DATA_RACE,
@@ -53,7 +56,8 @@ class _Stack:
     in_runtime: bool = False  # the runtime, and not the user's code, made the access
 
     def add(self, function_and_place: str, module: str) -> None:
-        function, _, place = function_and_place.rpartition(" ")
+        *before, place = _BEFORE_PLACE.split(function_and_place, 1)
+        function = "".join(before)
         match = _PLACE.fullmatch(place)
         function = module if function in ("<null>", "") else function
         frame = (
@@ -65,7 +69,7 @@ class _Stack:
         if self.own is None and not self.in_runtime:
             if _RUNTIME_MODULE.match(module) or _RUNTIME_SOURCE.search(frame.file):
                 self.in_runtime = True
-            elif frame.line and not _SANITIZER_SOURCE.search(frame.file):
+            elif frame.line and not _LIBRARY_SOURCE.search(frame.file):
                 self.own = frame
             elif is_outlined(function):  # the user's, built without -g
                 self.own = next(each for each in self.frames if each.function)

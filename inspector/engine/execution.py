@@ -90,7 +90,7 @@ class Execution:
 
         started = time.perf_counter()
         if detector:
-            detector.start()
+            detector.start(options.seed)
         runtime.start()
         self._send_batch()
         self._obey(wait=False)

@@ -20,7 +20,6 @@ from inspector.jobs.campaign import Campaign, Schedule, Trial, plan
 from inspector.jobs.run import Run
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
-from inspector.model.finding import FindingKind
 from inspector.model.location import Location
 from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions
 from inspector.model.progress import Progress, no_progress
@@ -110,10 +109,7 @@ def run_trial(
             program, replace(schedule.applied_to(options), stdin=file.name), interactive=False
         ).execute(progress)
     assert trace.outcome
-    # Seeds give threads unequal speeds on purpose, so waiting says nothing about the program.
-    findings = [
-        finding for finding in trace_findings(trace) if finding.kind is not FindingKind.LOAD_IMBALANCE
-    ]
+    findings = trace_findings(trace)
     ending, exit_code, seconds = trace.outcome.ending, trace.outcome.exit_code, trace.outcome.engine_seconds
     return Trial(schedule, findings, ending, exit_code, trace.text_of(1), len(trace.events), seconds or 0.0)
 

@@ -6,6 +6,8 @@ from inspector.races.findings import RaceReporter
 from inspector.races.journal import Journal
 from inspector.races.ordering import Ordering
 
+_SPARE_ITERATIONS = 1 << 20  # seed 0 is the quick look, and any other tells this many more apart
+
 
 class Detector:
     def __init__(self, host: Host) -> None:
@@ -15,11 +17,13 @@ class Detector:
         self.ordering = Ordering(host, self._journal)
         self.entries = {"__inspector_endless": Entry("", self._end_endless_run)}
 
-    def start(self) -> None:
+    def start(self, seed: int) -> None:
         """Once the guest is loaded, and before the runtime starts."""
         log = self._host.address_of("__inspector_race_log")
         assert log is not None
         self._journal.open(self._host.memory, log)
+        if seed and (spare := self._host.address_of("__inspector_spare_iterations")):
+            self._host.memory.set_word(spare, _SPARE_ITERATIONS)
 
     def poll(self) -> None:
         """Empties the guest's log, and reports the races known by now. The run is not changed."""

@@ -28,6 +28,7 @@ _HOLDING = {
     Mutex.PTHREAD_READ: "a read lock",
 }
 _LOCAL_SUFFIX = re.compile(r"\.\d+$")  # of a function's static variable
+_SYSTEM_HEADER = re.compile(r"^/usr/include/|/include/c\+\+/|/libcxx/include/")
 _LOOP_ROLES = {Role.CHUNK, Role.ITERATION}
 
 
@@ -44,6 +45,11 @@ class _Access:
     stack: tuple[Location, ...]
 
     @property
+    def place(self) -> Location:
+        """In the user's own code, where the access lies in a system header."""
+        return next((frame for frame in self.stack if not _SYSTEM_HEADER.search(frame.file)), self.stack[0])
+
+    @property
     def verb(self) -> str:
         verb = "write" if self.kind & WRITES else "read"
         return f"atomic {verb}" if self.kind & ATOMIC and self.role != Role.REDUCTION else verb
@@ -54,7 +60,7 @@ class _Access:
 
     def evidence(self, variable: str) -> Evidence:
         actor = f"task {self.task} on thread {self.thread}" if self.task else f"thread {self.thread}"
-        parts = [f"{self.verb.capitalize()} of {variable} at {self.stack[0]} by {actor}"]
+        parts = [f"{self.verb.capitalize()} of {variable} at {self.place} by {actor}"]
         parts += [_RUNNING_AS[self.role]] if self.role in _RUNNING_AS else []
         parts += [f"under {self.guard}"] if self.mutex else []
         return Evidence(", ".join(parts), self.stack, self.thread, self.time)
@@ -70,7 +76,7 @@ class RaceReporter:
     def report_up_to(self, count: int) -> None:
         for index in range(self._read, count):
             earlier, later = map(self._access, self._arena.race_accesses[2 * index : 2 * index + 2])
-            lines = source_lines((earlier.stack[0], later.stack[0]))
+            lines = source_lines((earlier.place, later.place))
             if lines not in self._reported:
                 self._reported.add(lines)
                 variable = self._variable(self._arena.races[index], later, earlier)
@@ -102,11 +108,12 @@ class RaceReporter:
             yield code
 
     def _variable(self, race: Rows, *accesses: _Access) -> str:
-        names = [access.name for access in accesses]
+        """A system header's own names for the memory mean little to the user, so they come last."""
+        names = [access.name for access in accesses if access.place == access.stack[0]]
         if symbol := self._host.symbol_at(int(race["address"])):
             names.append(_LOCAL_SUFFIX.sub("", demangle(symbol[0])))
-        assigned = (assigned_at(access.stack[0]) for access in accesses if access.kind & WRITES)
-        if name := next(filter(None, chain(names, assigned)), ""):
+        assigned = (assigned_at(access.place) for access in accesses if access.kind & WRITES)
+        if name := next(filter(None, chain(names, assigned, (access.name for access in accesses))), ""):
             return f"`{name}`"
         owner = int(race["thread_of_stack"])
         return f"a variable on the stack of thread {owner}" if owner >= 0 else "allocated memory"
@@ -119,14 +126,14 @@ def source_lines(locations: Iterable[Location]) -> frozenset[object]:
 
 def _finding(earlier: _Access, later: _Access, variable: str) -> Finding:
     message = (
-        f"Data race on {variable}: nothing orders the {earlier.verb} at {earlier.stack[0]} "
-        f"and the {later.verb} at {later.stack[0]}. {_what_is_missing(earlier, later)}"
+        f"Data race on {variable}: nothing orders the {earlier.verb} at {earlier.place} "
+        f"and the {later.verb} at {later.place}. {_what_is_missing(earlier, later)}"
     )
     return Finding(
         FindingKind.DATA_RACE,
         Severity.ERROR,
         message,
-        locations=(earlier.stack[0], later.stack[0]),
+        locations=(earlier.place, later.place),
         threads=tuple(dict.fromkeys((earlier.thread, later.thread))),
         time=max(earlier.time, later.time),
         evidence=(earlier.evidence(variable), later.evidence(variable)),
@@ -151,9 +158,7 @@ def _about_guards(earlier: _Access, later: _Access) -> str:
     if len(guarded) == 2:
         return f"{earlier.guard.capitalize()} does not exclude other teams: use atomic or a reduction."
     if guarded:
-        return (
-            f"Only the {guarded[0].verb} at {guarded[0].stack[0]} is under {guarded[0].guard}; both must be."
-        )
+        return f"Only the {guarded[0].verb} at {guarded[0].place} is under {guarded[0].guard}; both must be."
     if earlier.role == later.role == Role.REDUCTION:
         return "Two teams reduce into it at once: the construct around them needs a reduction clause too."
     if Role.REDUCTION in (earlier.role, later.role):

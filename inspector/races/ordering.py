@@ -54,6 +54,7 @@ class _Task(Struct, eq=False, gc=False):
     released: Sequence[_Clock] = ()
     dependences: Dependences[_Clock] | None = None
     in_chunk: bool = False
+    stack_pointer: int = 0  # when it began
 
 
 class _Region:
@@ -75,6 +76,7 @@ class Ordering:
         self._running: dict[int, list[_Task]] = {}  # by thread; the last is on top
         self._mutex_clocks: defaultdict[int, int] = defaultdict(self._clock_ids.__next__)
         self._has_leagues = False
+        self._leagues_in_turn: dict[int, _Region] = {}  # by thread
 
     def thread_create(self, creator: GuestThread | None) -> Handle:
         """For `pthread_create`, and with None for the initial thread. Not for OpenMP workers."""
@@ -119,6 +121,21 @@ class Ordering:
         """The primary, once all members and tasks have ended."""
         for barrier in region.barriers:
             self.acquire(thread, barrier)
+
+    def next_team_in_turn(self, thread: GuestThread, number: int, size: int) -> None:
+        """For a league that one thread runs in one frame. `number` reaches `size` after the last team."""
+        if number:
+            self.implicit_task_end(thread)
+        else:
+            league = self._leagues_in_turn[thread.id] = self.fork(thread, size, True, league=True)
+            league.flags |= ROAMING
+        if number == size:
+            self.join(thread, self._leagues_in_turn.pop(thread.id))
+            return
+        # The frame holds each team's private variables.
+        stack_pointer = self._host.stack_pointer(thread)
+        self.forget(stack_pointer, self._running[thread.id][-1].stack_pointer - stack_pointer)
+        self.implicit_task_begin(thread, self._leagues_in_turn[thread.id])
 
     def barrier_arrive(self, thread: GuestThread) -> None:
         """Any team barrier that the specification promises, in a team of one too."""
@@ -281,7 +298,7 @@ class Ordering:
 
     def _begin(self, thread: GuestThread, task: _Task, role: int) -> None:
         (self._running.get(thread.id) or self._adopt(thread)).append(task)
-        stack_pointer = self._host.stack_pointer(thread)
+        task.stack_pointer = stack_pointer = self._host.stack_pointer(thread)
         self._step(
             _BEGIN, thread.id, thread.clock, task.clock.id, stack_pointer, task.number, role, task.flags
         )

@@ -75,10 +75,13 @@ void __inspector_lap(void) {
   if (++laps % ENDLESS_LAPS == 0) __attribute__((musttail)) return __inspector_endless();
 }
 
+int64_t __inspector_spare_iterations; /* for any loop whose own budget is spent */
+
 /* Whether a loop may still afford to have its next iteration told apart from the others. */
 static int affordable(int64_t *budget) {
   static int64_t *last_budget;
   static uint64_t paid;
+  if (*budget <= 0) budget = &__inspector_spare_iterations;
   if (*budget <= 0) return 0;
   *budget -= 1 + (budget == last_budget ? (ranged_accesses - paid) / 64 : 0);
   last_budget = budget;

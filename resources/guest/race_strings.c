@@ -1,5 +1,6 @@
-/* The C library's memory and string functions, as accesses. Our own pass calls __inspector_NAME. Code with
+/* The C library's memory, string and stream functions, as accesses. Our own pass calls __inspector_NAME. Code with
    ThreadSanitizer's probes reaches __wrap_NAME, and so do libraries, whose calls do not count. */
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -50,6 +51,13 @@ static size_t compared(const char *a, const char *b, size_t limit) {
   return least(length + 1, limit);
 }
 
+static size_t compared_ignoring_case(const char *a, const char *b, size_t limit) {
+  size_t length = 0;
+  while (length < limit && a[length] && tolower((unsigned char)a[length]) == tolower((unsigned char)b[length]))
+    length++;
+  return least(length + 1, limit);
+}
+
 #define COPY(name) \
   FUNCTION(void *, name, (void *to, const void *from, size_t n), (to, from, n), READ(from, n); WRITE(to, n))
 #define COMPARE(name) \
@@ -79,6 +87,26 @@ FUNCTION(char *, strncat, (char *to, const char *from, size_t limit), (to, from,
          size_t n = __real_strnlen(from, limit) + 1, all = whole(to);
          READ(from, least(n, limit)); READ(to, all - n); WRITE_AT(to, all - n, n))
 FUNCTION(char *, strdup, (const char *s), (s), READ(s, whole(s)); if (result) record(result, ALLOCATE, whole(s)))
+FUNCTION(char *, strndup, (const char *s, size_t n), (s, n),
+         READ(s, at_most(s, n)); if (result) record(result, ALLOCATE, whole(result)))
+FUNCTION(int, strcasecmp, (const char *a, const char *b), (a, b),
+         size_t n = compared_ignoring_case(a, b, SIZE_MAX); READ(a, n); READ(b, n))
+FUNCTION(int, strncasecmp, (const char *a, const char *b, size_t limit), (a, b, limit),
+         size_t n = compared_ignoring_case(a, b, limit); READ(a, n); READ(b, n))
+#define SPAN(name) \
+  FUNCTION(size_t, name, (const char *s, const char *set), (s, set), READ(s, result + 1); READ(set, whole(set)))
+SPAN(strspn) SPAN(strcspn)
+FUNCTION(char *, strpbrk, (const char *s, const char *set), (s, set),
+         READ(s, result ? through(s, result) : whole(s)); READ(set, whole(set)))
+
+/* A stream has a lock of its own, so only the caller's buffer counts. */
+FUNCTION(size_t, fread, (void *to, size_t size, size_t n, FILE *file), (to, size, n, file), WRITE(to, result * size))
+FUNCTION(size_t, fwrite, (const void *from, size_t size, size_t n, FILE *file), (from, size, n, file),
+         READ(from, result * size))
+FUNCTION(char *, fgets, (char *to, int n, FILE *file), (to, n, file), if (result) WRITE(to, whole(to)))
+FUNCTION(int, fputs, (const char *s, FILE *file), (s, file), READ(s, whole(s)))
+FUNCTION(int, puts, (const char *s), (s), READ(s, whole(s)))
+FUNCTION(int, rand_r, (unsigned *seed), (seed), WRITE(seed, sizeof *seed))
 
 #define PRINT(name, parameters, call, limit)                                        \
   INLINE int checked_##name(const void *caller, int result, char *to, size_t n) {   \

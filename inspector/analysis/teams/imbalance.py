@@ -86,7 +86,8 @@ def barrier_costs(trace: Trace, span: tuple[int, int] | None = None) -> list[Bar
 
 
 def imbalance_findings(trace: Trace) -> list[Finding]:
-    if trace.clock is Clock.ORDER:
+    """A Check has none: its probes cost time, and it delays threads on purpose."""
+    if trace.clock is Clock.ORDER or (trace.build and trace.build.options.race_probes):
         return []
     least = max(LEAST_WAIT[trace.clock], LEAST_SHARE_OF_RUN * trace.end_time)
     return [_finding(trace, cost) for cost in barrier_costs(trace) if cost.mean_wait >= least]

@@ -84,6 +84,8 @@ def allocate(thread: Thread, alignment: int, size: int, handle: int) -> int:
             else 0
         )
     allocator.room -= size
+    if thread.ordering:  # the block may be scratch memory for all of the thread's work
+        thread.ordering.identify(thread)
     start = thread.process.allocate(size + alignment * (alignment > _NATURAL_ALIGNMENT))
     address = start + -start % alignment
     heap.blocks[address] = Block(start, size, allocator)

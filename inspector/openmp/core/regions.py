@@ -58,7 +58,7 @@ def fork(thread: Thread, microtask: int, body: Body) -> Region:
     region.active_level += region.size > 1
     region.contention.threads += region.size - 1
     if thread.ordering:
-        fixed = bool(clause or override) or inactive or icvs.threads_chosen
+        fixed = bool(clause or override) or inactive or icvs.threads_chosen or icvs.thread_limit == 1
         region.handle = thread.ordering.fork(thread, region.size, fixed)
     _staff(thread, region, icvs, body)
     return region
@@ -92,8 +92,7 @@ def join(thread: Thread) -> Routine:
 def league(thread: Thread, microtask: int, body: Body) -> Routine:
     """A `teams` construct. Each team's initial thread runs `body` in a region of its own, as on libomp."""
     (requested, limit), thread.requested_teams = thread.requested_teams, (0, 0)
-    default = thread.process.settings.teams or (_TEAMS_WHEN_CHECKING if thread.ordering else 1)
-    size = min(requested or default, MOST_THREADS)
+    size = league_size(thread, requested)
 
     def run_team(initial: Thread) -> Routine:
         begin_league_team(initial, initial.member.number, size, limit)
@@ -110,11 +109,16 @@ def league(thread: Thread, microtask: int, body: Body) -> Routine:
     return None
 
 
-def begin_league_team(thread: Thread, number: int, league_size: int, thread_limit: int) -> None:
+def league_size(thread: Thread, requested: int) -> int:
+    default = thread.process.settings.teams or (_TEAMS_WHEN_CHECKING if thread.ordering else 1)
+    return min(requested or default, MOST_THREADS)
+
+
+def begin_league_team(thread: Thread, number: int, teams: int, thread_limit: int) -> None:
     icvs = thread.task.icvs
     limit = thread_limit or thread.process.settings.teams_thread_limit or icvs.thread_limit
     region = _open(thread, min(limit, icvs.threads[0]), 1, 0, Contention())
-    region.league = LeagueTeam(number, league_size, region.id)
+    region.league = LeagueTeam(number, teams, region.id)
     _staff(thread, region, replace(icvs, thread_limit=limit), _nothing)
 
 

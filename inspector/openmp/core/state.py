@@ -228,6 +228,7 @@ class Region:
         "handle",
         "id",
         "join_kind",
+        "last_single",
         "league",
         "level",
         "members",
@@ -258,6 +259,7 @@ class Region:
         self.contention = contention
         self.members: list[Member] = []
         self.level = self.active_level = 0
+        self.last_single = 0  # the member that ran it
         self.depth = 0  # like `active_level`, but a league counts too
         self.league: LeagueTeam | None = None  # the one that this region lies in
         self.site = 0

@@ -1,8 +1,11 @@
 """`single`, `masked` and cancellation."""
 
+from inspector.machine.guest import Delay, Routine
 from inspector.openmp.core import barriers, tasks
 from inspector.openmp.core.state import Thread
 from inspector.trace.events import CancelFlag, Kind, Work
+
+_HESITATION = 2000  # ticks
 
 
 def claim_single(thread: Thread) -> bool:
@@ -15,10 +18,29 @@ def claim_single(thread: Thread) -> bool:
     return True
 
 
-def begin_single(thread: Thread) -> bool:
+def begin_single(thread: Thread, has_end: bool) -> Routine | bool:
+    """`has_end`: the compiler's code tells the runtime where the body ends."""
+    member = thread.member
+    region = member.region
+    is_open = member.singles == region.singles and region.size > 1
+    if thread.ordering and is_open and member.number in (0, region.last_single):
+        return _hesitate(thread, has_end)
+    return _enter_single(thread, has_end)
+
+
+def _hesitate(thread: Thread, has_end: bool) -> Routine:
+    """A race with the primary thread's work, or with the previous `single`, shows best on another thread."""
+    yield Delay(_HESITATION if thread.member.number else 2 * _HESITATION)
+    return _enter_single(thread, has_end)
+
+
+def _enter_single(thread: Thread, has_end: bool) -> bool:
     region, site = thread.member.region.id, thread.site()
     if claim_single(thread):
+        thread.member.region.last_single = thread.member.number
         thread.log(Kind.WORK_BEGIN, Work.SINGLE_EXECUTOR, region, 1, site)
+        if thread.ordering and has_end:
+            thread.ordering.chunk_begin(thread, Work.SINGLE_EXECUTOR)
         return True
     thread.log(Kind.WORK_BEGIN, Work.SINGLE_OTHER, region, 1, site)
     thread.log(Kind.WORK_END, Work.SINGLE_OTHER, region, 1, site)

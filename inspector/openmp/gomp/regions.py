@@ -47,11 +47,13 @@ def teams(thread: Thread, function: int, data: int, size: int, thread_limit: int
 @serve("GOMP_teams4", "uuuu")
 def next_team(thread: Thread, least: int, most: int, thread_limit: int, is_first: int) -> Routine:
     """Inside `target`, GCC's code loops over the teams on one thread."""
-    number, size = 0, least or thread.process.settings.teams or 1
+    number, size = 0, regions.league_size(thread, least)
     if not is_first & 0xFF:
         number, size = regions.place_in_league(thread)
         number += 1
         yield from regions.end_league_team(thread)
+    if thread.ordering:
+        thread.ordering.next_team_in_turn(thread, number, size)
     if number < size:
         thread.store_codeptr()
         regions.begin_league_team(thread, number, size, thread_limit)

@@ -16,7 +16,7 @@ _BARRIER = Sync.BARRIER_IMPLEMENTATION.value  # GCC does not say which construct
 _CRITICAL, _ATOMIC = Mutex.CRITICAL.value, Mutex.ATOMIC.value
 _CANCELLED = {1: CancelFlag.PARALLEL, 2: CancelFlag.LOOP, 4: CancelFlag.SECTIONS, 8: CancelFlag.TASKGROUP}
 
-serve("GOMP_single_start")(worksharing.begin_single)
+serve("GOMP_single_start")(partial(worksharing.begin_single, has_end=False))
 
 
 @serve("GOMP_barrier GOMP_loop_end GOMP_sections_end", "", partial(barriers.plain_for_all, kind=_BARRIER))

@@ -46,11 +46,8 @@ def cancellation_point(thread: Thread, ident: int, gtid: int, construct: int) ->
 
 
 @serve("__kmpc_single")
-def single(thread: Thread) -> int:
-    chosen = worksharing.begin_single(thread)
-    if chosen and thread.ordering:
-        thread.ordering.chunk_begin(thread, Work.SINGLE_EXECUTOR)
-    return chosen
+def single(thread: Thread) -> Routine | int:
+    return worksharing.begin_single(thread, has_end=True)
 
 
 @serve("__kmpc_end_single")

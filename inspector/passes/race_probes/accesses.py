@@ -1,8 +1,11 @@
 """Puts a probe at each access that another thread might make too."""
 
+import re
+
 from inspector.ir.instructions import Access, Call, Instruction, fence_ordering, parse_call
 from inspector.ir.syntax import GLOBAL, bracket_end
 from inspector.passes.editor import Editor
+from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.hooks import ACCESS, ACQUIRES, READS, RELEASES, WRITES, Hooks
 from inspector.passes.race_probes.locals import Locals
@@ -19,6 +22,13 @@ _ATOMIC_CALLS = {  # the kind, and which argument is the order
     "__atomic_exchange": (hooks.ATOMIC_UPDATE, 4),
     "__atomic_compare_exchange": (hooks.ATOMIC_UPDATE, 4),
 }
+_INITIALISER = ".omp_initializer."
+# These members of std::string lie in the library, and change the string that they are called on.
+_CHANGES_STRING = re.compile(
+    r"_ZNSt(?:7__cxx11|3__1)12basic_stringI\w+?EEE?\d+"
+    r"(?:_M_(?:append|assign|erase|mutate|replace|replace_aux)|append|assign|erase|insert|push_back|replace|resize)E"
+)
+_STRING_HEADER = 16
 _LARGEST_ATOMIC = 16
 _LARGEST_ACCESS = 255
 
@@ -35,6 +45,8 @@ class AccessProber:
 
     def probe_all(self, checked: bool) -> None:
         """The atomics of a function that is not checked still give order."""
+        if self._function.name.startswith(_INITIALISER):
+            self._ignore_all()
         for instruction in self._function.instructions:
             if instruction.attachment("nosanitize"):
                 continue
@@ -56,6 +68,12 @@ class AccessProber:
                 self._editor.insert_after(
                     instruction.last, *(self._line(text, instruction) for text in after)
                 )
+
+    def _ignore_all(self) -> None:
+        """A reduction's initialiser may read the original. Ordering that is the implementation's duty."""
+        self._editor.insert_at_entry(self._function, f"  {self._calls.note(hooks.IGNORE, value=1)}")
+        for instruction in exit_points(self._function, ("ret",)):
+            self._editor.insert_before(instruction.first, f"  {self._calls.note(hooks.IGNORE, value=-1)}")
 
     def probe_of(self, instruction: Instruction, access: Access) -> str:
         kind = READS if instruction.opcode == "load" else WRITES
@@ -114,6 +132,9 @@ class AccessProber:
             return self._memory_intrinsic(call)
         if call.callee in hooks.STRING_FUNCTIONS:
             self._redirect(instruction, call)
+        if _CHANGES_STRING.match(call.callee) and self._is_shared(string := call.arguments[0].value):
+            probe = self._bytes(string, _STRING_HEADER, WRITES)
+            self._editor.insert_before(instruction.first, self._line(probe, instruction))
         for argument in call.arguments if "byval(" in call.argument_text else ():
             copied = argument.attributes.partition("byval")[2]
             if copied and self._is_shared(argument.value):

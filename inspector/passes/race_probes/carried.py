@@ -12,12 +12,8 @@ from inspector.ir.syntax import LOCAL, split_operands
 from inspector.passes.race_probes.flow import closure
 from inspector.passes.race_probes.locals import Locals, begun_by, is_discreet
 
-# The runtime call that begins a construct's work, and the one that follows it.
-_CONSTRUCTS = {
-    "@__kmpc_for_static_init_": "_static_fini(",
-    "@__kmpc_dispatch_init_": "@__kmpc_dispatch_deinit(",
-    "@__kmpc_single(": "@__kmpc_end_single(",
-}
+# The runtime call that begins a loop's work, and the one that follows it.
+_LOOPS = {"@__kmpc_for_static_init_": "_static_fini(", "@__kmpc_dispatch_init_": "@__kmpc_dispatch_deinit("}
 # By a variable's name and type: floating-point values, and what the compiler fills in for the runtime.
 _HOLDS_NO_ADDRESS = re.compile(r"\b(?:float|double|half|x86_fp80|fp128)\]*$|%struct\.kmp_|^%agg\.captured")
 
@@ -26,21 +22,27 @@ def carrying_constructs(stack: Locals) -> Iterator[Instruction]:
     """The calls that begin such constructs."""
     for block in stack.function.blocks:
         for instruction in block.instructions:
-            for beginning, ending in _CONSTRUCTS.items():
-                if beginning in instruction.operands and _carries(stack, block.label, ending):
+            if "@__kmpc_single(" in instruction.operands and _single_carries(stack, block.label):
+                yield instruction
+            for beginning, ending in _LOOPS.items():
+                if beginning in instruction.operands and _loop_carries(stack, block.label, ending):
                     yield instruction
 
 
-def _carries(stack: Locals, start: str, ending: str) -> bool:
+def _single_carries(stack: Locals, start: str) -> bool:
+    """The block ends in a branch: first to the body, and else past it."""
+    flow = stack.flow
+    branches = flow.successors[start]
+    if len(branches) != 2:
+        return True
+    body = closure(branches[:1], flow.successors, {start, branches[1]})
+    return _is_any_kept(stack, _written(stack, body), branches[1:])
+
+
+def _loop_carries(stack: Locals, start: str, ending: str) -> bool:
     flow = stack.flow
     ends = {b.label for b in flow.blocks.values() if any(ending in i.operands for i in b.instructions)}
     following = closure(flow.successors[start], flow.successors, ends | {start})
-    if "single" in ending:
-        # The other threads skip the end call, so the body is only what leads to it.
-        last = {label for label in ends if not (following | {start}).isdisjoint(flow.predecessors[label])}
-        body = following & closure(last, flow.predecessors, {start}) | last
-        resumes = [successor for label in last for successor in flow.successors[label]]
-        return _is_any_kept(stack, _written(stack, body), resumes)
     loop = next((loop for loop in flow.loops if loop.header in following), None)
     if loop is None:
         return False
@@ -51,7 +53,7 @@ def _carries(stack: Locals, start: str, ending: str) -> bool:
 def _is_any_kept(stack: Locals, allocas: set[str], resumes: list[str]) -> bool:
     return any(
         alloca not in stack.scalars or any(stack.is_live(alloca, label) for label in resumes)
-        for alloca in allocas
+        for alloca in allocas - stack.reduction_copies
         if not _HOLDS_NO_ADDRESS.search(f"{alloca} {split_operands(stack.allocas[alloca].operands)[0]}")
     )
 

@@ -10,12 +10,13 @@ LANE = "__inspector_lane"
 READS, WRITES = 0, 1
 ACQUIRES, RELEASES = 32, 64
 FORGET, ATOMIC_LOAD, ATOMIC_STORE, ATOMIC_UPDATE, FENCE = 11, 13, 14, 15, 16
-ITERATIONS_END, LANES_END, IDENTIFY = 18, 20, 21
+ITERATIONS_END, LANES_END, IDENTIFY, IGNORE, ACQUIRE, RELEASE = 18, 20, 21, 22, 23, 24
 
 STRING_FUNCTIONS = (
     *("memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen", "strnlen", "strchr", "strrchr"),
     *("strstr", "strcmp", "strncmp", "strcpy", "stpcpy", "strncpy", "strcat", "strncat", "strdup"),
-    *("sprintf", "snprintf"),
+    *("sprintf", "snprintf", "strcasecmp", "strncasecmp", "strspn", "strcspn", "strpbrk", "strndup"),
+    *("fread", "fwrite", "fgets", "fputs", "puts", "rand_r"),
 )
 
 _ADDRESS = "ptr readnone captures(none)"

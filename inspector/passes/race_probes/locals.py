@@ -1,16 +1,19 @@
 """How a function of unoptimised IR uses its stack variables."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from inspector.ir.function import Function
-from inspector.ir.instructions import Instruction
+from inspector.ir.instructions import Instruction, parse_call
 from inspector.ir.syntax import LOCAL
 from inspector.passes.captures import Captures
 from inspector.passes.race_probes.flow import Flow, closure
 
 # These take a variable's address and hand it to no other thread.
 _DISCREET_CALLS = ("@llvm.lifetime.", "@__inspector_", "_static_init_", "@__kmpc_dispatch_next_")
+_REDUCE = re.compile(r"@__kmpc_reduce(?:_nowait)?\(")
+_COPYING_OUT = "%.omp.lastprivate.then"
 
 
 class Locals:
@@ -32,10 +35,24 @@ class Locals:
         scalars = set(self.allocas)
         for instruction in self.function.instructions:
             if access := self.function.accesses.get(instruction.first):
-                scalars.discard(access.value)
+                if instruction.first not in self._reduction_listings:
+                    scalars.discard(access.value)
             elif "ptr" in instruction.operands and not is_discreet(instruction):
                 scalars.difference_update(LOCAL.findall(instruction.operands))
         return scalars
+
+    @cached_property
+    def reduction_copies(self) -> set[str]:
+        return self.scalars.intersection(self._reduction_listings.values())
+
+    @cached_property
+    def _reduction_listings(self) -> dict[int, str]:
+        """The stores that list a private copy for the runtime. In a Check, it never reads that list."""
+        instructions = self.function.instructions
+        calls = (parse_call(i) for i in instructions if i.opcode == "call" and _REDUCE.search(i.operands))
+        lists = {call.arguments[4].value for call in calls}
+        accesses = self.function.accesses.items() if lists else ()
+        return {line: a.value for line, a in accesses if self.captures.alloca_of(a.pointer) in lists}
 
     def is_unshared(self, pointer: str) -> bool:
         return pointer in self.scalars or self.captures.private_alloca(pointer)
@@ -46,9 +63,11 @@ class Locals:
         return (accesses[i.first].pointer for i in self.flow.instructions(blocks) if i.opcode == opcode)
 
     def is_live(self, scalar: str, label: str) -> bool:
-        """Whether the value that the variable has at the start of the block may be read."""
+        """Whether the program's code may read the value that the variable has at the start of the block."""
         first_uses = self._first_uses.get(scalar, {})
-        readers = {block for block, opcode in first_uses.items() if opcode == "load"}
+        readers = {
+            b for b, opcode in first_uses.items() if opcode == "load" and not b.startswith(_COPYING_OUT)
+        }
         return not readers.isdisjoint(closure([label], self.flow.successors, first_uses.keys() - readers))
 
     @cached_property

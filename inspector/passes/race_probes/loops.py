@@ -1,4 +1,4 @@
-"""Tells the iterations of simd loops and of static worksharing loops apart.
+"""Tells the iterations of simd loops and of worksharing loops apart.
 
 Marking every iteration would forbid recording a loop's accesses as ranges. So the loop gets a copy that
 marks them, and that hands over to the original when the loop's budget is spent. In unoptimised IR all that
@@ -6,7 +6,9 @@ a loop carries is in memory, which lets it change copies at its header.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from inspector.ir.instructions import Instruction, parse_call
 from inspector.ir.syntax import LOCAL, split_operands, split_type
@@ -19,13 +21,17 @@ from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.variables import Variables
 
 SIMD_MARK = '!"llvm.loop.vectorize.enable", i1 true'
-STATIC_INIT = "__kmpc_for_static_init_"
 
 _TASK_REDUCTION = "@__kmpc_task_reduction_get_th_data("
+_ORDERED_SIMD = "@__captured_stmt"
+_SCAN = "%omp.inscan.reduce"
+_SCAN_PHASE = re.compile(r"%omp\.(?:before|after)\.scan\.bb")
 _LANE_BUDGET = 1 << 16
 _ITERATION_BUDGET = 1 << 14
 _ANY_DISTANCE = 1 << 62
-_EVEN_SPLITS = (34, 92)  # schedule(static) and dist_schedule(static), each without a chunk size
+_LOOP_ENTRY = re.compile(r"@__kmpc_(for_static_init|dispatch_init|dispatch_next)_[48]u?\(")
+# libomp's numbers for static without a chunk size, guided, runtime and auto; the same if ordered; distribute.
+_FREE_SCHEDULES = (34, 36, 37, 38, 66, 68, 69, 70, 92)
 _SCHEDULE_MASK = 0xFF
 _COPY = "apart"
 _WIDTH = re.compile(r'"llvm.loop.vectorize.width", i32 (\d+)')
@@ -52,15 +58,10 @@ class LoopMarker:
             shared = self._shared_by_lanes(loop)
             marker = self._calls.call(hooks.LANE, self._budget(_LANE_BUDGET), self._safelen(loop))
             renewals = list(self._renew_private_copies(loop, shared))
-            self._copy(loop, renewals, marker, hooks.LANES_END, self._lane_rewrite(shared))
+            self._copy(loop, renewals, marker, hooks.LANES_END, self._lane_rewrite(loop, shared))
 
-    def mark_static_loops(self) -> None:
-        bounds = set()
-        for instruction in self._function.instructions:
-            if STATIC_INIT in instruction.operands and len(given := parse_call(instruction).arguments) > 5:
-                schedule = given[2].value
-                if schedule.isdecimal() and int(schedule) & _SCHEDULE_MASK in _EVEN_SPLITS:
-                    bounds.add(given[5].value)
+    def mark_worksharing_loops(self) -> None:
+        bounds = set(self._free_bounds())
 
         def is_split(loop: Loop) -> bool:
             is_simd = self._safelen(loop) > 1 or loop.header.startswith(f"%{_COPY}.")
@@ -69,6 +70,17 @@ class LoopMarker:
         for loop in self._outermost(is_split) if bounds else ():
             marker = self._calls.call("__inspector_iteration", self._budget(_ITERATION_BUDGET))
             self._copy(loop, [], marker, hooks.ITERATIONS_END, lambda instruction, lines: lines)
+
+    def _free_bounds(self) -> Iterator[str]:
+        """The variables that hold the end of a thread's share, where a share may end at any iteration."""
+        is_free = False
+        for instruction in self._function.instructions:
+            if instruction.opcode == "call" and (entry := _LOOP_ENTRY.search(instruction.operands)):
+                given = [argument.value for argument in parse_call(instruction).arguments]
+                if entry[1] != "dispatch_next":
+                    is_free = given[2].isdecimal() and int(given[2]) & _SCHEDULE_MASK in _FREE_SCHEDULES
+                if is_free and entry[1] != "dispatch_init":
+                    yield given[4 if entry[1] == "dispatch_next" else 5]
 
     def _outermost(self, wanted: Callable[[Loop], bool]) -> list[Loop]:
         chosen: list[Loop] = []
@@ -83,17 +95,30 @@ class LoopMarker:
         flow, nodes = self._stack.flow, self._function.module.metadata.nodes
         node = flow.blocks[loop.latches[0]].instructions[-1].attachment("llvm.loop")
         properties = " ".join(nodes.get(name, "") for name in re.findall(r"!\d+", nodes.get(node, "")))
-        # `ordered simd` is a call of this name, and `#pragma clang loop` has no such counter.
-        if SIMD_MARK not in properties or any(
-            "@__captured_stmt" in i.operands for i in flow.instructions(loop.blocks)
-        ):
+        if SIMD_MARK not in properties:
             return 0
         if "llvm.loop.parallel_accesses" in properties:
             return _ANY_DISTANCE
         counters = [*self._stack.pointers([loop.header], "load")]
         names = [*counters, *(self._declarations[c].name for c in counters if c in self._declarations)]
         width = _WIDTH.search(properties)
-        return int(width[1]) if width and any(".omp.iv" in name for name in names) else 0
+        if not any(".omp.iv" in name for name in names):  # `#pragma clang loop` has no such counter
+            return 0
+        return int(width[1]) if width else _ANY_DISTANCE * any(self._turns(loop))
+
+    def _turns(self, loop: Loop) -> Iterator[tuple[Instruction, int]]:
+        """Lanes take turns at a scan and at `ordered simd`. Gives the notes due before instructions."""
+        flow = self._stack.flow
+        for label in loop.blocks:
+            body = flow.blocks[label].instructions
+            if label.startswith(_SCAN):
+                yield body[0], hooks.ACQUIRE
+                for phase in filter(_SCAN_PHASE.match, loop.blocks):
+                    if flow.dominates(label, phase):
+                        yield flow.blocks[phase].instructions[0], hooks.RELEASE
+            for call, following in pairwise(body):
+                if _ORDERED_SIMD in call.operands:
+                    yield from ((call, hooks.ACQUIRE), (following, hooks.RELEASE))
 
     def _can_copy(self, loop: Loop) -> bool:
         flow = self._stack.flow
@@ -136,8 +161,13 @@ class LoopMarker:
                     size = product
                 yield self._calls.note(hooks.FORGET, name, size)
 
-    def _lane_rewrite(self, shared: set[str]) -> Rewrite:
-        def rewrite(instruction: Instruction, lines: list[str]) -> list[str]:
+    def _lane_rewrite(self, loop: Loop, shared: set[str]) -> Rewrite:
+        counter = next(self._stack.pointers([loop.header], "load"), "null")  # an address of this thread's
+        notes = defaultdict(list)
+        for instruction, code in self._turns(loop):
+            notes[instruction.first].append(f"  {self._calls.note(code, counter)}")
+
+        def probed(instruction: Instruction, lines: list[str]) -> list[str]:
             if access := self._function.accesses.get(instruction.first):
                 alloca = self._stack.captures.alloca_of(access.pointer)
                 if alloca in shared and not access.ordering and self._stack.is_unshared(access.pointer):
@@ -149,7 +179,7 @@ class LoopMarker:
                 return [lines[0].replace(end, f"{end} noinline", 1), *lines[1:]]
             return lines
 
-        return rewrite
+        return lambda instruction, lines: [*notes[instruction.first], *probed(instruction, lines)]
 
     def _budget(self, iterations: int) -> str:
         # Out of the program's own data, whose changes tell a busy thread from a hung one.

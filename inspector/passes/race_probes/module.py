@@ -17,7 +17,7 @@ from inspector.passes.race_probes.carried import carrying_constructs
 from inspector.passes.race_probes.hoisting import hoist_probes, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.locals import Locals
-from inspector.passes.race_probes.loops import SIMD_MARK, STATIC_INIT, LoopMarker
+from inspector.passes.race_probes.loops import SIMD_MARK, LoopMarker
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
@@ -43,7 +43,7 @@ def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[
         return ir, notes
     ir = _Step(ir, exemptions).for_each(_Step.identify_threads, "@__kmpc_")
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir
-    ir = _Step(ir, exemptions).for_each(_Step.mark_static_loops, STATIC_INIT)
+    ir = _Step(ir, exemptions).for_each(_Step.mark_worksharing_loops, "_init_")
     ir = optimise(_Step(ir, exemptions).for_each(_Step.probe_accesses))
     for change in (_Step.drop_private_probes, _Step.hoist):
         changed = _Step(ir, exemptions).for_each(change, f"@{hooks.ACCESS}(")
@@ -80,8 +80,8 @@ class _Step:
         if function.name not in self._exemptions:
             LoopMarker(self._editor, self._calls, self._variables, Locals(function)).mark_simd_loops()
 
-    def mark_static_loops(self, function: Function) -> None:
-        LoopMarker(self._editor, self._calls, self._variables, Locals(function)).mark_static_loops()
+    def mark_worksharing_loops(self, function: Function) -> None:
+        LoopMarker(self._editor, self._calls, self._variables, Locals(function)).mark_worksharing_loops()
 
     def probe_accesses(self, function: Function) -> None:
         attributes = function.attributes

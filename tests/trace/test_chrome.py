@@ -33,6 +33,7 @@ def test_uftrace_recursion():
     trace = inspector.open(UFTRACE / "recursion.chrome.json")
     assert [thread.deepest_call for thread in inspector.report(trace).threads] == [14, 22, 32, 42]
     assert (trace.intake.read["B"], trace.intake.read["E"]) == (217, 217)
+    assert all(thread.name.endswith("] recursion.pg") for thread in trace.threads)
     assert (calls_of(trace)["descend"], calls_of(trace)["leaf"]) == (100, 100)
     assert trace.depth_unit is DepthUnit.FRAMES and not kinds_found(trace)
 
@@ -307,3 +308,28 @@ def test_other_json_is_refused(tmp_path, text):
     with pytest.raises(inspector.InputError, match="no Chrome trace"):
         open_bytes(tmp_path, text)
     assert not is_trace(tmp_path / "trace")
+
+
+@pytest.mark.parametrize(
+    "form", ["%s", '{"traceEvents": %s}', '{"traceEvents": %s, "pad": "' + "x" * 600_000 + '"}'], ids=len
+)
+def test_a_second_trace_in_the_file_is_not_lost_silently(tmp_path, form):
+    assert not open_bytes(tmp_path, form % TEXT).findings
+    assert "More events follow" in losses(open_bytes(tmp_path, form % TEXT * 2))[0].message
+
+
+def test_fractions_of_a_nanosecond_do_not_push_a_call_out_of_its_caller(tmp_path):
+    trace = open_events(tmp_path, complete("outer", 123.4, 1000.4), complete("inner", 500.6, 622.6))
+    assert spans_of(trace) == [(1, "outer", 0, 1001), (2, "inner", 378, 1000)]
+
+
+def test_a_span_with_a_global_id_may_end_in_another_process(tmp_path):
+    marks = [mark(phase, "get", pid, pid=pid, id2={"global": "0x1"}) for pid, phase in enumerate("be")]
+    trace = open_events(tmp_path, *marks)
+    assert spans_of(trace) == [(1, "get", 0, 1)] and not trace.findings
+
+
+def test_a_thread_does_not_take_its_name_from_another_process(tmp_path):
+    name = mark("M", "thread_name", 0, args={"name": "first"})
+    trace = open_events(tmp_path, name, complete("f", 0, 1), complete("f", 0, 1, pid=2))
+    assert [thread.name for thread in trace.threads] == ["first", "thread 1"]

@@ -154,6 +154,7 @@ def test_a_log_that_stops_before_the_hang_claims_none():
         lambda text: b"output\n" * 50_000 + text.rstrip(),
         lambda text: text.replace(b"\n", b"\nsum is \xff 42\n"),
         lambda text: text.replace(b"\n5629", b"\nno line end after 175629"),
+        lambda text: b"".join(b"3: " + line for line in text.splitlines(True)),  # as srun --label does
         gzip.compress,
     ],
 )
@@ -162,6 +163,11 @@ def test_how_a_log_was_saved_and_what_is_mixed_in_change_nothing(tmp_path, chang
     clean, changed = inspector.open(path), open_bytes(tmp_path, change(path.read_bytes()))
     assert len(changed.threads) == 3 and not changed.findings
     assert all(sequence_of(changed, each, *FIELDS) == sequence_of(clean, each, *FIELDS) for each in range(3))
+
+
+def test_the_log_of_several_processes_is_refused(tmp_path):
+    with pytest.raises(inspector.InputError, match="several processes"):
+        open_bytes(tmp_path, (LOGS / "llvm22" / "locks.clang.log").read_bytes() * 2)
 
 
 def test_unknown_and_garbled_events_are_counted(tmp_path):

@@ -1,6 +1,5 @@
 """Reads Chrome trace JSON, as uftrace, Clang's -ftime-trace and many profilers write it."""
 
-import re
 import struct
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from inspector.model.location import Location
 from inspector.trace.readers.chrome_arguments import SpanArguments
 from inspector.trace.readers.chrome_async import STEPS, AsyncSpans
 from inspector.trace.readers.chrome_extras import Counters, Metadata, thread_key
-from inspector.trace.readers.chrome_scanner import START, Event, FullEvent, Id, Scanner
+from inspector.trace.readers.chrome_scanner import SIGNATURE, START, Event, FullEvent, Id, Scanner
 from inspector.trace.readers.chrome_threads import Marks, ThreadSpans
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_NAMES, MOST_THREADS, enforce
 from inspector.trace.readers.nesting import END, Spans
@@ -50,7 +49,6 @@ _ROLES |= dict.fromkeys("iIR", _Role.INSTANT) | dict.fromkeys(STEPS, _Role.ASYNC
 _STEPS = STEPS | {"B": 1, "E": -1}
 # What events with the same phase, thread and name have in common.
 _SHAPE = np.dtype([("role", "u1"), ("phase", "<u4"), ("thread", "<u4"), ("site", "<u4"), ("step", "i1")])
-_SIGNATURE = re.compile(rb'"traceEvents"\s*:|"ph"\s*:\s*"')
 
 
 def recognises(head: bytes) -> bool:
@@ -59,7 +57,7 @@ def recognises(head: bytes) -> bool:
     if start is None:
         return False
     reach = start.end() + _NEARBY if head[: start.end()].strip() else len(head)
-    return bool(_SIGNATURE.search(head, start.end(), reach))
+    return bool(SIGNATURE.search(head, start.end(), reach))
 
 
 def read(source: Source) -> Trace:
@@ -149,9 +147,10 @@ class _Collector:
         if not usable.all():
             shape, sites, stamps, lengths = shape[usable], sites[usable], stamps[usable], lengths[usable]
         if len(shape):
-            self._store(shape, sites, _nanoseconds(stamps), lengths)
+            self._store(shape, sites, stamps, lengths)
 
-    def _store(self, shape: Column, sites: Column, times: Column, lengths: Column) -> None:
+    def _store(self, shape: Column, sites: Column, stamps: Column, lengths: Column) -> None:
+        times = _nanoseconds(stamps)
         self._first, self._last = min(self._first, int(times.min())), max(self._last, int(times.max()))
         parts = np.maximum(self._shapes["role"].take(shape), np.uint8(_Role.INSTANT))
         steps = self._shapes["step"].take(shape)
@@ -161,7 +160,8 @@ class _Collector:
                 start, length = times.take(rows), lengths.take(rows)
                 ended = (length >= 0) & (length < _LONGEST)
                 self._skipped["lengths that are missing or negative"] += int(np.count_nonzero(~ended))
-                end = start + _nanoseconds(np.where(ended, length, 0))
+                # Rounding the length by itself could push a span's end past its parent's.
+                end = _nanoseconds(stamps.take(rows) + np.where(ended, length, 0))
                 self._last = max(self._last, int(end.max()))
                 self._spans.add_spans(thread, Spans(start, end, sites.take(rows)))
             elif role < _Role.COMPLETE:

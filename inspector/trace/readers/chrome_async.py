@@ -22,13 +22,15 @@ class AsyncSpans:
     def __init__(self, skipped: Counter[str], arguments: SpanArguments) -> None:
         self.never_ended = 0
         self._skipped, self._arguments = skipped, arguments
-        self._lanes = Numbering[tuple[Id, Id]]()  # by process and category
+        self._lanes = Numbering[tuple[Id, Id]]()  # by process, unless the id is global, and category
         self._marks = Table(_MARK)
 
     def take(self, events: list[FullEvent], stamps: Column, steps: Column, sites: Column) -> None:
         marks, lanes = np.empty(len(events), _MARK), self._lanes
         marks["stamp"], marks["step"], marks["site"] = stamps, steps, sites
-        marks["lane"] = [lanes[event.pid, event.cat] for event in events]
+        marks["lane"] = [
+            lanes[None if event.id2 and "global" in event.id2 else event.pid, event.cat] for event in events
+        ]
         # Ids are only compared, and there may be one for every span, so a hash stands for each.
         marks["operation"] = [hash(f"{event.id2 or event.id} {event.scope}") for event in events]
         marks["operation"] += marks["lane"]

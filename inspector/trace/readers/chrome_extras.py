@@ -38,6 +38,8 @@ class Metadata:
             name, key = str(_arguments(event).get("name", "")), thread_key(event.pid, event.tid)
             if event.name == "thread_name":
                 self._threads[key] = name
+                if event.tid is None:  # uftrace names each thread as if it were a process
+                    self._threads["", key[1]] = name
             elif event.name == "process_name":
                 self._processes[key[0]] = name
             elif event.name == CLOCK_RECORD and name in tuple(Clock):
@@ -47,7 +49,7 @@ class Metadata:
 
     def thread_name(self, key: tuple[str, str]) -> str:
         pid, tid = key
-        own = self._threads.get(key) or self._threads.get((tid, tid))  # uftrace names a thread as a process
+        own = self._threads.get(key) or self._threads.get(("", tid))
         return own or (pid == tid and self._processes.get(pid)) or f"thread {tid}"
 
 

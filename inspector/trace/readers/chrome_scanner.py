@@ -22,6 +22,7 @@ NO_ARGUMENTS = msgspec.Raw(b"{}")
 
 # Where the JSON starts: at the top of the file, or on a line below a banner.
 START = re.compile(rb'(?m)^[ \t]*(?=\{\s*("|\Z)|\[\s*([{\]]|\Z))')
+SIGNATURE = re.compile(rb'"traceEvents"\s*:|"ph"\s*:\s*"')
 _SEPARATORS = re.compile(r"[ \t\r\n,:]*")
 _BOUNDARY = re.compile(r'\}\s*,\s*(?=\{\s*")')
 _EVENT_OPENING = re.compile(rb'\{\s*"[^"]*"')
@@ -98,7 +99,7 @@ class Scanner:
             yield from self._events()
             if not self._closed:
                 self._report_cut()
-            elif self.in_object:
+            else:
                 self._pass_rest()
         except _Incomplete:
             where = "after its last event" if self._closed else "before its first event"
@@ -138,14 +139,16 @@ class Scanner:
                 raise InputError(f"this is not valid JSON ({getattr(error, 'msg', error)})") from None
 
     def _pass_rest(self) -> None:
-        """What follows the events can be large and is not used, so only its end is looked at."""
-        last = self._data.strip()[-BLOCK:]
-        whole = True
-        while more := self._source.read():
-            last, whole = (last + more).rstrip()[-BLOCK:], False
-        if not last.endswith(b"}") and not whole:
+        """What follows the events can be large and is not used, so only a short rest is parsed."""
+        last, whole = self._data.strip(), True
+        while not (has_events := SIGNATURE.search(last)) and (more := self._source.read()):
+            last, whole = (last[-_LONGEST_TOKEN * 2 :] + more).rstrip(), False
+        if has_events:
+            message = "More events follow the first array, as when files are joined; they are lost."
+            self.findings.append(truncation(message))
+        elif self.in_object and not whole and not last.endswith(b"}"):
             raise _Incomplete
-        if whole:
+        elif self.in_object and whole:
             try:
                 self._find_key("")
             except InputError:

@@ -8,6 +8,7 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
+from inspector.model.errors import InputError
 from inspector.model.integers import signed
 from inspector.trace.events import Kind, membership
 from inspector.trace.ompt_names import DEPENDENCE_TYPES, EVENT_NAMES, SITE_LINE
@@ -25,7 +26,7 @@ _SIGNATURE = re.compile(rb"ompt_event_(?<=\d: ompt_event_)\w+: \w+=\w")
 _PREFIX = " ompt_event_"
 # The tool makes a thread's id of its number and a count in the low 48 bits, which is 1 or 2. That tells
 # it from digits that the program printed just before it.
-_THREAD = re.compile(r"(\d{1,20}):(?: \w+:)?\Z")
+_THREAD = re.compile(r"(\d{1,20}):(?: [A-Za-z_]\w*:)?\Z")
 _COUNT_BITS = 48
 _OWN_LINE = re.compile(
     r"\s*\d+: (task level|parallel level|NULL_POINTER|__builtin|current_address|fuzzy_address)"
@@ -80,7 +81,7 @@ class _Log:
         self._parsed: dict[str, tuple[str, Row]] = {}  # a loop prints the same lines again and again
         # Ids are only compared, so it does not matter that one dialect prints them in hexadecimal.
         self._threads, self._regions, self._tasks = Numbering[str](), Numbering[str]("0"), Numbering[str]("0")
-        self._league = 0
+        self._league = self._runs = 0
         self._meanings: dict[Kind, Callable[[str, Fields], Meaning]] = {
             Kind.THREAD_BEGIN: lambda _, fields: (min(int(fields["thread_type"]), 3), 0, 0),
             Kind.PARALLEL_BEGIN: self._fork,
@@ -97,6 +98,9 @@ class _Log:
         }
 
     def take(self, text: str) -> None:
+        self._runs += text.count(_FIRST_LINE.decode())
+        if self._runs > 1:
+            raise InputError("this log holds several processes, whose ids collide; give each its own file")
         names, rows, parsed = [], self._rows, self._parsed
         for line in text.splitlines():
             if known := parsed.get(line):

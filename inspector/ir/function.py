@@ -121,7 +121,8 @@ class Function:
             if ", !" in code:
                 code, attachments = _split_attachments(code)
             if shape := shapes[code]:
-                body.append(Instruction(index, index, attachments, *shape))
+                result, tail, opcode, operands, access = shape  # a starred call is slower
+                body.append(Instruction(index, index, attachments, result, tail, opcode, operands, access))
             elif code.startswith(" "):
                 if body and (rest := code.lstrip()) and rest[0] not in ";#":
                     body[-1].operands += " " + rest
@@ -144,6 +145,11 @@ class Function:
     def accesses(self) -> dict[int, Access]:
         """Each load, store, atomicrmw and cmpxchg, by its instruction's `first`."""
         return {i.first: i.access for i in self.instructions if i.access}
+
+    def forget_body(self) -> None:
+        """A pass that is done with it calls this, so that the next function reuses the memory."""
+        for name in ("blocks", "instructions", "definitions", "accesses"):
+            vars(self).pop(name, None)
 
     def _entry_label(self) -> str:
         numbers = _NUMBERED_PARAMETER.findall(self.parameter_text)

@@ -20,8 +20,7 @@ class Metadata:
     """Nodes are named as the text names them, such as `!12`."""
 
     def __init__(self, text: str) -> None:
-        start = text.find("\n!")
-        self._text = text[start:] if start >= 0 else ""
+        self._text = text
         self._files: dict[str, str] = {}
 
     @cached_property

@@ -108,7 +108,7 @@ class Module:
 
     @cached_property
     def metadata(self) -> Metadata:
-        return Metadata(self.text)
+        return Metadata(self.outside_functions)
 
     @cached_property
     def triple(self) -> str:

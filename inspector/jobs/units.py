@@ -124,8 +124,7 @@ def _from_ir(source: Input, progress: Progress) -> Part:
         level = 0  # as the compiler that wrote it would have gone on
     flags = _codegen_flags(options, level)
     stages, findings = _instrument(ir, source, triple, flags, progress)
-    module = parse(stages[-1].ir)
-    triple, assembly = module.triple or triple, None
+    triple, assembly = parse(stages[-1].ir).triple or triple, None
     compiler = find_compiler(options.compiler)
     if compiler.is_clang and compiler.major_version < EMBEDDED_MAJOR_VERSION and not options.race_probes:
         if options.mcount or options.hooks or options.tsan or _needs_ir_passes(options):
@@ -141,7 +140,7 @@ def _from_ir(source: Input, progress: Progress) -> Part:
         assembly=assembly,
         codegen_flags=flags,
     )
-    return Part(unit, named_sources(module.metadata.files(), path), findings)
+    return Part(unit, named_sources(parse(stages[0].ir).metadata.files(), path), findings)
 
 
 def _from_assembly(source: Input, progress: Progress) -> Part:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from operator import attrgetter
 
 from msgspec import Struct, field
 
@@ -19,4 +20,4 @@ class Remark(Struct, frozen=True, gc=False):
 
 def count_by_rule(remarks: Iterable[Remark]) -> list[tuple[tuple[str, str, str], int]]:
     """How often each pass, action and rule occurs, the most frequent first."""
-    return Counter((remark.pass_name, remark.action, remark.rule) for remark in remarks).most_common()
+    return Counter(map(attrgetter("pass_name", "action", "rule"), remarks)).most_common()

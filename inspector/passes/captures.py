@@ -61,21 +61,20 @@ class Captures:
         return self._escapes[alloca]
 
     def _find_alloca(self, pointer: str) -> str | None:
-        first = self._function.definitions.get(pointer)
-        if first is None or first.opcode in ("alloca", "load"):
-            return pointer if first and first.opcode == "alloca" else None
-        found, seen, pending = None, {pointer}, [pointer]
+        found, seen, pending = None, set(), [pointer]
         while pending:
-            value = pending.pop()
-            definition = self._function.definitions.get(value)
-            if definition and definition.opcode == "alloca" and found is None:
-                found = value
+            if (value := pending.pop()) in seen:
                 continue
-            sources = self._sources(definition) if definition else []
-            if not sources:
+            seen.add(value)
+            definition = self._function.definitions.get(value)
+            if definition is None or definition.opcode == "load":
                 return None
-            pending += set(sources) - seen
-            seen.update(sources)
+            if definition.opcode == "alloca" and found is None:
+                found = value
+            elif sources := self._sources(definition):
+                pending += sources
+            else:
+                return None
         return found
 
     def _sources(self, instruction: Instruction) -> list[str]:
@@ -105,6 +104,8 @@ class Captures:
 
     def _find_escape(self, alloca: str) -> Escape | None:
         """Goes in LLVM's order, since that decides the verdict on a variable with exactly MAX_USES."""
+        if alloca not in self._users:  # most variables are only loaded and stored
+            return Escape(None) if self._plain_uses[alloca] > MAX_USES else None
         use_count, seen = 0, set()
         pending: list[tuple[Instruction, _Use]] = [(self._function.definitions[alloca], _Use.DERIVES)]
         while pending:

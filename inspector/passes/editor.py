@@ -127,8 +127,11 @@ class Editor:
         self, function: Function, instruction: Instruction | None, action: str, rule: str, reason: str = ""
     ) -> None:
         """Records a decision on an instruction or a function. `reason` is `rule` with particulars."""
-        node = (instruction and instruction.attachment("dbg")) or function.subprogram
-        file, line = self.module.metadata.place(node) if node else ("", 0)
+        file, line = "", 0
+        if subprogram := function.subprogram:
+            file, line = self.module.metadata.place(
+                (instruction and instruction.attachment("dbg")) or subprogram
+            )
         index = (instruction or function).first
         self._remarks.append(
             Remark(self._pass_name, function.name, line, action, reason or rule, rule, file, index)
@@ -144,7 +147,7 @@ class Editor:
         for index, adjusted in self._adjusted.items():
             old[index] = adjusted
         new: list[str] = []
-        numbers: list[int] = []  # the new number of each old line
+        moves: list[int] = []  # for each old line, its new number less its index
         written: list[int] = []
         anchors = [(1, 1)]
 
@@ -153,17 +156,17 @@ class Editor:
             new.extend(lines)
 
         def copy(end: int) -> None:
-            start = len(numbers)
-            numbers.extend(range(len(new) + 1, len(new) + 1 + end - start))
+            start = len(moves)
+            moves.extend([len(new) + 1 - start] * (end - start))
             new.extend(old[start:end])
 
-        for index in sorted(before.keys() | after.keys() | replaced.keys()):
+        for index in sorted({*before, *after, *replaced}):
             copy(index)
             if index in before:
                 write(before[index])
                 anchors.append((index + 1, len(new) + 1))
             if index in replaced:
-                numbers.append(len(new) + 1)
+                moves.append(len(new) + 1 - index)
                 write(text.split("\n") if (text := replaced[index]) else [])
             elif index in after:
                 copy(index + 1)
@@ -173,9 +176,9 @@ class Editor:
             anchors.append((index + 2, len(new) + 1))
         copy(len(old))
 
-        written += [numbers[n - 1] for n in self._stage.inserted_lines if n - 1 not in replaced]
+        written += [n - 1 + moves[n - 1] for n in self._stage.inserted_lines if n - 1 not in replaced]
         for remark in self._remarks:
-            force_setattr(remark, "ir_line", numbers[remark.ir_line])
+            force_setattr(remark, "ir_line", remark.ir_line + moves[remark.ir_line])
         self._remarks.sort(key=attrgetter("ir_line"))
         return Stage(stage_name or self._pass_name, "\n".join(new), sorted(written), self._remarks, anchors)
 

@@ -46,6 +46,7 @@ def add_tsan(
             editor.remark(function, None, "function not instrumented", exemption)
         else:
             FunctionInstrumenter(editor, function, options, has_counters).instrument()
+            function.forget_body()
     if repeated:
         editor.module_remark("no constructor added", "TSan has run on this module before")
     else:

@@ -3,8 +3,10 @@
 import pytest
 
 from inspector.model.finding import FindingKind
+from inspector.model.location import Location
+from inspector.races.assigned import assigned_at
 from tests.oracles import run_tool, tool
-from tests.races.support import PROGRAMS, findings_of, labelled, marked_races, races_in
+from tests.races.support import PROGRAMS, findings_of, labelled, lines_of, marked_races, races_in
 
 RACY = PROGRAMS / "racy.c"
 # These need the IR, or a runtime call that GCC does not make.
@@ -14,10 +16,13 @@ CLANG_ONLY = {
     "simd_safelen",
     "simd_sum",
     "simd_private",
-    "nowait",
     "nested_reduction",
     "league_reduction",
-    "singles",
+    "beside_a_reduction",
+    "guided",
+    "runtime",
+    "scan",
+    "beside_ordered_simd",
 }
 
 
@@ -51,7 +56,9 @@ def test_race_free_programs_raise_no_alarm(name, options):
 def test_the_standard_library_orders_what_it_promises():
     path = PROGRAMS / "library.cpp"
     found = labelled(path, findings_of(path))
-    assert found.keys() == {"member", "element"}
+    assert found.keys() == marked_races(path).keys()
+    assert "`roomy`" in found["push_back"].message
+    assert "`text`" in found["string"].message
     assert "`this->balance`" in found["member"].message
     assert "`values[]`" in found["element"].message
 
@@ -84,6 +91,30 @@ def test_objects_and_ir_are_checked_as_they_are(command, tmp_path):
     found = labelled(source, findings_of(tmp_path / command[-1]))
     assert found.keys() == {"total"}
     assert "`total`" in found["total"].message
+
+
+def test_a_seed_tells_more_iterations_apart(tmp_path):
+    path = tmp_path / "late.c"
+    path.write_text(
+        "int x, puts(const char *);\nint main(void) {\n#pragma omp parallel for\n"
+        'for (int i = 0; i < 400000; i++) if (i / 2 == 166666) x = i;\nputs("done"); }'
+    )
+    assert [lines_of(race) for race in races_in(findings_of(path, seed=1))] == [{4}]
+
+
+@pytest.mark.parametrize(
+    ("line", "column", "name"),
+    [
+        ("total += a[b[i]];", 0, "total"),
+        ("a[b[i]++] = 1; c = 2;", 11, "a[]"),
+        ('puts("x = 1"); a[i] = 1; c.d = 2;', 30, "c.d"),
+        ("a = 1; c = 2;", 0, ""),
+        ("n = rows->list.push_back(1);", 16, "rows->list"),
+    ],
+)
+def test_the_source_line_names_a_variable(line, column, name, tmp_path):
+    (tmp_path / "line.c").write_text(line)
+    assert assigned_at(Location(str(tmp_path / "line.c"), 1, column=column)) == name
 
 
 def test_a_finding_names_both_accesses_and_what_is_missing():

@@ -72,7 +72,8 @@ def begin(
         schedule, chunk = _GUIDED, 1
     chunk = max(chunk, schedule is not _STATIC)
     size = member.region.size
-    merge = merge and size == 1 and not thread.ordering  # to the race detector, chunks are concurrent
+    # To the race detector, the chunks of any other schedule are concurrent.
+    merge = merge and size == 1 and (schedule is _STATIC or not thread.ordering)
     if schedule is _GUIDED and merge:
         schedule, chunk = _STATIC, 0
     elif schedule is _GUIDED and (2 * chunk + 1) * size >= span.trips:

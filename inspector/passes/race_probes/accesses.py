@@ -2,7 +2,8 @@
 
 import re
 
-from inspector.ir.instructions import Access, Call, Instruction, fence_ordering, parse_call
+from inspector.ir.function import Function
+from inspector.ir.instructions import Access, Argument, Call, Instruction, fence_ordering, parse_call
 from inspector.ir.syntax import GLOBAL, bracket_end
 from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points
@@ -136,10 +137,8 @@ class AccessProber:
             probe = self._bytes(string, _STRING_HEADER, WRITES)
             self._editor.insert_before(instruction.first, self._line(probe, instruction))
         for argument in call.arguments if "byval(" in call.argument_text else ():
-            copied = argument.attributes.partition("byval")[2]
-            if copied and self._is_shared(argument.value):
-                copied_size = self._function.module.layout.store_size(copied[1 : bracket_end(copied, 0) - 1])
-                probe = self._bytes(argument.value, copied_size or 0, READS)
+            if (copied := copied_bytes(self._function, argument)) and self._is_shared(argument.value):
+                probe = self._bytes(argument.value, copied, READS)
                 self._editor.insert_before(instruction.first, self._line(probe, instruction))
         return []
 
@@ -170,3 +169,9 @@ class AccessProber:
                         "__inspector_name", argument.value, position, self._name(argument.value)
                     )
                     self._editor.insert_before(instruction.first, self._line(naming, instruction))
+
+
+def copied_bytes(function: Function, argument: Argument) -> int:
+    """The size of an argument that is passed by value in memory, and 0 for any other."""
+    copied = argument.attributes.partition("byval")[2]
+    return (copied and function.module.layout.store_size(copied[1 : bracket_end(copied, 0) - 1])) or 0

@@ -10,11 +10,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from inspector.ir.instructions import Instruction, parse_call
+from inspector.ir.instructions import Call, Instruction, parse_call
 from inspector.ir.syntax import LOCAL, split_operands, split_type
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes import hooks
-from inspector.passes.race_probes.accesses import AccessProber
+from inspector.passes.race_probes.accesses import AccessProber, copied_bytes
 from inspector.passes.race_probes.flow import Loop
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.locals import Locals
@@ -176,10 +176,17 @@ class LoopMarker:
                 # A callee's variables are each lane's own, and are known by lying below the loop's frame.
                 call = parse_call(instruction)
                 end = f"{call.target}({call.argument_text})"
-                return [lines[0].replace(end, f"{end} noinline", 1), *lines[1:]]
+                return [*self._renew_arguments(call), lines[0].replace(end, f"{end} noinline", 1), *lines[1:]]
             return lines
 
         return lambda instruction, lines: [*notes[instruction.first], *probed(instruction, lines)]
+
+    def _renew_arguments(self, call: Call) -> Iterator[str]:
+        """Those passed by value in memory are the callee's too, but lie at the bottom of the loop's frame."""
+        if size := sum(copied_bytes(self._function, argument) for argument in call.arguments):
+            bottom, save = self._editor.fresh("race"), self._editor.declare("ptr", "llvm.stacksave.p0", "")
+            yield f"  {bottom} = call ptr {save}()"
+            yield f"  {self._calls.note(hooks.FORGET, bottom, size + 8 * len(call.arguments))}"
 
     def _budget(self, iterations: int) -> str:
         # Out of the program's own data, whose changes tell a busy thread from a hung one.

@@ -1,6 +1,7 @@
 """The steps from unoptimised IR to the IR of a Check."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from inspector.ir.function import Function
 from inspector.ir.instructions import CALLS, parse_call
@@ -13,7 +14,7 @@ from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.accesses import AccessProber
-from inspector.passes.race_probes.carried import carrying_constructs
+from inspector.passes.race_probes.carried import carrying_constructs, orphaned_work
 from inspector.passes.race_probes.hoisting import hoist_probes, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.locals import Locals
@@ -41,7 +42,9 @@ def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[
     notes = [_note(function, why) for function in module.functions if (why := exemptions.get(function.name))]
     if module.function(CONSTRUCTOR):  # LLVM's own probes are there, and the guest serves them
         return ir, notes
-    ir = _Step(ir, exemptions).for_each(_Step.identify_threads, "@__kmpc_")
+    orphaned = orphaned_work(module)
+    identify = partial(_Step.identify_threads, orphaned=orphaned)
+    ir = _Step(ir, exemptions).for_each(identify, "" if orphaned else "@__kmpc_")
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir
     ir = _Step(ir, exemptions).for_each(_Step.mark_worksharing_loops, "_init_")
     ir = optimise(_Step(ir, exemptions).for_each(_Step.probe_accesses))
@@ -72,8 +75,8 @@ class _Step:
                 change(self, function)
         return self._editor.finish().ir
 
-    def identify_threads(self, function: Function) -> None:
-        for call in carrying_constructs(Locals(function)):
+    def identify_threads(self, function: Function, orphaned: set[str]) -> None:
+        for call in carrying_constructs(Locals(function), orphaned):
             self._editor.insert_before(call.first, f"  {self._calls.note(hooks.IDENTIFY)}")
 
     def mark_simd_loops(self, function: Function) -> None:

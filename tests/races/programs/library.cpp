@@ -1,4 +1,4 @@
-// The standard library orders all of this but the two marked races.
+// The standard library orders all of this but the marked races.
 #include <atomic>
 #include <condition_variable>
 #include <cstdio>
@@ -25,7 +25,26 @@ static int checked(int value) {
   return value;
 }
 
+using Numbers = std::vector<int>;
+#pragma omp declare reduction(join:Numbers : omp_out.insert(omp_out.end(), omp_in.begin(), omp_in.end())) \
+    initializer(omp_priv = omp_orig)
+
+static void containers() {
+  Numbers joined(1), roomy;
+#pragma omp parallel for reduction(join : joined) num_threads(4)
+  for (int i = 0; i < 100; i++) joined.push_back(i);
+
+  std::string text;
+  roomy.reserve(8);
+#pragma omp parallel num_threads(2)
+  {
+    roomy.push_back(1); // race: push_back
+    text.assign("abc"); // race: string
+  }
+}
+
 int main() {
+  containers();
   std::map<int, std::string> names;
   std::mutex guard;
   std::atomic<int> failures{0};

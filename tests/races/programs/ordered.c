@@ -238,6 +238,32 @@ static void simd_loops(int width) {
   }
 }
 
+static void simd_scans(void) {
+  int sum = 0;
+#pragma omp simd reduction(inscan, + : sum)
+  for (int i = 0; i < N; i++) {
+    sum += a[i] = i;
+#pragma omp scan inclusive(sum)
+    b[i] = sum + a[i / 2];
+  }
+#pragma omp simd reduction(inscan, max : sum)
+  for (int i = 0; i < N; i++) {
+    b[i] = sum;
+#pragma omp scan exclusive(sum)
+    sum = a[i] > sum ? a[i] : sum;
+  }
+}
+
+static void teams_of_one_thread(void) {
+#pragma omp target teams distribute parallel for num_teams(1) thread_limit(1)
+  for (int i = 1; i < N; i++) a[i] = a[i - 1];
+#pragma omp task
+  x++;
+#pragma omp task
+  x++;
+#pragma omp taskwait
+}
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
@@ -289,6 +315,8 @@ int main(void) {
   tasks();
   teams_and_nesting();
   simd_loops(2);
+  simd_scans();
+  teams_of_one_thread();
   pthreads();
   puts("done");
 }

@@ -1,4 +1,4 @@
-/* Each function has one race. Lines that end in the same "race:" label must be reported as a pair. */
+/* Lines that end in the same "race:" label must be reported as a pair. */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -254,6 +254,65 @@ static void one_among_many_scattered_writes(void) {
     cells[i * 7919 % CELLS] = 0.5 * i; // race: scattered
 }
 
+static void close_iterations_of_other_loops(void) {
+  int sum = 0, last;
+#pragma omp parallel for reduction(+ : sum) lastprivate(last)
+  for (int i = 0; i < N; i++) {
+    sum += last = i;
+    if (i == 2 || i == 3) x = i; // race: beside_a_reduction
+  }
+#pragma omp parallel for schedule(guided)
+  for (int i = 0; i < N; i++)
+    if (i == 2 || i == 3) x = i; // race: guided
+#pragma omp parallel for schedule(runtime) ordered
+  for (int i = 0; i < N; i++)
+    if (i == 2 || i == 3) x = i; // race: runtime
+}
+
+static void simd_lanes_that_take_turns(void) {
+  int sum = 0;
+#pragma omp simd reduction(inscan, + : sum)
+  for (int i = 1; i < N; i++) {
+    sum += i;
+#pragma omp scan inclusive(sum)
+    b[i] = sum + b[i - 1] % 2; // race: scan
+  }
+#pragma omp simd
+  for (int i = 1; i < N; i++) {
+#pragma omp ordered simd
+    sum++;
+    b[i] = b[i - 1]; // race: beside_ordered_simd
+  }
+}
+
+static void single_after_the_primary_thread(void) {
+#pragma omp parallel num_threads(4)
+  {
+    if (omp_get_thread_num() == 0) x = 1; // race: primary
+#pragma omp single
+    y = x; // race: primary
+  }
+}
+
+static void teams_of_a_target(void) {
+  int count = 0;
+#pragma omp target teams distribute map(count)
+  for (int i = 0; i < N; i++)
+    count++; // race: target_teams
+}
+
+static void library_calls(void) {
+  unsigned seed = 1;
+  char line[8] = "";
+#pragma omp parallel num_threads(2)
+  rand_r(&seed); // race: rand_r
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num())
+    fputs(line, stderr); // race: fputs
+  else
+    line[0] = 0; // race: fputs
+}
+
 int main(void) {
   char to[64], from[64] = "";
   neighbouring_iterations();
@@ -283,5 +342,10 @@ int main(void) {
   freed_too_early();
   doacross_that_misses_a_dimension();
   one_among_many_scattered_writes();
+  close_iterations_of_other_loops();
+  simd_lanes_that_take_turns();
+  single_after_the_primary_thread();
+  teams_of_a_target();
+  library_calls();
   puts("done");
 }

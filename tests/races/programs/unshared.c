@@ -123,6 +123,29 @@ static void memory_found_by_earlier_iterations(void) {
   }
 }
 
+static void collect(int *items, int *count) {
+#pragma omp for schedule(dynamic) nowait
+  for (int i = 0; i < N; i++) results[i] = i, items[(*count)++] = i;
+}
+
+static void memory_found_by_an_orphaned_loop(void) {
+#pragma omp parallel
+  {
+    int items[N], count = 0;
+    collect(items, &count);
+    for (int i = 0; i < count; i++) results[items[i]]++;
+  }
+}
+
+struct row { int cells[16]; };
+static int use_copy(struct row copy, int value) { return use(copy.cells, value); }
+
+static void arguments_of_each_lane(void) {
+  struct row row = {0};
+#pragma omp simd
+  for (int i = 0; i < N; i++) results[i] = use_copy(row, i);
+}
+
 static void private_variable_lent_to_a_task(void) {
 #pragma omp parallel
   {
@@ -167,14 +190,38 @@ static void copies_that_the_optimiser_could_share(void) {
   }
 }
 
+static void memory_from_an_openmp_allocator(void) {
+#pragma omp parallel
+  {
+    int *scratch = omp_alloc(64, omp_default_mem_alloc);
+#pragma omp for
+    for (int i = 0; i < N; i++) results[i] = use(scratch, i);
+    omp_free(scratch, omp_default_mem_alloc);
+  }
+}
+
+static void variables_of_each_team(void) {
+#pragma omp target teams distribute thread_limit(2)
+  for (int i = 0; i < 8; i++) {
+    int row[2];
+#pragma omp parallel for
+    for (int k = 0; k < 2; k++) row[k] = i;
+    results[i] = row[0] + row[1];
+  }
+}
+
 int main(int count, char **arguments) {
   reused_memory();
   thread_local_data();
   memory_kept_for_each_thread();
   memory_found_by_earlier_iterations();
+  memory_found_by_an_orphaned_loop();
+  arguments_of_each_lane();
   private_variable_lent_to_a_task();
   neighbouring_bytes();
   copies_that_the_optimiser_could_share();
   access_that_never_happens(count > 1);
+  memory_from_an_openmp_allocator();
+  variables_of_each_team();
   puts("done");
 }

@@ -67,6 +67,9 @@ def execute(arguments: Namespace) -> int:
     report = stack(arguments.files, options, stack_size, show_progress, arguments.function)
     callees = report.inflating_callees if arguments.try_noinline else []
     changes = try_noinline(arguments.files, options, callees, show_progress) if callees else []
+    if arguments.function:
+        shown = {*callees, *(function.name for function in report.functions)}
+        changes = [change for change in changes if change.name in shown]
     show_progress("")
     if arguments.json:
         functions = [_as_json(report, function) for function in report.functions]
@@ -124,10 +127,11 @@ def _print_changes(callees: list[str], changes: list[Change]) -> None:
     else:
         print_text(f"\nWith noinline on {', '.join(map(short_name, callees))}:")
     for change in changes:
-        before, after = (
-            f"{each.frame_bytes:,}" if each else "inlined" for each in (change.before, change.after)
+        frames, bounds = (
+            " -> ".join(describe(each) if each else "inlined" for each in (change.before, change.after))
+            for describe in (describe_frame, describe_bound)
         )
-        print_text(f"  {short_name(change.name)}: frame {before} -> {after}")
+        print_text(f"  {short_name(change.name)}: frame {frames}; worst case {bounds}")
 
 
 def _as_json(report: StackReport, function: FunctionStack) -> dict[str, object]:

@@ -86,14 +86,14 @@ def _analyse(built: Build, never_called: Sequence[str], progress: Progress) -> S
 
 def _narrowed(report: StackReport, names: Sequence[str]) -> StackReport:
     chosen = []
-    for name in dict.fromkeys(names):
+    for name in names:
         if not (found := [each for each in report.functions if is_named(each.name, [name])]):
             raise no_such_function(name, [each.name for each in report.functions])
         chosen += found
     symbols = {function.name for function in chosen}
     return replace(
         report,
-        functions=chosen,
+        functions=list(dict.fromkeys(chosen)),
         inflations=[inflation for inflation in report.inflations if inflation.function in symbols],
         findings=findings_about(report.findings, symbols),
     )

@@ -144,11 +144,8 @@ class _Hooks:
         elif hook not in MCOUNT_FAMILY or triple.startswith(_PASSES_RETURN_ADDRESS):
             value, line = return_address(editor)
             lines = [line]
-            arguments = (
-                [value]
-                if hook in MCOUNT_FAMILY
-                else [function.module.layout.as_data_pointer(function.reference), value]
-            )
+            own_address = function.module.layout.as_data_pointer(function.reference)
+            arguments = [value] if hook in MCOUNT_FAMILY else [own_address, value]
         callee = editor.declare("void", hook, ", ".join(["ptr"] * len(arguments)))
         return [*lines, f"  call void {callee}({', '.join(f'ptr {argument}' for argument in arguments)})"]
 

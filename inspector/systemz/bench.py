@@ -58,9 +58,8 @@ class Bench:
         )
         self._cpu.mem_write(_THREAD_POINTER + abi.STACK_GUARD_OFFSET, _GUARD.to_bytes(8))
         start = {"r14": CALLER, "r15": ENTRY_STACK_POINTER, "a1": _THREAD_POINTER, "pc": function.address}
-        for name, value in (
-            _CALLERS_VALUES | start | dict(zip(abi.ARGUMENT_REGISTERS, arguments, strict=False))
-        ).items():
+        passed = dict(zip(abi.ARGUMENT_REGISTERS, arguments, strict=False))
+        for name, value in (_CALLERS_VALUES | start | passed).items():
             self[name] = value
 
     def __getitem__(self, register: str) -> int:

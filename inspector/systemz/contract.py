@@ -55,9 +55,8 @@ def _saves_r14(function: Function) -> bool:
     """Before its first call of a hook. This spares ordinary functions the whole analysis."""
     for instruction in function.instructions:
         form = instruction.form
-        if form.flow is Flow.CALL and function.image.name_at(instruction.target or -1).startswith(
-            _HOOK_PREFIXES
-        ):
+        callee = function.image.name_at(instruction.target or -1) if form.flow is Flow.CALL else ""
+        if callee.startswith(_HOOK_PREFIXES):
             return False
         if form.mnemonic == "stmg" and abi.RETURN_ADDRESS in register_range(*map(str, form.operands[:2])):
             return True

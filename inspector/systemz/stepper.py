@@ -97,9 +97,8 @@ class _Stepper:
         if not self.bench.run():
             return False
         room = len(self._function.annotation.slots) + _MOST_LOCAL_SLOTS - len(self.watched)
-        self.watched += [slot for slot in dict.fromkeys(self.bench.written) if slot not in self.watched][
-            :room
-        ]
+        new_slots = [slot for slot in dict.fromkeys(self.bench.written) if slot not in self.watched]
+        self.watched += new_slots[:room]
         role, note = self._purposes.get(at, (None, ""))
         self._record(
             self._function.text(instruction), note, role, instruction.address - self._function.address

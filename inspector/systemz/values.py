@@ -49,21 +49,8 @@ MOVES = {"lgr", "ltgr", "ldr", "ldgr", "lgdr", "vlr"}
 LOADS = {"lg", "ltg", "ld", "ldy"}
 STORES = {"stg", "std", "stdy"}
 CONSTANT_SHIFTS = {"lghi": 0, "lgfi": 0, "llill": 0, "llilf": 0, "llilh": 16, "llihl": 32, "llihf": 32}
-ADDS = {
-    "aghi",
-    "agfi",
-    "algfi",
-    "agr",
-    "algr",
-    "ag",
-    "alg",
-    "aghik",
-    "agrk",
-    "algrk",
-    "oilf",
-    "oill",
-    "iilf",
-}
+_FILLS_LOW_HALF = {"oilf", "oill", "iilf"}
+ADDS = {"aghi", "agfi", "algfi", "agr", "algr", "ag", "alg", "aghik", "agrk", "algrk"}
 SUBTRACTS = {"slgfi", "sgr", "slgr", "sg", "slg", "sgrk", "slgrk"}
 _COMPARES = ("cg", "clg", "clc")
 _CHANGES_MEMORY = ("st", "vst", "mv", "xc", "agsi")
@@ -209,12 +196,12 @@ class Evaluator:
             return entry._replace(base=_WORDS)
         if mnemonic in CONSTANT_SHIFTS and isinstance(last, int):
             return Value(CONSTANT, last << CONSTANT_SHIFTS[mnemonic])
-        if mnemonic in ADDS or mnemonic in SUBTRACTS:
+        if mnemonic in ADDS or mnemonic in SUBTRACTS or mnemonic in _FILLS_LOW_HALF:
             left, right = self._read(operands[-2]), self._read(last)
             if mnemonic in SUBTRACTS:
                 is_constant = right is not None and right.base == CONSTANT
                 return _sum(left, right._replace(offset=-right.offset)) if right and is_constant else None
-            if mnemonic[0] != "a" and not (left and left.base == CONSTANT and left.offset & 0xFFFF == 0):
+            if mnemonic not in ADDS and not (left and left.base == CONSTANT and left.offset & 0xFFFF == 0):
                 return None  # or and insert add only where they fill in a constant's low half
             return self._indexed(left, right)
         if (target := instruction.target) is not None:

@@ -111,11 +111,8 @@ def _disguised(path: Path, variables: Set[str], folder: Path) -> list[str | Path
         copy = folder / f"{digest(path)}-{index}-{path.name}"
         copy.write_bytes(disguise(member, variables))
         copies.append(copy)
-    return (
-        copies
-        if [member.name for member in members] == [str(path)]
-        else ["--start-lib", *copies, "--end-lib"]
-    )
+    is_archive = [member.name for member in members] != [str(path)]
+    return ["--start-lib", *copies, "--end-lib"] if is_archive else copies
 
 
 def _link_error(result: subprocess.CompletedProcess[str]) -> InputError:

@@ -152,10 +152,8 @@ class Placement:
         elif architecture == "s390x" and kind in _S390X_HALFWORDS:
             size, value = _S390X_HALFWORDS[kind], (target - place) // 2
         elif architecture == "aarch64":
-            size, value = (
-                4,
-                _aarch64_instruction(int.from_bytes(data[at : at + 4], "little"), kind, place, target),
-            )
+            word = int.from_bytes(data[at : at + 4], "little")
+            size, value = 4, _aarch64_instruction(word, kind, place, target)
         else:
             return
         if 0 <= at <= len(data) - size:

@@ -1,3 +1,4 @@
+import multiprocessing
 import random
 
 import pytest
@@ -152,6 +153,8 @@ def test_several_processes_give_the_same_report(monkeypatch):
     monkeypatch.setattr(analyse, "_CODE_BYTES_PER_PROCESS", 1)
     monkeypatch.setattr("os.cpu_count", lambda: 3)
     assert report_of(PROGRAMS / "inflation.c") == alone
+    with multiprocessing.get_context("fork").Pool(1) as scripts_own:
+        assert scripts_own.apply(report_of, [PROGRAMS / "inflation.c"]) == alone
 
 
 @pytest.mark.parametrize("compiler", COMPILERS[:3])

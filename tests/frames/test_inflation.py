@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
 from inspector.jobs.stack import try_noinline
 from inspector.model.options import BuildOptions, Fault
 from tests.frames.support import PROGRAMS, TARGETS, report_of
 from tests.oracles import SAMPLES, run_tool, tool
+from tests.support import run_inspector
 
 PROGRAM = PROGRAMS / "inflation.c"
 EXPECTED = {
@@ -71,3 +74,10 @@ def test_the_counter_runtime_is_inflated_only_under_its_fault(target):
 
     assert found() == []
     assert found(Fault.INLINE_DIAGNOSTICS) == [("report_failure", 32768)]
+
+
+def test_the_command_tries_noinline_for_the_chosen_function_alone():
+    printed = run_inspector("stack", PROGRAM, "--try-noinline", "--function", "inflated_by_abort").stdout
+    changes = printed.partition("With noinline on give_up:\n")[2].splitlines()
+    assert [line.split()[0] for line in changes] == ["inflated_by_abort:", "give_up:"]
+    assert re.fullmatch(r".*frame 20,\d+ -> \d+; worst case at least 20,\d+ -> [\w ]+", changes[0])

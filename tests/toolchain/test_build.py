@@ -231,28 +231,10 @@ def test_a_compilation_database_cannot_run_or_write_anything(tmp_path):
     script = write(tmp_path, "bin/as", f"#!/bin/sh\ntouch {marker}\n")
     script.chmod(0o755)
     responses = write(tmp_path, "responses", f"-wrapper {script}")
-    words = [
-        script,
-        "-wrapper",
-        script,
-        f"-B{script.parent}",
-        f"-fplugin={script}",
-        f"@{responses}",
-        "-D",
-        f"@{responses}",
-    ]
-    words += [
-        "-Xclang",
-        "-load",
-        "-Xclang",
-        script,
-        f"-Wp,-MD,{marker}",
-        "-MF",
-        marker,
-        f"-specs={responses}",
-    ]
+    words = f"""{script} -wrapper {script} -B{script.parent} -fplugin={script} @{responses} -D @{responses}
+        -Xclang -load -Xclang {script} -Wp,-MD,{marker} -MF {marker} -specs={responses}""".split()
     source = write(tmp_path, "a.c", "int x = KEPT;")
-    path = database(tmp_path, {"file": str(source), "arguments": [*map(str, words), "-DKEPT=1"]})
+    path = database(tmp_path, {"file": str(source), "arguments": [*words, "-DKEPT=1"]})
     for compiler in (None, tool("gcc")):
         with_assembly(built(path, compiler=compiler))
     assert not marker.exists()

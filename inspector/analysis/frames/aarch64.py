@@ -14,7 +14,7 @@ _ADDRESS = re.compile(r"\[(\w+)(?:, (?:#(-?\w+)|(\w+))[^\]]*)?\](!)?(?:, #(-?\w+
 _REGISTER_BYTES = {"x": 8, "d": 8, "f": 8, "l": 8, "w": 4, "s": 4, "q": 16}
 _WRITES_NOTHING = ("cmp", "cmn", "tst", "ccm", "fcm", "prfm", "msr")
 _PAGE = -1 << 12
-_SWITCH = (Step(do.SWITCH), Step(do.END))
+_B_NE, _B_PL, _CBNZ = 0x54000001, 0x54000005, 0x35000000
 _BR, _BR_MASK = 0xD61F0000, 0xFFFFFC1F
 _ADD_REGISTER, _ADD_MASK = 0x8B000000, 0xFF00001F
 
@@ -24,7 +24,7 @@ def decode(code: bytes, address: int) -> tuple[list[int], list[Steps]]:
     steps: list[Steps] = []
     for index, word in enumerate(words):
         if word & _BR_MASK == _BR and _is_switch(words[max(index - 6, 0) : index], word >> 5 & 31):
-            steps.append(_SWITCH)
+            steps.append(do.THROUGH_A_TABLE)
         else:
             steps.append(_relative(word, address + 4 * index) or _steps(word))
     return list(range(address, address + 4 * len(words), 4)), steps
@@ -41,9 +41,7 @@ def _relative(word: int, address: int) -> Steps:
         target = address + 4 * signed(word, 26)
         return (Step(do.CALL, NONE, NONE, target),) if word >> 31 else jump(NONE, target)
     if word & 0xFF000000 == 0x54000000 or word & 0x7E000000 == 0x34000000:  # b.cond, cbz
-        is_usual = (
-            word & 0xFF00000F in (0x54000001, 0x54000005) or word & 0x7F000000 == 0x35000000
-        )  # ne, pl, cbnz
+        is_usual = word & 0xFF00000F in (_B_NE, _B_PL) or word & 0x7F000000 == _CBNZ
         return (Step(do.GO, do.USUALLY if is_usual else NONE, NONE, address + 4 * signed(word >> 5, 19)),)
     if word & 0x7E000000 == 0x36000000:  # tbz
         is_usual = word & 0x01F80000 == 0x00F80000  # the sign bit is clear
@@ -99,12 +97,9 @@ def _arithmetic(mnemonic: str, operands: list[str]) -> Step | None:
         (int(operand[1:], 0) << shift for operand in operands[1:3] if _is_integer(operand)), None
     )
     if mnemonic in ("mov", "movz"):
-        is_copy = immediate is None and len(operands) == 2
-        return (
-            Step(do.ADD, result, first if is_copy else NONE, immediate or 0)
-            if is_copy or immediate is not None
-            else None
-        )
+        if immediate is not None:
+            return Step(do.ADD, result, NONE, immediate)
+        return Step(do.ADD, result, first) if len(operands) == 2 else None
     if mnemonic == "movk" and immediate is not None:  # fills bits that the mov before it left zero
         return Step(do.ADD, result, result, immediate)
     if mnemonic in ("add", "sub") and immediate is not None:

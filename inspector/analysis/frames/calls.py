@@ -31,6 +31,11 @@ _SHALLOW = re.compile(
 )
 _ONLY_FOR_THE_RUNTIME = re.compile(r"\.omp\.(reduction|copyprivate)|\._omp_cpyfn\.|^main$")
 _TASK_HELPERS = re.compile(r"\.omp_task_(destructor|dup)\.")  # handed over inside the task's descriptor
+# An object file does not say whether an undefined symbol is a function.
+_LIBRARY_VARIABLE = re.compile(
+    r"std(in|out|err)|environ|opt(arg|ind)|__dso_handle|__gmon_start__|.*@GOT"
+    r"|(_ZT|_ZSt3cin|_ZSt4c|_ITM_|_GLOBAL_OFFSET|__gxx_personality|__cxa_pure_virtual).*"
+)
 _STARTS = {"pthread_create": Role.THREAD, "thrd_create": Role.THREAD, "__libc_start_main": Role.MAIN}
 
 
@@ -85,9 +90,8 @@ class CallGraph:
             if name in _STARTS:
                 for started in self._passed(function, call, mentioned):
                     started.role = started.role or _STARTS[name]
-                addresses.subtract(
-                    filter(None, call.arguments)
-                )  # a new thread's function runs on its own stack
+                # A new thread's function runs on its own stack.
+                addresses.subtract(filter(None, call.arguments))
             self._call(node, callee, call.depth)
         taken = (self._program.function_at(module, address) for address in +addresses) if mentioned else ()
         self._taken |= dict.fromkeys(filter(None, taken))
@@ -109,7 +113,7 @@ class CallGraph:
 
     def _is_only_for_the_runtime(self, callee: Callee) -> bool:
         if isinstance(callee, str):
-            return _is_variable_name(callee)
+            return bool(_LIBRARY_VARIABLE.fullmatch(callee))
         is_started = self.nodes[callee].role in (Role.REGION, Role.TASK, Role.MAIN)
         return is_started or is_outlined(callee.name) or bool(_ONLY_FOR_THE_RUNTIME.search(callee.name))
 
@@ -157,18 +161,3 @@ class CallGraph:
         known = [each for each in mentioned if isinstance(each, Function)]
         helpers = [each for each in known if _TASK_HELPERS.match(each.name)]
         return [self.nodes[each] for each in ([*certain, *helpers] if certain else known)]
-
-
-def _is_variable_name(name: str) -> bool:
-    """An object file does not say whether an undefined symbol is a function."""
-    known = ("stdin", "stdout", "stderr", "environ", "optarg", "optind", "__dso_handle", "__gmon_start__")
-    prefixes = (
-        "_ZT",
-        "_ZSt3cin",
-        "_ZSt4c",
-        "_ITM_",
-        "_GLOBAL_OFFSET",
-        "__gxx_personality",
-        "__cxa_pure_virtual",
-    )
-    return name in known or name.startswith(prefixes) or name.endswith("@GOT")

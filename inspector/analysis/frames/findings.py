@@ -114,10 +114,8 @@ def inflation_finding(inflation: Inflation, function: FunctionStack) -> Finding:
             "build with -g to have it named"
         )
         return Finding(FindingKind.FRAME_INFLATION, Severity.NOTE, message, (function.location,))
-    callee, buffer = (
-        short_name(inflation.callee),
-        f"`{inflation.variable}`" if inflation.variable else "a buffer",
-    )
+    callee = short_name(inflation.callee)
+    buffer = f"`{inflation.variable}`" if inflation.variable else "a buffer"
     message = (
         f"{frame} because {buffer} ({inflation.size} bytes) was inlined from {callee}, "
         f"and it is used only {inflation.reason}. Mark {callee} noinline"

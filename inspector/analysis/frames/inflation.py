@@ -38,10 +38,10 @@ def find_inflations(
         if slot.end - slot.start >= _SMALLEST_BYTES and _may_be_inlined(slot, function)
     ]
     cold = [(slot, reason) for slot in suspects if (reason := paths.why_cold(slot))]
-    counted = [slot for slot in layout.slots if slot.variable and all(slot is not each for each, _ in cold)]
+    hot = [slot for slot in layout.slots if slot.variable and all(slot is not each for each, _ in cold)]
     for slot, reason in sorted(cold, key=lambda each: each[0].start - each[0].end):
         # Bytes that it shares with a variable of a hot path would be needed anyway.
-        size = slot.end - slot.start - max((_shared(slot, other) for other in counted), default=0)
+        size = slot.end - slot.start - max((_shared(slot, other) for other in hot), default=0)
         callee = slot.variable.inlined_from[-1] if slot.variable else ""
         if size >= max(_SMALLEST_BYTES, _SMALLEST_SHARE * layout.size):
             place = function.module.debug_info.declared(slot.variable.entry) if slot.variable else Location()
@@ -54,9 +54,8 @@ def find_inflations(
 def _may_be_inlined(slot: Slot, function: Function) -> bool:
     if slot.variable:
         return bool(slot.variable.inlined_from)
-    return slot.kind is PartKind.UNNAMED and not function.module.debug_info.producer_at(
-        function.symbol.address
-    )
+    has_debug_information = function.module.debug_info.producer_at(function.symbol.address)
+    return slot.kind is PartKind.UNNAMED and not has_debug_information
 
 
 def _shared(slot: Slot, other: Slot) -> int:

@@ -8,7 +8,6 @@ from inspector.systemz import abi, instructions
 from inspector.systemz.instructions import Address, Flow, Form, Instruction, Operand, register_range
 from inspector.systemz.values import ADDS, CONSTANT_SHIFTS, LOADS, MOVES, STORES, SUBTRACTS
 
-_SWITCH = (Step(do.SWITCH), Step(do.END))
 _NOT_NEGATIVE = (("cijh", (-1,)), ("cgijh", (-1,)), ("cijhe", (0,)), ("cgijhe", (0,)))
 _ADDS_TABLE_ENTRY = ("agr", "ag", "agf", "agfr", "agrk", "algr")
 
@@ -20,7 +19,7 @@ def decode(code: bytes, address: int) -> tuple[list[int], list[Steps]]:
         if form.distance is not None:
             steps.append(_relative(form, at + form.distance))
         elif form.flow is Flow.JUMP and _is_switch(form, decoded[max(index - 8, 0) : index]):
-            steps.append(_SWITCH)
+            steps.append(do.THROUGH_A_TABLE)
         else:
             steps.append(_steps(form))
     return [instruction.address for instruction in decoded], steps
@@ -60,9 +59,8 @@ def _steps(form: Form) -> Steps:
         )
     if known := _probe(form) or _copy(form) or _arithmetic(form):
         return known
-    return *(
-        _at(do.TOUCH, NONE, place) for place in form.operands if isinstance(place, Address)
-    ), *_forgotten(form)
+    touches = (_at(do.TOUCH, NONE, place) for place in form.operands if isinstance(place, Address))
+    return *touches, *_forgotten(form)
 
 
 def _transfer(form: Form) -> Steps:
@@ -99,10 +97,8 @@ def _copy(form: Form) -> Steps:
         return (_at(do.LOAD if mnemonic in LOADS else do.STORE, _name(operands[0]), place),)
     if mnemonic not in ("lmg", "stmg"):
         return ()
-    kind, registers = (
-        do.LOAD if mnemonic == "lmg" else do.STORE,
-        register_range(str(operands[0]), str(operands[1])),
-    )
+    kind = do.LOAD if mnemonic == "lmg" else do.STORE
+    registers = register_range(str(operands[0]), str(operands[1]))
     each = (Step(kind, _name(name), SCRATCH, 8 * position) for position, name in enumerate(registers))
     return _at(do.ADD, SCRATCH, place), *each
 
@@ -118,15 +114,14 @@ def _arithmetic(form: Form) -> Steps:
         return (Step(do.ADD, result, NONE, last << CONSTANT_SHIFTS[mnemonic]),)
     if mnemonic == "nill" and isinstance(last, int) and (0x10000 - last).bit_count() == 1:
         return (Step(do.ALIGN, result, result, 0x10000 - last),)
-    if mnemonic not in SUBTRACTS and not (mnemonic in ADDS and mnemonic[0] == "a"):
+    if mnemonic not in SUBTRACTS and mnemonic not in ADDS:
         return ()
     first, is_sum = _name(operands[-2]), mnemonic not in SUBTRACTS
     if isinstance(last, int):
         return (Step(do.ADD, result, first, last if is_sum else -last),)
     fetch = [_at(do.LOAD, SCRATCH, last)] if isinstance(last, Address) else []
-    return *fetch, Step(
-        do.ADD if is_sum else do.SUBTRACT, result, first, 0, SCRATCH if fetch else _name(last)
-    )
+    second = SCRATCH if fetch else _name(last)
+    return *fetch, Step(do.ADD if is_sum else do.SUBTRACT, result, first, 0, second)
 
 
 def _forgotten(form: Form) -> Steps:

@@ -37,6 +37,7 @@ class Step(Struct, frozen=True, gc=False):
 
 
 Steps = tuple[Step, ...]
+THROUGH_A_TABLE = (Step(SWITCH), Step(END))
 
 
 class InstructionSet(NamedTuple):

@@ -53,12 +53,10 @@ def _variables(
             scopes.pop()
         if entry.tag in (Tag.INLINED, Tag.SUBPROGRAM):
             scopes.append((depth, entry))
-        if At.LOCATION not in entry.fields or entry.tag not in (Tag.VARIABLE, Tag.PARAMETER):
+        if At.LOCATION not in entry.forms or entry.tag not in (Tag.VARIABLE, Tag.PARAMETER):
             continue
-        if any(
-            scope.tag == Tag.SUBPROGRAM for _, scope in scopes
-        ):  # GCC nests an outlined region in its parent
-            continue
+        if any(scope.tag == Tag.SUBPROGRAM for _, scope in scopes):
+            continue  # GCC nests an outlined region in its parent
         expressions = entry.expressions(At.LOCATION)
         for offset, position, piece in (slot for each in expressions for slot in _slots(each, by_opcode)):
             callees = tuple(each for _, scope in scopes if not is_outlined(each := scope.linkage_name()))
@@ -66,15 +64,8 @@ def _variables(
             size = type_size(entry.holder(At.TYPE).follow(At.TYPE))
             # A small variable may be split up. A large one is all in memory, even if only parts are tracked.
             start, size = (offset, piece) if piece and size <= _LARGEST_SPLIT else (offset - position, size)
-            yield Variable(
-                start,
-                size,
-                entry.name(),
-                callees,
-                is_private,
-                isinstance(entry.get(At.LOCATION), bytes),
-                entry,
-            )
+            is_resident = isinstance(entry.get(At.LOCATION), bytes)
+            yield Variable(start, size, entry.name(), callees, is_private, is_resident, entry)
 
 
 def _slots(expression: bytes, bases: dict[int, int | None]) -> Iterator[tuple[int, int, int]]:
@@ -104,4 +95,4 @@ def _is_private_copy(entry: Entry, function: Entry) -> bool:
     if entry.tag != Tag.VARIABLE or entry.name().startswith((".", "__")):
         return False
     line = entry.holder(At.DECLARED_LINE).number(At.DECLARED_LINE)
-    return At.ARTIFICIAL in entry.holder(At.ARTIFICIAL).fields or 0 < line < function.number(At.DECLARED_LINE)
+    return At.ARTIFICIAL in entry.holder(At.ARTIFICIAL).forms or 0 < line < function.number(At.DECLARED_LINE)

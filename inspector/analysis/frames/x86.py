@@ -29,7 +29,6 @@ _ALSO_WRITES = {
     **dict.fromkeys(("movsb", "movsq", "stosb", "stosd", "stosq"), ("rdi", "rsi", "rcx")),
 }
 _TRAPS = frozenset({"ud2", "hlt", "int3", "ud1"})
-_SWITCH = (Step(do.SWITCH), Step(do.END))
 _PUSH, _POP = (Step(do.ADD, STACK_POINTER, STACK_POINTER, change) for change in (-8, 8))
 
 
@@ -38,7 +37,7 @@ def decode(code: bytes, address: int) -> tuple[list[int], list[Steps]]:
     steps: list[Steps] = []
     for index, (at, size, mnemonic, operands) in enumerate(instructions):
         if mnemonic == "notrack jmp" or (mnemonic == "jmp" and _is_switch(operands, instructions, index)):
-            steps.append(_SWITCH)
+            steps.append(do.THROUGH_A_TABLE)
         else:
             steps.append(_steps(mnemonic, operands, at + size if "rip" in operands else 0))
     return [instruction[0] for instruction in instructions], steps

@@ -114,10 +114,8 @@ class PlainAccesses:
         if not alloca:
             verdict = True, ("other threads may reach the address", "")
         elif not escape and self._options.omit_by_pointer_capturing:
-            verdict = (
-                False,
-                ("the stack variable's address never escapes", f"the address of {alloca} never escapes"),
-            )
+            rule = "the stack variable's address never escapes"
+            verdict = False, (rule, f"the address of {alloca} never escapes")
         elif not escape:
             verdict = True, (switched_off("omit-by-pointer-capturing"), "")
         elif escape.user:

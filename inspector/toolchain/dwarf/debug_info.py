@@ -81,7 +81,7 @@ class DebugInfo:
 
     def files(self) -> list[str]:
         with suppress(*DAMAGE):
-            units = (unit for unit in self._units if At.LINES in unit.root.fields)
+            units = (unit for unit in self._units if At.LINES in unit.root.forms)
             return list(dict.fromkeys(file for unit in units for file in self._lines(unit).files))
         return []
 

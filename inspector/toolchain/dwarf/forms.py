@@ -7,14 +7,8 @@ from inspector.toolchain.elf import string_at
 
 Value = int | str | bytes
 
-ADDRESS, IMPLICIT_CONSTANT, INDIRECT, REFERENCE_ADDRESS, STRING_OFFSET, LINE_STRING_OFFSET = (
-    1,
-    33,
-    22,
-    16,
-    14,
-    31,
-)
+ADDRESS, REFERENCE_ADDRESS, INDIRECT, IMPLICIT_CONSTANT = 1, 16, 22, 33
+STRING_OFFSET, LINE_STRING_OFFSET = 14, 31
 LOCATION_LIST_INDEX, RANGE_LIST_INDEX = 34, 35
 ADDRESS_INDICES = frozenset({27, 41, 42, 43, 44, 0x1F01})
 STRING_INDICES = frozenset({26, 37, 38, 39, 40, 0x1F02})
@@ -28,35 +22,18 @@ _STRING, _SIGNED = 8, 13
 _UNSIGNED = frozenset({15, 21, 26, 27, 34, 35, 0x1F01, 0x1F02})
 _BLOCK_LENGTH_BYTES = {3: 2, 4: 4, 10: 1, 9: 0, 24: 0}  # 0 is a LEB128
 _OFFSETS = (14, 16, 23, 29, 31, 0x1F20, 0x1F21)
-_FIXED_BYTES = {
-    5: 2,
-    6: 4,
-    7: 8,
-    11: 1,
-    12: 1,
-    17: 1,
-    18: 2,
-    19: 4,
-    20: 8,
-    25: 0,
-    28: 4,
-    30: 16,
-    32: 8,
-    33: 0,
-    36: 8,
-    37: 1,
-    38: 2,
-    39: 3,
-    40: 4,
-    41: 1,
-    42: 2,
-    43: 3,
-    44: 4,
-    ADDRESS: 8,
+_FORMS_BY_BYTES = {
+    0: (25, IMPLICIT_CONSTANT),
+    1: (11, 12, 17, 37, 41),
+    2: (5, 18, 38, 42),
+    3: (39, 43),
+    4: (6, 19, 28, 40, 44),
+    8: (ADDRESS, 7, 20, 32, 36),
+    16: (30,),
 }
-FIXED_BYTES = {
-    size: _FIXED_BYTES | dict.fromkeys(_OFFSETS, size) for size in (4, 8)
-}  # by the size of offsets
+_FIXED_BYTES = {form: size for size, forms in _FORMS_BY_BYTES.items() for form in forms}
+# By the size of offsets.
+FIXED_BYTES = {size: _FIXED_BYTES | dict.fromkeys(_OFFSETS, size) for size in (4, 8)}
 
 
 class Cursor:

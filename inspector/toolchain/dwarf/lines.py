@@ -9,15 +9,8 @@ from inspector.toolchain.dwarf.units import At, Unit
 
 _Row = tuple[int, int, int, int]  # address, file, line, column; the file is -1 where a sequence ends
 _PATH, _FOLDER_INDEX = 1, 2
-_COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _SET_COLUMN, _CONSTANT_ADD_PC, _FIXED_ADVANCE_PC = (
-    1,
-    2,
-    3,
-    4,
-    5,
-    8,
-    9,
-)
+_COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _SET_COLUMN = range(1, 6)
+_CONSTANT_ADD_PC, _FIXED_ADVANCE_PC = 8, 9
 _END_SEQUENCE, _SET_ADDRESS = b"\x01", b"\x02"
 _ROWS_SEARCHED = 32
 

@@ -12,7 +12,7 @@ def type_size(entry: Entry | None) -> int:
     """0 if it is unknown, or known only when the program runs."""
     if entry is None:
         return 0
-    if At.BYTE_SIZE in entry.fields:
+    if At.BYTE_SIZE in entry.forms:
         return entry.number(At.BYTE_SIZE)
     if entry.tag in (Tag.POINTER, Tag.REFERENCE, Tag.RVALUE_REFERENCE):
         return _POINTER_BYTES
@@ -23,7 +23,7 @@ def type_size(entry: Entry | None) -> int:
 
 
 def _length(dimension: Entry) -> int:
-    if At.COUNT in dimension.fields:
+    if At.COUNT in dimension.forms:
         return 0 if dimension.follow(At.COUNT) else dimension.number(At.COUNT)
     first = dimension.number(At.LOWER_BOUND, int(dimension.unit.root.number(At.LANGUAGE) in _FORTRAN))
     last = first - 1 if dimension.follow(At.UPPER_BOUND) else dimension.number(At.UPPER_BOUND, first - 1)

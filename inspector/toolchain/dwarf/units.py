@@ -59,20 +59,18 @@ class At:
 
 
 class Entry:
-    __slots__ = ("_positions", "_values", "end", "fields", "has_children", "tag", "unit")
+    __slots__ = ("_positions", "_values", "end", "forms", "has_children", "tag", "unit")
 
     def __init__(self, unit: "Unit", abbreviation: Abbreviation, cursor: Cursor) -> None:
         self.unit = unit
-        self.tag, self.has_children, self.fields, _, _, self._positions = (
-            abbreviation  # fields give the forms
-        )
+        self.tag, self.has_children, self.forms, _, _, self._positions = abbreviation
         self._values = abbreviation.read(cursor)
         self.end = cursor.at
 
     def get(self, name: int) -> Value | None:
-        if name not in self.fields:
+        if name not in self.forms:
             return None
-        form, value = self.fields[name], self._values[self._positions[name]]
+        form, value = self.forms[name], self._values[self._positions[name]]
         return self.unit.resolve(form, value) if form in forms.HELD_ELSEWHERE else value
 
     def number(self, name: int, default: int = 0) -> int:
@@ -84,7 +82,7 @@ class Entry:
         return value if isinstance(value, str) else ""
 
     def follow(self, name: int) -> "Entry | None":
-        form, offset = self.fields.get(name), self.get(name)
+        form, offset = self.forms.get(name), self.get(name)
         if not isinstance(offset, int):
             return None
         if form in forms.UNIT_REFERENCES:
@@ -96,7 +94,7 @@ class Entry:
         """The entry that has one of `names`: this one, or the declaration or abstract instance behind it."""
         entry: Entry | None = self
         for _ in range(_MAX_ORIGINS):
-            if entry is None or not entry.fields.keys().isdisjoint(names):
+            if entry is None or not entry.forms.keys().isdisjoint(names):
                 break
             entry = entry.follow(At.ORIGIN) or entry.follow(At.SPECIFICATION)
         return entry or self
@@ -120,13 +118,13 @@ class Entry:
                 depth -= 1
 
     def ranges(self) -> list[Range]:
-        if At.RANGES in self.fields:
+        if At.RANGES in self.forms:
             return [
                 (low, high) for low, high, _ in self.unit.listed(self.number(At.RANGES), with_values=False)
             ]
-        if At.LOW_PC not in self.fields or At.HIGH_PC not in self.fields:
+        if At.LOW_PC not in self.forms or At.HIGH_PC not in self.forms:
             return []
-        low, high, form = self.number(At.LOW_PC), self.number(At.HIGH_PC), self.fields[At.HIGH_PC]
+        low, high, form = self.number(At.LOW_PC), self.number(At.HIGH_PC), self.forms[At.HIGH_PC]
         return [(low, high if form == forms.ADDRESS or form in forms.ADDRESS_INDICES else low + high)]
 
     def expressions(self, name: int) -> list[bytes]:

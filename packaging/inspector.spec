@@ -29,7 +29,7 @@ analysis = Analysis(
     ],
     datas=copy_metadata("ir-inspector", recursive=True),  # the version, and every dependency's licence
     excludes=["tkinter", "pytest", "dask", "distributed"],
-    module_collection_mode={"inspector": "py"},  # numba finds its cache through the source files
+    module_collection_mode={"inspector": "py"},  # what numba compiles at first use is keyed by its sources
 )
 program = EXE(PYZ(analysis.pure), analysis.scripts, name="inspector", exclude_binaries=True)
 COLLECT(

@@ -40,6 +40,8 @@ def main(arguments: list[str], open_window: Callable[[list[str]], int]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # as standard error has
     try:
         if arguments and arguments[0] in COMMANDS:
+            if not (sys.stdout and sys.stderr):
+                raise InputError("an output stream is closed; send it to /dev/null instead")
             status = _run_command(arguments[0], arguments[1:])
             sys.stdout.flush()
             return status

@@ -1,5 +1,6 @@
 """What every command prints in the same way: findings, JSON and progress."""
 
+import os
 import re
 import sys
 from argparse import ArgumentParser
@@ -50,7 +51,7 @@ def print_findings(findings: Iterable[Finding], file: TextIO | None = None) -> N
 
 def show_progress(activity: str, fraction: float | None = None) -> None:
     """A `Progress` that keeps one line on a terminal. An empty activity clears it."""
-    if sys.stderr.isatty():
+    if os.isatty(2):
         share = "" if fraction is None else f" {fraction:.0%}"
         print(
             f"\r\x1b[K{_CONTROL_CHARACTERS.sub('', activity)}{share}\r", end="", file=sys.stderr, flush=True

@@ -28,10 +28,10 @@ def sizes_in_binary(path: Path) -> dict[str, int]:
 
 def add_frame_sizes(trace: Trace, sizes: Mapping[str, int]) -> None:
     """A function that `sizes` lacks, such as a library's, counts as no bytes; the trace says how many do."""
-    # Profilers print a C++ function without its parameters, so overloads share the largest frame.
-    by_plain_name = {_plain(name): size for name, size in sorted(sizes.items(), key=lambda item: item[1])}
+    # Those that a profiler names alike share the largest frame.
+    by_plain_name = {plain_name(name): sizes[name] for name in sorted(sizes, key=sizes.__getitem__)}
     names = [site.location.function for site in trace.sites]
-    found = [sizes.get(name, by_plain_name.get(_plain(name))) if name else 0 for name in names]
+    found = [sizes.get(name, by_plain_name.get(plain_name(name))) if name else 0 for name in names]
     if all(size is None for size, name in zip(found, names, strict=True) if name):
         raise InputError("none of the trace's functions is in the files that were given for frame sizes")
     frames = np.array([min(size or 0, _DEEPEST) for size in found], np.int64)
@@ -50,6 +50,7 @@ def add_frame_sizes(trace: Trace, sizes: Mapping[str, int]) -> None:
         )
 
 
-def _plain(name: str) -> str:
-    """`ns::f` for a mangled name, or for GCC's `int ns::f(int)`."""
-    return short_name(name).partition("(")[0].rpartition(" ")[2].lstrip("*&") or name
+def plain_name(name: str) -> str:
+    """As uftrace prints it: `ns::f` for `int ns::f(int)`, its symbol, and a region outlined from it."""
+    symbol = name.partition(".")[0] if name.startswith("_Z") else name
+    return short_name(symbol).partition("(")[0].rpartition(" ")[2].lstrip("*&") or name

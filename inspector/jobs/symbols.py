@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from inspector.jobs.frame_sizes import add_frame_sizes, lacks_sizes, sizes_in_binary
+from inspector.jobs.frame_sizes import add_frame_sizes, lacks_sizes, plain_name, sizes_in_binary
 from inspector.model.build import Build
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
@@ -27,6 +27,7 @@ from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 
 _NM_LINE = re.compile(r"^([0-9a-fA-F]{8,16}) (?:[0-9a-fA-F]+ )?(\w) (.+?)\s*$", re.MULTILINE)
+_CXX_FUNCTION = re.compile(r"_Z\w+(?:\.(?:isra|constprop)\.\d+)*")  # or a copy that GCC has put in its place
 _PAGE = 4096
 _SHARED_OBJECT = 3  # the ELF type of a position-independent executable too
 _CALL_SITES_TRIED = 200
@@ -98,12 +99,27 @@ def _name_from_binary(trace: Trace, elf: Elf, path: Path) -> None:
 def _place_functions(trace: Trace, elf: Elf, info: DebugInfo) -> None:
     """Gives source lines to the sites that have only a function's name."""
     starts = {symbol.name: symbol.address for symbol in elf.symbols if symbol.section and not elf.is_object}
-    for number, site in enumerate(trace.sites):
-        name = site.location.function
-        if not site.address and not site.location.line and (start := starts.get(name.partition("/")[0])):
-            trace.sites[number] = replace(
-                site, location=replace(info.frames_at(start + site.offset)[-1], function=name)
-            )
+    unplaced = {
+        number: site.location.function.partition("/")[0]
+        for number, site in enumerate(trace.sites)
+        if site.location.function and not site.address and not site.location.line
+    }
+    if not starts.keys() >= {*unplaced.values()}:
+        starts = _by_plain_name(starts) | starts
+    for number, name in unplaced.items():
+        if start := starts.get(name):
+            site = trace.sites[number]
+            place = replace(info.frames_at(start + site.offset)[-1], function=site.location.function)
+            trace.sites[number] = replace(site, location=place)
+
+
+def _by_plain_name(starts: dict[str, int]) -> dict[str, int]:
+    """The C++ functions that have no overload."""
+    addresses = defaultdict[str, set[int]](set)
+    for name, start in starts.items():
+        if _CXX_FUNCTION.fullmatch(name):
+            addresses[plain_name(name)].add(start)
+    return {name: found.pop() for name, found in addresses.items() if len(found) == 1}
 
 
 def _load_bias(elf: Elf, addresses: list[int]) -> int | None:

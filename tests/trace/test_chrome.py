@@ -75,9 +75,13 @@ def test_fresh_uftrace_recordings_give_teams_and_no_false_finding(
 def test_uftrace_shows_the_teams_of_cxx_functions(tmp_path, compiler, level):
     program = compile_program(tmp_path, "method", level, "-pg", "-Wl,-z,now", compiler=compiler)
     run_tool("uftrace", "record", program, cwd=tmp_path)
-    trace = open_bytes(tmp_path, run_tool("uftrace", "dump", "--chrome", cwd=tmp_path).stdout)
+    trace = open_bytes(
+        tmp_path, run_tool("uftrace", "dump", "--chrome", cwd=tmp_path).stdout, symbols=program
+    )
     assert (count(trace, Kind.PARALLEL_BEGIN), count(trace, Kind.TASK_SCHEDULE)) == (2, 0)
     assert barriers_of(trace) == {Sync.BARRIER_EXPLICIT: 6, Sync.BARRIER_PARALLEL: 6}
+    assert min(thread.stack_peak for thread in trace.threads) > 5000
+    assert {site.location.line for site in trace.sites if site.location.function == "Solver::step"} == {5}
 
 
 def test_teams_that_run_one_function_at_one_time_are_not_guessed(tmp_path):

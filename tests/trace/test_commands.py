@@ -8,7 +8,7 @@ import pytest
 
 import inspector
 from inspector.cli.main import main
-from tests.oracles import SAMPLES
+from tests.oracles import SAMPLES, run_tool
 from tests.support import INSPECTOR, run_inspector, write
 from tests.trace.helpers import complete
 
@@ -89,6 +89,12 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
     path = write(tmp_path, "trace", json.dumps([complete("gr\xfc\xdfe", 0, 1)]))
     result = run_inspector("report", path, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert result.returncode == 0 and r"gr\xfc\xdfe" in result.stdout
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-"])
+def test_a_closed_stream_is_named(closing):
+    result = run_tool("sh", "-c", f'"$@" {closing}', "sh", *INSPECTOR, "run", RECURSION, check=False)
+    assert result.returncode == 2 and "is closed" in result.stdout + result.stderr
 
 
 def test_a_header_whose_name_is_not_utf8_does_not_lose_the_run(tmp_path):

@@ -98,6 +98,12 @@ def test_a_private_output_stays_private(tmp_path):
     assert output.stat().st_mode & 0o777 == 0o600 and inspector.open(output).events
 
 
+def test_a_program_with_gccs_address_sanitizer(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
+    program = compile_program(tmp_path, "sections", "-fsanitize=address", compiler="gcc")
+    assert count(record(tmp_path, "setarch", "-R", program), Kind.PARALLEL_BEGIN) == 1
+
+
 def test_a_gcc_program_behind_a_launcher_gets_libomp(tmp_path):
     program = compile_program(tmp_path, "dynamic_loop", compiler="gcc")
     trace = record(tmp_path, "sh", "-c", f"echo before; {program}; {program}")

@@ -81,7 +81,8 @@ class Program:
     def environment(self, tool: Path, spool: str, scratch: Path) -> dict[str, str]:
         """The loader splits its lists at spaces and colons, so libraries go by links in `scratch`."""
         (scratch / "tool.so").symlink_to(tool)
-        lists = {"LD_PRELOAD": [str(scratch / "tool.so")]}
+        # GCC's AddressSanitizer would refuse to come second, though the tool replaces nothing of libc's.
+        lists = {"LD_PRELOAD": [str(scratch / "tool.so")], "ASAN_OPTIONS": ["verify_asan_link_order=0"]}
         if libomp := find_libomp():
             (scratch / _LIBGOMP).symlink_to(libomp)
             if _LIBGOMP.encode() in self._imports:

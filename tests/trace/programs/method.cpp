@@ -2,10 +2,11 @@
 #include <unistd.h>
 
 struct Solver {
-  void step() {
+  __attribute__((noinline)) void step() {
 #pragma omp parallel num_threads(3)
     {
-      usleep(1000);
+      char scratch[5000];
+      gethostname(scratch, sizeof scratch);
 #pragma omp barrier
       usleep(1000);
     }

@@ -18,14 +18,16 @@ from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY
 
 SLOTS = 128  # the width of a vector clock
 PAGE_BITS = 16
-CELLS_PER_PAGE = 1 << PAGE_BITS - 3  # one for each aligned 8 bytes
+PAGE_SIZE = 1 << PAGE_BITS
+CELLS_PER_PAGE = PAGE_SIZE >> 3  # one for each aligned 8 bytes
 PAGES = 1 << 20
 HISTORY_LENGTH = 16
 THREAD_LOCAL_BLOCKS = 4
 HELD_MUTEXES = 8
 BATCHES = 4
 LOOKAHEAD = 16  # how many probes ahead the kernel fetches a cell
-CACHE_SIZE = 1 << 12
+_CACHE_SIZE = 1 << 12
+_SHEETS = 1 << 21
 _HUGE_PAGE = 1 << 21
 _MAP_NORESERVE = 0x4000
 
@@ -55,9 +57,12 @@ THREAD = _row(
     ("block_low", "i8", (THREAD_LOCAL_BLOCKS,)),
     ("block_high", "i8", (THREAD_LOCAL_BLOCKS,)),
 )
+# `low` and `high` are the first and the last word in use of the latest bitmap.
+SHEET = _row("latest low high reader place span following piece earlier page grain shortcut")
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks strands free_strand frames free_frame"
-    " calls pages space words accesses word_limit access_limit races"
+    " calls space words accesses word_limit access_limit races sites company"
+    " known_pages cell_pages sheet_pages sheets bitmap_words"
 )
 
 _TABLES: dict[str, tuple[Any, int]] = {
@@ -65,11 +70,12 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "slots": (_row("epoch users"), SLOTS),
     "scratch": ("i8", HISTORY_LENGTH + 2),
     "batches": (_row("probes steps"), BATCHES),
-    "known_accesses": (_row("place segment context access"), CACHE_SIZE),
-    "known_ranges": (_row("place segment address count stride generation"), CACHE_SIZE * 8),
-    "known_changes": (_row("key", ("history", "i4"), ("is_quiet", "i4")), CACHE_SIZE * 4),
-    "known_histories": ("u4", CACHE_SIZE * 16),
-    "chunk_budgets": (_row("spent"), CACHE_SIZE),
+    "sites": (_row("place segment context kind access serial row", ("padding", "i8")), _CACHE_SIZE),
+    "known_sheets": (_row("key sheet"), _CACHE_SIZE * 8),
+    "known_ranges": (_row("use generation address count stride"), _CACHE_SIZE),
+    "known_changes": (_row("key", ("history", "i4"), ("is_quiet", "i4")), _CACHE_SIZE * 2),
+    "known_histories": ("u4", _CACHE_SIZE * 4),
+    "chunk_budgets": (_row("spent"), _CACHE_SIZE),
     "known_races": ("i8", 1 << 17),
     "races": (_row("address thread_of_stack"), 1 << 16),
     "race_accesses": (ACCESS, 2 << 16),
@@ -83,11 +89,15 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "frames": (_row("stack_pointer caller stack"), 1 << 27),
     "calls": (_row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4")), 1 << 19),
     "stacks": (_row("", ("code", "i4"), ("caller", "i4")), 1 << 19),
-    "page_index": (_row("number", ("page", "i4"), ("stack_of", "i4")), 2 * PAGES),
+    "page_index": (_row("number cells sheet stack_of"), 2 * PAGES),
+    "cell_pages": (_row("place low high"), PAGES + 1),  # cells outside these bounds are empty
+    "sheets": (SHEET, _SHEETS),
+    "sheet_accesses": (ACCESS, 2 * _SHEETS),  # of the earlier bitmap, and of the latest
     # The collector copies what is alive from one half of these two to the other.
     "histories": ("i8", 1 << 30),
     "accesses": (ACCESS, 1 << 26),
-    "cells": ("u4", PAGES * CELLS_PER_PAGE),
+    "bitmaps": ("i8", _SHEETS << 8),
+    "cells": ("u4", (PAGES + 1) * CELLS_PER_PAGE),
 }
 
 
@@ -96,6 +106,7 @@ def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
     for name, (row, count) in _TABLES.items():
         layout[name] = (np.dtype(row), count, offset)
         offset += round_up(np.dtype(row).itemsize * count, mmap.PAGESIZE)
+    layout["probe_words"] = (np.dtype("i8"), 2 * layout["probes"][1], layout["probes"][2])
     return layout, offset
 
 
@@ -117,9 +128,11 @@ class Arena:
             ) from None
         self.address = self.state.ctypes.data
         # Small programs stay within the first small pages, and large ones save most of their page faults.
-        start = LAYOUT["cells"][2] + _HUGE_PAGE
-        with suppress(OSError):  # the system has no huge pages
-            self._memory.madvise(mmap.MADV_HUGEPAGE, start, _SIZE - start)
+        for row, count, start in (LAYOUT["bitmaps"], LAYOUT["cells"]):
+            with suppress(OSError):  # the system has no huge pages
+                self._memory.madvise(
+                    mmap.MADV_HUGEPAGE, start + _HUGE_PAGE, row.itemsize * count - _HUGE_PAGE
+                )
 
     def __getattr__(self, name: str) -> Rows:
         row, count, offset = LAYOUT[name]

@@ -14,7 +14,7 @@ from msgspec import Struct
 from inspector.machine.guest import GuestThread, Host
 from inspector.races.dependences import Dependences
 from inspector.races.journal import Journal
-from inspector.races.records import FIXED, ROAMING, SOLITARY, Role, Step
+from inspector.races.records import FIXED, ROAMING, SOLITARY, Company, Role, Step
 from inspector.trace.events import Mutex, Work
 
 Handle = Any  # keep it with the object that it stands for, and drop it with that object
@@ -59,12 +59,14 @@ class _Task(Struct, eq=False, gc=False):
 
 class _Region:
     def __init__(
-        self, start: _Clock, barriers: tuple[_Clock, _Clock], flags: int, teams: Iterable[int]
+        self, start: _Clock, barriers: tuple[_Clock, _Clock], flags: int, teams: Sequence[int]
     ) -> None:
         self.start = start
         self.barriers = barriers  # used in turn, as a thread may reach one before another has left the last
         self.flags = flags
         self.teams = iter(teams)
+        self.size = len(teams)
+        self.departures = 0  # from its barriers
 
 
 class Ordering:
@@ -77,9 +79,12 @@ class Ordering:
         self._mutex_clocks: defaultdict[int, int] = defaultdict(self._clock_ids.__next__)
         self._has_leagues = False
         self._leagues_in_turn: dict[int, _Region] = {}  # by thread
+        self._outermost: _Region | None = None
 
     def thread_create(self, creator: GuestThread | None) -> Handle:
         """For `pthread_create`, and with None for the initial thread. Not for OpenMP workers."""
+        if creator:
+            self._step(Step.SETTLE, 0, 0, Company.ANY)
         task = _Task(self._spawn(creator) if creator else self.signal())
         task.flags = FIXED | SOLITARY
         task.barrier, task.later_barrier = self.signal(), self.signal()
@@ -103,7 +108,11 @@ class Ordering:
         flags = (FIXED | SOLITARY if size == 1 else FIXED) if fixed else 0
         self._has_leagues |= league
         teams = range(1, size + 1) if league else [self._running[thread.id][-1].team] * size
-        return _Region(self._spawn(thread), (self.signal(), self.signal()), flags, teams)
+        if not self._outermost:
+            self._step(Step.SETTLE, 0, 0, Company.TEAM)
+        region = _Region(self._spawn(thread), (self.signal(), self.signal()), flags, teams)
+        self._outermost = self._outermost or region
+        return region
 
     def implicit_task_begin(self, thread: GuestThread, region: Handle) -> None:
         """Each member, the primary too, just before it runs the region's body."""
@@ -121,6 +130,9 @@ class Ordering:
         """The primary, once all members and tasks have ended."""
         for barrier in region.barriers:
             self.acquire(thread, barrier)
+        if region is self._outermost:
+            self._outermost = None
+            self._step(Step.SETTLE, 0, 0, Company.NONE)
 
     def next_team_in_turn(self, thread: GuestThread, number: int, size: int) -> None:
         """For a league that one thread runs in one frame. `number` reaches `size` after the last team."""
@@ -143,10 +155,15 @@ class Ordering:
         self.release(thread, self._running[thread.id][-1].barrier)
 
     def barrier_leave(self, thread: GuestThread) -> None:
+        """For the whole team before any member goes on, unless the region is cancelled."""
         task = self._running[thread.id][-1]
         self.acquire(thread, task.barrier)
         task.barrier, task.later_barrier = task.later_barrier or task.barrier, task.barrier
         task.dependences = None
+        if (region := self._outermost) and task.barrier in region.barriers:
+            region.departures += 1
+            if not region.departures % region.size:
+                self._step(Step.SETTLE, 0, 0, Company.TEAM)
 
     def chunk_begin(self, thread: GuestThread, work: Work) -> None:
         """Work that any member might have got: a dynamic or guided chunk, sections, the body of `single`."""

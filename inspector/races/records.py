@@ -33,6 +33,7 @@ pack_step = Struct("=BBHIqqqqq").pack
 WRITES = 1
 ATOMIC = 2
 RANGE = 4  # the next record holds the count and the stride
+LISTED = 2  # in a probe: its address is a count, and that many addresses follow, two in a record
 
 # The bits of an atomic operation's `detail`, above its size. The first two make up the `detail` of a fence.
 SIZE_MASK = 31
@@ -84,6 +85,15 @@ class Step(IntEnum):
     COMBINE = 16  # first: 1 to begin, 0 to end; second: the only team that it is atomic in, or 0
     FLUSH = 17
     FORGET = 18  # first: an address; second: a size
+    SETTLE = 19  # first: the `Company` from now on
+
+
+class Company(IntEnum):
+    """Who may run beside the initial thread. With the first two, all the past precedes all that follows."""
+
+    NONE = 0
+    TEAM = 1  # of the outermost region, and what it starts
+    ANY = 2  # for good, since a pthread or a task may outlive every region
 
 
 class Role(IntEnum):

@@ -6,7 +6,7 @@
 #include "stub.h"
 
 enum { FULL = 1 << 15, PROBE_CAPACITY = FULL + 128, OPEN_PROBES = 1 << 12, LONGEST_ACCESS = 255 };
-enum { READS = 0, WRITES = 1, RANGE = 4, ACQUIRES = 32, RELEASES = 64 };
+enum { READS = 0, WRITES = 1, LISTED = 2, RANGE = 4, ACQUIRES = 32, RELEASES = 64 };
 enum {
   CALL = 8, RETURN, ALLOCATE, FORGET, FREE, ATOMIC_LOAD, ATOMIC_STORE, ATOMIC_UPDATE, FENCE,
   ITERATION, ITERATIONS_END, LANE, LANES_END, IDENTIFY, IGNORE, ACQUIRE, RELEASE, SWITCH
@@ -82,17 +82,17 @@ INLINE struct probe *open_probe(uint64_t where) {
   return index - race_log.closed < race_log.used - race_log.closed && probe->tail == where ? probe : NULL;
 }
 
-/* An access that touches or follows on from the same code's last one only lengthens that. */
+/* Takes in an access that touches or follows on from the probe's bytes. */
+INLINE int widen(struct probe *probe, uintptr_t address, uint64_t size) {
+  uint64_t offset = address - (probe->head >> 16), length = probe->head >> 8 & 255, end = offset + size;
+  if (offset > length || end > LONGEST_ACCESS) return 0;
+  probe->head += ((end > length ? end : length) - length) << 8;
+  return 1;
+}
+
 INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
   struct probe *probe = open_probe(where);
-  if (probe) {
-    uint64_t offset = (uintptr_t)address - (probe->head >> 16), length = probe->head >> 8 & 255;
-    uint64_t end = offset + (how >> 8);
-    if (offset <= length && end <= LONGEST_ACCESS) {
-      probe->head += ((end > length ? end : length) - length) << 8;
-      return finish();
-    }
-  }
+  if (probe && widen(probe, (uintptr_t)address, how >> 8)) return finish();
   *latest_of(where) = race_log.used;
   append((uintptr_t)address << 16 | how, where);
   finish();
@@ -107,13 +107,18 @@ INLINE void record_range(const void *address, uint32_t how, uint64_t where, int6
   finish();
 }
 
+/* Bytes that touch the same code's last ones only add to those. */
 INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64_t where) {
   uint32_t how = 1 << 8 | RANGE | kind;
   struct probe *probe = open_probe(where);
-  uint64_t offset = probe ? (uintptr_t)address - (probe->head >> 16) : 0;
-  if (probe && (uint16_t)probe->head == how && probe[1].tail == 1 && offset <= probe[1].head) {
-    if (offset + size > probe[1].head) probe[1].head = offset + size;
-    return finish();
+  if (probe && (uint16_t)probe->head == how && probe[1].tail == 1) {
+    uintptr_t start = (uintptr_t)address, end = start + size, low = probe->head >> 16, high = low + probe[1].head;
+    if (start <= high && low <= end) {
+      low = start < low ? start : low;
+      probe->head = low << 16 | how;
+      probe[1].head = (end > high ? end : high) - low;
+      return finish();
+    }
   }
   *latest_of(where) = race_log.used;
   record_range(address, how, where, size, 1);

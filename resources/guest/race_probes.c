@@ -30,32 +30,61 @@ void __inspector_atomic(const void *address, uint32_t how, const char *name) {
   record_atomic(address, how, place(CALLER, name));
 }
 
-/* `count` accesses at equal steps, of which the last is at `last`. */
-void __inspector_accesses(const char *first, const char *last, int64_t count, uint32_t how, const char *name) {
-  int64_t size = how >> 8, span = last - first;
-  uint64_t where = place(CALLER, name), earlier = ranged_accesses;
-  ranged_accesses += count;
-  /* Few probes can hold much work, on which the detector should start while the program goes on. */
-  int is_due = earlier / RANGED_ACCESSES_IN_A_BATCH != ranged_accesses / RANGED_ACCESSES_IN_A_BATCH;
-  if (span == (count - 1) * size)
-    record_bytes(first, span + size, how & WRITES, where);
-  else
-    record_range(first, how | RANGE, where, count, span / (count - 1));
-  if (is_due) drain();
+/* A walk down a column only widens the same code's last one, if that went down the column before. */
+INLINE void record_strided(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, uint64_t where) {
+  uint64_t size = how >> 8;
+  if (stride < 0) first += (count - 1) * stride, stride = -stride;
+  if (count == 1 || stride <= size) return record_bytes((void *)first, (count - 1) * stride + size, how & WRITES, where);
+  struct probe *probe = open_probe(where);
+  if (probe && probe->head & RANGE && probe[1].tail == stride && probe[1].head == count && widen(probe, first, size))
+    return finish();
+  *latest_of(where) = race_log.used;
+  record_range((void *)first, how | RANGE, where, count, stride);
 }
 
-void __inspector_listed(const uintptr_t *addresses, uint64_t count, uint32_t how, const char *name) {
-  uint64_t where = place(CALLER, name), size = how >> 8, used = race_log.used;
-  for (const uintptr_t *end = addresses + count; addresses < end;) {
-    uintptr_t start = *addresses++, length = size;
-    for (uint64_t offset; addresses < end && (offset = *addresses - start) <= length; addresses++) {
-      if (offset + size > LONGEST_ACCESS) break;
-      length = offset + size > length ? offset + size : length;
-    }
-    race_log.probes[used++] = (struct probe){start << 16 | length << 8 | (how & WRITES), where};
+/* Few probes can hold much work, on which the detector should start while the program goes on. */
+INLINE void count_work(uint64_t accesses) {
+  uint64_t earlier = ranged_accesses;
+  ranged_accesses += accesses;
+  if ((earlier ^ ranged_accesses) >= RANGED_ACCESSES_IN_A_BATCH) drain();
+}
+
+void __inspector_accesses(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, const char *name) {
+  if (!count) return;
+  count_work(count);
+  record_strided(first, stride, count, how, place(CALLER, name));
+}
+
+INLINE int leaves_no_gap(const uintptr_t *addresses, uint64_t count, uint64_t size) {
+  int64_t signs = 0;
+  for (uint64_t index = 1; index < count; index++) {
+    uint64_t step = addresses[index] - addresses[index - 1];
+    signs |= step | (size - step);
   }
+  return signs >= 0;
+}
+
+INLINE int is_even(const uintptr_t *addresses, uint64_t count, uint64_t stride) {
+  uint64_t differences = 0;
+  for (uint64_t index = 1; index < count; index++) differences |= (addresses[index] - addresses[index - 1]) ^ stride;
+  return !differences;
+}
+
+/* What the pass could not prove to be a range often is one. */
+void __inspector_listed(const uintptr_t *addresses, uint64_t count, uint32_t how, const char *name) {
+  if (!count) return;
+  count_work(count);
+  uint64_t where = place(CALLER, name), size = how >> 8, first = addresses[0], span = addresses[count - 1] - first;
+  if (span < count * size && leaves_no_gap(addresses, count, size))
+    return record_bytes((void *)first, span + size, how & WRITES, where);
+  uint64_t stride = addresses[1] - first;
+  if (span == (count - 1) * stride && is_even(addresses, count, stride))
+    return record_strided(first, stride, count, how, where);
+  struct probe *probe = &race_log.probes[race_log.used];
+  *probe = (struct probe){count << 16 | how | LISTED, where};
+  __builtin_memcpy(probe + 1, addresses, count * sizeof *addresses);
   __atomic_signal_fence(__ATOMIC_RELEASE);
-  race_log.used = used;
+  race_log.used += 1 + (count + 1) / 2;
   finish();
 }
 

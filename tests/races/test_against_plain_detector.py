@@ -10,7 +10,7 @@ import pytest
 
 from inspector.races.journal import Journal
 from inspector.races.ordering import Ordering
-from inspector.races.records import ACQUIRES, PROBE_CAPACITY, RANGE, RELEASES, Probe
+from inspector.races.records import ACQUIRES, LISTED, PROBE_CAPACITY, RANGE, RELEASES, Probe
 from inspector.trace.events import Dependence, Mutex, Work
 from tests.races.plain import LogicalThread, PlainDetector, merge
 
@@ -76,12 +76,12 @@ class Task:
 class RandomProgram:
     """Each thread is a generator that yields between operations, and a random one goes on."""
 
-    def __init__(self, seed, span):
-        self.random, self.span = Random(seed), span
+    def __init__(self, seed, span, write_share=0.4):
+        self.random, self.span, self.write_share = Random(seed), span, write_share
         self.guest, self.plain = Guest("<>"[seed % 2]), PlainDetector()
         self.ordering = Ordering(self.guest, self.guest.journal)
         self.threads = [SimpleNamespace(id=n, clock=0, return_address=1) for n in range(TEAM_SIZE)]
-        self.label = 0
+        self.label = 2
         self.locks, self.held = {1: {}, 2: {}}, set()
         self.ready, self.unfinished = [], []
 
@@ -131,8 +131,10 @@ class RandomProgram:
             for _ in range(self.random.randrange(3)):
                 chunk = Task(LogicalThread(start))
                 self.ordering.chunk_begin(thread, Work.LOOP_DYNAMIC)
-                for _ in range(2):
-                    yield self.access(thread, chunk)
+                for place in range(2):
+                    yield self.access(
+                        thread, chunk, read_at=place + 1 if self.random.random() < 0.5 else None
+                    )
                 chunk.done = chunk.logical.release()
                 self.unfinished.append(chunk)
             self.ordering.chunks_end(thread)
@@ -219,27 +221,31 @@ class RandomProgram:
         self.locks[lock] = task.logical.release()
         self.held.remove(lock)
 
-    def address(self):
-        return PAGE_EDGE + self.random.randrange(-self.span, self.span)
+    def address(self, alignment=1):
+        return PAGE_EDGE + self.random.randrange(-self.span, self.span) & -alignment
 
-    def access(self, thread, task):
+    def access(self, thread, task, read_at=None):
+        """Each has a label of its own, but for the reads that chunks make at one place."""
         self.label += 1
-        address, size, writes = (
-            self.address(),
-            self.random.choice([1, 2, 4, 8, 16]),
-            self.random.random() < 0.4,
-        )
-        head, count, stride = address << 16 | size << 8 | writes, 1, 0
-        if self.random.random() < 0.3:
-            count, stride = (
-                self.random.randrange(1, 20),
-                self.random.choice([size, -size, 0, 1, 3 * size, -24]),
+        random, label = self.random, read_at or self.label
+        size, place = random.choice([1, 2, 4, 8, 16]), label << 32
+        writes = not read_at and random.random() < self.write_share
+        alignment, form, how = random.choice([1, size]), random.random(), size << 8 | writes
+        starts = [self.address(alignment)]
+        if form < 0.3:
+            count = random.randrange(1, random.choice([20, 20, min(self.span // 10, 200) + 2]))
+            stride = random.choice([size, -size, 0, 1, 3 * size, -24])
+            self.guest.probe(thread, starts[0] << 16 | how | RANGE, place, count, stride)
+            starts = [starts[0] + step * stride for step in range(count)]
+        elif form < 0.5:
+            starts += [self.address(alignment) for _ in range(random.randrange(6))]
+            self.guest.probe(
+                thread, len(starts) << 16 | how | LISTED, place, *starts, *[0] * (len(starts) % 2)
             )
-            self.guest.probe(thread, head | RANGE, self.label << 32, count, stride)
         else:
-            self.guest.probe(thread, head, self.label << 32)
-        addresses = {address + step * stride + byte for step in range(count) for byte in range(size)}
-        self.plain.access(task.logical, self.label, addresses, writes)
+            self.guest.probe(thread, starts[0] << 16 | how, place)
+        addresses = {start + byte for start in starts for byte in range(size)}
+        self.plain.access(task.logical, label, addresses, writes)
 
     def atomic(self, thread, task):
         self.label += 1
@@ -262,9 +268,9 @@ def descends(task, ancestor):
     return ancestor is None or ancestor in ancestors(task)
 
 
-def compare(seed, span, regions):
+def compare(seed, span, regions, write_share=0.4):
     """Both find the same racing accesses. The plain one also names the partners that later ones replaced."""
-    found, expected = RandomProgram(seed, span).run(regions)
+    found, expected = RandomProgram(seed, span, write_share).run(regions)
     assert found <= expected, f"seed {seed}"
     assert {later for _, later in found} == {later for _, later in expected}, f"seed {seed}"
     return len(found)
@@ -274,6 +280,13 @@ def compare(seed, span, regions):
 def test_short_random_programs_race_at_the_same_accesses(first_seed):
     counts = [compare(seed, span=600, regions=2) for seed in range(first_seed, first_seed + 100)]
     assert sum(counts) > 500
+
+
+@pytest.mark.parametrize("span", [40, 3000])
+def test_programs_that_mostly_read_race_at_the_same_accesses(span):
+    """Their reads lie in sheets until a rare write comes."""
+    counts = [compare(seed, span, regions=3, write_share=0.06) for seed in range(120)]
+    assert sum(counts) > 100
 
 
 def test_a_long_program_keeps_its_histories_through_collections():

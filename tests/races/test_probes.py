@@ -12,66 +12,73 @@ from inspector.trace.records import Ending
 from tests.oracles import run_tool
 from tests.races.support import PROGRAMS, findings_of, labelled, lines_of, races_in
 
-CELLS = 600
-# A loop's header, and its index, in C and in Python.
+CELLS = 2000
 INDEXES = [
-    ("i + k", lambda i, k: i + k),
-    ("3 * i + k", lambda i, k: 3 * i + k),
-    ("i * k", lambda i, k: i * k),
-    ("500 - 2 * i", lambda i, k: 500 - 2 * i),
-    ("k", lambda i, k: k),
-    ("(i << 2) | 1", lambda i, k: i << 2 | 1),
-    ("i / 2", lambda i, k: i // 2),
-    ("i * i % 500", lambda i, k: i * i % 500),
-    ("(unsigned char)(i * 9)", lambda i, k: i * 9 % 256),
-    ("i & 7", lambda i, k: i & 7),
+    *("i + k", "3 * i + k", "i * k", "500 - 2 * i", "k", "(i << 2) | 1"),
+    *("i / 2", "i * i % 500", "(unsigned char)(i * 9)", "i & 7"),
 ]
-CONDITIONS = [("1", lambda i: True), ("1", lambda i: True), ("i % 3", lambda i: i % 3 != 0)]
+CONDITIONS = ["1", "1", "i % 3"]
+BODIES = [
+    "WRITE",
+    "WRITE",
+    "if (halt[i] > k) break; WRITE",
+    "WRITE if (halt[i] > k) return;",
+    "switch (halt[i]) { case 5: case 7: case 9: return; case 2: continue; case 3: case 4: k++; } WRITE",
+    "for (int j = 0; j < halt[i]; j++) WRITE",
+    "for (int j = 0; j < k; j++) { WRITE if (halt[i] > j + 2) return; }",
+]
+NESTS = ["int row = 0;", "for (int row = 0; row < 9; row += step)", "for (int row = 20; row > 0; row -= 3)"]
+CASES = 40
 
 
-def random_program(random):
-    """One thread runs each loop. The other reads single cells, each on a line of its own."""
-    loops, reads, cases = [], [], []
-    for case in range(40):
-        (index, position), (condition, holds) = random.choice(INDEXES), random.choice(CONDITIONS)
-        first, last, step, k = (
-            random.randrange(5),
-            random.randrange(50),
-            random.choice([1, 1, 2, 5]),
-            random.randrange(1, 9),
-        )
+def random_loops(random):
+    """Functions of one line each, which mark the cells that they write, and calls with hidden values."""
+    functions, calls = [], []
+    for case in range(CASES):
+        write = f"if ({random.choice(CONDITIONS)}) cells{case}[row + ({random.choice(INDEXES)})] = 1;"
         counter, element = (
             random.choice(["int", "long", "unsigned"]),
             random.choice(["char", "int", "double"]),
         )
-        loops.append(
-            f"{element} cells{case}[{CELLS}]; __attribute__((noinline)) void loop{case}(int last, int k) {{ "
-            f"for ({counter} i = {first}; i < last; i += {step}) "
-            f"if ({condition}) cells{case}[{index}] = i; }}"
+        functions.append(
+            f"{element} cells{case}[{CELLS}]; __attribute__((noinline)) "
+            f"void loop{case}(int last, int k, int step, int *halt) {{ {random.choice(NESTS)} "
+            f"for ({counter} i = {random.randrange(5)}; i < last; i += {random.choice([1, 1, 2, 5])}) "
+            f"{{ {random.choice(BODIES).replace('WRITE', write)} }} }}"
         )
-        written = {position(i, k) for i in range(first, last, step) if holds(i)}
+        calls.append(f"loop{case}({random.randrange(50)} * one, {random.randrange(1, 9)} * one, one, halt);")
+    opening = "int omp_get_thread_num(void), printf(const char *, ...); int main(int one, char **words) {"
+    halts = "static int halt[50]; for (int i = 21; i < 50; i++) halt[i] = i - 20;"
+    return [*functions, f"{opening} {halts}"], " ".join(calls)
+
+
+def written_cells(lines, calls, folder):
+    """By case, according to the program itself, built by GCC."""
+    shown = (
+        f'for (int i = 0; i < {CELLS}; i++) if (cells{case}[i]) printf("%d ", i); printf("\\n");'
+        for case in range(CASES)
+    )
+    run_tool("gcc", "-xc", "-", "-o", folder / "plain", input="\n".join([*lines, calls, *shown, "}"]))
+    return [set(map(int, line.split())) for line in run_tool(folder / "plain").stdout.splitlines()]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_random_loops_race_at_exactly_the_cells_that_they_write(seed, tmp_path):
+    """One thread runs each loop. The other reads single cells, each on a line of its own."""
+    random, expected = Random(seed), set()
+    lines, calls = random_loops(random)
+    cases = written_cells(lines, calls, tmp_path)
+    lines += [
+        "#pragma omp parallel num_threads(2)",
+        f"if (omp_get_thread_num()) {{ {calls} }} else {{ double sum;",
+    ]
+    for case, written in enumerate(cases):
         edges = [min(written, default=1), max(written, default=1), random.choice([*written, 1])]
         for cell in {max(edge + offset, 0) for edge in edges for offset in (-1, 0, 1)}:
-            reads.append((f"sum += cells{case}[{cell}];", case + 1 if cell in written else None))
-        cases.append(f"loop{case}({last} + count - 1, {k} + count - 1);")
-    opening = [
-        "int omp_get_thread_num(void), puts(const char *);",
-        "int main(int count, char **words) { double sum = 0;",
-    ]
-    opening += [
-        "#pragma omp parallel num_threads(2)",
-        f"if (omp_get_thread_num()) {{ {' '.join(cases)} }} else {{",
-    ]
-    first_read = len(loops) + len(opening) + 1
-    expected = {frozenset({loop, line}) for line, (_, loop) in enumerate(reads, first_read) if loop}
-    return "\n".join([*loops, *opening, *(text for text, _ in reads), '} puts("done"); }']), expected
-
-
-@pytest.mark.parametrize("seed", [1, 2])
-def test_random_loops_race_at_exactly_the_cells_that_they_write(seed, tmp_path):
-    text, expected = random_program(Random(seed))
+            lines.append(f"sum = cells{case}[{cell}];")
+            expected |= {frozenset({case + 1, len(lines)})} if cell in written else set()
     path = tmp_path / "loops.c"
-    path.write_text(text)
+    path.write_text("\n".join([*lines, '} printf("done\\n"); }']))
     assert {lines_of(race) for race in races_in(findings_of(path))} == expected
     ir = build([path], BuildOptions(race_probes=True)).units[0].stages[-1].ir
     assert ir.count("call void @__inspector_accesses(") >= 5

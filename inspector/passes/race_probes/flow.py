@@ -38,6 +38,11 @@ class Flow:
         order = post_order(self._entry, self.successors.__getitem__, set())
         return {label: rank for rank, label in enumerate(order)}
 
+    @property
+    def order(self) -> Iterable[str]:
+        """Each block comes after those that dominate it."""
+        return reversed(self._ranks)
+
     @cached_property
     def predecessors(self) -> dict[str, list[str]]:
         found = defaultdict(list)
@@ -74,7 +79,7 @@ class Flow:
     def loops(self) -> list[Loop]:
         """Outer loops come before those inside them."""
         ranks, loops = self._ranks, []
-        for header in reversed(ranks):
+        for header in self.order:
             sources = self.predecessors[header]
             if latches := [s for s in sources if ranks[s] <= ranks[header] and self.dominates(header, s)]:
                 blocks = closure(latches, self.predecessors, {header}) | {header}

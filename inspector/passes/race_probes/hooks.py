@@ -23,7 +23,7 @@ _ADDRESS = "ptr readnone captures(none)"
 _SIGNATURES = {
     ACCESS: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
     ATOMIC: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
-    "__inspector_accesses": ("void", _ADDRESS, _ADDRESS, "i64", "i32 zeroext", _ADDRESS),
+    "__inspector_accesses": ("void", _ADDRESS, "i64", "i64", "i32 zeroext", _ADDRESS),
     "__inspector_listed": ("void", "ptr readonly captures(none)", "i64", "i32 zeroext", _ADDRESS),
     # Not readnone, or a copy that is only read would be replaced by its source, here too.
     "__inspector_bytes": ("void", "ptr captures(none)", "i64", "i32 zeroext", _ADDRESS),
@@ -37,7 +37,8 @@ _SIGNATURES = {
     "__tsan_func_exit": ("void",),
 }
 # A probe is known by its return address, so no two may be merged.
-_ALWAYS = "nocallback nofree nomerge nounwind willreturn"
+# Nor may it keep its function from being inlined.
+_ALWAYS = 'nocallback nofree nomerge nounwind willreturn "call-inline-cost"="0"'
 _TRANSPARENT = "memory(inaccessiblemem: readwrite)"
 
 

@@ -15,7 +15,7 @@ from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.accesses import AccessProber
 from inspector.passes.race_probes.carried import carrying_constructs, orphaned_work
-from inspector.passes.race_probes.hoisting import hoist_probes, plain_probes
+from inspector.passes.race_probes.hoisting import Hoister, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.loops import SIMD_MARK, LoopMarker
@@ -110,7 +110,7 @@ class _Step:
                     self._editor.replace(instruction)
 
     def hoist(self, function: Function) -> None:
-        hoist_probes(self._editor, self._calls, function)
+        Hoister(self._editor, self._calls, function).hoist()
 
     def probe_calls(self, function: Function) -> None:
         """Last, so that inlined functions cost nothing; the debug information still names them."""

@@ -1,11 +1,12 @@
 """Frees the histories that no cell holds any more, and the accesses that no history holds."""
 
-from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, Arena
+from inspector.races.arena import CAPACITY, Arena
 from inspector.races.kernel.histories import HEADER
 from inspector.races.kernel.jit import inlined, jit
+from inspector.races.kernel.pages import forget_all
 
-_LEAST_WORDS = 1 << 18
-_LEAST_ACCESSES = 1 << 15
+_LEAST_WORDS = 1 << 15
+_LEAST_ACCESSES = 1 << 12
 # With more than this alive, all is forgotten. That can hide a race, and keeps memory within a few GiB.
 _MOST_WORDS = 1 << 27
 _MOST_ACCESSES = 1 << 23
@@ -34,13 +35,12 @@ def _move(arena: Arena, history: int) -> int:
 
 @jit
 def _clear_caches(arena: Arena) -> None:
-    for index in range(CAPACITY.known_accesses):
-        arena.known_accesses[index].segment = 0
+    for index in range(CAPACITY.sites):
+        arena.sites[index].segment = 0
     for index in range(CAPACITY.known_changes):
         arena.known_changes[index].key = 0
     for index in range(CAPACITY.known_histories):
         arena.known_histories[index] = 0
-    arena.state[0].generation += 1
 
 
 @jit
@@ -49,18 +49,19 @@ def collect(arena: Arena) -> None:
     state.space ^= 1
     first_word = state.words = state.space * CAPACITY.histories // 2 + HEADER
     first_access = state.accesses = state.space * CAPACITY.accesses // 2 + 1
-    cell_count = state.pages * CELLS_PER_PAGE
-    last, moved = 0, 0
-    for cell in range(cell_count):
-        if cells[cell]:
-            if cells[cell] != last:
-                last = cells[cell]
-                moved = _move(arena, last)
-            cells[cell] = moved
+    cell_count, last, moved = 0, 0, 0
+    for index in range(1, state.cell_pages + 1):
+        used = arena.cell_pages[index]
+        cell_count += max(used.high - used.low, 0)
+        for cell in range(used.low, used.high):
+            if cells[cell]:
+                if cells[cell] != last:
+                    last = cells[cell]
+                    moved = _move(arena, last)
+                cells[cell] = moved
     if state.words - first_word > _MOST_WORDS or state.accesses - first_access > _MOST_ACCESSES:
         state.words, state.accesses = first_word, first_access
-        for cell in range(cell_count):
-            cells[cell] = 0
+        forget_all(arena)
     # The room to grow pays for the next collection.
     state.word_limit = state.words + max(
         _LEAST_WORDS, state.words - first_word, min(cell_count >> 3, _MOST_WORDS)
@@ -71,7 +72,6 @@ def collect(arena: Arena) -> None:
 
 
 @inlined
-def collect_if_due(arena: Arena) -> None:
+def is_collection_due(arena: Arena) -> bool:
     state = arena.state[0]
-    if state.words >= state.word_limit or state.accesses >= state.access_limit:
-        collect(arena)
+    return bool(state.words >= state.word_limit or state.accesses >= state.access_limit)

@@ -10,15 +10,18 @@ from inspector.races.kernel.calls import enter_function, leave_function
 from inspector.races.kernel.clocks import clear, merge, new_clock
 from inspector.races.kernel.collector import collect
 from inspector.races.kernel.jit import Row, inlined, jit, mix
+from inspector.races.kernel.pages import forget_all
 from inspector.races.kernel.shadow import (
     adopt_stack,
     expect_touch,
     forget,
     forget_dead_frames,
     touch,
-    touch_bytes,
+    touch_freed,
+    touch_listed,
     touch_range,
 )
+from inspector.races.kernel.sites import site_of
 from inspector.races.kernel.strands import (
     acquire,
     begin_chunk,
@@ -36,12 +39,14 @@ from inspector.races.kernel.strands import (
 from inspector.races.records import (
     ACQUIRES,
     ATOMIC,
+    LISTED,
     PROBE_CAPACITY,
     RANGE,
     RELEASES,
     SIZE_MASK,
     STEP_CAPACITY,
     WRITES,
+    Company,
     Probe,
     Step,
 )
@@ -53,13 +58,19 @@ _read: Any = types.ExternalFunction("read", _TRANSFER)
 _write: Any = types.ExternalFunction("write", _TRANSFER)
 
 
+@inlined
+def _is_checked(arena: Arena, thread: Row, strand: Row) -> bool:
+    has_company = arena.state[0].company != Company.NONE or strand.lanes_epoch
+    return bool(has_company and thread.strand and not thread.ignoring)
+
+
 @jit
 def _atomic(arena: Arena, thread: Row, strand: Row, kind: int, address: int, detail: int, place: int) -> None:
     if kind != Probe.ATOMIC_STORE:
         read_atomically(arena, strand, address, detail)
     if kind == Probe.ATOMIC_UPDATE:
         exchanged(arena, thread, strand)
-    if not thread.ignoring:
+    if _is_checked(arena, thread, strand):
         access_kind = ATOMIC | (kind != Probe.ATOMIC_LOAD)
         touch(arena, thread, strand, place, access_kind, address, detail & SIZE_MASK)
     if kind != Probe.ATOMIC_LOAD:
@@ -108,15 +119,20 @@ def _address(head: int) -> int:
 @jit
 def _read_accesses(arena: Arena, thread: Row, strand: Row, index: int, end: int) -> int:
     """The probes that there are most of. Stops at any other, and gives its index."""
-    probes, is_checked = arena.probes, thread.strand and not thread.ignoring
+    probes, is_checked = arena.probes, _is_checked(arena, thread, strand)
     atomic = ATOMIC if strand.combining else 0
     while index < end:
         head, tail = probes[index].head, probes[index].tail
         kind, size, address = head & 255, head >> 8 & 255, _address(head)
-        if kind < RANGE:
+        if kind < LISTED:
             expect_touch(arena, _address(probes[index + LOOKAHEAD].head))
             if is_checked:
                 touch(arena, thread, strand, tail, kind | atomic, address, size)
+        elif kind < RANGE:
+            if is_checked:
+                site = site_of(arena, thread, strand, tail, kind & WRITES | atomic)
+                touch_listed(arena, site, 2 * index + 2, address, size)
+            index += address + 1 >> 1
         elif kind < Probe.CALL:
             index += 1
             if is_checked:
@@ -146,9 +162,11 @@ def _read_probes(arena: Arena, index: int, end: int) -> None:
             state.running, arena.threads[address].time = address, tail
         elif kind == Probe.FREE:
             index += 1
-            if thread.strand and not thread.ignoring:
-                block_end = address + arena.probes[index].head
-                touch_bytes(arena, thread, strand, tail, WRITES, address, block_end, False)
+            if _is_checked(arena, thread, strand):
+                access_kind = WRITES | (ATOMIC if strand.combining else 0)
+                touch_freed(
+                    arena, thread, strand, tail, access_kind, address, address + arena.probes[index].head
+                )
         elif thread.strand:  # a thread's destructors run after its end
             _other_probe(arena, thread, strand, kind, address, head >> 8 & 255, tail)
         index += 1
@@ -158,6 +176,8 @@ def _read_probes(arena: Arena, index: int, end: int) -> None:
 def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
     kind = step.kind
     if kind == Step.SPAWN:
+        if arena.state[0].company == Company.NONE:
+            arena.state[0].company = Company.ANY.value
         clear(arena, step.first)
         release(arena, strand, step.first)
     elif kind == Step.END:
@@ -204,6 +224,11 @@ def _take_step(arena: Arena, step: Row) -> None:
         merge(arena, step.first, step.second)
     elif kind == Step.FORGET:
         forget(arena, step.first, step.first + step.second)
+    elif kind == Step.SETTLE:
+        if arena.state[0].company != Company.ANY:
+            arena.state[0].company = step.first
+            if step.first != Company.ANY:
+                forget_all(arena)
     elif kind == Step.STACK:
         adopt_stack(arena, step.thread, step.first, step.second)
         thread.past = new_clock(arena)

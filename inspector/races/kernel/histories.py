@@ -4,8 +4,8 @@ A history is its length, its stamp, and then its entries, each an access's row <
 touched, in order of slot and then of age. Entries never change, so that any number of cells can share a
 history, and the change that an access makes to it is worked out once for all of them.
 
-The stamp is a strand's segment << 16 | the bytes that it may write << 8 | the bytes that it may read, with no
-race and no change. Most accesses need look no further.
+The stamp is a strand's segment << 32, and below that for each kind of access the bytes that it may touch with
+no race and no change. Most accesses need look no further.
 """
 
 from inspector.races.arena import CAPACITY, HISTORY_LENGTH, Arena
@@ -185,13 +185,22 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
 @inlined
 def is_quiet(arena: Arena, history: int, segment: int, kind: int, mask: int) -> bool:
     stamp = arena.histories[history + 1]
-    return bool(stamp >> 16 == segment and kind <= WRITES and not ~stamp & mask << 8 * kind)
+    return bool(stamp >> 32 == segment and not ~stamp & mask << 8 * kind)
+
+
+@inlined
+def _change_key(history: int, access: int, mask: int) -> int:
+    return history << 34 | access << 8 | mask
+
+
+@inlined
+def _known_change(arena: Arena, history: int, access: int, mask: int) -> Row:
+    return arena.known_changes[mix(_change_key(history, access, mask)) & (CAPACITY.known_changes - 1)]
 
 
 @inlined
 def after_access(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> int:
-    key = history << 34 | access << 8 | mask
-    known = arena.known_changes[mix(key) & (CAPACITY.known_changes - 1)]
+    key, known = _change_key(history, access, mask), _known_change(arena, history, access, mask)
     if known.key != key:
         result, outcome = _work_out(arena, history, access, mask, cell_address)
         if outcome == _PARTICULAR:
@@ -204,11 +213,33 @@ def after_access(arena: Arena, history: int, access: int, mask: int, cell_addres
 
 @jit
 def _stamp(arena: Arena, history: int, access: Row, mask: int) -> None:
-    if access.kind <= WRITES:
-        segment = arena.strands[arena.threads[access.thread].strand].segment
-        stamp = arena.histories[history + 1]
-        stamp = stamp if stamp >> 16 == segment else segment << 16
-        arena.histories[history + 1] = stamp | mask | mask << 8 * access.kind
+    segment = arena.strands[arena.threads[access.thread].strand].segment
+    stamp = arena.histories[history + 1]
+    stamp = stamp if stamp >> 32 == segment else segment << 32
+    arena.histories[history + 1] = stamp | mask << 8 * access.kind | (mask if access.kind == WRITES else 0)
+
+
+@jit
+def with_past_read(arena: Arena, history: int, access: int, mask: int, first: int, last: int) -> int:
+    """For a history of reads alone. The read's span went from the epoch `first` to at least `last`."""
+    known = _known_change(arena, history, access, mask)
+    if known.key == _change_key(history, access, mask):
+        return int(known.history)
+    known.key, known.is_quiet = _change_key(history, access, mask), False
+    read, length = arena.accesses[access], 0
+    for index in range(history + HEADER, history + HEADER + arena.histories[history]):
+        entry = arena.histories[index]
+        other = arena.accesses[entry >> 8]
+        if other.slot == read.slot and other.epoch <= last and not (other.epoch ^ read.epoch) & 1:
+            if first <= other.epoch <= read.epoch:  # the oldest of a span stands for all
+                mask &= ~entry
+            elif first <= other.epoch or not read.epoch & 1:
+                entry &= ~mask
+        if entry & 255:
+            arena.scratch[length] = entry
+            length += 1
+    known.history = _intern(arena, _insert(arena, length, access, mask) if mask else length)
+    return int(known.history)
 
 
 @jit

@@ -1,0 +1,169 @@
+"""The cheaper forms of a probe in a loop. Each keeps its state in variables, which become registers."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from inspector.ir.function import Function
+from inspector.ir.syntax import split_operands
+from inspector.passes.editor import Editor
+from inspector.passes.race_probes.flow import Flow, Loop
+from inspector.passes.race_probes.hooks import ACCESS, Hooks
+from inspector.passes.race_probes.induction import Induction
+from inspector.passes.race_probes.loops import redirected
+
+_LIST_LENGTH = 64  # the guest's log keeps this much room
+# These have no debug location, so their instructions take that of each call that they are inlined into.
+_LIST = """\
+define internal void @race.list(ptr %list, ptr %length, ptr %address, i32 %how, ptr %name) alwaysinline {{
+entry:
+  %used = load i64, ptr %length
+  %place = getelementptr inbounds ptr, ptr %list, i64 %used
+  store ptr %address, ptr %place
+  %more = add nuw nsw i64 %used, 1
+  store i64 %more, ptr %length
+  %full = icmp eq i64 %more, {length}
+  br i1 %full, label %record, label %done, !prof !{{!"branch_weights", i32 1, i32 {length}}}
+record:
+  {record}
+  store i64 0, ptr %length
+  br label %done
+done:
+  ret void
+}}"""
+_ONCE = """\
+define internal void @race.once(ptr %flag, ptr %address, i32 %how, ptr %name) alwaysinline {{
+entry:
+  %seen = load i1, ptr %flag
+  br i1 %seen, label %done, label %record, !prof !{{!"branch_weights", i32 64, i32 1}}
+record:
+  {record}
+  store i1 true, ptr %flag
+  br label %done
+done:
+  ret void
+}}"""
+
+
+class Probe(NamedTuple):
+    """Of an ordinary access."""
+
+    address: str
+    how: str
+    name: str
+    suffix: str  # its debug location
+
+    def lines(self, *instructions: str) -> list[str]:
+        return [f"  {instruction}{self.suffix}" for instruction in instructions]
+
+
+class Deferrer:
+    """For one function. Each form gives the lines that take the probe's place."""
+
+    def __init__(self, editor: Editor, calls: Hooks, function: Function, flow: Flow) -> None:
+        self._editor = editor
+        self._calls = calls
+        self._function = function
+        self._flow = flow
+        self._edges: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        self._lap_counters: dict[str, str] = {}
+
+    def plain(self, probe: Probe) -> list[str]:
+        return probe.lines(self._calls.plain(ACCESS, *probe[:3]))
+
+    def once(self, probe: Probe, loop: Loop) -> list[str]:
+        """Records only its first access in the loop."""
+        record = self._calls.plain(ACCESS, "%address", "%how", "%name")
+        self._editor.define("@race.once", _ONCE.format(record=record))
+        flag = self._variable("i1")
+        self.put_before(loop, [f"  store i1 false, ptr {flag}"])
+        return probe.lines(f"call void @race.once(ptr {flag}, {_arguments(probe)})")
+
+    def listed(self, probe: Probe, loop: Loop) -> list[str]:
+        """Lists its addresses, and records them when the list is full or the loop ends."""
+        record = self._calls.listed("%list", _LIST_LENGTH, "%how", "%name")
+        self._editor.define("@race.list", _LIST.format(length=_LIST_LENGTH, record=record))
+        items, length = self._variable(f"[{_LIST_LENGTH} x ptr]"), self._variable("i64")
+        self.put_before(loop, [f"  store i64 0, ptr {length}"])
+        for edge in dict.fromkeys(loop.exits):
+            used = self._editor.fresh("race")
+            record = self._calls.listed(items, used, probe.how, probe.name)
+            self._edges[edge] += probe.lines(f"{used} = load i64, ptr {length}", record)
+        return probe.lines(f"call void @race.list(ptr {items}, ptr {length}, {_arguments(probe)})")
+
+    def ranged(self, probe: Probe, loop: Loop, induction: Induction, block: str) -> list[str]:
+        """Records its evenly spaced accesses when the loop ends. Every full iteration passes `block`."""
+        start, stride, laps = self._variable("ptr"), self._variable("i64"), self._lap_counter(loop)
+        for entry in dict.fromkeys(loop.entries):
+            code, first, second = induction.first_two(self._editor, probe.address, entry)
+            low, high, distance, step, origin = self._names(5)
+            self._edges[entry, loop.header] += probe.lines(
+                *code,
+                f"{low} = ptrtoint ptr {first} to i64",
+                f"{high} = ptrtoint ptr {second} to i64",
+                f"{distance} = sub i64 {high}, {low}",
+                # Either is poison if the loop ends before it.
+                f"{step} = freeze i64 {distance}",
+                f"{origin} = freeze ptr {first}",
+                f"store ptr {origin}, ptr {start}",
+                f"store i64 {step}, ptr {stride}",
+            )
+        for source, target in dict.fromkeys(loop.exits):
+            origin, step, begun, count = self._names(4)
+            self._edges[source, target] += probe.lines(
+                f"{origin} = load ptr, ptr {start}",
+                f"{step} = load i64, ptr {stride}",
+                f"{begun} = load i64, ptr {laps}",
+                f"{count} = sub i64 {begun}, {int(not self._flow.dominates(block, source))}",
+                self._calls.plain("__inspector_accesses", origin, step, count, probe.how, probe.name),
+            )
+        return []
+
+    def put_before(self, loop: Loop, lines: list[str]) -> None:
+        for entry in dict.fromkeys(loop.entries):
+            self._edges[entry, loop.header] += lines
+
+    def finish(self) -> None:
+        """Gives each edge that has code a block of its own."""
+        editor, blocks = self._editor, self._flow.blocks
+        for (source, target), code in self._edges.items():
+            label, branch = editor.fresh("race"), blocks[source].instructions[-1]
+            editor.insert_before(self._function.last, f"{label[1:]}:", *code, f"  br label {target}")
+            for index in range(branch.first, branch.last + 1):
+                editor.replace_line(index, redirected(editor.line(index), target, label))
+            for phi in (i for i in blocks[target].instructions if i.opcode == "phi"):
+                editor.replace_line(phi.first, _coming_from(editor.line(phi.first), source, label))
+
+    def _lap_counter(self, loop: Loop) -> str:
+        """Of the iterations that have begun."""
+        if loop.header not in self._lap_counters:
+            self._lap_counters[loop.header] = laps = self._variable("i64")
+            self.put_before(loop, [f"  store i64 0, ptr {laps}"])
+            old, new = self._names(2)
+            self._editor.insert_before(
+                self._flow.blocks[loop.header].instructions[-1].first,
+                f"  {old} = load i64, ptr {laps}",
+                f"  {new} = add nuw nsw i64 {old}, 1",
+                f"  store i64 {new}, ptr {laps}",
+            )
+        return self._lap_counters[loop.header]
+
+    def _variable(self, kind: str) -> str:
+        name = self._editor.fresh("race")
+        self._editor.insert_at_entry(self._function, f"  {name} = alloca {kind}")
+        return name
+
+    def _names(self, count: int) -> Iterable[str]:
+        return [self._editor.fresh("race") for _ in range(count)]
+
+
+def _arguments(probe: Probe) -> str:
+    return f"ptr {probe.address}, i32 {probe.how}, ptr {probe.name}"
+
+
+def _coming_from(phi: str, old: str, new: str) -> str:
+    """A switch may have had several edges to the phi's block, and the new block has one."""
+    parts, ending = split_operands(phi), f", {old} ]"
+    first, *repeats = (index for index, part in enumerate(parts) if part.endswith(ending))
+    parts[first] = f"{parts[first].removesuffix(ending)}, {new} ]"
+    return "  " + ", ".join(part for index, part in enumerate(parts) if index not in repeats).lstrip()

@@ -1,0 +1,105 @@
+"""The pages of the guest that were touched since all was last in order.
+
+Such a page has either sheets, while it is only read, or a cell for each aligned eight bytes.
+"""
+
+from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, PAGE_BITS, PAGE_SIZE, PAGES, Arena
+from inspector.races.kernel.jit import Row, inlined, jit
+
+_BLOCK = 16  # cells that are compared at once
+
+
+@inlined
+def first_place(address: int) -> int:
+    """Neighbouring pages get neighbouring rows."""
+    return int((address >> PAGE_BITS) + (address >> PAGE_BITS + 21) * 40_503 & CAPACITY.page_index - 1)
+
+
+@inlined
+def place_of(arena: Arena, address: int) -> int:
+    """The page's row in the index, or the empty one that it would take."""
+    number, place = (address >> PAGE_BITS) + 1, first_place(address)
+    while arena.page_index[place].number != number and arena.page_index[place].number:
+        place = place + 700_001 & CAPACITY.page_index - 1
+    return place
+
+
+@inlined
+def page_end(address: int) -> int:
+    return (address | PAGE_SIZE - 1) + 1
+
+
+@inlined
+def cell_at(page: Row, address: int) -> int:
+    return int(page.cells * CELLS_PER_PAGE + ((address & PAGE_SIZE - 1) >> 3))
+
+
+@jit
+def enter_page(arena: Arena, page: Row, address: int) -> bool:
+    """Fills in an empty row of the index, unless that has no room."""
+    state = arena.state[0]
+    if not page.number and state.known_pages < PAGES:
+        state.known_pages += 1
+        page.number, start = (address >> PAGE_BITS) + 1, address & -PAGE_SIZE
+        for index in range(state.threads):
+            if arena.threads[index].stack_low < start + PAGE_SIZE and start < arena.threads[index].stack_high:
+                page.stack_of = index + 1
+    return bool(page.number)
+
+
+@inlined
+def give_cells(arena: Arena, place: int) -> None:
+    state = arena.state[0]
+    state.cell_pages += 1
+    arena.page_index[place].cells = state.cell_pages
+    used = arena.cell_pages[state.cell_pages]
+    used.place, used.low, used.high = place, (state.cell_pages + 1) * CELLS_PER_PAGE, 0
+
+
+@inlined
+def note_stack_touched(arena: Arena, page: Row, address: int) -> None:
+    if page.stack_of:
+        owner = arena.threads[page.stack_of - 1]
+        owner.stack_touched = min(owner.stack_touched, max(address, owner.stack_low))
+
+
+@inlined
+def fill(arena: Arena, cell: int, end: int, history: int, address: int) -> None:
+    """Replaces the one history that these cells hold. The first is that of `address`."""
+    if not arena.cells[cell]:
+        used = arena.cell_pages[cell >> PAGE_BITS - 3]
+        used.low, used.high = min(used.low, cell), max(used.high, end)
+        note_stack_touched(arena, arena.page_index[used.place], address)
+    for index in range(cell, end):
+        arena.cells[index] = history
+
+
+@inlined
+def end_of_run(arena: Arena, cell: int, end: int) -> int:
+    """Of the cells that hold the same history as this one."""
+    cells, history = arena.cells, arena.cells[cell]
+    cell += 1
+    while cell + _BLOCK <= end and cells[cell] == history:
+        differences = 0
+        for offset in range(_BLOCK):
+            differences |= cells[cell + offset] ^ history
+        if differences:
+            break
+        cell += _BLOCK
+    while cell < end and cells[cell] == history:
+        cell += 1
+    return cell
+
+
+@jit
+def forget_all(arena: Arena) -> None:
+    state = arena.state[0]
+    for index in range(1, state.cell_pages + 1):
+        used = arena.cell_pages[index]
+        arena.page_index[used.place].cells = 0
+        for cell in range(used.low, used.high):
+            arena.cells[cell] = 0
+    for index in range(1, state.sheets + 1):
+        arena.page_index[arena.sheets[index].page].sheet = 0
+    state.cell_pages = state.sheets = state.sheet_pages = state.bitmap_words = 0
+    state.generation += 1

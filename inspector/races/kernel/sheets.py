@@ -1,0 +1,204 @@
+"""Sheets: bitmaps of what was read of a page that has no cells, and so no writes that a read could race with.
+
+Data that many threads read at random would otherwise give nearly every cell a history of its own.
+
+A sheet serves one probe during one span: a strand's epochs that look alike to all other strands. A span is a
+single epoch, or the chunks or iterations between two releases. The strand itself can tell the latest of those
+from the earlier ones, so a sheet has a bitmap for either. A bit stands for 1 << grain bytes.
+"""
+
+from inspector.races.arena import CAPACITY, PAGE_BITS, PAGE_SIZE, Arena
+from inspector.races.kernel.histories import with_past_read
+from inspector.races.kernel.jit import Row, inlined, jit
+from inspector.races.kernel.pages import cell_at, end_of_run, fill, give_cells, note_stack_touched
+
+# Past these, cells are the better way.
+_MOST_OF_A_PAGE = 128
+_WORDS_OF_A_PAGE = 1 << 14  # on average
+_SPARE_WORDS = 1 << 20
+
+
+@inlined
+def grain_of(bits: int) -> int:
+    """For addresses and sizes that have only these bits."""
+    return 0 if bits & 3 else 2 if bits & 4 else 3
+
+
+@inlined
+def _words(grain: int) -> int:
+    return PAGE_SIZE >> grain + 6
+
+
+@inlined
+def _key(site: Row, address: int, grain: int) -> int:
+    return int((site.serial << 2 | grain) << 32 | address >> PAGE_BITS)
+
+
+@inlined
+def _shortcut(site: Row, address: int, grain: int) -> int:
+    return int((site.row << 2 | grain) * 389 + (address >> PAGE_BITS) & CAPACITY.known_sheets - 1)
+
+
+@inlined
+def mark(arena: Arena, site: Row, address: int, size: int, grain: int) -> bool:
+    """Records a read within one page, if its sheet is open."""
+    known = arena.known_sheets[_shortcut(site, address, grain)]
+    if known.key != _key(site, address, grain):
+        return False
+    sheet, bitmaps = arena.sheets[known.sheet], arena.bitmaps
+    first = (address & PAGE_SIZE - 1) >> grain
+    last = first + (size >> grain) - 1
+    low, high = sheet.latest + (first >> 6), sheet.latest + (last >> 6)
+    sheet.low, sheet.high = min(sheet.low, low), max(sheet.high, high)
+    head, tail = -1 << (first & 63), ~(-2 << (last & 63))
+    if low == high:
+        bitmaps[low] |= head & tail
+    else:
+        bitmaps[low] |= head
+        bitmaps[high] |= tail
+        for word in range(low + 1, high):
+            bitmaps[word] = -1
+    return True
+
+
+@inlined
+def _new_bitmap(arena: Arena, grain: int) -> int:
+    state = arena.state[0]
+    start = state.bitmap_words + 8
+    state.bitmap_words += _words(grain)
+    for word in range(start, start + _words(grain)):
+        arena.bitmaps[word] = 0
+    return int(start)
+
+
+@inlined
+def _begin_piece(arena: Arena, index: int, site: Row, piece: int) -> None:
+    sheet = arena.sheets[index]
+    sheet.piece, sheet.low, sheet.high = piece, sheet.latest + _words(sheet.grain), 0
+    arena.sheet_accesses[2 * index + 1] = arena.accesses[site.access]
+
+
+@inlined
+def _end_piece(arena: Arena, index: int) -> None:
+    sheet, bitmaps = arena.sheets[index], arena.bitmaps
+    if not sheet.earlier:
+        sheet.earlier = _new_bitmap(arena, sheet.grain)
+        arena.sheet_accesses[2 * index] = arena.sheet_accesses[2 * index + 1]
+    distance = sheet.earlier - sheet.latest
+    for word in range(sheet.low, sheet.high + 1):
+        bitmaps[word + distance] |= bitmaps[word]
+        bitmaps[word] = 0
+
+
+@inlined
+def _span_and_piece(strand: Row) -> tuple[int, int]:
+    """The first epoch of the span, and of the present chunk or iteration."""
+    if strand.chunk_role:
+        return max(strand.first_epoch, strand.released_epoch + 1), strand.chunk_epoch
+    if strand.loop_epoch:
+        return strand.loop_epoch, strand.iteration_epoch
+    return strand.epoch, strand.epoch
+
+
+@inlined
+def _needs_cells(thread: Row, strand: Row, address: int) -> bool:
+    """Lanes are not alike, spans under a lock are short, and thread-local data tells threads apart."""
+    start, needs = address & -PAGE_SIZE, bool(strand.lanes_epoch or strand.held)
+    for block in range(thread.blocks):
+        needs |= thread.block_low[block] < start + PAGE_SIZE and start < thread.block_high[block]
+    return needs
+
+
+@jit
+def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) -> bool:
+    """Gets `mark` ready for the running strand, unless the page should have cells."""
+    state, page = arena.state[0], arena.page_index[place]
+    thread = arena.threads[state.running]
+    strand = arena.strands[thread.strand]
+    if _needs_cells(thread, strand, address):
+        return False
+    span, piece = _span_and_piece(strand)
+    reader = ((site.context << 8 | strand.slot) << 8 | strand.chunk_role) << 2 | grain
+    index, last, count = int(page.sheet), 0, 0
+    while index:
+        sheet = arena.sheets[index]
+        if sheet.reader == reader and sheet.place == site.place and sheet.span == span:
+            break
+        index, last, count = sheet.following, index, count + 1
+    if not index:
+        room = min(_SPARE_WORDS + _WORDS_OF_A_PAGE * state.sheet_pages, CAPACITY.bitmaps // 4)
+        if count == _MOST_OF_A_PAGE or state.bitmap_words > room:
+            return False
+        index = state.sheets = state.sheets + 1
+        if last:
+            arena.sheets[last].following = index
+        else:
+            page.sheet = index
+            state.sheet_pages += 1
+        sheet = arena.sheets[index]
+        sheet.reader, sheet.place, sheet.span, sheet.page, sheet.grain = (
+            reader,
+            site.place,
+            span,
+            place,
+            grain,
+        )
+        sheet.latest, sheet.earlier, sheet.following = _new_bitmap(arena, grain), 0, 0
+        _begin_piece(arena, index, site, piece)
+        note_stack_touched(arena, page, address & -PAGE_SIZE)
+    elif arena.sheets[index].piece != piece:
+        _end_piece(arena, index)
+        _begin_piece(arena, index, site, piece)
+    arena.sheets[index].shortcut = _shortcut(site, address, grain)
+    known = arena.known_sheets[arena.sheets[index].shortcut]
+    known.key, known.sheet = _key(site, address, grain), index
+    return True
+
+
+@jit
+def _add_read(arena: Arena, index: int, access: int, cell: int, end: int, mask: int) -> None:
+    sheet, last_epoch = arena.sheets[index], arena.sheet_accesses[2 * index + 1].epoch
+    start = arena.page_index[sheet.page].number - 1 << PAGE_BITS
+    while cell < end:
+        following = end_of_run(arena, cell, end)
+        history = with_past_read(arena, int(arena.cells[cell]), access, mask, sheet.span, last_epoch)
+        fill(arena, cell, following, history, start + (cell << 3 & PAGE_SIZE - 1))
+        cell = following
+
+
+@jit
+def _replay(arena: Arena, index: int, is_latest: int) -> None:
+    state, sheet = arena.state[0], arena.sheets[index]
+    access, grain = state.accesses, sheet.grain
+    state.accesses += 1
+    arena.accesses[access] = arena.sheet_accesses[2 * index + is_latest]
+    start = sheet.latest if is_latest else sheet.earlier
+    word, end = (sheet.low, sheet.high + 1) if is_latest else (start, start + _words(grain))
+    while word < end:
+        bits, cell = arena.bitmaps[word], cell_at(arena.page_index[sheet.page], word - start << grain + 6)
+        first = word
+        word += 1
+        if bits == -1:
+            while word < end and arena.bitmaps[word] == -1:
+                word += 1
+            _add_read(arena, index, access, cell, cell + (word - first << grain + 3), 255)
+            continue
+        while bits:
+            mask = 0
+            for bit in range(8 >> grain):
+                mask |= (bits >> bit & 1) * ((1 << (1 << grain)) - 1) << (bit << grain)
+            if mask:
+                _add_read(arena, index, access, cell, cell + 1, mask)
+            bits, cell = bits >> (8 >> grain) & ~(-1 << 64 - (8 >> grain)), cell + 1
+
+
+@jit
+def turn_into_cells(arena: Arena, place: int) -> None:
+    give_cells(arena, place)
+    index = arena.page_index[place].sheet
+    while index:
+        sheet = arena.sheets[index]
+        arena.known_sheets[sheet.shortcut].key = 0
+        for is_latest in range(not sheet.earlier, 2):
+            _replay(arena, index, is_latest)
+        index = sheet.following

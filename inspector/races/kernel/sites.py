@@ -1,0 +1,43 @@
+"""A site is one probe, as run by one strand between two changes of its state, under one call stack."""
+
+from inspector.races.arena import CAPACITY, Arena
+from inspector.races.kernel.calls import stack_of
+from inspector.races.kernel.collector import collect, is_collection_due
+from inspector.races.kernel.jit import Row, inlined, jit, mix
+from inspector.races.kernel.strands import role_of
+
+
+@jit
+def _renew(arena: Arena, thread: Row, strand: Row, row: int, place: int, context: int) -> None:
+    if is_collection_due(arena):
+        collect(arena)
+    state, site = arena.state[0], arena.sites[row]
+    state.sites += 1
+    site.place, site.segment, site.context, site.kind = place, strand.segment, context, context & 3
+    site.access, site.serial, site.row = state.accesses, state.sites, row
+    state.accesses += 1
+    access = arena.accesses[site.access]
+    access.slot, access.epoch, access.kind, access.role = (
+        strand.slot,
+        strand.epoch,
+        site.kind,
+        role_of(strand),
+    )
+    access.place, access.stack, access.moved = place, context >> 2, 0
+    access.thread, access.time, access.task = state.running, thread.time, strand.task
+    access.reducing_team = strand.reducing_team if strand.combining else 0
+    innermost = strand.mutexes[strand.held - 1] if strand.held else 0
+    access.mutex, access.mutex_kind = innermost >> 8, innermost & 255
+
+
+@inlined
+def site_of(arena: Arena, thread: Row, strand: Row, place: int, kind: int) -> Row:
+    """Valid until the next call, which may collect."""
+    context = stack_of(arena, thread) << 2 | kind
+    row = mix(place + context + (strand.slot << 24)) & CAPACITY.sites - 1
+    site = arena.sites[row]
+    if (site.place ^ place | site.segment ^ strand.segment | site.context ^ context) or is_collection_due(
+        arena
+    ):
+        _renew(arena, thread, strand, row, place, context)
+    return site

@@ -6,10 +6,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.jobs.parallel import map_with_progress
-from inspector.jobs.units import Part, build_counter_runtime, build_fortran, build_unit
+from inspector.jobs.units import Part, build_counter_runtime, build_fortran, build_unit, with_faulty_passes
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import blaming
-from inspector.model.options import S390X, BuildOptions, Fault
+from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.backend import ir_to_assembly
 from inspector.toolchain.inputs import read_inputs
@@ -22,8 +22,11 @@ def build(
     paths: Sequence[str | Path], options: BuildOptions = _DEFAULTS, progress: Progress = no_progress
 ) -> Build:
     """Reads source, IR, assembly, ELF files or a `compile_commands.json`. Nothing is linked or executed."""
-    options = _with_faulty_passes(options)
-    inputs = read_inputs(paths, options)
+    asked, options = options, with_faulty_passes(options)
+    inputs = [
+        source._replace(options=asked) if source.language is Language.IR else source  # its text decides
+        for source in read_inputs(paths, options)
+    ]
     fortran = [source for source in inputs if source.language is Language.FORTRAN]
     others = [source for source in inputs if source.language is not Language.FORTRAN]
     built: list[Part] = [*build_fortran(fortran, progress), *map_with_progress(build_unit, others, progress)]
@@ -37,18 +40,6 @@ def build(
         sources={path: text for part in parts for path, text in part.sources.items()},
         findings=[finding for part in parts for finding in part.findings],
     )
-
-
-def _with_faulty_passes(options: BuildOptions) -> BuildOptions:
-    """A fault turns on the pass that it lies in. Check runs none of them."""
-    faults = () if options.race_probes else options.faults
-    if Fault.MCOUNT_AFTER_PROLOGUE in faults:
-        options = replace(options, mcount=True, target=options.target or S390X)
-    if Fault.INSTRUMENT_NAKED in faults:
-        options = replace(options, tsan=True)
-    if Fault.INLINE_DIAGNOSTICS in faults:
-        options = replace(options, counters=True)
-    return options
 
 
 def with_assembly(build: Build, progress: Progress = no_progress) -> Build:

@@ -57,7 +57,8 @@ def prologues(
     built = build(paths, for_systemz(options), progress)
     lab = Lab(built, paths)
     asked = [] if function is None else [function]
-    described, refusals = [], []
+    described: list[Prologue] = []
+    refusals: list[Refusal] = []
     for unit in built.units:
         names = [name for name in lab.names(unit, progress) if is_named(name, asked)] if asked else None
         compiled, plain = _both(lab, unit, names, compare, progress)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from inspector.ir.canonical import canonical
 from inspector.ir.module import parse
@@ -15,11 +16,13 @@ from inspector.ir.triples import architecture
 from inspector.model.build import Language, Stage, Unit
 from inspector.model.errors import InputError, blaming
 from inspector.model.finding import Finding
-from inspector.model.options import BuildOptions, Fault
+from inspector.model.options import S390X, BuildOptions, Fault
 from inspector.model.progress import Progress
 from inspector.model.resources import resource_path
 from inspector.passes import pipeline
+from inspector.passes.entry_exit import ENTRY, INLINED
 from inspector.passes.findings import INDIRECT_CALL_HOOK
+from inspector.passes.tsan.function import SANITIZE
 from inspector.toolchain import backend, cache, frontend
 from inspector.toolchain.archives import elf_files
 from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, find_compiler
@@ -40,6 +43,20 @@ class Part(msgspec.Struct, frozen=True):
     unit: Unit
     sources: dict[str, str]
     findings: list[Finding] = []
+
+
+def with_faulty_passes(options: BuildOptions, ir: str = "") -> BuildOptions:
+    """A fault turns on the pass that it lies in, unless `ir` asks for that itself. Check runs none."""
+    faults = () if options.race_probes else options.faults
+    if Fault.MCOUNT_AFTER_PROLOGUE in faults:
+        options = replace(
+            options, mcount=options.mcount or ENTRY + INLINED not in ir, target=options.target or S390X
+        )
+    if Fault.INSTRUMENT_NAKED in faults and SANITIZE not in ir:
+        options = replace(options, tsan=True)
+    if Fault.INLINE_DIAGNOSTICS in faults:
+        options = replace(options, counters=True)
+    return options
 
 
 def build_unit(source: Input, progress: Progress) -> Part:
@@ -115,9 +132,9 @@ def _from_source(source: Input, progress: Progress) -> Part:
 
 
 def _from_ir(source: Input, progress: Progress) -> Part:
-    path, language, options = source
-    progress(f"Reading {path.name}")
-    ir = read_ir(path)
+    progress(f"Reading {source.path.name}")
+    ir = read_ir(source.path)
+    path, language, options = source = source._replace(options=with_faulty_passes(source.options, ir))
     triple = triple_of(options.target) if options.target else parse(ir).triple or HOST_TRIPLE
     level = frontend.source_level(options)
     if options.optimisation is None and not options.race_probes and " optnone " in ir:

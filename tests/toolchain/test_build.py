@@ -293,6 +293,24 @@ def test_a_fault_needs_no_other_flag(tmp_path, fault, kind):
     assert kinds(fault) - kinds() == {kind}
 
 
+@pytest.mark.parametrize(
+    ("fault", "attribute", "hook"),
+    [
+        (Fault.MCOUNT_AFTER_PROLOGUE, '"instrument-function-entry-inlined"="mcount"', "call void @mcount"),
+        (Fault.INSTRUMENT_NAKED, "sanitize_thread", "call void @__tsan_write1"),
+    ],
+)
+def test_a_fault_marks_all_of_ir_unless_it_has_marks_of_its_own(tmp_path, fault, attribute, hook):
+    def hooked(marks):
+        text = "".join(
+            f"define void @{name}(ptr %p) {mark} {{ store i8 0, ptr %p ret void }}\n"
+            for name, mark in zip("fg", marks, strict=True)
+        )
+        return built(write(tmp_path, "a.ll", text), faults=(fault,)).units[0].stages[-1].ir.count(hook)
+
+    assert (hooked(["", ""]), hooked([attribute, ""])) == (2, 1)
+
+
 def test_an_untied_task_lacks_room_for_a_variable_length_array_as_with_clang(tmp_path):
     text = """void use(int *); int count; void f(void) {
     #pragma omp task untied

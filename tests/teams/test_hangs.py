@@ -109,6 +109,14 @@ def test_other_hangs_say_what_is_awaited(name, words):
     assert words in deadlock.message
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_wait_that_is_a_tail_call_is_placed_by_its_region(compiler):
+    (deadlock,) = found(case("tail_called_lock", compiler), "deadlock")
+    region = line("tail called lock")
+    assert f"in the last call of the region begun at cases.c:{region} for lock a" in deadlock.message
+    assert lines_of(deadlock) == [region]
+
+
 def test_a_spin_is_one_finding_that_also_tells_who_waits_for_the_spinner():
     (deadlock,) = found(case("spin"), "deadlock")
     assert sorted(deadlock.threads) == [0, 1, 2]

@@ -88,11 +88,7 @@ def _finding(trace: Trace, moment: Moment, groups: dict[Wait, list[int]], spin: 
         rest = sum(map(len, list(groups.values())[_MOST_CLAUSES:]))
         clauses[_MOST_CLAUSES:] = [f"{rest:,} more wait elsewhere"]
     story = "; ".join(clauses + _whereabouts(moment, groups))
-    holds = (hold for wait in groups if wait.mutex is not None for hold in moment.locks[wait.mutex].owners)
-    # A wait that is a tail call has no place.
-    locations = locations_of(trace, (wait.site for wait in groups)) or locations_of(
-        trace, (hold.site for hold in holds)
-    )
+    locations = locations_of(trace, (wait.site for wait in groups))
     threads = sorted(thread for threads in groups.values() for thread in threads)
     if spin:
         return replace(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.analysis.teams.barrier import name_barrier
 from inspector.analysis.teams.event import Event, events_at
@@ -29,6 +30,7 @@ class Wait(Struct, frozen=True):
     awaited: frozenset[int] | None  # all must act first; empty once they have; None if events don't say
     at_join: bool = False
     mutex: int | None = None
+    is_tail_call: bool = False  # it has no return address, so `site` is its region's
 
 
 class ThreadState(Struct, frozen=True):
@@ -88,6 +90,8 @@ def moment_at(trace: Trace, time: int) -> Moment:
             wait = _lock_wait(event, locks[event.subject])
         elif state in (State.BARRIER, State.TASK_WAIT, State.BLOCKED) and event.thread in other_waits:
             wait = _other_wait(trace, other_waits[event.thread], states)
+        if wait and region and trace.sites[wait.site].in_runtime and not wait.at_join:
+            wait = replace(wait, site=teams[region].site, is_tail_call=True)
         threads[event.thread] = ThreadState(event.thread, state, event.time, event.site, region, number, wait)
     return Moment(time, row, teams, threads, locks)
 
@@ -96,7 +100,10 @@ def describe_wait(trace: Trace, wait: Wait) -> str:
     """Follows "waits", such as `at hang.c:8 in a barrier`."""
     if wait.at_join:
         return f"at {name_barrier(trace, Sync.BARRIER_PARALLEL, wait.site)}"
-    return f"{at_site(trace, wait.site)} {wait.what}".lstrip()
+    place = at_site(trace, wait.site)
+    if place and wait.is_tail_call:
+        place = f"in the last call of the region begun{place}"
+    return f"{place} {wait.what}".lstrip()
 
 
 def _barrier_waits(teams: dict[int, Team], states: dict[int, int]) -> dict[tuple[int, int], Wait]:

@@ -154,6 +154,12 @@ APART void lock_cycle(void) {
   }
 }
 
+APART void tail_called_lock(void) {
+  omp_set_lock(&a);
+#pragma omp parallel num_threads(2) // tail called lock
+  omp_set_lock(&a);
+}
+
 APART void lock_twice(void) {
   nest(&a, &a);
   work(1);
@@ -337,7 +343,7 @@ int main(int count, char **arguments) {
       CASE(philosophers), CASE(gated_inversion), CASE(one_thread_inversion), CASE(task_inversion),
       CASE(try_inversion), CASE(reader_inversion), CASE(two_imbalances), CASE(balanced),
       CASE(tasks_at_barrier), CASE(task_family), CASE(team_shrinks_and_grows), CASE(serialized),
-      CASE(many_accounts), CASE(after_single), CASE(in_single_no_tail_call),
+      CASE(many_accounts), CASE(after_single), CASE(in_single_no_tail_call), CASE(tail_called_lock),
   };
   omp_init_lock(&a);
   omp_init_lock(&b);

@@ -31,7 +31,7 @@ def main(paths: list[str]) -> int:
     ):
         raise InputError("there is no display for the window; `inspector --help` lists the commands")
     keep_one_heap()
-    application = QApplication(sys.argv[:1])
+    application = QApplication([sys.argv[0], *_platform_theme()])
     window = start(paths)
     for number in (signal.SIGINT, signal.SIGTERM):
         # The collector's timer gives Python its turn to run this.
@@ -65,6 +65,12 @@ def start(paths: list[str]) -> MainWindow:
 
     QTimer.singleShot(0, window, lambda: JobSlot(jobs).in_thread(load, modules, done=loaded))
     return window
+
+
+def _platform_theme() -> list[str]:
+    """Only the portal's knows at once that the desktop is dark. It takes the rest from the desktop's own."""
+    wanted = "XDG_CURRENT_DESKTOP" in os.environ and "QT_QPA_PLATFORMTHEME" not in os.environ
+    return ["-platformtheme", "xdgdesktopportal"] if wanted else []
 
 
 def _report_own_faults(window: MainWindow) -> None:

@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from pyqtgraph import GraphicsItem
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication, QLabel, QTreeWidgetItem
 from pytestqt.qt_compat import qt_api
@@ -63,7 +64,9 @@ def holdings(user):
 
 
 def memory():
-    sys._clear_type_cache()  # it holds up to 4,096 names, and takes hundreds of cycles to fill
+    # These two caches are bounded, but take hundreds of cycles to fill.
+    sys._clear_type_cache()
+    GraphicsItem._pixelVectorGlobalCache.clear()
     info, pages = mallinfo2(), int(Path("/proc/self/statm").read_text().split()[1])
     return {
         "Python objects": sys.getallocatedblocks(),
@@ -72,23 +75,22 @@ def memory():
     }
 
 
-def held_after_a_round(user):
-    """Of memory, the least that a cycle left: that varies a little with how far its run got."""
+def memory_in_a_round(user):
+    """The least that a cycle left: that varies a little with how far its run got."""
     samples = []
     for title in TABS:
         cycle(user, [title])
         samples.append(memory())
-    return holdings(user) + Counter({name: min(each[name] for each in samples) for name in samples[0]})
+    return Counter({name: min(each[name] for each in samples) for name in samples[0]})
 
 
 def growth(user, cycles):
     for _ in range(2):
         cycle(user, TABS)
-    holdings(user)  # looking makes a Python object for each of Qt's
-    first = held_after_a_round(user)
+    held, first = holdings(user), memory_in_a_round(user)
     for number in range(cycles - 2 * len(TABS)):
         cycle(user, [TABS[number % len(TABS)]])
-    return held_after_a_round(user) - first
+    return (memory_in_a_round(user) - first) + (holdings(user) - held)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
+    QAbstractScrollArea,
     QAbstractSlider,
     QAbstractSpinBox,
     QApplication,
@@ -67,6 +68,48 @@ def test_time_keys_work_wherever_the_focus_is_and_a_range_filters_the_output(use
     assert workspace.marks == ((end - 1000, end),) and [line[:6] for line in user.output] == ["step 4"]
     user.press("Esc")
     assert workspace.selected_range is None and len(user.output) == 4
+
+
+def test_shift_with_the_cursor_keys_selects_a_range(user, saved_run):
+    user.drop(saved_run)
+    workspace, end = user.workspace, user.workspace.end_time
+    user.window.bench.view().top.timeline.setFocus()
+    user.press("Shift+Left")
+    user.press("Shift+Left")
+    assert workspace.selected_range == (workspace.time, end) and workspace.time == end - 2 * round(end / 100)
+    user.press("Shift+Home")
+    assert workspace.selected_range == (0, end)
+
+
+@pytest.mark.parametrize("number", range(1, len(VIEWS) + 1))
+def test_tab_leads_from_a_tabs_title_into_its_view_and_round_to_the_title_again(user, saved_run, number):
+    user.drop(saved_run)
+    user.press("Ctrl+B")
+    user.press(f"Ctrl+{number}")
+    start, view, stops = QApplication.focusWidget(), user.window.bench.view(), []
+    while len(stops) < 60 and start not in stops:
+        user.press("Tab", wait=False)
+        stops.append(focus := QApplication.focusWidget())
+        assert user.window.focus_ring.isVisible() == isinstance(focus, QAbstractScrollArea)
+    inside = [view.isAncestorOf(stop) for stop in stops]
+    assert stops[-1] is start and inside == sorted(inside, reverse=True) and (inside[0] or view.hint_text)
+
+
+def test_the_focus_follows_a_panel_that_is_opened_and_closed(user, source):
+    user.drop(source)
+    user.press("Ctrl+,")
+    assert QApplication.focusWidget().accessibleName() == "Compiler"
+    user.press("Ctrl+,")
+    assert QApplication.focusWidget() is user.window.bench.tabs.tabBar()
+
+
+def test_a_name_with_no_suffix_replaces_no_file_unasked(user, saved_run, tmp_path):
+    taken = tmp_path / "run.txt"
+    taken.write_text("mine")
+    user.drop(saved_run)
+    answers = user.will_answer(tmp_path / "run", lambda dialog: dialog.reject())
+    user.command("Program Output")
+    assert not answers and taken.read_text() == "mine"
 
 
 def test_replay_sweeps_the_selected_range_and_stops_at_its_end(user, saved_run):

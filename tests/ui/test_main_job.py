@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox, QSpinBox
 
 from inspector.jobs.compare import measure_build
+from inspector.model.options import BuildOptions
 from inspector.model.resources import resource_path
 from inspector.ui.session.session import BUILD, DEFAULTS
 from inspector.ui.widgets.time_axis import TimeRuler
@@ -289,6 +290,15 @@ def test_bad_source_names_its_place_and_is_rebuilt_once_mended_on_disk(user, tmp
     mended.write_text("int main(void) {\n  return 0;\n}\n")
     mended.replace(source)
     user.wait(lambda: user.workspace.build)
+    assert user.error == ""
+
+
+def test_an_error_in_a_header_is_shown_there_and_goes_once_a_rebuild_begins(user, tmp_path):
+    (tmp_path / "config.h").write_text("#ifndef SIZE\n#error Define SIZE\n#endif\n")
+    (tmp_path / "main.c").write_text('#include "config.h"\nint main(void) {}\n')
+    user.drop(tmp_path / "main.c")
+    assert user.window.bench.view().source.pane.current_text == "#error Define SIZE"
+    user.workspace.set_options(build=BuildOptions(defines=("SIZE",)))
     assert user.error == ""
 
 

@@ -46,7 +46,10 @@ def test_the_selected_range_filters_the_findings_that_have_a_time(qtbot, show, w
         settle(qtbot, workspace)
         return [row[2] for row in cells(panel.table.view)]
 
+    workspace.select_finding(early)
     assert listed([early, race, static], (30, 50)) == ["race", "static"]
+    assert "early" not in panel.details.toPlainText()
+    workspace.select_finding(None)
     assert listed([early, race], (10, 20)) == [] and "selected range" in panel.hint_text
     panel.go_on(1)
     assert workspace.finding is None

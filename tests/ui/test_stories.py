@@ -7,7 +7,7 @@ import pytest
 from inspector.model.options import Fault
 from inspector.ui.welcome.examples import load_examples
 from tests.oracles import SAMPLES, run_tool
-from tests.ui.support import cells
+from tests.ui.support import cells, click_row
 from tests.ui.user import shown_text
 
 DEEP_WORKERS = """
@@ -45,6 +45,7 @@ def test_someone_whose_program_crashes_with_more_threads_gets_a_stack_size_that_
     answer = user.window.findings.details.toPlainText()
     assert "Thread 5" in answer and "solve" in answer and "OMP_STACKSIZE" in answer
 
+    assert user.workspace.function == "solve"
     advice = shown_text(user.window.bench.view()).partition("Safe OMP_STACKSIZE: ")[2].split()
     user.set_option("stack_size", f"{round(float(advice[0].replace(',', '')) + 0.5)}{advice[1][0]}")
     user.click("Run")
@@ -70,6 +71,9 @@ def test_an_llvm_developer_sees_which_compilers_prologue_breaks_the_mcount_contr
     assert rows["Prologue"][2].startswith("stg %r14, 8(%r15); brasl") and rows["Prologue"][3].startswith(
         "stmg"
     )
+    click_row(compare.differences.table.view, 1, double=True)
+    user.wait()
+    assert "mcount sequence" in shown_text(compare.left) and "mcount-contract" in shown_text(compare.right)
 
 
 def test_someone_handed_a_large_trace_finds_its_one_deep_moment(user, tmp_path):

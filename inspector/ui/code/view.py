@@ -93,7 +93,9 @@ class CodeView(View):
     def _show_build(self) -> None:
         build, paths = self.workspace.build, self.workspace.paths
         units = [unit for unit in build.units if unit.stages or unit.assembly] if build else []
-        sources = build.sources if build else _read_for_preview(paths)
+        # With no build, the selected place may be that of an error in a header.
+        blamed = [self.workspace.location.file] if paths and self.workspace.location else []
+        sources = build.sources if build else _read_for_preview([*paths, *blamed])
         self.source.set_sources(sources, {*(unit.path for unit in units), *paths}, editable=bool(paths))
         self.units.clear()
         for unit in units:
@@ -213,7 +215,7 @@ class CodeView(View):
         )
 
 
-def _read_for_preview(paths: tuple[str, ...]) -> dict[str, str]:
+def _read_for_preview(paths: list[str]) -> dict[str, str]:
     """The files as they are, to show while they are built, or when they cannot be."""
     texts = {}
     for path in filter(lexer_for, paths):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox
 
@@ -18,6 +19,15 @@ from inspector.ui.widgets.view import View, stacked
 from inspector.ui.workspace import Range, Workspace, binaries_of
 
 LONGEST_TOOLTIP = 2000
+_VIEWS = {
+    Aspect.FINDING: "Findings",
+    Aspect.RUN: "Output",
+    Aspect.PEAK: "Stack",
+    Aspect.WAIT: "Threads",
+    Aspect.PROLOGUE: "Prologue",
+    Aspect.FRAME: "Frames",
+    Aspect.CALLS: "Stack",
+}
 
 
 def _change_text(row: Difference) -> str:
@@ -107,6 +117,8 @@ class _Measured:
 
 
 class DifferencesView(View):
+    view_wanted = Signal(str)  # the title of the one to show twice
+
     def __init__(self, workspace: Workspace, left: Side, right: Side) -> None:
         super().__init__(workspace)
         self._left, self._right = left, right
@@ -127,6 +139,7 @@ class DifferencesView(View):
         stacked(self.note, self.table, into=self.body)
         self.unchanged.toggled.connect(self._show)
         self.table.row_selected.connect(self._select)
+        self.table.row_activated.connect(self._open)
         self.refresh_on(self._update, left.changed, right.changed)
 
     @property
@@ -164,6 +177,9 @@ class DifferencesView(View):
         self.note.explain(bool(self.workspace.selected_range), untimed)
         if not self._span:
             self.note.setText("The selected range is not applied: these runs count time in different units.")
+
+    def _open(self, row: Difference) -> None:
+        self.view_wanted.emit(_VIEWS[row.either.aspect])
 
     def _select(self, row: Difference) -> None:
         if row.either.function:

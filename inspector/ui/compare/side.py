@@ -89,7 +89,7 @@ class Side(QStackedWidget):
     def _page(self) -> LazyView:
         key = (self._title, self.chosen is None)
         if key not in self._pages:
-            self._pages[key] = LazyView(SIDE_VIEWS[self._title], self.workspace)
+            self._pages[key] = LazyView(SIDE_VIEWS[self._title], self.workspace, self.chooser)
             self._pages[key].made.connect(self._watch_pages)
             self.addWidget(self._pages[key])
         return self._pages[key]

@@ -52,6 +52,7 @@ class CompareView(View):
         stacked(bar, self._modes, into=self.body)
 
         self.mode.currentTextChanged.connect(self._show_mode)
+        self.differences.view_wanted.connect(self.mode.setCurrentText)
         self.open.clicked.connect(self._choose_file)
         for side, other in ((self.left, self.right), (self.right, self.left)):
             side.chooser.activated.connect(self._note_choice)

@@ -17,6 +17,7 @@ from inspector.ui.widgets.view import View, splitter, stacked
 from inspector.ui.workspace import Workspace
 
 _WORST_CASE_COLUMN = 2
+_WIDEST_NAME = 260
 
 
 class FramesView(View):
@@ -27,6 +28,7 @@ class FramesView(View):
         self._job = JobSlot(workspace.jobs, "Reading frames")
         self.functions = DataTable[FunctionStack]("Frames", self._columns())
         self.functions.view.sortByColumn(_WORST_CASE_COLUMN, Qt.SortOrder.DescendingOrder)
+        self.functions.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.details, self.trial = Details(), NoinlineTrial(workspace)
         stacked(self.trial, splitter("frames", (self.functions, 1), (self.details, 1)), into=self.body)
 
@@ -78,6 +80,7 @@ class FramesView(View):
         self._report = report
         self.functions.set_rows(report.functions)
         self.functions.view.fit_columns()
+        self.functions.view.setColumnWidth(0, min(self.functions.view.columnWidth(0), _WIDEST_NAME))
         self.workspace.set_frame_findings(report.findings)
         self.trial.offer(report, self._analysed[0])
         self.show_body()

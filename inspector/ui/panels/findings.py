@@ -127,7 +127,9 @@ class FindingsPanel(View):
         if selected != self.table.current_row:
             self.table.select_where(lambda finding: finding == selected)
         self._links = []
-        self.details.setHtml(self._html(selected or findings[0]) if findings else "")
+        self.details.setHtml(
+            self._html(selected if selected and selected in findings else findings[0]) if findings else ""
+        )
 
     def _html(self, finding: Finding) -> str:
         colour = theme.severity_colour(finding.severity).name()

@@ -5,7 +5,6 @@ from PySide6.QtCore import Qt, Signal
 
 from inspector.model.build import Stage
 from inspector.model.function import FunctionEntry
-from inspector.model.location import Location
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.tasks import JobSlot
@@ -65,6 +64,7 @@ class FunctionsPanel(View):
         self.table.row_activated.connect(self._show_code)
         workspace.build_changed.connect(self._list)
         workspace.trace_changed.connect(self._count)
+        workspace.finding_changed.connect(self._follow_finding)
         workspace.selected_range_changed.connect(self._count)
         workspace.trace_grew.connect(self._count_when_ended)
         self.refresh_on(self._mark_selected, workspace.function_changed, theme.notifier().changed)
@@ -97,15 +97,19 @@ class FunctionsPanel(View):
     def _take(self, defined: list[FunctionEntry]) -> None:
         self._defined = defined
         if defined and all(entry.name != self.workspace.function for entry in defined):
-            self.workspace.select_function(self._first_choice().name)
+            places = [place for finding in self.workspace.findings for place in finding.locations]
+            self._select_first_of([*(place.function for place in places), "main", defined[0].name])
         self._count()
 
-    def _first_choice(self) -> FunctionEntry:
-        """The function of the first finding, or else `main`, or else the first."""
-        places: list[Location] = [place for finding in self.workspace.findings for place in finding.locations]
-        by_name = {entry.name: entry for entry in self._defined}
-        wanted = [*(place.function for place in places), "main"]
-        return next((by_name[name] for name in wanted if name in by_name), self._defined[0])
+    def _follow_finding(self) -> None:
+        if finding := self.workspace.finding:
+            self._select_first_of([place.function for place in finding.locations[:1]])
+
+    def _select_first_of(self, names: list[str]) -> None:
+        """An inlined function is none of the program's."""
+        defined = {entry.name for entry in self._defined}
+        if name := next((name for name in names if name in defined), None):
+            self.workspace.select_function(name)
 
     def _count_when_ended(self) -> None:
         if not self.workspace.live:
@@ -134,6 +138,8 @@ class FunctionsPanel(View):
         elif (trace := self.workspace.trace) and trace.intake and any(site.address for site in trace.sites):
             self.show_hint("Only addresses", "The traced binary gives them names and lines.")
             self.hint.offer("Add Symbols…", self.symbols_wanted.emit)
+        elif self.workspace.paths and not self.workspace.build:
+            self.show_hint("Not built yet", "The program's functions are listed here.")
         else:
             self.show_hint("No functions", "Those of a program or a profile are listed here.")
 

@@ -22,7 +22,7 @@ class OptionsPanel(QScrollArea):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(widgetResizable=True)
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setAccessibleName("Options")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.controls = controls = OptionControls(workspace, self)
         page = QWidget()

@@ -48,6 +48,7 @@ class FrameDiagram(QWidget):
     def in_scroll_area(self) -> QScrollArea:
         area = QScrollArea(widgetResizable=True)
         area.setFrameShape(QFrame.Shape.NoFrame)
+        area.setAccessibleName(self.accessibleName())
         area.setMinimumWidth(_NARROWEST)
         area.setWidget(self)
         return area

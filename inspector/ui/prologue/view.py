@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from inspector.ir.names import demangle
 from inspector.jobs.lab import Lab
@@ -17,7 +17,7 @@ from inspector.ui.prologue.stepper import StepperPane
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.eliding_label import ElidingLabel
 from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
-from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked
+from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 
 ANNOTATED, SIDE_BY_SIDE, STEP = range(3)
@@ -63,11 +63,9 @@ class PrologueView(View):
         self.annotated = _Side("Annotated", compact=False)
         self.plain, self.instrumented = _Side("Plain", True), _Side("Instrumented", True)
         self.stepper = StepperPane(workspace)
-        self.pages = QTabWidget(documentMode=True)
-        self.pages.setAccessibleName("Prologue pages")
-        self.pages.addTab(self.annotated, "Annotated")
-        self.pages.addTab(splitter("prologue-sides", (self.plain, 1), (self.instrumented, 1)), "Side by side")
-        self.pages.addTab(self.stepper, "Step through")
+        sides = splitter("prologue-sides", (self.plain, 1), (self.instrumented, 1))
+        pages = {"Annotated": self.annotated, "Side by side": sides, "Step through": self.stepper}
+        self.pages = tabbed("Prologue pages", pages)
         self._cost_bar = control_bar(self.cost)
         bar = control_bar(self.title, self.summary, self.options)
         stacked(bar, self.verdict, self._cost_bar, self.pages, into=self.body)

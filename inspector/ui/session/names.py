@@ -1,5 +1,6 @@
 """Short names for what is open, and for how it was built and run."""
 
+import os
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -12,8 +13,10 @@ from inspector.trace.trace import Trace
 
 
 def name_of_files(paths: Sequence[str]) -> str:
-    first = PurePath(paths[0]).name if paths else ""
-    return f"{first} and {len(paths) - 1} more" if len(paths) > 1 else first
+    """The first of many files says less than their folder."""
+    if len(paths) > 2 and (folder := PurePath(os.path.commonpath(paths)).name):
+        return f"{folder} ({len(paths):,} files)"
+    return " and ".join(PurePath(path).name for path in paths[:2]) + " and more" * (len(paths) > 2)
 
 
 def name_of_result(title: str, build: Build | None, trace: Trace | None) -> str:

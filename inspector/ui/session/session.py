@@ -226,6 +226,7 @@ class Session(QObject):
     def _rebuild(self) -> None:
         self._built_with = options = self.workspace.build_options
         paths = self.workspace.paths
+        self.report(None)
         self._building.in_process(BUILD, paths, options, done=self._end_build, failed=self._fail_build)
 
     def _end_build(self, build: Build) -> None:

@@ -5,7 +5,7 @@ from zlib import crc32
 from PySide6.QtGui import QColor
 
 from inspector.analysis.stack.usage import Share
-from inspector.ir.names import demangle
+from inspector.ir.names import short_name
 from inspector.model.location import Location
 from inspector.model.sizes import format_size
 from inspector.model.words import counted
@@ -22,7 +22,7 @@ def depth_text(unit: DepthUnit, depth: int, *, exact: bool = False) -> str:
 
 
 def function_name(function: Location) -> str:
-    return demangle(function.function) or "(unknown)"
+    return short_name(function.function) or "(unknown)"
 
 
 def with_repeats(function: Location, frames: int) -> str:

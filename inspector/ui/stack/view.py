@@ -1,7 +1,7 @@
 """The Stack tab."""
 
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QScrollArea, QSizePolicy, QTabWidget
+from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QScrollArea, QSizePolicy
 
 from inspector.analysis.stack.advice import StackAdvice
 from inspector.analysis.stack.call_graph import Arc, arcs
@@ -20,7 +20,7 @@ from inspector.ui.widgets.eliding_label import ElidingLabel
 from inspector.ui.widgets.range_note import RangeNote
 from inspector.ui.widgets.text import heading, plain_tooltip
 from inspector.ui.widgets.time_axis import TimeRuler
-from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked
+from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 
 DEPTH, CALLS, CALL_GRAPH = range(3)
@@ -51,7 +51,6 @@ class StackView(View):
         self.call_graph = tables.call_graph_table()
         self.call_graph_note = RangeNote()
         self._counting = JobSlot(workspace.jobs)
-        self.pages = QTabWidget(documentMode=True)
         self._at_peak: tuple[int, int, int] | None = None  # thread, time and row, as rows may share a time
         self._page_chosen = False
         self._lay_out()
@@ -71,13 +70,16 @@ class StackView(View):
         workspace = self.workspace
         icicle_area = QScrollArea(widgetResizable=True)
         icicle_area.setFrameShape(QFrame.Shape.NoFrame)
+        icicle_area.setAccessibleName(self.icicle.accessibleName())
         icicle_area.setWidget(self.icicle)
         icicle = stacked(control_bar(self.icicle_title), icicle_area)
         plot = stacked(TimeRuler(workspace, lambda: (AXIS_WIDTH, 0)), self.plot)
-        self.pages.addTab(splitter("stack-depth", (plot, 2), (icicle, 1), vertical=True), "Depth")
-        self.pages.addTab(stacked(TimeRuler(workspace, self.flame.margins), self.flame), "Calls over time")
-        self.pages.addTab(stacked(self.call_graph_note, self.call_graph), "Call graph")
-        self.pages.setAccessibleName("Stack charts")
+        pages = {
+            "Depth": splitter("stack-depth", (plot, 2), (icicle, 1), vertical=True),
+            "Calls over time": stacked(TimeRuler(workspace, self.flame.margins), self.flame),
+            "Call graph": stacked(self.call_graph_note, self.call_graph),
+        }
+        self.pages = tabbed("Stack charts", pages)
         frames = stacked(control_bar(self.call_stack_title), self.call_stack)
         self._side = splitter("stack-tables", (self.threads, 1), (frames, 1), vertical=True)
         self._bar = control_bar(self.summary, self.to_limit, self.keep, self.go_to_peak)

@@ -72,9 +72,9 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
             ],
             filterable=False,
         )
-        self.barriers.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.barriers.view.setTextElideMode(Qt.TextElideMode.ElideLeft)  # a name ends in its place
         self.threads.view.setItemDelegateForColumn(1, _Bars(self.threads))
-        stacked(splitter("imbalance", (self.barriers, 5), (self.threads, 4)), into=self.body)
+        stacked(splitter("imbalance", (self.barriers, 5), (self.threads, 3)), into=self.body)
         self.barriers.row_selected.connect(self._go_to_worst)
         self.barriers.row_activated.connect(self._show_source)
         self.threads.row_selected.connect(self._select_thread)

@@ -1,7 +1,7 @@
 """The Threads tab: the timeline above, and below it what holds at the cursor."""
 
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from inspector.model.finding import FindingKind
 from inspector.ui.threads.barrier_panel import BarrierPanel
@@ -13,7 +13,7 @@ from inspector.ui.threads.panel import HOW_TO_RECORD
 from inspector.ui.threads.rules import RulesPanel
 from inspector.ui.threads.timeline_panel import TimelinePanel
 from inspector.ui.threads.waits_panel import WaitsPanel
-from inspector.ui.widgets.view import View, splitter, stacked
+from inspector.ui.widgets.view import View, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 
 NARROW = 800
@@ -32,7 +32,7 @@ class ThreadsView(View):
         self.stacks = stacks_panel(workspace)
         self.tasks = tasks_panel(workspace)
         self.rules = RulesPanel(workspace)
-        self.tabs = _tabs(
+        self.tabs = tabbed(
             "At the cursor",
             {
                 "Barrier": self.barrier,
@@ -46,7 +46,7 @@ class ThreadsView(View):
         )
         self._teams_as_tab = teams_panel(workspace)
         self.tabs.addTab(self._teams_as_tab, "Teams")
-        self._left = _tabs("Teams", {"Teams": self.teams})
+        self._left = tabbed("Teams", {"Teams": self.teams})
         self._bottom = splitter("threads-below", (self._left, 2), (self.tabs, 3))
         stacked(splitter("threads", (self.top, 1), (self._bottom, 1), vertical=True), into=self.body)
         self._had_trace = False
@@ -94,11 +94,3 @@ class ThreadsView(View):
         if finding and finding.kind in panels:
             self._arrange()
             self.tabs.setCurrentWidget(panels[finding.kind])
-
-
-def _tabs(name: str, pages: dict[str, QWidget]) -> QTabWidget:
-    tabs = QTabWidget(documentMode=True)
-    tabs.setAccessibleName(name)
-    for title, page in pages.items():
-        tabs.addTab(page, title)
-    return tabs

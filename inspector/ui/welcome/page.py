@@ -62,7 +62,7 @@ class WelcomePage(QScrollArea):
         self.setBackgroundRole(QPalette.ColorRole.Window)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._documents = documents
-        self._recent = QVBoxLayout()
+        self._recent, self._recent_layout = _column()
         page = QWidget()
         grid = QGridLayout(page)
         grid.setContentsMargins(24, 16, 24, 16)
@@ -88,8 +88,8 @@ class WelcomePage(QScrollArea):
         summary = "Trace a real program on the real OpenMP runtime, unmodified."
         layout.addWidget(Card("Record…", summary, self._documents.record))
         layout.addWidget(_section("Recent"))
-        layout.addLayout(self._recent)
-        layout.addStretch()
+        layout.addWidget(self._recent)
+        layout.addStretch(1)
         return column
 
     def _example_column(self) -> QWidget:
@@ -99,7 +99,7 @@ class WelcomePage(QScrollArea):
         layout.addLayout(self._cards([example for example in load_examples() if not example.build.faults]))
         layout.addWidget(_section("Five faults from LLVM, before and after"))
         layout.addLayout(self._cards([example for example in load_examples() if example.build.faults]))
-        layout.addStretch()
+        layout.addStretch(1)
         return column
 
     def _cards(self, examples: Sequence[Example]) -> QGridLayout:
@@ -110,10 +110,9 @@ class WelcomePage(QScrollArea):
         return grid
 
     def _list_recent(self) -> None:
-        while item := self._recent.takeAt(0):
-            if widget := item.widget():
-                widget.hide()
-                widget.deleteLater()
+        for widget in self._recent.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            widget.hide()
+            widget.deleteLater()
         entries = self._documents.recent[:RECENT_SHOWN]
         for entry in entries:
             folder = str(Path(entry.files[0]).parent)
@@ -122,9 +121,9 @@ class WelcomePage(QScrollArea):
                 name_of_files(entry.files), short, partial(self._documents.open, entry.files), wrap=False
             )
             card.setToolTip(plain_tooltip("\n".join(entry.files)))
-            self._recent.addWidget(card)
+            self._recent_layout.addWidget(card)
         if not entries:
-            self._recent.addWidget(plain_label("Files that you open are listed here.", muted=True))
+            self._recent_layout.addWidget(plain_label("Files that you open are listed here.", muted=True))
 
 
 def _masthead() -> QHBoxLayout:

@@ -87,11 +87,9 @@ class TimeNavigation(QObject):
         self._surface.update()
 
     def _press_key(self, event: QKeyEvent) -> bool:
-        if event.modifiers() & (Modifier.ControlModifier | Modifier.AltModifier):
-            return False
         pointer = QPointF(self._surface.mapFromGlobal(self._surface.cursor().pos()))
         over = self._surface.underMouse() and self._plot_area().contains(pointer)
-        return navigate(self._workspace, event.key(), self.time_at(pointer.x()) if over else None)
+        return press_key(self._workspace, event, self.time_at(pointer.x()) if over else None)
 
     def _turn_wheel(self, event: QWheelEvent) -> bool:
         if event.modifiers() & Modifier.AltModifier or event.position().x() < self._plot_area().left():
@@ -141,6 +139,7 @@ class TimeRuler(QWidget):
         self.setFont(theme.small_font())
         self.setFixedHeight(self.fontMetrics().height() + 8)
         self.navigation = TimeNavigation(self, workspace, self._plot_area)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # the rows below it take the same keys
 
     def paintEvent(self, event: QPaintEvent) -> None:
         trace, colours, area = self._workspace.trace, theme.colours(), self._plot_area()
@@ -188,6 +187,19 @@ def pan(workspace: Workspace, fraction: float) -> None:
     start, end = workspace.visible_range
     shift = _share(workspace, fraction)
     workspace.set_visible_range((start + shift, end + shift))
+
+
+def press_key(workspace: Workspace, event: QKeyEvent, anchor: int | None = None) -> bool:
+    """As `navigate`. With Shift, the keys that move the cursor select what it passes."""
+    if event.modifiers() & (Modifier.ControlModifier | Modifier.AltModifier):
+        return False
+    before, span = workspace.time, workspace.selected_range
+    known = navigate(workspace, event.key(), anchor)
+    if event.modifiers() & Modifier.ShiftModifier and workspace.time != before:
+        fixed = sum(span) - before if span and before in span else before
+        first, last = sorted((fixed, workspace.time))
+        workspace.select_range((first, last) if first < last else None)
+    return known
 
 
 def navigate(workspace: Workspace, key: int, anchor: int | None = None) -> bool:

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, SignalInstance
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QPushButton,
+    QSplitter,
+    QStackedLayout,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from inspector.ui import theme
 from inspector.ui.widgets.text import heading, plain_label
@@ -160,6 +168,18 @@ def stacked(*widgets: QWidget, into: QWidget | None = None) -> QWidget:
 def pane(title: str, content: QWidget, *controls: QWidget) -> QWidget:
     """`content` under a heading, with `controls` at the heading's right."""
     return stacked(control_bar(heading(title), None, *controls), content)
+
+
+def tabbed(name: str, pages: dict[str, QWidget]) -> QTabWidget:
+    """`pages` by title. Compare turns the namesake on its other side to the same page."""
+    tabs = QTabWidget(documentMode=True)
+    tabs.setFocusProxy(None)  # type: ignore[arg-type]
+    tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or the Tab key would stop at its bar twice
+    for widget in (tabs, tabs.tabBar()):
+        widget.setAccessibleName(name)
+    for title, page in pages.items():
+        tabs.addTab(page, title)
+    return tabs
 
 
 def splitter(name: str, *shares: tuple[QWidget, int], vertical: bool = False) -> QSplitter:

@@ -34,7 +34,7 @@ TIME_KEYS = (
     ("Fit the selected range, or all", "F"),
     ("Mark the selected range or the cursor", "M"),
     ("Move the cursor", "Click, Left, Right, Home, End"),
-    ("Select a range, and clear it", "Drag, Esc"),
+    ("Select a range, and clear it", "Drag or Shift with those keys, Esc"),
 )
 
 
@@ -43,13 +43,15 @@ def ask_files(parent: QWidget, title: str, folder: str) -> list[str]:
 
 
 def ask_destination(parent: QWidget, title: str, suggestion: Path) -> Path | None:
-    """The suffix of `suggestion` is added before the dialog asks about replacing a file."""
-    dialog = QFileDialog(parent, title, str(suggestion), f"*{suggestion.suffix};;All files (*)")
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suggestion.suffix)
-    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return path
+    """A name with no suffix gets that of `suggestion`."""
+    chosen = QFileDialog.getSaveFileName(
+        parent, title, str(suggestion), f"*{suggestion.suffix};;All files (*)"
+    )[0]
+    if not chosen or Path(chosen).suffix:
+        return Path(chosen) if chosen else None
+    path = Path(chosen + suggestion.suffix)
+    # The dialog asks about replacing only the name that was typed.
+    return ask_destination(parent, title, path) if path.exists() else path
 
 
 def ask_to_save(parent: QWidget, question: str) -> Answer:

@@ -29,7 +29,7 @@ class Dock(QDockWidget):
         self._close = flat_button(f"Hide {title}", "Hide. The View menu brings it back.")
         self._close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._close.setFixedSize(16, 16)
-        self._close.clicked.connect(self.close)
+        self._close.clicked.connect(self.toggleViewAction().trigger)
         self.setTitleBarWidget(control_bar(self.heading, None, self._close))
         MutedIcon(self._close, "close")
 

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QTimer
+from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from inspector.model.finding import Severity
 from inspector.ui import theme
@@ -17,8 +17,9 @@ from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
 from inspector.ui.theme import Scheme
 from inspector.ui.welcome.page import WelcomePage
-from inspector.ui.widgets.time_axis import navigate
+from inspector.ui.widgets.time_axis import press_key
 from inspector.ui.widgets.view import stacked
+from inspector.ui.window import focus
 from inspector.ui.window.banner import Banner
 from inspector.ui.window.commands import Commands
 from inspector.ui.window.docks import Docks
@@ -62,6 +63,7 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.command_palette = Palette(self)
         self.commands = Commands(self)
+        self.focus_ring = focus.FocusRing(self)
 
         for banner in (self.problem, self.note):
             banner.offer("Copy", banner.copy)
@@ -71,6 +73,8 @@ class MainWindow(QMainWindow):
         self.problem.dismissed.connect(partial(session.report, None))
         workspace.jobs.failed.connect(session.report)
         session.changed.connect(self._show_state)
+        for dock in self.docks.by_title.values():
+            dock.toggleViewAction().triggered.connect(partial(self._follow_dock, dock))
         self.functions.symbols_wanted.connect(self.documents.add_files)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_scheme)
         if not self.restoreGeometry(self.settings.state("geometry")):
@@ -114,15 +118,10 @@ class MainWindow(QMainWindow):
 
     def focus_next_panel(self) -> None:
         """Tab alone would take dozens of presses to cross a view."""
-        panels: list[QWidget] = [self.commands.toolbar, self.bench.tabs, *self.docks.by_title.values()]
-        stops = {panel: first for panel in panels if (first := _first_stop(panel))}
-        focus, order = QApplication.focusWidget(), list(stops)
-        here = next((index for index, panel in enumerate(order) if focus and panel.isAncestorOf(focus)), -1)
-        stops[order[(here + 1) % len(order)]].setFocus(Qt.FocusReason.TabFocusReason)
+        focus.enter_next([self.commands.toolbar, self.bench.tabs, *self.docks.by_title.values()])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        plain = event.modifiers() == Qt.KeyboardModifier.NoModifier
-        if not (plain and self.workspace.trace and navigate(self.workspace, event.key())):
+        if not (self.workspace.trace and press_key(self.workspace, event)):
             super().keyPressEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -150,6 +149,10 @@ class MainWindow(QMainWindow):
         self.workspace.jobs.close()
         event.accept()
 
+    def _follow_dock(self, dock: QWidget) -> None:
+        """The focus goes into a panel that is opened, and from one that is closed to the views."""
+        focus.enter(dock if dock.isVisible() else self.bench.tabs)
+
     def _follow_scheme(self) -> None:
         scheme, system = self.settings.scheme, QGuiApplication.styleHints().colorScheme()
         theme.apply(system == Qt.ColorScheme.Dark if scheme is Scheme.SYSTEM else scheme is Scheme.DARK)
@@ -163,15 +166,7 @@ class MainWindow(QMainWindow):
         if page is not self._pages.currentWidget():
             (self.docks.show if session.title else self.docks.hide)()
             self._pages.setCurrentWidget(page)
-            if first := _first_stop(page):
-                first.setFocus()
-
-
-def _first_stop(panel: QWidget) -> QWidget | None:
-    """The control nearest to the top left corner."""
-    takers = (child for child in panel.findChildren(QWidget) if child.focusPolicy() & Qt.FocusPolicy.TabFocus)
-    usable = (child for child in takers if child.isVisible() and child.isEnabled())
-    return min(usable, key=lambda child: child.mapTo(panel, QPoint()).manhattanLength(), default=None)
+            focus.enter(page)
 
 
 def _local_files(data: QMimeData) -> list[str]:

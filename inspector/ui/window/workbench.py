@@ -35,13 +35,13 @@ class Workbench(QWidget):
         self._session, self._settings = session, settings
         self.examples = examples = ExamplePlayer(session)
         self._workspace = workspace = session.workspace
-        self._pages = {title: LazyView(name, workspace) for title, name in VIEWS.items()}
         self._steering = False  # the user has not chosen a tab since the trace came
         self.explanation, self.staleness = Banner(Severity.NOTE), Banner(Severity.WARNING)
         self.staleness.offer("Run Again", session.run_again)
         self.tabs = QTabWidget()
-        self.tabs.setAccessibleName("Views")
+        self.tabs.tabBar().setAccessibleName("Views")
         self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._pages = {title: LazyView(name, workspace, self.tabs.tabBar()) for title, name in VIEWS.items()}
         for title, page in self._pages.items():
             self.tabs.addTab(page, title)
             page.made.connect(self.restore_splitters)

@@ -6,6 +6,7 @@
 #include "race_log.h"
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20, LARGEST_DENSE_BLOCK = 256 << 20 };
+enum { RESTING_BLOCKS = 1024, RESTING_BYTES = 16 << 20 };
 
 /* Page faults are much of a short check. A larger block may well be sparse, and keeps its small pages. */
 INLINE void prefer_huge_pages(void *block, size_t size) {
@@ -32,15 +33,36 @@ INLINE void retire(void *block, size_t size, const void *caller) {
   record(block, FORGET, size);
 }
 
+/* The latest blocks that the program freed. They stay allocated, so a later use still meets the free. */
+static struct resting { void *block; size_t size; void (*release)(void *, size_t); } resting[RESTING_BLOCKS];
+static size_t first_resting, resting_count, resting_bytes;
+
+static void release_oldest(void) {
+  struct resting oldest = resting[first_resting++ % RESTING_BLOCKS];
+  resting_count--;
+  resting_bytes -= oldest.size;
+  record(oldest.block, FORGET, oldest.size);
+  oldest.release(oldest.block, oldest.size);
+}
+
+/* `release` may ignore the size. The program's own operator delete must not be kept waiting. */
+static void deallocate(void *block, size_t size, void (*release)(void *, size_t), const void *caller) {
+  if (!block || size > RESTING_BYTES || !is_users(caller) || is_users(release)) {
+    retire(block, size, caller);
+    return release(block, size);
+  }
+  record_bytes(block, size, WRITES, place(caller, NULL));
+  while (resting_count == RESTING_BLOCKS || resting_bytes + size > RESTING_BYTES) release_oldest();
+  resting[(first_resting + resting_count++) % RESTING_BLOCKS] = (struct resting){block, size, release};
+  resting_bytes += size;
+}
+
 #define ALLOCATOR(name, linkage, parameters, arguments, size) \
   linkage void *__real_##name parameters;                     \
   void *__wrap_##name parameters { return fresh(__real_##name arguments, size); }
-#define DEALLOCATOR(name, linkage, parameters, arguments, size) \
-  linkage void __real_##name parameters;                        \
-  void __wrap_##name parameters {                               \
-    retire(block, size, CALLER);                                \
-    __real_##name arguments;                                    \
-  }
+#define DEALLOCATOR(name, linkage, parameters, size) \
+  linkage void __real_##name parameters;             \
+  void __wrap_##name parameters { deallocate(block, size, (void (*)(void *, size_t))__real_##name, CALLER); }
 /* A C program has none of C++'s operators. */
 #define OPTIONAL __attribute__((weak))
 
@@ -50,11 +72,11 @@ ALLOCATOR(aligned_alloc, , (size_t alignment, size_t size), (alignment, size), s
 ALLOCATOR(memalign, , (size_t alignment, size_t size), (alignment, size), size)
 ALLOCATOR(_Znwm, OPTIONAL, (size_t size), (size), size)
 ALLOCATOR(_Znam, OPTIONAL, (size_t size), (size), size)
-DEALLOCATOR(free, , (void *block), (block), malloc_usable_size(block))
-DEALLOCATOR(_ZdlPv, OPTIONAL, (void *block), (block), malloc_usable_size(block))
-DEALLOCATOR(_ZdaPv, OPTIONAL, (void *block), (block), malloc_usable_size(block))
-DEALLOCATOR(_ZdlPvm, OPTIONAL, (void *block, size_t size), (block, size), size)
-DEALLOCATOR(_ZdaPvm, OPTIONAL, (void *block, size_t size), (block, size), size)
+DEALLOCATOR(free, , (void *block), malloc_usable_size(block))
+DEALLOCATOR(_ZdlPv, OPTIONAL, (void *block), malloc_usable_size(block))
+DEALLOCATOR(_ZdaPv, OPTIONAL, (void *block), malloc_usable_size(block))
+DEALLOCATOR(_ZdlPvm, OPTIONAL, (void *block, size_t size), size)
+DEALLOCATOR(_ZdaPvm, OPTIONAL, (void *block, size_t size), size)
 
 void *__real_mmap(void *wish, size_t size, int protection, int flags, int file, long offset);
 void *__wrap_mmap(void *wish, size_t size, int protection, int flags, int file, long offset) {

@@ -235,6 +235,19 @@ static void freed_too_early(void) {
   }
 }
 
+static void used_after_it_was_freed(void) {
+  int *block = calloc(64, sizeof *block);
+  flag = 0;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num()) {
+    while (!__atomic_load_n(&flag, __ATOMIC_RELAXED)) {}
+    y = block[9]; // race: after_free
+  } else {
+    free(block); // race: after_free
+    __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
+  }
+}
+
 static void doacross_that_misses_a_dimension(void) {
   static int grid[8][8];
 #pragma omp parallel for ordered(2) num_threads(2) schedule(static, 1)
@@ -340,6 +353,7 @@ int main(void) {
   one_byte_of_a_copy(to, from, 37);
   string_functions(to);
   freed_too_early();
+  used_after_it_was_freed();
   doacross_that_misses_a_dimension();
   one_among_many_scattered_writes();
   close_iterations_of_other_loops();

@@ -219,6 +219,15 @@ def test_a_barrier_call_that_the_tracer_missed_is_no_mismatch(tmp_path, leaves, 
     assert [found for found in kinds_found(trace) if found != "load-imbalance"] == [kind]
 
 
+@pytest.mark.parametrize(("returns", "kind"), [(True, "truncated-trace"), (False, "barrier-mismatch")])
+def test_a_barrier_that_only_one_thread_passes_was_missed_in_the_others(tmp_path, returns, kind):
+    first = [mark("B", "GOMP_parallel", 0), complete("main._omp_fn.0", 1, 20)]
+    second = [mark("B", "main._omp_fn.0", 1, tid=2), mark("B", "GOMP_barrier", 10, tid=2)]
+    ends = [mark("E", "", 40, tid=2), mark("E", "", 50, tid=2), mark("E", "", 60)] * returns
+    found = set(kinds_found(open_events(tmp_path, *first, *second, *ends)))
+    assert kind in found and ("barrier-mismatch" in found) != returns
+
+
 def test_of_equal_spans_written_at_their_ends_the_later_is_the_outer(tmp_path):
     trace = open_events(tmp_path, complete("leaf", 2, 3), complete("wrapper", 2, 3), complete("main", 0, 9))
     assert [name for _, name, *_ in spans_of(trace)] == ["main", "wrapper", "leaf"]

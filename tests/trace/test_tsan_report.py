@@ -80,3 +80,8 @@ def test_a_race_in_a_container_lies_at_the_users_line_whatever_its_folder(tmp_pa
     trace = open_bytes(tmp_path, run_tool("setarch", "-R", tmp_path / "table", check=False).stderr)
     places = {(place.file, place.line) for finding in trace.findings for place in finding.locations}
     assert places == {(str(source), 5), (str(source), 6)}
+
+
+def test_a_last_line_needs_no_line_end(tmp_path):
+    text = (REPORTS / "race.archer.txt").read_text().rpartition("ThreadSanitizer: reported")[0]
+    assert len(open_bytes(tmp_path, f"{text}==7==ABORTING").findings) == 2

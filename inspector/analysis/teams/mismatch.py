@@ -19,6 +19,7 @@ from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.words import listed, sentence, threads_do
 from inspector.trace.events import CancelFlag, Kind, Mutex, Sync, Work
+from inspector.trace.records import Clock
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 
@@ -92,6 +93,9 @@ class _Check:
         early = np.minimum.reduceat(left, batch.starts) < np.maximum.reduceat(
             batch.events["time"], batch.starts
         )
+        if self._trace.clock is Clock.NANOSECONDS:  # in a real runtime, a join releases no other barrier
+            passed = np.logical_or.reduceat(~batch.joins & (batch.ends <= self._last), batch.starts)
+            early |= passed & np.logical_or.reduceat(batch.joins, batch.starts)
         self.out_of_step.update(
             np.setdiff1d(batch.events["subject"][batch.starts[early]], self._with_cancel).tolist()
         )

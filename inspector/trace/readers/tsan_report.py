@@ -184,7 +184,7 @@ def _lines(source: Source) -> Iterator[str]:
 
     for block in source.whole_lines():
         yield from split(block)
-    if source.partial_line.endswith(b" warnings"):
+    if source.partial_line.endswith((b" warnings", b"ABORTING")):
         yield from split(source.partial_line)
 
 

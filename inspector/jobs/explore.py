@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from threading import Event
+from time import monotonic
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -20,14 +21,23 @@ from inspector.jobs.campaign import Campaign, Schedule, Trial, plan
 from inspector.jobs.run import Run
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
+from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.archives import undefined_symbols
+from inspector.trace.records import Ending
 
 DEFAULT_SCHEDULES = 24
 DEFAULT_SECONDS = 20  # a default campaign begins no more once each worker has run the program this long
+LEAST_PATIENCE = 30  # seconds
 
+_PATIENCE_FACTOR = 100
+_OVERDUE = Finding(
+    FindingKind.TRUNCATED_TRACE,
+    Severity.WARNING,
+    f"A schedule was stopped after {_PATIENCE_FACTOR} times as long as any other took. It may never end.",
+)
 _POLL_SECONDS = 0.05
 _CONNECT_SECONDS = 10
 _READS_INPUT = re.compile(r"\b(?:stdin|\w*scanf|getchar\w*|read|_ZSt3cin|_ZNSt3__13cinE|_gfortran_st_read)\b")
@@ -38,6 +48,28 @@ _NO_RUN_OPTIONS = RunOptions()
 class Workers(NamedTuple):
     executor: Executor  # its workers need this package, and any object files at the same paths
     size: int  # how many schedules to give it at once
+
+
+class _Watch:
+    """One trial's `Progress`. It stops a schedule that seems never to end, though the others did."""
+
+    def __init__(self, campaign: Campaign, stopping: Event) -> None:
+        self._campaign, self._stopping = campaign, stopping
+        self._started = monotonic()
+        self._is_overdue = False
+
+    def __call__(self, activity: str, fraction: float | None = None) -> None:
+        if activity != "Running":
+            self._started = monotonic()
+        elif (seconds := monotonic() - self._started) > LEAST_PATIENCE:
+            ended = [t.engine_seconds for t in self._campaign.trials if t.ending is Ending.EXITED]
+            self._is_overdue = bool(ended) and seconds > _PATIENCE_FACTOR * max(ended)
+        if self._is_overdue or self._stopping.is_set():
+            raise Cancelled
+
+    def judged(self, trial: Trial) -> Trial:
+        overdue = self._is_overdue and trial.ending is Ending.STOPPED
+        return replace(trial, findings=[*trial.findings, _OVERDUE]) if overdue else trial
 
 
 def build_for_exploring(
@@ -63,11 +95,7 @@ def explore(
     total = schedules or DEFAULT_SCHEDULES
     upcoming = islice(plan(Schedule(options.seed, _team_size(options)), team_sizes), total)
     campaign, stopping = Campaign(), Event()
-    running: set[Future[Trial]] = set()
-
-    def watch(activity: str, fraction: float | None = None) -> None:
-        if stopping.is_set():
-            raise Cancelled
+    running: dict[Future[Trial], _Watch] = {}
 
     def stop() -> None:
         stopping.set()
@@ -75,7 +103,7 @@ def explore(
             future.cancel()
 
     with ExitStack() as stack:
-        watcher = no_progress if workers else watch  # another machine cannot share the event
+        is_local = workers is None  # another process cannot share a watch
         if workers is None:
             cores = len(os.sched_getaffinity(0))
             workers = Workers(stack.enter_context(ThreadPoolExecutor(cores)), cores)
@@ -85,15 +113,17 @@ def explore(
         while True:
             if schedules or seconds < DEFAULT_SECONDS * workers.size:
                 for schedule in islice(upcoming, workers.size - len(running)):
-                    running.add(workers.executor.submit(run_trial, program, options, schedule, text, watcher))
+                    watch = _Watch(campaign, stopping)
+                    work = program, options, schedule, text, watch if is_local else no_progress
+                    running[workers.executor.submit(run_trial, *work)] = watch
             if not running:
                 break
             progress(f"Checked {len(campaign.trials):,} of {total:,} schedules", len(campaign.trials) / total)
-            finished, running = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
-            for future in finished:
-                campaign.add(future.result())
-                seconds += future.result().engine_seconds
-                on_trial(future.result())
+            for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                trial = running.pop(future).judged(future.result())
+                campaign.add(trial)
+                seconds += trial.engine_seconds
+                on_trial(trial)
     if not campaign.trials:
         raise Cancelled
     return campaign

@@ -105,6 +105,17 @@ def test_cancelling_keeps_the_trials_so_far(program):
     assert explore(program, schedules=1000, on_trial=ended.append, progress=progress).trials == ended
 
 
+def test_a_schedule_that_never_ends_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.jobs.explore.LEAST_PATIENCE", 0.1)
+    path = tmp_path / "counting.c"
+    path.write_text(
+        "int omp_get_max_threads(void); volatile long laps;\n"
+        "int main(void) { while (omp_get_max_threads() == 3) laps++; }"
+    )
+    (sighting,) = explore(build_for_exploring([path]), schedules=2, team_sizes=(2, 3)).sightings()
+    assert (sighting.finding.kind, sighting.schedule) == (FindingKind.TRUNCATED_TRACE, Schedule(1, 3))
+
+
 def test_a_dask_cluster_gives_the_same_trials(program, campaign):
     try:
         from distributed import LocalCluster

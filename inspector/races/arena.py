@@ -61,7 +61,7 @@ THREAD = _row(
 SHEET = _row("latest low high reader place span following piece earlier page grain shortcut")
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks strands free_strand frames free_frame"
-    " calls space words accesses word_limit access_limit races sites company"
+    " calls space words accesses word_limit access_limit races atomic_clocks sites company"
     " known_pages cell_pages sheet_pages sheets bitmap_words"
 )
 
@@ -71,7 +71,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "scratch": ("i8", HISTORY_LENGTH + 2),
     "batches": (_row("probes steps"), BATCHES),
     "sites": (_row("place segment context kind access serial row", ("padding", "i8")), _CACHE_SIZE),
-    "known_sheets": (_row("key sheet"), _CACHE_SIZE * 8),
+    "known_sheets": (_row("key", ("sheet", "i4"), ("bitmap", "i4")), _CACHE_SIZE * 8),
     "known_ranges": (_row("use generation address count stride"), _CACHE_SIZE),
     "known_changes": (_row("key", ("history", "i4"), ("is_quiet", "i4")), _CACHE_SIZE * 2),
     "known_histories": ("u4", _CACHE_SIZE * 4),

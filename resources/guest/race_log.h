@@ -18,7 +18,11 @@ extern struct probe_log {
   uint64_t used;
   uint64_t closed; /* probes before this one may no longer grow, since more than accesses came after them */
   struct probe probes[PROBE_CAPACITY];
-  uint32_t latest[OPEN_PROBES]; /* by a hash of the code's address, where its last probe lies */
+  struct context {
+    uint32_t stack;    /* a hash of the calls that led here */
+    uint32_t function; /* see __inspector_begin_function */
+  } context;
+  struct { uint32_t index, stack; } latest[OPEN_PROBES]; /* by code and stack, where the last probe lies */
 } __inspector_race_log;
 #define race_log __inspector_race_log
 extern int __inspector_tsan_started;
@@ -36,6 +40,8 @@ INLINE uint64_t place(const void *code, const char *name) {
   uintptr_t anchor = (uintptr_t)__inspector_access;
   return ((uintptr_t)code - anchor) << 32 | (name ? (uint32_t)((uintptr_t)name - anchor) : 0);
 }
+
+INLINE uint64_t call_place(const void *caller) { return is_users(caller) ? place(caller, NULL) : 0; }
 
 INLINE void append(uint64_t head, uint64_t tail) {
   uint64_t used = race_log.used;
@@ -73,13 +79,21 @@ INLINE void record_atomic(const volatile void *address, uint32_t how, uint64_t w
   finish();
 }
 
-INLINE uint32_t *latest_of(uint64_t where) { return &race_log.latest[(where >> 33) % OPEN_PROBES]; }
+INLINE uint64_t latest_of(uint64_t where) { return ((where >> 33) + race_log.context.stack) % OPEN_PROBES; }
 
-/* The last probe from the same code, if it may still grow. */
+/* The last probe from the same code and stack, if it may still grow. */
 INLINE struct probe *open_probe(uint64_t where) {
-  uint64_t index = *latest_of(where);
+  uint64_t latest = latest_of(where), index = race_log.latest[latest].index;
   struct probe *probe = &race_log.probes[index];
-  return index - race_log.closed < race_log.used - race_log.closed && probe->tail == where ? probe : NULL;
+  int is_open = index - race_log.closed < race_log.used - race_log.closed;
+  return is_open && probe->tail == where && race_log.latest[latest].stack == race_log.context.stack ? probe : NULL;
+}
+
+/* The next probe will be that one. */
+INLINE void open_next(uint64_t where) {
+  uint64_t latest = latest_of(where);
+  race_log.latest[latest].index = race_log.used;
+  race_log.latest[latest].stack = race_log.context.stack;
 }
 
 /* Takes in an access that touches or follows on from the probe's bytes. */
@@ -93,7 +107,7 @@ INLINE int widen(struct probe *probe, uintptr_t address, uint64_t size) {
 INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
   struct probe *probe = open_probe(where);
   if (probe && widen(probe, (uintptr_t)address, how >> 8)) return finish();
-  *latest_of(where) = race_log.used;
+  open_next(where);
   append((uintptr_t)address << 16 | how, where);
   finish();
 }
@@ -120,6 +134,6 @@ INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64
       return finish();
     }
   }
-  *latest_of(where) = race_log.used;
+  open_next(where);
   record_range(address, how, where, size, 1);
 }

@@ -2,9 +2,13 @@
 #include "race_log.h"
 
 enum { ENDLESS_LAPS = 10000, RANGED_ACCESSES_IN_A_BATCH = 1 << 22 };
+enum { UNCOUNTED = 1, RECURSIVE = 2 };
 
 struct probe_log race_log;
 static uint64_t ranged_accesses;
+static uint64_t calls_begin, calls_end; /* the latest run of CALL probes */
+
+INLINE uint32_t hashed(uint32_t stack, uintptr_t more) { return (stack + more) * 0x2545F4914F6CDD1D >> 32; }
 
 void __real___inspector_turn(void);
 
@@ -17,9 +21,39 @@ void __wrap___inspector_turn(void) {
     if (last_switch && race_log.used == last_switch) race_log.used--; /* that thread wrote nothing */
     append(running << 16 | SWITCH, control.start);
     last_switch = race_log.used;
+    race_log.context = (struct context){hashed(running, control.start), 0};
   }
+  calls_end = 0;
   race_log.closed = race_log.used; /* the runtime may have taken a step */
   __real___inspector_turn();
+}
+
+/* Gives what __inspector_end_function needs. Only the first call of a function by itself counts, so that the
+   probes of a whole recursion can grow together. */
+uint64_t __inspector_begin_function(const void *caller) {
+  struct context outer = race_log.context;
+  uint32_t function = (uintptr_t)CALLER << 2;
+  if (outer.function == (function | RECURSIVE)) return UNCOUNTED;
+  race_log.context.stack = hashed(outer.stack, (uintptr_t)caller);
+  race_log.context.function = function | (outer.function == function ? RECURSIVE : 0);
+  if (race_log.used != calls_end) calls_begin = race_log.used;
+  append((uintptr_t)__builtin_frame_address(0) << 16 | CALL, call_place(caller));
+  calls_end = race_log.used;
+  finish();
+  return (uint64_t)outer.stack << 32 | outer.function;
+}
+
+/* A call that added no probe leaves nothing in the log. */
+void __inspector_end_function(uint64_t outer) {
+  if (outer == UNCOUNTED) return;
+  race_log.context = (struct context){outer >> 32, outer};
+  if (race_log.used == calls_end && calls_end > calls_begin && calls_end > race_log.closed) {
+    race_log.used = --calls_end;
+  } else {
+    append(RETURN, 0);
+    calls_end = 0;
+  }
+  finish();
 }
 
 void __inspector_access(const void *address, uint32_t how, const char *name) {
@@ -30,15 +64,20 @@ void __inspector_atomic(const void *address, uint32_t how, const char *name) {
   record_atomic(address, how, place(CALLER, name));
 }
 
-/* A walk down a column only widens the same code's last one, if that went down the column before. */
+/* A walk down a column only adds to the same code's last one, if it lies beside that or goes on from it. */
 INLINE void record_strided(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, uint64_t where) {
   uint64_t size = how >> 8;
   if (stride < 0) first += (count - 1) * stride, stride = -stride;
   if (count == 1 || stride <= size) return record_bytes((void *)first, (count - 1) * stride + size, how & WRITES, where);
   struct probe *probe = open_probe(where);
-  if (probe && probe->head & RANGE && probe[1].tail == stride && probe[1].head == count && widen(probe, first, size))
-    return finish();
-  *latest_of(where) = race_log.used;
+  if (probe && probe->head & RANGE && probe[1].tail == stride) {
+    if (probe[1].head == count && widen(probe, first, size)) return finish();
+    if (probe->head == ((first - probe[1].head * stride) << 16 | how | RANGE)) {
+      probe[1].head += count;
+      return finish();
+    }
+  }
+  open_next(where);
   record_range((void *)first, how | RANGE, where, count, stride);
 }
 

@@ -33,8 +33,8 @@ _SIGNATURES = {
     "__inspector_lap": ("void",),
     LANE: ("i32", "ptr", "i64"),
     "__tsan_vptr_update": ("void", "ptr readonly captures(none)", "ptr"),
-    "__tsan_func_entry": ("void", "ptr"),
-    "__tsan_func_exit": ("void",),
+    "__inspector_begin_function": ("i64", "ptr"),
+    "__inspector_end_function": ("void", "i64"),
 }
 # A probe is known by its return address, so no two may be merged.
 # Nor may it keep its function from being inlined.

@@ -116,12 +116,17 @@ class _Step:
         """Last, so that inlined functions cost nothing; the debug information still names them."""
         if not any(i.opcode in CALLS and "@llvm." not in i.operands for i in function.instructions):
             return
-        editor, caller = self._editor, self._editor.fresh("race")
-        intrinsic = editor.declare("ptr", "llvm.returnaddress", "i32")
-        entry = self._calls.call("__tsan_func_entry", caller)
-        editor.insert_at_entry(function, f"  {caller} = call ptr {intrinsic}(i32 0)", f"  {entry}")
+        editor = self._editor
+        caller, outer = editor.fresh("race"), editor.fresh("race")
+        editor.insert_at_entry(
+            function,
+            f"  {caller} = call ptr {editor.declare('ptr', 'llvm.returnaddress', 'i32')}(i32 0)",
+            f"  {outer} = {self._calls.call('__inspector_begin_function', caller)}",
+        )
         for instruction in exit_points(function, ("ret", "resume")):
-            editor.insert_before(instruction.first, f"  {self._calls.call('__tsan_func_exit')}")
+            editor.insert_before(
+                instruction.first, f"  {self._calls.call('__inspector_end_function', outer)}"
+            )
 
 
 def _exemptions(module: Module) -> Iterator[tuple[str, str]]:

@@ -33,6 +33,7 @@ def write_atomically(arena: Arena, strand: Row, address: int, order: int, replac
     row = _row_of(arena, address)
     if not row.clock:
         row.address, row.clock = address, new_clock(arena)
+        arena.state[0].atomic_clocks += 1
     elif row.address != address:
         row.address = _SHARED
     elif replaces and order & RELEASES:

@@ -66,7 +66,7 @@ def _is_checked(arena: Arena, thread: Row, strand: Row) -> bool:
 
 @jit
 def _atomic(arena: Arena, thread: Row, strand: Row, kind: int, address: int, detail: int, place: int) -> None:
-    if kind != Probe.ATOMIC_STORE:
+    if kind != Probe.ATOMIC_STORE and arena.state[0].atomic_clocks:
         read_atomically(arena, strand, address, detail)
     if kind == Probe.ATOMIC_UPDATE:
         exchanged(arena, thread, strand)
@@ -81,9 +81,7 @@ def _atomic(arena: Arena, thread: Row, strand: Row, kind: int, address: int, det
 def _other_probe(
     arena: Arena, thread: Row, strand: Row, kind: int, address: int, detail: int, tail: int
 ) -> None:
-    if Probe.ATOMIC_LOAD <= kind <= Probe.ATOMIC_UPDATE:
-        _atomic(arena, thread, strand, kind, address, detail, tail)
-    elif kind == Probe.ALLOCATE:
+    if kind == Probe.ALLOCATE:
         forget(arena, address, address + tail)
         strand.heap_low = min(strand.heap_low or address, address)
         strand.heap_high = max(strand.heap_high, address + tail)
@@ -141,6 +139,8 @@ def _read_accesses(arena: Arena, thread: Row, strand: Row, index: int, end: int)
             enter_function(arena, thread, address, tail >> 32)
         elif kind == Probe.RETURN:
             leave_function(arena, thread)
+        elif Probe.ATOMIC_LOAD <= kind <= Probe.ATOMIC_UPDATE and thread.strand:
+            _atomic(arena, thread, strand, kind, address, size, tail)
         else:
             break
         index += 1

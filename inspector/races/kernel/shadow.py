@@ -12,11 +12,13 @@ from inspector.races.kernel.pages import (
     page_end,
     place_of,
 )
-from inspector.races.kernel.sheets import grain_of, mark, open_sheet, turn_into_cells
+from inspector.races.kernel.sheets import grain_of, mark, mark_each, mark_following, open_sheet, turn_into_cells
 from inspector.races.kernel.sites import site_of
 
 _SHORT = 32  # bytes that are quicker to go through cell by cell
+_RUN = 16  # cells
 _WORTH_REMEMBERING = 16  # accesses in a strided range
+_LONG_LIST = 32  # accesses that make up for clearing a whole bitmap later
 _AT_ONCE = 1 << 12  # accesses between two chances to collect
 
 
@@ -53,9 +55,14 @@ def _touch_few_cells(arena: Arena, site: Row, cell: int, start: int, end: int) -
 def _touch_cells(arena: Arena, site: Row, cell: int, start: int, end: int) -> None:
     while start < end:
         mask, history = _mask(start, min(end, (start | 7) + 1)), int(arena.cells[cell])
-        following = end_of_run(arena, cell, cell + (end - start >> 3)) if mask == 255 else cell + 1
+        following, is_passed = cell + 1, is_quiet(arena, history, site.segment, site.kind, mask)
+        # Quiet cells are quicker to pass than short runs are to find.
+        if mask == 255 and (
+            not is_passed or (end - start > 8 * _RUN and arena.cells[cell + _RUN] == history)
+        ):
+            following = end_of_run(arena, cell, cell + (end - start >> 3))
         start &= -8
-        if not is_quiet(arena, history, site.segment, site.kind, mask):
+        if not is_passed:
             changed = after_access(arena, history, site.access, mask, start)
             if changed != history:
                 fill(arena, cell, following, changed, start)
@@ -102,19 +109,38 @@ def expect_touch(arena: Arena, address: int) -> None:
     prefetch(arena.cells, cell_at(arena.page_index[first_place(address)], address))
 
 
+@inlined
+def _touch_one_cell(arena: Arena, site: Row, page: Row, address: int, size: int) -> None:
+    cell, mask = cell_at(page, address), _mask(address, address + size)
+    if not is_quiet(arena, int(arena.cells[cell]), site.segment, site.kind, mask):
+        _change_cell(arena, site, cell, mask, address & -8)
+
+
+@inlined
+def _is_one_cell(bits: int, size: int) -> bool:
+    """Whether each access lies in one, given all the bits of their addresses."""
+    return size <= 8 and not (bits | size) & size - 1
+
+
 @jit
-def touch_listed(arena: Arena, site: Row, first: int, count: int, size: int) -> None:
-    """`first` indexes the words of the probes."""
-    addresses, bits = arena.probe_words, size
-    for index in range(first, first + count):
-        bits |= addresses[index]
-    grain = grain_of(bits)
-    if size == 1 << grain:
-        while count and mark(arena, site, addresses[first], 1 << grain, grain):
-            first, count = first + 1, count - 1
-    for index in range(first, first + count):
-        expect_touch(arena, addresses[index + LOOKAHEAD])
-        _touch(arena, site, addresses[index], size, grain)
+def touch_listed(arena: Arena, site: Row, index: int, count: int, size: int) -> None:
+    """`index` is among the words of the probes."""
+    addresses, end, bits = arena.probe_words, index + count, size
+    for other in range(index, end):
+        bits |= addresses[other]
+    grain, is_one_cell = grain_of(bits), _is_one_cell(bits, size)
+    while index < end:
+        address = addresses[index]
+        page = arena.page_index[place_of(arena, address)]
+        if page.cells and is_one_cell:
+            expect_touch(arena, addresses[index + LOOKAHEAD])
+            _touch_one_cell(arena, site, page, address, size)
+            index += 1
+        else:
+            _touch(arena, site, address, size, grain)
+            index += 1
+            if size == 1 << grain and count >= _LONG_LIST:
+                index = mark_each(arena, site, index, end, grain)
 
 
 @inlined
@@ -132,9 +158,19 @@ def _is_repeated(arena: Arena, site: Row, address: int, size: int, count: int, s
 @jit
 def _touch_strided(arena: Arena, site: Row, address: int, size: int, count: int, stride: int) -> None:
     if count < _WORTH_REMEMBERING or not _is_repeated(arena, site, address, size, count, stride):
-        grain = grain_of(address | size | stride)
-        for index in range(count):
-            _touch(arena, site, address + index * stride, size, grain)
+        grain, end = grain_of(address | size | stride), address + count * stride
+        while address < end:
+            page, stop = arena.page_index[place_of(arena, address)], min(end, page_end(address))
+            if page.cells and _is_one_cell(address | stride, size):
+                while address < stop:
+                    _touch_one_cell(arena, site, page, address, size)
+                    address += stride
+            else:
+                _touch(arena, site, address, size, grain)
+                if size == 1 << grain and page.sheet and not page.cells:
+                    address = mark_following(arena, site, address, stop, stride, grain)
+                else:
+                    address += stride
 
 
 @inlined

@@ -16,6 +16,7 @@ from inspector.races.kernel.pages import cell_at, end_of_run, fill, give_cells, 
 _MOST_OF_A_PAGE = 128
 _WORDS_OF_A_PAGE = 1 << 14  # on average
 _SPARE_WORDS = 1 << 20
+_ALL_IN_USE = 1  # in a key: the sheet's bounds take in its whole bitmap
 
 
 @inlined
@@ -31,7 +32,7 @@ def _words(grain: int) -> int:
 
 @inlined
 def _key(site: Row, address: int, grain: int) -> int:
-    return int((site.serial << 2 | grain) << 32 | address >> PAGE_BITS)
+    return int(site.serial << 35 | (address >> PAGE_BITS) << 3 | grain << 1 | _ALL_IN_USE)
 
 
 @inlined
@@ -43,7 +44,7 @@ def _shortcut(site: Row, address: int, grain: int) -> int:
 def mark(arena: Arena, site: Row, address: int, size: int, grain: int) -> bool:
     """Records a read within one page, if its sheet is open."""
     known = arena.known_sheets[_shortcut(site, address, grain)]
-    if known.key != _key(site, address, grain):
+    if known.key | _ALL_IN_USE != _key(site, address, grain):
         return False
     sheet, bitmaps = arena.sheets[known.sheet], arena.bitmaps
     first = (address & PAGE_SIZE - 1) >> grain
@@ -59,6 +60,39 @@ def mark(arena: Arena, site: Row, address: int, size: int, grain: int) -> bool:
         for word in range(low + 1, high):
             bitmaps[word] = -1
     return True
+
+
+@jit
+def mark_each(arena: Arena, site: Row, index: int, end: int, grain: int) -> int:
+    """For listed reads of one grain each. Stops at one whose sheet is not open, and gives its index."""
+    key, shortcut, bitmaps = _key(site, 0, grain), _shortcut(site, 0, grain), arena.bitmaps
+    while index < end:
+        address = arena.probe_words[index]
+        number, bit = address >> PAGE_BITS, (address & PAGE_SIZE - 1) >> grain
+        known = arena.known_sheets[shortcut + number & CAPACITY.known_sheets - 1]
+        if known.key != key | number << 3:
+            if known.key | _ALL_IN_USE != key | number << 3:
+                break
+            sheet = arena.sheets[known.sheet]
+            sheet.low, sheet.high = sheet.latest, sheet.latest + _words(grain) - 1
+            known.key |= _ALL_IN_USE
+        bitmaps[known.bitmap + (bit >> 6)] |= 1 << (bit & 63)
+        index += 1
+    return index
+
+
+@inlined
+def mark_following(arena: Arena, site: Row, address: int, end: int, stride: int, grain: int) -> int:
+    """After `mark`, for more reads of one grain each in that page. Gives the address after the last."""
+    known = arena.known_sheets[_shortcut(site, address, grain)]
+    sheet, bitmap = arena.sheets[known.sheet], int(known.bitmap)
+    word = bitmap
+    while address < end:
+        bit = (address & PAGE_SIZE - 1) >> grain
+        word, address = bitmap + (bit >> 6), address + stride
+        arena.bitmaps[word] |= 1 << (bit & 63)
+    sheet.high = max(sheet.high, word)
+    return address
 
 
 @inlined
@@ -120,11 +154,10 @@ def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) ->
     span, piece = _span_and_piece(strand)
     reader = ((site.context << 8 | strand.slot) << 8 | strand.chunk_role) << 2 | grain
     index, last, count = int(page.sheet), 0, 0
-    while index:
-        sheet = arena.sheets[index]
-        if sheet.reader == reader and sheet.place == site.place and sheet.span == span:
-            break
+    sheet = arena.sheets[index]
+    while index and (sheet.reader ^ reader | sheet.place ^ site.place | sheet.span ^ span):
         index, last, count = sheet.following, index, count + 1
+        sheet = arena.sheets[index]
     if not index:
         room = min(_SPARE_WORDS + _WORDS_OF_A_PAGE * state.sheet_pages, CAPACITY.bitmaps // 4)
         if count == _MOST_OF_A_PAGE or state.bitmap_words > room:
@@ -146,12 +179,12 @@ def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) ->
         sheet.latest, sheet.earlier, sheet.following = _new_bitmap(arena, grain), 0, 0
         _begin_piece(arena, index, site, piece)
         note_stack_touched(arena, page, address & -PAGE_SIZE)
-    elif arena.sheets[index].piece != piece:
+    elif sheet.piece != piece:
         _end_piece(arena, index)
         _begin_piece(arena, index, site, piece)
-    arena.sheets[index].shortcut = _shortcut(site, address, grain)
-    known = arena.known_sheets[arena.sheets[index].shortcut]
-    known.key, known.sheet = _key(site, address, grain), index
+    sheet.shortcut = _shortcut(site, address, grain)
+    known = arena.known_sheets[sheet.shortcut]
+    known.key, known.sheet, known.bitmap = _key(site, address, grain) - _ALL_IN_USE, index, sheet.latest
     return True
 
 

@@ -73,7 +73,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "sites": (_row("place segment context kind access serial row", ("padding", "i8")), _CACHE_SIZE),
     "known_sheets": (_row("key", ("sheet", "i4"), ("bitmap", "i4")), _CACHE_SIZE * 8),
     "known_ranges": (_row("use generation address count stride"), _CACHE_SIZE),
-    "known_changes": (_row("key", ("history", "i4"), ("is_quiet", "i4")), _CACHE_SIZE * 2),
+    "known_changes": (_row("key history"), _CACHE_SIZE * 4),
     "known_histories": ("u4", _CACHE_SIZE * 4),
     "chunk_budgets": (_row("spent"), _CACHE_SIZE),
     "known_races": ("i8", 1 << 17),
@@ -89,7 +89,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "frames": (_row("stack_pointer caller stack"), 1 << 27),
     "calls": (_row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4")), 1 << 19),
     "stacks": (_row("", ("code", "i4"), ("caller", "i4")), 1 << 19),
-    "page_index": (_row("number cells sheet stack_of"), 2 * PAGES),
+    "page_index": (_row("number is_exact", *((name, "i4") for name in ("cells", "sheet", "stack_of", "padding"))), 2 * PAGES),
     "cell_pages": (_row("place low high"), PAGES + 1),  # cells outside these bounds are empty
     "sheets": (SHEET, _SHEETS),
     "sheet_accesses": (ACCESS, 2 * _SHEETS),  # of the earlier bitmap, and of the latest

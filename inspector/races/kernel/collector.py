@@ -20,7 +20,7 @@ def _move(arena: Arena, history: int) -> int:
     if length < 0:
         return int(-length)
     moved = state.words
-    words[history], words[moved], words[moved + 1] = -moved, length, 0
+    words[history], words[moved] = -moved, length
     for index in range(HEADER, HEADER + length):
         entry = words[history + index]
         access = arena.accesses[entry >> 8]

@@ -1,11 +1,8 @@
 """Histories: the accesses to eight bytes that a later access may still race with.
 
-A history is its length, its stamp, and then its entries, each an access's row << 8 | the bytes that it
-touched, in order of slot and then of age. Entries never change, so that any number of cells can share a
-history, and the change that an access makes to it is worked out once for all of them.
-
-The stamp is a strand's segment << 32, and below that for each kind of access the bytes that it may touch with
-no race and no change. Most accesses need look no further.
+A history is its length and then its entries, each an access's row << 8 | the bytes that it touched, in order
+of slot and then of age. Entries never change, so that any number of cells can share a history, and the change
+that an access makes to it is worked out once for all of them.
 """
 
 from inspector.races.arena import CAPACITY, HISTORY_LENGTH, Arena
@@ -20,12 +17,7 @@ from inspector.races.kernel.strands import (
 )
 from inspector.races.records import ATOMIC, WRITES, Role
 
-HEADER = 2
-
-# What else came of an access.
-_PARTICULAR = 0  # at another address it might have raced
-_USUAL = 1
-_QUIET = 2  # it changed nothing and raced with nothing
+HEADER = 1
 
 
 @inlined
@@ -129,7 +121,7 @@ def _intern(arena: Arena, length: int) -> int:
         if not differences:
             return history
     history = int(state.words)
-    words[history], words[history + 1] = length, 0
+    words[history] = length
     for index in range(length):
         words[history + HEADER + index] = entries[index]
     state.words += HEADER + length
@@ -137,9 +129,25 @@ def _intern(arena: Arena, length: int) -> int:
     return history
 
 
+@inlined
+def _change_key(history: int, access: int, mask: int) -> int:
+    return history << 34 | access << 8 | mask
+
+
+@inlined
+def _known_change(arena: Arena, key: int) -> Row:
+    return arena.known_changes[key * 0x2545F4914F6CDD1D >> 50 & CAPACITY.known_changes - 1]
+
+
+@inlined
+def _remember(arena: Arena, key: int, result: int) -> None:
+    known = _known_change(arena, key)
+    known.key, known.history = key, result
+
+
 @jit
-def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> tuple[int, int]:
-    """Reports races. Gives the new history, and what else came of the access."""
+def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> int:
+    """Reports races, and gives the new history."""
     later = arena.accesses[access]
     thread = arena.threads[later.thread]
     strand = arena.strands[thread.strand]
@@ -147,7 +155,7 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
         identify(arena, thread, strand)
     if strand.chunk_role:
         arena.chunk_budgets[strand.chunk_budget].spent += 1
-    entries, length, unrecorded, outcome, changed = arena.scratch, 0, mask, _QUIET, False
+    entries, length, unrecorded, changed, holds_anywhere = arena.scratch, 0, mask, False, True
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]
         shared = entry & mask
@@ -159,10 +167,9 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
                 if is_private(thread, strand, order, address):
                     if order == OTHER_CHUNK and _carries_over(earlier, later):
                         identify(arena, thread, strand)
-                    order, outcome = ORDERED, _PARTICULAR
+                    order, holds_anywhere = ORDERED, False
                 else:
                     _report(arena, earlier, later, address)
-                    outcome = min(outcome, _USUAL)
             if _makes_redundant(strand, earlier, later, order):
                 unrecorded &= ~shared
             elif order == ORDERED and _stands_for(later.kind, earlier.kind):
@@ -171,61 +178,29 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
         if entry & 255:
             entries[length] = entry
             length += 1
-    if not unrecorded and not changed:
-        return history, outcome
     for index in range(length):
         if entries[index] >> 8 == access:
+            changed |= bool(unrecorded)
             entries[index] |= unrecorded
             unrecorded = 0
     if unrecorded:
         length = _insert(arena, length, access, unrecorded)
-    return _intern(arena, length), min(outcome, _USUAL)
-
-
-@inlined
-def is_quiet(arena: Arena, history: int, segment: int, kind: int, mask: int) -> bool:
-    stamp = arena.histories[history + 1]
-    return bool(stamp >> 32 == segment and not ~stamp & mask << 8 * kind)
-
-
-@inlined
-def _change_key(history: int, access: int, mask: int) -> int:
-    return history << 34 | access << 8 | mask
-
-
-@inlined
-def _known_change(arena: Arena, history: int, access: int, mask: int) -> Row:
-    return arena.known_changes[mix(_change_key(history, access, mask)) & (CAPACITY.known_changes - 1)]
+    result = _intern(arena, length) if unrecorded or changed else history
+    if holds_anywhere:
+        _remember(arena, _change_key(history, access, mask), result)
+    return result
 
 
 @inlined
 def after_access(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> int:
-    key, known = _change_key(history, access, mask), _known_change(arena, history, access, mask)
-    if known.key != key:
-        result, outcome = _work_out(arena, history, access, mask, cell_address)
-        if outcome == _PARTICULAR:
-            return result
-        known.key, known.history, known.is_quiet = key, result, outcome == _QUIET
-    if known.is_quiet:
-        _stamp(arena, history, arena.accesses[access], mask)
-    return int(known.history)
+    key = _change_key(history, access, mask)
+    known = _known_change(arena, key)
+    return int(known.history) if known.key == key else _work_out(arena, history, access, mask, cell_address)
 
 
 @jit
-def _stamp(arena: Arena, history: int, access: Row, mask: int) -> None:
-    segment = arena.strands[arena.threads[access.thread].strand].segment
-    stamp = arena.histories[history + 1]
-    stamp = stamp if stamp >> 32 == segment else segment << 32
-    arena.histories[history + 1] = stamp | mask << 8 * access.kind | (mask if access.kind == WRITES else 0)
-
-
-@jit
-def with_past_read(arena: Arena, history: int, access: int, mask: int, first: int, last: int) -> int:
-    """For a history of reads alone. The read's span went from the epoch `first` to at least `last`."""
-    known = _known_change(arena, history, access, mask)
-    if known.key == _change_key(history, access, mask):
-        return int(known.history)
-    known.key, known.is_quiet = _change_key(history, access, mask), False
+def _work_out_past_read(arena: Arena, history: int, access: int, mask: int, first: int, last: int) -> int:
+    key = _change_key(history, access, mask)
     read, length = arena.accesses[access], 0
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]
@@ -238,8 +213,19 @@ def with_past_read(arena: Arena, history: int, access: int, mask: int, first: in
         if entry & 255:
             arena.scratch[length] = entry
             length += 1
-    known.history = _intern(arena, _insert(arena, length, access, mask) if mask else length)
-    return int(known.history)
+    result = _intern(arena, _insert(arena, length, access, mask) if mask else length)
+    _remember(arena, key, result)
+    return result
+
+
+@inlined
+def with_past_read(arena: Arena, history: int, access: int, mask: int, first: int, last: int) -> int:
+    """For a history of reads alone. The read's span went from the epoch `first` to at least `last`."""
+    key = _change_key(history, access, mask)
+    known = _known_change(arena, key)
+    if known.key == key:
+        return int(known.history)
+    return _work_out_past_read(arena, history, access, mask, first, last)
 
 
 @jit

@@ -1,12 +1,13 @@
 """The pages of the guest that were touched since all was last in order.
 
-Such a page has either sheets, while it is only read, or a cell for each aligned eight bytes.
+While a page is only read, sheets record that. From its first write on it is exact: a cell for each aligned
+eight bytes holds their whole history.
 """
 
 from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, PAGE_BITS, PAGE_SIZE, PAGES, Arena
 from inspector.races.kernel.jit import Row, inlined, jit
 
-_BLOCK = 16  # cells that are compared at once
+BLOCK = 16  # cells that are compared at once
 
 
 @inlined
@@ -50,6 +51,8 @@ def enter_page(arena: Arena, page: Row, address: int) -> bool:
 @inlined
 def give_cells(arena: Arena, place: int) -> None:
     state = arena.state[0]
+    if arena.page_index[place].cells:
+        return
     state.cell_pages += 1
     arena.page_index[place].cells = state.cell_pages
     used = arena.cell_pages[state.cell_pages]
@@ -64,31 +67,31 @@ def note_stack_touched(arena: Arena, page: Row, address: int) -> None:
 
 
 @inlined
-def fill(arena: Arena, cell: int, end: int, history: int, address: int) -> None:
-    """Replaces the one history that these cells hold. The first is that of `address`."""
-    if not arena.cells[cell]:
-        used = arena.cell_pages[cell >> PAGE_BITS - 3]
-        used.low, used.high = min(used.low, cell), max(used.high, end)
-        note_stack_touched(arena, arena.page_index[used.place], address)
-    for index in range(cell, end):
-        arena.cells[index] = history
+def note_used(arena: Arena, page: Row, start: int, end: int) -> None:
+    """Before the cells of these bytes get a history."""
+    used = arena.cell_pages[page.cells]
+    used.low, used.high = min(used.low, cell_at(page, start)), max(used.high, cell_at(page, end - 1) + 1)
+    note_stack_touched(arena, page, start)
 
 
 @inlined
 def end_of_run(arena: Arena, cell: int, end: int) -> int:
-    """Of the cells that hold the same history as this one."""
+    """Of the whole blocks of cells that hold nothing but the history of this one."""
     cells, history = arena.cells, arena.cells[cell]
-    cell += 1
-    while cell + _BLOCK <= end and cells[cell] == history:
+    while cell + BLOCK <= end:
         differences = 0
-        for offset in range(_BLOCK):
+        for offset in range(BLOCK):
             differences |= cells[cell + offset] ^ history
         if differences:
             break
-        cell += _BLOCK
-    while cell < end and cells[cell] == history:
-        cell += 1
+        cell += BLOCK
     return cell
+
+
+@inlined
+def fill(arena: Arena, cell: int, end: int, history: int) -> None:
+    for index in range(cell, end):
+        arena.cells[index] = history
 
 
 @jit
@@ -96,9 +99,8 @@ def forget_all(arena: Arena) -> None:
     state = arena.state[0]
     for index in range(1, state.cell_pages + 1):
         used = arena.cell_pages[index]
-        arena.page_index[used.place].cells = 0
-        for cell in range(used.low, used.high):
-            arena.cells[cell] = 0
+        arena.page_index[used.place].cells = arena.page_index[used.place].is_exact = 0
+        fill(arena, used.low, used.high, 0)
     for index in range(1, state.sheets + 1):
         arena.page_index[arena.sheets[index].page].sheet = 0
     state.cell_pages = state.sheets = state.sheet_pages = state.bitmap_words = 0

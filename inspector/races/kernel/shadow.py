@@ -1,72 +1,59 @@
 """Checks accesses against the shadow of the guest's memory, and records them in it."""
 
 from inspector.races.arena import CAPACITY, LOOKAHEAD, PAGE_SIZE, Arena
-from inspector.races.kernel.histories import after_access, is_quiet, without_bytes
+from inspector.races.kernel.histories import after_access, without_bytes
 from inspector.races.kernel.jit import Row, inlined, jit, mix, prefetch
-from inspector.races.kernel.pages import (
-    cell_at,
-    end_of_run,
-    enter_page,
-    fill,
-    first_place,
-    page_end,
-    place_of,
-)
-from inspector.races.kernel.sheets import grain_of, mark, mark_each, mark_following, open_sheet, turn_into_cells
+from inspector.races.kernel.pages import BLOCK, cell_at, end_of_run, enter_page, fill, first_place, give_cells, note_used, page_end, place_of
+from inspector.races.kernel.sheets import grain_of, make_exact, mark, mark_each, mark_following, open_sheet
 from inspector.races.kernel.sites import site_of
+from inspector.races.records import Role
 
-_SHORT = 32  # bytes that are quicker to go through cell by cell
-_RUN = 16  # cells
 _WORTH_REMEMBERING = 16  # accesses in a strided range
 _LONG_LIST = 32  # accesses that make up for clearing a whole bitmap later
 _AT_ONCE = 1 << 12  # accesses between two chances to collect
 
 
 @inlined
-def _mask(start: int, end: int) -> int:
-    """The bytes from `start` up to `end`, which lie in one cell."""
-    return ((1 << (end - start)) - 1) << (start & 7)
-
-
-@jit
-def _change_cell(arena: Arena, site: Row, cell: int, mask: int, address: int) -> None:
-    fill(
-        arena,
-        cell,
-        cell + 1,
-        after_access(arena, int(arena.cells[cell]), site.access, mask, address),
-        address,
-    )
+def _mask(address: int, size: int) -> int:
+    """Of bytes that lie in one cell."""
+    return ((1 << size) - 1) << (address & 7)
 
 
 @inlined
-def _touch_few_cells(arena: Arena, site: Row, cell: int, start: int, end: int) -> None:
-    while True:
-        aligned = (start | 7) + 1
-        mask = _mask(start, min(end, aligned))
-        if not is_quiet(arena, int(arena.cells[cell]), site.segment, site.kind, mask):
-            _change_cell(arena, site, cell, mask, start & -8)
-        if end <= aligned:
-            return
-        start, cell = aligned, cell + 1
+def _change(arena: Arena, access: int, cell: int, mask: int, address: int) -> None:
+    arena.cells[cell] = after_access(arena, int(arena.cells[cell]), access, mask, address & -8)
+
+
+@inlined
+def _touch_cell(arena: Arena, site: Row, page: Row, address: int, size: int) -> None:
+    cell = cell_at(page, address)
+    if not arena.cells[cell]:
+        note_used(arena, page, address, address + 1)
+    _change(arena, site.access, cell, _mask(address, size), address)
 
 
 @jit
-def _touch_cells(arena: Arena, site: Row, cell: int, start: int, end: int) -> None:
-    while start < end:
-        mask, history = _mask(start, min(end, (start | 7) + 1)), int(arena.cells[cell])
-        following, is_passed = cell + 1, is_quiet(arena, history, site.segment, site.kind, mask)
-        # Quiet cells are quicker to pass than short runs are to find.
-        if mask == 255 and (
-            not is_passed or (end - start > 8 * _RUN and arena.cells[cell + _RUN] == history)
-        ):
-            following = end_of_run(arena, cell, cell + (end - start >> 3))
-        start &= -8
-        if not is_passed:
-            changed = after_access(arena, history, site.access, mask, start)
+def _touch_cells(arena: Arena, site: Row, page: Row, start: int, end: int) -> None:
+    note_used(arena, page, start, end)
+    access, cell = site.access, cell_at(page, start)
+    if start & 7:
+        size = min(end - start, 8 - (start & 7))
+        _change(arena, access, cell, _mask(start, size), start)
+        start, cell = start + size, cell + 1
+    origin, last = start - 8 * cell, cell + (end - start >> 3)
+    while cell < last:
+        following, history = end_of_run(arena, cell, last), int(arena.cells[cell])
+        if following == cell:
+            following = min(cell + BLOCK, last)
+            for other in range(cell, following):
+                _change(arena, access, other, 255, origin + 8 * other)
+        else:
+            changed = after_access(arena, history, access, 255, origin + 8 * cell)
             if changed != history:
-                fill(arena, cell, following, changed, start)
-        start, cell = start + 8 * (following - cell), following
+                fill(arena, cell, following, changed)
+        cell = following
+    if end - start & 7:
+        _change(arena, access, cell, _mask(0, end & 7), end)
 
 
 @jit
@@ -74,28 +61,29 @@ def _touch_pages(arena: Arena, site: Row, start: int, end: int, grain: int) -> N
     while start < end:
         stop, place = min(end, page_end(start)), place_of(arena, start)
         page = arena.page_index[place]
-        if not page.cells and (page.number or enter_page(arena, page, start)):
-            if site.kind or not open_sheet(arena, place, site, start, grain):
-                turn_into_cells(arena, place)
-            else:
-                mark(arena, site, start, stop - start, grain)
-        if page.cells:
-            _touch_cells(arena, site, cell_at(page, start), start, stop)
+        if not page.number and not enter_page(arena, page, start):
+            return
+        if not page.is_exact and not site.kind and arena.accesses[site.access].role == Role.LANE:
+            give_cells(arena, place)  # no two lanes are alike, so a sheet cannot hold them
+        elif not page.is_exact and not site.kind and open_sheet(arena, place, site, start, grain):
+            mark(arena, site, start, stop - start, grain)
+            start = stop
+        elif not page.is_exact:
+            make_exact(arena, place)
+        if start < stop:
+            _touch_cells(arena, site, page, start, stop)
         start = stop
 
 
 @inlined
 def _touch(arena: Arena, site: Row, address: int, size: int, grain: int) -> None:
     end, page = address + size, arena.page_index[place_of(arena, address)]
-    if end > page_end(address):
+    if page.is_exact and (address & 7) + size <= 8:
+        _touch_cell(arena, site, page, address, size)
+    elif page.is_exact and end <= page_end(address):
+        _touch_cells(arena, site, page, address, end)
+    elif end > page_end(address) or not mark(arena, site, address, size, grain):
         _touch_pages(arena, site, address, end, grain)
-    elif not page.cells:
-        if not mark(arena, site, address, size, grain):
-            _touch_pages(arena, site, address, end, grain)
-    elif size > _SHORT:
-        _touch_cells(arena, site, cell_at(page, address), address, end)
-    else:
-        _touch_few_cells(arena, site, cell_at(page, address), address, end)
 
 
 @inlined
@@ -109,38 +97,19 @@ def expect_touch(arena: Arena, address: int) -> None:
     prefetch(arena.cells, cell_at(arena.page_index[first_place(address)], address))
 
 
-@inlined
-def _touch_one_cell(arena: Arena, site: Row, page: Row, address: int, size: int) -> None:
-    cell, mask = cell_at(page, address), _mask(address, address + size)
-    if not is_quiet(arena, int(arena.cells[cell]), site.segment, site.kind, mask):
-        _change_cell(arena, site, cell, mask, address & -8)
-
-
-@inlined
-def _is_one_cell(bits: int, size: int) -> bool:
-    """Whether each access lies in one, given all the bits of their addresses."""
-    return size <= 8 and not (bits | size) & size - 1
-
-
 @jit
 def touch_listed(arena: Arena, site: Row, index: int, count: int, size: int) -> None:
     """`index` is among the words of the probes."""
     addresses, end, bits = arena.probe_words, index + count, size
     for other in range(index, end):
         bits |= addresses[other]
-    grain, is_one_cell = grain_of(bits), _is_one_cell(bits, size)
+    grain = grain_of(bits)
     while index < end:
-        address = addresses[index]
-        page = arena.page_index[place_of(arena, address)]
-        if page.cells and is_one_cell:
-            expect_touch(arena, addresses[index + LOOKAHEAD])
-            _touch_one_cell(arena, site, page, address, size)
-            index += 1
-        else:
-            _touch(arena, site, address, size, grain)
-            index += 1
-            if size == 1 << grain and count >= _LONG_LIST:
-                index = mark_each(arena, site, index, end, grain)
+        expect_touch(arena, addresses[index + LOOKAHEAD])
+        _touch(arena, site, addresses[index], size, grain)
+        index += 1
+        if size == 1 << grain and count >= _LONG_LIST and not arena.page_index[first_place(addresses[index])].is_exact:
+            index = mark_each(arena, site, index, end, grain)
 
 
 @inlined
@@ -157,20 +126,20 @@ def _is_repeated(arena: Arena, site: Row, address: int, size: int, count: int, s
 
 @jit
 def _touch_strided(arena: Arena, site: Row, address: int, size: int, count: int, stride: int) -> None:
-    if count < _WORTH_REMEMBERING or not _is_repeated(arena, site, address, size, count, stride):
-        grain, end = grain_of(address | size | stride), address + count * stride
-        while address < end:
-            page, stop = arena.page_index[place_of(arena, address)], min(end, page_end(address))
-            if page.cells and _is_one_cell(address | stride, size):
-                while address < stop:
-                    _touch_one_cell(arena, site, page, address, size)
-                    address += stride
-            else:
-                _touch(arena, site, address, size, grain)
-                if size == 1 << grain and page.sheet and not page.cells:
-                    address = mark_following(arena, site, address, stop, stride, grain)
-                else:
-                    address += stride
+    if count >= _WORTH_REMEMBERING and _is_repeated(arena, site, address, size, count, stride):
+        return
+    grain, end, access = grain_of(address | size | stride), address + count * stride, site.access
+    is_in_one_cell = size <= 8 and not (address | size | stride) & size - 1
+    while address < end:
+        page, stop = arena.page_index[place_of(arena, address)], min(end, page_end(address))
+        if page.is_exact and is_in_one_cell:
+            note_used(arena, page, address, stop)
+            while address < stop:
+                _change(arena, access, cell_at(page, address), _mask(address, size), address)
+                address += stride
+        else:
+            _touch(arena, site, address, size, grain)
+            address = mark_following(arena, site, address, stop, stride, grain) if size == 1 << grain else address + stride
 
 
 @inlined
@@ -196,8 +165,8 @@ def touch_range(
 def _has_cells(arena: Arena, place: int) -> bool:
     """It gets them if anything is known of it."""
     page = arena.page_index[place]
-    if page.sheet and not page.cells:
-        turn_into_cells(arena, place)
+    if page.sheet and not page.is_exact:
+        make_exact(arena, place)
     return bool(page.cells)
 
 
@@ -219,12 +188,11 @@ def forget(arena: Arena, start: int, end: int) -> None:
         while start < stop and _has_cells(arena, place):
             cell, count = cell_at(arena.page_index[place], start), 0 if start & 7 else stop - start >> 3
             if count:
-                for index in range(cell, cell + count):
-                    arena.cells[index] = 0
+                fill(arena, cell, cell + count, 0)
                 start += 8 * count
             else:
                 aligned = min(stop, (start | 7) + 1)
-                arena.cells[cell] = without_bytes(arena, int(arena.cells[cell]), _mask(start, aligned))
+                arena.cells[cell] = without_bytes(arena, int(arena.cells[cell]), _mask(start, aligned - start))
                 start = aligned
         start = stop
 

@@ -1,4 +1,4 @@
-"""Sheets: bitmaps of what was read of a page that has no cells, and so no writes that a read could race with.
+"""Sheets: bitmaps of what was read of a page that has had no write that a read could race with.
 
 Data that many threads read at random would otherwise give nearly every cell a history of its own.
 
@@ -10,7 +10,7 @@ from the earlier ones, so a sheet has a bitmap for either. A bit stands for 1 <<
 from inspector.races.arena import CAPACITY, PAGE_BITS, PAGE_SIZE, Arena
 from inspector.races.kernel.histories import with_past_read
 from inspector.races.kernel.jit import Row, inlined, jit
-from inspector.races.kernel.pages import cell_at, end_of_run, fill, give_cells, note_stack_touched
+from inspector.races.kernel.pages import cell_at, end_of_run, fill, give_cells, note_stack_touched, note_used
 
 # Past these, cells are the better way.
 _MOST_OF_A_PAGE = 128
@@ -83,8 +83,10 @@ def mark_each(arena: Arena, site: Row, index: int, end: int, grain: int) -> int:
 
 @inlined
 def mark_following(arena: Arena, site: Row, address: int, end: int, stride: int, grain: int) -> int:
-    """After `mark`, for more reads of one grain each in that page. Gives the address after the last."""
+    """After a read of one grain, for those that follow in its page if its sheet is open. Gives the next."""
     known = arena.known_sheets[_shortcut(site, address, grain)]
+    if known.key | _ALL_IN_USE != _key(site, address, grain):
+        return address + stride
     sheet, bitmap = arena.sheets[known.sheet], int(known.bitmap)
     word = bitmap
     while address < end:
@@ -136,8 +138,8 @@ def _span_and_piece(strand: Row) -> tuple[int, int]:
 
 @inlined
 def _needs_cells(thread: Row, strand: Row, address: int) -> bool:
-    """Lanes are not alike, spans under a lock are short, and thread-local data tells threads apart."""
-    start, needs = address & -PAGE_SIZE, bool(strand.lanes_epoch or strand.held)
+    """Spans under a lock are short, and thread-local data tells threads apart."""
+    start, needs = address & -PAGE_SIZE, bool(strand.held)
     for block in range(thread.blocks):
         needs |= thread.block_low[block] < start + PAGE_SIZE and start < thread.block_high[block]
     return needs
@@ -188,47 +190,52 @@ def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) ->
     return True
 
 
-@jit
-def _add_read(arena: Arena, index: int, access: int, cell: int, end: int, mask: int) -> None:
-    sheet, last_epoch = arena.sheets[index], arena.sheet_accesses[2 * index + 1].epoch
-    start = arena.page_index[sheet.page].number - 1 << PAGE_BITS
-    while cell < end:
-        following = end_of_run(arena, cell, end)
-        history = with_past_read(arena, int(arena.cells[cell]), access, mask, sheet.span, last_epoch)
-        fill(arena, cell, following, history, start + (cell << 3 & PAGE_SIZE - 1))
-        cell = following
+@inlined
+def _bytes_of(bits: int, grain: int) -> int:
+    """The mask of the cell that the lowest of these bits stand for."""
+    if grain == 3:
+        return (bits & 1) * 255
+    return (bits & 1) * 15 | (bits & 2) * 120 if grain else bits & 255
 
 
 @jit
 def _replay(arena: Arena, index: int, is_latest: int) -> None:
-    state, sheet = arena.state[0], arena.sheets[index]
-    access, grain = state.accesses, sheet.grain
+    state, sheet, cells = arena.state[0], arena.sheets[index], arena.cells
+    access, grain, page = state.accesses, sheet.grain, arena.page_index[sheet.page]
     state.accesses += 1
     arena.accesses[access] = arena.sheet_accesses[2 * index + is_latest]
-    start = sheet.latest if is_latest else sheet.earlier
-    word, end = (sheet.low, sheet.high + 1) if is_latest else (start, start + _words(grain))
+    first, last = sheet.span, arena.sheet_accesses[2 * index + 1].epoch
+    bitmap = sheet.latest if is_latest else sheet.earlier
+    word, end = (sheet.low, sheet.high + 1) if is_latest else (bitmap, bitmap + _words(grain))
     while word < end:
-        bits, cell = arena.bitmaps[word], cell_at(arena.page_index[sheet.page], word - start << grain + 6)
-        first = word
-        word += 1
-        if bits == -1:
-            while word < end and arena.bitmaps[word] == -1:
-                word += 1
-            _add_read(arena, index, access, cell, cell + (word - first << grain + 3), 255)
+        bits, following = arena.bitmaps[word], word + 1
+        while following < end and arena.bitmaps[following] == bits and (bits == -1 or not bits):
+            following += 1
+        start = (page.number - 1 << PAGE_BITS) + (word - bitmap << grain + 6)
+        size, cell, word = following - word << grain + 6, cell_at(page, start), following
+        if not bits:
             continue
-        while bits:
-            mask = 0
-            for bit in range(8 >> grain):
-                mask |= (bits >> bit & 1) * ((1 << (1 << grain)) - 1) << (bit << grain)
+        note_used(arena, page, start, start + size)
+        stop = cell + (size >> 3)
+        while bits == -1:
+            run_end = end_of_run(arena, cell, stop)
+            if run_end == cell:
+                break
+            fill(arena, cell, run_end, with_past_read(arena, int(cells[cell]), access, 255, first, last))
+            cell = run_end
+        for other in range(cell, stop):
+            mask = _bytes_of(bits, grain)
             if mask:
-                _add_read(arena, index, access, cell, cell + 1, mask)
-            bits, cell = bits >> (8 >> grain) & ~(-1 << 64 - (8 >> grain)), cell + 1
+                cells[other] = with_past_read(arena, int(cells[other]), access, mask, first, last)
+            bits >>= 8 >> grain
 
 
 @jit
-def turn_into_cells(arena: Arena, place: int) -> None:
+def make_exact(arena: Arena, place: int) -> None:
+    """Moves what the page's sheets hold into its cells."""
     give_cells(arena, place)
-    index = arena.page_index[place].sheet
+    page = arena.page_index[place]
+    page.is_exact, index = 1, page.sheet
     while index:
         sheet = arena.sheets[index]
         arena.known_sheets[sheet.shortcut].key = 0

@@ -6,7 +6,6 @@ tables stands for "none".
 
 import mmap
 from collections import namedtuple
-from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
@@ -28,7 +27,6 @@ BATCHES = 4
 LOOKAHEAD = 16  # how many probes ahead the kernel fetches a cell
 _CACHE_SIZE = 1 << 12
 _SHEETS = 1 << 21
-_HUGE_PAGE = 1 << 21
 _MAP_NORESERVE = 0x4000
 
 Rows = NDArray[Any]
@@ -89,7 +87,10 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "frames": (_row("stack_pointer caller stack"), 1 << 27),
     "calls": (_row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4")), 1 << 19),
     "stacks": (_row("", ("code", "i4"), ("caller", "i4")), 1 << 19),
-    "page_index": (_row("number is_exact", *((name, "i4") for name in ("cells", "sheet", "stack_of", "padding"))), 2 * PAGES),
+    "page_index": (
+        _row("number is_exact", *((name, "i4") for name in ("cells", "sheet", "stack_of", "padding"))),
+        2 * PAGES,
+    ),
     "cell_pages": (_row("place low high"), PAGES + 1),  # cells outside these bounds are empty
     "sheets": (SHEET, _SHEETS),
     "sheet_accesses": (ACCESS, 2 * _SHEETS),  # of the earlier bitmap, and of the latest
@@ -127,12 +128,6 @@ class Arena:
                 "lift `ulimit -v`, or strict overcommit"
             ) from None
         self.address = self.state.ctypes.data
-        # Small programs stay within the first small pages, and large ones save most of their page faults.
-        for row, count, start in (LAYOUT["bitmaps"], LAYOUT["cells"]):
-            with suppress(OSError):  # the system has no huge pages
-                self._memory.madvise(
-                    mmap.MADV_HUGEPAGE, start + _HUGE_PAGE, row.itemsize * count - _HUGE_PAGE
-                )
 
     def __getattr__(self, name: str) -> Rows:
         row, count, offset = LAYOUT[name]

@@ -1,27 +1,13 @@
 /* Allocation, for the linker's --wrap. A block's history ends with the block, and freeing it is a write. */
-#include <errno.h>
 #include <malloc.h>
 #include <sys/mman.h>
 
 #include "race_log.h"
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20, LARGEST_DENSE_BLOCK = 256 << 20 };
-enum { RESTING_BLOCKS = 1024, RESTING_BYTES = 16 << 20 };
-
-/* Page faults are much of a short check. A larger block may well be sparse, and keeps its small pages. */
-INLINE void prefer_huge_pages(void *block, size_t size) {
-#ifdef __x86_64__
-  if (size >= 2 * HUGE_PAGE && size <= LARGEST_DENSE_BLOCK) {
-    int error = errno;
-    madvise((void *)((uintptr_t)block & -PAGE), size, MADV_HUGEPAGE);
-    errno = error;
-  }
-#endif
-}
+enum { RESTING_BLOCKS = 1024, RESTING_BYTES = 1 << 20, LARGEST_RESTING = 16 << 20 };
 
 INLINE void *fresh(void *block, size_t size) {
   if (!block) return NULL;
-  prefer_huge_pages(block, size);
   record(block, ALLOCATE, size);
   return block;
 }
@@ -47,12 +33,13 @@ static void release_oldest(void) {
 
 /* `release` may ignore the size. The program's own operator delete must not be kept waiting. */
 static void deallocate(void *block, size_t size, void (*release)(void *, size_t), const void *caller) {
-  if (!block || size > RESTING_BYTES || !is_users(caller) || is_users(release)) {
+  if (!block || size > LARGEST_RESTING || !is_users(caller) || is_users(release)) {
     retire(block, size, caller);
     return release(block, size);
   }
   record_bytes(block, size, WRITES, place(caller, NULL));
-  while (resting_count == RESTING_BLOCKS || resting_bytes + size > RESTING_BYTES) release_oldest();
+  while (resting_count == RESTING_BLOCKS || (resting_count && resting_bytes + size > RESTING_BYTES))
+    release_oldest();
   resting[(first_resting + resting_count++) % RESTING_BLOCKS] = (struct resting){block, size, release};
   resting_bytes += size;
 }

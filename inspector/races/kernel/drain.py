@@ -96,7 +96,7 @@ def _other_probe(
         new_segment(arena, strand)
     elif kind == Probe.LANE:
         begin_lane(arena, strand, address, tail)
-    elif kind == Probe.LANES_END:
+    elif kind == Probe.LANES_END and strand.lanes_epoch:
         strand.lanes_epoch = 0
         new_segment(arena, strand)
     elif kind == Probe.IDENTIFY:

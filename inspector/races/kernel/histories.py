@@ -201,15 +201,17 @@ def after_access(arena: Arena, history: int, access: int, mask: int, cell_addres
 @jit
 def _work_out_past_read(arena: Arena, history: int, access: int, mask: int, first: int, last: int) -> int:
     key = _change_key(history, access, mask)
-    read, length = arena.accesses[access], 0
+    read, length, in_lanes = arena.accesses[access], 0, 0
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]
         other = arena.accesses[entry >> 8]
         if other.slot == read.slot and other.epoch <= last and not (other.epoch ^ read.epoch) & 1:
             if first <= other.epoch <= read.epoch:  # the oldest of a span stands for all
                 mask &= ~entry
-            elif first <= other.epoch or not read.epoch & 1:
+            elif first <= other.epoch or not (read.epoch & 1 or read.role == Role.LANE):
                 entry &= ~mask
+            elif other.role == Role.LANE:  # of the simd loops that have ended, the first is enough
+                entry, in_lanes = entry & ~(in_lanes & mask), in_lanes | entry
         if entry & 255:
             arena.scratch[length] = entry
             length += 1

@@ -3,7 +3,18 @@
 from inspector.races.arena import CAPACITY, LOOKAHEAD, PAGE_SIZE, Arena
 from inspector.races.kernel.histories import after_access, without_bytes
 from inspector.races.kernel.jit import Row, inlined, jit, mix, prefetch
-from inspector.races.kernel.pages import BLOCK, cell_at, end_of_run, enter_page, fill, first_place, give_cells, note_used, page_end, place_of
+from inspector.races.kernel.pages import (
+    BLOCK,
+    cell_at,
+    end_of_run,
+    enter_page,
+    fill,
+    first_place,
+    give_cells,
+    note_used,
+    page_end,
+    place_of,
+)
 from inspector.races.kernel.sheets import grain_of, make_exact, mark, mark_each, mark_following, open_sheet
 from inspector.races.kernel.sites import site_of
 from inspector.races.records import Role
@@ -63,14 +74,13 @@ def _touch_pages(arena: Arena, site: Row, start: int, end: int, grain: int) -> N
         page = arena.page_index[place]
         if not page.number and not enter_page(arena, page, start):
             return
-        if not page.is_exact and not site.kind and arena.accesses[site.access].role == Role.LANE:
-            give_cells(arena, place)  # no two lanes are alike, so a sheet cannot hold them
-        elif not page.is_exact and not site.kind and open_sheet(arena, place, site, start, grain):
+        if not (page.is_exact or site.kind) and open_sheet(arena, place, site, start, grain):
             mark(arena, site, start, stop - start, grain)
-            start = stop
-        elif not page.is_exact:
-            make_exact(arena, place)
-        if start < stop:
+        else:
+            if not site.kind and arena.accesses[site.access].role == Role.LANE:
+                give_cells(arena, place)  # lanes are few, and the reads after them should still find sheets
+            elif not page.is_exact:
+                make_exact(arena, place)
             _touch_cells(arena, site, page, start, stop)
         start = stop
 
@@ -108,7 +118,11 @@ def touch_listed(arena: Arena, site: Row, index: int, count: int, size: int) -> 
         expect_touch(arena, addresses[index + LOOKAHEAD])
         _touch(arena, site, addresses[index], size, grain)
         index += 1
-        if size == 1 << grain and count >= _LONG_LIST and not arena.page_index[first_place(addresses[index])].is_exact:
+        if (
+            size == 1 << grain
+            and count >= _LONG_LIST
+            and not arena.page_index[first_place(addresses[index])].is_exact
+        ):
             index = mark_each(arena, site, index, end, grain)
 
 
@@ -134,12 +148,21 @@ def _touch_strided(arena: Arena, site: Row, address: int, size: int, count: int,
         page, stop = arena.page_index[place_of(arena, address)], min(end, page_end(address))
         if page.is_exact and is_in_one_cell:
             note_used(arena, page, address, stop)
+            origin, before, after = cell_at(page, address) - (address >> 3), -1, 0
             while address < stop:
-                _change(arena, access, cell_at(page, address), _mask(address, size), address)
+                cell = origin + (address >> 3)
+                if arena.cells[cell] << 3 | address & 7 != before:
+                    before = arena.cells[cell] << 3 | address & 7
+                    after = after_access(arena, before >> 3, access, _mask(address, size), address & -8)
+                arena.cells[cell] = after
                 address += stride
         else:
             _touch(arena, site, address, size, grain)
-            address = mark_following(arena, site, address, stop, stride, grain) if size == 1 << grain else address + stride
+            address = (
+                mark_following(arena, site, address, stop, stride, grain)
+                if size == 1 << grain
+                else address + stride
+            )
 
 
 @inlined
@@ -192,7 +215,9 @@ def forget(arena: Arena, start: int, end: int) -> None:
                 start += 8 * count
             else:
                 aligned = min(stop, (start | 7) + 1)
-                arena.cells[cell] = without_bytes(arena, int(arena.cells[cell]), _mask(start, aligned - start))
+                arena.cells[cell] = without_bytes(
+                    arena, int(arena.cells[cell]), _mask(start, aligned - start)
+                )
                 start = aligned
         start = stop
 

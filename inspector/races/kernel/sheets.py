@@ -3,8 +3,9 @@
 Data that many threads read at random would otherwise give nearly every cell a history of its own.
 
 A sheet serves one probe during one span: a strand's epochs that look alike to all other strands. A span is a
-single epoch, or the chunks or iterations between two releases. The strand itself can tell the latest of those
-from the earlier ones, so a sheet has a bitmap for either. A bit stands for 1 << grain bytes.
+single epoch, or the chunks or iterations between two releases, or the lanes of a loop. The strand itself can
+tell the latest such piece from the earlier ones, so a sheet has a bitmap for either. A bit stands for
+1 << grain bytes.
 """
 
 from inspector.races.arena import CAPACITY, PAGE_BITS, PAGE_SIZE, Arena
@@ -16,6 +17,8 @@ from inspector.races.kernel.pages import cell_at, end_of_run, fill, give_cells, 
 _MOST_OF_A_PAGE = 128
 _WORDS_OF_A_PAGE = 1 << 14  # on average
 _SPARE_WORDS = 1 << 20
+
+_ANY_DISTANCE = 1 << 32  # more lanes than a loop ever tells apart
 _ALL_IN_USE = 1  # in a key: the sheet's bounds take in its whole bitmap
 
 
@@ -128,7 +131,9 @@ def _end_piece(arena: Arena, index: int) -> None:
 
 @inlined
 def _span_and_piece(strand: Row) -> tuple[int, int]:
-    """The first epoch of the span, and of the present chunk or iteration."""
+    """The first epoch of the span, and of the present chunk, iteration or lane."""
+    if strand.lanes_epoch:
+        return strand.lanes_epoch, strand.lane_epoch
     if strand.chunk_role:
         return max(strand.first_epoch, strand.released_epoch + 1), strand.chunk_epoch
     if strand.loop_epoch:
@@ -137,12 +142,21 @@ def _span_and_piece(strand: Row) -> tuple[int, int]:
 
 
 @inlined
-def _needs_cells(thread: Row, strand: Row, address: int) -> bool:
-    """Spans under a lock are short, and thread-local data tells threads apart."""
+def _needs_cells(thread: Row, strand: Row, page: Row, address: int) -> bool:
+    """Spans under a lock are short, a safelen parts lanes, and thread-local data tells threads apart."""
     start, needs = address & -PAGE_SIZE, bool(strand.held)
+    if strand.lanes_epoch:
+        needs |= bool(
+            page.cells or strand.safelen < _ANY_DISTANCE or strand.released_epoch >= strand.lanes_epoch
+        )
     for block in range(thread.blocks):
         needs |= thread.block_low[block] < start + PAGE_SIZE and start < thread.block_high[block]
     return needs
+
+
+@inlined
+def _serves(sheet: Row, reader: int, site: Row, span: int) -> bool:
+    return not (sheet.reader ^ reader | sheet.place ^ site.place | sheet.span ^ span)
 
 
 @jit
@@ -151,18 +165,22 @@ def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) ->
     state, page = arena.state[0], arena.page_index[place]
     thread = arena.threads[state.running]
     strand = arena.strands[thread.strand]
-    if _needs_cells(thread, strand, address):
+    if _needs_cells(thread, strand, page, address):
         return False
     span, piece = _span_and_piece(strand)
-    reader = ((site.context << 8 | strand.slot) << 8 | strand.chunk_role) << 2 | grain
-    index, last, count = int(page.sheet), 0, 0
+    reader = ((site.context << 8 | strand.slot) << 8 | arena.accesses[site.access].role) << 2 | grain
+    known = arena.known_sheets[_shortcut(site, address, grain)]
+    index, last, count = int(known.sheet), 0, 0  # most likely it served the piece before
     sheet = arena.sheets[index]
-    while index and (sheet.reader ^ reader | sheet.place ^ site.place | sheet.span ^ span):
+    if index > state.sheets or sheet.page != place or not _serves(sheet, reader, site, span):
+        index = page.sheet
+        sheet = arena.sheets[index]
+    while index and not _serves(sheet, reader, site, span):
         index, last, count = sheet.following, index, count + 1
         sheet = arena.sheets[index]
     if not index:
         room = min(_SPARE_WORDS + _WORDS_OF_A_PAGE * state.sheet_pages, CAPACITY.bitmaps // 4)
-        if count == _MOST_OF_A_PAGE or state.bitmap_words > room:
+        if count >= _MOST_OF_A_PAGE >> (strand.lanes_epoch != 0) or state.bitmap_words > room:
             return False
         index = state.sheets = state.sheets + 1
         if last:
@@ -185,7 +203,6 @@ def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) ->
         _end_piece(arena, index)
         _begin_piece(arena, index, site, piece)
     sheet.shortcut = _shortcut(site, address, grain)
-    known = arena.known_sheets[sheet.shortcut]
     known.key, known.sheet, known.bitmap = _key(site, address, grain) - _ALL_IN_USE, index, sheet.latest
     return True
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec.structs import replace
 
+from inspector.compiled.library import load
 from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_fault
 from inspector.engine.host import GuestHost
 from inspector.engine.libc import CLOCK_READERS, libc_entries, refusal
@@ -60,22 +61,21 @@ class Execution:
         self._machine = machine = machine_for(request.build)
         self._places = places = Places(machine)
         self._recorder = Recorder(machine, places)
-        self._scheduler = Scheduler(machine, self, request.options.seed)
+        self._scheduler = Scheduler(machine, self, self._recorder.events, request.options.seed)
         command = [Path(request.build.units[0].path).stem, *request.options.arguments]
         # Race probes change frames, so a Check says nothing about stack limits.
         self._host = GuestHost(machine, self._scheduler, places, self._recorder, command, not self._checking)
         self._overflows = Overflows(machine, places)
         self._spins = Spins(machine, self._scheduler, places)
         self._detector: Detector | None = None
-        self._ended: set[GuestThread] = set()
         self._stepping = False
-        self._event_count = 0
         self._last_batch = 0.0
         self._paused_seconds = 0.0
 
     def run(self) -> None:
         build, options, host = self._request.build, self._request.options, self._host
         os.environ.update(options.environment, GFORTRAN_UNBUFFERED_PRECONNECTED="y")
+        load(self._parent.progress)
         additions = self._prepare_check() if self._checking else Additions(sources=("tsan_unchecked.c",))
         detector = self._detector
         runtime = Runtime(host, options, build.options.faults, detector.ordering if detector else None)
@@ -95,7 +95,7 @@ class Execution:
         self._send_batch()
         self._obey(wait=False)
         try:
-            self._scheduler.run(entries, self._capture.first_bytes)
+            self._scheduler.run(entries, self._capture.marks)
         except GuestFault as fault:
             host.crash(self._scheduler.current, f"it passed the runtime an {fault}")
         except InputError:
@@ -106,11 +106,9 @@ class Execution:
         self._finish(time.perf_counter() - started - self._paused_seconds)
 
     def _prepare_check(self) -> Additions:
-        from inspector.races import coverage, detector, guest, library
+        from inspector.races import coverage, detector, guest
 
-        if not library.is_compiled():
-            self._parent.progress("Compiling the race detector (once; up to a minute)")
-        self._detector = detector.Detector(self._host)
+        self._detector = detector.Detector(self._host, self._parent.progress)
         self._machine.dense_rows = min(self._machine.dense_rows, _DENSE_ROWS_IN_A_CHECK)
         self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
         return Additions(guest.GUEST_SOURCES, guest.WRAPPED_SYMBOLS)
@@ -138,11 +136,14 @@ class Execution:
     def chores(self, thread: GuestThread) -> None:
         recorder = self._recorder
         self._spins.watch(thread)
-        self.on_output(self._scheduler.now)
-        if self._event_count + len(recorder.events) // EVENT.itemsize > EVENT_LIMIT:
+        self.on_output(self._scheduler.agenda.now)
+        if recorder.events.count > EVENT_LIMIT:
             self._note_loss(f"The run was stopped at the limit of {EVENT_LIMIT:,} events.")
             self._host.stop()
-        if len(recorder.events) > _BATCH_BYTES or time.monotonic() > self._last_batch + _BATCH_SECONDS:
+        if (
+            recorder.waiting_events * EVENT.itemsize > _BATCH_BYTES
+            or time.monotonic() > self._last_batch + _BATCH_SECONDS
+        ):
             if self._detector:
                 self._detector.poll()
             self._send_batch()
@@ -150,7 +151,7 @@ class Execution:
 
     def attend(self) -> bool:
         host = self._host
-        stopped_here = self._stepping and self._recorder.events
+        stopped_here = self._stepping and self._recorder.waiting_events
         if host.outcome is None and (stopped_here or (host.at_breakpoint and self._request.interactive)):
             self._obey(wait=True)
         host.at_breakpoint = False
@@ -164,7 +165,7 @@ class Execution:
             if wait:
                 if self._detector:
                     self._detector.catch_up()
-                self.on_output(self._scheduler.now)
+                self.on_output(self._scheduler.agenda.now)
                 self._send_batch(paused=True)
             command = self._parent.command(wait)
             self._paused_seconds += time.perf_counter() - began
@@ -215,29 +216,27 @@ class Execution:
 
     def on_thread_end(self, thread: GuestThread) -> None:
         self._recorder.read_stack(thread, thorough=True)
-        self._scheduler.have_run.discard(thread)
         self._spins.release(thread)
-        self._ended.add(thread)
         self._machine.retire(thread.context)
 
     def _note_loss(self, message: str) -> None:
         self._host.report(Finding(FindingKind.TRUNCATED_TRACE, Severity.WARNING, message))
 
     def _send_batch(self, paused: bool = False) -> None:
-        for thread in self._scheduler.have_run:
-            self._recorder.read_stack(thread)
-        self._scheduler.have_run.clear()
-        batch = self._recorder.take_batch(self._scheduler.now)
-        self._event_count += len(batch.events) // EVENT.itemsize
+        for thread in self._scheduler.living.values():
+            if thread.has_run:
+                thread.has_run = False
+                self._recorder.read_stack(thread)
+        batch = self._recorder.take_batch(self._scheduler.agenda.now)
         self._parent.send(Growth(batch, paused))
         self._last_batch = time.monotonic()
 
     def _finish(self, seconds: float) -> None:
         recorder, host = self._recorder, self._host
-        living = [thread for thread in self._scheduler.threads if thread not in self._ended]
+        living = self._scheduler.living.values()
         for thread in living:
             recorder.read_stack(thread, thorough=True)
-        self.on_output(self._scheduler.now)
+        self.on_output(self._scheduler.agenda.now)
         if (lost := self._capture.total_bytes - OUTPUT_LIMIT) > 0:
             self._note_loss(f"Output past the first {format_size(OUTPUT_LIMIT)} was dropped: {lost:,} bytes.")
         batch = recorder.batch

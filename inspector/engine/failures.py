@@ -86,7 +86,7 @@ class Overflows:
         if floor == reserve_floor or not can_go_on:
             self._exhausted.add(thread.id)
             return False
-        machine.memory.set_word(context + Thread.STACK_FLOOR, reserve_floor)
+        machine.memory.write(context + Thread.STACK_FLOOR, reserve_floor)
         return True
 
     def _chain(self, context: int) -> str:

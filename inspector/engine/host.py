@@ -2,7 +2,7 @@
 
 import os
 import resource
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from signal import SIGABRT
 
 from inspector.engine.failures import crash_finding
@@ -42,10 +42,6 @@ class GuestHost:
         self.memory = machine.memory
         limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
         self.main_stack_size = limit if 0 < limit < _LARGEST_MAIN_STACK else _LARGEST_MAIN_STACK
-        self.emit: Callable[[bytes], None] = recorder.events.extend
-        self.site_ids: dict[int, int] = places.ids
-        self.wake = scheduler.wake
-        self.wake_all = scheduler.wake_all
         self.end_thread = scheduler.end
         self.frames_at = places.frames_at
         self.site_of = places.site_of
@@ -112,9 +108,6 @@ class GuestHost:
 
     def arguments(self, thread: GuestThread, count: int) -> Sequence[int]:
         return self._machine.arguments(thread.context, count)
-
-    def stack_pointer(self, thread: GuestThread) -> int:
-        return self._machine.stack_pointer(thread.context)
 
     def stack_bounds(self, thread: GuestThread) -> tuple[int, int]:
         return self._machine.reserve_floor(thread.context), self._machine.field(

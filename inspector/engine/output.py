@@ -4,6 +4,7 @@ import mmap
 import os
 from tempfile import TemporaryFile
 
+from inspector.machine.memory import address_of
 from inspector.trace.records import Output
 
 OUTPUT_LIMIT = 256 << 20
@@ -18,7 +19,7 @@ class Capture:
 
     def __init__(self) -> None:
         self.total_bytes = 0
-        self.first_bytes: list[mmap.mmap] = []
+        self._first_bytes: list[mmap.mmap] = []
         self._files: list[int] = []
         self._time = 0
         for stream in _STREAMS:
@@ -26,12 +27,13 @@ class Capture:
                 file.truncate(1)
                 os.dup2(file.fileno(), stream)
                 self._files.append(os.dup(stream))
-                self.first_bytes.append(mmap.mmap(stream, 1))
+                self._first_bytes.append(mmap.mmap(stream, 1))
+        self.marks = [*map(address_of, self._first_bytes)]
 
     def read(self, time: int) -> list[Output]:
         """Output keeps the order in which it was written, though a turn runs ahead of other threads."""
         parts = []
-        for stream, file, first_byte in zip(_STREAMS, self._files, self.first_bytes, strict=True):
+        for stream, file, first_byte in zip(_STREAMS, self._files, self._first_bytes, strict=True):
             if size := os.lseek(file, 0, os.SEEK_CUR):
                 self._time = max(self._time, time)
                 if kept := min(size, max(0, OUTPUT_LIMIT - self.total_bytes)):

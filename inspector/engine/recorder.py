@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from inspector.engine.places import Places
 from inspector.machine.base import Machine
+from inspector.machine.event_log import EventLog
 from inspector.machine.guest import GuestThread
 from inspector.trace.records import ThreadInfo
 from inspector.trace.trace import Batch
@@ -13,11 +14,16 @@ class Recorder:
     def __init__(self, machine: Machine, places: Places) -> None:
         self._machine = machine
         self._places = places
-        self.events = bytearray()
+        self.events = EventLog(places.ids)
+        self._events_sent = 0
         self.batch = Batch()  # others add their findings, names and facts to this
         self.threads: list[ThreadInfo] = []
         self.stack_bytes = 0  # waiting in the batch
         self._changed_threads: set[int] = set()
+
+    @property
+    def waiting_events(self) -> int:
+        return self.events.count - self._events_sent
 
     def add_thread(self, info: ThreadInfo) -> None:
         self.threads.append(info)
@@ -39,8 +45,7 @@ class Recorder:
         batch.time = max(batch.time, now)
         batch.threads = [self.threads[id] for id in sorted(self._changed_threads)]
         batch.sites = self._places.take_new_sites()
-        batch.events = bytes(self.events)
-        self.events.clear()
+        batch.events, self._events_sent = self.events.take(), self.events.count
         self._changed_threads.clear()
         self.stack_bytes = 0
         return batch

@@ -4,38 +4,28 @@ Each thread has a clock. A turn runs ahead to the thread's next trap; the trap i
 thread's clock is behind it. So threads overlap in time as on separate cores, and events come out sorted.
 """
 
-import struct
-from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
-from heapq import heappop, heappush
-from mmap import mmap
-from operator import attrgetter
-from random import Random
+from collections.abc import Mapping, Sequence
 from types import GeneratorType
 from typing import Any, Protocol
 
+import numpy as np
+
+from inspector.compiled.functions import COMPILED, MOST_PARAMETERS, compiled, defaults, interpreted
+from inspector.compiled.primitives import BYTE, WORD, call, call_c, call_with, rows_at, struct_at
+from inspector.compiled.structs import Struct, held, link, word, words
+from inspector.machine.agenda import Agenda
 from inspector.machine.base import Machine
-from inspector.machine.guest import PARK, Call, Entry, GuestThread, Routine
-from inspector.machine.layout import PREEMPTED, RETURNED, Thread
+from inspector.machine.event_log import EventLog
+from inspector.machine.guest import IN_GUEST, Entry, GuestThread, Routine, as_word
+from inspector.machine.layout import PREEMPTED, RETURNED, Control, Thread
+from inspector.machine.memory import Memory
 from inspector.model.errors import InputError
 
 CALL_TICKS = 50  # what a call into the runtime costs
-THREAD_BITS = 22  # a ticket is a clock, then a thread's id
-_EVEN_PACE = 16
+_MOST_THREADS = 1 << 22  # in a whole run
 _CHORE_INTERVAL = 4000  # in runtime calls
 _PREEMPTION_WEIGHT = 160  # a full turn takes as long as this many calls
-_DELAYED_WAKERS = 0.5  # their share, under any seed but 0
-_DELAYED_TURNS = 16  # about this many each time that a run triples in length
-_WORD = 2**64 - 1
-_LATEST = 2**62
-
-# Besides a trap's number, `GuestThread.resumption` may be one of these.
-_CONTINUE = -10  # go back into the guest
-_BEGIN = -11  # start the newest routine
-_WOKEN = -12
-_SLEPT = -13
-_ENDED = -14
+_INT32, _UINT32 = b"iu"
 
 
 class Supervisor(Protocol):
@@ -57,244 +47,200 @@ class Supervisor(Protocol):
     def on_thread_end(self, thread: GuestThread) -> None: ...
 
 
-class Scheduler:
-    def __init__(self, machine: Machine, supervisor: Supervisor, seed: int) -> None:
+class _Handler(Struct):
+    """A compiled function, or a `partial` of one."""
+
+    code: int = word()
+    arguments: list[int] = words(MOST_PARAMETERS)
+    thread_at: int = word()
+    signature: list[int] = words(MOST_PARAMETERS)
+
+    @classmethod
+    def of(cls, entry: Entry) -> "_Handler | None":
+        function, given = getattr(entry.handler, "func", entry.handler), getattr(entry.handler, "args", ())
+        if function not in COMPILED:
+            return None
+        handler, leading = cls(), [each.address if isinstance(each, Struct) else each for each in given]
+        handler.code, handler.thread_at = COMPILED[function].address, len(leading)
+        arguments = leading + defaults(function)[len(leading) :]
+        handler.arguments[: len(arguments)] = arguments
+        handler.signature[: len(entry.signature)] = [*entry.signature.encode()]
+        return handler
+
+    @compiled
+    def serve(self, thread: GuestThread) -> int:
+        self.arguments[self.thread_at], index = thread.address, 0
+        while self.signature[index]:
+            letter = self.signature[index]
+            value = thread.memory.read(thread.context + Thread.ARGUMENTS + 8 * index)
+            index += 1
+            self.arguments[self.thread_at + index] = (
+                value << 32 >> 32 if letter == _INT32 else value & 0xFFFFFFFF if letter == _UINT32 else value
+            )
+        return call_with(self.code, self.arguments)
+
+
+class Scheduler(Struct):
+    agenda: Agenda = held()
+    current: GuestThread = link()  # whose call is being served, or whose turn it is
+    needs_attention: bool = word()
+    memory: Memory = held()
+    control: int = word()
+    native_turn: int = word()
+    handlers: int = word()  # the address of each trap's `_Handler`, or 0 if it is interpreted
+    output_marks: list[int] = words(2)  # the addresses of bytes that are 0 until the guest prints
+
+    def __init__(self, machine: Machine, supervisor: Supervisor, events: EventLog, seed: int) -> None:
         self.threads: list[GuestThread] = []
-        self.current: GuestThread  # whose call is being served, or whose turn it is
-        self.now = 0
-        self.needs_attention = False
-        self.have_run: set[GuestThread] = set()  # since someone last cleared it
-        self._machine = machine
-        self._supervisor = supervisor
-        # Seed 0 is the even schedule. Any other gives threads unequal speeds, delays and short turns.
-        self._random = Random(seed) if seed else None
-        self._has_woken = False  # the call being served has woken a thread
-        self._turns = 0
-        self._due: deque[GuestThread] = deque()  # woken, and ready now
-        self._tickets: list[int] = []  # a heap
+        self.living: dict[int, GuestThread] = {}
+        self.agenda, self.memory = Agenda(seed), machine.memory
+        self._machine, self._supervisor, self._events = machine, supervisor, events
 
     def add(self, thread: GuestThread, context: int, routine: Routine) -> None:
-        thread.id = len(self.threads)
-        if thread.id >> THREAD_BITS:
-            raise InputError(f"the program started more than {1 << THREAD_BITS:,} threads")
-        self._machine.memory.set_word(context + Thread.ID, thread.id)
-        thread.context, thread.clock, thread.budget = context, self.now, self._machine.quantum
-        thread.return_address, thread.ticket, thread.routines = 0, -1, []
-        thread.pace = self._random.randint(_EVEN_PACE, 2 * _EVEN_PACE) if self._random else _EVEN_PACE
+        if len(self.threads) == _MOST_THREADS:
+            raise InputError(f"the program started more than {_MOST_THREADS:,} threads")
+        thread.id, thread.context, thread.clock = len(self.threads), context, self.agenda.now
+        thread.agenda, thread.memory, thread.events = self.agenda, self.memory, self._events
+        thread.budget, thread.pace = self._machine.quantum, self.agenda.new_pace()
+        thread.trap, thread.steps, thread.routines = PREEMPTED, self._machine.room_for_steps(context), []
+        self.memory.write(context + Thread.ID, thread.id)
         self.threads.append(thread)
-        self.wake(thread, routine)
-
-    def wake(self, thread: GuestThread, routine: Routine | None = None) -> None:
-        if routine is not None:
-            thread.routines.append(routine)
-            thread.resumption = _BEGIN
-        elif thread.resumption == _SLEPT:
-            thread.resumption, thread.ticket = _WOKEN, -1
-        self.wake_all((thread,))
-
-    def wake_all(self, threads: Iterable[GuestThread]) -> None:
-        if self._random is None:
-            self._due.extend(threads)
-            return
-        for thread in threads:
-            thread.budget = thread.budget and self._random_ticks()
-            self.put_off(thread, self.now + self._random_ticks())
-        self._has_woken = True
-
-    def _holds_up(self, thread: GuestThread, result: int) -> bool:
-        """Delays a return to the guest at random, and ever more rarely so that long runs stay fast.
-
-        A thread that woke others always risks it, or whoever forks or hands out work would come first.
-        """
-        assert self._random is not None
-        self._turns += 1
-        chance = _DELAYED_WAKERS if self._has_woken else _DELAYED_TURNS / (self._turns + 4 * _DELAYED_TURNS)
-        if is_held := self._random.random() < chance:
-            self.wake(thread, _giving(result))
-        self._has_woken = False
-        return is_held
-
-    def _random_ticks(self) -> int:
-        """Evenly spread over magnitudes, since the windows that matter come in all sizes."""
-        assert self._random is not None
-        return int(2 ** self._random.uniform(2, 16))
-
-    def put_off(self, thread: GuestThread, time: int) -> None:
-        """Also for a thread that is queued already: its older ticket becomes void."""
-        thread.ticket = min(time, _LATEST) << THREAD_BITS | thread.id
-        heappush(self._tickets, thread.ticket)
+        self.living[thread.id] = thread
+        thread.begin(routine)
+        thread.wake()
 
     def end(self, thread: GuestThread) -> None:
-        """Takes effect when the thread's routine next yields."""
-        thread.routines = []
+        thread.routines, thread.depth = [], 0
 
-    def runnable(self) -> set[GuestThread]:
-        """The threads that will go on without being woken."""
-        queued = (self.threads[ticket & ((1 << THREAD_BITS) - 1)] for ticket in self._tickets)
-        return {*self._due, *(thread for thread in queued if thread.ticket >= 0)}
-
-    def run(self, entries: Mapping[str, Entry], output_marks: Sequence[mmap]) -> None:
-        """Returns when the supervisor ends the run or no thread can go on. Names are local for speed."""
-        machine, supervisor, threads = self._machine, self._supervisor, self.threads
+    def run(self, entries: Mapping[str, Entry], output_marks: Sequence[int]) -> None:
+        """Returns when the supervisor ends the run or no thread can go on."""
+        machine = self._machine
         table = [entries[name] for name in machine.program.entries]
-        handlers = [entry.handler for entry in table]
-        decoders = [machine.decoder(entry.signature) for entry in table]
-        space, due, tickets = machine.memory.space, self._due, self._tickets
-        set_turn, take_turn, read_answer = machine.set_turn, machine.take_turn, machine.read_answer
-        next_due, note_ran = due.popleft, self.have_run.add
-        bits, id_mask = THREAD_BITS, (1 << THREAD_BITS) - 1
-        until_chores, now, is_seeded = _CHORE_INTERVAL, 0, self._random is not None
-        printed, complained = output_marks
-        result: Any
+        self._interpreted = [(entry.handler, machine.decoder(entry.signature)) for entry in table]
+        handlers = [*map(_Handler.of, table)]
+        addresses = np.array([handler.address if handler else 0 for handler in handlers], WORD)
+        self.handlers, self.control, self.native_turn = (
+            addresses.ctypes.data,
+            machine.control,
+            machine.native_turn,
+        )
+        self.output_marks[:] = output_marks
+        self._loop()
+
+    @compiled
+    def _loop(self) -> None:
+        agenda, until_chores = self.agenda, _CHORE_INTERVAL
         while True:
-            if due:
-                thread = next_due()
-            elif tickets:
-                ticket = heappop(tickets)
-                thread = threads[ticket & id_mask]
-                if thread.ticket != ticket:
-                    continue
-                thread.ticket = -1
-                self.now = now = ticket >> bits
-            else:
+            thread = agenda.take_next()
+            if not thread:
                 return
-            thread.clock = now
-            self.current = thread
-            trap = thread.resumption
-            if trap >= 0:
-                result = handlers[trap](thread, *decoders[trap](space, thread.context))
-                if result is None:
-                    result = 0
-                elif result is PARK:
-                    thread.resumption, thread.has_moved_on, result = _CONTINUE, True, None
-                elif type(result) is int:
-                    result &= _WORD
-                elif type(result) is GeneratorType:
-                    thread.routines.append(result)
-                    result = self._advance(thread, _BEGIN)
-                else:
-                    result = _as_word(result)
-            else:
-                result = 0 if trap == _CONTINUE else self._advance(thread, trap)
-            if self.needs_attention and not supervisor.attend():
+            self.current, thread.clock = thread, agenda.now
+            goes_on = self._serve(thread)
+            if self.needs_attention and not self._attend():
                 return
-            if result is not None:
-                if is_seeded and self._holds_up(thread, result):
-                    continue
-                note_ran(thread)
-                set_turn(thread.context, result, now, thread.budget, thread.pace)
-                take_turn()
-            elif due and not tickets and trap >= 0 and table[trap].for_all and self._are_in_step():
-                thread, calls = self._run_in_step(trap, table[trap], until_chores, output_marks)
-                until_chores, now = until_chores - calls, self.now
-            else:
+            if not goes_on or (agenda.is_seeded and agenda.holds_up(thread)):
                 continue
-            trap, clock, address = read_answer()
-            while trap < RETURNED:
-                thread.clock, thread.return_address = clock, address
-                if not supervisor.on_trap(thread, trap):
-                    return
-                take_turn()
-                trap, clock, address = read_answer()
-            if printed[0] or complained[0]:
-                supervisor.on_output(clock)
-            thread.resumption, thread.return_address = trap, address
-            thread.clock = clock = clock + CALL_TICKS
-            thread.ticket = ticket = clock << bits | thread.id
-            heappush(tickets, ticket)
-            until_chores -= 1
-            if trap == PREEMPTED:
-                until_chores -= self._preempted(thread)
+            if not self._give_turn(thread):
+                return
+            if rows_at(BYTE, self.output_marks[0])[0] or rows_at(BYTE, self.output_marks[1])[0]:
+                self._on_output(thread.clock)
+            thread.clock += CALL_TICKS
+            agenda.put_off(thread, thread.clock)
+            until_chores -= 1 + (self._preempted(thread) if thread.trap == PREEMPTED else 0)
             if until_chores < 0:
                 until_chores = _CHORE_INTERVAL
-                supervisor.chores(thread)
+                self._chores(thread)
 
-    def _are_in_step(self) -> bool:
-        return not self.needs_attention and all(thread.resumption == _CONTINUE for thread in self._due)
+    @compiled
+    def _serve(self, thread: GuestThread) -> bool:
+        """Whether the thread now goes back to the guest."""
+        trap, thread.trap, thread.is_waiting = thread.trap, PREEMPTED, False  # which leaves nothing to serve
+        if trap >= 0:
+            handler = self._handler(trap)
+            thread.result = handler.serve(thread) if handler else self._interpret(thread, trap)
+        elif trap == RETURNED:
+            thread.depth -= 1
+            thread.result, thread.has_moved_on = self.memory.read(thread.context + Thread.ARGUMENTS), True
+        while not thread.is_waiting:
+            if not thread.depth:
+                self._on_end(thread)
+                break
+            step = rows_at(WORD, thread.steps)[thread.depth - 1]
+            if step == IN_GUEST:
+                return True
+            thread.depth -= 1
+            thread.result = call(step, thread)
+        return False
 
-    def _run_in_step(
-        self, trap: int, entry: Entry, most_calls: int, output_marks: Sequence[mmap]
-    ) -> tuple[GuestThread, int]:
-        """Gives the due threads their turns, for as long as they all come back with one and the same call.
+    @compiled
+    def _handler(self, trap: int) -> _Handler | None:
+        return struct_at(rows_at(WORD, self.handlers)[trap])
 
-        Returns the thread that had the last turn, whose answer is still to be read, and the calls served.
-        """
-        machine, team, calls = self._machine, list(self._due), 0
-        set_turn, take_turn, read_answer = machine.set_turn, machine.take_turn, machine.read_answer
-        decode = partial(machine.decoder(entry.signature), machine.memory.space)
-        contexts = [thread.context for thread in team]
-        by_id, (printed, complained) = sorted(team, key=attrgetter("id")), output_marks
-        assert entry.for_all
+    @interpreted
+    def _interpret(self, thread: GuestThread, trap: int) -> int:
+        handler, decode = self._interpreted[trap]
+        result: Any = handler(thread, *decode(self.memory.space, thread.context))
+        if type(result) is not GeneratorType:
+            return as_word(result)
+        thread.begin(result)
+        return 0
+
+    @compiled
+    def _give_turn(self, thread: GuestThread) -> bool:
+        """Runs the guest to its next trap. False ends the run."""
+        memory, control = self.memory, self.control
+        thread.has_run = True
+        memory.write(control + Control.THREAD, thread.context)
+        memory.write(control + Control.RESULT, thread.result)
+        memory.write(control + Control.START, thread.clock)
+        memory.write(control + Control.BUDGET, thread.budget)
+        memory.write(control + Control.PACE, thread.pace)
         while True:
-            now = self.now
-            self.have_run.update(team)
-            for thread in team:
-                set_turn(thread.context, 0, now, thread.budget, thread.pace)
-                take_turn()
-                its_trap, clock, thread.return_address = read_answer()
-                if its_trap != trap or printed[0] or complained[0]:
-                    break
-                thread.clock = clock + CALL_TICKS
+            if self.native_turn:
+                call_c(self.native_turn)
             else:
-                in_order = sorted(by_id, key=attrgetter("clock"))
-                arguments, *others = set(map(decode, contexts))
-                alike = not others and len({thread.return_address for thread in team}) == 1
-                if alike and calls < most_calls and entry.for_all(in_order, *arguments):
-                    team, calls, self.now = in_order, calls + len(team), in_order[-1].clock
-                    continue
-            taken = team.index(thread)
-            for earlier in team[:taken]:
-                earlier.resumption = trap
-                self.put_off(earlier, earlier.clock)
-            self._due.clear()
-            self._due.extend(team[taken + 1 :])
-            self.current = thread
-            return thread, calls
+                self._emulate_turn()
+            thread.trap, thread.clock = (
+                memory.read(control + Control.TRAP),
+                memory.read(control + Control.CLOCK),
+            )
+            thread.return_address = memory.read(control + Control.RETURN_ADDRESS)
+            if thread.trap >= RETURNED:
+                return True
+            if not self._on_trap(thread):
+                return False
 
+    @interpreted
     def _preempted(self, thread: GuestThread) -> int:
         """Gives the turn's weight."""
-        thread.resumption = _CONTINUE
         if not thread.budget:
             self._supervisor.on_watched_preemption(thread)
             return 1
         if thread.budget < self._machine.quantum:
-            thread.budget = min(self._machine.quantum, thread.budget + self._random_ticks())
+            thread.budget = min(self._machine.quantum, thread.budget + self.agenda.random_ticks())
         return _PREEMPTION_WEIGHT
 
-    def _advance(self, thread: GuestThread, cause: int) -> int | None:
-        """Runs the newest routine on. Gives the result for the guest, or None if the thread now waits."""
-        routines = thread.routines
-        sent: Any = None
-        if cause == RETURNED:
-            sent, thread.has_moved_on = self._machine.call_result(thread.context), True
-        elif cause != _BEGIN:
-            sent = int(cause == _WOKEN)
-        try:
-            request = routines[-1].send(sent)
-        except StopIteration as finished:
-            routines.pop()
-            if thread.routines:
-                return _as_word(finished.value)
-        if not thread.routines:
-            thread.resumption = _ENDED
-            self._supervisor.on_thread_end(thread)
-        elif request is None:
-            thread.resumption = _WOKEN
-        elif isinstance(request, Call):
-            self._machine.request_call(thread.context, request.function, request.arguments)
-            return 0
-        else:
-            thread.resumption = _SLEPT
-            self.put_off(thread, self.now + max(0, request.ticks))
-        return None
+    @interpreted
+    def _emulate_turn(self) -> None:
+        self._machine.take_turn()
 
+    @interpreted
+    def _attend(self) -> bool:
+        return self._supervisor.attend()
 
-def _giving(result: int) -> Routine:
-    yield from ()
-    return result
+    @interpreted
+    def _chores(self, thread: GuestThread) -> None:
+        self._supervisor.chores(thread)
 
+    @interpreted
+    def _on_trap(self, thread: GuestThread) -> bool:
+        return self._supervisor.on_trap(thread, thread.trap)
 
-def _as_word(result: float | None) -> int:
-    if isinstance(result, float):
-        return int.from_bytes(struct.pack("<d", result), "little")
-    return int(result or 0) & _WORD
+    @interpreted
+    def _on_output(self, time: int) -> None:
+        self._supervisor.on_output(time)
+
+    @interpreted
+    def _on_end(self, thread: GuestThread) -> None:
+        del self.living[thread.id]
+        self._supervisor.on_thread_end(thread)

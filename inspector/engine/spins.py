@@ -12,7 +12,7 @@ import numpy as np
 from xxhash import xxh3_64
 
 from inspector.engine.places import Places
-from inspector.engine.scheduler import THREAD_BITS, Scheduler
+from inspector.engine.scheduler import Scheduler
 from inspector.machine.base import Machine
 from inspector.machine.guest import GuestThread
 from inspector.machine.layout import Thread
@@ -57,7 +57,7 @@ class Spins:
         """The thread that was running is the likeliest to be wasting time."""
         if thread in self._watches:
             thread = min(
-                self._scheduler.runnable() - self._watches.keys(), key=attrgetter("id"), default=thread
+                self._scheduler.agenda.threads() - self._watches.keys(), key=attrgetter("id"), default=thread
             )
         if thread not in self._watches:
             self._watches[thread], thread.budget, thread.has_moved_on = _Watch(), 0, False
@@ -92,18 +92,18 @@ class Spins:
 
     def _rest(self, thread: GuestThread, spun: int) -> bool:
         scheduler = self._scheduler
-        runnable = scheduler.runnable()
+        runnable = scheduler.agenda.threads()
         spinners = {other for other, watch in self._watches.items() if watch.spinning_since is not None}
         if busy := runnable - spinners:
             # Nothing can change before a busy thread's next turn.
-            lull = min(other.ticket >> THREAD_BITS for other in busy) - thread.clock
-            scheduler.put_off(thread, thread.clock + min(spun // 4, max(lull, self._machine.quantum)))
+            lull = min(other.due_at for other in busy) - thread.clock
+            scheduler.agenda.put_off(thread, thread.clock + min(spun // 4, max(lull, self._machine.quantum)))
             return False
         others_work = sum(other.clock for other in scheduler.threads if other not in spinners)
         if others_work != self._others_work:
             self._others_work, self._idle_laps = others_work, 0
             self._surveys.clear()
-        scheduler.put_off(thread, 1 + max(other.ticket >> THREAD_BITS for other in runnable))
+        scheduler.agenda.put_off(thread, 1 + max(other.due_at for other in runnable))
         self._idle_laps += 1
         if self._idle_laps % (_LAPS_BETWEEN_SURVEYS * len(runnable)):
             return False
@@ -160,7 +160,7 @@ class Spins:
     def finding(self) -> Finding:
         from inspector.model.words import threads_do
 
-        spinners = sorted(self._scheduler.runnable(), key=attrgetter("id"))
+        spinners = sorted(self._scheduler.agenda.threads(), key=attrgetter("id"))
         evidence = tuple(
             Evidence(
                 f"Thread {thread.id} spins here",

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Sequence
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from inspector.machine import layout
+from inspector.machine.agenda import MOST_LIVE_THREADS
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, Memory, whole_pages
@@ -18,13 +19,12 @@ from inspector.trace.events import STACK_ROW
 
 STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
 ARITHMETIC_FAULT = "integer division by zero, or another arithmetic exception"
-MOST_LIVE_THREADS = 4096  # each takes a real thread's place in the system's limits
 _GUARD = 1 << 20
 _STUB_STACK = 64 << 20
 _STUB_STACK_MARGIN = 64 << 10
+_STEPS = _STUB_STACK  # a nested call of the guest takes less of these than of the stub's stack
 _SITE_CAPACITY = 1 << 24
 _RESTING_CONTEXTS = 256  # ended threads' stacks are reused only after this many
-_FUNCTION, _STACK_POINTER = Thread.FUNCTION.value, Thread.STACK_POINTER.value  # read for every task
 _ARGUMENT_FIELDS = {
     "<": {"i": "i4x", "u": "I4x", "l": "q", "p": "Q"},
     ">": {"i": "4xi", "u": "4xI", "l": "q", "p": "Q"},
@@ -62,10 +62,9 @@ class Machine(ABC):
     callee_saved: tuple[slice, ...]
     program: Program
     bias: int  # added to the program's link addresses
-    # One turn of a thread is these three calls. They are separate, and bound, for the scheduler's speed.
-    set_turn: Callable[[int, int, int, int, int], None]  # context, result, start, budget, pace
-    take_turn: Callable[[], object]
-    read_answer: Callable[[], tuple[int, int, int]]  # trap, clock, return address
+    # One of these two runs the thread that the control block names, until its next trap.
+    native_turn = 0  # the address of a C function
+    take_turn: Callable[[], None]
 
     def __init__(self) -> None:
         self._context_count = 0
@@ -74,7 +73,7 @@ class Machine(ABC):
 
     @abstractmethod
     def _load(self, program: Program) -> None:
-        """Maps the program and sets `bias` and `take_turn`. None of the user's code may run."""
+        """Maps the program and sets `bias`. None of the user's code may run."""
 
     @abstractmethod
     def _adopt(self, context: int) -> None:
@@ -107,14 +106,6 @@ class Machine(ABC):
         site_at = memory.reserve(4 * len(self.user_code) + PAGE)
         settings = 1, sites, site_at, self.user_code.start, len(self.user_code), self.dense_rows
         memory.store(memory.layout("6Q"), self.control + Control.SITE_COUNT, *settings)
-        self.set_turn = partial(memory.layout("QQqqq").pack_into, memory.space, self.control + Control.TURN)
-        self._read_word: Callable[[int], tuple[int]] = partial(memory.layout("Q").unpack_from, memory.space)
-        self._call_writer = cache(
-            lambda count: partial(memory.layout(f"{2 + count}Q").pack_into, memory.space)
-        )
-        self.read_answer = partial(
-            memory.layout("qqQ").unpack_from, memory.space, self.control + Control.ANSWER
-        )
 
     @cached_property
     def user_code(self) -> range:
@@ -147,7 +138,9 @@ class Machine(ABC):
         rows_at = whole_pages(layout.THREAD_BYTES + PAGE)
         frames_at = rows_at + whole_pages(STACK_ROW.itemsize * layout.ROW_CAPACITY)
         most_frames = (stack_limit + STACK_RESERVE + _GUARD) // 8  # so that the probes need not count them
-        stub_stack_at = frames_at + whole_pages(memory.layout(layout.FRAME_FIELDS).size * most_frames)
+        stub_stack_at = (
+            frames_at + whole_pages(memory.layout(layout.FRAME_FIELDS).size * most_frames) + _STEPS
+        )
         guard_at = stub_stack_at + _STUB_STACK
         size = guard_at + _GUARD + STACK_RESERVE + whole_pages(stack_limit) + 2 * PAGE
         resting = self._resting[size]
@@ -180,20 +173,12 @@ class Machine(ABC):
         block, errno = self.field(context, Thread.TLS_BLOCK), self.field(context, Thread.ERRNO_ADDRESS)
         return [(block, block + self.program.tls_bytes), (errno, errno + 4)]
 
-    def request_call(self, context: int, function: int, arguments: Sequence[int]) -> None:
-        """The thread's next turn starts this call, and a RETURNED trap ends it."""
-        if len(arguments) > layout.CALL_ARGUMENTS:
-            raise InputError(f"a parallel region shares more than {layout.CALL_ARGUMENTS} variables")
-        write = self._call_writer(len(arguments))
-        # A null function must crash like any other bad one, and 0 tells the stub that there is no call.
-        write(context + _FUNCTION, function or 2, len(arguments), *arguments)
+    def room_for_steps(self, context: int) -> int:
+        """An address of this process, for the scheduler's own stack of the thread."""
+        return self.memory.origin + self.field(context, Thread.STUB_STACK_FLOOR) - _STUB_STACK_MARGIN - _STEPS
 
     def stack_pointer(self, context: int) -> int:
-        return self._read_word(context + _STACK_POINTER)[0]
-
-    def call_result(self, context: int) -> int:
-        """After a RETURNED trap."""
-        return self._read_word(context)[0]
+        return self.field(context, Thread.STACK_POINTER)
 
     def arguments(self, context: int, count: int) -> list[int]:
         in_registers = min(count, self.register_arguments)
@@ -230,7 +215,7 @@ class Machine(ABC):
         count = self.field(context, Thread.ROW_COUNT)
         if not count:
             return b""
-        self.memory.set_word(context + Thread.ROW_COUNT, 0)
+        self.memory.write(context + Thread.ROW_COUNT, 0)
         rows = self.memory.view(self.field(context, Thread.ROWS), count * STACK_ROW.itemsize)
         return (
             np.frombuffer(rows, STACK_ROW.newbyteorder(self.memory.byte_order))
@@ -252,7 +237,7 @@ class Machine(ABC):
     def new_site(self, tagged_address: int) -> int:
         site = self.site_count()
         self.site_addresses[site] = tagged_address
-        self.memory.set_word(self.control + Control.SITE_COUNT, site + 1)
+        self.memory.write(self.control + Control.SITE_COUNT, site + 1)
         return site
 
     def site_count(self) -> int:

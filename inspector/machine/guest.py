@@ -1,31 +1,43 @@
 """What code that serves a guest's calls may ask of the machine and the scheduler.
 
 An *entry* stands in for one function that the guest calls. Its handler takes the calling thread and the
-call's arguments. It returns the call's result; or `PARK`, to wait until `Host.wake` and then give the guest
-0; or a generator (a *routine*), which returns the result and may first yield:
+call's arguments, and gives the call's result. Handlers run one at a time, in order of their threads' clocks.
+
+A handler that cannot finish at once leaves *steps* with `GuestThread.then`, and may `block`, `sleep` or
+`call` the guest. The newest step runs when the thread next can, and the last one gives the result.
+
+An interpreted handler may instead be a generator (a *routine*), which returns the result and may first yield:
 
 - `Call`, to run guest code on this thread's stack; the yield gives that code's 64-bit result;
-- `BLOCK`, to wait until `Host.wake`;
-- `Delay`, to let the other threads run for a time; the yield gives 1 if `Host.wake` cut it short.
-
-Handlers run one at a time, in order of their threads' clocks.
+- `BLOCK`, to wait until `GuestThread.wake`;
+- `Delay`, to let the other threads run for a time; the yield gives 1 if a wake cut it short;
+- `PENDING`, after compiled code that may have left steps; the yield gives their result, or 0.
 """
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+import struct
+from collections.abc import Callable, Generator, Sequence
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from msgspec import Struct
+import msgspec
 
+from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.primitives import WORD, rows_at
+from inspector.compiled.structs import Struct, held, link, word
+from inspector.machine.agenda import LATEST, Agenda, Line
+from inspector.machine.event_log import EventLog
+from inspector.machine.layout import CALL_ARGUMENTS, Thread
 from inspector.machine.memory import Memory
+from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.location import Location
-from inspector.trace.events import ThreadType
+from inspector.trace.events import State, ThreadType
 
 TICKS_PER_SECOND = 1_000_000_000  # for the guest's clocks and sleeps; a tick is about one instruction
+IN_GUEST = 0  # among a thread's steps, guest code that is under way
 
 
-class Call(Struct, gc=False):
+class Call(msgspec.Struct, gc=False):
     function: int
     arguments: Sequence[int] = ()  # integers and pointers, any number of them
 
@@ -34,59 +46,164 @@ class Delay(NamedTuple):
     ticks: int
 
 
-class Parked(Enum):
-    PARK = auto()
+class Wait(Enum):
+    BLOCK = auto()
+    PENDING = auto()
 
 
-PARK = Parked.PARK
-BLOCK = None
-Routine = Generator[Call | Delay | None, int, int | float | None]
+BLOCK, PENDING = Wait.BLOCK, Wait.PENDING
+Request = Call | Delay | Wait
+Routine = Generator[Request, int, int | float | None]
 
 
 class Entry(NamedTuple):
     """`signature` has a letter for each argument: i int32, u uint32, l int64, p pointer or uint64."""
 
     signature: str
-    handler: Callable[..., Routine | Parked | int | float | None]
-    # A short cut for threads that all make the same call, given in order of their clocks. If it returns
-    # True, it has served them all, and they go on at the last one's time with the result 0.
-    for_all: Callable[..., bool] | None = None
+    handler: Callable[..., Routine | int | float | None]
 
 
-class GuestThread:
+class GuestThread(Struct):
     """The scheduler's part of a thread. The runtime derives its own thread from this."""
 
-    __slots__ = (
-        "budget",
-        "clock",
-        "context",
-        "has_moved_on",
-        "id",
-        "pace",
-        "resumption",
-        "return_address",
-        "routines",
-        "ticket",
-    )
-
-    id: int  # from 0, in order of `Host.start_thread`
-    clock: int  # ticks; while a handler runs, the time of its events
-    return_address: int  # of the call being served; valid until the handler's first `Call`
+    id: int = word()  # from 0, in order of `Host.start_thread`
+    clock: int = word()  # ticks; while a handler runs, the time of its events
+    return_address: int = word()  # of the call being served; valid until the handler first calls the guest
+    result: int = word()  # of the latest step
+    line: Line | None = link()  # the one that it stands in
+    memory: Memory = held()
+    events: EventLog = held()
     # The rest is private to the scheduler.
-    budget: int
-    context: int
-    has_moved_on: bool  # it has parked, or finished a `Call`
-    pace: int
-    resumption: int
+    agenda: Agenda = held()
+    behind: "GuestThread | None" = link()  # in its line
+    due_at: int = word()
+    place: int = word()  # in the agenda's heap, from 1
+    context: int = word()
+    budget: int = word()
+    pace: int = word()
+    trap: int = word()
+    steps: int = word()  # the address of a stack of them
+    depth: int = word()
+    is_waiting: bool = word()
+    has_moved_on: bool = word()  # it has waited at a barrier, or finished a call of the guest
+    has_run: bool = word()
     routines: list[Routine]
-    ticket: int
+
+    @compiled
+    def log(
+        self,
+        kind: int,
+        detail: int = 0,
+        subject: int = 0,
+        value: int = 0,
+        site: int = 0,
+        state: int = State.WORKING,
+        /,
+    ) -> None:
+        self.log_for(self, kind, detail, subject, value, site, state)
+
+    @compiled
+    def log_for(
+        self, other: "GuestThread", kind: int, detail: int, subject: int, value: int, site: int, state: int
+    ) -> None:
+        """An event of another thread, at this one's time."""
+        self.events.add(self.clock, other.id, kind, detail, subject, value, site, state)
+
+    @compiled
+    def site(self) -> int:
+        """Of the call being served."""
+        return self.events.site_at(self.return_address)
+
+    @compiled
+    def stack_pointer(self) -> int:
+        return self.memory.read(self.context + Thread.STACK_POINTER)
+
+    @compiled
+    def then(self, step: Any) -> None:
+        """`step` is a compiled function of the thread."""
+        rows_at(WORD, self.steps)[self.depth] = step
+        self.depth += 1
+
+    @compiled
+    def call(self, function: int, first: int = 0, second: int = 0) -> None:
+        """The thread's next turn starts this call, and a RETURNED trap ends it."""
+        # A null function must crash like any other bad one, and 0 tells the stub that there is no call.
+        self.memory.write(self.context + Thread.FUNCTION, function or 2)
+        self.memory.write(self.context + Thread.CALL_COUNT, 2)
+        self.memory.write(self.context + Thread.CALL_ARGUMENTS, first)
+        self.memory.write(self.context + Thread.CALL_ARGUMENTS + 8, second)
+        self.then(IN_GUEST)
+
+    @compiled
+    def block(self) -> None:
+        self.is_waiting = True
+
+    @compiled
+    def sleep(self, ticks: int) -> None:
+        self.block()
+        self.agenda.put_off(self, self.agenda.now + max(0, min(ticks, LATEST - self.agenda.now)))
+
+    @compiled
+    def wake(self) -> None:
+        self.result = self.place != 0
+        self.agenda.wake(self)
+
+    def begin(self, routine: Routine) -> None:
+        """Makes the routine the newest step."""
+        self.routines.append(routine)
+        _await_routine(self)
+
+
+def as_word(result: float | None) -> int:
+    return int.from_bytes(struct.pack("<d", result), "little") if isinstance(result, float) else result or 0
+
+
+@compiled
+def _await_routine(thread: GuestThread) -> None:
+    thread.then(_resume_routine)
+
+
+@compiled
+def _resume_routine(thread: GuestThread) -> int:
+    depth = thread.depth
+    _await_routine(thread)  # beforehand, so that it lies below any steps that the routine leaves
+    if _advance_routine(thread):
+        return 0
+    thread.depth = depth
+    return thread.result
+
+
+@interpreted
+def _advance_routine(thread: GuestThread) -> bool:
+    """Whether it has more to do."""
+    routine: Any = thread.routines[-1]
+    try:
+        request = routine.send(thread.result if routine.gi_suspended else None)
+    except StopIteration as finished:
+        thread.routines.pop()
+        thread.result = as_word(finished.value)
+        return False
+    if request is BLOCK:
+        thread.is_waiting = True
+    elif type(request) is Call:
+        _call(thread, request.function, request.arguments)
+    elif request is not PENDING:
+        thread.sleep(min(request.ticks, LATEST))
+    return True
+
+
+def _call(thread: GuestThread, function: int, arguments: Sequence[int]) -> None:
+    thread.call(function, *arguments[:2])
+    if (count := len(arguments)) > CALL_ARGUMENTS:
+        raise InputError(f"a parallel region shares more than {CALL_ARGUMENTS} variables")
+    if count > 2:
+        memory = thread.memory
+        memory.store(memory.layout(f"{1 + count}Q"), thread.context + Thread.CALL_COUNT, count, *arguments)
 
 
 class Host(Protocol):
     memory: Memory
     main_stack_size: int  # the initial thread's, as `ulimit -s` would set it
-    emit: Callable[[bytes], None]  # takes one or more rows from `pack_event`
-    site_ids: dict[int, int]  # index it with a guest address to get the `site` column; 0 gives 0
 
     @property
     def runtime_address(self) -> int:
@@ -103,14 +220,8 @@ class Host(Protocol):
         After its `atexit` handlers and destructors the guest calls the entry `__inspector_exit(status)`.
         """
 
-    def wake(self, thread: GuestThread, routine: Routine | None = None) -> None:
-        """Lets a waiting thread go on. A parked one first runs `routine`, whose result the guest gets."""
-
-    def wake_all(self, threads: Iterable[GuestThread]) -> None:
-        """As `wake` for each, but faster. None of them may be in a `Delay`."""
-
     def end_thread(self, thread: GuestThread) -> None:
-        """Drops the calling thread once its handler next yields, as `pthread_exit` needs."""
+        """Drops the calling thread once its routine yields `PENDING`, as `pthread_exit` needs."""
 
     def exit(self, status: int) -> None:
         """Ends the run once the current handler returns or yields."""
@@ -137,8 +248,6 @@ class Host(Protocol):
 
     def arguments(self, thread: GuestThread, count: int) -> Sequence[int]:
         """The first `count` arguments of the call being served, for variadic entries."""
-
-    def stack_pointer(self, thread: GuestThread) -> int: ...
 
     def stack_bounds(self, thread: GuestThread) -> tuple[int, int]:
         """The lowest address of the thread's stack, and the one just above it."""

@@ -37,9 +37,14 @@ THREAD_BYTES = Thread.CALL_ARGUMENTS + 8 * CALL_ARGUMENTS + 256  # with the stub
 
 
 class Control(IntEnum):
-    TURN = 0  # thread, result, start, budget, pace
-    ANSWER = 40  # trap, clock, return_address
+    THREAD = 0
+    RESULT = 8
+    START = 16
+    BUDGET = 24
+    PACE = 32
+    TRAP = 40
     CLOCK = 48
+    RETURN_ADDRESS = 56
     SITE_COUNT = 64
     SITE_ADDRESSES = 72
     SITE_AT = 80

@@ -7,12 +7,14 @@ import struct
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from struct import Struct
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.primitives import HALF_WORD, WORD, call_c, rows_at, swap_bytes
+from inspector.compiled.structs import Struct, word
 from inspector.model.errors import InputError
 from inspector.model.integers import round_up
 
@@ -24,7 +26,7 @@ _SLAB = 1 << 20
 
 libc = ctypes.CDLL(None)
 
-_layout = cache(Struct)
+_layout = cache(struct.Struct)
 
 
 class GuestFault(Exception):
@@ -32,6 +34,11 @@ class GuestFault(Exception):
 
     def __init__(self, address: int) -> None:
         super().__init__(f"invalid address {address:#x}")
+
+
+@interpreted
+def refuse_address(address: int) -> int:
+    raise GuestFault(address % 2**64)
 
 
 def whole_pages(size: int) -> int:
@@ -47,18 +54,25 @@ def map_pages(size: int) -> tuple[mmap.mmap, int]:
             f"the system refused {size >> 20} MiB of address space for the program's stacks ({error}); "
             "use fewer threads or smaller stacks, or lift `ulimit -v`"
         ) from None
-    return pages, ctypes.addressof(ctypes.c_char.from_buffer(pages))
+    return pages, address_of(pages)
 
 
-class Memory:
+def address_of(pages: mmap.mmap) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(pages))
+
+
+class Memory(Struct):
     """Reads and writes raise `GuestFault` on a bad address, which the scheduler reports as a crash."""
+
+    origin: int = word()
+    size: int = word()
+    is_swapped: bool = word()  # its byte order is not this process's
 
     def __init__(self, space: memoryview, byte_order: Literal["<", ">"], origin: int) -> None:
         """`space` is indexed by guest address, and lies at `origin` in this process."""
         self.space = space
         self.byte_order = byte_order
-        self._origin = origin
-        self._word = self.layout("Q")
+        self.origin, self.size, self.is_swapped = origin, len(space), not np.dtype(byte_order + "i8").isnative
         self._spare: defaultdict[int, list[int]] = defaultdict(list)
         self._sizes: dict[int, int] = {}
 
@@ -66,11 +80,11 @@ class Memory:
         """Zero pages for the rest of the run."""
         raise NotImplementedError
 
-    def layout(self, fields: str) -> Struct:
+    def layout(self, fields: str) -> struct.Struct:
         """A `struct` format without padding, such as "iiQ", to make once and pass to `load` and `store`."""
         return _layout(self.byte_order + fields)
 
-    def load(self, layout: Struct, address: int) -> tuple[Any, ...]:
+    def load(self, layout: struct.Struct, address: int) -> tuple[Any, ...]:
         try:
             if address >= LOWEST_ADDRESS:
                 return layout.unpack_from(self.space, address)
@@ -78,16 +92,44 @@ class Memory:
             pass
         raise GuestFault(address)
 
-    def store(self, layout: Struct, address: int, *values: int | float | bytes) -> None:
+    def store(self, layout: struct.Struct, address: int, *values: int | float | bytes) -> None:
         if not LOWEST_ADDRESS <= address <= len(self.space) - layout.size:
             raise GuestFault(address)
         layout.pack_into(self.space, address, *values)
 
     def word(self, address: int) -> int:
-        return int(self.load(self._word, address)[0])
+        return self.read(address) % 2**64
 
-    def set_word(self, address: int, value: int) -> None:
-        self.store(self._word, address, value)
+    @compiled
+    def read(self, address: int, size: int = 8) -> int:
+        """A signed integer of 8 or 4 bytes."""
+        place = self.place_of(address, size)
+        value = rows_at(WORD, place)[0] if size == 8 else rows_at(HALF_WORD, place)[0]
+        return swap_bytes(value) >> 64 - 8 * size if self.is_swapped else int(value)
+
+    @compiled
+    def write(self, address: int, value: int, size: int = 8) -> None:
+        place = self.place_of(address, size)
+        if self.is_swapped:
+            value = swap_bytes(value) >> 64 - 8 * size
+        if size == 8:
+            rows_at(WORD, place)[0] = value
+        else:
+            rows_at(HALF_WORD, place)[0] = value
+
+    @compiled
+    def copy(self, target: int, source: int, size: int) -> None:
+        if size:
+            call_c("memmove", self.place_of(target, size), self.place_of(source, size), size)
+
+    @compiled
+    def place_of(self, address: int, size: int) -> int:
+        """Where the bytes lie in this process."""
+        return (
+            self.origin + address
+            if size >= 0 and LOWEST_ADDRESS <= address <= self.size - size
+            else refuse_address(address)
+        )
 
     def view(self, address: int, size: int) -> memoryview:
         """The bytes themselves, writable."""
@@ -106,7 +148,7 @@ class Memory:
 
     def string(self, address: int) -> str:
         self.view(address, 1)
-        return ctypes.string_at(self._origin + address).decode(errors="replace")
+        return ctypes.string_at(self.origin + address).decode(errors="replace")
 
     def strings(self, texts: Sequence[str]) -> int:
         """Makes a table like `argv`, and gives its address."""
@@ -148,12 +190,12 @@ class Memory:
         self._advise(address, size, mmap.MADV_NOHUGEPAGE)
 
     def _advise(self, address: int, size: int, advice: int) -> None:
-        libc.madvise(ctypes.c_void_p(self._origin + address), ctypes.c_size_t(size), advice)
+        libc.madvise(ctypes.c_void_p(self.origin + address), ctypes.c_size_t(size), advice)
 
     def lowest_written(self, start: int, end: int) -> int:
         """The first word that is not zero from the page at `start`, or `end`. Skips untouched pages."""
         resident = ctypes.create_string_buffer((end - start + PAGE - 1) // PAGE)
-        libc.mincore(ctypes.c_void_p(self._origin + start), ctypes.c_size_t(end - start), resident)
+        libc.mincore(ctypes.c_void_p(self.origin + start), ctypes.c_size_t(end - start), resident)
         flags, page = resident.raw, -1
         while (page := flags.find(1, page + 1)) >= 0:
             page_end = start + (page + 1) * PAGE

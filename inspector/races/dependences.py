@@ -1,6 +1,6 @@
 """Which sibling tasks a task's `depend` clauses order it after."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 # OMPT's dependence types.
@@ -38,7 +38,7 @@ class Dependences(Generic[Clock]):
                 clocks.append(group.previous)
         return [clock for clock in clocks if clock is not None]
 
-    def add(self, clauses: list[tuple[int, int]]) -> tuple[list[Clock], list[Clock]]:
+    def add(self, clauses: Sequence[tuple[int, int]]) -> tuple[list[Clock], list[Clock]]:
         """The clocks that a new task acquires when it begins, and those that it releases when it is done."""
         awaited, released = self.awaited(clauses), []
         for address, dependence_type in clauses:

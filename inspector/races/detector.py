@@ -1,18 +1,20 @@
 """The race detector, as the engine sees it."""
 
-from inspector.machine.guest import Entry, GuestThread, Host
+from inspector.machine.guest import Entry, Host
 from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.progress import Progress
 from inspector.races.findings import RaceReporter
 from inspector.races.journal import Journal
+from inspector.races.logical_threads import OrderedThread
 from inspector.races.ordering import Ordering
 
 _SPARE_ITERATIONS = 1 << 20  # seed 0 is the quick look, and any other tells this many more apart
 
 
 class Detector:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, progress: Progress) -> None:
         self._host = host
-        self._journal = Journal(lambda count: self._reporter.report_up_to(count))
+        self._journal = Journal(lambda count: self._reporter.report_up_to(count), progress)
         self._reporter = RaceReporter(host, self._journal.arena)
         self.ordering = Ordering(host, self._journal)
         self.entries = {"__inspector_endless": Entry("", self._end_endless_run)}
@@ -23,7 +25,7 @@ class Detector:
         assert log is not None
         self._journal.open(self._host.memory, log)
         if seed and (spare := self._host.address_of("__inspector_spare_iterations")):
-            self._host.memory.set_word(spare, _SPARE_ITERATIONS)
+            self._host.memory.write(spare, _SPARE_ITERATIONS)
 
     def poll(self) -> None:
         """Empties the guest's log, and reports the races known by now. The run is not changed."""
@@ -36,7 +38,7 @@ class Detector:
     def finish(self) -> None:
         self._journal.close()
 
-    def _end_endless_run(self, thread: GuestThread) -> None:
+    def _end_endless_run(self, thread: OrderedThread) -> None:
         """A program may end without one of its own threads, but not without `main` or a member of a team."""
         if thread.id == 0 or self.ordering.is_in_team(thread):
             place = self._host.locate(thread.return_address)

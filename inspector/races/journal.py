@@ -7,34 +7,36 @@ import sys
 from collections.abc import Callable
 from threading import Thread
 
-import numpy as np
-
+from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.primitives import WORD, rows_at
+from inspector.compiled.structs import Struct, held, word
 from inspector.machine.memory import Memory
+from inspector.model.progress import Progress, no_progress
 from inspector.races.arena import BATCHES, LOOKAHEAD, Arena
 from inspector.races.library import load_kernel
-from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY, pack_step
+from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY
 
-_FULL = STEP.itemsize * STEP_CAPACITY
-_WORD = 8
 _HEADER_WORDS = 2
 
 
-class Journal:
-    def __init__(self, on_races: Callable[[int], None]) -> None:
+class Journal(Struct):
+    memory: Memory = held()
+    log: int = word()  # the address of the guest's `race_log`, which begins with its count of probes
+    steps: int = word()  # the address of the next batch's rows
+    step_count: int = word()
+
+    def __init__(self, on_races: Callable[[int], None], progress: Progress = no_progress) -> None:
         """`on_races` hears how many rows of `arena.races` are written."""
         self.arena = Arena()
-        self._serve = load_kernel()
+        self._serve = load_kernel(progress)
         self._on_races = on_races
-        self._steps = bytearray()
         self._sent = self._answered = 0
 
     def open(self, memory: Memory, log: int) -> None:
-        """`log` is the address of the guest's `race_log`."""
-        self._used = memory.view(log, _WORD).cast("q")
-        self._swapped = not np.dtype(memory.byte_order + "i8").isnative
-        self._guest_probes = memory.array(log + _HEADER_WORDS * _WORD, "i8", 2 * PROBE_CAPACITY)
+        self.memory, self.log = memory, log
+        self._guest_probes = memory.array(log + _HEADER_WORDS * WORD.itemsize, "i8", 2 * PROBE_CAPACITY)
         self._probes = self.arena.probes[:-LOOKAHEAD].view("i8").reshape(BATCHES, -1)
-        self._step_rows = self.arena.steps.reshape(BATCHES, -1)
+        self.steps = self._first_steps = self.arena.steps.ctypes.data
         self._batches = self.arena.batches
         filled, self._filled = os.pipe()
         self._drained, drained = os.pipe()
@@ -43,6 +45,7 @@ class Journal:
         self._kernel = Thread(target=self._drain, args=(filled, drained), name="races", daemon=True)
         self._kernel.start()
 
+    @compiled
     def step(
         self,
         kind: int,
@@ -53,29 +56,29 @@ class Journal:
         third: int = 0,
         role: int = 0,
         flags: int = 0,
+        /,
     ) -> None:
-        self._steps += pack_step(kind, role, flags, thread, self._used[0], time, first, second, third)
-        if len(self._steps) == _FULL:
+        row = rows_at(STEP, self.steps)[self.step_count]
+        row.kind, row.thread, row.time, row.position = kind, thread, time, self.memory.read(self.log)
+        row.first, row.second, row.third, row.role, row.flags = first, second, third, role, flags
+        self.step_count += 1
+        if self.step_count == STEP_CAPACITY:
             self._send()
 
+    @interpreted
     def _send(self) -> None:
-        """Empties both buffers into the next batch. Waits only when the kernel is a whole ring behind."""
-        if self._sent - self._answered == BATCHES:
-            self._await_answer()
-        batch = self._sent % BATCHES
-        steps = np.frombuffer(self._steps, STEP)
-        used = np.array(self._used[0], "i8")
-        if self._swapped:
-            used = used.byteswap()
-            steps["position"].byteswap(inplace=True)
-        words = int(used) * PROBE.itemsize // _WORD
+        """Hands over the batch. Waits only when the kernel is a whole ring behind."""
+        batch, used = self._sent % BATCHES, self.memory.read(self.log)
+        words = used * PROBE.itemsize // WORD.itemsize
         self._probes[batch, :words] = self._guest_probes[:words]
-        self._step_rows[batch, : len(steps)].view("u1")[:] = steps.view("u1")
-        self._batches[batch] = (used, len(steps))
-        self._steps = bytearray()
-        self._used[0] = 0
+        self._batches[batch] = (used, self.step_count)
+        self.memory.write(self.log, 0)
         self._sent += 1
         os.write(self._filled, b"\0")
+        if self._sent - self._answered == BATCHES:
+            self._await_answer()
+        self.steps = self._first_steps + self._sent % BATCHES * STEP_CAPACITY * STEP.itemsize
+        self.step_count = 0
 
     def poll(self) -> None:
         self._send()
@@ -95,7 +98,7 @@ class Journal:
 
     def _await_answer(self) -> None:
         self._answered += 1
-        self._on_races(int.from_bytes(os.read(self._drained, _WORD), sys.byteorder))
+        self._on_races(int.from_bytes(os.read(self._drained, WORD.itemsize), sys.byteorder))
 
     def _drain(self, filled: int, drained: int) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # they are meant for the guest

@@ -6,135 +6,106 @@ Every call names the thread on whose behalf it is made, which need not be the on
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count
 from typing import Any
 
-from msgspec import Struct
-
-from inspector.machine.guest import GuestThread, Host
+from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.structs import Struct, held
+from inspector.machine.guest import Host
 from inspector.races.dependences import Dependences
 from inspector.races.journal import Journal
+from inspector.races.logical_threads import ClockNumbers, OrderedThread, Signal, Strand
 from inspector.races.records import FIXED, ROAMING, SOLITARY, Company, Role, Step
 from inspector.trace.events import Mutex, Work
 
 Handle = Any  # keep it with the object that it stands for, and drop it with that object
 
-_CHUNK_ROLES = {Work.SECTIONS: Role.SECTION, Work.SINGLE_EXECUTOR: Role.SINGLE}
-# Plain integers, since these are looked up for every task and lock.
-_CLEAR, _SPAWN, _BEGIN, _END, _MERGE = map(int, (Step.CLEAR, Step.SPAWN, Step.BEGIN, Step.END, Step.MERGE))
-_ACQUIRE, _LOCK, _UNLOCK, _FORGET = map(int, (Step.ACQUIRE, Step.LOCK, Step.UNLOCK, Step.FORGET))
-_TASK, _LAST_OPENMP_MUTEX = int(Role.TASK), int(Mutex.CRITICAL)
-_READ_LOCK, _WRITE_LOCK = int(Mutex.PTHREAD_READ), int(Mutex.PTHREAD_WRITE)
-
-
-class _Clock(Struct, eq=False, gc=False):
-    """Names one of the kernel's vector clocks for as long as anything refers to it."""
-
-    id: int
-    free: list[int]
-
-    def __del__(self) -> None:
-        self.free.append(self.id)
-
-
-class _Task(Struct, eq=False, gc=False):
-    """A thread, an implicit task or an explicit one."""
-
-    clock: _Clock
-    flags: int = 0
-    team: int = 0  # in a league, from 1
-    number: int = 0
-    undeferred: bool = False
-    barrier: _Clock | None = None  # of the team's next barrier; a member has the one after it too
-    later_barrier: _Clock | None = None
-    siblings: _Clock | None = None  # the parent's `children`
-    children: _Clock | None = None
-    groups: tuple[_Clock, ...] = ()  # the enclosing taskgroups, innermost last
-    awaited: Sequence[_Clock] = ()
-    released: Sequence[_Clock] = ()
-    dependences: Dependences[_Clock] | None = None
-    in_chunk: bool = False
-    stack_pointer: int = 0  # when it began
-
 
 class _Region:
     def __init__(
-        self, start: _Clock, barriers: tuple[_Clock, _Clock], flags: int, teams: Sequence[int]
+        self, start: Signal, barriers: tuple[Signal, Signal], flags: int, teams: Iterable[int]
     ) -> None:
         self.start = start
         self.barriers = barriers  # used in turn, as a thread may reach one before another has left the last
         self.flags = flags
         self.teams = iter(teams)
-        self.size = len(teams)
-        self.departures = 0  # from its barriers
+        self.members: list[Strand] = []
 
 
-class Ordering:
+class Ordering(Struct):
+    journal: Journal = held()
+
     def __init__(self, host: Host, journal: Journal) -> None:
         self._host = host
-        self._step = journal.step
-        self._free_clocks: list[int] = []
-        self._clock_ids = count(2, 2)
-        self._running: dict[int, list[_Task]] = {}  # by thread; the last is on top
-        self._mutex_clocks: defaultdict[int, int] = defaultdict(self._clock_ids.__next__)
-        self._has_leagues = False
+        self.journal = journal
+        self._numbers = ClockNumbers()
+        self._mutex_clocks: defaultdict[int, int] = defaultdict(self._numbers.unused.__next__)
+        self._threads: list[Strand] = []
         self._leagues_in_turn: dict[int, _Region] = {}  # by thread
         self._outermost: _Region | None = None
 
-    def thread_create(self, creator: GuestThread | None) -> Handle:
+    def thread_create(self, creator: OrderedThread | None) -> Strand:
         """For `pthread_create`, and with None for the initial thread. Not for OpenMP workers."""
+        strand = self.new_strand()
+        self._threads.append(strand)
         if creator:
-            self._step(Step.SETTLE, 0, 0, Company.ANY)
-        task = _Task(self._spawn(creator) if creator else self.signal())
-        task.flags = FIXED | SOLITARY
-        task.barrier, task.later_barrier = self.signal(), self.signal()
-        return task
+            self.journal.step(Step.SETTLE, 0, 0, Company.ANY)
+            self._step(Step.SPAWN, creator, strand.clock)
+        else:
+            self.journal.step(Step.CLEAR, 0, 0, strand.clock)
+        strand.flags = FIXED | SOLITARY
+        strand.barriers = self.signal(), self.signal()
+        strand.barrier, strand.later_barrier = (signal.clock for signal in strand.barriers)
+        return strand
 
-    def thread_begin(self, thread: GuestThread, created: Handle) -> None:
+    def thread_begin(self, thread: OrderedThread, created: Strand) -> None:
         self._begin(thread, created, Role.THREAD)
 
-    def thread_end(self, thread: GuestThread) -> None:
-        while len(self._running[thread.id]) > 1:
+    def thread_end(self, thread: OrderedThread) -> None:
+        while thread.strand.below:
             self._end(thread)
 
-    def thread_join(self, thread: GuestThread, created: Handle) -> None:
-        self.acquire(thread, created.clock)
+    def thread_join(self, thread: OrderedThread, created: Strand) -> None:
+        self._step(Step.ACQUIRE, thread, created.clock)
 
-    def fork(self, thread: GuestThread, size: int, fixed: bool, league: bool = False) -> Handle:
+    def fork(self, thread: OrderedThread, size: int, fixed: bool, league: bool = False) -> Handle:
         """Any parallel or teams region, serialized ones too.
 
         `fixed`: the program settled the size (a clause, `omp_set_num_threads`, inactive nesting).
         """
         flags = (FIXED | SOLITARY if size == 1 else FIXED) if fixed else 0
-        self._has_leagues |= league
-        teams = range(1, size + 1) if league else [self._running[thread.id][-1].team] * size
+        teams = range(1, size + 1) if league else [thread.strand.team] * size
         if not self._outermost:
-            self._step(Step.SETTLE, 0, 0, Company.TEAM)
-        region = _Region(self._spawn(thread), (self.signal(), self.signal()), flags, teams)
+            self.journal.step(Step.SETTLE, 0, 0, Company.TEAM)
+        start = Signal(self._numbers)
+        self._step(Step.SPAWN, thread, start.clock)
+        region = _Region(start, (self.signal(), self.signal()), flags, teams)
         self._outermost = self._outermost or region
         return region
 
-    def implicit_task_begin(self, thread: GuestThread, region: Handle) -> None:
+    def implicit_task_begin(self, thread: OrderedThread, region: Handle) -> None:
         """Each member, the primary too, just before it runs the region's body."""
-        task = _Task(self._unset_clock())
-        task.flags, task.team = region.flags, next(region.teams)
-        task.barrier, task.later_barrier = region.barriers
-        self._step(Step.COPY, 0, 0, region.start.id, task.clock.id)
-        self._begin(thread, task, Role.MEMBER)
+        strand = self.new_strand()
+        region.members.append(strand)
+        strand.flags, strand.team = region.flags, next(region.teams)
+        strand.is_outermost = region is self._outermost
+        strand.barrier, strand.later_barrier = region.barriers[0].clock, region.barriers[1].clock
+        self.journal.step(Step.COPY, 0, 0, region.start.clock, strand.clock)
+        self._begin(thread, strand, Role.MEMBER)
 
-    def implicit_task_end(self, thread: GuestThread) -> None:
+    @compiled
+    def implicit_task_end(self, thread: OrderedThread) -> None:
         """As soon as the body returns, before the join barrier, which needs no barrier calls."""
-        self.task_complete(thread, self._end(thread))
+        self.task_complete(self._end(thread))
 
-    def join(self, thread: GuestThread, region: Handle) -> None:
+    def join(self, thread: OrderedThread, region: Handle) -> None:
         """The primary, once all members and tasks have ended."""
         for barrier in region.barriers:
             self.acquire(thread, barrier)
         if region is self._outermost:
             self._outermost = None
-            self._step(Step.SETTLE, 0, 0, Company.NONE)
+            self.journal.step(Step.SETTLE, 0, 0, Company.NONE)
 
-    def next_team_in_turn(self, thread: GuestThread, number: int, size: int) -> None:
+    def next_team_in_turn(self, thread: OrderedThread, number: int, size: int) -> None:
         """For a league that one thread runs in one frame. `number` reaches `size` after the last team."""
         if number:
             self.implicit_task_end(thread)
@@ -145,189 +116,242 @@ class Ordering:
             self.join(thread, self._leagues_in_turn.pop(thread.id))
             return
         # The frame holds each team's private variables.
-        stack_pointer = self._host.stack_pointer(thread)
-        self.forget(stack_pointer, self._running[thread.id][-1].stack_pointer - stack_pointer)
+        stack_pointer = thread.stack_pointer()
+        self.forget(stack_pointer, thread.strand.stack_pointer - stack_pointer)
         self.implicit_task_begin(thread, self._leagues_in_turn[thread.id])
 
-    def barrier_arrive(self, thread: GuestThread) -> None:
+    @compiled
+    def barrier_arrive(self, thread: OrderedThread) -> None:
         """Any team barrier that the specification promises, in a team of one too."""
         self.chunks_end(thread)
-        self.release(thread, self._running[thread.id][-1].barrier)
+        self._step(Step.RELEASE, thread, thread.strand.barrier)
 
-    def barrier_leave(self, thread: GuestThread) -> None:
-        """For the whole team before any member goes on, unless the region is cancelled."""
-        task = self._running[thread.id][-1]
-        self.acquire(thread, task.barrier)
-        task.barrier, task.later_barrier = task.later_barrier or task.barrier, task.barrier
-        task.dependences = None
-        if (region := self._outermost) and task.barrier in region.barriers:
-            region.departures += 1
-            if not region.departures % region.size:
-                self._step(Step.SETTLE, 0, 0, Company.TEAM)
+    @compiled
+    def barrier_leave(self, thread: OrderedThread) -> None:
+        strand = thread.strand
+        self._step(Step.ACQUIRE, thread, strand.barrier)
+        strand.barrier, strand.later_barrier = strand.later_barrier, strand.barrier
+        strand.has_dependences = False
 
-    def chunk_begin(self, thread: GuestThread, work: Work) -> None:
+    @compiled
+    def barrier_passed(self, thread: OrderedThread) -> None:
+        """Once the whole team has left, and before any member goes on."""
+        if thread.strand.is_outermost:
+            self.journal.step(Step.SETTLE, 0, 0, Company.TEAM)
+
+    @compiled
+    def chunk_begin(self, thread: OrderedThread, work: int) -> None:
         """Work that any member might have got: a dynamic or guided chunk, sections, the body of `single`."""
-        self._running[thread.id][-1].in_chunk = True
-        role = _CHUNK_ROLES.get(work)
-        loop = 0 if role else thread.return_address
-        self._step(Step.CHUNK, thread.id, thread.clock, loop, role=role or Role.CHUNK)
+        thread.strand.is_in_chunk = True
+        role = (
+            Role.SECTION
+            if work == Work.SECTIONS
+            else Role.SINGLE
+            if work == Work.SINGLE_EXECUTOR
+            else Role.CHUNK
+        )
+        loop = thread.return_address if role == Role.CHUNK else 0
+        self.journal.step(Step.CHUNK, thread.id, thread.clock, loop, 0, 0, role)
 
-    def chunks_end(self, thread: GuestThread) -> None:
+    @compiled
+    def chunks_end(self, thread: OrderedThread) -> None:
         """The thread has no more of that work. Harmless if it had none; a barrier implies it."""
-        task = self._running[thread.id][-1]
-        if task.in_chunk:
-            task.in_chunk = False
-            self._step(Step.CHUNKS_END, thread.id, thread.clock)
+        if thread.strand.is_in_chunk:
+            thread.strand.is_in_chunk = False
+            self._step(Step.CHUNKS_END, thread)
 
-    def identify(self, thread: GuestThread) -> None:
+    @compiled
+    def identify(self, thread: OrderedThread) -> None:
         """The code learnt which thread runs it: its thread number, or a per-thread copy of a variable."""
-        self._step(Step.IDENTIFY, thread.id, thread.clock)
+        self._step(Step.IDENTIFY, thread)
 
+    def new_strand(self) -> Strand:
+        """One may serve any number of tasks in turn."""
+        return Strand(self._numbers)
+
+    @compiled
     def task_create(
-        self,
-        thread: GuestThread,
-        number: int,
-        undeferred: bool,
-        dependences: Iterable[tuple[int, int]] = (),
-        target: bool = False,
-    ) -> Handle:
+        self, thread: OrderedThread, task: Strand, number: int, undeferred: bool, target: bool
+    ) -> None:
         """When a task is submitted, after its firstprivate data is written. `number` is its id in the trace.
 
         `undeferred`: the program demands it (`if(0)`, an included task), not the runtime's choice.
-        `dependences`: (address, OMPT's dependence type), finished predecessors or not.
         """
-        parent, task = self._running[thread.id][-1], _Task(self._spawn(thread))
-        task.siblings = parent.children = parent.children or self.signal()
-        task.number, task.undeferred, task.team = number, undeferred, parent.team
+        parent = thread.strand
+        self._step(Step.SPAWN, thread, task.clock)
+        if not parent.has_children:
+            parent.has_children = True
+            self.journal.step(Step.CLEAR, 0, 0, parent.children)
+        task.number, task.is_undeferred, task.team = number, undeferred, parent.team
         task.flags = FIXED | SOLITARY | ROAMING if target and not undeferred else parent.flags & ~ROAMING
-        task.barrier = parent.barrier
-        if parent.groups:
-            task.released = task.groups = parent.groups[-1:]
-        if dependences and (clauses := list(dependences)):
-            parent.dependences = parent.dependences or Dependences(self.signal)
-            task.awaited, released = parent.dependences.add(clauses)
-            task.released = (*task.released, *released)
-        return task
+        task.siblings = parent.children
+        task.barrier = task.later_barrier = parent.barrier
+        task.group = task.awaiting_group = parent.group
+        task.is_in_chunk = task.has_children = task.has_clauses = task.has_dependences = False
 
-    def task_enter(self, thread: GuestThread, task: Handle) -> None:
-        """Before the task's code runs; again for each part of an untied task."""
-        for clock in task.awaited:
-            self._step(_MERGE, 0, 0, clock.id, task.clock.id)
-        self._begin(thread, task, _TASK)
+    def task_depend(self, thread: OrderedThread, task: Strand, clauses: Sequence[tuple[int, int]]) -> None:
+        """After `task_create`. A clause is an address and OMPT's dependence type."""
+        parent = thread.strand
+        if not parent.has_dependences:
+            parent.has_dependences, parent.dependences = True, Dependences(self.signal)
+        task.has_clauses = True
+        task.awaited, task.released = parent.dependences.add(clauses)
 
-    def task_leave(self, thread: GuestThread) -> None:
+    @compiled
+    def task_enter(self, thread: OrderedThread, task: Strand) -> None:
+        """Before the task's code runs."""
+        if task.has_clauses:
+            self._follow_predecessors(task)
+        self._begin(thread, task, Role.TASK)
+
+    @compiled
+    def task_leave(self, thread: OrderedThread) -> None:
         task = self._end(thread)
-        if task.undeferred:
-            self.acquire(thread, task.clock)
+        if task.is_undeferred:
+            self._step(Step.ACQUIRE, thread, task.clock)
 
-    def task_fulfil(self, thread: GuestThread, task: Handle) -> None:
+    def task_fulfil(self, thread: OrderedThread, task: Strand) -> None:
         """`omp_fulfill_event`, before the `task_complete` that it allows."""
-        for clock in (task.barrier, task.siblings, *task.released):
-            self.release(thread, clock)
+        released = (signal.clock for signal in task.released if task.has_clauses)
+        for clock in filter(None, (task.barrier, task.siblings, task.awaiting_group, *released)):
+            self._step(Step.RELEASE, thread, clock)
 
-    def task_complete(self, thread: GuestThread, task: Handle) -> None:
-        """After the last `task_leave`, before any waiter goes on. Also for a task that was cancelled."""
-        self._step(_MERGE, 0, 0, task.clock.id, task.barrier.id, task.siblings.id if task.siblings else 0)
-        for clock in task.released:
-            self._step(_MERGE, 0, 0, task.clock.id, clock.id)
+    @compiled
+    def task_complete(self, task: Strand) -> None:
+        """After `task_leave`, before any waiter goes on. Also for a task that was cancelled."""
+        self.journal.step(Step.MERGE, 0, 0, task.clock, task.barrier, task.siblings)
+        if task.awaiting_group:
+            self.journal.step(Step.MERGE, 0, 0, task.clock, task.awaiting_group)
+        if task.has_clauses:
+            self._precede_successors(task)
 
-    def taskwait(self, thread: GuestThread) -> None:
+    @compiled
+    def taskwait(self, thread: OrderedThread) -> None:
         """After the wait."""
-        task = self._running[thread.id][-1]
-        if task.children:
-            self._step(_ACQUIRE, thread.id, thread.clock, task.children.id)
-            task.dependences = None
+        if thread.strand.has_children:
+            self._step(Step.ACQUIRE, thread, thread.strand.children)
+            thread.strand.has_dependences = False
 
-    def await_dependences(self, thread: GuestThread, dependences: Iterable[tuple[int, int]]) -> None:
+    def await_dependences(self, thread: OrderedThread, clauses: Sequence[tuple[int, int]]) -> None:
         """After the wait of `taskwait depend`, or the one before an undeferred task."""
-        if known := self._running[thread.id][-1].dependences:
-            for clock in known.awaited(dependences):
-                self.acquire(thread, clock)
+        if thread.strand.has_dependences:
+            for signal in thread.strand.dependences.awaited(clauses):
+                self.acquire(thread, signal)
 
-    def taskgroup_begin(self, thread: GuestThread) -> None:
-        self._running[thread.id][-1].groups += (self.signal(),)
+    def taskgroup_begin(self, thread: OrderedThread) -> None:
+        strand, signal = thread.strand, self.signal()
+        strand.groups += ((signal, strand.group),)
+        strand.group = signal.clock
 
-    def taskgroup_end(self, thread: GuestThread) -> None:
+    def taskgroup_end(self, thread: OrderedThread) -> None:
         """After the wait."""
-        task = self._running[thread.id][-1]
-        self.acquire(thread, task.groups[-1])
-        task.groups = task.groups[:-1]
+        strand = thread.strand
+        signal, strand.group = strand.groups[-1]
+        self.acquire(thread, signal)
+        strand.groups = strand.groups[:-1]
 
-    def lock(self, thread: GuestThread, mutex: int, kind: int) -> None:
-        """Once held: locks, criticals, ordered, pthread mutexes and rwlocks. `mutex` is its trace id."""
-        key = self._in_team(thread, mutex, kind) if self._has_leagues else mutex
-        self._step(_LOCK, thread.id, thread.clock, self._mutex_clocks[key], mutex, kind)
-        if kind == _WRITE_LOCK:
-            self._step(_ACQUIRE, thread.id, thread.clock, self._mutex_clocks[-mutex])
+    @interpreted
+    def mutex_clock(self, mutex: int, team: int = 0) -> int:
+        """For `lock` and `unlock`, which look it up if they are given 0. `mutex` is an id of the trace."""
+        return self._mutex_clocks[mutex | team << 32]
 
-    def unlock(self, thread: GuestThread, mutex: int, kind: int) -> None:
+    @compiled
+    def lock(self, thread: OrderedThread, mutex: int, kind: int, clock: int = 0) -> None:
+        """Once held: locks, criticals, ordered, pthread mutexes and rwlocks."""
+        self._step(Step.LOCK, thread, self._clock_in_team(thread, mutex, kind, clock), mutex, kind)
+        if kind == Mutex.PTHREAD_WRITE:
+            self._step(Step.ACQUIRE, thread, self.mutex_clock(-mutex))
+
+    @compiled
+    def unlock(self, thread: OrderedThread, mutex: int, kind: int, clock: int = 0) -> None:
         """Readers leave their order in a clock of their own, which only writers acquire."""
-        key = self._in_team(thread, mutex, kind) if self._has_leagues else mutex
-        self._step(
-            _UNLOCK, thread.id, thread.clock, self._mutex_clocks[-key if kind == _READ_LOCK else key], mutex
-        )
+        key = -mutex if kind == Mutex.PTHREAD_READ else mutex
+        self._step(Step.UNLOCK, thread, self._clock_in_team(thread, key, kind, clock), mutex)
 
-    def combine_begin(self, thread: GuestThread, region: int = 0) -> None:
+    @compiled
+    def combine_begin(self, thread: OrderedThread, region: int = 0) -> None:
         """Until `combine_end`, accesses count as atomic: a reduction's combining, `GOMP_atomic_start`.
 
         With the id of a `region`, they still race with the combining of another region's team.
         """
-        self._step(Step.COMBINE, thread.id, thread.clock, 1, region)
+        self._step(Step.COMBINE, thread, 1, region)
 
-    def combine_end(self, thread: GuestThread) -> None:
-        self._step(Step.COMBINE, thread.id, thread.clock, 0)
+    @compiled
+    def combine_end(self, thread: OrderedThread) -> None:
+        self._step(Step.COMBINE, thread, 0)
 
-    def flush(self, thread: GuestThread) -> None:
-        self._step(Step.FLUSH, thread.id, thread.clock)
+    def flush(self, thread: OrderedThread) -> None:
+        self._step(Step.FLUSH, thread)
 
     def signal(self) -> Handle:
         """For any other order: a doacross iteration, once, a static guard, one round of a pthread barrier."""
-        clock = self._unset_clock()
-        self._step(_CLEAR, 0, 0, clock.id)
-        return clock
+        signal = Signal(self._numbers)
+        self.journal.step(Step.CLEAR, 0, 0, signal.clock)
+        return signal
 
-    def release(self, thread: GuestThread, signal: Handle) -> None:
-        self._step(Step.RELEASE, thread.id, thread.clock, signal.id)
+    def release(self, thread: OrderedThread, signal: Handle) -> None:
+        self._step(Step.RELEASE, thread, signal.clock)
 
-    def acquire(self, thread: GuestThread, signal: Handle) -> None:
+    def acquire(self, thread: OrderedThread, signal: Handle) -> None:
         """Orders the thread after every earlier `release` of the signal."""
-        self._step(_ACQUIRE, thread.id, thread.clock, signal.id)
+        self._step(Step.ACQUIRE, thread, signal.clock)
 
+    @compiled
     def forget(self, address: int, size: int) -> None:
         """The runtime hands out memory that may have been used before: task descriptors, `omp_alloc`."""
-        self._step(_FORGET, 0, 0, address, size)
+        self.journal.step(Step.FORGET, 0, 0, address, size)
 
-    def is_in_team(self, thread: GuestThread) -> bool:
-        return not self._running[thread.id][-1].flags & SOLITARY
+    def is_in_team(self, thread: OrderedThread) -> bool:
+        return not thread.strand.flags & SOLITARY
 
-    def _in_team(self, thread: GuestThread, mutex: int, kind: int) -> int:
+    @compiled
+    def _step(
+        self, kind: int, thread: OrderedThread, first: int = 0, second: int = 0, third: int = 0
+    ) -> None:
+        self.journal.step(kind, thread.id, thread.clock, first, second, third)
+
+    @compiled
+    def _clock_in_team(self, thread: OrderedThread, mutex: int, kind: int, clock: int) -> int:
         """OpenMP's mutexes order only the threads of one team of a league."""
-        return mutex | self._running[thread.id][-1].team << 32 if kind <= _LAST_OPENMP_MUTEX else mutex
+        team = thread.strand.team if kind <= Mutex.CRITICAL else 0
+        return clock if clock and not team else self.mutex_clock(mutex, team)
 
-    def _unset_clock(self) -> _Clock:
-        free = self._free_clocks
-        return _Clock(free.pop() if free else next(self._clock_ids), free)
+    @interpreted
+    def _follow_predecessors(self, task: Strand) -> None:
+        for signal in task.awaited:
+            self.journal.step(Step.MERGE, 0, 0, signal.clock, task.clock)
 
-    def _spawn(self, thread: GuestThread) -> _Clock:
-        clock = self._unset_clock()
-        self._step(_SPAWN, thread.id, thread.clock, clock.id)
-        return clock
+    @interpreted
+    def _precede_successors(self, task: Strand) -> None:
+        for signal in task.released:
+            self.journal.step(Step.MERGE, 0, 0, task.clock, signal.clock)
 
-    def _begin(self, thread: GuestThread, task: _Task, role: int) -> None:
-        (self._running.get(thread.id) or self._adopt(thread)).append(task)
-        task.stack_pointer = stack_pointer = self._host.stack_pointer(thread)
-        self._step(
-            _BEGIN, thread.id, thread.clock, task.clock.id, stack_pointer, task.number, role, task.flags
+    @compiled
+    def _begin(self, thread: OrderedThread, strand: Strand, role: int) -> None:
+        strand.below, strand.stack_pointer = thread.strand or self._adopt(thread), thread.stack_pointer()
+        thread.strand = strand
+        self.journal.step(
+            Step.BEGIN,
+            thread.id,
+            thread.clock,
+            strand.clock,
+            strand.stack_pointer,
+            strand.number,
+            role,
+            strand.flags,
         )
 
-    def _end(self, thread: GuestThread) -> _Task:
-        self._step(_END, thread.id, thread.clock)
-        return self._running[thread.id].pop()
+    @compiled
+    def _end(self, thread: OrderedThread) -> Strand:
+        self._step(Step.END, thread)
+        strand = thread.strand
+        thread.strand = strand.below or strand
+        return strand
 
-    def _adopt(self, thread: GuestThread) -> list[_Task]:
-        self._step(Step.STACK, thread.id, 0, *self._host.stack_bounds(thread))
+    @interpreted
+    def _adopt(self, thread: OrderedThread) -> Strand:
+        """Gives a strand for its destructors, which may call the runtime. The kernel ignores them."""
+        self.journal.step(Step.STACK, thread.id, 0, *self._host.stack_bounds(thread))
         for low, high in self._host.tls_bounds(thread):
-            self._step(Step.THREAD_LOCAL, thread.id, 0, low, high)
-        # Destructors may call the runtime while the thread runs no task. The kernel ignores them.
-        self._running[thread.id] = [self.thread_create(None)]
-        return self._running[thread.id]
+            self.journal.step(Step.THREAD_LOCAL, thread.id, 0, low, high)
+        return self.thread_create(None)

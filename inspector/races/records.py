@@ -1,7 +1,6 @@
 """The two streams that the kernel reads: the guest's probes, and the runtime's steps."""
 
 from enum import IntEnum
-from struct import Struct
 
 import numpy as np
 
@@ -27,7 +26,6 @@ STEP = np.dtype(
         ("third", "i8"),
     ]
 )
-pack_step = Struct("=BBHIqqqqq").pack
 
 # The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size in bytes.
 WRITES = 1

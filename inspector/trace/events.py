@@ -4,7 +4,6 @@ Numbers that OMPT defines keep OMPT's values. All of them are saved in files: ad
 """
 
 from enum import IntEnum, IntFlag
-from struct import Struct
 
 import numpy as np
 
@@ -22,13 +21,6 @@ EVENT = np.dtype(
         ("value", "<i8"),
     ]
 )
-pack_event = Struct("<qIBBBIIq").pack
-pack_two_events = Struct("<" + "qIBBBIIq" * 2).pack
-# A row in three pieces, for the same event on many threads: time, thread, and the rest.
-pack_time = Struct("<q").pack
-pack_thread = Struct("<I").pack
-pack_rest = Struct("<BBBIIq").pack
-pack_two_rests = Struct("<" + "qI19s" * 2).pack  # twice: time, thread, and the result of `pack_rest`
 
 # One thread's stack. From `time` on it is `level` frames and `depth` bytes deep, and its top frame is
 # the function at `site`, called from `caller`. Level 0 is an empty stack. The frame below a row's top

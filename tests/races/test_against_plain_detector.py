@@ -3,18 +3,19 @@
 import mmap
 import struct
 from random import Random
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
+from inspector.machine.layout import Thread
+from inspector.machine.memory import LOWEST_ADDRESS, Memory, address_of
 from inspector.races.journal import Journal
+from inspector.races.logical_threads import OrderedThread
 from inspector.races.ordering import Ordering
 from inspector.races.records import ACQUIRES, LISTED, PROBE_CAPACITY, RANGE, RELEASES, Probe
 from inspector.trace.events import Dependence, Mutex, Work
 from tests.races.plain import LogicalThread, PlainDetector, merge
 
-LOG_HEADER = 16
+CONTEXTS, LOG, LOG_HEADER = LOWEST_ADDRESS, 2 * LOWEST_ADDRESS, 16
 PAGE_EDGE = 1 << 24
 FLAGS = 1 << 25
 STACKS = 1 << 32
@@ -26,23 +27,22 @@ class Guest:
 
     def __init__(self, byte_order):
         self.byte_order = byte_order
-        self._log = mmap.mmap(-1, LOG_HEADER + 16 * PROBE_CAPACITY)
+        self._pages = mmap.mmap(-1, LOG + LOG_HEADER + 16 * PROBE_CAPACITY)
+        self.memory = Memory(memoryview(self._pages), byte_order, address_of(self._pages))
         self._running = None
         self.race_count = 0
         self.journal = Journal(lambda count: setattr(self, "race_count", count))
-        self.journal.open(self, 0)
+        self.journal.open(self.memory, LOG)
 
-    def view(self, address, size):
-        return memoryview(self._log)[address : address + size]
-
-    def array(self, address, dtype, count):
-        return np.frombuffer(self._log, self.byte_order + dtype, count, address)
+    def new_thread(self, number):
+        thread = OrderedThread()
+        thread.id, thread.return_address = number, 1
+        thread.memory, thread.context = self.memory, CONTEXTS + 256 * number
+        self.memory.write(thread.context + Thread.STACK_POINTER, self.stack_bounds(thread)[1])
+        return thread
 
     def stack_bounds(self, thread):
         return STACKS + (thread.id << 20), STACKS + (thread.id << 20) + 4096
-
-    def stack_pointer(self, thread):
-        return self.stack_bounds(thread)[1]
 
     def tls_bounds(self, thread):
         return ()
@@ -51,9 +51,9 @@ class Guest:
         if thread is not self._running:
             self._running = thread
             self.probe(thread, thread.id << 16 | Probe.SWITCH, 0)
-        (used,) = struct.unpack_from(self.byte_order + "q", self._log)
-        struct.pack_into(f"{self.byte_order}{len(words)}q", self._log, LOG_HEADER + 16 * used, *words)
-        struct.pack_into(self.byte_order + "q", self._log, 0, used + len(words) // 2)
+        used = self.memory.read(LOG)
+        struct.pack_into(f"{self.byte_order}{len(words)}q", self._pages, LOG + LOG_HEADER + 16 * used, *words)
+        self.memory.write(LOG, used + len(words) // 2)
         if used > 30_000:
             self.journal.poll()
 
@@ -80,7 +80,7 @@ class RandomProgram:
         self.random, self.span, self.write_share = Random(seed), span, write_share
         self.guest, self.plain = Guest("<>"[seed % 2]), PlainDetector()
         self.ordering = Ordering(self.guest, self.guest.journal)
-        self.threads = [SimpleNamespace(id=n, clock=0, return_address=1) for n in range(TEAM_SIZE)]
+        self.threads = [*map(self.guest.new_thread, range(TEAM_SIZE))]
         self.label = 2
         self.locks, self.held = {1: {}, 2: {}}, set()
         self.ready, self.unfinished = [], []
@@ -113,6 +113,7 @@ class RandomProgram:
             for thread, task in zip(self.threads, members, strict=True):
                 ordering.barrier_leave(thread)
                 task.logical.acquire(start)
+            ordering.barrier_passed(self.threads[0])
         for thread in self.threads:
             ordering.implicit_task_end(thread)
         ordering.join(self.threads[0], region)
@@ -180,7 +181,9 @@ class RandomProgram:
     def spawn(self, thread, parent):
         types = [Dependence.IN, Dependence.IN, Dependence.INOUT, Dependence.INOUTSET]
         clauses = [(address, self.random.choice(types)) for address in (8, 16) if self.random.random() < 0.4]
-        handle = self.ordering.task_create(thread, 1, False, clauses)
+        handle = self.ordering.new_strand()
+        self.ordering.task_create(thread, handle, 1, False, False)
+        self.ordering.task_depend(thread, handle, clauses)
         task = Task(LogicalThread(parent.logical.release()), handle, parent)
         task.clauses = clauses
         task.predecessors = [
@@ -205,7 +208,7 @@ class RandomProgram:
                 self.ordering.task_enter(thread, task.handle)
                 yield from self.body(thread, task, len(ancestors(task)) - 1)
                 self.ordering.task_leave(thread)
-                self.ordering.task_complete(thread, task.handle)
+                self.ordering.task_complete(task.handle)
                 task.done = task.logical.release()
             yield
 

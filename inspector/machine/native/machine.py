@@ -77,11 +77,8 @@ class NativeMachine(Machine):
         except OSError as error:
             raise InputError(f"the program cannot be loaded: {error}") from None
         self._engine_memory = _mapped_ranges()
-        resume = self._guest["__inspector_resume"]
-        resume.restype = None
-        self.take_turn = resume
-        address = ctypes.cast(resume, ctypes.c_void_p).value or 0
-        self.bias = address - program.symbols["__inspector_resume"].address
+        self.native_turn = ctypes.addressof(ctypes.c_char.in_dll(self._guest, "__inspector_resume"))
+        self.bias = self.native_turn - program.symbols["__inspector_resume"].address
         self._guest["__inspector_attach"](STOP_SIGNAL)
         if program.has_unprobed_code:
             signal.setitimer(signal.ITIMER_VIRTUAL, _SPIN_TIMER_SECONDS, _SPIN_TIMER_SECONDS)

@@ -137,11 +137,11 @@ class S390xMachine(Machine):
             raise InputError(f"the s390x C library did not start: {self._fault.description}")
 
     def _adopt(self, context: int) -> None:
-        self.memory.set_word(self.symbol("__inspector_newcomer"), context)
+        self.memory.write(self.symbol("__inspector_newcomer"), context)
         self._run_stub(self._engine_point + _SVC_BYTES)
         alignment = max((s.alignment for s in self.program.elf.sections if s.flags & SHF_TLS), default=1)
         block = self.field(context, Thread.TLS_BLOCK) - self.program.tls_bytes
-        self.memory.set_word(context + Thread.TLS_BLOCK, block // alignment * alignment)
+        self.memory.write(context + Thread.TLS_BLOCK, block // alignment * alignment)
 
     def _release(self, context: int) -> None:
         """The thread's storage is only address space and a page or two."""
@@ -160,7 +160,7 @@ class S390xMachine(Machine):
 
     def _take_counted_turn(self) -> None:
         cpu, memory, ticks = self._cpu, self.memory, self._counter.ticks
-        context, _, _, budget = memory.array(self.control + Control.TURN, "u8", 4).tolist()
+        context, budget = (memory.word(self.control + field) for field in (Control.THREAD, Control.BUDGET))
         ticks.value, start = budget, self._engine_point + _SVC_BYTES
         while True:
             self._emulate(start)
@@ -169,7 +169,7 @@ class S390xMachine(Machine):
                 return self._report_fault()
             if start == self._engine_point:
                 clock = self.control + Control.CLOCK
-                return memory.set_word(clock, memory.word(clock) + budget - ticks.value)
+                return memory.write(clock, memory.word(clock) + budget - ticks.value)
             if start == self._restore_point:
                 probes_ticks = cpu.reg_read(_TICKS)
                 cpu.context_restore(self._interrupted.pop(context))
@@ -177,7 +177,7 @@ class S390xMachine(Machine):
                 start = cpu.reg_read(_PC)
             else:
                 self._interrupted[context] = cpu.context_save()
-                memory.set_word(self.symbol("__inspector_interrupted_at"), start)
+                memory.write(self.symbol("__inspector_interrupted_at"), start)
                 start = self.symbol("__inspector_preempt_unprobed")
 
     def _emulate(self, start: int) -> None:
@@ -221,10 +221,10 @@ class S390xMachine(Machine):
     def _report_fault(self) -> None:
         """Has the stub give the thread up, as the native signal handler does."""
         cpu, memory = self._cpu, self.memory
-        context = memory.word(self.control + Control.TURN)
+        context = memory.word(self.control + Control.THREAD)
         self._r14_at_fault = cpu.reg_read(_R14)
         if cpu.reg_read(_R15) > self.field(context, Thread.STUB_STACK_TOP):
-            memory.set_word(self.symbol("__inspector_guest_sp"), cpu.reg_read(_R15))
+            memory.write(self.symbol("__inspector_guest_sp"), cpu.reg_read(_R15))
         cpu.reg_write(_R2, cpu.reg_read(_PC))
         cpu.reg_write(_R15, self.field(context, Thread.STUB_STACK_FLOOR))
         self._emulate(self.symbol("__inspector_abandon"))

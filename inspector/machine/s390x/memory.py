@@ -10,8 +10,8 @@ HEAP = range(1 << 40, 1 << 43)  # stacks too; the program itself lies far below
 
 class EmulatedMemory(Memory):
     def __init__(self) -> None:
-        self._pages, self.origin = map_pages(HEAP.stop)
-        super().__init__(memoryview(self._pages), ">", self.origin)
+        self._pages, origin = map_pages(HEAP.stop)
+        super().__init__(memoryview(self._pages), ">", origin)
         self._unused = HEAP.start
         self._unmapped: defaultdict[int, list[int]] = defaultdict(list)
 

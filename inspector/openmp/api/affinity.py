@@ -37,7 +37,7 @@ def binding(thread: Thread) -> int:
 
 @serve("omp_set_affinity_format ompc_set_affinity_format", "p")
 def set_format(thread: Thread, text: int) -> None:
-    thread.process.settings.affinity_format = thread.process.memory.string(text)
+    thread.process.settings.affinity_format = thread.memory.string(text)
 
 
 @serve("omp_get_affinity_format ompc_get_affinity_format", "pp")
@@ -47,12 +47,12 @@ def get_format(thread: Thread, buffer: int, size: int) -> int:
 
 @serve("omp_capture_affinity ompc_capture_affinity", "ppp")
 def capture(thread: Thread, buffer: int, size: int, text: int) -> int:
-    return _give(thread, describe(thread, thread.process.memory.string(text) if text else ""), buffer, size)
+    return _give(thread, describe(thread, thread.memory.string(text) if text else ""), buffer, size)
 
 
 @serve("omp_display_affinity ompc_display_affinity", "p")
 def display(thread: Thread, text: int) -> None:
-    thread.process.host.write(1, describe(thread, thread.process.memory.string(text) if text else "") + "\n")
+    thread.process.host.write(1, describe(thread, thread.memory.string(text) if text else "") + "\n")
 
 
 @serve("omp_display_env")
@@ -100,5 +100,5 @@ def _give(thread: Thread, text: str, buffer: int, size: int) -> int:
     data = text.encode()
     if buffer and size:
         fitted = data[: size - 1] + b"\0"
-        thread.process.memory.view(buffer, len(fitted))[:] = fitted
+        thread.memory.view(buffer, len(fitted))[:] = fitted
     return len(data)

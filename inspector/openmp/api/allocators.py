@@ -51,7 +51,7 @@ def set_default_allocator(thread: Thread, handle: int) -> None:
 
 @serve("omp_init_allocator", "lip")
 def init_allocator(thread: Thread, space: int, count: int, array: int) -> int:
-    memory, allocators = thread.process.memory, thread.process.part(Heap).allocators
+    memory, allocators = thread.memory, thread.process.part(Heap).allocators
     rows = memory.layout("i4xQ").iter_unpack(memory.view(array, 16 * count))
     traits = {key: value for key, value in rows if value != _TRAIT_DEFAULT}
     handle = _FIRST_HANDLE + len(allocators)
@@ -96,7 +96,7 @@ def allocate(thread: Thread, alignment: int, size: int, handle: int) -> int:
 def free(thread: Thread, address: int) -> None:
     if block := thread.process.part(Heap).blocks.pop(address, None):
         block.allocator.room += block.size
-        thread.process.memory.free(block.start)
+        thread.memory.free(block.start)
     elif address:
         thread.process.host.crash(thread, f"{address:#x} is freed, but no OpenMP allocator holds it")
 
@@ -114,7 +114,7 @@ def reallocate(thread: Thread, address: int, size: int, handle: int) -> int:
     new = allocate(thread, 1, size, handle)
     if old:
         old.allocator.room -= old.size
-        thread.process.copy(new, address, min(size, old.size) if new else 0)
+        thread.memory.copy(new, address, min(size, old.size) if new else 0)
     if new or not size:
         free(thread, address)
     return new

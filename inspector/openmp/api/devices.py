@@ -26,7 +26,7 @@ serve("omp_target_free", "p")(allocators.free)
 
 @serve("omp_target_memcpy", "ppppp")
 def copy(thread: Thread, target: int, source: int, size: int, target_offset: int, source_offset: int) -> None:
-    thread.process.copy(target + target_offset, source + source_offset, size)
+    thread.memory.copy(target + target_offset, source + source_offset, size)
 
 
 @serve("omp_target_memcpy_rect", "pppippppp")

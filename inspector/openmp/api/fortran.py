@@ -28,7 +28,7 @@ def _load(thread: Thread, letter: str, address: int, wide: bool) -> int:
     if letter == "p":
         return address
     words = thread.process.words
-    value: int = thread.process.memory.load(words.int64 if wide or letter == "l" else words.int32, address)[0]
+    value: int = thread.memory.load(words.int64 if wide or letter == "l" else words.int32, address)[0]
     return value if letter == "l" else max(-UNLIMITED, min(value, UNLIMITED))
 
 
@@ -66,10 +66,10 @@ def display(thread: Thread, text: int, length: int) -> None:
 
 
 def _string(thread: Thread, text: int, length: int) -> str:
-    return str(thread.process.memory.view(text, length), errors="replace")
+    return str(thread.memory.view(text, length), errors="replace")
 
 
 def _give(thread: Thread, text: str, buffer: int, size: int) -> int:
     data = text.encode()
-    thread.process.memory.view(buffer, size)[:] = data[:size].ljust(size)
+    thread.memory.view(buffer, size)[:] = data[:size].ljust(size)
     return len(data)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
 from inspector.openmp.core import mutexes
 from inspector.openmp.core.mutexes import lock_at
@@ -13,32 +14,32 @@ from inspector.trace.events import Kind, Mutex
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
-_LOCK, _NEST_LOCK = Mutex.LOCK.value, Mutex.NEST_LOCK.value
-
 
 def initialise(kind: int, thread: Thread, address: int) -> None:
-    thread.process.locks.pop(address, None)
+    mutexes.destroy(thread, address)
     thread.log(Kind.LOCK_INIT, kind, lock_at(thread, address).id, 0, thread.site())
 
 
 def destroy(kind: int, thread: Thread, address: int) -> None:
     thread.log(Kind.LOCK_DESTROY, kind, lock_at(thread, address).id, 0, thread.site())
-    del thread.process.locks[address]
+    mutexes.destroy(thread, address)
 
 
-for _name, _kind in (("lock", _LOCK), ("nest_lock", _NEST_LOCK)):
+for _name, _kind in (("lock", Mutex.LOCK), ("nest_lock", Mutex.NEST_LOCK)):
     serve(f"omp_init_{_name} omp_init_{_name}_with_hint", "p")(partial(initialise, _kind))
     serve(f"omp_destroy_{_name}", "p")(partial(destroy, _kind))
 
 
 @serve("omp_set_lock", "p")
-def set_lock(thread: Thread, address: int) -> Routine | None:
-    return mutexes.acquire(thread, lock_at(thread, address), _LOCK)
+@compiled
+def set_lock(thread: Thread, address: int) -> None:
+    mutexes.acquire(thread, lock_at(thread, address), Mutex.LOCK)
 
 
 @serve("omp_unset_lock", "p")
+@compiled
 def unset_lock(thread: Thread, address: int) -> None:
-    mutexes.release(thread, lock_at(thread, address), _LOCK)
+    mutexes.release(thread, lock_at(thread, address), Mutex.LOCK)
 
 
 @serve("omp_test_lock", "p")
@@ -47,16 +48,19 @@ def try_lock(thread: Thread, address: int) -> Routine | int:
 
 
 @serve("omp_set_nest_lock", "p")
-def set_nest_lock(thread: Thread, address: int) -> Routine | int | None:
+@compiled
+def set_nest_lock(thread: Thread, address: int) -> None:
     lock = lock_at(thread, address)
     if lock.owner is thread:  # libomp lets in any task of the owner's thread
-        return mutexes.take_again(thread, lock, _NEST_LOCK)
-    return mutexes.acquire(thread, lock, _NEST_LOCK)
+        mutexes.take_again(thread, lock, Mutex.NEST_LOCK)
+    else:
+        mutexes.acquire(thread, lock, Mutex.NEST_LOCK)
 
 
 @serve("omp_unset_nest_lock", "p")
+@compiled
 def unset_nest_lock(thread: Thread, address: int) -> None:
-    mutexes.release_nested(thread, lock_at(thread, address), _NEST_LOCK)
+    mutexes.release_nested(thread, lock_at(thread, address), Mutex.NEST_LOCK)
 
 
 @serve("omp_test_nest_lock", "p")

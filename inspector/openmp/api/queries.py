@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from inspector.compiled.functions import compiled
 from inspector.machine.guest import TICKS_PER_SECOND
 from inspector.openmp.core import regions, tasks
-from inspector.openmp.core.state import Member, Thread
+from inspector.openmp.core.state import Member, Thread, controls_of
 from inspector.openmp.debugger import MOST_THREADS
 from inspector.openmp.settings import UNLIMITED, Schedule
 from inspector.openmp.table import EntryTable
@@ -18,7 +19,6 @@ _MONOTONIC = 1 << 31
 _NO_TOOL = -2
 
 _GETTERS: dict[str, Any] = {
-    "omp_get_num_threads": lambda thread: thread.member.region.size,
     "omp_get_max_threads": lambda thread: thread.task.icvs.threads[0],
     "omp_get_num_procs": lambda thread: thread.process.settings.icvs.threads[0],
     "omp_get_thread_limit": lambda thread: thread.task.icvs.thread_limit,
@@ -49,7 +49,7 @@ ENTRIES.constant("kmp_set_warnings_on kmp_set_warnings_off kmp_set_disp_num_buff
 
 
 def set_icvs(thread: Thread, **changes: Any) -> None:
-    thread.task.icvs = replace(thread.task.icvs, **changes)
+    thread.task.controls = controls_of(replace(thread.task.icvs, **changes))
 
 
 def error_directive(thread: Thread, message: str, fatal: bool) -> None:
@@ -59,7 +59,14 @@ def error_directive(thread: Thread, message: str, fatal: bool) -> None:
         thread.process.host.write(2, f"OMP: Warning: the program reached an `error` directive: {message}\n")
 
 
+@serve("omp_get_num_threads")
+@compiled
+def thread_count(thread: Thread) -> int:
+    return thread.member.region.size
+
+
 @serve("omp_get_thread_num")
+@compiled
 def thread_number(thread: Thread) -> int:
     if thread.ordering:
         thread.ordering.identify(thread)
@@ -121,7 +128,7 @@ def set_schedule(thread: Thread, kind: int, chunk: int) -> None:
 
 @serve("omp_get_schedule", "pp")
 def get_schedule(thread: Thread, kind: int, chunk: int, wide: bool = False) -> None:
-    icvs, memory, words = thread.task.icvs, thread.process.memory, thread.process.words
+    icvs, memory, words = thread.task.icvs, thread.memory, thread.process.words
     memory.store(words.int32, kind, icvs.schedule - _MONOTONIC * icvs.monotonic)
     size = max(icvs.chunk, icvs.schedule is not Schedule.STATIC)
     memory.store(words.int64 if wide else words.int32, chunk, size)

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.core.state import ExplicitTask, Process, Thread
 from inspector.trace.events import Dependence, Kind, State
-
-if TYPE_CHECKING:
-    from inspector.openmp.core.tasks import ExplicitTask
 
 _ALL_MEMORY = 0  # its key among the addresses
 _ALL_MEMORY_TYPES = (Dependence.OUT_ALL_MEMORY, Dependence.INOUT_ALL_MEMORY)
@@ -59,6 +55,7 @@ class Accesses:
 def register(thread: Thread, task: ExplicitTask, needs: Sequence[tuple[int, int]]) -> bool:
     """Whether the task is ready. If not, `resolve` gives it later."""
     task.node = node = Node(task.id, task)
+    task.has_node = True
     _log(thread, node, needs, State.WORKING)
     kinds = _merged(needs)
     accesses = _link(thread, node, kinds, State.WORKING)
@@ -108,8 +105,8 @@ def _merged(needs: Sequence[tuple[int, int]]) -> dict[int, int]:
 
 def _link(thread: Thread, node: Node, kinds: dict[int, int], state: State) -> dict[int, Accesses]:
     parent = thread.task
-    if parent.accesses is None:
-        parent.accesses = {_ALL_MEMORY: Accesses([])}
+    if not parent.has_accesses:
+        parent.has_accesses, parent.accesses = True, {_ALL_MEMORY: Accesses([])}
     accesses = parent.accesses
     if _ALL_MEMORY in kinds:
         kinds = dict.fromkeys(accesses, _OUT)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from inspector.machine.guest import BLOCK, Routine
-from inspector.openmp.core.loops import Span
+from inspector.openmp.core.iterations import Span
 from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Thread
 from inspector.races.ordering import Handle
@@ -67,8 +67,8 @@ def post(thread: Thread, values: Sequence[int]) -> None:
     if thread.ordering:
         thread.ordering.release(thread, nest.signals.setdefault(number, thread.ordering.signal()))
     nest.posted[number >> 6] |= 1 << (number & 63)
-    if number in nest.waiters:
-        thread.process.host.wake_all(nest.waiters.pop(number))
+    for waiter in nest.waiters.pop(number, ()):
+        waiter.wake()
 
 
 def _log(thread: Thread, kind: Dependence, values: Sequence[int]) -> None:

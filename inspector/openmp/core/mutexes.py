@@ -1,30 +1,33 @@
 """Mutual exclusion: OpenMP's locks and critical sections, and what pthread mutexes share with them."""
 
-from collections import deque
-
+from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.primitives import struct_at
+from inspector.compiled.structs import link, word
 from inspector.ir.names import demangle
-from inspector.machine.guest import BLOCK, Delay, Routine
+from inspector.machine.agenda import Line
+from inspector.machine.guest import BLOCK, GuestThread, Routine
 from inspector.openmp.core.state import Process, Thread
 from inspector.trace.events import Kind, Mutex, State
 
-_ACQUIRE, _ACQUIRED = Kind.MUTEX_ACQUIRE.value, Kind.MUTEX_ACQUIRED.value
-_RELEASED, _WORKING, _WAITING = Kind.MUTEX_RELEASED.value, State.WORKING.value, State.LOCK.value
-_ATOMIC = Mutex.ATOMIC.value
-_OPEN_RELEASES = 0.5  # their share, under any seed but 0
 _CRITICAL_PREFIX = ".gomp_critical_user_"
 
 
-class Lock:
+class Lock(Line):
     """Under seed 0 it passes to its waiters in order of arrival, like libomp's queuing lock."""
 
-    __slots__ = ("depth", "id", "owner", "task", "waiters")
+    id: int = word()  # 0 until it is used, and once it is destroyed
+    clock: int = word()  # the race detector's
+    owner: GuestThread | None = link()
+    task: int = word()  # the id of the owner's task
+    depth: int = word()  # how often the owner of a nestable lock has taken it again
 
-    def __init__(self, process: Process, address: int = 0) -> None:
+    @interpreted
+    def renew(self, process: Process, address: int = 0) -> None:
         self.id = new_id(process, address)
-        self.owner: Thread | None = None
-        self.task = 0  # the id of the owner's task
-        self.depth = 0  # how often the owner of a nestable lock has taken it again
-        self.waiters: deque[Thread] = deque()
+        self.clock = process.ordering.mutex_clock(self.id) if process.ordering else 0
+        self.owner, self.depth = None, 0
+        while self.pop():  # those that waited for a destroyed lock do so for ever
+            pass
 
 
 def new_id(process: Process, address: int) -> int:
@@ -39,65 +42,77 @@ def new_id(process: Process, address: int) -> int:
 
 
 def named_lock(process: Process, name: str) -> Lock:
-    lock = Lock(process)
+    lock = Lock()
+    lock.renew(process)
     process.host.name_mutex(lock.id, name)
     return lock
 
 
+@compiled
+def record_at(thread: Thread, address: int) -> Lock:
+    """One for each address, for the rest of the run, whatever locks the program keeps there in turn."""
+    known = thread.process.known_locks
+    return struct_at(known.find(address) or known.keep(address, _look_up(thread.process, address).address))
+
+
+@compiled
 def lock_at(thread: Thread, address: int) -> Lock:
     """Critical sections are never initialised, so a lock comes into being at its first use."""
-    process = thread.process
-    try:
-        return process.locks[address]
-    except KeyError:
-        process.memory.view(address, 1)  # a wild pointer crashes, as it would on libomp
-        lock = process.locks[address] = Lock(process, address)
-        return lock
+    lock = record_at(thread, address)
+    if not lock.id:
+        lock.renew(thread.process, address)
+    return lock
 
 
-def acquire(thread: Thread, lock: Lock, kind: int, timeout: int | None = None) -> Routine | None:
-    """Gives a routine if the thread must wait. That gives 1 if the `timeout`, in ticks, ran out."""
-    site = thread.sites[thread.return_address]
-    if lock.owner is not None:
-        thread.log(_ACQUIRE, kind, lock.id, 0, site, _WAITING)
-        return _queue(thread, lock, kind, site, timeout)
-    lock.owner, lock.task = thread, thread.task.id
-    thread.log_two(_ACQUIRE, _ACQUIRED, kind, lock.id, site, _WORKING)
-    if thread.ordering and kind != _ATOMIC:
-        thread.ordering.lock(thread, lock.id, kind)
-    return None
+def destroy(thread: Thread, address: int) -> None:
+    record_at(thread, address).id = 0
+
+
+@compiled
+def acquire(thread: Thread, lock: Lock, kind: int, deadline: int = 0) -> None:
+    """Leaves a step if the thread must wait. That gives 1 if the `deadline`, in ticks, has passed."""
+    thread.log(
+        Kind.MUTEX_ACQUIRE, kind, lock.id, 0, thread.site(), State.LOCK if lock.owner else State.WORKING
+    )
+    if lock.owner:
+        thread.wanted, thread.wanted_kind, thread.deadline = lock, kind, deadline
+        lock.append(thread)
+        _wait(thread)
+    else:
+        _take(thread, lock, kind)
 
 
 def attempt(thread: Thread, lock: Lock, kind: int) -> bool:
     if lock.owner is None:
         acquire(thread, lock, kind)
         return True
-    thread.log(_ACQUIRE, kind, lock.id, 0, thread.site())
+    thread.log(Kind.MUTEX_ACQUIRE, kind, lock.id, 0, thread.site())
     return False
 
 
+@compiled
 def release(thread: Thread, lock: Lock, kind: int) -> None:
-    if lock.owner is None:
+    if not lock.owner:
         return
-    thread.log(_RELEASED, kind, lock.id, 0, thread.sites[thread.return_address])
-    if thread.ordering and kind != _ATOMIC:
-        thread.ordering.unlock(thread, lock.id, kind)
-    process = thread.process
-    if lock.waiters and process.seed and process.random.random() < _OPEN_RELEASES:
-        lock.owner = None  # as with a real mutex, the waiter only wakes, and another thread may come first
-        process.host.wake(lock.waiters.popleft())
-    else:
-        pass_on(thread, lock)
+    thread.log(Kind.MUTEX_RELEASED, kind, lock.id, 0, thread.site())
+    if thread.ordering and kind != Mutex.ATOMIC:
+        thread.ordering.unlock(thread, lock.id, kind, lock.clock)
+    is_open = lock.first is not None and thread.process.is_seeded and not thread.process.choose(2)
+    pass_on(lock)
+    if is_open:  # as with a real mutex, the waiter only wakes, and another thread may come first
+        lock.owner = None
 
 
+@compiled
 def take_again(thread: Thread, lock: Lock, kind: int) -> int:
     """The owner of a nestable lock. Gives the new nesting count."""
     lock.depth += 1
-    thread.log(_ACQUIRE, kind, lock.id, 0, thread.site())
+    thread.log(Kind.MUTEX_ACQUIRE, kind, lock.id, 0, thread.site())
     thread.log(Kind.NEST_LOCK, kind, lock.id, 1, thread.site())
     return lock.depth + 1
 
 
+@compiled
 def release_nested(thread: Thread, lock: Lock, kind: int) -> None:
     if lock.depth:
         lock.depth -= 1
@@ -111,37 +126,58 @@ def take_silently(thread: Thread, lock: Lock) -> Routine:
     if lock.owner is None:
         lock.owner = thread
     else:
-        lock.waiters.append(thread)
+        lock.append(thread)
         yield BLOCK
     return None
 
 
-def pass_on(thread: Thread, lock: Lock) -> None:
-    if lock.waiters:
-        lock.owner = heir = lock.waiters.popleft()
-        thread.process.host.wake(heir)
+@compiled
+def pass_on(lock: Lock) -> None:
+    lock.owner = heir = lock.pop()
+    if heir:
+        heir.wake()
+
+
+@compiled
+def _wait(thread: Thread) -> None:
+    thread.then(_on_waking)
+    if thread.deadline:
+        thread.sleep(thread.deadline - thread.clock)
     else:
-        lock.owner = None
+        thread.block()
 
 
-def _queue(thread: Thread, lock: Lock, kind: int, site: int, timeout: int | None) -> Routine:
-    deadline = None if timeout is None else thread.clock + timeout
-    lock.waiters.append(thread)
-    while True:
-        yield BLOCK if deadline is None else Delay(deadline - thread.clock)
-        if deadline is not None and thread in lock.waiters:
-            lock.waiters.remove(thread)
-            thread.log(_ACQUIRE, kind, lock.id, 0, site)  # from here on, an attempt that failed
-            return 1
-        if lock.owner in (None, thread):
-            break
-        lock.waiters.appendleft(thread)
-    lock.owner = thread
-    lock.task = thread.task.id
-    thread.log(_ACQUIRED, kind, lock.id, 0, site)
-    if thread.ordering and kind != _ATOMIC:
-        thread.ordering.lock(thread, lock.id, kind)
-    return None
+@compiled
+def _on_waking(thread: Thread) -> bool:
+    lock = thread.wanted
+    if thread.line:
+        lock.remove(thread)
+        thread.log(
+            Kind.MUTEX_ACQUIRE, thread.wanted_kind, lock.id, 0, thread.site()
+        )  # an attempt that failed
+        return True
+    if lock.owner and lock.owner is not thread:
+        lock.prepend(thread)
+        _wait(thread)
+    else:
+        _take(thread, lock, thread.wanted_kind)
+    return False
+
+
+@compiled
+def _take(thread: Thread, lock: Lock, kind: int) -> None:
+    lock.owner, lock.task = thread, thread.task.id
+    thread.log(Kind.MUTEX_ACQUIRED, kind, lock.id, 0, thread.site())
+    if thread.ordering and kind != Mutex.ATOMIC:
+        thread.ordering.lock(thread, lock.id, kind, lock.clock)
+
+
+@interpreted
+def _look_up(process: Process, address: int) -> Lock:
+    if address not in process.locks:
+        process.memory.view(address, 1)  # a wild pointer crashes, as it would on libomp
+        process.locks[address] = Lock()
+    return process.locks[address]
 
 
 def _critical_name(name: str) -> str:

@@ -47,7 +47,7 @@ def skip_rest(thread: Thread, turns: Turns) -> None:
     while turns.passed in turns.skipped:
         turns.passed = turns.skipped.pop(turns.passed)
     if waiter := turns.waiters.pop(turns.passed, None):
-        thread.process.host.wake(waiter)
+        waiter.wake()
 
 
 def _turns(thread: Thread) -> Turns | None:

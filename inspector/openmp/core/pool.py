@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 
 from inspector.model.options import Fault
 from inspector.openmp.core.state import Process, Team, Thread
-from inspector.trace.events import BarrierType, Counter, Kind, State, counter_detail, pack_event
+from inspector.trace.events import BarrierType, Counter, Kind, State, counter_detail
 
 _TEAM_COUNTERS = (Counter.TEAM_B_ARRIVED, Counter.B_MASTER_ARRIVED, Counter.B_TEAM_ARRIVED)
 
@@ -67,7 +67,7 @@ def _pooled_team(primary: Thread, size: int) -> Team | None:
                 if barrier.b_arrived:
                     for counter in _TEAM_COUNTERS:
                         primary.log(Kind.BARRIER_COUNTER, barrier.type << 3 | counter, team.id)
-                barrier.b_arrived = barrier.b_team_arrived = team.b_master_arrived[barrier.type] = 0
+                barrier.b_arrived = barrier.b_team_arrived = barrier.b_master_arrived = 0
             return team
     return None
 
@@ -96,5 +96,4 @@ def _synchronise(primary: Thread, team: Team, workers: Iterable[Thread]) -> None
                 changes.append((Counter.B_WORKER_ARRIVED, barrier.b_team_arrived))
             for counter, value in changes:
                 detail = counter_detail(barrier_type, counter)
-                row = (primary.clock, worker.id, Kind.BARRIER_COUNTER, detail, State.IDLE, 0, team.id, value)
-                primary.emit(pack_event(*row))
+                primary.log_for(worker, Kind.BARRIER_COUNTER, detail, team.id, value, 0, State.IDLE)

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from functools import cache
 
-from inspector.machine.guest import BLOCK, Call, Routine
+from inspector.machine.guest import BLOCK, PENDING, Call, Routine
 from inspector.openmp.core import barriers, mutexes
 from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Member, Thread
@@ -44,21 +44,22 @@ def begin(
     return _COMBINE_ATOMICALLY if method is Method.ATOMIC else _take_turn(thread, lock)
 
 
-def end(thread: Thread, lock: int, blocking: bool, directive: int) -> Routine | None:
+def end(thread: Thread, lock: int, blocking: bool, directive: int) -> None:
     member = thread.member
     if member.reduction is None:
         unmatched("reduction")
     if member.reduction is Method.TREE:
-        return barriers.wait(thread, member.region.team.barriers[_REDUCTION]) if blocking else None
+        if blocking:
+            barriers.wait(thread)
+        return
     if member.reduction is not Method.ATOMIC:
         if thread.ordering:
             thread.ordering.combine_end(thread)
         if member.reduction is Method.CRITICAL:
-            mutexes.pass_on(thread, mutexes.lock_at(thread, lock))
+            mutexes.pass_on(mutexes.lock_at(thread, lock))
         thread.log(_END, 0, member.region.id, 0, thread.site())
     if blocking and not _is_team_of_league(member):
-        return barriers.meet(thread, _IMPLEMENTATION, thread.site(), directive)
-    return None
+        barriers.plain(thread, _IMPLEMENTATION, thread.site(), directive)
 
 
 def _method(thread: Thread, has_tree: bool, has_atomics: bool) -> Method:
@@ -103,7 +104,8 @@ def _gather(thread: Thread, data: int, combine: int, blocking: bool, directive: 
     if member.number:
         gather.reported[member.number] = data
         if member.number in gather.parents:
-            thread.process.host.wake(gather.parents[member.number])
+            gather.parents[member.number].wake()
     if member.number or not blocking:  # otherwise the workers wait while the primary thread stores the result
-        yield from barriers.wait(thread, barrier)
+        barriers.wait(thread)
+        yield PENDING
     return _NOTHING if member.number else _COMBINE

@@ -6,10 +6,20 @@ from inspector.machine.guest import BLOCK, Call, Routine
 from inspector.openmp.core import barriers, pool
 from inspector.openmp.core.breakpoints import Breakpoints
 from inspector.openmp.core.misuse import unmatched
-from inspector.openmp.core.state import Body, Contention, LeagueTeam, Member, Process, Region, Team, Thread
+from inspector.openmp.core.state import (
+    Body,
+    Contention,
+    LeagueTeam,
+    Member,
+    Process,
+    Region,
+    Team,
+    Thread,
+    controls_of,
+)
 from inspector.openmp.debugger import MOST_THREADS, Trigger, overriding_size
 from inspector.openmp.settings import Icvs
-from inspector.trace.events import Kind, State, Sync, ThreadType, pack_event
+from inspector.trace.events import Kind, State, Sync, ThreadType
 
 _TEAMS_WHEN_CHECKING = 4  # libomp's one team could not show a race between teams
 
@@ -17,15 +27,15 @@ _TEAMS_WHEN_CHECKING = 4  # libomp's one team could not show a race between team
 def begin_root(thread: Thread, thread_type: ThreadType, site: int = 0) -> None:
     """The initial thread, or one that the program made itself at `site`."""
     region = Region(0, Team(next(thread.process.team_ids), 1), Contention())
-    thread.log(Kind.THREAD_BEGIN, thread_type, site=site)
+    thread.log(Kind.THREAD_BEGIN, thread_type, 0, 0, site)
     thread.log(Kind.TEAM, 0, 0, region.team.id)
-    _begin_implicit_task(Member(thread, region, thread.process.settings.icvs))
+    _begin_implicit_task(Member(thread, region, controls_of(thread.process.settings.icvs)))
 
 
 def end_root(thread: Thread) -> None:
     pool.dissolve_hot_teams(thread)
-    thread.log(Kind.IMPLICIT_TASK_END, 0, 0, thread.member.membership)
-    thread.log(Kind.THREAD_END, state=State.ABSENT)
+    thread.log(Kind.IMPLICIT_TASK_END, 0, 0, thread.member.membership())
+    thread.log(Kind.THREAD_END, 0, 0, 0, 0, State.ABSENT)
 
 
 def shut_down(thread: Thread) -> None:
@@ -33,7 +43,7 @@ def shut_down(thread: Thread) -> None:
     if thread.member.region.id == 0:
         end_root(thread)
     for _, worker in sorted(thread.process.thread_pool):
-        thread.emit(pack_event(thread.clock, worker.id, Kind.THREAD_END, 0, State.ABSENT, 0, 0, 0))
+        thread.log_for(worker, Kind.THREAD_END, 0, 0, 0, 0, State.ABSENT)
 
 
 def parallel(thread: Thread, microtask: int, body: Body) -> Routine:
@@ -77,12 +87,12 @@ def join(thread: Thread) -> Routine:
     yield from barriers.join(thread)
     if region.handle is not None and thread.ordering:
         thread.ordering.join(thread, region.handle)
-    thread.log(Kind.IMPLICIT_TASK_END, 0, region.id, thread.member.membership)
+    thread.log(Kind.IMPLICIT_TASK_END, 0, region.id, thread.member.membership())
     thread.log(Kind.PARALLEL_END, region.join_kind is Sync.BARRIER_TEAMS, region.id, 0, region.site)
     thread.member, thread.task = region.outer, region.encountering
     region.contention.threads -= region.size - 1
     for block in region.blocks:
-        thread.process.memory.free(block)
+        thread.memory.free(block)
     region.members.clear()  # they refer back to the region
     if region.size > 1:
         pool.return_team(thread, region.team)
@@ -159,34 +169,32 @@ def _open(
     number, site = next(process.region_ids), thread.load_codeptr()
     thread.log(Kind.PARALLEL_BEGIN, is_league, number, requested, site)
     team = pool.take_team(thread, size, _new_worker) if size > 1 else pool.serial_team(thread)
-    thread.log(Kind.TEAM, is_league, number, team.id, thread.sites[microtask] if size > 1 else 0)
+    thread.log(Kind.TEAM, is_league, number, team.id, thread.events.site_at(microtask) if size > 1 else 0)
     region = Region(number, team, contention)
     region.outer, region.encountering, region.site = thread.member, thread.task, site
     region.level, region.active_level = outer.level, outer.active_level
     region.depth, region.league = outer.depth + (size > 1), outer.league
     region.join_kind = Sync.BARRIER_TEAMS if is_league else Sync.BARRIER_PARALLEL
-    region.address = microtask + 1 if microtask else thread.return_address
+    region.place = microtask + 1 if microtask else thread.return_address
     if site and process.settings.breakpoints:
-        process.part(Breakpoints).reach(Trigger.REGION, region.address)
+        process.part(Breakpoints).reach(Trigger.REGION, region.place)
     return region
 
 
 def _staff(primary: Thread, region: Region, icvs: Icvs, body: Body) -> None:
-    region.body = body
-    _begin_implicit_task(Member(primary, region, icvs))
-    sleepers = []
+    region.body, controls = body, controls_of(icvs)
+    _begin_implicit_task(Member(primary, region, controls))
     for worker in region.team.workers[: region.size - 1]:
-        worker.assignment = Member(worker, region, icvs)
+        worker.assignment = Member(worker, region, controls)
         if worker.pooled:
             worker.pooled = False
-            sleepers.append(worker)
-    primary.process.host.wake_all(sleepers)
+            worker.wake()
 
 
 def _begin_implicit_task(member: Member) -> None:
     thread, region = member.thread, member.region
     thread.member = thread.task = member
-    thread.log(Kind.IMPLICIT_TASK_BEGIN, 0, region.id, member.membership)
+    thread.log(Kind.IMPLICIT_TASK_BEGIN, 0, region.id, member.membership())
     if region.handle is not None and thread.ordering:
         thread.ordering.implicit_task_begin(thread, region.handle)
 
@@ -204,7 +212,7 @@ def _new_worker(primary: Thread) -> Thread:
     worker = Thread(process)
     process.host.start_thread(worker, ThreadType.WORKER, worker_stack_size(process), _work(worker))
     worker.enrol()
-    worker.log(Kind.THREAD_BEGIN, ThreadType.WORKER, state=State.IDLE)
+    worker.log(Kind.THREAD_BEGIN, ThreadType.WORKER, 0, 0, 0, State.IDLE)
     return worker
 
 

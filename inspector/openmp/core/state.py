@@ -5,34 +5,32 @@ A *team* is a set of threads with its barriers, which may serve many *regions*, 
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
 from collections.abc import Callable, Collection
-from itertools import count
+from functools import cache
+from itertools import count, zip_longest
 from random import Random
 from struct import unpack
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from inspector.machine.guest import GuestThread, Host, Routine
+from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.memo import Memo
+from inspector.compiled.structs import Struct, held, link, word, words
+from inspector.machine.agenda import Line
+from inspector.machine.guest import Host, Routine
+from inspector.machine.memory import Memory
 from inspector.model.options import Fault
 from inspector.openmp.settings import Icvs, Settings
-from inspector.trace.events import (
-    BarrierType,
-    State,
-    Sync,
-    membership,
-    pack_event,
-    pack_thread,
-    pack_two_events,
-)
+from inspector.races.logical_threads import OrderedThread
+from inspector.trace.events import BarrierType, Sync
 
 if TYPE_CHECKING:
-    from inspector.openmp.core.dependences import Accesses
+    from inspector.openmp.core.dependences import Accesses, Node
     from inspector.openmp.core.doacross import Doacross
     from inspector.openmp.core.loops import Loop
     from inspector.openmp.core.mutexes import Lock
     from inspector.openmp.core.reductions import Method
     from inspector.openmp.core.taskgroups import TaskGroup
-    from inspector.openmp.core.tasks import ExplicitTask
+    from inspector.races.logical_threads import Strand
     from inspector.races.ordering import Handle, Ordering
 
 Shared = TypeVar("Shared")
@@ -46,28 +44,51 @@ class Words:
         self.int32, self.int64, self.pointer, self.pair = map(host.memory.layout, ("i", "q", "Q", "QQ"))
 
 
-class Process:
+class Process(Struct):
     """What all threads share."""
+
+    ordering: Ordering | None = held()
+    task_count: int = word()
+    spare_tasks: ExplicitTask | None = link()  # a list, through `newer`
+    known_locks: Memo = held()
+    known_idents: Memo = held()
+    critical: Lock | None = held()  # GCC's unnamed one
+    atomic: Lock | None = held()
+    # Those settings that compiled code reads.
+    is_seeded: bool = word()
+    can_cancel: bool = word()
+    has_breakpoints: bool = word()
+    deque_size: int = word()
 
     def __init__(
         self, host: Host, settings: Settings, faults: Collection[Fault], ordering: Ordering | None, seed: int
     ) -> None:
         self.host = host
-        self.memory = host.memory
+        self.memory: Memory = host.memory
         self.words = Words(host)
         self.settings = settings
         self.faults = faults
         self.ordering = ordering
-        self.is_watched = bool(ordering or faults or settings.breakpoints)  # no short cuts may be taken
-        self.seed = seed
+        self.is_seeded, self.can_cancel = bool(seed), settings.cancellation
+        self.has_breakpoints, self.deque_size = bool(settings.breakpoints), settings.deque_size
         self.random = Random(seed)
-        self.region_ids, self.team_ids, self.task_ids, self.mutex_ids = (count(1) for _ in range(4))
+        self.region_ids, self.team_ids, self.mutex_ids = (count(1) for _ in range(3))
         self.thread_pool: list[tuple[int, Thread]] = []  # a heap: libomp reuses the lowest id first
         self.team_pool: list[Team] = []
+        self.known_locks, self.known_idents = Memo(), Memo()
         self.locks: dict[int, Lock] = {}  # by address
-        self.tasks: dict[int, ExplicitTask] = {}  # those that the guest knows by address
+        self.tasks: dict[int, ExplicitTask] = {}  # all of them, spare ones too, by the address of their block
         self.events: dict[int, ExplicitTask] = {}  # detached tasks, by the handle that is yet to be fulfilled
         self._parts: dict[Callable[[Process], Any], Any] = {}
+
+    @compiled
+    def new_task_id(self) -> int:
+        self.task_count += 1
+        return self.task_count
+
+    @interpreted
+    def choose(self, choices: int) -> int:
+        return int(self.random.random() * choices)
 
     def part(self, make: Callable[[Process], Shared]) -> Shared:
         """The one `make(process)`: state that a single module keeps to itself."""
@@ -87,106 +108,63 @@ class Process:
             self.ordering.forget(address, size)
         return address
 
-    def copy(self, target: int, source: int, size: int) -> None:
-        if size:
-            self.memory.view(target, size)[:] = self.memory.view(source, size)
 
+class Thread(OrderedThread):
+    process: Process = held()
+    ordering: Ordering | None = held()
+    member: Member = held()  # of its innermost region
+    task: Task = link()  # the one that it is running
+    newest_task: ExplicitTask | None = link()  # that it allocated
+    codeptr: int = word()
+    b_worker_arrived: list[int] = words(len(BarrierType))
+    pooled: bool = word()  # blocked until it has an assignment
+    # While it waits for a lock:
+    wanted: Lock = link()
+    wanted_kind: int = word()
+    deadline: int = word()
 
-class Thread(GuestThread):
-    __slots__ = (
-        "assignment",
-        "b_worker_arrived",
-        "cells",
-        "codeptr",
-        "emit",
-        "hot_teams",
-        "member",
-        "ordering",
-        "polled_at",
-        "polls",
-        "pooled",
-        "process",
-        "requested_teams",
-        "requested_threads",
-        "serial_team",
-        "sites",
-        "tag",
-        "task",
-    )
-
-    member: Member  # of its innermost region
-    task: Task  # the one that it is running
-    tag: bytes  # its id as events hold it
     cells: int  # guest memory with its id, which microtasks take by reference
 
     def __init__(self, process: Process) -> None:
         self.process = process
-        self.emit = process.host.emit
-        self.sites = process.host.site_ids
         self.ordering = process.ordering
-        self.codeptr = self.polls = self.polled_at = 0
-        self.b_worker_arrived = [0] * len(BarrierType)
+        self.polls = self.polled_at = 0
         self.hot_teams: dict[int, Team] = {}  # by depth of nesting
         self.serial_team: Team | None = None
         self.assignment: Member | None = None  # a worker's place in the region that it runs next
-        self.pooled = False  # blocked until it has an assignment
         self.requested_threads: tuple[int, ...] = ()  # by a clause, for its next region
         self.requested_teams = (0, 0)  # the number of teams, and the thread limit of each
 
     def enrol(self) -> None:
         """Once the scheduler has given it an id."""
-        self.tag = pack_thread(self.id)
-        self.cells = self.process.memory.allocate(8)
-        self.process.memory.store(self.process.words.int32, self.cells, self.id)
+        self.cells = self.memory.allocate(8)
+        self.memory.write(self.cells, self.id, 4)
 
-    def log(
-        self,
-        kind: int,
-        detail: int = 0,
-        subject: int = 0,
-        value: int = 0,
-        site: int = 0,
-        state: int = State.WORKING,
-    ) -> None:
-        self.emit(pack_event(self.clock, self.id, kind, detail, state, site, subject, value))
-
-    def log_two(self, first: int, second: int, detail: int, subject: int, site: int, state: int) -> None:
-        now, number = self.clock, self.id
-        self.emit(
-            pack_two_events(
-                now, number, first, detail, state, site, subject, 0,
-                now, number, second, detail, state, site, subject, 0,
-            )
-        )  # fmt: skip
-
-    def site(self) -> int:
-        """The `codeptr_ra` of an entry that reports its own events: a store and a load in one."""
-        return self.sites[self.return_address]
-
+    @compiled
     def store_codeptr(self, address: int = 0) -> None:
         """OMPT's return address slot takes a value only when empty, so the outermost entry wins."""
         self.codeptr = self.codeptr or address or self.return_address
 
+    @compiled
     def load_codeptr(self) -> int:
         """Loading clears the slot: each further event needs another store, or it gets the null site."""
         address, self.codeptr = self.codeptr, 0
-        return self.sites[address]
+        return self.events.site_at(address)
 
 
-class Barrier:
-    """One of a team's three barriers, with the team's counters for it."""
+class Barrier(Line):
+    """One of a team's three barriers, with the team's counters for it. Its line could run tasks."""
 
-    __slots__ = ("arrivals", "arrived", "b_arrived", "b_team_arrived", "epoch", "idle", "type")
-
-    def __init__(self, barrier_type: BarrierType) -> None:
-        self.type = int(barrier_type)
-        self.b_arrived = 0
-        self.b_team_arrived = 0
-        self.epoch = 0  # rises with each release
-        self.arrived = 0
-        self.arrivals: defaultdict[int, list[bytes]] = defaultdict(list)  # thread tags by site << 8 | kind
-        # Blocked threads that could run a task. One that has no routine to go on with has a maker of one.
-        self.idle: dict[Thread, Callable[[Thread, Barrier], Routine] | None] = {}
+    type: int = word()
+    team: int = word()  # its id
+    following: Barrier | None = held()  # among the team's
+    b_arrived: int = word()
+    b_master_arrived: int = word()
+    b_team_arrived: int = word()
+    epoch: int = word()  # rises with each release
+    arrived: int = word()
+    first_arrival: Task | None = link()
+    last_arrival: Task | None = link()
 
 
 class Team:
@@ -195,8 +173,9 @@ class Team:
         self.capacity = capacity
         self.workers: list[Thread] = []
         self.size = 1  # with the primary thread; further workers are in reserve
-        self.barriers = [Barrier(barrier_type) for barrier_type in BarrierType]
-        self.b_master_arrived = [0] * len(BarrierType)
+        self.barriers = [Barrier() for _ in BarrierType]
+        for kind, barrier, following in zip_longest(BarrierType, self.barriers, self.barriers[1:]):
+            barrier.type, barrier.team, barrier.following = kind, number, following
 
 
 class Contention:
@@ -212,43 +191,23 @@ class LeagueTeam(NamedTuple):
     region: int  # the id of the team's own region
 
 
-class Region:
+class Region(Struct):
     """One execution of a parallel or teams construct, or the implicit region around an initial thread."""
 
-    __slots__ = (
-        "active_level",
-        "address",
-        "blocks",
-        "body",
-        "broadcast",
-        "cancelled",
-        "contention",
-        "depth",
-        "encountering",
-        "handle",
-        "id",
-        "join_kind",
-        "last_single",
-        "league",
-        "level",
-        "members",
-        "outer",
-        "plain",
-        "queued",
-        "shared",
-        "singles",
-        "site",
-        "size",
-        "stalled",
-        "team",
-        "unfinished",
-        "work_cancelled",
-    )
+    id: int = word()
+    size: int = word()
+    plain: Barrier = held()
+    primary: Member = link()
+    cancelled: bool = word()
+    work_cancelled: bool = word()
+    queued: int = word()  # explicit tasks
+    unfinished: int = word()
+    stalled: int = word()  # tasks that block their thread in a wait for other tasks
 
     body: Body  # what each worker runs
     outer: Member  # where the primary thread came from
     encountering: Task
-    address: int  # a return address that names its place in the source
+    place: int  # a return address that names it in the source
     join_kind: Sync
 
     def __init__(self, number: int, team: Team, contention: Contention) -> None:
@@ -268,66 +227,113 @@ class Region:
         self.singles = 0  # `single` constructs that have their executor
         self.shared: dict[int, list[Any]] = {}
         self.blocks: list[int] = []  # guest memory that lasts until the join
-        self.cancelled = self.work_cancelled = False
-        self.queued = self.unfinished = 0  # explicit tasks
-        self.stalled: dict[Task, Thread] = {}  # tasks that block their thread in a wait for other tasks
 
 
-class Task:
-    __slots__ = ("accesses", "children", "depth", "final", "group", "icvs", "id", "parent", "region")
+class Controls(Struct):
+    """Lets compiled code hand on a task's control variables."""
 
-    id: int
-    region: Region
-    icvs: Icvs
-    parent: Task
-    depth: int  # explicit tasks between it and its implicit task, itself included
-    children: int  # unfinished ones
-    final: bool
-    group: TaskGroup | None  # the innermost taskgroup
-    accesses: dict[int, Accesses] | None  # the dependences of its children, by address
+    def __init__(self, icvs: Icvs) -> None:
+        self.icvs = icvs
+
+
+controls_of = cache(Controls)
+
+
+class Task(Struct):
+    id: int = word()
+    region: Region = link()
+    controls: Controls = link()
+    thread: Thread = link()  # once it has begun
+    parent: Task = link()
+    depth: int = word()  # explicit tasks between it and its implicit task, itself included
+    children: int = word()  # unfinished ones
+    references: int = word()  # its own, and those of the children that are still in use
+    final: bool = word()
+    group: TaskGroup | None = link()  # the innermost taskgroup
+    has_accesses: bool = word()
+    # While it waits:
+    is_stalled: bool = word()
+    wait_site: int = word()
+    wait_kind: int = word()
+    barrier: Barrier = link()
+    epoch: int = word()  # the barrier's
+    has_arrived: bool = word()
+    next_arrival: Task | None = link()
+
+    accesses: dict[int, Accesses]  # the dependences of its children, by address, if it `has_accesses`
+
+    @property
+    def icvs(self) -> Icvs:
+        return self.controls.icvs
+
+
+class ExplicitTask(Task):
+    """These are used again and again, each with the guest memory of its `block`."""
+
+    block: int = word()
+    capacity: int = word()
+    size: int = word()  # of the block's part that is in use, or 0 for a spare task
+    flags: int = word()  # `TaskFlag`s
+    strand: Strand = held()
+    older: ExplicitTask | None = link()  # in a deque
+    newer: ExplicitTask | None = link()
+    prior: Task = link()  # what its thread goes back to
+    prior_state: int = word()
+    holds: int = word()  # what must still happen before it is complete: its body, and a detach event
+    function: int = word()
+    arguments: list[int] = words(2)  # of the function and the destructor
+    destructor: int = word()
+    resumes: bool = word()  # an untied task has asked for its next part
+    has_body: bool = word()
+    has_node: bool = word()
+    # A taskloop's part:
+    chunk_first: int = word()
+    chunk_step: int = word()
+    chunk_trips: int = word()
+    # For Clang's interface:
+    has_destructor: bool = word()
+    shareds_at: int = word()  # an offset into the block
+
+    body: Body  # instead of a function, if it `has_body`
+    node: Node  # if it `has_node`
 
 
 class Member(Task):
     """An implicit task: one thread's part in a region."""
 
-    __slots__ = (
-        "chunk_end",
-        "chunk_first",
-        "constructs",
-        "deque",
-        "doacross",
-        "entries",
-        "loop",
-        "membership",
-        "number",
-        "ordered_left",
-        "reduction",
-        "rounds",
-        "singles",
-        "thread",
-    )
+    region: Region = held()
+    number: int = word()
+    following: Member = link()  # round the team
+    oldest: ExplicitTask | None = link()  # its deque
+    newest: ExplicitTask | None = link()
+    queued: int = word()
+    loop: Loop | None = link()
+    rounds: int = word()  # chunks of a static loop that it has had
+    chunk_first: int = word()
+    chunk_end: int = word()
+    ordered_left: int = word()  # iterations of its chunk that have not passed their `ordered` region
 
-    rounds: int  # chunks of a static loop that it has had
-    chunk_first: int
-    chunk_end: int
-    ordered_left: int  # iterations of its chunk that have not passed their `ordered` region
+    singles = constructs = 0
+    doacross: Doacross | None = None
+    reduction: Method | None = None  # of the reduction that it is in
 
-    def __init__(self, thread: Thread, region: Region, icvs: Icvs) -> None:
-        self.id = next(thread.process.task_ids)
+    def __init__(self, thread: Thread, region: Region, controls: Controls) -> None:
         self.region = region
-        self.icvs = icvs
-        self.depth = self.children = self.singles = self.constructs = self.ordered_left = 0
-        self.final = False
-        self.group = self.accesses = None
-        self.loop: Loop | None = None
-        self.doacross: Doacross | None = None
-        self.reduction: Method | None = None  # of the reduction that it is in
-        self.thread = thread
-        self.number = len(region.members)
-        self.membership = membership(self.id, region.size, self.number)
-        self.entries = thread.b_worker_arrived if self.number else region.team.b_master_arrived
-        self.deque: deque[ExplicitTask] = deque()
+        self._join_team(thread, controls, region.members[-1] if region.members else None)
         region.members.append(self)
+
+    @compiled
+    def _join_team(self, thread: Thread, controls: Controls, previous: Member | None) -> None:
+        self.id, self.thread, self.controls = thread.process.new_task_id(), thread, controls
+        if previous:
+            self.number, previous.following = previous.number + 1, self
+        else:
+            self.region.primary = self
+        self.following = self.region.primary
+
+    @compiled
+    def membership(self) -> int:
+        return self.id << 32 | self.region.size << 16 | self.number  # see `events.membership`
 
     def share(self, make: Callable[[], Shared]) -> Shared:
         """The team's state for the next worksharing construct, made by the first member to reach it."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from inspector.compiled.structs import Struct, held, link, word
 from inspector.machine.guest import Routine
 from inspector.openmp.core.misuse import unmatched
 from inspector.openmp.core.state import Task, Thread
@@ -12,29 +13,34 @@ from inspector.trace.events import Kind, State, Sync
 NO_REDUCTION = "an `in_reduction` variable belongs to no enclosing task reduction"
 
 
-class TaskGroup:
+class TaskGroup(Struct):
+    owner: Task = link()
+    outer: "TaskGroup | None" = held()
+    unfinished: int = word()
+    cancelled: bool = word()
+
     def __init__(self, owner: Task, is_implicit: bool) -> None:
         self.owner = owner
         self.is_implicit = is_implicit  # only there for a reduction's `task` modifier
         self.outer = owner.group
-        self.unfinished = 0
-        self.cancelled = False
         self.reductions: list[Any] = []  # in the form of the compiler's interface
         self.reduce: Callable[[Thread, list[Any]], Routine] | None = None  # unless the guest does it
 
 
 def begin(thread: Thread, is_implicit: bool = False) -> TaskGroup:
     task = thread.task
-    task.group = TaskGroup(task, is_implicit)
+    task.group = group = TaskGroup(task, is_implicit)
     thread.log(Kind.SYNC_BEGIN, Sync.TASKGROUP, task.region.id, 0, thread.site())
     if thread.ordering:
         thread.ordering.taskgroup_begin(thread)
-    return task.group
+    return group
 
 
 def end(thread: Thread) -> Routine:
     task, site = thread.task, thread.site()
-    group, region = task.group or unmatched("taskgroup"), task.region.id
+    group, region = task.group, task.region.id
+    if not group or group.owner is not task:
+        unmatched("taskgroup")
     thread.log(Kind.WAIT_BEGIN, Sync.TASKGROUP, region, 0, site, State.TASK_WAIT)
     yield from help_until(thread, lambda: not group.unfinished, State.TASK_WAIT)
     thread.log(Kind.WAIT_END, Sync.TASKGROUP, region, 0, site)

@@ -1,12 +1,12 @@
 """Splitting a `taskloop` into tasks."""
 
 from collections.abc import Callable, Generator, Iterator
+from itertools import pairwise
 
-from inspector.machine.guest import Call, Routine
+from inspector.machine.guest import PENDING, Call, Routine
 from inspector.openmp.core import tasks
-from inspector.openmp.core.loops import Span, block, chunk_fields
-from inspector.openmp.core.state import Thread
-from inspector.openmp.core.tasks import ExplicitTask
+from inspector.openmp.core.iterations import Span, block_start, counted
+from inspector.openmp.core.state import ExplicitTask, Thread
 from inspector.trace.events import Kind, Work
 
 _TASKS_PER_THREAD = 10  # libomp's default
@@ -19,7 +19,7 @@ def split(trips: int, team_size: int, grain: int, count: int, strict: bool) -> I
     if grain and strict:
         return ((first, min(first + grain, trips)) for first in range(0, trips, grain))
     parts = min(max(trips // grain, 1) if grain else count or _TASKS_PER_THREAD * team_size, trips)
-    return (block(trips, parts, part) for part in range(parts))
+    return pairwise(block_start(trips, parts, part) % 2**64 for part in range(parts + 1))
 
 
 def run(
@@ -28,15 +28,13 @@ def run(
     if not span.trips:
         return None
     region, caller, site = thread.member.region, thread.return_address, thread.site()
-    thread.log(Kind.WORK_BEGIN, Work.TASKLOOP, region.id, span.counted(), site)
+    thread.log(Kind.WORK_BEGIN, Work.TASKLOOP, region.id, counted(span.trips), site)
     for first, end in split(span.trips, region.size, grain, count, strict):
         thread.return_address = caller  # guest code may have run since
         task = yield from make_task(first, end)
-        task.chunk = chunk_fields(span, first, end)
-        if not deferred:
-            yield from tasks.run_undeferred(thread, task)
-        elif routine := tasks.submit(thread, task):
-            yield from routine
+        task.chunk_first, task.chunk_step, task.chunk_trips = span.value(first), span.step, end - first
+        (tasks.submit if deferred else tasks.run_undeferred)(thread, task)
+        yield PENDING
     thread.return_address = caller
-    thread.log(Kind.WORK_END, Work.TASKLOOP, region.id, span.counted(), site)
+    thread.log(Kind.WORK_END, Work.TASKLOOP, region.id, counted(span.trips), site)
     return None

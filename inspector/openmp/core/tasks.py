@@ -1,140 +1,108 @@
-"""Explicit tasks: queueing, stealing, running and waiting for them.
-
-As in libomp, each thread pushes and pops at one end of its own deque, and thieves take from the other.
-"""
+"""The life of an explicit task, and waiting for tasks."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from inspector.machine.guest import BLOCK, Call, Routine
+from inspector.compiled.functions import compiled, interpreted
+from inspector.machine.guest import PENDING, Routine
+from inspector.machine.memory import refuse_address
 from inspector.openmp.core import dependences
-from inspector.openmp.core.dependences import Node
+from inspector.openmp.core.iterations import log_chunk
 from inspector.openmp.core.polling import back_off
-from inspector.openmp.core.state import Body, Region, Task, Thread
+from inspector.openmp.core.state import ExplicitTask, Task, Thread
+from inspector.openmp.core.task_memory import as_explicit, discard
+from inspector.openmp.core.task_queues import enqueue, rouse, rouse_idle, stall, take
 from inspector.trace.events import CancelFlag, Dispatch, Kind, State, Sync, TaskFlag, TaskStatus
 
-_CREATE, _SCHEDULE = Kind.TASK_CREATE.value, Kind.TASK_SCHEDULE.value
-_SWITCH, _COMPLETE = TaskStatus.SWITCH.value, TaskStatus.COMPLETE.value
-_EXPLICIT, _UNDEFERRED = TaskFlag.EXPLICIT.value, TaskFlag.UNDEFERRED.value
-_FINAL, _TARGET = TaskFlag.FINAL.value, TaskFlag.TARGET.value
-_WORKING, _TASK_WAIT = State.WORKING.value, State.TASK_WAIT.value
-_SYNC_BEGIN, _WAIT_BEGIN = Kind.SYNC_BEGIN.value, Kind.WAIT_BEGIN.value
-_WAIT_END, _SYNC_END = Kind.WAIT_END.value, Kind.SYNC_END.value
-_TASKWAIT = Sync.TASKWAIT.value
+Needs = Sequence[tuple[int, int]]  # addresses with their `Dependence`
 
 
-class ExplicitTask(Task):
-    __slots__ = ("block", "call", "chunk", "destructor", "flags", "handle", "holds", "node", "resumes")
-
-    def __init__(self, thread: Thread, call: Call | Body | None, block: int, flags: int) -> None:
-        """`block` is guest memory that the task owns; `flags` are `TaskFlag`s."""
-        self.parent = parent = thread.task
-        self.region = region = parent.region
-        self.icvs = parent.icvs
-        self.group = parent.group
-        self.depth = parent.depth + 1
-        self.children = 0
-        self.accesses = None
-        if parent.final:
-            flags |= _FINAL | _UNDEFERRED
-        elif region.size == 1:
-            flags |= _UNDEFERRED
-        self.final = flags & _FINAL != 0
-        self.flags = flags | _EXPLICIT
-        self.call = call
-        self.block = block
-        self.holds = 1  # what must still happen before it is complete: its body, and a detach event
-        self.resumes = False  # an untied task has asked for its next part
-        self.destructor: Call | None = None
-        self.node: Node | None = None
-        self.chunk: tuple[int, int] | None = None  # of a taskloop, as its event gives it
-        self.handle: Any = None
+@compiled
+def submit(thread: Thread, task: ExplicitTask) -> None:
+    """Leaves steps if the task must run now."""
+    announce(thread, task, thread.task.final)
+    _start(thread, task)
 
 
-def submit(thread: Thread, task: ExplicitTask, needs: Sequence[tuple[int, int]] = ()) -> Routine | None:
-    """Gives a routine if the task must run now. `needs` are addresses with their `Dependence`."""
-    included = task.parent.final
-    announce(thread, task, included, needs)
-    if needs and not dependences.register(thread, task, needs):
-        return None
-    if task.flags & _UNDEFERRED or len(thread.member.deque) >= thread.process.settings.deque_size:
-        return run(thread, task, _WORKING)
-    _enqueue(thread, task)
-    return None
+def submit_dependent(thread: Thread, task: ExplicitTask, needs: Needs) -> None:
+    announce(thread, task, thread.task.final)
+    if thread.ordering and needs:
+        thread.ordering.task_depend(thread, task.strand, needs)
+    if not needs or dependences.register(thread, task, needs):
+        _start(thread, task)
 
 
-def run_undeferred(thread: Thread, task: ExplicitTask, needs: Sequence[tuple[int, int]] = ()) -> Routine:
-    caller = thread.return_address
-    if needs:
-        yield from await_dependences(thread, needs)
-    thread.return_address = caller  # other tasks may have run meanwhile
-    announce(thread, task, undeferred=True)
-    return (yield from run(thread, task, _WORKING))
+@compiled
+def run_undeferred(thread: Thread, task: ExplicitTask) -> None:
+    announce(thread, task, True)
+    run(thread, task)
 
 
-def announce(
-    thread: Thread, task: ExplicitTask, undeferred: bool, needs: Sequence[tuple[int, int]] = ()
-) -> None:
-    parent = task.parent
-    task.id = next(thread.process.task_ids)
+@compiled
+def announce(thread: Thread, task: ExplicitTask, undeferred: bool) -> None:
+    if task.id:  # only hand-written calls could submit a task twice
+        refuse_address(task.block)
+    parent = thread.task
+    task.id, task.parent, task.depth = thread.process.new_task_id(), parent, parent.depth + 1
+    task.region, task.controls, task.group = parent.region, parent.controls, parent.group
+    task.flags |= TaskFlag.EXPLICIT | (TaskFlag.FINAL if parent.final else 0)
+    if undeferred or task.region.size == 1:
+        task.flags |= TaskFlag.UNDEFERRED
+    task.final = task.flags & TaskFlag.FINAL != 0
     parent.children += 1
+    parent.references += 1
     task.region.unfinished += 1
     if task.group:
         task.group.unfinished += 1
-    if undeferred:
-        task.flags |= _UNDEFERRED
-    thread.log(_CREATE, 0, task.id, parent.id << 32 | task.flags, thread.sites[thread.return_address])
+    thread.log(Kind.TASK_CREATE, 0, task.id, parent.id << 32 | task.flags, thread.site())
     if thread.ordering:
-        task.handle = thread.ordering.task_create(
-            thread, task.id, undeferred, needs, task.flags & _TARGET != 0
+        thread.ordering.task_create(
+            thread, task.strand, task.id, undeferred, task.flags & TaskFlag.TARGET != 0
         )
 
 
-def run(thread: Thread, task: ExplicitTask, state: int, status: int = _SWITCH) -> Routine:
-    """`state` is what the thread goes back to."""
-    prior = thread.task
-    enter(thread, task, status)
-    cancelled = cancellation_of(task) if thread.process.settings.cancellation else 0
+@compiled
+def run(
+    thread: Thread, task: ExplicitTask, state: int = State.WORKING, status: int = TaskStatus.SWITCH
+) -> None:
+    """Leaves steps. `state` is what the thread goes back to."""
+    enter(thread, task, state, status)
+    thread.then(finish)
+    cancelled = cancellation_of(task) if thread.process.can_cancel else 0
     if cancelled and task.holds == 1:
         thread.log(Kind.CANCEL, cancelled | CancelFlag.DISCARDED_TASK, task.region.id)
-    elif isinstance(task.call, Call):
-        yield task.call
-    elif task.call:
-        yield from task.call(thread)
-    if task.resumes or task.destructor:
-        yield from wind_up(task)
-    leave(thread, task, prior, state)
-    return None
+    elif task.has_body:
+        _begin_body(thread, task)
+    elif task.function:
+        thread.call(task.function, task.arguments[0], task.arguments[1])
 
 
-def enter(thread: Thread, task: ExplicitTask, status: int = _SWITCH) -> None:
-    thread.log(_SCHEDULE, status, task.id, thread.task.id)
+@compiled
+def enter(
+    thread: Thread, task: ExplicitTask, state: int = State.WORKING, status: int = TaskStatus.SWITCH
+) -> None:
+    thread.log(Kind.TASK_SCHEDULE, status, task.id, thread.task.id)
+    task.thread, task.prior, task.prior_state = thread, thread.task, state
     thread.task = task
-    if task.chunk:
-        thread.log(Kind.DISPATCH, Dispatch.TASKLOOP_CHUNK, *task.chunk)
+    if task.chunk_trips:
+        log_chunk(thread, Dispatch.TASKLOOP_CHUNK, task.chunk_first, task.chunk_step, task.chunk_trips)
     if thread.ordering:
-        thread.ordering.task_enter(thread, task.handle)
+        thread.ordering.task_enter(thread, task.strand)
 
 
-def wind_up(task: ExplicitTask) -> Routine:
+@compiled
+def finish(thread: Thread) -> None:
     """An untied task's later parts stay on its thread, which the specification allows."""
-    while task.resumes and isinstance(task.call, Call):
-        task.resumes = False
-        yield task.call
-    if task.destructor:
-        yield task.destructor
-    return None
-
-
-def leave(thread: Thread, task: ExplicitTask, prior: Task, state: int) -> None:
+    task = as_explicit(thread.task)
+    if task.resumes or task.destructor:
+        thread.then(finish)
+        thread.call(task.function if task.resumes else task.destructor, task.arguments[0], task.arguments[1])
+        task.resumes, task.destructor = False, task.destructor if task.resumes else 0
+        return
     task.holds -= 1
-    status = _COMPLETE
-    if task.holds:
-        status = TaskStatus.DETACH
-    elif task.group and task.group.cancelled:
-        status = TaskStatus.CANCEL
-    thread.log(_SCHEDULE, status, prior.id, task.id, 0, state)
-    thread.task = prior
+    is_cancelled = task.group is not None and task.group.cancelled
+    status = TaskStatus.DETACH if task.holds else TaskStatus.CANCEL if is_cancelled else TaskStatus.COMPLETE
+    thread.log(Kind.TASK_SCHEDULE, status, task.prior.id, task.id, 0, task.prior_state)
+    thread.task = task.prior
     if thread.ordering:
         thread.ordering.task_leave(thread)
     if not task.holds:
@@ -152,17 +120,18 @@ def fulfil(thread: Thread, task: ExplicitTask) -> None:
     """The event of a `detach` clause. Any thread may fulfil it, even one outside the team."""
     task.holds -= 1
     status = TaskStatus.EARLY_FULFILL if task.holds else TaskStatus.LATE_FULFILL
-    thread.log(_SCHEDULE, status, 0, task.id)
-    if thread.ordering:
-        thread.ordering.task_fulfil(thread, task.handle)
+    thread.log(Kind.TASK_SCHEDULE, status, 0, task.id)
+    if thread.ordering and task.id:
+        thread.ordering.task_fulfil(thread, task.strand)
     if not task.holds:
-        _complete(thread, task)
         region = task.region
+        _complete(thread, task)
         if not region.unfinished:  # no member is awake to notice
-            _rouse_idle(thread, region)
-            _rouse(thread, region.members[0])
+            rouse_idle(region.plain)
+            rouse(region.primary)
 
 
+@compiled
 def cancellation_of(task: Task) -> int:
     """The `CancelFlag` of the construct whose cancellation reaches the task, or 0."""
     group = task.group
@@ -171,121 +140,101 @@ def cancellation_of(task: Task) -> int:
     return CancelFlag.TASKGROUP if group else CancelFlag.PARALLEL if task.region.cancelled else 0
 
 
-def take(thread: Thread, ancestor: Task | None = None) -> ExplicitTask | None:
-    """A thread that waits inside a task may only start that task's descendants."""
-    member = thread.member
-    region, own = member.region, member.deque
-    if own and (ancestor is None or _descends(own[-1], ancestor)):
-        region.queued -= 1
-        return own.pop()
-    first = int(thread.process.random.random() * region.size)
-    for victim in region.members[first:] + region.members[:first]:
-        for task in victim.deque:
-            if ancestor is None or _descends(task, ancestor):
-                victim.deque.remove(task)
-                region.queued -= 1
-                return task
-    return None
-
-
 def help_until(thread: Thread, done: Callable[[], bool], state: int) -> Routine:
-    waiter = thread.task
-    region = waiter.region
     while not done():
-        if region.queued and (task := take(thread, waiter)):
-            yield from run(thread, task, state)
-        else:
-            region.stalled[waiter] = thread
-            yield BLOCK
+        _help(thread, state)
+        yield PENDING
     return None
 
 
-def taskwait(thread: Thread) -> Routine:
-    task, site = thread.task, thread.site()
-    region = task.region.id
-    thread.log_two(_SYNC_BEGIN, _WAIT_BEGIN, _TASKWAIT, region, site, _TASK_WAIT)
-    if task.children:
-        yield from help_until(thread, lambda: not task.children, _TASK_WAIT)
-    task.accesses = None
-    if thread.ordering:
-        thread.ordering.taskwait(thread)
-    thread.log_two(_WAIT_END, _SYNC_END, _TASKWAIT, region, site, _WORKING)
-    return None
+@compiled
+def taskwait(thread: Thread) -> None:
+    task = thread.task
+    task.wait_site = thread.site()
+    thread.log(Kind.SYNC_BEGIN, Sync.TASKWAIT, task.region.id, 0, task.wait_site, State.TASK_WAIT)
+    thread.log(Kind.WAIT_BEGIN, Sync.TASKWAIT, task.region.id, 0, task.wait_site, State.TASK_WAIT)
+    _await_children(thread)
 
 
-def await_dependences(thread: Thread, needs: Sequence[tuple[int, int]]) -> Routine:
+def await_dependences(thread: Thread, needs: Needs) -> Routine:
     """`taskwait depend`, and the wait before an undeferred task. OMPT reports a task that never runs."""
-    number, waiter = next(thread.process.task_ids), thread.task
+    number, caller = thread.process.new_task_id(), thread.return_address
     flags = TaskFlag.TASKWAIT | TaskFlag.UNDEFERRED | TaskFlag.MERGEABLE
-    thread.log(_CREATE, 0, number, waiter.id << 32 | flags, thread.site())
+    thread.log(Kind.TASK_CREATE, 0, number, thread.task.id << 32 | flags, thread.site())
     node = dependences.watch(thread, number, needs)
-    yield from help_until(thread, lambda: not node.blockers, _TASK_WAIT)
+    yield from help_until(thread, lambda: not node.blockers, State.TASK_WAIT)
     if thread.ordering:
         thread.ordering.await_dependences(thread, needs)
-    thread.log(_SCHEDULE, TaskStatus.TASKWAIT_COMPLETE, 0, number)
+    thread.log(Kind.TASK_SCHEDULE, TaskStatus.TASKWAIT_COMPLETE, 0, number)
+    thread.return_address = caller  # other tasks may have run meanwhile
     return None
 
 
 def taskyield(thread: Thread) -> Routine | int:
-    task = take(thread, thread.task) if thread.member.region.queued else None
-    return run(thread, task, _WORKING, TaskStatus.YIELD) if task else back_off(thread)
+    if task := take(thread, thread.task):
+        run(thread, task, State.WORKING, TaskStatus.YIELD)
+        return 0
+    return back_off(thread)
 
 
-def discard(thread: Thread, task: ExplicitTask) -> None:
-    thread.process.tasks.pop(task.block, None)
-    if task.block:
-        thread.process.memory.free(task.block)
+@compiled
+def _start(thread: Thread, task: ExplicitTask) -> None:
+    if task.flags & TaskFlag.UNDEFERRED or thread.member.queued >= thread.process.deque_size:
+        run(thread, task)
+    else:
+        enqueue(thread, task)
 
 
+@interpreted
+def _begin_body(thread: Thread, task: ExplicitTask) -> None:
+    thread.begin(task.body(thread))
+
+
+@compiled
+def _help(thread: Thread, state: int) -> None:
+    task = take(thread, thread.task)
+    if task:
+        run(thread, task, state)
+    else:
+        stall(thread)
+
+
+@compiled
+def _await_children(thread: Thread) -> None:
+    task = thread.task
+    if task.children:
+        thread.then(_await_children)
+        _help(thread, State.TASK_WAIT)
+        return
+    task.has_accesses = False
+    if thread.ordering:
+        thread.ordering.taskwait(thread)
+    thread.log(Kind.WAIT_END, Sync.TASKWAIT, task.region.id, 0, task.wait_site)
+    thread.log(Kind.SYNC_END, Sync.TASKWAIT, task.region.id, 0, task.wait_site)
+
+
+@compiled
 def _complete(thread: Thread, task: ExplicitTask) -> None:
     if thread.ordering:
-        thread.ordering.task_complete(thread, task.handle)
-    parent, group, region = task.parent, task.group, task.region
-    parent.children -= 1
-    region.unfinished -= 1
-    task.accesses = None
-    if task.node:
-        for ready in dependences.resolve(task.node):
-            if ready is None:
-                _rouse(thread, parent)
-            else:
-                _enqueue(thread, ready)
-    if region.stalled and not parent.children:
-        _rouse(thread, parent)
-    if group:
-        group.unfinished -= 1
-        if not group.unfinished:
-            _rouse(thread, group.owner)
+        thread.ordering.task_complete(task.strand)
+    task.parent.children -= 1
+    task.region.unfinished -= 1
+    task.has_accesses = False
+    if task.has_node:
+        _free_successors(thread, task)
+    if not task.parent.children:
+        rouse(task.parent)
+    if task.group:
+        task.group.unfinished -= 1
+        if not task.group.unfinished:
+            rouse(task.group.owner)
     discard(thread, task)
 
 
-def _enqueue(thread: Thread, task: ExplicitTask) -> None:
-    region, member = task.region, thread.member
-    (member if member.region is region else region.members[0]).deque.append(task)
-    region.queued += 1
-    if not _rouse_idle(thread, region) and region.stalled:
-        ancestor: Task = task
-        while ancestor.depth and ancestor not in region.stalled:
-            ancestor = ancestor.parent
-        _rouse(thread, ancestor)
-
-
-def _rouse(thread: Thread, waiter: Task) -> None:
-    if stalled := waiter.region.stalled.pop(waiter, None):
-        thread.process.host.wake(stalled)
-
-
-def _rouse_idle(thread: Thread, region: Region) -> bool:
-    for barrier in region.team.barriers:
-        if barrier.idle:
-            helper = next(iter(barrier.idle))
-            make_routine = barrier.idle.pop(helper)
-            thread.process.host.wake(helper, make_routine(helper, barrier) if make_routine else None)
-            return True
-    return False
-
-
-def _descends(task: Task, ancestor: Task) -> bool:
-    while task.depth > ancestor.depth:
-        task = task.parent
-    return task is ancestor
+@interpreted
+def _free_successors(thread: Thread, task: ExplicitTask) -> None:
+    for ready in dependences.resolve(task.node):
+        if ready is None:
+            rouse(task.parent)
+        else:
+            enqueue(thread, ready)

@@ -7,10 +7,11 @@ the event gets a null address, or that of the runtime's own call to the loop's i
 from collections.abc import Sequence
 from functools import partial
 
+from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
 from inspector.model.options import Fault
 from inspector.openmp.core import doacross, loops, ordered
-from inspector.openmp.core.loops import Span
+from inspector.openmp.core.iterations import Span
 from inspector.openmp.core.state import Thread
 from inspector.openmp.gomp import reductions, regions
 from inspector.openmp.settings import Schedule
@@ -26,7 +27,6 @@ _SCHEDULES = {
     **dict.fromkeys(("runtime", "nonmonotonic_runtime", "maybe_nonmonotonic_runtime"), Schedule.RUNTIME),
 }
 _MONOTONIC = 1 << 31
-_WORD = 2**64 - 1
 _BOUNDS = {"": "lll", "ull_": "uppl"}  # unsigned loops first say whether they count up
 
 serve("GOMP_ordered_start")(ordered.enter)
@@ -34,15 +34,13 @@ serve("GOMP_ordered_end")(ordered.leave)
 ENTRIES.constant("GOMP_loop_end_nowait GOMP_sections_end_nowait")
 
 
+@compiled
 def next_chunk(thread: Thread, start: int, end: int) -> int:
-    span = loops.next_chunk(thread, thread.return_address)
-    if span is None:
+    loop = loops.next_chunk(thread, thread.return_address)
+    if not loop:
         return 0
-    member, process = thread.member, thread.process
-    first, step, _ = span
-    last = first + (member.chunk_end - 1) * step
-    process.memory.store(process.words.pointer, start, first + member.chunk_first * step & _WORD)
-    process.memory.store(process.words.pointer, end, (last + 1 if step > 0 else last - 1) & _WORD)
+    thread.memory.write(start, loop.value(thread.member.chunk_first))
+    thread.memory.write(end, loop.value(thread.member.chunk_end - 1) + (1 if loop.counts_up else -1))
     return 1
 
 

@@ -30,8 +30,8 @@ class Copies:
         process.part(_live_copies)[self.start] = self
 
     def attach(self, process: Process, description: int, group: TaskGroup) -> None:
-        process.memory.set_word(description + _COPIES_AT, self.start)
-        process.memory.set_word(description + _END_AT, self.end)
+        process.memory.write(description + _COPIES_AT, self.start)
+        process.memory.write(description + _END_AT, self.end)
         items = process.read_words(description + _ITEMS_AT, 3 * process.memory.word(description))
         self.offsets |= dict(zip(items[::3], items[1::3], strict=True))
         group.reductions = [self]
@@ -53,7 +53,7 @@ def register(thread: Thread, description: int) -> None:
 
 @serve("GOMP_taskgroup_reduction_unregister", "p")
 def unregister(thread: Thread, description: int) -> None:
-    _free(thread.process, thread.process.memory.word(description + _COPIES_AT))
+    _free(thread.process, thread.memory.word(description + _COPIES_AT))
 
 
 @serve("GOMP_task_reduction_remap", "ppp")
@@ -61,7 +61,7 @@ def remap(thread: Thread, count: int, originals_wanted: int, pointers: int) -> N
     """Turns `count` addresses into those of the thread's copies, and appends the first ones' originals."""
     if thread.ordering:
         thread.ordering.identify(thread)
-    memory = thread.process.memory
+    memory = thread.memory
     for index, address in enumerate(thread.process.read_words(pointers, count)):
         for copies in taskgroups.reductions_around(thread.task):
             if (offset := copies.offset_of(address)) is not None:
@@ -69,10 +69,10 @@ def remap(thread: Thread, count: int, originals_wanted: int, pointers: int) -> N
         else:
             thread.process.host.crash(thread, taskgroups.NO_REDUCTION)
             return
-        memory.set_word(pointers + 8 * index, copies.start + thread.member.number * copies.size + offset)
+        memory.write(pointers + 8 * index, copies.start + thread.member.number * copies.size + offset)
         if index < originals_wanted:
             original = next(item for item, place in copies.offsets.items() if place == offset)
-            memory.set_word(pointers + 8 * (count + index), original)
+            memory.write(pointers + 8 * (count + index), original)
 
 
 @serve("GOMP_parallel_reductions", "ppu")
@@ -82,7 +82,7 @@ def parallel_reductions(thread: Thread, function: int, data: int, size: int) -> 
     group = TaskGroup(thread.member, is_implicit=True)
     for member in region.members:
         member.group = group
-    register(thread, thread.process.memory.word(data))
+    register(thread, thread.memory.word(data))
     yield from regions.finish(thread, function, data)
     return region.size
 
@@ -95,7 +95,7 @@ def begin_worksharing(thread: Thread, description: int, scratch: int = 0) -> Non
         copies = member.share(lambda: Copies(process, description, member.region.size))
         copies.attach(process, description, taskgroups.begin(thread, is_implicit=True))
     if scratch:
-        process.memory.set_word(scratch, member.share(lambda: _scratch(thread, process.memory.word(scratch))))
+        process.memory.write(scratch, member.share(lambda: _scratch(thread, process.memory.word(scratch))))
 
 
 @serve("GOMP_workshare_task_reduction_unregister", "u")

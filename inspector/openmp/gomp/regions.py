@@ -67,7 +67,7 @@ def one_team(thread: Thread, size: int, thread_limit: int) -> None:
 
 
 def _error(fatal: bool, thread: Thread, message: int, length: int) -> None:
-    memory, text = thread.process.memory, ""
+    memory, text = thread.memory, ""
     if message:
         text = memory.string(message) if length < 0 else str(memory.view(message, length), errors="replace")
     error_directive(thread, text, fatal)

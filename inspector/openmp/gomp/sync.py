@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from inspector.machine.guest import Parked, Routine
+from inspector.compiled.functions import compiled, interpreted
+from inspector.machine.guest import Routine
 from inspector.openmp.core import barriers, mutexes, worksharing
 from inspector.openmp.core.mutexes import Lock
 from inspector.openmp.core.state import Process, Thread
@@ -12,16 +13,16 @@ from inspector.trace.events import CancelFlag, Mutex, Sync
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
-_BARRIER = Sync.BARRIER_IMPLEMENTATION.value  # GCC does not say which construct a barrier belongs to
-_CRITICAL, _ATOMIC = Mutex.CRITICAL.value, Mutex.ATOMIC.value
+_BARRIER = Sync.BARRIER_IMPLEMENTATION  # GCC does not say which construct a barrier belongs to
 _CANCELLED = {1: CancelFlag.PARALLEL, 2: CancelFlag.LOOP, 4: CancelFlag.SECTIONS, 8: CancelFlag.TASKGROUP}
 
 serve("GOMP_single_start")(partial(worksharing.begin_single, has_end=False))
 
 
-@serve("GOMP_barrier GOMP_loop_end GOMP_sections_end", "", partial(barriers.plain_for_all, kind=_BARRIER))
-def barrier(thread: Thread) -> Routine | Parked | None:
-    return barriers.plain(thread, _BARRIER)
+@serve("GOMP_barrier GOMP_loop_end GOMP_sections_end")
+@compiled
+def barrier(thread: Thread) -> None:
+    barriers.plain(thread, _BARRIER, thread.site())
 
 
 @serve("GOMP_barrier_cancel GOMP_loop_end_cancel GOMP_sections_end_cancel")
@@ -54,37 +55,43 @@ def single_copy_end(thread: Thread, data: int) -> Routine:
 
 
 @serve("GOMP_critical_start")
-def critical_start(thread: Thread) -> Routine | None:
-    return mutexes.acquire(thread, thread.process.part(_unnamed_critical), _CRITICAL)
+@compiled
+def critical_start(thread: Thread) -> None:
+    mutexes.acquire(thread, thread.process.critical or _unnamed_critical(thread.process), Mutex.CRITICAL)
 
 
 @serve("GOMP_critical_end")
+@compiled
 def critical_end(thread: Thread) -> None:
-    mutexes.release(thread, thread.process.part(_unnamed_critical), _CRITICAL)
+    mutexes.release(thread, thread.process.critical or _unnamed_critical(thread.process), Mutex.CRITICAL)
 
 
 @serve("GOMP_critical_name_start", "p")
-def named_critical_start(thread: Thread, name: int) -> Routine | None:
-    return mutexes.acquire(thread, mutexes.lock_at(thread, name), _CRITICAL)
+@compiled
+def named_critical_start(thread: Thread, name: int) -> None:
+    mutexes.acquire(thread, mutexes.lock_at(thread, name), Mutex.CRITICAL)
 
 
 @serve("GOMP_critical_name_end", "p")
+@compiled
 def named_critical_end(thread: Thread, name: int) -> None:
-    mutexes.release(thread, mutexes.lock_at(thread, name), _CRITICAL)
+    mutexes.release(thread, mutexes.lock_at(thread, name), Mutex.CRITICAL)
 
 
 @serve("GOMP_atomic_start")
-def atomic_start(thread: Thread) -> Routine | None:
+@compiled
+def atomic_start(thread: Thread) -> None:
     if thread.ordering:
         thread.ordering.combine_begin(thread)
-    return mutexes.acquire(thread, thread.process.part(_atomic_lock), _ATOMIC)
+    mutexes.acquire(thread, thread.process.atomic or _atomic_lock(thread.process), Mutex.ATOMIC)
 
 
 @serve("GOMP_atomic_end")
+@compiled
 def atomic_end(thread: Thread) -> None:
     if thread.ordering:
         thread.ordering.combine_end(thread)
-    mutexes.release(thread, thread.process.part(_atomic_lock), _ATOMIC)
+    mutexes.release(thread, thread.process.atomic or _atomic_lock(thread.process), Mutex.ATOMIC)
 
 
 def _broadcast(thread: Thread) -> Routine:
@@ -95,9 +102,13 @@ def _broadcast(thread: Thread) -> Routine:
     return data
 
 
+@interpreted
 def _unnamed_critical(process: Process) -> Lock:
-    return mutexes.named_lock(process, "critical")
+    process.critical = mutexes.named_lock(process, "critical")
+    return process.critical
 
 
+@interpreted
 def _atomic_lock(process: Process) -> Lock:
-    return mutexes.named_lock(process, "atomic")
+    process.atomic = mutexes.named_lock(process, "atomic")
+    return process.atomic

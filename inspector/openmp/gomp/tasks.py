@@ -3,12 +3,12 @@
 from collections.abc import Generator
 from functools import partial
 
-from inspector.machine.guest import Call, Routine
-from inspector.openmp.core import regions, taskgroups, taskloops, tasks
-from inspector.openmp.core.loops import Span
+from inspector.compiled.functions import compiled, interpreted
+from inspector.machine.guest import PENDING, Call, Routine
+from inspector.openmp.core import regions, task_memory, taskgroups, taskloops, tasks
+from inspector.openmp.core.iterations import Span
 from inspector.openmp.core.polling import back_off
-from inspector.openmp.core.state import Thread
-from inspector.openmp.core.tasks import ExplicitTask
+from inspector.openmp.core.state import ExplicitTask, Thread
 from inspector.openmp.gomp import reductions
 from inspector.openmp.settings import UNLIMITED
 from inspector.openmp.table import EntryTable
@@ -17,10 +17,8 @@ from inspector.trace.events import Dependence, TaskFlag
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
-_DEPEND = 0x8
+_UNTIED, _FINAL, _DEPEND = 0x1, 0x2, 0x8
 _UP, _GRAINSIZE, _IF, _NO_GROUP, _REDUCTION, _DETACH, _STRICT = (1 << bit for bit in range(8, 15))
-# By the two lowest flags.
-_TASK_FLAGS = [0, TaskFlag.UNTIED.value, TaskFlag.FINAL.value, (TaskFlag.UNTIED | TaskFlag.FINAL).value]
 _DEPENDENCE_OBJECT_TYPES = {1: Dependence.IN, 4: Dependence.MUTEXINOUTSET, 5: Dependence.INOUTSET}
 _TARGET_NOWAIT = 0x1
 _MAP_FIRSTPRIVATE = 12
@@ -45,21 +43,47 @@ def taskwait_depend(thread: Thread, depend: int) -> Routine:
 
 @serve("GOMP_taskwait_depend_nowait", "p")
 def empty_task(thread: Thread, depend: int) -> Routine:
-    return _start(thread, ExplicitTask(thread, None, 0, 0), True, depend)
+    return _start(thread, task_memory.allocate(thread, 0, 0), True, depend)
 
 
 @serve("GOMP_task", "ppplluupip")
+@compiled
 def create(
-    thread: Thread, function: int, data: int, copy: int, size: int, alignment: int, *rest: int
-) -> Routine:
-    deferred, flags, depend, _, event = rest
-    task, arguments = _new_task(thread, function, size, alignment, flags)
+    thread: Thread, function: int, data: int, copy: int, size: int, alignment: int, deferred: int, flags: int,
+    depend: int, priority: int, event: int,
+) -> None:  # fmt: skip
+    task = _new_task(thread, function, size, alignment, flags)
+    if copy or flags & (_DEPEND | _DETACH):
+        _begin_with_clauses(thread, task, data, copy, size, deferred, flags, depend, event)
+        return
+    thread.memory.copy(task.arguments[0], data, size)
+    if deferred & 0xFF:
+        tasks.submit(thread, task)
+    else:
+        tasks.run_undeferred(thread, task)
+
+
+@interpreted
+def _begin_with_clauses(
+    thread: Thread,
+    task: ExplicitTask,
+    data: int,
+    copy: int,
+    size: int,
+    deferred: int,
+    flags: int,
+    depend: int,
+    event: int,
+) -> None:
+    def routine() -> Routine:
+        yield from _copy_arguments(thread, task.arguments[0], data, copy, size)
+        return (yield from _start(thread, task, bool(deferred & 0xFF), depend if flags & _DEPEND else 0))
+
     if flags & _DETACH:
         handle = tasks.detach(thread, task)
         for place in filter(None, (event, data)):  # the task's own copy of the event leads its data
-            thread.process.memory.set_word(place, handle)
-    yield from _copy_arguments(thread, arguments, data, copy, size)
-    return (yield from _start(thread, task, bool(deferred & 0xFF), depend if flags & _DEPEND else 0))
+            thread.memory.write(place, handle)
+    thread.begin(routine())
 
 
 def taskloop(
@@ -68,13 +92,13 @@ def taskloop(
     """A task's data starts with its bounds, and then points to the loop's reductions."""
     flags, amount, _, *bounds = rest
     memory, span = (
-        thread.process.memory,
+        thread.memory,
         Span.unsigned(bool(flags & _UP), *bounds) if unsigned else Span.until(*bounds),
     )
 
     def make_task(first: int, end: int) -> Generator[Call, int, ExplicitTask]:
-        task, arguments = _new_task(thread, function, size, alignment, flags)
-        yield from _copy_arguments(thread, arguments, data, copy, size)
+        task = _new_task(thread, function, size, alignment, flags)
+        yield from _copy_arguments(thread, arguments := task.arguments[0], data, copy, size)
         limit = bounds[1] if end == span.trips else span.value(end)
         memory.store(thread.process.words.pair, arguments, span.value(first) % 2**64, limit % 2**64)
         return task
@@ -103,24 +127,26 @@ def old_target(thread: Thread, device: int, function: int, table: int, count: in
 def target(thread: Thread, device: int, function: int, count: int, *rest: int) -> Routine:
     """The region gets its own list of the variables' addresses, and copies of the firstprivate ones."""
     addresses, sizes, kinds, flags, depend, clauses = rest
-    process, memory = thread.process, thread.process.memory
+    process, memory = thread.process, thread.memory
     lengths = process.read_words(sizes, count)
     private = {
         index: 1 << (kind >> 8)
         for index, kind in enumerate(memory.array(kinds, "u2", count).tolist())
         if kind & 0xFF == _MAP_FIRSTPRIVATE and memory.word(addresses + 8 * index)
     }
-    block = process.allocate(8 * count + sum(lengths[index] + private[index] for index in private))
-    process.copy(block, addresses, 8 * count)
+    size = 8 * count + sum(lengths[index] + private[index] for index in private)
+    task = task_memory.allocate(thread, size, TaskFlag.TARGET)
+    block = task.block
+    process.memory.copy(block, addresses, 8 * count)
     place = block + 8 * count
     for index, alignment in private.items():
         place += -place % alignment
-        process.copy(place, memory.word(block + 8 * index), lengths[index])
-        memory.set_word(block + 8 * index, place)
+        process.memory.copy(place, memory.word(block + 8 * index), lengths[index])
+        memory.write(block + 8 * index, place)
         place += lengths[index]
     limit = _thread_limit(thread, clauses)
-    body = partial(regions.on_host_device, Call(function, (block,)), thread.return_address, limit)
-    task = ExplicitTask(thread, body, block, TaskFlag.TARGET.value)
+    task.body = partial(regions.on_host_device, Call(function, (block,)), thread.return_address, limit)
+    task.has_body = True
     return _start(thread, task, bool(flags & _TARGET_NOWAIT), depend)
 
 
@@ -133,13 +159,13 @@ def move_data(thread: Thread, *arguments: int) -> Routine | None:
     return empty_task(thread, depend) if flags & _TARGET_NOWAIT else taskwait_depend(thread, depend)
 
 
-def _new_task(
-    thread: Thread, function: int, size: int, alignment: int, flags: int
-) -> tuple[ExplicitTask, int]:
-    """Also gives the address of the task's own arguments."""
-    block = thread.process.allocate(size + alignment)
-    arguments = block + -block % max(alignment, 1)
-    return ExplicitTask(thread, Call(function, (arguments,)), block, _TASK_FLAGS[flags & 3]), arguments
+@compiled
+def _new_task(thread: Thread, function: int, size: int, alignment: int, flags: int) -> ExplicitTask:
+    """Its first argument is the address of its own data."""
+    kind = (TaskFlag.UNTIED if flags & _UNTIED else 0) | (TaskFlag.FINAL if flags & _FINAL else 0)
+    task = task_memory.allocate(thread, size + alignment, kind, function)
+    task.arguments[0] = task.block + -task.block % max(alignment, 1)
+    return task
 
 
 def _copy_arguments(
@@ -150,25 +176,28 @@ def _copy_arguments(
         yield Call(copy, (arguments, data))
         thread.return_address = caller
     else:
-        thread.process.copy(arguments, data, size)
+        thread.memory.copy(arguments, data, size)
 
 
 def _start(thread: Thread, task: ExplicitTask, deferred: bool, depend: int) -> Routine:
     needs = _read_needs(thread, depend) if depend else ()
-    if not deferred:
-        yield from tasks.run_undeferred(thread, task, needs)
-    elif routine := tasks.submit(thread, task, needs):
-        yield from routine
+    if deferred:
+        tasks.submit_dependent(thread, task, needs)
+    else:
+        if needs:
+            yield from tasks.await_dependences(thread, needs)
+        tasks.run_undeferred(thread, task)
+    yield PENDING
     return None
 
 
 def _thread_limit(thread: Thread, clauses: int) -> int:
     """From a list of words that ends in 0. A clause's value is in its word's upper bits, or the next word."""
-    while clauses and (clause := thread.process.memory.word(clauses)):
+    while clauses and (clause := thread.memory.word(clauses)):
         clauses += 8
         value = clause >> 16
         if clause & _VALUE_FOLLOWS:
-            value, clauses = thread.process.memory.word(clauses), clauses + 8
+            value, clauses = thread.memory.word(clauses), clauses + 8
         if clause & 0xFFFF & ~_VALUE_FOLLOWS == _THREAD_LIMIT:
             return min(value, UNLIMITED)
     return 0

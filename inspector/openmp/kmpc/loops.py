@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
 from inspector.openmp.core import doacross, loops, ordered
-from inspector.openmp.core.loops import Span
+from inspector.openmp.core.iterations import Span
 from inspector.openmp.core.state import Thread
 from inspector.openmp.kmpc.variables import VARIABLES, Variable
 from inspector.openmp.settings import Schedule
@@ -44,21 +45,20 @@ def begin(
     loops.begin(thread, Span.through(first, last, step), _SCHEDULES[schedule], chunk, is_ordered, merge)
 
 
+@compiled
 def next_chunk(
     variable: Variable, thread: Thread, ident: int, gtid: int, last: int, lower: int, upper: int, stride: int
 ) -> int:
-    span = loops.next_chunk(thread, thread.return_address)
-    if span is None:
+    loop = loops.next_chunk(thread, thread.return_address)
+    if not loop:
         return 0
-    member, memory, mask = thread.member, thread.process.memory, variable.mask
-    first, step, trips = span
-    store, layout, end = memory.store, variable.stored[memory.byte_order], member.chunk_end
-    store(layout, lower, first + member.chunk_first * step & mask)
-    store(layout, upper, first + (end - 1) * step & mask)
+    member, memory = thread.member, thread.memory
+    memory.write(lower, loop.value(member.chunk_first), variable.size)
+    memory.write(upper, loop.value(member.chunk_end - 1), variable.size)
     if stride:
-        store(layout, stride, step & mask)
+        memory.write(stride, loop.step, variable.size)
     if last:
-        store(thread.process.words.int32, last, end == trips)
+        memory.write(last, member.chunk_end == loop.trips, 4)
     return 1
 
 

@@ -51,7 +51,7 @@ def push_num_threads(thread: Thread, ident: int, gtid: int, count: int) -> None:
 
 @serve("__kmpc_push_num_threads_list __kmpc_push_num_threads_list_strict", "piup")
 def push_num_threads_list(thread: Thread, ident: int, gtid: int, length: int, counts: int) -> None:
-    thread.requested_threads = tuple(thread.process.memory.array(counts, "i4", length).tolist())
+    thread.requested_threads = tuple(thread.memory.array(counts, "i4", length).tolist())
 
 
 @serve("__kmpc_fork_teams", "pip")
@@ -78,7 +78,7 @@ def set_thread_limit(thread: Thread, ident: int, gtid: int, limit: int) -> None:
 
 @serve("__kmpc_error", "pip")
 def error(thread: Thread, ident: int, severity: int, message: int) -> None:
-    error_directive(thread, thread.process.memory.string(message) if message else "", severity == _FATAL)
+    error_directive(thread, thread.memory.string(message) if message else "", severity == _FATAL)
 
 
 def _shared_variables(thread: Thread, count: int) -> list[int]:

@@ -1,12 +1,21 @@
 """Clang's entries for static loops, sections and `distribute`: one call gives a thread all of its share."""
 
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import partial
 
-from inspector.openmp.core import loops, regions
-from inspector.openmp.core.loops import Span
+from inspector.compiled.functions import compiled, interpreted
+from inspector.openmp.core import regions
+from inspector.openmp.core.iterations import (
+    block_start,
+    chunk_count,
+    chunk_start,
+    counted,
+    divide,
+    is_below,
+    least,
+    log_chunk,
+)
 from inspector.openmp.core.state import Thread
-from inspector.openmp.kmpc.ident import Idents
+from inspector.openmp.kmpc.ident import ident_at
 from inspector.openmp.kmpc.variables import VARIABLES, Variable
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Dispatch, Kind, Work
@@ -17,87 +26,72 @@ serve = ENTRIES.serve
 # libomp's `sched_type`.
 _CHUNKED, _SIMD_BLOCKS, _DISTRIBUTE_CHUNKED, _DISTRIBUTE_BLOCKS = 33, 45, 91, 92
 _WITHOUT_MODIFIERS = 0xFF
-_DISPATCHES = {
-    Work.LOOP_STATIC: Dispatch.LOOP_CHUNK,
-    Work.SECTIONS: Dispatch.SECTION,
-    Work.DISTRIBUTE: Dispatch.DISTRIBUTE_CHUNK,
-}
-_WORK_BEGIN, _WORK_END, _DISPATCH = Kind.WORK_BEGIN.value, Kind.WORK_END.value, Kind.DISPATCH.value
 
 
-class Share(NamedTuple):
-    """The bounds of a thread's first chunk, and the distance to its next."""
-
-    lower: int
-    upper: int
-    stride: int
-    has_last: bool
-    trips: int  # of the whole loop, for its event
-    dispatch: tuple[int, int] | None  # the subject and value of the chunk's event
-
-
-@lru_cache(maxsize=1 << 14)  # programs run the same loops again and again
-def share_of(lower: int, upper: int, step: int, schedule: int, chunk: int, part: int, parts: int) -> Share:
-    span = Span.through(lower, upper, step)
-    trips = span.trips
-    if not trips:
-        return Share(lower, upper, step, False, 0, None)
-    if parts == 1 or schedule not in (_CHUNKED, _DISTRIBUTE_CHUNKED, _SIMD_BLOCKS):
-        first, end = loops.block(trips, parts, part)
-        stride, has_last = trips, first < end == trips
-    else:
-        chunk = min(max(chunk, 1), trips)
-        if schedule == _SIMD_BLOCKS:
-            chunk *= -(-trips // (parts * chunk))
-        chunks = -(-trips // chunk)
-        first = min(part * chunk, trips)
-        end = first + chunk if part < chunks else first
-        if schedule == _SIMD_BLOCKS:
-            end = min(end, trips)
-        stride, has_last = chunk * min(parts, chunks), part == (chunks - 1) % parts
-    dispatch = loops.chunk_fields(span, first, end) if parts > 1 else None
-    return Share(span.value(first), span.value(end - 1), stride * step, has_last, span.counted(), dispatch)
-
-
+@compiled
 def begin(
     variable: Variable, thread: Thread, ident: int, gtid: int, schedule: int, last: int, lower: int,
     upper: int, stride: int, step: int, chunk: int, whole_has_last: bool = True,
 ) -> None:  # fmt: skip
     """`last`, `lower`, `upper` and `stride` point to the guest's variables."""
-    process, member = thread.process, thread.member
-    memory, region = process.memory, member.region
-    load, store, order, mask = memory.load, memory.store, memory.byte_order, variable.mask
+    memory, region, work = thread.memory, thread.member.region, ident_at(thread, ident).work
     schedule &= _WITHOUT_MODIFIERS
-    part, parts = member.number, region.size
+    part, parts = thread.member.number, region.size
     if schedule in (_DISTRIBUTE_CHUNKED, _DISTRIBUTE_BLOCKS):
-        part, parts = regions.place_in_league(thread)
-    layout = variable.loaded[order]
-    share = share_of(load(layout, lower)[0], load(layout, upper)[0], step, schedule, chunk, part, parts)
-    own_lower, own_upper, own_stride, has_last, trips, dispatch = share
-    layout = variable.stored[order]
-    store(layout, lower, own_lower & mask)
-    store(layout, upper, own_upper & mask)
-    store(layout, stride, own_stride & mask)
+        part, parts = _in_league(thread, 0), _in_league(thread, 1)
+    start = variable.read(memory, lower)
+    trips = _trips(variable, start, variable.read(memory, upper), step)
+    if parts > 1 and trips and schedule in (_CHUNKED, _DISTRIBUTE_CHUNKED, _SIMD_BLOCKS):
+        chunk = least(max(chunk, 1), trips)
+        if schedule == _SIMD_BLOCKS:
+            chunk *= chunk_count(chunk_count(trips, chunk), parts)
+        chunks, first = chunk_count(trips, chunk), chunk_start(trips, chunk, part)
+        size = 0 if first == trips else least(chunk, trips - first) if schedule == _SIMD_BLOCKS else chunk
+        distance, has_last = (
+            chunk * least(parts, chunks),
+            part == chunks - 1 - parts * divide(chunks - 1, parts),
+        )
+    else:
+        first = block_start(trips, parts, part)
+        size = block_start(trips, parts, part + 1) - first
+        distance, has_last = trips or 1, size != 0 and first + size == trips
+    memory.write(stride, distance * step, variable.size)
     if last:
-        store(process.words.int32, last, has_last and whole_has_last)
-    work = process.part(Idents)[ident].work
-    thread.log(_WORK_BEGIN, work, region.id, trips, thread.sites[thread.return_address])
-    if dispatch:
-        thread.log(_DISPATCH, _DISPATCHES[work], *dispatch)
-    if thread.ordering and work is Work.SECTIONS:
+        memory.write(last, has_last and whole_has_last, 4)
+    thread.log(Kind.WORK_BEGIN, work, region.id, counted(trips), thread.site())
+    if trips:
+        memory.write(lower, start + first * step, variable.size)
+        memory.write(upper, start + (first + size - 1) * step, variable.size)
+        if parts > 1:
+            log_chunk(thread, _dispatch_of(work), start + first * step, step, size)
+    if thread.ordering and work == Work.SECTIONS:
         thread.ordering.chunk_begin(thread, work)
 
 
 def begin_distributed(variable: Variable, thread: Thread, *arguments: int) -> None:
     """Splits the loop among the teams, and then the team's block among its threads."""
     ident, gtid, schedule, last, lower, upper, team_upper, stride, step, chunk = arguments
-    memory = thread.process.memory
-    loaded, stored = variable.loaded[memory.byte_order], variable.stored[memory.byte_order]
-    bounds = memory.load(loaded, lower)[0], memory.load(loaded, upper)[0]
-    team = share_of(*bounds, step, _DISTRIBUTE_BLOCKS, 0, *regions.place_in_league(thread))
-    for address, value in ((lower, team.lower), (upper, team.upper), (team_upper, team.upper)):
-        memory.store(stored, address, value & variable.mask)
-    begin(variable, thread, ident, gtid, schedule, last, lower, upper, stride, step, chunk, team.has_last)
+    memory, (team, teams) = thread.memory, regions.place_in_league(thread)
+    start, bound = variable.read(memory, lower), variable.read(memory, upper)
+    trips = _trips(variable, start, bound, step)
+    first, end = block_start(trips, teams, team), block_start(trips, teams, team + 1)
+    bound = start + (end - 1) * step if trips else bound
+    for address, value in ((lower, start + first * step), (upper, bound), (team_upper, bound)):
+        memory.write(address, value, variable.size)
+    begin(
+        variable,
+        thread,
+        ident,
+        gtid,
+        schedule,
+        last,
+        lower,
+        upper,
+        stride,
+        step,
+        chunk,
+        first != end == trips,
+    )
 
 
 for _suffix, _variable in VARIABLES.items():
@@ -109,8 +103,28 @@ for _suffix, _variable in VARIABLES.items():
 
 
 @serve("__kmpc_for_static_fini", "p")
+@compiled
 def end(thread: Thread, ident: int) -> None:
-    work = thread.process.part(Idents)[ident].work
-    if thread.ordering and work is Work.SECTIONS:
+    work = ident_at(thread, ident).work
+    if thread.ordering and work == Work.SECTIONS:
         thread.ordering.chunks_end(thread)
-    thread.log(_WORK_END, work, thread.member.region.id, 0, thread.sites[thread.return_address])
+    thread.log(Kind.WORK_END, work, thread.member.region.id, 0, thread.site())
+
+
+@compiled
+def _trips(variable: Variable, first: int, last: int, step: int) -> int:
+    low, high = (first, last) if step > 0 else (last, first)
+    is_empty = is_below(high, low) if variable.is_unsigned else high < low
+    return 0 if is_empty or not step else divide(high - low, abs(step)) + 1
+
+
+@compiled
+def _dispatch_of(work: int) -> int:
+    if work == Work.SECTIONS:
+        return Dispatch.SECTION
+    return Dispatch.DISTRIBUTE_CHUNK if work == Work.DISTRIBUTE else Dispatch.LOOP_CHUNK
+
+
+@interpreted
+def _in_league(thread: Thread, index: int) -> int:
+    return regions.place_in_league(thread)[index]

@@ -1,38 +1,33 @@
 """Clang's entries for barriers, `single`, `masked`, `critical`, reductions and cancellation."""
 
-from collections.abc import Sequence
 from functools import partial
 
-from inspector.machine.guest import Call, Parked, Routine
+from inspector.compiled.functions import compiled
+from inspector.machine.guest import Call, Routine
 from inspector.openmp.core import barriers, mutexes, reductions, worksharing
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Thread
-from inspector.openmp.kmpc.ident import Idents
+from inspector.openmp.kmpc.ident import ident_at
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import CancelFlag, Kind, Mutex, Sync, Work
 
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
-_CRITICAL = Mutex.CRITICAL.value
 _CANCELLED = {1: CancelFlag.PARALLEL, 2: CancelFlag.LOOP, 3: CancelFlag.SECTIONS, 4: CancelFlag.TASKGROUP}
 
 
-def barrier_for_all(threads: Sequence[Thread], ident: int) -> bool:
-    kind, directive, _, _ = threads[0].process.part(Idents)[ident]
-    return barriers.plain_for_all(threads, kind, directive)
-
-
-@serve("__kmpc_barrier", "p", barrier_for_all)
-def barrier(thread: Thread, ident: int) -> Routine | Parked | None:
-    kind, directive, _, _ = thread.process.part(Idents)[ident]
-    return barriers.plain(thread, kind, directive)
+@serve("__kmpc_barrier", "p")
+@compiled
+def barrier(thread: Thread, ident: int) -> None:
+    construct = ident_at(thread, ident)
+    barriers.plain(thread, construct.barrier, thread.site(), construct.directive)
 
 
 @serve("__kmpc_cancel_barrier", "p")
 def cancel_barrier(thread: Thread, ident: int) -> Routine:
-    kind, directive, _, _ = thread.process.part(Idents)[ident]
-    return barriers.meet(thread, kind, thread.site(), directive)
+    construct = ident_at(thread, ident)
+    return barriers.meet(thread, construct.barrier, thread.site(), construct.directive)
 
 
 @serve("__kmpc_cancel", "pii")
@@ -60,7 +55,7 @@ def end_single(thread: Thread) -> None:
 @serve("__kmpc_copyprivate", "pipppi")
 def copyprivate(thread: Thread, ident: int, gtid: int, size: int, data: int, copy: int, ran: int) -> Routine:
     region, site = thread.member.region, thread.site()
-    directive = thread.process.part(Idents)[ident].directive
+    directive = ident_at(thread, ident).directive
     if ran:
         region.broadcast = data
     cancelled = yield from barriers.meet(thread, Sync.BARRIER_IMPLEMENTATION, site, directive)
@@ -95,18 +90,20 @@ def end_scope(thread: Thread) -> None:
 
 
 @serve("__kmpc_critical __kmpc_critical_with_hint", "pip")
-def critical(thread: Thread, ident: int, gtid: int, name: int) -> Routine | None:
-    return mutexes.acquire(thread, mutexes.lock_at(thread, name), _CRITICAL)
+@compiled
+def critical(thread: Thread, ident: int, gtid: int, name: int) -> None:
+    mutexes.acquire(thread, mutexes.lock_at(thread, name), Mutex.CRITICAL)
 
 
 @serve("__kmpc_end_critical", "pip")
+@compiled
 def end_critical(thread: Thread, ident: int, gtid: int, name: int) -> None:
-    mutexes.release(thread, mutexes.lock_at(thread, name), _CRITICAL)
+    mutexes.release(thread, mutexes.lock_at(thread, name), Mutex.CRITICAL)
 
 
 @serve("__kmpc_flush")
 def flush(thread: Thread) -> Routine | int:
-    thread.log(Kind.FLUSH, site=thread.site())
+    thread.log(Kind.FLUSH, 0, 0, 0, thread.site())
     if thread.ordering:
         thread.ordering.flush(thread)
     return back_off(thread)
@@ -116,12 +113,12 @@ def reduce(
     blocking: bool, thread: Thread, ident: int, gtid: int, count: int, size: int, data: int, combine: int,
     lock: int,
 ) -> Routine | int:  # fmt: skip
-    _, directive, _, has_atomics = thread.process.part(Idents)[ident]
-    return reductions.begin(thread, data, combine, lock, has_atomics, blocking, directive)
+    construct = ident_at(thread, ident)
+    return reductions.begin(thread, data, combine, lock, construct.has_atomics, blocking, construct.directive)
 
 
-def end_reduce(blocking: bool, thread: Thread, ident: int, gtid: int, lock: int) -> Routine | None:
-    return reductions.end(thread, lock, blocking, thread.process.part(Idents)[ident].directive)
+def end_reduce(blocking: bool, thread: Thread, ident: int, gtid: int, lock: int) -> None:
+    reductions.end(thread, lock, blocking, ident_at(thread, ident).directive)
 
 
 for _suffix, _blocking in (("", True), ("_nowait", False)):

@@ -69,7 +69,7 @@ def _reduce(thread: Thread, items: list[Item]) -> Routine:
             yield from _unchecked(thread, Call(item.combine, (item.shared, copy)))
             if item.fini:
                 yield Call(item.fini, (copy,))
-            thread.process.memory.free(copy)
+            thread.memory.free(copy)
     return None
 
 

@@ -6,22 +6,19 @@ destructor. The task's private variables follow, and we put the shared ones afte
 
 from collections.abc import Generator, Sequence
 
+from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import Call, Routine
-from inspector.machine.memory import GuestFault
-from inspector.openmp.core import taskgroups, taskloops, tasks
-from inspector.openmp.core.loops import Span
+from inspector.openmp.core import task_memory, taskgroups, taskloops, tasks
+from inspector.openmp.core.iterations import Span
 from inspector.openmp.core.misuse import unmatched
-from inspector.openmp.core.state import Thread
-from inspector.openmp.core.tasks import ExplicitTask
+from inspector.openmp.core.state import ExplicitTask, Thread
 from inspector.openmp.table import EntryTable
-from inspector.trace.events import Dependence, State, TaskFlag
+from inspector.trace.events import Dependence, TaskFlag
 
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
-_HAS_DESTRUCTOR = 0x8
-# By the two lowest flags, which say tied and final.
-_TASK_FLAGS = [TaskFlag.UNTIED.value, 0, (TaskFlag.UNTIED | TaskFlag.FINAL).value, TaskFlag.FINAL.value]
+_TIED, _FINAL, _HAS_DESTRUCTOR = 0x1, 0x2, 0x8
 _DESTRUCTOR_AT = 24
 _DEPENDENCE_TYPES = {
     0x1: Dependence.IN,
@@ -37,43 +34,38 @@ serve("__kmpc_omp_taskwait")(tasks.taskwait)
 serve("__kmpc_omp_taskyield")(tasks.taskyield)
 
 
-class ClangTask(ExplicitTask):
-    __slots__ = ("has_destructor", "shareds_at", "size")
-
-    has_destructor: bool
-    shareds_at: int  # an offset into the block
-    size: int
-
-
 @serve("__kmpc_omp_task_alloc", "piuppp")
+@compiled
 def allocate(thread: Thread, ident: int, gtid: int, bits: int, size: int, shareds: int, entry: int) -> int:
     shareds_at = size + 7 & -8
-    task = _new_task(thread, entry, _TASK_FLAGS[bits & 3], shareds_at, shareds_at + shareds)
+    flags = (0 if bits & _TIED else TaskFlag.UNTIED) | (TaskFlag.FINAL if bits & _FINAL else 0)
+    task = _new_task(thread, entry, flags, shareds_at, shareds_at + shareds)
     task.has_destructor = bits & _HAS_DESTRUCTOR != 0
-    process = thread.process
-    process.memory.store(process.words.pair, task.block, task.block + shareds_at if shareds else 0, entry)
+    thread.memory.write(task.block, task.block + shareds_at if shareds else 0)
+    thread.memory.write(task.block + 8, entry)
     return task.block
 
 
 @serve("__kmpc_omp_target_task_alloc", "piuppp")
 def allocate_target(thread: Thread, *arguments: int) -> int:
     block = allocate(thread, *arguments)
-    thread.process.tasks[block].flags |= TaskFlag.TARGET.value
+    thread.process.tasks[block].flags |= TaskFlag.TARGET
     return block
 
 
 @serve("__kmpc_omp_task", "pip")
-def submit(thread: Thread, ident: int, gtid: int, block: int) -> Routine | None:
+@compiled
+def submit(thread: Thread, ident: int, gtid: int, block: int) -> None:
     task = _written(thread, block)
     if task is thread.task:  # an untied task queues itself to go on
         task.resumes = True
-        return None
-    return tasks.submit(thread, task)
+    else:
+        tasks.submit(thread, task)
 
 
 @serve("__kmpc_omp_task_with_deps", "pipipip")
-def submit_dependent(thread: Thread, ident: int, gtid: int, block: int, *lists: int) -> Routine | None:
-    return tasks.submit(thread, _written(thread, block), _read_needs(thread, lists))
+def submit_dependent(thread: Thread, ident: int, gtid: int, block: int, *lists: int) -> None:
+    tasks.submit_dependent(thread, _written(thread, block), _read_needs(thread, lists))
 
 
 @serve("__kmpc_omp_wait_deps __kmpc_omp_taskwait_deps_51", "piipip")
@@ -83,20 +75,19 @@ def await_dependences(thread: Thread, ident: int, gtid: int, *lists: int) -> Rou
 
 
 @serve("__kmpc_omp_task_begin_if0", "pip")
+@compiled
 def begin_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> None:
     task = _written(thread, block)
-    tasks.announce(thread, task, undeferred=True)
+    tasks.announce(thread, task, True)
     tasks.enter(thread, task)
 
 
 @serve("__kmpc_omp_task_complete_if0", "pip")
-def end_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> Routine:
-    task = _written(thread, block)
-    if task is not thread.task:
-        unmatched("undeferred task")
-    yield from tasks.wind_up(task)
-    tasks.leave(thread, task, task.parent, State.WORKING)
-    return None
+@compiled
+def end_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> None:
+    if _written(thread, block) is not thread.task:
+        _refuse_end()
+    tasks.finish(thread)
 
 
 @serve("__kmpc_task_allow_completion_event", "pip")
@@ -131,10 +122,10 @@ def strict_taskloop(thread: Thread, *arguments: int) -> Routine:
             thread, process.memory.word(block + 8), pattern.flags, pattern.shareds_at, pattern.size
         )
         task.has_destructor = pattern.has_destructor
-        process.copy(task.block, block, pattern.size)
-        process.memory.set_word(task.block, task.block + task.shareds_at)
+        process.memory.copy(task.block, block, pattern.size)
+        process.memory.write(task.block, task.block + task.shareds_at)
         for bound, iteration in ((lower, first), (upper, end - 1)):
-            process.memory.set_word(bound - block + task.block, span.value(iteration) % 2**64)
+            process.memory.write(bound - block + task.block, span.value(iteration) % 2**64)
         if duplicate:
             yield Call(duplicate, (task.block, block, end == span.trips))
             thread.return_address = caller
@@ -145,35 +136,38 @@ def strict_taskloop(thread: Thread, *arguments: int) -> Routine:
     grain, count = amount * (split_by == _GRAINSIZE), amount * (split_by == _NUM_TASKS)
     yield from taskloops.run(thread, span, grain, count, bool(strict), bool(deferred), make_task)
     if pattern.destructor:
-        yield pattern.destructor
-    tasks.discard(thread, pattern)
+        yield Call(pattern.destructor, pattern.arguments[:])
+    task_memory.discard(thread, pattern)
     if not no_group:
         thread.return_address = caller
         yield from taskgroups.end(thread)
     return None
 
 
-def _new_task(thread: Thread, entry: int, flags: int, shareds_at: int, size: int) -> ClangTask:
-    process = thread.process
-    block = process.allocate(size)
-    task = process.tasks[block] = ClangTask(thread, Call(entry, (thread.id, block)), block, flags)
-    task.shareds_at, task.size = shareds_at, size
+@compiled
+def _new_task(thread: Thread, entry: int, flags: int, shareds_at: int, size: int) -> ExplicitTask:
+    task = task_memory.allocate(thread, size, flags, entry)
+    task.arguments[0], task.arguments[1], task.shareds_at = thread.id, task.block, shareds_at
     return task
 
 
-def _written(thread: Thread, block: int) -> ClangTask:
+@compiled
+def _written(thread: Thread, block: int) -> ExplicitTask:
     """The task, with the destructor that the guest has written into its block."""
-    task = thread.process.tasks.get(block)
-    if not isinstance(task, ClangTask):
-        raise GuestFault(block)
+    task = task_memory.task_at(thread, block)
     if task.has_destructor:
-        task.destructor = Call(thread.process.memory.word(block + _DESTRUCTOR_AT), (thread.id, block))
+        task.destructor = thread.memory.read(block + _DESTRUCTOR_AT)
     return task
+
+
+@interpreted
+def _refuse_end() -> None:
+    unmatched("undeferred task")
 
 
 def _read_needs(thread: Thread, lists: Sequence[int]) -> list[tuple[int, int]]:
     """`lists` are a count and an array of `kmp_depend_info`, twice. The only other flag is all memory."""
-    memory = thread.process.memory
+    memory = thread.memory
     layout = memory.layout("Q8xB7x")
     return [
         (address, _DEPENDENCE_TYPES.get(flags, Dependence.OUT_ALL_MEMORY))

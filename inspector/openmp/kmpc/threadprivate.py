@@ -31,7 +31,7 @@ def copy_of(thread: Thread, ident: int, gtid: int, original: int, size: int) -> 
 
 
 def _make_copy(thread: Thread, variables: Variables, original: int, size: int) -> Routine:
-    memory = thread.process.memory
+    memory = thread.memory
     first_value = variables.first_values.setdefault(original, bytes(memory.view(original, size)))
     copy = variables.copies[thread.id, original] = thread.process.allocate(size) if thread.id else original
     if copy != original:

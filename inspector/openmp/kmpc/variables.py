@@ -1,22 +1,28 @@
 """The four types of loop variable, for each of which libomp has its own set of entries."""
 
-from struct import Struct
+from inspector.compiled.functions import compiled
+from inspector.compiled.structs import Struct, word
+from inspector.machine.memory import Memory
 
 
-class Variable:
-    def __init__(self, code: str, bound: str, step: str) -> None:
-        """`code` is the type for `struct`; `bound` and `step` are letters of a signature."""
-        self.bound, self.step = bound, step
-        self.mask: int = 256 ** Struct("<" + code).size - 1
-        # By byte order. Values are stored under the mask, so that they wrap as they do in C.
-        self.loaded = {order: Struct(order + code) for order in "<>"}
-        self.stored = {order: Struct(order + code.upper()) for order in "<>"}
+class Variable(Struct):
+    size: int = word()
+    is_unsigned: bool = word()
+
+    def __init__(self, size: int, bound: str, step: str) -> None:
+        """`bound` and `step` are letters of a signature."""
+        self.size, self.is_unsigned, self.bound, self.step = size, bound != step, bound, step
+
+    @compiled
+    def read(self, memory: Memory, address: int) -> int:
+        value = memory.read(address, self.size)
+        return value & 0xFFFFFFFF if self.is_unsigned and self.size == 4 else value
 
 
 # By the suffix of their entries' names.
 VARIABLES = {
-    "4": Variable("i", "i", "i"),
-    "4u": Variable("I", "u", "i"),
-    "8": Variable("q", "l", "l"),
-    "8u": Variable("Q", "p", "l"),
+    "4": Variable(4, "i", "i"),
+    "4u": Variable(4, "u", "i"),
+    "8": Variable(8, "l", "l"),
+    "8u": Variable(8, "p", "l"),
 }

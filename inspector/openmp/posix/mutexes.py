@@ -3,7 +3,8 @@
 from collections import deque
 from functools import partial
 
-from inspector.machine.guest import BLOCK, Delay, Routine
+from inspector.compiled.functions import compiled
+from inspector.machine.guest import BLOCK, PENDING, Delay, Routine
 from inspector.openmp.core import mutexes
 from inspector.openmp.core.mutexes import Lock
 from inspector.openmp.core.polling import back_off
@@ -18,15 +19,6 @@ serve = ENTRIES.serve
 
 _NORMAL, _RECURSIVE, _ERROR_CHECKING = range(3)
 _TYPE_AT = 16  # where glibc's static initialisers put it
-_PTHREAD = Mutex.PTHREAD.value
-
-
-class PosixMutex(Lock):
-    __slots__ = ("type",)
-
-    def __init__(self, process: Process, address: int) -> None:
-        super().__init__(process, address)
-        self.type = process.memory.load(process.words.int32, address + _TYPE_AT)[0]
 
 
 class ReaderWriterLock:
@@ -50,16 +42,17 @@ class ReaderWriterLock:
 
 ENTRIES.constant("pthread_mutexattr_destroy pthread_mutexattr_setpshared pthread_mutexattr_setprotocol")
 ENTRIES.constant("pthread_rwlockattr_init pthread_rwlockattr_destroy pthread_rwlockattr_setkind_np")
-serve("pthread_mutex_destroy pthread_spin_destroy pthread_rwlock_destroy", "p")(objects.destroy)
+serve("pthread_mutex_destroy pthread_spin_init pthread_spin_destroy", "p")(mutexes.destroy)
+serve("pthread_rwlock_init pthread_rwlock_destroy", "p")(objects.destroy)
 serve("pthread_mutexattr_gettype", "pp")(
-    lambda thread, attributes, out: thread.process.copy(out, attributes, 4)
+    lambda thread, attributes, out: thread.memory.copy(out, attributes, 4)
 )
 
 
 @serve("pthread_mutexattr_init", "p")
 @serve("pthread_mutexattr_settype", "pi")
 def set_type(thread: Thread, attributes: int, mutex_type: int = _NORMAL) -> None:
-    thread.process.memory.store(thread.process.words.int32, attributes, mutex_type)
+    thread.memory.store(thread.process.words.int32, attributes, mutex_type)
 
 
 @serve("pthread_mutex_init", "pp")
@@ -67,62 +60,80 @@ def init_mutex(thread: Thread, address: int, attributes: int) -> None:
     process = thread.process
     mutex_type = process.memory.load(process.words.int32, attributes)[0] if attributes else _NORMAL
     process.memory.store(process.words.int32, address + _TYPE_AT, mutex_type)
-    objects.destroy(thread, address)
+    mutexes.destroy(thread, address)
+
+
+@compiled
+def mutex_at(thread: Thread, address: int) -> Lock:
+    """As `object_at` does, it keeps its id in the first word."""
+    mutex = mutexes.record_at(thread, address)
+    if not mutex.id or thread.memory.read(address, 4) != mutex.id:
+        mutex.renew(thread.process, address)
+        thread.memory.write(address, mutex.id, 4)
+    return mutex
 
 
 @serve("pthread_mutex_lock", "p")
-def lock(thread: Thread, address: int) -> Routine | int | None:
-    mutex = object_at(thread, address, PosixMutex)
-    if mutex.owner is thread and mutex.type in (_RECURSIVE, _ERROR_CHECKING):
-        return _lock_again(thread, mutex)
-    return mutexes.acquire(thread, mutex, _PTHREAD)
+@compiled
+def lock(thread: Thread, address: int, kind: int = Mutex.PTHREAD, deadline: int = 0) -> int:
+    mutex = mutex_at(thread, address)
+    mutex_type = _type_of(thread, address) if mutex.owner is thread else _NORMAL
+    if mutex_type == _ERROR_CHECKING:
+        return EDEADLK
+    if mutex_type == _RECURSIVE:
+        mutexes.take_again(thread, mutex, Mutex.PTHREAD)
+    else:
+        mutexes.acquire(thread, mutex, kind, deadline)
+    return 0
 
 
 @serve("pthread_mutex_trylock", "p")
 def try_lock(thread: Thread, address: int) -> Routine | int:
-    mutex = object_at(thread, address, PosixMutex)
-    if mutex.owner is thread and mutex.type == _RECURSIVE:
-        return _lock_again(thread, mutex)
+    mutex = mutex_at(thread, address)
+    if mutex.owner is thread and _type_of(thread, address) == _RECURSIVE:
+        return lock(thread, address)
     return _attempt(thread, mutex)
 
 
 @serve("pthread_mutex_timedlock", "pp")
-def timed_lock(thread: Thread, address: int, deadline: int) -> Routine:
-    mutex = object_at(thread, address, PosixMutex)
-    if mutex.owner is thread and mutex.type in (_RECURSIVE, _ERROR_CHECKING):
-        return _lock_again(thread, mutex)
-    if wait := mutexes.acquire(thread, mutex, Mutex.PTHREAD_TRY, ticks_until(thread, deadline)):
-        return ETIMEDOUT if (yield from wait) else 0
-    return 0
+@serve("pthread_mutex_clocklock", "pip")
+def timed_lock(thread: Thread, address: int, *clock_and_deadline: int) -> Routine:
+    error = lock(
+        thread, address, Mutex.PTHREAD_TRY, thread.clock + ticks_until(thread, clock_and_deadline[-1])
+    )
+    return ETIMEDOUT if (yield PENDING) else error
 
 
 @serve("pthread_mutex_unlock", "p")
+@compiled
 def unlock(thread: Thread, address: int) -> int:
-    mutex = object_at(thread, address, PosixMutex)
-    if mutex.owner is not thread and mutex.type in (_RECURSIVE, _ERROR_CHECKING):
+    mutex = mutex_at(thread, address)
+    if mutex.owner is not thread and _type_of(thread, address) in (_RECURSIVE, _ERROR_CHECKING):
         return EPERM
-    mutexes.release_nested(thread, mutex, _PTHREAD)
+    mutexes.release_nested(thread, mutex, Mutex.PTHREAD)
     return 0
 
 
-serve("pthread_mutex_clocklock", "pip")(
-    lambda thread, address, clock, deadline: timed_lock(thread, address, deadline)
-)
-serve("pthread_spin_init pthread_rwlock_init", "p")(objects.destroy)
-serve("pthread_spin_lock", "p")(
-    lambda thread, at: mutexes.acquire(thread, object_at(thread, at, Lock), _PTHREAD)
-)
-serve("pthread_spin_trylock", "p")(lambda thread, at: _attempt(thread, object_at(thread, at, Lock)))
-serve("pthread_spin_unlock", "p")(
-    lambda thread, at: mutexes.release(thread, object_at(thread, at, Lock), _PTHREAD)
-)
+serve("pthread_spin_trylock", "p")(lambda thread, at: _attempt(thread, mutex_at(thread, at)))
+
+
+@serve("pthread_spin_lock", "p")
+@compiled
+def spin_lock(thread: Thread, address: int) -> None:
+    mutexes.acquire(thread, mutex_at(thread, address), Mutex.PTHREAD)
+
+
+@serve("pthread_spin_unlock", "p")
+@compiled
+def spin_unlock(thread: Thread, address: int) -> None:
+    mutexes.release(thread, mutex_at(thread, address), Mutex.PTHREAD)
 
 
 @serve("flockfile", "p")
-def lock_file(thread: Thread, file: int) -> Routine | int | None:
+def lock_file(thread: Thread, file: int) -> None:
     """The C library's own lock would stop every simulated thread along with the one that waits for it."""
     mutex = mutexes.lock_at(thread, file)
-    return (mutexes.take_again if mutex.owner is thread else mutexes.acquire)(thread, mutex, _PTHREAD)
+    (mutexes.take_again if mutex.owner is thread else mutexes.acquire)(thread, mutex, Mutex.PTHREAD)
 
 
 @serve("ftrylockfile", "p")
@@ -130,13 +141,13 @@ def try_lock_file(thread: Thread, file: int) -> Routine | int:
     mutex = mutexes.lock_at(thread, file)
     if mutex.owner is not thread:
         return _attempt(thread, mutex)
-    mutexes.take_again(thread, mutex, _PTHREAD)
+    mutexes.take_again(thread, mutex, Mutex.PTHREAD)
     return 0
 
 
 @serve("funlockfile", "p")
 def unlock_file(thread: Thread, file: int) -> None:
-    mutexes.release_nested(thread, mutexes.lock_at(thread, file), _PTHREAD)
+    mutexes.release_nested(thread, mutexes.lock_at(thread, file), Mutex.PTHREAD)
 
 
 def lock_shared(kind: Mutex, thread: Thread, address: int, *clock_and_deadline: int) -> Routine:
@@ -178,15 +189,13 @@ def unlock_shared(thread: Thread, address: int) -> int:
     if thread.ordering:
         thread.ordering.unlock(thread, shared.id, kind)
     while shared.waiters and shared.take(*shared.waiters[0]):
-        thread.process.host.wake(shared.waiters.popleft()[0])
+        shared.waiters.popleft()[0].wake()
     return 0
 
 
-def _lock_again(thread: Thread, mutex: PosixMutex) -> int:
-    if mutex.type == _ERROR_CHECKING:
-        return EDEADLK
-    mutexes.take_again(thread, mutex, _PTHREAD)
-    return 0
+@compiled
+def _type_of(thread: Thread, mutex: int) -> int:
+    return thread.memory.read(mutex + _TYPE_AT, 4)
 
 
 def _attempt(thread: Thread, mutex: Lock) -> Routine | int:

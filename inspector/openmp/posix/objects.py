@@ -4,6 +4,7 @@ import errno
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
+from inspector.machine.agenda import LATEST
 from inspector.machine.guest import TICKS_PER_SECOND
 from inspector.openmp.core.state import Process, Thread
 
@@ -45,7 +46,7 @@ def destroy(thread: Thread, address: int) -> None:
 def ticks_until(thread: Thread, deadline: int) -> int:
     """`deadline` points to a `timespec`. All of the guest's clocks count ticks from 0."""
     seconds, nanoseconds = thread.process.read_words(deadline, 2, "q")
-    return max(seconds * TICKS_PER_SECOND + nanoseconds - thread.clock, 1)
+    return max(min(seconds * TICKS_PER_SECOND + nanoseconds, LATEST) - thread.clock, 1)
 
 
 def _objects(process: Process) -> dict[int, Any]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from inspector.machine.guest import BLOCK, Call, Routine
+from inspector.machine.guest import BLOCK, PENDING, Call, Routine
 from inspector.model.errors import InputError
 from inspector.openmp.core import regions
 from inspector.openmp.core.state import Process, Thread
@@ -58,7 +58,7 @@ serve("pthread_equal", "pp")(lambda thread, first, second: first == second)
 
 @serve("pthread_attr_init", "p")
 def init_attributes(thread: Thread, attributes: int) -> None:
-    memory = thread.process.memory
+    memory = thread.memory
     memory.store(memory.layout(_ATTRIBUTES), attributes, thread.process.host.main_stack_size, 0, 0)
 
 
@@ -66,7 +66,7 @@ def init_attributes(thread: Thread, attributes: int) -> None:
 def set_stack_size(thread: Thread, attributes: int, size: int) -> int:
     if size < _SMALLEST_STACK:
         return EINVAL
-    thread.process.memory.set_word(attributes, size)
+    thread.memory.write(attributes, size)
     return 0
 
 
@@ -78,23 +78,23 @@ def set_stack(thread: Thread, attributes: int, lowest: int, size: int) -> int:
 
 @serve("pthread_attr_getstacksize", "pp")
 def get_stack_size(thread: Thread, attributes: int, size: int) -> None:
-    thread.process.copy(size, attributes, 8)
+    thread.memory.copy(size, attributes, 8)
 
 
 @serve("pthread_attr_getstack", "ppp")
 def get_stack(thread: Thread, attributes: int, lowest: int, size: int) -> None:
-    thread.process.copy(lowest, attributes + 16, 8)
+    thread.memory.copy(lowest, attributes + 16, 8)
     get_stack_size(thread, attributes, size)
 
 
 @serve("pthread_attr_setdetachstate", "pu")
 def set_detach_state(thread: Thread, attributes: int, state: int) -> None:
-    thread.process.memory.set_word(attributes + 8, state)
+    thread.memory.write(attributes + 8, state)
 
 
 @serve("pthread_attr_getdetachstate", "pp")
 def get_detach_state(thread: Thread, attributes: int, state: int) -> None:
-    thread.process.memory.store(thread.process.words.int32, state, thread.process.memory.word(attributes + 8))
+    thread.memory.store(thread.process.words.int32, state, thread.memory.word(attributes + 8))
 
 
 @serve("pthread_getattr_np", "pp")
@@ -120,7 +120,7 @@ def create(thread: Thread, handle: int, attributes: int, function: int, argument
     if thread.ordering:
         life.handle = thread.ordering.thread_create(thread)
     process.part(Threads).running += 1
-    process.memory.set_word(handle, child.cells)
+    process.memory.write(handle, child.cells)
     regions.begin_root(child, ThreadType.OTHER, thread.site())
 
 
@@ -146,9 +146,9 @@ def finish(thread: Thread, result: int) -> Routine:
     if thread.ordering:
         thread.ordering.thread_end(thread)
     if life.joiner:
-        process.host.wake(life.joiner)
+        life.joiner.wake()
     process.host.end_thread(thread)
-    yield BLOCK
+    yield PENDING
     return None
 
 
@@ -176,7 +176,7 @@ def join(thread: Thread, handle: int, result: int) -> Routine:
     if thread.ordering and life.handle is not None:
         thread.ordering.thread_join(thread, life.handle)
     if result:
-        thread.process.memory.set_word(result, life.result)
+        thread.memory.write(result, life.result)
     del lives[handle]
     return 0
 
@@ -198,7 +198,7 @@ def own_handle(thread: Thread) -> int:
 @serve("pthread_key_create", "pp")
 def create_key(thread: Thread, key: int, destructor: int) -> None:
     destructors = thread.process.part(Threads).key_destructors
-    thread.process.memory.store(thread.process.words.int32, key, len(destructors))
+    thread.memory.store(thread.process.words.int32, key, len(destructors))
     destructors.append(destructor)
 
 

@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Generator
 
-from inspector.machine.guest import BLOCK, Call, Delay, Routine
+from inspector.machine.guest import BLOCK, PENDING, Call, Delay, Request, Routine
 from inspector.openmp.core import mutexes
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.posix import objects
-from inspector.openmp.posix.mutexes import PosixMutex
+from inspector.openmp.posix.mutexes import mutex_at
 from inspector.openmp.posix.objects import EAGAIN, EINVAL, ETIMEDOUT, new_object, object_at, ticks_until
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, Mutex, State, Sync
@@ -28,7 +28,7 @@ class Queue:
         self.count = 0
         self.signal = process.ordering.signal() if process.ordering else None
 
-    def wait(self, thread: Thread, deadline: int) -> Generator[Delay | None, int, bool]:
+    def wait(self, thread: Thread, deadline: int) -> Generator[Request, int, bool]:
         """Whether the thread was signalled before the deadline, which may be null."""
         site = thread.site()
         thread.log(Kind.WAIT_BEGIN, Sync.PTHREAD_CONDITION, self.id, 0, site, State.BLOCKED)
@@ -40,33 +40,33 @@ class Queue:
         thread.log(Kind.WAIT_END, Sync.PTHREAD_CONDITION, self.id, 0, site)
         return not late
 
-    def wake(self, thread: Thread, most: int) -> None:
+    def wake(self, most: int) -> None:
         for _ in range(min(most, len(self.waiters))):
-            thread.process.host.wake(self.waiters.popleft())
+            self.waiters.popleft().wake()
 
 
 ENTRIES.constant("pthread_condattr_init pthread_condattr_destroy pthread_condattr_setclock")
 ENTRIES.constant("pthread_condattr_setpshared pthread_barrierattr_init pthread_barrierattr_destroy")
 serve("pthread_cond_init pthread_cond_destroy pthread_barrier_destroy sem_destroy", "p")(objects.destroy)
-serve("pthread_cond_signal", "p")(lambda thread, address: object_at(thread, address, Queue).wake(thread, 1))
+serve("pthread_cond_signal", "p")(lambda thread, address: object_at(thread, address, Queue).wake(1))
 
 
 @serve("pthread_cond_broadcast", "p")
 def broadcast(thread: Thread, address: int) -> None:
     condition = object_at(thread, address, Queue)
-    condition.wake(thread, len(condition.waiters))
+    condition.wake(len(condition.waiters))
 
 
 @serve("pthread_cond_wait", "pp")
 @serve("pthread_cond_timedwait", "ppp")
 @serve("pthread_cond_clockwait", "ppip")
 def await_condition(thread: Thread, address: int, mutex_address: int, *clock_and_deadline: int) -> Routine:
-    condition, mutex = object_at(thread, address, Queue), object_at(thread, mutex_address, PosixMutex)
+    condition, mutex = object_at(thread, address, Queue), mutex_at(thread, mutex_address)
     depth, mutex.depth = mutex.depth, 0
     mutexes.release(thread, mutex, Mutex.PTHREAD)
     signalled = yield from condition.wait(thread, (0, *clock_and_deadline)[-1])
-    if contended := mutexes.acquire(thread, mutex, Mutex.PTHREAD):
-        yield from contended
+    mutexes.acquire(thread, mutex, Mutex.PTHREAD)
+    yield PENDING
     mutex.depth = depth
     return 0 if signalled else ETIMEDOUT
 
@@ -105,12 +105,12 @@ def post_semaphore(thread: Thread, address: int) -> None:
     if thread.ordering:
         thread.ordering.release(thread, semaphore.signal)
     semaphore.count += not semaphore.waiters
-    semaphore.wake(thread, 1)
+    semaphore.wake(1)
 
 
 @serve("sem_getvalue", "pp")
 def semaphore_value(thread: Thread, address: int, value: int) -> None:
-    thread.process.memory.store(thread.process.words.int32, value, object_at(thread, address, Queue).count)
+    thread.memory.store(thread.process.words.int32, value, object_at(thread, address, Queue).count)
 
 
 @serve("pthread_barrier_init", "ppu")
@@ -128,7 +128,7 @@ def await_barrier(thread: Thread, address: int) -> Routine:
         ordering.release(thread, signal)
     if is_last:
         barrier.signal = ordering.signal() if ordering else None
-        barrier.wake(thread, barrier.count)
+        barrier.wake(barrier.count)
     else:
         barrier.waiters.append(thread)
         yield BLOCK
@@ -139,18 +139,16 @@ def await_barrier(thread: Thread, address: int) -> Routine:
 
 
 class Once(mutexes.Lock):
-    __slots__ = ("done", "signal")
-
     def __init__(self, process: Process, address: int) -> None:
-        super().__init__(process, address)
+        self.renew(process, address)
         self.done = False
         self.signal = process.ordering.signal() if process.ordering else None
 
-    def claim(self, thread: Thread) -> Generator[Call | Delay | None, int, bool]:
+    def claim(self, thread: Thread) -> Generator[Request, int, bool]:
         """Whether the thread is to initialise. It then calls `finish`."""
         if not self.done:
-            if contended := mutexes.acquire(thread, self, Mutex.ONCE):
-                yield from contended
+            mutexes.acquire(thread, self, Mutex.ONCE)
+            yield PENDING
             if not self.done:
                 return True
             mutexes.release(thread, self, Mutex.ONCE)
@@ -183,7 +181,7 @@ def acquire_guard(thread: Thread, guard: int) -> Routine:
 
 @serve("__cxa_guard_release", "p")
 def release_guard(thread: Thread, guard: int) -> None:
-    thread.process.memory.view(guard, 1)[0] = 1
+    thread.memory.view(guard, 1)[0] = 1
     object_at(thread, guard + 4, Once).finish(thread)
 
 

@@ -1,0 +1,76 @@
+"""Compiled code is kept as shared objects. Loading numba would take longer than most runs do."""
+
+import ctypes
+import fcntl
+import sys
+from collections.abc import Callable, Iterator
+from enum import EnumType
+from pathlib import Path
+
+import numpy as np
+
+from inspector.compiled.bridge import builtin
+from inspector.compiled.functions import COMPILED, INTERPRETED, Function, defaults, symbol
+from inspector.compiled.structs import CLASSES, named_struct, struct_of
+from inspector.model.progress import Progress, no_progress
+from inspector.toolchain.backend import assemble, ir_to_assembly, optimise
+from inspector.toolchain.cache import cache_folder, cached, digest, file_digest, find
+from inspector.toolchain.link import link_shared
+from inspector.toolchain.targets import HOST_TRIPLE
+
+
+def shared_object(name: str, key: object, make_ir: Callable[[], str], progress: Progress) -> Path:
+    """Compiles at first use. Of several processes that start together, one does the work."""
+
+    def produce(output: Path) -> None:
+        optimised = optimise(make_ir(), HOST_TRIPLE, ["-O3", "-fPIC", "-fno-semantic-interposition"])
+        code = assemble(ir_to_assembly(optimised, HOST_TRIPLE), HOST_TRIPLE)
+        # The interpreter's own functions are there at run time.
+        output.write_bytes(link_shared([code], flags=["-z", "undefs"]).read_bytes())
+
+    parts = name, HOST_TRIPLE, key
+    if path := find(digest(*parts) + ".so"):
+        return path
+    progress(f"Compiling the {name} (only once)")
+    with (cache_folder("locks") / name).open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return cached(parts, ".so", produce)
+
+
+def load(progress: Progress = no_progress) -> None:
+    """Gives its machine code to every `compiled` function that is defined by now."""
+    library = ctypes.CDLL(str(shared_object("runtime", list(_sources()), _llvm_ir, progress)))
+
+    def variable(name: str) -> ctypes.c_void_p:
+        return ctypes.c_void_p.in_dll(library, name)
+
+    entrance = ctypes.addressof(variable("entrance"))
+    for function in INTERPRETED:
+        variable(symbol(function)).value = id(function)
+    for function, record in COMPILED.items():
+        record.address = ctypes.addressof(variable(symbol(function)))
+        code = builtin(entrance, record.address, defaults(function))
+        gives_struct = named_struct(function.__annotations__["return"])
+        record.code = _giving_struct(code) if gives_struct else code
+
+
+def _giving_struct(code: Function) -> Function:
+    return lambda *arguments: struct_of(code(*arguments))
+
+
+def _sources() -> Iterator[object]:
+    """All that the machine code depends on: the files, and the constants that they import."""
+    yield from map(file_digest, sorted(Path(__file__).parent.glob("*.py")))
+    structs = (kind for kind in CLASSES.values() if vars(kind)["_fields_"])
+    for name in sorted({each.__module__ for each in (*COMPILED, *INTERPRETED, *structs)}):
+        module = sys.modules[name]
+        yield file_digest(Path(module.__file__ or ""))
+        for value in vars(module).values():
+            if isinstance(value, int | np.dtype | EnumType):
+                yield repr(value.__members__ if isinstance(value, EnumType) else value)
+
+
+def _llvm_ir() -> str:
+    from inspector.compiled.lowering import llvm_ir
+
+    return str(llvm_ir())

@@ -1,0 +1,173 @@
+"""Which thread goes next: those that were just woken, and then the one whose clock is furthest behind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from random import Random
+from typing import TYPE_CHECKING
+
+from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.primitives import struct_at
+from inspector.compiled.structs import Struct, link, struct_of, word, words
+
+if TYPE_CHECKING:
+    from inspector.machine.guest import GuestThread
+
+MOST_LIVE_THREADS = 4096  # each takes a real thread's place in the system's limits
+LATEST = 2**62  # in ticks
+_EVEN_PACE = 16
+_DELAYED_WAKERS = 0.5  # their share, under any seed but 0
+_DELAYED_TURNS = 16  # about this many each time that a run triples in length
+
+
+class Line(Struct):
+    """Threads in order of arrival. A thread stands in at most one."""
+
+    first: GuestThread | None = link()
+    last: GuestThread | None = link()
+
+    def __iter__(self) -> Iterator[GuestThread]:
+        thread = self.first
+        while thread:
+            yield thread
+            thread = thread.behind
+
+    @compiled
+    def append(self, thread: GuestThread) -> None:
+        if self.last:
+            self.last.behind = thread
+        else:
+            self.first = thread
+        self.last, thread.line, thread.behind = thread, self, None
+
+    @compiled
+    def prepend(self, thread: GuestThread) -> None:
+        thread.line, thread.behind = self, self.first
+        self.first, self.last = thread, self.last or thread
+
+    @compiled
+    def pop(self) -> GuestThread | None:
+        thread = self.first
+        if thread:
+            self.first, thread.line = thread.behind, None
+            if not self.first:
+                self.last = None
+        return thread
+
+    @compiled
+    def remove(self, thread: GuestThread) -> None:
+        other, self.first, self.last, thread.line = self.first, None, None, None
+        while other:
+            following = other.behind
+            if other is not thread:
+                self.append(other)
+            other = following
+
+
+class Agenda(Line):
+    """The line holds the woken threads. Seed 0 is the even schedule; any other varies speeds and delays."""
+
+    now: int = word()
+    is_seeded: bool = word()
+    count: int = word()
+    heap: list[int] = words(1 + MOST_LIVE_THREADS)
+
+    def __init__(self, seed: int) -> None:
+        self.is_seeded = bool(seed)
+        self._random = Random(seed)
+        self._has_woken = False  # the call being served has woken a thread
+        self._turns = 0
+
+    def threads(self) -> set[GuestThread]:
+        """Those that will go on without being woken."""
+        return {*self, *map(struct_of, self.heap[1 : 1 + self.count])}
+
+    @compiled
+    def wake(self, thread: GuestThread) -> None:
+        if thread.place:
+            self._cancel(thread)
+        if self.is_seeded:
+            self._wake_at_random(thread)
+        else:
+            thread.due_at = self.now
+            self.append(thread)
+
+    @compiled
+    def put_off(self, thread: GuestThread, time: int) -> None:
+        """Also for a thread that has a time already."""
+        thread.due_at = time
+        if not thread.place:
+            thread.place = self.count = self.count + 1
+        self._settle(thread)
+
+    @compiled
+    def take_next(self) -> GuestThread | None:
+        if self.first or not self.count:
+            return self.pop()
+        thread = self._at(1)
+        self._cancel(thread)
+        self.now = thread.due_at
+        return thread
+
+    @interpreted
+    def holds_up(self, thread: GuestThread) -> bool:
+        """Delays a return to the guest at random, and ever more rarely so that long runs stay fast.
+
+        A thread that woke others always risks it, or whoever forks or hands out work would come first.
+        """
+        self._turns += 1
+        chance = _DELAYED_WAKERS if self._has_woken else _DELAYED_TURNS / (self._turns + 4 * _DELAYED_TURNS)
+        if is_held := self._random.random() < chance:
+            self._wake_at_random(thread)
+        self._has_woken = False
+        return is_held
+
+    def new_pace(self) -> int:
+        """In sixteenths of a tick."""
+        return self._random.randint(_EVEN_PACE, 2 * _EVEN_PACE) if self.is_seeded else _EVEN_PACE
+
+    def random_ticks(self) -> int:
+        """Evenly spread over magnitudes, since the windows that matter come in all sizes."""
+        return int(2 ** self._random.uniform(2, 16))
+
+    @interpreted
+    def _wake_at_random(self, thread: GuestThread) -> None:
+        thread.budget = thread.budget and self.random_ticks()
+        self.put_off(thread, self.now + self.random_ticks())
+        self._has_woken = True
+
+    @compiled
+    def _at(self, place: int) -> GuestThread:
+        return struct_at(self.heap[place])
+
+    @compiled
+    def _cancel(self, thread: GuestThread) -> None:
+        last = self._at(self.count)
+        self.count -= 1
+        last.place, thread.place = thread.place, 0
+        if last is not thread:
+            self._settle(last)
+
+    @compiled
+    def _settle(self, thread: GuestThread) -> None:
+        """Moves the thread up or down from its `place`."""
+        while thread.place > 1 and _precedes(thread, self._at(thread.place >> 1)):
+            self._swap(thread, self._at(thread.place >> 1))
+        while 2 * thread.place <= self.count:
+            child = self._at(2 * thread.place)
+            if child.place < self.count and _precedes(self._at(child.place + 1), child):
+                child = self._at(child.place + 1)
+            if _precedes(thread, child):
+                break
+            self._swap(thread, child)
+        self.heap[thread.place] = thread.address
+
+    @compiled
+    def _swap(self, thread: GuestThread, other: GuestThread) -> None:
+        thread.place, other.place = other.place, thread.place
+        self.heap[other.place] = other.address
+
+
+@compiled
+def _precedes(one: GuestThread, other: GuestThread) -> bool:
+    return one.due_at < other.due_at or (one.due_at == other.due_at and one.id < other.id)

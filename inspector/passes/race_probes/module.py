@@ -17,8 +17,9 @@ from inspector.passes.race_probes.accesses import AccessProber
 from inspector.passes.race_probes.carried import carrying_constructs, orphaned_work
 from inspector.passes.race_probes.hoisting import Hoister, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
+from inspector.passes.race_probes.iterations import IterationMarker
+from inspector.passes.race_probes.lanes import SIMD_MARK, LaneMarker
 from inspector.passes.race_probes.locals import Locals
-from inspector.passes.race_probes.loops import SIMD_MARK, LoopMarker
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
@@ -81,10 +82,10 @@ class _Step:
 
     def mark_simd_loops(self, function: Function) -> None:
         if function.name not in self._exemptions:
-            LoopMarker(self._editor, self._calls, self._variables, Locals(function)).mark_simd_loops()
+            LaneMarker(self._editor, self._calls, self._variables, Locals(function)).mark()
 
     def mark_worksharing_loops(self, function: Function) -> None:
-        LoopMarker(self._editor, self._calls, self._variables, Locals(function)).mark_worksharing_loops()
+        IterationMarker(self._editor, self._calls, Locals(function)).mark()
 
     def probe_accesses(self, function: Function) -> None:
         attributes = function.attributes

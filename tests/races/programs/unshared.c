@@ -146,6 +146,22 @@ static void arguments_of_each_lane(void) {
   for (int i = 0; i < N; i++) results[i] = use_copy(row, i);
 }
 
+static int sum_of_multiples(int value) {
+  int multiples[16], sum = use(multiples, value);
+#pragma omp simd reduction(+ : sum)
+  for (int i = 0; i < 4; i++) sum += multiples[i];
+  return sum;
+}
+
+static void lanes_that_are_not_this_loops(void) {
+#pragma omp simd
+  for (int i = 0; i < N; i++) results[i] = sum_of_multiples(i);
+  int sum = 0;
+#pragma clang loop vectorize(assume_safety)
+  for (int i = 0; i < N; i++) sum += results[i];
+  results[0] = sum;
+}
+
 static void private_variable_lent_to_a_task(void) {
 #pragma omp parallel
   {
@@ -217,6 +233,7 @@ int main(int count, char **arguments) {
   memory_found_by_earlier_iterations();
   memory_found_by_an_orphaned_loop();
   arguments_of_each_lane();
+  lanes_that_are_not_this_loops();
   private_variable_lent_to_a_task();
   neighbouring_bytes();
   copies_that_the_optimiser_could_share();

@@ -1,5 +1,6 @@
 """The steps from unoptimised IR to the IR of a Check."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -25,6 +26,8 @@ from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
 from inspector.passes.tsan.module import CONSTRUCTOR
 
+# Once the probes name their variables, these would only slow every later step down.
+_VARIABLE_RECORD = re.compile(r"\n +#dbg_.*")
 _HOOK_REQUESTS = ("instrument-function-entry", "instrument-function-exit")
 # Probes break the first promise, and the rest would only hold the optimiser back or add hooks.
 _DROPPED_ATTRIBUTES = (
@@ -48,7 +51,7 @@ def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[
     ir = _Step(ir, exemptions).for_each(identify, "" if orphaned else "@__kmpc_")
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir
     ir = _Step(ir, exemptions).for_each(_Step.mark_worksharing_loops, "_init_")
-    ir = optimise(_Step(ir, exemptions).for_each(_Step.probe_accesses))
+    ir = optimise(_VARIABLE_RECORD.sub("", _Step(ir, exemptions).for_each(_Step.probe_accesses)))
     for change in (_Step.drop_private_probes, _Step.hoist):
         changed = _Step(ir, exemptions).for_each(change, f"@{hooks.ACCESS}(")
         ir = ir if changed == ir else optimise(changed)

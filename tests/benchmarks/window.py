@@ -47,6 +47,8 @@ def measure():
             figures = play(folder, "tour", path)
             yield Figure(f"Open {title}", figures["open"], "s")
             yield Figure(f"Every tab of {title}", figures["tabs"], "s")
+            if path.suffix == ".json":
+                yield Figure(f"Drag a range over {title}, to its call counts", figures["range"], "s")
             yield Figure(f"Longest stall with {title}", figures["stall"] * 1000, "ms", "at most 100 ms")
 
 
@@ -196,7 +198,13 @@ class Stage:
         for title in VIEWS:
             self.window.bench.show_tab(title)
             figures["tabs"] += self.settle()
-        return figures | {"stall": self.stall}
+        self.window.bench.show_tab("Stack")
+        start = time.perf_counter()
+        for step in range(1, 21):  # as a drag does
+            self.workspace.select_range((0, self.workspace.end_time * step // 40 + 1))
+            self.rest(0.01)
+        self.settle()
+        return figures | {"range": time.perf_counter() - start, "stall": self.stall}
 
 
 def perform(stage, scene, *arguments):

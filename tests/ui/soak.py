@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pyqtgraph import GraphicsItem
 from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QPixmapCache
 from PySide6.QtWidgets import QApplication, QLabel, QTreeWidgetItem
 from pytestqt.qt_compat import qt_api
 from pytestqt.qtbot import QtBot
@@ -64,7 +65,8 @@ def holdings(user):
 
 
 def memory():
-    # These two caches are bounded, but take hundreds of cycles to fill.
+    # These caches are bounded, but take hundreds of cycles to fill.
+    QPixmapCache.clear()
     sys._clear_type_cache()
     GraphicsItem._pixelVectorGlobalCache.clear()
     info, pages = mallinfo2(), int(Path("/proc/self/statm").read_text().split()[1])
@@ -87,6 +89,7 @@ def memory_in_a_round(user):
 def growth(user, cycles):
     for _ in range(2):
         cycle(user, TABS)
+    gc.freeze()  # as the application does once it has loaded
     held, first = holdings(user), memory_in_a_round(user)
     for number in range(cycles - 2 * len(TABS)):
         cycle(user, [TABS[number % len(TABS)]])

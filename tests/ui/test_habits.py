@@ -187,12 +187,14 @@ def test_the_theme_and_the_docks_are_remembered(user, saved_run):
     user.drop(saved_run)
     user.command("Dark Theme")
     user.click("Hide Functions")
+    user.window.docks.by_title["Output"].setFloating(True)
     user.quit()
     theme.apply(dark=False)
     user.start()
     user.drop(saved_run)
     assert user.window.grab().toImage().pixelColor(1000, 5).lightness() < 60
     assert not user.window.functions.isVisible() and user.window.findings.isVisible()
+    assert user.window.docks.by_title["Output"].isFloating() and user.window.output.isVisible()
     user.command("Reset Layout")
     assert user.window.functions.isVisible()
 
@@ -308,7 +310,8 @@ def test_a_profile_gets_its_names_from_added_symbols(user):
     gmon = SAMPLES / "gmon"
     user.drop(gmon / "calls.s390x.gmon.out")
     user.will_answer(gmon / "calls.s390x.nm.txt")
-    user.command("Add Files")
+    user.click("Add Symbols…")
+    assert not user.window.functions.add_symbols.isVisible()
     functions = {row[0]: row[1:] for row in cells(user.window.functions.table.view)}
     assert functions["fib"][0] == "21,891" and functions["spin"] == ["1", "0.28 s"]  # as gprof has them
     assert "main | spin | 1 | 0.28 s" in shown_text(user.window.bench.view())

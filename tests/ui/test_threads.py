@@ -121,7 +121,7 @@ def test_the_view_follows_a_growing_trace(qtbot, view, workspace):
         settle(qtbot, workspace)
         view.tabs.setCurrentWidget(view.imbalance)
     assert colour_at(view.top.timeline, 1, 2 * ROUND + LATE) == theme.state_colour(State.BARRIER)
-    assert cells(view.imbalance.barriers.view)[0][:2] == ["barrier at solve.c:14", "3"]
+    assert cells(view.imbalance.barriers.view)[0][:2] == ["solve.c:14, barrier", "3"]
 
 
 def test_the_last_of_1024_threads_can_be_brought_into_view(qtbot, load, view, workspace):

@@ -1,12 +1,16 @@
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QGuiApplication, QWheelEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QGuiApplication, QHelpEvent, QWheelEvent
+from PySide6.QtWidgets import QToolTip, QWidget
 
+from inspector.model.finding import Severity
 from inspector.trace.records import Clock
 from inspector.trace.times import format_tick, format_time
 from inspector.trace.trace import Trace
+from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.time_axis import TimeRuler
+from inspector.ui.widgets.tooltips import Tooltips
 from inspector.ui.widgets.view import View
 from tests.ui.support import cells, click_row, settle
 
@@ -104,6 +108,20 @@ def test_the_wheel_zooms_at_the_pointer(qapp, ruler, workspace):
 def test_zooming_out_recovers_from_the_deepest_zoom(qtbot, ruler, workspace):
     qtbot.keyClicks(ruler, "w" * 60 + "s" * 60)
     assert workspace.visible_range == (0, 10_000)
+
+
+def test_a_painted_widgets_tooltip_stays_text(qapp, show):
+    widget = show(QWidget())
+    Tooltips(widget, lambda point: f"<b>{point.x():g}")
+    qapp.sendEvent(widget, QHelpEvent(QEvent.Type.ToolTip, QPoint(7, 7), QPoint(7, 7)))
+    assert "&lt;b&gt;7" in QToolTip.text()
+    QToolTip.hideText()
+
+
+def test_a_banner_with_nothing_to_offer_has_no_button(show):
+    banner = show(Banner(Severity.WARNING))
+    banner.offer("", print)
+    assert not banner.button.isVisible()
 
 
 def test_ticks_are_never_shown_as_seconds():

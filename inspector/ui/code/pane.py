@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pygments.lexer import Lexer
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QAction,
     QColor,
     QGuiApplication,
-    QHelpEvent,
     QKeyEvent,
     QKeySequence,
     QMouseEvent,
@@ -17,11 +16,11 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from inspector.ui import theme
 from inspector.ui.code.document import Document, Position
-from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.tooltips import Tooltips
 
 _MARK_WIDTH = 14
 _PADDING = 6
@@ -60,6 +59,7 @@ class CodePane(QAbstractScrollArea):
         self.horizontalScrollBar().setSingleStep(4 * self._character_width)
         self._add_action("Copy", QKeySequence.StandardKey.Copy, self.copy)
         self._add_action("Select All", QKeySequence.StandardKey.SelectAll, self.select_all)
+        Tooltips(self.viewport(), lambda point: self.tooltip_of(self._position_at(point.toPoint())[0]))
         theme.notifier().changed.connect(self._recolour)
 
     def set_text(self, text: str, lexer: Lexer | None) -> None:
@@ -135,13 +135,6 @@ class CodePane(QAbstractScrollArea):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_scroll_bars()
-
-    def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            text = self.tooltip_of(self._position_at(event.pos())[0])
-            QToolTip.showText(event.globalPos(), plain_tooltip(text), self.viewport())
-            return True
-        return super().viewportEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:

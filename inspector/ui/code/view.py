@@ -107,6 +107,11 @@ class CodeView(View):
             self.show_body()
         elif paths and not build:
             self.show_hint("Nothing is built yet", "The code appears here once the build succeeds.")
+        elif (trace := self.workspace.trace) and trace.findings and not trace.end_time:
+            advice = (
+                "They are listed under Findings. Open the program's source and press Check to see them in it."
+            )
+            self.show_hint("This file holds only findings", advice)
         else:
             advice = "Open source, IR, assembly or a saved run. Binaries and other tools' traces hold none."
             self.show_hint("No code to show", advice)

@@ -15,7 +15,7 @@ from inspector.model.words import counted
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.ui.events.model import MOST_ROWS, EventModel
-from inspector.ui.threads.panel import HOW_TO_RECORD, Panel
+from inspector.ui.widgets.panel import HOW_TO_RECORD, Panel
 from inspector.ui.widgets.table import TableView, search_box
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import control_bar, stacked

@@ -10,9 +10,8 @@ from inspector.jobs.explore import DEFAULT_SCHEDULES, explore
 from inspector.model.build import Build
 from inspector.model.finding import Severity
 from inspector.ui import theme
-from inspector.ui.panels.findings import go_to_finding
+from inspector.ui.panels.findings import go_to_finding, kind_column
 from inspector.ui.tasks import JobSlot
-from inspector.ui.widgets.icons import severity_icon
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import View, control_bar, pane, splitter, stacked
@@ -79,12 +78,7 @@ class ExploreView(View):
     @staticmethod
     def _finding_columns() -> list[Column[Sighting]]:
         return [
-            Column(
-                "Kind",
-                lambda s: (list(Severity).index(s.finding.severity), s.finding.kind),
-                lambda s: s.finding.kind.value,
-                icon=lambda s: severity_icon(s.finding.severity),
-            ),
+            kind_column(lambda s: s.finding),
             Column("Message", lambda s: s.finding.message, stretch=True, tooltip=_explanation),
             Column("Schedules", lambda s: s.schedules, numeric=True),
             Column(
@@ -157,13 +151,8 @@ class ExploreView(View):
         self._explain(self.findings.current_row or next(iter(sightings), None))
 
     def _explain(self, sighting: Sighting | None) -> None:
-        self.details.setText(
-            _explanation(sighting)
-            if sighting
-            else "Nothing found so far."
-            if self._job.busy
-            else "Nothing found."
-        )
+        nothing = "Nothing found so far." if self._job.busy else "Nothing found."
+        self.details.setText(_explanation(sighting) if sighting else nothing)
 
     def _note_finding_click(self, index: QModelIndex) -> None:
         if self.findings.model.columns[index.column()].title == _REPLAY:

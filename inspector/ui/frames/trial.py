@@ -12,9 +12,9 @@ from inspector.model.build import Build
 from inspector.model.finding import FindingKind, Severity
 from inspector.ui import theme
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import pane, stacked
-from inspector.ui.window.banner import Banner
 from inspector.ui.workspace import Workspace
 
 _ROWS_SHOWN = 4

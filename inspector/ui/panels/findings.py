@@ -14,7 +14,7 @@ from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.session.names import was_checked
 from inspector.ui.widgets.icons import severity_icon
-from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.table import Column, DataTable, Row
 from inspector.ui.widgets.view import View, splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -46,6 +46,17 @@ def go_to_finding(workspace: Workspace, finding: Finding) -> None:
         workspace.view_requested.emit(tab)
 
 
+def kind_column(finding_of: Callable[[Row], Finding]) -> Column[Row]:
+    """It sorts the gravest first."""
+    return Column(
+        "Kind",
+        lambda row: (list(Severity).index(finding_of(row).severity), finding_of(row).kind),
+        lambda row: finding_of(row).kind.value,
+        tooltip=lambda row: finding_of(row).severity.value,
+        icon=lambda row: severity_icon(finding_of(row).severity),
+    )
+
+
 def _name_place(place: Location) -> str:
     from inspector.ir.names import short_name
 
@@ -61,14 +72,8 @@ class FindingsPanel(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        columns = [
-            Column[Finding](
-                "Kind",
-                lambda finding: (list(Severity).index(finding.severity), finding.kind),
-                lambda finding: finding.kind.value,
-                tooltip=lambda finding: finding.severity.value,
-                icon=lambda finding: severity_icon(finding.severity),
-            ),
+        columns: list[Column[Finding]] = [
+            kind_column(lambda finding: finding),
             Column[Finding]("Place", _place),
             Column[Finding]("Message", lambda finding: finding.message, stretch=True),
         ]

@@ -2,18 +2,21 @@
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QPushButton
 
 from inspector.model.build import Stage
 from inspector.model.function import FunctionEntry
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.range_note import RangeNote, marked
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import View, stacked
 from inspector.ui.workspace import Range, Workspace
 
 _CALLS, _SECONDS = 1, 2
+_SYMBOLS_ADVICE = "The traced binary gives addresses their names and lines."
 Counted = tuple[list[FunctionEntry], set[str]]  # with the names of those whose calls have no times
 
 
@@ -59,7 +62,9 @@ class FunctionsPanel(View):
         self._untimed: set[str] = set()
         self._defined: list[FunctionEntry] = []
         self._listing, self._counting = JobSlot(workspace.jobs), JobSlot(workspace.jobs)
-        stacked(self.note, self.table, into=self.body)
+        self.add_symbols = described(QPushButton("Add Symbols…"), "Add Symbols…", _SYMBOLS_ADVICE)
+        self.add_symbols.clicked.connect(self.symbols_wanted)
+        stacked(self.add_symbols, self.note, self.table, into=self.body)
         self.table.row_selected.connect(self.choose)
         self.table.row_activated.connect(self._show_code)
         workspace.build_changed.connect(self._list)
@@ -128,6 +133,7 @@ class FunctionsPanel(View):
         self.entries, self._untimed = entries, untimed = counted
         has_calls = any(entry.calls is not None for entry in entries)
         self.note.explain(has_calls and bool(self.workspace.selected_range), bool(untimed))
+        self.add_symbols.setVisible(all(entry.name.startswith("0x") for entry in entries))
         self.table.set_rows(entries)
         self.table.view.setColumnHidden(_CALLS, not has_calls)
         self.table.view.setColumnHidden(_SECONDS, all(entry.seconds is None for entry in entries))
@@ -136,7 +142,7 @@ class FunctionsPanel(View):
         if entries:
             self.show_body()
         elif (trace := self.workspace.trace) and trace.intake and any(site.address for site in trace.sites):
-            self.show_hint("Only addresses", "The traced binary gives them names and lines.")
+            self.show_hint("Only addresses", _SYMBOLS_ADVICE)
             self.hint.offer("Add Symbols…", self.symbols_wanted.emit)
         elif self.workspace.paths and not self.workspace.build:
             self.show_hint("Not built yet", "The program's functions are listed here.")

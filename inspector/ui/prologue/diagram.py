@@ -1,14 +1,14 @@
 """A picture of a function's frame, with the highest address at the top."""
 
-from PySide6.QtCore import QEvent, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from inspector.systemz.prologue import Slot
 from inspector.systemz.roles import Role
 from inspector.ui import theme
 from inspector.ui.prologue.colours import role_colour
-from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.tooltips import Tooltips
 
 _POINTER_WIDTH = 52
 _NARROWEST = 235
@@ -30,6 +30,7 @@ class FrameDiagram(QWidget):
         self._boxes: list[tuple[QRectF, Slot]] = []  # as last painted
         self.setAccessibleName(name)
         self.setFont(theme.small_font())
+        Tooltips(self, self._describe)
 
     def show_frame(self, slots: list[Slot], stack_pointer: int, dynamic: bool) -> None:
         self.slots, self._dynamic = slots, dynamic
@@ -52,13 +53,6 @@ class FrameDiagram(QWidget):
         area.setMinimumWidth(_NARROWEST)
         area.setWidget(self)
         return area
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent):
-            slot = next((slot for box, slot in self._boxes if box.contains(event.pos())), None)
-            QToolTip.showText(event.globalPos(), plain_tooltip(self._text(slot) if slot else ""), self)
-            return True
-        return super().event(event)
 
     def sizeHint(self) -> QSize:
         return QSize(300, self.minimumHeight())
@@ -90,6 +84,9 @@ class FrameDiagram(QWidget):
 
     def _text(self, slot: Slot) -> str:
         return self.values.get(slot.offset) or slot.content
+
+    def _describe(self, point: QPointF) -> str:
+        return next((self._text(slot) for box, slot in self._boxes if box.contains(point)), "")
 
     def _fill(self, slot: Slot) -> QColor:
         colours = theme.colours()

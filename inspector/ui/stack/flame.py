@@ -4,20 +4,21 @@ from bisect import bisect_right
 from itertools import accumulate, pairwise
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from inspector.analysis.stack.calls import DEEPEST_LEVEL, Call, Calls, Samples
 from inspector.analysis.stack.depth import slice_edges
+from inspector.ir.names import demangle
 from inspector.model.location import Location
 from inspector.trace.arguments import describe_arguments
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.stack.labels import function_colour, function_name
-from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.widgets.time_axis import TimeNavigation
+from inspector.ui.widgets.tooltips import Tooltips
 from inspector.ui.workspace import Workspace
 
 GUTTER = 110
@@ -41,6 +42,7 @@ class FlameChart(QAbstractScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.navigation = TimeNavigation(self, workspace, self._plot_area)
+        Tooltips(self.viewport(), self.describe)
 
     def show_calls(self, trace: Trace, calls: list[Calls]) -> None:
         self._trace, self._colours = trace, {}
@@ -59,7 +61,7 @@ class FlameChart(QAbstractScrollArea):
             return ""
         length = format_time(trace.clock, (trace.end_time if call.end is None else call.end) - call.start)
         state = " so far" * (call.end is None)
-        name = function_name(self._function(call.site))
+        name = demangle(self._function(call.site).function)
         when = f"{length}{state}, from {format_time(trace.clock, call.start)}"
         return "\n".join([name, when, *describe_arguments(trace, place[0], call.row)])
 
@@ -76,12 +78,6 @@ class FlameChart(QAbstractScrollArea):
                         self._paint_level(painter, calls, samples, row - start + 1, row - first)
                     self._paint_name(painter, thread, calls, max(start - first, 0), end - first)
             self.navigation.paint_overlay(painter)
-
-    def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent):
-            QToolTip.showText(event.globalPos(), plain_tooltip(self.describe(QPointF(event.pos()))), self)
-            return True
-        return super().viewportEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if place := self._place(event.position().y()):

@@ -1,15 +1,15 @@
 """Stack bytes by call path: each bar is as wide as its function's frames and all that they call."""
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.stack.usage import UsageNode
 from inspector.model.location import Location
 from inspector.trace.records import DepthUnit
 from inspector.ui import theme
 from inspector.ui.stack.labels import depth_text, function_colour, function_name, with_repeats
-from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.tooltips import Tooltips
 from inspector.ui.workspace import Workspace
 
 _NARROWEST = 1 / 2000  # of the whole width
@@ -19,13 +19,13 @@ _NARROWEST_LABEL = 24
 class Icicle(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.bars: list[
-            tuple[UsageNode, int, float, float]
-        ] = []  # with level, left edge and width, from 0 to 1
+        # Each with its level, and its left edge and width from 0 to 1.
+        self.bars: list[tuple[UsageNode, int, float, float]] = []
         self._workspace = workspace
         self._unit = DepthUnit.BYTES
         self.setAccessibleName("Stack bytes by function")
         self.setFont(theme.small_font())
+        Tooltips(self, self._describe)
 
     def show_usage(self, root: UsageNode, unit: DepthUnit) -> None:
         self._unit, self.bars = unit, []
@@ -58,13 +58,6 @@ class Icicle(QWidget):
                     )
                     painter.drawText(bar.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, label)
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent):
-            node = self._node_at(QPointF(event.pos()))
-            QToolTip.showText(event.globalPos(), plain_tooltip(self._describe(node) if node else ""), self)
-            return True
-        return super().event(event)
-
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if node := self._node_at(event.position()):
             self._workspace.select_function(node.function.function or None)
@@ -85,7 +78,9 @@ class Icicle(QWidget):
     def _node_at(self, point: QPointF) -> UsageNode | None:
         return next((node for node, *place in self.bars if self._rectangle(*place).contains(point)), None)
 
-    def _describe(self, node: UsageNode) -> str:
+    def _describe(self, point: QPointF) -> str:
+        if (node := self._node_at(point)) is None:
+            return ""
         own, total = (depth_text(self._unit, size, exact=True) for size in (node.own, node.total))
         frames = depth_text(DepthUnit.FRAMES, node.frames)
         return f"{function_name(node.function)}\n{own} in {frames}\n{total} with what it calls"

@@ -22,10 +22,11 @@ from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.threads.focus import TeamFocus
-from inspector.ui.threads.panel import Panel
 from inspector.ui.threads.pattern import Filling, PatternDiagram
+from inspector.ui.widgets.eliding_label import ElidingLabel
+from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.table import Column, DataTable
-from inspector.ui.widgets.text import heading, plain_label
+from inspector.ui.widgets.text import heading
 from inspector.ui.widgets.view import control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -50,8 +51,7 @@ class BarrierPanel(Panel[Answer | None]):
     def __init__(self, workspace: Workspace, focus: TeamFocus) -> None:
         super().__init__(workspace, workspace.time_changed, focus.changed)
         self._focus = focus
-        self.title, self.progress = heading(""), plain_label()
-        self.progress.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.title, self.progress = heading(""), ElidingLabel()
         self.gather, self.release = PatternDiagram("Gather tree"), PatternDiagram("Release tree")
         self.table = DataTable[Seat](
             "Threads at the barrier",

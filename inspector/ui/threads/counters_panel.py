@@ -15,9 +15,9 @@ from inspector.trace.records import Clock
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.threads.focus import TeamFocus
-from inspector.ui.threads.panel import Panel
+from inspector.ui.widgets.eliding_label import ElidingLabel
+from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.table import Column, DataTable
-from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import control_bar, stacked
 from inspector.ui.workspace import Workspace
 
@@ -32,8 +32,7 @@ class CountersPanel(Panel[TeamCounters | None]):
             [f"{BARRIER_TYPE_NAMES[barrier].capitalize()} barrier" for barrier in BarrierType]
         )
         self.barrier_type.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.team = plain_label()
-        self.team.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.team = ElidingLabel()
         self.table = DataTable[MemberCounters](
             "Barrier counters",
             [

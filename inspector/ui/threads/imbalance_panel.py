@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
@@ -16,7 +15,7 @@ from inspector.trace.records import Clock
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 from inspector.ui import theme
-from inspector.ui.threads.panel import Panel
+from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.table import Column, DataTable, Index
 from inspector.ui.widgets.view import splitter, stacked
 from inspector.ui.workspace import Workspace
@@ -27,6 +26,12 @@ class ThreadWait(NamedTuple):
     wait: int
     share: float  # of the longest
     times_last: int
+
+
+def _place_first(cost: BarrierCost) -> str:
+    """The column is narrow, and the place says most."""
+    kind, _, place = cost.name.removeprefix("the ").partition(" at ")
+    return f"{place}, {kind.removesuffix(' begun')}" if place else kind
 
 
 class _Bars(QStyledItemDelegate):
@@ -48,7 +53,7 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
         self.barriers = DataTable[BarrierCost](
             "Barriers by time lost",
             [
-                Column("Barrier", lambda cost: cost.name.removeprefix("the "), stretch=True),
+                Column("Barrier", _place_first, stretch=True, tooltip=lambda cost: cost.name),
                 Column("Passages", lambda cost: cost.passages, numeric=True),
                 Column(
                     "Time lost", lambda cost: cost.lost, lambda cost: self._duration(cost.lost), numeric=True
@@ -72,9 +77,8 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
             ],
             filterable=False,
         )
-        self.barriers.view.setTextElideMode(Qt.TextElideMode.ElideLeft)  # a name ends in its place
         self.threads.view.setItemDelegateForColumn(1, _Bars(self.threads))
-        stacked(splitter("imbalance", (self.barriers, 5), (self.threads, 3)), into=self.body)
+        stacked(splitter("imbalance", (self.barriers, 3), (self.threads, 2)), into=self.body)
         self.barriers.row_selected.connect(self._go_to_worst)
         self.barriers.row_activated.connect(self._show_source)
         self.threads.row_selected.connect(self._select_thread)

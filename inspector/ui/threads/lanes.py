@@ -22,7 +22,7 @@ from inspector.analysis.teams.calls import (
 )
 from inspector.analysis.teams.labels import STATE_NAMES
 from inspector.analysis.teams.words import at_site, location_of
-from inspector.ir.names import demangle
+from inspector.ir.names import demangle, short_name
 from inspector.model.location import Location
 from inspector.trace.arguments import describe_arguments
 from inspector.trace.events import State
@@ -98,7 +98,7 @@ class StateLane(Lane):
         if stretch is None:
             return ""
         if stretch.state is State.WORKING and self.trace.clock is Clock.TICKS:  # only a run sees every call
-            return demangle(dominant_function(self.trace, self.thread, start, end))
+            return short_name(dominant_function(self.trace, self.thread, start, end))
         return "idle" if stretch.state is State.IDLE else describe_stretch(self.trace, stretch)[0]
 
     def tooltip(self, time: int, reach: int) -> str:

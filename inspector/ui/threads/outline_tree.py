@@ -1,15 +1,14 @@
 """A tree of the debugger's lines, which keeps its shape as time moves."""
 
-from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QHelpEvent
-from PySide6.QtWidgets import QToolTip, QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 from shiboken6 import delete
 
 from inspector.analysis.teams.outline import Line
 from inspector.ui import theme
 from inspector.ui.widgets.icons import swatch
 from inspector.ui.widgets.table import WIDEST_COLUMN, prepare_item_view
-from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.tooltips import Tooltips
 from inspector.ui.workspace import Workspace
 
 
@@ -32,6 +31,7 @@ class OutlineTree(QTreeWidget):
         self.setIndentation(14)
         self.header().setResizeContentsPrecision(30)
         self.setExpandsOnDoubleClick(False)
+        Tooltips(self.viewport(), lambda point: self.indexAt(point.toPoint()).data() or "")
         self.currentItemChanged.connect(self._note_current)
         workspace.trace_changed.connect(self._start_afresh)
         self.itemActivated.connect(self._note_activated)
@@ -66,12 +66,6 @@ class OutlineTree(QTreeWidget):
             wanted = min(self.sizeHintForColumn(column) + 12, WIDEST_COLUMN)
             wanted = max(wanted, self.header().sectionSizeHint(column))
             self.setColumnWidth(column, max(wanted, self.columnWidth(column)))
-
-    def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            QToolTip.showText(event.globalPos(), plain_tooltip(self.indexAt(event.pos()).data() or ""), self)
-            return True
-        return super().viewportEvent(event)
 
     def _start_afresh(self) -> None:
         """Columns only widen while a trace is shown, so that they do not jitter."""

@@ -10,7 +10,7 @@ from inspector.analysis.teams.tasks import tasks_at
 from inspector.analysis.teams.teams import last_team_at_barrier
 from inspector.trace.trace import Trace
 from inspector.ui.threads.outline_tree import OutlineTree
-from inspector.ui.threads.panel import Panel
+from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.view import stacked
 from inspector.ui.workspace import Workspace
 

@@ -17,8 +17,8 @@ from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.threads.lanes import Lane, all_lanes, state_lanes
-from inspector.ui.threads.panel import Panel
 from inspector.ui.threads.timeline import Timeline
+from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.time_axis import TimeRuler
 from inspector.ui.widgets.view import control_bar, stacked

@@ -9,10 +9,10 @@ from inspector.ui.threads.counters_panel import CountersPanel
 from inspector.ui.threads.focus import TeamFocus
 from inspector.ui.threads.imbalance_panel import ImbalancePanel
 from inspector.ui.threads.outlines import stacks_panel, tasks_panel, teams_panel
-from inspector.ui.threads.panel import HOW_TO_RECORD
 from inspector.ui.threads.rules import RulesPanel
 from inspector.ui.threads.timeline_panel import TimelinePanel
 from inspector.ui.threads.waits_panel import WaitsPanel
+from inspector.ui.widgets.panel import HOW_TO_RECORD
 from inspector.ui.widgets.view import View, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 

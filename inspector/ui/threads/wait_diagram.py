@@ -3,10 +3,9 @@
 from itertools import combinations
 from math import cos, hypot, pi, sin
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
-    QHelpEvent,
     QMouseEvent,
     QPainter,
     QPainterPath,
@@ -14,14 +13,14 @@ from PySide6.QtGui import (
     QPen,
     QPolygonF,
 )
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.teams.outline import describe_thread
 from inspector.analysis.teams.wait_graph import Edge, WaitGraph
 from inspector.model.words import name_threads
 from inspector.trace.trace import Trace
 from inspector.ui import theme
-from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.tooltips import Tooltips
 
 MOST_NODES = 12
 WIDEST_NODE = 250
@@ -39,6 +38,7 @@ class WaitDiagram(QWidget):
         self._texts: list[tuple[str, str]] = []
         self.setAccessibleName("Wait-for graph")
         self.setFont(theme.small_font())
+        Tooltips(self, self._describe)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(120, 80)
@@ -54,17 +54,6 @@ class WaitDiagram(QWidget):
 
     def boxes(self) -> list[QRectF]:
         return self._arranged(self._detailed())
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            under = (
-                texts
-                for texts, box in zip(self._texts, self.boxes(), strict=True)
-                if box.contains(event.pos())
-            )
-            QToolTip.showText(event.globalPos(), plain_tooltip(": ".join(next(under, ()))), self)
-            return True
-        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         detailed, colours = self._detailed(), theme.colours()
@@ -85,6 +74,10 @@ class WaitDiagram(QWidget):
         for node, box in zip(self.graph.nodes, self.boxes(), strict=False):
             if box.contains(event.position()):
                 self.thread_clicked.emit(node.threads[0])
+
+    def _describe(self, point: QPointF) -> str:
+        nodes = zip(self._texts, self.boxes(), strict=True)
+        return next((": ".join(texts) for texts, box in nodes if box.contains(point)), "")
 
     def _detailed(self) -> bool:
         """Whether there is room to say what each waits for. If not, a node shows only its threads' ids."""

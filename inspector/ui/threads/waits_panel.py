@@ -8,8 +8,8 @@ from inspector.analysis.teams.outline import Line, lock_outline
 from inspector.analysis.teams.wait_graph import WaitGraph, wait_graph
 from inspector.trace.trace import Trace
 from inspector.ui.threads.outline_tree import OutlineTree
-from inspector.ui.threads.panel import Panel
 from inspector.ui.threads.wait_diagram import WaitDiagram
+from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.view import splitter, stacked
 from inspector.ui.workspace import Workspace
 

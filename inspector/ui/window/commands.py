@@ -98,9 +98,9 @@ class Commands(QObject):
             when=self._is_open,
             symbol="save",
         )
-        self._export_menu(menu.addMenu("&Export"))
+        self._export_menu(menu.addMenu("Ex&port"))
         menu.addSeparator()
-        add(menu, "Close", documents.close, "Ctrl+W", when=self._is_open)
+        add(menu, "Clos&e", documents.close, "Ctrl+W", when=self._is_open)
         add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
     def _export_menu(self, menu: QMenu) -> None:

@@ -35,6 +35,8 @@ TIME_KEYS = (
     ("Mark the selected range or the cursor", "M"),
     ("Move the cursor", "Click, Left, Right, Home, End"),
     ("Select a range, and clear it", "Drag or Shift with those keys, Esc"),
+    ("Previous and next arrival at a barrier", "[ and ] in the timeline"),
+    ("Previous and next event of the thread", ", and . in the timeline"),
 )
 
 

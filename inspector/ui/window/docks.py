@@ -1,8 +1,10 @@
 """Where the panels stand around the views."""
 
 from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
+from inspector.ui import theme
 from inspector.ui.settings import Settings
 from inspector.ui.widgets.controls import flat_button
 from inspector.ui.widgets.icons import MutedIcon
@@ -32,6 +34,13 @@ class Dock(QDockWidget):
         self._close.clicked.connect(self.toggleViewAction().trigger)
         self.setTitleBarWidget(control_bar(self.heading, None, self._close))
         MutedIcon(self._close, "close")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """With a title bar of our own, a floating one gets no frame from the desktop."""
+        if self.isFloating():
+            with QPainter(self) as painter:
+                painter.setPen(theme.colours().muted)
+                painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
 
 class Docks(QObject):

@@ -17,10 +17,10 @@ from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
 from inspector.ui.theme import Scheme
 from inspector.ui.welcome.page import WelcomePage
+from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.time_axis import press_key
 from inspector.ui.widgets.view import stacked
 from inspector.ui.window import focus
-from inspector.ui.window.banner import Banner
 from inspector.ui.window.commands import Commands
 from inspector.ui.window.docks import Docks
 from inspector.ui.window.documents import Documents

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from inspector.model.build import Language
 from inspector.model.words import counted
 from inspector.trace.times import format_time
 from inspector.ui import theme
@@ -80,8 +81,9 @@ class StatusBar(QStatusBar):
             parts += [counted(threads, "thread")] if threads else []
             skipped = sum(trace.intake.skipped.values()) if trace.intake else 0
             parts += [f"{counted(skipped, 'record')} not shown"] if skipped else []
-        elif workspace.build and workspace.build.units:
-            parts = [f"Code for {workspace.build.units[0].triple}"]
+        elif workspace.build:
+            code = (unit for unit in workspace.build.units if unit.language is not Language.STACK_USAGE)
+            parts = [f"Code for {unit.triple}" for unit in code][:1]
         reasons = trace.intake.skipped if trace and trace.intake else {}
         self.state.setToolTip(plain_tooltip("\n".join(f"{count:,}: {why}" for why, count in reasons.items())))
         self.state.setText("  ·  ".join(parts))

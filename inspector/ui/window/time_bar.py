@@ -56,7 +56,7 @@ class TimeBar(QWidget):
 
     def _show(self) -> None:
         workspace, trace = self._workspace, self._workspace.trace
-        self.setVisible(bool(trace and (trace.threads or workspace.live)))
+        self.setVisible(bool(trace and (trace.end_time or workspace.live)))
         if trace is None:
             return
         with QSignalBlocker(self.slider):

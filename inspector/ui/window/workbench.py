@@ -18,8 +18,8 @@ from inspector.ui.panels.findings import go_to_finding
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
 from inspector.ui.welcome.examples import BEFORE_THE_FIX, ExamplePlayer
+from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.view import View
-from inspector.ui.window.banner import Banner
 from inspector.ui.window.history import History
 from inspector.ui.window.lazy_views import VIEWS, LazyView
 from inspector.ui.window.time_bar import TimeBar
@@ -152,6 +152,8 @@ class Workbench(QWidget):
                 self.show_tab("Prologue")
             elif all(not unit.stages and not unit.assembly for unit in build.units):
                 self.show_tab("Frames")
+            if self.title != "Code":
+                self.history.clear()
 
     def _watch_run(self) -> None:
         self._steering = self.title != "Compare" and not self.examples.is_playing

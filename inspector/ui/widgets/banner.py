@@ -57,9 +57,10 @@ class Banner(QFrame):
             self.setVisible(bool(text))
 
     def offer(self, label: str, action: Callable[[], object]) -> None:
+        """Shows a button, unless `label` is empty."""
         self._action = action
         self.button.setText(label)
-        self.button.show()
+        self.button.setVisible(bool(label))
 
     def copy(self) -> None:
         QGuiApplication.clipboard().setText(self.text)

@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import sys
+from collections import deque
 from collections.abc import Callable
 from threading import Thread
 
@@ -30,7 +31,8 @@ class Journal(Struct):
         self.arena = Arena()
         self._serve = load_kernel(progress)
         self._on_races = on_races
-        self._sent = self._answered = 0
+        self._batch, *self._free = range(BATCHES)
+        self._sent: deque[int] = deque()
 
     def open(self, memory: Memory, log: int) -> None:
         self.memory, self.log = memory, log
@@ -67,27 +69,26 @@ class Journal(Struct):
 
     @interpreted
     def _send(self) -> None:
-        """Hands over the batch. Waits only when the kernel is a whole ring behind."""
-        batch, used = self._sent % BATCHES, self.memory.read(self.log)
+        """Hands over the batch. Waits only when the kernel has all the others."""
+        batch, used = self._batch, self.memory.read(self.log)
         words = used * PROBE.itemsize // WORD.itemsize
         self._probes[batch, :words] = self._guest_probes[:words]
         self._batches[batch] = (used, self.step_count)
         self.memory.write(self.log, 0)
-        self._sent += 1
-        os.write(self._filled, b"\0")
-        if self._sent - self._answered == BATCHES:
+        self._sent.append(batch)
+        os.write(self._filled, bytes([batch]))
+        while not self._free or self._answers.poll(0):
             self._await_answer()
-        self.steps = self._first_steps + self._sent % BATCHES * STEP_CAPACITY * STEP.itemsize
+        self._batch = self._free.pop()  # the one used last, so that spare ones take no memory
+        self.steps = self._first_steps + self._batch * STEP_CAPACITY * STEP.itemsize
         self.step_count = 0
 
     def poll(self) -> None:
         self._send()
-        while self._answered < self._sent and self._answers.poll(0):
-            self._await_answer()
 
     def catch_up(self) -> None:
         self._send()
-        while self._answered < self._sent:
+        while self._sent:
             self._await_answer()
 
     def close(self) -> None:
@@ -97,7 +98,7 @@ class Journal(Struct):
         os.close(self._drained)
 
     def _await_answer(self) -> None:
-        self._answered += 1
+        self._free.append(self._sent.popleft())
         self._on_races(int.from_bytes(os.read(self._drained, WORD.itemsize), sys.byteorder))
 
     def _drain(self, filled: int, drained: int) -> None:

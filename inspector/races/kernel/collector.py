@@ -6,7 +6,7 @@ from inspector.races.kernel.jit import inlined, jit
 from inspector.races.kernel.pages import forget_all
 
 _LEAST_WORDS = 1 << 15
-_LEAST_ACCESSES = 1 << 12
+_LEAST_ACCESSES = 1 << 11
 # With more than this alive, all is forgotten. That can hide a race, and keeps memory within a few GiB.
 _MOST_WORDS = 1 << 27
 _MOST_ACCESSES = 1 << 23
@@ -36,7 +36,8 @@ def _move(arena: Arena, history: int) -> int:
 @jit
 def _clear_caches(arena: Arena) -> None:
     for index in range(CAPACITY.sites):
-        arena.sites[index].segment = 0
+        if arena.sites[index].segment:  # pages that are only read take no memory
+            arena.sites[index].segment = 0
     for index in range(CAPACITY.known_changes):
         arena.known_changes[index].key = 0
     for index in range(CAPACITY.known_histories):

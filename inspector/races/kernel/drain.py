@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from numba.core import types
 
-from inspector.races.arena import BATCHES, CAPACITY, LOOKAHEAD, THREAD_LOCAL_BLOCKS, Arena
+from inspector.races.arena import CAPACITY, LOOKAHEAD, THREAD_LOCAL_BLOCKS, Arena
 from inspector.races.kernel.atomics import fence, read_atomically, write_atomically
 from inspector.races.kernel.calls import enter_function, leave_function
 from inspector.races.kernel.clocks import clear, merge, new_clock
@@ -247,13 +247,13 @@ def _take_step(arena: Arena, step: Row) -> None:
 
 @jit
 def serve(arena: Arena, filled: int, drained: int) -> None:
-    """Drains the next batch for each byte on one pipe, and answers on the other with the count of races.
+    """Drains the batch that each byte on one pipe names, and answers on the other with the count of races.
 
     It waits here and not in Python, so that it never competes with the scheduler for the interpreter.
     """
     collect(arena)  # which sets up the empty tables
-    batch = 0
-    while _read(filled, arena.scratch.ctypes, 1) == 1:
+    while _read(filled, arena.message.ctypes, 1) == 1:
+        batch = arena.message[0]
         first = done = batch * PROBE_CAPACITY
         for index in range(arena.batches[batch].steps):
             step = arena.steps[batch * STEP_CAPACITY + index]
@@ -264,4 +264,3 @@ def serve(arena: Arena, filled: int, drained: int) -> None:
         _read_probes(arena, done, first + arena.batches[batch].probes)
         arena.scratch[0] = arena.state[0].races
         _write(drained, arena.scratch.ctypes, 8)
-        batch = (batch + 1) % BATCHES

@@ -1,7 +1,7 @@
 """Vector clocks, each no longer than the slots that it has heard of."""
 
-from inspector.races.arena import Arena
-from inspector.races.kernel.jit import inlined, jit
+from inspector.races.arena import SLOTS, Arena
+from inspector.races.kernel.jit import Row, inlined, jit
 
 
 @jit
@@ -18,25 +18,24 @@ def epoch_of(arena: Arena, clock: int, slot: int) -> int:
 
 
 @jit
-def _lengthen(arena: Arena, clock: int, length: int) -> None:
-    row, ticks = arena.clocks[clock], arena.ticks
-    if length > row.capacity:
-        state = arena.state[0]
-        row.capacity = max(length, 2 * row.capacity)
-        for slot in range(row.length):
-            ticks[state.ticks + slot] = ticks[row.start + slot]
-        row.start = state.ticks
-        state.ticks += row.capacity
-    for slot in range(row.length, length):
-        ticks[row.start + slot] = 0
-    row.length = max(row.length, length)
+def _make_room(arena: Arena, row: Row, length: int) -> None:
+    state, ticks = arena.state[0], arena.ticks
+    row.capacity = min(max(length + 7 & -8, 2 * row.capacity), SLOTS)  # whole cache lines
+    for slot in range(row.length):
+        ticks[state.ticks + slot] = ticks[row.start + slot]
+    row.start = state.ticks
+    state.ticks += row.capacity
 
 
-@jit
+@inlined
 def advance(arena: Arena, clock: int, slot: int, epoch: int) -> None:
-    _lengthen(arena, clock, slot + 1)
-    index = arena.clocks[clock].start + slot
-    arena.ticks[index] = max(arena.ticks[index], epoch)
+    row, ticks = arena.clocks[clock], arena.ticks
+    if slot >= row.capacity:
+        _make_room(arena, row, slot + 1)
+    for index in range(row.start + row.length, row.start + slot + 1):
+        ticks[index] = 0
+    row.length = max(row.length, slot + 1)
+    ticks[row.start + slot] = max(ticks[row.start + slot], epoch)
 
 
 @inlined
@@ -46,10 +45,12 @@ def clear(arena: Arena, clock: int) -> None:
 
 @jit
 def merge(arena: Arena, source: int, target: int) -> None:
-    length = arena.clocks[source].length
-    if length > arena.clocks[target].length:
-        _lengthen(arena, target, length)
-    ticks = arena.ticks
-    source_start, target_start = arena.clocks[source].start, arena.clocks[target].start
-    for slot in range(length):
+    row, length, ticks = arena.clocks[target], arena.clocks[source].length, arena.ticks
+    if length > row.capacity:
+        _make_room(arena, row, length)
+    source_start, target_start, common = arena.clocks[source].start, row.start, min(length, row.length)
+    row.length = max(row.length, length)
+    for slot in range(common):
         ticks[target_start + slot] = max(ticks[target_start + slot], ticks[source_start + slot])
+    for slot in range(common, length):
+        ticks[target_start + slot] = ticks[source_start + slot]

@@ -85,7 +85,7 @@ def note_unlocked(strand: Row, mutex: int) -> None:
 def _choose_slot(arena: Arena, clock: int) -> int:
     state, slots = arena.state[0], arena.slots
     for slot in range(state.width):
-        if not slots[slot].users and epoch_of(arena, clock, slot) >= slots[slot].epoch:
+        if (slots[slot].users == 0) & (epoch_of(arena, clock, slot) >= slots[slot].epoch):  # one branch
             return slot
     if state.width < SLOTS:
         state.width += 1

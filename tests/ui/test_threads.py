@@ -161,7 +161,7 @@ def test_marks_of_one_moment_stand_apart(load, workspace):
 def test_the_selected_range_filters_the_barriers(qtbot, load, view, workspace):
     trace = case("two_imbalances")
     load(trace, panel=view.imbalance)
-    names = [f"barrier at cases.c:{line(name)}" for name in ("costlier", "cheaper")]
+    names = [f"cases.c:{line(name)}, barrier" for name in ("costlier", "cheaper")]
     assert [(row[0], row[3]) for row in cells(view.imbalance.barriers.view)[:2]] == [
         (names[0], "2"),
         (names[1], "1"),

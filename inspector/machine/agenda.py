@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import attrgetter
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,9 @@ LATEST = 2**62  # in ticks
 _EVEN_PACE = 16
 _DELAYED_WAKERS = 0.5  # their share, under any seed but 0
 _DELAYED_TURNS = 16  # about this many each time that a run triples in length
+_MOST_HOLDS = 4096  # in a run
+_LONGEST_HOLD = 2000  # in turns
+_COST_OF_A_LONG_HOLD = 256
 
 
 class Line(Struct):
@@ -65,7 +69,11 @@ class Line(Struct):
 
 
 class Agenda(Line):
-    """The line holds the woken threads. Seed 0 is the even schedule; any other varies speeds and delays."""
+    """The line holds the woken threads. Seed 0 is the even schedule; any other varies speeds and delays.
+
+    Half of the seeds also hold woken threads back until no other can run, and then take them in a random
+    order. A thread then comes last however much work lies before the others' next step.
+    """
 
     now: int = word()
     is_seeded: bool = word()
@@ -77,6 +85,8 @@ class Agenda(Line):
         self._random = Random(seed)
         self._has_woken = False  # the call being served has woken a thread
         self._turns = 0
+        self._holds_left = _MOST_HOLDS * (seed % 2)
+        self._held_since = 0  # a turn
 
     def threads(self) -> set[GuestThread]:
         """Those that will go on without being woken."""
@@ -106,7 +116,10 @@ class Agenda(Line):
             return self.pop()
         thread = self._at(1)
         self._cancel(thread)
-        self.now = thread.due_at
+        if thread.is_held_back:
+            self._end_hold(thread)
+        else:
+            self.now = thread.due_at
         return thread
 
     @interpreted
@@ -116,6 +129,8 @@ class Agenda(Line):
         A thread that woke others always risks it, or whoever forks or hands out work would come first.
         """
         self._turns += 1
+        if self._held_since and self._turns > self._held_since + _LONGEST_HOLD:
+            self._end_all_holds()
         chance = _DELAYED_WAKERS if self._has_woken else _DELAYED_TURNS / (self._turns + 4 * _DELAYED_TURNS)
         if is_held := self._random.random() < chance:
             self._wake_at_random(thread)
@@ -133,8 +148,27 @@ class Agenda(Line):
     @interpreted
     def _wake_at_random(self, thread: GuestThread) -> None:
         thread.budget = thread.budget and self.random_ticks()
-        self.put_off(thread, self.now + self.random_ticks())
+        thread.is_held_back = self._holds_left > 0
+        if thread.is_held_back:
+            self._holds_left -= 1
+            self._held_since = self._held_since or self._turns + 1
+        delay = self._random.randrange(1 << 26) if thread.is_held_back else self.random_ticks()
+        self.put_off(thread, self.now + delay)
         self._has_woken = True
+
+    @interpreted
+    def _end_hold(self, thread: GuestThread) -> None:
+        """The rest of its delay is skipped, as nothing would happen in it."""
+        thread.is_held_back, self._held_since = False, self._turns + 1
+
+    def _end_all_holds(self) -> None:
+        """The threads that run may be polling for a held one."""
+        held = sorted((thread for thread in self.threads() if thread.is_held_back), key=attrgetter("id"))
+        self._holds_left -= _COST_OF_A_LONG_HOLD * bool(held)
+        self._held_since = 0
+        for thread in held:
+            thread.is_held_back = False
+            self.put_off(thread, self.now + self.random_ticks())
 
     @compiled
     def _at(self, place: int) -> GuestThread:

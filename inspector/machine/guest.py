@@ -85,6 +85,7 @@ class GuestThread(Struct):
     steps: int = word()  # the address of a stack of them
     depth: int = word()
     is_waiting: bool = word()
+    is_held_back: bool = word()
     has_moved_on: bool = word()  # it has waited at a barrier, or finished a call of the guest
     has_run: bool = word()
     routines: list[Routine]

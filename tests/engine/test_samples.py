@@ -108,11 +108,12 @@ def test_the_report_begins_a_line_after_output_that_ends_none(tmp_path):
     assert result.stderr.startswith("7\nIR Inspector: ")
 
 
-def test_a_deadlock_in_tail_calls_is_placed_where_the_locks_were_taken():
+def test_a_deadlock_in_tail_calls_is_placed_at_its_region():
     path = PROGRAMS / "tail_deadlock.c"
     (finding,) = json.loads(run_inspector("run", path, "-O2", "--json").stdout)["findings"]
     assert finding["kind"] == "deadlock"
-    assert [place["line"] for place in finding["locations"]] == [marked_line(path, "taken")]
+    assert [place["line"] for place in finding["locations"]] == [marked_line(path, "region")]
+    assert f"took at tail_deadlock.c:{marked_line(path, 'taken')}" in finding["message"]
 
 
 def test_a_lock_in_cpp_has_its_source_name(tmp_path):

@@ -58,6 +58,23 @@ def test_the_thread_that_hands_out_work_can_come_last():
     assert labelled(path, explore(build_for_exploring([path])).findings()).keys() == {"fork", "task"}
 
 
+def test_a_thread_can_come_last_however_much_work_the_others_have():
+    path = PROGRAMS / "latecomer.c"
+    assert labelled(path, check([path]).findings) == {}
+    assert labelled(path, explore(build_for_exploring([path])).findings()).keys() == {"late"}
+
+
+@pytest.mark.parametrize("outer", ["teams num_teams(70)", "parallel"])
+def test_teams_shrink_where_there_are_not_threads_for_them_all(outer, tmp_path):
+    path = tmp_path / "crowd.c"
+    path.write_text(
+        f"#include <omp.h>\nint main(void) {{ int threads = 0; omp_set_max_active_levels(2);\n"
+        f"#pragma omp {outer} reduction(+ : threads)\n#pragma omp parallel reduction(+ : threads)\n"
+        "threads++;\nreturn threads / 70; }"
+    )
+    assert check([path], run_options=RunOptions(threads=70)).outcome.exit_code == 1024 // 70
+
+
 def test_each_race_replays_from_its_seed_and_team_size(campaign):
     for sighting in campaign.sightings():
         if sighting.finding.kind is FindingKind.DATA_RACE:

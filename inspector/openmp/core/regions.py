@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from inspector.machine.agenda import MOST_LIVE_THREADS
 from inspector.machine.guest import BLOCK, Call, Routine
 from inspector.openmp.core import barriers, pool
 from inspector.openmp.core.breakpoints import Breakpoints
@@ -60,6 +61,8 @@ def fork(thread: Thread, microtask: int, body: Body) -> Region:
     requested, *nested = clause or icvs.threads
     override = _override(thread, microtask)
     size = min(override or requested, icvs.thread_limit - outer.contention.threads + 1, MOST_THREADS)
+    if outer.depth and (outer.league or not clause):
+        size = _share_of_threads(outer, size)
     inactive = outer.active_level >= icvs.max_active_levels
     if nested := nested or list(icvs.threads[1:]):
         icvs = replace(icvs, threads=tuple(nested))
@@ -121,7 +124,7 @@ def league(thread: Thread, microtask: int, body: Body) -> Routine:
 
 def league_size(thread: Thread, requested: int) -> int:
     default = thread.process.settings.teams or (_TEAMS_WHEN_CHECKING if thread.ordering else 1)
-    return min(requested or default, MOST_THREADS)
+    return min(requested or default, MOST_LIVE_THREADS // 2)
 
 
 def begin_league_team(thread: Thread, number: int, teams: int, thread_limit: int) -> None:
@@ -160,6 +163,14 @@ def place_in_league(thread: Thread) -> tuple[int, int]:
 
 def worker_stack_size(process: Process) -> int:
     return process.settings.stack_size or process.host.main_stack_size
+
+
+def _share_of_threads(outer: Region, wanted: int) -> int:
+    """As libomp does, a team gets fewer threads if there are not enough for all the teams beside it."""
+    teams = 1
+    while outer.id:
+        teams, outer = teams * outer.size, outer.outer.region
+    return wanted if teams * wanted < MOST_LIVE_THREADS else MOST_LIVE_THREADS // 4 // teams
 
 
 def _open(

@@ -15,7 +15,7 @@ INLINE void *fresh(void *block, size_t size) {
 /* A library may have ordered its free in ways that no probe saw. */
 INLINE void retire(void *block, size_t size, const void *caller) {
   if (!block) return;
-  if (is_users(caller)) record_range(block, FREE, place(caller, NULL), size, 1);
+  if (is_users(caller)) add_range((uintptr_t)block, FREE, place(caller, NULL), size, 1);
   record(block, FORGET, size);
 }
 

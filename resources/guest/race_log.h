@@ -22,7 +22,7 @@ extern struct probe_log {
     uint32_t stack;    /* a hash of the calls that led here */
     uint32_t function; /* see __inspector_begin_function */
   } context;
-  struct { uint32_t index, stack; } latest[OPEN_PROBES]; /* by code and stack, where the last probe lies */
+  struct latest { uint32_t index, stack; } latest[OPEN_PROBES]; /* the last probe, by code and stack */
 } __inspector_race_log;
 #define race_log __inspector_race_log
 extern int __inspector_tsan_started;
@@ -49,12 +49,8 @@ INLINE void append(uint64_t head, uint64_t tail) {
   race_log.used = used + 1;
 }
 
-/* The engine empties the log, and the same turn goes on. */
-INLINE void drain(void) { __inspector_yield(ROWS_FULL, 0); }
-
-INLINE void finish(void) {
-  if (__builtin_expect(race_log.used >= FULL, 0)) drain();
-  /* A spinning thread is known by its unchanging registers, so the log's position must not stay in one. */
+/* A spinning thread is known by its unchanging registers and stack, so the log's position may be in neither. */
+INLINE void clear_registers(void) {
 #ifdef __x86_64__
   __asm__ volatile("" ::"a"(0L), "c"(0L), "d"(0L), "S"(0L), "D"(0L) : "memory");
   __asm__ volatile("xor %%r8d, %%r8d; xor %%r9d, %%r9d; xor %%r10d, %%r10d; xor %%r11d, %%r11d" ::
@@ -64,6 +60,14 @@ INLINE void finish(void) {
                        : "r0", "r1", "r2", "r3", "r4", "r5", "memory");
 #endif
 }
+
+/* The engine empties the log, and the same turn goes on. Probes jump here, and so need no frame of their own. */
+static __attribute__((noinline, cold)) void drain(void) {
+  __inspector_yield(ROWS_FULL, 0);
+  clear_registers();
+}
+
+INLINE void finish(void) { race_log.used >= FULL ? drain() : clear_registers(); }
 
 /* `how` is detail << 8 | kind. */
 INLINE void record(const volatile void *address, uint32_t how, uint64_t tail) {
@@ -79,21 +83,21 @@ INLINE void record_atomic(const volatile void *address, uint32_t how, uint64_t w
   finish();
 }
 
-INLINE uint64_t latest_of(uint64_t where) { return ((where >> 33) + race_log.context.stack) % OPEN_PROBES; }
+INLINE struct latest *latest_of(uint64_t where) {
+  return &race_log.latest[((where >> 33) + race_log.context.stack) % OPEN_PROBES];
+}
 
 /* The last probe from the same code and stack, if it may still grow. */
 INLINE struct probe *open_probe(uint64_t where) {
-  uint64_t latest = latest_of(where), index = race_log.latest[latest].index;
-  struct probe *probe = &race_log.probes[index];
-  int is_open = index - race_log.closed < race_log.used - race_log.closed;
-  return is_open && probe->tail == where && race_log.latest[latest].stack == race_log.context.stack ? probe : NULL;
+  struct latest latest = *latest_of(where);
+  struct probe *probe = &race_log.probes[latest.index];
+  int is_open = latest.index - race_log.closed < race_log.used - race_log.closed;
+  return is_open && probe->tail == where && latest.stack == race_log.context.stack ? probe : NULL;
 }
 
 /* The next probe will be that one. */
 INLINE void open_next(uint64_t where) {
-  uint64_t latest = latest_of(where);
-  race_log.latest[latest].index = race_log.used;
-  race_log.latest[latest].stack = race_log.context.stack;
+  *latest_of(where) = (struct latest){race_log.used, race_log.context.stack};
 }
 
 /* Takes in an access that touches or follows on from the probe's bytes. */
@@ -112,28 +116,32 @@ INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
   finish();
 }
 
-INLINE void record_range(const void *address, uint32_t how, uint64_t where, int64_t count, int64_t stride) {
+INLINE void add_range(uintptr_t first, uint32_t how, uint64_t where, int64_t count, int64_t stride) {
   struct probe *probe = &race_log.probes[race_log.used];
-  probe[0] = (struct probe){(uintptr_t)address << 16 | how, where};
+  probe[0] = (struct probe){first << 16 | how, where};
   probe[1] = (struct probe){count, stride};
   __atomic_signal_fence(__ATOMIC_RELEASE); /* Stop is a signal, and must not leave half a range */
   race_log.used += 2;
-  finish();
 }
 
 /* Bytes that touch the same code's last ones only add to those. */
-INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64_t where) {
+INLINE void add_bytes(uintptr_t start, size_t size, uint32_t kind, uint64_t where) {
   uint32_t how = 1 << 8 | RANGE | kind;
   struct probe *probe = open_probe(where);
   if (probe && (uint16_t)probe->head == how && probe[1].tail == 1) {
-    uintptr_t start = (uintptr_t)address, end = start + size, low = probe->head >> 16, high = low + probe[1].head;
+    uintptr_t end = start + size, low = probe->head >> 16, high = low + probe[1].head;
     if (start <= high && low <= end) {
       low = start < low ? start : low;
       probe->head = low << 16 | how;
       probe[1].head = (end > high ? end : high) - low;
-      return finish();
+      return;
     }
   }
   open_next(where);
-  record_range(address, how, where, size, 1);
+  add_range(start, how, where, size, 1);
+}
+
+INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64_t where) {
+  add_bytes((uintptr_t)address, size, kind, where);
+  finish();
 }

@@ -1,27 +1,27 @@
 /* What the code of inspector/passes/race_probes calls. */
 #include "race_log.h"
 
-enum { ENDLESS_LAPS = 10000, RANGED_ACCESSES_IN_A_BATCH = 1 << 22 };
+enum { CONTEXTS = 1024, ENDLESS_LAPS = 10000, HOISTED_ACCESSES_IN_A_BATCH = 1 << 22 };
 enum { UNCOUNTED = 1, RECURSIVE = 2 };
 
 struct probe_log race_log;
-static uint64_t ranged_accesses;
+static uint64_t hoisted_accesses;
 static uint64_t calls_begin, calls_end; /* the latest run of CALL probes */
-
-INLINE uint32_t hashed(uint32_t stack, uintptr_t more) { return (stack + more) * 0x2545F4914F6CDD1D >> 32; }
 
 void __real___inspector_turn(void);
 
 /* Logs which thread the next probes belong to. */
 void __wrap___inspector_turn(void) {
   static uint64_t running, last_switch;
+  static struct context contexts[CONTEXTS]; /* sharing one can only leave a call out of a stack */
   if (!race_log.used) last_switch = 0;
   if (control.thread->id != running) {
+    contexts[running % CONTEXTS] = race_log.context;
     running = control.thread->id;
+    race_log.context = contexts[running % CONTEXTS];
     if (last_switch && race_log.used == last_switch) race_log.used--; /* that thread wrote nothing */
     append(running << 16 | SWITCH, control.start);
     last_switch = race_log.used;
-    race_log.context = (struct context){hashed(running, control.start), 0};
   }
   calls_end = 0;
   race_log.closed = race_log.used; /* the runtime may have taken a step */
@@ -34,7 +34,7 @@ uint64_t __inspector_begin_function(const void *caller) {
   struct context outer = race_log.context;
   uint32_t function = (uintptr_t)CALLER << 2;
   if (outer.function == (function | RECURSIVE)) return UNCOUNTED;
-  race_log.context.stack = hashed(outer.stack, (uintptr_t)caller);
+  race_log.context.stack = (outer.stack + (uintptr_t)caller) * 0x2545F4914F6CDD1D >> 32;
   race_log.context.function = function | (outer.function == function ? RECURSIVE : 0);
   if (race_log.used != calls_end) calls_begin = race_log.used;
   append((uintptr_t)__builtin_frame_address(0) << 16 | CALL, call_place(caller));
@@ -65,66 +65,69 @@ void __inspector_atomic(const void *address, uint32_t how, const char *name) {
 }
 
 /* A walk down a column only adds to the same code's last one, if it lies beside that or goes on from it. */
-INLINE void record_strided(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, uint64_t where) {
+INLINE void add_strided(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, uint64_t where) {
   uint64_t size = how >> 8;
   if (stride < 0) first += (count - 1) * stride, stride = -stride;
-  if (count == 1 || stride <= size) return record_bytes((void *)first, (count - 1) * stride + size, how & WRITES, where);
+  if (count == 1 || stride <= size) return add_bytes(first, (count - 1) * stride + size, how & WRITES, where);
   struct probe *probe = open_probe(where);
   if (probe && probe->head & RANGE && probe[1].tail == stride) {
-    if (probe[1].head == count && widen(probe, first, size)) return finish();
+    if (probe[1].head == count && widen(probe, first, size)) return;
     if (probe->head == ((first - probe[1].head * stride) << 16 | how | RANGE)) {
       probe[1].head += count;
-      return finish();
+      return;
     }
   }
   open_next(where);
-  record_range((void *)first, how | RANGE, where, count, stride);
+  add_range(first, how | RANGE, where, count, stride);
 }
 
 /* Few probes can hold much work, on which the detector should start while the program goes on. */
-INLINE void count_work(uint64_t accesses) {
-  uint64_t earlier = ranged_accesses;
-  ranged_accesses += accesses;
-  if ((earlier ^ ranged_accesses) >= RANGED_ACCESSES_IN_A_BATCH) drain();
+INLINE void finish_many(uint64_t accesses) {
+  uint64_t earlier = hoisted_accesses;
+  hoisted_accesses += accesses;
+  (earlier ^ hoisted_accesses) >= HOISTED_ACCESSES_IN_A_BATCH ? drain() : finish();
 }
 
 void __inspector_accesses(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, const char *name) {
   if (!count) return;
-  count_work(count);
-  record_strided(first, stride, count, how, place(CALLER, name));
+  add_strided(first, stride, count, how, place(CALLER, name));
+  finish_many(count);
 }
 
-INLINE int leaves_no_gap(const uintptr_t *addresses, uint64_t count, uint64_t size) {
+/* Whether each address is past the one before by `least`, and by at most `slack` more. */
+INLINE int steps_within(const uintptr_t *addresses, uint64_t count, uint64_t least, uint64_t slack) {
   int64_t signs = 0;
   for (uint64_t index = 1; index < count; index++) {
-    uint64_t step = addresses[index] - addresses[index - 1];
-    signs |= step | (size - step);
+    uint64_t excess = addresses[index] - addresses[index - 1] - least;
+    signs |= excess | (slack - excess);
   }
   return signs >= 0;
 }
 
-INLINE int is_even(const uintptr_t *addresses, uint64_t count, uint64_t stride) {
-  uint64_t differences = 0;
-  for (uint64_t index = 1; index < count; index++) differences |= (addresses[index] - addresses[index - 1]) ^ stride;
-  return !differences;
+/* The list has room for an even number of addresses. */
+INLINE void add_list(const uintptr_t *addresses, uint64_t count, uint32_t how, uint64_t where) {
+  struct probe *probe = &race_log.probes[race_log.used];
+  uint64_t pairs = (count + 1) / 2;
+  *probe++ = (struct probe){count << 16 | how | LISTED, where};
+  for (uint64_t index = 0; index < pairs; index++) {
+    probe[index] = ((const struct probe *)addresses)[index];
+    __atomic_signal_fence(__ATOMIC_RELEASE); /* as in add_range; it also keeps memcpy away */
+  }
+  race_log.used += 1 + pairs;
 }
 
 /* What the pass could not prove to be a range often is one. */
 void __inspector_listed(const uintptr_t *addresses, uint64_t count, uint32_t how, const char *name) {
   if (!count) return;
-  count_work(count);
-  uint64_t where = place(CALLER, name), size = how >> 8, first = addresses[0], span = addresses[count - 1] - first;
-  if (span < count * size && leaves_no_gap(addresses, count, size))
-    return record_bytes((void *)first, span + size, how & WRITES, where);
-  uint64_t stride = addresses[1] - first;
-  if (span == (count - 1) * stride && is_even(addresses, count, stride))
-    return record_strided(first, stride, count, how, where);
-  struct probe *probe = &race_log.probes[race_log.used];
-  *probe = (struct probe){count << 16 | how | LISTED, where};
-  __builtin_memcpy(probe + 1, addresses, count * sizeof *addresses);
-  __atomic_signal_fence(__ATOMIC_RELEASE);
-  race_log.used += 1 + (count + 1) / 2;
-  finish();
+  uint64_t where = place(CALLER, name), size = how >> 8;
+  uint64_t first = addresses[0], span = addresses[count - 1] - first, stride = addresses[1] - first;
+  if (span < count * size && steps_within(addresses, count, 0, size))
+    add_bytes(first, span + size, how & WRITES, where);
+  else if (span == (count - 1) * stride && steps_within(addresses, count, stride, 0))
+    add_strided(first, stride, count, how, where);
+  else
+    add_list(addresses, count, how, where);
+  finish_many(count);
 }
 
 void __inspector_bytes(const void *address, uint64_t size, uint32_t kind, const char *name) {
@@ -151,9 +154,9 @@ static int affordable(int64_t *budget) {
   static uint64_t paid;
   if (*budget <= 0) budget = &__inspector_spare_iterations;
   if (*budget <= 0) return 0;
-  *budget -= 1 + (budget == last_budget ? (ranged_accesses - paid) / 64 : 0);
+  *budget -= 1 + (budget == last_budget ? (hoisted_accesses - paid) / 64 : 0);
   last_budget = budget;
-  paid = ranged_accesses;
+  paid = hoisted_accesses;
   return 1;
 }
 

@@ -96,3 +96,9 @@ def test_a_program_that_cannot_end_gets_a_verdict():
     assert trace.outcome.ending is Ending.STOPPED
     assert labelled(path, trace.findings).keys() == {"stock"}
     assert any(f.kind is FindingKind.TRUNCATED_TRACE and "no way out" in f.message for f in trace.findings)
+
+
+@pytest.mark.parametrize("target", [None, "s390x"])
+def test_probes_do_not_make_a_spinning_thread_look_busy(target):
+    trace = check([PROGRAMS / "polling.c"], BuildOptions(target=target))
+    assert trace.outcome.ending is Ending.HUNG

@@ -6,7 +6,6 @@ While a thread does not synchronise, it makes no difference when its accesses ar
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from functools import cache
 
 from inspector.ir.calls import has_attribute
 from inspector.ir.function import Function
@@ -44,8 +43,7 @@ class Hoister:
         self._function = function
         self._flow = flow = Flow(function)
         self._deferrer = Deferrer(editor, calls, function, flow)
-        self._induction = cache(lambda header: Induction(flow, self._loops[header]))
-        self._loops = {loop.header: loop for loop in flow.loops}
+        self._inductions = {loop.header: Induction(flow, loop) for loop in flow.loops}
         self._effects = {i.first: _effect(function.module, i) for i in function.instructions}
         self._waiting: set[str] = set()
         self._around: defaultdict[str, list[Loop]] = defaultdict(list)  # by block, the innermost first
@@ -69,7 +67,7 @@ class Hoister:
         )
         probes = sum(f"@{ACCESS}(" in instruction.operands for instruction in body)
         if not can_enter or probes * len(loop.exits) > _MOST_EXIT_CALLS:
-            return _Effect.MAY_SYNCHRONISE
+            return _Effect.MAY_SYNCHRONISE  # which keeps its probes as they are
         return max(_Effect.NONE if loop.exits else _Effect.MAY_WAIT, *(self._effects[i.first] for i in body))
 
     def _distinct_probes(self) -> Iterator[tuple[str, Instruction, Probe]]:
@@ -95,12 +93,12 @@ class Hoister:
     def _cheapest(self, probe: Probe, block: str, loops: list[Loop]) -> list[str]:
         """The lines for a probe that runs whenever `block` does."""
         deferrer, flow = self._deferrer, self._flow
-        loops = [loop for loop in loops if self._induction(loop.header).is_invariant(probe.name)]
+        loops = [loop for loop in loops if self._inductions[loop.header].is_invariant(probe.name)]
         if not loops:
             return deferrer.plain(probe)
-        loop, induction = loops[0], self._induction(loops[0].header)
+        loop, induction = loops[0], self._inductions[loops[0].header]
         in_every_lap = all(flow.dominates(block, latch) for latch in loop.latches)
-        if fixed := [other for other in loops if self._induction(other.header).is_invariant(probe.address)]:
+        if fixed := [other for other in loops if self._inductions[other.header].is_invariant(probe.address)]:
             if not in_every_lap or not all(flow.dominates(block, source) for source, _ in loop.exits):
                 return deferrer.once(probe, fixed[-1])
             deferrer.put_before(loop, self._cheapest(probe, loop.header, loops[1:]))
@@ -131,5 +129,7 @@ def _is_harmless(module: Module, instruction: Instruction) -> bool:
     callee = module.function(call.callee)
     if callee and not callee.is_definition and "errnomem" in callee.attributes.get("memory"):
         return has_attribute(module, call, "willreturn") and has_attribute(module, call, "nofree")  # libm
-    promises = ("nounwind", "nofree", "nosync")
-    return call.callee.startswith("llvm.mem") or all(has_attribute(module, call, p) for p in promises)
+    # In a deep recursion, the lists would take too much stack.
+    is_shallow = has_attribute(module, call, "willreturn") or has_attribute(module, call, "norecurse")
+    promises = (has_attribute(module, call, promise) for promise in ("nounwind", "nofree", "nosync"))
+    return call.callee.startswith("llvm.mem") or (is_shallow and all(promises))

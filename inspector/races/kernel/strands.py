@@ -84,9 +84,12 @@ def note_unlocked(strand: Row, mutex: int) -> None:
 @jit
 def _choose_slot(arena: Arena, clock: int) -> int:
     state, slots = arena.state[0], arena.slots
-    for slot in range(state.width):
-        if (slots[slot].users == 0) & (epoch_of(arena, clock, slot) >= slots[slot].epoch):  # one branch
-            return slot
+    row, first_free = arena.clocks[clock], SLOTS
+    for slot in range(row.length):  # with no early exit, so that it is vectorised
+        is_free = (slots[slot].users == 0) & (arena.ticks[row.start + slot] >= slots[slot].epoch)
+        first_free = min(first_free, slot if is_free else SLOTS)
+    if first_free < SLOTS:
+        return first_free
     if state.width < SLOTS:
         state.width += 1
         return int(state.width - 1)

@@ -1,6 +1,7 @@
 """Starts the window."""
 
 import gc
+import linecache
 import os
 import signal
 import sys
@@ -60,6 +61,7 @@ def start(paths: list[str]) -> MainWindow:
     modules = [name.partition(":")[0] for name in (VIEWS["Code"], *_NEEDED_SOON, *VIEWS.values())]
 
     def loaded(_: None) -> None:
+        linecache.clearcache()  # PySide reads the source of every module that is imported
         gc.freeze()  # the modules' objects would slow every full collection
         window.bench.make_views()
 

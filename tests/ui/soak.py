@@ -3,11 +3,18 @@
 import ctypes
 import gc
 import json
+import linecache
+import math
+import operator
 import os
 import sys
 from collections import Counter
+from functools import reduce
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
+import numpy as np
 from pyqtgraph import GraphicsItem
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QPixmapCache
@@ -67,7 +74,10 @@ def holdings(user):
 def memory():
     # These caches are bounded, but take hundreds of cycles to fill.
     QPixmapCache.clear()
+    linecache.clearcache()
     sys._clear_type_cache()
+    for size in range(1, 1024):  # NumPy's cannot be emptied, but it can be filled
+        [np.empty(size, np.uint8) for _ in range(8)]
     GraphicsItem._pixelVectorGlobalCache.clear()
     info, pages = mallinfo2(), int(Path("/proc/self/statm").read_text().split()[1])
     return {
@@ -77,23 +87,27 @@ def memory():
     }
 
 
-def memory_in_a_round(user):
-    """The least that a cycle left: that varies a little with how far its run got."""
+def memory_after(user, cycles):
+    """The median of the last round of tabs, as what a cycle leaves varies with how far its run got."""
     samples = []
-    for title in TABS:
-        cycle(user, [title])
-        samples.append(memory())
-    return Counter({name: min(each[name] for each in samples) for name in samples[0]})
+    for left in range(cycles, 0, -1):
+        cycle(user, [TABS[left % len(TABS)]])
+        if left <= len(TABS):
+            samples.append(memory())
+    return Counter({name: median(each[name] for each in samples) for name in samples[0]})
 
 
 def growth(user, cycles):
+    """In all, and the least in any third of the cycles: only a leak grows in each."""
     for _ in range(2):
         cycle(user, TABS)
     gc.freeze()  # as the application does once it has loaded
-    held, first = holdings(user), memory_in_a_round(user)
-    for number in range(cycles - 2 * len(TABS)):
-        cycle(user, [TABS[number % len(TABS)]])
-    return (memory_in_a_round(user) - first) + (holdings(user) - held)
+    held = holdings(user)
+    marks = [memory_after(user, count) for count in (len(TABS), *[math.ceil((cycles - len(TABS)) / 3)] * 3)]
+    return {
+        "in all": (marks[-1] - marks[0]) + (holdings(user) - held),
+        "in every third": reduce(operator.and_, (after - before for before, after in pairwise(marks))),
+    }
 
 
 if __name__ == "__main__":

@@ -199,6 +199,21 @@ def test_the_theme_and_the_docks_are_remembered(user, saved_run):
     assert user.window.functions.isVisible()
 
 
+def test_the_theme_follows_the_system_until_one_is_chosen(user, monkeypatch):
+    hints = QApplication.styleHints()
+
+    def is_dark_when_the_system_is(scheme):
+        monkeypatch.setattr(type(hints), "colorScheme", lambda _: scheme)  # the offscreen platform has none
+        hints.colorSchemeChanged.emit(scheme)
+        user.wait(lambda: not theme.notifier().unpolished)
+        return user.window.grab().toImage().pixelColor(1000, 5).lightness() < 60
+
+    assert is_dark_when_the_system_is(Qt.ColorScheme.Dark)
+    assert not is_dark_when_the_system_is(Qt.ColorScheme.Unknown)
+    user.command("Light Theme")
+    assert not is_dark_when_the_system_is(Qt.ColorScheme.Dark)
+
+
 def test_an_edit_keeps_the_files_form_and_compare_sets_the_two_runs_side_by_side(user, source):
     original = source.read_bytes()
     user.drop(source)

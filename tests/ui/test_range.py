@@ -72,6 +72,7 @@ def test_differences_keep_to_the_range(user, phases):
     select_second_half(user)
     rows = {(row[0], row[1]): row[2:] for row in cells(compare.differences.table.view)}
     assert rows["Calls", "early"] == ["1", "1", ""] and rows["Calls", "late"][:2] == ["7", "9"]
+    assert " ticks (+" in rows["Run", "Duration"][2]
     assert rows["Calls", "inlined"][:2] == ["* 7", "* 9"] and rows["Frame", "main"][0].startswith("* ")
 
 

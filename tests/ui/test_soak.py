@@ -9,8 +9,11 @@ from pathlib import Path
 import pytest
 
 CYCLES = int(os.environ.get("SOAK_CYCLES", "200"))
-# Nothing else may grow at all. In 200 cycles, one object or half a kilobyte a cycle exceeds these.
-SLACK = {"Python objects": 100, "bytes from malloc": 80_000, "resident bytes": 2_000_000}
+# Nothing else may grow at all. One object or half a kilobyte a cycle exceeds the second.
+SLACK = {
+    "in all": {"Python objects": 1000, "bytes from malloc": 600_000, "resident bytes": 2_000_000},
+    "in every third": {"Python objects": 40, "bytes from malloc": 25_000, "resident bytes": 400_000},
+}
 
 
 @pytest.mark.timeout(300 + 5 * CYCLES)
@@ -25,4 +28,7 @@ def test_nothing_piles_up(tmp_path, record_property):
     assert soak.returncode == 0 and "Traceback" not in soak.stderr, soak.stderr[-3000:]
     growth = json.loads(soak.stdout)
     record_property("growth", growth)
-    assert not {name: grown for name, grown in growth.items() if grown > SLACK.get(name, 0)}
+    for period, slack in SLACK.items():
+        assert not {name: grown for name, grown in growth[period].items() if grown > slack.get(name, 0)}, (
+            growth
+        )

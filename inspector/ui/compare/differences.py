@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QCheckBox
 
 from inspector.jobs import compare
 from inspector.jobs.compare import Aspect, Difference, Measure
+from inspector.trace.records import Clock
+from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.compare.side import Side
 from inspector.ui.tasks import JobSlot
@@ -35,7 +37,11 @@ def _change_text(row: Difference) -> str:
         return "only left" if row.left else "only right"
     if not row.change:
         return "differs" if row.differs else ""
-    return f"{row.change:+,}" + (f" ({row.change / row.left.number:+.0%})" if row.left.number else "")
+    size, unit = abs(row.change), row.left.unit
+    amount = format_time(unit, size) if isinstance(unit, Clock) else f"{size:,}"
+    return f"{'+' if row.change > 0 else '-'}{amount}" + (
+        f" ({row.change / row.left.number:+.0%})" if row.left.number else ""
+    )
 
 
 def _change_colour(row: Difference) -> QColor | None:

@@ -77,7 +77,7 @@ class TimeNavigation(QObject):
         area = self._plot_area()
         left, right = (min(max(self.x_of(time), area.left() - 4), area.right() + 4) for time in span)
         fill = QColor(colour)
-        fill.setAlpha(alpha)
+        fill.setAlpha(alpha if right - left < area.width() else 0)  # over everything, it only dulls colours
         painter.fillRect(QRectF(left, area.top(), right - left, area.height()), fill)
         painter.setPen(QPen(colour, 1))
         for x in {left, right}:

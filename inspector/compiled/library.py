@@ -18,17 +18,21 @@ from inspector.toolchain.cache import cache_folder, cached, digest, file_digest,
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE
 
+_FLAGS = ("-O3", "-fPIC", "-march=native", "-mllvm", "-inline-threshold=500")
+
 
 def shared_object(name: str, key: object, make_ir: Callable[[], str], progress: Progress) -> Path:
     """Compiles at first use. Of several processes that start together, one does the work."""
 
     def produce(output: Path) -> None:
-        optimised = optimise(make_ir(), HOST_TRIPLE, ["-O3", "-fPIC", "-fno-semantic-interposition"])
-        code = assemble(ir_to_assembly(optimised, HOST_TRIPLE), HOST_TRIPLE)
+        optimised = optimise(make_ir(), HOST_TRIPLE, _FLAGS)
+        code = assemble(ir_to_assembly(optimised, HOST_TRIPLE, _FLAGS), HOST_TRIPLE)
         # The interpreter's own functions are there at run time.
         output.write_bytes(link_shared([code], flags=["-z", "undefs"]).read_bytes())
 
-    parts = name, HOST_TRIPLE, key
+    with Path("/proc/cpuinfo").open() as description:  # a cluster's nodes may share one cache
+        features = next((line for line in description if line.startswith(("flags", "Features"))), "")
+    parts = name, _FLAGS, features, key
     if path := find(digest(*parts) + ".so"):
         return path
     progress(f"Compiling the {name} (only once)")

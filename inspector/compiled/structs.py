@@ -13,7 +13,7 @@ _object_at = ctypes.py_object.from_address
 
 
 class Held:
-    """With no `__get__`, reading finds the instance's own attribute, so it must have been set."""
+    """With no `__get__`, reading finds the instance's own attribute."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -44,7 +44,7 @@ def link() -> Any:
 
 
 def held() -> Any:
-    """A link that compiled code never sets, and that is therefore quick to read."""
+    """A link that only interpreted code sets, before it reads it. It is much quicker to read."""
     return Held()
 
 

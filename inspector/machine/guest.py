@@ -26,9 +26,8 @@ from inspector.compiled.primitives import WORD, rows_at
 from inspector.compiled.structs import Struct, held, link, word
 from inspector.machine.agenda import LATEST, Agenda, Line
 from inspector.machine.event_log import EventLog
-from inspector.machine.layout import CALL_ARGUMENTS, Thread
+from inspector.machine.layout import Thread
 from inspector.machine.memory import Memory
-from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.trace.events import State, ThreadType
@@ -39,7 +38,7 @@ IN_GUEST = 0  # among a thread's steps, guest code that is under way
 
 class Call(msgspec.Struct, gc=False):
     function: int
-    arguments: Sequence[int] = ()  # integers and pointers, any number of them
+    arguments: Sequence[int] = ()  # integers and pointers
 
 
 class Delay(NamedTuple):
@@ -136,6 +135,13 @@ class GuestThread(Struct):
         self.then(IN_GUEST)
 
     @compiled
+    def add_argument(self, value: int) -> None:
+        """To the call that is about to start."""
+        count = self.memory.read(self.context + Thread.CALL_COUNT)
+        self.memory.write(self.context + Thread.CALL_ARGUMENTS + 8 * count, value)
+        self.memory.write(self.context + Thread.CALL_COUNT, count + 1)
+
+    @compiled
     def block(self) -> None:
         self.is_waiting = True
 
@@ -187,19 +193,12 @@ def _advance_routine(thread: GuestThread) -> bool:
     if request is BLOCK:
         thread.is_waiting = True
     elif type(request) is Call:
-        _call(thread, request.function, request.arguments)
+        thread.call(request.function, *request.arguments[:2])
+        for argument in request.arguments[2:]:
+            thread.add_argument(argument)
     elif request is not PENDING:
         thread.sleep(min(request.ticks, LATEST))
     return True
-
-
-def _call(thread: GuestThread, function: int, arguments: Sequence[int]) -> None:
-    thread.call(function, *arguments[:2])
-    if (count := len(arguments)) > CALL_ARGUMENTS:
-        raise InputError(f"a parallel region shares more than {CALL_ARGUMENTS} variables")
-    if count > 2:
-        memory = thread.memory
-        memory.store(memory.layout(f"{1 + count}Q"), thread.context + Thread.CALL_COUNT, count, *arguments)
 
 
 class Host(Protocol):

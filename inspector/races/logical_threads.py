@@ -65,5 +65,21 @@ class Strand(Struct):
         self._free += self.clock, self.children
 
 
+class Fork(Struct):
+    """What the members of one region start from."""
+
+    start: int = word()  # a clock, as are the two barriers
+    barrier: int = word()
+    later_barrier: int = word()  # they take turns, as a thread may reach one before another has left the last
+    flags: int = word()
+    team: int = word()  # in a league, of the member that began last
+    is_league: bool = word()
+    is_outermost: bool = word()
+
+    def __init__(self, *signals: Signal) -> None:
+        self._signals = signals
+        self.start, self.barrier, self.later_barrier = (signal.clock for signal in signals)
+
+
 class OrderedThread(GuestThread):
     strand: Strand = link()  # the one that it is running

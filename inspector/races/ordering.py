@@ -5,7 +5,7 @@ Every call names the thread on whose behalf it is made, which need not be the on
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from inspector.compiled.functions import compiled, interpreted
@@ -13,22 +13,11 @@ from inspector.compiled.structs import Struct, held
 from inspector.machine.guest import Host
 from inspector.races.dependences import Dependences
 from inspector.races.journal import Journal
-from inspector.races.logical_threads import ClockNumbers, OrderedThread, Signal, Strand
+from inspector.races.logical_threads import ClockNumbers, Fork, OrderedThread, Signal, Strand
 from inspector.races.records import FIXED, ROAMING, SOLITARY, Company, Role, Step
 from inspector.trace.events import Mutex, Work
 
 Handle = Any  # keep it with the object that it stands for, and drop it with that object
-
-
-class _Region:
-    def __init__(
-        self, start: Signal, barriers: tuple[Signal, Signal], flags: int, teams: Iterable[int]
-    ) -> None:
-        self.start = start
-        self.barriers = barriers  # used in turn, as a thread may reach one before another has left the last
-        self.flags = flags
-        self.teams = iter(teams)
-        self.members: list[Strand] = []
 
 
 class Ordering(Struct):
@@ -40,8 +29,8 @@ class Ordering(Struct):
         self._numbers = ClockNumbers()
         self._mutex_clocks: defaultdict[int, int] = defaultdict(self._numbers.unused.__next__)
         self._threads: list[Strand] = []
-        self._leagues_in_turn: dict[int, _Region] = {}  # by thread
-        self._outermost: _Region | None = None
+        self._leagues_in_turn: dict[int, tuple[Strand, Fork]] = {}  # by thread
+        self._is_in_region = False
 
     def thread_create(self, creator: OrderedThread | None) -> Strand:
         """For `pthread_create`, and with None for the initial thread. Not for OpenMP workers."""
@@ -67,42 +56,41 @@ class Ordering(Struct):
     def thread_join(self, thread: OrderedThread, created: Strand) -> None:
         self._step(Step.ACQUIRE, thread, created.clock)
 
-    def fork(self, thread: OrderedThread, size: int, fixed: bool, league: bool = False) -> Handle:
+    def fork(self, thread: OrderedThread, size: int, fixed: bool, league: bool = False) -> Fork:
         """Any parallel or teams region, serialized ones too.
 
         `fixed`: the program settled the size (a clause, `omp_set_num_threads`, inactive nesting).
         """
-        flags = (FIXED | SOLITARY if size == 1 else FIXED) if fixed else 0
-        teams = range(1, size + 1) if league else [thread.strand.team] * size
-        if not self._outermost:
+        fork = Fork(Signal(self._numbers), self.signal(), self.signal())
+        fork.flags = (FIXED | SOLITARY if size == 1 else FIXED) if fixed else 0
+        fork.is_league, fork.team = league, 0 if league else thread.strand.team
+        if not self._is_in_region:
+            self._is_in_region = fork.is_outermost = True
             self.journal.step(Step.SETTLE, 0, 0, Company.TEAM)
-        start = Signal(self._numbers)
-        self._step(Step.SPAWN, thread, start.clock)
-        region = _Region(start, (self.signal(), self.signal()), flags, teams)
-        self._outermost = self._outermost or region
-        return region
+        self._step(Step.SPAWN, thread, fork.start)
+        return fork
 
-    def implicit_task_begin(self, thread: OrderedThread, region: Handle) -> None:
+    @compiled
+    def implicit_task_begin(self, thread: OrderedThread, member: Strand, fork: Fork) -> None:
         """Each member, the primary too, just before it runs the region's body."""
-        strand = self.new_strand()
-        region.members.append(strand)
-        strand.flags, strand.team = region.flags, next(region.teams)
-        strand.is_outermost = region is self._outermost
-        strand.barrier, strand.later_barrier = region.barriers[0].clock, region.barriers[1].clock
-        self.journal.step(Step.COPY, 0, 0, region.start.clock, strand.clock)
-        self._begin(thread, strand, Role.MEMBER)
+        fork.team += fork.is_league
+        member.flags, member.team, member.is_outermost = fork.flags, fork.team, fork.is_outermost
+        member.barrier, member.later_barrier, member.group = fork.barrier, fork.later_barrier, 0
+        member.is_in_chunk = member.has_children = member.has_dependences = False
+        self.journal.step(Step.COPY, 0, 0, fork.start, member.clock)
+        self._begin(thread, member, Role.MEMBER)
 
     @compiled
     def implicit_task_end(self, thread: OrderedThread) -> None:
         """As soon as the body returns, before the join barrier, which needs no barrier calls."""
         self.task_complete(self._end(thread))
 
-    def join(self, thread: OrderedThread, region: Handle) -> None:
+    def join(self, thread: OrderedThread, fork: Fork) -> None:
         """The primary, once all members and tasks have ended."""
-        for barrier in region.barriers:
-            self.acquire(thread, barrier)
-        if region is self._outermost:
-            self._outermost = None
+        self._step(Step.ACQUIRE, thread, fork.barrier)
+        self._step(Step.ACQUIRE, thread, fork.later_barrier)
+        if fork.is_outermost:
+            self._is_in_region = False
             self.journal.step(Step.SETTLE, 0, 0, Company.NONE)
 
     def next_team_in_turn(self, thread: OrderedThread, number: int, size: int) -> None:
@@ -110,15 +98,16 @@ class Ordering(Struct):
         if number:
             self.implicit_task_end(thread)
         else:
-            league = self._leagues_in_turn[thread.id] = self.fork(thread, size, True, league=True)
+            league = self.fork(thread, size, True, league=True)
             league.flags |= ROAMING
+            self._leagues_in_turn[thread.id] = self.new_strand(), league
         if number == size:
-            self.join(thread, self._leagues_in_turn.pop(thread.id))
+            self.join(thread, self._leagues_in_turn.pop(thread.id)[1])
             return
         # The frame holds each team's private variables.
         stack_pointer = thread.stack_pointer()
         self.forget(stack_pointer, thread.strand.stack_pointer - stack_pointer)
-        self.implicit_task_begin(thread, self._leagues_in_turn[thread.id])
+        self.implicit_task_begin(thread, *self._leagues_in_turn[thread.id])
 
     @compiled
     def barrier_arrive(self, thread: OrderedThread) -> None:

@@ -96,9 +96,9 @@ class RandomProgram:
     def region(self, main, phase):
         ordering, start = self.ordering, main.logical.release()
         region = ordering.fork(self.threads[0], TEAM_SIZE, fixed=False)
-        members = [Task(LogicalThread(start)) for _ in self.threads]
-        for thread in self.threads:
-            ordering.implicit_task_begin(thread, region)
+        members = [Task(LogicalThread(start), ordering.new_strand()) for _ in self.threads]
+        for thread, member in zip(self.threads, members, strict=True):
+            ordering.implicit_task_begin(thread, member.handle, region)
         for _ in range(2):
             self.interleave(
                 [phase(thread, task, start) for thread, task in zip(self.threads, members, strict=True)]

@@ -9,7 +9,7 @@ from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import PENDING, Routine
 from inspector.openmp.core import tasks
 from inspector.openmp.core.breakpoints import Breakpoints
-from inspector.openmp.core.misuse import UnmatchedCall
+from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Barrier, Thread
 from inspector.openmp.core.task_queues import take
 from inspector.openmp.debugger import Trigger
@@ -37,31 +37,12 @@ def meet(thread: Thread, kind: int, site: int, directive: int = 0) -> Routine:
     return thread.member.region.cancelled
 
 
-def join(thread: Thread) -> Routine:
-    """A worker comes back from here only when it is needed again."""
-    member = thread.member
-    region = member.region
-    if region.handle is not None and thread.ordering:
-        thread.ordering.implicit_task_end(thread)
-    if region.size == 1:
-        return (yield from tasks.help_until(thread, lambda: not region.unfinished, State.WORKING))
-    arrive(
-        thread,
-        region.team.barriers[BarrierType.FORK_JOIN],
-        region.join_kind,
-        0 if member.number else region.site,
-    )
-    wait(thread)
-    yield PENDING
-    return None
-
-
 @compiled
 def arrive(thread: Thread, barrier: Barrier, kind: int, site: int, directive: int = 0) -> None:
     """Logs the arrival and steps the thread's entry counter. `wait` comes next."""
     member, task, region = thread.member, thread.task, thread.member.region
     if task.has_arrived:
-        _refuse_arrival()
+        unmatched(Construct.REDUCTION)
     counters = 0
     if region.size > 1:
         entries = _count_entry(thread, barrier, barrier.type != BarrierType.FORK_JOIN)
@@ -72,7 +53,7 @@ def arrive(thread: Thread, barrier: Barrier, kind: int, site: int, directive: in
     thread.log(Kind.WAIT_BEGIN, kind, region.id, counters, site, State.BARRIER)
     if not member.number and counters and barrier.type != BarrierType.FORK_JOIN:
         _log_counter(thread, barrier, Counter.B_MASTER_ARRIVED, barrier.b_master_arrived)
-    task.barrier, task.epoch, task.wait_kind, task.wait_site = barrier, barrier.epoch, kind, site
+    task.barrier, task.wait_kind, task.wait_site = barrier, kind, site
     task.has_arrived, task.next_arrival = True, None
     if barrier.last_arrival:
         barrier.last_arrival.next_arrival = task
@@ -88,7 +69,7 @@ def wait(thread: Thread) -> None:
     """Leaves steps, which run tasks until the barrier that the thread arrived at is released."""
     barrier, size = thread.task.barrier, thread.member.region.size
     if not thread.task.has_arrived:
-        _refuse_arrival()
+        unmatched(Construct.REDUCTION)
     barrier.arrived += 1
     if barrier.arrived == size and size > 1:
         barrier.b_arrived += _B_ARRIVED_STEP
@@ -126,7 +107,7 @@ def _count_entry(thread: Thread, barrier: Barrier, step: int) -> int:
 @compiled
 def _help(thread: Thread) -> None:
     barrier, region = thread.task.barrier, thread.member.region
-    if barrier.epoch != thread.task.epoch:
+    if not thread.task.has_arrived:
         return
     task = take(thread)
     if task:
@@ -176,7 +157,7 @@ def _let_go(thread: Thread, barrier: Barrier) -> None:
         idler = barrier.pop()
         if idler and (not is_join or idler is thread.member.region.primary.thread):
             idler.wake()
-    barrier.epoch += 1
+    barrier.has_released = True
     barrier.arrived, barrier.first_arrival, barrier.last_arrival = 0, None, None
 
 
@@ -189,8 +170,3 @@ def _log_counter(thread: Thread, barrier: Barrier, counter: int, value: int) -> 
 def _reach_breakpoints(thread: Thread, barrier: Barrier) -> None:
     where = thread.member.region.place if barrier.type == BarrierType.FORK_JOIN else thread.return_address
     thread.process.part(Breakpoints).reach(Trigger.BARRIER, where)
-
-
-@interpreted
-def _refuse_arrival() -> None:
-    raise UnmatchedCall("reduction")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from inspector.machine.guest import BLOCK, Routine
 from inspector.openmp.core.iterations import Span
-from inspector.openmp.core.misuse import unmatched
+from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Thread
 from inspector.races.ordering import Handle
 from inspector.trace.events import Dependence, Kind, State, Sync
@@ -34,7 +34,7 @@ def begin(thread: Thread, spans: Sequence[Span]) -> None:
 
 
 def nest_of(thread: Thread) -> Doacross:
-    return thread.member.doacross or unmatched("doacross loop")
+    return thread.member.doacross or unmatched(Construct.DOACROSS_LOOP)
 
 
 def read_iteration(thread: Thread, address: int) -> tuple[int, ...]:

@@ -13,7 +13,7 @@ from inspector.openmp.core.iterations import (
     least,
     log_chunk,
 )
-from inspector.openmp.core.misuse import unmatched
+from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Thread
 from inspector.openmp.settings import Schedule
 from inspector.trace.events import Dispatch, Kind, Work
@@ -76,7 +76,9 @@ def next_chunk(thread: Thread, caller: int) -> Loop | None:
     With no chunk left the loop ends, and `caller` is offered to the return address slot for that event.
     """
     member, region = thread.member, thread.member.region
-    loop = member.loop or _refuse()
+    loop = member.loop
+    if not loop:
+        unmatched(Construct.LOOP)
     if member.ordered_left:
         _skip_ordered(thread, loop)
     trips, chunk = loop.trips, loop.chunk
@@ -112,8 +114,3 @@ def next_chunk(thread: Thread, caller: int) -> Loop | None:
 @interpreted
 def _skip_ordered(thread: Thread, loop: Loop) -> None:
     ordered.skip_rest(thread, loop.turns)
-
-
-@interpreted
-def _refuse() -> Loop:
-    unmatched("loop")

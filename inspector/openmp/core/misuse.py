@@ -1,14 +1,26 @@
 """Calls that no compiler would make, but hand-written code or damaged IR may. Each crashes the guest."""
 
+from enum import IntEnum, auto
 from typing import NoReturn
 
+from inspector.compiled.functions import interpreted
 from inspector.machine.memory import GuestFault
 
 
+class Construct(IntEnum):
+    PARALLEL_REGION = auto()
+    LOOP = auto()
+    DOACROSS_LOOP = auto()
+    REDUCTION = auto()
+    TASKGROUP = auto()
+    UNDEFERRED_TASK = auto()
+
+
 class UnmatchedCall(GuestFault):
-    def __init__(self, construct: str) -> None:
-        Exception.__init__(self, f"unmatched call: no {construct} has begun")
+    def __init__(self, construct: Construct) -> None:
+        Exception.__init__(self, f"unmatched call: no {construct.name.lower().replace('_', ' ')} has begun")
 
 
-def unmatched(construct: str) -> NoReturn:
-    raise UnmatchedCall(construct)
+@interpreted
+def unmatched(construct: int) -> NoReturn:
+    raise UnmatchedCall(Construct(construct))

@@ -5,7 +5,7 @@ from inspector.compiled.primitives import struct_at
 from inspector.compiled.structs import link, word
 from inspector.ir.names import demangle
 from inspector.machine.agenda import Line
-from inspector.machine.guest import BLOCK, GuestThread, Routine
+from inspector.machine.guest import GuestThread
 from inspector.openmp.core.state import Process, Thread
 from inspector.trace.events import Kind, Mutex, State
 
@@ -121,14 +121,14 @@ def release_nested(thread: Thread, lock: Lock, kind: int) -> None:
         release(thread, lock, kind)
 
 
-def take_silently(thread: Thread, lock: Lock) -> Routine:
-    """For a lock of the runtime's own, of which neither OMPT nor the race detector hears."""
-    if lock.owner is None:
-        lock.owner = thread
-    else:
+@compiled
+def take_silently(thread: Thread, lock: Lock) -> None:
+    """For a lock of the runtime's own, of which neither OMPT nor the race detector hears. It may block."""
+    if lock.owner:
         lock.append(thread)
-        yield BLOCK
-    return None
+        thread.block()
+    else:
+        lock.owner = thread
 
 
 @compiled

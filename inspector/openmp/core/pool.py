@@ -36,7 +36,7 @@ def take_team(primary: Thread, size: int, new_worker: Callable[[Thread], Thread]
         team.workers.append(heappop(process.thread_pool)[1])
     veterans = len(team.workers)
     team.workers += [new_worker(primary) for _ in range(size - 1 - veterans)]
-    has_served = team.barriers[BarrierType.FORK_JOIN].epoch > 0
+    has_served = team.barriers[BarrierType.FORK_JOIN].has_released
     # A new thread's counters are zero, like those of a new team.
     if arrivals := team.workers[settled : size - 1 if has_served else min(veterans, size - 1)]:
         _synchronise(primary, team, arrivals)
@@ -86,7 +86,7 @@ def _dismiss(process: Process, team: Team, keep: int) -> None:
 
 
 def _synchronise(primary: Thread, team: Team, workers: Iterable[Thread]) -> None:
-    reused = team.barriers[BarrierType.FORK_JOIN].epoch > 0
+    reused = team.barriers[BarrierType.FORK_JOIN].has_released
     stale = reused and Fault.STALE_BARRIER_COUNTERS in primary.process.faults
     for worker in workers:
         for barrier_type, barrier in zip(BarrierType, team.barriers, strict=True):

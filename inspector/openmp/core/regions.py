@@ -3,15 +3,15 @@
 from msgspec.structs import replace
 
 from inspector.machine.agenda import MOST_LIVE_THREADS
-from inspector.machine.guest import BLOCK, Call, Routine
-from inspector.openmp.core import barriers, pool
+from inspector.machine.guest import PENDING, Call, Routine
+from inspector.openmp.core import members, pool, tasks
 from inspector.openmp.core.breakpoints import Breakpoints
-from inspector.openmp.core.misuse import unmatched
+from inspector.openmp.core.members import Microtask
+from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import (
     Body,
     Contention,
     LeagueTeam,
-    Member,
     Process,
     Region,
     Team,
@@ -30,7 +30,7 @@ def begin_root(thread: Thread, thread_type: ThreadType, site: int = 0) -> None:
     region = Region(0, Team(next(thread.process.team_ids), 1), Contention())
     thread.log(Kind.THREAD_BEGIN, thread_type, 0, 0, site)
     thread.log(Kind.TEAM, 0, 0, region.team.id)
-    _begin_implicit_task(Member(thread, region, controls_of(thread.process.settings.icvs)))
+    _staff(thread, region, thread.process.settings.icvs)
 
 
 def end_root(thread: Thread) -> None:
@@ -47,76 +47,88 @@ def shut_down(thread: Thread) -> None:
         thread.log_for(worker, Kind.THREAD_END, 0, 0, 0, 0, State.ABSENT)
 
 
-def parallel(thread: Thread, microtask: int, body: Body) -> Routine:
-    fork(thread, microtask, body)
-    yield from body(thread)
-    yield from join(thread)
-    return None
+def parallel(thread: Thread, microtask: Microtask, is_serialized: bool = False) -> Routine:
+    fork(thread, None if is_serialized else microtask)
+    return run_and_join(thread, microtask)
 
 
-def fork(thread: Thread, microtask: int, body: Body) -> Region:
-    """Starts the workers on `body`. The caller runs its own part, and then `join`."""
+def run_and_join(thread: Thread, microtask: Microtask) -> Routine:
+    """The primary thread's part after `fork`."""
+    microtask.run(thread)
+    yield PENDING
+    return (yield from join(thread))
+
+
+def fork(thread: Thread, microtask: Microtask | None, body: Body | None = None) -> Region:
+    """Starts the workers on `body`, or else on the microtask. The caller runs its own part, and then `join`.
+
+    With no microtask the region is serialized.
+    """
+    function = microtask.function if microtask else 0
     icvs, outer = thread.task.icvs, thread.member.region
-    clause, thread.requested_threads = thread.requested_threads, ()
+    clause, thread.requested_threads = thread.requested_threads if microtask else (1,), ()
     requested, *nested = clause or icvs.threads
-    override = _override(thread, microtask)
+    override = _override(thread, function)
     size = min(override or requested, icvs.thread_limit - outer.contention.threads + 1, MOST_THREADS)
     if outer.depth and (outer.league or not clause):
         size = _share_of_threads(outer, size)
     inactive = outer.active_level >= icvs.max_active_levels
     if nested := nested or list(icvs.threads[1:]):
         icvs = replace(icvs, threads=tuple(nested))
-    region = _open(thread, requested, 1 if inactive else max(size, 1), microtask, outer.contention)
+    region = _open(thread, requested, 1 if inactive else max(size, 1), function, outer.contention)
     region.level += 1
     region.active_level += region.size > 1
     region.contention.threads += region.size - 1
     if thread.ordering:
         fixed = bool(clause or override) or inactive or icvs.threads_chosen or icvs.thread_limit == 1
-        region.handle = thread.ordering.fork(thread, region.size, fixed)
-    _staff(thread, region, icvs, body)
+        region.fork = thread.ordering.fork(thread, region.size, fixed)
+    if body:
+        region.body = body
+    else:
+        region.microtask = microtask
+    _staff(thread, region, icvs)
     return region
-
-
-def fork_serialized(thread: Thread) -> None:
-    """A region whose `if` clause is false, and whose body the guest then calls itself."""
-    thread.requested_threads = (1,)
-    fork(thread, 0, _nothing)
 
 
 def join(thread: Thread) -> Routine:
     region = thread.member.region
     if not region.id or thread.member.number:
-        unmatched("parallel region")
-    yield from barriers.join(thread)
-    if region.handle is not None and thread.ordering:
-        thread.ordering.join(thread, region.handle)
+        unmatched(Construct.PARALLEL_REGION)
+    members.end(thread)
+    if region.size > 1:
+        yield PENDING
+    else:
+        yield from tasks.help_until(thread, lambda: not region.unfinished, State.WORKING)
+    if thread.ordering and region.fork:
+        thread.ordering.join(thread, region.fork)
     thread.log(Kind.IMPLICIT_TASK_END, 0, region.id, thread.member.membership())
-    thread.log(Kind.PARALLEL_END, region.join_kind is Sync.BARRIER_TEAMS, region.id, 0, region.site)
+    thread.log(Kind.PARALLEL_END, region.join_kind == Sync.BARRIER_TEAMS, region.id, 0, region.site)
     thread.member, thread.task = region.outer, region.encountering
     region.contention.threads -= region.size - 1
     for block in region.blocks:
         thread.memory.free(block)
-    region.members.clear()  # they refer back to the region
     if region.size > 1:
         pool.return_team(thread, region.team)
     return None
 
 
-def league(thread: Thread, microtask: int, body: Body) -> Routine:
-    """A `teams` construct. Each team's initial thread runs `body` in a region of its own, as on libomp."""
+def league(thread: Thread, microtask: Microtask) -> Routine:
+    """A `teams` construct. Each team's initial thread runs it in a region of its own, as on libomp."""
     (requested, limit), thread.requested_teams = thread.requested_teams, (0, 0)
     size = league_size(thread, requested)
 
     def run_team(initial: Thread) -> Routine:
         begin_league_team(initial, initial.member.number, size, limit)
-        yield from body(initial)
+        microtask.run(initial)
+        yield PENDING
         yield from end_league_team(initial)
         return None
 
-    region = _open(thread, size, size, microtask, Contention(), is_league=True)
+    region = _open(thread, size, size, microtask.function, Contention(), is_league=True)
     if thread.ordering:
-        region.handle = thread.ordering.fork(thread, size, bool(requested), league=True)
-    _staff(thread, region, thread.task.icvs, run_team)
+        region.fork = thread.ordering.fork(thread, size, bool(requested), league=True)
+    region.body = run_team
+    _staff(thread, region, thread.task.icvs)
     yield from run_team(thread)
     yield from join(thread)
     return None
@@ -131,8 +143,9 @@ def begin_league_team(thread: Thread, number: int, teams: int, thread_limit: int
     icvs = thread.task.icvs
     limit = thread_limit or thread.process.settings.teams_thread_limit or icvs.thread_limit
     region = _open(thread, min(limit, icvs.threads[0]), 1, 0, Contention())
-    region.league = LeagueTeam(number, teams, region.id)
-    _staff(thread, region, replace(icvs, thread_limit=limit), _nothing)
+    region.league = LeagueTeam(number, teams)
+    region.is_team_of_league = True
+    _staff(thread, region, replace(icvs, thread_limit=limit))
 
 
 def end_league_team(thread: Thread) -> Routine:
@@ -149,8 +162,8 @@ def on_host_device(call: Call, caller: int, thread_limit: int, thread: Thread) -
     region.level = region.active_level = 0
     region.league = None
     if thread.ordering:
-        region.handle = thread.ordering.fork(thread, 1, True)
-    _staff(thread, region, replace(icvs, thread_limit=thread_limit or icvs.thread_limit), _nothing)
+        region.fork = thread.ordering.fork(thread, 1, True)
+    _staff(thread, region, replace(icvs, thread_limit=thread_limit or icvs.thread_limit))
     yield call
     return (yield from join(thread))
 
@@ -192,22 +205,15 @@ def _open(
     return region
 
 
-def _staff(primary: Thread, region: Region, icvs: Icvs, body: Body) -> None:
-    region.body, controls = body, controls_of(icvs)
-    _begin_implicit_task(Member(primary, region, controls))
-    for worker in region.team.workers[: region.size - 1]:
-        worker.assignment = Member(worker, region, controls)
-        if worker.pooled:
-            worker.pooled = False
-            worker.wake()
-
-
-def _begin_implicit_task(member: Member) -> None:
-    thread, region = member.thread, member.region
-    thread.member = thread.task = member
-    thread.log(Kind.IMPLICIT_TASK_BEGIN, 0, region.id, member.membership())
-    if region.handle is not None and thread.ordering:
-        thread.ordering.implicit_task_begin(thread, region.handle)
+def _staff(primary: Thread, region: Region, icvs: Icvs) -> None:
+    member, controls = members.new_member(primary), controls_of(icvs)
+    member.region, primary.member = region, member
+    members.seat(member, primary, controls, None)
+    members.begin(primary)
+    for worker in region.workers():
+        worker.seat.region = region
+        members.seat(worker.seat, worker, controls, member)
+        member = worker.seat
 
 
 def _override(thread: Thread, microtask: int) -> int:
@@ -221,23 +227,8 @@ def _override(thread: Thread, microtask: int) -> int:
 def _new_worker(primary: Thread) -> Thread:
     process = primary.process
     worker = Thread(process)
-    process.host.start_thread(worker, ThreadType.WORKER, worker_stack_size(process), _work(worker))
+    process.host.start_thread(worker, ThreadType.WORKER, worker_stack_size(process), members.work(worker))
     worker.enrol()
+    worker.member = worker.seat = members.new_member(worker)
     worker.log(Kind.THREAD_BEGIN, ThreadType.WORKER, 0, 0, 0, State.IDLE)
     return worker
-
-
-def _work(worker: Thread) -> Routine:
-    while True:
-        while (member := worker.assignment) is None:
-            worker.pooled = True
-            yield BLOCK
-        worker.assignment = None
-        _begin_implicit_task(member)
-        yield from member.region.body(worker)
-        yield from barriers.join(worker)
-
-
-def _nothing(thread: Thread) -> Routine:
-    yield from ()
-    return None

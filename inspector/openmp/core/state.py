@@ -21,17 +21,17 @@ from inspector.machine.memory import Memory
 from inspector.model.options import Fault
 from inspector.openmp.settings import Icvs, Settings
 from inspector.races.logical_threads import OrderedThread
-from inspector.trace.events import BarrierType, Sync
+from inspector.trace.events import BarrierType
 
 if TYPE_CHECKING:
     from inspector.openmp.core.dependences import Accesses, Node
     from inspector.openmp.core.doacross import Doacross
     from inspector.openmp.core.loops import Loop
+    from inspector.openmp.core.members import Microtask
     from inspector.openmp.core.mutexes import Lock
-    from inspector.openmp.core.reductions import Method
     from inspector.openmp.core.taskgroups import TaskGroup
-    from inspector.races.logical_threads import Strand
-    from inspector.races.ordering import Handle, Ordering
+    from inspector.races.logical_threads import Fork, Strand
+    from inspector.races.ordering import Ordering
 
 Shared = TypeVar("Shared")
 Body = Callable[["Thread"], Routine]
@@ -117,13 +117,15 @@ class Thread(OrderedThread):
     newest_task: ExplicitTask | None = link()  # that it allocated
     codeptr: int = word()
     b_worker_arrived: list[int] = words(len(BarrierType))
-    pooled: bool = word()  # blocked until it has an assignment
+    cells: int = word()  # guest memory with its id, which microtasks take by reference
+    is_assigned: bool = word()  # a worker whose `seat` is in a region that it has yet to begin
+    pooled: bool = word()  # blocked until it is assigned
     # While it waits for a lock:
     wanted: Lock = link()
     wanted_kind: int = word()
     deadline: int = word()
 
-    cells: int  # guest memory with its id, which microtasks take by reference
+    seat: Member  # a worker's place in each region that it serves
 
     def __init__(self, process: Process) -> None:
         self.process = process
@@ -131,7 +133,6 @@ class Thread(OrderedThread):
         self.polls = self.polled_at = 0
         self.hot_teams: dict[int, Team] = {}  # by depth of nesting
         self.serial_team: Team | None = None
-        self.assignment: Member | None = None  # a worker's place in the region that it runs next
         self.requested_threads: tuple[int, ...] = ()  # by a clause, for its next region
         self.requested_teams = (0, 0)  # the number of teams, and the thread limit of each
 
@@ -161,7 +162,7 @@ class Barrier(Line):
     b_arrived: int = word()
     b_master_arrived: int = word()
     b_team_arrived: int = word()
-    epoch: int = word()  # rises with each release
+    has_released: bool = word()
     arrived: int = word()
     first_arrival: Task | None = link()
     last_arrival: Task | None = link()
@@ -188,7 +189,6 @@ class Contention:
 class LeagueTeam(NamedTuple):
     number: int
     league_size: int
-    region: int  # the id of the team's own region
 
 
 class Region(Struct):
@@ -196,7 +196,16 @@ class Region(Struct):
 
     id: int = word()
     size: int = word()
-    plain: Barrier = held()
+    site: int = word()
+    is_team_of_league: bool = word()
+    plain: Barrier = link()  # these three are its team's
+    join: Barrier = link()
+    reduction: Barrier = link()
+    join_kind: int = word()  # a `Sync`
+    microtask: Microtask | None = held()  # what each worker runs
+    fork: Fork | None = link()
+    singles: int = word()  # `single` constructs that have their executor
+    last_single: int = word()  # the member that ran it
     primary: Member = link()
     cancelled: bool = word()
     work_cancelled: bool = word()
@@ -204,29 +213,30 @@ class Region(Struct):
     unfinished: int = word()
     stalled: int = word()  # tasks that block their thread in a wait for other tasks
 
-    body: Body  # what each worker runs
+    body: Body  # instead of a microtask
     outer: Member  # where the primary thread came from
     encountering: Task
     place: int  # a return address that names it in the source
-    join_kind: Sync
 
     def __init__(self, number: int, team: Team, contention: Contention) -> None:
         self.id = number
         self.team = team
         self.size = team.size
-        self.plain = team.barriers[0]
+        self._use(*team.barriers)
         self.contention = contention
-        self.members: list[Member] = []
         self.level = self.active_level = 0
-        self.last_single = 0  # the member that ran it
         self.depth = 0  # like `active_level`, but a league counts too
         self.league: LeagueTeam | None = None  # the one that this region lies in
-        self.site = 0
-        self.handle: Handle = None
         self.broadcast = 0  # the data of a `copyprivate` clause
-        self.singles = 0  # `single` constructs that have their executor
         self.shared: dict[int, list[Any]] = {}
         self.blocks: list[int] = []  # guest memory that lasts until the join
+
+    def workers(self) -> list[Thread]:
+        return self.team.workers[: self.size - 1]
+
+    @compiled
+    def _use(self, plain: Barrier, join: Barrier, reduction: Barrier) -> None:
+        self.plain, self.join, self.reduction = plain, join, reduction
 
 
 class Controls(Struct):
@@ -251,12 +261,12 @@ class Task(Struct):
     final: bool = word()
     group: TaskGroup | None = link()  # the innermost taskgroup
     has_accesses: bool = word()
+    strand: Strand = held()  # in a Check
     # While it waits:
     is_stalled: bool = word()
     wait_site: int = word()
     wait_kind: int = word()
     barrier: Barrier = link()
-    epoch: int = word()  # the barrier's
     has_arrived: bool = word()
     next_arrival: Task | None = link()
 
@@ -274,7 +284,6 @@ class ExplicitTask(Task):
     capacity: int = word()
     size: int = word()  # of the block's part that is in use, or 0 for a spare task
     flags: int = word()  # `TaskFlag`s
-    strand: Strand = held()
     older: ExplicitTask | None = link()  # in a deque
     newer: ExplicitTask | None = link()
     prior: Task = link()  # what its thread goes back to
@@ -312,24 +321,18 @@ class Member(Task):
     chunk_first: int = word()
     chunk_end: int = word()
     ordered_left: int = word()  # iterations of its chunk that have not passed their `ordered` region
+    singles: int = word()
+    constructs: int = word()  # that it has met, of those that `share`
+    reduction: int = word()  # the `Method` of the one that it is in
+    # In a tree reduction:
+    data: int = word()
+    combine: int = word()
+    is_blocking: bool = word()
+    gathered: int = word()  # children
+    has_reported: bool = word()
+    gatherer: Thread | None = link()  # that waits for it to report
 
-    singles = constructs = 0
     doacross: Doacross | None = None
-    reduction: Method | None = None  # of the reduction that it is in
-
-    def __init__(self, thread: Thread, region: Region, controls: Controls) -> None:
-        self.region = region
-        self._join_team(thread, controls, region.members[-1] if region.members else None)
-        region.members.append(self)
-
-    @compiled
-    def _join_team(self, thread: Thread, controls: Controls, previous: Member | None) -> None:
-        self.id, self.thread, self.controls = thread.process.new_task_id(), thread, controls
-        if previous:
-            self.number, previous.following = previous.number + 1, self
-        else:
-            self.region.primary = self
-        self.following = self.region.primary
 
     @compiled
     def membership(self) -> int:

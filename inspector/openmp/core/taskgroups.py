@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.compiled.structs import Struct, held, link, word
 from inspector.machine.guest import Routine
-from inspector.openmp.core.misuse import unmatched
+from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Task, Thread
 from inspector.openmp.core.tasks import help_until
 from inspector.trace.events import Kind, State, Sync
@@ -40,7 +40,7 @@ def end(thread: Thread) -> Routine:
     task, site = thread.task, thread.site()
     group, region = task.group, task.region.id
     if not group or group.owner is not task:
-        unmatched("taskgroup")
+        unmatched(Construct.TASKGROUP)
     thread.log(Kind.WAIT_BEGIN, Sync.TASKGROUP, region, 0, site, State.TASK_WAIT)
     yield from help_until(thread, lambda: not group.unfinished, State.TASK_WAIT)
     thread.log(Kind.WAIT_END, Sync.TASKGROUP, region, 0, site)

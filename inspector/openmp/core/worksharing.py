@@ -1,6 +1,6 @@
 """`single`, `masked` and cancellation."""
 
-from inspector.machine.guest import Delay, Routine
+from inspector.compiled.functions import compiled
 from inspector.openmp.core import barriers, tasks
 from inspector.openmp.core.state import Thread
 from inspector.trace.events import CancelFlag, Kind, Work
@@ -8,6 +8,7 @@ from inspector.trace.events import CancelFlag, Kind, Work
 _HESITATION = 2000  # ticks
 
 
+@compiled
 def claim_single(thread: Thread) -> bool:
     """The first thread to reach the construct runs it."""
     member = thread.member
@@ -18,36 +19,31 @@ def claim_single(thread: Thread) -> bool:
     return True
 
 
-def begin_single(thread: Thread, has_end: bool) -> Routine | bool:
-    """`has_end`: the compiler's code tells the runtime where the body ends."""
-    member = thread.member
-    region = member.region
+@compiled
+def begin_single(thread: Thread) -> None:
+    """Leaves a step, which gives whether the thread is to run the body."""
+    member, region = thread.member, thread.member.region
+    thread.then(_enter_single)
     is_open = member.singles == region.singles and region.size > 1
     if thread.ordering and is_open and member.number in (0, region.last_single):
-        return _hesitate(thread, has_end)
-    return _enter_single(thread, has_end)
+        # A race with the primary thread's work, or with the previous `single`, shows best on another thread.
+        thread.sleep(_HESITATION if member.number else 2 * _HESITATION)
 
 
-def _hesitate(thread: Thread, has_end: bool) -> Routine:
-    """A race with the primary thread's work, or with the previous `single`, shows best on another thread."""
-    yield Delay(_HESITATION if thread.member.number else 2 * _HESITATION)
-    return _enter_single(thread, has_end)
-
-
-def _enter_single(thread: Thread, has_end: bool) -> bool:
-    region, site = thread.member.region.id, thread.site()
+@compiled
+def _enter_single(thread: Thread) -> bool:
+    region, site = thread.member.region, thread.site()
     if claim_single(thread):
-        thread.member.region.last_single = thread.member.number
-        thread.log(Kind.WORK_BEGIN, Work.SINGLE_EXECUTOR, region, 1, site)
-        if thread.ordering and has_end:
-            thread.ordering.chunk_begin(thread, Work.SINGLE_EXECUTOR)
+        region.last_single = thread.member.number
+        thread.log(Kind.WORK_BEGIN, Work.SINGLE_EXECUTOR, region.id, 1, site)
         return True
-    thread.log(Kind.WORK_BEGIN, Work.SINGLE_OTHER, region, 1, site)
-    thread.log(Kind.WORK_END, Work.SINGLE_OTHER, region, 1, site)
+    thread.log(Kind.WORK_BEGIN, Work.SINGLE_OTHER, region.id, 1, site)
+    thread.log(Kind.WORK_END, Work.SINGLE_OTHER, region.id, 1, site)
     return False
 
 
-def begin_masked(thread: Thread, number: int) -> bool:
+@compiled
+def begin_masked(thread: Thread, number: int = 0) -> bool:
     chosen = thread.member.number == number
     if chosen:
         thread.log(Kind.MASKED_BEGIN, 0, thread.member.region.id, 0, thread.site())

@@ -12,6 +12,7 @@ from inspector.machine.guest import Routine
 from inspector.model.options import Fault
 from inspector.openmp.core import doacross, loops, ordered
 from inspector.openmp.core.iterations import Span
+from inspector.openmp.core.regions import run_and_join
 from inspector.openmp.core.state import Thread
 from inspector.openmp.gomp import reductions, regions
 from inspector.openmp.settings import Schedule
@@ -69,11 +70,11 @@ def start_parallel_loop(
     """The older form, which is not combined, leaves it to the guest to run the body and to join."""
     span, chunk = Span.until(*loop[:3]), 0 if schedule is Schedule.RUNTIME else loop[3]
     begin = partial(loops.begin, span=span, schedule=schedule, chunk=chunk)
-    regions.start(thread, function, data, size, partial(_begin_on_worker, begin))
+    microtask = regions.start(thread, function, data, size, partial(_begin_on_worker, begin))
     if is_combined or not _is_faulty(thread):
         thread.store_codeptr()
     begin(thread)
-    return regions.finish(thread, function, data) if is_combined else None
+    return run_and_join(thread, microtask) if is_combined else None
 
 
 @serve("GOMP_sections_start", "u")
@@ -95,19 +96,19 @@ def next_section(thread: Thread) -> int:
     return _next_section(thread, inner_caller if _is_faulty(thread) else thread.return_address)
 
 
-@serve("GOMP_parallel_sections_start", "ppuu")
-def start_parallel_sections(thread: Thread, function: int, data: int, size: int, count: int) -> None:
+def start_parallel_sections(
+    is_combined: bool, thread: Thread, function: int, data: int, size: int, count: int
+) -> Routine | None:
     begin = partial(_begin_sections, count)
-    regions.start(thread, function, data, size, partial(_begin_on_worker, begin))
+    microtask = regions.start(thread, function, data, size, partial(_begin_on_worker, begin))
     if not _is_faulty(thread):
         thread.store_codeptr()
     begin(thread)
+    return run_and_join(thread, microtask) if is_combined else None
 
 
-@serve("GOMP_parallel_sections", "ppuu")
-def parallel_sections(thread: Thread, function: int, data: int, size: int, count: int) -> Routine:
-    start_parallel_sections(thread, function, data, size, count)
-    return regions.finish(thread, function, data)
+serve("GOMP_parallel_sections_start", "ppuu")(partial(start_parallel_sections, False))
+serve("GOMP_parallel_sections", "ppuu")(partial(start_parallel_sections, True))
 
 
 @serve("GOMP_doacross_post GOMP_doacross_ull_post", "p")

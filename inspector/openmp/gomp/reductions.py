@@ -7,7 +7,8 @@ offset among the copies, and a spare word.
 
 from inspector.machine.guest import Routine
 from inspector.openmp.core import barriers, taskgroups
-from inspector.openmp.core.misuse import unmatched
+from inspector.openmp.core.misuse import Construct, unmatched
+from inspector.openmp.core.regions import run_and_join
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.core.taskgroups import TaskGroup
 from inspector.openmp.gomp import regions
@@ -48,7 +49,7 @@ class Copies:
 @serve("GOMP_taskgroup_reduction_register", "p")
 def register(thread: Thread, description: int) -> None:
     copies = Copies(thread.process, description, thread.member.region.size)
-    copies.attach(thread.process, description, thread.task.group or unmatched("taskgroup"))
+    copies.attach(thread.process, description, thread.task.group or unmatched(Construct.TASKGROUP))
 
 
 @serve("GOMP_taskgroup_reduction_unregister", "p")
@@ -77,13 +78,13 @@ def remap(thread: Thread, count: int, originals_wanted: int, pointers: int) -> N
 
 @serve("GOMP_parallel_reductions", "ppu")
 def parallel_reductions(thread: Thread, function: int, data: int, size: int) -> Routine:
-    regions.start(thread, function, data, size)
+    microtask = regions.start(thread, function, data, size)
     region = thread.member.region
     group = TaskGroup(thread.member, is_implicit=True)
-    for member in region.members:
+    for member in thread.member, *(worker.seat for worker in region.workers()):
         member.group = group
     register(thread, thread.memory.word(data))
-    yield from regions.finish(thread, function, data)
+    yield from run_and_join(thread, microtask)
     return region.size
 
 

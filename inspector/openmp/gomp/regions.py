@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from inspector.machine.guest import Call, Routine
+from inspector.machine.guest import PENDING, Routine
 from inspector.openmp.api.queries import error_directive, set_icvs
 from inspector.openmp.core import regions
-from inspector.openmp.core.state import Body, Thread
+from inspector.openmp.core.members import Microtask
+from inspector.openmp.core.state import Thread
 from inspector.openmp.table import EntryTable
 
 ENTRIES = EntryTable()
@@ -15,33 +16,32 @@ serve = ENTRIES.serve
 serve("GOMP_parallel_end")(regions.join)
 
 
-@serve("GOMP_parallel_start", "ppu")
 def start(
     thread: Thread, function: int, data: int, size: int, prepare: Callable[[Thread], None] | None = None
-) -> None:
-    """The caller then runs `function` itself. Each worker runs `prepare` first."""
+) -> Microtask:
+    """The caller then runs the microtask itself. Each worker runs `prepare` first."""
     thread.store_codeptr()
     thread.requested_threads = (size,) if size else ()
-    regions.fork(thread, function, _body(function, data, prepare))
+    microtask = Microtask(function, [data], takes_ids=False)
+    regions.fork(thread, microtask, partial(_prepared, prepare, microtask) if prepare else None)
+    return microtask
+
+
+@serve("GOMP_parallel_start", "ppu")
+def start_only(thread: Thread, function: int, data: int, size: int) -> None:
+    start(thread, function, data, size)
 
 
 @serve("GOMP_parallel", "ppu")
 def parallel(thread: Thread, function: int, data: int, size: int) -> Routine:
-    start(thread, function, data, size)
-    return finish(thread, function, data)
-
-
-def finish(thread: Thread, function: int, data: int) -> Routine:
-    """The primary thread's part after `start`."""
-    yield Call(function, (data,))
-    return (yield from regions.join(thread))
+    return regions.run_and_join(thread, start(thread, function, data, size))
 
 
 @serve("GOMP_teams_reg", "ppuu")
 def teams(thread: Thread, function: int, data: int, size: int, thread_limit: int) -> Routine:
     thread.store_codeptr()
     thread.requested_teams = (size, thread_limit)
-    return regions.league(thread, function, _body(function, data, None))
+    return regions.league(thread, Microtask(function, [data], takes_ids=False))
 
 
 @serve("GOMP_teams4", "uuuu")
@@ -77,11 +77,8 @@ serve("GOMP_warning", "pl")(partial(_error, False))
 serve("GOMP_error", "pl")(partial(_error, True))
 
 
-def _body(function: int, data: int, prepare: Callable[[Thread], None] | None) -> Body:
-    def body(thread: Thread) -> Routine:
-        if prepare:
-            prepare(thread)
-        yield Call(function, (data,))
-        return None
-
-    return body
+def _prepared(prepare: Callable[[Thread], None], microtask: Microtask, worker: Thread) -> Routine:
+    prepare(worker)
+    microtask.run(worker)
+    yield PENDING
+    return None

@@ -1,7 +1,5 @@
 """GCC's entries for barriers, `single`, `critical`, `atomic` and cancellation."""
 
-from functools import partial
-
 from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import Routine
 from inspector.openmp.core import barriers, mutexes, worksharing
@@ -16,7 +14,7 @@ serve = ENTRIES.serve
 _BARRIER = Sync.BARRIER_IMPLEMENTATION  # GCC does not say which construct a barrier belongs to
 _CANCELLED = {1: CancelFlag.PARALLEL, 2: CancelFlag.LOOP, 4: CancelFlag.SECTIONS, 8: CancelFlag.TASKGROUP}
 
-serve("GOMP_single_start")(partial(worksharing.begin_single, has_end=False))
+serve("GOMP_single_start")(worksharing.begin_single)
 
 
 @serve("GOMP_barrier GOMP_loop_end GOMP_sections_end")

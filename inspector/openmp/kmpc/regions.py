@@ -1,9 +1,10 @@
 """Clang's entries for parallel regions, teams and directives that steer them."""
 
-from inspector.machine.guest import Call, Routine
+from inspector.machine.guest import Routine
 from inspector.openmp.api.queries import error_directive, set_icvs
 from inspector.openmp.core import regions
-from inspector.openmp.core.state import Body, Thread
+from inspector.openmp.core.members import Microtask
+from inspector.openmp.core.state import Thread
 from inspector.openmp.table import EntryTable
 
 ENTRIES = EntryTable()
@@ -19,7 +20,7 @@ ENTRIES.constant("__kmpc_ok_to_fork", 1)
 @serve("__kmpc_fork_call", "pip")
 def fork_call(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
     thread.store_codeptr()
-    return regions.parallel(thread, microtask, _microtask(microtask, *_shared_variables(thread, count)))
+    return regions.parallel(thread, _microtask(thread, microtask, count))
 
 
 @serve("__kmpc_fork_call_if", "pipip")
@@ -27,15 +28,13 @@ def fork_call_if(
     thread: Thread, ident: int, count: int, microtask: int, condition: int, data: int
 ) -> Routine:
     thread.store_codeptr()
-    if not condition:
-        thread.requested_threads = (1,)
-    return regions.parallel(thread, microtask if condition else 0, _microtask(microtask, data))
+    return regions.parallel(thread, Microtask(microtask, [data], takes_ids=True), is_serialized=not condition)
 
 
 @serve("__kmpc_serialized_parallel")
 def serialized_parallel(thread: Thread) -> None:
     thread.store_codeptr()
-    regions.fork_serialized(thread)
+    regions.fork(thread, None)  # the guest then calls the body itself
 
 
 @serve("__kmpc_end_serialized_parallel")
@@ -57,7 +56,7 @@ def push_num_threads_list(thread: Thread, ident: int, gtid: int, length: int, co
 @serve("__kmpc_fork_teams", "pip")
 def fork_teams(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
     thread.store_codeptr()
-    return regions.league(thread, microtask, _microtask(microtask, *_shared_variables(thread, count)))
+    return regions.league(thread, _microtask(thread, microtask, count))
 
 
 @serve("__kmpc_push_num_teams", "piii")
@@ -81,13 +80,6 @@ def error(thread: Thread, ident: int, severity: int, message: int) -> None:
     error_directive(thread, thread.memory.string(message) if message else "", severity == _FATAL)
 
 
-def _shared_variables(thread: Thread, count: int) -> list[int]:
-    return list(thread.process.host.arguments(thread, _FIXED_ARGUMENTS + count)[_FIXED_ARGUMENTS:])
-
-
-def _microtask(function: int, *variables: int) -> Body:
-    def body(thread: Thread) -> Routine:
-        yield Call(function, (thread.cells, thread.cells + 4, *variables))
-        return None
-
-    return body
+def _microtask(thread: Thread, function: int, count: int) -> Microtask:
+    shared_variables = thread.process.host.arguments(thread, _FIXED_ARGUMENTS + count)[_FIXED_ARGUMENTS:]
+    return Microtask(function, shared_variables, takes_ids=True)

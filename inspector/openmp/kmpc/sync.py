@@ -41,11 +41,22 @@ def cancellation_point(thread: Thread, ident: int, gtid: int, construct: int) ->
 
 
 @serve("__kmpc_single")
-def single(thread: Thread) -> Routine | int:
-    return worksharing.begin_single(thread, has_end=True)
+@compiled
+def single(thread: Thread) -> None:
+    thread.then(_begin_single_body)
+    worksharing.begin_single(thread)
+
+
+@compiled
+def _begin_single_body(thread: Thread) -> int:
+    """Only Clang's code tells the runtime where the body ends, so only here can it count as shared work."""
+    if thread.ordering and thread.result:
+        thread.ordering.chunk_begin(thread, Work.SINGLE_EXECUTOR)
+    return thread.result
 
 
 @serve("__kmpc_end_single")
+@compiled
 def end_single(thread: Thread) -> None:
     if thread.ordering:
         thread.ordering.chunks_end(thread)
@@ -64,17 +75,17 @@ def copyprivate(thread: Thread, ident: int, gtid: int, size: int, data: int, cop
     return (yield from barriers.meet(thread, Sync.BARRIER_IMPLEMENTATION, site, directive))
 
 
-@serve("__kmpc_master")
-def master(thread: Thread) -> int:
-    return worksharing.begin_masked(thread, 0)
+serve("__kmpc_master")(worksharing.begin_masked)
 
 
 @serve("__kmpc_masked", "pii")
+@compiled
 def masked(thread: Thread, ident: int, gtid: int, number: int) -> int:
     return worksharing.begin_masked(thread, number)
 
 
 @serve("__kmpc_end_master __kmpc_end_masked")
+@compiled
 def end_masked(thread: Thread) -> None:
     thread.log(Kind.MASKED_END, 0, thread.member.region.id, 0, thread.site())
 
@@ -109,14 +120,16 @@ def flush(thread: Thread) -> Routine | int:
     return back_off(thread)
 
 
+@compiled
 def reduce(
     blocking: bool, thread: Thread, ident: int, gtid: int, count: int, size: int, data: int, combine: int,
     lock: int,
-) -> Routine | int:  # fmt: skip
+) -> int:  # fmt: skip
     construct = ident_at(thread, ident)
     return reductions.begin(thread, data, combine, lock, construct.has_atomics, blocking, construct.directive)
 
 
+@compiled
 def end_reduce(blocking: bool, thread: Thread, ident: int, gtid: int, lock: int) -> None:
     reductions.end(thread, lock, blocking, ident_at(thread, ident).directive)
 

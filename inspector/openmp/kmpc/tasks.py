@@ -6,11 +6,11 @@ destructor. The task's private variables follow, and we put the shared ones afte
 
 from collections.abc import Generator, Sequence
 
-from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.functions import compiled
 from inspector.machine.guest import Call, Routine
 from inspector.openmp.core import task_memory, taskgroups, taskloops, tasks
 from inspector.openmp.core.iterations import Span
-from inspector.openmp.core.misuse import unmatched
+from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import ExplicitTask, Thread
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Dependence, TaskFlag
@@ -86,7 +86,7 @@ def begin_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> None:
 @compiled
 def end_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> None:
     if _written(thread, block) is not thread.task:
-        _refuse_end()
+        unmatched(Construct.UNDEFERRED_TASK)
     tasks.finish(thread)
 
 
@@ -158,11 +158,6 @@ def _written(thread: Thread, block: int) -> ExplicitTask:
     if task.has_destructor:
         task.destructor = thread.memory.read(block + _DESTRUCTOR_AT)
     return task
-
-
-@interpreted
-def _refuse_end() -> None:
-    unmatched("undeferred task")
 
 
 def _read_needs(thread: Thread, lists: Sequence[int]) -> list[tuple[int, int]]:

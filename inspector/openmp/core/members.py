@@ -1,0 +1,112 @@
+"""A thread's part in a region: taking its seat, running the body, and the life of a worker."""
+
+import ctypes
+from collections.abc import Sequence
+
+from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.primitives import WORD, rows_at
+from inspector.compiled.structs import Struct, word
+from inspector.machine.guest import PENDING, Routine
+from inspector.machine.layout import CALL_ARGUMENTS
+from inspector.model.errors import InputError
+from inspector.openmp.core import barriers
+from inspector.openmp.core.state import Controls, Member, Thread
+from inspector.trace.events import Kind
+
+
+class Microtask(Struct):
+    """The guest's function for a region's body, with its arguments."""
+
+    function: int = word()
+    takes_ids: bool = word()  # Clang's has two pointers to the thread's ids before its variables
+    count: int = word()
+    variables: int = word()
+
+    def __init__(self, function: int, variables: Sequence[int], takes_ids: bool) -> None:
+        if len(variables) + 2 > CALL_ARGUMENTS:
+            raise InputError(f"a parallel region shares more than {CALL_ARGUMENTS - 2} variables")
+        self._variables = (ctypes.c_int64 * len(variables))(*variables)
+        self.function, self.takes_ids, self.count = function, takes_ids, len(variables)
+        self.variables = ctypes.addressof(self._variables)
+
+    @compiled
+    def run(self, thread: Thread) -> None:
+        variables = rows_at(WORD, self.variables)
+        if not self.takes_ids:
+            thread.call(self.function, variables[0])
+            return
+        thread.call(self.function, thread.cells, thread.cells + 4)
+        for index in range(self.count):
+            thread.add_argument(variables[index])
+
+
+def new_member(thread: Thread) -> Member:
+    member = Member()
+    if thread.ordering:
+        member.strand = thread.ordering.new_strand()
+    return member
+
+
+@compiled
+def seat(member: Member, thread: Thread, controls: Controls, previous: Member | None) -> None:
+    """In the member's `region`, after `previous`. A worker then wakes, and begins."""
+    member.id, member.thread, member.controls = thread.process.new_task_id(), thread, controls
+    member.group = member.loop = member.gatherer = None
+    member.singles = member.constructs = member.ordered_left = member.reduction = 0
+    member.has_accesses = member.has_reported = False
+    if previous:
+        member.number, previous.following = previous.number + 1, member
+        thread.is_assigned = True
+        if thread.pooled:
+            thread.pooled = False
+            thread.wake()
+    else:
+        member.region.primary = member
+    member.following = member.region.primary
+
+
+@compiled
+def begin(thread: Thread) -> None:
+    member = thread.task = thread.member
+    thread.log(Kind.IMPLICIT_TASK_BEGIN, 0, member.region.id, member.membership())
+    if thread.ordering and member.region.fork:
+        thread.ordering.implicit_task_begin(thread, member.strand, member.region.fork)
+
+
+@compiled
+def end(thread: Thread) -> None:
+    """Leaves steps, unless the thread is alone. A worker goes on from those only when it is needed again."""
+    member, region = thread.member, thread.member.region
+    if thread.ordering and region.fork:
+        thread.ordering.implicit_task_end(thread)
+    if region.size > 1:
+        barriers.arrive(thread, region.join, region.join_kind, 0 if member.number else region.site)
+        barriers.wait(thread)
+
+
+def work(worker: Thread) -> Routine:
+    _await_region(worker)
+    yield PENDING
+    return None
+
+
+@compiled
+def _await_region(worker: Thread) -> None:
+    worker.then(_await_region)
+    if not worker.is_assigned:
+        worker.pooled = True
+        worker.block()
+        return
+    worker.is_assigned = False
+    begin(worker)
+    worker.then(end)
+    microtask = worker.member.region.microtask
+    if microtask:
+        microtask.run(worker)
+    else:
+        _begin_body(worker)
+
+
+@interpreted
+def _begin_body(worker: Thread) -> None:
+    worker.begin(worker.member.region.body(worker))

@@ -49,7 +49,7 @@ INLINE void append(uint64_t head, uint64_t tail) {
   race_log.used = used + 1;
 }
 
-/* A spinning thread is known by its unchanging registers and stack, so the log's position may be in neither. */
+/* A spinning thread is known by its unchanging registers and stack: neither may hold the log's position. */
 INLINE void clear_registers(void) {
 #ifdef __x86_64__
   __asm__ volatile("" ::"a"(0L), "c"(0L), "d"(0L), "S"(0L), "D"(0L) : "memory");
@@ -61,7 +61,7 @@ INLINE void clear_registers(void) {
 #endif
 }
 
-/* The engine empties the log, and the same turn goes on. Probes jump here, and so need no frame of their own. */
+/* The engine empties the log, and the same turn goes on. Probes jump here, and so need no frame. */
 static __attribute__((noinline, cold)) void drain(void) {
   __inspector_yield(ROWS_FULL, 0);
   clear_registers();

@@ -10,7 +10,7 @@ from inspector.model.finding import FindingKind
 from inspector.model.options import BuildOptions
 from inspector.trace.records import Ending
 from tests.oracles import run_tool
-from tests.races.support import PROGRAMS, findings_of, labelled, lines_of, races_in
+from tests.races.support import PROGRAMS, findings_of, labelled, lines_of, marked_races, races_in
 
 CELLS = 2000
 INDEXES = [
@@ -102,3 +102,12 @@ def test_a_program_that_cannot_end_gets_a_verdict():
 def test_probes_do_not_make_a_spinning_thread_look_busy(target):
     trace = check([PROGRAMS / "polling.c"], BuildOptions(target=target))
     assert trace.outcome.ending is Ending.HUNG
+
+
+def test_a_late_write_meets_exactly_the_reads_that_it_races_with():
+    path = PROGRAMS / "read_first.c"
+    races = labelled(path, findings_of(path))
+    assert races.keys() == marked_races(path).keys()
+    callers = {frame.function for evidence in races["halves"].evidence for frame in evidence.stack}
+    assert "second_half" in callers
+    assert "first_half" not in callers

@@ -4,37 +4,27 @@ from typing import Any, cast
 
 from numba.core import types
 
-from inspector.races.arena import CAPACITY, LOOKAHEAD, THREAD_LOCAL_BLOCKS, Arena
+from inspector.races.arena import LOOKAHEAD, Arena
 from inspector.races.kernel.atomics import fence, read_atomically, write_atomically
 from inspector.races.kernel.calls import enter_function, leave_function
-from inspector.races.kernel.clocks import clear, merge, new_clock
 from inspector.races.kernel.collector import collect
-from inspector.races.kernel.jit import Row, inlined, jit, mix
-from inspector.races.kernel.pages import forget_all
+from inspector.races.kernel.jit import Row, inlined, jit
+from inspector.races.kernel.reuse import forget
 from inspector.races.kernel.shadow import (
-    adopt_stack,
     expect_touch,
-    forget,
-    forget_dead_frames,
     touch,
     touch_freed,
     touch_listed,
     touch_range,
 )
 from inspector.races.kernel.sites import site_of
+from inspector.races.kernel.steps import take_step
 from inspector.races.kernel.strands import (
-    acquire,
-    begin_chunk,
     begin_iteration,
     begin_lane,
-    begin_strand,
-    end_strand,
     exchanged,
     identify,
     new_segment,
-    note_locked,
-    note_unlocked,
-    release,
 )
 from inspector.races.records import (
     ACQUIRES,
@@ -48,11 +38,8 @@ from inspector.races.records import (
     WRITES,
     Company,
     Probe,
-    Step,
 )
 
-# After this many new histories in one loop's chunks, a thread's further chunks of it count as one.
-_CHUNK_BUDGET = 1 << 18
 _TRANSFER = cast(Any, types.int64)(types.int32, types.voidptr, types.int64)
 _read: Any = types.ExternalFunction("read", _TRANSFER)
 _write: Any = types.ExternalFunction("write", _TRANSFER)
@@ -163,86 +150,11 @@ def _read_probes(arena: Arena, index: int, end: int) -> None:
         elif kind == Probe.FREE:
             index += 1
             if _is_checked(arena, thread, strand):
-                access_kind = WRITES | (ATOMIC if strand.combining else 0)
-                touch_freed(
-                    arena, thread, strand, tail, access_kind, address, address + arena.probes[index].head
-                )
+                access_kind, size = WRITES | (ATOMIC if strand.combining else 0), arena.probes[index].head
+                touch_freed(arena, thread, strand, tail, access_kind, address, address + size)
         elif thread.strand:  # a thread's destructors run after its end
             _other_probe(arena, thread, strand, kind, address, head >> 8 & 255, tail)
         index += 1
-
-
-@jit
-def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
-    kind = step.kind
-    if kind == Step.SPAWN:
-        if arena.state[0].company == Company.NONE:
-            arena.state[0].company = Company.ANY.value
-        clear(arena, step.first)
-        release(arena, strand, step.first)
-    elif kind == Step.END:
-        forget_dead_frames(arena, thread, strand.stack_pointer)
-        end_strand(arena, thread)
-    elif kind == Step.ACQUIRE:
-        acquire(arena, strand, step.first)
-    elif kind == Step.RELEASE:
-        release(arena, strand, step.first)
-    elif kind == Step.LOCK:
-        note_locked(strand, step.second, step.third)
-        acquire(arena, strand, step.first)
-        exchanged(arena, thread, strand)
-    elif kind == Step.UNLOCK:
-        note_unlocked(strand, step.second)
-        release(arena, strand, step.first)
-    elif kind == Step.CHUNK:
-        strand.chunk_budget = mix(step.first) & (CAPACITY.chunk_budgets - 1)
-        spent = step.first and arena.chunk_budgets[strand.chunk_budget].spent > _CHUNK_BUDGET
-        if not (spent and strand.chunk_role):
-            begin_chunk(arena, strand, step.role)
-    elif kind == Step.CHUNKS_END:
-        begin_chunk(arena, strand, step.role)
-    elif kind == Step.IDENTIFY:
-        identify(arena, thread, strand)
-    elif kind == Step.COMBINE:
-        strand.combining, strand.reducing_team = step.first, step.second
-        new_segment(arena, strand)
-    elif kind == Step.FLUSH:
-        fence(arena, strand, ACQUIRES | RELEASES)
-
-
-@jit
-def _take_step(arena: Arena, step: Row) -> None:
-    kind, thread = step.kind, arena.threads[step.thread]
-    if kind == Step.MERGE:
-        merge(arena, step.first, step.second)
-        if step.third:
-            merge(arena, step.first, step.third)
-    elif kind == Step.CLEAR:
-        clear(arena, step.first)
-    elif kind == Step.COPY:
-        clear(arena, step.second)
-        merge(arena, step.first, step.second)
-    elif kind == Step.FORGET:
-        forget(arena, step.first, step.first + step.second)
-    elif kind == Step.SETTLE:
-        if arena.state[0].company != Company.ANY:
-            arena.state[0].company = step.first
-            if step.first != Company.ANY:
-                forget_all(arena)
-    elif kind == Step.STACK:
-        adopt_stack(arena, step.thread, step.first, step.second)
-        thread.past = new_clock(arena)
-    elif kind == Step.THREAD_LOCAL:
-        forget(arena, step.first, step.second)
-        block = min(thread.blocks, THREAD_LOCAL_BLOCKS - 1)
-        thread.block_low[block], thread.block_high[block], thread.blocks = step.first, step.second, block + 1
-    else:
-        thread.time = step.time
-        if kind == Step.BEGIN:
-            forget_dead_frames(arena, thread, step.second)
-            begin_strand(arena, thread, step)
-        elif thread.strand:
-            _strand_step(arena, thread, arena.strands[thread.strand], step)
 
 
 @jit
@@ -260,7 +172,7 @@ def serve(arena: Arena, filled: int, drained: int) -> None:
             if done < first + step.position:
                 _read_probes(arena, done, first + step.position)
                 done = first + step.position
-            _take_step(arena, step)
+            take_step(arena, step)
         _read_probes(arena, done, first + arena.batches[batch].probes)
         arena.scratch[0] = arena.state[0].races
         _write(drained, arena.scratch.ctypes, 8)

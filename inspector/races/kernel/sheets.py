@@ -1,4 +1,4 @@
-"""Sheets: bitmaps of what was read of a page that has had no write that a read could race with.
+"""Sheets: bitmaps of what was read of a page that has not been written, and so holds nothing to race with.
 
 Data that many threads read at random would otherwise give nearly every cell a history of its own.
 
@@ -9,9 +9,8 @@ tell the latest such piece from the earlier ones, so a sheet has a bitmap for ei
 """
 
 from inspector.races.arena import CAPACITY, PAGE_BITS, PAGE_SIZE, Arena
-from inspector.races.kernel.histories import with_past_read
 from inspector.races.kernel.jit import Row, inlined, jit
-from inspector.races.kernel.pages import cell_at, end_of_run, fill, give_cells, note_stack_touched, note_used
+from inspector.races.kernel.pages import note_stack_touched
 
 # Past these, cells are the better way.
 _MOST_OF_A_PAGE = 128
@@ -29,7 +28,7 @@ def grain_of(bits: int) -> int:
 
 
 @inlined
-def _words(grain: int) -> int:
+def bitmap_words(grain: int) -> int:
     return PAGE_SIZE >> grain + 6
 
 
@@ -77,7 +76,7 @@ def mark_each(arena: Arena, site: Row, index: int, end: int, grain: int) -> int:
             if known.key | _ALL_IN_USE != key | number << 3:
                 break
             sheet = arena.sheets[known.sheet]
-            sheet.low, sheet.high = sheet.latest, sheet.latest + _words(grain) - 1
+            sheet.low, sheet.high = sheet.latest, sheet.latest + bitmap_words(grain) - 1
             known.key |= _ALL_IN_USE
         bitmaps[known.bitmap + (bit >> 6)] |= 1 << (bit & 63)
         index += 1
@@ -103,9 +102,9 @@ def mark_following(arena: Arena, site: Row, address: int, end: int, stride: int,
 @inlined
 def _new_bitmap(arena: Arena, grain: int) -> int:
     state = arena.state[0]
-    start = state.bitmap_words + 8
-    state.bitmap_words += _words(grain)
-    for word in range(start, start + _words(grain)):
+    start = state.bitmap_words + 8  # 0 stands for none
+    state.bitmap_words += bitmap_words(grain)
+    for word in range(start, start + bitmap_words(grain)):
         arena.bitmaps[word] = 0
     return int(start)
 
@@ -113,7 +112,7 @@ def _new_bitmap(arena: Arena, grain: int) -> int:
 @inlined
 def _begin_piece(arena: Arena, index: int, site: Row, piece: int) -> None:
     sheet = arena.sheets[index]
-    sheet.piece, sheet.low, sheet.high = piece, sheet.latest + _words(sheet.grain), 0
+    sheet.piece, sheet.low, sheet.high = piece, sheet.latest + bitmap_words(sheet.grain), 0
     arena.sheet_accesses[2 * index + 1] = arena.accesses[site.access]
 
 
@@ -159,6 +158,22 @@ def _serves(sheet: Row, reader: int, site: Row, span: int) -> bool:
     return not (sheet.reader ^ reader | sheet.place ^ site.place | sheet.span ^ span)
 
 
+@inlined
+def _add_sheet(arena: Arena, place: int, last: int, grain: int) -> int:
+    """After the page's `last` one, if it has any."""
+    state = arena.state[0]
+    state.sheets += 1
+    if last:
+        arena.sheets[last].following = state.sheets
+    else:
+        arena.page_index[place].sheet = state.sheets
+        state.sheet_pages += 1
+    sheet = arena.sheets[state.sheets]
+    sheet.page, sheet.grain, sheet.following = place, grain, 0
+    sheet.latest, sheet.earlier = _new_bitmap(arena, grain), 0
+    return int(state.sheets)
+
+
 @jit
 def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) -> bool:
     """Gets `mark` ready for the running strand, unless the page should have cells."""
@@ -182,21 +197,9 @@ def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) ->
         room = min(_SPARE_WORDS + _WORDS_OF_A_PAGE * state.sheet_pages, CAPACITY.bitmaps // 4)
         if count >= _MOST_OF_A_PAGE >> (strand.lanes_epoch != 0) or state.bitmap_words > room:
             return False
-        index = state.sheets = state.sheets + 1
-        if last:
-            arena.sheets[last].following = index
-        else:
-            page.sheet = index
-            state.sheet_pages += 1
+        index = _add_sheet(arena, place, last, grain)
         sheet = arena.sheets[index]
-        sheet.reader, sheet.place, sheet.span, sheet.page, sheet.grain = (
-            reader,
-            site.place,
-            span,
-            place,
-            grain,
-        )
-        sheet.latest, sheet.earlier, sheet.following = _new_bitmap(arena, grain), 0, 0
+        sheet.reader, sheet.place, sheet.span = reader, site.place, span
         _begin_piece(arena, index, site, piece)
         note_stack_touched(arena, page, address & -PAGE_SIZE)
     elif sheet.piece != piece:
@@ -205,57 +208,3 @@ def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) ->
     sheet.shortcut = _shortcut(site, address, grain)
     known.key, known.sheet, known.bitmap = _key(site, address, grain) - _ALL_IN_USE, index, sheet.latest
     return True
-
-
-@inlined
-def _bytes_of(bits: int, grain: int) -> int:
-    """The mask of the cell that the lowest of these bits stand for."""
-    if grain == 3:
-        return (bits & 1) * 255
-    return (bits & 1) * 15 | (bits & 2) * 120 if grain else bits & 255
-
-
-@jit
-def _replay(arena: Arena, index: int, is_latest: int) -> None:
-    state, sheet, cells = arena.state[0], arena.sheets[index], arena.cells
-    access, grain, page = state.accesses, sheet.grain, arena.page_index[sheet.page]
-    state.accesses += 1
-    arena.accesses[access] = arena.sheet_accesses[2 * index + is_latest]
-    first, last = sheet.span, arena.sheet_accesses[2 * index + 1].epoch
-    bitmap = sheet.latest if is_latest else sheet.earlier
-    word, end = (sheet.low, sheet.high + 1) if is_latest else (bitmap, bitmap + _words(grain))
-    while word < end:
-        bits, following = arena.bitmaps[word], word + 1
-        while following < end and arena.bitmaps[following] == bits and (bits == -1 or not bits):
-            following += 1
-        start = (page.number - 1 << PAGE_BITS) + (word - bitmap << grain + 6)
-        size, cell, word = following - word << grain + 6, cell_at(page, start), following
-        if not bits:
-            continue
-        note_used(arena, page, start, start + size)
-        stop = cell + (size >> 3)
-        while bits == -1:
-            run_end = end_of_run(arena, cell, stop)
-            if run_end == cell:
-                break
-            fill(arena, cell, run_end, with_past_read(arena, int(cells[cell]), access, 255, first, last))
-            cell = run_end
-        for other in range(cell, stop):
-            mask = _bytes_of(bits, grain)
-            if mask:
-                cells[other] = with_past_read(arena, int(cells[other]), access, mask, first, last)
-            bits >>= 8 >> grain
-
-
-@jit
-def make_exact(arena: Arena, place: int) -> None:
-    """Moves what the page's sheets hold into its cells."""
-    give_cells(arena, place)
-    page = arena.page_index[place]
-    page.is_exact, index = 1, page.sheet
-    while index:
-        sheet = arena.sheets[index]
-        arena.known_sheets[sheet.shortcut].key = 0
-        for is_latest in range(not sheet.earlier, 2):
-            _replay(arena, index, is_latest)
-        index = sheet.following

@@ -6,6 +6,8 @@ from inspector.races.kernel.collector import collect, is_collection_due
 from inspector.races.kernel.jit import Row, inlined, jit, mix
 from inspector.races.kernel.strands import role_of
 
+_SERIALS_IN_A_KEY = 1 << 28  # the keys of sheets hold only the low bits of a serial number
+
 
 @jit
 def _renew(arena: Arena, thread: Row, strand: Row, row: int, place: int, context: int) -> None:
@@ -13,6 +15,9 @@ def _renew(arena: Arena, thread: Row, strand: Row, row: int, place: int, context
         collect(arena)
     state, site = arena.state[0], arena.sites[row]
     state.sites += 1
+    if not state.sites & _SERIALS_IN_A_KEY - 1:
+        for index in range(CAPACITY.known_sheets):
+            arena.known_sheets[index].key = 0
     site.place, site.segment, site.context, site.kind = place, strand.segment, context, context & 3
     site.access, site.serial, site.row = state.accesses, state.sites, row
     state.accesses += 1

@@ -1,0 +1,72 @@
+"""Accesses to a page that has cells."""
+
+from inspector.races.arena import Arena
+from inspector.races.kernel.histories import after_access
+from inspector.races.kernel.jit import Row, inlined, jit
+from inspector.races.kernel.pages import (
+    BLOCK,
+    cell_at,
+    end_of_run,
+    fill,
+    note_used,
+)
+
+
+@inlined
+def mask_of(address: int, size: int) -> int:
+    """Of bytes that lie in one cell."""
+    return ((1 << size) - 1) << (address & 7)
+
+
+@inlined
+def _change(arena: Arena, access: int, cell: int, mask: int, address: int) -> None:
+    arena.cells[cell] = after_access(arena, int(arena.cells[cell]), access, mask, address & -8)
+
+
+@inlined
+def touch_cell(arena: Arena, site: Row, page: Row, address: int, size: int) -> None:
+    cell = cell_at(page, address)
+    if not arena.cells[cell]:
+        note_used(arena, page, address, address + 1)
+    _change(arena, site.access, cell, mask_of(address, size), address)
+
+
+@jit
+def touch_cells(arena: Arena, site: Row, page: Row, start: int, end: int) -> None:
+    note_used(arena, page, start, end)
+    access, cell = site.access, cell_at(page, start)
+    if start & 7:
+        size = min(end - start, 8 - (start & 7))
+        _change(arena, access, cell, mask_of(start, size), start)
+        start, cell = start + size, cell + 1
+    origin, last = start - 8 * cell, cell + (end - start >> 3)
+    while cell < last:
+        following, history = end_of_run(arena, cell, last), int(arena.cells[cell])
+        if following == cell:
+            following = min(cell + BLOCK, last)
+            for other in range(cell, following):
+                _change(arena, access, other, 255, origin + 8 * other)
+        else:
+            changed = after_access(arena, history, access, 255, origin + 8 * cell)
+            if changed != history:
+                fill(arena, cell, following, changed)
+        cell = following
+    if end - start & 7:
+        _change(arena, access, cell, mask_of(0, end & 7), end)
+
+
+@inlined
+def touch_spaced_cells(
+    arena: Arena, site: Row, page: Row, address: int, end: int, size: int, stride: int
+) -> int:
+    """For accesses that each lie in one cell. Gives the address of the first from `end` on."""
+    note_used(arena, page, address, end)
+    origin, before, after = cell_at(page, address) - (address >> 3), -1, 0
+    while address < end:
+        cell = origin + (address >> 3)
+        if arena.cells[cell] << 3 | address & 7 != before:
+            before = arena.cells[cell] << 3 | address & 7
+            after = after_access(arena, before >> 3, site.access, mask_of(address, size), address & -8)
+        arena.cells[cell] = after
+        address += stride
+    return address

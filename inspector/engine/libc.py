@@ -66,6 +66,7 @@ def libc_entries(host: Host) -> dict[str, Entry]:
         "thrd_sleep": Entry("p", lambda thread, request: clock_nanosleep(thread, 0, 0, request)),
         "clock_nanosleep": Entry("iip", clock_nanosleep),
         "sched_yield": Entry("", lambda thread: _sleep(_YIELD_TICKS)),
+        "thrd_create": refusal(host, "thrd_create"),
         "_exit": Entry("i", leave),
         "_Exit": Entry("i", leave),
         "quick_exit": Entry("i", leave),

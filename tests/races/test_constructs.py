@@ -63,6 +63,10 @@ def test_the_standard_library_orders_what_it_promises():
     assert "`values[]`" in found["element"].message
 
 
+def test_waits_on_a_futex_end_and_give_order():
+    assert races_in(findings_of(PROGRAMS / "waits.cpp", compiler_flags=("-std=c++20",))) == []
+
+
 def test_gcc_finds_the_same_races():
     found = labelled(RACY, findings_of(RACY, compiler=tool("gcc")))
     assert marked_races(RACY).keys() - CLANG_ONLY <= found.keys() <= marked_races(RACY).keys()

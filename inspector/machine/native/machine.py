@@ -53,7 +53,7 @@ class NativeMachine(Machine):
     target = Target(
         HOST_TRIPLE,
         X86(),
-        ("native.c", "native_switch.s"),
+        ("native.c", "native_switch.s", "futex.c"),
         "movl ${number}, %r11d\njmp __inspector_trap",
         link_shared,
         stub_flags=("-mgeneral-regs-only",),  # probes save no vector register

@@ -8,7 +8,6 @@ An exception passes through compiled code, which cannot catch it.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from inspect import signature
 from typing import Any, TypeVar, cast
 
 Function = Callable[..., Any]
@@ -22,6 +21,11 @@ class Compiled:
     source: Function
     code: Function
     address: int = 0  # once the library is loaded
+
+    def defaults(self) -> list[int]:
+        """A word for each parameter."""
+        given = [int(value or 0) for value in self.source.__defaults__ or ()]
+        return [0] * (self.source.__code__.co_argcount - len(given)) + given
 
 
 COMPILED: dict[Function, Compiled] = {}
@@ -53,8 +57,3 @@ def interpreted(function: _Function) -> _Function:
 
 def symbol(function: Function) -> str:
     return f"{function.__module__}.{function.__qualname__}"
-
-
-def defaults(function: Function) -> list[int]:
-    parameters = signature(function).parameters.values()
-    return [0 if each.default is each.empty else int(each.default or 0) for each in parameters]

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from inspector.compiled.bridge import builtin
-from inspector.compiled.functions import COMPILED, INTERPRETED, Function, defaults, symbol
+from inspector.compiled.functions import COMPILED, INTERPRETED, Function, symbol
 from inspector.compiled.structs import CLASSES, named_struct, struct_of
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.backend import assemble, ir_to_assembly, optimise
@@ -53,7 +53,7 @@ def load(progress: Progress = no_progress) -> None:
         variable(symbol(function)).value = id(function)
     for function, record in COMPILED.items():
         record.address = ctypes.addressof(variable(symbol(function)))
-        code = builtin(entrance, record.address, defaults(function))
+        code = builtin(entrance, record.address, record.defaults())
         gives_struct = named_struct(function.__annotations__["return"])
         record.code = _giving_struct(code) if gives_struct else code
 

@@ -247,6 +247,8 @@ class Execution:
             add_counts(batch, self._request.build, self._machine, self._places)
         else:
             batch.call_counts += call_counts(self._machine, self._places)
+            if lost := self._machine.memory.word(self._machine.symbol("__inspector_lost_calls")):
+                self._note_loss(f"{lost:,} calls were not counted: too many pairs of call site and callee.")
         outcome = host.outcome or (Outcome(Ending.HUNG) if living else Outcome(Ending.EXITED, 0))
         batch.outcome = replace(outcome, engine_seconds=seconds)
         self._send_batch()

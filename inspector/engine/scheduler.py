@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from inspector.compiled.functions import COMPILED, MOST_PARAMETERS, compiled, defaults, interpreted
+from inspector.compiled.functions import COMPILED, MOST_PARAMETERS, compiled, interpreted
 from inspector.compiled.primitives import BYTE, WORD, call, call_c, call_with, rows_at, struct_at
 from inspector.compiled.structs import Struct, held, link, word, words
 from inspector.machine.agenda import Agenda
@@ -62,7 +62,7 @@ class _Handler(Struct):
             return None
         handler, leading = cls(), [each.address if isinstance(each, Struct) else each for each in given]
         handler.code, handler.thread_at = COMPILED[function].address, len(leading)
-        arguments = leading + defaults(function)[len(leading) :]
+        arguments = leading + COMPILED[function].defaults()[len(leading) :]
         handler.arguments[: len(arguments)] = arguments
         handler.signature[: len(entry.signature)] = [*entry.signature.encode()]
         return handler

@@ -172,3 +172,17 @@ def test_what_a_compiler_started_dies_with_our_process(tmp_path):
         parent.kill()
     assert select.select([handle], [], [], 60)[0]
     os.close(handle)
+
+
+def test_calls_past_the_limit_of_pairs_are_reported_as_lost(tmp_path):
+    count = 520
+    source = tmp_path / "pairs.c"
+    source.write_text(
+        "".join(f"void f{n}(void) {{}}\n" for n in range(count))
+        + f"void (*all[])(void) = {{{', '.join(f'f{n}' for n in range(count))}}};\n"
+        + f"int main(void) {{ for (int i = 0; i < {count}; i++) {{ {'all[i](); ' * count} }} }}\n"
+    )
+    trace = simulate(source, mcount=True, optimisation=0)
+    (finding,) = trace.findings
+    counted = sum(call.count for call in trace.call_counts)
+    assert finding.message.startswith(f"{count * count + 1 - counted:,} calls were not counted")

@@ -42,6 +42,7 @@ _KEPT_SYMBOLS = (
     "destroy_thread_locals",
     "arcs",
     "arc_count",
+    "lost_calls",
     "preempt_unprobed",
     "abandon",
 )

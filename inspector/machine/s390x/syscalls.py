@@ -74,9 +74,7 @@ class SystemCalls:
             219: self._advise,
             220: self._read_directory,
             240: lambda process, size, mask, *_: self._give(mask, (0xFF).to_bytes(8)),  # eight CPUs
-            260: lambda clock, result, *_: self._fill(
-                result, bytes(16)
-            ),  # the program's own clocks are entries
+            260: lambda clock, result, *_: self._fill(result, bytes(16)),  # only musl's own calls come here
             261: lambda clock, result, *_: memory.store(self._pair, result, 0, 1) if result else 0,  # a tick
             288: lambda folder, name, flags, mode, *_: os.open(
                 path(name), _int(flags), mode & 0o7777, dir_fd=_folder(folder)
@@ -92,9 +90,8 @@ class SystemCalls:
         served |= dict.fromkeys((20, 64, 236, 252), lambda *_: _PROCESS_ID)
         # fcntl, mprotect, sigprocmask, sigaltstack, futex, setaffinity, membarrier, and user and group ids
         served |= dict.fromkeys((55, 125, 175, 186, 238, 239, 356, 199, 200, 201, 202), lambda *_: 0)
-        served |= dict.fromkeys(
-            (45, 163, 379), lambda *_: -errno.ENOSYS
-        )  # musl does without brk, mremap and statx
+        # musl does without brk, mremap and statx
+        served |= dict.fromkeys((45, 163, 379), lambda *_: -errno.ENOSYS)
         served[54] = lambda *_: -errno.ENOTTY  # ioctl
         self._served = served
 

@@ -32,7 +32,8 @@ def shared_object(name: str, key: object, make_ir: Callable[[], str], progress: 
 
     with Path("/proc/cpuinfo").open() as description:  # a cluster's nodes may share one cache
         features = next((line for line in description if line.startswith(("flags", "Features"))), "")
-    parts = name, _FLAGS, features, key
+    own_sources = [*map(file_digest, sorted(Path(__file__).parent.rglob("*.py")))]
+    parts = name, features, own_sources, key
     if path := find(digest(*parts) + ".so"):
         return path
     progress(f"Compiling the {name} (only once)")
@@ -64,7 +65,6 @@ def _giving_struct(code: Function) -> Function:
 
 def _sources() -> Iterator[object]:
     """All that the machine code depends on: the files, and the constants that they import."""
-    yield from map(file_digest, sorted(Path(__file__).parent.glob("*.py")))
     structs = (kind for kind in CLASSES.values() if vars(kind)["_fields_"])
     for name in sorted({each.__module__ for each in (*COMPILED, *INTERPRETED, *structs)}):
         module = sys.modules[name]
@@ -75,6 +75,6 @@ def _sources() -> Iterator[object]:
 
 
 def _llvm_ir() -> str:
-    from inspector.compiled.lowering import llvm_ir
+    from inspector.compiled.lowering.module import llvm_ir
 
     return str(llvm_ir())

@@ -1,4 +1,4 @@
-"""What compiled code can do beyond arithmetic and calls. `lowering` gives each its machine code."""
+"""What compiled code can do beyond arithmetic and calls. `lowering.intrinsics` has their code."""
 
 from typing import Any, TypeVar
 

@@ -11,12 +11,9 @@ from numba.core.datamodel.models import OpaqueModel
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, register_model
-from numba.np.arrayobj import populate_array
 
+from inspector.compiled.lowering.values import rows_type, rows_value
 from inspector.races.arena import LAYOUT
-
-# The toolchain optimises the finished module, so numba's own passes would only double the wait.
-numba.config.OPT = type(numba.config.OPT)(0)
 
 Row = Any  # a reference to one row of a table
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -41,7 +38,7 @@ register_model(_ArenaType)(OpaqueModel)
 
 
 def _table_type(name: str) -> Any:
-    return types.Array(numba.from_dtype(LAYOUT[name][0]), 1, "C")
+    return rows_type(numba.from_dtype(LAYOUT[name][0]))
 
 
 @infer_getattr
@@ -54,13 +51,8 @@ class _Tables(AttributeTemplate):  # type: ignore[misc]
 
 @lower_getattr_generic(_ArenaType)  # type: ignore[untyped-decorator]
 def _lower_table(context: Any, builder: Any, arena_type: Any, arena: Any, name: str) -> Any:
-    """A table claims a length of 0, which spares every index numba's test for counting from the end."""
-    row, _, offset = LAYOUT[name]
-    table = context.make_array(_table_type(name))(context, builder)
-    data = builder.gep(arena, [cgutils.intp_t(offset)], inbounds=True)
-    size = cgutils.intp_t(row.itemsize)
-    populate_array(table, builder.bitcast(data, table.data.type), [cgutils.intp_t(0)], [size], size, None)
-    return table._getvalue()
+    start = builder.gep(arena, [cgutils.intp_t(LAYOUT[name][2])], inbounds=True)
+    return rows_value(context, builder, _table_type(name), start)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -36,7 +36,7 @@ def _row(integers: str, *others: tuple[Any, ...]) -> np.dtype[Any]:
     return np.dtype([*((name, "i8") for name in integers.split()), *others], align=True)
 
 
-# One probe, as run by one strand between two changes of its state. Histories refer to these.
+# What a site (see kernel/sites.py) leaves behind. Histories refer to these.
 ACCESS = _row(
     "epoch time place",
     *((name, "i4") for name in ("stack", "thread", "task", "mutex", "reducing_team", "moved")),
@@ -55,6 +55,7 @@ THREAD = _row(
     ("block_low", "i8", (THREAD_LOCAL_BLOCKS,)),
     ("block_high", "i8", (THREAD_LOCAL_BLOCKS,)),
 )
+PAGE = _row("number is_exact cells", ("sheet", "i4"), ("stack_of", "i4"))
 # `low` and `high` are the first and the last word in use of the latest bitmap.
 SHEET = _row("latest low high reader place span following piece earlier page grain shortcut")
 STATE = _row(
@@ -69,7 +70,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "scratch": ("i8", HISTORY_LENGTH + 2),
     "message": ("u1", 1),
     "batches": (_row("probes steps"), BATCHES),
-    "sites": (_row("place segment context kind access serial row", ("padding", "i8")), _CACHE_SIZE),
+    "sites": (_row("place segment context kind access serial row padding"), _CACHE_SIZE),  # a cache line each
     "known_sheets": (_row("key", ("sheet", "i4"), ("bitmap", "i4")), _CACHE_SIZE * 8),
     "known_ranges": (_row("use generation address count stride"), _CACHE_SIZE),
     "known_changes": (_row("key history"), _CACHE_SIZE * 2),
@@ -88,10 +89,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "frames": (_row("stack_pointer caller stack"), 1 << 27),
     "calls": (_row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4")), 1 << 19),
     "stacks": (_row("", ("code", "i4"), ("caller", "i4")), 1 << 19),
-    "page_index": (
-        _row("number is_exact", *((name, "i4") for name in ("cells", "sheet", "stack_of", "padding"))),
-        2 * PAGES,
-    ),
+    "page_index": (PAGE, 2 * PAGES),
     "cell_pages": (_row("place low high"), PAGES + 1),  # cells outside these bounds are empty
     "sheets": (SHEET, _SHEETS),
     "sheet_accesses": (ACCESS, 2 * _SHEETS),  # of the earlier bitmap, and of the latest

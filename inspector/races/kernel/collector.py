@@ -1,12 +1,11 @@
 """Frees the histories that no cell holds any more, and the accesses that no history holds."""
 
-from inspector.races.arena import CAPACITY, Arena
+from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, Arena
 from inspector.races.kernel.histories import HEADER
 from inspector.races.kernel.jit import inlined, jit
 from inspector.races.kernel.pages import forget_all
 
-_LEAST_WORDS = 1 << 15
-_LEAST_ACCESSES = 1 << 11
+_LEAST_SIZE = 1 << 17  # in cells
 # With more than this alive, all is forgotten. That can hide a race, and keeps memory within a few GiB.
 _MOST_WORDS = 1 << 27
 _MOST_ACCESSES = 1 << 23
@@ -63,12 +62,10 @@ def collect(arena: Arena) -> None:
     if state.words - first_word > _MOST_WORDS or state.accesses - first_access > _MOST_ACCESSES:
         state.words, state.accesses = first_word, first_access
         forget_all(arena)
-    # The room to grow pays for the next collection.
-    state.word_limit = state.words + max(
-        _LEAST_WORDS, state.words - first_word, min(cell_count >> 3, _MOST_WORDS)
-    )
-    room = max(_LEAST_ACCESSES, state.accesses - first_access, min(cell_count >> 6, _MOST_ACCESSES))
-    state.access_limit = state.accesses + room
+    # The room to grow pays for the next collection, and a larger program loses more with the caches.
+    size = max(cell_count, (state.cell_pages + state.sheet_pages) * CELLS_PER_PAGE // 2, _LEAST_SIZE)
+    state.word_limit = state.words + max(state.words - first_word, min(size >> 3, _MOST_WORDS))
+    state.access_limit = state.accesses + max(state.accesses - first_access, min(size >> 6, _MOST_ACCESSES))
     _clear_caches(arena)
 
 

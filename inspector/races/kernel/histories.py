@@ -136,6 +136,7 @@ def _change_key(history: int, access: int, mask: int) -> int:
 
 @inlined
 def _known_change(arena: Arena, key: int) -> Row:
+    """Only the top of a product depends on all of the key, and this is the hottest look-up."""
     return arena.known_changes[key * 0x2545F4914F6CDD1D >> 50 & CAPACITY.known_changes - 1]
 
 

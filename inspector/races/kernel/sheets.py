@@ -13,7 +13,9 @@ from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.pages import note_stack_touched
 
 # Past these, cells are the better way.
-_MOST_OF_A_PAGE = 128
+_MOST_OF_A_PAGE = 1024
+_MOST_OF_A_READER = 4  # on one page; its spans are short, as between locks
+_MOST_OF_LANES = 32
 _WORDS_OF_A_PAGE = 1 << 14  # on average
 _SPARE_WORDS = 1 << 20
 
@@ -185,17 +187,20 @@ def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) ->
     span, piece = _span_and_piece(strand)
     reader = ((site.context << 8 | strand.slot) << 8 | arena.accesses[site.access].role) << 2 | grain
     known = arena.known_sheets[_shortcut(site, address, grain)]
-    index, last, count = int(known.sheet), 0, 0  # most likely it served the piece before
+    last = count = own = 0
+    index = int(known.sheet)  # most likely it served the piece before
     sheet = arena.sheets[index]
     if index > state.sheets or sheet.page != place or not _serves(sheet, reader, site, span):
         index = page.sheet
         sheet = arena.sheets[index]
     while index and not _serves(sheet, reader, site, span):
+        own += sheet.reader == reader and sheet.place == site.place
         index, last, count = sheet.following, index, count + 1
         sheet = arena.sheets[index]
     if not index:
         room = min(_SPARE_WORDS + _WORDS_OF_A_PAGE * state.sheet_pages, CAPACITY.bitmaps // 4)
-        if count >= _MOST_OF_A_PAGE >> (strand.lanes_epoch != 0) or state.bitmap_words > room:
+        most_own = _MOST_OF_LANES if strand.lanes_epoch else _MOST_OF_A_READER
+        if own >= most_own or count >= _MOST_OF_A_PAGE or state.bitmap_words > room:
             return False
         index = _add_sheet(arena, place, last, grain)
         sheet = arena.sheets[index]

@@ -60,13 +60,14 @@ PAGE = _row("number is_exact cells", ("sheet", "i4"), ("stack_of", "i4"))
 SHEET = _row("latest low high reader place span following piece earlier page grain shortcut")
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks strands free_strand frames free_frame"
-    " calls space words accesses word_limit access_limit races atomic_clocks sites company"
+    " calls space words accesses word_limit access_limit races atomic_clocks sites company unbegun"
     " known_pages cell_pages sheet_pages sheets bitmap_words"
 )
 
 _TABLES: dict[str, tuple[Any, int]] = {
     "state": (STATE, 1),
     "slots": (_row("epoch users"), SLOTS),
+    "horizon": ("i8", SLOTS),
     "scratch": ("i8", HISTORY_LENGTH + 2),
     "message": ("u1", 1),
     "batches": (_row("probes steps"), BATCHES),

@@ -67,7 +67,7 @@ class Ordering(Struct):
         if not self._is_in_region:
             self._is_in_region = fork.is_outermost = True
             self.journal.step(Step.SETTLE, 0, 0, Company.TEAM)
-        self._step(Step.SPAWN, thread, fork.start)
+        self._step(Step.SPAWN, thread, fork.start, size - 1)
         return fork
 
     @compiled

@@ -68,7 +68,7 @@ class Step(IntEnum):
     STACK = 1  # first, second: its bounds
     THREAD_LOCAL = 2  # first, second: the bounds of one block
     CLEAR = 3  # first: a clock
-    SPAWN = 4  # first: a clock, which becomes a copy of the strand's
+    SPAWN = 4  # first: a clock, which becomes a copy of the strand's; 1 + `second` strands will begin from it
     COPY = 5  # the clock `second` becomes a copy of `first`
     MERGE = 6  # the clock `first` goes into `second`, and into `third` unless that is 0
     BEGIN = 7  # a strand; first: its clock; second: the stack pointer; third: an explicit task's number

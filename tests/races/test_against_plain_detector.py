@@ -57,6 +57,10 @@ class Guest:
         if used > 30_000:
             self.journal.poll()
 
+    def hasten_collection(self):
+        self.journal.catch_up()
+        self.journal.arena.state["access_limit"] = 0
+
     def races(self):
         self.journal.close()
         labels = self.journal.arena.race_accesses["place"][: 2 * self.race_count] >> 32
@@ -90,7 +94,9 @@ class RandomProgram:
         self.ordering.thread_begin(primary, self.ordering.thread_create(None))
         for _ in range(regions):
             self.access(primary, main)
-            self.region(main, self.random.choice([self.synchronising_phase, self.sharing_phase]))
+            self.region(
+                main, self.random.choice([self.synchronising_phase, self.sharing_phase, self.locking_phase])
+            )
         return self.guest.races(), self.plain.races
 
     def region(self, main, phase):
@@ -139,6 +145,12 @@ class RandomProgram:
                 chunk.done = chunk.logical.release()
                 self.unfinished.append(chunk)
             self.ordering.chunks_end(thread)
+
+    def locking_phase(self, thread, task, start):
+        """Members soon know each other's past, which the collector then drops."""
+        for _ in range(8):
+            yield self.access(thread, task)
+            yield from self.locked(thread, task)
 
     def synchronising_phase(self, thread, task, start):
         yield self.access(thread, task)
@@ -220,6 +232,8 @@ class RandomProgram:
         self.ordering.lock(thread, lock, Mutex.LOCK)
         task.logical.acquire(self.locks[lock])
         yield self.access(thread, task)
+        if self.random.random() < 0.3:
+            self.guest.hasten_collection()
         self.ordering.unlock(thread, lock, Mutex.LOCK)
         self.locks[lock] = task.logical.release()
         self.held.remove(lock)

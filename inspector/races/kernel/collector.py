@@ -1,9 +1,11 @@
-"""Frees the histories that no cell holds any more, and the accesses that no history holds."""
+"""Frees the histories that no cell holds any more, and the accesses that nothing can race with any more."""
 
-from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, Arena
+from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, SLOTS, Arena
+from inspector.races.kernel.clocks import epoch_of
 from inspector.races.kernel.histories import HEADER
-from inspector.races.kernel.jit import inlined, jit
+from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.pages import forget_all
+from inspector.races.records import Role
 
 _LEAST_SIZE = 1 << 17  # in cells
 # With more than this alive, all is forgotten. That can hide a race, and keeps memory within a few GiB.
@@ -12,24 +14,58 @@ _MOST_ACCESSES = 1 << 23
 
 
 @jit
+def _find_horizon(arena: Arena) -> None:
+    """For each slot, an epoch that every strand is ordered after, and so is every strand to come.
+
+    Threads that share locks keep it close behind them, and each of their accesses has an epoch of its own.
+    """
+    state, horizon = arena.state[0], arena.horizon
+    for slot in range(SLOTS):
+        horizon[slot] = 0 if state.unbegun else arena.slots[slot].epoch
+    for index in range(state.threads):
+        strand, role_above = arena.threads[index].strand, Role.THREAD.value
+        while strand:
+            if role_above != Role.MEMBER:  # it will join that region before it goes on
+                for slot in range(state.width):
+                    horizon[slot] = min(horizon[slot], epoch_of(arena, arena.strands[strand].clock, slot))
+            strand, role_above = arena.strands[strand].below, arena.strands[strand].role
+
+
+@jit
 def _move(arena: Arena, history: int) -> int:
-    """A history that has moved holds its new place, negated, for its length."""
+    """A history that has moved holds its new place, inverted, for its length."""
     state, words = arena.state[0], arena.histories
-    length = words[history]
-    if length < 0:
-        return int(-length)
-    moved = state.words
-    words[history], words[moved] = -moved, length
-    for index in range(HEADER, HEADER + length):
-        entry = words[history + index]
-        access = arena.accesses[entry >> 8]
-        if not access.moved:
-            arena.accesses[state.accesses] = access
-            access.moved = state.accesses
-            state.accesses += 1
-        words[moved + index] = access.moved << 8 | entry & 255
-    state.words += HEADER + length
-    return int(moved)
+    if words[history] < 0:
+        return int(~words[history])
+    moved, length = state.words, 0
+    for index in range(history + HEADER, history + HEADER + words[history]):
+        access = arena.accesses[words[index] >> 8]
+        if access.epoch > arena.horizon[access.slot]:
+            if not access.moved:
+                arena.accesses[state.accesses] = access
+                access.moved = state.accesses
+                state.accesses += 1
+            words[moved + HEADER + length] = access.moved << 8 | words[index] & 255
+            length += 1
+    if length:
+        words[moved] = length
+        state.words += HEADER + length
+    words[history] = ~moved if length else ~0
+    return int(~words[history])
+
+
+@jit
+def _move_page(arena: Arena, used: Row) -> None:
+    cells, low, high, last, moved = arena.cells, CAPACITY.cells, 0, 0, 0
+    for cell in range(used.low, used.high):
+        if cells[cell]:
+            if cells[cell] != last:
+                last = cells[cell]
+                moved = _move(arena, last)
+            cells[cell] = moved
+            if moved:
+                low, high = min(low, cell), cell + 1
+    used.low, used.high = low, high
 
 
 @jit
@@ -45,20 +81,15 @@ def _clear_caches(arena: Arena) -> None:
 
 @jit
 def collect(arena: Arena) -> None:
-    state, cells = arena.state[0], arena.cells
+    state = arena.state[0]
     state.space ^= 1
     first_word = state.words = state.space * CAPACITY.histories // 2 + HEADER
     first_access = state.accesses = state.space * CAPACITY.accesses // 2 + 1
-    cell_count, last, moved = 0, 0, 0
+    cell_count = 0
+    _find_horizon(arena)
     for index in range(1, state.cell_pages + 1):
-        used = arena.cell_pages[index]
-        cell_count += max(used.high - used.low, 0)
-        for cell in range(used.low, used.high):
-            if cells[cell]:
-                if cells[cell] != last:
-                    last = cells[cell]
-                    moved = _move(arena, last)
-                cells[cell] = moved
+        _move_page(arena, arena.cell_pages[index])
+        cell_count += max(arena.cell_pages[index].high - arena.cell_pages[index].low, 0)
     if state.words - first_word > _MOST_WORDS or state.accesses - first_access > _MOST_ACCESSES:
         state.words, state.accesses = first_word, first_access
         forget_all(arena)

@@ -56,7 +56,7 @@ def give_cells(arena: Arena, place: int) -> None:
     state.cell_pages += 1
     arena.page_index[place].cells = state.cell_pages
     used = arena.cell_pages[state.cell_pages]
-    used.place, used.low, used.high = place, (state.cell_pages + 1) * CELLS_PER_PAGE, 0
+    used.place, used.low, used.high = place, CAPACITY.cells, 0
 
 
 @inlined

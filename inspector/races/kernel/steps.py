@@ -35,6 +35,7 @@ def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
     if kind == Step.SPAWN:
         if arena.state[0].company == Company.NONE:
             arena.state[0].company = Company.ANY.value
+        arena.state[0].unbegun += 1 + step.second
         clear(arena, step.first)
         release(arena, strand, step.first)
     elif kind == Step.END:
@@ -96,6 +97,7 @@ def take_step(arena: Arena, step: Row) -> None:
     else:
         thread.time = step.time
         if kind == Step.BEGIN:
+            arena.state[0].unbegun = max(arena.state[0].unbegun - 1, 0)  # nothing spawns the initial thread
             forget_dead_frames(arena, thread, step.second)
             begin_strand(arena, thread, step)
         elif thread.strand:

@@ -90,6 +90,18 @@ def test_the_probed_ir_passes_the_verifier(name):
     run_tool("opt-22", "-passes=verify", "-disable-output", input=ir)
 
 
+def test_a_variable_that_was_never_set_is_zero_whatever_lay_on_the_stack(tmp_path):
+    path = tmp_path / "unset.c"
+    path.write_text(
+        "__attribute__((noinline)) void litter(void) {\n"
+        "volatile int junk[64]; for (int i = 64; i--;) junk[i] = 7; }\n"
+        "__attribute__((noinline)) int flag(void) { int unset, seen;\n"
+        "#pragma omp parallel num_threads(1)\nseen = unset;\nreturn seen; }\n"
+        "int main(void) { litter(); return flag(); }"
+    )
+    assert check([path]).outcome.exit_code == 0
+
+
 def test_a_program_that_cannot_end_gets_a_verdict():
     path = PROGRAMS / "endless.c"
     trace = check([path])

@@ -23,6 +23,7 @@ from inspector.passes.race_probes.lanes import SIMD_MARK, LaneMarker
 from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
+from inspector.passes.race_probes.zeroing import zero_scalars
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
 from inspector.passes.tsan.module import CONSTRUCTOR
 
@@ -97,6 +98,7 @@ class _Step:
         stack = Locals(function)
         checked = function.name not in self._exemptions
         AccessProber(self._editor, self._calls, self._variables, stack).probe_all(checked)
+        zero_scalars(self._editor, stack)
         for load in awaited_loads(stack):
             line = self._editor.line(load.first)
             self._editor.replace_line(load.first, line.replace(" = load ", " = load volatile ", 1))

@@ -126,12 +126,17 @@ class Spins:
         return b"".join((*registers, stack))
 
     def _survey(self, spinners: set[GuestThread]) -> int:
-        """Hashes the globals, the counts of library calls, every stack, and the heap near their pointers."""
+        """Hashes the globals, the counts of library calls, and each spinner's own and nearby memory."""
         machine = self._machine
         digest = xxh3_64(seed=self.clock_readings)
         for part in (machine.user_section("data"), machine.user_section("bss"), *self._other_parts()):
             digest.update(machine.memory.view(part.start, len(part)))
         for spinner in sorted(spinners, key=attrgetter("id")):
+            context = spinner.context
+            low, top = machine.stack_pointer(context), machine.field(context, Thread.STACK_TOP)
+            stack = [(low, top)] if machine.reserve_floor(context) <= low <= top else []  # or a coroutine's
+            for start, end in (*stack, *machine.tls_bounds(context)):
+                digest.update(machine.memory.view(start, end - start))
             for windows in self._reachable(self._watches[spinner].pointers):
                 digest.update(windows)
         return digest.intdigest()

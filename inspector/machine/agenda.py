@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from operator import attrgetter
-from random import Random
 from typing import TYPE_CHECKING
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import struct_at
-from inspector.compiled.structs import Struct, link, struct_of, word, words
+from inspector.compiled.structs import Struct, held, link, struct_of, word, words
+from inspector.machine.dice import Dice
 
 if TYPE_CHECKING:
     from inspector.machine.guest import GuestThread
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 MOST_LIVE_THREADS = 4096  # each takes a real thread's place in the system's limits
 LATEST = 2**62  # in ticks
 _EVEN_PACE = 16
-_DELAYED_WAKERS = 0.5  # their share, under any seed but 0
 _DELAYED_TURNS = 16  # about this many each time that a run triples in length
 _MOST_HOLDS = 4096  # in a run
 _LONGEST_HOLD = 2000  # in turns
@@ -79,14 +78,15 @@ class Agenda(Line):
     is_seeded: bool = word()
     count: int = word()
     heap: list[int] = words(1 + MOST_LIVE_THREADS)
+    random: Dice = held()
+    has_woken: bool = word()  # the call being served has woken a thread
+    turns: int = word()
+    holds_left: int = word()
+    held_since: int = word()  # a turn
 
     def __init__(self, seed: int) -> None:
-        self.is_seeded = bool(seed)
-        self._random = Random(seed)
-        self._has_woken = False  # the call being served has woken a thread
-        self._turns = 0
-        self._holds_left = _MOST_HOLDS * (seed % 2)
-        self._held_since = 0  # a turn
+        self.is_seeded, self.random = bool(seed), Dice(seed)
+        self.holds_left = _MOST_HOLDS * (seed % 2)
 
     def threads(self) -> set[GuestThread]:
         """Those that will go on without being woken."""
@@ -116,57 +116,56 @@ class Agenda(Line):
             return self.pop()
         thread = self._at(1)
         self._cancel(thread)
-        if thread.is_held_back:
-            self._end_hold(thread)
+        if thread.is_held_back:  # the rest of its delay is skipped, as nothing would happen in it
+            thread.is_held_back, self.held_since = False, self.turns + 1
         else:
             self.now = thread.due_at
         return thread
 
-    @interpreted
+    @compiled
     def holds_up(self, thread: GuestThread) -> bool:
         """Delays a return to the guest at random, and ever more rarely so that long runs stay fast.
 
-        A thread that woke others always risks it, or whoever forks or hands out work would come first.
+        Half of the threads that woke others are, or whoever forks or hands out work would come first.
         """
-        self._turns += 1
-        if self._held_since and self._turns > self._held_since + _LONGEST_HOLD:
+        self.turns += 1
+        if self.held_since and self.turns > self.held_since + _LONGEST_HOLD:
             self._end_all_holds()
-        chance = _DELAYED_WAKERS if self._has_woken else _DELAYED_TURNS / (self._turns + 4 * _DELAYED_TURNS)
-        if is_held := self._random.random() < chance:
+        is_held = not self.random.below(2 if self.has_woken else self.turns // _DELAYED_TURNS + 4)
+        if is_held:
             self._wake_at_random(thread)
-        self._has_woken = False
+        self.has_woken = False
         return is_held
 
     def new_pace(self) -> int:
         """In sixteenths of a tick."""
-        return self._random.randint(_EVEN_PACE, 2 * _EVEN_PACE) if self.is_seeded else _EVEN_PACE
+        return _EVEN_PACE + (self.random.below(_EVEN_PACE + 1) if self.is_seeded else 0)
 
+    @compiled
     def random_ticks(self) -> int:
         """Evenly spread over magnitudes, since the windows that matter come in all sizes."""
-        return int(2 ** self._random.uniform(2, 16))
+        magnitude = 4 << self.random.below(14)
+        return magnitude + self.random.below(magnitude)
 
-    @interpreted
+    @compiled
     def _wake_at_random(self, thread: GuestThread) -> None:
         thread.budget = thread.budget and self.random_ticks()
-        thread.is_held_back = self._holds_left > 0
+        thread.is_held_back = self.holds_left > 0
         if thread.is_held_back:
-            self._holds_left -= 1
-            self._held_since = self._held_since or self._turns + 1
-        delay = self._random.randrange(1 << 26) if thread.is_held_back else self.random_ticks()
-        self.put_off(thread, self.now + delay)
-        self._has_woken = True
+            self.holds_left -= 1
+            self.held_since = self.held_since or self.turns + 1
+        self.put_off(
+            thread, self.now + (self.random.below(1 << 26) if thread.is_held_back else self.random_ticks())
+        )
+        self.has_woken = True
 
     @interpreted
-    def _end_hold(self, thread: GuestThread) -> None:
-        """The rest of its delay is skipped, as nothing would happen in it."""
-        thread.is_held_back, self._held_since = False, self._turns + 1
-
     def _end_all_holds(self) -> None:
         """The threads that run may be polling for a held one."""
-        held = sorted((thread for thread in self.threads() if thread.is_held_back), key=attrgetter("id"))
-        self._holds_left -= _COST_OF_A_LONG_HOLD * bool(held)
-        self._held_since = 0
-        for thread in held:
+        waiting = sorted((thread for thread in self.threads() if thread.is_held_back), key=attrgetter("id"))
+        self.holds_left -= _COST_OF_A_LONG_HOLD * bool(waiting)
+        self.held_since = 0
+        for thread in waiting:
             thread.is_held_back = False
             self.put_off(thread, self.now + self.random_ticks())
 

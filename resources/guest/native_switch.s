@@ -129,10 +129,15 @@ function __inspector_yield_anywhere
 	keeping_all_registers __inspector_yield
 	ret
 
-# Called on the stub's stack, with the place to come back to in %rdi.
+# Called on the stub's stack, with the place to come back to in %rdi, whose own value the caller has just pushed.
+# The two change places, so that the saved registers are all the program's.
 function __inspector_preempt
-	keeping_all_registers __inspector_preempted
+	xchgq %rdi, 8(%rsp)
+	keeping_all_registers 1f
+	xchgq %rdi, 8(%rsp)
 	ret
+1:	movq 136(%rbx), %rdi
+	jmp __inspector_preempted
 
 # The timer sends a thread here when it spins in code that has no probes.
 function __inspector_preempt_unprobed

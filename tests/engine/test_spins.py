@@ -11,9 +11,15 @@ from tests.support import marked_line
 WAITS = ["plain", "flush", "yield", "sleep", "critical"]
 
 
-@pytest.mark.parametrize("how", [*WAITS, "global", "heap", "clock", "float", "regions"])
+@pytest.mark.parametrize("how", [*WAITS, "global", "heap", "stack", "clock", "float", "regions"])
 def test_a_loop_that_can_end_does(how):
     trace = simulate("spins.c", how)
+    assert (trace.text_of(1), trace.findings) == ("done\n", [])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_loop_may_count_in_any_register(target):
+    trace = simulate("lone_counters.c", target=target, optimisation=1)
     assert (trace.text_of(1), trace.findings) == ("done\n", [])
 
 

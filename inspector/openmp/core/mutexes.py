@@ -97,7 +97,7 @@ def release(thread: Thread, lock: Lock, kind: int) -> None:
     thread.log(Kind.MUTEX_RELEASED, kind, lock.id, 0, thread.site())
     if thread.ordering and kind != Mutex.ATOMIC:
         thread.ordering.unlock(thread, lock.id, kind, lock.clock)
-    is_open = lock.first is not None and thread.process.is_seeded and not thread.process.choose(2)
+    is_open = lock.first is not None and thread.process.is_seeded and not thread.process.random.below(2)
     pass_on(lock)
     if is_open:  # as with a real mutex, the waiter only wakes, and another thread may come first
         lock.owner = None

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from functools import cache
 from itertools import count, zip_longest
-from random import Random
 from struct import unpack
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.functions import compiled
 from inspector.compiled.memo import Memo
 from inspector.compiled.structs import Struct, held, link, word, words
 from inspector.machine.agenda import Line
+from inspector.machine.dice import Dice
 from inspector.machine.guest import Host, Routine
 from inspector.machine.memory import Memory
 from inspector.model.options import Fault
@@ -48,6 +48,7 @@ class Process(Struct):
     """What all threads share."""
 
     ordering: Ordering | None = held()
+    random: Dice = held()
     task_count: int = word()
     spare_tasks: ExplicitTask | None = link()  # a list, through `newer`
     known_locks: Memo = held()
@@ -71,7 +72,7 @@ class Process(Struct):
         self.ordering = ordering
         self.is_seeded, self.can_cancel = bool(seed), settings.cancellation
         self.has_breakpoints, self.deque_size = bool(settings.breakpoints), settings.deque_size
-        self.random = Random(seed)
+        self.random = Dice(seed + 2**64)  # not the scheduler's numbers
         self.region_ids, self.team_ids, self.mutex_ids = (count(1) for _ in range(3))
         self.thread_pool: list[tuple[int, Thread]] = []  # a heap: libomp reuses the lowest id first
         self.team_pool: list[Team] = []
@@ -85,10 +86,6 @@ class Process(Struct):
     def new_task_id(self) -> int:
         self.task_count += 1
         return self.task_count
-
-    @interpreted
-    def choose(self, choices: int) -> int:
-        return int(self.random.random() * choices)
 
     def part(self, make: Callable[[Process], Shared]) -> Shared:
         """The one `make(process)`: state that a single module keeps to itself."""

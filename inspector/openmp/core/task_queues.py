@@ -35,7 +35,7 @@ def take(thread: Thread, ancestor: Task | None = None) -> ExplicitTask | None:
     if own.newest and _descends(own.newest, ancestor):
         return _unqueue(own, own.newest)
     victim = region.primary
-    for _ in range(thread.process.choose(region.size)):
+    for _ in range(thread.process.random.below(region.size)):
         victim = victim.following
     for _ in range(region.size):
         task = victim.oldest

@@ -25,11 +25,21 @@ static void wait_for_flag(const char *how) {
   WHEN("critical") while (!read_under_lock()) {}
 }
 
+#ifdef __x86_64__
+#define COUNT_IN(cell) \
+  __asm__ volatile("0: incl %0; cmpl $30000000, %0; jb 0b" : "+m"(cell) : : "cc")
+#else
+#define COUNT_IN(cell) while (++cell < 30000000)
+#endif
+
 /* These only look like spins: their registers never change. */
 static void make_hidden_progress(const char *how) {
-  volatile unsigned *cell = calloc(1, sizeof *cell);
-  WHEN("global") do __atomic_fetch_add(&work, 1, __ATOMIC_RELAXED); while (work < 30000000);
-  WHEN("heap") do __atomic_fetch_add(cell, 1, __ATOMIC_RELAXED); while (*cell < 30000000);
+  struct { char below[9000]; unsigned count; char above[9000]; } frame = {0};
+  unsigned *cell = calloc(1, sizeof *cell);
+  WHEN("global") COUNT_IN(work);
+  WHEN("heap") COUNT_IN(*cell);
+  WHEN("stack") COUNT_IN(frame.count);
+  if (frame.count) __asm__ volatile("" : : "r"(&frame) : "memory");
   WHEN("clock") while (omp_get_wtime() < 0.01) {}
   WHEN("float") for (double x = 0; x < 3e7; x += 1) __asm__ volatile("");
   WHEN("regions") for (int i = 0; i < 20000; i++) { _Pragma("omp parallel num_threads(3)") flag = 0; }

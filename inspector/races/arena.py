@@ -24,7 +24,7 @@ HISTORY_LENGTH = 16
 THREAD_LOCAL_BLOCKS = 4
 HELD_MUTEXES = 8
 BATCHES = 4
-LOOKAHEAD = 16  # how many probes ahead the kernel fetches a cell
+LOOKAHEAD = 16  # how many records ahead the kernel fetches what they will need
 _CACHE_SIZE = 1 << 12
 _SHEETS = 1 << 21
 _MAP_NORESERVE = 0x4000
@@ -81,7 +81,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "races": (_row("address thread_of_stack"), 1 << 16),
     "race_accesses": (ACCESS, 2 << 16),
     "probes": (PROBE, BATCHES * PROBE_CAPACITY + LOOKAHEAD),
-    "steps": (STEP, BATCHES * STEP_CAPACITY),
+    "steps": (STEP, BATCHES * STEP_CAPACITY + LOOKAHEAD),
     "threads": (THREAD, 1 << 24),
     "strands": (STRAND, 1 << 24),
     "clocks": (_row("start", ("length", "i4"), ("capacity", "i4")), 1 << 28),

@@ -94,7 +94,7 @@ def collect(arena: Arena) -> None:
         state.words, state.accesses = first_word, first_access
         forget_all(arena)
     # The room to grow pays for the next collection, and a larger program loses more with the caches.
-    size = max(cell_count, (state.cell_pages + state.sheet_pages) * CELLS_PER_PAGE // 2, _LEAST_SIZE)
+    size = max(2 * cell_count, (state.cell_pages + state.sheet_pages) * CELLS_PER_PAGE // 2, _LEAST_SIZE)
     state.word_limit = state.words + max(state.words - first_word, min(size >> 3, _MOST_WORDS))
     state.access_limit = state.accesses + max(state.accesses - first_access, min(size >> 6, _MOST_ACCESSES))
     _clear_caches(arena)

@@ -18,7 +18,7 @@ from inspector.races.kernel.shadow import (
     touch_range,
 )
 from inspector.races.kernel.sites import site_of
-from inspector.races.kernel.steps import take_step
+from inspector.races.kernel.steps import expect_steps, take_step
 from inspector.races.kernel.strands import (
     begin_iteration,
     begin_lane,
@@ -167,8 +167,9 @@ def serve(arena: Arena, filled: int, drained: int) -> None:
     while _read(filled, arena.message.ctypes, 1) == 1:
         batch = arena.message[0]
         first = done = batch * PROBE_CAPACITY
-        for index in range(arena.batches[batch].steps):
-            step = arena.steps[batch * STEP_CAPACITY + index]
+        for index in range(batch * STEP_CAPACITY, batch * STEP_CAPACITY + arena.batches[batch].steps):
+            step = arena.steps[index]
+            expect_steps(arena, index)
             if done < first + step.position:
                 _read_probes(arena, done, first + step.position)
                 done = first + step.position

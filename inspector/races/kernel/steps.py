@@ -1,9 +1,9 @@
 """Carries out the runtime's steps."""
 
-from inspector.races.arena import CAPACITY, THREAD_LOCAL_BLOCKS, Arena
+from inspector.races.arena import CAPACITY, LOOKAHEAD, THREAD_LOCAL_BLOCKS, Arena
 from inspector.races.kernel.atomics import fence
 from inspector.races.kernel.clocks import clear, merge, new_clock
-from inspector.races.kernel.jit import Row, jit, mix
+from inspector.races.kernel.jit import Row, inlined, jit, mix, prefetch
 from inspector.races.kernel.pages import forget_all
 from inspector.races.kernel.reuse import adopt_stack, forget, forget_dead_frames
 from inspector.races.kernel.strands import (
@@ -66,6 +66,16 @@ def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
         new_segment(arena, strand)
     elif kind == Step.FLUSH:
         fence(arena, strand, ACQUIRES | RELEASES)
+
+
+@inlined
+def expect_steps(arena: Arena, index: int) -> None:
+    """A program with many locks finds few of their clocks in the cache."""
+    near, far = arena.steps[index + LOOKAHEAD // 2], arena.steps[index + LOOKAHEAD]
+    if far.kind == Step.LOCK:
+        prefetch(arena.clocks, far.first)
+    if near.kind == Step.LOCK:
+        prefetch(arena.ticks, arena.clocks[near.first].start)
 
 
 @jit

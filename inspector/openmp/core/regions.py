@@ -1,4 +1,4 @@
-"""Forking and joining: parallel regions, leagues of teams, and the life of a worker."""
+"""Forking and joining: parallel regions, leagues of teams, and `target` regions."""
 
 from msgspec.structs import replace
 

@@ -41,7 +41,7 @@ class Words:
     """The guest's integer types, as layouts for `Memory.load` and `Memory.store`."""
 
     def __init__(self, host: Host) -> None:
-        self.int32, self.int64, self.pointer, self.pair = map(host.memory.layout, ("i", "q", "Q", "QQ"))
+        self.int32, self.int64, self.pair = map(host.memory.layout, ("i", "q", "QQ"))
 
 
 class Process(Struct):

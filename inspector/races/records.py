@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 PROBE_CAPACITY = (1 << 15) + 128  # as in race_log.h
-STEP_CAPACITY = 1 << 12
+STEP_CAPACITY = 1 << 11
 
 # `head` is address << 16 | detail << 8 | Probe. `tail` is code << 32 | name where nothing else is said:
 # the probe's return address and the variable's name, each as a signed distance from `ANCHOR`.

@@ -23,8 +23,10 @@ from inspector.model.errors import InputError
 
 CALL_TICKS = 50  # what a call into the runtime costs
 _MOST_THREADS = 1 << 22  # in a whole run
-_CHORE_INTERVAL = 4000  # in runtime calls
-_PREEMPTION_WEIGHT = 160  # a full turn takes as long as this many calls
+# In the time that a compiled call takes:
+_CHORE_INTERVAL = 20_000
+_PREEMPTION_WEIGHT = 800  # a full turn
+_INTERPRETED_WEIGHT = 8
 _INT32, _UINT32 = b"iu"
 
 
@@ -84,6 +86,7 @@ class Scheduler(Struct):
     agenda: Agenda = held()
     current: GuestThread = link()  # whose call is being served, or whose turn it is
     needs_attention: bool = word()
+    until_chores: int = word()
     memory: Memory = held()
     control: int = word()
     native_turn: int = word()
@@ -129,7 +132,7 @@ class Scheduler(Struct):
 
     @compiled
     def _loop(self) -> None:
-        agenda, until_chores = self.agenda, _CHORE_INTERVAL
+        agenda, self.until_chores = self.agenda, _CHORE_INTERVAL
         while True:
             thread = agenda.take_next()
             if not thread:
@@ -146,9 +149,9 @@ class Scheduler(Struct):
                 self._on_output(thread.clock)
             thread.clock += CALL_TICKS
             agenda.put_off(thread, thread.clock)
-            until_chores -= 1 + (self._preempted(thread) if thread.trap == PREEMPTED else 0)
-            if until_chores < 0:
-                until_chores = _CHORE_INTERVAL
+            self.until_chores -= self._preempted(thread) if thread.trap == PREEMPTED else 1
+            if self.until_chores < 0:
+                self.until_chores = _CHORE_INTERVAL
                 self._chores(thread)
 
     @compiled
@@ -157,6 +160,7 @@ class Scheduler(Struct):
         trap, thread.trap, thread.is_waiting = thread.trap, PREEMPTED, False  # which leaves nothing to serve
         if trap >= 0:
             handler = self._handler(trap)
+            self.until_chores -= 0 if handler else _INTERPRETED_WEIGHT
             thread.result = handler.serve(thread) if handler else self._interpret(thread, trap)
         elif trap == RETURNED:
             thread.depth -= 1
@@ -200,6 +204,7 @@ class Scheduler(Struct):
                 call_c(self.native_turn)
             else:
                 self._emulate_turn()
+                self.until_chores -= _INTERPRETED_WEIGHT
             thread.trap, thread.clock = (
                 memory.read(control + Control.TRAP),
                 memory.read(control + Control.CLOCK),
@@ -215,7 +220,7 @@ class Scheduler(Struct):
         """Gives the turn's weight."""
         if not thread.budget:
             self._supervisor.on_watched_preemption(thread)
-            return 1
+            return _INTERPRETED_WEIGHT
         if thread.budget < self._machine.quantum:
             thread.budget = min(self._machine.quantum, thread.budget + self.agenda.random_ticks())
         return _PREEMPTION_WEIGHT

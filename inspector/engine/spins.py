@@ -5,7 +5,7 @@ registers and stack. It is stuck if every thread that can run spins, and no memo
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 import numpy as np
@@ -22,6 +22,8 @@ from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 
 _LONGEST_LAP = 48  # probes
 _TRIAL_LAPS = 3  # the first ones may still differ from the steady state
+_MOST_PATIENCE = 64
+_PROBES_IN_A_TURN = 16  # watching this many takes as long as a full turn
 _LAPS_BETWEEN_SURVEYS = 32
 _AGREEING_SURVEYS = 3
 _STACK_COMPARED = 2048
@@ -33,13 +35,16 @@ _MOST_POINTERS = 4096
 
 @dataclass
 class _Watch:
+    patience: int
     address: int = 0
-    state: bytes = b""
-    pointers: bytes = b""  # the part of the state that may hold some
+    states: set[bytes] = field(default_factory=set)  # at that address
     calls: int = 0
     probes_passed: int = 0
-    trials: int = 0
+    # Once a state has come again:
     spinning_since: int | None = None
+    lap_state: bytes = b""
+    own_memory: int = 0
+    pointers: bytes = b""  # the part of the state that may hold some
 
 
 class Spins:
@@ -49,6 +54,7 @@ class Spins:
         self._places = places
         self.clock_readings = 0  # a loop that reads a clock may be waiting for it
         self._watches: dict[GuestThread, _Watch] = {}
+        self._watch_count = 0
         self._idle_laps = 0
         self._others_work = 0
         self._surveys: list[int] = []
@@ -60,7 +66,10 @@ class Spins:
                 self._scheduler.agenda.threads() - self._watches.keys(), key=attrgetter("id"), default=thread
             )
         if thread not in self._watches:
-            self._watches[thread], thread.budget, thread.has_moved_on = _Watch(), 0, False
+            self._watch_count += 1
+            # 1, 2, 1, 4, 1, 2, 1, 8, …: a lap with loops inside takes long to see, and is looked for seldom.
+            patience = min(self._watch_count & -self._watch_count, _MOST_PATIENCE)
+            self._watches[thread], thread.budget, thread.has_moved_on = _Watch(patience), 0, False
 
     def release(self, thread: GuestThread) -> None:
         self._watches.pop(thread, None)
@@ -74,30 +83,33 @@ class Spins:
         if thread.has_moved_on:  # a worker that runs one body again and again only looks like a spinner
             self.release(thread)
             return False
-        if watch.address not in (0, thread.return_address):
-            watch.probes_passed += 1
-            if watch.probes_passed > _LONGEST_LAP:
-                self.release(thread)
-            return False
-        state = self._registers_and_stack(thread, watch)
-        repeated = watch.state == state
-        watch.address, watch.state, watch.probes_passed = thread.return_address, state, 0
-        if repeated:
-            watch.spinning_since = thread.clock if watch.spinning_since is None else watch.spinning_since
-            return self._rest(thread, thread.clock - watch.spinning_since)
-        watch.trials += 1
-        if watch.trials > _TRIAL_LAPS or watch.spinning_since is not None:
+        watch.probes_passed += 1
+        if watch.address in (0, thread.return_address):
+            watch.address = thread.return_address
+            state, pointers = self._registers_and_stack(thread, watch)
+            if watch.spinning_since is None and state in watch.states:
+                watch.spinning_since, watch.lap_state = thread.clock, state
+                watch.own_memory, watch.pointers = self._own_memory(thread), pointers
+            if watch.spinning_since is None:
+                watch.states.add(state)
+                watch.probes_passed = 0
+            elif state == watch.lap_state and self._own_memory(thread) == watch.own_memory:
+                probes, watch.probes_passed = watch.probes_passed, 0
+                return self._rest(thread, thread.clock - watch.spinning_since, probes)
+        is_lost = watch.probes_passed > _LONGEST_LAP * watch.patience
+        if is_lost or len(watch.states) > _TRIAL_LAPS * watch.patience:
             self.release(thread)
         return False
 
-    def _rest(self, thread: GuestThread, spun: int) -> bool:
+    def _rest(self, thread: GuestThread, spun: int, probes: int) -> bool:
         scheduler = self._scheduler
         runnable = scheduler.agenda.threads()
         spinners = {other for other, watch in self._watches.items() if watch.spinning_since is not None}
         if busy := runnable - spinners:
             # Nothing can change before a busy thread's next turn.
             lull = min(other.due_at for other in busy) - thread.clock
-            scheduler.agenda.put_off(thread, thread.clock + min(spun // 4, max(lull, self._machine.quantum)))
+            lap_cost = self._machine.quantum * (1 + probes // _PROBES_IN_A_TURN)
+            scheduler.agenda.put_off(thread, thread.clock + min(spun // 4, max(lull, lap_cost)))
             return False
         others_work = sum(other.clock for other in scheduler.threads if other not in spinners)
         if others_work != self._others_work:
@@ -113,7 +125,8 @@ class Spins:
                 self.release(other)
         return len(self._surveys) >= _AGREEING_SURVEYS
 
-    def _registers_and_stack(self, thread: GuestThread, watch: _Watch) -> bytes:
+    def _registers_and_stack(self, thread: GuestThread, watch: _Watch) -> tuple[bytes, bytes]:
+        """Also gives the part that may hold pointers."""
         machine, context = self._machine, thread.context
         saved, calls = machine.preempted_state(context)
         # After a call to the runtime, the other registers hold whatever the engine left there.
@@ -122,21 +135,23 @@ class Spins:
         bottom = machine.stack_pointer(context) - _RED_ZONE
         size = min(_STACK_COMPARED, machine.field(context, Thread.STACK_TOP) - bottom)
         stack = machine.memory.peek(bottom, size)
-        watch.pointers = b"".join((saved[machine.general_registers], stack))
-        return b"".join((*registers, stack))
+        return b"".join((*registers, stack)), b"".join((saved[machine.general_registers], stack))
+
+    def _own_memory(self, thread: GuestThread) -> int:
+        machine, context, digest = self._machine, thread.context, xxh3_64()
+        low, top = machine.stack_pointer(context), machine.field(context, Thread.STACK_TOP)
+        stack = [(low, top)] if machine.reserve_floor(context) <= low <= top else []  # or it is a coroutine's
+        for start, end in (*stack, *machine.tls_bounds(context)):
+            digest.update(machine.memory.view(start, end - start))
+        return digest.intdigest()
 
     def _survey(self, spinners: set[GuestThread]) -> int:
-        """Hashes the globals, the counts of library calls, and each spinner's own and nearby memory."""
+        """Hashes the globals, the counts of library calls, and the memory near the spinners' pointers."""
         machine = self._machine
         digest = xxh3_64(seed=self.clock_readings)
         for part in (machine.user_section("data"), machine.user_section("bss"), *self._other_parts()):
             digest.update(machine.memory.view(part.start, len(part)))
         for spinner in sorted(spinners, key=attrgetter("id")):
-            context = spinner.context
-            low, top = machine.stack_pointer(context), machine.field(context, Thread.STACK_TOP)
-            stack = [(low, top)] if machine.reserve_floor(context) <= low <= top else []  # or a coroutine's
-            for start, end in (*stack, *machine.tls_bounds(context)):
-                digest.update(machine.memory.view(start, end - start))
             for windows in self._reachable(self._watches[spinner].pointers):
                 digest.update(windows)
         return digest.intdigest()

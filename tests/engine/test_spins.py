@@ -8,7 +8,7 @@ from tests.engine.support import PROGRAMS, TARGETS, simulate
 from tests.oracles import run_tool
 from tests.support import marked_line
 
-WAITS = ["plain", "flush", "yield", "sleep", "critical"]
+WAITS = ["plain", "flush", "yield", "sleep", "nested", "critical"]
 
 
 @pytest.mark.parametrize("how", [*WAITS, "global", "heap", "stack", "clock", "float", "regions"])
@@ -29,7 +29,7 @@ def test_a_spin_that_nobody_can_end_is_a_deadlock(how, target, level):
     trace = simulate("spins.c", how, "never", target=target, optimisation=level)
     (finding,) = trace.findings
     assert (finding.kind, trace.outcome.ending) == (FindingKind.DEADLOCK, Ending.HUNG)
-    if how != "critical":  # there, one of the two may be waiting for the lock
+    if how not in ("nested", "critical"):  # those laps span functions, and one may be waiting for the lock
         assert finding.threads == (0, 1)
         assert {place.line for place in finding.locations} == {marked_line(PROGRAMS / "spins.c", how)}
 

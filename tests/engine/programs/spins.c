@@ -16,12 +16,21 @@ static int read_under_lock(void) {
   return seen;
 }
 
+__attribute__((noinline)) static int any_of(const volatile int *flags, int count) {
+  int seen = 0;
+  for (int i = 0; i < count; i++) seen |= flags[i];
+  return seen;
+}
+
 static void wait_for_flag(const char *how) {
 #define WHEN(name) if (!strcmp(how, name))
   WHEN("plain") while (!flag) {} // plain
   WHEN("flush") while (!flag) { _Pragma("omp flush") } // flush
   WHEN("yield") while (!flag) sched_yield(); // yield
   WHEN("sleep") while (!flag) usleep(100); // sleep
+  static int others[20];
+  int count = strlen(how) * 3;
+  WHEN("nested") while (!flag && !any_of(others, count)) {}
   WHEN("critical") while (!read_under_lock()) {}
 }
 

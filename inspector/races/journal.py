@@ -11,7 +11,7 @@ from threading import Thread
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import WORD, rows_at
 from inspector.compiled.structs import Struct, held, word
-from inspector.machine.memory import Memory
+from inspector.machine.memory import Memory, libc
 from inspector.model.progress import Progress, no_progress
 from inspector.races.arena import BATCHES, LOOKAHEAD, Arena
 from inspector.races.library import load_kernel
@@ -33,6 +33,7 @@ class Journal(Struct):
         self._on_races = on_races
         self._batch, *self._free = range(BATCHES)
         self._sent: deque[int] = deque()
+        self._core = -1  # the guest's
 
     def open(self, memory: Memory, log: int) -> None:
         self.memory, self.log = memory, log
@@ -76,12 +77,20 @@ class Journal(Struct):
         self._batches[batch] = (used, self.step_count)
         self.memory.write(self.log, 0)
         self._sent.append(batch)
+        self._keep_kernel_apart()
         os.write(self._filled, bytes([batch]))
         while not self._free or self._answers.poll(0):
             self._await_answer()
         self._batch = self._free.pop()  # the one used last, so that spare ones take no memory
         self.steps = self._first_steps + self._batch * STEP_CAPACITY * STEP.itemsize
         self.step_count = 0
+
+    def _keep_kernel_apart(self) -> None:
+        """Linux wakes a pipe's reader on the writer's core, and the two would take turns there."""
+        if (core := libc.sched_getcpu()) != self._core:
+            self._core = core
+            if others := os.sched_getaffinity(0) - {core}:
+                os.sched_setaffinity(self._kernel.native_id or 0, others)
 
     def poll(self) -> None:
         self._send()

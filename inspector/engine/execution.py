@@ -38,7 +38,10 @@ from inspector.trace.records import Ending, Outcome
 if TYPE_CHECKING:
     from inspector.races.detector import Detector
 
-EVENT_LIMIT = 200_000_000
+# An endless loop around a lock logs ten million a second, and must not take over a quarter of the memory.
+EVENT_LIMIT = min(
+    200_000_000, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4 // EVENT.itemsize
+)
 _BATCH_SECONDS = 0.03
 _BATCH_BYTES = 1 << 20
 _DENSE_ROWS_IN_A_CHECK = 100_000  # it measures no stack, and its findings bring their own call stacks

@@ -1,6 +1,7 @@
 """`python -m tests.benchmarks [NAME...]` prints the tables of docs/performance.md."""
 
 import importlib
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,10 +11,13 @@ def main(names):
     known = [path.stem for path in modules if "\ndef measure(" in path.read_text()]
     if unknown := set(names) - set(known):
         sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. Choose from: {', '.join(known)}")
-    for name in names or known:
-        print(f"\n### {name}\n\n| Measure | IR Inspector | Peer | Ratio | Target |\n|---|---|---|---|---|")
-        for figure in importlib.import_module(f"tests.benchmarks.{name}").measure():
-            print(figure.row(), flush=True)
+    if len(names) != 1:  # each in a process of its own, free of the others' heaps and windows
+        for name in names or known:
+            subprocess.run([sys.executable, "-m", "tests.benchmarks", name], check=True)
+        return
+    print(f"\n### {names[0]}\n\n| Measure | IR Inspector | Peer | Ratio | Target |\n|---|---|---|---|---|")
+    for figure in importlib.import_module(f"tests.benchmarks.{names[0]}").measure():
+        print(figure.row(), flush=True)
 
 
 if __name__ == "__main__":

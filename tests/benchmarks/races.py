@@ -1,4 +1,4 @@
-"""The race detector beside Archer, on six kernels, at 2 and 8 threads."""
+"""The race detector beside Archer, on six kernels and a worst case, at 2 and 8 threads."""
 
 import json
 import os
@@ -15,26 +15,27 @@ from tests.oracles import libomp_flags, run_tool
 
 KERNELS = Path(__file__).parent / "kernels"
 NAMES = ("stencil", "dense", "sparse", "gather", "tasks", "locks")
+WORST_CASE = "small_tasks"  # no computation at all; it stays out of the mean
 SMALL, LARGE = 1, 4  # each kernel's work grows with this argument
 _MIB = 1024  # the system counts in KiB
 
 
 class Cost(NamedTuple):
     seconds: float
-    memory: float  # the peak of the largest process, in MiB
     output: str
 
 
 def _cost(*command, environment=None):
     start = time.perf_counter()
-    with subprocess.Popen(
-        [*map(str, command)], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, env=environment
-    ) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-    assert status == 0, f"{command} failed"
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / _MIB, output)
+    result = subprocess.run(
+        [*map(str, command)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=environment,
+        check=True,
+    )
+    return Cost(time.perf_counter() - start, result.stdout)
 
 
 def _compile(name, folder, *flags):
@@ -45,11 +46,19 @@ def _compile(name, folder, *flags):
     return program
 
 
-def _archer(program, threads, scale):
+def _archer(program, threads, scale, launcher=()):
     library = Path(run_tool("llvm-config-22", "--libdir").stdout.strip(), "libarcher.so")
     settings = {"OMP_TOOL_LIBRARIES": str(library), "TSAN_OPTIONS": "ignore_noninstrumented_modules=1"}
     environment = os.environ | settings | {"OMP_NUM_THREADS": str(threads)}
-    return _cost("setarch", "-R", program, scale, environment=environment)
+    return _cost(*launcher, "setarch", "-R", program, scale, environment=environment)
+
+
+def _real_memory(program):
+    """A child's peak is at least its parent's, so a small process starts it."""
+    script = (
+        "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    )
+    return int(_archer(program, 8, LARGE, (sys.executable, "-S", "-c", script)).output.split()[-1]) / _MIB
 
 
 def _inspector(command, name, threads, scale):
@@ -59,7 +68,7 @@ def _inspector(command, name, threads, scale):
 def measure():
     ratios, overheads = [], []
     with tempfile.TemporaryDirectory() as folder:
-        for name in NAMES:
+        for name in (*NAMES, WORST_CASE):
             checked, plain = _compile(name, folder, "-fsanitize=thread"), _compile(name, folder)
             _inspector("check", name, 2, SMALL)  # warms the caches
             for threads, scale in ((8, SMALL), (2, LARGE), (8, LARGE)):
@@ -69,7 +78,7 @@ def measure():
                 seconds = report["summary"]["engine_seconds"]
                 title = f"{name}, {'large' if scale == LARGE else 'small'}, {threads} threads"
                 yield Figure(f"{title}: engine", seconds, "s", "at most 1.5x", "Archer", archer.seconds)
-                ratios += [seconds / archer.seconds] if scale == LARGE else []
+                ratios += [seconds / archer.seconds] if scale == LARGE and name in NAMES else []
                 overheads.append(ours.seconds - seconds)
             yield Figure(f"{title}: whole command", ours.seconds, "s", "", "Archer", archer.seconds)
             yield Figure(
@@ -78,10 +87,10 @@ def measure():
                 "MiB",
                 "at most 1x",
                 "Archer",
-                archer.memory - _cost(plain, LARGE, environment=os.environ | {"OMP_NUM_THREADS": "8"}).memory,
+                _real_memory(checked) - _real_memory(plain),
             )
     yield Figure(
-        "Engine time over Archer's, geometric mean of the large runs",
+        "Engine time over Archer's, geometric mean of the six kernels' large runs",
         geometric_mean(ratios),
         "x",
         "at most 0.5",

@@ -20,6 +20,11 @@ def struct_at(address: int) -> _Struct:  # type: ignore[type-var]
     raise _MISUSE
 
 
+def prefetch(address: int) -> None:
+    """For writing."""
+    raise _MISUSE
+
+
 def swap_bytes(word: int) -> int:
     raise _MISUSE
 

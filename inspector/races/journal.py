@@ -9,7 +9,7 @@ from collections.abc import Callable
 from threading import Thread
 
 from inspector.compiled.functions import compiled, interpreted
-from inspector.compiled.primitives import WORD, rows_at
+from inspector.compiled.primitives import WORD, prefetch, rows_at
 from inspector.compiled.structs import Struct, held, word
 from inspector.machine.memory import Memory, libc
 from inspector.model.progress import Progress, no_progress
@@ -18,6 +18,7 @@ from inspector.races.library import load_kernel
 from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY
 
 _HEADER_WORDS = 2
+_STEP_BYTES = STEP.itemsize
 
 
 class Journal(Struct):
@@ -61,6 +62,7 @@ class Journal(Struct):
         flags: int = 0,
         /,
     ) -> None:
+        prefetch(self.steps + (self.step_count + LOOKAHEAD) * _STEP_BYTES)  # the kernel's core had it last
         row = rows_at(STEP, self.steps)[self.step_count]
         row.kind, row.thread, row.time, row.position = kind, thread, time, self.memory.read(self.log)
         row.first, row.second, row.third, row.role, row.flags = first, second, third, role, flags
@@ -82,7 +84,7 @@ class Journal(Struct):
         while not self._free or self._answers.poll(0):
             self._await_answer()
         self._batch = self._free.pop()  # the one used last, so that spare ones take no memory
-        self.steps = self._first_steps + self._batch * STEP_CAPACITY * STEP.itemsize
+        self.steps = self._first_steps + self._batch * STEP_CAPACITY * _STEP_BYTES
         self.step_count = 0
 
     def _keep_kernel_apart(self) -> None:

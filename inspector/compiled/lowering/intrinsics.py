@@ -11,7 +11,7 @@ from inspector.compiled import primitives
 from inspector.compiled.functions import MOST_PARAMETERS, Function
 from inspector.compiled.lowering.calls import invoke, invoke_c, teach
 from inspector.compiled.lowering.references import ANY_STRUCT, Reference
-from inspector.compiled.lowering.values import WORD, Lower, rows_type, rows_value, types
+from inspector.compiled.lowering.values import WORD, Lower, prefetch_for_writing, rows_type, rows_value, types
 
 
 def _primitive(function: Function, typer: Callable[..., Any]) -> Callable[[Lower], None]:
@@ -31,6 +31,12 @@ def _rows_at(context: Any, builder: Any, call: Any, arguments: Sequence[Any]) ->
 @_primitive(primitives.struct_at, lambda address: ANY_STRUCT(types.int64))
 def _struct_at(context: Any, builder: Any, call: Any, arguments: Sequence[Any]) -> Any:
     return arguments[0]
+
+
+@_primitive(primitives.prefetch, lambda address: types.none(types.int64))
+def _prefetch(context: Any, builder: Any, call: Any, arguments: Sequence[Any]) -> Any:
+    prefetch_for_writing(builder, builder.inttoptr(arguments[0], cgutils.voidptr_t))
+    return context.get_dummy_value()
 
 
 @_primitive(primitives.swap_bytes, lambda value: types.int64(types.int64))

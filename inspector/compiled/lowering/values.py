@@ -5,6 +5,7 @@ from typing import Any
 
 import numba
 from llvmlite import ir
+from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
 # The toolchain optimises the finished module, so numba's own passes would only double the wait.
@@ -25,3 +26,9 @@ def rows_value(context: Any, builder: Any, kind: Any, start: Any) -> Any:
     size = WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
     populate_array(rows, builder.bitcast(start, rows.data.type), [WORD(0)], [size], size, None)
     return rows._getvalue()
+
+
+def prefetch_for_writing(builder: Any, pointer: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), *map(cgutils.int32_t, (1, 3, 1))])

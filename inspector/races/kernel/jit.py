@@ -5,14 +5,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel.models import OpaqueModel
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, register_model
 
-from inspector.compiled.lowering.values import rows_type, rows_value
+from inspector.compiled.lowering.values import prefetch_for_writing, rows_type, rows_value
 from inspector.races.arena import LAYOUT
 
 Row = Any  # a reference to one row of a table
@@ -59,10 +58,7 @@ def _lower_table(context: Any, builder: Any, arena_type: Any, arena: Any, name: 
 def prefetch(typing_context: Any, table: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         row = builder.gep(context.make_array(table)(context, builder, arguments[0]).data, [arguments[1]])
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_writing_data = map(cgutils.int32_t, (1, 3, 1))
-        builder.call(function, [builder.bitcast(row, cgutils.voidptr_t), *for_writing_data])
+        prefetch_for_writing(builder, row)
 
     return types.void(table, index), generate
 

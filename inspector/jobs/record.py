@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from signal import SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM
-from tempfile import TemporaryDirectory
 
-from inspector.jobs.recording.attach import build_tool, find_program
+from inspector.jobs.recording.attach import build_tool, find_program, scratch_for_loader
 from inspector.jobs.recording.modules import Modules
 from inspector.jobs.recording.process import Command
 from inspector.model.errors import Cancelled, InputError
@@ -72,7 +71,7 @@ class Recording:
             raise InputError("there is no command to record")
         program = find_program(self._words, self._folder)
         tool = build_tool(progress)
-        with TemporaryDirectory(prefix="ir-inspector-") as scratch, self._spool_file() as (descriptor, draft):
+        with scratch_for_loader() as scratch, self._spool_file() as (descriptor, draft):
             # By descriptor, the spool is still found after it has been renamed.
             environment = program.environment(tool, f"/proc/{os.getpid()}/fd/{descriptor}", Path(scratch))
             spool, modules = Spool(descriptor), Modules(self.trace)

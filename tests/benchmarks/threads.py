@@ -33,9 +33,11 @@ def measure():
 
 
 def _window(trace, size):
+    from PySide6.QtCore import Qt
     from PySide6.QtWidgets import QApplication
 
     from inspector.ui import theme
+    from inspector.ui.events.model import HEADINGS
     from inspector.ui.events.view import EventsView
     from inspector.ui.threads.view import ThreadsView
     from inspector.ui.widgets.time_axis import pan, zoom
@@ -86,6 +88,10 @@ def _window(trace, size):
         best_seconds(lambda: (events.search.setText("sync_end"), settle()), 1),
         "s",
     )
+    events.search.clear()
+    source, upwards = HEADINGS.index("Source"), Qt.SortOrder.AscendingOrder
+    seconds = best_seconds(lambda: (events.table.sortByColumn(source, upwards), settle()), 1)
+    yield Figure(f"Sort events by source, {size}", seconds, "s")
     events.close()
     workspace.set_trace(None)
     workspace.jobs.close()

@@ -104,6 +104,13 @@ def test_a_program_with_gccs_address_sanitizer(tmp_path, monkeypatch):
     assert count(record(tmp_path, "setarch", "-R", program), Kind.PARALLEL_BEGIN) == 1
 
 
+def test_a_temporary_folder_with_a_space_in_its_name(tmp_path, monkeypatch):
+    program = compile_program(tmp_path, "sections")
+    (tmp_path / "my files").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "my files"))
+    assert count(record(tmp_path, program), Kind.PARALLEL_BEGIN) == 1
+
+
 def test_a_gcc_program_behind_a_launcher_gets_libomp(tmp_path):
     program = compile_program(tmp_path, "dynamic_loop", compiler="gcc")
     trace = record(tmp_path, "sh", "-c", f"echo before; {program}; {program}")

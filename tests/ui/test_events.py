@@ -1,7 +1,7 @@
 """The Events tab."""
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from inspector.jobs.open import open_trace
@@ -39,6 +39,23 @@ def test_words_kinds_thread_and_range_all_narrow_the_table(qtbot, view, workspac
     view.kinds.setCurrentText("Locks")
     settle(qtbot, workspace)
     assert view.count.text() == "0 of 57 events, in the selected range"
+
+
+@pytest.mark.parametrize("column", [0, 1, 2, 3, 5, 7])
+def test_a_click_on_a_heading_sorts_and_a_second_reverses(qtbot, view, workspace, column):
+    def key(row):
+        return int(row[column].replace(",", "")) if column < 2 else row[column]
+
+    in_time, header = cells(view.table), view.table.horizontalHeader()
+    for _ in range(2):
+        middle = QPoint(header.sectionViewportPosition(column) + 15, header.height() // 2)
+        QTest.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=middle)
+        settle(qtbot, workspace)
+        descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+        expected = sorted(in_time, key=key, reverse=descending)
+        assert cells(view.table) == (expected if column or not descending else in_time[::-1])
+    click_row(view.table, 3)
+    assert f"{workspace.time:,}" == cells(view.table)[3][0]
 
 
 def test_a_click_goes_to_the_time_and_a_double_click_to_the_source(qtbot, view, workspace):

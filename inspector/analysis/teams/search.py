@@ -93,7 +93,8 @@ def _numbered(noun: str, number: int) -> Selector:
 
 def _word(trace: Trace, word: str) -> Selector:
     """Looks the word up once in each table of names, and then only compares numbers."""
-    by_event = _holds(word, _event_names())
+    # Joined as OMPT spells them, so that `sync_begin` matches too.
+    by_event = _holds(word, (" ".join(parts).replace(" ", "_") for parts in event_names()))
     by_site = _holds(
         word,
         (
@@ -118,12 +119,12 @@ def _word(trace: Trace, word: str) -> Selector:
 
 
 @cache
-def _event_names() -> list[str]:
-    """By kind << 8 | detail. Joined as OMPT spells them, so that `sync_begin` matches too."""
-    names = [""] * ((max(Kind) + 1) << 8)
+def event_names() -> list[tuple[str, str]]:
+    """The names of the kind and the detail, by kind << 8 | detail."""
+    names = [("", "")] * ((max(Kind) + 1) << 8)
     for kind in Kind:
         for detail in range(256):
-            names[kind << 8 | detail] = f"{name_kind(kind)} {name_detail(kind, detail)}".replace(" ", "_")
+            names[kind << 8 | detail] = name_kind(kind), name_detail(kind, detail)
     return names
 
 

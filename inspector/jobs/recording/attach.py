@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 from inspector.jobs.parallel import map_with_progress
 from inspector.jobs.symbols import is_binary
@@ -64,6 +65,11 @@ def find_program(command: Sequence[str], folder: Path | None) -> "Program":
     return next((program for program in programs if program.uses_openmp), launcher)
 
 
+def scratch_for_loader() -> "TemporaryDirectory[str]":
+    """The loader splits its lists at spaces and colons, which `TMPDIR` may hold."""
+    return TemporaryDirectory(prefix="ir-inspector-", dir="/tmp" if {" ", ":"} & set(gettempdir()) else None)
+
+
 class Program:
     """What can be told of an executable before it runs."""
 
@@ -79,7 +85,7 @@ class Program:
         return any(mark in self._imports for mark in (b"\0GOMP_", b"\0__kmpc_", b"\0omp_"))
 
     def environment(self, tool: Path, spool: str, scratch: Path) -> dict[str, str]:
-        """The loader splits its lists at spaces and colons, so libraries go by links in `scratch`."""
+        """Libraries go by links in `scratch`, since their own paths may not suit the loader."""
         (scratch / "tool.so").symlink_to(tool)
         # GCC's AddressSanitizer would refuse to come second, though the tool replaces nothing of libc's.
         lists = {"LD_PRELOAD": [str(scratch / "tool.so")], "ASAN_OPTIONS": ["verify_asan_link_order=0"]}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QItemSelectionModel, QModelIndex
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QComboBox
 
 from inspector.analysis.teams.codeptr import AddressCheck
@@ -14,7 +14,8 @@ from inspector.analysis.teams.words import location_of
 from inspector.model.words import counted
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
-from inspector.ui.events.model import MOST_ROWS, EventModel
+from inspector.ui.events.model import HEADINGS, MOST_ROWS, EventModel
+from inspector.ui.events.order import Order, arrange
 from inspector.ui.widgets.panel import HOW_TO_RECORD, Panel
 from inspector.ui.widgets.table import TableView, search_box
 from inspector.ui.widgets.text import plain_label
@@ -38,6 +39,8 @@ class Matches(NamedTuple):
     rows: Column | range
     searched: int  # how many events
     check: AddressCheck
+    order: Order
+    arranged: Column | range
 
 
 class EventsView(Panel[Matches]):
@@ -54,7 +57,9 @@ class EventsView(Panel[Matches]):
         self.table.setModel(self.model)
         header = self.table.horizontalHeader()
         header.setStretchLastSection(True)
-        header.setSectionsClickable(False)
+        header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
+        self.table.setSortingEnabled(True)
+        header.sortIndicatorChanged.connect(self.ask)
         # A header that shares the selection asks about every row once all are selected.
         header.setSelectionModel(QItemSelectionModel(self.model, header))
         for column, text in enumerate(_WIDEST_CELLS):
@@ -74,7 +79,10 @@ class EventsView(Panel[Matches]):
         kinds = GROUPS.get(self.kinds.currentText(), ())
         wanted = EventFilter(self.search.text(), kinds, thread, self.workspace.selected_range)
         known = self._matches if self._matches and self._matches.wanted == wanted else None
-        return lambda: _search(trace, wanted, known)
+        header = self.table.horizontalHeader()
+        is_descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+        order = Order(HEADINGS[header.sortIndicatorSection()], is_descending)
+        return lambda: _search(trace, wanted, order, known)
 
     def show_answer(self, trace: Trace, answer: Matches) -> None:
         if not answer.searched and not self.workspace.live:
@@ -82,10 +90,16 @@ class EventsView(Panel[Matches]):
             return
         self.show_body()
         self.model.check = answer.check
-        if self._matches and self._matches.wanted == answer.wanted:
-            self.model.grow_to(answer.rows)
+        is_same = self._matches and (self._matches.wanted, self._matches.order) == (
+            answer.wanted,
+            answer.order,
+        )
+        if is_same and answer.order == Order():
+            self.model.grow_to(answer.arranged)
         else:
-            self.model.set_rows(trace, answer.rows)
+            position = self.table.verticalScrollBar().value() if is_same else 0
+            self.model.set_rows(trace, answer.arranged)
+            self.table.verticalScrollBar().setValue(position)
         self._matches = answer
         count = counted(answer.searched, "event")
         if len(answer.rows) < answer.searched:
@@ -95,7 +109,7 @@ class EventsView(Panel[Matches]):
 
     def _follow_cursor(self) -> None:
         trace, current = self.model.trace, self.table.currentIndex()
-        if trace is None or not self.model.rowCount():
+        if trace is None or not self.model.rowCount() or (self._matches and self._matches.order != Order()):
             return
         if not current.isValid() or self.model.event_of(current.row()).time != self.workspace.time:
             index = self.model.index(self.model.position_at(row_at(trace, self.workspace.time)), 0)
@@ -126,11 +140,13 @@ class EventsView(Panel[Matches]):
         self.model.set_rows(None, range(0))
 
 
-def _search(trace: Trace, wanted: EventFilter, known: Matches | None) -> Matches:
+def _search(trace: Trace, wanted: EventFilter, order: Order, known: Matches | None) -> Matches:
     """Looks only at the events that came after the `known` ones."""
     check = AddressCheck(trace)
     count = check.last + 1
     if known is None or isinstance(known.rows, range):
-        return Matches(wanted, matching_rows(trace, wanted, 0, count - 1), count, check)
-    new = matching_rows(trace, wanted, known.searched, count - 1)
-    return Matches(wanted, np.concatenate([known.rows, new]) if len(new) else known.rows, count, check)
+        rows = matching_rows(trace, wanted, 0, count - 1)
+    else:
+        new = matching_rows(trace, wanted, known.searched, count - 1)
+        rows = np.concatenate([known.rows, new]) if len(new) else known.rows
+    return Matches(wanted, rows, count, check, order, arrange(trace, rows, order))

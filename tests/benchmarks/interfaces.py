@@ -3,6 +3,7 @@
 Each interface meets a program that the build cache has not seen, and takes the features in the same order.
 """
 
+import gc
 import sys
 import tempfile
 import time
@@ -74,7 +75,11 @@ def through_api(source, binary):
         "report": lambda: inspector.report(inspector.open(saved)),
         "export": lambda: inspector.export(inspector.open(saved), "chrome", exported),
     }
-    return {feature: best_seconds(action, 1) for feature, action in features.items()}
+    seconds = {}
+    for feature, action in features.items():
+        gc.collect()  # or one feature pays for another's garbage
+        seconds[feature] = best_seconds(action, 1)
+    return seconds
 
 
 def through_commands(source, binary):

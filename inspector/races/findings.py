@@ -8,6 +8,7 @@ from itertools import chain
 from inspector.ir.names import demangle
 from inspector.machine.guest import Host
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.integers import signed
 from inspector.model.location import Location
 from inspector.races.arena import Arena, Rows
 from inspector.races.assigned import assigned_at
@@ -86,7 +87,7 @@ class RaceReporter:
     def _access(self, row: Rows) -> _Access:
         host, place = self._host, int(row["place"])
         anchor = host.address_of(ANCHOR) or 0
-        name = (place & 0x7FFFFFFF) - (place & 0x80000000)
+        name = signed(place, 32)
         callers = [
             frame for code in self._calls(int(row["stack"])) for frame in host.frames_at(anchor + code)
         ]

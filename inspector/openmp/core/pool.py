@@ -66,7 +66,8 @@ def _pooled_team(primary: Thread, size: int) -> Team | None:
             for barrier in team.barriers:
                 if barrier.b_arrived:
                     for counter in _TEAM_COUNTERS:
-                        primary.log(Kind.BARRIER_COUNTER, barrier.type << 3 | counter, team.id)
+                        detail = counter_detail(BarrierType(barrier.type), counter)
+                        primary.log(Kind.BARRIER_COUNTER, detail, team.id)
                 barrier.b_arrived = barrier.b_team_arrived = barrier.b_master_arrived = 0
             return team
     return None

@@ -137,11 +137,11 @@ def target(thread: Thread, device: int, function: int, count: int, *rest: int) -
     size = 8 * count + sum(lengths[index] + private[index] for index in private)
     task = task_memory.allocate(thread, size, TaskFlag.TARGET)
     block = task.block
-    process.memory.copy(block, addresses, 8 * count)
+    memory.copy(block, addresses, 8 * count)
     place = block + 8 * count
     for index, alignment in private.items():
         place += -place % alignment
-        process.memory.copy(place, memory.word(block + 8 * index), lengths[index])
+        memory.copy(place, memory.word(block + 8 * index), lengths[index])
         memory.write(block + 8 * index, place)
         place += lengths[index]
     limit = _thread_limit(thread, clauses)

@@ -52,10 +52,11 @@ class SpanArguments:
 
     def joined(self, begins: Column, ends: Column) -> Column:
         """The labels of whole spans, from those of their two ends."""
-        np.asarray(self._sites)[ends[is_label(ends)] - _FIRST_LABEL] = self.sites_of(begins[is_label(ends)])
-        both = is_label(begins) & is_label(ends)
+        labelled = is_label(ends)
+        np.asarray(self._sites)[ends[labelled] - _FIRST_LABEL] = self.sites_of(begins[labelled])
+        both = is_label(begins) & labelled
         self._joins.append((begins[both], ends[both]))
-        return np.where(is_label(ends), ends, begins)
+        return np.where(labelled, ends, begins)
 
     def move_to(self, trace: Trace) -> None:
         """Gives the trace its arguments, and its stacks their sites again."""

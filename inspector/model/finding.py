@@ -25,6 +25,8 @@ class FindingKind(StrEnum):
     CRASH = "crash"
     UNCHECKED_CODE = "unchecked-code"
     VARYING_OUTPUT = "varying-output"
+    LOCK_MISUSE = "lock-misuse"
+    USE_AFTER_FREE = "use-after-free"
 
 
 class Severity(StrEnum):

@@ -1,10 +1,10 @@
 """Compiled code is kept as shared objects. Loading numba would take longer than most runs do."""
 
 import ctypes
-import fcntl
 import sys
 from collections.abc import Callable, Iterator
 from enum import EnumType
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,9 @@ from inspector.compiled.functions import COMPILED, INTERPRETED, Function, symbol
 from inspector.compiled.structs import CLASSES, named_struct, struct_of
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.backend import assemble, ir_to_assembly, optimise
-from inspector.toolchain.cache import cache_folder, cached, digest, file_digest, find
+from inspector.toolchain.cache import cached, digest, exclusively, file_digest, find
 from inspector.toolchain.link import link_shared
+from inspector.toolchain.processor import processor_stamp
 from inspector.toolchain.targets import HOST_TRIPLE
 
 _FLAGS = ("-O3", "-fPIC", "-march=native", "-mllvm", "-inline-threshold=500")
@@ -30,15 +31,13 @@ def shared_object(name: str, key: object, make_ir: Callable[[], str], progress: 
         # The interpreter's own functions are there at run time.
         output.write_bytes(link_shared([code], flags=["-z", "undefs"]).read_bytes())
 
-    with Path("/proc/cpuinfo").open() as description:  # a cluster's nodes may share one cache
-        features = next((line for line in description if line.startswith(("flags", "Features"))), "")
     own_sources = [*map(file_digest, sorted(Path(__file__).parent.rglob("*.py")))]
-    parts = name, features, own_sources, key
+    parts = name, processor_stamp(), own_sources, key
     if path := find(digest(*parts) + ".so"):
         return path
-    progress(f"Compiling the {name} (only once)")
-    with (cache_folder("locks") / name).open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    report = partial(progress, f"Compiling the {name} (only once)")
+    report()
+    with exclusively(name, report):
         return cached(parts, ".so", produce)
 
 

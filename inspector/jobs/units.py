@@ -84,9 +84,11 @@ def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
     _refuse_ir_passes(sources[0].options)
     parts = []
     for source, triple, assembly in compile_fortran(sources, progress):
-        unit = Unit(path=str(source.path), language=source.language, triple=triple, assembly=assembly)
-        texts = named_sources(assembly_files(assembly), source.path) | read_sources([source.path])
-        parts.append(_checked(Part(unit, texts), source.options, progress))
+        path, language, options = source
+        flags = _codegen_flags(options, frontend.source_level(options))
+        unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly, codegen_flags=flags)
+        texts = named_sources(assembly_files(assembly), path) | read_sources([path])
+        parts.append(_checked(Part(unit, texts), options, progress))
     return parts
 
 

@@ -1,8 +1,11 @@
 """Keeps the results of the compiler and the linker on disk, by the content of what went in.
 
 An entry is one file that appears by an atomic rename, so any number of processes may share the folder.
+Its seal is an empty file that is named after it and its checksum. A power cut or a copy that ran out of room
+can leave an entry cut short, and one that has no seal for its present content counts as missing.
 """
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -13,10 +16,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
+from xxhash import xxh3_64_hexdigest
 
 from inspector.model.errors import InputError
 
 SIZE_LIMIT = 1 << 30
+_POLL_SECONDS = 0.05
 _PRUNE_INTERVAL_SECONDS = 600
 _IN_USE_SECONDS = 1200  # a running job may still hold the path of an entry this young
 
@@ -55,6 +60,7 @@ def file_stamp(path: Path) -> str:
 def find(name: str) -> Path | None:
     entry = cache_folder("builds") / name
     try:
+        _seal(name, entry).stat()
         os.utime(entry)  # the time of last use decides what is pruned
     except OSError:
         return None
@@ -63,7 +69,12 @@ def find(name: str) -> Path | None:
 
 def keep(file: Path, name: str) -> Path:
     """Moves a file out of a `scratch_folder` into the cache."""
-    entry = file.replace(cache_folder("builds") / name)
+    entry = cache_folder("builds") / name
+    try:
+        _seal(name, file).touch()
+        file.replace(entry)
+    except OSError as error:
+        raise _unwritable(entry.parent, error) from None
     _prune_now_and_then(entry.parent)
     return entry
 
@@ -77,6 +88,23 @@ def cached(key: tuple[object, ...], suffix: str, produce: Callable[[Path], objec
         output = folder / f"output{suffix}"
         produce(output)
         return keep(output, name)
+
+
+def is_entry(path: Path) -> bool:
+    return path.parent == cache_folder("builds")
+
+
+@contextmanager
+def exclusively(name: str, while_waiting: Callable[[], object]) -> Iterator[None]:
+    """For slow work, which only one of several processes that start together should do."""
+    with (cache_folder("locks") / name).open("w") as lock:
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            while_waiting()  # it may cancel
+            time.sleep(_POLL_SECONDS)
+        yield
 
 
 @contextmanager
@@ -106,6 +134,14 @@ def prune(folder: Path, limit: int = SIZE_LIMIT) -> None:
         elif excess > 0:
             path.unlink(missing_ok=True)
             excess -= size
+    for seal in cache_folder("seals").iterdir():
+        with suppress(FileNotFoundError):
+            if not (folder / seal.stem).exists() and seal.stat().st_mtime < time.time() - _IN_USE_SECONDS:
+                seal.unlink()
+
+
+def _seal(name: str, content: Path) -> Path:
+    return cache_folder("seals") / f"{name}.{xxh3_64_hexdigest(content.read_bytes())}"
 
 
 def _prune_now_and_then(folder: Path) -> None:

@@ -13,6 +13,7 @@ from inspector.model.progress import no_progress
 from inspector.toolchain.cache import cached, file_stamp
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.process import run
+from inspector.toolchain.processor import processor_stamp
 from inspector.toolchain.targets import triple_of
 
 EMBEDDED_MAJOR_VERSION = 22
@@ -22,7 +23,7 @@ NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 
 class Compiler(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...]
-    stamp: str  # changes when the compiler does
+    stamp: str  # changes with the compiler, and with the processor: a wrapper may add -march=native unseen
     is_clang: bool = True
     is_embedded: bool = False
     triple: str | None = None  # what it compiles for when it is told nothing
@@ -51,13 +52,13 @@ def find_compiler(name: str | None) -> Compiler:
     """`name` is `BuildOptions.compiler`: a program, or a command line such as `ccache gcc`."""
     if name is None:
         command = (str(zig()), "clang", "--no-default-config")
-        return Compiler(command=command, stamp=file_stamp(zig()), is_embedded=True)
+        return Compiler(command=command, stamp=file_stamp(zig()) + processor_stamp(), is_embedded=True)
     program, *arguments = _words(name)
     path = shutil.which(os.path.expanduser(program))  # noqa: PTH111
     if path is None:
         raise InputError(f"the compiler {program} was not found")
     own_command = (str(Path(path).absolute()), *arguments)
-    stamp = f"{file_stamp(Path(path))}:{arguments}"
+    stamp = f"{file_stamp(Path(path))}:{arguments}:{processor_stamp()}"
 
     def describe(output: Path) -> None:
         output.write_text(run([*own_command, "-v"], f"Starting {program}", no_progress).stderr)

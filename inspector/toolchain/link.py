@@ -13,7 +13,7 @@ from inspector.model.progress import Progress, no_progress
 from inspector.model.words import first_few
 from inspector.toolchain.archives import elf_files, undefined_symbols
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.cache import cached, digest, file_stamp
+from inspector.toolchain.cache import cached, digest, file_stamp, is_entry
 from inspector.toolchain.elf import SHN_COMMON, STT_TLS, Elf
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.libraries import host_libraries, s390x_libraries, user_libraries
@@ -78,7 +78,7 @@ def _link(
             raise _link_error(result)
 
     suffix = ".so" if "-shared" in arguments else ".elf"
-    stamps = [path.name if path.suffix == ".o" else file_stamp(path) for path in (zig(), *libraries)]
+    stamps = [path.name if is_entry(path) else file_stamp(path) for path in (zig(), *libraries)]
     scripts = [
         Path(word.partition("=")[2]).read_bytes() for word in arguments if word.startswith("--script=")
     ]

@@ -1,5 +1,6 @@
 """musl, libc++ and the compiler's support routines, which Zig builds from source at first use."""
 
+from functools import partial
 from pathlib import Path
 
 from inspector.ir.triples import architecture
@@ -18,33 +19,40 @@ def runtime_files(triple: str, progress: Progress, *, cxx: bool) -> list[Path]:
     else:
         target = ["-target", f"{architecture(triple)}-linux-gnu.2.{host.glibc_minor()}", "-shared"]
     command = [str(zig()), "c++" if cxx else "cc", "-O2", "-w", *target]
-    folder = cache.cache_folder("zig")
-    listing = folder / f"{cache.digest(command, cache.file_stamp(zig()))}.txt"
-    if listing.exists():
-        files = [folder / name for name in listing.read_text().split()]
-        if all(file.exists() for file in files):
-            return files
-
+    key = cache.digest(command, cache.file_stamp(zig()))
+    if files := _find(key):
+        return files
     library = "the C++ library" if cxx else "the C library"
+    activity = f"Building {library} for {architecture(triple)} (once; up to a minute or two)"
+    with cache.exclusively(key, partial(progress, activity)):
+        return _find(key) or _build(key, command, activity, progress)
+
+
+def _find(key: str) -> list[Path]:
+    """Nothing, unless all are whole."""
+    listing = cache.find(f"{key}.txt")
+    names = listing.read_text().split() if listing else []
+    files = [file for file in map(cache.find, names) if file]
+    return files if len(files) == len(names) else []
+
+
+def _build(key: str, command: list[str], activity: str, progress: Progress) -> list[Path]:
+    """Zig starts with an empty cache of its own each time, since it trusts whatever it finds there."""
     with cache.scratch_folder() as scratch:
-        # A program that Zig has not seen, or it would not print a link command.
-        (scratch / "empty.c").write_text(f"int main(void) {{ return 0; }} /* {scratch.name} */")
+        (scratch / "empty.c").write_text("int main(void) { return 0; }")
+        settings = {"ZIG_GLOBAL_CACHE_DIR": str(scratch), "ZIG_LOCAL_CACHE_DIR": str(scratch)}
         result = run(
             [*command, scratch / "empty.c", "-o", scratch / "empty"],
-            f"Building {library} for {architecture(triple)} (once; up to a minute or two)",
+            activity,
             progress,
-            {
-                "ZIG_GLOBAL_CACHE_DIR": str(folder),
-                "ZIG_LOCAL_CACHE_DIR": str(scratch),
-                "ZIG_VERBOSE_LINK": "1",
-            },
+            {**settings, "ZIG_VERBOSE_LINK": "1"},
         )
         links = [line for line in result.stderr.splitlines() if line.startswith("ld.lld")]
         if result.returncode or not links:
             raise first_error(result)
-        names = [
-            "/".join(word.split("/")[-3:]) for word in links[-1].split() if word.endswith((".a", "/crt1.o"))
-        ]
-        (scratch / "listing").write_text("\n".join(names))
-        (scratch / "listing").replace(listing)
-    return [folder / name for name in names]
+        words = [word for word in links[-1].split() if word.endswith((".a", "/crt1.o"))]
+        built = dict.fromkeys(scratch.joinpath(*word.split("/")[-3:]) for word in words)
+        files = [cache.keep(file, f"{key}-{file.name}") for file in built]
+        (scratch / "listing").write_text("\n".join(file.name for file in files))
+        cache.keep(scratch / "listing", f"{key}.txt")
+    return files

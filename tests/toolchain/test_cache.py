@@ -1,14 +1,23 @@
+import ctypes
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from inspector.compiled.library import shared_object
 from inspector.jobs.build import build, with_assembly
-from inspector.model.errors import InputError
+from inspector.model.errors import Cancelled, InputError
 from inspector.model.options import BuildOptions
-from inspector.toolchain import cache, process
+from inspector.model.progress import no_progress
+from inspector.toolchain import cache, process, processor
+from inspector.toolchain.runtimes import runtime_files
+from inspector.toolchain.targets import S390X_TRIPLE
 from tests.oracles import tool
 from tests.support import write
+from tests.toolchain.support import native_output
+
+USUAL_CACHE = os.environ.get("INSPECTOR_CACHE", "")
 
 
 @pytest.fixture(autouse=True)
@@ -109,3 +118,109 @@ def test_fortran_notices_a_changed_source_and_a_changed_include(tmp_path):
     for value in (2, 3):
         write(tmp_path, "value.inc", f"integer :: value = {value}\n")
         assert value_in(source) == value
+
+
+DAMAGE = {
+    "emptied": lambda data: b"",
+    "cut": lambda data: data[: len(data) // 2],
+    "zeroed": lambda data: data[: len(data) // 2].ljust(len(data), b"\0"),
+}
+
+
+def constant_function(value):
+    return lambda: f"define i32 @value() {{\n  ret i32 {value}\n}}\n"
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damaged_entries_of_every_kind_are_built_again(tmp_path, own_cache, damage):
+    source = write(tmp_path, "a.c", '#include <stdio.h>\nint main(void) { printf("%d", 6 * 7); }')
+    module = write(tmp_path, "m.f90", "module m\ninteger :: value = 5\nend module\n")
+    tool("gfortran")
+
+    def results():
+        library = shared_object("test library", "key", constant_function(3), no_progress)
+        probed = build([source], BuildOptions(race_probes=True)).units
+        return native_output(source), value_in(module), library.read_bytes(), probed
+
+    whole = results()
+    entries = list(own_cache.glob("builds/*"))
+    assert {entry.suffix for entry in entries} == {
+        *(".ll", ".s", ".o", ".so", ".read", ".txt", ".stages", ".fortran")
+    }
+    for entry in entries:
+        entry.write_bytes(DAMAGE[damage](entry.read_bytes()))
+    assert results() == whole
+    assert whole[:2] == ("42", 5)
+
+
+@pytest.mark.parametrize("name", ["libc.a", "crt1.o", ".txt"])
+def test_a_damaged_c_library_is_built_again(own_cache, monkeypatch, name):
+    with monkeypatch.context() as patch:  # the usual cache has it already, which saves a minute
+        patch.setenv("INSPECTOR_CACHE", USUAL_CACHE)
+        first = runtime_files(S390X_TRIPLE, no_progress, cxx=False)[0]
+    for file in first.parents[1].glob(f"*/{first.name.partition('-')[0]}[-.]*"):
+        shutil.copy(file, cache.cache_folder(file.parent.name))
+
+    def cancel(activity, fraction=None):
+        raise Cancelled(activity)
+
+    assert all(own_cache in file.parents for file in runtime_files(S390X_TRIPLE, cancel, cxx=False))
+    (damaged,) = own_cache.glob(f"builds/*{name}")
+    damaged.write_bytes(damaged.read_bytes()[:-8])
+    with pytest.raises(Cancelled, match="Building the C library"):
+        runtime_files(S390X_TRIPLE, cancel, cxx=False)
+
+
+@pytest.fixture
+def move_to(tmp_path, monkeypatch):
+    """Makes this machine seem to have another processor."""
+
+    def move(flags):
+        monkeypatch.setattr(
+            processor, "CPUINFO", write(tmp_path, "cpuinfo", f"model\t: 1\nflags\t: {flags}\n")
+        )
+        processor._description.cache_clear()
+
+    yield move
+    processor._description.cache_clear()
+
+
+@pytest.mark.parametrize(("name", "compiler"), [("a.c", "gcc"), ("m.f90", "gfortran")])
+def test_each_processor_gets_its_own_code(tmp_path, move_to, name, compiler):
+    """The wrapper stands for a compiler that looks at the machine, as -march=native makes it do."""
+    machine = tmp_path / "machine"
+    wrapper = write(tmp_path, "cc", f'#!/bin/sh\nexec {tool(compiler)} -DVALUE=$(cat {machine}) -cpp "$@"\n')
+    wrapper.chmod(0o755)
+    text = "int value = VALUE;" if name == "a.c" else "module m\ninteger :: value = VALUE\nend module\n"
+    source = write(tmp_path, name, text)
+    for value, flags in [(1, "sse2 avx512f"), (2, "sse2")]:
+        move_to(flags)
+        machine.write_text(str(value))
+        assert value_in(source, compiler=str(wrapper)) == value
+
+
+def test_our_own_code_is_generated_again_on_another_processor(move_to):
+    assemblies = []
+    for flags in ("sse2 avx512f", "sse2"):
+        move_to(flags)
+        library = shared_object("test library", "key", constant_function(3), no_progress)
+        assert ctypes.CDLL(str(library)).value() == 3
+        assemblies.append(len(list(library.parent.glob("*.s"))))
+    assert assemblies == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["a.c", "m.f90"])
+def test_a_native_build_is_refused_where_an_instruction_is_missing(tmp_path, move_to, name):
+    tool("gfortran")
+    source = write(tmp_path, name, "int value;" if name == "a.c" else "end\n")
+    move_to("sse2 avx512f hypervisor")
+    native, portable = (
+        processor.assumed_extensions(build([source], BuildOptions(compiler_flags=(flag,))))
+        for flag in ("-march=native", "-mtune=native")
+    )
+    move_to("sse2 avx512f gfni")
+    processor.require_extensions(native)
+    move_to("sse2")
+    processor.require_extensions(portable)
+    with pytest.raises(InputError, match="lacks avx512f; name one that all workers have"):
+        processor.require_extensions(native)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
+from inspector.trace.readers.source import text_of
 
 _SIZE_LIMIT = 1 << 28
 # GCC has a column and a C++ signature where Clang has a symbol. Editors may have turned the tabs into blanks.
@@ -31,7 +32,7 @@ def read_stack_usage(path: str | Path) -> list[StackUsage]:
     try:
         if Path(path).stat().st_size > _SIZE_LIMIT:
             raise InputError(f"a .su file over {_SIZE_LIMIT >> 20} MiB is not supported", Location(str(path)))
-        lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+        lines = text_of(Path(path)).splitlines()
     except OSError as error:
         raise unreadable(path, error) from None
     entries = [

@@ -1,10 +1,11 @@
-"""A file's bytes, whether plain or gzipped, with progress."""
+"""A file's bytes, whether plain or gzipped, with progress. Text comes as UTF-8."""
 
+import codecs
 import gzip
+import json
 import os
 import zlib
-from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BufferedReader
 from pathlib import Path
 
@@ -28,12 +29,14 @@ class Source:
         self._stream = gzip.GzipFile(fileobj=file) if self.compressed else file
         self._size = os.fstat(file.fileno()).st_size  # 0 for a pipe
         self._given = 0
-        self._ahead = self._read(BLOCK).removeprefix(BOM_UTF8)
+        first = self._unpacked(BLOCK)
+        self._recode = _recoder(first)
+        self._ahead = self._recode(first).removeprefix(codecs.BOM_UTF8)
 
     def head(self, size: int = 0) -> bytes:
         """At least the first `size` bytes, if there are so many. `read` still gives them."""
-        if len(self._ahead) < size:
-            self._ahead += self._read(size - len(self._ahead))
+        while len(self._ahead) < size and (more := self._read(max(size - len(self._ahead), BLOCK))):
+            self._ahead += more
         return self._ahead
 
     def read(self, size: int = BLOCK) -> bytes:
@@ -53,6 +56,9 @@ class Source:
         self.partial_line = rest.strip()
 
     def _read(self, size: int) -> bytes:
+        return self._recode(self._unpacked(size))
+
+    def _unpacked(self, size: int) -> bytes:
         parts = []
         try:
             while size > 0 and not self.cut and (part := self._stream.read1(size)):
@@ -69,6 +75,21 @@ class Source:
             enforce(self._given // taken, MOST_EXPANSION, "times its size when unpacked")
         self.progress(f"Reading {self.path.name}", taken / self._size if self._size else None)
         return data
+
+
+def _recoder(head: bytes) -> Callable[[bytes], bytes]:
+    """PowerShell redirects output as UTF-16. A log that was emptied under its writer begins with zeros."""
+    encoding = json.detect_encoding(head)
+    if encoding.startswith("utf-8") or not any(head[:4]):
+        return lambda data: data
+    decode = codecs.getincrementaldecoder(encoding)(errors="replace").decode
+    return lambda data: decode(data).encode()
+
+
+def text_of(path: Path) -> str:
+    """For a small file that goes with a trace."""
+    data = path.read_bytes()
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def truncation(message: str, severity: Severity = Severity.WARNING) -> Finding:

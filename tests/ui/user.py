@@ -58,7 +58,7 @@ class User:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         rest = (Qt.DropAction.CopyAction, data, LEFT, NO_MODIFIER)
-        QApplication.sendEvent(self.window, QDragEnterEvent(QPointF(9, 9), *rest))
+        QApplication.sendEvent(self.window, QDragEnterEvent(QPoint(9, 9), *rest))
         QApplication.sendEvent(self.window, QDropEvent(QPointF(9, 9), *rest))
         self.wait()
 

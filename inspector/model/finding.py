@@ -27,6 +27,10 @@ class FindingKind(StrEnum):
     VARYING_OUTPUT = "varying-output"
     LOCK_MISUSE = "lock-misuse"
     USE_AFTER_FREE = "use-after-free"
+    THREAD_LEAK = "thread-leak"
+    SIGNAL_UNSAFE = "signal-unsafe"
+    SANITIZER_REPORT = "sanitizer-report"
+    MALFORMED_TRACE = "malformed-trace"
 
 
 class Severity(StrEnum):

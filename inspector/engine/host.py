@@ -1,8 +1,8 @@
 """The engine as the runtime and the detector see it: `machine.guest.Host`."""
 
 import os
-import resource
 from collections.abc import Sequence
+from functools import cached_property
 from signal import SIGABRT
 
 from inspector.engine.failures import crash_finding
@@ -12,12 +12,13 @@ from inspector.engine.scheduler import Scheduler
 from inspector.machine.base import Machine
 from inspector.machine.guest import Call, GuestThread, Routine
 from inspector.machine.layout import Thread
+from inspector.machine.memory import PAGE
 from inspector.model.finding import Finding
 from inspector.model.location import Location
+from inspector.openmp.stack_sizes import initial_stack_size
+from inspector.toolchain.thread_locals import linked_libraries, thread_local_bytes
 from inspector.trace.events import ThreadType
 from inspector.trace.records import Ending, Outcome, ThreadInfo
-
-_LARGEST_MAIN_STACK = 2 << 30  # for `ulimit -s unlimited`; a depth must fit 32 bits
 
 
 class GuestHost:
@@ -40,8 +41,7 @@ class GuestHost:
         self.at_breakpoint = False
 
         self.memory = machine.memory
-        limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
-        self.main_stack_size = limit if 0 < limit < _LARGEST_MAIN_STACK else _LARGEST_MAIN_STACK
+        self.main_stack_size = initial_stack_size()
         self.end_thread = scheduler.end
         self.frames_at = places.frames_at
         self.site_of = places.site_of
@@ -54,13 +54,22 @@ class GuestHost:
     def start_thread(
         self, thread: GuestThread, thread_type: ThreadType, stack_size: int, routine: Routine
     ) -> None:
+        if thread_type is ThreadType.INITIAL:
+            self.note_fact("static_tls_bytes", str(self._thread_local_bytes))
         room = max(0, stack_size - self.tls_on_stack(thread_type))
         self._scheduler.add(thread, self._machine.new_context(room, self._enforce_stack_limits), routine)
         self._recorder.add_thread(ThreadInfo(thread.id, f"Thread {thread.id}", thread_type, stack_size))
 
     def tls_on_stack(self, thread_type: ThreadType) -> int:
         """The C library carves a new thread's static TLS out of its stack."""
-        return 0 if thread_type is ThreadType.INITIAL else self._machine.program.tls_bytes
+        return 0 if thread_type is ThreadType.INITIAL else self._thread_local_bytes
+
+    @cached_property
+    def _thread_local_bytes(self) -> int:
+        """The few bytes of the system's own libraries belong to the allowance for starting a thread."""
+        guest = self._machine.program.elf
+        libraries = [each for each in linked_libraries(guest) if thread_local_bytes([each]) > PAGE // 4]
+        return thread_local_bytes([guest, *libraries])
 
     def run_main(self) -> Routine:
         yield Call(

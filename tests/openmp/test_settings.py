@@ -27,7 +27,7 @@ def test_variables_have_the_effect_that_they_have_on_libomp(variables):
     ("name", "value"),
     [
         ("OMP_NUM_THREADS", "0"),
-        ("OMP_NUM_THREADS", "4,"),
+        ("OMP_NUM_THREADS", "4 2"),
         ("OMP_NUM_THREADS", "9" * 5000),
         ("OMP_SCHEDULE", "fastest"),
         ("OMP_STACKSIZE", "large"),

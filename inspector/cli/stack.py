@@ -1,6 +1,5 @@
 """`inspector stack`: frames and static bounds."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 
@@ -25,8 +24,6 @@ from inspector.cli.output import (
 )
 from inspector.ir.names import demangle, short_name
 from inspector.jobs.stack import stack, try_noinline
-from inspector.model.errors import blaming
-from inspector.model.sizes import parse_size
 
 _DEFAULT_ROWS = 40
 _EXPLAINED = 8
@@ -60,11 +57,7 @@ def configure(parser: ArgumentParser) -> None:
 @without_collecting()
 def execute(arguments: Namespace) -> int:
     options = build_options(arguments)
-    stack_size = arguments.stack_size
-    if not stack_size and (variable := os.environ.get("OMP_STACKSIZE")):
-        with blaming("OMP_STACKSIZE"):
-            stack_size = parse_size(variable, bare_unit=1024)
-    report = stack(arguments.files, options, stack_size, show_progress, arguments.function)
+    report = stack(arguments.files, options, arguments.stack_size, show_progress, arguments.function)
     callees = report.inflating_callees if arguments.try_noinline else []
     changes = try_noinline(arguments.files, options, callees, show_progress) if callees else []
     if arguments.function:
@@ -74,7 +67,8 @@ def execute(arguments: Namespace) -> int:
     if arguments.json:
         functions = [_as_json(report, function) for function in report.functions]
         tried = {"noinline": list(map(_change_as_json, changes))} if arguments.try_noinline else {}
-        print_json({"findings": report.findings, "functions": functions, **tried})
+        data = {"thread_local_bytes": report.thread_local_bytes}
+        print_json({"findings": report.findings, "functions": functions, **data, **tried})
     else:
         explained = report.functions
         if not arguments.function:
@@ -112,6 +106,8 @@ def _print_table(functions: list[FunctionStack], rows: int) -> None:
 
 def _explain(report: StackReport, function: FunctionStack) -> None:
     print_text(f"{demangle(function.name)}: {describe_bound(function)} bytes in the worst case")
+    if function.aliases:
+        print_text(f"  also named: {', '.join(function.aliases)}")
     print_text(f"  path: {describe_path(report, function)}")
     for cause in function.causes:
         print_text(f"  no bound: {describe_cause(cause)}")
@@ -138,6 +134,7 @@ def _as_json(report: StackReport, function: FunctionStack) -> dict[str, object]:
     return {
         "name": function.name,
         "demangled": demangle(function.name),
+        "aliases": function.aliases,
         "location": function.location,
         "role": function.role,
         "frame_bytes": function.frame_bytes,

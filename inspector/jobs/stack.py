@@ -1,5 +1,6 @@
 """Frames and static stack bounds, with nothing executed."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError, blaming
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.openmp.stack_sizes import real_runtime, requested_stack_size
 from inspector.toolchain.archives import elf_files
 from inspector.toolchain.backend import assemble
 from inspector.toolchain.elf import ELF_MAGIC, Elf
@@ -34,19 +36,20 @@ def stack(
     functions: Sequence[str] = (),
 ) -> StackReport:
     """The findings include the build's own. With `functions`, the report is about those alone."""
-    built = build(paths, options, progress)
+    built = with_assembly(build(paths, options, progress), progress)
     report = _analyse(built, (), progress)
     report = replace(report, findings=[*built.findings, *report.findings])
     held = entry_points(report)
     if functions:
         report = _narrowed(report, functions)
         held = [each for each in report.functions if each.role is not Role.MAIN or each in held]
-    return _judged(report, held, stack_size)
+    return _judged(report, held, stack_size or _size_in_environment(built))
 
 
 def stack_of(built: Build, stack_size: int | None = None, progress: Progress = no_progress) -> StackReport:
+    built = with_assembly(built, progress)
     report = _analyse(built, (), progress)
-    return _judged(report, entry_points(report), stack_size)
+    return _judged(report, entry_points(report), stack_size or _size_in_environment(built))
 
 
 def stack_of_saved(
@@ -87,16 +90,29 @@ def _analyse(built: Build, never_called: Sequence[str], progress: Progress) -> S
 def _narrowed(report: StackReport, names: Sequence[str]) -> StackReport:
     chosen = []
     for name in names:
-        if not (found := [each for each in report.functions if is_named(each.name, [name])]):
-            raise no_such_function(name, [each.name for each in report.functions])
+        # A stripped library's symbols do not say their versions.
+        is_versioned = any("@" in alias for each in report.functions for alias in each.aliases)
+        wanted = [name.replace("@@", "@") if is_versioned else name.partition("@")[0]]
+        found = [
+            each
+            for each in report.functions
+            if any(is_named(symbol.replace("@@", "@"), wanted) for symbol in (each.name, *each.aliases))
+        ]
+        if not found:
+            known = [symbol for each in report.functions for symbol in (each.name, *each.aliases)]
+            raise no_such_function(name, known)
         chosen += found
-    symbols = {function.name for function in chosen}
+    symbols = {symbol for function in chosen for symbol in (function.name, *function.aliases)}
     return replace(
         report,
         functions=list(dict.fromkeys(chosen)),
         inflations=[inflation for inflation in report.inflations if inflation.function in symbols],
         findings=findings_about(report.findings, symbols),
     )
+
+
+def _size_in_environment(built: Build) -> int | None:
+    return requested_stack_size(real_runtime(built), os.environ)
 
 
 def _judged(report: StackReport, held: list[FunctionStack], stack_size: int | None) -> StackReport:

@@ -25,6 +25,7 @@ from inspector.analysis.frames.report import (
 from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.elf import Elf
+from inspector.toolchain.thread_locals import thread_local_bytes
 from inspector.trace.stack_usage import StackUsage
 
 _FUNCTIONS_PER_REPORT = 256
@@ -58,7 +59,7 @@ def analyse(
         node.edges = [edge for edge in node.edges if edge.callee.name not in never_called]
     bounds = Bounds(graph.nodes.values())
     functions, inflations, findings = [], [], []
-    for frame, node in zip(frames, graph.nodes.values(), strict=True):
+    for frame, (function, node) in zip(frames, graph.nodes.items(), strict=True):
         path, causes = bounds.of(node)
         functions.append(
             FunctionStack(
@@ -73,13 +74,15 @@ def analyse(
                 parts=frame.parts,
                 role=node.role,
                 is_called=node.is_called,
+                aliases=function.aliases,
             )
         )
         for inflation in frame.inflations:
             inflations.append(inflation if inflation.callee else name_callee(inflation))
             findings.append(inflation_finding(inflations[-1], functions[-1]))
     own_causes = [cause for node in graph.nodes.values() for cause in node.causes]
-    return StackReport(functions, bounds.paths, inflations, findings, own_causes, bounds.cycles)
+    thread_local = thread_local_bytes(module.image.elf for module in program.modules)
+    return StackReport(functions, bounds.paths, inflations, findings, own_causes, bounds.cycles, thread_local)
 
 
 def with_stack_usage(report: StackReport, usages: Iterable[StackUsage]) -> StackReport:

@@ -138,15 +138,20 @@ def overflow_findings(
 ) -> Iterator[Finding]:
     for function in held:
         reserve = WORKER_BYTES if function.role in (Role.REGION, Role.TASK) else 0
-        if function.at_least + reserve > stack_size:
-            yield _overflow(report, function, stack_size, reserve)
+        thread_local = 0 if function.role is Role.MAIN else report.thread_local_bytes
+        if function.at_least + thread_local + reserve > stack_size:
+            yield _overflow(report, function, stack_size, thread_local, reserve)
 
 
-def _overflow(report: StackReport, function: FunctionStack, stack_size: int, reserve: int) -> Finding:
+def _overflow(
+    report: StackReport, function: FunctionStack, stack_size: int, thread_local: int, reserve: int
+) -> Finding:
     name = short_name(function.name)
     subject = f"The {function.role} {name}" if function.role not in (None, Role.MAIN) else name
     need = f"{subject} needs {describe_bound(function)} bytes of stack in the worst case"
-    if function.at_least > stack_size:
+    if thread_local:
+        need += f", and {thread_local:,} more for thread-local and threadprivate data"
+    if function.at_least + thread_local > stack_size:
         severity, verdict = Severity.ERROR, f"and the stack has {stack_size:,}"
     else:
         severity = Severity.WARNING

@@ -1,7 +1,7 @@
 """The functions of some objects, archives or executables, with names resolved as a linker would."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +12,7 @@ from inspector.analysis.frames.steps import InstructionSet
 from inspector.analysis.frames.walk import Walk
 from inspector.toolchain.archives import elf_files
 from inspector.toolchain.dwarf.debug_info import DebugInfo
-from inspector.toolchain.elf import STB_GLOBAL, STB_LOCAL, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol
+from inspector.toolchain.elf import STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol
 from inspector.toolchain.image import Image
 
 _COLD_PART = re.compile(r"(.+)\.cold(?:\.\d+)?")
@@ -40,6 +40,10 @@ class Function:
     @property
     def name(self) -> str:
         return self.symbol.name
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return tuple(name for name in self.module.names_at.get(self.symbol.address, ()) if name != self.name)
 
     def walk(self) -> Walk:
         return self.module.walk([self.symbol, *self.cold_parts])
@@ -74,6 +78,18 @@ class Module:
             addresses += more_addresses
             steps += more_steps
         return Walk(self.machine, addresses, steps, self.image.constant_at)
+
+    @cached_property
+    def names_at(self) -> dict[int, dict[str, None]]:
+        """With their versions, and without."""
+        names = defaultdict[int, dict[str, None]](dict)
+        for symbol in self.image.symbols:
+            if symbol.section and (symbol.type == STT_FUNC or symbol.binding != STB_LOCAL):
+                names[symbol.address][symbol.name] = None
+        for symbol in self.image.elf.symbols:
+            if symbol.section and "@" in symbol.name:
+                names[self.image.placement.address_of(symbol)][symbol.name] = None
+        return names
 
     def is_from_gcc(self, symbol: Symbol) -> bool:
         """An executable that Clang made also holds GCC's start files."""

@@ -84,6 +84,7 @@ class FunctionStack(Struct, frozen=True, kw_only=True, gc=False):
     parts: tuple[Part, ...] = ()
     role: Role | None = None
     is_called: bool = False
+    aliases: tuple[str, ...] = ()  # its other symbols, such as `f@@VERSION` or a second constructor's
 
     @property
     def stack_bound(self) -> int | None:
@@ -116,6 +117,7 @@ class StackReport(Struct, frozen=True):
     findings: list[Finding] = []
     causes: list[Cause] = []  # each where it arises, and not in the callers that inherit it
     cycles: list[list[str]] = []  # of calls
+    thread_local_bytes: int = 0  # which every thread but the initial one has on its stack
 
     @property
     def inflating_callees(self) -> list[str]:

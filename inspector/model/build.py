@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from inspector.model.directive import Directive
 from inspector.model.finding import Finding
 from inspector.model.options import BuildOptions
 from inspector.model.remark import Remark
@@ -46,6 +47,7 @@ class Build(Struct, frozen=True, kw_only=True):
     units: list[Unit]
     sources: dict[str, str] = {}  # text by the path that `Location.file` holds
     findings: list[Finding] = []
+    directives: list[Directive] = []  # of the units that were built from source
 
     @property
     def remarks(self) -> list[Remark]:

@@ -1,0 +1,1 @@
+"""Finds the OpenMP directives in the user's source, as the compiler saw it."""

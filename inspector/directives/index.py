@@ -1,0 +1,115 @@
+"""The directives of a unit, found once and then kept in the build cache."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from inspector.model.build import Language, Unit
+from inspector.model.directive import Directive
+from inspector.model.progress import Progress
+from inspector.toolchain import cache
+from inspector.toolchain.inputs import Input
+
+_SOURCE_LANGUAGES = (Language.C, Language.CXX, Language.FORTRAN)
+_FIXED_FORM = (".f", ".for", ".ftn", ".f77")
+_FIXED_COLUMNS = re.compile(r"-ffixed-line-length-(\w+)")
+
+
+def unit_directives(
+    source: Input, unit: Unit, sources: dict[str, str], progress: Progress
+) -> list[Directive]:
+    """`unit` and `sources` are what building `source` gave."""
+    texts = [*sources.values(), *source.options.defines, *source.options.compiler_flags]
+    if unit.language not in _SOURCE_LANGUAGES or not any("omp" in text.lower() for text in texts):
+        return []
+
+    def produce(output: Path) -> None:
+        found = _find(source._replace(language=unit.language), unit, progress)
+        output.write_bytes(msgpack.encode(found))
+
+    # The code stands for all else that the compiler read, such as system headers.
+    code = unit.stages[0].ir if unit.stages else unit.assembly
+    version = [cache.file_stamp(file) for file in sorted(Path(__file__).parent.glob("*.py"))]
+    entry = cache.cached((source, code, version, *texts), ".directives", produce)
+    return msgpack.decode(entry.read_bytes(), type=list[Directive])
+
+
+def merged(units: Iterable[list[Directive]]) -> list[Directive]:
+    """Many units may see a header's directive, and it is unreachable only if it is so in all."""
+    found: dict[tuple[object, ...], Directive] = {}
+    for new in (directive for directives in units for directive in directives):
+        old = found.setdefault(key := (new.location, new.name, new.clauses), new)
+        found[key] = replace(
+            old,
+            is_called=old.is_called or new.is_called,
+            is_unreachable=old.is_unreachable and new.is_unreachable,
+        )
+    return list(found.values())
+
+
+def _find(source: Input, unit: Unit, progress: Progress) -> list[Directive]:
+    if source.language is Language.FORTRAN:
+        return _in_fortran(source, progress)
+    from inspector.directives.c import c_directives
+    from inspector.toolchain.frontend import _compile
+
+    directives = c_directives(_compile(source, unit.triple, ["-E"], ".i", progress).text, unit.path)
+    # With no assembly yet, the first stage is the front end's own IR, which has all that can be reached.
+    return _judged_by(unit.stages[0].ir, directives) if unit.assembly is None else directives
+
+
+def _judged_by(ir: str, directives: list[Directive]) -> list[Directive]:
+    from inspector.ir.metadata import Metadata
+
+    metadata = Metadata(ir)
+    nodes = (node for node, text in metadata.nodes.items() if "!DILocation(" in text)
+    places = {(Path(file).name, line) for file, line in {*map(metadata.place, nodes)}}
+    if not any(Path(file).name in ir for file in {each.location.file for each in directives}):
+        return directives
+
+    def has_code(directive: Directive) -> bool:
+        file, first, last = directive.lines
+        return any((Path(file).name, line) in places for line in range(first, last + 1))
+
+    # These leave no code in some settings, though they are passed.
+    silent = ("cancel", "cancellation point", "scan", "section", "simd", "ordered")
+    return [
+        replace(each, is_unreachable=not has_code(each))
+        if places and each.is_executable and each.name not in silent
+        else each
+        for each in directives
+    ]
+
+
+def _in_fortran(source: Input, progress: Progress) -> list[Directive]:
+    from inspector.directives.fortran import fortran_directives
+    from inspector.toolchain.fortran import _fortran_compiler
+    from inspector.toolchain.frontend import source_flags
+    from inspector.toolchain.process import run_checked
+    from inspector.toolchain.text import read_text
+
+    path, compiler = source.path, _fortran_compiler(source.options)
+    flags = source_flags(source.options, compiler)
+    is_fixed, is_preprocessed, columns = path.suffix.lower() in _FIXED_FORM, not path.suffix.islower(), 72
+    for flag in flags:
+        is_fixed = {"-ffixed-form": True, "-ffree-form": False}.get(flag, is_fixed)
+        is_preprocessed = {"-cpp": True, "-nocpp": False}.get(flag, is_preprocessed)
+        if length := _FIXED_COLUMNS.fullmatch(flag):
+            columns = int(length[1]) if length[1].strip("0").isdecimal() else 1 << 30
+    text = read_text(path)
+    if is_preprocessed:
+        language = "f77-cpp-input" if is_fixed else "f95-cpp-input"
+        command = [*compiler.command, *flags, "-E", "-cpp", "-x", language, str(path)]
+        text = run_checked(command, f"Compiling {path.name}", progress)
+    named = re.findall(r"(?:^|\0)-I\0?([^\0]+)", "\0".join(flags))
+
+    def include(name: str) -> tuple[str, str] | None:
+        found = next(
+            (file for folder in (path.parent, *named) if (file := Path(folder, name)).is_file()), None
+        )
+        return (str(found), read_text(found)) if found else None
+
+    return fortran_directives(text, str(path), columns if is_fixed else None, include)

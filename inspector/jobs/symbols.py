@@ -18,6 +18,7 @@ from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.toolchain.dwarf.debug_info import DebugInfo
 from inspector.toolchain.elf import ELF_MAGIC, SHF_EXECINSTR, Elf
+from inspector.toolchain.merged_calls import CallPlaces
 from inspector.toolchain.sources import named_sources
 from inspector.toolchain.text import read_text
 from inspector.trace.readers.gmon import BYTE_ORDER_FACT
@@ -81,7 +82,7 @@ def _name_sites(trace: Trace, name: Callable[[Site], Site]) -> None:
 
 
 def _name_from_binary(trace: Trace, elf: Elf, path: Path) -> None:
-    info = DebugInfo(elf)
+    info = DebugInfo(elf) if elf.is_object else CallPlaces(elf)
     addresses = [site.address for site in trace.sites if site.address and not site.location.function]
     # A profile's addresses are the file's own, and those of a log are where calls return to.
     is_profile = BYTE_ORDER_FACT in trace.facts

@@ -64,7 +64,7 @@ class _Check:
         self._line_ids = np.array(
             [
                 lines.setdefault((site.location.file, site.location.line), len(lines) + 1)
-                if site.location.line and not site.in_runtime
+                if site.location.line and not (site.in_runtime or site.location.other_lines)
                 else 0
                 for site in trace.sites[:]
             ]

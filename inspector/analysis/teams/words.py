@@ -43,7 +43,8 @@ def locations_of(trace: Trace, site_ids: Iterable[int]) -> tuple[Location, ...]:
     """The distinct places in the user's code."""
     sites = (trace.sites[site_id] for site_id in site_ids)
     known = (site.location for site in sites if not site.in_runtime and site.location != Location())
-    return tuple({(place.file, place.line or place.function): place for place in known}.values())
+    places = (place for location in known for place in location.candidates())
+    return tuple({(place.file, place.line or place.function): place for place in places}.values())
 
 
 def location_of(trace: Trace, *site_ids: int) -> Location | None:

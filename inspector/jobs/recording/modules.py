@@ -11,6 +11,7 @@ from inspector.model.location import Location
 from inspector.model.words import as_text
 from inspector.toolchain.dwarf.debug_info import DebugInfo
 from inspector.toolchain.elf import Elf
+from inspector.toolchain.merged_calls import CallPlaces
 from inspector.toolchain.sources import named_sources
 from inspector.trace.readers.spool import Module
 from inspector.trace.trace import Trace
@@ -30,7 +31,7 @@ class Modules:
             self._debug_info[module.path] = None
             with suppress(InputError, OSError):
                 if path.is_file() and is_binary(path):
-                    self._debug_info[module.path] = DebugInfo(Elf.open(path))
+                    self._debug_info[module.path] = CallPlaces(Elf.open(path))
         info = self._debug_info[module.path]
         place = info.locate(address - is_return) if info else Location()
         if place.file not in self._files:

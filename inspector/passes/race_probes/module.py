@@ -29,6 +29,10 @@ from inspector.passes.tsan.module import CONSTRUCTOR
 
 # Once the probes name their variables, these would only slow every later step down.
 _VARIABLE_RECORD = re.compile(r"\n +#dbg_.*")
+# A call of the runtime is known by its return address, like a probe.
+_RUNTIME_DECLARATION = re.compile(
+    r"^declare .*?@(?:__kmpc|omp|pthread)_\w+\(.*\)(?: local_unnamed_addr)?(?=(?: #\d+)?$)", re.MULTILINE
+)
 _HOOK_REQUESTS = ("instrument-function-entry", "instrument-function-exit")
 # Probes break the first promise, and the rest would only hold the optimiser back or add hooks.
 _DROPPED_ATTRIBUTES = (
@@ -47,6 +51,7 @@ def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[
     notes = [_note(function, why) for function in module.functions if (why := exemptions.get(function.name))]
     if module.function(CONSTRUCTOR):  # LLVM's own probes are there, and the guest serves them
         return ir, notes
+    ir = _RUNTIME_DECLARATION.sub(r"\g<0> nomerge", ir)
     orphaned = orphaned_work(module)
     identify = partial(_Step.identify_threads, orphaned=orphaned)
     ir = _Step(ir, exemptions).for_each(identify, "" if orphaned else "@__kmpc_")

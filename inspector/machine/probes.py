@@ -7,10 +7,13 @@ code is served like Clang's. Probes run on a stack of their own and leave every 
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, KeysView
+from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
+
+from inspector.machine.reach import ReachMarks
+from inspector.model.directive import Directive
 
 PROBE_SECTION = "inspector_probes"
 _DEAREST_STEP = 64  # ticks; most of a long body is branches that one pass does not take
@@ -31,6 +34,8 @@ class Instruction(NamedTuple):
 
 @dataclass
 class Function:
+    name: str
+    first_line: int
     entry_line: int  # probes for its entry go after this line
     instructions: list[Instruction] = field(default_factory=list)
     inline_blocks: list[list[Instruction]] = field(default_factory=list)  # their lines, directives too
@@ -52,6 +57,14 @@ class Dialect(ABC):
 
     @abstractmethod
     def is_return(self, instruction: Instruction) -> bool: ...
+
+    @abstractmethod
+    def falls_through(self, instruction: Instruction) -> bool:
+        """Whether the next instruction may follow it."""
+
+    @abstractmethod
+    def mark(self, cell: str) -> str:
+        """Makes the word at that symbol other than 0."""
 
     @abstractmethod
     def fixed_growth(self, instruction: Instruction) -> int:
@@ -96,19 +109,21 @@ def defined_functions(assembly: str) -> KeysView[str]:
     return dict.fromkeys(_FUNCTION_TYPE.findall(assembly)).keys()
 
 
-def add_probes(assembly: str, dialect: Dialect, is_library: Callable[[str], bool]) -> str:
+def add_probes(
+    assembly: str, dialect: Dialect, is_library: Callable[[str], bool], directives: Sequence[Directive] = ()
+) -> str:
     """`is_library` tells the callees whose stack use can only be measured from outside."""
     if ".intel_syntax" in assembly.partition(INLINE_ASSEMBLY)[0]:
         return assembly
     lines = assembly.split("\n")
-    prober = _Prober(dialect, is_library)
+    prober, reach = _Prober(dialect, is_library), ReachMarks(directives, assembly, dialect)
     for function in _functions(lines, defined_functions(assembly)):
-        prober.probe(function)
+        prober.probe(function, reach.marks(function, lines))
     for line, text in prober.replaced.items():
         lines[line] = text
     for line in prober.before.keys() | prober.after.keys():
         lines[line] = "\n".join([*prober.before[line], lines[line], *prober.after[line]])
-    records = "\n".join(prober.records)
+    records = "\n".join([*prober.records, *reach.definitions()])
     return "\n".join([*lines, f'.section {PROBE_SECTION},"aw",@progbits', records, ""])
 
 
@@ -120,7 +135,7 @@ def _functions(lines: list[str], names: KeysView[str]) -> Iterator[Function]:
             if label[1] in names and not _COLD_PART.search(label[1]) and not in_inline_assembly:
                 if function:
                     yield function
-                function = Function(number)
+                function = Function(label[1], number, number)
             elif function and not in_inline_assembly:
                 function.labels[label[1]] = (number, len(function.instructions))
         elif function and (words := line.split(None, 1)):
@@ -155,10 +170,12 @@ class _Prober:
         self.replaced: dict[int, str] = {}
         self.records: list[str] = []
 
-    def probe(self, function: Function) -> None:
+    def probe(self, function: Function, marks: Iterable[tuple[int, str]]) -> None:
         if not function.instructions:
             return
         dialect, earlier_probes = self._dialect, len(self.before) + len(self.after)
+        for marked, mark in marks:
+            self.before[marked].append(mark)
         loops = self._loops(function)
         costs, entry_cost = _costs(loops, len(function.instructions))
         frame_bytes, prologue_end = self._straight_prologue(function, min(loops, default=None))

@@ -70,6 +70,12 @@ class X86(Dialect):
     def is_return(self, instruction: Instruction) -> bool:
         return instruction.mnemonic in ("ret", "retq") or instruction[1:] == ("rep", "ret")
 
+    def falls_through(self, instruction: Instruction) -> bool:
+        return instruction.mnemonic not in ("jmp", "jmpq", "ud2") and not self.is_return(instruction)
+
+    def mark(self, cell: str) -> str:
+        return f"movb $1, {cell}(%rip)"
+
     def fixed_growth(self, instruction: Instruction) -> int:
         if instruction.mnemonic == "pushq":
             return 8

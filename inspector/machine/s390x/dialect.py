@@ -94,6 +94,13 @@ class SystemZ(Dialect):
     def is_return(self, instruction: Instruction) -> bool:
         return instruction[1:] == ("br", "%r14")
 
+    def falls_through(self, instruction: Instruction) -> bool:
+        return instruction.mnemonic not in ("j", "jg", "br")
+
+    def mark(self, cell: str) -> str:
+        """The stack pointer is never 0, and storing it takes no other register."""
+        return f"stgrl %r15, {cell}"
+
     def fixed_growth(self, instruction: Instruction) -> int:
         constant = instruction.mnemonic in _ADJUSTS and _CONSTANT_ADJUSTMENT.fullmatch(instruction.operands)
         return max(0, -int(constant[1])) if constant else 0

@@ -1,0 +1,175 @@
+"""Marks in the finished assembly that tell which OpenMP constructs a run has reached.
+
+Many constructs call no entry of the runtime, so only their own code can tell. Each construct, and each
+function that holds one, has a cell that code from its lines sets. A mark is left out where every path has
+passed another, which keeps them out of most loops.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from inspector.model.directive import Directive, Lines
+from inspector.toolchain.sources import numbered_files
+
+if TYPE_CHECKING:
+    from inspector.machine.base import Machine
+    from inspector.machine.probes import Dialect, Function
+
+_LOCATION = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)")
+# Clang asks once at the function's entry, on the line of its first construct.
+_ASKED_EARLY = "__kmpc_global_thread_num"
+# GCC gives most of these calls no line of their own, and the last is part of a fixed sequence.
+_UNPLACED = ("GOMP_parallel", "GOMP_task", "GOMP_teams", "GOMP_target", "__tsan_", "__tls_get")
+_OPERAND = re.compile(
+    r"^\s+(?!\.(?:type|size|globl|weak|hidden|section|string|asci))[\w.]+\s+([^#\n]*)", re.MULTILINE
+)
+_TELLING = "_tells"  # beside a cell: it is set by code that would have run if the construct had
+
+
+def _cells(directives: Sequence[Directive]) -> dict[Lines, str]:
+    spans = (
+        lines for each in directives if each.is_executable for lines in (each.lines, each.function_lines)
+    )
+    unique = dict.fromkeys(filter(None, spans))
+    return {lines: f"__inspector_reached_{number}" for number, lines in enumerate(unique)}
+
+
+def never_reached(directives: Sequence[Directive], machine: Machine) -> str:
+    """The value of `NEVER_REACHED_FACT`, once the run has ended.
+
+    A construct with no code may have been folded away or merged with another. Then what encloses it decides.
+    """
+    symbols = machine.program.symbols
+
+    def read(cell: str) -> int | None:
+        value = machine.memory.word(machine.symbol(cell)) if cell in symbols else 0
+        return value if value or cell + _TELLING in symbols else None
+
+    values = {lines: read(cell) for lines, cell in _cells(directives).items()}
+    missed = [lines for lines, value in values.items() if value == 0]
+
+    def is_missed(directive: Directive) -> bool:
+        file, first, last = directive.lines
+        if (value := values[directive.lines]) is not None:
+            return not value
+        return directive.is_unreachable or any(
+            other.file == file and other.first <= first and last <= other.last for other in missed
+        )
+
+    return " ".join(
+        str(index) for index, each in enumerate(directives) if each.is_executable and is_missed(each)
+    )
+
+
+class ReachMarks:
+    """For one unit."""
+
+    def __init__(self, directives: Sequence[Directive], assembly: str, dialect: Dialect) -> None:
+        self._dialect = dialect
+        # Flags can rewrite the folders in debug information, so files are known by their names alone.
+        numbers = defaultdict(list)
+        for number, file in numbered_files(assembly) if directives else ():
+            numbers[PurePath(file).name].append(number)
+        self._cells_at: defaultdict[tuple[str, ...], frozenset[str]] = defaultdict(frozenset)
+        cells = _cells(directives)
+        for (file, first, last), cell in cells.items():
+            for number in numbers[PurePath(file).name]:
+                for line in range(first, last + 1):
+                    self._cells_at[number, str(line)] |= {cell}
+        called = (
+            lines for each in directives if each.is_called for lines in (each.lines, each.function_lines)
+        )
+        self._inlinable = {cells[lines] for lines in called if lines in cells}
+        code = assembly.partition(".section\t.debug_")[0] if self._inlinable else ""
+        self._referenced = {*re.findall(r"[\w.]+", " ".join(_OPERAND.findall(code))), "main"}
+        self._used: set[str] = set()
+        self._telling: set[str] = set()
+
+    def marks(self, function: Function, lines: list[str]) -> Iterator[tuple[int, str]]:
+        """Each with the line of assembly that it goes before."""
+        cells = self._instruction_cells(function, lines) if self._cells_at else []
+        if not any(cells):
+            return
+        # A function that was inlined wherever it is called leaves a copy that says nothing by not running.
+        self._telling.update(
+            *(each if function.name in self._referenced else each - self._inlinable for each in cells)
+        )
+        for block, passed in self._passed_before(function, cells).items():
+            for index in block:
+                for cell in sorted(cells[index] - passed):
+                    self._used.add(cell)
+                    yield function.instructions[index].line, self._dialect.mark(cell)
+                passed |= cells[index]
+
+    def definitions(self) -> list[str]:
+        cells = [f".comm {cell}, 8, 8\n.hidden {cell}" for cell in sorted(self._used)]
+        return cells + [f".weak {cell}{_TELLING}\n{cell}{_TELLING} = 1" for cell in sorted(self._telling)]
+
+    def _instruction_cells(self, function: Function, lines: list[str]) -> list[frozenset[str]]:
+        """The cells that each instruction speaks for."""
+        result: list[frozenset[str]] = []
+        nothing = present = frozenset[str]()
+        heads = self._labelled(function, map(self._dialect.jump_target, function.instructions))
+        # s390x executes a single instruction by its label, so nothing may come between the two.
+        executed = self._labelled(
+            function,
+            (
+                each.operands.rpartition(",")[2].strip()
+                for each in function.instructions
+                if each.mnemonic == "exrl"
+            ),
+        )
+        previous, row_start, is_inherited = function.first_line, 0, False
+        for index, instruction in enumerate(function.instructions):
+            rows = [row.groups() for row in map(_LOCATION.match, lines[previous : instruction.line]) if row]
+            previous = instruction.line
+            if rows:
+                present, row_start = self._cells_at.get(rows[-1], nothing), index
+            # A line that holds on past a jump's target may be that of the code above.
+            is_inherited = not rows and (is_inherited or index in heads)
+            callee = self._dialect.callee(instruction) or self._dialect.jump_target(instruction) or ""
+            is_placed = not is_inherited or (callee[:1] not in ".*" and not callee.startswith(_UNPLACED))
+            result.append(present if is_placed and index not in executed else nothing)
+            if callee == _ASKED_EARLY:
+                result[row_start:], present = [nothing] * (index + 1 - row_start), nothing
+        return result
+
+    @staticmethod
+    def _labelled(function: Function, labels: Iterable[str | None]) -> set[int]:
+        return {function.labels[label][1] for label in labels if label in function.labels}
+
+    def _passed_before(self, function: Function, cells: list[frozenset[str]]) -> dict[range, frozenset[str]]:
+        """For each basic block, the cells that every path to it has set."""
+        dialect, instructions = self._dialect, function.instructions
+        jumps = {
+            index: target for index, each in enumerate(instructions) if (target := dialect.jump_target(each))
+        }
+        labelled = {index for _, index in function.labels.values()}
+        starts = sorted({0, len(instructions), *labelled, *(index + 1 for index in jumps)})
+        blocks = {start: range(start, end) for start, end in pairwise(starts)}
+        own = {start: frozenset[str]().union(*cells[start : block.stop]) for start, block in blocks.items()}
+        passed: dict[int, frozenset[str]] = {}
+        pending: list[tuple[int, frozenset[str]]] = []
+        # What no direct jump leads to, such as a case or a handler, is entered with nothing set.
+        for root in blocks:
+            if root not in passed:
+                pending.append((root, frozenset()))
+            while pending:
+                start, arriving = pending.pop()
+                if start not in blocks or (start in passed and passed[start] <= arriving):
+                    continue
+                passed[start] = passed.get(start, arriving) & arriving
+                last, leaving = blocks[start].stop - 1, passed[start] | own[start]
+                if (target := jumps.get(last)) in function.labels:
+                    pending.append((function.labels[target][1], leaving))
+                elif target == "*":
+                    pending += ((index, leaving) for index in labelled)
+                if dialect.falls_through(instructions[last]):
+                    pending.append((last + 1, leaving))
+        return {block: passed[start] for start, block in blocks.items()}

@@ -114,9 +114,15 @@ def end_critical(thread: Thread, ident: int, gtid: int, name: int) -> None:
 
 @serve("__kmpc_flush")
 def flush(thread: Thread) -> Routine | int:
-    thread.log(Kind.FLUSH, 0, 0, 0, thread.site())
     if thread.ordering:
         thread.ordering.flush(thread)
+    return unordered_flush(thread)
+
+
+@serve("__inspector_flush")
+def unordered_flush(thread: Thread) -> Routine | int:
+    """A Check's probes call this in place of a flush that orders less, and report its order themselves."""
+    thread.log(Kind.FLUSH, 0, 0, 0, thread.site())
     return back_off(thread)
 
 

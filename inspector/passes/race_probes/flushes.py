@@ -1,0 +1,91 @@
+"""Makes each flush of a Check order no more than its directive says.
+
+Clang calls `__kmpc_flush` for every kind of `flush`, and also beside each atomic that is not relaxed.
+GCC keeps the memory orders, but makes a full fence of a flush with a list.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from msgspec.structs import replace
+
+from inspector.ir.module import parse
+from inspector.model.build import Stage, Unit
+from inspector.model.directive import Directive
+from inspector.passes.editor import Editor
+from inspector.passes.race_probes import hooks
+from inspector.passes.race_probes.hooks import ACQUIRES, RELEASES, Hooks
+from inspector.toolchain.sources import numbered_files
+
+_CLANGS_FLUSH = "@__kmpc_flush("
+_UNORDERED_FLUSH = "__inspector_flush"  # all that `__kmpc_flush` does but to order
+_GCCS_FENCE = "__tsan_atomic_thread_fence"
+_LOCATION_OR_FENCE = re.compile(rf"\.loc\s+(\d+)\s+(\d+)|(?:call|brasl)\s.*{_GCCS_FENCE}.*")
+_BOTH = ACQUIRES | RELEASES
+
+
+def with_exact_flushes(unit: Unit, directives: Sequence[Directive], sources: dict[str, str]) -> Unit:
+    """`unit` has its race probes."""
+    if unit.assembly is not None and _GCCS_FENCE in unit.assembly:
+        return replace(unit, assembly=_without_idle_fences(unit.assembly, _orders(directives, sources)))
+    if unit.assembly is None and unit.stages and _CLANGS_FLUSH in (last := unit.stages[-1]).ir:
+        ir = _with_fences(last.ir, _orders(directives, sources))
+        return replace(unit, stages=[*unit.stages[:-1], replace(last, ir=ir)])
+    return unit
+
+
+def _orders(directives: Sequence[Directive], sources: dict[str, str]) -> dict[tuple[str, int], int]:
+    """By file name and line. Where a macro puts several directives on one line, their orders add up."""
+    atomics = [each for each in directives if each.name == "atomic"]
+    statements = "\n".join(
+        line
+        for file, first, last in (each.lines for each in atomics)
+        for line in sources.get(file, "").split("\n")[first - 1 : last]
+    )
+    orders: dict[tuple[str, int], int] = {}
+    for directive in [*atomics, *(each for each in directives if each.name == "flush")]:
+        file, first, last = directive.lines
+        order = _flush_order(directive, statements) if directive.name == "flush" else 0
+        for line in range(first, last + 1):
+            place = PurePath(file).name, line
+            orders[place] = orders.get(place, 0) | order
+    return orders
+
+
+def _flush_order(flush: Directive, atomic_statements: str) -> int:
+    """A list orders only what it names, so one variable orders nothing, unless it holds the flag too."""
+    if (listed := flush.clause("")) and listed.arguments.isidentifier():
+        holds_flag = re.search(rf"\b{listed.arguments}\s*(?:[.%\[(]|->)", atomic_statements, re.IGNORECASE)
+        return _BOTH if holds_flag else 0
+    return ACQUIRES if flush.clause("acquire") else RELEASES if flush.clause("release") else _BOTH
+
+
+def _with_fences(ir: str, orders: dict[tuple[str, int], int]) -> str:
+    editor = Editor(Stage("", ir), "race probes")
+    calls, module = Hooks(editor), parse(ir)
+    for function in module.functions:
+        if _CLANGS_FLUSH not in "".join(module.lines[function.first : function.last]):
+            continue
+        for call in (each for each in function.instructions if _CLANGS_FLUSH in each.operands):
+            file, line = module.metadata.place(call.attachment("dbg"))
+            if (order := orders.get((PurePath(file).name, line), _BOTH)) != _BOTH:
+                callee = editor.declare("void", _UNORDERED_FLUSH, "ptr")
+                editor.replace_line(call.first, editor.line(call.first).replace(_CLANGS_FLUSH, f"{callee}("))
+                if order:
+                    fence = calls.call("__inspector_note", "null", order << 8 | hooks.FENCE, 0)
+                    editor.insert_before(call.first, f"  {fence}{editor.debug_suffix(function, call)}")
+    return editor.finish().ir
+
+
+def _without_idle_fences(assembly: str, orders: dict[tuple[str, int], int]) -> str:
+    names = {number: PurePath(file).name for number, file in numbered_files(assembly)}
+    order = _BOTH
+
+    def edit(found: re.Match[str]) -> str:
+        nonlocal order
+        if found[1]:
+            order = orders.get((names.get(found[1], ""), int(found[2])), _BOTH)
+        return found[0] if order else found[0].replace(_GCCS_FENCE, "__tsan_atomic_signal_fence")
+
+    return _LOCATION_OR_FENCE.sub(edit, assembly)

@@ -6,13 +6,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.jobs.parallel import map_with_progress
+from inspector.jobs.unheeded import flag_findings, require_noinline_names
 from inspector.jobs.units import Part, build_counter_runtime, build_fortran, build_unit, with_faulty_passes
+from inspector.jobs.variants import of_one_program
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import blaming
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.backend import ir_to_assembly
-from inspector.toolchain.inputs import read_inputs
+from inspector.toolchain.inputs import Input, read_inputs
+from inspector.toolchain.user_flags import usable_options
 
 _DEFAULTS = BuildOptions()
 _LEVEL_FLAGS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Oz")
@@ -22,24 +25,35 @@ def build(
     paths: Sequence[str | Path], options: BuildOptions = _DEFAULTS, progress: Progress = no_progress
 ) -> Build:
     """Reads source, IR, assembly, ELF files or a `compile_commands.json`. Nothing is linked or executed."""
-    asked, options = options, with_faulty_passes(options)
+    asked, dropped = usable_options(options)
+    options = with_faulty_passes(asked)
     inputs = [
         source._replace(options=asked) if source.language is Language.IR else source  # its text decides
         for source in read_inputs(paths, options)
     ]
-    fortran = [source for source in inputs if source.language is Language.FORTRAN]
-    others = [source for source in inputs if source.language is not Language.FORTRAN]
-    built: list[Part] = [*build_fortran(fortran, progress), *map_with_progress(build_unit, others, progress)]
-    by_path = {part.unit.path: part for part in built}
-    parts = [by_path[str(source.path)] for source in inputs]
+    parts = _build_parts(inputs, progress)
+    kept, findings = of_one_program(inputs, [part.unit for part in parts], progress)
+    if len(kept) < len(inputs):  # a Fortran file may have used the module of a variant that is left out
+        parts = _build_parts(kept, progress)
+    findings += flag_findings(kept, options.compiler_flags, dropped)
     if options.counters:
         parts += build_counter_runtime([part.unit for part in parts], options, progress)
+    units = [part.unit for part in parts]
+    require_noinline_names(options.noinline, units)
     return Build(
         options=options,
-        units=[part.unit for part in parts],
+        units=units,
         sources={path: text for part in parts for path, text in part.sources.items()},
-        findings=[finding for part in parts for finding in part.findings],
+        findings=[*findings, *(finding for part in parts for finding in part.findings)],
     )
+
+
+def _build_parts(inputs: Sequence[Input], progress: Progress) -> list[Part]:
+    """One for each input, in their order."""
+    fortran = iter(build_fortran([each for each in inputs if each.language is Language.FORTRAN], progress))
+    others = [source for source in inputs if source.language is not Language.FORTRAN]
+    built = iter(map_with_progress(build_unit, others, progress))
+    return [next(fortran if source.language is Language.FORTRAN else built) for source in inputs]
 
 
 def with_assembly(build: Build, progress: Progress = no_progress) -> Build:

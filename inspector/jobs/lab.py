@@ -53,7 +53,7 @@ class Lab:
         self._options = build.options  # to read, and never to compile with
         self._paths = paths
         self._flags = tuple(flags)
-        self._rebuilt: dict[tuple[str, bool], Unit | None] = {}
+        self._rebuilt: dict[tuple[int, bool], Unit | None] = {}  # by the identity of the unit
         self._modules: dict[str, Module] = {}  # by text
         self._failure = "they need source or IR"  # why flags could not be applied
         self._read: dict[int, Compiled] = {}  # by the identity of the unit
@@ -119,21 +119,26 @@ class Lab:
 
     def _rebuild(self, unit: Unit, plain: bool, progress: Progress) -> Unit | None:
         """Source compiled for s390x is the real thing, where retargeted IR only comes close."""
-        key = (unit.path, plain)
+        key = (id(unit), plain)
         if key not in self._rebuilt and self._paths and unit.language in _SOURCES:
             try:
-                self._rebuilt[key] = self._build_source(unit.path, plain, progress)
+                self._rebuilt[key] = self._build_source(unit, plain, progress)
             except InputError as error:  # such as for a header that only the host has
                 self._rebuilt[key], self._failure = None, str(error)
         return self._rebuilt.get(key)
 
-    def _build_source(self, path: str, plain: bool, progress: Progress) -> Unit | None:
+    def _build_source(self, unit: Unit, plain: bool, progress: Progress) -> Unit | None:
+        """Of a file that is listed with several sets of flags, the variant that has most of the functions."""
+        built = []
         for source in read_inputs(self._paths, for_systemz(self._build.options)):
-            if str(source.path) == path:
+            if str(source.path) == unit.path:
                 options = replace(source.options, compiler_flags=source.options.compiler_flags + self._flags)
                 options = _uninstrumented(options) if plain else options
-                return build_unit(source._replace(options=options), progress).unit
-        return None
+                built.append(build_unit(source._replace(options=options), progress).unit)
+        if len(built) > 1:
+            wanted = set(self.names(unit, progress))
+            built.sort(key=lambda variant: len(wanted.difference(self.names(variant, progress))))
+        return built[0] if built else None
 
     def _whole(self, unit: Unit, progress: Progress) -> Compiled:
         name = Path(unit.path).name

@@ -22,18 +22,20 @@ from inspector.model.resources import resource_path
 from inspector.passes import pipeline
 from inspector.passes.entry_exit import ENTRY, INLINED
 from inspector.passes.findings import INDIRECT_CALL_HOOK
+from inspector.passes.flags import OPTION_OF_FLAG
 from inspector.passes.tsan.function import SANITIZE
 from inspector.toolchain import backend, cache, frontend
 from inspector.toolchain.archives import elf_files
 from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, find_compiler
+from inspector.toolchain.flags import read_flags
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.sources import assembly_files, named_sources, read_sources
 from inspector.toolchain.targets import HOST_TRIPLE, assembly_triple, is_s390x, linux_triple, triple_of
 from inspector.toolchain.text import read_text
 from inspector.trace.stack_usage import read_stack_usage
 
-# The first would run LLVM's TSan pass beside ours, and the second would leave IR in place of code.
-_NOT_FOR_THE_BACK_END = re.compile(r"-fsanitize=.*thread|-flto")
+_FOR_THE_BACK_END = re.compile(r"-[mfO]|-Xclang")
+_LLVMS_TSAN = re.compile(r"-fsanitize=.*thread")  # it would run beside our own pass
 _IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
 
 
@@ -81,10 +83,11 @@ def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
         return []
     from inspector.toolchain.fortran import compile_fortran
 
-    _refuse_ir_passes(sources[0].options)
+    # --noinline may be meant for a C file of the same program.
+    _refuse_ir_passes(replace(sources[0].options, noinline=()))
     parts = []
     for source, triple, assembly in compile_fortran(sources, progress):
-        path, language, options = source
+        path, language, options, _ = source
         flags = _codegen_flags(options, frontend.source_level(options))
         unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly, codegen_flags=flags)
         texts = named_sources(assembly_files(assembly), path) | read_sources([path])
@@ -111,7 +114,7 @@ def _checked(part: Part, options: BuildOptions, progress: Progress) -> Part:
 
 
 def _from_source(source: Input, progress: Progress) -> Part:
-    path, language, options = source
+    path, language, options, _ = source
     compiler = find_compiler(options.compiler)
     triple = compiler.choose_triple(options.target)
     flags = _codegen_flags(options, frontend.source_level(options))
@@ -136,7 +139,9 @@ def _from_source(source: Input, progress: Progress) -> Part:
 def _from_ir(source: Input, progress: Progress) -> Part:
     progress(f"Reading {source.path.name}")
     ir = read_ir(source.path)
-    path, language, options = source = source._replace(options=with_faulty_passes(source.options, ir))
+    asked = {OPTION_OF_FLAG[flag]: True for flag in source.options.compiler_flags if flag in OPTION_OF_FLAG}
+    source = source._replace(options=with_faulty_passes(replace(source.options, **asked), ir))
+    path, language, options, _ = source
     triple = triple_of(options.target) if options.target else parse(ir).triple or HOST_TRIPLE
     level = frontend.source_level(options)
     if options.optimisation is None and not options.race_probes and " optnone " in ir:
@@ -163,17 +168,17 @@ def _from_ir(source: Input, progress: Progress) -> Part:
 
 
 def _from_assembly(source: Input, progress: Progress) -> Part:
-    path, language, options = source
+    path, language, options, _ = source
     assembly = read_text(path)
     triple = _own_triple(assembly_triple(assembly), options)
-    if path.suffix == ".S":
+    if frontend.is_preprocessed(source):
         assembly = frontend.preprocess_assembly(source, triple, progress)
     unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly)
     return Part(unit, named_sources(assembly_files(assembly), path))
 
 
 def _from_binary(source: Input, progress: Progress) -> Part:
-    path, language, options = source
+    path, language, options, _ = source
     progress(f"Reading {path.name}")
     files = elf_files(path)
     if not files:
@@ -204,7 +209,7 @@ def _own_triple(found: str | None, options: BuildOptions) -> str:
 def _instrument(
     ir: str, source: Input, triple: str, flags: tuple[str, ...], progress: Progress
 ) -> pipeline.Instrumented:
-    path, language, options = source
+    path, language, options, _ = source
     from_front_end = language is not Language.IR
     is_optimised = from_front_end or options.race_probes or options.optimisation is not None
 
@@ -242,13 +247,8 @@ def _own_version() -> list[str]:
 
 def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
     """Most flags reach the back end as attributes in the IR, but some only on its command line."""
-    words = options.compiler_flags
-    kept = [
-        word
-        for before, word in zip(("", *words), words, strict=False)
-        if before == "-mllvm"
-        or (word.startswith(("-m", "-f", "-O")) and not _NOT_FOR_THE_BACK_END.match(word))
-    ]
+    flags = (flag for flag in read_flags(options.compiler_flags) if _FOR_THE_BACK_END.match(flag.name))
+    kept = [word for flag in flags if not _LLVMS_TSAN.match(flag.name) for word in flag.words()]
     return (f"-O{level}", *kept, *(["-O2"] if options.race_probes else []))
 
 

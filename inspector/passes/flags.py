@@ -9,7 +9,7 @@ FENTRY_CALL, NOP_MCOUNT, RECORD_MCOUNT = "fentry-call", "mnop-mcount", "mrecord-
 PROFILING = (ENTRY + INLINED, SYSTEMZ_ENTRY, FENTRY_CALL)  # the forms that -pg takes
 
 _PROTECTORS = ("ssp", "sspstrong", "sspreq")
-_ATTRIBUTE_OF_FLAG = {
+ATTRIBUTE_OF_FLAG = {
     "-mpacked-stack": '"packed-stack"',
     "-msoft-float": '"use-soft-float"="true"',
     "-fstack-clash-protection": '"probe-stack"="inline-asm"',
@@ -18,6 +18,7 @@ _ATTRIBUTE_OF_FLAG = {
     "-fstack-protector-strong": "sspstrong",
     "-fstack-protector-all": "sspreq",
 }
+OPTION_OF_FLAG = {"-pg": "mcount", "-finstrument-functions": "hooks", "-fsanitize=thread": "tsan"}
 _FEATURE_OF_FLAG = {"-mbackchain": "+backchain", "-msoft-float": "+soft-float"}
 
 
@@ -26,7 +27,7 @@ def with_flags(attributes: Attributes, flags: Sequence[str]) -> Attributes:
     if "naked" in attributes:
         return attributes
     for flag in flags:
-        if added := _ATTRIBUTE_OF_FLAG.get(flag):
+        if added := ATTRIBUTE_OF_FLAG.get(flag):
             attributes = attributes.changed([added], _PROTECTORS if added in _PROTECTORS else ())
         if feature := _FEATURE_OF_FLAG.get(flag):
             features = ",".join(filter(None, [attributes.get("target-features"), feature]))

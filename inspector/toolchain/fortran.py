@@ -14,6 +14,7 @@ from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.toolchain.cache import cached, file_digest, scratch_folder
 from inspector.toolchain.compiler import Compiler, find_compiler
+from inspector.toolchain.flags import LANGUAGES, chosen_language
 from inspector.toolchain.frontend import Compiled, loadable, source_flags
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.process import run_checked
@@ -32,7 +33,8 @@ _USES = re.compile(
 def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[Input, str, str]]:
     """Each source with its triple and its assembly."""
     texts = [read_text(source.path).lower() for source in sources]
-    sources = [sources[index] for index in _module_order(texts)]
+    order = _module_order(texts)
+    sources = [sources[index] for index in order]
     compilers = [_fortran_compiler(source.options) for source in sources]
     triples = [
         each.choose_triple(source.options.target) for each, source in zip(compilers, sources, strict=True)
@@ -41,8 +43,10 @@ def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[
     def compile_all() -> Iterator[str]:
         with scratch_folder() as modules:
             for source, compiler, triple in zip(sources, compilers, triples, strict=True):
-                command = [*compiler.command, *source_flags(source.options, compiler), f"-J{modules}"]
-                compile_with = partial(_compile, command, source.path, modules / "output.s", progress)
+                arguments = [*source_flags(source.options, compiler), f"-J{modules}"]
+                compile_with = partial(
+                    _compile, compiler, arguments, source.path, modules / "output.s", progress
+                )
                 yield loadable(compile_with, compiler, triple).text
 
     if _reads_other_files(texts):  # gfortran lists those only when it preprocesses
@@ -53,7 +57,8 @@ def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[
             key, ".fortran", lambda output: output.write_bytes(msgpack.encode(list(compile_all())))
         )
         assemblies = msgpack.decode(entry.read_bytes(), type=list[str])
-    return list(zip(sources, triples, assemblies, strict=True))
+    compiled = dict(zip(order, zip(sources, triples, assemblies, strict=True), strict=True))
+    return [compiled[index] for index in sorted(order)]
 
 
 def _reads_other_files(texts: Sequence[str]) -> bool:
@@ -63,13 +68,17 @@ def _reads_other_files(texts: Sequence[str]) -> bool:
 
 
 def _compile(
-    command: list[str], source: Path, output: Path, progress: Progress, flags: list[str]
+    compiler: Compiler, arguments: list[str], source: Path, output: Path, progress: Progress, flags: list[str]
 ) -> Compiled:
     # gfortran knows neither `.f77` nor a suffix in mixed case. A capital asks for the preprocessor.
     form = "f77" if source.suffix.lower() in _FIXED_FORM else "f95"
-    language = form if source.suffix.islower() else f"{form}-cpp-input"
+    by_suffix = form if source.suffix.islower() else f"{form}-cpp-input"
+    chosen = chosen_language(arguments) or ""
+    language = chosen if chosen in LANGUAGES else by_suffix
     run_checked(
-        [*command, *flags, "-S", "-x", language, source, "-o", output], f"Compiling {source.name}", progress
+        [*compiler.command, *flags, *arguments, "-S", "-x", language, source, "-o", output],
+        f"Compiling {source.name}",
+        progress,
     )
     return Compiled(read_text(output), [source])
 

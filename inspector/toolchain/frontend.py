@@ -1,7 +1,7 @@
 """Compiles a source file: to IR for our own passes, or all the way with the user's compiler."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from inspector.model.progress import Progress, no_progress
 from inspector.model.resources import resource_path
 from inspector.toolchain.compiler import NO_PASSES, TO_IR, Compiler, find_compiler, relocatable
 from inspector.toolchain.embedded import header_flags, libc_header_flags
+from inspector.toolchain.flags import chosen_language, read_flags
 from inspector.toolchain.headers import compile_file
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.targets import is_host, is_s390x
@@ -48,10 +49,20 @@ def source_to_assembly(source: Input, triple: str, progress: Progress = no_progr
     return loadable(lambda flags: _compile(source, triple, [*flags, "-S"], ".s", progress), compiler, triple)
 
 
+def is_preprocessed(assembly: Input) -> bool:
+    chosen = chosen_language(assembly.options.compiler_flags)
+    return chosen == "assembler-with-cpp" if chosen else assembly.path.suffix == ".S"
+
+
 def preprocess_assembly(source: Input, triple: str, progress: Progress = no_progress) -> str:
     """The preprocessor's line markers stay, so that errors and findings give the user's lines."""
     compiler, options = find_compiler(source.options.compiler), source.options
-    command = [*compiler.for_target(triple), *options.compiler_flags, *_preprocessor_flags(options), "-E"]
+    command = [
+        *compiler.for_target(triple),
+        *_own_flags(options, compiler),
+        *_preprocessor_flags(options),
+        "-E",
+    ]
     command += [*header_flags(triple, cxx=False), "-x", "assembler-with-cpp"]
     return read_text(compile_file(command, compiler.stamp, source.path, ".s", progress)[0])
 
@@ -83,7 +94,7 @@ def source_flags(options: BuildOptions, compiler: Compiler) -> list[str]:
         "-finstrument-functions": options.hooks and not options.race_probes,
         "-fsanitize=thread": options.tsan or options.race_probes,
     }
-    flags = [f"-O{source_level(options)}", "-g", "-fopenmp", *options.compiler_flags]
+    flags = [f"-O{source_level(options)}", "-g", "-fopenmp", *_own_flags(options, compiler)]
     flags += [flag for flag, is_wanted in wanted.items() if is_wanted]
     if options.race_probes:
         # GCC instruments what is left after optimising, so only unoptimised code shows every access.
@@ -95,15 +106,24 @@ def _compile(
     source: Input, triple: str, output_flags: list[str], suffix: str, progress: Progress
 ) -> Compiled:
     compiler = find_compiler(source.options.compiler)
-    # What Linux distributions configure their compilers with. The user's own -march comes later, and wins.
+    # What Linux distributions configure their compilers with. The user's own flags come later, and win.
     cpu = ["-march=z196"] if compiler.is_embedded and is_s390x(triple) else []
-    command = [*compiler.for_target(triple), *cpu, *source_flags(source.options, compiler), *output_flags]
+    command = [*compiler.for_target(triple), *cpu, *output_flags, *source_flags(source.options, compiler)]
     if compiler.is_clang:
         command += ["-fdebug-compilation-dir=/", "-fno-crash-diagnostics", "-fno-addrsig"]
         command += _clang_header_flags(compiler, triple, source.language)
     command += ["-x", source.language.value]
     output, files = compile_file(command, compiler.stamp, source.path, suffix, progress)
     return Compiled(read_text(output), files)
+
+
+def _own_flags(options: BuildOptions, compiler: Compiler) -> Iterator[str]:
+    for flag in read_flags(options.compiler_flags):
+        if flag.name == "-include" and compiler.is_clang:
+            # Past the driver, which would take a precompiled header of another compiler's for the file.
+            yield from ("-Xclang", flag.name, "-Xclang", flag.value)
+        else:
+            yield from flag.words()
 
 
 def _preprocessor_flags(options: BuildOptions) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.paths import as_list
 from inspector.toolchain.archives import BINARY_MAGICS
-from inspector.toolchain.database import DATABASE_NAME, read_database
+from inspector.toolchain.database import DATABASE_NAME, Compilation, Entry, read_command, read_database
+from inspector.toolchain.flags import LANGUAGES, absolute, chosen_language
 
 SUFFIXES = {
     Language.C: (".c", ".i", ".h"),
@@ -43,23 +45,44 @@ class Input(NamedTuple):
     path: Path  # absolute
     language: Language
     options: BuildOptions  # the user's, with what a compilation database adds for this file
+    left_out: tuple[str, ...] = ()  # the database's flags that may change the code, and were not taken
 
 
 def read_inputs(paths: Sequence[str | Path], options: BuildOptions) -> list[Input]:
-    """A compilation database stands for all its files, or only lends its flags if sources are named too."""
+    """A compilation database stands for all its files, or only lends its flags if sources are named too.
+
+    A file that it builds with different flags comes once for each set.
+    """
     files = list(dict.fromkeys(map(_input_file, as_list(paths))))
     if not files:
         raise InputError("no input file was given")
     databases = [file for file in files if file.suffix.lower() == ".json"]
-    files = [file for file in files if file not in databases]
-    listed = {file: found for path in databases for file, found in read_database(path, options).items()}
-    if not listed.keys() & set(files):
-        files = [*listed, *files]
-    return [Input(file, _language_of(file), listed.get(file, options)) for file in files]
+    entries = [entry for path in databases for entry in read_database(path)]
+    by_real_path = defaultdict[str, list[Entry]](list)
+    for entry in entries:
+        by_real_path[os.path.realpath(entry.file)].append(entry)
+    named = {file: by_real_path[os.path.realpath(file)] for file in files if file not in databases}
+    found = [] if any(named.values()) else [read_command(entry, options) for entry in entries]
+    for file, listed in named.items():
+        # Quoted includes are found beside a link, so that is another file than the one it leads to.
+        same = [entry._replace(file=file) for entry in listed if _place(entry.file) == _place(file)]
+        compilations = [read_command(entry, options) for entry in same or listed]
+        found += [*filter(None, compilations)] or [Compilation(file, options, ())]
+    inputs = [
+        Input(path, _language_of(path, chosen_language(own.compiler_flags)), own, left_out)
+        for path, own, left_out in filter(None, found)
+    ]
+    if not inputs:
+        raise InputError("this compilation database lists only headers", Location(str(databases[0])))
+    return list({repr(source): source for source in inputs}.values())  # a script's options may not hash
 
 
-def _language_of(path: Path) -> Language:
-    """Binaries are told by content, text by its suffix, and text with an unknown suffix by content."""
+def _place(file: Path) -> Path:
+    return Path(os.path.realpath(file.parent), file.name)
+
+
+def _language_of(path: Path, chosen: str | None) -> Language:
+    """Binaries are told by content, and text by -x, by its suffix, or else by content too."""
     try:
         with path.open("rb") as file:
             sample = file.read(_SAMPLE_BYTES)
@@ -69,6 +92,8 @@ def _language_of(path: Path) -> Language:
         return Language.BINARY
     if sample.startswith(BITCODE_MAGIC):
         return Language.IR
+    if chosen in LANGUAGES:
+        return LANGUAGES[chosen]
     marked = (language for language, marks in _MARKS.items() if b"\0" not in sample and marks.search(sample))
     language = _LANGUAGES.get(path.suffix.lower()) or next(marked, None)
     if language is None:
@@ -83,7 +108,7 @@ def _language_of(path: Path) -> Language:
 
 
 def _input_file(name: str | Path) -> Path:
-    path = Path(os.path.abspath(name))  # noqa: PTH100  # links stay, so that quoted includes are found beside them
+    path = absolute(Path(name))
     if path.is_dir():
         if not (path / DATABASE_NAME).is_file():
             raise InputError(f"this folder holds no {DATABASE_NAME}; name the files", Location(str(name)))

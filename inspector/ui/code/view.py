@@ -90,9 +90,14 @@ class CodeView(View):
     def _stages(self) -> list[Stage]:
         return self._unit.stages if self._unit else []
 
+    @property
+    def _units(self) -> list[Unit]:
+        build = self.workspace.build
+        return [unit for unit in build.units if unit.stages or unit.assembly] if build else []
+
     def _show_build(self) -> None:
         build, paths = self.workspace.build, self.workspace.paths
-        units = [unit for unit in build.units if unit.stages or unit.assembly] if build else []
+        units = self._units
         # With no build, the selected place may be that of an error in a header.
         blamed = [self.workspace.location.file] if paths and self.workspace.location else []
         sources = build.sources if build else _read_for_preview([*paths, *blamed])
@@ -118,8 +123,7 @@ class CodeView(View):
         self._follow_workspace(anew=True)
 
     def _choose_unit(self) -> None:
-        assert self.workspace.build
-        unit = next(unit for unit in self.workspace.build.units if unit.path == self.units.currentData())
+        unit = self._units[self.units.currentIndex()]
         self._links.selection = Selection()
         self._show_unit(unit)
         if self.source.files.findData(unit.path) >= 0:
@@ -128,7 +132,9 @@ class CodeView(View):
     def _show_unit(self, unit: Unit | None) -> None:
         self._unit = unit
         build = self.workspace.build
-        self.units.setCurrentIndex(self.units.findData(unit.path) if unit else -1)
+        # By identity: a compilation database may build one file twice.
+        places = (index for index, each in enumerate(self._units) if each is unit)
+        self.units.setCurrentIndex(next(places, -1))
         self.passes.set_stages(self._stages)
         remarks = [remark for stage in self._stages for remark in stage.remarks]
         self.remarks.set_remarks(remarks)

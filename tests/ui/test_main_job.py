@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QMessageBox, QSpinBox
+from PySide6.QtWidgets import QLineEdit, QMessageBox, QSpinBox
 
 from inspector.jobs.compare import measure_build
 from inspector.model.options import BuildOptions
@@ -241,9 +241,12 @@ def test_a_save_that_fails_keeps_the_run_open(user, tmp_path):
     user.drop(PROGRAMS / "echo.c")
     user.click("Run")
     (tmp_path / "full.irtrace").symlink_to("/dev/full")
-    user.will_answer(
-        Answer.Save, lambda dialog: (dialog.selectFile(str(tmp_path / "full.irtrace")), dialog.done(1))
-    )
+
+    def choose_without_confirming(dialog):
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(tmp_path / "full.irtrace"))
+        dialog.done(1)
+
+    user.will_answer(Answer.Save, choose_without_confirming)
     user.press("Ctrl+W")
     assert "cannot write" in user.error and user.window.isWindowModified() and user.output
 

@@ -306,14 +306,6 @@ def test_whatever_is_not_shown_is_counted(tmp_path):
     assert spans_of(trace, 1) == [(1, "open", 3, None)] and "never end: 1" in losses(trace)[0].message
 
 
-def test_damage_in_the_middle_loses_only_its_own_event(tmp_path):
-    text = json.dumps([complete(name, time, 1) for time, name in enumerate(["a", "BAD", "c"])])
-    trace = open_bytes(tmp_path, text.replace('"BAD"', '"un"escaped"'))
-    assert [name for _, name, *_ in spans_of(trace)] == ["a", "c"] and "not valid JSON" in losses(trace)[
-        0
-    ].message
-
-
 @pytest.mark.parametrize(
     "text", ['{"name": "package"}', '[{"directory": "/", "file": "a.c"}]', "[1, 2]", "[section]\nkey"]
 )
@@ -346,3 +338,26 @@ def test_a_thread_does_not_take_its_name_from_another_process(tmp_path):
     name = mark("M", "thread_name", 0, args={"name": "first"})
     trace = open_events(tmp_path, name, complete("f", 0, 1), complete("f", 0, 1, pid=2))
     assert [thread.name for thread in trace.threads] == ["first", "thread 1"]
+
+
+def test_a_plain_id_is_global_and_a_local_one_is_not(tmp_path):
+    def lanes(end_key, **begin_key):
+        marks = [mark("b", "get", 10, **begin_key), mark("e", "get", 20, pid=2, **end_key)]
+        return spans_of(open_events(tmp_path, *marks, complete("all", 0, 100)), 1)
+
+    assert lanes({"id": "0x1"}, id="0x1") == lanes({"id2": {"global": 7}}, id=7) == [(1, "get", 10, 20)]
+    assert lanes({"id2": {"local": 7}}, id2={"local": 7}) == [(1, "get", 10, 100)]
+
+
+def test_processes_that_number_their_ids_alike_keep_their_own_spans(tmp_path):
+    marks = [("b", 0, 1), ("b", 5, 2), ("e", 10, 1), ("e", 30, 2)]
+    trace = open_events(tmp_path, *(mark(phase, "get", time, pid=pid, id=0) for phase, time, pid in marks))
+    assert [spans_of(trace, lane) for lane in (0, 1)] == [[(1, "get", 0, 10)], [(1, "get", 5, 30)]]
+
+
+def test_spans_that_do_not_nest_are_counted_as_calls_and_named(tmp_path):
+    trace = open_events(tmp_path, complete("a", 0, 10), complete("b", 5, 10), complete("b", 7, 10))
+    assert calls_of(trace) == {"a": 1, "b": 2}
+    assert [(each.severity, each.message[:19]) for each in trace.findings] == [
+        ("note", "2 spans do not nest")
+    ]

@@ -1,7 +1,6 @@
 """Pairs the beginnings and ends of Chrome's asynchronous spans, and lays them out on lanes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from inspector.trace.table import Column, Table, rows_of
 from inspector.trace.trace import rows_by_key
 
 STEPS = {"b": 1, "S": 1, "n": 0, "T": 0, "p": 0, "e": -1, "F": -1}
-_MARK = np.dtype([("stamp", "<f8"), ("operation", "<i8"), ("site", "<u4"), ("lane", "<u4"), ("step", "i1")])
+_MARK = np.dtype([("time", "<i8"), ("operation", "<i8"), ("site", "<u4"), ("lane", "<u4"), ("step", "i1")])
 _OPEN = -1
 
 
@@ -22,26 +21,32 @@ class AsyncSpans:
     def __init__(self, skipped: Counter[str], arguments: SpanArguments) -> None:
         self.never_ended = 0
         self._skipped, self._arguments = skipped, arguments
-        self._lanes = Numbering[tuple[Id, Id]]()  # by process, unless the id is global, and category
+        self._lanes = Numbering[tuple[Id, Id]]()  # by process and category
         self._marks = Table(_MARK)
 
-    def take(self, events: list[FullEvent], stamps: Column, steps: Column, sites: Column) -> None:
+    def take(self, events: list[FullEvent], times: Column, steps: Column, sites: Column) -> None:
         marks, lanes = np.empty(len(events), _MARK), self._lanes
-        marks["stamp"], marks["step"], marks["site"] = stamps, steps, sites
-        marks["lane"] = [
-            lanes[None if event.id2 and "global" in event.id2 else event.pid, event.cat] for event in events
-        ]
+        marks["time"], marks["step"], marks["site"] = times, steps, sites
+        marks["lane"] = [lanes[event.pid, event.cat] for event in events]
         # Ids are only compared, and there may be one for every span, so a hash stands for each.
-        marks["operation"] = [hash(f"{event.id2 or event.id} {event.scope}") for event in events]
-        marks["operation"] += marks["lane"]
+        marks["operation"] = [
+            hash(
+                (
+                    str(_scoped_id(event) if event.id2 or event.id is None else event.id),
+                    event.cat,
+                    event.scope,
+                )
+            )
+            for event in events
+        ]
         self._marks.extend(marks)
         enforce(len(lanes), MOST_THREADS, "threads and lanes")
 
-    def lanes(self, times_of: Callable[[Column], Column], end_time: int) -> list[tuple[str, list[Table]]]:
+    def lanes(self, first: int, end_time: int) -> list[tuple[str, list[Table]]]:
         marks, names = self._marks, [f"{category or 'async'} (async)" for _, category in self._lanes]
         partners = self._partners()
         begins = np.flatnonzero(marks["step"] >= 0)
-        ends, times = partners[begins], times_of(marks["stamp"])
+        ends, times = partners[begins], np.maximum(marks["time"] - first, 0)
         self.never_ended = int(np.count_nonzero(ends == _OPEN))
         sites = self._arguments.joined(
             marks["site"][begins], marks["site"][ends] * (marks["step"][ends] < 0) * (ends != _OPEN)
@@ -52,21 +57,25 @@ class AsyncSpans:
         return [(names[lane], stacks_of_spans(spans.select(rows))) for lane, rows in rows_by_key(lanes)]
 
     def _partners(self) -> Column:
-        """For each beginning, its end: the next of its operation with its name, or else with any name."""
-        stamps, operations, steps = (self._marks[name] for name in ("stamp", "operation", "step"))
+        """For each beginning, its end. Of its operation's open spans, an end takes the latest that fits best.
+
+        The name counts first, and then the process, as processes may number their ids alike.
+        """
+        times, operations, steps, lanes = (
+            self._marks[name] for name in ("time", "operation", "step", "lane")
+        )
         sites = self._arguments.sites_of(self._marks["site"])
         partners = np.where(steps == 0, np.arange(len(steps)), _OPEN)
         order = np.flatnonzero(steps)
-        order = order[np.argsort(stamps[order], kind="stable")]
+        order = order[np.argsort(times[order], kind="stable")]
         order = order[np.argsort(operations[order], kind="stable")]
         # Most spans are ended by the very next mark of their operation.
         first, second = order[:-1], order[1:]
         paired = (steps[first] > steps[second]) & (sites[first] == sites[second])
-        paired &= operations[first] == operations[second]
+        paired &= (operations[first] == operations[second]) & (lanes[first] == lanes[second])
         partners[first[paired]] = second[paired]
         rest = order[~(np.append(paired, False) | np.append(False, paired))[: len(order)]]
-        by_name: dict[int, list[int]] = defaultdict(list)
-        opened: list[int] = []
+        opened: dict[tuple[int | None, int | None], list[int]] = {}  # by name and lane; None for any
         current = None
 
         def still_open(rows: list[int]) -> list[int]:
@@ -74,14 +83,21 @@ class AsyncSpans:
                 rows.pop()
             return rows
 
-        for row, operation, site, step in rows_of(rest, operations[rest], sites[rest], steps[rest]):
+        columns = (column[rest] for column in (operations, sites, lanes, steps))
+        for row, operation, site, lane, step in rows_of(rest, *columns):
             if operation != current:
-                by_name, opened, current = defaultdict(list), [], operation
+                opened, current = defaultdict(list), operation
+            fits = (opened[site, lane], opened[site, None], opened[None, lane], opened[None, None])
             if step > 0:
-                by_name[site].append(row)
-                opened.append(row)
-            elif begins := still_open(by_name[site]) or still_open(opened):
+                for rows in fits:
+                    rows.append(row)
+            elif begins := next(filter(still_open, fits), None):
                 partners[begins[-1]] = row
             else:
                 self._skipped["ends of spans that never began"] += 1
         return partners
+
+
+def _scoped_id(event: FullEvent) -> object:
+    """`id2.global` is the same as a plain `id`. `id2.local`, or no id, holds within a process."""
+    return event.id2["global"] if event.id2 and "global" in event.id2 else (event.id2, event.pid)

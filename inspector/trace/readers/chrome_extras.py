@@ -2,7 +2,6 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -56,21 +55,23 @@ class Metadata:
 class Counters:
     def __init__(self, skipped: Counter[str]) -> None:
         self._skipped = skipped
-        # By process, name, id and series: each sample's stamp, then its value.
-        self._samples: dict[tuple[Id, Id, Id, str], array[float]] = defaultdict(lambda: array("d"))
+        # By process, name, id and series: the samples' times, and their values.
+        self._samples: dict[tuple[Id, Id, Id, str], tuple[array[int], array[float]]] = defaultdict(
+            lambda: (array("q"), array("d"))
+        )
 
-    def take(self, events: list[FullEvent]) -> None:
+    def take(self, events: list[FullEvent], times: Column) -> None:
         try:
             values = _NUMBERS(b"[%b]" % b",".join([event.args for event in events]))
         except UNDECODABLE:
             values = [self._numbers_in(event) for event in events]
         self._skipped["counters without a value"] += values.count({})
         samples = self._samples
-        for event, series in zip(events, values, strict=True):
+        for event, time, series in zip(events, times.tolist(), values, strict=True):
             for key in series:
                 own = samples[event.pid, event.name, event.id, key]
-                own.append(event.ts)
-                own.append(series[key])
+                own[0].append(time)
+                own[1].append(series[key])
         enforce(len(samples), MOST_THREADS, "counters")
 
     def _numbers_in(self, event: FullEvent) -> dict[str, float]:
@@ -84,15 +85,16 @@ class Counters:
         )
         return numbers
 
-    def tables(self, times_of: Callable[[Column], Column]) -> dict[str, Table]:
+    def tables(self, first: int) -> dict[str, Table]:
         tables: dict[str, Table] = {}
         for (pid, name, number, series), samples in self._samples.items():
             title = " ".join(str(part) for part in (name, number, series) if part not in (None, "value"))
             while title in tables:
                 title = f"{title} (process {pid})"
-            stamps, values = np.frombuffer(samples).reshape(-1, 2).T
-            order = np.argsort(stamps, kind="stable")
-            tables[title] = Table(COUNTER_ROW, {"time": times_of(stamps[order]), "value": values[order]})
+            times, values = map(np.asarray, samples)
+            order = np.argsort(times, kind="stable")
+            times = np.maximum(times[order] - first, 0)
+            tables[title] = Table(COUNTER_ROW, {"time": times, "value": values[order]})
         self._samples.clear()
         return tables
 

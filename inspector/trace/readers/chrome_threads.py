@@ -32,7 +32,7 @@ class Marks(NamedTuple):
 
 class ThreadSpans:
     def __init__(self, skipped: Counter[str], arguments: SpanArguments) -> None:
-        self.never_ended = 0
+        self.never_ended = self.not_nested = 0
         self._skipped, self._arguments = skipped, arguments
         self._marks: dict[int, list[tuple[Column, ...]]] = defaultdict(list)
         self._spans: dict[int, list[tuple[Column, ...]]] = defaultdict(list)
@@ -43,22 +43,32 @@ class ThreadSpans:
     def add_spans(self, thread: int, spans: Spans) -> None:
         self._spans[thread].append(spans)
 
-    def take_stacks(self, thread: int, first: int, last: int) -> list[Table]:
-        """The thread's own stack, then its lanes. Their times count from `first`."""
+    def take(self, thread: int, first: int, last: int) -> tuple[list[Table], list[Table]]:
+        """The thread's own stack and its lanes, and then those of its spans that lie before `first`.
+
+        Times count from `first`, and an earlier one becomes 0.
+        """
         marks = self._marks.pop(thread, None)
         marked = self._marked_stack(first, Marks(*_joined(marks))) if marks else None
         if thread not in self._spans:
-            return [] if marked is None else [marked]
-        spans = Spans(*_joined(self._spans.pop(thread)))
+            return [] if marked is None else [marked], []
+        spans, aside = Spans(*_joined(self._spans.pop(thread))), []
         spans.start[:] -= first
         spans.end[:] -= first
+        if (early := spans.start < 0).any():
+            zeros = np.zeros(np.count_nonzero(early), np.int64)
+            spans, aside = spans.select(~early), stacks_of_spans(Spans(zeros, zeros, spans.site[early]))
+        stacks = self._stacks(marked, spans, last - first + 1)
+        self.not_nested += sum(int(np.count_nonzero(lane["level"])) for lane in stacks[1:])
+        return stacks, aside
+
+    def _stacks(self, marked: Table | None, spans: Spans, never: int) -> list[Table]:
         # A producer that writes each span as it ends puts the inner of two equal spans first.
         if (spans.end[1:] >= spans.end[:-1]).all() and (spans.start[1:] < spans.start[:-1]).any():
             spans = spans.select(slice(None, None, -1))
         if not marked:
             return stacks_of_spans(spans)
         # A span that never ends is nested as ending after all others, and then loses that end.
-        never = last - first + 1
         begins, ends = call_rows(marked)
         times = np.append(marked["time"], never)
         spans = Spans(*_joined([(times[begins], times[ends], marked["site"][begins]), spans]))
@@ -68,6 +78,7 @@ class ThreadSpans:
         marks.time[:] -= first
         if (marks.time[1:] < marks.time[:-1]).any():
             marks = marks.select(np.argsort(marks.time, kind="stable"))
+        marks.time[: marks.time.searchsorted(0)] = 0
         if len(instants := np.flatnonzero(marks.step == 0)):
             marks.step[instants], after = 1, instants + 1
             times = np.insert(marks.time, after, marks.time[instants])

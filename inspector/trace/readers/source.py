@@ -96,6 +96,10 @@ def truncation(message: str, severity: Severity = Severity.WARNING) -> Finding:
     return Finding(FindingKind.TRUNCATED_TRACE, severity, message)
 
 
+def malformation(message: str, severity: Severity = Severity.WARNING) -> Finding:
+    return Finding(FindingKind.MALFORMED_TRACE, severity, message)
+
+
 def cut_record(data: bytes, what: str) -> Finding:
     shown = data[:60].decode(errors="replace").split("\n")[0]
     return truncation(

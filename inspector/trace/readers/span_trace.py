@@ -25,9 +25,10 @@ def add_threads(trace: Trace, threads: NamedStacks, lanes: NamedStacks = ()) -> 
     trace.depth_unit = DepthUnit.FRAMES
 
 
-def count_calls(trace: Trace) -> None:
+def count_calls(trace: Trace, tracks: int | None = None) -> None:
+    """On the first so many tracks, or on all."""
     counts = Counter[int]()
-    for stack in filter(None, (trace.tracks[each.id].stack for each in trace.threads if not each.lane)):
+    for stack in filter(None, (track.stack for track in trace.tracks[:tracks])):
         counts[int(stack["site"][0])] += 1
         for start in range(0, len(stack), _BLOCK):
             levels, sites = (stack[name][start : start + _BLOCK + 1] for name in ("level", "site"))

@@ -1,6 +1,7 @@
 """Works around the instructions that Unicorn 2.1 gets wrong.
 
-RISBHG and RISBLG insert into the wrong half, LOCFHR loads the wrong half, and SQXBR crashes the translator.
+RISBHG and RISBLG insert into the wrong half, LOCFHR loads the wrong half, SQXBR crashes the translator, and
+no subtraction sees the overflow of 0 minus the most negative integer.
 """
 
 import re
@@ -10,9 +11,12 @@ from math import isqrt
 from unicorn.s390x_const import UC_S390X_REG_F0, UC_S390X_REG_PSWM, UC_S390X_REG_R0
 from unicorn.unicorn import Uc
 
+from inspector.machine.s390x import subtraction
 from inspector.machine.s390x.decoding import instruction_length
 
-_SUSPECT = re.compile(rb"\xec....[\x51\x5d]|\xb9\xe0|\xb3\x16", re.DOTALL)
+_SUSPECT = re.compile(
+    rb"\xec....[\x51\x5d]|\xb9\xe0|\xb3\x16|" + subtraction.OVERFLOW_TEST.pattern, re.DOTALL
+)
 _LOCFHR, _SQXBR = b"\xb9\xe0", b"\xb3\x16"
 _RISBLG, _RISBHG, _RISBGN = 0x51, 0x5D, 0x59
 _ZERO_THE_REST = 0x80
@@ -24,8 +28,9 @@ class Repairs:
     def __init__(self, space: memoryview, functions: Iterable[range]) -> None:
         """Rewrites the loaded code. What has no equal of the same length becomes a trap for `emulate`."""
         self._trapped: dict[int, bytes] = {}
+        self._space = space
         for address, code in _instructions(space, functions):
-            if code.startswith((_LOCFHR, _SQXBR)):
+            if code.startswith((_LOCFHR, _SQXBR)) or subtraction.is_checked(space, address, code):
                 self._trapped[address] = code
                 space[address] = 0
             elif code[0] == 0xEC and code[5] in (_RISBLG, _RISBHG):
@@ -34,13 +39,15 @@ class Repairs:
     def emulate(self, cpu: Uc, address: int) -> int:
         """Carries out a trapped instruction and gives its length, or 0 if there is none here."""
         code = self._trapped.get(address, b"")
-        if code:
+        if code.startswith((_LOCFHR, _SQXBR)):
             first, second = divmod(code[3], 16)
             if code.startswith(_SQXBR):
                 _square_root(cpu, first, second)
             elif code[2] & 0x80 >> (cpu.reg_read(UC_S390X_REG_PSWM) >> 44 & 3):
                 high, low = (cpu.reg_read(UC_S390X_REG_R0 + number) for number in (second, first))
                 cpu.reg_write(UC_S390X_REG_R0 + first, high & ~_LOW_WORD | low & _LOW_WORD)
+        elif code:
+            subtraction.emulate(cpu, self._space, code)
         return len(code)
 
 

@@ -8,6 +8,7 @@ from inspector.openmp.core.state import ExplicitTask, Process, Thread
 from inspector.trace.events import Dependence, Kind, State
 
 _ALL_MEMORY = 0  # its key among the addresses
+_LEAST_ROOM = 64
 _ALL_MEMORY_TYPES = (Dependence.OUT_ALL_MEMORY, Dependence.INOUT_ALL_MEMORY)
 _SET_TYPES = (Dependence.IN, Dependence.INOUTSET, Dependence.MUTEXINOUTSET)
 _MUTEX, _OUT = Dependence.MUTEXINOUTSET, Dependence.OUT
@@ -31,11 +32,12 @@ class Node:
 class Accesses:
     """The tasks that named one address: the latest run of those that may overlap, and the run before."""
 
-    __slots__ = ("earlier", "held", "latest", "pending", "type")
+    __slots__ = ("earlier", "held", "latest", "pending", "room", "type")
 
     def __init__(self, writers: list[Node]) -> None:
         self.type: int = _OUT
         self.latest = writers
+        self.room = _LEAST_ROOM  # in `latest`, before finished tasks are cleared out
         self.earlier: list[Node] = []
         self.held = False  # by a `mutexinoutset` task
         self.pending: list[Node] = []  # such tasks that are otherwise ready
@@ -46,6 +48,9 @@ class Accesses:
     def add(self, node: Node, kind: int) -> None:
         if kind == self.type and kind in _SET_TYPES:
             self.latest.append(node)
+            if len(self.latest) > self.room:
+                self.latest = [each for each in self.latest if not each.done]
+                self.room = _LEAST_ROOM + 2 * len(self.latest)
         else:
             self.type, self.earlier, self.latest = kind, self.latest, [node]
         if kind == _MUTEX:

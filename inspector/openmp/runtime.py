@@ -6,7 +6,7 @@ from collections.abc import Collection
 from inspector.machine.guest import Entry, Host, Routine
 from inspector.model.options import Fault, RunOptions
 from inspector.openmp.api import affinity, allocators, devices, fortran, locks, queries
-from inspector.openmp.core import regions
+from inspector.openmp.core import regions, thread_data
 from inspector.openmp.core.breakpoints import Breakpoints
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.debugger import Trigger
@@ -47,6 +47,7 @@ class Runtime:
         if any(row.trigger is Trigger.CALL for row in settings.breakpoints):
             watch = self._process.part(Breakpoints).watch
             self.entries = {name: watch(entry) for name, entry in self.entries.items()}
+        self.entries["__inspector_end_workers"] = Entry("", _end_workers)
         self.entries["__inspector_exit"] = Entry("i", _exit)
 
     def start(self) -> None:
@@ -66,6 +67,12 @@ def _run_program(thread: Thread) -> Routine:
     if thread.process.settings.display:
         affinity.display_environment(thread)
     return (yield from thread.process.host.run_main())
+
+
+def _end_workers(thread: Thread) -> Routine | None:
+    """After the program's destructors. libgomp never ends its workers here, nor libomp inside a team."""
+    ends_them = thread.process.needs_libomp and not thread.member.region.depth
+    return thread_data.end_workers(thread) if ends_them else None
 
 
 def _exit(thread: Thread, status: int) -> None:

@@ -7,6 +7,7 @@ Every call names the thread on whose behalf it is made, which need not be the on
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.structs import Struct, held
@@ -20,6 +21,10 @@ from inspector.trace.events import Mutex, Work
 Handle = Any  # keep it with the object that it stands for, and drop it with that object
 
 
+class _MutexClocks(defaultdict[tuple[int, bool], Signal]):
+    """By the team of a league, and whether it is the readers' clock. A plain dict takes no weak reference."""
+
+
 class Ordering(Struct):
     journal: Journal = held()
 
@@ -27,7 +32,7 @@ class Ordering(Struct):
         self._host = host
         self.journal = journal
         self._numbers = ClockNumbers()
-        self._mutex_clocks: defaultdict[int, int] = defaultdict(self._numbers.unused.__next__)
+        self._mutexes: WeakValueDictionary[int, _MutexClocks] = WeakValueDictionary()
         self._threads: list[Strand] = []
         self._leagues_in_turn: dict[int, tuple[Strand, Fork]] = {}  # by thread
         self._is_in_region = False
@@ -239,10 +244,16 @@ class Ordering(Struct):
         self.acquire(thread, signal)
         strand.groups = strand.groups[:-1]
 
+    def new_mutex(self, mutex: int) -> Handle:
+        """`mutex` is an id of the trace."""
+        clocks = self._mutexes[mutex] = _MutexClocks(self.signal)
+        return clocks
+
     @interpreted
     def mutex_clock(self, mutex: int, team: int = 0) -> int:
-        """For `lock` and `unlock`, which look it up if they are given 0. `mutex` is an id of the trace."""
-        return self._mutex_clocks[mutex | team << 32]
+        """For `lock` and `unlock`, which look it up if they are given 0."""
+        clocks = self._mutexes.get(abs(mutex))  # None if it was destroyed while a thread waited for it
+        return (self.signal() if clocks is None else clocks[team, mutex < 0]).clock
 
     @compiled
     def lock(self, thread: OrderedThread, mutex: int, kind: int, clock: int = 0) -> None:

@@ -37,6 +37,11 @@ static const char *name_of(const void *address) {
     __attribute__((musttail)) return __inspector_##name arguments;               \
   }
 
+/* The simulated runtime has read or written these bytes, for the call that returns to `caller`. */
+__attribute__((used, retain)) void __inspector_runtime_access(void *address, size_t size, int kind, void *caller) {
+  if (is_users(caller)) record_bytes(address, size, kind, place(caller, NULL));
+}
+
 size_t __real_strlen(const char *), __real_strnlen(const char *, size_t);
 
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }

@@ -1,10 +1,12 @@
-/* The program's start and end, which run on a guest thread like the rest of it. */
+/* The program's start and end, and the calls that the unwinder must get through. All run on guest threads. */
 #define _GNU_SOURCE
 #include "stub.h"
 #include <dlfcn.h>
 #include <errno.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unwind.h>
 
 typedef void constructor(int, char **, char **);
 typedef void destructor(void);
@@ -15,7 +17,7 @@ extern destructor *__inspector_destructors[], *__inspector_destructors_end[];
 extern char **environ;
 
 int main(int, char **, char **);
-void __inspector_exit(int status);
+void __inspector_exit(int status), __inspector_end_workers(void);
 int __cxa_atexit(void (*)(void *), void *, void *);
 
 static int exit_status;
@@ -24,6 +26,7 @@ static int exit_status;
 static void finish(void *unused) {
   for (destructor **next = __inspector_destructors_end; next > __inspector_destructors;)
     (*--next)();
+  __inspector_end_workers();
 #ifdef __GLIBC__
   /* The shared Fortran library would write its buffers out only after this. */
   void (*flush_units)(int *) = dlsym(RTLD_DEFAULT, "_gfortran_flush_i4");
@@ -37,9 +40,17 @@ static void finish(void *unused) {
 #ifdef __GLIBC__
 /* Shared libraries call exit too, and only on_exit learns their status. */
 static void note_status(int status, void *unused) { exit_status = status; }
+
+EXPORTED word __inspector_has_shared_cxx_library(void) { return dlsym(RTLD_DEFAULT, "__cxa_thread_atexit") != 0; }
 #else
 _Noreturn void __real_exit(int);
-_Noreturn void __wrap_exit(int status) { __real_exit(exit_status = status); }
+void __inspector_destroy_thread_locals(void);
+
+/* glibc's exit begins with these destructors, and musl's knows nothing of them. */
+_Noreturn void __wrap_exit(int status) {
+  __inspector_destroy_thread_locals();
+  __real_exit(exit_status = status);
+}
 #endif
 
 EXPORTED void __inspector_call_exit(int status) { exit(status); }
@@ -56,3 +67,60 @@ EXPORTED void __inspector_start(int count, char **arguments) {
     (*next)(count, arguments, environ);
   exit(main(count, arguments, environ));
 }
+
+/* The runtime's halves of these are in inspector/openmp/posix. */
+void __inspector_begin_thread_exit(void *result), *__inspector_leave_frames(word limit);
+int __inspector_claim_once(void *once, void *caller);
+void __inspector_finish_once(void *once), __inspector_give_up_once(void);
+
+/* A program without the unwinder has no frame that needs it. */
+#pragma weak _Unwind_ForcedUnwind
+#pragma weak _Unwind_GetCFA
+#define REPLACEMENT __attribute__((weak, visibility("hidden")))
+
+static void leave_frames(word limit) {
+  void *cleanup = __inspector_leave_frames(limit);
+  if (cleanup)
+    longjmp(cleanup, 1);
+}
+
+static _Unwind_Reason_Code before_frame(int version, _Unwind_Action actions, _Unwind_Exception_Class class,
+                                        struct _Unwind_Exception *exception, struct _Unwind_Context *frame,
+                                        void *unused) {
+  leave_frames(actions & _UA_END_OF_STACK ? -1 : _Unwind_GetCFA(frame));
+  return _URC_NO_REASON;
+}
+
+/* glibc's pthread_cleanup_push calls this after its handler. */
+REPLACEMENT void __pthread_unwind_next(void *cleanup) {
+  if (_Unwind_ForcedUnwind && _Unwind_GetCFA)
+    _Unwind_ForcedUnwind(calloc(1, sizeof(struct _Unwind_Exception)), before_frame, 0);
+  leave_frames(-1);
+}
+
+REPLACEMENT void pthread_exit(void *result) {
+  __inspector_begin_thread_exit(result);
+  __pthread_unwind_next(0);
+  __builtin_unreachable();
+}
+
+/* A cleanup would bring the unwinder into every program. A personality routine needs none of it. */
+__attribute__((used)) static _Unwind_Reason_Code give_up_once(int version, _Unwind_Action actions) {
+  if (actions & _UA_CLEANUP_PHASE)
+    __inspector_give_up_once();
+  return _URC_CONTINUE_UNWIND;
+}
+
+REPLACEMENT int pthread_once(void *once, void (*initialise)(void)) {
+#ifdef __GCC_HAVE_DWARF2_CFI_ASM
+  __asm__(".cfi_personality 0x1b, give_up_once");
+#endif
+  if (__inspector_claim_once(once, __builtin_return_address(0))) {
+    initialise();
+    __inspector_finish_once(once);
+  }
+  return 0;
+}
+
+/* C11's. The C library's own would wait for real, and so stop every guest thread. */
+REPLACEMENT int c11_once(void *, void (*)(void)) __asm__("call_once") __attribute__((alias("pthread_once")));

@@ -149,6 +149,15 @@ int omp_target_memcpy(void *__to, const void *__from, size_t __size, size_t __to
 int omp_target_memcpy_rect(void *__to, const void *__from, size_t __element_size, int __rank, const size_t *__volume,
                            const size_t *__to_offsets, const size_t *__from_offsets, const size_t *__to_shape,
                            const size_t *__from_shape, int __to_device, int __from_device);
+int omp_target_memcpy_async(void *__to, const void *__from, size_t __size, size_t __to_offset, size_t __from_offset,
+                            int __to_device, int __from_device, int __dependence_count, omp_depend_t *__dependences);
+int omp_target_memcpy_rect_async(void *__to, const void *__from, size_t __element_size, int __rank,
+                                 const size_t *__volume, const size_t *__to_offsets, const size_t *__from_offsets,
+                                 const size_t *__to_shape, const size_t *__from_shape, int __to_device,
+                                 int __from_device, int __dependence_count, omp_depend_t *__dependences);
+void *omp_target_memset(void *__to, int __byte, size_t __size, int __device);
+void *omp_target_memset_async(void *__to, int __byte, size_t __size, int __device, int __dependence_count,
+                              omp_depend_t *__dependences);
 int omp_target_associate_ptr(const void *__on_host, const void *__on_device, size_t __size, size_t __offset,
                              int __device);
 int omp_target_disassociate_ptr(const void *__on_host, int __device);

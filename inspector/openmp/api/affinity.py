@@ -1,9 +1,11 @@
 """Routines that describe the machine and the settings. Simulated threads are bound to no place."""
 
 import re
+from collections.abc import Generator
 
+from inspector.machine.guest import Call, Routine
 from inspector.openmp.api.queries import ancestor_thread_number
-from inspector.openmp.core import regions
+from inspector.openmp.core import accesses, regions
 from inspector.openmp.core.state import Thread
 from inspector.openmp.table import EntryTable
 
@@ -36,23 +38,25 @@ def binding(thread: Thread) -> int:
 
 
 @serve("omp_set_affinity_format ompc_set_affinity_format", "p")
-def set_format(thread: Thread, text: int) -> None:
-    thread.process.settings.affinity_format = thread.memory.string(text)
+def set_format(thread: Thread, text: int) -> Routine:
+    thread.process.settings.affinity_format = yield from _take(thread, text)
+    return None
 
 
 @serve("omp_get_affinity_format ompc_get_affinity_format", "pp")
-def get_format(thread: Thread, buffer: int, size: int) -> int:
+def get_format(thread: Thread, buffer: int, size: int) -> Routine:
     return _give(thread, thread.process.settings.affinity_format, buffer, size)
 
 
 @serve("omp_capture_affinity ompc_capture_affinity", "ppp")
-def capture(thread: Thread, buffer: int, size: int, text: int) -> int:
-    return _give(thread, describe(thread, thread.memory.string(text) if text else ""), buffer, size)
+def capture(thread: Thread, buffer: int, size: int, text: int) -> Routine:
+    return (yield from _give(thread, describe(thread, (yield from _take(thread, text))), buffer, size))
 
 
 @serve("omp_display_affinity ompc_display_affinity", "p")
-def display(thread: Thread, text: int) -> None:
-    thread.process.host.write(1, describe(thread, thread.memory.string(text) if text else "") + "\n")
+def display(thread: Thread, text: int) -> Routine:
+    thread.process.host.write(1, describe(thread, (yield from _take(thread, text))) + "\n")
+    return None
 
 
 @serve("omp_display_env")
@@ -96,9 +100,16 @@ def describe(thread: Thread, text: str) -> str:
     return _FIELD.sub(fill, text or settings.affinity_format)
 
 
-def _give(thread: Thread, text: str, buffer: int, size: int) -> int:
+def _take(thread: Thread, address: int) -> Generator[Call, int, str]:
+    text = thread.memory.string(address) if address else ""
+    yield from accesses.record(thread, accesses.read(address, len(text) + 1))
+    return text
+
+
+def _give(thread: Thread, text: str, buffer: int, size: int) -> Routine:
     data = text.encode()
     if buffer and size:
         fitted = data[: size - 1] + b"\0"
         thread.memory.view(buffer, len(fitted))[:] = fitted
+        yield from accesses.record(thread, accesses.write(buffer, len(fitted)))
     return len(data)

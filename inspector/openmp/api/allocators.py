@@ -1,9 +1,13 @@
 """OpenMP's memory allocators. Every memory space is ordinary memory."""
 
+import itertools
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from inspector.machine.guest import Call, Routine
 from inspector.openmp.api.queries import set_icvs
+from inspector.openmp.core import accesses
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.settings import DEFAULT_ALLOCATOR
 from inspector.openmp.table import EntryTable
@@ -37,10 +41,10 @@ class Heap:
     def __init__(self, process: Process) -> None:
         self.predefined = Allocator()
         self.allocators: dict[int, Allocator] = {}
+        self.handles = itertools.count(_FIRST_HANDLE)
         self.blocks: dict[int, Block] = {}  # by the address that the guest got
 
 
-ENTRIES.constant("omp_destroy_allocator")
 serve("omp_get_default_allocator")(lambda thread: thread.task.icvs.allocator)
 
 
@@ -50,18 +54,23 @@ def set_default_allocator(thread: Thread, handle: int) -> None:
 
 
 @serve("omp_init_allocator", "lip")
-def init_allocator(thread: Thread, space: int, count: int, array: int) -> int:
-    memory, allocators = thread.memory, thread.process.part(Heap).allocators
+def init_allocator(thread: Thread, space: int, count: int, array: int) -> Routine | int:
+    memory, heap = thread.memory, thread.process.part(Heap)
     rows = memory.layout("i4xQ").iter_unpack(memory.view(array, 16 * count))
     traits = {key: value for key, value in rows if value != _TRAIT_DEFAULT}
-    handle = _FIRST_HANDLE + len(allocators)
-    allocators[handle] = Allocator(
+    handle = next(heap.handles)
+    heap.allocators[handle] = Allocator(
         traits.get(_ALIGNMENT) or 1,
         min(traits.get(_POOL_SIZE, _LARGEST), _LARGEST),
         traits.get(_FALLBACK, _TO_DEFAULT),
         traits.get(_FALLBACK_ALLOCATOR, DEFAULT_ALLOCATOR),
     )
-    return handle
+    return accesses.after(thread, accesses.read(array, 16 * count), result=handle)
+
+
+@serve("omp_destroy_allocator", "l")
+def destroy_allocator(thread: Thread, handle: int) -> None:
+    thread.process.part(Heap).allocators.pop(handle, None)
 
 
 @serve("omp_aligned_alloc GOMP_alloc", "ppp")
@@ -92,7 +101,7 @@ def allocate(thread: Thread, alignment: int, size: int, handle: int) -> int:
     return address
 
 
-@serve("omp_free GOMP_free kmp_free", "p")
+@serve("GOMP_free", "p")
 def free(thread: Thread, address: int) -> None:
     if block := thread.process.part(Heap).blocks.pop(address, None):
         block.allocator.room += block.size
@@ -101,8 +110,16 @@ def free(thread: Thread, address: int) -> None:
         thread.process.host.crash(thread, f"{address:#x} is freed, but no OpenMP allocator holds it")
 
 
+@serve("omp_free kmp_free", "p")
+def free_as_write(thread: Thread, address: int) -> Routine:
+    yield from _record_freeing(thread, address)
+    free(thread, address)
+    return None
+
+
 @serve("omp_realloc", "ppp")
-def reallocate(thread: Thread, address: int, size: int, handle: int) -> int:
+def reallocate(thread: Thread, address: int, size: int, handle: int) -> Routine:
+    yield from _record_freeing(thread, address)
     heap = thread.process.part(Heap)
     old = heap.blocks.get(address)
     if old and not handle:
@@ -120,6 +137,12 @@ def reallocate(thread: Thread, address: int, size: int, handle: int) -> int:
     return new
 
 
+def _record_freeing(thread: Thread, address: int) -> Generator[Call, int, None]:
+    """Beforehand, as another thread may be given the block at once."""
+    if block := thread.process.part(Heap).blocks.get(address):
+        yield from accesses.record(thread, accesses.write(address, block.size))
+
+
 serve("omp_alloc", "pp")(lambda thread, size, handle: allocate(thread, 1, size, handle))
 serve("omp_calloc", "ppp")(lambda thread, count, size, handle: allocate(thread, 1, count * size, handle))
 serve("omp_aligned_calloc", "pppp")(
@@ -129,7 +152,7 @@ serve("__kmpc_alloc", "ipp")(lambda thread, gtid, size, handle: allocate(thread,
 serve("__kmpc_aligned_alloc", "ippp")(lambda thread, gtid, *request: allocate(thread, *request))
 serve("__kmpc_free", "ip")(lambda thread, gtid, address: free(thread, address))
 serve("__kmpc_init_allocator", "ilip")(lambda thread, gtid, *traits: init_allocator(thread, *traits))
-ENTRIES.constant("__kmpc_destroy_allocator")
+serve("__kmpc_destroy_allocator", "il")(lambda thread, gtid, handle: destroy_allocator(thread, handle))
 serve("kmp_malloc", "p")(lambda thread, size: allocate(thread, 1, size, DEFAULT_ALLOCATOR))
 serve("kmp_calloc", "pp")(lambda thread, count, size: allocate(thread, 1, count * size, DEFAULT_ALLOCATOR))
 serve("kmp_aligned_malloc", "pp")(

@@ -1,9 +1,11 @@
 """The routines as Fortran calls them: numbers by reference, and strings with their lengths at the end."""
 
+from collections.abc import Generator
 from functools import partial
 
-from inspector.machine.guest import Entry
+from inspector.machine.guest import Call, Entry, Routine
 from inspector.openmp.api import affinity, allocators, devices, locks, queries
+from inspector.openmp.core import accesses
 from inspector.openmp.core.state import Thread
 from inspector.openmp.settings import UNLIMITED
 from inspector.openmp.table import EntryTable
@@ -17,11 +19,15 @@ def _by_reference(entry: Entry, wide: bool) -> Entry:
     if set(entry.signature) <= {"p"}:
         return entry
 
-    def handler(thread: Thread, *addresses: int) -> object:
-        arguments = (_load(thread, *pair, wide) for pair in zip(entry.signature, addresses, strict=True))
-        return entry.handler(thread, *arguments)
+    def handler(thread: Thread, *addresses: int) -> Routine:
+        pairs = [*zip(entry.signature, addresses, strict=True)]
+        arguments = [_load(thread, *pair, wide) for pair in pairs]
+        reads = (accesses.read(address, 4) for letter, address in pairs if letter != "p")
+        yield from accesses.record(thread, *reads)
+        result = entry.handler(thread, *arguments)
+        return (yield from result) if isinstance(result, Generator) else result
 
-    return Entry("p" * len(entry.signature), handler)  # type: ignore[arg-type]
+    return Entry("p" * len(entry.signature), handler)
 
 
 def _load(thread: Thread, letter: str, address: int, wide: bool) -> int:
@@ -46,30 +52,35 @@ def set_schedule(thread: Thread, kind: int, chunk: int) -> None:
 
 
 @serve("omp_set_affinity_format_", "pp")
-def set_format(thread: Thread, text: int, length: int) -> None:
-    thread.process.settings.affinity_format = _string(thread, text, length)
+def set_format(thread: Thread, text: int, length: int) -> Routine:
+    thread.process.settings.affinity_format = yield from _take(thread, text, length)
+    return None
 
 
 @serve("omp_get_affinity_format_", "pp")
-def get_format(thread: Thread, buffer: int, size: int) -> int:
+def get_format(thread: Thread, buffer: int, size: int) -> Routine:
     return _give(thread, thread.process.settings.affinity_format, buffer, size)
 
 
 @serve("omp_capture_affinity_", "pppp")
-def capture(thread: Thread, buffer: int, text: int, size: int, length: int) -> int:
-    return _give(thread, affinity.describe(thread, _string(thread, text, length)), buffer, size)
+def capture(thread: Thread, buffer: int, text: int, size: int, length: int) -> Routine:
+    description = affinity.describe(thread, (yield from _take(thread, text, length)))
+    return (yield from _give(thread, description, buffer, size))
 
 
 @serve("omp_display_affinity_", "pp")
-def display(thread: Thread, text: int, length: int) -> None:
-    thread.process.host.write(1, affinity.describe(thread, _string(thread, text, length)) + "\n")
+def display(thread: Thread, text: int, length: int) -> Routine:
+    thread.process.host.write(1, affinity.describe(thread, (yield from _take(thread, text, length))) + "\n")
+    return None
 
 
-def _string(thread: Thread, text: int, length: int) -> str:
+def _take(thread: Thread, text: int, length: int) -> Generator[Call, int, str]:
+    yield from accesses.record(thread, accesses.read(text, length))
     return str(thread.memory.view(text, length), errors="replace")
 
 
-def _give(thread: Thread, text: str, buffer: int, size: int) -> int:
+def _give(thread: Thread, text: str, buffer: int, size: int) -> Routine:
     data = text.encode()
     thread.memory.view(buffer, size)[:] = data[:size].ljust(size)
+    yield from accesses.record(thread, accesses.write(buffer, size))
     return len(data)

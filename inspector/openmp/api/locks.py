@@ -5,7 +5,7 @@ from functools import partial
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
 from inspector.openmp.core import mutexes
-from inspector.openmp.core.mutexes import lock_at
+from inspector.openmp.core.mutexes import Lock, lock_at
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Thread
 from inspector.openmp.table import EntryTable
@@ -51,7 +51,7 @@ def try_lock(thread: Thread, address: int) -> Routine | int:
 @compiled
 def set_nest_lock(thread: Thread, address: int) -> None:
     lock = lock_at(thread, address)
-    if lock.owner is thread:  # libomp lets in any task of the owner's thread
+    if _is_owner(thread, lock):
         mutexes.take_again(thread, lock, Mutex.NEST_LOCK)
     else:
         mutexes.acquire(thread, lock, Mutex.NEST_LOCK)
@@ -66,6 +66,12 @@ def unset_nest_lock(thread: Thread, address: int) -> None:
 @serve("omp_test_nest_lock", "p")
 def try_nest_lock(thread: Thread, address: int) -> Routine | int:
     lock = lock_at(thread, address)
-    if lock.owner is thread and lock.task == thread.task.id:
+    if _is_owner(thread, lock):
         return mutexes.take_again(thread, lock, Mutex.TEST_NEST_LOCK)
     return mutexes.attempt(thread, lock, Mutex.TEST_NEST_LOCK) or back_off(thread)
+
+
+@compiled
+def _is_owner(thread: Thread, lock: Lock) -> bool:
+    """A task owns a lock, though libomp lets in any task of the owner's thread."""
+    return lock.owner is thread and lock.task == thread.task.id

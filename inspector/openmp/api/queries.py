@@ -5,8 +5,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from inspector.compiled.functions import compiled
-from inspector.machine.guest import TICKS_PER_SECOND
-from inspector.openmp.core import regions, tasks
+from inspector.machine.guest import TICKS_PER_SECOND, Routine
+from inspector.openmp.core import accesses, regions, tasks, thread_data
 from inspector.openmp.core.state import Member, Thread, controls_of
 from inspector.openmp.debugger import MOST_THREADS
 from inspector.openmp.settings import UNLIMITED, Schedule
@@ -17,6 +17,7 @@ serve = ENTRIES.serve
 
 _MONOTONIC = 1 << 31
 _NO_TOOL = -2
+_HARD_PAUSE = 2
 
 _GETTERS: dict[str, Any] = {
     "omp_get_max_threads": lambda thread: thread.task.icvs.threads[0],
@@ -53,10 +54,8 @@ def set_icvs(thread: Thread, **changes: Any) -> None:
 
 
 def error_directive(thread: Thread, message: str, fatal: bool) -> None:
-    if fatal:
-        thread.process.host.crash(thread, f"the program reached a fatal `error` directive: {message}")
-    else:
-        thread.process.host.write(2, f"OMP: Warning: the program reached an `error` directive: {message}\n")
+    directive = "a fatal `error` directive" if fatal else "an `error` directive"
+    regions.complain(thread, f"the program reached {directive}: {message}", fatal)
 
 
 @serve("omp_get_num_threads")
@@ -127,11 +126,12 @@ def set_schedule(thread: Thread, kind: int, chunk: int) -> None:
 
 
 @serve("omp_get_schedule", "pp")
-def get_schedule(thread: Thread, kind: int, chunk: int, wide: bool = False) -> None:
+def get_schedule(thread: Thread, kind: int, chunk: int, wide: bool = False) -> Routine | int:
     icvs, memory, words = thread.task.icvs, thread.memory, thread.process.words
     memory.store(words.int32, kind, icvs.schedule - _MONOTONIC * icvs.monotonic)
     size = max(icvs.chunk, icvs.schedule is not Schedule.STATIC)
     memory.store(words.int64 if wide else words.int32, chunk, size)
+    return accesses.after(thread, accesses.write(kind, 4), accesses.write(chunk, 8 if wide else 4))
 
 
 @serve("omp_set_num_teams", "i")
@@ -154,10 +154,14 @@ def fulfil_event(thread: Thread, handle: int) -> None:
         thread.process.host.crash(thread, "omp_fulfill_event got an event that no task is waiting for")
 
 
-@serve("omp_pause_resource omp_pause_resource_all")
-def pause_resource(thread: Thread) -> int:
-    """Idle threads cost nothing here. It fails inside a parallel region."""
-    return thread.member.region.level > 0
+@serve("omp_pause_resource omp_pause_resource_all", "i")
+def pause_resource(thread: Thread, kind: int) -> Routine:
+    """It fails inside a parallel region. libgomp ends its workers at a soft pause too."""
+    if thread.member.region.level:
+        return 1
+    if kind == _HARD_PAUSE or not thread.process.needs_libomp:
+        yield from thread_data.end_workers(thread)
+    return 0
 
 
 @serve("kmp_get_stacksize kmp_get_stacksize_s")

@@ -10,7 +10,7 @@ from inspector.machine.guest import PENDING, Routine
 from inspector.machine.layout import CALL_ARGUMENTS
 from inspector.model.errors import InputError
 from inspector.openmp.core import barriers
-from inspector.openmp.core.state import Controls, Member, Thread
+from inspector.openmp.core.state import Body, Controls, Member, Thread
 from inspector.trace.events import Kind
 
 
@@ -57,9 +57,7 @@ def seat(member: Member, thread: Thread, controls: Controls, previous: Member | 
     if previous:
         member.number, previous.following = previous.number + 1, member
         thread.is_assigned = True
-        if thread.pooled:
-            thread.pooled = False
-            thread.wake()
+        _rouse(thread)
     else:
         member.region.primary = member
     member.following = member.region.primary
@@ -87,11 +85,26 @@ def end(thread: Thread) -> None:
 def work(worker: Thread) -> Routine:
     _await_region(worker)
     yield PENDING
-    return None
+    return (yield from worker.last_work(worker))
+
+
+def dismiss(worker: Thread, last_work: Body) -> None:
+    """An idle worker does that, and ends."""
+    worker.last_work, worker.is_dismissed = last_work, True
+    _rouse(worker)
+
+
+@compiled
+def _rouse(worker: Thread) -> None:
+    if worker.pooled:
+        worker.pooled = False
+        worker.wake()
 
 
 @compiled
 def _await_region(worker: Thread) -> None:
+    if worker.is_dismissed:
+        return
     worker.then(_await_region)
     if not worker.is_assigned:
         worker.pooled = True

@@ -24,7 +24,9 @@ class Lock(Line):
     @interpreted
     def renew(self, process: Process, address: int = 0) -> None:
         self.id = new_id(process, address)
-        self.clock = process.ordering.mutex_clock(self.id) if process.ordering else 0
+        if process.ordering:
+            self.order = process.ordering.new_mutex(self.id)
+            self.clock = process.ordering.mutex_clock(self.id)
         self.owner, self.depth = None, 0
         while self.pop():  # those that waited for a destroyed lock do so for ever
             pass

@@ -8,7 +8,7 @@ from inspector.trace.events import Kind, Mutex, State
 
 class Turns:
     def __init__(self, process: Process) -> None:
-        self.mutex = named_lock(process, "ordered").id
+        self.mutex = named_lock(process, "ordered")
         self.passed = 0  # iterations
         self.waiters: dict[int, Thread] = {}  # by the first iteration of their chunk
         self.skipped: dict[int, int] = {}  # first and end of chunks that finished before their turn
@@ -19,21 +19,21 @@ def enter(thread: Thread) -> Routine:
     if turns := _turns(thread):
         waits = turns.passed < member.chunk_first
         state = State.LOCK if waits else State.WORKING
-        thread.log(Kind.MUTEX_ACQUIRE, Mutex.ORDERED, turns.mutex, 0, site, state)
+        thread.log(Kind.MUTEX_ACQUIRE, Mutex.ORDERED, turns.mutex.id, 0, site, state)
         if waits:
             turns.waiters[member.chunk_first] = thread
             yield BLOCK
-        thread.log(Kind.MUTEX_ACQUIRED, Mutex.ORDERED, turns.mutex, 0, site)
+        thread.log(Kind.MUTEX_ACQUIRED, Mutex.ORDERED, turns.mutex.id, 0, site)
         if thread.ordering:
-            thread.ordering.lock(thread, turns.mutex, Mutex.ORDERED)
+            thread.ordering.lock(thread, turns.mutex.id, Mutex.ORDERED)
     return None
 
 
 def leave(thread: Thread) -> None:
     if turns := _turns(thread):
-        thread.log(Kind.MUTEX_RELEASED, Mutex.ORDERED, turns.mutex, 0, thread.site())
+        thread.log(Kind.MUTEX_RELEASED, Mutex.ORDERED, turns.mutex.id, 0, thread.site())
         if thread.ordering:
-            thread.ordering.unlock(thread, turns.mutex, Mutex.ORDERED)
+            thread.ordering.unlock(thread, turns.mutex.id, Mutex.ORDERED)
         thread.member.ordered_left -= 1
         if not thread.member.ordered_left:
             skip_rest(thread, turns)

@@ -14,6 +14,7 @@ from inspector.openmp.core.state import (
     LeagueTeam,
     Process,
     Region,
+    Strictness,
     Team,
     Thread,
     controls_of,
@@ -67,15 +68,19 @@ def fork(thread: Thread, microtask: Microtask | None, body: Body | None = None) 
     function = microtask.function if microtask else 0
     icvs, outer = thread.task.icvs, thread.member.region
     clause, thread.requested_threads = thread.requested_threads if microtask else (1,), ()
+    strictness, thread.strictness = thread.strictness, None
     requested, *nested = clause or icvs.threads
     override = _override(thread, function)
     size = min(override or requested, icvs.thread_limit - outer.contention.threads + 1, MOST_THREADS)
-    if outer.depth and (outer.league or not clause):
+    if outer.depth and (outer.league or not clause) and not strictness:
         size = _share_of_threads(outer, size)
     inactive = outer.active_level >= icvs.max_active_levels
+    size = 1 if inactive else max(size, 1)
+    if strictness and size < (override or requested):
+        _refuse_smaller_team(thread, strictness, override or requested, size, inactive)
     if nested := nested or list(icvs.threads[1:]):
         icvs = replace(icvs, threads=tuple(nested))
-    region = _open(thread, requested, 1 if inactive else max(size, 1), function, outer.contention)
+    region = _open(thread, requested, size, function, outer.contention)
     region.level += 1
     region.active_level += region.size > 1
     region.contention.threads += region.size - 1
@@ -174,8 +179,24 @@ def place_in_league(thread: Thread) -> tuple[int, int]:
     return (0, 1) if team is None else (team.number, team.league_size)
 
 
+def complain(thread: Thread, text: str, is_fatal: bool) -> None:
+    """As the program's `severity` clause asks."""
+    if is_fatal:
+        thread.process.host.crash(thread, text)
+    else:
+        thread.process.host.write(2, f"OMP: Warning: {text}\n")
+
+
 def worker_stack_size(process: Process) -> int:
-    return process.settings.stack_size or process.host.main_stack_size
+    return process.settings.stack_size
+
+
+def _refuse_smaller_team(
+    thread: Thread, strictness: Strictness, wanted: int, size: int, inactive: bool
+) -> None:
+    cause = "the limit on active levels of nesting" if inactive else "the thread limit"
+    text = f"a strict `num_threads` clause asks for {wanted} threads, but {cause} allows {size}"
+    complain(thread, f"{text}: {strictness.message}" if strictness.message else text, strictness.is_fatal)
 
 
 def _share_of_threads(outer: Region, wanted: int) -> int:

@@ -16,7 +16,7 @@ from inspector.compiled.memo import Memo
 from inspector.compiled.structs import Struct, held, link, word, words
 from inspector.machine.agenda import Line
 from inspector.machine.dice import Dice
-from inspector.machine.guest import Host, Routine
+from inspector.machine.guest import Call, Host, Routine
 from inspector.machine.memory import Memory
 from inspector.model.options import Fault
 from inspector.openmp.settings import Icvs, Settings
@@ -80,6 +80,8 @@ class Process(Struct):
         self.locks: dict[int, Lock] = {}  # by address
         self.tasks: dict[int, ExplicitTask] = {}  # all of them, spare ones too, by the address of their block
         self.events: dict[int, ExplicitTask] = {}  # detached tasks, by the handle that is yet to be fulfilled
+        self.key_destructors: list[int] = []  # by pthread key
+        self.needs_libomp = False  # it has made a region through Clang's entries, which libgomp lacks
         self._parts: dict[Callable[[Process], Any], Any] = {}
 
     @compiled
@@ -106,6 +108,13 @@ class Process(Struct):
         return address
 
 
+class Strictness(NamedTuple):
+    """What is to happen if `num_threads(strict: n)` cannot be met."""
+
+    is_fatal: bool
+    message: str
+
+
 class Thread(OrderedThread):
     process: Process = held()
     ordering: Ordering | None = held()
@@ -117,12 +126,14 @@ class Thread(OrderedThread):
     cells: int = word()  # guest memory with its id, which microtasks take by reference
     is_assigned: bool = word()  # a worker whose `seat` is in a region that it has yet to begin
     pooled: bool = word()  # blocked until it is assigned
+    is_dismissed: bool = word()
     # While it waits for a lock:
     wanted: Lock = link()
     wanted_kind: int = word()
     deadline: int = word()
 
     seat: Member  # a worker's place in each region that it serves
+    last_work: Body  # once it `is_dismissed`
 
     def __init__(self, process: Process) -> None:
         self.process = process
@@ -131,7 +142,10 @@ class Thread(OrderedThread):
         self.hot_teams: dict[int, Team] = {}  # by depth of nesting
         self.serial_team: Team | None = None
         self.requested_threads: tuple[int, ...] = ()  # by a clause, for its next region
+        self.strictness: Strictness | None = None  # of that clause
         self.requested_teams = (0, 0)  # the number of teams, and the thread limit of each
+        self.specifics: dict[int, int] = {}  # the values of pthread keys
+        self.copy_destructors: list[Call] = []  # of `threadprivate` objects that the runtime made
 
     def enrol(self) -> None:
         """Once the scheduler has given it an id."""

@@ -9,7 +9,7 @@ from inspector.openmp.core import dependences
 from inspector.openmp.core.iterations import log_chunk
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import ExplicitTask, Task, Thread
-from inspector.openmp.core.task_memory import as_explicit, discard
+from inspector.openmp.core.task_memory import allocate, as_explicit, discard
 from inspector.openmp.core.task_queues import enqueue, rouse, rouse_idle, stall, take
 from inspector.trace.events import CancelFlag, Dispatch, Kind, State, Sync, TaskFlag, TaskStatus
 
@@ -29,6 +29,11 @@ def submit_dependent(thread: Thread, task: ExplicitTask, needs: Needs) -> None:
         thread.ordering.task_depend(thread, task.strand, needs)
     if not needs or dependences.register(thread, task, needs):
         _start(thread, task)
+
+
+def submit_empty(thread: Thread, needs: Needs) -> None:
+    """`taskwait depend nowait`: nothing waits for it but the later tasks that depend on it."""
+    submit_dependent(thread, allocate(thread, 0, 0), needs)
 
 
 @compiled

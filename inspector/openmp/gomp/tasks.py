@@ -42,8 +42,8 @@ def taskwait_depend(thread: Thread, depend: int) -> Routine:
 
 
 @serve("GOMP_taskwait_depend_nowait", "p")
-def empty_task(thread: Thread, depend: int) -> Routine:
-    return _start(thread, task_memory.allocate(thread, 0, 0), True, depend)
+def empty_task(thread: Thread, depend: int) -> None:
+    tasks.submit_empty(thread, _read_needs(thread, depend))
 
 
 @serve("GOMP_task", "ppplluupip")
@@ -154,9 +154,11 @@ def target(thread: Thread, device: int, function: int, count: int, *rest: int) -
 def move_data(thread: Thread, *arguments: int) -> Routine | None:
     """The host's data never moves, but the directive still takes its place among dependent tasks."""
     flags, depend = arguments[-2:]
-    if not depend:
-        return None
-    return empty_task(thread, depend) if flags & _TARGET_NOWAIT else taskwait_depend(thread, depend)
+    if depend and flags & _TARGET_NOWAIT:
+        empty_task(thread, depend)
+    elif depend:
+        return taskwait_depend(thread, depend)
+    return None
 
 
 @compiled
@@ -203,6 +205,12 @@ def _thread_limit(thread: Thread, clauses: int) -> int:
     return 0
 
 
+def read_dependence_objects(thread: Thread, count: int, objects: int) -> tasks.Needs:
+    """Each is an address and a type."""
+    pairs = thread.process.words.pair.iter_unpack(thread.memory.view(objects, 16 * count))
+    return [(address, _DEPENDENCE_OBJECT_TYPES.get(kind, Dependence.INOUT)) for address, kind in pairs]
+
+
 def _read_needs(thread: Thread, depend: int) -> list[tuple[int, int]]:
     """Counts lead the addresses, which are sorted by type. A first word of 0 marks the newer, longer form."""
     read = thread.process.read_words
@@ -215,7 +223,7 @@ def _read_needs(thread: Thread, depend: int) -> list[tuple[int, int]]:
         total, writes, mutexes, reads = read(depend + 8, 4)
         addresses = read(depend + 40, total)
     types = [Dependence.INOUT] * writes + [Dependence.MUTEXINOUTSET] * mutexes + [Dependence.IN] * reads
-    needs = list(zip(addresses, types, strict=False))
-    for address, kind in (read(handle, 2) for handle in addresses[len(types) :]):
-        needs.append((address, _DEPENDENCE_OBJECT_TYPES.get(kind, Dependence.INOUT)))
+    needs: list[tuple[int, int]] = list(zip(addresses, types, strict=False))
+    for handle in addresses[len(types) :]:
+        needs += read_dependence_objects(thread, 1, handle)
     return [(address, kind if address else Dependence.INOUT_ALL_MEMORY) for address, kind in needs]

@@ -4,7 +4,7 @@ from inspector.machine.guest import Routine
 from inspector.openmp.api.queries import error_directive, set_icvs
 from inspector.openmp.core import regions
 from inspector.openmp.core.members import Microtask
-from inspector.openmp.core.state import Thread
+from inspector.openmp.core.state import Strictness, Thread
 from inspector.openmp.table import EntryTable
 
 ENTRIES = EntryTable()
@@ -43,14 +43,26 @@ def end_serialized_parallel(thread: Thread) -> Routine:
     return regions.join(thread)
 
 
-@serve("__kmpc_push_num_threads __kmpc_push_num_threads_strict", "pii")
+@serve("__kmpc_push_num_threads", "pii")
 def push_num_threads(thread: Thread, ident: int, gtid: int, count: int) -> None:
     thread.requested_threads = (count,) if count > 0 else ()
 
 
-@serve("__kmpc_push_num_threads_list __kmpc_push_num_threads_list_strict", "piup")
+@serve("__kmpc_push_num_threads_list", "piup")
 def push_num_threads_list(thread: Thread, ident: int, gtid: int, length: int, counts: int) -> None:
     thread.requested_threads = tuple(thread.memory.array(counts, "i4", length).tolist())
+
+
+@serve("__kmpc_push_num_threads_strict", "piiip")
+def push_strict(thread: Thread, ident: int, gtid: int, count: int, severity: int, message: int) -> None:
+    push_num_threads(thread, ident, gtid, count)
+    _insist(thread, severity, message)
+
+
+@serve("__kmpc_push_num_threads_list_strict", "piupip")
+def push_strict_list(thread: Thread, *arguments: int) -> None:
+    push_num_threads_list(thread, *arguments[:-2])
+    _insist(thread, *arguments[-2:])
 
 
 @serve("__kmpc_fork_teams", "pip")
@@ -80,6 +92,11 @@ def error(thread: Thread, ident: int, severity: int, message: int) -> None:
     error_directive(thread, thread.memory.string(message) if message else "", severity == _FATAL)
 
 
+def _insist(thread: Thread, severity: int, message: int) -> None:
+    thread.strictness = Strictness(severity == _FATAL, thread.memory.string(message) if message else "")
+
+
 def _microtask(thread: Thread, function: int, count: int) -> Microtask:
+    thread.process.needs_libomp = True
     shared_variables = thread.process.host.arguments(thread, _FIXED_ARGUMENTS + count)[_FIXED_ARGUMENTS:]
     return Microtask(function, shared_variables, takes_ids=True)

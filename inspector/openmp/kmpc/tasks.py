@@ -20,6 +20,7 @@ serve = ENTRIES.serve
 
 _TIED, _FINAL, _HAS_DESTRUCTOR = 0x1, 0x2, 0x8
 _DESTRUCTOR_AT = 24
+DEPENDENCE_BYTES = 24
 _DEPENDENCE_TYPES = {
     0x1: Dependence.IN,
     0x2: Dependence.OUT,
@@ -68,10 +69,15 @@ def submit_dependent(thread: Thread, ident: int, gtid: int, block: int, *lists: 
     tasks.submit_dependent(thread, _written(thread, block), _read_needs(thread, lists))
 
 
-@serve("__kmpc_omp_wait_deps __kmpc_omp_taskwait_deps_51", "piipip")
-def await_dependences(thread: Thread, ident: int, gtid: int, *lists: int) -> Routine | None:
-    needs = _read_needs(thread, lists)
-    return tasks.await_dependences(thread, needs) if needs else None
+@serve("__kmpc_omp_wait_deps", "piipip")
+@serve("__kmpc_omp_taskwait_deps_51", "piipipi")
+def await_dependences(thread: Thread, ident: int, gtid: int, *lists_and_nowait: int) -> Routine | None:
+    needs = _read_needs(thread, lists_and_nowait[:4])
+    if any(lists_and_nowait[4:]):
+        tasks.submit_empty(thread, needs)
+    elif needs:
+        return tasks.await_dependences(thread, needs)
+    return None
 
 
 @serve("__kmpc_omp_task_begin_if0", "pip")
@@ -158,6 +164,15 @@ def _written(thread: Thread, block: int) -> ExplicitTask:
     if task.has_destructor:
         task.destructor = thread.memory.read(block + _DESTRUCTOR_AT)
     return task
+
+
+def read_dependence_objects(thread: Thread, count: int, objects: int) -> tasks.Needs:
+    """Each points to an array of `kmp_depend_info`, with its length in the element before the first."""
+    return [
+        need
+        for array in thread.process.read_words(objects, count)
+        for need in _read_needs(thread, (thread.memory.word(array - DEPENDENCE_BYTES), array, 0, 0))
+    ]
 
 
 def _read_needs(thread: Thread, lists: Sequence[int]) -> list[tuple[int, int]]:

@@ -13,13 +13,17 @@ class Variables:
 
     def __init__(self, process: Process) -> None:
         self.constructors: dict[int, int] = {}
+        self.destructors: dict[int, int] = {}
         self.first_values: dict[int, bytes] = {}
         self.copies: dict[tuple[int, int], int] = {}  # by thread too
 
 
-@serve("__kmpc_threadprivate_register", "ppp")
-def register(thread: Thread, ident: int, original: int, constructor: int) -> None:
-    thread.process.part(Variables).constructors[original] = constructor
+@serve("__kmpc_threadprivate_register", "ppppp")
+def register(
+    thread: Thread, ident: int, original: int, constructor: int, copier: int, destructor: int
+) -> None:
+    variables = thread.process.part(Variables)
+    variables.constructors[original], variables.destructors[original] = constructor, destructor
 
 
 @serve("__kmpc_threadprivate __kmpc_threadprivate_cached", "pipp")
@@ -39,4 +43,6 @@ def _make_copy(thread: Thread, variables: Variables, original: int, size: int) -
             yield Call(constructor, (copy,))
         else:
             memory.view(copy, size)[:] = first_value
+        if destructor := variables.destructors.get(original):
+            thread.copy_destructors.append(Call(destructor, (copy,)))
     return copy

@@ -26,6 +26,7 @@ class ReaderWriterLock:
 
     def __init__(self, process: Process, address: int) -> None:
         self.id = mutexes.new_id(process, address)
+        self.order = process.ordering.new_mutex(self.id) if process.ordering else None
         self.writer: Thread | None = None
         self.readers = 0
         self.waiters: deque[tuple[Thread, Mutex]] = deque()

@@ -1,23 +1,32 @@
 """POSIX threads: their attributes, their life, and their own data."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from inspector.machine.guest import BLOCK, PENDING, Call, Routine
-from inspector.model.errors import InputError
-from inspector.openmp.core import regions
+from inspector.openmp.core import accesses, regions, thread_data
+from inspector.openmp.core.mutexes import Lock, release
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.posix.objects import EDEADLK, EINVAL, ESRCH
+from inspector.openmp.stack_sizes import pthread_stack_size
 from inspector.openmp.table import EntryTable
 from inspector.races.ordering import Handle
-from inspector.trace.events import Kind, State, Sync, ThreadType
+from inspector.trace.events import Kind, Mutex, State, Sync, ThreadType
 
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
 _SMALLEST_STACK = 16384
 _DETACHED = 1
-_DESTRUCTOR_ROUNDS = 4
+_ALL_FRAMES = 2**64 - 1
 _ATTRIBUTES = "QQQ"  # our layout of `pthread_attr_t`: stack size, detach state, lowest address of the stack
+
+
+class Cleanup(NamedTuple):
+    """Of `pthread_cleanup_push`. musl's macro names a handler; glibc's runs it after a jump to the buffer."""
+
+    buffer: int  # in the frame that pushed it
+    handler: Call | None
 
 
 @dataclass
@@ -29,15 +38,14 @@ class Life:
     detached: bool = False
     ended: bool = False
     result: int = 0
-    cleanups: int = 0  # handlers of `pthread_cleanup_push`
+    cleanups: list[Cleanup] = field(default_factory=list)
+    initialising: list[tuple[Lock, int]] = field(default_factory=list)  # with `pthread_once`'s callers
     joiner: Thread | None = None
-    specifics: dict[int, int] = field(default_factory=dict)
 
 
 class Threads:
     def __init__(self, process: Process) -> None:
         self.lives: dict[int, Life] = {}  # by `pthread_t`, which is the address of the thread's cells
-        self.key_destructors: list[int] = []
         self.running = 1  # threads that keep the program alive after `pthread_exit` in `main`
 
 
@@ -59,7 +67,7 @@ serve("pthread_equal", "pp")(lambda thread, first, second: first == second)
 @serve("pthread_attr_init", "p")
 def init_attributes(thread: Thread, attributes: int) -> None:
     memory = thread.memory
-    memory.store(memory.layout(_ATTRIBUTES), attributes, thread.process.host.main_stack_size, 0, 0)
+    memory.store(memory.layout(_ATTRIBUTES), attributes, pthread_stack_size(), 0, 0)
 
 
 @serve("pthread_attr_setstacksize", "pp")
@@ -111,7 +119,7 @@ def attributes_of(thread: Thread, handle: int, attributes: int) -> int:
 @serve("pthread_create", "pppp")
 def create(thread: Thread, handle: int, attributes: int, function: int, argument: int) -> None:
     process = thread.process
-    stack_size, state = process.read_words(attributes, 2) if attributes else (process.host.main_stack_size, 0)
+    stack_size, state = process.read_words(attributes, 2) if attributes else (pthread_stack_size(), 0)
     child = Thread(process)
     process.host.start_thread(child, ThreadType.OTHER, stack_size, _live(child, Call(function, (argument,))))
     child.enrol()
@@ -124,20 +132,13 @@ def create(thread: Thread, handle: int, attributes: int, function: int, argument
     regions.begin_root(child, ThreadType.OTHER, thread.site())
 
 
-@serve("pthread_exit", "p")
 def finish(thread: Thread, result: int) -> Routine:
     """The last thread to finish ends the program."""
     process, life = thread.process, life_of(thread)
     threads = process.part(Threads)
-    if life.cleanups:
-        message = "the program calls pthread_exit with cleanup handlers pushed, which is not served"
-        raise InputError(message, process.host.locate(thread.return_address))
-    yield from process.host.destroy_thread_locals()
-    for _ in range(_DESTRUCTOR_ROUNDS):
-        specifics, life.specifics = life.specifics, {}
-        for key, value in specifics.items():
-            if value and threads.key_destructors[key]:
-                yield Call(threads.key_destructors[key], (value,))
+    yield from thread_data.destroy(thread)
+    if not (process.needs_libomp or thread.member.region.depth):  # libomp keeps them for other teams
+        yield from thread_data.end_workers(thread)
     threads.running -= 1
     if not threads.running:
         yield from process.host.run_exit(0)
@@ -152,14 +153,47 @@ def finish(thread: Thread, result: int) -> Routine:
     return None
 
 
-@serve("__pthread_register_cancel")
-def push_cleanup(thread: Thread) -> None:
-    life_of(thread).cleanups += 1
+@serve("__inspector_begin_thread_exit", "p")
+def begin_exit(thread: Thread, result: int) -> None:
+    """`pthread_exit` is in startup.c, since only the guest can unwind its frames."""
+    life_of(thread).result = result
 
 
-@serve("__pthread_unregister_cancel")
-def pop_cleanup(thread: Thread) -> None:
-    life_of(thread).cleanups -= 1
+@serve("__inspector_leave_frames", "p")
+def leave_frames(thread: Thread, limit: int) -> Routine:
+    """Runs the cleanup handlers of the frames below `limit`, or gives the next one's buffer to jump to."""
+    life = life_of(thread)
+    while life.cleanups and life.cleanups[-1].buffer < limit:
+        buffer, handler = life.cleanups.pop()
+        if not handler:
+            return buffer
+        yield handler
+    if limit == _ALL_FRAMES:
+        while life.initialising:  # in a program that has no unwinder
+            give_up_once(thread)
+        yield from finish(thread, life.result)
+    return 0
+
+
+def give_up_once(thread: Thread) -> None:
+    """The thread leaves an initialiser before its end, so the next caller of `pthread_once` runs it again."""
+    once, thread.return_address = life_of(thread).initialising.pop()
+    release(thread, once, Mutex.ONCE)
+
+
+@serve("__pthread_register_cancel", "p")
+@serve("_pthread_cleanup_push", "ppp")
+def push_cleanup(thread: Thread, buffer: int, function: int = 0, argument: int = 0) -> None:
+    life_of(thread).cleanups.append(Cleanup(buffer, Call(function, (argument,)) if function else None))
+
+
+@serve("__pthread_unregister_cancel", "p")
+@serve("_pthread_cleanup_pop", "pi")
+def pop_cleanup(thread: Thread, buffer: int, executes: int = 0) -> Routine:
+    cleanups = life_of(thread).cleanups
+    if cleanups and (handler := cleanups.pop().handler) and executes:
+        yield handler
+    return None
 
 
 @serve("pthread_join", "pp")
@@ -178,6 +212,7 @@ def join(thread: Thread, handle: int, result: int) -> Routine:
     if result:
         thread.memory.write(result, life.result)
     del lives[handle]
+    yield from accesses.record(thread, accesses.write(result, 8))
     return 0
 
 
@@ -196,15 +231,16 @@ def own_handle(thread: Thread) -> int:
 
 
 @serve("pthread_key_create", "pp")
-def create_key(thread: Thread, key: int, destructor: int) -> None:
-    destructors = thread.process.part(Threads).key_destructors
+def create_key(thread: Thread, key: int, destructor: int) -> Routine | int:
+    destructors = thread.process.key_destructors
     thread.memory.store(thread.process.words.int32, key, len(destructors))
     destructors.append(destructor)
+    return accesses.after(thread, accesses.write(key, 4))
 
 
 @serve("pthread_key_delete", "u")
 def delete_key(thread: Thread, key: int) -> int:
-    destructors = thread.process.part(Threads).key_destructors
+    destructors = thread.process.key_destructors
     if key >= len(destructors):
         return EINVAL
     destructors[key] = 0
@@ -215,14 +251,14 @@ def delete_key(thread: Thread, key: int) -> int:
 def get_specific(thread: Thread, key: int) -> int:
     if thread.ordering:
         thread.ordering.identify(thread)
-    return life_of(thread).specifics.get(key, 0)
+    return thread.specifics.get(key, 0)
 
 
 @serve("pthread_setspecific", "up")
 def set_specific(thread: Thread, key: int, value: int) -> int:
-    if key >= len(thread.process.part(Threads).key_destructors):
+    if key >= len(thread.process.key_destructors):
         return EINVAL
-    life_of(thread).specifics[key] = value
+    thread.specifics[key] = value
     return 0
 
 

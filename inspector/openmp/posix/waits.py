@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Generator
 
-from inspector.machine.guest import BLOCK, PENDING, Call, Delay, Request, Routine
-from inspector.openmp.core import mutexes
+from inspector.machine.guest import BLOCK, PENDING, Delay, Request, Routine
+from inspector.openmp.core import accesses, mutexes
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.posix import objects
 from inspector.openmp.posix.mutexes import mutex_at
 from inspector.openmp.posix.objects import EAGAIN, EINVAL, ETIMEDOUT, new_object, object_at, ticks_until
+from inspector.openmp.posix.threads import give_up_once, life_of
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, Mutex, State, Sync
 
@@ -109,8 +110,9 @@ def post_semaphore(thread: Thread, address: int) -> None:
 
 
 @serve("sem_getvalue", "pp")
-def semaphore_value(thread: Thread, address: int, value: int) -> None:
+def semaphore_value(thread: Thread, address: int, value: int) -> Routine | int:
     thread.memory.store(thread.process.words.int32, value, object_at(thread, address, Queue).count)
+    return accesses.after(thread, accesses.write(value, 4))
 
 
 @serve("pthread_barrier_init", "ppu")
@@ -163,14 +165,23 @@ class Once(mutexes.Lock):
         mutexes.release(thread, self, Mutex.ONCE)
 
 
-@serve("pthread_once", "pp")
-def run_once(thread: Thread, address: int, function: int) -> Routine:
-    once, caller = object_at(thread, address, Once), thread.return_address
-    if (yield from once.claim(thread)):
-        yield Call(function)
-        thread.return_address = caller
-        once.finish(thread)
-    return 0
+@serve("__inspector_claim_once", "pp")
+def claim_once(thread: Thread, address: int, caller: int) -> Routine:
+    """`pthread_once` is in startup.c, so that an exception can pass through it."""
+    once, thread.return_address = object_at(thread, address, Once), caller
+    is_first = yield from once.claim(thread)
+    if is_first:
+        life_of(thread).initialising.append((once, caller))
+    return is_first
+
+
+@serve("__inspector_finish_once", "p")
+def finish_once(thread: Thread, address: int) -> None:
+    _, thread.return_address = life_of(thread).initialising.pop()
+    object_at(thread, address, Once).finish(thread)
+
+
+serve("__inspector_give_up_once")(give_up_once)
 
 
 @serve("__cxa_guard_acquire", "p")

@@ -1,0 +1,1 @@
+#include "unwinding.c"

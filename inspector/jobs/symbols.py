@@ -20,8 +20,8 @@ from inspector.toolchain.dwarf.debug_info import DebugInfo
 from inspector.toolchain.elf import ELF_MAGIC, SHF_EXECINSTR, Elf
 from inspector.toolchain.merged_calls import CallPlaces
 from inspector.toolchain.sources import named_sources
-from inspector.toolchain.text import read_text
 from inspector.trace.readers.gmon import BYTE_ORDER_FACT
+from inspector.trace.readers.source import text_of
 from inspector.trace.records import Site
 from inspector.trace.stack_usage import is_stack_usage, read_stack_usage
 from inspector.trace.table import Column
@@ -58,7 +58,7 @@ def add_symbols(trace: Trace, paths: Sequence[Path], progress: Progress) -> None
 
 def _name_from_listing(trace: Trace, path: Path) -> None:
     try:
-        text = read_text(path)
+        text = text_of(path)
     except OSError as error:
         raise unreadable(path, error) from None
     symbols = sorted((int(address, 16), kind, name) for address, kind, name in _NM_LINE.findall(text))

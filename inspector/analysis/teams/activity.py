@@ -39,6 +39,14 @@ def late_joins(trace: Trace) -> LateJoins:
     return {thread: bounds[own].ravel() for thread, own in rows_by_key(events["thread"][begins[late]])}
 
 
+def region_changes(trace: Trace) -> dict[int, Column]:
+    """By thread, the rising times at which it enters or leaves a region."""
+    last, events = len(trace.events) - 1, trace.events
+    rows = np.sort(np.concatenate(index_of(trace).members.until(last)))
+    rows = rows[rows <= last]
+    return {thread: events["time"][rows[own]] for thread, own in rows_by_key(events["thread"][rows])}
+
+
 class Regions(NamedTuple):
     """The parallel regions that lie in no other, in order of time."""
 

@@ -10,6 +10,7 @@ from inspector.analysis.teams.activity import (
     Sampler,
     describe_stretch,
     outermost_regions,
+    region_changes,
     stretch_at,
 )
 from inspector.analysis.teams.calls import (
@@ -37,6 +38,7 @@ _CAPTION_PROBES = (0.38, 0.71)
 _CALL_COLOURS = 8
 _REGION_COLOUR = len(State) + _CALL_COLOURS
 _INSTANT_SIZE = 4
+_NO_TIMES = np.empty(0, np.int64)
 
 
 def palette() -> list[QColor]:
@@ -56,6 +58,10 @@ class Lane:
     def sample(self, sampler: Sampler) -> Column:
         """A colour for each of the sampler's times."""
         return np.zeros(len(sampler.times), np.uint8)
+
+    def parts(self, times: Column) -> Column:
+        """A number for each time. No caption reaches across a change in it."""
+        return np.zeros_like(times)
 
     def caption(self, start: int, end: int) -> str:
         """To write inside a wide stretch of one colour."""
@@ -83,12 +89,17 @@ class Lane:
 class StateLane(Lane):
     thread: int
 
-    def __init__(self, trace: Trace, thread: int, late: LateJoins) -> None:
+    def __init__(self, trace: Trace, thread: int, late: LateJoins, changes: Column = _NO_TIMES) -> None:
         super().__init__(trace)
+        self._region_changes = changes
         self.thread, self.label, self._late = thread, thread_label(trace, thread), late
 
     def sample(self, sampler: Sampler) -> Column:
         return sampler.states(self.thread)
+
+    def parts(self, times: Column) -> Column:
+        """The wait between two regions is often too short to show."""
+        return np.searchsorted(self._region_changes, times, side="right")
 
     def caption(self, start: int, end: int) -> str:
         # What is drawn as one stretch may hide others that are thinner than a pixel.
@@ -233,9 +244,12 @@ def state_lanes(trace: Trace) -> list[Lane]:
 def all_lanes(trace: Trace, late: LateJoins, with_calls: bool) -> list[Lane]:
     """A thread with no runtime events always shows its calls."""
     lanes: list[Lane] = [RegionLane(trace, outermost_regions(trace))] if len(trace.events) else []
+    changes = region_changes(trace)
     for thread in range(len(trace.threads)):
         has_states = len(trace.tracks[thread].events) > 0
-        own: list[Lane] = [StateLane(trace, thread, late)] if has_states else []
+        own: list[Lane] = (
+            [StateLane(trace, thread, late, changes.get(thread, _NO_TIMES))] if has_states else []
+        )
         if with_calls or not len(trace.events) or trace.threads[thread].lane:
             for calls in call_levels(trace, thread):
                 own.append(CallLane(trace, calls, "" if own else thread_label(trace, thread)))

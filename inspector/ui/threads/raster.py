@@ -80,7 +80,8 @@ def _paint_captions(
     painter: QPainter, row: QRectF, lane: Lane, samples: Column, span: Range, most: int
 ) -> None:
     plain = np.where(samples[:, 0] == samples[:, -1], samples[:, 0], 0)
-    starts = np.flatnonzero(np.diff(plain, prepend=plain[0] + 1))
+    parts = lane.parts(np.linspace(*span, len(plain), endpoint=False).astype(np.int64))
+    starts = np.flatnonzero(np.diff(plain, prepend=plain[0] + 1) | np.diff(parts, prepend=0))
     lengths, scale = np.diff(starts, append=len(plain)), row.width() / len(plain)
     wide = np.flatnonzero((lengths * scale >= NARROWEST_CAPTION) & (plain[starts] > 0))
     if not len(wide):

@@ -1,69 +1,96 @@
-"""Names every source line that a call may stand for, where the optimiser made one call of several.
+"""The source lines of calls that a line table places wrongly.
 
-Clang gives such a call line 0, and GCC the line of any one of them. The others are then lost calls: the
-source of the function has them, and its code does not.
+Where the optimiser made one call of several, Clang gives it line 0, and GCC the line of any one of them. The
+others are then lost calls: the source of the function has them, and its code does not.
 """
 
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from inspector.model.location import Location
+from inspector.model.outlined import is_outlined
 from inspector.toolchain.dwarf.debug_info import DAMAGE, DebugInfo
-from inspector.toolchain.dwarf.units import Unit
-from inspector.toolchain.elf import SHF_EXECINSTR, SHT_RELA, Elf
+from inspector.toolchain.dwarf.units import Entry, Unit
+from inspector.toolchain.elf import Elf
+from inspector.toolchain.machine_calls import MachineCall, MachineCalls
 from inspector.toolchain.written_calls import WrittenCalls
 
-# The opcodes of calls and tail calls. Four bytes of distance follow each.
-_CALL_OPCODES = {"x86_64": rb"(?=(\xe8|\xe9|\xff\x15|\xff\x25))", "s390x": rb"(?=(\xc0\xe5|\xc0\xf4))"}
-_PLT_JUMP = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(....)", re.DOTALL)
 _OPTIMISING_GCC = re.compile(r"GNU .* -O(?![0g])\S*(?!.* -O[0g])")
-_LONGEST_CALL = 6
+_RUNTIME = re.compile(r"__kmpc_|GOMP_|omp_")
+# GCC gives these calls no line. Their first argument is the construct's outlined function, which has one.
+_TAKES_OUTLINED = re.compile(r"GOMP_(?:parallel(?!_end)\w*|task|taskloop\w*|teams_reg)")
+_PROBE = "__inspector_"
 
 
 class CallPlaces(DebugInfo):
-    """Debug information of a linked program, in which the last byte of a merged call has `other_lines`."""
+    """Debug information of a linked program, which knows better at the last byte of a call."""
 
     def __init__(self, elf: Elf) -> None:
         super().__init__(elf)
-        self._elf = elf
+        self._calls = MachineCalls(elf)
         self._written = cache(lambda file: WrittenCalls(Path(file)))
-        self._calls_in = cache(self._find_calls)
-        self._addresses = cache(self._addresses_by_line)
+        self._calls_by_line = cache(self._find_calls)
+        self._addresses_by_line = cache(self._find_addresses)
 
     def frames_at(self, address: int) -> tuple[Location, ...]:
         frames = super().frames_at(address)
         with suppress(*DAMAGE):
-            if frames[0].line and (lines := self._lines_of_call(address + 1, frames[0])):
-                return (
-                    replace(frames[0], line=lines[0], column=0, other_lines=tuple(lines[1:])),
-                    *frames[1:],
-                )
+            if frames[0].line and (call := self._calls.ending_at(address + 1)):
+                return self._frames_of(call, frames)
         return frames
 
-    def _lines_of_call(self, end: int, place: Location) -> list[int]:
-        """Empty if the debug information is right as it is."""
-        found, entry = self._unit_ranges.find(end - 1), self.function_at(end - 1)
-        if not (found and entry):
-            return []
-        unit, rows = found[1], self._lines(found[1])._rows
-        has_line = rows[bisect_right(rows, end - 1, key=lambda row: row[0]) - 1][2] != 0
-        if has_line and not _OPTIMISING_GCC.match(self.producer_at(end - 1)):
-            return []
-        callee = next((name for at, name in self._scan(end - _LONGEST_CALL, end) if at == end), None)
-        if callee is None:
-            return []
+    def runtime_call_at(self, end: int) -> Location:
+        """For a return address that the runtime saw. After a tail call it lies in the caller's caller."""
+        with suppress(*DAMAGE):
+            call = self._calls.ending_at(end)
+            if call and not _RUNTIME.match(call.callee) and (function := self.function_at(call.target)):
+                ranges = function.ranges()
+                leaving = [
+                    each
+                    for each in self._calls_of(function)
+                    if each.is_tail_call and not any(low <= each.target < high for low, high in ranges)
+                ]
+                places = [self.locate(each.end - 1) for each in leaving if _RUNTIME.match(each.callee)]
+                if len(places) == len(leaving) and len({place.file for place in places}) == 1:
+                    return _at_any(places[0], {each.line for place in places for each in place.candidates()})
+        return self.locate(end - 1)
+
+    def _frames_of(self, call: MachineCall, frames: tuple[Location, ...]) -> tuple[Location, ...]:
+        found, function = self._unit_ranges.find(call.end - 1), self.function_at(call.end - 1)
+        if not (found and function):
+            return frames
+        if _TAKES_OUTLINED.fullmatch(call.callee) and (construct := self._construct_of(call, function)):
+            # The call may also seem to lie in a function that was inlined just before it.
+            ours = [frame for frame in frames if construct.function.startswith(f"{frame.function}.")]
+            inner, *outer = frames[frames.index(ours[0]) if ours else 0 :]
+            return (replace(construct, function=inner.function), *outer)
+        if lines := self._merged_lines(call, found[1], function, frames[0]):
+            return (_at_any(frames[0], lines), *frames[1:])
+        return frames
+
+    def _construct_of(self, call: MachineCall, function: Entry) -> Location | None:
+        low = next(low for low, high in function.ranges() if low < call.end <= high)
+        for address in self._calls.functions_passed(low, call.end):
+            if is_outlined((place := super().frames_at(address)[-1]).function):
+                return place if place.line else None
+        return None
+
+    def _merged_lines(self, call: MachineCall, unit: Unit, function: Entry, place: Location) -> set[int]:
+        """Empty if `place` is right as it is."""
+        has_line = self._has_line(unit, call)
+        if has_line and not _OPTIMISING_GCC.match(self.producer_at(call.end - 1)):
+            return set()
         source = self._written(place.file)
-        written = source.calls_of(callee, place.function, implied=not has_line)
+        written = source.calls_of(call.callee, place.function, implied=not has_line)
         if has_line and len(written) < 2:
-            return []
-        ranges, addresses = tuple(entry.ranges()), self._addresses(unit, place.file)
+            return set()
+        ranges, addresses = function.ranges(), self._addresses_by_line(unit, place.file)
         with_code = sorted(addresses)
 
         def is_ours(line: int) -> bool:
@@ -73,77 +100,43 @@ class CallPlaces(DebugInfo):
             return nearest <= line and inside and source.is_compiled(line, with_code)
 
         ours = [(line, column) for line, column in written if is_ours(line)]
-        made = self._calls_in(ranges, place.file)
+        made = self._calls_by_line(unit, function, place.file)
         lost = {
             line
             for line, column in ours
             if not any(at == column for _, at in made[line])
-            and sum(name == callee for name, _ in made[line]) < sum(other == line for other, _ in ours)
+            and sum(name == call.callee for name, _ in made[line]) < sum(other == line for other, _ in ours)
         }
         if has_line:
-            return sorted({place.line, *lost}) if lost - {place.line} else []
+            return {place.line, *lost} if lost - {place.line} else set()
         # One copy of a duplicated call may have been merged while another kept its line.
-        return sorted(lost if len(lost) > 1 else {line for line, _ in ours})
+        return lost if len(lost) > 1 else {line for line, _ in ours}
 
-    def _addresses_by_line(self, unit: Unit, file: str) -> dict[int, list[int]]:
+    def _has_line(self, unit: Unit, call: MachineCall) -> bool:
+        rows = self._lines(unit)._rows
+        return rows[bisect_right(rows, call.end - 1, key=lambda row: row[0]) - 1][2] != 0
+
+    def _calls_of(self, function: Entry) -> list[MachineCall]:
+        calls = (call for low, high in function.ranges() for call in self._calls.within(low, high))
+        return [call for call in calls if not call.callee.startswith(_PROBE)]
+
+    def _find_addresses(self, unit: Unit, file: str) -> dict[int, list[int]]:
         table, addresses = self._lines(unit), defaultdict(list)
         for address, index, line, _ in table._rows:
             if line and table.file(index) == file:
                 addresses[line].append(address)
         return addresses
 
-    def _find_calls(self, ranges: tuple[tuple[int, int], ...], file: str) -> dict[int, set[tuple[str, int]]]:
-        """The callee and column of the calls in this code, by their line."""
+    def _find_calls(self, unit: Unit, function: Entry, file: str) -> dict[int, set[tuple[str, int]]]:
+        """The callee and column of each call, by its line."""
         calls = defaultdict[int, set[tuple[str, int]]](set)
-        for end, callee in (call for low, high in ranges for call in self._scan(low, high)):
-            found = self._unit_ranges.find(end - 1)
-            rows = self._lines(found[1])._rows if found else []
-            if rows[bisect_right(rows, end - 1, key=lambda row: row[0]) - 1][2]:
-                for frame in super().frames_at(end - 1):
-                    if frame.file == file:
-                        calls[frame.line].add((callee, frame.column))
+        for call in self._calls_of(function):
+            for frame in super().frames_at(call.end - 1) if self._has_line(unit, call) else ():
+                if frame.file == file:
+                    calls[frame.line].add((call.callee, frame.column))
         return calls
 
-    def _scan(self, low: int, high: int) -> Iterator[tuple[int, str]]:
-        """The end and the callee of each direct call. Other bytes hardly ever point at a function's start."""
-        code, elf = self._code(low, high), self._elf
-        for found in re.finditer(_CALL_OPCODES.get(elf.architecture, b"(?!)"), code):
-            end = found.end(1) + 4
-            distance = int.from_bytes(code[end - 4 : end], elf.byte_order, signed=True)
-            target = low + (found.start() + 2 * distance if elf.architecture == "s390x" else end + distance)
-            if end <= len(code) and (callee := self._callee_at(target)) and "__inspector_" not in callee:
-                yield low + end, callee
 
-    def _callee_at(self, address: int) -> str | None:
-        if (symbol := self._code_symbols.find(address)) and symbol[0] == address:
-            return symbol[1]
-        if jump := _PLT_JUMP.match(self._code(address, address + 16)):
-            address += jump.end() + int.from_bytes(jump[1], "little", signed=True)
-        elif self._code(address, address + 1) and not symbol:
-            return self._entries.get(address)
-        return self._imports.get(address)
-
-    def _code(self, low: int, high: int) -> bytes:
-        for section in self._elf.sections:
-            if section.flags & SHF_EXECINSTR and section.address <= low < section.address + section.size:
-                start = section.offset + low - section.address
-                return self._elf.data[start : start + high - low]
-        return b""
-
-    @cached_property
-    def _entries(self) -> dict[int, str]:
-        """Functions of no stated size, such as the simulated runtime's."""
-        return {
-            symbol.address: symbol.name for symbol in self._elf.symbols if symbol.section and not symbol.size
-        }
-
-    @cached_property
-    def _imports(self) -> dict[int, str]:
-        """By the address of their slot in the GOT."""
-        elf, names = self._elf, dict[int, str]()
-        for table in (section for section in elf.sections if section.type == SHT_RELA and section.address):
-            symbols = elf.symbols_of(elf.linked(table)) if table.link else []
-            names |= {
-                each.offset: symbols[each.symbol].name for each in elf.relocations(table) if each.symbol
-            }
-        return names
+def _at_any(place: Location, lines: set[int]) -> Location:
+    first, *others = sorted(lines)
+    return replace(place, line=first, column=0, other_lines=tuple(others))

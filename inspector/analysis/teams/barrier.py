@@ -91,9 +91,8 @@ def barrier_site(trace: Trace, returned_to: int, named: int) -> int:
     """A tail call or a merged call misleads the return address, but not the place that the call names."""
     if not 0 < named < len(trace.sites) or not trace.sites[named].location.line:
         return returned_to
-    return (
-        returned_to if trace.sites[returned_to].location.line == trace.sites[named].location.line else named
-    )
+    place = trace.sites[returned_to].location
+    return returned_to if place.line == trace.sites[named].location.line and not place.other_lines else named
 
 
 def name_barrier(trace: Trace, sync: int, site: int) -> str:

@@ -9,7 +9,6 @@ from inspector.jobs.symbols import add_sources, is_binary
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.words import as_text
-from inspector.toolchain.dwarf.debug_info import DebugInfo
 from inspector.toolchain.elf import Elf
 from inspector.toolchain.merged_calls import CallPlaces
 from inspector.toolchain.sources import named_sources
@@ -22,7 +21,7 @@ class Modules:
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._debug_info: dict[str, DebugInfo | None] = {}
+        self._debug_info: dict[str, CallPlaces | None] = {}
         self._files = {""}
 
     def locate(self, module: Module, address: int, is_return: bool) -> Location:
@@ -33,7 +32,7 @@ class Modules:
                 if path.is_file() and is_binary(path):
                     self._debug_info[module.path] = CallPlaces(Elf.open(path))
         info = self._debug_info[module.path]
-        place = info.locate(address - is_return) if info else Location()
+        place = (info.runtime_call_at if is_return else info.locate)(address) if info else Location()
         if place.file not in self._files:
             self._files.add(place.file)
             add_sources(self._trace, named_sources([place.file], path))

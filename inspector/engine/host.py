@@ -11,7 +11,7 @@ from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
 from inspector.machine.base import Machine
 from inspector.machine.guest import Call, GuestThread, Routine
-from inspector.machine.layout import Thread
+from inspector.machine.layout import Control, Thread
 from inspector.machine.memory import PAGE
 from inspector.model.finding import Finding
 from inspector.model.location import Location
@@ -79,6 +79,8 @@ class GuestHost:
         return None
 
     def finish(self, outcome: Outcome) -> None:
+        if not self.memory.word(self._machine.control + Control.DENSE_ROWS):
+            self.note_fact("thinned_stack_rows", "true")
         self.outcome = self.outcome or outcome
         self._scheduler.needs_attention = True
 

@@ -43,7 +43,6 @@ def real_program(defines, folder, compiler="clang-22"):
     ("defines", "compiler"),
     [
         ("RECURSION", None),
-        ("PRIMARY_ONLY", None),
         ("REDUCTION", None),
         ("THREADPRIVATE", None),
         (TASKS, None),

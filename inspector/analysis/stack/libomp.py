@@ -1,6 +1,7 @@
 """The stack that the real libomp takes, beyond the program's own frames.
 
-Each figure is the larger of libomp 19's and 22's on x86-64, from frame addresses in a recursion.
+Each figure is the larger of libomp 19's and 22's on x86-64, from frame addresses in a recursion. libgomp
+takes less than libomp does for GCC's calls, except to start a team.
 """
 
 from typing import NamedTuple
@@ -19,10 +20,13 @@ class Costs(NamedTuple):
     if_false: int
     at_once: int  # a final task, a team of one, or a full queue
     region: int
+    each_member: int = 0  # libgomp keeps a record for each thread that it starts
 
 
 KMPC = Costs(taskwait=528, taskgroup=560, other_wait=864, if_false=0, at_once=368, region=1232)
-GOMP = Costs(taskwait=480, taskgroup=672, other_wait=1232, if_false=560, at_once=864, region=96)
+GOMP = Costs(
+    taskwait=480, taskgroup=672, other_wait=1232, if_false=560, at_once=864, region=96, each_member=160
+)
 
 
 def on_s390x(costs: Costs) -> Costs:

@@ -1,7 +1,8 @@
 """How deep a worker's stack can go on the real runtime, under any schedule.
 
-Any thread may get a task, a `single`, a section or a dynamic chunk, and one thread may get a whole chain
-of tasks that wait for each other. So each task's own use is measured, and the tasks are stacked anew.
+Which thread does what changes from run to run, so all that any thread did inside a region counts. One thread
+may get a whole chain of tasks that wait for each other, and whichever comes first does the work that a lock
+guards. So each task's own use is measured, and the tasks are stacked anew.
 """
 
 from typing import NamedTuple
@@ -9,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.analysis.stack.libomp import Costs
-from inspector.trace.events import Kind, Sync, TaskFlag, TaskStatus, ThreadType, Work
-from inspector.trace.table import Column
+from inspector.trace.events import Kind, Sync, TaskFlag, TaskStatus
+from inspector.trace.table import Column, stable_order
 from inspector.trace.trace import Trace
 
 _STARTS = (TaskStatus.SWITCH, TaskStatus.YIELD)
 _ENDS = (TaskStatus.COMPLETE, TaskStatus.CANCEL, TaskStatus.DETACH)
-_FOR_ANY_THREAD = (Work.SINGLE_EXECUTOR, Work.SECTIONS, Work.LOOP_DYNAMIC, Work.LOOP_GUIDED, Work.LOOP_OTHER)
-_WORK = (Kind.WORK_BEGIN, Kind.WORK_END)
-_TASKING = (Kind.TASK_CREATE, Kind.TASK_SCHEDULE)
+_HOLDING = (Kind.MUTEX_ACQUIRED, Kind.MUTEX_RELEASED)
+# A new task runs at once when libomp has this many queued, or libgomp this many unfinished in a team of two.
+_FULL_QUEUE, _MOST_UNFINISHED = 256, 128
 # A depth is its total << _SHIFT | the runtime's part, so that sums and maxima carry that part along.
 _SHIFT = 31
 
@@ -29,48 +30,96 @@ class Depth(NamedTuple):
 
 
 class _Tasks(NamedTuple):
-    """Columns with a row for each task. Depths count from the task's own base, and only on a worker."""
+    """Columns with a row for each task. Depths count from the task's own base, and only inside a region."""
 
     order: Column  # the row of the event that starts it
     number: Column
+    region: Column  # of an implicit task; else 0
+    is_alone: Column  # in a team of one
     host: Column  # the `order` of the task below it on the stack, or -1
     above_host: Column
-    waits_at: Column  # the deepest place at which its children can run
+    waits_at: Column  # the deepest place at which it runs its children while it waits
+    creates_at: Column
     peak: Column
 
 
+class _Holds(NamedTuple):
+    """Columns with a row for each time that a task took a lock."""
+
+    task: Column  # its `order`
+    mutex: Column
+    taken_at: Column  # above the task's base
+    rise: Column  # how much deeper it went while it held the lock
+
+
 def worker_depth(trace: Trace, costs: Costs) -> Depth:
-    by_thread = [tasks for thread in trace.threads if (tasks := _Events(trace, thread.id).tasks(costs))]
+    has_tasks = bool((trace.events["kind"] == np.uint8(Kind.TASK_CREATE)).any())
+    measured = (_Events(trace, thread.id, has_tasks).measure(costs) for thread in trace.threads)
+    by_thread = list(filter(None, measured))
     if not by_thread:
         return Depth(0, 0)
-    columns = [np.concatenate(parts) for parts in zip(*by_thread, strict=True)]
+    columns, held = (
+        list(map(np.concatenate, zip(*each, strict=True))) for each in zip(*by_thread, strict=True)
+    )
     order = np.argsort(columns[0])
-    tasks = _Tasks(*(column[order] for column in columns))
+    tasks, holds = _shared_by_teams(_Tasks(*(column[order] for column in columns))), _Holds(*held)
     hosts = np.where(tasks.host < 0, -1, tasks.order.searchsorted(tasks.host))
-    parents = _parents(trace, tasks.number)
-    above_parents = np.where(parents < 0, 0, tasks.waits_at[parents])
+    parents = _parents(trace, tasks)
+    above_parents = np.where(parents < 0, 0, _children_start_at(tasks, parents, costs)[parents])
     starts = [0] * (len(hosts) + 1)  # the last is for "none"
     links = (column.tolist() for column in (hosts, tasks.above_host, parents, above_parents))
     for task, (host, above_host, parent, above_parent) in enumerate(zip(*links, strict=True)):
         starts[task] = max(starts[host] + above_host, starts[parent] + above_parent)
-    deepest = int((np.array(starts[:-1]) + tasks.peak).max())
+    bases = np.array(starts[:-1])
+    taken_at = _greatest_by(holds.mutex, bases[tasks.order.searchsorted(holds.task)] + holds.taken_at)
+    deepest = int(max((bases + tasks.peak).max(), (taken_at + holds.rise).max(initial=0)))
     # A waiting thread may take any untied task, and not only its own descendants. Allow one chain a thread.
-    untied_parents = np.unique(_parents(trace, tasks.number, TaskFlag.UNTIED.value))
+    untied_parents = np.unique(_parents(trace, tasks, TaskFlag.UNTIED.value))
     all_waits = int((tasks.waits_at[untied_parents[untied_parents >= 0]] >> _SHIFT).sum())
     chain = max(starts) >> _SHIFT
     untied = min(max(all_waits - chain, 0), (len(by_thread) - 1) * chain)
     return Depth(*divmod(deepest, 1 << _SHIFT), untied)
 
 
-def _parents(trace: Trace, numbers: Column, flag: int = 0) -> Column:
-    """Where in `numbers` each task's parent is; -1 unless it has `flag` and may run while that waits."""
+def _shared_by_teams(tasks: _Tasks) -> _Tasks:
+    """A member's work may fall to the primary thread, which began first, and its tasks to any barrier."""
+    members = np.flatnonzero(tasks.region)
+    _, firsts, teams = np.unique(tasks.region[members], return_index=True, return_inverse=True)
+    for column in (tasks.host, tasks.above_host):
+        column[members] = column[members[firsts]][teams]
+    tasks.waits_at[members] = _greatest_by(teams, tasks.waits_at[members])
+    return tasks
+
+
+def _children_start_at(tasks: _Tasks, parents: Column, costs: Costs) -> Column:
+    """Where a task waits; and where it creates them, if the program has enough tasks to be throttled."""
+    is_explicit, is_parent = parents >= 0, np.isin(np.arange(len(parents)), parents)
+    childless = np.count_nonzero(is_explicit & ~is_parent)
+    if childless + np.count_nonzero(is_explicit & is_parent & (tasks.waits_at > 0)) < _MOST_UNFINISHED:
+        return tasks.waits_at
+    cost = costs.at_once if childless >= _FULL_QUEUE else min(costs.at_once, costs.taskwait)
+    return np.asarray(np.maximum(tasks.waits_at, tasks.creates_at + _packed(0, cost)))
+
+
+def _greatest_by(keys: Column, values: Column) -> Column:
+    """For each row, the greatest value of all the rows with its key."""
+    greatest = np.zeros(int(keys.max(initial=0)) + 1, np.int64)
+    np.maximum.at(greatest, keys, values)
+    return greatest[keys]
+
+
+def _parents(trace: Trace, tasks: _Tasks, flag: int = 0) -> Column:
+    """The row of each task's parent; -1 unless it has `flag` and may run while that waits."""
     created = np.flatnonzero(trace.events["kind"] == np.uint8(Kind.TASK_CREATE))
     children, values = trace.events["subject"][created], trace.events["value"][created]
-    deferred = values & (TaskFlag.UNDEFERRED.value | flag) == flag
+    numbers = tasks.number
     size = int(max(numbers.max(), children.max(initial=0), (values >> 32).max(initial=0))) + 1
     places, parents = np.full(size, -1), np.full(size, -1)
     places[numbers] = np.arange(len(numbers))
-    parents[children[deferred]] = places[values[deferred] >> 32]
+    # A team of one defers no task, but a larger one would.
+    may_wait = (values & TaskFlag.UNDEFERRED.value == 0) | tasks.is_alone[places[children]]
+    chosen = may_wait & (values & flag == flag)
+    parents[children[chosen]] = places[values[chosen] >> 32]
     return parents[numbers]
 
 
@@ -96,37 +145,40 @@ class _Nesting:
 class _Events:
     """The events of one thread that bear on its tasks."""
 
-    def __init__(self, trace: Trace, thread: int) -> None:
+    def __init__(self, trace: Trace, thread: int, has_tasks: bool) -> None:
         self._stack = trace.tracks[thread].stack
-        self._is_worker = trace.threads[thread].type is ThreadType.WORKER
+        self._events = trace.events
         rows = trace.tracks[thread].events["row"]
         kinds = trace.events["kind"][rows]
-        wanted = [Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END, *(() if self._is_worker else _WORK)]
-        if np.isin(kinds, _TASKING).any():
-            wanted += [*_TASKING, Kind.WAIT_BEGIN]
+        wanted = [Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END]
+        if has_tasks:
+            wanted += [Kind.TASK_CREATE, Kind.TASK_SCHEDULE, Kind.WAIT_BEGIN]
         self._rows = rows[np.isin(kinds, wanted)].astype(np.int64)
+        self._lock_rows = rows[np.isin(kinds, _HOLDING)]
         self._time, self._kind, self._detail, self._subject, self._value = (
             trace.events[name][self._rows] for name in ("time", "kind", "detail", "subject", "value")
         )
 
-    def tasks(self, costs: Costs) -> _Tasks | None:
+    def measure(self, costs: Costs) -> tuple[_Tasks, _Holds] | None:
         begins, ends = self._kind == Kind.IMPLICIT_TASK_BEGIN, self._kind == Kind.IMPLICIT_TASK_END
         if not begins.any():
             return None
         is_schedule = self._kind == Kind.TASK_SCHEDULE
         opens = begins | (is_schedule & np.isin(self._detail, _STARTS))
         nesting = _Nesting(opens, ends | (is_schedule & np.isin(self._detail, _ENDS)))
-        is_shared = self._value[_Nesting(begins, ends).owner] >> 16 & 0xFFFF > 1
-        counts = nesting.is_inside & (self._is_worker | self._any_thread_could(nesting, is_shared))
+        team_sizes = self._value[_Nesting(begins, ends).owner] >> 16 & 0xFFFF
+        is_shared = team_sizes > 1
+        counts = np.cumsum((begins.astype(np.int32) - ends) * (self._subject > 0)) > 0
         depths, peaks = self._depths(opens)
         bases = depths[nesting.owner]
-        is_wait, next_costs = self._next_costs(costs, is_shared)
+        is_wait, next_costs = self._next_costs(costs)
         starts = np.flatnonzero(opens)
         below = np.maximum(starts - 1, 0)
         has_host = (starts > 0) & nesting.is_inside[below]
+        # A team of one does not show which wait would run a task in a larger one, so take the dearest.
         cost = np.select(
-            [begins[starts], self._detail[starts] == TaskStatus.YIELD],
-            [costs.region, costs.other_wait],
+            [begins[starts], (self._detail[starts] == TaskStatus.YIELD) | ~is_shared[starts]],
+            [costs.region + costs.each_member * team_sizes[starts], costs.other_wait],
             next_costs[nesting.latest(is_wait | (self._kind == Kind.TASK_CREATE))[below]],
         )
 
@@ -135,26 +187,41 @@ class _Events:
             np.maximum.at(result, nesting.owner[where], depths[where])
             return result[starts]
 
-        return _Tasks(
+        tasks = _Tasks(
             order=self._rows[starts],
             number=np.where(begins, self._value >> 32, self._subject)[starts],
+            region=np.where(begins, self._subject, 0)[starts],
+            is_alone=~is_shared[starts],
             host=np.where(has_host, self._rows[nesting.owner[below]], -1),
             above_host=np.where(has_host & counts[below], _packed(depths[starts] - bases[below], cost), 0),
             waits_at=greatest(_packed(depths - bases, next_costs), is_wait & counts),
+            creates_at=greatest(_packed(depths - bases, 0), (self._kind == Kind.TASK_CREATE) & counts),
             peak=greatest(_packed(peaks - bases, 0), counts),
         )
+        return tasks, self._holds(self._rows[nesting.owner], bases, counts)
 
-    def _any_thread_could(self, nesting: _Nesting, is_shared: Column) -> Column:
-        """Whether, after each event, the thread is inside work that its team hands to whoever comes."""
-        is_task = nesting.opens & (self._kind == Kind.TASK_SCHEDULE)
-        takes_work = (self._kind == Kind.WORK_BEGIN) & np.isin(self._detail, _FOR_ANY_THREAD)
-        # Of the innermost task alone; then summed over the tasks below it.
-        latest_work = nesting.latest(np.isin(self._kind, _WORK))
-        own = ((is_task | takes_work) & is_shared)[latest_work].astype(np.int64)
-        before = np.append(0, own[:-1])
-        return np.cumsum(np.select([nesting.opens, nesting.closes], [own, -before], own - before)) > 0
+    def _holds(self, owners: Column, bases: Column, counts: Column) -> _Holds:
+        """The arguments say what holds after each of the events that bear on tasks."""
+        rows = self._lock_rows
+        mutexes, times = self._events["subject"][rows], self._events["time"][rows]
+        latest = self._rows.searchsorted(rows) - 1
+        is_taken = self._events["kind"][rows] == Kind.MUTEX_ACQUIRED
+        taken = np.flatnonzero(is_taken & counts[latest] & (latest >= 0))
+        order = stable_order(mutexes)
+        releases = np.arange(len(rows))
+        releases[order[:-1]] = np.where(np.diff(mutexes[order]) == 0, order[1:], order[:-1])
+        depths = np.append(np.insert(self._stack["depth"], 0, 0), 0).astype(np.int64)
+        firsts = self._stack["time"].searchsorted(times[taken], "left")
+        ends = self._stack["time"].searchsorted(times[releases[taken]], "right") + 1
+        peaks = np.maximum.reduceat(depths, np.column_stack((firsts, ends)).ravel())[::2]
+        return _Holds(
+            owners[latest[taken]],
+            mutexes[taken],
+            _packed(depths[firsts] - bases[latest[taken]], 0),
+            _packed(peaks - depths[firsts], 0),
+        )
 
-    def _next_costs(self, costs: Costs, is_shared: Column) -> tuple[Column, Column]:
+    def _next_costs(self, costs: Costs) -> tuple[Column, Column]:
         """Which events begin a wait; and what a task costs that starts after each wait or creation."""
 
         def flagged(flag: TaskFlag) -> Column:
@@ -162,7 +229,7 @@ class _Events:
 
         waits, creates = self._kind == Kind.WAIT_BEGIN, self._kind == Kind.TASK_CREATE
         is_wait = waits | (creates & flagged(TaskFlag.TASKWAIT))
-        is_if_false = flagged(TaskFlag.UNDEFERRED) & ~flagged(TaskFlag.FINAL) & is_shared
+        is_if_false = flagged(TaskFlag.UNDEFERRED) & ~flagged(TaskFlag.FINAL)
         cases = [
             waits & (self._detail == Sync.TASKWAIT),
             waits & (self._detail == Sync.TASKGROUP),
@@ -180,8 +247,10 @@ class _Events:
         rows = self._stack["time"].searchsorted(self._time - opens, "right")
         rows = np.minimum.accumulate(rows[::-1])[::-1]
         peaks = np.maximum(np.maximum.reduceat(depths, rows), depths[np.append(rows[1:], rows[-1])])
-        return depths[rows].astype(np.int64), peaks.astype(np.int64)
+        # Returns take no time, so those that follow a wait have its time too.
+        before = np.minimum(self._stack["time"].searchsorted(self._time, "left"), rows)
+        return np.maximum(depths[before], depths[rows]).astype(np.int64), peaks.astype(np.int64)
 
 
-def _packed(frames: Column, runtime: Column | int) -> Column:
+def _packed(frames: Column | int, runtime: Column | int) -> Column:
     return np.asarray((np.maximum(frames, 0) + runtime) * (1 << _SHIFT) + runtime)

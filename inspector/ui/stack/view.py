@@ -251,4 +251,10 @@ class StackView(View):
 
 
 def _explained(advice: StackAdvice) -> str:
-    return "\n".join(f"{size:,} B: {cause}" for cause, size in advice.parts.items() if size)
+    lines = [f"{size:,} B: {cause}" for cause, size in advice.parts.items() if size]
+    if advice.team_sizes:
+        lines += (
+            "",
+            "Depth can depend on the team's size, so run with the number of threads that you will use.",
+        )
+    return "\n".join(lines)

@@ -49,13 +49,14 @@ int main(void) {
     sums[i] += i;
   total = sums[7];
 #else
+#if defined(RECURSION)
+  descend(20000); /* no worker runs this */
+#endif
 #pragma omp parallel
   {
     int number = omp_get_thread_num();
 #if defined(RECURSION)
     descend(number ? 2000 : 10);
-#elif defined(PRIMARY_ONLY)
-    descend(number ? 2000 : 10000);
 #elif defined(SINGLE)
 #pragma omp single
     descend(2000);

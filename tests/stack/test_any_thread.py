@@ -1,0 +1,92 @@
+"""The safe size holds on both real runtimes when the work falls to other threads than in the run."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+from msgspec import to_builtins
+
+from inspector.analysis.stack.advice import stack_advice
+from inspector.jobs.report import report
+from inspector.jobs.run import run
+from inspector.model.options import BuildOptions, RunOptions
+from inspector.trace.events import STACK_ROW
+from inspector.trace.table import Table
+from tests.oracles import run_tool, tool
+from tests.support import build_on_libomp, write
+
+PROGRAM = Path(__file__).parent / "programs" / "any_thread.c"
+# With probes, a frame that jumps the guard page fails at once and not by luck.
+FLAGS = ("-O2", "-fstack-clash-protection")
+
+
+def measured(case, threads=2, compiler=None):
+    return run([PROGRAM], BuildOptions(compiler=compiler), RunOptions(threads=threads, arguments=(case,)))
+
+
+@pytest.fixture(scope="module")
+def real_program(tmp_path_factory):
+    @cache
+    def build(compiler):
+        program = tmp_path_factory.mktemp("real") / "program"
+        if compiler is None:
+            return build_on_libomp(PROGRAM, program, *FLAGS)
+        run_tool(compiler, "-fopenmp", *FLAGS, PROGRAM, "-o", program)
+        return program
+
+    return build
+
+
+@pytest.mark.parametrize("compiler", [None, "gcc"])
+@pytest.mark.parametrize(
+    ("case", "threads"),
+    [
+        *((case, 2) for case in ("critical", "ticket", "static", "lock_from_below", "nested", "barrier")),
+        ("throttled", 4),
+        ("masked", 1),
+        ("chain", 1),
+    ],
+)
+def test_the_size_holds_whichever_thread_gets_the_work(case, threads, compiler, real_program):
+    size = stack_advice(measured(case, threads, compiler and tool(compiler))).size
+    assert 300_000 < size < 1_100_000
+    for team_size in (2, 4, 16):
+        settings = {
+            "OMP_STACKSIZE": f"{size}B",
+            "OMP_NUM_THREADS": str(team_size),
+            "OMP_WAIT_POLICY": "passive",
+        }
+        for arguments in ([case], [case, "late"]):
+            run_tool(real_program(compiler), *arguments, env=os.environ | settings)
+
+
+def test_the_advice_names_the_team_sizes_that_it_holds_for():
+    result = report(measured("nested", 5))
+    assert str(result.summary.stack_advice).endswith(" KiB for teams of 2 and 5 threads, as in this run")
+    assert to_builtins(result)["summary"]["stack_advice"]["team_sizes"] == (2, 5)
+
+
+def test_a_program_that_fails_gets_no_advice():
+    assert stack_advice(measured("failure")) is None
+
+
+def test_the_peaks_stand_in_for_what_a_partial_recording_lacks():
+    trace = measured("critical")
+    whole = stack_advice(trace).size
+    trace.facts["partial_recording"] = "1"
+    for track in trace.tracks:
+        track.stack = Table(STACK_ROW)
+    assert whole <= stack_advice(trace).size < whole * 1.1
+
+
+def test_deeper_serial_work_hides_nothing_once_the_stack_rows_thin_out():
+    assert stack_advice(measured("after_many_calls")).size > 300_000
+
+
+def test_a_shared_librarys_thread_local_data_counts(tmp_path):
+    library = write(tmp_path, "data.c", "__thread char data[500000]; char *get(void) { return data; }")
+    run_tool("gcc", "-shared", "-fPIC", library, "-o", tmp_path / "libdata.so")
+    program = write(tmp_path, "a.c", "char *get(void);\nint main(void) {\n#pragma omp parallel\nget();\n}")
+    trace = run([program], BuildOptions(libraries=("data",), library_folders=(str(tmp_path),)))
+    assert 500_000 < stack_advice(trace).size < 550_000

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 
 from inspector.model.build import Build, Language
+from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
@@ -60,6 +61,9 @@ class Workspace(QObject):
     function_changed = Signal()
     location_changed = Signal()
     finding_changed = Signal()
+
+    # A field that holds unconfirmed text sets its option now, or adds to this list why it cannot.
+    confirming_options = Signal(object)
 
     # What a view may ask of the window, by emitting:
     view_requested = Signal(str)  # a tab's title
@@ -176,6 +180,14 @@ class Workspace(QObject):
         if options != (self.build_options, self.run_options):
             self.build_options, self.run_options = options
             self.options_changed.emit()
+
+    def confirm_options(self) -> bool:
+        """Takes what has been typed, as Enter would. If False, whatever needs the options must not start."""
+        complaints: list[str] = []
+        self.confirming_options.emit(complaints)
+        if complaints:
+            self.jobs.failed.emit(InputError("\n".join(["Correct the options first.", *complaints])))
+        return not complaints
 
     def set_findings(self, findings: list[Finding]) -> None:
         if findings != self.findings:

@@ -83,7 +83,7 @@ class CompareView(View):
                 workspace.set_baseline(
                     Baseline(name_of_result(title, trace.build, trace), trace.build, trace)
                 )
-            else:
+            elif workspace.confirm_options():
                 self._job.in_process(BUILD, paths, workspace.build_options, done=take_build)
 
         def take_build(build: Build) -> None:

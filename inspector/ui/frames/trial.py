@@ -69,6 +69,8 @@ class NoinlineTrial(QWidget):
         self.banner.offer("Try noinline" if can_rebuild else "", self._try)
 
     def _try(self) -> None:
+        if not self._workspace.confirm_options():
+            return
         arguments = self._workspace.paths, self._workspace.build_options, self._callees
         self._job.in_process("inspector.jobs.stack:try_noinline", *arguments, done=self._show)
 

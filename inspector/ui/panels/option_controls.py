@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSpi
 from inspector.model.errors import InputError
 from inspector.model.options import HOST, S390X, BuildOptions, Fault, RunOptions
 from inspector.model.sizes import parse_size
+from inspector.ui import theme
 from inspector.ui.widgets.icons import MutedIcon
 from inspector.ui.workspace import Workspace
 
@@ -26,6 +27,10 @@ class OptionControls(QObject):
         super().__init__(parent)
         self._workspace = workspace
         self._bound: list[tuple[QWidget, str, Callable[[Any], object]]] = []
+        self._takers: dict[QWidget, Callable[[], None]] = {}
+        self._unconfirmed = set[QWidget]()  # controls whose text is not their option's yet
+        workspace.confirming_options.connect(self._confirm)
+        workspace.cleared.connect(self._drop_unconfirmed)
         for signal in (workspace.options_changed, workspace.build_changed, workspace.trace_changed):
             signal.connect(self._show_all)
 
@@ -61,10 +66,8 @@ class OptionControls(QObject):
         box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         box.setMinimumContentsLength(5)
         box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 16)
-        editor = box.lineEdit()
-        assert editor
         box.activated.connect(choose)
-        editor.editingFinished.connect(choose)
+        self._take_typing(box, choose)
         self._bind(box, "target", "Target", lambda target: box.setCurrentText(target or OWN_TARGET))
         return box
 
@@ -83,7 +86,12 @@ class OptionControls(QObject):
         return box
 
     def threads(self) -> QSpinBox:
+        def check() -> None:
+            if not box.hasAcceptableInput():
+                raise InputError(f"give a number up to {MOST_THREADS}, or 0 for the default")
+
         box = QSpinBox(maximum=MOST_THREADS)
+        self._take_typing(box, check)
         box.setSpecialValueText("default")
         box.setToolTip("The size of a team. The default is OMP_NUM_THREADS, or else 8.")
         box.valueChanged.connect(lambda count: self._set("threads", count or None))
@@ -128,17 +136,52 @@ class OptionControls(QObject):
     def _line(
         self, field: str, name: str, example: str, spell: Callable[[Any], str], parse: Callable[[str], Any]
     ) -> QLineEdit:
-        def commit() -> None:
-            try:
-                self._set(field, parse(line.text().strip()))
-            except (InputError, ValueError) as error:
-                self._workspace.jobs.failed.emit(InputError(f"{name} was not changed: {error}"))
-
         line = QLineEdit(placeholderText=example)
         line.setMinimumWidth(150)
-        line.editingFinished.connect(commit)
+        self._take_typing(line, lambda: self._set(field, parse(line.text().strip())))
         self._bind(line, field, name, lambda value: line.setText(spell(value)))
         return line
+
+    def _take_typing(self, control: QWidget, take: Callable[[], None]) -> None:
+        """`take` sets the option from the control's text, or raises the reason why it cannot."""
+
+        def finish() -> None:
+            if complaint := self._take(control):
+                self._workspace.jobs.failed.emit(InputError(complaint))
+
+        def note_edit() -> None:
+            self._unconfirmed.add(control)
+            control.setStyleSheet("")
+
+        editor = control if isinstance(control, QLineEdit) else control.findChild(QLineEdit)
+        assert editor
+        self._takers[control] = take
+        editor.textChanged.connect(note_edit)
+        editor.editingFinished.connect(finish)
+
+    def _take(self, control: QWidget) -> str:
+        """Gives the complaint, if there is one. The text stays red after its banner has gone."""
+        try:
+            if control in self._unconfirmed:
+                self._takers[control]()
+        except (InputError, ValueError) as error:
+            control.setStyleSheet(f"QLineEdit {{ color: {theme.colours().error.name()} }}")
+            return f"{control.accessibleName()} was not changed: {error}"
+        self._settle(control)
+        return ""
+
+    def _settle(self, control: QWidget) -> None:
+        self._unconfirmed.discard(control)
+        control.setStyleSheet("")
+
+    def _confirm(self, complaints: list[str]) -> None:
+        complaints += filter(None, map(self._take, self._takers))
+
+    def _drop_unconfirmed(self) -> None:
+        """It was typed for other files."""
+        for control in self._unconfirmed:
+            control.setProperty("shown", None)
+        self._show_all()
 
     def _bind(self, control: QWidget, field: str, name: str, show: Callable[[Any], object]) -> None:
         control.setObjectName(field)
@@ -168,6 +211,7 @@ class OptionControls(QObject):
                 control.setProperty("shown", repr(value))
                 with QSignalBlocker(control):
                     show(value)
+                self._settle(control)
 
 
 def _exact_size(size: int | None) -> str:

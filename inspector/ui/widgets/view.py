@@ -63,7 +63,8 @@ class View(QWidget):
             refresher.catch_up_if_used()
 
     def _request_run(self) -> None:
-        self.workspace.run_requested.emit(False)
+        if self.workspace.confirm_options():
+            self.workspace.run_requested.emit(False)
 
 
 class Refresher(QObject):

@@ -70,6 +70,10 @@ class Commands(QObject):
             self._icons[action] = symbol
         return action
 
+    def _with_options(self, run: Callable[[], object]) -> Callable[[], object]:
+        """A key, a menu or a toolbar button leaves the focus in the field that is being typed in."""
+        return lambda: self._workspace.confirm_options() and run()
+
     def _is_open(self) -> bool:
         return bool(self._session.title)
 
@@ -85,8 +89,9 @@ class Commands(QObject):
         examples = menu.addMenu("Open E&xample")
         for example in load_examples():
             add(examples, example.title, partial(documents.open_example, example))
-        add(menu, "&Add Files or Symbols…", documents.add_files, when=lambda: self._session.files)
-        add(menu, "Re&load", self._session.reload, "Ctrl+Shift+R", when=lambda: self._session.files)
+        add_files, reload = map(self._with_options, (documents.add_files, self._session.reload))
+        add(menu, "&Add Files or Symbols…", add_files, when=lambda: self._session.files)
+        add(menu, "Re&load", reload, "Ctrl+Shift+R", when=lambda: self._session.files)
         add(menu, "&Record…", documents.record, symbol="record")
         menu.addSeparator()
         add(
@@ -125,20 +130,20 @@ class Commands(QObject):
         )
 
     def _run_menu(self) -> None:
-        session, run, add = self._session, self._window.documents.run, self._add
+        session, start, add = self._session, self._window.documents.run, self._add
+        run, check, step = map(self._with_options, (start, partial(start, check=True), session.step))
         menu = self._window.menuBar().addMenu("&Run")
 
         def can_run() -> bool:
             return bool(self._workspace.paths)
 
         add(menu, "&Run", run, "F5", "Ctrl+R", when=can_run, symbol="run", tip="Run the program")
-        check = partial(run, check=True)
         add(menu, "&Check", check, "F7", when=can_run, symbol="check", tip="Run it, checking for races")
         pause = add(menu, "&Pause", session.runner.toggle_pause, "F8", symbol="pause", tip="Pause or resume")
         pause.setCheckable(True)
         self._conditions[pause] = lambda: session.runner.execution
         tip = "Go on to the next runtime event"
-        add(menu, "S&tep", session.step, "F10", when=lambda: session.can_step, symbol="step", tip=tip)
+        add(menu, "S&tep", step, "F10", when=lambda: session.can_step, symbol="step", tip=tip)
         add(menu, "&Stop", session.stop, "Shift+F5", when=lambda: session.running, symbol="stop")
         menu.addSeparator()
         add(menu, "&Keep as Baseline", session.keep_as_baseline, "Ctrl+B", when=self._is_open)

@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from inspector.analysis.findings import trace_findings as findings
     from inspector.analysis.teams.debugger import debugger_view as state_at
     from inspector.analysis.teams.imbalance import barrier_costs
     from inspector.jobs.build import build
@@ -20,8 +19,10 @@ if TYPE_CHECKING:
     from inspector.jobs.run import check, run
     from inspector.jobs.stack import stack
     from inspector.jobs.tables import table
+    from inspector.jobs.verdict import coverage, findings, verdict
     from inspector.model.errors import Cancelled, InputError
     from inspector.model.options import BuildOptions, Fault, RunOptions
+    from inspector.model.verdict import Verdict
     from inspector.trace.irtrace import save
     from inspector.trace.stacks import call_stack
     from inspector.trace.trace import Trace
@@ -34,14 +35,16 @@ _HOMES = {
     "InputError": "model.errors.InputError",
     "RunOptions": "model.options.RunOptions",
     "Trace": "trace.trace.Trace",
+    "Verdict": "model.verdict.Verdict",
     "barrier_costs": "analysis.teams.imbalance.barrier_costs",
     "build": "jobs.build.build",
     "build_for_exploring": "jobs.explore.build_for_exploring",
     "call_stack": "trace.stacks.call_stack",
     "check": "jobs.run.check",
+    "coverage": "jobs.verdict.coverage",
     "explore": "jobs.explore.explore",
     "export": "jobs.export.export",
-    "findings": "analysis.findings.trace_findings",
+    "findings": "jobs.verdict.findings",
     "open": "jobs.open.open_trace",
     "prologue": "jobs.prologue.prologues",
     "record": "jobs.record.record",
@@ -51,11 +54,12 @@ _HOMES = {
     "stack": "jobs.stack.stack",
     "state_at": "analysis.teams.debugger.debugger_view",
     "table": "jobs.tables.table",
+    "verdict": "jobs.verdict.verdict",
 }
 __all__ = [
-    "BuildOptions", "Cancelled", "Fault", "InputError", "RunOptions", "Trace", "barrier_costs", "build",
-    "build_for_exploring", "call_stack", "check", "explore", "export", "findings", "open", "prologue",
-    "record", "report", "run", "save", "stack", "state_at", "table",
+    "BuildOptions", "Cancelled", "Fault", "InputError", "RunOptions", "Trace", "Verdict", "barrier_costs",
+    "build", "build_for_exploring", "call_stack", "check", "coverage", "explore", "export", "findings",
+    "open", "prologue", "record", "report", "run", "save", "stack", "state_at", "table", "verdict",
 ]  # fmt: skip
 
 

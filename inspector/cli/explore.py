@@ -5,17 +5,21 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
+from inspector.cli.destination import check_result_destination
 from inspector.cli.options import add_build_options, add_run_options, build_options, positive, run_options
 from inspector.cli.output import (
+    EXIT_STATUS,
     add_json_option,
-    exit_status,
+    also_as_sarif,
     print_findings,
     print_json,
     print_text,
+    print_verdict,
     show_progress,
 )
+from inspector.cli.stopping import cancelled_by_signals
 
 if TYPE_CHECKING:
     from inspector.jobs.campaign import Campaign
@@ -44,29 +48,35 @@ def team_sizes(text: str) -> list[int]:
 
 
 def execute(arguments: Namespace) -> int:
-    from inspector.cli.run import check_destination
+    from inspector.engine.process import own_settings
     from inspector.jobs.explore import build_for_exploring, dask_workers, explore
-    from inspector.jobs.sarif import write_sarif
 
     if arguments.sarif:
-        check_destination(arguments.sarif, arguments.files)
-    plan = run_options(arguments), arguments.schedules, arguments.team_sizes
-    with dask_workers(arguments.scheduler) if arguments.scheduler else nullcontext() as workers:
+        check_result_destination(arguments.sarif, [*arguments.files, arguments.stdin])
+    options = replace(run_options(arguments), environment=own_settings())  # before Dask is loaded
+    plan = options, arguments.schedules, arguments.team_sizes
+    cluster = dask_workers(arguments.scheduler) if arguments.scheduler else nullcontext()
+    with cluster as workers, cancelled_by_signals(show_progress) as progress:
         try:
             program = build_for_exploring(arguments.files, build_options(arguments), show_progress)
-            campaign = explore(program, *plan, workers, progress=show_progress)
+            campaign = explore(program, *plan, workers, progress=progress)
         finally:
             show_progress("")
-    findings = campaign.findings()
-    if arguments.sarif:
-        write_sarif(findings, arguments.sarif)
-    if arguments.json:
-        print_json(_report(campaign))
-    else:
-        print_findings(findings)
-        sizes = ", ".join(map(str, sorted({trial.schedule.team_size for trial in campaign.trials})))
-        print_text(f"Schedules: {len(campaign.trials):,}. Team sizes: {sizes}. Findings: {len(findings):,}.")
-    return exit_status(findings)
+        return _show(campaign, arguments.json, arguments.sarif)
+
+
+def _show(campaign: "Campaign", as_json: bool, sarif: Path | None) -> int:
+    result = campaign.assessment()
+    with also_as_sarif(result, sarif):
+        if as_json:
+            print_json({"verdict": result.verdict, "coverage": result.coverage, **_report(campaign)})
+        else:
+            print_findings(result.findings)
+            sizes = ", ".join(map(str, sorted({trial.schedule.team_size for trial in campaign.trials})))
+            counts = len(campaign.trials), len(result.findings)
+            print_text(f"Schedules: {counts[0]:,}. Team sizes: {sizes}. Findings: {counts[1]:,}.")
+            print_verdict(result)
+    return EXIT_STATUS[result.verdict]
 
 
 def _report(campaign: "Campaign") -> dict[str, Any]:
@@ -76,14 +86,20 @@ def _report(campaign: "Campaign") -> dict[str, Any]:
             {**asdict(sighting.finding), **asdict(sighting.schedule), "schedules": sighting.schedules}
             for sighting in campaign.sightings()
         ],
-        "program": {"exit_code": trials[0].exit_code, "stdout": trials[0].stdout},
+        "program": {"exit_code": trials[0].exit_code, "stdout": trials[0].stdout} if trials else None,
         "schedules": [
-            {**asdict(t.schedule), "ending": t.ending, "exit_code": t.exit_code, "findings": len(t.findings)}
+            {
+                **asdict(t.schedule),
+                "verdict": t.verdict,
+                "ending": t.ending,
+                "exit_code": t.exit_code,
+                "findings": len(t.findings),
+            }
             for t in trials
         ],
         "summary": {
             "schedules": len(trials),
             "events": sum(trial.events for trial in trials),
-            "engine_seconds": sum(trial.engine_seconds for trial in trials),
+            "engine_seconds": campaign.engine_seconds,
         },
     }

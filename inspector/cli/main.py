@@ -1,6 +1,5 @@
 """Chooses the command, and turns its failures into messages and exit statuses."""
 
-import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import NoReturn
 
-from inspector.cli.output import UNUSABLE, print_text, show_progress
+from inspector.cli.output import UNUSABLE, abandon, print_text, show_progress
 from inspector.model.errors import Cancelled, InputError
 
 # Each is a module of this package with `configure(parser)` and `execute(arguments) -> int`.
@@ -47,8 +46,7 @@ def main(arguments: list[str], open_window: Callable[[list[str]], int]) -> int:
             return status
         return open_window(_window_files(arguments))
     except BrokenPipeError:
-        # The reader, such as `head`, has gone; without this Python complains again on leaving.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon(sys.stdout)
         return _BROKEN_PIPE
     except (InputError, OSError) as error:
         show_progress("")

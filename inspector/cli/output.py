@@ -4,17 +4,23 @@ import os
 import re
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TextIO
 
 import msgspec
 
 from inspector.ir.names import demangle
-from inspector.model.finding import Finding, Severity
+from inspector.model.finding import Finding
+from inspector.model.verdict import Assessment, Verdict
+from inspector.model.words import first_few
 
-CLEAN, ERRORS_FOUND, UNUSABLE = 0, 1, 2
+CLEAN, UNUSABLE = 0, 2
+EXIT_STATUS = {Verdict.CLEAN: CLEAN, Verdict.ERRORS: 1, Verdict.INCOMPLETE: 3}
+_PLACES_SHOWN = 8
 _FRAMES_SHOWN = 12
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
 def add_json_option(parser: ArgumentParser) -> None:
@@ -22,7 +28,13 @@ def add_json_option(parser: ArgumentParser) -> None:
 
 
 def exit_status(findings: Iterable[Finding]) -> int:
-    return ERRORS_FOUND if any(finding.severity is Severity.ERROR for finding in findings) else CLEAN
+    """Of a command that runs nothing."""
+    return EXIT_STATUS[Assessment([*findings]).verdict]
+
+
+def abandon(stream: TextIO) -> None:
+    """Its reader, such as `head`, has gone. Without this, Python would complain again on leaving."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_json(result: object) -> None:
@@ -33,26 +45,55 @@ def print_json(result: object) -> None:
 
 def print_text(text: str, file: TextIO | None = None) -> None:
     """For text with names from the user's files, which must not reach the terminal as escape codes."""
+    for line in text.split("\n"):
+        print_line(line, file)
+
+
+def print_line(text: str, file: TextIO | None = None) -> None:
+    """Nor can a name begin a line of its own."""
     print(_CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text), file=file)
 
 
 def print_findings(findings: Iterable[Finding], file: TextIO | None = None) -> None:
     for finding in findings:
         place = f"{finding.locations[0]}: " if finding.locations else ""
-        print_text(f"{place}{finding.severity}: {finding.message} [{finding.kind}]", file)
+        print_line(f"{place}{finding.severity}: {finding.message} [{finding.kind}]", file)
         for evidence in finding.evidence:
-            print_text(f"  {evidence.text}", file)
+            print_line(f"  {evidence.text}", file)
             for frame in evidence.stack[:_FRAMES_SHOWN]:
                 name = demangle(frame.function) or "?"
-                print_text(f"    {name} at {frame}" if frame.line else f"    {name}", file)
+                print_line(f"    {name} at {frame}" if frame.line else f"    {name}", file)
             if len(evidence.stack) > _FRAMES_SHOWN:
-                print_text(f"    and {len(evidence.stack) - _FRAMES_SHOWN} more frames", file)
+                print_line(f"    and {len(evidence.stack) - _FRAMES_SHOWN} more frames", file)
+
+
+def print_verdict(result: Assessment, file: TextIO | None = None) -> None:
+    """With the coverage that the findings have not told already."""
+    told = {finding.message for finding in result.findings}
+    print_line("", file)
+    for gap in (gap for gap in result.coverage if gap.message not in told):
+        places = [*dict.fromkeys(map(str, gap.locations))]
+        print_line(f"Coverage: {gap.message}", file)
+        if places:
+            print_line(f"  {first_few(places, _PLACES_SHOWN, str)}", file)
+    print_line(f"Verdict: {result.verdict}", file)
+
+
+@contextmanager
+def also_as_sarif(result: Assessment, path: Path | None) -> Iterator[None]:
+    """Around printing a result. If one of the two cannot be written, the other still is."""
+    try:
+        yield
+    finally:
+        if path:
+            from inspector.jobs.sarif import write_sarif
+
+            write_sarif(result, path)
 
 
 def show_progress(activity: str, fraction: float | None = None) -> None:
     """A `Progress` that keeps one line on a terminal. An empty activity clears it."""
     if os.isatty(2):
         share = "" if fraction is None else f" {fraction:.0%}"
-        print(
-            f"\r\x1b[K{_CONTROL_CHARACTERS.sub('', activity)}{share}\r", end="", file=sys.stderr, flush=True
-        )
+        with suppress(OSError):  # the terminal may have hung up
+            os.write(2, f"\r\x1b[K{_CONTROL_CHARACTERS.sub('', activity)}{share}\r".encode(errors="replace"))

@@ -1,15 +1,15 @@
 """`inspector record`: traces a real program on the real runtime."""
 
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from inspector.cli.destination import check_result_destination
 from inspector.cli.output import add_json_option, show_progress
 from inspector.cli.report import show
+from inspector.cli.stopping import on_ending_signals
 from inspector.jobs.record import Recording
 from inspector.model.errors import InputError
-from inspector.trace.files import refuse_overwriting
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def execute(arguments: Namespace) -> int:
     if not command:
         raise InputError("name the program after `--`, as in: inspector record -o run.irtrace -- ./program")
     output = arguments.output or _unused_name(Path(command[0]).name)
-    refuse_overwriting(output, command)
+    check_result_destination(output, command)
     recording = Recording(command, output, live=False)
     recording.echo = not arguments.json
     running = False
@@ -42,13 +42,8 @@ def execute(arguments: Namespace) -> int:
             running = activity == "Recording"
             show_progress("" if running else activity, fraction)
 
-    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    handlers = {number: signal.signal(number, lambda *_: recording.stop()) for number in endings}
-    try:
+    with on_ending_signals(recording.stop):
         trace = recording.execute(progress)
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
     status = show(trace, arguments.json, sys.stderr)
     if not arguments.output:
         print(f"Saved as {output}", file=sys.stderr)

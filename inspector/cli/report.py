@@ -7,16 +7,20 @@ from typing import TextIO
 
 from inspector.cli.output import (
     CLEAN,
+    EXIT_STATUS,
     add_json_option,
-    exit_status,
+    also_as_sarif,
     print_findings,
     print_json,
+    print_line,
     print_text,
+    print_verdict,
     show_progress,
 )
 from inspector.ir.names import demangle
 from inspector.jobs.report import Report, report
 from inspector.model.sizes import format_size
+from inspector.model.verdict import Assessment
 from inspector.model.words import counted
 from inspector.trace.records import Ending
 from inspector.trace.times import format_time
@@ -66,20 +70,21 @@ def execute(arguments: Namespace) -> int:
 def show(trace: Trace, as_json: bool, file: TextIO | None = None, sarif: Path | None = None) -> int:
     """Prints the report and gives the exit status. As text, it leaves out the program's own output."""
     result = report(trace)
-    if sarif:
-        from inspector.jobs.sarif import write_sarif
-
-        write_sarif(result.findings, sarif)
-    show_progress("")
-    if as_json:
-        print_json(result)
-    else:
-        print_findings(result.findings, file)
-        for line in (*_summary(result), *_threads(result), *_functions(result)):
-            print_text(line, file)
-        if trace.intake and any(site.address and not site.location.function for site in trace.sites[1:2]):
-            print_text("\nName the traced binary after the trace to get functions and source lines.", file)
-    return exit_status(result.findings)
+    assessment = Assessment(result.findings, result.coverage)
+    with also_as_sarif(assessment, sarif):
+        show_progress("")
+        if as_json:
+            print_json(result)
+        else:
+            print_findings(result.findings, file)
+            for line in (*_summary(result), *_threads(result), *_functions(result)):
+                print_line(line, file)
+            if trace.intake and any(site.address and not site.location.function for site in trace.sites[1:2]):
+                print_text(
+                    "\nName the traced binary after the trace to get functions and source lines.", file
+                )
+            print_verdict(assessment, file)
+    return EXIT_STATUS[result.verdict]
 
 
 def _summary(result: Report) -> Iterator[str]:
@@ -89,10 +94,8 @@ def _summary(result: Report) -> Iterator[str]:
     if summary.duration:
         parts.append(format_time(summary.clock, summary.duration))
     yield f"{summary.producer}: {', '.join(parts)}; {counted(len(result.findings), 'finding')}"
-    if program and program.ending is Ending.EXITED:
+    if program and program.ending is Ending.EXITED and not program.exit_code:  # or the coverage tells
         yield f"The program exited with status {program.exit_code}."
-    elif program:
-        yield f"The program {'was stopped' if program.ending is Ending.STOPPED else program.ending}."
     if advice := summary.stack_advice:
         yield str(advice)
         yield from (f"{format_size(size):>12}  {cause}" for cause, size in advice.parts.items() if size)

@@ -2,15 +2,20 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from inspector.cli.destination import check_result_destination
 from inspector.cli.options import add_build_options, add_run_options, build_options, run_options
-from inspector.cli.output import add_json_option, show_progress
-from inspector.model.errors import InputError
-from inspector.model.location import Location
-from inspector.trace.files import draft_of, refuse_overwriting
+from inspector.cli.output import abandon, add_json_option, show_progress
+from inspector.cli.stopping import cancelled_by_signals
+from inspector.model.errors import Cancelled, InputError
+
+if TYPE_CHECKING:
+    from inspector.trace.trace import Trace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,43 +34,55 @@ def execute(arguments: Namespace, race_probes: bool = False) -> int:
     from inspector.trace.irtrace import save
 
     for output in filter(None, (arguments.output, arguments.sarif)):
-        check_destination(output, [*arguments.files, arguments.stdin])
+        check_result_destination(output, [*arguments.files, arguments.stdin])
     if arguments.output and arguments.sarif and arguments.output.resolve() == arguments.sarif.resolve():
         raise InputError("-o and --sarif name the same file")
     options = replace(build_options(arguments), race_probes=race_probes)
-    job, engine = prepare(arguments.files, options, run_options(arguments), show_progress)
-    printed = 0
-
-    def follow(activity: str, fraction: float | None = None) -> None:
-        nonlocal printed
-        if arguments.json or not job.trace.threads:
-            show_progress(activity, fraction)
-            return
-        if not printed:
-            show_progress("")
-        for part in job.trace.output[printed:]:
-            stream = (sys.stdout if part.stream == 1 else sys.stderr).buffer
-            stream.write(part.data)
-            stream.flush()
-            printed += 1
-
-    try:
-        trace = job.execute(follow, engine)
-    finally:
-        follow("")
-    if not arguments.json and job.trace.output and not job.trace.output[-1].data.endswith(b"\n"):
-        print(file=sys.stderr)  # so that a finding's place begins its line
-    if arguments.output:
-        save(trace, arguments.output, show_progress)
-    # Standard output is the program's own, so that it can be piped or compared.
-    return show(trace, arguments.json, sys.stderr, arguments.sarif)
+    is_saved = bool(arguments.output)
+    job, engine = prepare(
+        arguments.files, options, run_options(arguments), show_progress, keeps_events=is_saved
+    )
+    echo = _Echo(job.trace, keeps_output=is_saved)
+    with cancelled_by_signals(show_progress if arguments.json else echo) as progress, ExitStack() as last:
+        try:
+            trace = job.execute(progress, engine)
+        finally:
+            if not arguments.json:
+                echo.finish()
+        if is_saved:  # whether or not the report can be printed, and the other way round
+            last.callback(show_progress, "")
+            last.callback(save, trace, arguments.output, show_progress)
+        # Standard output is the program's own, so that it can be piped or compared.
+        return show(trace, arguments.json, sys.stderr, arguments.sarif)
 
 
-def check_destination(output: Path, inputs: list[str]) -> None:
-    """Before the run, which may be long."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError("cannot save here: give a file name in a folder that exists", Location(str(output)))
-    refuse_overwriting(output, inputs)
-    if output.is_file() or not output.exists():
-        with draft_of(output):
-            pass  # the folder takes a new file
+class _Echo:
+    """A `Progress` that passes the program's output on. If nothing reads that any more, it stops the run."""
+
+    def __init__(self, trace: "Trace", keeps_output: bool) -> None:
+        self._trace, self._keeps_output = trace, keeps_output
+        self._printed = 0
+        self._last_byte = b""
+
+    def __call__(self, activity: str, fraction: float | None = None) -> None:
+        output = self._trace.output
+        if not self._last_byte:
+            show_progress("" if self._trace.threads else activity, fraction)
+        for part in output[self._printed :]:
+            self._printed, self._last_byte = self._printed + 1, part.data[-1:]
+            stream = sys.stdout if part.stream == 1 else sys.stderr
+            try:
+                stream.buffer.write(part.data)
+                stream.buffer.flush()
+            except OSError:
+                abandon(stream)
+                raise Cancelled from None
+        if not self._keeps_output:
+            self._printed = 0
+            output.clear()
+
+    def finish(self) -> None:
+        with suppress(Cancelled):
+            self("")
+        if self._last_byte not in b"\n":
+            print(file=sys.stderr)  # so that a finding's place begins its line

@@ -4,23 +4,27 @@ import gc
 import os
 import signal
 import sys
+import threading
 from multiprocessing.connection import Connection
-from threading import Lock
+from pathlib import Path
 
 import msgspec
 
 from inspector.engine.execution import Execution
 from inspector.engine.messages import Activity, Command, Refusal, Report, Request
+from inspector.engine.process import STATIC_TLS_TUNABLE
+from inspector.machine.descriptors import set_aside
 from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
+
+_THREAD_STACK = 16 << 20  # static TLS comes out of it, and `ulimit -s` may leave too little for that
 
 
 class SocketParent:
     def __init__(self, descriptor: int) -> None:
-        os.set_inheritable(descriptor, False)
         self._connection = Connection(descriptor)
         self._encoder = msgspec.msgpack.Encoder()
-        self._sending = Lock()  # the linker reports progress from several threads
+        self._sending = threading.Lock()  # the linker reports progress from several threads
 
     def request(self) -> Request:
         return msgspec.msgpack.decode(self._connection.recv_bytes(), type=Request)
@@ -43,8 +47,11 @@ def main(arguments: list[str]) -> int:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(STOP_SIGNAL, signal.SIG_IGN)
     gc.set_threshold(50_000)
-    parent = SocketParent(int(arguments[0]))
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)  # descriptor 2 is about to become the guest's
+    threading.stack_size(_THREAD_STACK)
+    os.environ.update(GLIBC_TUNABLES=os.environ.get("GLIBC_TUNABLES", "").replace(STATIC_TLS_TUNABLE, ""))
+    inherited = {number: set_aside(number) for number in _inherited_descriptors()}
+    parent = SocketParent(inherited[int(arguments[0])])
+    sys.stderr = os.fdopen(set_aside(os.dup(2)), "w", buffering=1)  # 2 is about to become the guest's
     try:
         Execution(parent.request(), parent).run()
     except InputError as error:
@@ -55,3 +62,10 @@ def main(arguments: list[str]) -> int:
         sys.excepthook(*sys.exc_info())
         os._exit(1)
     os._exit(0)  # an ordinary exit would run the guest's handlers outside the scheduler
+
+
+def _inherited_descriptors() -> list[int]:
+    """Listing them takes one more, which is closed by the time that it is looked at."""
+    return [
+        int(entry.name) for entry in [*Path("/dev/fd").iterdir()] if int(entry.name) > 2 and entry.exists()
+    ]

@@ -23,7 +23,7 @@ from inspector.engine.spins import Spins
 from inspector.machine.base import Fault
 from inspector.machine.choice import machine_for
 from inspector.machine.guest import Entry, GuestThread
-from inspector.machine.layout import OVERFLOWED, ROWS_FULL
+from inspector.machine.layout import MAY_BLOCK, OVERFLOWED, ROWS_FULL
 from inspector.machine.linking import Additions, link_program
 from inspector.machine.memory import GuestFault
 from inspector.model.children import STOP_SIGNAL
@@ -36,12 +36,9 @@ from inspector.trace.events import EVENT
 from inspector.trace.records import Ending, Outcome
 
 if TYPE_CHECKING:
+    from inspector.engine.unprobed import UnprobedCode
     from inspector.races.detector import Detector
 
-# An endless loop around a lock logs ten million a second, and must not take over a quarter of the memory.
-EVENT_LIMIT = min(
-    200_000_000, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4 // EVENT.itemsize
-)
 _BATCH_SECONDS = 0.03
 _BATCH_BYTES = 1 << 20
 _DENSE_ROWS_IN_A_CHECK = 100_000  # it measures no stack, and its findings bring their own call stacks
@@ -71,6 +68,7 @@ class Execution:
         self._overflows = Overflows(machine, places)
         self._spins = Spins(machine, self._scheduler, places)
         self._detector: Detector | None = None
+        self._unprobed: UnprobedCode | None = None
         self._stepping = False
         self._last_batch = 0.0
         self._paused_seconds = 0.0
@@ -83,6 +81,8 @@ class Execution:
         detector = self._detector
         runtime = Runtime(host, options, build.options.faults, detector.ordering if detector else None)
         entries = libc_entries(host) | runtime.entries | (detector.entries if detector else {})
+        if unprobed := self._unprobed:
+            entries["__inspector_loaded_library"] = Entry("", lambda thread: unprobed.watch_libraries())
         program = link_program(build, self._machine.target, entries, additions, self._parent.progress)
         entries = {name: self._entry(name, entries.get(name)) for name in program.entries}
         self._enter_folder()
@@ -92,8 +92,9 @@ class Execution:
         host.note_fact("target", self._machine.target.triple)
 
         started = time.perf_counter()
-        if detector:
+        if detector and unprobed:
             detector.start(options.seed)
+            unprobed.watch_libraries()
         runtime.start()
         self._send_batch()
         self._obey(wait=False)
@@ -102,18 +103,22 @@ class Execution:
         except GuestFault as fault:
             host.crash(self._scheduler.current, f"it passed the runtime an {fault}")
         except InputError:
+            self._catch_up(self._scheduler.agenda.now)
             self._send_batch()  # the trace so far shows how the program came there
             raise
-        if detector:
-            detector.finish()
+        if detector and unprobed:
+            self._recorder.batch.gaps += [*detector.finish(), *unprobed.gaps()]
         self._finish(time.perf_counter() - started - self._paused_seconds)
 
     def _prepare_check(self) -> Additions:
+        from inspector.engine.unprobed import UnprobedCode
         from inspector.races import coverage, detector, guest
 
         self._detector = detector.Detector(self._host, self._parent.progress)
         self._machine.dense_rows = min(self._machine.dense_rows, _DENSE_ROWS_IN_A_CHECK)
         self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
+        self._recorder.batch.gaps += coverage.coarse_inputs(self._request.build)
+        self._unprobed = UnprobedCode(self._request.build, self._machine, self._places)
         return Additions(guest.GUEST_SOURCES, guest.WRAPPED_SYMBOLS)
 
     def _enter_folder(self) -> None:
@@ -140,9 +145,6 @@ class Execution:
         recorder = self._recorder
         self._spins.watch(thread)
         self.on_output(self._scheduler.agenda.now)
-        if recorder.events.count > EVENT_LIMIT:
-            self._note_loss(f"The run was stopped at the limit of {EVENT_LIMIT:,} events.")
-            self._host.stop()
         if (
             recorder.waiting_events * EVENT.itemsize > _BATCH_BYTES
             or time.monotonic() > self._last_batch + _BATCH_SECONDS
@@ -166,9 +168,7 @@ class Execution:
         while self._host.outcome is None:
             began = time.perf_counter()
             if wait:
-                if self._detector:
-                    self._detector.catch_up()
-                self.on_output(self._scheduler.agenda.now)
+                self._catch_up(self._scheduler.agenda.now)
                 self._send_batch(paused=True)
             command = self._parent.command(wait)
             self._paused_seconds += time.perf_counter() - began
@@ -189,7 +189,11 @@ class Execution:
             if self._recorder.stack_bytes > _BATCH_BYTES // 2:
                 self._send_batch()
             return True
-        if trap != OVERFLOWED:
+        if trap == MAY_BLOCK:
+            self._catch_up(thread.clock)
+            if self._recorder.batch.findings or self._recorder.batch.output:
+                self._send_batch()
+        elif trap != OVERFLOWED:
             self._on_fault(thread, self._machine.fault())
         elif not self._overflows.note(thread, self._places.call_stack(thread, thread.return_address)):
             self._host.die(SIGSEGV)
@@ -211,6 +215,12 @@ class Execution:
 
     def on_output(self, time: int) -> None:
         self._recorder.batch.output += self._capture.read(time)
+
+    def _catch_up(self, time: int) -> None:
+        """Puts all races and all output so far into the batch."""
+        if self._detector:
+            self._detector.catch_up()
+        self.on_output(time)
 
     def on_watched_preemption(self, thread: GuestThread) -> None:
         if self._spins.sample(thread):

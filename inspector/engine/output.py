@@ -4,6 +4,7 @@ import mmap
 import os
 from tempfile import TemporaryFile
 
+from inspector.machine.descriptors import set_aside
 from inspector.machine.memory import address_of
 from inspector.trace.records import Output
 
@@ -26,7 +27,7 @@ class Capture:
             with TemporaryFile() as file:
                 file.truncate(1)
                 os.dup2(file.fileno(), stream)
-                self._files.append(os.dup(stream))
+                self._files.append(set_aside(os.dup(stream)))
                 self._first_bytes.append(mmap.mmap(stream, 1))
         self.marks = [*map(address_of, self._first_bytes)]
 

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from threading import Lock
@@ -17,17 +18,18 @@ from inspector.model.lifeline import Lifeline
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
 
-_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would only slow the engine's start
-    "GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=2097152",  # objects made for an executable need it
-}
+# Objects that were made for an executable need it. The engine keeps it from the programs that it starts.
+STATIC_TLS_TUNABLE = "glibc.rtld.optional_static_tls=2097152:"
+_SETTINGS = ("OMP_", "KMP_", "GOMP_")
 _read_report = msgspec.msgpack.Decoder(Report).decode
 
 
 class EngineProcess:
     """Starts at once, so that its imports can overlap the build."""
 
-    def __init__(self, options: RunOptions) -> None:
+    def __init__(self, options: RunOptions, settings: Mapping[str, str] | None = None) -> None:
+        """`settings` take the place of this process's OpenMP variables."""
+        others = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
         ours, theirs = socket.socketpair()
         self._lifeline = Lifeline()
         with theirs, ExitStack() as files:
@@ -37,7 +39,12 @@ class EngineProcess:
                 stdin=_input(options.stdin, files),
                 stdout=subprocess.DEVNULL,
                 pass_fds=(theirs.fileno(),),
-                env={**_ENVIRONMENT, **os.environ},
+                env={
+                    "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would only slow the engine's start
+                    **others,
+                    **(own_settings() if settings is None else settings),
+                    "GLIBC_TUNABLES": STATIC_TLS_TUNABLE + os.environ.get("GLIBC_TUNABLES", ""),
+                },
             )
         self._sending = Lock()
 
@@ -73,6 +80,14 @@ class EngineProcess:
         with self._sending:
             self._connection.close()
         return status
+
+
+def own_settings() -> dict[str, str]:
+    """This process's OpenMP variables. Dask puts a team size of 1 into any process that starts workers."""
+    settings = {name: value for name, value in os.environ.items() if name.startswith(_SETTINGS)}
+    if "distributed" in sys.modules and settings.get("OMP_NUM_THREADS") == "1":
+        del settings["OMP_NUM_THREADS"]
+    return settings
 
 
 def _input(name: str | None, files: ExitStack) -> int | None:

@@ -1,14 +1,16 @@
 """The schedules of a campaign, and what they showed when taken together."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count, cycle, zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.analysis.coverage import NEVER_RAN
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.options import RunOptions
+from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.races.findings import source_lines
 from inspector.trace.records import Ending
 
@@ -38,6 +40,11 @@ class Trial(Struct, frozen=True):
     stdout: str
     events: int
     engine_seconds: float
+    coverage: list[Gap] = []
+
+    @property
+    def verdict(self) -> Verdict:
+        return Assessment(self.findings, self.coverage).verdict
 
 
 class Sighting(Struct, frozen=True):
@@ -60,12 +67,16 @@ def plan(first: Schedule, team_sizes: Sequence[int] = ()) -> Iterator[Schedule]:
 class Campaign:
     """It comes out the same in whatever order the trials end."""
 
-    def __init__(self) -> None:
+    def __init__(self, planned: int = 0) -> None:
+        self.planned = planned  # schedules
+        self.was_cancelled = False
+        self.engine_seconds = 0.0
         self.trials: list[Trial] = []
         self._sightings: dict[object, Sighting] = {}
         self._outputs: dict[str, str] = {}  # so that equal ones are held once
 
     def add(self, trial: Trial) -> None:
+        self.engine_seconds += trial.engine_seconds
         kept = []
         for key, finding in {identity(finding): finding for finding in reversed(trial.findings)}.items():
             earlier = self._sightings.get(key)
@@ -90,6 +101,31 @@ class Campaign:
             replace(s.finding, evidence=(*s.finding.evidence, Evidence(self._how_to_replay(s))))
             for s in self.sightings()
         ]
+
+    def assessment(self) -> Assessment:
+        return Assessment(self.findings(), sorted(self._coverage(), key=lambda gap: not gap.incomplete))
+
+    def _coverage(self) -> Iterator[Gap]:
+        """What any schedule left out, except that a construct need only have run in one."""
+        trials = sorted(self.trials, key=lambda trial: trial.schedule)
+        if self.was_cancelled or len(trials) < self.planned:
+            ended = sum(trial.ending is not Ending.STOPPED for trial in trials)
+            how = "was stopped" if self.was_cancelled else "used up its time"
+            yield Gap(
+                f"The campaign {how} after {ended:,} of {self.planned:,} schedules.", (), self.was_cancelled
+            )
+        by_message: dict[str, list[tuple[Gap, Schedule]]] = defaultdict(list)
+        for trial in trials:
+            for gap in trial.coverage:
+                by_message[gap.message].append((gap, trial.schedule))
+        for message, seen in by_message.items():
+            places = Counter(place for gap, _ in seen for place in gap.locations)
+            first, schedule = seen[0]
+            if message != NEVER_RAN:
+                some = f" This holds in {len(seen)} of {len(trials)} schedules, first with {schedule}."
+                yield Gap(message + some * (len(seen) < len(trials)), tuple(places), first.incomplete)
+            elif never := tuple(place for place, times in places.items() if times >= len(trials)):
+                yield Gap(message, never)
 
     def _how_to_replay(self, sighting: Sighting) -> str:
         share = f"{sighting.schedules} of {len(self.trials)}"

@@ -3,19 +3,20 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from threading import Event
 from time import monotonic
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from inspector.analysis.findings import trace_findings
+from inspector.analysis.findings import assess
+from inspector.engine.process import EngineProcess, own_settings
 from inspector.jobs.build import build, with_assembly
 from inspector.jobs.campaign import Campaign, Schedule, Trial, plan
 from inspector.jobs.run import Run
@@ -39,6 +40,8 @@ _OVERDUE = Finding(
     f"A schedule was stopped after {_PATIENCE_FACTOR} times as long as any other took. It may never end.",
 )
 _POLL_SECONDS = 0.05
+_REMOTE_POLL_SECONDS = 0.5
+_GRACE_SECONDS = 5  # for stopped schedules to hand in what they found
 _CONNECT_SECONDS = 10
 _READS_INPUT = re.compile(r"\b(?:stdin|\w*scanf|getchar\w*|read|_ZSt3cin|_ZNSt3__13cinE|_gfortran_st_read)\b")
 _NO_BUILD_OPTIONS = BuildOptions()
@@ -48,12 +51,32 @@ _NO_RUN_OPTIONS = RunOptions()
 class Workers(NamedTuple):
     executor: Executor  # its workers need this package, and any object files at the same paths
     size: int  # how many schedules to give it at once
+    new_flag: Callable[[], "Flag"] | None = None  # one that its workers can see, so that they can be stopped
+
+
+class Flag(Protocol):
+    def set(self) -> object: ...
+
+    def is_set(self) -> bool: ...
+
+
+class _RemoteWatch:
+    """A trial's `Progress` in another process. Each look at the flag is a message, so it looks seldom."""
+
+    def __init__(self, stopping: Flag) -> None:
+        self._stopping, self._looked = stopping, 0.0
+
+    def __call__(self, activity: str, fraction: float | None = None) -> None:
+        if monotonic() > self._looked + _REMOTE_POLL_SECONDS:
+            self._looked = monotonic()
+            if self._stopping.is_set():
+                raise Cancelled
 
 
 class _Watch:
     """One trial's `Progress`. It stops a schedule that seems never to end, though the others did."""
 
-    def __init__(self, campaign: Campaign, stopping: Event) -> None:
+    def __init__(self, campaign: Campaign, stopping: Flag) -> None:
         self._campaign, self._stopping = campaign, stopping
         self._started = monotonic()
         self._is_overdue = False
@@ -89,43 +112,51 @@ def explore(
     on_trial: Callable[[Trial], object] = lambda trial: None,
     progress: Progress = no_progress,
 ) -> Campaign:
-    """Runs on all cores unless `workers` are given. Cancelling gives the campaign so far, if any."""
+    """Runs on all cores unless `workers` are given. Cancelling gives the campaign so far."""
     text = _standard_input(program, run_options.stdin)
     options = _portable(run_options)
     total = schedules or DEFAULT_SCHEDULES
     upcoming = islice(plan(Schedule(options.seed, _team_size(options)), team_sizes), total)
-    campaign, stopping = Campaign(), Event()
+    campaign = Campaign(total)
+    is_local = workers is None  # another process cannot share a watch
+    shared = workers.new_flag() if workers and workers.new_flag else None
+    stopping = shared or Event()
     running: dict[Future[Trial], _Watch] = {}
 
+    def collect(futures: Iterable[Future[Trial]]) -> None:
+        for future in futures:
+            trial = running.pop(future).judged(future.result())
+            campaign.add(trial)
+            on_trial(trial)
+
     def stop() -> None:
-        stopping.set()
+        if running:
+            stopping.set()
         for future in running:
             future.cancel()
 
     with ExitStack() as stack:
-        is_local = workers is None  # another process cannot share a watch
         if workers is None:
             cores = len(os.sched_getaffinity(0))
             workers = Workers(stack.enter_context(ThreadPoolExecutor(cores)), cores)
         stack.callback(stop)
-        stack.enter_context(suppress(Cancelled, KeyboardInterrupt))
-        seconds = 0.0
-        while True:
-            if schedules or seconds < DEFAULT_SECONDS * workers.size:
-                for schedule in islice(upcoming, workers.size - len(running)):
-                    watch = _Watch(campaign, stopping)
-                    work = program, options, schedule, text, watch if is_local else no_progress
-                    running[workers.executor.submit(run_trial, *work)] = watch
-            if not running:
-                break
-            progress(f"Checked {len(campaign.trials):,} of {total:,} schedules", len(campaign.trials) / total)
-            for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
-                trial = running.pop(future).judged(future.result())
-                campaign.add(trial)
-                seconds += trial.engine_seconds
-                on_trial(trial)
-    if not campaign.trials:
-        raise Cancelled
+        try:
+            while True:
+                if schedules or campaign.engine_seconds < DEFAULT_SECONDS * workers.size:
+                    for schedule in islice(upcoming, workers.size - len(running)):
+                        watch = _Watch(campaign, stopping)
+                        remote = _RemoteWatch(shared) if shared else no_progress
+                        work = program, options, schedule, text, watch if is_local else remote
+                        running[workers.executor.submit(run_trial, *work)] = watch
+                if not running:
+                    break
+                done = len(campaign.trials)
+                progress(f"Checked {done:,} of {total:,} schedules", done / total)
+                collect(wait(running, _POLL_SECONDS, FIRST_COMPLETED).done)
+        except (Cancelled, KeyboardInterrupt):
+            campaign.was_cancelled = True
+            stopping.set()
+            collect(wait(running, _GRACE_SECONDS if is_local or shared else 0).done)
     return campaign
 
 
@@ -135,19 +166,30 @@ def run_trial(
     with NamedTemporaryFile(prefix="inspector-input-") as file:
         file.write(text)
         file.flush()
-        trace = Run(
-            program, replace(schedule.applied_to(options), stdin=file.name), interactive=False
-        ).execute(progress)
+        options = replace(schedule.applied_to(options), stdin=file.name)
+        trace = Run(program, options, interactive=False, keeps_events=False).execute(
+            progress, EngineProcess(options, settings={})
+        )
     assert trace.outcome
-    findings = trace_findings(trace)
+    result, events = assess(trace), trace.digest.events if trace.digest else len(trace.events)
     ending, exit_code, seconds = trace.outcome.ending, trace.outcome.exit_code, trace.outcome.engine_seconds
-    return Trial(schedule, findings, ending, exit_code, trace.text_of(1), len(trace.events), seconds or 0.0)
+    return Trial(
+        schedule,
+        result.findings,
+        ending,
+        exit_code,
+        trace.text_of(1),
+        events,
+        seconds or 0.0,
+        result.coverage,
+    )
 
 
 @contextmanager
 def dask_workers(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client
+        from distributed import Event as DaskEvent
     except ImportError:
         raise InputError("a scheduler needs Dask: pip install 'ir-inspector[dask]'") from None
     try:
@@ -158,16 +200,15 @@ def dask_workers(address: str) -> Iterator[Workers]:
         count = sum(client.nthreads().values())
         if not count:
             raise InputError(f"the Dask scheduler at {address} has no workers")
-        yield Workers(client.get_executor(pure=False), 2 * count)  # one waits while one runs
+        yield Workers(
+            client.get_executor(pure=False), 2 * count, lambda: DaskEvent(client=client)
+        )  # one waits while one runs
 
 
 def _portable(options: RunOptions) -> RunOptions:
     """What this process's surroundings say about the run, for a worker that has others."""
-    settings = {
-        name: value for name, value in os.environ.items() if name.startswith(("OMP_", "KMP_", "GOMP_"))
-    }
     folder = options.folder and str(Path(options.folder).absolute())
-    return replace(options, environment=settings | options.environment, folder=folder)
+    return replace(options, environment=own_settings() | options.environment, folder=folder)
 
 
 def _team_size(options: RunOptions) -> int:

@@ -17,7 +17,7 @@ from inspector.model.paths import Paths, as_list
 from inspector.model.progress import Progress, no_progress
 from inspector.model.words import as_text
 from inspector.trace import irtrace
-from inspector.trace.files import draft_of
+from inspector.trace.files import Draft, draft_of
 from inspector.trace.readers.recorded_crash import signal_name
 from inspector.trace.readers.recording import PRODUCER, RecordingReader
 from inspector.trace.readers.source import truncation
@@ -71,8 +71,9 @@ class Recording:
             raise InputError("there is no command to record")
         program = find_program(self._words, self._folder)
         tool = build_tool(progress)
-        with scratch_for_loader() as scratch, self._spool_file() as (descriptor, draft):
-            # By descriptor, the spool is still found after it has been renamed.
+        with scratch_for_loader() as scratch, self._spool_file() as draft:
+            descriptor = draft.fileno()
+            # By descriptor, the spool is found whatever its name, and while it has none.
             environment = program.environment(tool, f"/proc/{os.getpid()}/fd/{descriptor}", Path(scratch))
             spool, modules = Spool(descriptor), Modules(self.trace)
             reader = RecordingReader(spool, self.trace, modules.locate)
@@ -102,24 +103,24 @@ class Recording:
         return self.trace
 
     @contextmanager
-    def _spool_file(self) -> Iterator[tuple[int, Path]]:
+    def _spool_file(self) -> Iterator[Draft]:
         if self._output_path.exists() and not self._output_path.is_file():
             raise InputError(f"cannot save a recording as {self._output_path}: it is not a regular file")
         with draft_of(self._output_path) as file:
             file.write(MAGIC.ljust(HEADER_BYTES, b"\0"))
             file.flush()
-            yield file.fileno(), Path(file.name)
+            yield file
 
     def _follow(
-        self, command: Command, spool: Spool, reader: RecordingReader, draft: Path, progress: Progress
+        self, command: Command, spool: Spool, reader: RecordingReader, draft: Draft, progress: Progress
     ) -> None:
         self._command, busy, origin = command, False, reader.origin or 0
         try:
             while command.process.poll() is None:
                 self._take_output(command, 0 if busy else _POLL_SECONDS, origin)
-                if spool.status().owner and draft.exists():
+                if spool.status().owner:
                     # From here on, the output opens even if this process is killed.
-                    draft.replace(self._output_path.resolve())
+                    draft.publish()
                 now = time.monotonic_ns() - _SETTLED_NANOSECONDS
                 busy = self._live and reader.catch_up(now)
                 if self._live and not busy and not self.paused:

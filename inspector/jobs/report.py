@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-import numpy as np
-from msgspec import Struct
+from msgspec import Struct, convert
 
-from inspector.analysis.findings import trace_findings
+from inspector.analysis.findings import assess
 from inspector.analysis.stack.advice import StackAdvice, stack_advice
 from inspector.model.finding import Finding
-from inspector.trace.events import Kind
+from inspector.model.verdict import Gap, Verdict
+from inspector.trace.events import count_regions
 from inspector.trace.records import Clock, DepthUnit, Ending
 from inspector.trace.trace import Trace
 
@@ -48,7 +48,9 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
+    verdict: Verdict
     findings: list[Finding]
+    coverage: list[Gap]
     threads: list[ThreadReport]
     summary: Summary
     program: ProgramReport | None = None
@@ -56,13 +58,14 @@ class Report(Struct, frozen=True, omit_defaults=True):
 
 
 def report(trace: Trace) -> Report:
-    threads, advice = thread_reports(trace), stack_advice(trace)
-    outcome, intake = trace.outcome, trace.intake
+    threads, advice = thread_reports(trace), advice_of(trace)
+    outcome, intake, digest = trace.outcome, trace.intake, trace.digest
+    whole = intake or digest
     summary = Summary(
         producer=trace.producer,
-        events=intake.events if intake else len(trace.events),
+        events=whole.events if whole else len(trace.events),
         threads=len(threads),
-        parallel_regions=int(np.count_nonzero(trace.events["kind"] == np.uint8(Kind.PARALLEL_BEGIN))),
+        parallel_regions=digest.parallel_regions if digest else count_regions(trace.events),
         safe_stack_size=advice.size if advice else None,
         stack_advice=advice,
         engine_seconds=outcome.engine_seconds if outcome else None,
@@ -74,7 +77,14 @@ def report(trace: Trace) -> Report:
     program = None
     if outcome:
         program = ProgramReport(outcome.exit_code, trace.text_of(1), trace.text_of(2), outcome.ending)
-    return Report(trace_findings(trace), threads, summary, program, called_functions(trace))
+    result = assess(trace)
+    return Report(
+        result.verdict, result.findings, result.coverage, threads, summary, program, called_functions(trace)
+    )
+
+
+def advice_of(trace: Trace) -> StackAdvice | None:
+    return convert(trace.digest.stack_advice, StackAdvice | None) if trace.digest else stack_advice(trace)
 
 
 def thread_reports(trace: Trace) -> list[ThreadReport]:
@@ -83,6 +93,7 @@ def thread_reports(trace: Trace) -> list[ThreadReport]:
         if not thread.lane:
             measured = int(track.stack["depth"].max(initial=0)) if trace.depth_unit == DepthUnit.BYTES else 0
             peak, frames = max(thread.stack_peak, measured), int(track.stack["level"].max(initial=0))
+            frames = trace.digest.deepest_calls.get(thread.id, 0) if trace.digest else frames
             reports.append(ThreadReport(thread.id, thread.name, peak or None, frames or None))
     return reports
 

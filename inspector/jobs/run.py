@@ -14,11 +14,14 @@ from inspector.engine.messages import Activity, Command, Growth, Refusal, Reques
 from inspector.engine.process import EngineProcess
 from inspector.ir.names import demangle
 from inspector.jobs.build import build, with_assembly
+from inspector.jobs.keeping import Keeper
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.options import BuildOptions, RunOptions, checked
 from inspector.model.progress import Progress, no_progress
+from inspector.model.verdict import Gap, Verdict
+from inspector.model.words import sentence
 from inspector.passes.pipeline import RETARGET
 from inspector.trace.records import Clock, Ending, Outcome
 from inspector.trace.trace import Batch, Trace
@@ -26,6 +29,15 @@ from inspector.trace.trace import Batch, Trace
 _POLL_SECONDS = 0.02
 _INTERRUPT_AFTER_SECONDS = 0.06  # of silence since Stop
 _KILL_AFTER_SECONDS = 3.0
+# By a user, a batch system, or the kernel for a limit.
+_SENT_FROM_OUTSIDE = (
+    signal.SIGKILL,
+    signal.SIGTERM,
+    signal.SIGHUP,
+    signal.SIGQUIT,
+    signal.SIGXCPU,
+    signal.SIGXFSZ,
+)
 _NO_BUILD_OPTIONS = BuildOptions()
 _NO_RUN_OPTIONS = RunOptions()
 
@@ -33,11 +45,14 @@ _NO_RUN_OPTIONS = RunOptions()
 class Run:
     """`execute` blocks its thread. Any other thread may steer the run, and read `trace` as it grows."""
 
-    def __init__(self, build: Build, options: RunOptions, interactive: bool = True) -> None:
-        """Breakpoints pause only an `interactive` run."""
+    def __init__(
+        self, build: Build, options: RunOptions, interactive: bool = True, keeps_events: bool = True
+    ) -> None:
+        """Breakpoints pause only an `interactive` run. Without `keeps_events`, only a report is wanted."""
         options = checked(options)
         self.trace = Trace(Clock.TICKS, "IR Inspector")
         self.trace.build, self.trace.run_options = build, options
+        self._add = Keeper(self.trace, keeps_events).add
         self.paused = False
         self._build, self._options, self._interactive = build, options, interactive
         self._engine: EngineProcess | None = None
@@ -78,7 +93,7 @@ class Run:
             try:
                 self.trace.build = finished = with_assembly(self._build, building)
             except Cancelled:
-                self.trace.extend(Batch(outcome=Outcome(Ending.STOPPED)))
+                self._add(_stopped())
                 return self.trace
             with self._steering:
                 self._engine = engine
@@ -94,11 +109,11 @@ class Run:
             try:
                 report = engine.receive(_POLL_SECONDS)
                 if isinstance(report, Refusal):
-                    raise InputError(_with_left_out(report.message, self._build), report.location)
-                if isinstance(report, Activity):
+                    self._refuse(InputError(_with_left_out(report.message, self._build), report.location))
+                elif isinstance(report, Activity):
                     activity = report.text
                 elif isinstance(report, Growth):
-                    self.trace.extend(report.batch)
+                    self._add(report.batch)
                     self.paused, running, heard = report.paused, True, time.monotonic()
                     activity = "Paused" if self.paused else "Running"
                 if self._stop_time:
@@ -106,14 +121,25 @@ class Run:
                 else:
                     progress(activity)
             except EOFError:
-                self.trace.extend(_death(engine.close()))
+                self._add(_death(engine.close(), running))
             except (Cancelled, KeyboardInterrupt):
                 self.stop()
         self.paused = False
 
+    def _refuse(self, error: InputError) -> None:
+        """An error that was found before the refusal is not given up for it."""
+        from inspector.analysis.findings import assess
+
+        places = (error.location,) if error.location else ()
+        self._add(
+            _stopped(Gap(sentence(f"the run could not go on: {error.message}"), places, incomplete=True))
+        )
+        if not self.trace.threads or assess(self.trace).verdict is not Verdict.ERRORS:
+            raise error
+
     def _press_stop(self, engine: EngineProcess, running: bool, silence: float) -> None:
         if self.trace.outcome is None and (not running or silence > _KILL_AFTER_SECONDS):
-            self.trace.extend(Batch(outcome=Outcome(Ending.STOPPED)))
+            self._add(_stopped())
         elif silence > _INTERRUPT_AFTER_SECONDS:
             engine.interrupt()
 
@@ -133,20 +159,31 @@ def _with_left_out(message: str, build: Build) -> str:
     return message
 
 
-def _death(status: int) -> Batch:
+def _stopped(*gaps: Gap) -> Batch:
+    return Batch(gaps=[*gaps], outcome=Outcome(Ending.STOPPED))
+
+
+def _death(status: int, running: bool) -> Batch:
+    """It is the program's crash only if it may have raised the signal, or damaged the engine's memory."""
     cause = signal.strsignal(-status) if status < 0 else f"status {status}"
     message = f"The process that ran the program died ({cause}). The trace ends a moment before that."
+    if not running or status >= 0 or -status in _SENT_FROM_OUTSIDE:
+        return _stopped(Gap(message, incomplete=True))
     finding = Finding(FindingKind.CRASH, Severity.ERROR, message)
-    return Batch(findings=[finding], outcome=Outcome(Ending.CRASHED, 128 - status if status < 0 else status))
+    return Batch(findings=[finding], outcome=Outcome(Ending.CRASHED, 128 - status))
 
 
 def prepare(
-    paths: Sequence[str | Path], build_options: BuildOptions, run_options: RunOptions, progress: Progress
+    paths: Sequence[str | Path],
+    build_options: BuildOptions,
+    run_options: RunOptions,
+    progress: Progress,
+    keeps_events: bool = True,
 ) -> tuple[Run, EngineProcess]:
     """Builds while the engine starts. Give the engine to `Run.execute`."""
     engine = EngineProcess(run_options)
     try:
-        return Run(build(paths, checked(build_options), progress), run_options, interactive=False), engine
+        return Run(build(paths, checked(build_options), progress), run_options, False, keeps_events), engine
     except BaseException:
         engine.close()
         raise

@@ -1,6 +1,6 @@
 """Findings as SARIF 2.1.0, which code-scanning services read."""
 
-from collections.abc import Iterable
+import os
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import msgspec
 from inspector.ir.names import demangle
 from inspector.model.finding import Finding
 from inspector.model.location import Location
+from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.trace.files import atomic_write
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -18,9 +19,9 @@ _ROOT = "SRCROOT"
 _WHOLE_PROJECT = Location(".")  # services refuse a result that has no place
 
 
-def write_sarif(findings: Iterable[Finding], path: Path) -> None:
+def write_sarif(result: Assessment, path: Path) -> None:
     """Files under the working folder are named relative to it, as such services expect."""
-    root, findings = Path.cwd(), list(findings)
+    root, findings = Path.cwd(), result.findings
     kinds = sorted({finding.kind for finding in findings})
     rules = [
         {"id": kind, "shortDescription": {"text": kind.replace("-", " ").capitalize()}} for kind in kinds
@@ -29,6 +30,13 @@ def write_sarif(findings: Iterable[Finding], path: Path) -> None:
         "tool": {"driver": {"name": "IR Inspector", "version": version("ir-inspector"), "rules": rules}},
         "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},
         "results": [_result(finding, root) for finding in findings],
+        "invocations": [
+            {
+                "executionSuccessful": result.verdict is not Verdict.INCOMPLETE,
+                "toolExecutionNotifications": [_notification(gap, root) for gap in result.coverage],
+            }
+        ],
+        "properties": {"verdict": result.verdict},
     }
     with atomic_write(path) as file:
         file.write(
@@ -60,21 +68,35 @@ def _result(finding: Finding, root: Path) -> dict[str, Any]:
     }
 
 
+def _notification(gap: Gap, root: Path) -> dict[str, Any]:
+    return {
+        "level": "error" if gap.incomplete else "note",
+        "message": _message(gap.message),
+        "locations": [_location(location, root) for location in gap.locations],
+    }
+
+
 def _message(text: str) -> dict[str, str]:
     """Braces would be placeholders, and `[text](target)` a link."""
     return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "\\](")}
+
+
+def _relative(path: Path, root: Path) -> Path | None:
+    """`root` has no links in it, but the compiler may have reached it through one."""
+    for part in (path.parent, path, *path.parents[1:]):
+        if (real := Path(os.path.realpath(part)) / path.relative_to(part)).is_relative_to(
+            root
+        ) and ".." not in real.parts:
+            return real.relative_to(root)
+    return None
 
 
 def _location(location: Location, root: Path) -> dict[str, Any]:
     result: dict[str, Any] = {}
     if location.file:
         path = root / location.file
-        inside = path.is_relative_to(root)
-        artifact = (
-            {"uri": quote(bytes(path.relative_to(root))), "uriBaseId": _ROOT}
-            if inside
-            else {"uri": path.as_uri()}
-        )
+        inside = _relative(path, root)
+        artifact = {"uri": quote(bytes(inside)), "uriBaseId": _ROOT} if inside else {"uri": path.as_uri()}
         result["physicalLocation"] = {"artifactLocation": artifact}
         if location.line:
             column = {"startColumn": location.column} if location.column else {}

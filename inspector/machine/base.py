@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,8 +105,10 @@ class Machine(ABC):
         self.control = self.symbol("__inspector_control")
         self.site_addresses = memory.array(sites := memory.reserve(8 * _SITE_CAPACITY), "u8", _SITE_CAPACITY)
         site_at = memory.reserve(4 * len(self.user_code) + PAGE)
-        settings = 1, sites, site_at, self.user_code.start, len(self.user_code), self.dense_rows
-        memory.store(memory.layout("6Q"), self.control + Control.SITE_COUNT, *settings)
+        crossing_at = memory.reserve(2 * len(self.user_code) + PAGE)
+        self._crossings = memory.array(crossing_at, "u2", len(self.user_code))
+        settings = 1, sites, site_at, self.user_code.start, len(self.user_code), crossing_at, self.dense_rows
+        memory.store(memory.layout("7Q"), self.control + Control.SITE_COUNT, *settings)
 
     @cached_property
     def user_code(self) -> range:
@@ -242,6 +245,19 @@ class Machine(ABC):
 
     def site_count(self) -> int:
         return self.memory.word(self.control + Control.SITE_COUNT)
+
+    def runtime_crossings(self) -> dict[int, str | None]:
+        """By return address, the entry that the user's code has called there.
+
+        None stands one byte into each function that the runtime has called.
+        """
+        offsets = np.flatnonzero(self._crossings >= layout.CALLED_BY_RUNTIME)
+        names = [*[None] * layout.FIRST_ENTRY, *self.program.entries]
+        return {self.user_code.start + offset: names[self._crossings[offset]] for offset in offsets.tolist()}
+
+    def libraries(self) -> Iterable[tuple[Path, int]]:
+        """The shared libraries that are loaded now, each with its bias."""
+        return ()
 
     def counted_calls(self) -> Collection[tuple[int, int, int]]:
         """Caller's address, callee's address and count, as mcount and the entry hook saw them."""

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED = -1, -2, -3, -4, -5
+PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED, MAY_BLOCK = -1, -2, -3, -4, -5, -6
 
 CALL_ARGUMENTS = 2048
 ROW_CAPACITY = 1 << 15
@@ -11,6 +11,7 @@ FRAME_FIELDS = "QQII8x"  # entry, low, site, caller
 # The top two bits of a site's address say what kind of site it is.
 SITE_KIND_SHIFT = 62
 CALL_SITE, FUNCTION_SITE, LIBRARY_SITE, PLACE_SITE = range(4)
+CALLED_BY_RUNTIME, FIRST_ENTRY = 2, 3  # crossings
 
 
 class Thread(IntEnum):
@@ -50,6 +51,7 @@ class Control(IntEnum):
     SITE_AT = 80
     USER_CODE = 88
     USER_CODE_SIZE = 96
-    DENSE_ROWS = 104
-    SIGNAL = 112
-    FAULT_ADDRESS = 120
+    CROSSING_AT = 104
+    DENSE_ROWS = 112
+    SIGNAL = 120
+    FAULT_ADDRESS = 128

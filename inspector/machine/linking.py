@@ -110,7 +110,7 @@ def link_program(
             _OPENMP_NAME.match, undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
         )
     )
-    entries = [*served, *unserved]
+    entries = [*served, *(name for name in unserved if "@" not in name)]  # a shared library's have versions
     glue = _entry_code(entries, target), *map(_markers, ("begin", "unprobed", "end"))
     entry_object, begin, unprobed, end = _pool.map(to_object, glue)
     flags = [f"--script={resource_path('guest', 'guest.ld')}", "-znorelro", *target.link_flags]

@@ -1,6 +1,5 @@
 """How a run, a check or a campaign ends, and what that leaves out."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -23,7 +22,12 @@ class Gap(Struct, frozen=True):
     incomplete: bool = False  # so much that the verdict cannot be clean
 
 
-def verdict_of(findings: Iterable[Finding], coverage: Iterable[Gap] = ()) -> Verdict:
-    if any(finding.severity is Severity.ERROR for finding in findings):
-        return Verdict.ERRORS
-    return Verdict.INCOMPLETE if any(gap.incomplete for gap in coverage) else Verdict.CLEAN
+class Assessment(Struct, frozen=True):
+    findings: list[Finding]
+    coverage: list[Gap] = []
+
+    @property
+    def verdict(self) -> Verdict:
+        if any(finding.severity is Severity.ERROR for finding in self.findings):
+            return Verdict.ERRORS
+        return Verdict.INCOMPLETE if any(gap.incomplete for gap in self.coverage) else Verdict.CLEAN

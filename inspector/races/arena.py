@@ -61,7 +61,7 @@ SHEET = _row("latest low high reader place span following piece earlier page gra
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks strands free_strand frames free_frame"
     " calls space words accesses word_limit access_limit races atomic_clocks sites company unbegun"
-    " known_pages cell_pages sheet_pages sheets bitmap_words"
+    " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits"
 )
 
 _TABLES: dict[str, tuple[Any, int]] = {

@@ -1,14 +1,17 @@
 """The machine code of a Check that holds no probes. In IR, the pass notes what it leaves out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from inspector.ir.names import demangle
+from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Language, Unit
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.toolchain.archives import undefined_symbols
+from inspector.model.verdict import Gap
+from inspector.toolchain.archives import elf_files, undefined_symbols
+from inspector.toolchain.elf import STT_FUNC
 
 # The runtime serves these, or they touch none of the program's memory.
 _HARMLESS_LIBRARIES = {"m", "omp", "gomp", "iomp5", "pthread", "rt", "dl", "atomic", "c", "stdc++", "c++"}
@@ -28,6 +31,43 @@ def unchecked_inputs(build: Build) -> list[Finding]:
     return [*(finding for unit in units for finding in _of_machine_code(unit)), *notes]
 
 
+def coarse_inputs(build: Build) -> Iterator[Gap]:
+    """Those with ThreadSanitizer's calls, which do not say where an iteration begins."""
+    units = [
+        unit
+        for unit in build.units
+        if "__tsan_" in _references(unit) and "__inspector_" not in (unit.assembly or "")
+    ]
+    if units:
+        yield Gap(
+            "These files were not built by Clang from source, so one thread's iterations, simd lanes and "
+            "`single` constructs were not checked against each other.",
+            tuple(Location(unit.path) for unit in units),
+        )
+
+
+def unprobed_functions(build: Build) -> dict[tuple[Language, str], str]:
+    """For each function of an object or assembly file with no probes, by language and name, that file."""
+    homes: dict[tuple[Language, str], str] = {}
+    for unit in build.units:
+        names: Iterable[str] = ()
+        if unit.language is Language.BINARY:
+            members = (elf.symbols for elf in elf_files(Path(unit.path)) if elf.is_object)
+            plain = (symbols for symbols in members if not any("__tsan_" in each.name for each in symbols))
+            names = (
+                each.name for symbols in plain for each in symbols if each.section and each.type == STT_FUNC
+            )
+        elif unit.language is Language.ASSEMBLY and "__tsan_" not in _references(unit):
+            names = defined_functions(unit.assembly or "")
+        homes |= {(unit.language, name): unit.path for name in names}
+    return homes
+
+
+def _references(unit: Unit) -> str:
+    is_binary = unit.language is Language.BINARY
+    return " ".join(undefined_symbols([Path(unit.path)])) if is_binary else unit.assembly or ""
+
+
 def _has_no_ir(unit: Unit) -> bool:
     """The engine is not sent a unit's stages, so they cannot tell."""
     is_gccs = unit.language is not Language.IR and '.ident\t"GCC' in (unit.assembly or "")
@@ -36,8 +76,7 @@ def _has_no_ir(unit: Unit) -> bool:
 
 def _of_machine_code(unit: Unit) -> Iterator[Finding]:
     path = Path(unit.path)
-    symbols = " ".join(undefined_symbols([path])) if unit.language is Language.BINARY else unit.assembly or ""
-    if "__tsan_" not in symbols:
+    if "__tsan_" not in _references(unit):
         why = "it has no probes. Give its source, or compile it with -fsanitize=thread"
         yield _unchecked(path.name, why, Severity.WARNING, Location(unit.path))
         return

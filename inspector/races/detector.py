@@ -3,8 +3,10 @@
 from inspector.machine.guest import Entry, Host
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.progress import Progress
+from inspector.model.verdict import Gap
 from inspector.races.findings import RaceReporter
 from inspector.races.journal import Journal
+from inspector.races.limits import passed_limits
 from inspector.races.logical_threads import OrderedThread
 from inspector.races.ordering import Ordering
 
@@ -17,7 +19,10 @@ class Detector:
         self._journal = Journal(lambda count: self._reporter.report_up_to(count), progress)
         self._reporter = RaceReporter(host, self._journal.arena)
         self.ordering = Ordering(host, self._journal)
-        self.entries = {"__inspector_endless": Entry("", self._end_endless_run)}
+        self.entries = {
+            "__inspector_endless": Entry("", self._end_endless_run),
+            "__inspector_freed_twice": Entry("p", self._crash_at_second_free),
+        }
 
     def start(self, seed: int) -> None:
         """Once the guest is loaded, and before the runtime starts."""
@@ -35,8 +40,13 @@ class Detector:
         """Reports every race so far, as a paused run should."""
         self._journal.catch_up()
 
-    def finish(self) -> None:
+    def finish(self) -> list[Gap]:
         self._journal.close()
+        return [*passed_limits(self._host, self._journal.arena)]
+
+    def _crash_at_second_free(self, thread: OrderedThread, caller: int) -> None:
+        thread.return_address = caller
+        self._host.crash(thread, "it freed a block twice")
 
     def _end_endless_run(self, thread: OrderedThread) -> None:
         """A program may end without one of its own threads, but not without `main` or a member of a team."""

@@ -12,4 +12,5 @@ WRAPPED_SYMBOLS = (
     *STRING_FUNCTIONS,
     "__cxa_guard_release",
     "__inspector_turn",
+    "dlopen",
 )

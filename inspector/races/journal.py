@@ -11,6 +11,7 @@ from threading import Thread
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import WORD, prefetch, rows_at
 from inspector.compiled.structs import Struct, held, word
+from inspector.machine.descriptors import set_aside
 from inspector.machine.memory import Memory, libc
 from inspector.model.progress import Progress, no_progress
 from inspector.races.arena import BATCHES, LOOKAHEAD, Arena
@@ -42,8 +43,8 @@ class Journal(Struct):
         self._probes = self.arena.probes[:-LOOKAHEAD].view("i8").reshape(BATCHES, -1)
         self.steps = self._first_steps = self.arena.steps.ctypes.data
         self._batches = self.arena.batches
-        filled, self._filled = os.pipe()
-        self._drained, drained = os.pipe()
+        filled, self._filled = map(set_aside, os.pipe())
+        self._drained, drained = map(set_aside, os.pipe())
         self._answers = select.poll()
         self._answers.register(self._drained, select.POLLIN)
         self._kernel = Thread(target=self._drain, args=(filled, drained), name="races", daemon=True)

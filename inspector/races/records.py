@@ -94,6 +94,17 @@ class Company(IntEnum):
     ANY = 2  # for good, since a pthread or a task may outlive every region
 
 
+class Limit(IntEnum):
+    """The bits of the state's `passed_limits`."""
+
+    HISTORY = 1
+    SLOTS = 2
+    ACCESSES = 4
+    MEMORY = 8
+    CHUNKS = 16
+    ATOMICS = 32
+
+
 class Role(IntEnum):
     """What the code that made an access was running as."""
 

@@ -7,6 +7,8 @@ from enum import IntEnum, IntFlag
 
 import numpy as np
 
+from inspector.trace.table import Column, Table
+
 # `site` indexes `Trace.sites`; for a runtime event it is `codeptr_ra`, and 0 is the null pointer.
 # `state` is the thread's state from this event until its next.
 EVENT = np.dtype(
@@ -210,6 +212,10 @@ MUTEX_KINDS = (
     Kind.LOCK_DESTROY,
 )
 MUTEX_TRIES = (Mutex.TEST_LOCK, Mutex.TEST_NEST_LOCK, Mutex.PTHREAD_TRY)  # these never wait
+
+
+def count_regions(events: Table | Column) -> int:
+    return int(np.count_nonzero(events["kind"] == Kind.PARALLEL_BEGIN.value))
 
 
 def counter_detail(barrier: BarrierType, counter: Counter) -> int:

@@ -4,7 +4,7 @@ import fcntl
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from io import BufferedRandom, FileIO
 from pathlib import Path
 from typing import BinaryIO
@@ -19,13 +19,13 @@ _DESCRIPTORS = Path("/proc/self/fd")
 class Draft(BufferedRandom):
     """A new file for `target`. Where the file system allows, it has no name, and so ends with its process."""
 
-    def __init__(self, target: Path, nameless: bool) -> None:
+    def __init__(self, target: Path) -> None:
         self._target, self._published = target, False
         stem = f".{xxhash.xxh32_hexdigest(os.fsencode(target.name))}"  # the name itself may be too long
         for other in target.parent.glob(f"{stem}.*.part"):
             _remove_if_abandoned(other)
         self._part = target.with_name(f"{stem}.{secrets.token_hex(4)}.part")
-        unnamed = _unnamed_file(target.parent) if nameless else None
+        unnamed = _unnamed_file(target.parent)
         self._has_name = unnamed is None
         super().__init__(unnamed or FileIO(self._part, "x+"))
         with suppress(OSError):  # without locks, no draft counts as abandoned
@@ -68,22 +68,17 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         with _writing(path), path.open("wb") as file:
             yield file
         return
-    with _draft_of(path, nameless=True) as draft:
+    with draft_of(path) as draft:
         yield draft
         draft.flush()
         os.fsync(draft.fileno())
         draft.publish()
 
 
-def draft_of(path: Path) -> AbstractContextManager[Draft]:
-    """One that the caller may rename."""
-    return _draft_of(path, nameless=False)
-
-
 @contextmanager
-def _draft_of(path: Path, nameless: bool) -> Iterator[Draft]:
+def draft_of(path: Path) -> Iterator[Draft]:
     """A new file beside `path`, with its permissions. It is deleted unless it has been published."""
-    with _writing(path), Draft(Path(os.path.realpath(path)), nameless) as draft:
+    with _writing(path), Draft(Path(os.path.realpath(path))) as draft:
         try:
             if path.exists():
                 os.fchmod(draft.fileno(), path.stat().st_mode)

@@ -1,9 +1,11 @@
 """The small, non-columnar parts of a trace."""
 
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
 
+from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.trace.events import ThreadType
 
@@ -82,10 +84,20 @@ class Ending(StrEnum):
     EXITED = "exited"
     CRASHED = "crashed"
     HUNG = "hung"  # no thread could go on
-    STOPPED = "stopped"  # by the user
+    STOPPED = "stopped"  # before its end, and through no fault of the program's
 
 
 class Outcome(Struct, frozen=True):
     ending: Ending
     exit_code: int | None = None
     engine_seconds: float | None = None
+
+
+class Digest(Struct, frozen=True):
+    """What the analyses made of a whole run, of which the trace holds only the beginning."""
+
+    findings: list[Finding]  # the producer's too
+    events: int
+    parallel_regions: int
+    deepest_calls: dict[int, int]  # by thread, in frames
+    stack_advice: dict[str, Any] | None

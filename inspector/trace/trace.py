@@ -10,12 +10,14 @@ from msgspec import Struct
 from inspector.model.build import Build
 from inspector.model.finding import Finding
 from inspector.model.options import RunOptions
+from inspector.model.verdict import Gap
 from inspector.trace.events import EVENT, STACK_ROW
 from inspector.trace.records import (
     BranchCount,
     CallCount,
     Clock,
     DepthUnit,
+    Digest,
     Intake,
     LineCounts,
     Outcome,
@@ -43,6 +45,7 @@ class Batch(Struct, kw_only=True):
     mutex_names: dict[int, str] = {}
     facts: dict[str, str] = {}
     findings: list[Finding] = []
+    gaps: list[Gap] = []
     output: list[Output] = []
     call_counts: list[CallCount] = []
     branch_counts: list[BranchCount] = []
@@ -72,6 +75,8 @@ class Trace:
         self.mutex_names: dict[int, str] = {}
         self.facts: dict[str, str] = {}  # settings and figures of the producer, such as the barrier pattern
         self.findings: list[Finding] = []  # the producer's own; analyses add theirs on reading
+        self.gaps: list[Gap] = []  # likewise
+        self.digest: Digest | None = None
         self.output: list[Output] = []
         self.call_counts: list[CallCount] = []
         self.branch_counts: list[BranchCount] = []
@@ -83,6 +88,15 @@ class Trace:
         self.intake: Intake | None = None  # only when another tool wrote the file
         self.outcome: Outcome | None = None  # None while live, or when the producer does not say
         self._growing = Lock()
+
+    @property
+    def is_race_checked(self) -> bool:
+        return self.build.options.race_probes if self.build else self.producer.startswith("ThreadSanitizer")
+
+    @property
+    def row_count(self) -> int:
+        """Of events and stacks."""
+        return len(self.events) + sum(len(track.stack) for track in self.tracks)
 
     def extend(self, batch: Batch) -> None:
         with self._growing:
@@ -118,6 +132,7 @@ class Trace:
         self.branch_counts += batch.branch_counts
         self.line_counts += batch.line_counts
         self.findings += batch.findings
+        self.gaps += batch.gaps
         self.end_time = max(self.end_time, batch.time)
         self.outcome = batch.outcome or self.outcome
 

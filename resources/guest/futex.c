@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-int usleep(unsigned);
+int usleep(unsigned), close(int), close_range(unsigned, unsigned, int);
 
 #define REPLACEMENT __attribute__((weak, visibility("hidden")))
 
@@ -36,6 +36,8 @@ static bool wait_until(const volatile uint32_t *word, uint32_t value, int64_t de
 
 REPLACEMENT long syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
   long result = number, operation = second & FUTEX_CMD_MASK & UINT32_MAX;
+  if (number == SYS_close) return close(first);
+  if (number == SYS_close_range) return close_range(first, second, third);
   if (number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)) {
     if (!fourth) return usleep(POLL_MICROSECONDS);
     int64_t deadline = nanoseconds_of(*(struct timespec *)fourth) + (operation == FUTEX_WAIT ? now() : 0);

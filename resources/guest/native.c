@@ -31,13 +31,6 @@ static volatile word turns;
 static int has_wrfsbase;
 static char signal_stack[1 << 17] __attribute__((aligned(16)));
 
-/* Without errno, because a parked thread's belongs to a guest thread. */
-static long raw_syscall(long number, long first, long second, long third) {
-  register long fourth __asm__("r10") = 0;
-  __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(fourth) : "rcx", "r11", "memory");
-  return number;
-}
-
 static void use_tls(void *tls) {
   if (has_wrfsbase)
     __asm__ volatile("wrfsbase %0" : : "r"(tls) : "memory");
@@ -73,7 +66,17 @@ static void *lend_tls(void *borrower) {
 }
 
 /* These names are entries of the runtime, so the C library's functions must be looked up. */
-#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_DEFAULT, #name))
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+
+/* For the threads that libraries start by themselves. Without it, static TLS could take all their stack. */
+static void enlarge_default_stack(void) {
+  pthread_attr_t attributes;
+  size_t size;
+  REAL(pthread_getattr_default_np)(&attributes);
+  REAL(pthread_attr_getstacksize)(&attributes, &size);
+  REAL(pthread_attr_setstacksize)(&attributes, size + LENDER_STACK);
+  REAL(pthread_setattr_default_np)(&attributes);
+}
 
 EXPORTED int __inspector_adopt(struct thread *thread) {
   sigset_t all, before;
@@ -194,5 +197,6 @@ EXPORTED void __inspector_attach(int stop_signal) {
   for (unsigned i = 0; i < sizeof faults / sizeof *faults; i++)
     handle(faults[i], on_fault);
   handle(stop_signal, on_stop);
+  enlarge_default_stack();
   handle(SIGVTALRM, on_timer);
 }

@@ -23,16 +23,35 @@ INLINE void retire(void *block, size_t size, const void *caller) {
 static struct resting { void *block; size_t size; void (*release)(void *, size_t); } resting[RESTING_BLOCKS];
 static size_t first_resting, resting_count, resting_bytes;
 
+static uint16_t resting_by_hash[1 << 16];
+
+INLINE uint16_t *namesakes(void *block) { return &resting_by_hash[(uintptr_t)block * 0x9E3779B97F4A7C15 >> 48]; }
+
+static int is_resting(void *block) {
+  for (size_t age = 0; *namesakes(block) && age < resting_count; age++)
+    if (resting[(first_resting + age) % RESTING_BLOCKS].block == block) return 1;
+  return 0;
+}
+
+void __inspector_freed_twice(const void *caller);
+
 static void release_oldest(void) {
   struct resting oldest = resting[first_resting++ % RESTING_BLOCKS];
+  --*namesakes(oldest.block);
   resting_count--;
   resting_bytes -= oldest.size;
   record(oldest.block, FORGET, oldest.size);
   oldest.release(oldest.block, oldest.size);
 }
 
+/* The C library notices a damaged heap only when it is given the blocks. */
+__attribute__((destructor(101))) static void release_all(void) {
+  while (resting_count) release_oldest();
+}
+
 /* `release` may ignore the size. The program's own operator delete must not be kept waiting. */
 static void deallocate(void *block, size_t size, void (*release)(void *, size_t), const void *caller) {
+  if (is_resting(block)) __inspector_freed_twice(caller);
   if (!block || size > LARGEST_RESTING || !is_users(caller) || is_users(release)) {
     retire(block, size, caller);
     return release(block, size);
@@ -42,6 +61,7 @@ static void deallocate(void *block, size_t size, void (*release)(void *, size_t)
     release_oldest();
   resting[(first_resting + resting_count++) % RESTING_BLOCKS] = (struct resting){block, size, release};
   resting_bytes += size;
+  ++*namesakes(block);
 }
 
 #define ALLOCATOR(name, linkage, parameters, arguments, size) \
@@ -73,6 +93,7 @@ void *__wrap_mmap(void *wish, size_t size, int protection, int flags, int file, 
 
 void *__real_realloc(void *block, size_t size);
 void *__wrap_realloc(void *block, size_t size) {
+  if (is_resting(block)) __inspector_freed_twice(CALLER);
   retire(block, malloc_usable_size(block), CALLER);
   return fresh(__real_realloc(block, size), size);
 }

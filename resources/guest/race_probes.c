@@ -2,6 +2,7 @@
 #include "race_log.h"
 
 enum { CONTEXTS = 1024, ENDLESS_LAPS = 10000, HOISTED_ACCESSES_IN_A_BATCH = 1 << 22 };
+enum { MOST_LONG_LOOPS = 1024 };
 enum { UNCOUNTED = 1, RECURSIVE = 2 };
 
 struct probe_log race_log;
@@ -138,6 +139,14 @@ void __inspector_note(const void *address, uint32_t how, uint64_t tail) { record
 
 void __inspector_identify(void) { record(NULL, IDENTIFY, 0); }
 
+void __inspector_loaded_library(void), *__real_dlopen(const char *name, int flags);
+
+void *__wrap_dlopen(const char *name, int flags) {
+  void *library = __real_dlopen(name, flags);
+  if (library) __inspector_loaded_library();
+  return library;
+}
+
 void __inspector_endless(void);
 
 /* At the head of a loop that has no way out. */
@@ -148,12 +157,19 @@ void __inspector_lap(void) {
 
 int64_t __inspector_spare_iterations; /* for any loop whose own budget is spent */
 
+struct { word count, places[MOST_LONG_LOOPS]; } __inspector_long_loops;
+
 /* Whether a loop may still afford to have its next iteration told apart from the others. */
-static int affordable(int64_t *budget) {
+static int affordable(int64_t *budget, const void *loop) {
   static int64_t *last_budget;
   static uint64_t paid;
+  if (*budget <= 0 && __inspector_spare_iterations <= 0) {
+    if (*budget != INT64_MIN && __inspector_long_loops.count < MOST_LONG_LOOPS)
+      __inspector_long_loops.places[__inspector_long_loops.count++] = (word)loop;
+    *budget = INT64_MIN; /* it is listed */
+    return 0;
+  }
   if (*budget <= 0) budget = &__inspector_spare_iterations;
-  if (*budget <= 0) return 0;
   *budget -= 1 + (budget == last_budget ? (hoisted_accesses - paid) / 64 : 0);
   last_budget = budget;
   paid = hoisted_accesses;
@@ -161,13 +177,13 @@ static int affordable(int64_t *budget) {
 }
 
 int __inspector_iteration(int64_t *budget) {
-  int apart = affordable(budget);
+  int apart = affordable(budget, CALLER);
   record(NULL, apart ? ITERATION : ITERATIONS_END, 0);
   return apart;
 }
 
 int __inspector_lane(int64_t *budget, uint64_t safelen) {
-  int apart = affordable(budget);
+  int apart = affordable(budget, CALLER);
   const char *callers_frame = (char *)__builtin_frame_address(0) + 2 * sizeof(void *);
   record(callers_frame, apart ? LANE : LANES_END, safelen);
   return apart;

@@ -138,6 +138,9 @@ INLINE word lowest_written(struct thread *thread, word stack_pointer) {
 }
 
 PROBE void __inspector_before_library(void) {
+  /* It may never return, as when it waits for input, so the engine first sends what it has. */
+  if (note_crossing((word)__builtin_return_address(0), CALLS_LIBRARY))
+    __inspector_yield_anywhere(MAY_BLOCK, 0);
   struct thread *thread = control.thread;
   word stack_pointer = __inspector_guest_sp, written = lowest_written(thread, stack_pointer);
   if (written < thread->lowest)

@@ -22,7 +22,7 @@ typedef uint64_t word;
 #endif
 
 /* Why a thread came back to the engine. Numbers from 0 are entries of the runtime. */
-enum { PREEMPTED = -1, RETURNED = -2, ROWS_FULL = -3, OVERFLOWED = -4, SIGNALLED = -5 };
+enum { PREEMPTED = -1, RETURNED = -2, ROWS_FULL = -3, OVERFLOWED = -4, SIGNALLED = -5, MAY_BLOCK = -6 };
 
 enum { TRAP_ARGUMENTS = 16, CALL_ARGUMENTS = 2048, ROW_CAPACITY = 1 << 15, DEEPEST_LEVEL = 1 << 22 };
 
@@ -80,6 +80,7 @@ struct turn_control {
   word site_count, *site_addresses;
   uint32_t *site_at; /* by offset into the user's code */
   word user_code, user_code_size;
+  uint16_t *crossing_at; /* by the same offset: how control has left or entered the user's code there */
   word dense_rows; /* how many rows may still be spent on every call */
   word signal, fault_address;
 };
@@ -98,6 +99,13 @@ extern int64_t __inspector_ticks;
 INLINE int64_t ticks_left(void) { return __inspector_ticks; }
 INLINE void set_ticks_left(int64_t ticks) { __inspector_ticks = ticks; }
 INLINE void set_watermark(word low) { __inspector_watermark = low; }
+
+/* Without errno, because a parked thread's belongs to a guest thread. */
+INLINE long raw_syscall(long number, long first, long second, long third) {
+  register long fourth __asm__("r10") = 0;
+  __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(fourth) : "rcx", "r11", "memory");
+  return number;
+}
 #else
 /* Access registers, because memory is slow under emulation. */
 INLINE int64_t ticks_left(void) {
@@ -113,6 +121,18 @@ INLINE void set_watermark(word low) {
 #endif
 
 INLINE int64_t now(void) { return control.start + ((control.budget - ticks_left()) * control.pace >> 4); }
+
+/* Crossings from FIRST_ENTRY on are calls to the runtime's entries. */
+enum { CALLS_LIBRARY = 1, CALLED_BY_RUNTIME, FIRST_ENTRY };
+
+/* Whether it is the first of its kind there. */
+INLINE int note_crossing(word address, uint16_t crossing) {
+  word offset = address - control.user_code;
+  if (offset >= control.user_code_size || control.crossing_at[offset] == crossing)
+    return 0;
+  control.crossing_at[offset] = crossing;
+  return 1;
+}
 
 INLINE void update_watermark(struct thread *thread) { set_watermark(control.dense_rows ? -1 : thread->window_low); }
 

@@ -42,6 +42,7 @@ static word run_calls(struct thread *thread, word stack_pointer) {
     word on_stack = thread->call_count > REGISTER_ARGUMENTS ? thread->call_count - REGISTER_ARGUMENTS : 0;
     word base = (stack_pointer - 8 * on_stack) & -16;
     thread->function = 0;
+    note_crossing(function + 1, CALLED_BY_RUNTIME); /* like a return address, it follows a byte of its function */
     while ((word)__builtin_frame_address(0) < thread->stub_stack_floor)
       __inspector_yield(OVERFLOWED, function);
     for (word i = 0; i < on_stack; i++)
@@ -61,6 +62,7 @@ word __inspector_serve(int64_t entry, word stack_pointer, word return_address) {
                    8 * (TRAP_ARGUMENTS - REGISTER_ARGUMENTS));
   __inspector_guest_sp = stack_pointer;
   thread->calls_served++;
+  note_crossing(return_address, FIRST_ENTRY + entry);
   __inspector_reach_trap(stack_pointer, 1);
   __inspector_top_frame->return_address = return_address;
   __inspector_yield(entry, return_address);

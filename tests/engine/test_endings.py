@@ -8,11 +8,13 @@ import sys
 
 import pytest
 
+from inspector.analysis.findings import assess
 from inspector.jobs.build import build
 from inspector.jobs.run import Run
 from inspector.model.errors import InputError
 from inspector.model.finding import FindingKind
 from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.verdict import Verdict
 from inspector.trace.events import Kind
 from inspector.trace.records import Ending
 from tests.engine.support import PROGRAMS, TARGETS, simulate
@@ -138,7 +140,7 @@ def test_each_step_adds_events_and_stepping_changes_nothing():
     assert stepped.events["kind"].tolist() == straight.events["kind"].tolist()
 
 
-def test_an_engine_that_is_killed_is_a_finding():
+def test_an_engine_that_is_killed_is_no_crash_of_the_program():
     run, others = start("loop"), child_processes()
 
     def kill_engine(*_):
@@ -147,7 +149,9 @@ def test_an_engine_that_is_killed_is_a_finding():
                 os.kill(child, signal.SIGKILL)
 
     trace = run.execute(kill_engine)
-    assert [finding.kind for finding in trace.findings] == [FindingKind.CRASH]
+    result = assess(trace)
+    assert (result.verdict, result.findings) == (Verdict.INCOMPLETE, [])
+    assert any("died (Killed)" in gap.message for gap in result.coverage)
     assert trace.text_of(1) == "before\n"
 
 

@@ -1,6 +1,6 @@
 """How long threads wait at each barrier, and for whom."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,14 +51,27 @@ class BarrierCost:
         """The thread that was last most often. Of several, the one that waited least."""
         return int(np.lexsort([self.waits, -self.times_last])[0])
 
+    def widened(self, thread_count: int) -> "BarrierCost":
+        columns = np.array([self.waits, self.arrivals, self.times_last])
+        waits, arrivals, times_last = np.pad(columns, ((0, 0), (0, thread_count - len(self.waits))))
+        return replace(self, waits=waits, arrivals=arrivals, times_last=times_last)
+
 
 def barrier_costs(trace: Trace, span: tuple[int, int] | None = None) -> list[BarrierCost]:
     """The costliest first. With `span`, only passages whose last arrival lies in it."""
+    return add_costs([], trace, range(len(trace.events)), span)
+
+
+def add_costs(
+    earlier: list[BarrierCost], trace: Trace, rows: range, span: tuple[int, int] | None = None
+) -> list[BarrierCost]:
+    """Of the passages that are released in these rows."""
     last = len(trace.events) - 1
     thread_count = len(trace.threads)
-    costs: dict[str, BarrierCost] = {}
+    costs = {cost.name: cost.widened(thread_count) for cost in earlier}
     for batch in passages(trace, last):
-        waits, stragglers, finished = _waits(trace, batch, last)
+        waits, stragglers, releases = _waits(trace, batch, last)
+        finished = (releases >= rows.start) & (releases < rows.stop)
         threads, first = batch.events["thread"], batch.starts
         moments = np.maximum.reduceat(batch.events["time"], first)
         chosen = finished & (moments >= span[0]) & (moments <= span[1]) if span else finished
@@ -85,12 +98,17 @@ def barrier_costs(trace: Trace, span: tuple[int, int] | None = None) -> list[Bar
     return sorted(costs.values(), key=lambda cost: -cost.lost)
 
 
-def imbalance_findings(trace: Trace) -> list[Finding]:
-    """A Check has none: its probes cost time, and it delays threads on purpose."""
-    if trace.clock is Clock.ORDER or (trace.build and trace.build.options.race_probes):
+def shows_imbalance(trace: Trace) -> bool:
+    """A Check does not: its probes cost time, and it delays threads on purpose."""
+    return trace.clock is not Clock.ORDER and not trace.is_race_checked
+
+
+def imbalance_findings(trace: Trace, costs: list[BarrierCost] | None = None) -> list[Finding]:
+    if not shows_imbalance(trace):
         return []
+    costs = barrier_costs(trace) if costs is None else costs
     least = max(LEAST_WAIT[trace.clock], LEAST_SHARE_OF_RUN * trace.end_time)
-    return [_finding(trace, cost) for cost in barrier_costs(trace) if cost.mean_wait >= least]
+    return [_finding(trace, cost) for cost in costs if cost.mean_wait >= least]
 
 
 def _finding(trace: Trace, cost: BarrierCost) -> Finding:
@@ -119,14 +137,13 @@ def _finding(trace: Trace, cost: BarrierCost) -> Finding:
 
 
 def _waits(trace: Trace, batch: Passages, last: int) -> tuple[Column, Column, Column]:
-    """Each arrival's needless wait; each passage's straggler, and whether it has ended."""
-    releases = np.minimum.reduceat(batch.ends, batch.starts)
-    finished = releases <= last
-    releases = batch.spread(releases.clip(max=last))
+    """Each arrival's needless wait; each passage's straggler, and the row of its release."""
+    first_ends = np.minimum.reduceat(batch.ends, batch.starts)
+    releases = batch.spread(first_ends.clip(max=last))
     waits = trace.events["time"][releases] - batch.events["time"] - _task_time(trace, batch, releases)
     waits -= batch.spread(np.minimum.reduceat(waits, batch.starts))
     stragglers = np.maximum.reduceat(np.where(waits == 0, np.arange(len(waits)), 0), batch.starts)
-    return waits, batch.events["thread"][stragglers], finished
+    return waits, batch.events["thread"][stragglers], first_ends
 
 
 def _task_time(trace: Trace, batch: Passages, releases: Column) -> Column:

@@ -1,7 +1,7 @@
 """Locks taken in orders that can deadlock under another schedule."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +20,12 @@ from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 
 MOST_HELD = 64  # a lock taken while more than these are held is not looked at
-_MOST_NESTINGS = 50_000  # distinct ones on cycles
+_MOST_NESTINGS = 50_000  # distinct ones
 _EFFORT_PER_PLACE = 100_000  # steps of the search for a cycle
 _MOST_STEPS_TOLD = 4
 _NEVER_BLOCK = (*MUTEX_TRIES, Mutex.ORDERED)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_Order = tuple[int, int]  # a mutex that is held, and one that is taken
 
 
 class _Nesting(NamedTuple):
@@ -35,19 +36,46 @@ class _Nesting(NamedTuple):
     gates: frozenset[int]  # every mutex held alone at the time
     actor: tuple[str, int]  # the thread, or the task or chunk that any thread could have run
 
+    @property
+    def order(self) -> _Order:
+        return self.held.subject, self.taken.subject
+
 
 def lock_order_findings(trace: Trace) -> list[Finding]:
     last = len(trace.events) - 1
     orders: set[int] = set()
     for outer, inner in _nested_holds(trace, last):
         orders.update(np.unique(_orders(trace, outer, inner)).tolist())
-    cyclic = edges_on_cycles((order >> 32, order & 0xFFFFFFFF) for order in orders)
+    edges = [(order >> 32, order & 0xFFFFFFFF) for order in orders]
+    return _findings(trace, edges, lambda cyclic: _nestings(trace, last, set(), cyclic))
+
+
+class LockOrders:
+    """For a run whose events are dropped as it goes: a late order may reverse an early one."""
+
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+        self._nestings: list[_Nesting] = []
+
+    def note(self, trace: Trace) -> None:
+        self._nestings += _nestings(trace, len(trace.events) - 1, self._seen)
+
+    def findings(self, trace: Trace) -> list[Finding]:
+        edges = [each.order for each in self._nestings]
+        return _findings(
+            trace, edges, lambda cyclic: [each for each in self._nestings if each.order in cyclic]
+        )
+
+
+def _findings(
+    trace: Trace, orders: list[_Order], nestings_of: Callable[[set[_Order]], list[_Nesting]]
+) -> list[Finding]:
+    cyclic = edges_on_cycles(orders)
     # With very many locks the search is cut short, so the plain inversions are tried first, on their own.
     mutual = {(held, taken) for held, taken in cyclic if (taken, held) in cyclic}
     cycles: list[list[_Nesting]] = []
     for edges in filter(None, (mutual, cyclic if cyclic != mutual else None)):
-        nestings = _nestings(trace, last, np.array([held << 32 | taken for held, taken in edges]))
-        cycles += _cycles(trace, nestings, [step for cycle in cycles for step in cycle])
+        cycles += _cycles(trace, nestings_of(edges), [step for cycle in cycles for step in cycle])
     return [_finding(trace, cycle) for cycle in cycles]
 
 
@@ -90,10 +118,10 @@ def _orders(trace: Trace, outer: Column, inner: Column) -> Column:
     return keyed(trace.events["subject"][outer], trace.events["subject"][inner])
 
 
-def _nestings(trace: Trace, last: int, cyclic: Column) -> list[_Nesting]:
-    """One for each way in which a thread took two mutexes in an order that lies on a cycle."""
+def _nestings(trace: Trace, last: int, seen: set[int], orders: set[_Order] | None = None) -> list[_Nesting]:
+    """One for each way, not yet `seen`, in which a thread took two mutexes: in these orders, or in any."""
     held_at: dict[int, Column] = {}
-    seen: set[int] = set()
+    keys = np.array([held << 32 | taken for held, taken in orders or ()])
     for outer, inner in _nested_holds(trace, last):
         order = sort_order(inner)
         outer, inner = outer[order], inner[order]
@@ -103,13 +131,16 @@ def _nestings(trace: Trace, last: int, cyclic: Column) -> list[_Nesting]:
         looks = _mixed(
             _mixed(held + keyed(taken["subject"], taken["site"]).astype(np.uint64)) + taken["thread"]
         )
-        wanted = np.flatnonzero(np.logical_or.reduceat(np.isin(_orders(trace, outer, inner), cyclic), starts))
+        is_wanted = np.isin(_orders(trace, outer, inner), keys) | (orders is None)
+        wanted = np.flatnonzero(np.logical_or.reduceat(is_wanted, starts))
         ends = np.append(starts[1:], len(inner))
         for position in np.sort(wanted[np.unique(looks[wanted], return_index=True)[1]]):
             if int(looks[position]) not in seen and len(seen) < _MOST_NESTINGS:
                 seen.add(int(looks[position]))
                 held_at[int(rows[position])] = outer[starts[position] : ends[position]]
-    rows, on_cycle = np.array(list(held_at)), set(cyclic.tolist())
+    if not held_at:
+        return []
+    rows = np.array(list(held_at))
     nestings = []
     for event, actor in zip(events_at(trace, rows), _actors(trace, rows, last), strict=True):
         holds = events_at(trace, held_at[event.row])
@@ -117,7 +148,7 @@ def _nestings(trace: Trace, last: int, cyclic: Column) -> list[_Nesting]:
         nestings += [
             _Nesting(hold, event, gates, actor)
             for hold in holds
-            if hold.subject != event.subject and hold.subject << 32 | event.subject in on_cycle
+            if hold.subject != event.subject and (orders is None or (hold.subject, event.subject) in orders)
         ]
     return nestings
 

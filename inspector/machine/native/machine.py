@@ -4,20 +4,22 @@ import ctypes
 import mmap
 import os
 import signal
+from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.machine.base import ARITHMETIC_FAULT, Fault, Frame, Machine
+from inspector.machine.descriptors import RESERVED, set_aside
 from inspector.machine.layout import Control
 from inspector.machine.linking import Program, Target
-from inspector.machine.memory import Memory, libc, map_pages
+from inspector.machine.memory import PAGE, Memory, libc, map_pages
 from inspector.machine.native.dialect import X86
+from inspector.machine.native.namespace import libraries_of, load_apart
 from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE
 
 _ADDRESS_SPACE = 1 << 47
-_M_ARENA_MAX = -8
 _SPIN_TIMER_SECONDS = 0.001
 _SEARCHED_WORDS = 64
 _CALL_OPCODE = 0xE8
@@ -35,12 +37,14 @@ class NativeMemory(Memory):
     def __init__(self) -> None:
         super().__init__(memoryview((ctypes.c_char * _ADDRESS_SPACE).from_address(0)).cast("B"), "<", 0)
         self._mappings: list[mmap.mmap] = []
-        self._own_memory = os.open("/proc/self/mem", os.O_RDONLY)
+        self._own_memory = set_aside(os.open("/proc/self/mem", os.O_RDONLY))
 
     def reserve(self, size: int) -> int:
-        pages, address = map_pages(size)
+        """Behind a guard page, in case the guest overruns a block that lies below."""
+        pages, address = map_pages(PAGE + size)
         self._mappings.append(pages)
-        return address
+        _protect(address, PAGE)
+        return address + PAGE
 
     def peek(self, address: int, size: int) -> bytes:
         try:
@@ -53,7 +57,7 @@ class NativeMachine(Machine):
     target = Target(
         HOST_TRIPLE,
         X86(),
-        ("native.c", "native_switch.s", "futex.c"),
+        ("native.c", "native_switch.s", "futex.c", "descriptors.c"),
         "movl ${number}, %r11d\njmp __inspector_trap",
         link_shared,
         stub_flags=("-mgeneral-regs-only",),  # probes save no vector register
@@ -70,12 +74,9 @@ class NativeMachine(Machine):
         self.memory = NativeMemory()
 
     def _load(self, program: Program) -> None:
-        # An arena for each thread keeps the guest's heap, and its heap bugs, away from the engine's.
-        libc.mallopt(_M_ARENA_MAX, 1 << 16)
-        try:
-            self._guest = ctypes.CDLL(str(program.path))
-        except OSError as error:
-            raise InputError(f"the program cannot be loaded: {error}") from None
+        self._guest = load_apart(program.path)
+        reserved = (ctypes.c_uint * 2).in_dll(self._guest, "__inspector_reserved_descriptors")
+        reserved[:] = [RESERVED.start, RESERVED.stop]
         self._engine_memory = _mapped_ranges()
         self.native_turn = ctypes.addressof(ctypes.c_char.in_dll(self._guest, "__inspector_resume"))
         self.bias = self.native_turn - program.symbols["__inspector_resume"].address
@@ -91,7 +92,10 @@ class NativeMachine(Machine):
         self._guest["__inspector_release"](ctypes.c_void_p(context))
 
     def _guard(self, address: int, size: int) -> None:
-        libc.mprotect(ctypes.c_void_p(address), ctypes.c_size_t(size), 0)
+        _protect(address, size)
+
+    def libraries(self) -> Iterator[tuple[Path, int]]:
+        return libraries_of(self._guest)
 
     def _is_allocated(self, address: int) -> bool:
         return not any(address in mapping for mapping in self._engine_memory)
@@ -117,6 +121,10 @@ class NativeMachine(Machine):
         return code[2] == _CALL_OPCODE or any(
             code[at] == 0xFF and code[at + 1] >> 3 & 7 == 2 for at in range(6)
         )
+
+
+def _protect(address: int, size: int) -> None:
+    libc.mprotect(ctypes.c_void_p(address), ctypes.c_size_t(size), 0)
 
 
 def _mapped_ranges() -> list[range]:

@@ -4,7 +4,7 @@ from inspector.races.arena import CAPACITY, Arena
 from inspector.races.kernel.clocks import clear, merge, new_clock
 from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.strands import acquire, release
-from inspector.races.records import ACQUIRES, RELEASES
+from inspector.races.records import ACQUIRES, RELEASES, Limit
 
 _SHARED = -1  # the row serves several variables, which may only add to its clock
 
@@ -36,6 +36,7 @@ def write_atomically(arena: Arena, strand: Row, address: int, order: int, replac
         arena.state[0].atomic_clocks += 1
     elif row.address != address:
         row.address = _SHARED
+        arena.state[0].passed_limits |= Limit.ATOMICS.value
     elif replaces and order & RELEASES:
         clear(arena, row.clock)
     if order & RELEASES:

@@ -5,7 +5,7 @@ from inspector.races.kernel.clocks import epoch_of
 from inspector.races.kernel.histories import HEADER
 from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.pages import forget_all
-from inspector.races.records import Role
+from inspector.races.records import Limit, Role
 
 _LEAST_SIZE = 1 << 17  # in cells
 # With more than this alive, all is forgotten. That can hide a race, and keeps memory within a few GiB.
@@ -92,6 +92,7 @@ def collect(arena: Arena) -> None:
         cell_count += max(arena.cell_pages[index].high - arena.cell_pages[index].low, 0)
     if state.words - first_word > _MOST_WORDS or state.accesses - first_access > _MOST_ACCESSES:
         state.words, state.accesses = first_word, first_access
+        state.passed_limits |= Limit.ACCESSES.value
         forget_all(arena)
     # The room to grow pays for the next collection, and a larger program loses more with the caches.
     size = max(2 * cell_count, (state.cell_pages + state.sheet_pages) * CELLS_PER_PAGE // 2, _LEAST_SIZE)

@@ -15,7 +15,7 @@ from inspector.races.kernel.strands import (
     is_private,
     order_of,
 )
-from inspector.races.records import ATOMIC, WRITES, Role
+from inspector.races.records import ATOMIC, WRITES, Limit, Role
 
 HEADER = 1
 
@@ -90,6 +90,7 @@ def _makes_redundant(strand: Row, earlier: Row, later: Row, order: int) -> bool:
 def _insert(arena: Arena, length: int, access: int, mask: int) -> int:
     entries, slot = arena.scratch, arena.accesses[access].slot
     if length == HISTORY_LENGTH:
+        arena.state[0].passed_limits |= Limit.HISTORY.value
         dropped = 0
         for index in range(length):
             if not arena.accesses[entries[index] >> 8].kind & WRITES:

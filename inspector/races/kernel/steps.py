@@ -22,6 +22,7 @@ from inspector.races.records import (
     ACQUIRES,
     RELEASES,
     Company,
+    Limit,
     Step,
 )
 
@@ -55,7 +56,9 @@ def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
     elif kind == Step.CHUNK:
         strand.chunk_budget = mix(step.first) & (CAPACITY.chunk_budgets - 1)
         spent = step.first and arena.chunk_budgets[strand.chunk_budget].spent > _CHUNK_BUDGET
-        if not (spent and strand.chunk_role):
+        if spent and strand.chunk_role:
+            arena.state[0].passed_limits |= Limit.CHUNKS.value
+        else:
             begin_chunk(arena, strand, step.role)
     elif kind == Step.CHUNKS_END:
         begin_chunk(arena, strand, step.role)

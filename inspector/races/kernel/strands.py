@@ -10,7 +10,7 @@ strand's own epochs from the other ones concurrent. Epochs of chunks are odd.
 from inspector.races.arena import HELD_MUTEXES, SLOTS, Arena
 from inspector.races.kernel.clocks import advance, clear, epoch_of, merge, new_clock
 from inspector.races.kernel.jit import Row, inlined, jit
-from inspector.races.records import FIXED, ROAMING, SOLITARY, Role
+from inspector.races.records import FIXED, ROAMING, SOLITARY, Limit, Role
 
 ORDERED = 0
 CONCURRENT = 1
@@ -93,6 +93,7 @@ def _choose_slot(arena: Arena, clock: int) -> int:
     if state.width < SLOTS:
         state.width += 1
         return int(state.width - 1)
+    state.passed_limits |= Limit.SLOTS.value
     for _ in range(SLOTS + 1):
         state.next_slot = (state.next_slot + 1) % SLOTS
         if not slots[state.next_slot].users:

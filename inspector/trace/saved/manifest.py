@@ -8,11 +8,13 @@ from msgspec import Meta, Struct
 from inspector.model.build import Build
 from inspector.model.finding import Finding
 from inspector.model.options import RunOptions
+from inspector.model.verdict import Gap
 from inspector.trace.records import (
     BranchCount,
     CallCount,
     Clock,
     DepthUnit,
+    Digest,
     Intake,
     LineCounts,
     Outcome,
@@ -47,6 +49,8 @@ class Contents(Struct, kw_only=True):
     line_counts: list[LineCounts]
     intake: Intake | None
     outcome: Outcome | None
+    gaps: list[Gap] = []
+    digest: Digest | None = None
 
 
 class Manifest(Struct, kw_only=True):

@@ -1,0 +1,43 @@
+"""What a trace leaves unchecked, or checked less."""
+
+from collections.abc import Iterable, Iterator
+
+from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.verdict import Gap
+from inspector.trace.records import Ending
+from inspector.trace.trace import Trace
+
+NEVER_RAN = "These OpenMP constructs never ran."
+NO_RACE_CHECK = Gap("This trace was not checked for races.")
+_LOSSES = (FindingKind.TRUNCATED_TRACE, FindingKind.MALFORMED_TRACE)
+_STARTS_PROGRAMS = ("system", "popen", "posix_spawn", "posix_spawnp", "_gfortran_execute_command_line_i4")
+
+
+def coverage_of(trace: Trace, findings: Iterable[Finding]) -> list[Gap]:
+    """Those that leave the verdict incomplete come first."""
+    gaps = [*_of_ending(trace), *trace.gaps, *_of_findings(findings)]
+    if not trace.is_race_checked:
+        gaps.append(NO_RACE_CHECK)
+    elif any(site.location.function in _STARTS_PROGRAMS for site in trace.sites):
+        gaps.append(Gap("The program started other programs, which were not checked."))
+    return sorted(dict.fromkeys(gaps), key=lambda gap: not gap.incomplete)
+
+
+def _of_ending(trace: Trace) -> Iterator[Gap]:
+    outcome = trace.outcome
+    if outcome is None:
+        if trace.run_options:  # another tool's file need not say how its program ended
+            yield Gap("The run had not ended when this trace was taken.", incomplete=True)
+    elif outcome.ending is not Ending.EXITED:
+        how = "was stopped" if outcome.ending is Ending.STOPPED else outcome.ending
+        yield Gap(f"The program {how}, so the rest of it did not run.", incomplete=True)
+    elif outcome.exit_code:
+        doubt = "so it may not have done its work"
+        yield Gap(f"The program exited with status {outcome.exit_code}, {doubt}.", incomplete=True)
+
+
+def _of_findings(findings: Iterable[Finding]) -> Iterator[Gap]:
+    for finding in findings:
+        is_loss = finding.kind in _LOSSES and finding.severity is not Severity.NOTE
+        if is_loss or finding.kind is FindingKind.UNCHECKED_CODE:
+            yield Gap(finding.message, finding.locations)

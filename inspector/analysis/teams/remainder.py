@@ -1,0 +1,102 @@
+"""Cuts a trace down to what its later events can refer to."""
+
+import numpy as np
+
+from inspector.analysis.teams.columns import Rows, among
+from inspector.analysis.teams.index import index_of, latest_by_thread, rows_of
+from inspector.trace.events import Kind
+from inspector.trace.stacks import frame_rows
+from inspector.trace.table import Column, Table
+from inspector.trace.trace import Trace, Track, rows_by_key
+
+_MEMBERSHIP = (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
+_OF_A_REGION = (Kind.PARALLEL_BEGIN, Kind.PARALLEL_END, Kind.TEAM, Kind.CANCEL, *_MEMBERSHIP)
+_CONSTRUCT_BEGINS = (Kind.WORK_BEGIN, Kind.MASKED_BEGIN)
+
+
+def last_row_without_tasks(trace: Trace) -> int:
+    """The last event after which every explicit task has ended, and so has every barrier that ran one."""
+    index, last = index_of(trace), len(trace.events) - 1
+    arrivals, releases = index.arrivals.until(last)
+    switches = index.last_switches.before(trace.events["thread"][arrivals], releases.clip(max=last + 1))
+    busy = np.array([arrivals, releases])[:, switches > arrivals]
+    begins, ends = np.concatenate([index.tasks.until(last), busy], axis=1).astype(np.int64)
+    order = np.argsort(begins)
+    reach = np.maximum.accumulate(np.append(-1, ends[order]))  # of the spans before each, and of all
+    following = np.append(begins[order], last + 1)
+    return int(following[reach < following][-1]) - 1
+
+
+def remainder(trace: Trace, row: int) -> Trace:
+    """All that follows `row`, and of the rest what still holds there."""
+    index, events = index_of(trace), trace.events
+    open_rows = _open_rows(trace, row)
+    kept = np.concatenate([open_rows, index.counters.at(row)])
+    # A thread's last event gives its state, but must not close a span whose beginning is dropped.
+    states = np.setdiff1d(index.last_events.at(row), kept)
+    rows = np.union1d(np.concatenate([kept, states]), np.arange(row + 1, len(events)))
+    chosen = _gathered(events, rows)
+    chosen["kind"][np.isin(rows, states) & (chosen["kind"] != Kind.MUTEX_ACQUIRE.value)] = Kind.FLUSH
+
+    rest = trace.snapshot()
+    rest.events, rest.tracks = Table(events.row_type), [Track() for _ in trace.tracks]
+    rest.add_events(chosen)
+    moments = {
+        thread: events["time"][open_rows[own]] for thread, own in rows_by_key(events["thread"][open_rows])
+    }
+    for thread, track in enumerate(trace.tracks):
+        times = np.append(moments.get(thread, []), events["time"][row]).astype(np.int64)
+        rest.tracks[thread].stack.extend(_gathered(track.stack, _stack_rows(track.stack, times)))
+    return rest
+
+
+def _open_rows(trace: Trace, row: int) -> Column:
+    index, subjects = index_of(trace), trace.events["subject"]
+    regions = subjects[np.concatenate([index.regions.open_at(row), index.members.open_at(row)])]
+    of_regions = rows_of(trace, row, *_OF_A_REGION)
+    constructs = latest_by_thread(trace, *_CONSTRUCT_BEGINS, Kind.WORK_END, Kind.MASKED_END, *_MEMBERSHIP).at(
+        row
+    )
+    parts = (
+        of_regions[np.isin(subjects[of_regions], regions)],
+        constructs[among(trace.events["kind"][constructs], _CONSTRUCT_BEGINS)],
+        index.other_waits.open_at(row),
+        index.holds.open_at(row),
+        _latest_barriers(trace, row, regions),
+    )
+    return np.concatenate(parts).astype(np.int64)
+
+
+def _latest_barriers(trace: Trace, row: int, regions: Column) -> Column:
+    """Of each region the last two, so that all its members lose as many and stay in step."""
+    index = index_of(trace)
+    (begins, ends), ordinals = index.arrivals.until(row), index.ordinals(row).astype(np.int64)
+    subjects = trace.events["subject"][begins]
+    parts = [np.empty(0, np.int64)]
+    arrivals = np.flatnonzero(np.isin(subjects, regions))
+    for _, own in rows_by_key(subjects[arrivals]):
+        parts.append(arrivals[own][ordinals[arrivals[own]] >= ordinals[arrivals[own]].max() - 1])
+    latest = np.concatenate(parts)
+    parts = [begins[latest], ends[latest][ends[latest] <= row]]
+    # The wait that follows an arrival tells what type its barrier is.
+    for thread, own in rows_by_key(trace.events["thread"][begins[latest]]):
+        track = trace.tracks[thread].events["row"]
+        following = track.take(
+            np.add.outer(track.searchsorted(begins[latest[own]]), (1, 2)).ravel(), mode="clip"
+        )
+        parts.append(following[Rows(trace.events, following)["kind"] == Kind.WAIT_BEGIN.value])
+    return np.concatenate(parts)
+
+
+def _stack_rows(stack: Table, times: Column) -> Column:
+    """Those that make up the stack at each of these times, and all after the last."""
+    tops = np.unique(stack["time"].searchsorted(times, "right") - 1)
+    frames = (frame_rows(stack["level"], top) for top in tops.tolist())
+    return np.unique(np.concatenate([tops[tops >= 0], *frames, np.arange(tops[-1] + 1, len(stack))]))
+
+
+def _gathered(table: Table, rows: Column) -> Column:
+    gathered = np.empty(len(rows), table.row_type)
+    for name in table.names:
+        gathered[name] = table[name][rows]
+    return gathered

@@ -1,0 +1,86 @@
+"""Tells which of the user's OpenMP code ran in a Check without race probes, or outside the simulator."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from inspector.engine.places import Places
+from inspector.machine.base import Machine
+from inspector.machine.native.tripwires import Tripwire, imported_slots
+from inspector.model.build import Build, Language
+from inspector.model.errors import InputError
+from inspector.model.location import Location
+from inspector.model.outlined import is_outlined
+from inspector.model.verdict import Gap
+from inspector.races.coverage import unprobed_functions
+from inspector.toolchain.elf import Elf
+
+# What constructs call. GCC's static loops only ask for the team's size; a timer or a setting is no construct.
+_CONSTRUCT = re.compile(r"(?:__kmpc_(?!global_thread_num)|GOMP_|__tgt_|omp_get_num_threads)")
+_RUNTIME = re.compile(r"lib[gi]?omp|libarcher")
+_SYSTEM_FOLDER = re.compile(r"(?:/usr)?/lib(?:64)?/")
+
+
+class UnprobedCode:
+    def __init__(self, build: Build, machine: Machine, places: Places) -> None:
+        self._build, self._machine, self._places = build, machine, places
+        self._libraries: dict[Path, Tripwire | bool] = {}  # whether its OpenMP code ran
+        self._watched: set[tuple[Path, int]] = set()
+        self._tripwires: list[Tripwire] = []
+        self._linked: set[Path] | None = None
+
+    def watch_libraries(self, in_time: bool = True) -> None:
+        """After each load. The code of a library that is seen too late counts as having run."""
+        for path, bias in {*self._machine.libraries()} - self._watched:
+            self._watched.add((path, bias))
+            if not _RUNTIME.match(path.name):
+                is_system = _SYSTEM_FOLDER.match(str(path))
+                self._libraries[path] = self._libraries.get(path) or (
+                    not is_system and self._watch(path, bias, in_time)
+                )
+        self._linked = set(self._libraries) if self._linked is None else self._linked
+
+    def _watch(self, path: Path, bias: int, in_time: bool) -> Tripwire | bool:
+        with suppress(InputError):
+            library = Elf.open(path)
+            if any(symbol.section and _CONSTRUCT.match(symbol.name) for symbol in library.symbols):
+                return True  # it brings its own runtime
+            slots = imported_slots(library, _CONSTRUCT.match)
+            if not (slots and in_time):
+                return bool(slots)
+            self._tripwires.append(Tripwire([bias + slot for slot in slots]))
+            return self._tripwires[-1]
+        return True
+
+    def gaps(self) -> Iterator[Gap]:
+        self.watch_libraries(in_time=False)
+        for path, ran in sorted(self._libraries.items()):
+            place = (Location(str(path)),)
+            if ran:
+                cure = "Give its sources in place of the library."
+                yield Gap(f"The OpenMP code of {path.name} ran outside the simulator. {cure}", place, True)
+            elif path not in (self._linked or ()):
+                yield Gap(f"{path.name}, which the program loaded, is not checked for races.", place)
+        yield from self._objects()
+
+    def _objects(self) -> Iterator[Gap]:
+        machine, places = self._machine, self._places
+        homes = unprobed_functions(self._build)
+        ran: dict[str, dict[Location, None]] = {}
+        for address, entry in machine.runtime_crossings().items() if homes else ():
+            symbol = places.symbol_at(address - 1)
+            language = Language.BINARY if address in machine.unprobed_code else Language.ASSEMBLY
+            # An object may have been stripped of its local names.
+            names = [(language, symbol[0])] if symbol else (name for name in homes if name[0] is language)
+            home = next(map(homes.get, names), None)
+            if home and (_CONSTRUCT.match(entry) if entry else not symbol or is_outlined(symbol[0])):
+                place = next(iter(places.frames_at(address)), Location())
+                ran.setdefault(home, {})[place if place.line else Location(home, function=place.function)] = (
+                    None
+                )
+        for home, locations in ran.items():
+            cure = "Give its source, or compile it with -fsanitize=thread."
+            yield Gap(
+                f"The OpenMP code of {Path(home).name} ran with no probes. {cure}", tuple(locations), True
+            )

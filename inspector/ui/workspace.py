@@ -10,6 +10,7 @@ from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.verdict import Assessment
 from inspector.trace.trace import Trace
 from inspector.ui.tasks import Jobs
 
@@ -50,6 +51,7 @@ class Workspace(QObject):
     earlier_changed = Signal()
     options_changed = Signal()
     findings_changed = Signal()
+    assessment_changed = Signal()
     frame_findings_changed = Signal()
     source_saved = Signal()  # the answer to `source_edited`, unless that failed or was cancelled
 
@@ -83,6 +85,7 @@ class Workspace(QObject):
         self.baseline: Baseline | None = None
         self.earlier: list[Baseline] = []  # this program's replaced builds and runs, the latest first
         self.findings: list[Finding] = []
+        self.assessment: Assessment | None = None  # of the trace, once it is whole and analysed
         self.frame_findings: list[Finding] = []  # of the static analysis, once that has been asked for
 
         self.time = 0
@@ -193,6 +196,10 @@ class Workspace(QObject):
         if findings != self.findings:
             self.findings = findings
             self.findings_changed.emit()
+
+    def set_assessment(self, assessment: Assessment | None) -> None:
+        self.assessment = assessment
+        self.assessment_changed.emit()
 
     def set_frame_findings(self, findings: list[Finding]) -> None:
         self.frame_findings = findings

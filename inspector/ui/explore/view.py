@@ -11,6 +11,7 @@ from inspector.model.build import Build
 from inspector.model.finding import Severity
 from inspector.ui import theme
 from inspector.ui.panels.findings import go_to_finding, kind_column
+from inspector.ui.panels.verdict import VerdictBar
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.text import plain_label
@@ -34,9 +35,9 @@ def _gravest(trial: Trial) -> Severity | None:
     return min((finding.severity for finding in trial.findings), key=list(Severity).index, default=None)
 
 
-def _verdict(trial: Trial) -> str:
+def _result(trial: Trial) -> str:
     kinds = dict.fromkeys(f.kind.value for f in trial.findings if f.severity is not Severity.NOTE)
-    return ", ".join(kinds) or "clean"
+    return ", ".join(kinds) or trial.verdict
 
 
 class ExploreView(View):
@@ -55,6 +56,7 @@ class ExploreView(View):
         self.count.setAccessibleName("Number of schedules")
         self.start = QPushButton("Explore")
         self.status = plain_label(muted=True)
+        self.verdict = VerdictBar()
         self.details = plain_label(wrap=True)
         self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.details.setMargin(theme.MARGIN)
@@ -62,7 +64,7 @@ class ExploreView(View):
         self.schedules = DataTable("Schedules", self._schedule_columns(), filterable=False)
         upper = splitter("explore-findings", (self.findings, 3), (self.details, 1), vertical=True)
         panes = splitter("explore", (pane("Findings", upper), 5), (pane("Schedules", self.schedules), 2))
-        stacked(control_bar(self.start, self.count, self.status, None), panes, into=self.body)
+        stacked(control_bar(self.start, self.count, self.status, None), self.verdict, panes, into=self.body)
 
         self.start.clicked.connect(self._start_or_stop)
         self._trial_ended.connect(self._add)
@@ -97,7 +99,7 @@ class ExploreView(View):
             Column("Threads", lambda trial: trial.schedule.team_size, numeric=True),
             Column(
                 "Result",
-                _verdict,
+                _result,
                 tooltip=lambda trial: "Double-click to open this run",
                 colour=lambda trial: theme.severity_colour(worst) if (worst := _gravest(trial)) else None,
             ),
@@ -108,7 +110,7 @@ class ExploreView(View):
             self._job.cancel()
             return
         workspace = self.workspace
-        self._campaign, self._run_options = Campaign(), workspace.run_options
+        self._campaign, self._run_options = Campaign(self.count.value()), workspace.run_options
         self._job.in_process(_BUILD, workspace.paths, workspace.build_options, done=self._explore)
 
     def _explore(self, program: Build) -> None:
@@ -141,6 +143,8 @@ class ExploreView(View):
         self.count.setEnabled(not self._job.busy)
         failing = sum(_gravest(trial) is Severity.ERROR for trial in trials)
         self.status.setText(f"{len(trials):,} checked, {failing:,} with errors")
+        self._campaign.was_cancelled = len(trials) < self._campaign.planned
+        self.verdict.show_assessment(self._campaign.assessment() if trials and not self._job.busy else None)
         selected = self.findings.current_row
         self.findings.set_rows(sightings)
         self.schedules.set_rows(sorted(trials, key=lambda trial: trial.schedule))

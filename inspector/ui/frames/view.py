@@ -8,9 +8,11 @@ from inspector.analysis.frames.report import FunctionStack, StackReport
 from inspector.ir.names import demangle, short_name
 from inspector.model.build import Build
 from inspector.model.errors import InputError
+from inspector.model.finding import Finding
 from inspector.ui import theme
 from inspector.ui.frames.details import Details
 from inspector.ui.frames.trial import NoinlineTrial
+from inspector.ui.panels.findings import finding_columns
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import View, splitter, stacked
@@ -30,14 +32,22 @@ class FramesView(View):
         self.functions.view.sortByColumn(_WORST_CASE_COLUMN, Qt.SortOrder.DescendingOrder)
         self.functions.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.details, self.trial = Details(), NoinlineTrial(workspace)
-        stacked(self.trial, splitter("frames", (self.functions, 1), (self.details, 1)), into=self.body)
+        self.findings = DataTable[Finding]("Findings in the frames", finding_columns(), filterable=False)
+        upper = splitter("frames", (self.functions, 1), (self.details, 1))
+        stacked(
+            self.trial,
+            splitter("frame-findings", (upper, 4), (self.findings, 1), vertical=True),
+            into=self.body,
+        )
 
         self.functions.row_selected.connect(self._choose)
         self.functions.row_activated.connect(lambda function: workspace.show_source(function.location))
         self.details.function_chosen.connect(workspace.select_function)
+        self.findings.row_selected.connect(workspace.select_finding)
         workspace.finding_changed.connect(self._follow_finding)
         self.refresh_on(self._analyse, workspace.build_changed, workspace.options_changed)
         self.refresh_on(self._follow_selection, workspace.function_changed)
+        self.refresh_on(self._list_findings, workspace.frame_findings_changed, workspace.findings_changed)
 
     def _columns(self) -> list[Column[FunctionStack]]:
         return [
@@ -85,6 +95,13 @@ class FramesView(View):
         self.trial.offer(report, self._analysed[0])
         self.show_body()
         self._follow_selection()
+
+    def _list_findings(self) -> None:
+        """Beside a run, the Findings panel holds the run's alone."""
+        listed = set(self.workspace.findings)
+        own = [finding for finding in self.workspace.frame_findings if finding not in listed]
+        self.findings.set_rows(own)
+        self.findings.setVisible(bool(own))
 
     def _show_failure(self, error: InputError) -> None:
         self.show_hint("The frames cannot be read", str(error))

@@ -12,6 +12,7 @@ from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.trace.times import format_time
 from inspector.ui import theme
+from inspector.ui.panels.verdict import VerdictBar
 from inspector.ui.session.names import was_checked
 from inspector.ui.widgets.icons import severity_icon
 from inspector.ui.widgets.table import Column, DataTable, Row
@@ -67,21 +68,26 @@ def _place(finding: Finding) -> str:
     return _name_place(finding.locations[0]) if finding.locations else ""
 
 
+def finding_columns() -> list[Column[Finding]]:
+    return [
+        kind_column(lambda finding: finding),
+        Column[Finding]("Place", _place),
+        Column[Finding]("Message", lambda finding: finding.message, stretch=True),
+    ]
+
+
 class FindingsPanel(View):
     vertical = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        columns: list[Column[Finding]] = [
-            kind_column(lambda finding: finding),
-            Column[Finding]("Place", _place),
-            Column[Finding]("Message", lambda finding: finding.message, stretch=True),
-        ]
-        self.table = DataTable("Findings", columns, filterable=False)
+        self.table = DataTable("Findings", finding_columns(), filterable=False)
         self.details = QTextBrowser(openLinks=False)
         self.details.setFrameShape(QFrame.Shape.NoFrame)
         self.details.setAccessibleName("Evidence of the selected finding")
         self.details.document().setDocumentMargin(theme.MARGIN)
+        self.verdict = VerdictBar()
+        self._pages.setMenuBar(self.verdict)  # above the list and its hint alike
         self._links: list[Callable[[], None]] = []
         stacked(
             splitter("findings", (self.table, 2), (self.details, 3), vertical=self.vertical), into=self.body
@@ -92,6 +98,7 @@ class FindingsPanel(View):
         self.details.anchorClicked.connect(self._follow_link)
         listed = (workspace.findings_changed, workspace.selected_range_changed)
         self.refresh_on(self._list, *listed)
+        self.refresh_on(self._judge, workspace.assessment_changed, theme.notifier().changed)
         self.refresh_on(self._advise, *listed, workspace.trace_grew, workspace.trace_changed)
         self.refresh_on(self._explain, *listed, workspace.finding_changed, theme.notifier().changed)
 
@@ -125,7 +132,10 @@ class FindingsPanel(View):
             more = (
                 "Explore tries other schedules and team sizes." if checked else "Check also looks for races."
             )
-            self.show_hint("No findings", more if workspace.paths else "Nothing in this trace looks wrong.")
+            self.show_hint("No findings", more if workspace.paths else "")
+
+    def _judge(self) -> None:
+        self.verdict.show_assessment(self.workspace.assessment)
 
     def _explain(self) -> None:
         findings, selected = self.workspace.findings_in_range, self.workspace.finding

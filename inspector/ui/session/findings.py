@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.verdict import Assessment
 from inspector.ui.session.names import was_checked
 from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Workspace
@@ -20,10 +21,10 @@ class FindingsKeeper(QObject):
         super().__init__(workspace)
         self._workspace = workspace
         self._of_run: list[Finding] = []
+        self._causes: list[Finding] = []  # in the frames, of the run's overflow
         self._job = JobSlot(workspace.jobs, "Analysing")
         self._frames_job = JobSlot(workspace.jobs, "Looking for inflated frames")
-        workspace.build_changed.connect(self._frames_job.cancel)
-        workspace.build_changed.connect(self._publish)
+        workspace.build_changed.connect(self._drop_causes)
         workspace.frame_findings_changed.connect(self._publish)
         workspace.trace_changed.connect(self._start_over)
         workspace.trace_grew.connect(self._follow)
@@ -31,8 +32,14 @@ class FindingsKeeper(QObject):
     def _start_over(self) -> None:
         self._job.cancel()
         self._of_run = []
-        self._publish()
+        self._workspace.set_assessment(None)
+        self._drop_causes()
         self._follow()
+
+    def _drop_causes(self) -> None:
+        self._frames_job.cancel()
+        self._causes = []
+        self._publish()
 
     def _follow(self) -> None:
         trace = self._workspace.trace
@@ -40,9 +47,11 @@ class FindingsKeeper(QObject):
             self._of_run = list(trace.findings)
             self._publish()
         elif trace:
-            self._job.in_thread("inspector.analysis.findings:trace_findings", trace, done=self._take)
+            self._job.in_thread("inspector.analysis.findings:assess", trace, done=self._take)
 
-    def _take(self, findings: list[Finding]) -> None:
+    def _take(self, assessment: Assessment) -> None:
+        self._workspace.set_assessment(assessment)
+        findings = assessment.findings
         # The run's own build may be older than the one on show, whose findings replace its.
         trace = self._workspace.trace
         of_its_build = set(trace.build.findings if trace and trace.build else ())
@@ -58,18 +67,16 @@ class FindingsKeeper(QObject):
         workspace = self._workspace
 
         def take(report: "StackReport") -> None:
-            if not workspace.frame_findings:
-                workspace.set_frame_findings(
-                    [each for each in report.findings if each.kind is FindingKind.FRAME_INFLATION]
-                )
+            self._causes = [each for each in report.findings if each.kind is FindingKind.FRAME_INFLATION]
+            self._publish()
 
         if workspace.build and workspace.paths:
             self._frames_job.in_process("inspector.jobs.stack:stack_of", workspace.build, done=take)
 
     def _publish(self) -> None:
-        build = self._workspace.build
-        findings = dict.fromkeys(
-            [*self._of_run, *(build.findings if build else ()), *self._workspace.frame_findings]
-        )
+        """What the Frames tab finds is no part of a run, whose findings must not depend on a visit there."""
+        workspace, build = self._workspace, self._workspace.build
+        of_frames = self._causes if workspace.trace else workspace.frame_findings
+        findings = dict.fromkeys([*self._of_run, *(build.findings if build else ()), *of_frames])
         gravity = list(Severity)
         self._workspace.set_findings(sorted(findings, key=lambda finding: gravity.index(finding.severity)))

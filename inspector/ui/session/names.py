@@ -33,7 +33,7 @@ def name_of_result(title: str, build: Build | None, trace: Trace | None) -> str:
 
 
 def was_checked(trace: Trace | None) -> bool:
-    return bool(trace and trace.build and trace.build.options.race_probes)
+    return bool(trace and trace.is_race_checked)
 
 
 def describe_ending(trace: Trace) -> str:

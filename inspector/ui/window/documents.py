@@ -8,6 +8,9 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from inspector.model.errors import InputError
+from inspector.model.finding import Finding
+from inspector.model.progress import Progress
+from inspector.model.verdict import Assessment, Gap
 from inspector.trace.files import atomic_write
 from inspector.trace.trace import Trace
 from inspector.ui.session.files import write_source
@@ -138,10 +141,15 @@ class Documents(QObject):
             self._write(path, export, trace.snapshot(), ExportFormat(format_name), path)
 
     def export_findings(self) -> None:
-        from inspector.jobs.sarif import write_sarif
-
+        workspace = self._workspace
         if path := self._ask_destination("Export Findings", ".sarif"):
-            self._write(path, write_sarif, self._workspace.findings, path)
+            self._write(
+                path,
+                _write_findings,
+                workspace.trace and workspace.trace.snapshot(),
+                workspace.findings,
+                path,
+            )
 
     def export_output(self) -> None:
         trace = self._workspace.trace
@@ -213,6 +221,16 @@ class Documents(QObject):
         if files and not is_example_file(Path(files[0])):
             options = (workspace.build_options, workspace.run_options)
             self._settings.note_recent(Recent(files, *options) if workspace.paths else Recent(files))
+
+
+def _write_findings(trace: Trace | None, findings: list[Finding], path: Path, progress: Progress) -> None:
+    """A run's are those that the command line gives, with the same verdict."""
+    from inspector.analysis.findings import assess
+    from inspector.jobs.sarif import write_sarif
+
+    write_sarif(
+        assess(trace) if trace else Assessment(findings, [Gap("Nothing was run.", incomplete=True)]), path
+    )
 
 
 def _write_output(trace: Trace, path: Path) -> None:

@@ -47,6 +47,7 @@ class StatusBar(QStatusBar):
             session.changed,
             workspace.trace_grew,
             workspace.trace_changed,
+            workspace.assessment_changed,
             workspace.build_changed,
         ):
             signal.connect(self._show_state)
@@ -81,6 +82,7 @@ class StatusBar(QStatusBar):
             parts += [counted(threads, "thread")] if threads else []
             skipped = sum(trace.intake.skipped.values()) if trace.intake else 0
             parts += [f"{counted(skipped, 'record')} not shown"] if skipped else []
+            parts += [f"Verdict: {workspace.assessment.verdict}"] if workspace.assessment else []
         elif workspace.build:
             code = (unit for unit in workspace.build.units if unit.language is not Language.STACK_USAGE)
             parts = [f"Code for {unit.triple}" for unit in code][:1]

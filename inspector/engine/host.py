@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from signal import SIGABRT
 
@@ -103,7 +104,8 @@ class GuestHost:
         self.finish(Outcome(Ending.STOPPED))
 
     def write(self, stream: int, text: str) -> None:
-        os.write(stream, text.encode())
+        with suppress(OSError):  # the program may have closed it
+            os.write(stream, text.encode())
 
     def set_errno(self, thread: GuestThread, number: int) -> None:
         self.memory.store(

@@ -1,7 +1,7 @@
 """The verdict on a run or a campaign, with what it leaves out."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QMenu, QPlainTextEdit, QToolButton, QWidget, QWidgetAction
+from PySide6.QtWidgets import QLabel, QMenu, QPlainTextEdit, QSizePolicy, QToolButton, QWidget, QWidgetAction
 
 from inspector.model.finding import Severity
 from inspector.model.verdict import Assessment, Gap, Verdict
@@ -33,6 +33,8 @@ class VerdictBar(QWidget):
         page.setDefaultWidget(self.coverage)
         popup.addAction(page)
         self.button.setMenu(popup)
+        for label in (self._symbol, self.verdict):
+            label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         stacked(control_bar(self._symbol, self.verdict, self.reason, self.button), into=self)
         self.hide()
 

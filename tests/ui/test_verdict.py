@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from tests.ui.support import cells
+from tests.ui.user import shown_text
+from tests.verdict.support import TROUBLES, sarif_run
+
+OVERFLOWS_IF_ASKED = """
+__attribute__((noinline)) void huge(int index) {
+  volatile char buffer[100 << 20];
+  buffer[index] = 0;
+}
+int main(int count, char **arguments) {
+#pragma omp parallel
+  if (count > 5)
+    huge(count);
+}
+"""
+
+
+@pytest.mark.parametrize(("words", "verdict"), [("say", "clean"), ("fail", "incomplete"), ("race", "errors")])
+def test_the_window_and_its_sarif_give_the_commands_verdict(user, tmp_path, words, verdict):
+    user.drop(TROUBLES)
+    user.set_option("arguments", words)
+    user.click("Check")
+    assert f"Verdict: {verdict}" in shown_text(user.window.findings)
+    assert verdict in user.status
+    user.will_answer(tmp_path / "out.sarif")
+    user.command("sarif")
+    assert sarif_run(tmp_path / "out.sarif")["properties"]["verdict"] == verdict
+
+
+def test_a_trace_that_was_not_checked_for_races_says_so(user, tmp_path):
+    trace = tmp_path / "spans.json"
+    trace.write_text(json.dumps([{"name": "f", "ph": "X", "ts": 0, "dur": 5, "pid": 1, "tid": 1}]))
+    user.drop(trace)
+    assert "not checked for races" in user.window.findings.verdict.reason.text()
+
+
+def test_a_visit_to_frames_leaves_a_runs_findings_and_verdict_alone(user, tmp_path):
+    source = tmp_path / "huge.c"
+    source.write_text(OVERFLOWS_IF_ASKED)
+    user.drop(source)
+    user.set_option("stack_size", "1M")
+    user.click("Run")
+    frames = user.tab("Frames")
+    assert [row[0] for row in cells(frames.findings.view)] == ["stack-overflow"]
+    assert user.findings == [] and "Verdict: clean" in shown_text(user.window.findings)
+
+
+def test_a_campaign_whose_program_fails_is_incomplete(user):
+    user.drop(TROUBLES)
+    user.set_option("arguments", "fail")
+    explore = user.tab("Explore")
+    explore.count.setValue(2)
+    user.click("Explore", explore)
+    assert "Verdict: incomplete" in shown_text(explore)

@@ -19,7 +19,7 @@ _EFFECTS = {
     Limit.ATOMICS: "Several atomic variables shared one clock, so an access may have been taken as ordered.",
 }
 _LONG_LOOPS = (
-    "These loops are long, so their later iterations were checked only against other threads' iterations."
+    "These loops ran many iterations in all. The later ones were checked only against other threads."
 )
 
 

@@ -22,9 +22,11 @@ def test_a_heap_overrun_is_a_crash_of_the_programs_thread(size):
     assert (status, kinds(report), report["findings"][0]["threads"]) == (1, ["crash"], [0])
 
 
-@pytest.mark.parametrize("flags", [["close"], ["closefrom"], ["close_range"]])
-def test_a_program_may_close_every_descriptor(flags):
-    status, report = as_json("check", TROUBLES, "--", *flags, "race")
+@pytest.mark.parametrize(
+    ("way", "flags"), [("close", []), ("closefrom", []), ("close_range", []), ("close", ["--target=s390x"])]
+)
+def test_a_program_may_close_every_descriptor(way, flags):
+    status, report = as_json("check", TROUBLES, *flags, "--", way, "race")
     assert (status, kinds(report), report["program"]["exit_code"]) == (1, ["data-race"], 0)
 
 

@@ -7,6 +7,7 @@ from ctypes import create_string_buffer
 from signal import SIG_DFL, SIG_IGN, SIGABRT, SIGCHLD, SIGCONT, SIGURG, SIGWINCH
 from struct import Struct
 
+from inspector.machine.descriptors import RESERVED
 from inspector.machine.memory import GuestFault, libc
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 from inspector.model.integers import signed
@@ -42,7 +43,7 @@ class SystemCalls:
             3: lambda file, buffer, size, *_: os.readv(file, [view(buffer, size)]),
             4: lambda file, buffer, size, *_: os.write(file, view(buffer, size)),
             5: lambda name, flags, mode, *_: os.open(path(name), _int(flags), mode & 0o7777),
-            6: lambda file, *_: os.close(file),
+            6: lambda file, *_: -errno.EBADF if file in RESERVED else os.close(file),
             10: lambda name, *_: os.unlink(path(name)),
             12: lambda name, *_: os.chdir(path(name)),
             15: lambda name, mode, *_: os.chmod(path(name), mode & 0o7777),

@@ -44,7 +44,7 @@ class VerdictBar(QWidget):
             return
         verdict, gaps = assessment.verdict, assessment.coverage
         gravity = Severity.ERROR if verdict is Verdict.ERRORS else Severity.WARNING
-        symbol = icon("tick", theme.colours().accent) if verdict is Verdict.CLEAN else severity_icon(gravity)
+        symbol = icon("check", theme.colours().accent) if verdict is Verdict.CLEAN else severity_icon(gravity)
         self._symbol.setPixmap(symbol.pixmap(16, 16))
         self.verdict.setText(f"Verdict: {verdict}")
         self.reason.setText(gaps[0].message if gaps and verdict is not Verdict.ERRORS else "")

@@ -1,4 +1,4 @@
-"""`python -m tests.benchmarks [NAME...]` prints the tables of docs/performance.md."""
+"""`python -m tests.benchmarks [NAME...] [-- PROGRAM...]` prints the tables of docs/performance.md."""
 
 import importlib
 import subprocess
@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 
-def main(names):
+def main(words):
+    end = words.index("--") if "--" in words else len(words)
+    names, programs = words[:end], words[end + 1 :]
     modules = sorted(Path(__file__).parent.glob("[a-z]*.py"))
     known = [path.stem for path in modules if "\ndef measure(" in path.read_text()]
     if unknown := set(names) - set(known):
@@ -16,7 +18,7 @@ def main(names):
             subprocess.run([sys.executable, "-m", "tests.benchmarks", name], check=True)
         return
     print(f"\n### {names[0]}\n\n| Measure | IR Inspector | Peer | Ratio | Target |\n|---|---|---|---|---|")
-    for figure in importlib.import_module(f"tests.benchmarks.{names[0]}").measure():
+    for figure in importlib.import_module(f"tests.benchmarks.{names[0]}").measure(*programs):
         print(figure.row(), flush=True)
 
 

@@ -1,110 +1,95 @@
-"""The race detector beside Archer, on six kernels and a worst case, at 2 and 8 threads."""
+"""The whole `inspector check` command beside Archer's, at two threads.
+
+Each argument is one program, as `check` takes it: "lulesh*.cc -DUSE_MPI=0 -- -s 20 -i 60". Only files, -D and
+-I may stand before the `--`. With no argument it measures the kernels on which the detector was tuned.
+"""
 
 import json
 import os
+import shlex
 import subprocess
-import sys
 import tempfile
 import time
+from contextlib import suppress
+from glob import glob
 from pathlib import Path
+from select import select
 from statistics import geometric_mean
 from typing import NamedTuple
+
+import psutil
 
 from tests.benchmarks.figures import INSPECTOR, Figure
 from tests.oracles import libomp_flags, run_tool
 
 KERNELS = Path(__file__).parent / "kernels"
-NAMES = ("stencil", "dense", "sparse", "gather", "tasks", "locks")
-WORST_CASE = "small_tasks"  # no computation at all; it stays out of the mean
-SMALL, LARGE = 1, 4  # each kernel's work grows with this argument
-_MIB = 1024  # the system counts in KiB
+TUNED_ON = ("stencil", "dense", "sparse", "gather", "tasks", "locks", "small_tasks")
+THREADS = 2
+REPEATS = 3
+_LOOK_SECONDS = 0.05
 
 
 class Cost(NamedTuple):
     seconds: float
-    output: str
+    mebibytes: float
+    status: int
 
 
-def _cost(*command, environment=None):
-    start = time.perf_counter()
-    result = subprocess.run(
-        [*map(str, command)],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        text=True,
-        env=environment,
-        check=True,
-    )
-    return Cost(time.perf_counter() - start, result.stdout)
+def _cost(command, environment=None, stdout=subprocess.DEVNULL):
+    """The memory is the largest sum over the command's processes."""
+    start, peak = time.perf_counter(), 0
+    streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": subprocess.DEVNULL}
+    process = psutil.Popen([*map(str, command)], env=os.environ | (environment or {}), **streams)
+    with os.fdopen(os.pidfd_open(process.pid)) as ended:
+        while not select([ended], [], [], _LOOK_SECONDS)[0]:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(True))))
+    return Cost(time.perf_counter() - start, peak / (1 << 20), process.wait())
 
 
-def _compile(name, folder, *flags):
-    program = Path(folder, name + "".join(flags))
-    run_tool(
-        "clang-22", "-O2", "-g", "-fopenmp", *flags, KERNELS / f"{name}.c", *libomp_flags(), "-o", program
-    )
-    return program
+def _archer(build, arguments, folder):
+    """The build's cost, and the best run's."""
+    program = Path(folder, "program")
+    compiler = "clang-22" if any(word.endswith(".c") for word in build) else "clang++-22"
+    flags = ["-O2", "-g", "-fopenmp", "-fsanitize=thread", "-lm", *libomp_flags()]
+    building = _cost([compiler, *build, *flags, "-o", program])
+    assert building.status == 0, f"{compiler} cannot build {build}"
+    settings = {
+        "OMP_TOOL_LIBRARIES": str(
+            Path(run_tool("llvm-config-22", "--libdir").stdout.strip(), "libarcher.so")
+        ),
+        "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:exitcode=0",
+        "OMP_NUM_THREADS": str(THREADS),
+    }
+    command = ["setarch", "-R", program, *arguments]
+    return building, min(_cost(command, settings) for _ in range(REPEATS))
 
 
-def _archer(program, threads, scale, launcher=()):
-    library = Path(run_tool("llvm-config-22", "--libdir").stdout.strip(), "libarcher.so")
-    settings = {"OMP_TOOL_LIBRARIES": str(library), "TSAN_OPTIONS": "ignore_noninstrumented_modules=1"}
-    environment = os.environ | settings | {"OMP_NUM_THREADS": str(threads)}
-    return _cost(*launcher, "setarch", "-R", program, scale, environment=environment)
+def _inspector(build, arguments, status):
+    """A first check's cost, and the best later one's. A new macro makes the program new to the cache."""
+    command = [*INSPECTOR, "check", *build, f"-DBENCHMARK_{time.time_ns()}", "--threads", THREADS]
+    costs = []
+    for _ in range(REPEATS + 1):
+        with tempfile.TemporaryFile() as report:
+            costs.append(_cost([*command, "--json", "--", *arguments], stdout=report))
+            report.seek(0)
+            assert json.load(report)["program"]["exit_code"] == status, "it did not end as under Archer"
+    return costs[0], min(costs[1:])
 
 
-def _real_memory(program):
-    """A child's peak is at least its parent's, so a small process starts it."""
-    script = (
-        "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
-    )
-    return int(_archer(program, 8, LARGE, (sys.executable, "-S", "-c", script)).output.split()[-1]) / _MIB
-
-
-def _inspector(command, name, threads, scale):
-    return _cost(*INSPECTOR, command, KERNELS / f"{name}.c", "--threads", threads, "--json", "--", scale)
-
-
-def measure():
-    ratios, overheads = [], []
-    with tempfile.TemporaryDirectory() as folder:
-        for name in (*NAMES, WORST_CASE):
-            checked, plain = _compile(name, folder, "-fsanitize=thread"), _compile(name, folder)
-            _inspector("check", name, 2, SMALL)  # warms the caches
-            for threads, scale in ((8, SMALL), (2, LARGE), (8, LARGE)):
-                archer, ours = _archer(checked, threads, scale), _inspector("check", name, threads, scale)
-                report = json.loads(ours.output)
-                assert report["program"]["stdout"] == archer.output
-                seconds = report["summary"]["engine_seconds"]
-                title = f"{name}, {'large' if scale == LARGE else 'small'}, {threads} threads"
-                yield Figure(f"{title}: engine", seconds, "s", "at most 1.5x", "Archer", archer.seconds)
-                ratios += [seconds / archer.seconds] if scale == LARGE and name in NAMES else []
-                overheads.append(ours.seconds - seconds)
-            yield Figure(f"{title}: whole command", ours.seconds, "s", "", "Archer", archer.seconds)
-            yield Figure(
-                f"{title}: memory that checking adds",
-                max(_engine_memory(name, True) - _engine_memory(name, False), 0),
-                "MiB",
-                "at most 1x",
-                "Archer",
-                _real_memory(checked) - _real_memory(plain),
-            )
-    yield Figure(
-        "Engine time over Archer's, geometric mean of the six kernels' large runs",
-        geometric_mean(ratios),
-        "x",
-        "at most 0.5",
-    )
-    yield Figure("Whole command less the engine, worst", max(overheads), "s", "under 2 s")
-
-
-def _engine_memory(name, checking):
-    """The engine is a child of the command, which holds the trace and may be the larger."""
-    script = (
-        "import resource, sys; from inspector.jobs.run import run; from inspector.model.options import *; "
-        f"run([sys.argv[1]], BuildOptions(race_probes={checking}), RunOptions(arguments=('{LARGE}',))); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    if not checking:
-        _inspector("run", name, 2, SMALL)  # so that no compiler is among the children
-    return int(_cost(sys.executable, "-c", script, KERNELS / f"{name}.c").output) / _MIB
+def measure(*programs):
+    warm, cold = [], []
+    for program in programs or (f"{shlex.quote(str(KERNELS / name))}.c -- 4" for name in TUNED_ON):
+        build, _, arguments = program.partition(" -- ")
+        build = [name for word in shlex.split(build) for name in sorted(glob(word)) or [word]]  # noqa: PTH207
+        name, arguments = Path(build[0]).stem, shlex.split(arguments)
+        with tempfile.TemporaryDirectory() as folder:
+            building, archer = _archer(build, arguments, folder)
+        first, ours = _inspector(build, arguments, archer.status)
+        warm.append(ours.seconds / archer.seconds)
+        cold.append(first.seconds / (building.seconds + archer.seconds))
+        yield Figure(name, ours.seconds, "s", "", "Archer", archer.seconds)
+        yield Figure(f"{name}, with the build", first.seconds, "s", "", "Archer", first.seconds / cold[-1])
+        yield Figure(f"{name}, peak memory", ours.mebibytes, "MiB", "", "Archer", archer.mebibytes)
+    yield Figure("Time over Archer's, geometric mean", geometric_mean(warm), "x", "at most 0.5")
+    yield Figure("The same with the build", geometric_mean(cold), "x")

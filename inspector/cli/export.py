@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from inspector.cli.destination import check_destination
 from inspector.cli.output import CLEAN, add_json_option, print_json, print_text, show_progress
 from inspector.cli.report import add_trace_options
 from inspector.jobs.export import ExportFormat, export
@@ -25,11 +26,12 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     if arguments.table and arguments.format != ExportFormat.PARQUET:
         raise InputError("--table goes with --format parquet")
-    refuse_overwriting(arguments.output, [arguments.trace, *arguments.symbols])
+    output = arguments.output
+    check_destination(output, [arguments.trace, *arguments.symbols])
     trace = open_trace(arguments.trace, show_progress, arguments.symbols)
-    notes = export(
-        trace, arguments.format, arguments.output, show_progress, arguments.symbols, arguments.table
-    )
+    if trace.build:  # a header can have any name
+        refuse_overwriting(output, [*trace.build.sources, *(unit.path for unit in trace.build.units)])
+    notes = export(trace, arguments.format, output, show_progress, arguments.symbols, arguments.table)
     show_progress("")
     if arguments.json:
         print_json({"notes": [*map(as_text, notes)]})

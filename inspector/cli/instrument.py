@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TextIO
 
 from inspector.cli.collector import without_collecting
+from inspector.cli.destination import check_destination
 from inspector.cli.options import add_build_options, build_options
 from inspector.cli.output import (
     add_json_option,
@@ -38,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     output = arguments.output not in (None, "-") and Path(arguments.output)
     if output:
-        refuse_overwriting(output, [arguments.file])
+        check_destination(output, [arguments.file])
     with without_collecting():
         result = build([arguments.file], build_options(arguments), show_progress)
     show_progress("")
@@ -48,6 +49,7 @@ def execute(arguments: Namespace) -> int:
         raise InputError(message, Location(arguments.file))
     ir = unit.stages[-1].ir
     if output:
+        refuse_overwriting(output, result.sources)  # a header can have any name
         with atomic_write(output) as file:
             file.write(ir.encode())
     if arguments.json:

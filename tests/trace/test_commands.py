@@ -67,6 +67,19 @@ def test_export_does_not_overwrite_its_input(tmp_path, capfd):
     assert "overwrite an input" in capfd.readouterr().err and inspector.open(log).intake.events == 34
 
 
+@pytest.mark.parametrize("name", ["other.c", "other.h", "sizes", "link.json"])
+def test_no_output_replaces_a_source_or_a_header(tmp_path, capfd, name):
+    source = write(tmp_path, "a.c", '#include "sizes"\nint main(void) { return ZERO; }\n')
+    for each in ("other.c", "other.h", "sizes"):
+        write(tmp_path, each, "#define ZERO 0\n")
+    (tmp_path / "link.json").symlink_to("other.h")
+    assert command("run", source, "-o", tmp_path / "a.irtrace") == 0
+    for words in (("instrument", source), ("export", tmp_path / "a.irtrace", "--format", "chrome")):
+        assert command(*words, "-o", tmp_path / name) == 2
+        assert "would overwrite" in capfd.readouterr().err
+        assert (tmp_path / name).read_text() == "#define ZERO 0\n"
+
+
 def test_an_unreadable_trace_is_one_message(tmp_path, capfd):
     assert command("report", tmp_path / "absent") == 2
     assert capfd.readouterr().err == f"inspector: {tmp_path / 'absent'}: No such file or directory\n"

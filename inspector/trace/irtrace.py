@@ -43,7 +43,7 @@ _CHECKERS = 4  # threads; hashing and NumPy both release the interpreter lock
 def save(trace: Trace, path: Path | str, progress: Progress = no_progress) -> None:
     """Writes the file whole or not at all. A trace that still grows is saved as far as it has come."""
     with atomic_write(Path(path)) as file:
-        _write(trace.snapshot(), file, progress)
+        write(trace.snapshot(), file, progress)
 
 
 def load(path: Path | str, progress: Progress = no_progress) -> Trace:
@@ -62,7 +62,7 @@ def read_mapped(file: BinaryIO, progress: Progress) -> Trace:
         raise InputError(f"this trace is damaged: {damage}") from None
 
 
-def _write(trace: Trace, file: BinaryIO, progress: Progress) -> None:
+def write(trace: Trace, file: BinaryIO, progress: Progress) -> None:
     tables = list(tables_of(trace))
     contents = Contents(**{name: getattr(trace, name) for name in Contents.__struct_fields__})
     manifest = Manifest(

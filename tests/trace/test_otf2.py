@@ -1,4 +1,6 @@
+import gzip
 import shutil
+import tempfile
 from collections import Counter
 
 import pytest
@@ -93,3 +95,18 @@ def test_a_cut_file_loses_only_its_own_later_events(tmp_path):
 def test_an_anchor_alone_says_what_is_missing(tmp_path):
     with pytest.raises(inspector.InputError, match=r"eztrace_log\.def and the folder"):
         inspector.open(shutil.copy(ARCHIVES / "locks" / "eztrace_log.otf2", tmp_path))
+
+
+def test_a_plain_archive_needs_no_folder_that_a_kill_could_leave(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    seen = []
+    trace = inspector.open(ARCHIVES / "locks", lambda *_: seen.extend(tmp_path.glob("*/")))
+    assert trace.intake.events == len(printed_events("locks")) and not seen
+
+
+def test_an_anchor_may_be_gzipped_in_a_folder_of_any_name(tmp_path):
+    anchor = shutil.copytree(ARCHIVES / "locks", tmp_path / "größe") / "eztrace_log.otf2"
+    packed = anchor.with_suffix(".otf2.gz")
+    packed.write_bytes(gzip.compress(anchor.read_bytes()))
+    assert {inspector.open(each).intake.events for each in (anchor, packed)} == {len(printed_events("locks"))}

@@ -1,17 +1,20 @@
 """Recognises an OTF2 archive, and has a child read it: the OTF2 library can crash on a damaged one."""
 
+import os
 import subprocess
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 
 from inspector.model.children import child_command
 from inspector.model.errors import InputError
+from inspector.model.lifeline import Lifeline
+from inspector.model.progress import no_progress
 from inspector.trace import irtrace
 from inspector.trace.readers.source import Source
 from inspector.trace.trace import Trace
 
 _POLL_SECONDS = 0.05
+_LONGEST_REASON = 1 << 16
 
 
 def recognises(head: bytes) -> bool:
@@ -19,27 +22,21 @@ def recognises(head: bytes) -> bool:
 
 
 def read(source: Source) -> Trace:
-    with TemporaryDirectory(prefix="ir-inspector-") as folder:
-        result, status = Path(folder, "result"), Path(folder, "status")
-        Path(folder, "archive.otf2").write_bytes(source.head())
-        command = child_command("otf2", str(source.path.absolute()), folder)
+    """The files between the two processes have no names, so a kill leaves neither behind."""
+    with TemporaryFile() as result, TemporaryFile() as status:
+        shared, lifeline = (result.fileno(), status.fileno()), Lifeline()
+        command = child_command("otf2", str(source.path.absolute()), *map(str, shared))
         silence = subprocess.DEVNULL  # the library warns about files that it reads well
-        with subprocess.Popen(command, stdin=silence, stdout=silence, stderr=silence) as child:
+        with lifeline.start(command, shared, stdin=silence, stdout=silence, stderr=silence) as child:
             try:
                 while child.poll() is None:
-                    source.progress(f"Reading {source.path.name}", _fraction(status))
+                    percent = os.pread(status.fileno(), 1, 0)
+                    source.progress(f"Reading {source.path.name}", percent[0] / 100 if percent else None)
                     with suppress(subprocess.TimeoutExpired):
                         child.wait(_POLL_SECONDS)
             finally:
-                child.kill()
+                lifeline.cut()
         if child.returncode:
-            raise InputError(
-                result.read_text() if result.exists() else "the OTF2 library failed on this archive"
-            )
-        return irtrace.load(result)
-
-
-def _fraction(status: Path) -> float | None:
-    with suppress(OSError, ValueError):
-        return float(status.read_text())
-    return None
+            reason = os.pread(status.fileno(), _LONGEST_REASON, 1).decode(errors="replace")
+            raise InputError(reason or "the OTF2 library failed on this archive")
+        return irtrace.read_mapped(result, no_progress)

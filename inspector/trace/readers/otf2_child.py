@@ -3,10 +3,12 @@
 The package's low-level interface is used, since its high-level one refuses EZTrace's definitions.
 """
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import _otf2
@@ -14,6 +16,7 @@ import numpy as np
 
 from inspector.model.errors import InputError
 from inspector.model.location import Location
+from inspector.model.progress import no_progress
 from inspector.model.words import as_text
 from inspector.trace import irtrace
 from inspector.trace.readers.assembler import RAW_EVENT
@@ -23,7 +26,7 @@ from inspector.trace.readers.numbering import Numbering
 from inspector.trace.readers.otf2_records import whole_records
 from inspector.trace.readers.otf2_thread import ThreadEvents
 from inspector.trace.readers.runtime_calls import add_runtime_events
-from inspector.trace.readers.source import truncation
+from inspector.trace.readers.source import Source, truncation
 from inspector.trace.readers.span_trace import add_threads, count_calls
 from inspector.trace.records import Clock, Intake, Site
 from inspector.trace.trace import Trace
@@ -33,19 +36,22 @@ _FORK = Location(function="OpenMP parallel")
 
 
 def main(arguments: list[str]) -> int:
-    anchor, folder = map(Path, arguments)
+    """The status file's first byte is the percentage done. The reason for a failure follows it."""
+    anchor, result, status = Path(arguments[0]), int(arguments[1]), int(arguments[2])
     try:
-        trace = _Archive(anchor, folder).read(lambda share: (folder / "status").write_text(str(share)))
-        irtrace.save(trace, folder / "result")
+        with _opened(anchor) as opened:
+            trace = _Archive(*opened).read(lambda share: os.pwrite(status, bytes([int(100 * share)]), 0))
+        with os.fdopen(result, "wb") as file:
+            irtrace.write(trace, file, no_progress)
     except (InputError, OSError, _otf2.Error) as error:
-        (folder / "result").write_text(as_text(f"this OTF2 archive cannot be read: {error}"))
+        os.pwrite(status, as_text(f"this OTF2 archive cannot be read: {error}").encode(), 1)
         return 1
     return 0
 
 
 class _Archive:
-    def __init__(self, anchor: Path, scratch: Path) -> None:
-        self._folder, self._definitions, self._handle = _open(anchor, scratch)
+    def __init__(self, folder: Path, definitions: Path, handle: Any) -> None:
+        self._folder, self._definitions, self._handle = folder, definitions, handle
         self._event_chunk, self._definition_chunk = _otf2.Reader_GetChunkSize(self._handle)
         self._trace = Trace(Clock.NANOSECONDS, "OTF2 archive")
         self._strings: dict[int, str] = {}
@@ -152,17 +158,23 @@ class _Archive:
         return trace
 
 
-def _open(anchor: Path, scratch: Path) -> tuple[Path, Path, Any]:
-    """The library wants a plain anchor with its usual suffix, so a copy lies beside links to the rest."""
+@contextmanager
+def _opened(anchor: Path) -> Iterator[tuple[Path, Path, Any]]:
+    """The library wants a plain anchor with a plain name. Any other is copied, beside links to the rest."""
     stem = Path(anchor.name.removesuffix(".gz")).stem
     folder, definitions = anchor.with_name(stem), anchor.with_name(f"{stem}.def")
     if not definitions.exists():
         raise InputError(f"{definitions.name} and the folder {stem} must lie beside it")
-    (scratch / "archive").symlink_to(folder)
-    (scratch / "archive.def").symlink_to(definitions)
-    handle = _otf2.Reader_Open(str(scratch / "archive.otf2"))
-    _otf2.Reader_SetSerialCollectiveCallbacks(handle)
-    return folder, definitions, handle
+    with anchor.open("rb") as file, ExitStack() as cleanup:
+        source = Source(file, no_progress)
+        if source.compressed or anchor.suffix != ".otf2" or not str(anchor).isascii():
+            anchor = Path(cleanup.enter_context(TemporaryDirectory(prefix="ir-inspector-")), "archive.otf2")
+            anchor.write_bytes(source.head())
+            anchor.with_suffix("").symlink_to(folder)
+            anchor.with_suffix(".def").symlink_to(definitions)
+        handle = _otf2.Reader_Open(str(anchor))
+        _otf2.Reader_SetSerialCollectiveCallbacks(handle)
+        yield folder, definitions, handle
 
 
 def _register(family: str, handlers: dict[str, Callable[..., None]]) -> Any:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Generic, TypeVar, cast
 
@@ -55,10 +55,11 @@ class _FullEvent(_Event[Time], gc=False):
     scope: Id = None
 
 
-Event, FullEvent = _Event[Any], _FullEvent[Any]
+Event = _Event[Any]
+FullEvent = _FullEvent[Any]
 
 # By whether they give all fields, and times as text. Not strict, because some producers quote their numbers.
-_DECODERS = {
+_DECODERS: dict[tuple[bool, bool], Callable[[bytes], Sequence[Any]]] = {
     (False, False): msgspec.json.Decoder(list[_Event[int | float]], strict=False).decode,
     (False, True): msgspec.json.Decoder(list[_Event[msgspec.Raw]], strict=False).decode,
     (True, False): msgspec.json.Decoder(list[_FullEvent[int | float]], strict=False).decode,

@@ -131,7 +131,8 @@ class Commands(QObject):
 
     def _run_menu(self) -> None:
         session, start, add = self._session, self._window.documents.run, self._add
-        run, check, step = map(self._with_options, (start, partial(start, check=True), session.step))
+        run, step = self._with_options(start), self._with_options(session.step)
+        check = self._with_options(partial(start, check=True))
         menu = self._window.menuBar().addMenu("&Run")
 
         def can_run() -> bool:

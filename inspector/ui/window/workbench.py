@@ -37,7 +37,9 @@ class Workbench(QWidget):
         self._workspace = workspace = session.workspace
         self._steering = False  # the user has not chosen a tab since the trace came
         self.explanation, self.staleness = Banner(Severity.NOTE), Banner(Severity.WARNING)
-        self.staleness.offer("Run Again", lambda: workspace.confirm_options() and session.run_again())
+        self.staleness.offer(
+            "Run Again", lambda: session.run_again() if workspace.confirm_options() else None
+        )
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Views")
         self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)

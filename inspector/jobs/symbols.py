@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from inspector.toolchain.sources import named_sources
 from inspector.trace.readers.gmon import BYTE_ORDER_FACT
 from inspector.trace.readers.source import text_of
 from inspector.trace.records import Site
-from inspector.trace.stack_usage import is_stack_usage, read_stack_usage
+from inspector.trace.stack_usage import StackUsage, is_stack_usage, read_stack_usage, with_return_addresses
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 
@@ -43,15 +44,20 @@ def is_binary(path: Path) -> bool:
 def add_symbols(trace: Trace, paths: Sequence[Path], progress: Progress) -> None:
     """Each file is an ELF binary, a listing from `nm`, or a .su file from -fstack-usage."""
     sizes: dict[str, int] = {}
+    listed: list[StackUsage] = []
     for path in paths:
         progress(f"Reading {path.name}")
         if is_binary(path):
             _name_from_binary(trace, Elf.open(path), path)
             sizes = (sizes_in_binary(path) if lacks_sizes(trace) else {}) | sizes
         elif is_stack_usage(path):
-            sizes |= {usage.function: usage.size for usage in read_stack_usage(path)}
+            listed += read_stack_usage(path)
         else:
             _name_from_listing(trace, path)
+    # Static functions of one name cannot be told apart, and share the largest frame.
+    sizes |= {
+        each.function: each.size for each in sorted(with_return_addresses(listed), key=attrgetter("size"))
+    }
     if lacks_sizes(trace) and (sizes or any(map(is_stack_usage, paths))):
         add_frame_sizes(trace, sizes)
 

@@ -9,6 +9,7 @@ from inspector.model.location import Location
 from inspector.trace.readers.source import text_of
 
 _SIZE_LIMIT = 1 << 28
+_SMALLEST_S390X_FRAME = 160
 # GCC has a column and a C++ signature where Clang has a symbol. Editors may have turned the tabs into blanks.
 _SIZE = re.compile(r"[ \t](\d{1,20})[ \t]+(static|dynamic(?:,bounded)?)$")
 _PLACE = re.compile(r"(.*?):(\d{1,10}):(?:(\d{1,10}):)?(.+)")
@@ -44,6 +45,18 @@ def read_stack_usage(path: str | Path) -> list[StackUsage]:
             message = "expected `file:line:function`, then bytes, then static or dynamic"
             raise InputError(message, Location(str(path), number))
     return [usage for _, usage in entries if usage]
+
+
+def with_return_addresses(usages: list[StackUsage]) -> list[StackUsage]:
+    """Adds the 8 bytes that Clang leaves out on x86-64. A .su file names no machine, but its sizes tell.
+
+    There a caller's frame is 8 more than a multiple of 16. None on AArch64 is, and none on s390x is small.
+    """
+    sizes = [usage.size for usage in usages if usage.size and not usage.is_from_gcc]
+    uneven = [size for size in sizes if size % 16 == 8]
+    if not uneven or (len(uneven) < len(sizes) and min(sizes) >= _SMALLEST_S390X_FRAME):
+        return usages
+    return [usage if usage.is_from_gcc else usage._replace(size=usage.size + 8) for usage in usages]
 
 
 def _entry(line: str) -> StackUsage | None:

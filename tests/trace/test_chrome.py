@@ -47,11 +47,29 @@ def test_uftrace_barrier_calls_become_barriers():
     assert finding.kind == "load-imbalance" and "in main.omp_outlined, where thread 3" in finding.message
 
 
-def test_uftraces_hang_looks_like_a_finished_run():
+def test_the_calls_of_a_hang_never_end_though_uftrace_closes_them():
     trace = inspector.open(UFTRACE / "hang.chrome.json")
     assert (len(trace.threads), trace.intake.read["B"], trace.intake.read["E"]) == (4, 20, 20)
     assert (calls_of(trace)["exchange"], calls_of(trace)["__kmpc_barrier"]) == (2, 4)
-    assert not kinds_found(trace)
+    unfinished = [[name for _, name, _, end in spans_of(trace, each) if end is None] for each in range(4)]
+    body = ["main.omp_outlined", "exchange"]
+    assert unfinished == [["main", "__kmpc_fork_call", *body], [], body, []]
+    (finding,) = inspector.findings(trace)
+    assert "never end: 6" in finding.message
+
+
+@pytest.mark.parametrize(("ending", "lost"), [("exit(0)", 0), ("return", 0), ("abort()", 1)])
+def test_only_a_program_that_did_not_end_itself_is_unfinished_in_uftrace(tmp_path, ending, lost):
+    source = tmp_path / "a.c"
+    source.write_text(f"#include <stdlib.h>\nvoid f(void) {{ {ending}; }}\nint main(void) {{ f(); }}\n")
+    run_tool("gcc", "-pg", "-Wl,-z,now", source, "-o", tmp_path / "a")
+    run_tool("uftrace", "record", tmp_path / "a", cwd=tmp_path, check=False)
+    trace = open_bytes(tmp_path, run_tool("uftrace", "dump", "--chrome", cwd=tmp_path).stdout)
+    assert calls_of(trace)["f"] == 1 and kinds_found(trace) == ["truncated-trace"] * lost
+
+
+def test_an_empty_name_is_no_address(tmp_path):
+    assert calls_of(open_events(tmp_path, complete("", 0, 5))) == {"(unnamed)": 1}
 
 
 @pytest.mark.parametrize(
@@ -116,9 +134,25 @@ def test_frame_sizes_give_bytes(tmp_path):
     listing.write_text("recursion.c:8:descend\t1032\tstatic\nrecursion.c:17:main.omp_outlined\t56\tstatic\n")
     trace = inspector.open(UFTRACE / "recursion.chrome.json", symbols=[listing])
     assert [thread.stack_peak for thread in trace.threads] == [
-        56 + 1032 * depth for depth in (10, 20, 30, 40)
+        64 + 1040 * depth for depth in (10, 20, 30, 40)
     ]
     assert trace.depth_unit is DepthUnit.BYTES
+
+
+@pytest.mark.parametrize(("machine", "size"), [("x86_64", 1040), ("s390x", 1184)])
+@pytest.mark.parametrize("compiler", ["clang", "gcc"])
+def test_both_compilers_lists_give_whole_frames(compiler, machine, size):
+    listing = SAMPLES / "stack-usage" / f"recursion.{compiler}.{machine}.su"
+    trace = inspector.open(UFTRACE / "recursion.chrome.json", symbols=[listing])
+    assert trace.threads[3].stack_peak - trace.threads[2].stack_peak == 10 * size
+
+
+def test_listed_namesakes_share_the_largest_frame(tmp_path):
+    listing = tmp_path / "both.su"
+    listing.write_text("a.c:8:1:descend\t1040\tstatic\nb.c:3:1:descend\t16\tstatic\n")
+    assert (
+        inspector.open(UFTRACE / "recursion.chrome.json", symbols=[listing]).threads[0].stack_peak == 10_400
+    )
 
 
 def test_an_empty_list_of_frame_sizes_is_refused(tmp_path):

@@ -211,3 +211,11 @@ def test_another_programs_binary_is_refused(tmp_path):
     binary = compile_program(tmp_path, "calls", "-no-pie")
     with pytest.raises(inspector.InputError, match="do not fit this binary"):
         inspector.open(LOGS / "llvm22" / "locks.clang.log", symbols=[binary])
+
+
+def test_a_hang_is_the_same_without_the_last_line_end(tmp_path):
+    data = (SAMPLES / "ompt" / "llvm22" / "hang.clang.log").read_bytes()
+    whole, trimmed, cut = (open_bytes(tmp_path, each) for each in (data, data.rstrip(), data.rstrip()[:-1]))
+    assert inspector.findings(trimmed) == inspector.findings(whole)
+    assert "threads 0 and 2 wait" in inspector.findings(trimmed)[0].message
+    assert cut.intake.events == whole.intake.events - 1

@@ -24,6 +24,7 @@ from inspector.trace.readers.numbering import Numbering
 from inspector.trace.readers.runtime_calls import add_runtime_events
 from inspector.trace.readers.source import Source, malformation, truncation
 from inspector.trace.readers.span_trace import add_threads, count_calls
+from inspector.trace.readers.uftrace import reopen_unfinished_calls
 from inspector.trace.records import Intake, Site
 from inspector.trace.table import Column, Table
 from inspector.trace.trace import Trace, rows_by_key
@@ -124,7 +125,7 @@ class _Collector:
         role = _ROLES.get(phase, _Role.UNUSED)
         thread = self._threads[thread_key(pid, tid)] if role < _Role.ASYNC else 0
         named = role <= _Role.ASYNC and (role != _Role.END or name not in (None, ""))
-        site = self._names["(unnamed)" if name is None else str(name)] if named else END
+        site = self._names["(unnamed)" if name in (None, "") else str(name)] if named else END
         return role, self._phases[phase], thread, site, _STEPS.get(phase, 0)
 
     def _take_extras(self, events: Sequence[FullEvent], shape: Column, sites: Column, stamps: Stamps) -> None:
@@ -201,6 +202,7 @@ class _Collector:
         trace.sites += [
             Site(location=Location(function=spell(name))) for name in self._names if name is not None
         ]
+        self._spans.never_ended += reopen_unfinished_calls(trace)
         add_runtime_events(trace, self._skipped, progress=source.progress)
         for phase in [phase for phase in self._read if phase not in _ROLES]:
             self._skipped[f"events of phase {phase[:8]!r}"] += self._read[phase]

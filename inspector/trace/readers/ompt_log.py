@@ -33,6 +33,7 @@ _OWN_LINE = re.compile(
 )
 _DEPENDENCE = re.compile(r"\((\w+|\(nil\)|-\d+), ompt_dependence_type_(\w+)\)")
 _FIELD = re.compile(r"(\w+)=(?:[\w|]+=)?([^,\s]*)")
+_WAIT_LINE = re.compile(r" ompt_event_wait_\w+: .*codeptr_ra=(\(nil\)|0x[1-9a-f][0-9a-f]*)$")
 _NO_ID = ("0", "ffffffffffffffff", "18446744073709551615")
 _BATCH = 1 << 16
 _REMEMBERED_LINES = 1 << 16
@@ -55,10 +56,11 @@ def read(source: Source) -> Trace:
     log = _Log()
     for block in source.whole_lines():
         log.take(block.decode(errors="replace"))
-    if source.partial_line.endswith(b"ompt_event_runtime_shutdown"):
-        log.take(source.partial_line.decode(errors="replace"))
+    last = source.partial_line.decode(errors="replace")
+    if is_whole := log.is_whole(last):
+        log.take(last)
     trace = log.finish()
-    if source.partial_line and not log.shut_down:
+    if last and not is_whole and not log.shut_down:
         trace.findings.append(cut_record(source.partial_line, "a line"))
     elif not log.shut_down:
         message = (
@@ -119,6 +121,14 @@ class _Log:
             parsed.clear()
         if len(rows) >= _BATCH:
             self._flush()
+
+    def is_whole(self, line: str) -> bool:
+        """For one without a line end. The address that ends a wait is whole if an earlier event has it."""
+        if wait := _WAIT_LINE.search(line):
+            self._flush()
+            address = _integer(wait[1]) % (1 << 64)
+            return any(site.address == address for site in self._trace.sites)
+        return line.endswith("ompt_event_runtime_shutdown")
 
     def _take_site(self, line: str) -> None:
         with suppress(msgspec.DecodeError, Damage):

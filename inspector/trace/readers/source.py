@@ -6,7 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterator
-from io import BufferedReader
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 
 from inspector.model.errors import InputError
@@ -88,8 +88,8 @@ def _recoder(head: bytes) -> Callable[[bytes], bytes]:
 
 def text_of(path: Path) -> str:
     """For a small file that goes with a trace."""
-    data = path.read_bytes()
-    return data.decode(json.detect_encoding(data), errors="replace")
+    with path.open("rb") as file:
+        return TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace").read()
 
 
 def truncation(message: str, severity: Severity = Severity.WARNING) -> Finding:

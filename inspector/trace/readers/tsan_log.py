@@ -17,7 +17,7 @@ _COUNT = re.compile(r"ThreadSanitizer: reported (\d{1,9}) warnings")
 _FAILURE = re.compile(
     r"FATAL: ThreadSanitizer.*|ThreadSanitizer: (?:CHECK failed|.*(?:Dying|finished with ignores enabled)).*"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|\0")  # colours, and padding
 _FRAME = re.compile(
     r"#(\d+) (?:0x\w+ in )?(.*?(?::\d+|<null>)|.*?(?= \())"
     r"(?: \((?:([^()]+)\+0x\w+|0x\w+|<unknown module>)\))?(?: \(BuildId: \w+\))?$"
@@ -174,7 +174,7 @@ class Log:
 
 def _lines(source: Source) -> Iterator[str]:
     def split(data: bytes) -> Iterator[str]:
-        for line in map(str.rstrip, _COLOUR.sub("", data.decode(errors="replace")).splitlines()):
+        for line in map(str.rstrip, _INVISIBLE.sub("", data.decode(errors="replace")).splitlines()):
             yield line if len(line) <= 2 * _LINE_END else f"{line[:_LINE_END]}...{line[-_LINE_END:]}"
 
     for block in source.whole_lines():

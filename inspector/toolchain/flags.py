@@ -28,7 +28,8 @@ _JOINABLE = (
 )
 _SEPARATE = re.compile(
     r"-X[^=]+|-o|-z|-u|-T|-mllvm|-include-pch|-wrapper|-arch|-module|-cxx-isystem|-ivfsoverlay|-load|-aux-info"
-    r"|-dump(?:base|dir)|-dependency-file|--(?:param|sysroot|config|serialize-diagnostics)"
+    r"|-dump(?:base|dir)|-dependency-file|-fintrinsic-modules-path"
+    r"|--(?:param|sysroot|config|serialize-diagnostics)"
 )
 _LONG_WITH_VALUE = {
     "--include-directory": "-I",

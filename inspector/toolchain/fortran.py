@@ -14,7 +14,7 @@ from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.toolchain.cache import cached, file_digest, scratch_folder
 from inspector.toolchain.compiler import Compiler, find_compiler
-from inspector.toolchain.flags import LANGUAGES, chosen_language
+from inspector.toolchain.flags import LANGUAGES, SEARCH_FLAGS, chosen_language, read_flags
 from inspector.toolchain.frontend import Compiled, loadable, source_flags
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.process import run_checked
@@ -22,6 +22,7 @@ from inspector.toolchain.targets import is_host, triple_of
 from inspector.toolchain.text import read_text
 
 _INCLUDES = re.compile(r"""include\s*['"<](?!omp_lib)""")
+_NAMES_A_PATH = re.compile(r"(-fintrinsic-modules-path|-fpre-include|--sysroot)(?:=(.*))?")
 _FIXED_FORM = (".f", ".for", ".ftn", ".f77")
 _COMPILERS_MODULES = ("omp_lib", "iso_", "ieee_")
 _DEFINES = re.compile(r"^[ \t]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?$", re.IGNORECASE | re.MULTILINE)
@@ -41,9 +42,13 @@ def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[
     ]
 
     def compile_all() -> Iterator[str]:
+        # gfortran looks for a module in its working folder first. Anywhere else, one that the user's last
+        # build left behind would win over the one that is made here.
         with scratch_folder() as modules:
+            for module in Path.cwd().glob("*.*mod"):
+                (modules / module.name).symlink_to(module)
             for source, compiler, triple in zip(sources, compilers, triples, strict=True):
-                arguments = [*source_flags(source.options, compiler), f"-J{modules}"]
+                arguments = [*_with_full_paths(source_flags(source.options, compiler)), "-J."]
                 compile_with = partial(
                     _compile, compiler, arguments, source.path, modules / "output.s", progress
                 )
@@ -61,6 +66,16 @@ def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[
     return [compiled[index] for index in sorted(order)]
 
 
+def _with_full_paths(words: Sequence[str]) -> Iterator[str]:
+    for flag in read_flags(words):
+        if flag.name in (*SEARCH_FLAGS, "-B"):
+            yield flag.name + str(Path(flag.value).absolute())
+        elif found := _NAMES_A_PATH.fullmatch(flag.name):
+            yield f"{found[1]}={Path(found[2] or flag.value).absolute()}"
+        else:
+            yield from flag.words()
+
+
 def _reads_other_files(texts: Sequence[str]) -> bool:
     whole = "\n".join(texts)
     unknown = set(_USES.findall(whole)).difference(_DEFINES.findall(whole))
@@ -75,10 +90,12 @@ def _compile(
     by_suffix = form if source.suffix.islower() else f"{form}-cpp-input"
     chosen = chosen_language(arguments) or ""
     language = chosen if chosen in LANGUAGES else by_suffix
+    as_if_here = f"-fdebug-prefix-map={output.parent}={Path.cwd()}"
     run_checked(
-        [*compiler.command, *flags, *arguments, "-S", "-x", language, source, "-o", output],
+        [*compiler.command, *flags, *arguments, as_if_here, "-S", "-x", language, source, "-o", output],
         f"Compiling {source.name}",
         progress,
+        output.parent,
     )
     return Compiled(read_text(output), [source])
 

@@ -26,7 +26,11 @@ _ANY_ERROR = re.compile(r"(?:error: |(?=internal compiler error: ))(.*)", re.IGN
 
 
 def run(
-    command: Command, activity: str, progress: Progress, environment: Mapping[str, str] | None = None
+    command: Command,
+    activity: str,
+    progress: Progress,
+    environment: Mapping[str, str] | None = None,
+    folder: Path | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Calls `progress` all the while, so that cancelling ends the tool and whatever it started."""
     progress(activity)
@@ -40,6 +44,7 @@ def run(
             encoding="utf-8",
             errors="replace",
             env={**os.environ, "LC_ALL": "C", **(environment or {})},
+            cwd=folder,
             process_group=0,
         )
     except OSError as error:
@@ -59,9 +64,9 @@ def run(
             lifeline.cut()
 
 
-def run_checked(command: Command, activity: str, progress: Progress) -> str:
+def run_checked(command: Command, activity: str, progress: Progress, folder: Path | None = None) -> str:
     """Returns the tool's standard output."""
-    result = run(command, activity, progress)
+    result = run(command, activity, progress, folder=folder)
     if result.returncode:
         raise first_error(result)
     return result.stdout

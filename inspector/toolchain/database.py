@@ -41,6 +41,8 @@ _CROSS_COMPILER = re.compile(
     r"((?:s390x|x86_64|i\d86|aarch64|arm|powerpc|ppc|riscv|mips)\w*(?:-[a-z]\w*)+)-[a-z]"
 )
 _MICROSOFT_DRIVER = re.compile(r"(?:.*\\)?(?:clang-)?cl(?:\.exe)?", re.IGNORECASE)
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:(\$)\$?|(`)|.)", re.DOTALL)  # CMake leaves a dollar doubled, as Make needs it
 _SHELL_EXPANSION = re.compile(r"[$`]")
 
 
@@ -66,7 +68,7 @@ class Compilation(NamedTuple):
 def read_database(path: Path) -> list[Entry]:
     try:
         entries = msgspec.json.decode(read_text(path), type=list[_Record])
-        commands = [entry.arguments or shlex.split(entry.command) for entry in entries]
+        commands = [entry.arguments or _words(entry.command) for entry in entries]
     except (msgspec.DecodeError, ValueError, OSError) as error:
         raise InputError(f"not a compilation database: {error}", Location(str(path))) from None
     if not all(commands):
@@ -83,6 +85,17 @@ def read_database(path: Path) -> list[Entry]:
         folder = absolute(home / entry.directory)
         found.append(Entry(absolute(folder / entry.file), folder, words))
     return found
+
+
+def _words(command: str) -> list[str]:
+    """As a shell splits it. Unlike shlex, that drops the backslash of `\\$` within double quotes too."""
+
+    def unescaped(quoted: re.Match[str]) -> str:
+        if quoted[0].startswith('"'):
+            return _ESCAPE.sub(lambda found: found[1] or found[2] or found[0], quoted[0])
+        return quoted[0]
+
+    return shlex.split(_QUOTED.sub(unescaped, command))
 
 
 def read_command(entry: Entry, options: BuildOptions) -> Compilation | None:
@@ -166,6 +179,8 @@ def _with_full_paths(flags: Sequence[Flag], folder: Path) -> Iterator[Flag]:
             yield Flag(_WITH_PREFIX[name], str(absolute(folder / (prefix + value))))
         elif name in SEARCH_FLAGS and value != "-" and not value.startswith(("=", "$")):
             yield Flag(name, str(absolute(folder / value)))
+        elif name == "-J":  # gfortran also reads modules there
+            yield Flag("-I", str(absolute(folder / value)))
         elif name in _FORCED_INCLUDES:
             yield Flag(name, _forced_include(value, flags, folder))
         elif name.startswith("-ffile-prefix-map="):  # debug information must keep the real paths

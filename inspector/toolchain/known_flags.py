@@ -63,7 +63,7 @@ KEPT_FOR_ITS_TARGET = re.compile(
 # These leave the program's meaning as it is, or ask for what every build here has.
 IMMATERIAL = re.compile(
     r"-W(?!a,).*|-Wa,--noexecstack|-g(?:\d|gdb\d?|dwarf.*|line-.*|split-dwarf|z.*|(?:no-)?(?:column|record).*)?"
-    r"|-M[DFGJMPQT]*|-[cSowvlLJ]|-(?:pipe|pedantic.*|Qunused-arguments|m64|mzarch|module|emit-pch|R.*)"
+    r"|-M[DFGJMPQT]*|-[cSowvlL]|-(?:pipe|pedantic.*|Qunused-arguments|m64|mzarch|module|emit-pch|R.*)"
     r"|-(?:Xlinker|shared|static.*|rdynamic|(?:no-)?pie|no-canonical-prefixes|dependency-file)|--"
     r"|--serialize-diagnostics|-(?:fopenmp(?:=\w+)?|[qf]i?openmp|mp)"
     f"|-f{_either(_DIAGNOSTICS_AND_OUTPUT, _LINKING)}"

@@ -85,18 +85,19 @@ def test_cmake_with_precompiled_headers_and_response_files(tmp_path, compiler):
         set_source_files_properties(kernel.c PROPERTIES LANGUAGE CXX)
         target_precompile_headers(real PRIVATE common.h)
         target_include_directories(real PRIVATE "my include")
+        target_compile_definitions(real PRIVATE "PRICE=\\"$5 $$ `x` it's\\"")
     """
     write(tmp_path, "CMakeLists.txt", project)
     write(tmp_path, "common.h", "#include <stdio.h>\n#define BASE 40\nint more();")
     write(tmp_path, "my include/more.h", "namespace sizes { const int more = 2; }")
     write(tmp_path, "kernel.c", '#include "more.h"\nint more() { return sizes::more; }')
-    write(tmp_path, "main.cpp", 'int main() { printf("%d", BASE + more()); }')
+    write(tmp_path, "main.cpp", 'int main() { printf("%d " PRICE, BASE + more()); }')
     settings = ["EXPORT_COMPILE_COMMANDS=1", "CXX_USE_RESPONSE_FILE_FOR_INCLUDES=1", "CXX_COMPILER_WORKS=1"]
     folder = tmp_path / "build"
     settings.append(f"CXX_COMPILER={tool(compiler)}")
     run_tool("cmake", "-S", tmp_path, "-B", folder, *(f"-DCMAKE_{each}" for each in settings))
     run_tool("cmake", "--build", folder)
-    assert native_output(folder) == run_tool(folder / "real").stdout == "42"
+    assert native_output(folder) == run_tool(folder / "real").stdout == "42 $5 $$ `x` it's"
     built = build([folder])
     assert [unit.path for unit in built.units] == [str(tmp_path / "main.cpp"), str(tmp_path / "kernel.c")]
     assert built.findings == []
@@ -139,6 +140,16 @@ def test_fortran_uses_the_module_of_the_variant_that_is_built(tmp_path):
     variants = (f"gfortran -x f95-cpp-input -DA={value} m.f90" for value in (111, 222))
     user, _ = build([database(tmp_path, "gfortran user.f90", *variants)]).units
     assert ".long\t111" in user.assembly
+
+
+def test_fortran_finds_the_modules_that_the_real_build_made(tmp_path):
+    (tmp_path / "mod").mkdir()
+    write(tmp_path, "m.f90", "module m\ninteger, parameter :: n = 111\nend module\n")
+    user = write(tmp_path, "user.f90", "module user\nuse m\ninteger :: w = n\nend module\n")
+    run_tool("gfortran", "-Jmod", "-c", "m.f90", cwd=tmp_path)
+    path = database(tmp_path, "gfortran -Jmod m.f90", "gfortran -Jmod user.f90")
+    assert ".long\t111" in build([path, user]).units[0].assembly
+    assert [file.name for file in (tmp_path / "mod").iterdir()] == ["m.mod"]
 
 
 @pytest.mark.parametrize(

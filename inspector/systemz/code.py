@@ -23,11 +23,14 @@ _LAST_OPERAND = re.compile(r"-?\d+$")
 
 
 class Function:
-    def __init__(self, image: SystemzImage, symbol: Symbol, assembly_lines: list[str]) -> None:
+    def __init__(
+        self, image: SystemzImage, symbol: Symbol, assembly_lines: list[str], is_packed: bool
+    ) -> None:
         self.image = image
         self.name = symbol.name
         self.address = symbol.address
         self.size = symbol.size
+        self.is_packed = is_packed
         self._assembly_lines = assembly_lines
 
     @cached_property
@@ -66,11 +69,14 @@ class Code(Struct, frozen=True):
 
     path: Path
     assembly: str = ""  # the text that it was assembled from, if it was
+    is_packed: bool = False  # it is known to be compiled with -mpacked-stack
 
     def functions(self) -> list[Function]:
         lines = self.assembly.split("\n") if self.assembly else []
         images = [SystemzImage(elf) for elf in elf_files(self.path)]
-        return [Function(image, symbol, lines) for image in images for symbol in image.functions]
+        return [
+            Function(image, symbol, lines, self.is_packed) for image in images for symbol in image.functions
+        ]
 
 
 def assembled(assembly: str, progress: Progress = no_progress, path: str = "") -> Code:

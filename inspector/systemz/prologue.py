@@ -8,7 +8,10 @@ from msgspec import Struct
 from inspector.model.words import counted
 from inspector.systemz import abi
 from inspector.systemz.code import Function
+from inspector.systemz.packed_stack import locals_end
 from inspector.systemz.roles import Role
+
+UNUSED = "unused"
 
 
 class Line(Struct, frozen=True):
@@ -85,21 +88,31 @@ def frame_slots(function: Function, apart: Iterable[int] = ()) -> list[Slot]:
     """The quadwords at the offsets in `apart` get slots of their own."""
     annotation = function.annotation
     bottom = -annotation.frame_bytes
-    lent = bottom + min(abi.SAVE_AREA_BYTES, annotation.frame_bytes)
+    touched = {
+        effect.address.offset
+        for at, effect in function.paths.effects.items()
+        if effect.address and at not in annotation.purposes and not _only_adds(function, at)
+    }
+    saves = {register: offset for offset, (_, register) in annotation.slots.items()}
+    top = locals_end(annotation.frame_bytes, saves, touched, function.is_packed)
+    lent = min(bottom + abi.SAVE_AREA_BYTES, top)
     filled = {
         offset: Slot(offset, 8, _CONTENTS.get(role) or _register_content(role, register), role)
         for offset, (role, register) in annotation.slots.items()
         if bottom <= offset < abi.SAVE_AREA_BYTES
     }
     starts = [*filled, *(offset for offset in apart if bottom <= offset < abi.SAVE_AREA_BYTES)]
-    edges = sorted({bottom, lent, 0, abi.SAVE_AREA_BYTES, *starts, *(offset + 8 for offset in starts)})
+    edges = sorted({bottom, lent, 0, top, abi.SAVE_AREA_BYTES, *starts, *(offset + 8 for offset in starts)})
     slots = []
     for low, high in pairwise(edges):
-        gap = (
-            "unused" if low >= 0 else "locals, spills, arguments" if low >= lent else "save area for callees"
-        )
+        is_local = lent <= low < top or (low >= top and any(low <= offset < high for offset in touched))
+        gap = "locals, spills, arguments" if is_local else "save area for callees" if low < lent else UNUSED
         slots.append(filled.get(low) or Slot(low, high - low, gap))
     return slots[::-1]
+
+
+def _only_adds(function: Function, at: int) -> bool:
+    return function.paths.instructions[at].form.mnemonic in ("la", "lay")
 
 
 def _register_content(role: Role, register: str) -> str:

@@ -1,20 +1,22 @@
 """What fills a frame: the variables that debug information names, and what the code does with the rest."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from inspector.analysis.frames.report import Part, PartKind
+from inspector.analysis.frames.report import FunctionStack, Part, PartKind
 from inspector.analysis.frames.sizes import prologue_depth, reach
 from inspector.analysis.frames.steps import STACK_POINTER, STORE, InstructionSet
 from inspector.analysis.frames.variables import Variable, frame_variables
 from inspector.analysis.frames.walk import Walk
+from inspector.systemz import abi
+from inspector.systemz.packed_stack import locals_end
 from inspector.toolchain.dwarf.units import Entry
 
 _WORD = 8
 _VECTOR_BYTES = 16
 _SMALLEST_ARRAY_COPY = 256  # GCC gives these no name
-_TOTALLED = (PartKind.SPILLS, PartKind.PADDING, PartKind.ARGUMENTS)
+_TOTALLED = (PartKind.SPILLS, PartKind.PADDING, PartKind.ARGUMENTS, PartKind.SAVED_REGISTERS)
 
 
 class Slot(NamedTuple):
@@ -24,14 +26,34 @@ class Slot(NamedTuple):
     variable: Variable | None = None
 
 
+def describe_total(function: FunctionStack) -> str:
+    total = total_bytes(function.parts)
+    if not function.parts or total == function.frame_bytes:
+        return f"{function.frame_bytes:,} bytes by -fstack-usage"
+    return f"{total:,} bytes, of which -fstack-usage counts {function.frame_bytes:,}"
+
+
+def total_bytes(parts: Iterable[Part]) -> int:
+    """All that the frame takes from the stack, which -fstack-usage may count only in part."""
+    return sum(part.size for part in parts if not part.is_shared)
+
+
 class Layout:
-    """The slots cover all of `size`, which holds the return address, pushed arguments and the red zone."""
+    """The slots cover all of `size`, which holds the return address, pushed arguments and the red zone.
+
+    On a packed s390x stack they go on into the save area that the caller provides.
+    """
 
     def __init__(self, walk: Walk, machine: InstructionSet, entry: Entry | None, name: str) -> None:
         self.size = reach(walk, machine)
         self._walk, self._machine = walk, machine
         self._body = -prologue_depth(walk, machine)
         self._objects = {use.offset for use in walk.uses if use.is_object}
+        variables = []
+        if entry and any(-self.size <= use.offset < machine.save_area_bytes for use in walk.uses):
+            found = frame_variables(entry, name, machine, walk.bases | {STACK_POINTER: self._body})
+            variables = [self._slot_of(variable) for variable in found if self._lives_here(variable)]
+        self._top = self._borrowed(variables) if machine.save_area_bytes and self.size else 0
         self._saved = self._pushed() if machine.return_address_bytes else self._stored()
         uses = walk.uses
         if self._saved.get("rax") == self._body:
@@ -40,46 +62,63 @@ class Layout:
             uses = [
                 use for use in uses if all(step.register != STACK_POINTER for step in walk.steps[use.index])
             ]
-        self._offsets = sorted({use.offset for use in uses if -self.size <= use.offset < 0})
+        self._offsets = sorted({use.offset for use in uses if -self.size <= use.offset < self._top})
         known = list(self._fixed_slots())
-        if entry and self._offsets:
-            variables = frame_variables(entry, name, machine, walk.bases | {STACK_POINTER: self._body})
-            known += (self._slot_of(variable) for variable in variables if self._lives_here(variable))
+        known += (slot for slot in variables if self._offsets and slot.end <= self._top)
         self.slots = sorted([*known, *self._gaps(known)], key=lambda slot: (slot.start, -slot.end))
 
     def parts(self, *, reduces: bool) -> tuple[Part, ...]:
-        """The largest first. In a function that `reduces`, the private copies are taken to be for that."""
-        parts, totals, covered = [], dict.fromkeys(_TOTALLED, 0), -self.size
+        """The largest first. Those that are not shared add up to `size`.
+
+        In a function that `reduces`, the private copies are taken to be for that.
+        """
+        parts: list[Part] = []
+        totals, covered = dict.fromkeys(_TOTALLED, 0), -self.size
         for start, end, kind, variable in self.slots:
-            is_unnamed_copy = kind is PartKind.UNNAMED and end - start >= _SMALLEST_ARRAY_COPY
+            shared = min(covered, end) - start
+            own, covered = end - start - shared, max(covered, end)
+            is_unnamed_copy = kind is PartKind.UNNAMED and own >= _SMALLEST_ARRAY_COPY
             if reduces and (kind is PartKind.PRIVATE_COPY or is_unnamed_copy):
                 kind = PartKind.REDUCTION_COPY
             if kind in totals:
-                totals[kind] += end - start
+                totals[kind] += own
             elif variable:
                 origin = "".join(variable.inlined_from[-1:])
-                parts.append(Part(kind, end - start, variable.name, origin, is_shared=end <= covered))
-            elif kind is not PartKind.SAVED_REGISTERS:
-                parts.append(Part(kind, end - start))
-            covered = max(covered, end)
-        parts += (Part(kind, size) for kind, size in totals.items() if size)
-        if self._saved:
-            parts.append(Part(PartKind.SAVED_REGISTERS, _WORD * len(self._saved), ", ".join(self._saved)))
-        return tuple(sorted(parts, key=lambda part: -part.size))
+                parts += (
+                    Part(kind, own, variable.name, origin),
+                    Part(kind, shared, variable.name, origin, True),
+                )
+            elif kind is PartKind.SAVE_AREA and self._top:
+                note = f"{own} bytes, less {self._top} borrowed from the caller's"
+                parts.append(Part(kind, own - self._top, note))
+            else:
+                parts.append(Part(kind, own))
+        names = {PartKind.SAVED_REGISTERS: ", ".join(self._saved)}
+        parts += (Part(kind, size, names.get(kind, "")) for kind, size in totals.items())
+        return tuple(sorted((part for part in parts if part.size), key=lambda part: -part.size))
+
+    def _borrowed(self, variables: list[Slot]) -> int:
+        """How many bytes of the caller's save area hold this function's data."""
+        own = self._body + self._machine.save_area_bytes
+        end = max((slot.end for slot in variables if slot.start >= own), default=0)
+        saves = {name.replace(STACK_POINTER, abi.STACK_POINTER): at for name, at in self._walk.saved.items()}
+        return max(end, locals_end(self.size, saves, (use.offset for use in self._walk.uses), end > 0))
 
     def _pushed(self) -> dict[str, int]:
         walk = self._walk
         steps = (
             (walk.steps[index][-1], -after) for index, _, after in walk.lowerings if -after >= self._body
         )
-        return {step.register: offset for step, offset in steps if step.kind == STORE}
+        return {step.register: offset for step, offset in steps if step.kind == STORE and offset < -_WORD}
 
     def _stored(self) -> dict[str, int]:
         """Saves lie at the top of the frame. Lower down, a preserved register holds something else."""
-        lowest = -_WORD * (len(self._walk.saved) + 2)
+        lowest = self._top - _WORD * (len(self._walk.saved) + 2)
         saved = self._walk.saved.items()
         return {
-            name: offset for name, offset in saved if lowest <= offset < 0 and offset not in self._objects
+            name: offset
+            for name, offset in saved
+            if max(lowest, -self.size) <= offset <= self._top - _WORD and offset not in self._objects
         }
 
     def _fixed_slots(self) -> Iterator[Slot]:
@@ -88,12 +127,13 @@ class Layout:
             yield Slot(-machine.return_address_bytes, 0, PartKind.RETURN_ADDRESS)
         if self._walk.depth > -self._body:
             yield Slot(-self._walk.depth, self._body, PartKind.ARGUMENTS)
-        if machine.save_area_bytes and self.size >= machine.save_area_bytes:
+        if machine.save_area_bytes and self.size + self._top >= machine.save_area_bytes:
             yield Slot(self._body, self._body + machine.save_area_bytes, PartKind.SAVE_AREA)
         yield from (Slot(offset, offset + _WORD, PartKind.SAVED_REGISTERS) for offset in self._saved.values())
 
     def _lives_here(self, variable: Variable) -> bool:
-        is_inside = variable.size > 0 and -self.size <= variable.offset <= -variable.size
+        top = self._machine.save_area_bytes
+        is_inside = variable.size > 0 and -self.size <= variable.offset <= top - variable.size
         return is_inside and (
             variable.is_resident or variable.offset in self._objects or variable.size > _VECTOR_BYTES
         )
@@ -104,7 +144,7 @@ class Layout:
 
     def _gaps(self, known: list[Slot]) -> Iterator[Slot]:
         at = -self.size
-        for start, end in [*sorted(slot[:2] for slot in known), (0, 0)]:
+        for start, end in [*sorted(slot[:2] for slot in known), (self._top, self._top)]:
             if start > at:
                 yield from self._fill(at, start)
             at = max(at, end)

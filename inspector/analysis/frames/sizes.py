@@ -33,7 +33,8 @@ def prologue_depth(walk: Walk, machine: InstructionSet) -> int:
             last.kind == do.STORE and last.register not in saved and _is_saved(last.register, walk, machine)
         )
         if is_allocated or (last.kind == do.STORE and not is_save and last.register != "rax"):
-            return depth & -machine.alignment if last.kind == do.STORE else depth
+            is_push = last.kind == do.STORE
+            return max(depth & -machine.alignment, machine.return_address_bytes) if is_push else depth
         saved.add(last.register)
         is_allocated = not is_save and last.kind != do.ALIGN and (after - before) % PROBE_BYTES != 0
         depth = after

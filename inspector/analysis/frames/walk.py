@@ -93,7 +93,7 @@ class Walk:
             probes = {lowering.at + 1 for lowering in self.lowerings}  # they touch the frame without using it
             self.uses = [use for use in self.uses if use.is_object or use.index not in probes]
         if self.is_dynamic:  # the loops that allocate or probe were walked once, which means nothing
-            self.depth = min(self.depth, self._fixed_depth)
+            self.depth = max(min(self.depth, self._fixed_depth), machine.return_address_bytes)
             self.calls = [replace(call, depth=min(call.depth, self.depth)) for call in self.calls]
 
     def _enter_orphans(self) -> None:
@@ -293,7 +293,7 @@ class Walk:
         elif step.first or not self.addresses[index] < step.number < self.addresses[index] + 4:  # or it traps
             self.exits.add(index)
             depth = _TOP - state[STACK_POINTER] - self._machine.return_address_bytes
-            self._call(index, step, dict(state), max(depth, 0))
+            self._call(index, step, dict(state), depth)
 
     def _switch(self, index: int, step: Step, state: _State) -> None:
         if step.first and state.get(step.first) not in self._indices:
@@ -307,7 +307,7 @@ class Walk:
     def _call(self, index: int, step: Step, state: _State, depth: int) -> None:
         base = state.get(step.first)
         target = base + step.number if base is not None and base < _SPAN and not step.second else None
-        self.calls.append(Call(index, target, depth, self._pass_arguments(index, state)))
+        self.calls.append(Call(index, target, max(depth, 0), self._pass_arguments(index, state)))
         preserved = self._machine.preserved
         for key in [key for key in state if isinstance(key, str) and key not in preserved]:
             if key not in (NONE, STACK_POINTER):

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_part
+from inspector.analysis.frames.layout import describe_total
 from inspector.analysis.frames.report import FunctionStack, Link, Part, PartKind, StackReport
 from inspector.ir.names import demangle, short_name
 from inspector.ui import theme
@@ -36,6 +37,10 @@ class PathRow(NamedTuple):
 
 def _series(part: Part) -> int:
     return _INLINED if part.inlined_from else _SERIES.get(part.kind, _BOOKKEEPING)
+
+
+def _label(part: Part) -> str:
+    return part.name if part.name and part.kind is not PartKind.SAVE_AREA else part.kind
 
 
 def _tint(series: int) -> QColor:
@@ -98,17 +103,13 @@ class Details(QWidget):
         for table in (self.parts, self.path):
             table.view.fit_columns()
         self._frame_bar.set_shares(
-            [
-                Share(part.name or part.kind, part.size, _series(part))
-                for part in function.parts
-                if not part.is_shared
-            ]
+            [Share(_label(part), part.size, _series(part)) for part in function.parts if not part.is_shared]
         )
         self._path_bar.set_shares(
             [Share(short_name(row.link.function), row.link.size, row.position) for row in rows]
         )
         more = ", and more at run time" if function.is_dynamic else ""
-        self.frame_summary.setText(f"{function.frame_bytes:,} bytes by -fstack-usage{more}")
+        self.frame_summary.setText(f"{describe_total(function)}{more}")
         self.bound_summary.setText(f"{describe_bound(function)} bytes")
         self.causes.setText("\n".join(f"No bound: {describe_cause(cause)}." for cause in function.causes))
         self._causes_bar.setVisible(bool(function.causes))

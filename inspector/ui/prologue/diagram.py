@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from inspector.systemz.prologue import Slot
+from inspector.systemz.prologue import UNUSED, Slot
 from inspector.systemz.roles import Role
 from inspector.ui import theme
 from inspector.ui.prologue.colours import role_colour
@@ -94,7 +94,7 @@ class FrameDiagram(QWidget):
             return colours.faulty
         if slot.role:
             return theme.wash(role_colour(slot.role))
-        return theme.wash(role_colour(Role.ALLOCATE), 0.12) if slot.offset < 0 else colours.stripe
+        return theme.wash(role_colour(Role.ALLOCATE), 0.12) if slot.content != UNUSED else colours.stripe
 
     def _paint_caption(self, painter: QPainter, text: str, top: float) -> float:
         painter.setFont(theme.heading_font(0.9))
@@ -113,7 +113,7 @@ class FrameDiagram(QWidget):
             painter.setPen(QPen(colours.accent, 2))
             painter.drawRect(box.adjusted(1, 1, -1, -1))
         inside, size = box.adjusted(6, 0, -6, 0), f"{slot.size:,} B" if slot.size > 8 else ""
-        painter.setPen(colours.text if slot.role or slot.offset < 0 else colours.muted)
+        painter.setPen(colours.muted if slot.content == UNUSED else colours.text)
         room = int(inside.width()) - metrics.horizontalAdvance(size) - 4
         painter.drawText(
             inside, _LEFT, metrics.elidedText(self._text(slot), Qt.TextElideMode.ElideRight, room)

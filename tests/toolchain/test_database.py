@@ -191,8 +191,9 @@ def test_no_spelling_gets_a_plugin_or_an_output_file_through(tmp_path, compiler)
     load = f"-fplugin={tmp_path}/p.so"
     write(tmp_path, "load.rsp", load)
     write(tmp_path, "a.c", "int x;")
-    spellings = f"""-Wp,{load} -Wp,@load.rsp -Xpreprocessor {load} -Xclang {load} --plugin={tmp_path}/p.so @load.rsp
-        -Xclang=-load -Xclang={tmp_path}/p.so -Wp,-D,@load.rsp --define-macro=@load.rsp -x @load.rsp -x none
+    spellings = f"""-Wp,{load} -Wp,@load.rsp -Xpreprocessor {load} -Xclang {load} --plugin={tmp_path}/p.so
+        @load.rsp -Xclang=-load -Xclang={tmp_path}/p.so -Wp,-D,@load.rsp --define-macro=@load.rsp
+        -x @load.rsp -x none
         --machine=llvm --std=@load.rsp -Xclang -dependency-file -Xclang {marker} --output={marker}"""
     with_assembly(
         build([database(tmp_path, f"cc {spellings} a.c")], BuildOptions(compiler=compiler and tool(compiler)))

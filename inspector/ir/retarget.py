@@ -13,7 +13,7 @@ from inspector.ir.cut import declaration_of, declaration_of_alias
 from inspector.ir.function import Function
 from inspector.ir.module import Module, parse
 from inspector.ir.syntax import GLOBAL, LOCAL, split_operands
-from inspector.ir.triples import architecture
+from inspector.ir.triples import architecture, is_linux
 from inspector.model.errors import InputError
 
 _SYSTEMZ_LAYOUT = "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"
@@ -49,7 +49,8 @@ class Retargeted(Struct, frozen=True):
 
 def retarget(module: Module, triple: str) -> Retargeted:
     """A module with no triple is taken to be written for the new one."""
-    foreign = architecture(module.triple or triple) != architecture(triple)
+    origin = module.triple or triple
+    foreign = architecture(origin) != architecture(triple) or ("zos" in origin) != ("zos" in triple)
     refused = {f.name: why for f in module.functions if foreign and (why := _obstacle(f, triple))}
     lines: list[str | None] = [*module.lines]
     for function in module.functions:
@@ -80,7 +81,7 @@ def _obstacle(function: Function, triple: str) -> str | None:
 
 
 def _data_layout(triple: str) -> str:
-    if architecture(triple) == "s390x":
+    if architecture(triple) == "s390x" and is_linux(triple):
         return _SYSTEMZ_LAYOUT
     layout = parse(canonical(f'target triple = "{triple}"').ir).data_layout
     if not layout:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from inspector.jobs.parallel import map_with_progress
-from inspector.jobs.unheeded import flag_findings, require_noinline_names
+from inspector.jobs.unheeded import flag_findings, header_findings, require_noinline_names
 from inspector.jobs.units import Part, build_counter_runtime, build_fortran, build_unit, with_faulty_passes
 from inspector.jobs.variants import of_one_program
 from inspector.model.build import Build, Language, Unit
@@ -36,6 +36,7 @@ def build(
     if len(kept) < len(inputs):  # a Fortran file may have used the module of a variant that is left out
         parts = _build_parts(kept, progress)
     findings += flag_findings(kept, options.compiler_flags, dropped)
+    findings += header_findings(parts, options)
     if options.counters:
         parts += build_counter_runtime([part.unit for part in parts], options, progress)
     units = [part.unit for part in parts]

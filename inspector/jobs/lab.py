@@ -11,7 +11,7 @@ from inspector.ir.cut import cut_functions
 from inspector.ir.module import Module, parse
 from inspector.ir.names import demangle
 from inspector.ir.retarget import retarget
-from inspector.ir.triples import architecture
+from inspector.ir.triples import architecture, is_linux
 from inspector.jobs.build import disarmed
 from inspector.jobs.units import build_unit
 from inspector.machine.probes import defined_functions
@@ -19,14 +19,16 @@ from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError
 from inspector.model.options import S390X, BuildOptions, Fault
 from inspector.model.progress import Progress
+from inspector.passes.flags import ATTRIBUTE_OF_FLAG
 from inspector.passes.pipeline import INPUT, OPTIMISE, RETARGET
 from inspector.systemz import variants
 from inspector.systemz.code import Code, Function, assembled, by_name, unit_code
 from inspector.toolchain.backend import ir_to_assembly
 from inspector.toolchain.compiler import find_compiler
 from inspector.toolchain.inputs import read_inputs
-from inspector.toolchain.targets import S390X_TRIPLE, is_s390x
+from inspector.toolchain.targets import S390X_TRIPLE, is_s390x, refuse_other_s390x
 
+_PACKED = "-mpacked-stack"
 _SOURCES = (Language.C, Language.CXX)
 _INSTRUMENTING_FLAG = re.compile(
     r"-pg$|-finstrument-function|-fsanitize=|-m(fentry|nop-mcount|record-mcount)"
@@ -79,12 +81,13 @@ class Lab:
     def names(self, unit: Unit, progress: Progress) -> list[str]:
         if unit.stages:
             return [function.name for function in self._module(unit.stages[-1].ir).functions]
-        if unit.assembly and not is_s390x(unit.triple):
+        if unit.assembly and architecture(unit.triple) != S390X:
             return sorted(defined_functions(unit.assembly))
         return list(self._whole(unit, progress).named)
 
     def instrumented(self, unit: Unit, names: Sequence[str] | None, progress: Progress) -> Compiled:
         """At least the functions in `names`, as the build's options make them. None asks for all."""
+        refuse_other_s390x(unit.triple, unit.path)
         if self._flags or not is_s390x(unit.triple):
             rebuilt = self._rebuild(unit, False, progress)
             if rebuilt is None and self._flags and self._has_final_code(unit):
@@ -97,6 +100,7 @@ class Lab:
 
     def plain(self, unit: Unit, names: Sequence[str] | None, progress: Progress) -> Compiled | None:
         """The same without instrumentation; None if there is none, or if it cannot be taken out."""
+        refuse_other_s390x(unit.triple, unit.path)
         options = self._options
         if _uninstrumented(options) != options and (rebuilt := self._rebuild(unit, True, progress)):
             if self._has_final_code(rebuilt):
@@ -141,13 +145,14 @@ class Lab:
         return built[0] if built else None
 
     def _whole(self, unit: Unit, progress: Progress) -> Compiled:
+        refuse_other_s390x(unit.triple, unit.path)
         name = Path(unit.path).name
         if unit.language is Language.STACK_USAGE:
             raise InputError(f"{name} lists frame sizes, and holds no code")
         if not is_s390x(unit.triple):
             raise InputError(f"{name} is {architecture(unit.triple)} code, with no IR to retarget to SystemZ")
         if id(unit) not in self._read:
-            code = unit_code(unit, progress)
+            code = replace(unit_code(unit, progress), is_packed=_PACKED in unit.codegen_flags)
             module = self._module(unit.stages[-1].ir) if unit.stages else None
             functions = code.functions()
             self._read[id(unit)] = Compiled(functions, by_name(functions), code, unit, module)
@@ -169,7 +174,7 @@ class Lab:
         is_own = is_s390x(unit.triple)
         flags = [flag for flag in unit.codegen_flags if is_own or flag.startswith("-O")]
         assembly = ir_to_assembly(ir, S390X_TRIPLE, flags, options.compiler if is_own else None, progress)
-        code = assembled(assembly, progress)
+        code = replace(assembled(assembly, progress), is_packed=ATTRIBUTE_OF_FLAG[_PACKED] in ir)
         functions = code.functions()
         return Compiled(functions, by_name(functions), code, unit, Module(ir), self._origin(unit), refused)
 
@@ -187,7 +192,9 @@ class Lab:
     def _origin(self, unit: Unit) -> str:
         is_moved = any(stage.name == RETARGET for stage in unit.stages)
         triple = self._module(unit.stages[0].ir).triple if is_moved else unit.triple
-        return architecture(triple) if triple and not is_s390x(triple) else ""
+        if not triple or is_s390x(triple):
+            return ""
+        return architecture(triple) if is_linux(triple) else triple
 
 
 def for_systemz(options: BuildOptions) -> BuildOptions:

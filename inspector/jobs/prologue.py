@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.ir.module import parse
 from inspector.ir.names import demangle, is_named
 from inspector.jobs.build import build
 from inspector.jobs.choice import findings_about, no_such_function
@@ -20,6 +21,7 @@ from inspector.systemz import abi
 from inspector.systemz.code import Code, Function
 from inspector.systemz.findings import findings_of
 from inspector.systemz.prologue import Prologue, describe
+from inspector.toolchain.targets import is_host, is_s390x, refuse_other_s390x, triple_of
 
 _DEFAULTS = BuildOptions()
 
@@ -54,7 +56,13 @@ def prologues(
     unmet = [flag for flag in abi.NEED_FENTRY if flag in flags and "-mfentry" not in flags]
     if unmet and options.compiler is None:  # GCC does without
         raise InputError(f"{unmet[0]} needs -mfentry")
+    refuse_other_s390x(target := triple_of(options.target))
+    if not (is_s390x(target) or is_host(target)):
+        raise InputError(f"prologues are shown for Linux on s390x only, and not for {target}")
     built = build(paths, for_systemz(options), progress)
+    for unit in built.units:
+        if unit.stages and options.target is None:
+            refuse_other_s390x(parse(unit.stages[0].ir).triple, unit.path)
     lab = Lab(built, paths)
     asked = [] if function is None else [function]
     described: list[Prologue] = []

@@ -8,10 +8,13 @@ from pathlib import Path
 
 from inspector.ir.module import parse
 from inspector.ir.names import is_named, short_name
+from inspector.ir.triples import is_linux
+from inspector.jobs.units import Part
 from inspector.model.build import Language, Unit
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
+from inspector.model.options import BuildOptions
 from inspector.model.words import counted, listed
 from inspector.passes.flags import ATTRIBUTE_OF_FLAG, OPTION_OF_FLAG
 from inspector.toolchain.flags import read_flags
@@ -20,6 +23,7 @@ from inspector.toolchain.inputs import Input
 from inspector.toolchain.user_flags import ignored_flags
 
 _SOURCES = (Language.C, Language.CXX, Language.FORTRAN)
+_SYSTEM_HEADER = re.compile(r"#\s*include\s*<")
 _FOR_THE_BACK_END = re.compile(r"-[mO].*|-Xclang|-f(no-)?(pic|pie|PIC|PIE|\w+-sections|pass-plugin=.*)")
 
 
@@ -61,6 +65,20 @@ def _without_effect(inputs: Sequence[Input], given: Sequence[str]) -> dict[str, 
 
 def _tunes_the_optimiser(flag: str) -> bool:
     return flag.endswith(("vectorize", "unroll-loops")) or flag.startswith("-fveclib=")
+
+
+def header_findings(parts: Sequence[Part], options: BuildOptions) -> Iterator[Finding]:
+    """The embedded headers stand in for those of any system, though its types may have other sizes."""
+    for part in parts:
+        unit = part.unit
+        is_borrowed = unit.language is Language.C or (unit.language is Language.CXX and not options.compiler)
+        is_other_system = is_borrowed and unit.stages and not is_linux(unit.triple)
+        if is_other_system and any(map(_SYSTEM_HEADER.search, part.sources.values())):
+            message = (
+                f"{Path(unit.path).name} is compiled for {unit.triple} with Linux's system headers, "
+                "so their types and constants may differ from that system's."
+            )
+            yield Finding(FindingKind.UNCHECKED_CODE, Severity.WARNING, message, (Location(unit.path),))
 
 
 def inlinable_functions(units: Sequence[Unit]) -> list[str]:

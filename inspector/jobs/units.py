@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from inspector.ir.canonical import canonical
 from inspector.ir.module import parse
 from inspector.ir.reader import read_ir
-from inspector.ir.triples import architecture
+from inspector.ir.triples import architecture, uses_elf
+from inspector.jobs.untied import sound_ir
 from inspector.model.build import Language, Stage, Unit
 from inspector.model.errors import InputError, blaming
 from inspector.model.finding import Finding
@@ -120,11 +121,13 @@ def _from_source(source: Input, progress: Progress) -> Part:
     flags = _codegen_flags(options, frontend.source_level(options))
     unit = partial(Unit, path=str(path), language=language, triple=triple, codegen_flags=flags)
     if compiler.is_embedded or (compiler.is_clang and (options.race_probes or _needs_ir_passes(options))):
-        ir, files = frontend.source_to_ir(source, triple, progress)
-        if not compiler.is_embedded:
+        if compiler.is_embedded:
+            (ir, files), warnings = sound_ir(source, triple, progress)
+        else:
+            (ir, files), warnings = frontend.source_to_ir(source, triple, progress), []
             ir = canonical(ir, str(path)).ir
         stages, findings = _instrument(ir, source, triple, flags, progress)
-        return Part(unit(stages=stages), read_sources(files), findings)
+        return Part(unit(stages=stages), read_sources(files), [*warnings, *findings])
 
     # The user's compiler does all the work, so that its own defects show.
     _refuse_ir_passes(options)
@@ -186,6 +189,8 @@ def _from_binary(source: Input, progress: Progress) -> Part:
     if all(b"__gnu_lto_slim\0" in elf.data and not elf.section(".eh_frame") for elf in files):
         raise InputError("this holds no machine code; compile it without -flto, or with -ffat-lto-objects")
     triple = _own_triple(linux_triple(files[0].architecture), options)
+    if not uses_elf(triple):
+        raise InputError(f"this is an ELF file, which {triple} does not use")
     from inspector.toolchain.dwarf.debug_info import DebugInfo
 
     names = dict.fromkeys(name for elf in files for name in DebugInfo(elf).files())
@@ -203,7 +208,7 @@ def _own_triple(found: str | None, options: BuildOptions) -> str:
     wanted = triple_of(options.target)
     if found and options.target and architecture(found) != architecture(wanted):
         raise InputError(f"this is code for {architecture(found)}, and the target is {architecture(wanted)}")
-    return found or wanted
+    return wanted if options.target else found or wanted
 
 
 def _instrument(

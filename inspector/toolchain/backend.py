@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.ir.triples import architecture
+from inspector.ir.triples import architecture, uses_elf
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.cache import cached, file_digest, file_stamp
@@ -19,11 +19,12 @@ from inspector.toolchain.compiler import (
     relocatable,
 )
 from inspector.toolchain.process import run_checked
-from inspector.toolchain.targets import is_host, is_s390x
+from inspector.toolchain.targets import is_host, is_s390x, refuse_other_s390x
 from inspector.toolchain.text import read_text, write_text
 
 _DECLARED_LOCAL = re.compile(r"^(declare (?:!dbg !\d+ )?|@\S+ = external )dso_local ", re.MULTILINE)
 _DEFINED_LOCAL = re.compile(r"^((?:define|@\S+ =) (?:\w+ )?)dso_local ", re.MULTILINE)
+_EMISSION_KIND = re.compile(r"^(!\d+ = distinct !DICompileUnit\(.*emissionKind: )\w+", re.MULTILINE)
 _GNU_DIALECT = re.compile(r'\.ident\s+"GCC|\.machinemode\s')
 _PIE_LEVEL = re.compile(r'(!"PIE Level", i32 )\d')
 
@@ -49,6 +50,8 @@ def ir_to_assembly(
     """Generates code for the IR as it stands. `flags` are `Unit.codegen_flags`."""
     if is_host(triple):
         ir = _fit_for_shared_object(ir)
+    elif "-zos" in triple:  # LLVM 22 crashes when it writes debug information for z/OS
+        ir = _EMISSION_KIND.sub(r"\1NoDebug", ir)
     arguments = [*relocatable(triple, "-fPIC"), *flags, *NO_PASSES, "-fno-addrsig", "-S"]
     activity = "Generating code"
     return read_text(
@@ -70,6 +73,9 @@ def ir_file_to_assembly(
 
 def assemble(assembly: str, triple: str, progress: Progress = no_progress, path: str = "") -> Path:
     """An object from Clang's or GCC's assembly. `path` is the file that the text is, for errors to name."""
+    refuse_other_s390x(triple, path)
+    if not uses_elf(triple):
+        raise InputError(f"stack analysis reads ELF code, and {triple} has another format")
     if path:
         assembly = f"# 1 {json.dumps(path, ensure_ascii=False)}\n{assembly}"
     # Whether the CPU has an instruction is for the machine to say, when it meets one.

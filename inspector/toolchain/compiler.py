@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from inspector.ir.triples import architecture
+from inspector.ir.triples import architecture, is_linux
 from inspector.model.errors import InputError
 from inspector.model.progress import no_progress
 from inspector.toolchain.cache import cached, file_stamp
@@ -37,9 +37,10 @@ class Compiler(Struct, frozen=True, kw_only=True):
         wanted = triple_of(target)
         if self.triple is None or (self.is_clang and target is not None):
             return wanted
-        if target is not None and architecture(wanted) != architecture(self.triple):
-            name, needed = Path(self.command[0]).name, architecture(wanted)
-            raise InputError(f"{name} compiles only for {self.triple}; try --cc {needed}-linux-gnu-gcc")
+        own, asked = ((architecture(each), is_linux(each)) for each in (self.triple, wanted))
+        if target is not None and own != asked:
+            other = f"--cc {architecture(wanted)}-linux-gnu-gcc" if is_linux(wanted) else "Clang"
+            raise InputError(f"{Path(self.command[0]).name} compiles only for {self.triple}; try {other}")
         return self.triple
 
 

@@ -3,7 +3,9 @@
 import platform
 import re
 
-from inspector.ir.triples import architecture
+from inspector.ir.triples import architecture, is_linux
+from inspector.model.errors import InputError
+from inspector.model.location import Location
 from inspector.model.options import HOST, S390X
 
 _ASSEMBLY_MARKS = {
@@ -29,13 +31,21 @@ def triple_of(target: str | None) -> str:
 
 
 def is_s390x(triple: str) -> bool:
-    return architecture(triple) == S390X
+    return architecture(triple) == S390X and is_linux(triple)
 
 
 def is_host(triple: str) -> bool:
-    """A triple that names no system, such as `x86_64--` in a compiler's test, counts as Linux."""
-    system = set(triple.split("-")[1:]) - {"", "unknown", "pc", "none", "elf"}
-    return architecture(triple) == architecture(HOST_TRIPLE) and (not system or "linux" in system)
+    return architecture(triple) == architecture(HOST_TRIPLE) and is_linux(triple)
+
+
+def refuse_other_s390x(triple: str, path: str = "") -> None:
+    """z/OS has the instructions of Linux on s390x, and another stack, linkage and assembler."""
+    if architecture(triple) == S390X and not is_linux(triple):
+        raise InputError(
+            f"only Linux's frames can be read on s390x, and {triple} has another ABI (on z/OS, XPLINK); "
+            "--target s390x gives the Linux code in its place",
+            Location(path) if path else None,
+        )
 
 
 def assembly_triple(assembly: str) -> str | None:

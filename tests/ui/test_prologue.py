@@ -120,3 +120,11 @@ def test_a_saved_build_needs_no_source_and_runs_nothing_that_it_names(qtbot, wor
     workspace.select_function("variadic")
     settle(qtbot, workspace)
     assert "variadic cannot be viewed as SystemZ: its va_list" in view.hint_text
+
+
+def test_z_os_code_is_refused_and_not_shown_as_linux_code(view, opened, tmp_path):
+    opened(FRAMES, "caller")
+    path = tmp_path / "a.ll"
+    path.write_text('target triple = "s390x-ibm-zos"\ndefine void @wrap() {\n  ret void\n}\n')
+    opened(path, "wrap")
+    assert "s390x-ibm-zos has another ABI" in view.hint_text

@@ -311,17 +311,6 @@ def test_a_fault_marks_all_of_ir_unless_it_has_marks_of_its_own(tmp_path, fault,
     assert (hooked(["", ""]), hooked([attribute, ""])) == (2, 1)
 
 
-def test_an_untied_task_lacks_room_for_a_variable_length_array_as_with_clang(tmp_path):
-    text = """void use(int *); int count; void f(void) {
-    #pragma omp task untied
-      { int cells[count]; use(cells); }
-    }"""
-    source = write(tmp_path, "a.c", text)
-    theirs = run_tool("clang-22", "-fopenmp", "-S", "-emit-llvm", "-o-", source).stdout
-    for ir in (built(source, optimisation=0).units[0].stages[0].ir, theirs):
-        assert "%struct..kmp_privates.t = type { i32, i32 }" in ir  # whatever the count
-
-
 @pytest.mark.parametrize("name", ["a.f77", "a.For", "a.f", "a.F90"])
 def test_fortran_with_any_of_its_suffixes(tmp_path, name):
     tool("gfortran")

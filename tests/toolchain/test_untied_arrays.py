@@ -5,6 +5,7 @@ import pytest
 from inspector.jobs.build import build
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
+from tests.oracles import tool
 from tests.support import run_inspector, write
 
 PROGRAM = """#include <stdio.h>
@@ -54,3 +55,9 @@ def test_a_tied_task_may_keep_a_pointer_to_such_an_array(tmp_path):
 def test_a_task_that_cannot_be_tied_is_refused_with_the_cause(tmp_path):
     with pytest.raises(InputError, match="Clang miscompiles an untied task"):
         build([program(tmp_path, "global", "untied mergeable")])
+
+
+def test_the_users_own_clang_shows_its_defect(tmp_path):
+    result = run_inspector("run", program(tmp_path, "global"), "--cc", tool("clang-22"))
+    assert result.returncode == 1
+    assert "[crash]" in result.stderr

@@ -1,9 +1,9 @@
-"""The C library calls that would break a simulation: clocks, sleeps, and ways out of the process."""
+"""The C library calls that would break a simulation: clocks, and ways out of the process."""
 
 from struct import Struct
 from time import CLOCK_THREAD_CPUTIME_ID
 
-from inspector.machine.guest import TICKS_PER_SECOND, Delay, Entry, GuestThread, Host, Routine
+from inspector.machine.guest import TICKS_PER_SECOND, Entry, GuestThread, Host, Routine
 from inspector.model.errors import InputError
 from inspector.openmp.core import accesses
 from inspector.openmp.core.state import Thread
@@ -21,8 +21,6 @@ CLOCK_READERS = (
 _PROCESS_CALLS = ("fork", "vfork", "daemon", "execl", "execle", "execlp", "execv", "execve", "execvp")
 _MICROSECOND = TICKS_PER_SECOND // 1_000_000
 _CLOCK_TICK = TICKS_PER_SECOND // 100
-_YIELD_TICKS = 1000
-_ABSOLUTE_TIME = 1
 _CHILDREN = -1
 
 
@@ -68,12 +66,6 @@ def libc_entries(host: Host) -> dict[str, Entry]:
         used = 0 if who == _CHILDREN else thread.clock
         return give(thread, usage, result, *divmod(used // _MICROSECOND, 1_000_000))
 
-    def clock_nanosleep(thread: GuestThread, clock: int, flags: int, request: int) -> Routine:
-        seconds, nanoseconds = memory.load(two, request)
-        return _sleep(
-            seconds * TICKS_PER_SECOND + nanoseconds - (thread.clock if flags & _ABSOLUTE_TIME else 0)
-        )
-
     def leave(thread: GuestThread, status: int) -> None:
         host.exit(status)
 
@@ -95,19 +87,8 @@ def libc_entries(host: Host) -> dict[str, Entry]:
         "clock_getcpuclockid": any_clock,
         "pthread_getcpuclockid": any_clock,
         "clock": Entry("", lambda thread: thread.clock // _MICROSECOND),
-        "sleep": Entry("u", lambda thread, seconds: _sleep(seconds * TICKS_PER_SECOND)),
-        "usleep": Entry("u", lambda thread, microseconds: _sleep(microseconds * _MICROSECOND)),
-        "nanosleep": Entry("p", lambda thread, request: clock_nanosleep(thread, 0, 0, request)),
-        "thrd_sleep": Entry("p", lambda thread, request: clock_nanosleep(thread, 0, 0, request)),
-        "clock_nanosleep": Entry("iip", clock_nanosleep),
-        "sched_yield": Entry("", lambda thread: _sleep(_YIELD_TICKS)),
         "thrd_create": refusal(host, "thrd_create"),
         "_exit": Entry("i", leave),
         "_Exit": Entry("i", leave),
         "quick_exit": Entry("i", leave),
     } | {name: refusal(host, name, "would copy or replace the simulator itself") for name in _PROCESS_CALLS}
-
-
-def _sleep(ticks: int) -> Routine:
-    yield Delay(ticks)
-    return 0

@@ -123,6 +123,7 @@ class Sync(IntEnum):
     PTHREAD_JOIN = 33  # subject the awaited thread
     PTHREAD_CONDITION = 34  # subject the condition variable, numbered as a mutex
     DOACROSS = 35
+    SIGNAL = 36
 
 
 class Mutex(IntEnum):

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unwind.h>
@@ -66,6 +67,19 @@ EXPORTED void __inspector_start(int count, char **arguments) {
   for (constructor **next = __inspector_constructors; next < __inspector_constructors_end; next++)
     (*next)(count, arguments, environ);
   exit(main(count, arguments, environ));
+}
+
+/* For a timer that is due. Gives whether the program has a handler for the signal. */
+EXPORTED word __inspector_handle_signal(int signal, void *value) {
+  struct sigaction action;
+  if (sigaction(signal, 0, &action) || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+    return 0;
+  if (action.sa_flags & SA_RESETHAND)
+    sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, 0);
+  siginfo_t details = {.si_signo = signal, .si_code = SI_TIMER};
+  details.si_value.sival_ptr = value;
+  action.sa_sigaction(signal, &details, &(ucontext_t){0});
+  return 1;
 }
 
 /* The runtime's halves of these are in inspector/openmp/posix. */

@@ -36,7 +36,7 @@ ENDINGS = {
 }
 
 
-@pytest.mark.parametrize("then", [ENDLESS, ("pause",)], ids=["busy", "blocked"])
+@pytest.mark.parametrize("then", [ENDLESS, ("block",)], ids=["busy", "blocked"])
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_race_is_printed_and_saved_however_the_check_is_ended(ending, then, tmp_path):
     sarif, saved = tmp_path / "out.sarif", tmp_path / "out.irtrace"

@@ -20,6 +20,7 @@ _AWAITED = {
     Sync.PTHREAD_BARRIER: "in a pthread barrier",
     Sync.PTHREAD_JOIN: "in a join",
     Sync.PTHREAD_CONDITION: "on a condition variable",
+    Sync.SIGNAL: "for a signal",
     Sync.DOACROSS: "for an earlier iteration",
 }
 

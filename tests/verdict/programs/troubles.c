@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <omp.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +39,7 @@ int main(int count, char **arguments) {
     if (IS("race")) race();
     if (IS("fail")) return 1;
     if (IS("say")) puts("started");
-    if (IS("pause")) pause();
+    if (IS("block")) poll(0, 0, -1);
     if (IS("fork")) fork();
     if (IS("regions")) regions(atol(arguments[++index]));
     if (IS("overrun")) overrun(atol(arguments[++index]));

@@ -11,9 +11,10 @@ from inspector.model.build import Language, Unit
 from inspector.model.directive import Directive
 from inspector.model.progress import Progress
 from inspector.toolchain import cache
+from inspector.toolchain.flags import chosen_language, read_flags
 from inspector.toolchain.inputs import Input
 
-_SOURCE_LANGUAGES = (Language.C, Language.CXX, Language.FORTRAN)
+_MENTION = re.compile(r"omp\b(?!\.h)")
 _FIXED_FORM = (".f", ".for", ".ftn", ".f77")
 _FIXED_COLUMNS = re.compile(r"-ffixed-line-length-(\w+)")
 
@@ -23,7 +24,8 @@ def unit_directives(
 ) -> list[Directive]:
     """`unit` and `sources` are what building `source` gave."""
     texts = [*sources.values(), *source.options.defines, *source.options.compiler_flags]
-    if unit.language not in _SOURCE_LANGUAGES or not any("omp" in text.lower() for text in texts):
+    is_c = unit.language in (Language.C, Language.CXX)
+    if not (unit.language is Language.FORTRAN or (is_c and any(map(_MENTION.search, texts)))):
         return []
 
     def produce(output: Path) -> None:
@@ -94,6 +96,8 @@ def _in_fortran(source: Input, progress: Progress) -> list[Directive]:
     path, compiler = source.path, _fortran_compiler(source.options)
     flags = source_flags(source.options, compiler)
     is_fixed, is_preprocessed, columns = path.suffix.lower() in _FIXED_FORM, not path.suffix.islower(), 72
+    if (chosen := chosen_language(flags)) and chosen.startswith("f"):
+        is_fixed, is_preprocessed = chosen.startswith("f77"), chosen.endswith("cpp-input")
     for flag in flags:
         is_fixed = {"-ffixed-form": True, "-ffree-form": False}.get(flag, is_fixed)
         is_preprocessed = {"-cpp": True, "-nocpp": False}.get(flag, is_preprocessed)
@@ -104,7 +108,7 @@ def _in_fortran(source: Input, progress: Progress) -> list[Directive]:
         language = "f77-cpp-input" if is_fixed else "f95-cpp-input"
         command = [*compiler.command, *flags, "-E", "-cpp", "-x", language, str(path)]
         text = run_checked(command, f"Compiling {path.name}", progress)
-    named = re.findall(r"(?:^|\0)-I\0?([^\0]+)", "\0".join(flags))
+    named = [flag.value for flag in read_flags(flags) if flag.name == "-I"]
 
     def include(name: str) -> tuple[str, str] | None:
         found = next(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from inspector.jobs.directives import with_directives
 from inspector.jobs.parallel import map_with_progress
 from inspector.jobs.unheeded import flag_findings, header_findings, require_noinline_names
 from inspector.jobs.units import Part, build_counter_runtime, build_fortran, build_unit, with_faulty_passes
@@ -35,6 +36,7 @@ def build(
     kept, findings = of_one_program(inputs, [part.unit for part in parts], progress)
     if len(kept) < len(inputs):  # a Fortran file may have used the module of a variant that is left out
         parts = _build_parts(kept, progress)
+    parts, directives = with_directives(kept, parts, progress)
     findings += flag_findings(kept, options.compiler_flags, dropped)
     findings += header_findings(parts, options)
     if options.counters:
@@ -46,6 +48,7 @@ def build(
         units=units,
         sources={path: text for part in parts for path, text in part.sources.items()},
         findings=[*findings, *(finding for part in parts for finding in part.findings)],
+        directives=directives,
     )
 
 

@@ -22,7 +22,7 @@ def crash_finding(thread: GuestThread, cause: str, stack: Sequence[Location]) ->
         FindingKind.CRASH,
         Severity.ERROR,
         f"Thread {thread.id} crashed{inside}: {cause}",
-        (place,),
+        place.candidates(),
         (thread.id,),
         thread.clock,
         (Evidence(f"Thread {thread.id} was here", tuple(stack), thread.id, thread.clock),),

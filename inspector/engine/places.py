@@ -6,7 +6,7 @@ from inspector.machine import layout
 from inspector.machine.base import Machine
 from inspector.machine.guest import GuestThread
 from inspector.model.location import Location
-from inspector.toolchain.dwarf.debug_info import DebugInfo
+from inspector.toolchain.merged_calls import CallPlaces
 from inspector.trace.records import Site
 
 _FRAMES_REPORTED = 64
@@ -35,8 +35,8 @@ class Places:
         self._handed_over = 1
 
     @cached_property
-    def _debug_info(self) -> DebugInfo:
-        return DebugInfo(self._machine.program.elf)
+    def _debug_info(self) -> CallPlaces:
+        return CallPlaces(self._machine.program.elf)
 
     @cached_property
     def runtime_address(self) -> int:

@@ -26,7 +26,9 @@ def crash_finding(
             f"{_SETTINGS.get(thread.type, 'its pthread attribute')} sets that size."
         )
     evidence = (Evidence(f"thread {thread.id}", tuple(stack), thread.id, time),)
-    return Finding(kind, Severity.ERROR, message, (place,) * bool(place.line), (thread.id,), time, evidence)
+    return Finding(
+        kind, Severity.ERROR, message, place.candidates() * bool(place.line), (thread.id,), time, evidence
+    )
 
 
 def signal_name(number: int) -> str:

@@ -142,7 +142,8 @@ class RecordingReader:
         frames = [
             each for each in self._last_words if each["kind"] == FRAME and each["thread"] == crash["thread"]
         ]
-        keys = [int(crash["address"]) | _EXACT, *(int(frame["address"]) for frame in frames)]
-        stack = [self._site_at(key).location for key in keys]
+        # A frame is placed by its call itself: a return address may be traced on to a tail call.
+        addresses = [int(crash["address"]), *(max(int(frame["address"]) - 1, 0) for frame in frames)]
+        stack = [self._site_at(address | _EXACT).location for address in addresses]
         time, signal, depth = (int(crash[name]) for name in ("time", "detail", "depth"))
         return [crash_finding(self._trace.threads[number], time, signal, depth, stack)]

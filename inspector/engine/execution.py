@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec.structs import replace
 
+from inspector.analysis.never_run import never_run
 from inspector.compiled.library import load
 from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_fault
 from inspector.engine.host import GuestHost
@@ -26,6 +27,7 @@ from inspector.machine.guest import Entry, GuestThread
 from inspector.machine.layout import MAY_BLOCK, OVERFLOWED, ROWS_FULL
 from inspector.machine.linking import Additions, link_program
 from inspector.machine.memory import GuestFault
+from inspector.machine.reach import never_reached
 from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding, FindingKind, Severity
@@ -253,6 +255,8 @@ class Execution:
         if (lost := self._capture.total_bytes - OUTPUT_LIMIT) > 0:
             self._note_loss(f"Output past the first {format_size(OUTPUT_LIMIT)} was dropped: {lost:,} bytes.")
         batch = recorder.batch
+        unmarked = never_reached(self._request.build.directives, self._machine)
+        batch.gaps += never_run(unmarked, map(self._places.site, range(self._machine.site_count())))
         batch.findings += self._overflows.findings(recorder.threads, host.tls_on_stack, not self._checking)
         if self._request.build.options.counters and not self._checking:
             from inspector.engine.counters import add_counts

@@ -91,7 +91,7 @@ def link_program(
 
     def with_probes(unit: Unit, text: str) -> Path:
         try:
-            return to_object(add_probes(text, target.dialect, is_library))
+            return to_object(add_probes(text, target.dialect, is_library, build.directives))
         except InputError:
             if unit.language is Language.ASSEMBLY:
                 to_object(text, path=unit.path)  # a mistake of the user's is reported at its line

@@ -40,8 +40,8 @@ def _cells(directives: Sequence[Directive]) -> dict[Lines, str]:
     return {lines: f"__inspector_reached_{number}" for number, lines in enumerate(unique)}
 
 
-def never_reached(directives: Sequence[Directive], machine: Machine) -> str:
-    """The value of `NEVER_REACHED_FACT`, once the run has ended.
+def never_reached(directives: Sequence[Directive], machine: Machine) -> list[Directive]:
+    """For a run that has ended.
 
     A construct with no code may have been folded away or merged with another. Then what encloses it decides.
     """
@@ -62,9 +62,7 @@ def never_reached(directives: Sequence[Directive], machine: Machine) -> str:
             other.file == file and other.first <= first and last <= other.last for other in missed
         )
 
-    return " ".join(
-        str(index) for index, each in enumerate(directives) if each.is_executable and is_missed(each)
-    )
+    return [each for each in directives if each.is_executable and is_missed(each)]
 
 
 class ReachMarks:

@@ -37,8 +37,6 @@ WITH_BODY = frozenset(
         "workshare",
     }
 )
-# A run lists here the indexes in `Build.directives` of the constructs whose code it did not reach.
-NEVER_REACHED_FACT = "directives_never_reached"
 
 
 class Clause(NamedTuple):

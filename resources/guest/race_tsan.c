@@ -14,6 +14,11 @@ void __tsan_release(void *address) { record(address, RELEASE, 0); }
 void AnnotateHappensAfter(const char *file, int line, void *address) { __tsan_acquire(address); }
 void AnnotateHappensBefore(const char *file, int line, void *address) { __tsan_release(address); }
 
+/* GCC serves all atomics that are too wide for the processor with one lock, so they share one order. */
+static char wide_atomics;
+void __inspector_acquire_wide(void) { __tsan_acquire(&wide_atomics); }
+void __inspector_release_wide(void) { __tsan_release(&wide_atomics); }
+
 /* Once a static variable is initialised, the compiler's code only makes an acquiring load of its guard. */
 __attribute__((weak)) void __real___cxa_guard_release(void *guard);
 void __wrap___cxa_guard_release(void *guard) {

@@ -1,7 +1,8 @@
 """Makes each flush of a Check order no more than its directive says.
 
 Clang calls `__kmpc_flush` for every kind of `flush`, and also beside each atomic that is not relaxed.
-GCC keeps the memory orders, but makes a full fence of a flush with a list.
+GCC keeps the memory orders, but makes a full fence of a flush with a list. It drops the order of an atomic
+that is too wide for the processor, and takes a lock in its place.
 """
 
 import re
@@ -22,14 +23,17 @@ _CLANGS_FLUSH = "@__kmpc_flush("
 _UNORDERED_FLUSH = "__inspector_flush"  # all that `__kmpc_flush` does but to order
 _GCCS_FENCE = "__tsan_atomic_thread_fence"
 _LOCATION_OR_FENCE = re.compile(rf"\.loc\s+(\d+)\s+(\d+)|(?:call|brasl)\s.*{_GCCS_FENCE}.*")
+_LOCATION_OR_LOCK = re.compile(r"\.loc\s+(\d+)\s+(\d+)|(?:call|brasl)\s.*(GOMP_atomic_(?:start|end)).*")
 _BOTH = ACQUIRES | RELEASES
+_ORDERS = {"relaxed": 0, "acquire": ACQUIRES, "release": RELEASES, "acq_rel": _BOTH, "seq_cst": _BOTH}
 
 
 def with_exact_flushes(unit: Unit, directives: Sequence[Directive], sources: dict[str, str]) -> Unit:
     """`unit` has its race probes."""
-    if unit.assembly is not None and _GCCS_FENCE in unit.assembly:
-        return replace(unit, assembly=_without_idle_fences(unit.assembly, _orders(directives, sources)))
-    if unit.assembly is None and unit.stages and _CLANGS_FLUSH in (last := unit.stages[-1]).ir:
+    if unit.assembly is not None:
+        assembly = _without_idle_fences(unit.assembly, _orders(directives, sources))
+        return replace(unit, assembly=_with_wide_orders(assembly, directives))
+    if unit.stages and _CLANGS_FLUSH in (last := unit.stages[-1]).ir:
         ir = _with_fences(last.ir, _orders(directives, sources))
         return replace(unit, stages=[*unit.stages[:-1], replace(last, ir=ir)])
     return unit
@@ -79,7 +83,9 @@ def _with_fences(ir: str, orders: dict[tuple[str, int], int]) -> str:
 
 
 def _without_idle_fences(assembly: str, orders: dict[tuple[str, int], int]) -> str:
-    names = {number: PurePath(file).name for number, file in numbered_files(assembly)}
+    if _GCCS_FENCE not in assembly:
+        return assembly
+    names = _file_names(assembly)
     order = _BOTH
 
     def edit(found: re.Match[str]) -> str:
@@ -89,3 +95,41 @@ def _without_idle_fences(assembly: str, orders: dict[tuple[str, int], int]) -> s
         return found[0] if order else found[0].replace(_GCCS_FENCE, "__tsan_atomic_signal_fence")
 
     return _LOCATION_OR_FENCE.sub(edit, assembly)
+
+
+def _with_wide_orders(assembly: str, directives: Sequence[Directive]) -> str:
+    """The lock's calls have no line, so each takes the orders of all the atomics in its function."""
+    required = (each.clause("atomic_default_mem_order") for each in directives if each.name == "requires")
+    default = next((_ORDERS.get(clause.arguments, 0) for clause in required if clause), 0)
+    ordered = [
+        (each.function_lines, order)
+        for each in directives
+        if each.name == "atomic" and each.function_lines
+        if (order := next((_ORDERS[name] for name, _ in each.clauses if name in _ORDERS), default))
+    ]
+    if not ordered:
+        return assembly
+    names, place = _file_names(assembly), ("", 0)
+
+    def edit(found: re.Match[str]) -> str:
+        nonlocal place
+        if found[1]:
+            place = names.get(found[1], ""), int(found[2])
+            return found[0]
+        begins = found[3].endswith("start")
+        if not any(
+            order & (ACQUIRES if begins else RELEASES)
+            for (file, first, last), order in ordered
+            if PurePath(file).name == place[0] and first <= place[1] <= last
+        ):
+            return found[0]
+        note = found[0].replace(
+            found[3], "__inspector_acquire_wide" if begins else "__inspector_release_wide"
+        )
+        return "\n\t".join([found[0], note] if begins else [note, found[0]])
+
+    return _LOCATION_OR_LOCK.sub(edit, assembly)
+
+
+def _file_names(assembly: str) -> dict[str, str]:
+    return {number: PurePath(file).name for number, file in numbered_files(assembly)}

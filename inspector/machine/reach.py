@@ -25,7 +25,9 @@ _LOCATION = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)")
 # Clang asks once at the function's entry, on the line of its first construct.
 _ASKED_EARLY = "__kmpc_global_thread_num"
 # GCC gives most of these calls no line of their own, and the last is part of a fixed sequence.
-_UNPLACED = ("GOMP_parallel", "GOMP_task", "GOMP_teams", "GOMP_target", "__tsan_", "__tls_get")
+_UNPLACED = re.compile(
+    r"GOMP_(?:parallel|task|teams|target|(?:loop|sections)\w*_(?:next|end))|__tsan_|__tls_get"
+)
 _OPERAND = re.compile(
     r"^\s+(?!\.(?:type|size|globl|weak|hidden|section|string|asci))[\w.]+\s+([^#\n]*)", re.MULTILINE
 )
@@ -132,7 +134,7 @@ class ReachMarks:
             # A line that holds on past a jump's target may be that of the code above.
             is_inherited = not rows and (is_inherited or index in heads)
             callee = self._dialect.callee(instruction) or self._dialect.jump_target(instruction) or ""
-            is_placed = not is_inherited or (callee[:1] not in ".*" and not callee.startswith(_UNPLACED))
+            is_placed = not is_inherited or (callee[:1] not in ".*" and not _UNPLACED.match(callee))
             result.append(present if is_placed and index not in executed else nothing)
             if callee == _ASKED_EARLY:
                 result[row_start:], present = [nothing] * (index + 1 - row_start), nothing

@@ -17,7 +17,7 @@ def stack_at(trace: Trace, thread: int, time: int, site: int = 0) -> tuple[Locat
         replace(call, function=call.function or frame.function.function) if call.line else frame.function
         for frame, call in zip(frames, calls, strict=False)
     ]
-    innermost = locations_of(trace, [site])
+    innermost = [trace.sites[site].location] if locations_of(trace, [site]) else []
     # A return address lies in the top frame, though perhaps in code that was inlined into it.
     if innermost and places and (trace.sites[site].address or innermost[0].function == places[0].function):
         return (*innermost, *places[1:])

@@ -14,13 +14,13 @@ _STARTS_PROGRAMS = ("system", "popen", "posix_spawn", "posix_spawnp", "_gfortran
 
 
 def coverage_of(trace: Trace, findings: Iterable[Finding]) -> list[Gap]:
-    """Those that leave the verdict incomplete come first."""
+    """Those that leave the verdict incomplete come first, and the constructs that never ran last."""
     gaps = [*_of_ending(trace), *trace.gaps, *_of_findings(findings)]
     if not trace.is_race_checked:
         gaps.append(NO_RACE_CHECK)
     elif any(site.location.function in _STARTS_PROGRAMS for site in trace.sites):
         gaps.append(Gap("The program started other programs, which were not checked."))
-    return sorted(dict.fromkeys(gaps), key=lambda gap: not gap.incomplete)
+    return sorted(dict.fromkeys(gaps), key=lambda gap: (not gap.incomplete, gap.message == NEVER_RAN))
 
 
 def _of_ending(trace: Trace) -> Iterator[Gap]:

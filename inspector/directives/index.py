@@ -108,12 +108,10 @@ def _in_fortran(source: Input, progress: Progress) -> list[Directive]:
         language = "f77-cpp-input" if is_fixed else "f95-cpp-input"
         command = [*compiler.command, *flags, "-E", "-cpp", "-x", language, str(path)]
         text = run_checked(command, f"Compiling {path.name}", progress)
-    named = [flag.value for flag in read_flags(flags) if flag.name == "-I"]
+    folders = [path.parent, *(Path(flag.value) for flag in read_flags(flags) if flag.name == "-I")]
 
     def include(name: str) -> tuple[str, str] | None:
-        found = next(
-            (file for folder in (path.parent, *named) if (file := Path(folder, name)).is_file()), None
-        )
+        found = next((file for folder in folders if (file := folder / name).is_file()), None)
         return (str(found), read_text(found)) if found else None
 
     return fortran_directives(text, str(path), columns if is_fixed else None, include)

@@ -89,7 +89,8 @@ class Lane:
 class StateLane(Lane):
     thread: int
 
-    def __init__(self, trace: Trace, thread: int, late: LateJoins, changes: Column = _NO_TIMES) -> None:
+    def __init__(self, trace: Trace, thread: int, late: LateJoins, changes: Column | None = None) -> None:
+        """Until the `changes` of region are known, work has no caption: it could be another region's."""
         super().__init__(trace)
         self._region_changes = changes
         self.thread, self.label, self._late = thread, thread_label(trace, thread), late
@@ -99,7 +100,8 @@ class StateLane(Lane):
 
     def parts(self, times: Column) -> Column:
         """The wait between two regions is often too short to show."""
-        return np.searchsorted(self._region_changes, times, side="right")
+        changes = self._region_changes
+        return super().parts(times) if changes is None else np.searchsorted(changes, times, side="right")
 
     def caption(self, start: int, end: int) -> str:
         # What is drawn as one stretch may hide others that are thinner than a pixel.
@@ -109,6 +111,8 @@ class StateLane(Lane):
         if stretch is None:
             return ""
         if stretch.state is State.WORKING and self.trace.clock is Clock.TICKS:  # only a run sees every call
+            if self._region_changes is None:
+                return ""
             return short_name(dominant_function(self.trace, self.thread, start, end))
         return "idle" if stretch.state is State.IDLE else describe_stretch(self.trace, stretch)[0]
 

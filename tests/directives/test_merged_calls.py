@@ -100,7 +100,13 @@ def waiting(trace):
 
 @pytest.mark.parametrize(
     ("compiler", "case"),
-    [("clang-22", "locks"), ("clang-22", "barriers"), ("clang-22", "copies"), ("gcc", "mirrored")],
+    [
+        ("clang-22", "locks"),
+        ("clang-22", "mutexes"),
+        ("clang-22", "barriers"),
+        ("clang-22", "copies"),
+        ("gcc", "mirrored"),
+    ],
 )
 @pytest.mark.parametrize("way", [1, 2])
 def test_a_recording_names_the_line_that_ran(real, compiler, case, way):

@@ -66,6 +66,8 @@ def _ends_hung(trace: Trace, moment: Moment) -> bool:
         alive = [
             thread for thread in moment.threads.values() if thread.state not in (State.ABSENT, State.IDLE)
         ]
+        if any(thread.state is State.BLOCKED for thread in alive):
+            return False  # a deadline, or a thread that was not recorded, may end such a wait
         return all(thread.wait and thread.wait.awaited != frozenset() for thread in alive)
     return trace.outcome.ending is Ending.HUNG
 

@@ -20,7 +20,7 @@ from inspector.toolchain.host import library_folders
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE
 
-_SOURCES = ("spool.c", "callbacks.c", "calls.c", "crashes.c")
+_SOURCES = ("spool.c", "callbacks.c", "calls.c", "crashes.c", "mutexes.c")
 _LIBGOMP = "libgomp.so.1"
 _NO_LIBOMP = (
     "GCC's libgomp takes no OMPT tool, and LLVM's libomp, which can stand in for it, was not found. "

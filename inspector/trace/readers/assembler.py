@@ -60,6 +60,7 @@ def _states() -> Column:
     states[Kind.THREAD_END] = State.ABSENT
     states[Kind.WAIT_BEGIN] = State.BARRIER
     states[Kind.WAIT_BEGIN, [Sync.TASKWAIT, Sync.TASKGROUP]] = State.TASK_WAIT
+    states[Kind.WAIT_BEGIN, Sync.PTHREAD_CONDITION] = State.BLOCKED
     states[Kind.MUTEX_ACQUIRE] = State.LOCK
     states[Kind.MUTEX_ACQUIRE, list(MUTEX_TRIES)] = State.WORKING
     return states

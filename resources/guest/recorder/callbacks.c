@@ -22,7 +22,7 @@ enum { SECTION = 2, FIRST_CHUNK_KIND = 3 }; /* kinds of dispatch */
 
 static _Atomic uint32_t region_count, task_count;
 
-static void event(enum kind kind, int detail, const void *address, uint64_t subject, int64_t value) {
+void event(enum kind kind, int detail, const void *address, uint64_t subject, int64_t value) {
   if (!enter_tool())
     return;
   uint32_t depth = depth_of((uintptr_t)__builtin_frame_address(0));

@@ -76,6 +76,11 @@ struct thread {
 extern struct header *spool; /* null in a process that is not recorded */
 extern _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
 
+static inline bool holds(const struct module *module, uint64_t address) {
+  return address - module->start < module->end - module->start;
+}
+
+void event(enum kind kind, int detail, const void *address, uint64_t subject, int64_t value);
 bool claim_spool(void);
 bool enter_tool(void);
 void leave_tool(void);

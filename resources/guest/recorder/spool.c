@@ -171,10 +171,6 @@ void append(struct record record) {
   atomic_store_explicit(&chunk->progress, 2 * count, memory_order_release);
 }
 
-static bool holds(const struct module *module, uint64_t address) {
-  return address - module->start < module->end - module->start;
-}
-
 static int describe_module(struct dl_phdr_info *info, size_t size, void *result) {
   struct module *module = result;
   uint64_t start = UINT64_MAX, end = 0;

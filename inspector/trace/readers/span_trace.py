@@ -1,13 +1,12 @@
 """Fills a trace from a producer that knows only named spans."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from inspector.trace.readers.limits import MOST_THREADS, enforce
 from inspector.trace.records import CallCount, DepthUnit, ThreadInfo
-from inspector.trace.table import Table
+from inspector.trace.table import Column, Table
 from inspector.trace.trace import Trace, Track
 
 NamedStacks = Sequence[tuple[str, list[Table]]]
@@ -27,14 +26,19 @@ def add_threads(trace: Trace, threads: NamedStacks, lanes: NamedStacks = ()) -> 
 
 def count_calls(trace: Trace, tracks: int | None = None) -> None:
     """On the first so many tracks, or on all."""
-    counts = Counter[int]()
+    # Each block's arcs, as `caller << 32 | callee`, and their counts.
+    blocks: list[tuple[Column, Column]] = [(np.empty(0, np.int64), np.empty(0, np.int64))]
     for stack in filter(None, (track.stack for track in trace.tracks[:tracks])):
-        counts[int(stack["site"][0])] += 1
+        blocks.append((stack["site"][:1].astype(np.int64), np.ones(1, np.int64)))
         for start in range(0, len(stack), _BLOCK):
             levels, sites = (stack[name][start : start + _BLOCK + 1] for name in ("level", "site"))
             before = np.flatnonzero(levels[1:] > levels[:-1])
-            arcs, repeats = np.unique(
-                sites[before].astype(np.int64) << 32 | sites[before + 1], return_counts=True
+            blocks.append(
+                np.unique(sites[before].astype(np.int64) << 32 | sites[before + 1], return_counts=True)
             )
-            counts.update(dict(zip(arcs.tolist(), repeats.tolist(), strict=True)))
-    trace.call_counts = [CallCount(arc >> 32, arc & 0xFFFFFFFF, count) for arc, count in counts.items()]
+    arcs, repeats = map(np.concatenate, zip(*blocks, strict=True))
+    arcs, places = np.unique(arcs, return_inverse=True)
+    counts = np.bincount(places, repeats).astype(np.int64)
+    trace.call_counts = [
+        *map(CallCount, (arcs >> 32).tolist(), (arcs & 0xFFFFFFFF).tolist(), counts.tolist())
+    ]

@@ -10,9 +10,13 @@ from inspector.cli.report import add_trace_options
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.open import open_trace
 from inspector.jobs.tables import TABLES
+from inspector.model.build import Language
 from inspector.model.errors import InputError
 from inspector.model.words import as_text
+from inspector.toolchain.inputs import SUFFIXES
 from inspector.trace.files import refuse_overwriting
+
+_CODE = (*SUFFIXES[Language.IR], *SUFFIXES[Language.ASSEMBLY])  # which other commands may write
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,6 +32,8 @@ def execute(arguments: Namespace) -> int:
         raise InputError("--table goes with --format parquet")
     output = arguments.output
     check_destination(output, [arguments.trace, *arguments.symbols])
+    if output.is_file() and output.resolve().suffix.lower() in _CODE:
+        raise InputError(f"writing {output} would overwrite a source file")
     trace = open_trace(arguments.trace, show_progress, arguments.symbols)
     if trace.build:  # a header can have any name
         refuse_overwriting(output, [*trace.build.sources, *(unit.path for unit in trace.build.units)])

@@ -80,6 +80,12 @@ def test_no_output_replaces_a_source_or_a_header(tmp_path, capfd, name):
         assert (tmp_path / name).read_text() == "#define ZERO 0\n"
 
 
+@pytest.mark.parametrize("name", ["a.ll", "a.S"])
+def test_an_export_replaces_no_ir_or_assembly(tmp_path, name):
+    assert command("export", HANG, "--format", "chrome", "-o", write(tmp_path, name, "mine")) == 2
+    assert (tmp_path / name).read_text() == "mine"
+
+
 def test_an_unreadable_trace_is_one_message(tmp_path, capfd):
     assert command("report", tmp_path / "absent") == 2
     assert capfd.readouterr().err == f"inspector: {tmp_path / 'absent'}: No such file or directory\n"

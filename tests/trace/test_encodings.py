@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from pathlib import Path
 
 import pytest
 
@@ -40,3 +41,14 @@ def test_a_log_that_begins_with_zeros_is_not_taken_for_wide_text(tmp_path):
 def test_frame_sizes(tmp_path):
     (tmp_path / "a.su").write_text("a.c:8:descend\t1032\tstatic\r\n", encoding="utf-16")
     assert [(each.function, each.size) for each in read_stack_usage(tmp_path / "a.su")] == [("descend", 1032)]
+
+
+def test_a_listing_with_carriage_returns_alone(tmp_path):
+    stem = SAMPLES / "gmon" / "calls.s390x"
+    (tmp_path / "nm").write_bytes(Path(f"{stem}.nm.txt").read_bytes().replace(b"\n", b"\r"))
+    assert calls_of(inspector.open(f"{stem}.gmon.out", symbols=[tmp_path / "nm"]))["fib"] == 21_891
+
+
+def test_padding_hides_no_line_of_a_report(tmp_path):
+    log = (SAMPLES / FILES[2]).read_bytes()
+    assert open_bytes(tmp_path, log.replace(b":\n", b":\0\n")).findings == open_bytes(tmp_path, log).findings

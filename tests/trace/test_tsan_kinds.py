@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 import pytest
 
+import inspector
 from tests.oracles import SAMPLES, run_tool
 from tests.trace.helpers import PROGRAMS, compile_program, losses, open_bytes
 
@@ -113,3 +114,4 @@ def test_the_closing_count_shows_that_reports_are_missing(tmp_path):
 def test_a_sanitizer_that_could_not_start_has_checked_nothing(tmp_path):
     trace = open_bytes(tmp_path, "FATAL: ThreadSanitizer: unexpected memory mapping 0x5d00-0x5e00\n")
     assert found(trace) == [("unchecked-code", "warning", ())]
+    assert inspector.verdict(trace) == "incomplete"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.verdict import Gap
 from inspector.model.words import counted, sentence
 from inspector.trace.events import ThreadType
 from inspector.trace.readers.limits import MOST_THREADS, enforce
@@ -50,6 +51,8 @@ def read(source: Source) -> Trace:
         trace.findings.append(_grouped(inside))
     _add_threads(trace)
     trace.findings += _losses(log)
+    if log.failures:
+        trace.gaps.append(Gap("ThreadSanitizer failed before the program's end.", incomplete=True))
     whole = Counter(report.title for report in log.reports if report.is_whole)
     trace.intake = Intake(whole.total(), dict(whole), dict(log.skipped))
     return trace

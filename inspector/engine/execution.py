@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
 _BATCH_SECONDS = 0.03
 _BATCH_BYTES = 1 << 20
-_DENSE_ROWS_IN_A_CHECK = 100_000  # it measures no stack, and its findings bring their own call stacks
+_DENSE_ROWS_IN_A_CHECK = 100_000  # it needs only the deepest stacks, and findings bring their own
 
 
 class Parent(Protocol):
@@ -65,7 +65,7 @@ class Execution:
         self._recorder = Recorder(machine, places)
         self._scheduler = Scheduler(machine, self, self._recorder.events, request.options.seed)
         command = [Path(request.build.units[0].path).stem, *request.options.arguments]
-        # Race probes change frames, so a Check says nothing about stack limits.
+        # Race probes change frames, so a Check's stacks are judged after it: jobs/check_stacks.py.
         self._host = GuestHost(machine, self._scheduler, places, self._recorder, command, not self._checking)
         self._overflows = Overflows(machine, places)
         self._spins = Spins(machine, self._scheduler, places)

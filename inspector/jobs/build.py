@@ -46,6 +46,7 @@ def build(
     return Build(
         options=options,
         units=units,
+        inputs=list(map(str, paths)),
         sources={path: text for part in parts for path, text in part.sources.items()},
         findings=[*findings, *(finding for part in parts for finding in part.findings)],
         directives=directives,
@@ -82,4 +83,4 @@ def disarmed(saved: Build, paths: Sequence[str] = ()) -> Build:
         for unit in saved.units
         if unit.stages or unit.assembly is not None or unit.path in paths
     ]
-    return replace(saved, options=_DEFAULTS, units=units)
+    return replace(saved, options=_DEFAULTS, units=units, inputs=[])

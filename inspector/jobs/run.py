@@ -14,6 +14,7 @@ from inspector.engine.messages import Activity, Command, Growth, Refusal, Reques
 from inspector.engine.process import EngineProcess
 from inspector.ir.names import demangle
 from inspector.jobs.build import build, with_assembly
+from inspector.jobs.check_stacks import StackJudge
 from inspector.jobs.keeping import Keeper
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
@@ -104,7 +105,7 @@ class Run:
         return self.trace
 
     def _follow(self, engine: EngineProcess, progress: Progress) -> None:
-        activity, running, heard = "Linking", False, 0.0
+        activity, running, heard, stacks = "Linking", False, 0.0, StackJudge(self.trace)
         while self.trace.outcome is None:
             try:
                 report = engine.receive(_POLL_SECONDS)
@@ -113,7 +114,7 @@ class Run:
                 elif isinstance(report, Activity):
                     activity = report.text
                 elif isinstance(report, Growth):
-                    self._add(report.batch)
+                    self._add(stacks.judged(report.batch, progress))
                     self.paused, running, heard = report.paused, True, time.monotonic()
                     activity = "Paused" if self.paused else "Running"
                 if self._stop_time:

@@ -78,12 +78,19 @@ def try_noinline(
     return sorted(changed, key=lambda change: _figures(change.after)[0] - _figures(change.before)[0])
 
 
+def machine_code(built: Build, progress: Progress) -> list[Elf]:
+    units = [
+        unit for unit in with_assembly(built, progress).units if unit.language is not Language.STACK_USAGE
+    ]
+    return [elf for each in map_with_progress(_machine_code, units, progress) for elf in each]
+
+
 def _analyse(built: Build, never_called: Sequence[str], progress: Progress) -> StackReport:
-    units = with_assembly(built, progress).units
+    built = with_assembly(built, progress)
+    units = built.units
     code = [unit for unit in units if unit.language is not Language.STACK_USAGE]
     tables = [unit.path for unit in units if unit.language is Language.STACK_USAGE]
-    files = [elf for each in map_with_progress(_machine_code, code, progress) for elf in each]
-    report = analyse(files, partial(name_callee, code), never_called, progress)
+    report = analyse(machine_code(built, progress), partial(name_callee, code), never_called, progress)
     return with_stack_usage(report, [usage for path in tables for usage in read_stack_usage(path)])
 
 

@@ -45,6 +45,7 @@ class Unit(Struct, frozen=True, kw_only=True):
 class Build(Struct, frozen=True, kw_only=True):
     options: BuildOptions
     units: list[Unit]
+    inputs: list[str] = []  # the paths as they were given; a compilation database stands for many units
     sources: dict[str, str] = {}  # text by the path that `Location.file` holds
     findings: list[Finding] = []
     directives: list[Directive] = []  # of the units that were built from source

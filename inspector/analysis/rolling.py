@@ -8,7 +8,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from inspector.analysis.findings import EVENT_ANALYSES
-from inspector.analysis.stack.advice import StackAdvice, stack_advice
+from inspector.analysis.stack.advice import StackNeed
 from inspector.analysis.teams.deadlock import with_deadlock
 from inspector.analysis.teams.imbalance import BarrierCost, add_costs, imbalance_findings, shows_imbalance
 from inspector.analysis.teams.lock_order import LockOrders
@@ -34,7 +34,7 @@ class RollingAnalysis:
         # Stack sizes and imbalance need each tree of tasks whole. A Check gives neither.
         self._measures = shows_imbalance(trace)
         self._costs: list[BarrierCost] = []
-        self._advice: dict[str, StackAdvice] = {}  # the largest for each setting
+        self._stack_need = StackNeed()
 
     def extend(self, batch: Batch) -> None:
         if self._trace.row_count > self._window or len(self._trace.events) > self._most_events:
@@ -46,7 +46,8 @@ class RollingAnalysis:
     def digest(self) -> Digest:
         """Once the run has ended."""
         trace = self._trace
-        advice = self._analyse(trace, len(trace.events) - 1)
+        self._analyse(trace, len(trace.events) - 1)
+        advice = self._stack_need.advice(trace) if self._measures else None
         findings = [
             *with_deadlock(trace, trace.findings),
             *self._findings,
@@ -71,7 +72,7 @@ class RollingAnalysis:
             self._since = int(trace.events["time"][row])
         self._window = max(WINDOW, 2 * self._trace.row_count)
 
-    def _analyse(self, trace: Trace, last: int) -> StackAdvice | None:
+    def _analyse(self, trace: Trace, last: int) -> None:
         """What was kept of earlier windows lacks its surroundings, so it is not judged again."""
         known = {(each.kind, frozenset(each.locations)) for each in self._findings}
         self._findings += [
@@ -84,13 +85,10 @@ class RollingAnalysis:
         for thread, track in enumerate(trace.tracks):
             deepest = int(track.stack["level"].max(initial=0))
             self._deepest_calls[thread] = max(deepest, self._deepest_calls.get(thread, 0))
-        if not self._measures:
-            return None
-        self._costs = add_costs(self._costs, trace, range(self._first_row, last + 1))
-        if advice := stack_advice(trace):
-            rivals = advice, self._advice.get(advice.setting, advice)
-            self._advice[advice.setting] = advice = max(rivals, key=lambda each: each.size)
-        return advice
+        if self._measures:
+            rows = range(self._first_row, last + 1)
+            self._costs = add_costs(self._costs, trace, rows)
+            self._stack_need.note(trace, rows)
 
     def _without_lost_stacks(self, finding: Finding) -> Finding:
         evidence = (

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from inspector.analysis.findings import assess
 from inspector.analysis.stack.advice import StackAdvice, stack_advice
@@ -58,7 +58,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
 
 
 def report(trace: Trace) -> Report:
-    threads, advice = thread_reports(trace), advice_of(trace)
+    threads, advice = thread_reports(trace), stack_advice(trace)
     outcome, intake, digest = trace.outcome, trace.intake, trace.digest
     whole = intake or digest
     summary = Summary(
@@ -81,10 +81,6 @@ def report(trace: Trace) -> Report:
     return Report(
         result.verdict, result.findings, result.coverage, threads, summary, program, called_functions(trace)
     )
-
-
-def advice_of(trace: Trace) -> StackAdvice | None:
-    return convert(trace.digest.stack_advice, StackAdvice | None) if trace.digest else stack_advice(trace)
 
 
 def thread_reports(trace: Trace) -> list[ThreadReport]:

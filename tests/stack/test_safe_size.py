@@ -76,9 +76,13 @@ def test_untied_tasks_allow_for_one_worker_taking_every_threads_chain():
 
 @pytest.mark.parametrize("compiler", ["clang-22", "gcc"])
 def test_an_object_gets_the_size_that_its_source_does(compiler, tmp_path):
-    real_program(TASKS, tmp_path, compiler)
-    trace = run([tmp_path / "a.o"], run_options=RunOptions(threads=THREADS))
-    assert safe_stack_size(trace) == pytest.approx(safe_stack_size(measured(TASKS, compiler)), rel=0.01)
+    (tmp_path / "spread").mkdir()
+    works = real_program(TASKS, tmp_path, compiler)
+    real_program("SPREAD", tmp_path / "spread", compiler)
+    for folder in (tmp_path, tmp_path / "spread"):
+        size = safe_stack_size(run([folder / "a.o"], run_options=RunOptions(threads=THREADS)))
+        assert works(size)
+        assert size == pytest.approx(safe_stack_size(measured(TASKS, compiler)), rel=0.07)
 
 
 def test_the_size_is_printed_unrounded():

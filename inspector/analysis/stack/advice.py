@@ -1,17 +1,17 @@
 """The smallest stack size with which the real program is safe."""
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from inspector.analysis.stack import libomp
-from inspector.analysis.stack.nesting import Depth, worker_depth
+from inspector.analysis.stack.nesting import Depth, WorkerDepth
 from inspector.model.build import Build, Language
 from inspector.model.integers import round_up
 from inspector.model.outlined import is_outlined
 from inspector.openmp.stack_sizes import SMALLEST_STACK
 from inspector.toolchain.targets import is_s390x
 from inspector.trace.events import Kind, ThreadType
-from inspector.trace.records import Clock, Ending
+from inspector.trace.records import Clock, Ending, ThreadInfo
 from inspector.trace.trace import Trace
 
 _PAGE = 4096
@@ -30,15 +30,18 @@ class StackAdvice(Struct, frozen=True):
     size: int  # whole pages
     parts: dict[str, int]  # bytes by cause; they add up to `size`
     team_sizes: tuple[int, ...] = ()  # for which it holds: depth may depend on them, as on the input
+    initial_size: int | None = None  # the `ulimit -s` that is needed too, if the run's was less
 
     def __str__(self) -> str:
         """Never in MiB, since a rounded size may be too small."""
         text = f"Safe {self.setting}: {self.size >> 10} KiB"
-        if not self.team_sizes:
-            return text
-        *fewer, most = map(str, self.team_sizes)
-        sizes = f"{', '.join(fewer)} and {most}" if fewer else most
-        return f"{text} for teams of {sizes} thread{'s' * (sizes != '1')}, as in this run"
+        if self.team_sizes:
+            *fewer, most = map(str, self.team_sizes)
+            sizes = f"{', '.join(fewer)} and {most}" if fewer else most
+            text += f" for teams of {sizes} thread{'s' * (sizes != '1')}, as in this run"
+        if self.initial_size:
+            text += f"; the initial thread also needs `ulimit -s {self.initial_size >> 10}`"
+        return text
 
 
 def stack_advice(trace: Trace) -> StackAdvice | None:
@@ -47,73 +50,131 @@ def stack_advice(trace: Trace) -> StackAdvice | None:
     None unless the trace is a Run that did all its work. Check's probes change the frames, and another
     producer's depths may miss the deepest moment.
     """
-    build, outcome = trace.build, trace.outcome
-    if trace.clock is not Clock.TICKS or build is None or build.options.race_probes:
+    if trace.digest:
+        return convert(trace.digest.stack_advice, StackAdvice | None)
+    if not _has_done_its_work(trace):
         return None
-    if outcome is None or outcome.ending is not Ending.EXITED or outcome.exit_code or not trace.threads:
-        return None
-    team_sizes = _team_sizes(trace)
-    kinds = {thread.type for thread in trace.threads} | ({ThreadType.WORKER} if team_sizes else set())
-    kind = next(kind for kind in _SETTINGS if kind in kinds)
-    if kind is ThreadType.WORKER:
-        total, runtime, untied = _with_unrecorded(worker_depth(trace, _costs(trace, build)), trace, build)
-    else:
-        total, runtime, untied = Depth(max(each.stack_peak for each in trace.threads if each.type is kind), 0)
-    frames = total - runtime
-    thread_local, starting = int(trace.facts.get("static_tls_bytes", 0)), libomp.WORKER_BYTES
-    if kind is ThreadType.INITIAL:
-        thread_local, starting = 0, _START_UP_BYTES
-    parts = {
-        "the program's frames and its library calls": frames,
-        "the runtime's frames under nested tasks and regions": runtime,
-        "other threads' untied tasks, which a waiting thread may take": untied,
-        "thread-local and threadprivate data": thread_local,
-        "starting the thread, and the deepest runtime call": starting,
-    }
-    need = sum(parts.values())
-    size = max(round_up(need + frames // _MARGIN, _PAGE), SMALLEST_STACK)
-    return StackAdvice(_SETTINGS[kind], size, parts | {"margin and rounding": size - need}, team_sizes)
+    need = StackNeed()
+    need.note(trace, range(len(trace.events)))
+    return need.advice(trace)
 
 
-def _team_sizes(trace: Trace) -> tuple[int, ...]:
-    """Teams of one are named only if there are no others."""
-    events = trace.events
-    begins = np.flatnonzero(events["kind"] == np.uint8(Kind.IMPLICIT_TASK_BEGIN))
-    sizes = np.unique(events["value"][begins[events["subject"][begins] > 0]] >> 16 & 0xFFFF).tolist()
-    return tuple(size for size in sizes if size > 1) or tuple(sizes)
+class StackNeed:
+    """Takes a whole run, or its windows in turn."""
+
+    def __init__(self) -> None:
+        self._workers = WorkerDepth()
+        self._team_sizes: set[int] = set()
+        # By thread:
+        self._deepest_rows: dict[int, int] = {}
+        self._forks_at: dict[int, tuple[int, int]] = {}  # the least and greatest depth of an outermost fork
+
+    def note(self, trace: Trace, rows: range) -> None:
+        """`rows` are this window's events."""
+        if not (build := _measured_build(trace)):
+            return
+        self._workers.note(trace, _costs(trace, build), rows)
+        events = trace.events
+        begins = np.flatnonzero(events["kind"] == np.uint8(Kind.IMPLICIT_TASK_BEGIN))
+        sizes = events["value"][begins[events["subject"][begins] > 0]] >> 16 & 0xFFFF
+        self._team_sizes.update(np.unique(sizes).tolist())
+        for thread, track in enumerate(trace.tracks):
+            self._deepest_rows[thread] = int(
+                track.stack["depth"].max(initial=self._deepest_rows.get(thread, 0))
+            )
+            if depths := [*_depths_at_forks(trace, thread, rows), *self._forks_at.get(thread, ())]:
+                self._forks_at[thread] = min(depths), max(depths)
+
+    def advice(self, trace: Trace) -> StackAdvice | None:
+        """`trace` is the last window."""
+        if not _has_done_its_work(trace) or not (build := _measured_build(trace)):
+            return None
+        # Teams of one are named only if there are no others.
+        team_sizes = tuple(sorted(self._team_sizes - {1} or self._team_sizes))
+        kinds = {thread.type for thread in trace.threads} | ({ThreadType.WORKER} if team_sizes else set())
+        kind = next(kind for kind in _SETTINGS if kind in kinds)
+        if kind is ThreadType.WORKER:
+            total, runtime, untied = self._with_unrecorded(
+                self._workers.depth(len(trace.threads)), trace, build
+            )
+        else:
+            total, runtime, untied = Depth(
+                max(each.stack_peak for each in trace.threads if each.type is kind), 0
+            )
+        frames = total - runtime
+        thread_local, starting = int(trace.facts.get("static_tls_bytes", 0)), libomp.WORKER_BYTES
+        if kind is ThreadType.INITIAL:
+            thread_local, starting = 0, _START_UP_BYTES
+        parts = {
+            "the program's frames and its library calls": frames,
+            "the runtime's frames under nested tasks and regions": runtime,
+            "other threads' untied tasks, which a waiting thread may take": untied,
+            "thread-local and threadprivate data": thread_local,
+            "starting the thread, and the deepest runtime call": starting,
+        }
+        need = sum(parts.values())
+        size = _with_margin(need, frames)
+        parts["margin and rounding"] = size - need
+        initial = None if kind is ThreadType.INITIAL else self._initial_size(trace.threads[0], total + untied)
+        return StackAdvice(_SETTINGS[kind], size, parts, team_sizes, initial)
+
+    def _initial_size(self, thread: ThreadInfo, in_regions: int) -> int | None:
+        """A worker's work may fall to the initial thread too, on top of its own frames."""
+        depth = thread.stack_peak
+        if thread.id in self._forks_at:
+            depth = max(depth, self._forks_at[thread.id][1] + in_regions)
+        size = _with_margin(depth + _START_UP_BYTES, depth)
+        return size if size > thread.stack_limit else None
+
+    def _with_unrecorded(self, depth: Depth, trace: Trace, build: Build) -> Depth:
+        """A thread's peak also counts what has no stack row: objects, and most library calls."""
+        has_objects = any(unit.language is Language.BINARY for unit in build.units)
+        is_thinned = bool(trace.facts.get("thinned_stack_rows"))
+        more = floor = 0
+        for thread in trace.threads:
+            unseen = thread.stack_peak - self._deepest_rows[thread.id]
+            if thread.type is ThreadType.WORKER or has_objects:
+                floor = max(floor, thread.stack_peak)
+            elif thread.id not in self._forks_at:
+                continue
+            elif is_thinned or unseen > _RED_ZONE:  # deeper serial work may hide what it did in a region
+                floor = max(floor, thread.stack_peak - self._forks_at[thread.id][0])
+            # A chain of tasks in an object may have been spread over the threads.
+            more = more + unseen if has_objects and depth.runtime else max(more, unseen)
+        return depth._replace(total=max(depth.total + more, floor))
 
 
-def _with_unrecorded(depth: Depth, trace: Trace, build: Build) -> Depth:
-    """A thread's peak also counts what has no stack row: objects, most library calls, and dropped regions."""
-    is_partial = bool(trace.facts.get("partial_recording"))
-    has_objects = any(unit.language is Language.BINARY for unit in build.units)
-    is_thinned = bool(trace.facts.get("thinned_stack_rows"))
-    unseen, floor = [], 0
-    for thread, track in zip(trace.threads, trace.tracks, strict=True):
-        unseen.append(max(thread.stack_peak - int(track.stack["depth"].max(initial=0)), 0))
-        if thread.type is ThreadType.WORKER or is_partial or has_objects:
-            floor = max(floor, thread.stack_peak)
-        elif (base := _depth_at_fork(trace, thread.id)) is None:
-            unseen.pop()
-        elif is_thinned or unseen[-1] > _RED_ZONE:  # deeper serial work may hide what it did in a region
-            floor = max(floor, thread.stack_peak - base)
-    more = max(unseen, default=0)
-    if is_partial and depth.runtime:  # a longer chain of tasks may have been spread over the threads
-        more = sum(unseen) * depth.total // max(depth.total - depth.runtime, 1)
-    return depth._replace(total=max(depth.total + more, floor))
+def _measured_build(trace: Trace) -> Build | None:
+    return trace.build if trace.clock is Clock.TICKS and not trace.is_race_checked else None
 
 
-def _depth_at_fork(trace: Trace, thread: int) -> int | None:
-    """The least depth at which the thread forked; None if it never did."""
+def _has_done_its_work(trace: Trace) -> bool:
+    outcome = trace.outcome
+    return bool(trace.threads and outcome and outcome.ending is Ending.EXITED and not outcome.exit_code)
+
+
+def _with_margin(need: int, frames: int) -> int:
+    return max(round_up(need + frames // _MARGIN, _PAGE), SMALLEST_STACK)
+
+
+def _depths_at_forks(trace: Trace, thread: int, window: range) -> list[int]:
+    """The distinct ones, of the forks that the thread made outside any region."""
     rows, stack = trace.tracks[thread].events["row"], trace.tracks[thread].stack
-    times = trace.events["time"][rows[trace.events["kind"][rows] == Kind.PARALLEL_BEGIN]]
-    depths = np.insert(stack["depth"], 0, 0)[stack["time"].searchsorted(times, "left")]
-    return int(depths.min()) if len(depths) else None
+    kinds = trace.events["kind"][rows]
+    is_fork = kinds == Kind.PARALLEL_BEGIN.value
+    levels = np.cumsum(is_fork.astype(np.int32) - (kinds == Kind.PARALLEL_END.value))
+    times = trace.events["time"][rows[is_fork & (levels == 1) & (rows >= window.start)]]
+    return list(
+        np.unique(np.insert(stack["depth"], 0, 0)[stack["time"].searchsorted(times, "left")]).tolist()
+    )
 
 
 def _costs(trace: Trace, build: Build) -> libomp.Costs:
-    """The names of the regions that ran tell whose entry points the program calls. It may call both."""
+    """For the entry points that the program calls, maybe both kinds. In objects, its regions' names tell."""
     regions = filter(is_outlined, {site.location.function for site in trace.sites})
     tables = {libomp.GOMP if "._omp_fn." in name else libomp.KMPC for name in regions}
+    for prefix, table in (("GOMP_", libomp.GOMP), ("__kmpc_", libomp.KMPC)):
+        if table not in tables and any(prefix in (unit.assembly or "") for unit in build.units):
+            tables.add(table)
     costs = libomp.Costs(*map(max, zip(*tables or (libomp.GOMP, libomp.KMPC), strict=True)))
     return libomp.on_s390x(costs) if any(is_s390x(unit.triple) for unit in build.units) else costs

@@ -5,22 +5,24 @@ may get a whole chain of tasks that wait for each other, and whichever comes fir
 guards. So each task's own use is measured, and the tasks are stacked anew.
 """
 
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from inspector.analysis.stack.libomp import Costs
-from inspector.trace.events import Kind, Sync, TaskFlag, TaskStatus
-from inspector.trace.table import Column, stable_order
-from inspector.trace.trace import Trace
+from inspector.analysis.stack.task_frames import SHIFT, Holds, Tasks, measure_tasks, packed
+from inspector.analysis.teams.index import index_of
+from inspector.trace.events import Kind, TaskFlag
+from inspector.trace.table import Column
+from inspector.trace.trace import Trace, rows_by_key
 
-_STARTS = (TaskStatus.SWITCH, TaskStatus.YIELD)
-_ENDS = (TaskStatus.COMPLETE, TaskStatus.CANCEL, TaskStatus.DETACH)
-_HOLDING = (Kind.MUTEX_ACQUIRED, Kind.MUTEX_RELEASED)
 # A new task runs at once when libomp has this many queued, or libgomp this many unfinished in a team of two.
 _FULL_QUEUE, _MOST_UNFINISHED = 256, 128
-# A depth is its total << _SHIFT | the runtime's part, so that sums and maxima carry that part along.
-_SHIFT = 31
+_THROTTLED_BY = _NEITHER, _LIBGOMP, _BOTH = range(3)
+# The places whose greatest depth is kept: any frame, a task's base, a wait, and where each mutex is taken.
+_PEAK, _BASE, _WAIT, _FIRST_MUTEX = range(4)
 
 
 class Depth(NamedTuple):
@@ -29,228 +31,174 @@ class Depth(NamedTuple):
     untied: int = 0  # more, for unrelated tasks on top
 
 
-class _Tasks(NamedTuple):
-    """Columns with a row for each task. Depths count from the task's own base, and only inside a region."""
+class _Greatest:
+    """A depth for each place; 0 for one that was not reached."""
 
-    order: Column  # the row of the event that starts it
-    number: Column
-    region: Column  # of an implicit task; else 0
-    is_alone: Column  # in a team of one
-    host: Column  # the `order` of the task below it on the stack, or -1
-    above_host: Column
-    waits_at: Column  # the deepest place at which it runs its children while it waits
-    creates_at: Column
-    peak: Column
+    def __init__(self) -> None:
+        self.depths: Column = np.zeros(_FIRST_MUTEX, np.int64)
+
+    def note(self, places: Column, depths: Column) -> None:
+        self.depths = np.pad(self.depths, (0, max(int(places.max(initial=0)) + 1 - len(self.depths), 0)))
+        np.maximum.at(self.depths, places, depths)
 
 
-class _Holds(NamedTuple):
-    """Columns with a row for each time that a task took a lock."""
+@dataclass
+class _OpenTeam:
+    """Its members may yet wait further down, and its earlier tasks could have started there."""
 
-    task: Column  # its `order`
-    mutex: Column
-    taken_at: Column  # above the task's base
-    rise: Column  # how much deeper it went while it held the lock
+    waits_at: int = 0
+    creates_at: int = 0
+    # By throttling: the depths of its tasks so far, above where they start.
+    heights: defaultdict[int, _Greatest] = field(default_factory=lambda: defaultdict(_Greatest))
 
 
-def worker_depth(trace: Trace, costs: Costs) -> Depth:
-    has_tasks = bool((trace.events["kind"] == np.uint8(Kind.TASK_CREATE)).any())
-    measured = (_Events(trace, thread.id, has_tasks).measure(costs) for thread in trace.threads)
-    by_thread = list(filter(None, measured))
-    if not by_thread:
-        return Depth(0, 0)
-    columns, held = (
-        list(map(np.concatenate, zip(*each, strict=True))) for each in zip(*by_thread, strict=True)
-    )
-    order = np.argsort(columns[0])
-    tasks, holds = _shared_by_teams(_Tasks(*(column[order] for column in columns))), _Holds(*held)
+class WorkerDepth:
+    """Takes a whole run, or its windows in turn. No explicit task may span two windows."""
+
+    def __init__(self) -> None:
+        self._reached = [_Greatest() for _ in _THROTTLED_BY]  # which holds is known only at the end
+        self._rises = _Greatest()  # how much may come on top of each place
+        self._teams: dict[int, _OpenTeam] = {}  # by region
+        self._childless = self._waiting_parents = 0
+        self._untied_waits = self._members_wait = 0
+
+    def note(self, trace: Trace, costs: Costs, rows: range) -> None:
+        """`rows` are this window's events. Earlier ones are left from the last; later ones come again."""
+        if not (measured := measure_tasks(trace, costs)):
+            return
+        tasks, holds = _shared_by_teams(measured[0], self._teams), measured[1]
+        parents, is_untied = _parents(trace, tasks)
+        self._count(tasks, parents, is_untied, (rows.start <= tasks.order) & (tasks.order < rows.stop))
+        self._rises.note(holds.mutex + _FIRST_MUTEX, holds.rise)
+        # Unlike a tied task, an untied one may start in any wait.
+        self._rises.note(np.array([_WAIT]), np.array([tasks.peak[is_untied].max(initial=0)]))
+        still_open = trace.events["subject"][index_of(trace).members.open_at(rows.stop - 1)]
+        regions, firsts = np.unique(tasks.region, return_index=True)
+        chosen = (regions > 0) & np.isin(regions, [*still_open, *self._teams])
+        primaries = dict(zip(regions[chosen].tolist(), firsts[chosen].tolist(), strict=True))
+        for region, primary in primaries.items():
+            team = self._teams.setdefault(region, _OpenTeam())
+            team.waits_at, team.creates_at = int(tasks.waits_at[primary]), int(tasks.creates_at[primary])
+        for throttling in _THROTTLED_BY[self._throttling :]:
+            self._stack_anew(tasks, holds, parents, primaries, throttling, costs)
+        self._teams = {region: team for region, team in self._teams.items() if region in still_open}
+
+    def depth(self, threads: int) -> Depth:
+        reached, rises = self._reached[self._throttling].depths, self._rises.depths
+        deepest = int((reached + rises)[rises > 0].max(initial=reached[_PEAK]))
+        # A waiting thread may take any untied task, not only its descendants. Allow one chain a thread.
+        chain = int(reached[_BASE]) >> SHIFT
+        all_waits = self._untied_waits and self._untied_waits + self._members_wait
+        return Depth(*divmod(deepest, 1 << SHIFT), min(max(all_waits - chain, 0), (threads - 1) * chain))
+
+    @property
+    def _throttling(self) -> int:
+        if self._childless >= _FULL_QUEUE:
+            return _BOTH
+        return _LIBGOMP if self._childless + self._waiting_parents >= _MOST_UNFINISHED else _NEITHER
+
+    def _count(self, tasks: Tasks, parents: Column, is_untied: Column, is_new: Column) -> None:
+        rows, waits = np.arange(len(parents)), tasks.waits_at >> SHIFT
+        counts, is_parent = is_new & (parents >= 0), np.isin(rows, parents)
+        self._childless += int(np.count_nonzero(counts & ~is_parent))
+        self._waiting_parents += int(np.count_nonzero(counts & is_parent & (waits > 0)))
+        self._untied_waits += int(
+            waits[is_new & (tasks.region == 0) & np.isin(rows, parents[is_untied])].sum()
+        )
+        self._members_wait = int(waits[tasks.region > 0].max(initial=self._members_wait))
+
+    def _stack_anew(
+        self,
+        tasks: Tasks,
+        holds: Holds,
+        parents: Column,
+        primaries: dict[int, int],
+        throttling: int,
+        costs: Costs,
+    ) -> None:
+        """`primaries` has the first member of each team that is open at either end of the window."""
+        children_at = _children_start_at(tasks, throttling, costs)
+        bases, teams = _bases(tasks, parents, children_at, primaries)
+        rows, holders = np.arange(len(bases)), tasks.order.searchsorted(holds.task)
+        owners = np.concatenate([rows, rows, rows, holders])
+        places = np.append(np.repeat([_PEAK, _BASE, _WAIT], len(rows)), holds.mutex + _FIRST_MUTEX)
+        depths = bases[owners] + np.concatenate(
+            [tasks.peak, np.zeros_like(rows), tasks.waits_at, holds.taken_at]
+        )
+        self._reached[throttling].note(places, depths)
+        floating = np.flatnonzero(teams[owners])
+        by_team = {region: floating[own] for region, own in rows_by_key(teams[owners[floating]])}
+        for region, primary in primaries.items():
+            heights, start = self._teams[region].heights[throttling], bases[primary] + children_at[primary]
+            if (own := by_team.get(region)) is not None:
+                heights.note(places[own], _above(depths[own], start) + 1)  # so that none is 0
+            reached = np.flatnonzero(heights.depths)
+            self._reached[throttling].note(reached, heights.depths[reached] + start - 1)
+
+
+def _above(depths: Column, start: int) -> Column:
+    totals, runtime = np.subtract(np.divmod(depths, 1 << SHIFT), np.array(divmod(start, 1 << SHIFT))[:, None])
+    return packed(totals - runtime.clip(0, totals), runtime.clip(0, totals))
+
+
+def _bases(
+    tasks: Tasks, parents: Column, children_at: Column, primaries: dict[int, int]
+) -> tuple[Column, Column]:
+    """The deepest at which each task may start; and which of those teams' waits that depends on, or 0."""
     hosts = np.where(tasks.host < 0, -1, tasks.order.searchsorted(tasks.host))
-    parents = _parents(trace, tasks)
-    above_parents = np.where(parents < 0, 0, _children_start_at(tasks, parents, costs)[parents])
-    starts = [0] * (len(hosts) + 1)  # the last is for "none"
-    links = (column.tolist() for column in (hosts, tasks.above_host, parents, above_parents))
-    for task, (host, above_host, parent, above_parent) in enumerate(zip(*links, strict=True)):
-        starts[task] = max(starts[host] + above_host, starts[parent] + above_parent)
-    bases = np.array(starts[:-1])
-    taken_at = _greatest_by(holds.mutex, bases[tasks.order.searchsorted(holds.task)] + holds.taken_at)
-    deepest = int(max((bases + tasks.peak).max(), (taken_at + holds.rise).max(initial=0)))
-    # A waiting thread may take any untied task, and not only its own descendants. Allow one chain a thread.
-    untied_parents = np.unique(_parents(trace, tasks, TaskFlag.UNTIED.value))
-    all_waits = int((tasks.waits_at[untied_parents[untied_parents >= 0]] >> _SHIFT).sum())
-    chain = max(starts) >> _SHIFT
-    untied = min(max(all_waits - chain, 0), (len(by_thread) - 1) * chain)
-    return Depth(*divmod(deepest, 1 << _SHIFT), untied)
+    above_parents = np.where(parents < 0, 0, children_at[parents])
+    own_teams = np.where(
+        (parents >= 0) & np.isin(tasks.region[parents], list(primaries)), tasks.region[parents], 0
+    )
+    bases, teams = [0] * (len(hosts) + 1), [0] * (len(hosts) + 1)  # the last is for "none"
+    links = (column.tolist() for column in (hosts, tasks.above_host, parents, above_parents, own_teams))
+    for task, (host, above_host, parent, above_parent, team) in enumerate(zip(*links, strict=True)):
+        bases[task] = max(bases[host] + above_host, bases[parent] + above_parent)
+        teams[task] = team or teams[parent] or teams[host]
+    return np.array(bases[:-1]), np.array(teams[:-1])
 
 
-def _shared_by_teams(tasks: _Tasks) -> _Tasks:
+def _shared_by_teams(tasks: Tasks, earlier: dict[int, _OpenTeam]) -> Tasks:
     """A member's work may fall to the primary thread, which began first, and its tasks to any barrier."""
     members = np.flatnonzero(tasks.region)
-    _, firsts, teams = np.unique(tasks.region[members], return_index=True, return_inverse=True)
+    regions, firsts, teams = np.unique(tasks.region[members], return_index=True, return_inverse=True)
     for column in (tasks.host, tasks.above_host):
         column[members] = column[members[firsts]][teams]
-    tasks.waits_at[members] = _greatest_by(teams, tasks.waits_at[members])
+    waits, creations = np.zeros((2, len(regions)), np.int64)
+    for position in np.flatnonzero(np.isin(regions, list(earlier))):
+        team = earlier[regions[position]]
+        waits[position], creations[position] = team.waits_at, team.creates_at
+    for column, greatest in ((tasks.waits_at, waits), (tasks.creates_at, creations)):
+        np.maximum.at(greatest, teams, column[members])
+        column[members] = greatest[teams]
     return tasks
 
 
-def _children_start_at(tasks: _Tasks, parents: Column, costs: Costs) -> Column:
+def _children_start_at(tasks: Tasks, throttling: int, costs: Costs) -> Column:
     """Where a task waits; and where it creates them, if the program has enough tasks to be throttled."""
-    is_explicit, is_parent = parents >= 0, np.isin(np.arange(len(parents)), parents)
-    childless = np.count_nonzero(is_explicit & ~is_parent)
-    if childless + np.count_nonzero(is_explicit & is_parent & (tasks.waits_at > 0)) < _MOST_UNFINISHED:
+    if throttling == _NEITHER:
         return tasks.waits_at
-    cost = costs.at_once if childless >= _FULL_QUEUE else min(costs.at_once, costs.taskwait)
-    return np.asarray(np.maximum(tasks.waits_at, tasks.creates_at + _packed(0, cost)))
+    cost = costs.at_once if throttling == _BOTH else min(costs.at_once, costs.taskwait)
+    return np.asarray(np.maximum(tasks.waits_at, tasks.creates_at + packed(0, cost)))
 
 
-def _greatest_by(keys: Column, values: Column) -> Column:
-    """For each row, the greatest value of all the rows with its key."""
-    greatest = np.zeros(int(keys.max(initial=0)) + 1, np.int64)
-    np.maximum.at(greatest, keys, values)
-    return greatest[keys]
-
-
-def _parents(trace: Trace, tasks: _Tasks, flag: int = 0) -> Column:
-    """The row of each task's parent; -1 unless it has `flag` and may run while that waits."""
+def _parents(trace: Trace, tasks: Tasks) -> tuple[Column, Column]:
+    """The row of each task's parent, or -1 unless it may run while that waits; and whether it is untied."""
     created = np.flatnonzero(trace.events["kind"] == np.uint8(Kind.TASK_CREATE))
-    children, values = trace.events["subject"][created], trace.events["value"][created]
-    numbers = tasks.number
-    size = int(max(numbers.max(), children.max(initial=0), (values >> 32).max(initial=0))) + 1
-    places, parents = np.full(size, -1), np.full(size, -1)
-    places[numbers] = np.arange(len(numbers))
+    if not len(created):
+        return np.full(len(tasks.number), -1), np.zeros(len(tasks.number), bool)
+    values, children = trace.events["value"][created], trace.events["subject"][created]
+    # The numbers grow for as long as the program runs, so they are searched and not used as indexes.
+    creations = _positions(children, tasks.number)
+    flags = values[creations]
     # A team of one defers no task, but a larger one would.
-    may_wait = (values & TaskFlag.UNDEFERRED.value == 0) | tasks.is_alone[places[children]]
-    chosen = may_wait & (values & flag == flag)
-    parents[children[chosen]] = places[values[chosen] >> 32]
-    return parents[numbers]
+    may_wait = (creations >= 0) & ((flags & TaskFlag.UNDEFERRED.value == 0) | tasks.is_alone)
+    parents = np.where(may_wait, _positions(tasks.number, flags >> 32), -1)
+    return parents, may_wait & (flags & TaskFlag.UNTIED.value != 0)
 
 
-class _Nesting:
-    """Spans of one thread that nest, from the events that open and close them."""
-
-    def __init__(self, opens: Column, closes: Column) -> None:
-        levels = np.cumsum(opens.astype(np.int32) - closes)
-        self.opens, self.closes = opens, closes
-        self._order = np.argsort(levels, kind="stable")
-        self.is_inside = levels > 0
-        self.owner = self.latest(opens)  # the event that opened the innermost span after each event
-
-    def latest(self, marked: Column) -> Column:
-        """For each event, the latest marked one of the same span itself, or else the one that opened it."""
-        order = self._order
-        positions = np.where((marked | self.opens)[order], np.arange(len(order)), 0)
-        latest = np.empty_like(order)
-        latest[order] = order[np.maximum.accumulate(positions)]
-        return latest
-
-
-class _Events:
-    """The events of one thread that bear on its tasks."""
-
-    def __init__(self, trace: Trace, thread: int, has_tasks: bool) -> None:
-        self._stack = trace.tracks[thread].stack
-        self._events = trace.events
-        rows = trace.tracks[thread].events["row"]
-        kinds = trace.events["kind"][rows]
-        wanted = [Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END]
-        if has_tasks:
-            wanted += [Kind.TASK_CREATE, Kind.TASK_SCHEDULE, Kind.WAIT_BEGIN]
-        self._rows = rows[np.isin(kinds, wanted)].astype(np.int64)
-        self._lock_rows = rows[np.isin(kinds, _HOLDING)]
-        self._time, self._kind, self._detail, self._subject, self._value = (
-            trace.events[name][self._rows] for name in ("time", "kind", "detail", "subject", "value")
-        )
-
-    def measure(self, costs: Costs) -> tuple[_Tasks, _Holds] | None:
-        begins, ends = self._kind == Kind.IMPLICIT_TASK_BEGIN, self._kind == Kind.IMPLICIT_TASK_END
-        if not begins.any():
-            return None
-        is_schedule = self._kind == Kind.TASK_SCHEDULE
-        opens = begins | (is_schedule & np.isin(self._detail, _STARTS))
-        nesting = _Nesting(opens, ends | (is_schedule & np.isin(self._detail, _ENDS)))
-        team_sizes = self._value[_Nesting(begins, ends).owner] >> 16 & 0xFFFF
-        is_shared = team_sizes > 1
-        counts = np.cumsum((begins.astype(np.int32) - ends) * (self._subject > 0)) > 0
-        depths, peaks = self._depths(opens)
-        bases = depths[nesting.owner]
-        is_wait, next_costs = self._next_costs(costs)
-        starts = np.flatnonzero(opens)
-        below = np.maximum(starts - 1, 0)
-        has_host = (starts > 0) & nesting.is_inside[below]
-        # A team of one does not show which wait would run a task in a larger one, so take the dearest.
-        cost = np.select(
-            [begins[starts], (self._detail[starts] == TaskStatus.YIELD) | ~is_shared[starts]],
-            [costs.region + costs.each_member * team_sizes[starts], costs.other_wait],
-            next_costs[nesting.latest(is_wait | (self._kind == Kind.TASK_CREATE))[below]],
-        )
-
-        def greatest(depths: Column, where: Column) -> Column:
-            result = np.zeros(len(opens), np.int64)
-            np.maximum.at(result, nesting.owner[where], depths[where])
-            return result[starts]
-
-        tasks = _Tasks(
-            order=self._rows[starts],
-            number=np.where(begins, self._value >> 32, self._subject)[starts],
-            region=np.where(begins, self._subject, 0)[starts],
-            is_alone=~is_shared[starts],
-            host=np.where(has_host, self._rows[nesting.owner[below]], -1),
-            above_host=np.where(has_host & counts[below], _packed(depths[starts] - bases[below], cost), 0),
-            waits_at=greatest(_packed(depths - bases, next_costs), is_wait & counts),
-            creates_at=greatest(_packed(depths - bases, 0), (self._kind == Kind.TASK_CREATE) & counts),
-            peak=greatest(_packed(peaks - bases, 0), counts),
-        )
-        return tasks, self._holds(self._rows[nesting.owner], bases, counts)
-
-    def _holds(self, owners: Column, bases: Column, counts: Column) -> _Holds:
-        """The arguments say what holds after each of the events that bear on tasks."""
-        rows = self._lock_rows
-        mutexes, times = self._events["subject"][rows], self._events["time"][rows]
-        latest = self._rows.searchsorted(rows) - 1
-        is_taken = self._events["kind"][rows] == Kind.MUTEX_ACQUIRED
-        taken = np.flatnonzero(is_taken & counts[latest] & (latest >= 0))
-        order = stable_order(mutexes)
-        releases = np.arange(len(rows))
-        releases[order[:-1]] = np.where(np.diff(mutexes[order]) == 0, order[1:], order[:-1])
-        depths = np.append(np.insert(self._stack["depth"], 0, 0), 0).astype(np.int64)
-        firsts = self._stack["time"].searchsorted(times[taken], "left")
-        ends = self._stack["time"].searchsorted(times[releases[taken]], "right") + 1
-        peaks = np.maximum.reduceat(depths, np.column_stack((firsts, ends)).ravel())[::2]
-        return _Holds(
-            owners[latest[taken]],
-            mutexes[taken],
-            _packed(depths[firsts] - bases[latest[taken]], 0),
-            _packed(peaks - depths[firsts], 0),
-        )
-
-    def _next_costs(self, costs: Costs) -> tuple[Column, Column]:
-        """Which events begin a wait; and what a task costs that starts after each wait or creation."""
-
-        def flagged(flag: TaskFlag) -> Column:
-            return np.asarray(self._value & flag.value != 0)
-
-        waits, creates = self._kind == Kind.WAIT_BEGIN, self._kind == Kind.TASK_CREATE
-        is_wait = waits | (creates & flagged(TaskFlag.TASKWAIT))
-        is_if_false = flagged(TaskFlag.UNDEFERRED) & ~flagged(TaskFlag.FINAL)
-        cases = [
-            waits & (self._detail == Sync.TASKWAIT),
-            waits & (self._detail == Sync.TASKGROUP),
-            is_wait,
-            is_if_false,
-        ]
-        return is_wait, np.select(
-            cases, [costs.taskwait, costs.taskgroup, costs.other_wait, costs.if_false], costs.at_once
-        )
-
-    def _depths(self, opens: Column) -> tuple[Column, Column]:
-        """The depth at each event, and the greatest from then until the next."""
-        depths = np.insert(self._stack["depth"], 0, 0)
-        # A task's first frame has the time of the event that starts it, but comes after that.
-        rows = self._stack["time"].searchsorted(self._time - opens, "right")
-        rows = np.minimum.accumulate(rows[::-1])[::-1]
-        peaks = np.maximum(np.maximum.reduceat(depths, rows), depths[np.append(rows[1:], rows[-1])])
-        # Returns take no time, so those that follow a wait have its time too.
-        before = np.minimum(self._stack["time"].searchsorted(self._time, "left"), rows)
-        return np.maximum(depths[before], depths[rows]).astype(np.int64), peaks.astype(np.int64)
-
-
-def _packed(frames: Column | int, runtime: Column | int) -> Column:
-    return np.asarray((np.maximum(frames, 0) + runtime) * (1 << _SHIFT) + runtime)
+def _positions(column: Column, wanted: Column) -> Column:
+    """-1 for those that it lacks."""
+    order = np.argsort(column, kind="stable")
+    found = order.take(column[order].searchsorted(wanted.astype(column.dtype)), mode="clip")
+    return np.where(column[found] == wanted, found, -1)

@@ -89,8 +89,8 @@ def _latest_barriers(trace: Trace, row: int, regions: Column) -> Column:
 
 
 def _stack_rows(stack: Table, times: Column) -> Column:
-    """Those that make up the stack at each of these times, and all after the last."""
-    tops = np.unique(stack["time"].searchsorted(times, "right") - 1)
+    """Those that make up the stack at and just before each of these times, and all after the last."""
+    tops = np.unique([stack["time"].searchsorted(times, side) - 1 for side in ("left", "right")])
     frames = (frame_rows(stack["level"], top) for top in tops.tolist())
     return np.unique(np.concatenate([tops[tops >= 0], *frames, np.arange(tops[-1] + 1, len(stack))]))
 

@@ -63,6 +63,22 @@ KEEP static void chain(int levels) {
   }
 }
 
+static void pass_time(void) {
+  for (int i = 0; i < 50; i++)
+    meet();
+}
+
+static void one_task(void) {
+#pragma omp task
+  initialise();
+}
+
+static void linger(void) {
+#pragma omp task
+  usleep(1000);
+#pragma omp taskwait
+}
+
 int main(int count, char **arguments) {
   which = arguments[1], is_late = count > 2;
   omp_set_max_active_levels(2);
@@ -106,6 +122,31 @@ int main(int count, char **arguments) {
       below(300, flood);
     else if (IS("chain") && number == last)
       chain(1000);
+    else if (IS("task_then_wait")) {
+      one_task();
+      pass_time();
+      below(300, meet);
+    } else if (IS("wait_then_task")) {
+      below(300, meet);
+      pass_time();
+      one_task();
+    } else if (IS("lock_later")) {
+      initialise();
+      pass_time();
+      below(300, initialise);
+    } else if (IS("throttled_later")) {
+      below(300, one_task);
+      for (int i = 0; i < 200; i++)
+        one_task(), meet();
+    } else if (IS("untied")) {
+      if (number) {
+#pragma omp task
+        below(300, linger);
+      } else {
+#pragma omp task untied
+        work();
+      }
+    }
   }
   return IS("failure");
 }

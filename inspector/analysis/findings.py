@@ -21,7 +21,7 @@ def trace_findings(trace: Trace) -> list[Finding]:
     if trace.digest:
         findings += trace.digest.findings
     else:
-        findings += with_deadlock(trace, trace.findings[:])
+        findings += with_deadlock(trace, trace.reported[:])
         for analysis in (*EVENT_ANALYSES, lock_order_findings, imbalance_findings):
             findings += analysis(trace)
     return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))

@@ -49,7 +49,7 @@ class RollingAnalysis:
         self._analyse(trace, len(trace.events) - 1)
         advice = self._stack_need.advice(trace) if self._measures else None
         findings = [
-            *with_deadlock(trace, trace.findings),
+            *with_deadlock(trace, trace.reported),
             *self._findings,
             *map(self._without_lost_stacks, self._lock_orders.findings(trace)),
             *imbalance_findings(trace, self._costs),

@@ -1,7 +1,6 @@
 """Compiles and instruments the user's files."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -11,21 +10,54 @@ from inspector.jobs.unheeded import flag_findings, header_findings, require_noin
 from inspector.jobs.units import Part, build_counter_runtime, build_fortran, build_unit, with_faulty_passes
 from inspector.jobs.variants import of_one_program
 from inspector.model.build import Build, Language, Unit
-from inspector.model.errors import blaming
-from inspector.model.options import BuildOptions
+from inspector.model.errors import InputError, blaming
+from inspector.model.location import Location
+from inspector.model.options import BuildOptions, with_keywords
+from inspector.model.paths import Paths, as_list
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.backend import ir_to_assembly
 from inspector.toolchain.inputs import Input, read_inputs
 from inspector.toolchain.user_flags import usable_options
 
-_DEFAULTS = BuildOptions()
 _LEVEL_FLAGS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Oz")
 
 
+Program = Paths | Build
+
+
 def build(
-    paths: Sequence[str | Path], options: BuildOptions = _DEFAULTS, progress: Progress = no_progress
+    paths: Program, options: BuildOptions | None = None, progress: Progress = no_progress, **keywords: object
 ) -> Build:
-    """Reads source, IR, assembly, ELF files or a `compile_commands.json`. Nothing is linked or executed."""
+    """Reads source, IR, assembly, ELF files or a `compile_commands.json`. Nothing is linked or executed.
+
+    A `Build` is built again only if other options are asked for.
+    """
+    wanted = options_of(paths, options, keywords)
+    if not isinstance(paths, Build):
+        return _of_files([*map(str, as_list(paths))], wanted, progress)
+    if wanted == paths.options:
+        return paths
+    if is_saved(paths):
+        raise InputError("a saved trace's build cannot be made again with other options; give its files")
+    again = _of_files(paths.paths, wanted, progress)
+    for path, text in paths.sources.items():
+        if again.sources.get(path, text) != text:
+            raise InputError("this file has changed since the build; build it again", Location(path))
+    return again
+
+
+def is_saved(program: Program) -> bool:
+    """Such a build is a stranger's: no file, compiler or flag that it names may be used unasked."""
+    return isinstance(program, Build) and not program.paths
+
+
+def options_of(paths: Program, options: BuildOptions | None, keywords: Mapping[str, object]) -> BuildOptions:
+    return with_keywords(
+        options or (paths.options if isinstance(paths, Build) else None), BuildOptions, keywords
+    )
+
+
+def _of_files(paths: Sequence[str], options: BuildOptions, progress: Progress) -> Build:
     asked, dropped = usable_options(options)
     options = with_faulty_passes(asked)
     inputs = [
@@ -46,10 +78,10 @@ def build(
     return Build(
         options=options,
         units=units,
-        inputs=list(map(str, paths)),
         sources={path: text for part in parts for path, text in part.sources.items()},
         findings=[*findings, *(finding for part in parts for finding in part.findings)],
         directives=directives,
+        paths=tuple(paths),
     )
 
 
@@ -83,4 +115,4 @@ def disarmed(saved: Build, paths: Sequence[str] = ()) -> Build:
         for unit in saved.units
         if unit.stages or unit.assembly is not None or unit.path in paths
     ]
-    return replace(saved, options=_DEFAULTS, units=units, inputs=[])
+    return replace(saved, options=BuildOptions(), units=units, paths=())

@@ -8,9 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.analysis.coverage import NEVER_RAN
-from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity, tally
 from inspector.model.options import RunOptions
 from inspector.model.verdict import Assessment, Gap, Verdict
+from inspector.model.words import counted
 from inspector.races.findings import source_lines
 from inspector.trace.records import Ending
 
@@ -41,6 +42,9 @@ class Trial(Struct, frozen=True):
     events: int
     engine_seconds: float
     coverage: list[Gap] = []
+
+    def __repr__(self) -> str:
+        return f"<Trial {self.schedule}: {self.verdict}, {tally(self.findings)}>"
 
     @property
     def verdict(self) -> Verdict:
@@ -74,6 +78,10 @@ class Campaign:
         self.trials: list[Trial] = []
         self._sightings: dict[object, Sighting] = {}
         self._outputs: dict[str, str] = {}  # so that equal ones are held once
+
+    def __repr__(self) -> str:
+        result, size = self.assessment(), counted(len(self.trials), "schedule")
+        return f"<Campaign of {size}: {result.verdict}, {tally(result.findings)}>"
 
     def add(self, trial: Trial) -> None:
         self.engine_seconds += trial.engine_seconds

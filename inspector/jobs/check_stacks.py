@@ -140,5 +140,5 @@ def _recounter(probed: Build, sites: list[Site], progress: Progress) -> "Recount
     from inspector.jobs.build import build
     from inspector.jobs.stack import machine_code
 
-    plain = build(probed.inputs, replace(probed.options, race_probes=False), progress)
+    plain = build(probed, progress=progress, race_probes=False)
     return Recounter(Program(machine_code(probed, progress)), Program(machine_code(plain, progress)), sites)

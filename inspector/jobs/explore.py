@@ -17,14 +17,14 @@ from msgspec.structs import replace
 
 from inspector.analysis.findings import assess
 from inspector.engine.process import EngineProcess, own_settings
-from inspector.jobs.build import build, with_assembly
+from inspector.jobs.build import Program, build, with_assembly
 from inspector.jobs.campaign import Campaign, Schedule, Trial, plan
 from inspector.jobs.run import Run
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions
+from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions, for_a_run
 from inspector.model.progress import Progress, no_progress
 from inspector.toolchain.archives import undefined_symbols
 from inspector.trace.records import Ending
@@ -44,8 +44,6 @@ _REMOTE_POLL_SECONDS = 0.5
 _GRACE_SECONDS = 5  # for stopped schedules to hand in what they found
 _CONNECT_SECONDS = 10
 _READS_INPUT = re.compile(r"\b(?:stdin|\w*scanf|getchar\w*|read|_ZSt3cin|_ZNSt3__13cinE|_gfortran_st_read)\b")
-_NO_BUILD_OPTIONS = BuildOptions()
-_NO_RUN_OPTIONS = RunOptions()
 
 
 class Workers(NamedTuple):
@@ -96,23 +94,29 @@ class _Watch:
 
 
 def build_for_exploring(
-    paths: Sequence[str | Path], options: BuildOptions = _NO_BUILD_OPTIONS, progress: Progress = no_progress
+    paths: Program, options: BuildOptions | None = None, progress: Progress = no_progress, **keywords: object
 ) -> Build:
     """A Check's build, without the IR and the sources, which no worker needs."""
-    program = with_assembly(build(paths, replace(options, race_probes=True), progress), progress)
+    program = with_assembly(build(paths, options, progress, **keywords, race_probes=True), progress)
     return replace(program, units=[replace(unit, stages=[]) for unit in program.units], sources={})
 
 
 def explore(
-    program: Build,
-    run_options: RunOptions = _NO_RUN_OPTIONS,
+    program: Program,
+    run_options: RunOptions | None = None,
     schedules: int | None = None,
     team_sizes: Sequence[int] = (),
     workers: Workers | None = None,
     on_trial: Callable[[Trial], object] = lambda trial: None,
     progress: Progress = no_progress,
+    build_options: BuildOptions | None = None,
+    **keywords: object,
 ) -> Campaign:
     """Runs on all cores unless `workers` are given. Cancelling gives the campaign so far."""
+    run_options, keywords = for_a_run(run_options, keywords)
+    if min(*team_sizes, 1, 1 if schedules is None else schedules) < 1:
+        raise InputError("the number of schedules and each team size must be at least 1")
+    program = build_for_exploring(program, build_options, progress, **keywords)
     text = _standard_input(program, run_options.stdin)
     options = _portable(run_options)
     total = schedules or DEFAULT_SCHEDULES

@@ -1,29 +1,25 @@
 """Annotated SystemZ prologues: of whole files, and of one function beside its plain form."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.ir.module import parse
 from inspector.ir.names import demangle, is_named
-from inspector.jobs.build import build
+from inspector.jobs.build import Program, build, is_saved, options_of
 from inspector.jobs.choice import findings_about, no_such_function
 from inspector.jobs.lab import Compiled, Lab, for_systemz
 from inspector.jobs.parallel import map_with_progress
 from inspector.model.build import Unit
 from inspector.model.errors import InputError
-from inspector.model.finding import Finding
+from inspector.model.finding import Finding, tally
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.model.words import counted
 from inspector.systemz import abi
 from inspector.systemz.code import Code, Function
 from inspector.systemz.findings import findings_of
 from inspector.systemz.prologue import Prologue, describe
 from inspector.toolchain.targets import is_host, is_s390x, refuse_other_s390x, triple_of
-
-_DEFAULTS = BuildOptions()
 
 
 class Refusal(Struct, frozen=True):
@@ -36,6 +32,9 @@ class Prologues(Struct, frozen=True):
     findings: list[Finding]
     not_retargeted: list[Refusal]
 
+    def __repr__(self) -> str:
+        return f"<Prologues of {counted(len(self.functions), 'function')}: {tally(self.findings)}>"
+
 
 class Comparison(Struct, frozen=True):
     prologue: Prologue  # with its `plain` form, if it has one
@@ -45,13 +44,15 @@ class Comparison(Struct, frozen=True):
 
 
 def prologues(
-    paths: Sequence[str | Path],
-    options: BuildOptions = _DEFAULTS,
+    paths: Program,
+    options: BuildOptions | None = None,
     function: str | None = None,
     compare: bool = False,
     progress: Progress = no_progress,
+    **keywords: object,
 ) -> Prologues:
     """Source is compiled for s390x, and other IR retargeted. `function` may be given demangled."""
+    options = options_of(paths, options, keywords)
     flags = options.compiler_flags
     unmet = [flag for flag in abi.NEED_FENTRY if flag in flags and "-mfentry" not in flags]
     if unmet and options.compiler is None:  # GCC does without
@@ -59,11 +60,11 @@ def prologues(
     refuse_other_s390x(target := triple_of(options.target))
     if not (is_s390x(target) or is_host(target)):
         raise InputError(f"prologues are shown for Linux on s390x only, and not for {target}")
-    built = build(paths, for_systemz(options), progress)
+    built = build(paths, options if is_saved(paths) else for_systemz(options), progress)
     for unit in built.units:
         if unit.stages and options.target is None:
             refuse_other_s390x(parse(unit.stages[0].ir).triple, unit.path)
-    lab = Lab(built, paths)
+    lab = Lab(built, built.paths)
     asked = [] if function is None else [function]
     described: list[Prologue] = []
     refusals: list[Refusal] = []

@@ -172,7 +172,7 @@ def read_unfinished(descriptor: int, progress: Progress) -> Trace:
     reader.finish(progress)
     trace.outcome = reader.outcome()
     message = "The recorder did not finish this file: the program's output and status are lost"
-    trace.findings.append(truncation(f"{message}, and so are any events past its end.", Severity.NOTE))
+    trace.reported.append(truncation(f"{message}, and so are any events past its end.", Severity.NOTE))
     return trace
 
 

@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from inspector.analysis.findings import assess
 from inspector.analysis.stack.advice import StackAdvice, stack_advice
-from inspector.model.finding import Finding
+from inspector.model.finding import Finding, tally
 from inspector.model.verdict import Gap, Verdict
+from inspector.model.words import counted
 from inspector.trace.events import count_regions
 from inspector.trace.records import Clock, DepthUnit, Ending
 from inspector.trace.trace import Trace
@@ -55,6 +56,9 @@ class Report(Struct, frozen=True, omit_defaults=True):
     summary: Summary
     program: ProgramReport | None = None
     functions: list[FunctionReport] = []  # the most called first
+
+    def __repr__(self) -> str:
+        return f"<Report on {counted(self.summary.events, 'event')}: {self.verdict}, {tally(self.findings)}>"
 
 
 def report(trace: Trace) -> Report:

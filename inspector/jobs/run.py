@@ -3,9 +3,7 @@
 import re
 import signal
 import time
-from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
 from threading import Lock
 
 from msgspec.structs import replace
@@ -13,13 +11,13 @@ from msgspec.structs import replace
 from inspector.engine.messages import Activity, Command, Growth, Refusal, Request
 from inspector.engine.process import EngineProcess
 from inspector.ir.names import demangle
-from inspector.jobs.build import build, with_assembly
+from inspector.jobs.build import Program, build, options_of, with_assembly
 from inspector.jobs.check_stacks import StackJudge
 from inspector.jobs.keeping import Keeper
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
-from inspector.model.options import BuildOptions, RunOptions, checked
+from inspector.model.options import BuildOptions, RunOptions, for_a_run
 from inspector.model.progress import Progress, no_progress
 from inspector.model.verdict import Gap, Verdict
 from inspector.model.words import sentence
@@ -39,8 +37,6 @@ _SENT_FROM_OUTSIDE = (
     signal.SIGXCPU,
     signal.SIGXFSZ,
 )
-_NO_BUILD_OPTIONS = BuildOptions()
-_NO_RUN_OPTIONS = RunOptions()
 
 
 class Run:
@@ -50,7 +46,6 @@ class Run:
         self, build: Build, options: RunOptions, interactive: bool = True, keeps_events: bool = True
     ) -> None:
         """Breakpoints pause only an `interactive` run. Without `keeps_events`, only a report is wanted."""
-        options = checked(options)
         self.trace = Trace(Clock.TICKS, "IR Inspector")
         self.trace.build, self.trace.run_options = build, options
         self._add = Keeper(self.trace, keeps_events).add
@@ -175,7 +170,7 @@ def _death(status: int, running: bool) -> Batch:
 
 
 def prepare(
-    paths: Sequence[str | Path],
+    paths: Program,
     build_options: BuildOptions,
     run_options: RunOptions,
     progress: Progress,
@@ -184,28 +179,31 @@ def prepare(
     """Builds while the engine starts. Give the engine to `Run.execute`."""
     engine = EngineProcess(run_options)
     try:
-        return Run(build(paths, checked(build_options), progress), run_options, False, keeps_events), engine
+        return Run(build(paths, build_options, progress), run_options, False, keeps_events), engine
     except BaseException:
         engine.close()
         raise
 
 
 def run(
-    paths: Sequence[str | Path],
-    build_options: BuildOptions = _NO_BUILD_OPTIONS,
-    run_options: RunOptions = _NO_RUN_OPTIONS,
+    paths: Program,
+    build_options: BuildOptions | None = None,
+    run_options: RunOptions | None = None,
     progress: Progress = no_progress,
+    **keywords: object,
 ) -> Trace:
     """Builds the files and runs them to the end."""
-    job, engine = prepare(paths, build_options, run_options, progress)
+    run_options, keywords = for_a_run(run_options, keywords)
+    job, engine = prepare(paths, options_of(paths, build_options, keywords), run_options, progress)
     return job.execute(progress, engine)
 
 
 def check(
-    paths: Sequence[str | Path],
-    build_options: BuildOptions = _NO_BUILD_OPTIONS,
-    run_options: RunOptions = _NO_RUN_OPTIONS,
+    paths: Program,
+    build_options: BuildOptions | None = None,
+    run_options: RunOptions | None = None,
     progress: Progress = no_progress,
+    **keywords: object,
 ) -> Trace:
     """As `run`, with the race detector."""
-    return run(paths, replace(build_options, race_probes=True), run_options, progress)
+    return run(paths, build_options, run_options, progress, **keywords, race_probes=True)

@@ -12,12 +12,12 @@ from inspector.analysis.frames.findings import entry_points, overflow_findings, 
 from inspector.analysis.frames.origin import name_callee
 from inspector.analysis.frames.report import Change, FunctionStack, Role, StackReport
 from inspector.ir.names import is_named
-from inspector.jobs.build import build, disarmed, with_assembly
+from inspector.jobs.build import Program, build, disarmed, is_saved, with_assembly
 from inspector.jobs.choice import findings_about, no_such_function
 from inspector.jobs.parallel import map_with_progress
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError, blaming
-from inspector.model.options import BuildOptions
+from inspector.model.options import BuildOptions, RunOptions, with_keywords
 from inspector.model.progress import Progress, no_progress
 from inspector.openmp.stack_sizes import real_runtime, requested_stack_size
 from inspector.toolchain.archives import elf_files
@@ -25,25 +25,26 @@ from inspector.toolchain.backend import assemble
 from inspector.toolchain.elf import ELF_MAGIC, Elf
 from inspector.trace.stack_usage import read_stack_usage
 
-_DEFAULTS = BuildOptions()
-
 
 def stack(
-    paths: Sequence[str | Path],
-    options: BuildOptions = _DEFAULTS,
-    stack_size: int | None = None,
+    paths: Program,
+    options: BuildOptions | None = None,
+    stack_size: int | str | None = None,
     progress: Progress = no_progress,
-    functions: Sequence[str] = (),
+    functions: str | Sequence[str] = (),
+    **keywords: object,
 ) -> StackReport:
     """The findings include the build's own. With `functions`, the report is about those alone."""
-    built = with_assembly(build(paths, options, progress), progress)
+    size = with_keywords(None, RunOptions, {"stack_size": stack_size}).stack_size
+    built = build(paths, options, progress, **keywords, race_probes=False)
+    built = with_assembly(disarmed(built) if is_saved(built) else built, progress)
     report = _analyse(built, (), progress)
     report = replace(report, findings=[*built.findings, *report.findings])
     held = entry_points(report)
     if functions:
-        report = _narrowed(report, functions)
+        report = _narrowed(report, [functions] if isinstance(functions, str) else functions)
         held = [each for each in report.functions if each.role is not Role.MAIN or each in held]
-    return _judged(report, held, stack_size or _size_in_environment(built))
+    return _judged(report, held, size or _size_in_environment(built))
 
 
 def stack_of(built: Build, stack_size: int | None = None, progress: Progress = no_progress) -> StackReport:

@@ -1,15 +1,25 @@
-"""What a script asks of a trace and of a campaign alike."""
+"""What a script asks of every kind of result alike."""
+
+from pathlib import Path
+from typing import Protocol
 
 from inspector.analysis.findings import assess
 from inspector.jobs.campaign import Campaign
+from inspector.jobs.sarif import write_sarif
+from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.trace.trace import Trace
 
 
-def findings(result: Trace | Campaign) -> list[Finding]:
+class HasFindings(Protocol):
+    @property
+    def findings(self) -> list[Finding]: ...
+
+
+def findings(result: Trace | Campaign | HasFindings) -> list[Finding]:
     """The gravest first."""
-    return _assessed(result).findings
+    return _assessed(result).findings if isinstance(result, Trace | Campaign) else result.findings
 
 
 def coverage(result: Trace | Campaign) -> list[Gap]:
@@ -21,5 +31,11 @@ def verdict(result: Trace | Campaign) -> Verdict:
     return _assessed(result).verdict
 
 
+def save_sarif(result: Trace | Campaign, path: Path | str) -> None:
+    write_sarif(_assessed(result), Path(path))
+
+
 def _assessed(result: Trace | Campaign) -> Assessment:
+    if not isinstance(result, Trace | Campaign):
+        raise InputError(f"only a trace or a campaign has a verdict, and this is {result!r}")
     return result.assessment() if isinstance(result, Campaign) else assess(result)

@@ -1,13 +1,15 @@
 """The user's files after compiling and instrumenting, as plain data that a saved trace can hold."""
 
 from enum import StrEnum
+from pathlib import PurePath
 
 from msgspec import Struct
 
 from inspector.model.directive import Directive
-from inspector.model.finding import Finding
+from inspector.model.finding import Finding, tally
 from inspector.model.options import BuildOptions
 from inspector.model.remark import Remark
+from inspector.model.words import counted, first_few
 
 
 class Language(StrEnum):
@@ -30,6 +32,10 @@ class Stage(Struct, frozen=True):
     # (line before, line after) where lines start to move; none if the stages are unrelated
     anchors: list[tuple[int, int]] = []
 
+    def __repr__(self) -> str:
+        lines = counted(self.ir.count("\n"), "line")
+        return f"<Stage {self.name}: {lines} of IR, {counted(len(self.remarks), 'remark')}>"
+
 
 class Unit(Struct, frozen=True, kw_only=True):
     """One input file."""
@@ -41,14 +47,21 @@ class Unit(Struct, frozen=True, kw_only=True):
     assembly: str | None = None  # None until something needs the whole unit's code
     codegen_flags: tuple[str, ...] = ()  # what turning the last stage into assembly needs
 
+    def __repr__(self) -> str:
+        return f"<Unit {self.path}: {self.language} for {self.triple}, {counted(len(self.stages), 'stage')}>"
+
 
 class Build(Struct, frozen=True, kw_only=True):
     options: BuildOptions
     units: list[Unit]
-    inputs: list[str] = []  # the paths as they were given; a compilation database stands for many units
     sources: dict[str, str] = {}  # text by the path that `Location.file` holds
     findings: list[Finding] = []
     directives: list[Directive] = []  # of the units that were built from source
+    paths: tuple[str, ...] = ()  # as the user named them; none if the build comes from a saved trace
+
+    def __repr__(self) -> str:
+        names = first_few([unit.path for unit in self.units], 3, lambda path: PurePath(path).name)
+        return f"<Build of {names}: {counted(len(self.remarks), 'remark')}, {tally(self.findings)}>"
 
     @property
     def remarks(self) -> list[Remark]:

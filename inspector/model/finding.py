@@ -1,10 +1,12 @@
 """Something wrong with the user's program, build or trace."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
 from inspector.model.location import Location
+from inspector.model.words import counted
 
 
 class FindingKind(StrEnum):
@@ -56,3 +58,12 @@ class Finding(Struct, frozen=True):
     threads: tuple[int, ...] = ()
     time: int | None = None
     evidence: tuple[Evidence, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Finding {self.kind}, {self.severity}: {self.message}>"
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    """`3 findings (data-race, deadlock)`."""
+    kinds = ", ".join(dict.fromkeys(finding.kind for finding in findings))
+    return counted(len(findings), "finding") + (f" ({kinds})" if kinds else "")

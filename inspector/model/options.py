@@ -1,12 +1,16 @@
 """What the user chose for a build and for a run."""
 
 import os
+from collections.abc import Mapping
+from difflib import get_close_matches
 from enum import StrEnum
 from typing import TypeVar
 
 from msgspec import Struct, ValidationError, convert, to_builtins
+from msgspec.structs import asdict
 
 from inspector.model.errors import InputError
+from inspector.model.sizes import parse_size
 
 HOST = "host"
 S390X = "s390x"
@@ -55,11 +59,33 @@ class RunOptions(Struct, frozen=True, kw_only=True):
 
 
 _Options = TypeVar("_Options", BuildOptions, RunOptions)
+_RANGES = {"optimisation": range(4), "threads": range(1, 1 << 31), "stack_size": range(1, 1 << 63)}
 
 
-def checked(options: _Options) -> _Options:
-    """A script may have given a path for a string, a list for a tuple, or a value that makes no sense."""
+def with_keywords(options: _Options | None, kind: type[_Options], keywords: Mapping[str, object]) -> _Options:
+    """A script may give a path for a string, a list for a tuple, or a value that makes no sense."""
+    if not isinstance(options, kind | None):
+        raise InputError(f"expected {kind.__name__}, but got {options!r}")
+    for name in keywords.keys() - kind.__struct_fields__:
+        known = (*BuildOptions.__struct_fields__, *RunOptions.__struct_fields__)
+        guess = "".join(f"; did you mean {each}?" for each in get_close_matches(name, known, 1))
+        raise InputError(f"{name} is no option" + (" of a job that runs nothing" if name in known else guess))
+    values = asdict(options or kind()) | dict(keywords)
+    if isinstance(size := values.get("stack_size"), str):
+        values["stack_size"] = parse_size(size)
     try:
-        return convert(to_builtins(options, enc_hook=os.fspath), type(options))
+        result = convert(to_builtins(values, enc_hook=os.fspath), kind)
     except (ValidationError, TypeError) as error:
-        raise InputError(f"invalid {type(options).__name__}: {error}") from None
+        raise InputError(f"invalid {kind.__name__}: {error}") from None
+    for name, allowed in _RANGES.items():
+        if (value := getattr(result, name, None)) is not None and value not in allowed:
+            raise InputError(f"{name} must be from {allowed.start} to {allowed[-1]:,}, and is {value}")
+    return result
+
+
+def for_a_run(
+    options: RunOptions | None, keywords: Mapping[str, object]
+) -> tuple[RunOptions, dict[str, object]]:
+    """Takes the keywords that are about running, and gives back the others."""
+    own = {name: value for name, value in keywords.items() if name in RunOptions.__struct_fields__}
+    return with_keywords(options, RunOptions, own), {name: keywords[name] for name in keywords.keys() - own}

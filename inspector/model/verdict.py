@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from inspector.model.finding import Finding, Severity
 from inspector.model.location import Location
+from inspector.model.words import first_few
 
 
 class Verdict(StrEnum):
@@ -20,6 +21,10 @@ class Gap(Struct, frozen=True):
     message: str
     locations: tuple[Location, ...] = ()
     incomplete: bool = False  # so much that the verdict cannot be clean
+
+    def __repr__(self) -> str:
+        places = first_few([*map(str, self.locations)], 3, str)
+        return f"<Gap: {self.message}{f' ({places})' if places else ''}>"
 
 
 class Assessment(Struct, frozen=True):

@@ -41,6 +41,10 @@ class Prologue(Struct, frozen=True, kw_only=True, omit_defaults=True):
     retargeted_from: str | None = None  # the architecture that its IR was written for
     plain: "Prologue | None" = None  # the same function without instrumentation
 
+    def __repr__(self) -> str:
+        instructions = "; ".join(line.text for line in self.prologue) or "none"
+        return f"<Prologue of {self.name}, for a frame of {self.frame_bytes:,} bytes: {instructions}>"
+
 
 _CONTENTS = {
     Role.MCOUNT_SAVE: "return address for mcount",

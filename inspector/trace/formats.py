@@ -47,7 +47,7 @@ def read(source: Source) -> Trace:
             "ThreadSanitizer report, gmon.out or BOLT .fdata"
         )
     if source.cut:
-        trace.findings.append(truncation("The gzip stream is cut; whatever the rest of it held is lost."))
+        trace.reported.append(truncation("The gzip stream is cut; whatever the rest of it held is lost."))
     return trace
 
 

@@ -30,7 +30,7 @@ from inspector.trace.saved.manifest import Contents, Manifest, tables_of
 from inspector.trace.table import Column, Table
 from inspector.trace.trace import ARGUMENT_ROW, COUNTER_ROW, EVENT_INDEX, TEXT_BYTE, Trace, Track
 
-MAGIC = b"\x89IRTRACE"
+MAGIC: bytes = b"\x89IRTRACE"
 VERSION = 1
 
 _HEADER = struct.Struct("<8sQQQ")  # magic, version, the manifest's size, the manifest's checksum

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
+from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.trace.table import Column, Table, stable_order
 from inspector.trace.trace import Trace
@@ -21,6 +22,8 @@ class Frame(Struct, frozen=True):
 
 def call_stack(trace: Trace, thread: int, time: int) -> list[Frame]:
     """A thread's frames at a time, innermost first."""
+    if not 0 <= thread < len(trace.tracks):
+        raise InputError(f"there is no thread {thread}: the trace has {len(trace.tracks)}, numbered from 0")
     row = int(np.searchsorted(trace.tracks[thread].stack["time"], time, side="right")) - 1
     return call_stack_at_row(trace, thread, row)
 

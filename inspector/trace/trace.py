@@ -7,10 +7,12 @@ from threading import Lock
 import numpy as np
 from msgspec import Struct
 
+import inspector
 from inspector.model.build import Build
 from inspector.model.finding import Finding
 from inspector.model.options import RunOptions
 from inspector.model.verdict import Gap
+from inspector.model.words import counted
 from inspector.trace.events import EVENT, STACK_ROW
 from inspector.trace.records import (
     BranchCount,
@@ -74,7 +76,7 @@ class Trace:
         self.sites = [Site()]
         self.mutex_names: dict[int, str] = {}
         self.facts: dict[str, str] = {}  # settings and figures of the producer, such as the barrier pattern
-        self.findings: list[Finding] = []  # the producer's own; analyses add theirs on reading
+        self.reported: list[Finding] = []  # by the producer itself; analyses add theirs on reading
         self.gaps: list[Gap] = []  # likewise
         self.digest: Digest | None = None
         self.output: list[Output] = []
@@ -88,6 +90,15 @@ class Trace:
         self.intake: Intake | None = None  # only when another tool wrote the file
         self.outcome: Outcome | None = None  # None while live, or when the producer does not say
         self._growing = Lock()
+
+    def __repr__(self) -> str:
+        sizes = f"{counted(len(self.threads), 'thread')}, {counted(len(self.events), 'event')}"
+        return f"<Trace by {self.producer}: {sizes}{f', {self.outcome.ending}' if self.outcome else ''}>"
+
+    @property
+    def findings(self) -> list[Finding]:
+        """For scripts. It runs every analysis."""
+        return inspector.findings(self)
 
     @property
     def is_race_checked(self) -> bool:
@@ -131,7 +142,7 @@ class Trace:
         self.call_counts += batch.call_counts
         self.branch_counts += batch.branch_counts
         self.line_counts += batch.line_counts
-        self.findings += batch.findings
+        self.reported += batch.findings
         self.gaps += batch.gaps
         self.end_time = max(self.end_time, batch.time)
         self.outcome = batch.outcome or self.outcome

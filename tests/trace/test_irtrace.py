@@ -109,7 +109,7 @@ def set_cell(column, value, row=5):
         lambda trace: trace.tracks[0].stack.extend(np.array([(0, 1, 0, 2**31, 8)], STACK_ROW)),
         lambda trace: trace.facts.update(KMP_PLAIN_BARRIER="-1"),
         lambda trace: trace.call_counts.append(CallCount(0, 999, 1)),
-        lambda trace: trace.findings.append(Finding(FindingKind.CRASH, Severity.ERROR, "", threads=(9,))),
+        lambda trace: trace.reported.append(Finding(FindingKind.CRASH, Severity.ERROR, "", threads=(9,))),
         lambda trace: trace.threads.__setitem__(1, ThreadInfo(7, "")),
     ],
 )

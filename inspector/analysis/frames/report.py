@@ -5,8 +5,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from inspector.model.finding import Finding
+from inspector.model.finding import Finding, tally
 from inspector.model.location import Location
+from inspector.model.words import counted
 
 
 class PartKind(StrEnum):
@@ -86,6 +87,10 @@ class FunctionStack(Struct, frozen=True, kw_only=True, gc=False):
     is_called: bool = False
     aliases: tuple[str, ...] = ()  # its other symbols, such as `f@@VERSION` or a second constructor's
 
+    def __repr__(self) -> str:
+        bound = f"{'at least' if self.causes else 'at most'} {self.at_least:,}"
+        return f"<FunctionStack {self.name}: a frame of {self.frame_bytes:,} bytes, {bound} with its callees>"
+
     @property
     def stack_bound(self) -> int | None:
         return None if self.causes else self.at_least
@@ -118,6 +123,9 @@ class StackReport(Struct, frozen=True):
     causes: list[Cause] = []  # each where it arises, and not in the callers that inherit it
     cycles: list[list[str]] = []  # of calls
     thread_local_bytes: int = 0  # which every thread but the initial one has on its stack
+
+    def __repr__(self) -> str:
+        return f"<StackReport of {counted(len(self.functions), 'function')}: {tally(self.findings)}>"
 
     @property
     def inflating_callees(self) -> list[str]:

@@ -12,6 +12,7 @@ from inspector.analysis.teams.moment import Moment, moment_at
 from inspector.analysis.teams.outline import Line, lock_outline, stack_outline, task_outline, team_outline
 from inspector.analysis.teams.tasks import Tasks, tasks_at
 from inspector.model.location import Location
+from inspector.model.words import counted
 from inspector.trace.events import BarrierType
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
@@ -25,6 +26,10 @@ class DebuggerView(Struct, frozen=True):
     tasks: Tasks
     stacks: tuple[Branch, ...]
     sites: dict[int, Location]  # what each `site` above stands for
+
+    def __repr__(self) -> str:
+        threads, teams = counted(len(self.moment.threads), "thread"), counted(len(self.moment.teams), "team")
+        return f"<DebuggerView at {self.moment.time:,}: {threads}, {teams}>"
 
 
 def debugger_view(trace: Trace, time: int) -> DebuggerView:

@@ -33,6 +33,9 @@ class BarrierCost:
     worst_loss: int = -1
     worst_time: int = 0  # just before the last arrival of the costliest passage
 
+    def __repr__(self) -> str:
+        return f"<BarrierCost of {self.name}: {self.lost:,} lost, most of all to thread {self.straggler}>"
+
     @property
     def passages(self) -> int:
         return int(self.times_last.sum())

@@ -207,7 +207,7 @@ class _Collector:
         for phase in [phase for phase in self._read if phase not in _ROLES]:
             self._skipped[f"events of phase {phase[:8]!r}"] += self._read[phase]
         trace.intake = Intake(self._read.total() - self._read["M"], dict(self._read), dict(+self._skipped))
-        trace.findings += [
+        trace.reported += [
             *self._scanner.findings,
             *self._extent.findings(trace.intake.events),
             *self._oddities(),

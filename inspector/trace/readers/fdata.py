@@ -61,12 +61,12 @@ def _blocks(source: Source, trace: Trace) -> Iterator[bytes]:
     last = source.partial_line.decode(errors="replace")
     if not source.cut and _BRANCH.fullmatch(last):
         message = f"The last line ({last[:200]}) has no line end. It is read, but if the file was cut there, "
-        trace.findings.append(
+        trace.reported.append(
             truncation(f"{message}its count is too low and later lines are lost.", Severity.NOTE)
         )
         yield source.partial_line
     elif last:
-        trace.findings.append(cut_record(source.partial_line, "a record"))
+        trace.reported.append(cut_record(source.partial_line, "a record"))
 
 
 def _sites(points: list[tuple[str, int]]) -> Iterator[Site]:

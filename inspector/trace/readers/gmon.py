@@ -54,7 +54,7 @@ def read(source: Source) -> Trace:
     if profile.end != len(data) or not profile.read:
         fault = "is damaged" if profile.damaged else "is cut inside a record"
         whole = f"{len(profile.arcs):,} arcs are whole, and any later ones are lost"
-        trace.findings.append(
+        trace.reported.append(
             truncation(f"The file {fault} after byte {min(profile.end, len(data)):,}. {whole}.")
         )
     return trace

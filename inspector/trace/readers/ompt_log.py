@@ -61,12 +61,12 @@ def read(source: Source) -> Trace:
         log.take(last)
     trace = log.finish()
     if last and not is_whole and not log.shut_down:
-        trace.findings.append(cut_record(source.partial_line, "a line"))
+        trace.reported.append(cut_record(source.partial_line, "a line"))
     elif not log.shut_down:
         message = (
             "The log ends before the runtime's shutdown: the program was ended early, or the file is cut."
         )
-        trace.findings.append(truncation(f"{message} Any later events are lost."))
+        trace.reported.append(truncation(f"{message} Any later events are lost."))
     return trace
 
 

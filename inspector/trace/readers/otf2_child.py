@@ -78,7 +78,7 @@ class _Archive:
             done += (got := max(got, threads[-1].read.total()))
             if got < count or not complete:
                 message = f"{reference}.evt is cut, damaged or missing after {got:,} events"
-                self._trace.findings.append(truncation(f"{message}; any later ones are lost."))
+                self._trace.reported.append(truncation(f"{message}; any later ones are lost."))
         names = [self._strings.get(self._locations[each]) or f"location {each}" for each in references]
         return self._finish(names, threads, done)
 
@@ -101,7 +101,7 @@ class _Archive:
         if not self._ticks_a_second:  # its times stay in the timer's own ticks
             self._trace.clock, self._ticks_a_second = Clock.TICKS, 10**9
         if not complete:
-            self._trace.findings.append(
+            self._trace.reported.append(
                 truncation(f"{as_text(self._definitions.name)} is cut; the rest of its definitions are lost.")
             )
             stems = [path.stem for path in self._folder.glob("*.evt")]

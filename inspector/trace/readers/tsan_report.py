@@ -46,11 +46,11 @@ def recognises(head: bytes) -> bool:
 
 def read(source: Source) -> Trace:
     log, trace = Log(source), Trace(Clock.ORDER, "ThreadSanitizer report")
-    trace.findings = [_finding(report) for report in log.reports if not _inside_runtime(report)]
+    trace.reported = [_finding(report) for report in log.reports if not _inside_runtime(report)]
     if inside := [_finding(report) for report in log.reports if _inside_runtime(report)]:
-        trace.findings.append(_grouped(inside))
+        trace.reported.append(_grouped(inside))
     _add_threads(trace)
-    trace.findings += _losses(log)
+    trace.reported += _losses(log)
     if log.failures:
         trace.gaps.append(Gap("ThreadSanitizer failed before the program's end.", incomplete=True))
     whole = Counter(report.title for report in log.reports if report.is_whole)
@@ -151,7 +151,7 @@ def _grouped(findings: list[Finding]) -> Finding:
 def _add_threads(trace: Trace) -> None:
     """Threads keep ThreadSanitizer's numbers."""
     numbers = [
-        fact.thread for finding in trace.findings for fact in finding.evidence if fact.thread is not None
+        fact.thread for finding in trace.reported for fact in finding.evidence if fact.thread is not None
     ]
     count = max(numbers, default=-1) + 1
     enforce(count, MOST_THREADS, "threads and lanes")

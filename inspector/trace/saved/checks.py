@@ -101,7 +101,8 @@ def check_records(trace: Trace) -> None:
         require(_counts(source, target, count), "a count is negative")
         require(max(source, target) < len(trace.sites), "a count refers to a site that does not exist")
     require(all(_counts(part.time) for part in trace.output), "its output has an impossible time")
-    for finding in (each for part in (trace, trace.build, trace.digest) if part for each in part.findings):
+    others = (each for part in (trace.build, trace.digest) if part for each in part.findings)
+    for finding in (*trace.reported, *others):
         _check_finding(finding, len(trace.threads))
     _check_lines(
         *(number for gap in trace.gaps for place in gap.locations for number in (place.line, place.column))

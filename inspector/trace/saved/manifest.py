@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from inspector.model.build import Build
 from inspector.model.finding import Finding
@@ -41,7 +42,7 @@ class Contents(Struct, kw_only=True):
     sites: list[Site]
     mutex_names: dict[int, str]
     facts: dict[str, str]
-    findings: list[Finding]
+    reported: list[Finding] = field(name="findings")
     output: list[Output]
     call_counts: list[CallCount]
     branch_counts: list[BranchCount]
@@ -51,6 +52,9 @@ class Contents(Struct, kw_only=True):
     outcome: Outcome | None
     gaps: list[Gap] = []
     digest: Digest | None = None
+
+    def __post_init__(self) -> None:
+        self.build = self.build and replace(self.build, paths=())  # a file's word is no leave to read others
 
 
 class Manifest(Struct, kw_only=True):

@@ -50,7 +50,7 @@ def write(trace: Trace, file: BinaryIO, progress: Progress) -> list[str]:
             progress("Writing the OMPT log", done / len(events))
             file.write("".join(log.lines).encode())
             log.lines.clear()
-    cut = any(finding.kind is FindingKind.TRUNCATED_TRACE for finding in trace.findings)
+    cut = any(finding.kind is FindingKind.TRUNCATED_TRACE for finding in trace.reported)
     if trace.outcome.ending is Ending.EXITED if trace.outcome else not cut:
         file.write(b"0: ompt_event_runtime_shutdown\n")
     return [f"Left out {log.left_out:,} events that OMPT does not report."] if log.left_out else []

@@ -112,7 +112,7 @@ class CodeView(View):
             self.show_body()
         elif paths and not build:
             self.show_hint("Nothing is built yet", "The code appears here once the build succeeds.")
-        elif (trace := self.workspace.trace) and trace.findings and not trace.end_time:
+        elif (trace := self.workspace.trace) and trace.reported and not trace.end_time:
             advice = (
                 "They are listed under Findings. Open the program's source and press Check to see them in it."
             )

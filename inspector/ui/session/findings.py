@@ -44,7 +44,7 @@ class FindingsKeeper(QObject):
     def _follow(self) -> None:
         trace = self._workspace.trace
         if trace and self._workspace.live:
-            self._of_run = list(trace.findings)
+            self._of_run = list(trace.reported)
             self._publish()
         elif trace:
             self._job.in_thread("inspector.analysis.findings:assess", trace, done=self._take)

@@ -81,7 +81,7 @@ class Runner(QObject):
         if not self.execution:
             return
         trace, paused = self.execution.trace, self.execution.paused
-        extent = (trace.end_time, len(trace.events), len(trace.output), len(trace.findings))
+        extent = (trace.end_time, len(trace.events), len(trace.output), len(trace.reported))
         grew, toggled = extent != self._extent, paused != self.paused
         self._extent, self.paused = extent, paused
         if grew:

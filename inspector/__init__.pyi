@@ -1,0 +1,42 @@
+from inspector.analysis.frames.report import FunctionStack, StackReport
+from inspector.analysis.stack.advice import StackAdvice
+from inspector.analysis.teams.debugger import DebuggerView
+from inspector.analysis.teams.debugger import debugger_view as state_at
+from inspector.analysis.teams.imbalance import BarrierCost, barrier_costs
+from inspector.jobs.build import build
+from inspector.jobs.campaign import Campaign, Schedule, Sighting, Trial
+from inspector.jobs.explore import Workers, build_for_exploring, dask_workers, explore
+from inspector.jobs.export import ExportFormat, export
+from inspector.jobs.open import open_trace as open
+from inspector.jobs.prologue import Prologues
+from inspector.jobs.prologue import prologues as prologue
+from inspector.jobs.record import record
+from inspector.jobs.report import FunctionReport, ProgramReport, Report, Summary, ThreadReport, report
+from inspector.jobs.run import check, run
+from inspector.jobs.stack import stack
+from inspector.jobs.tables import table
+from inspector.jobs.verdict import coverage, findings, save_sarif, verdict
+from inspector.model.build import Build, Stage, Unit
+from inspector.model.directive import Directive
+from inspector.model.errors import Cancelled, InputError
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.location import Location
+from inspector.model.options import BuildOptions, Fault, RunOptions
+from inspector.model.remark import Remark
+from inspector.model.verdict import Gap, Verdict
+from inspector.systemz.prologue import Prologue
+from inspector.trace.irtrace import save
+from inspector.trace.records import Ending, Outcome
+from inspector.trace.stacks import Frame, call_stack
+from inspector.trace.trace import Trace
+
+__all__ = [
+    "BarrierCost", "Build", "BuildOptions", "Campaign", "Cancelled", "DebuggerView", "Directive", "Ending",
+    "Evidence", "ExportFormat", "Fault", "Finding", "FindingKind", "Frame", "FunctionReport",
+    "FunctionStack", "Gap", "InputError", "Location", "Outcome", "ProgramReport", "Prologue", "Prologues",
+    "Remark", "Report", "RunOptions", "Schedule", "Severity", "Sighting", "StackAdvice", "StackReport",
+    "Stage", "Summary", "ThreadReport", "Trace", "Trial", "Unit", "Verdict", "Workers", "barrier_costs",
+    "build", "build_for_exploring", "call_stack", "check", "coverage", "dask_workers", "explore", "export",
+    "findings", "open", "prologue", "record", "report", "run", "save", "save_sarif", "stack", "state_at",
+    "table", "verdict",
+]  # fmt: skip

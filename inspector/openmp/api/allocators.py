@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from inspector.machine.guest import Call, Routine
-from inspector.openmp.api.queries import set_icvs
 from inspector.openmp.core import accesses
-from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.core.state import Process, Thread, set_icvs
 from inspector.openmp.settings import DEFAULT_ALLOCATOR
 from inspector.openmp.table import EntryTable
 

@@ -6,9 +6,8 @@ from itertools import product
 
 from inspector.machine.guest import PENDING, Routine
 from inspector.openmp.api import allocators
-from inspector.openmp.api.queries import set_icvs
 from inspector.openmp.core import accesses, task_memory, tasks
-from inspector.openmp.core.state import Thread
+from inspector.openmp.core.state import Thread, set_icvs
 from inspector.openmp.gomp import tasks as gomp_tasks
 from inspector.openmp.kmpc import tasks as kmpc_tasks
 from inspector.openmp.settings import DEFAULT_ALLOCATOR, UNLIMITED

@@ -5,9 +5,9 @@ from functools import partial
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
 from inspector.openmp.core import mutexes
-from inspector.openmp.core.mutexes import Lock, lock_at
+from inspector.openmp.core.mutexes import lock_at
 from inspector.openmp.core.polling import back_off
-from inspector.openmp.core.state import Thread
+from inspector.openmp.core.state import Lock, Thread
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, Mutex
 

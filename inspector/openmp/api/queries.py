@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from msgspec.structs import replace
-
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import TICKS_PER_SECOND, Routine
 from inspector.openmp.core import accesses, regions, tasks, thread_data
-from inspector.openmp.core.state import Member, Thread, controls_of
+from inspector.openmp.core.state import Member, Thread, set_icvs
 from inspector.openmp.debugger import MOST_THREADS
 from inspector.openmp.settings import UNLIMITED, Schedule
 from inspector.openmp.table import EntryTable
@@ -47,15 +45,6 @@ ENTRIES.constant("kmp_get_blocktime", 200)
 ENTRIES.constant("kmp_get_library", 3)
 ENTRIES.constant("kmp_set_blocktime kmp_set_library_throughput kmp_set_library_turnaround")
 ENTRIES.constant("kmp_set_warnings_on kmp_set_warnings_off kmp_set_disp_num_buffers")
-
-
-def set_icvs(thread: Thread, **changes: Any) -> None:
-    thread.task.controls = controls_of(replace(thread.task.icvs, **changes))
-
-
-def error_directive(thread: Thread, message: str, fatal: bool) -> None:
-    directive = "a fatal `error` directive" if fatal else "an `error` directive"
-    regions.complain(thread, f"the program reached {directive}: {message}", fatal)
 
 
 @serve("omp_get_num_threads")

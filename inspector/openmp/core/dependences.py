@@ -1,65 +1,20 @@
-"""The order that `depend` clauses put on sibling tasks."""
+"""Enters tasks and waits into their parent's task graph, and logs the edges."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from inspector.openmp.core.state import ExplicitTask, Process, Thread
+from inspector.openmp.core.task_graph import Accesses, Node, claim
 from inspector.trace.events import Dependence, Kind, State
 
 _ALL_MEMORY = 0  # its key among the addresses
-_LEAST_ROOM = 64
 _ALL_MEMORY_TYPES = (Dependence.OUT_ALL_MEMORY, Dependence.INOUT_ALL_MEMORY)
-_SET_TYPES = (Dependence.IN, Dependence.INOUTSET, Dependence.MUTEXINOUTSET)
 _MUTEX, _OUT = Dependence.MUTEXINOUTSET, Dependence.OUT
 _DEPENDENCE, _TASK_DEPENDENCE = Kind.DEPENDENCE, Kind.TASK_DEPENDENCE
 
 
-class Node:
-    """A task in the graph, or (without one) a wait for some of the graph's tasks."""
-
-    __slots__ = ("blockers", "done", "exclusions", "id", "successors", "task")
-
-    def __init__(self, number: int, task: ExplicitTask | None) -> None:
-        self.id = number
-        self.task = task
-        self.done = False
-        self.blockers = 0
-        self.successors: list[Node] = []
-        self.exclusions: list[Accesses] = []
-
-
-class Accesses:
-    """The tasks that named one address: the latest run of those that may overlap, and the run before."""
-
-    __slots__ = ("earlier", "held", "latest", "pending", "room", "type")
-
-    def __init__(self, writers: list[Node]) -> None:
-        self.type: int = _OUT
-        self.latest = writers
-        self.room = _LEAST_ROOM  # in `latest`, before finished tasks are cleared out
-        self.earlier: list[Node] = []
-        self.held = False  # by a `mutexinoutset` task
-        self.pending: list[Node] = []  # such tasks that are otherwise ready
-
-    def predecessors(self, kind: int) -> list[Node]:
-        return self.earlier if kind == self.type and kind in _SET_TYPES else self.latest
-
-    def add(self, node: Node, kind: int) -> None:
-        if kind == self.type and kind in _SET_TYPES:
-            self.latest.append(node)
-            if len(self.latest) > self.room:
-                self.latest = [each for each in self.latest if not each.done]
-                self.room = _LEAST_ROOM + 2 * len(self.latest)
-        else:
-            self.type, self.earlier, self.latest = kind, self.latest, [node]
-        if kind == _MUTEX:
-            node.exclusions.append(self)
-
-
 def register(thread: Thread, task: ExplicitTask, needs: Sequence[tuple[int, int]]) -> bool:
-    """Whether the task is ready. If not, `resolve` gives it later."""
-    task.node = node = Node(task.id, task)
+    """Whether the task is ready. If not, `task_graph.resolve` gives it later."""
+    task.node = node = Node(task.id, task.block)
     task.has_node = True
     _log(thread, node, needs, State.WORKING)
     kinds = _merged(needs)
@@ -70,31 +25,16 @@ def register(thread: Thread, task: ExplicitTask, needs: Sequence[tuple[int, int]
     else:
         for address, kind in kinds.items():
             accesses[address].add(node, kind)
-    return not node.blockers and _claim(node)
+    return not node.blockers and claim(node)
 
 
 def watch(thread: Thread, number: int, needs: Sequence[tuple[int, int]]) -> Node:
     """The node of a wait: it is over when the node has no blockers."""
-    node = Node(number, None)
+    node = Node(number, 0)
     _log(thread, node, needs, State.TASK_WAIT)
     kinds = {address: _OUT if kind == _MUTEX else kind for address, kind in _merged(needs).items()}
     _link(thread, node, kinds, State.TASK_WAIT)
     return node
-
-
-def resolve(node: Node) -> Iterator[ExplicitTask | None]:
-    """The tasks that become ready as this one completes, and None for a wait that is over."""
-    node.done, node.task = True, None
-    candidates = []
-    for exclusion in node.exclusions:
-        candidates += exclusion.pending
-        exclusion.held, exclusion.pending = False, []
-    for successor in node.successors:
-        successor.blockers -= 1
-        if not successor.blockers:
-            candidates.append(successor)
-    node.successors = []
-    return (candidate.task for candidate in candidates if _claim(candidate))
 
 
 def _merged(needs: Sequence[tuple[int, int]]) -> dict[int, int]:
@@ -124,17 +64,6 @@ def _link(thread: Thread, node: Node, kinds: dict[int, int], state: State) -> di
                 node.blockers += 1
                 thread.log(_TASK_DEPENDENCE, 0, node.id, predecessor.id, 0, state)
     return accesses
-
-
-def _claim(node: Node) -> bool:
-    """Takes all of a task's exclusions, or queues it on one that is held."""
-    for exclusion in node.exclusions:
-        if exclusion.held:
-            exclusion.pending.append(node)
-            return False
-    for exclusion in node.exclusions:
-        exclusion.held = True
-    return True
 
 
 def _log(thread: Thread, node: Node, needs: Sequence[tuple[int, int]], state: State) -> None:

@@ -1,32 +1,13 @@
 """Loops whose iterations wait for each other: `ordered depend(sink)` and `depend(source)`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from inspector.machine.guest import BLOCK, Routine
 from inspector.openmp.core.iterations import Span
+from inspector.openmp.core.loop_state import Doacross
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Thread
-from inspector.races.ordering import Handle
 from inspector.trace.events import Dependence, Kind, State, Sync
-
-
-class Doacross:
-    def __init__(self, spans: Sequence[Span]) -> None:
-        self.spans = spans
-        self.posted: defaultdict[int, int] = defaultdict(int)  # bit sets of 64 iterations
-        self.waiters: defaultdict[int, list[Thread]] = defaultdict(list)
-        self.signals: dict[int, Handle] = {}
-
-    def number(self, values: Sequence[int]) -> int | None:
-        """The iteration's place in the whole nest, or None if the nest has no such iteration."""
-        number = 0
-        for span, value in zip(self.spans, values, strict=True):
-            index = (value - span.first) // span.step
-            if not 0 <= index < span.trips:
-                return None
-            number = number * span.trips + index
-        return number
 
 
 def begin(thread: Thread, spans: Sequence[Span]) -> None:

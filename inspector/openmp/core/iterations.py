@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.compiled.functions import compiled
-from inspector.openmp.core.state import Thread
+from inspector.machine.guest import GuestThread
 from inspector.trace.events import Kind
 
 _MOST_IN_SUBJECT, _MOST_IN_VALUE = 2**32 - 1, 2**63 - 1
@@ -75,7 +75,7 @@ def block_start(trips: int, parts: int, part: int) -> int:
 
 
 @compiled
-def log_chunk(thread: Thread, kind: int, first_value: int, step: int, trips: int) -> None:
+def log_chunk(thread: GuestThread, kind: int, first_value: int, step: int, trips: int) -> None:
     """OMPT gives a chunk by its lowest value."""
     lowest = first_value if step > 0 else first_value + (trips - 1) * step
     thread.log(Kind.DISPATCH, kind, least(trips, _MOST_IN_SUBJECT), lowest)

@@ -1,7 +1,6 @@
 """Worksharing loops whose chunks the runtime hands out one by one."""
 
 from inspector.compiled.functions import compiled, interpreted
-from inspector.compiled.structs import Struct, word
 from inspector.openmp.core import ordered
 from inspector.openmp.core.iterations import (
     Span,
@@ -13,6 +12,7 @@ from inspector.openmp.core.iterations import (
     least,
     log_chunk,
 )
+from inspector.openmp.core.loop_state import Loop
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Thread
 from inspector.openmp.settings import Schedule
@@ -20,27 +20,6 @@ from inspector.trace.events import Dispatch, Kind, Work
 
 _STATIC, _DYNAMIC, _GUIDED = Schedule.STATIC, Schedule.DYNAMIC, Schedule.GUIDED
 _WORK = {_STATIC: Work.LOOP_STATIC, _DYNAMIC: Work.LOOP_DYNAMIC, _GUIDED: Work.LOOP_GUIDED}
-
-
-class Loop(Struct):
-    first: int = word()
-    step: int = word()
-    counts_up: bool = word()
-    trips: int = word()
-    work: int = word()
-    chunk: int = word()  # 0 for one block a thread
-    taken: int = word()  # iterations, under the dynamic and guided schedules
-    is_ordered: bool = word()
-
-    turns: ordered.Turns  # if it `is_ordered`
-
-    def __init__(self, span: Span, work: Work, chunk: int) -> None:
-        self.first, self.step, self.trips = span
-        self.counts_up, self.work, self.chunk = span.step > 0, work, chunk
-
-    @compiled
-    def value(self, iteration: int) -> int:
-        return self.first + iteration * self.step
 
 
 def begin(
@@ -64,7 +43,7 @@ def begin(
         chunk = span.trips
     loop = member.share(lambda: Loop(span, _WORK[schedule], chunk))
     if is_ordered and not loop.is_ordered:
-        loop.is_ordered, loop.turns = True, ordered.Turns(thread.process)
+        loop.is_ordered, loop.turns = True, ordered.new_turns(thread.process)
     member.loop, member.rounds, member.ordered_left = loop, 0, 0
     thread.log(Kind.WORK_BEGIN, loop.work, member.region.id, counted(span.trips), thread.load_codeptr())
 

@@ -1,43 +1,10 @@
 """A thread's part in a region: taking its seat, running the body, and the life of a worker."""
 
-import ctypes
-from collections.abc import Sequence
-
 from inspector.compiled.functions import compiled, interpreted
-from inspector.compiled.primitives import WORD, rows_at
-from inspector.compiled.structs import Struct, word
 from inspector.machine.guest import PENDING, Routine
-from inspector.machine.layout import CALL_ARGUMENTS
-from inspector.model.errors import InputError
 from inspector.openmp.core import barriers
 from inspector.openmp.core.state import Body, Controls, Member, Thread
 from inspector.trace.events import Kind
-
-
-class Microtask(Struct):
-    """The guest's function for a region's body, with its arguments."""
-
-    function: int = word()
-    takes_ids: bool = word()  # Clang's has two pointers to the thread's ids before its variables
-    count: int = word()
-    variables: int = word()
-
-    def __init__(self, function: int, variables: Sequence[int], takes_ids: bool) -> None:
-        if len(variables) + 2 > CALL_ARGUMENTS:
-            raise InputError(f"a parallel region shares more than {CALL_ARGUMENTS - 2} variables")
-        self._variables = (ctypes.c_int64 * len(variables))(*variables)
-        self.function, self.takes_ids, self.count = function, takes_ids, len(variables)
-        self.variables = ctypes.addressof(self._variables)
-
-    @compiled
-    def run(self, thread: Thread) -> None:
-        variables = rows_at(WORD, self.variables)
-        if not self.takes_ids:
-            thread.call(self.function, variables[0])
-            return
-        thread.call(self.function, thread.cells, thread.cells + 4)
-        for index in range(self.count):
-            thread.add_argument(variables[index])
 
 
 def new_member(thread: Thread) -> Member:
@@ -115,7 +82,7 @@ def _await_region(worker: Thread) -> None:
     worker.then(end)
     microtask = worker.member.region.microtask
     if microtask:
-        microtask.run(worker)
+        microtask.run(worker, worker.cells)
     else:
         _begin_body(worker)
 

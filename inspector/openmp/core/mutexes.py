@@ -2,34 +2,22 @@
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import struct_at
-from inspector.compiled.structs import link, word
 from inspector.ir.names import demangle
-from inspector.machine.agenda import Line
-from inspector.machine.guest import GuestThread
-from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.trace.events import Kind, Mutex, State
 
 _CRITICAL_PREFIX = ".gomp_critical_user_"
 
 
-class Lock(Line):
-    """Under seed 0 it passes to its waiters in order of arrival, like libomp's queuing lock."""
-
-    id: int = word()  # 0 until it is used, and once it is destroyed
-    clock: int = word()  # the race detector's
-    owner: GuestThread | None = link()
-    task: int = word()  # the id of the owner's task
-    depth: int = word()  # how often the owner of a nestable lock has taken it again
-
-    @interpreted
-    def renew(self, process: Process, address: int = 0) -> None:
-        self.id = new_id(process, address)
-        if process.ordering:
-            self.order = process.ordering.new_mutex(self.id)
-            self.clock = process.ordering.mutex_clock(self.id)
-        self.owner, self.depth = None, 0
-        while self.pop():  # those that waited for a destroyed lock do so for ever
-            pass
+@interpreted
+def renew(lock: Lock, process: Process, address: int = 0) -> None:
+    lock.id = new_id(process, address)
+    if process.ordering:
+        lock.order = process.ordering.new_mutex(lock.id)
+        lock.clock = process.ordering.mutex_clock(lock.id)
+    lock.owner, lock.depth = None, 0
+    while lock.pop():  # those that waited for a destroyed lock do so for ever
+        pass
 
 
 def new_id(process: Process, address: int) -> int:
@@ -45,7 +33,7 @@ def new_id(process: Process, address: int) -> int:
 
 def named_lock(process: Process, name: str) -> Lock:
     lock = Lock()
-    lock.renew(process)
+    renew(lock, process)
     process.host.name_mutex(lock.id, name)
     return lock
 
@@ -62,7 +50,7 @@ def lock_at(thread: Thread, address: int) -> Lock:
     """Critical sections are never initialised, so a lock comes into being at its first use."""
     lock = record_at(thread, address)
     if not lock.id:
-        lock.renew(thread.process, address)
+        renew(lock, thread.process, address)
     return lock
 
 

@@ -1,17 +1,15 @@
 """The `ordered` regions of a loop, which run in the order of their iterations."""
 
 from inspector.machine.guest import BLOCK, Routine
+from inspector.openmp.core.loop_state import Turns
 from inspector.openmp.core.mutexes import named_lock
 from inspector.openmp.core.state import Process, Thread
 from inspector.trace.events import Kind, Mutex, State
 
 
-class Turns:
-    def __init__(self, process: Process) -> None:
-        self.mutex = named_lock(process, "ordered")
-        self.passed = 0  # iterations
-        self.waiters: dict[int, Thread] = {}  # by the first iteration of their chunk
-        self.skipped: dict[int, int] = {}  # first and end of chunks that finished before their turn
+def new_turns(process: Process) -> Turns:
+    lock = named_lock(process, "ordered")
+    return Turns(lock.id, lock.order)
 
 
 def enter(thread: Thread) -> Routine:
@@ -19,21 +17,21 @@ def enter(thread: Thread) -> Routine:
     if turns := _turns(thread):
         waits = turns.passed < member.chunk_first
         state = State.LOCK if waits else State.WORKING
-        thread.log(Kind.MUTEX_ACQUIRE, Mutex.ORDERED, turns.mutex.id, 0, site, state)
+        thread.log(Kind.MUTEX_ACQUIRE, Mutex.ORDERED, turns.mutex, 0, site, state)
         if waits:
             turns.waiters[member.chunk_first] = thread
             yield BLOCK
-        thread.log(Kind.MUTEX_ACQUIRED, Mutex.ORDERED, turns.mutex.id, 0, site)
+        thread.log(Kind.MUTEX_ACQUIRED, Mutex.ORDERED, turns.mutex, 0, site)
         if thread.ordering:
-            thread.ordering.lock(thread, turns.mutex.id, Mutex.ORDERED)
+            thread.ordering.lock(thread, turns.mutex, Mutex.ORDERED)
     return None
 
 
 def leave(thread: Thread) -> None:
     if turns := _turns(thread):
-        thread.log(Kind.MUTEX_RELEASED, Mutex.ORDERED, turns.mutex.id, 0, thread.site())
+        thread.log(Kind.MUTEX_RELEASED, Mutex.ORDERED, turns.mutex, 0, thread.site())
         if thread.ordering:
-            thread.ordering.unlock(thread, turns.mutex.id, Mutex.ORDERED)
+            thread.ordering.unlock(thread, turns.mutex, Mutex.ORDERED)
         thread.member.ordered_left -= 1
         if not thread.member.ordered_left:
             skip_rest(thread, turns)

@@ -6,7 +6,7 @@ from inspector.machine.agenda import MOST_LIVE_THREADS
 from inspector.machine.guest import PENDING, Call, Routine
 from inspector.openmp.core import members, pool, tasks
 from inspector.openmp.core.breakpoints import Breakpoints
-from inspector.openmp.core.members import Microtask
+from inspector.openmp.core.microtask import Microtask
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import (
     Body,
@@ -55,7 +55,7 @@ def parallel(thread: Thread, microtask: Microtask, is_serialized: bool = False) 
 
 def run_and_join(thread: Thread, microtask: Microtask) -> Routine:
     """The primary thread's part after `fork`."""
-    microtask.run(thread)
+    microtask.run(thread, thread.cells)
     yield PENDING
     return (yield from join(thread))
 
@@ -124,7 +124,7 @@ def league(thread: Thread, microtask: Microtask) -> Routine:
 
     def run_team(initial: Thread) -> Routine:
         begin_league_team(initial, initial.member.number, size, limit)
-        microtask.run(initial)
+        microtask.run(initial, initial.cells)
         yield PENDING
         yield from end_league_team(initial)
         return None
@@ -185,6 +185,11 @@ def complain(thread: Thread, text: str, is_fatal: bool) -> None:
         thread.process.host.crash(thread, text)
     else:
         thread.process.host.write(2, f"OMP: Warning: {text}\n")
+
+
+def error_directive(thread: Thread, message: str, fatal: bool) -> None:
+    directive = "a fatal `error` directive" if fatal else "an `error` directive"
+    complain(thread, f"the program reached {directive}: {message}", fatal)
 
 
 def worker_stack_size(process: Process) -> int:

@@ -9,29 +9,25 @@ from collections.abc import Callable, Collection
 from functools import cache
 from itertools import count, zip_longest
 from struct import unpack
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec.structs import replace
 
 from inspector.compiled.functions import compiled
 from inspector.compiled.memo import Memo
 from inspector.compiled.structs import Struct, held, link, word, words
 from inspector.machine.agenda import Line
 from inspector.machine.dice import Dice
-from inspector.machine.guest import Call, Host, Routine
+from inspector.machine.guest import Call, GuestThread, Host, Routine
 from inspector.machine.memory import Memory
 from inspector.model.options import Fault
+from inspector.openmp.core.loop_state import Doacross, Loop
+from inspector.openmp.core.microtask import Microtask
+from inspector.openmp.core.task_graph import Accesses, Node
 from inspector.openmp.settings import Icvs, Settings
-from inspector.races.logical_threads import OrderedThread
+from inspector.races.logical_threads import Fork, OrderedThread, Strand
+from inspector.races.ordering import Ordering
 from inspector.trace.events import BarrierType
-
-if TYPE_CHECKING:
-    from inspector.openmp.core.dependences import Accesses, Node
-    from inspector.openmp.core.doacross import Doacross
-    from inspector.openmp.core.loops import Loop
-    from inspector.openmp.core.members import Microtask
-    from inspector.openmp.core.mutexes import Lock
-    from inspector.openmp.core.taskgroups import TaskGroup
-    from inspector.races.logical_threads import Fork, Strand
-    from inspector.races.ordering import Ordering
 
 Shared = TypeVar("Shared")
 Body = Callable[["Thread"], Routine]
@@ -179,6 +175,18 @@ class Barrier(Line):
     last_arrival: Task | None = link()
 
 
+class Lock(Line):
+    """Under seed 0 it passes to its waiters in order of arrival, like libomp's queuing lock."""
+
+    id: int = word()  # 0 until it is used, and once it is destroyed
+    clock: int = word()  # the race detector's
+    owner: GuestThread | None = link()
+    task: int = word()  # the id of the owner's task
+    depth: int = word()  # how often the owner of a nestable lock has taken it again
+
+    order: object = None  # keeps the detector's clocks alive
+
+
 class Team:
     def __init__(self, number: int, capacity: int) -> None:
         self.id = number
@@ -260,6 +268,10 @@ class Controls(Struct):
 controls_of = cache(Controls)
 
 
+def set_icvs(thread: Thread, **changes: Any) -> None:
+    thread.task.controls = controls_of(replace(thread.task.icvs, **changes))
+
+
 class Task(Struct):
     id: int = word()
     region: Region = link()
@@ -286,6 +298,20 @@ class Task(Struct):
     @property
     def icvs(self) -> Icvs:
         return self.controls.icvs
+
+
+class TaskGroup(Struct):
+    owner: Task = link()
+    outer: TaskGroup | None = held()
+    unfinished: int = word()
+    cancelled: bool = word()
+
+    def __init__(self, owner: Task, is_implicit: bool) -> None:
+        self.owner = owner
+        self.is_implicit = is_implicit  # only there for a reduction's `task` modifier
+        self.outer = owner.group
+        self.reductions: list[Any] = []  # in the form of the compiler's interface
+        self.reduce: Callable[[Thread, list[Any]], Routine] | None = None  # unless the guest does it
 
 
 class ExplicitTask(Task):

@@ -1,30 +1,15 @@
 """Taskgroups, which wait for all the descendants of their tasks, and hold task reductions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from inspector.compiled.structs import Struct, held, link, word
 from inspector.machine.guest import Routine
 from inspector.openmp.core.misuse import Construct, unmatched
-from inspector.openmp.core.state import Task, Thread
+from inspector.openmp.core.state import Task, TaskGroup, Thread
 from inspector.openmp.core.tasks import help_until
 from inspector.trace.events import Kind, State, Sync
 
 NO_REDUCTION = "an `in_reduction` variable belongs to no enclosing task reduction"
-
-
-class TaskGroup(Struct):
-    owner: Task = link()
-    outer: "TaskGroup | None" = held()
-    unfinished: int = word()
-    cancelled: bool = word()
-
-    def __init__(self, owner: Task, is_implicit: bool) -> None:
-        self.owner = owner
-        self.is_implicit = is_implicit  # only there for a reduction's `task` modifier
-        self.outer = owner.group
-        self.reductions: list[Any] = []  # in the form of the compiler's interface
-        self.reduce: Callable[[Thread, list[Any]], Routine] | None = None  # unless the guest does it
 
 
 def begin(thread: Thread, is_implicit: bool = False) -> TaskGroup:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import PENDING, Routine
 from inspector.machine.memory import refuse_address
-from inspector.openmp.core import dependences
+from inspector.openmp.core import dependences, task_graph
 from inspector.openmp.core.iterations import log_chunk
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import ExplicitTask, Task, Thread
@@ -238,8 +238,8 @@ def _complete(thread: Thread, task: ExplicitTask) -> None:
 
 @interpreted
 def _free_successors(thread: Thread, task: ExplicitTask) -> None:
-    for ready in dependences.resolve(task.node):
-        if ready is None:
-            rouse(task.parent)
+    for block in task_graph.resolve(task.node):
+        if block:
+            enqueue(thread, thread.process.tasks[block])
         else:
-            enqueue(thread, ready)
+            rouse(task.parent)

@@ -9,8 +9,7 @@ from inspector.machine.guest import Routine
 from inspector.openmp.core import barriers, taskgroups
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.regions import run_and_join
-from inspector.openmp.core.state import Process, Thread
-from inspector.openmp.core.taskgroups import TaskGroup
+from inspector.openmp.core.state import Process, TaskGroup, Thread
 from inspector.openmp.gomp import regions
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Sync

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from inspector.machine.guest import PENDING, Routine
-from inspector.openmp.api.queries import error_directive, set_icvs
 from inspector.openmp.core import regions
-from inspector.openmp.core.members import Microtask
-from inspector.openmp.core.state import Thread
+from inspector.openmp.core.microtask import Microtask
+from inspector.openmp.core.state import Thread, set_icvs
 from inspector.openmp.table import EntryTable
 
 ENTRIES = EntryTable()
@@ -70,7 +69,7 @@ def _error(fatal: bool, thread: Thread, message: int, length: int) -> None:
     memory, text = thread.memory, ""
     if message:
         text = memory.string(message) if length < 0 else str(memory.view(message, length), errors="replace")
-    error_directive(thread, text, fatal)
+    regions.error_directive(thread, text, fatal)
 
 
 serve("GOMP_warning", "pl")(partial(_error, False))
@@ -79,6 +78,6 @@ serve("GOMP_error", "pl")(partial(_error, True))
 
 def _prepared(prepare: Callable[[Thread], None], microtask: Microtask, worker: Thread) -> Routine:
     prepare(worker)
-    microtask.run(worker)
+    microtask.run(worker, worker.cells)
     yield PENDING
     return None

@@ -3,8 +3,7 @@
 from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import Routine
 from inspector.openmp.core import barriers, mutexes, worksharing
-from inspector.openmp.core.mutexes import Lock
-from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import CancelFlag, Mutex, Sync
 

@@ -1,10 +1,9 @@
 """Clang's entries for parallel regions, teams and directives that steer them."""
 
 from inspector.machine.guest import Routine
-from inspector.openmp.api.queries import error_directive, set_icvs
 from inspector.openmp.core import regions
-from inspector.openmp.core.members import Microtask
-from inspector.openmp.core.state import Strictness, Thread
+from inspector.openmp.core.microtask import Microtask
+from inspector.openmp.core.state import Strictness, Thread, set_icvs
 from inspector.openmp.table import EntryTable
 
 ENTRIES = EntryTable()
@@ -89,7 +88,7 @@ def set_thread_limit(thread: Thread, ident: int, gtid: int, limit: int) -> None:
 
 @serve("__kmpc_error", "pip")
 def error(thread: Thread, ident: int, severity: int, message: int) -> None:
-    error_directive(thread, thread.memory.string(message) if message else "", severity == _FATAL)
+    regions.error_directive(thread, thread.memory.string(message) if message else "", severity == _FATAL)
 
 
 def _insist(thread: Thread, severity: int, message: int) -> None:

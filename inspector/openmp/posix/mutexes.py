@@ -6,9 +6,8 @@ from functools import partial
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import BLOCK, PENDING, Delay, Routine
 from inspector.openmp.core import mutexes
-from inspector.openmp.core.mutexes import Lock
 from inspector.openmp.core.polling import back_off
-from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.posix import objects
 from inspector.openmp.posix.objects import EBUSY, EDEADLK, EPERM, ETIMEDOUT, object_at, ticks_until
 from inspector.openmp.table import EntryTable
@@ -69,7 +68,7 @@ def mutex_at(thread: Thread, address: int) -> Lock:
     """As `object_at` does, it keeps its id in the first word."""
     mutex = mutexes.record_at(thread, address)
     if not mutex.id or thread.memory.read(address, 4) != mutex.id:
-        mutex.renew(thread.process, address)
+        mutexes.renew(mutex, thread.process, address)
         thread.memory.write(address, mutex.id, 4)
     return mutex
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from inspector.machine.guest import BLOCK, PENDING, Call, Routine
 from inspector.openmp.core import accesses, regions, thread_data
-from inspector.openmp.core.mutexes import Lock, release
-from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.core.mutexes import release
+from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.posix.objects import EDEADLK, EINVAL, ESRCH
 from inspector.openmp.stack_sizes import pthread_stack_size
 from inspector.openmp.table import EntryTable

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from inspector.machine.guest import BLOCK, PENDING, Delay, Request, Routine
 from inspector.openmp.core import accesses, mutexes
 from inspector.openmp.core.polling import back_off
-from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.posix import objects
 from inspector.openmp.posix.mutexes import mutex_at
 from inspector.openmp.posix.objects import EAGAIN, EINVAL, ETIMEDOUT, new_object, object_at, ticks_until
@@ -140,9 +140,9 @@ def await_barrier(thread: Thread, address: int) -> Routine:
     return _SERIAL_THREAD if is_last else 0
 
 
-class Once(mutexes.Lock):
+class Once(Lock):
     def __init__(self, process: Process, address: int) -> None:
-        self.renew(process, address)
+        mutexes.renew(self, process, address)
         self.done = False
         self.signal = process.ordering.signal() if process.ordering else None
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from inspector.engine.places import Places
-from inspector.ir.function import Function
-from inspector.ir.module import parse
+from inspector.ir.module import Function, parse
 from inspector.machine.base import Machine
 from inspector.model.build import Build
 from inspector.model.location import Location

@@ -255,7 +255,9 @@ class Execution:
         if (lost := self._capture.total_bytes - OUTPUT_LIMIT) > 0:
             self._note_loss(f"Output past the first {format_size(OUTPUT_LIMIT)} was dropped: {lost:,} bytes.")
         batch = recorder.batch
-        unmarked = never_reached(self._request.build.directives, self._machine)
+        unmarked = never_reached(
+            self._request.build.directives, self._machine.program.symbols, self._machine.word_at
+        )
         batch.gaps += never_run(unmarked, map(self._places.site, range(self._machine.site_count())))
         batch.findings += self._overflows.findings(recorder.threads, host.tls_on_stack, not self._checking)
         if self._request.build.options.counters and not self._checking:
@@ -264,7 +266,7 @@ class Execution:
             add_counts(batch, self._request.build, self._machine, self._places)
         else:
             batch.call_counts += call_counts(self._machine, self._places)
-            if lost := self._machine.memory.word(self._machine.symbol("__inspector_lost_calls")):
+            if lost := self._machine.word_at("__inspector_lost_calls"):
                 self._note_loss(f"{lost:,} calls were not counted: too many pairs of call site and callee.")
         outcome = host.outcome or (Outcome(Ending.HUNG) if living else Outcome(Ending.EXITED, 0))
         batch.outcome = replace(outcome, engine_seconds=seconds)

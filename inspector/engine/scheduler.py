@@ -13,7 +13,7 @@ import numpy as np
 from inspector.compiled.functions import COMPILED, MOST_PARAMETERS, compiled, interpreted
 from inspector.compiled.primitives import BYTE, WORD, call, call_c, call_with, rows_at, struct_at
 from inspector.compiled.structs import Struct, held, link, word, words
-from inspector.machine.agenda import Agenda
+from inspector.machine.agenda import Agenda, Schedulable
 from inspector.machine.base import Machine
 from inspector.machine.event_log import EventLog
 from inspector.machine.guest import IN_GUEST, Entry, GuestThread, Routine, as_word
@@ -82,6 +82,11 @@ class _Handler(Struct):
         return call_with(self.code, self.arguments)
 
 
+@compiled
+def _as_guest_thread(thread: Schedulable) -> GuestThread:
+    return struct_at(thread.address)
+
+
 class Scheduler(Struct):
     agenda: Agenda = held()
     current: GuestThread = link()  # whose call is being served, or whose turn it is
@@ -112,6 +117,9 @@ class Scheduler(Struct):
         thread.begin(routine)
         thread.wake()
 
+    def runnable(self) -> set[GuestThread]:
+        return {self.threads[each.id] for each in self.agenda.threads()}
+
     def end(self, thread: GuestThread) -> None:
         thread.routines, thread.depth = [], 0
 
@@ -134,9 +142,10 @@ class Scheduler(Struct):
     def _loop(self) -> None:
         agenda, self.until_chores = self.agenda, _CHORE_INTERVAL
         while True:
-            thread = agenda.take_next()
-            if not thread:
+            due = agenda.take_next()
+            if not due:
                 return
+            thread = _as_guest_thread(due)
             self.current, thread.clock = thread, agenda.now
             goes_on = self._serve(thread)
             if self.needs_attention and not self._attend():

@@ -19,6 +19,7 @@ from inspector.machine.layout import Thread
 from inspector.machine.memory import LOWEST_ADDRESS
 from inspector.machine.probes import PROBE_SECTION
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.words import threads_do
 
 _LONGEST_LAP = 48  # probes
 _TRIAL_LAPS = 3  # the first ones may still differ from the steady state
@@ -63,7 +64,7 @@ class Spins:
         """The thread that was running is the likeliest to be wasting time."""
         if thread in self._watches:
             thread = min(
-                self._scheduler.agenda.threads() - self._watches.keys(), key=attrgetter("id"), default=thread
+                self._scheduler.runnable() - self._watches.keys(), key=attrgetter("id"), default=thread
             )
         if thread not in self._watches:
             self._watch_count += 1
@@ -103,7 +104,7 @@ class Spins:
 
     def _rest(self, thread: GuestThread, spun: int, probes: int) -> bool:
         scheduler = self._scheduler
-        runnable = scheduler.agenda.threads()
+        runnable = scheduler.runnable()
         spinners = {other for other, watch in self._watches.items() if watch.spinning_since is not None}
         if busy := runnable - spinners:
             # Nothing can change before a busy thread's next turn.
@@ -178,9 +179,7 @@ class Spins:
             yield roots
 
     def finding(self) -> Finding:
-        from inspector.model.words import threads_do
-
-        spinners = sorted(self._scheduler.agenda.threads(), key=attrgetter("id"))
+        spinners = sorted(self._scheduler.runnable(), key=attrgetter("id"))
         evidence = tuple(
             Evidence(
                 f"Thread {thread.id} spins here",

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from inspector.ir.function import Function
-from inspector.ir.module import Module, Variable
+from inspector.ir.module import Function, Module, Variable
 from inspector.ir.syntax import NAME, split_operands, split_type
 
 _REFERENCE = re.compile(rf'[%@]{NAME}|[#!]\d+|"[^"]*"')

@@ -1,5 +1,7 @@
 """A lossless, lazy model of IR as LLVM prints it. The text is the model; the rest are indexes into it."""
 
+from __future__ import annotations
+
 import re
 from bisect import bisect_right
 from functools import cached_property, lru_cache
@@ -7,11 +9,16 @@ from functools import cached_property, lru_cache
 from msgspec import Struct
 
 from inspector.ir.attributes import Attributes
-from inspector.ir.function import Function, Shapes
+from inspector.ir.blocks import Block, Shapes, parse_blocks
+from inspector.ir.instructions import Access, Argument, Instruction, parse_arguments
 from inspector.ir.layout import Layout
 from inspector.ir.metadata import Metadata
-from inspector.ir.syntax import ATTRIBUTE_GROUP, GLOBAL, NAME, unquote
+from inspector.ir.syntax import ATTRIBUTE_GROUP, GLOBAL, NAME, bracket_end, unquote
+from inspector.model.location import Location
 
+_NUMBERED_PARAMETER = re.compile(r" %(\d+)(?=, (?![^{]*\})|$)")
+_GROUP = re.compile(r"(?: (?:local_)?unnamed_addr)?(?: addrspace\(\d+\))?( #\d+)?")
+_SUBPROGRAM = re.compile(r" !dbg (!\d+)")
 _REFERENCE = re.compile(rf"@{NAME}(?=\()")
 _VARIABLE_KIND = re.compile(r"(?:[a-z_]+(?:\(\w+\))? )*?(global|constant|alias|ifunc) ")
 _NAMED_TYPE = re.compile(rf"\n(%{NAME}) = type (.*)")
@@ -133,6 +140,111 @@ class Module:
             if not self.text[self.text.rfind("\n", 0, found.start()) + 1 : found.start()].strip():
                 return unquote(found[1])
         return ""
+
+
+class Function:
+    """A definition or a declaration. `first` and `last` index `Module.lines`."""
+
+    def __init__(self, module: Module, header: str, name: re.Match[str], first: int, last: int) -> None:
+        self.module = module
+        self.header = header
+        self.reference = name[0]  # as spelled, with its @
+        self.name = unquote(name[0][1:])
+        self.first = first
+        self.last = last
+        self._name_span = name.span()
+
+    @property
+    def is_definition(self) -> bool:
+        return self.header.startswith("define")
+
+    @property
+    def is_available_externally(self) -> bool:
+        return "available_externally " in self.head
+
+    @property
+    def head(self) -> str:
+        """What stands between `define` and the name: linkage, calling convention, return type."""
+        return self.header[self.header.index(" ") + 1 : self._name_span[0]]
+
+    @cached_property
+    def _parameters_end(self) -> int:
+        return bracket_end(self.header, self._name_span[1])
+
+    @property
+    def parameter_text(self) -> str:
+        return self.header[self._name_span[1] + 1 : self._parameters_end - 1]
+
+    @cached_property
+    def parameters(self) -> list[Argument]:
+        if self.is_definition:
+            return parse_arguments(self.parameter_text)
+        # A declaration's parameters have no names, so whatever follows a type is an attribute.
+        return [Argument(p.type, p.attributes + p.value, "") for p in parse_arguments(self.parameter_text)]
+
+    @property
+    def trailer(self) -> str:
+        """What follows the parameters: attributes, section, personality, attachments."""
+        return self.header[self._parameters_end :]
+
+    @cached_property
+    def _group(self) -> re.Match[str]:
+        found = _GROUP.match(self.header, self._parameters_end)
+        assert found
+        return found
+
+    @property
+    def attribute_group(self) -> str:
+        """Such as `#0`; empty if the function has no attributes."""
+        return (self._group[1] or "").lstrip()
+
+    @property
+    def attributes(self) -> Attributes:
+        return self.module.attribute_group(self.attribute_group)
+
+    def header_with_group(self, group: str) -> str:
+        end = self._group.end()
+        start = end - len(self._group[1] or "")
+        return f"{self.header[:start]} {group}".rstrip() + self.header[end:]
+
+    @cached_property
+    def subprogram(self) -> str:
+        """Its debug information's node, such as `!12`; empty if it has none."""
+        found = _SUBPROGRAM.search(self.trailer)
+        return found[1] if found else ""
+
+    @property
+    def location(self) -> Location:
+        file, line = self.module.metadata.place(self.subprogram)
+        return Location(file, line, self.name)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        body = self.module.lines[self.first + 1 : self.last]
+        return parse_blocks(body, self.first + 1, self._entry_label(), self.module.shapes)
+
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return [instruction for block in self.blocks for instruction in block.instructions]
+
+    @cached_property
+    def definitions(self) -> dict[str | None, Instruction]:
+        """The instruction that computes each local value."""
+        return {instruction.result: instruction for instruction in self.instructions}
+
+    @cached_property
+    def accesses(self) -> dict[int, Access]:
+        """Each load, store, atomicrmw and cmpxchg, by its instruction's `first`."""
+        return {i.first: i.access for i in self.instructions if i.access}
+
+    def forget_body(self) -> None:
+        """A pass that is done with it calls this, so that the next function reuses the memory."""
+        for name in ("blocks", "instructions", "definitions", "accesses"):
+            vars(self).pop(name, None)
+
+    def _entry_label(self) -> str:
+        numbers = _NUMBERED_PARAMETER.findall(self.parameter_text)
+        return f"%{int(numbers[-1]) + 1 if numbers else 0}"
 
 
 def _closing_line(lines: list[str], first: int) -> int:

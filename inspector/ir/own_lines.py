@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from inspector.ir.function import Function
-from inspector.ir.module import Module
+from inspector.ir.module import Function, Module
 
 _VERSION_FLAG = '!"Debug Info Version"'
 

@@ -10,8 +10,7 @@ from msgspec import Struct
 
 from inspector.ir.canonical import canonical
 from inspector.ir.cut import declaration_of, declaration_of_alias
-from inspector.ir.function import Function
-from inspector.ir.module import Module, parse
+from inspector.ir.module import Function, Module, parse
 from inspector.ir.syntax import GLOBAL, LOCAL, split_operands
 from inspector.ir.triples import architecture, is_linux
 from inspector.model.errors import InputError

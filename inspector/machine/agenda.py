@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import struct_at
 from inspector.compiled.structs import Struct, held, link, struct_of, word, words
 from inspector.machine.dice import Dice
-
-if TYPE_CHECKING:
-    from inspector.machine.guest import GuestThread
 
 MOST_LIVE_THREADS = 4096  # each takes a real thread's place in the system's limits
 LATEST = 2**62  # in ticks
@@ -23,20 +19,49 @@ _LONGEST_HOLD = 2000  # in turns
 _COST_OF_A_LONG_HOLD = 256
 
 
+class Schedulable(Struct):
+    """The part of a thread that decides when it runs."""
+
+    id: int = word()  # from 0, in order of `Host.start_thread`
+    line: Line | None = link()  # the one that it stands in
+    behind: Schedulable | None = link()  # in that
+    due_at: int = word()
+    place: int = word()  # in the agenda's heap, from 1
+    budget: int = word()  # ticks, for its next turn
+    is_held_back: bool = word()
+    is_waiting: bool = word()
+    result: int = word()  # of its latest step
+    agenda: Agenda = held()
+
+    @compiled
+    def block(self) -> None:
+        self.is_waiting = True
+
+    @compiled
+    def sleep(self, ticks: int) -> None:
+        self.block()
+        self.agenda.put_off(self, self.agenda.now + max(0, min(ticks, LATEST - self.agenda.now)))
+
+    @compiled
+    def wake(self) -> None:
+        self.result = self.place != 0
+        self.agenda.wake(self)
+
+
 class Line(Struct):
     """Threads in order of arrival. A thread stands in at most one."""
 
-    first: GuestThread | None = link()
-    last: GuestThread | None = link()
+    first: Schedulable | None = link()
+    last: Schedulable | None = link()
 
-    def __iter__(self) -> Iterator[GuestThread]:
+    def __iter__(self) -> Iterator[Schedulable]:
         thread = self.first
         while thread:
             yield thread
             thread = thread.behind
 
     @compiled
-    def append(self, thread: GuestThread) -> None:
+    def append(self, thread: Schedulable) -> None:
         if self.last:
             self.last.behind = thread
         else:
@@ -44,12 +69,12 @@ class Line(Struct):
         self.last, thread.line, thread.behind = thread, self, None
 
     @compiled
-    def prepend(self, thread: GuestThread) -> None:
+    def prepend(self, thread: Schedulable) -> None:
         thread.line, thread.behind = self, self.first
         self.first, self.last = thread, self.last or thread
 
     @compiled
-    def pop(self) -> GuestThread | None:
+    def pop(self) -> Schedulable | None:
         thread = self.first
         if thread:
             self.first, thread.line = thread.behind, None
@@ -58,7 +83,7 @@ class Line(Struct):
         return thread
 
     @compiled
-    def remove(self, thread: GuestThread) -> None:
+    def remove(self, thread: Schedulable) -> None:
         other, self.first, self.last, thread.line = self.first, None, None, None
         while other:
             following = other.behind
@@ -88,12 +113,12 @@ class Agenda(Line):
         self.is_seeded, self.random = bool(seed), Dice(seed)
         self.holds_left = _MOST_HOLDS * (seed % 2)
 
-    def threads(self) -> set[GuestThread]:
+    def threads(self) -> set[Schedulable]:
         """Those that will go on without being woken."""
         return {*self, *map(struct_of, self.heap[1 : 1 + self.count])}
 
     @compiled
-    def wake(self, thread: GuestThread) -> None:
+    def wake(self, thread: Schedulable) -> None:
         if thread.place:
             self._cancel(thread)
         if self.is_seeded:
@@ -103,7 +128,7 @@ class Agenda(Line):
             self.append(thread)
 
     @compiled
-    def put_off(self, thread: GuestThread, time: int) -> None:
+    def put_off(self, thread: Schedulable, time: int) -> None:
         """Also for a thread that has a time already."""
         thread.due_at = time
         if not thread.place:
@@ -111,7 +136,7 @@ class Agenda(Line):
         self._settle(thread)
 
     @compiled
-    def take_next(self) -> GuestThread | None:
+    def take_next(self) -> Schedulable | None:
         if self.first or not self.count:
             return self.pop()
         thread = self._at(1)
@@ -123,7 +148,7 @@ class Agenda(Line):
         return thread
 
     @compiled
-    def holds_up(self, thread: GuestThread) -> bool:
+    def holds_up(self, thread: Schedulable) -> bool:
         """Delays a return to the guest at random, and ever more rarely so that long runs stay fast.
 
         Half of the threads that woke others are, or whoever forks or hands out work would come first.
@@ -148,7 +173,7 @@ class Agenda(Line):
         return magnitude + self.random.below(magnitude)
 
     @compiled
-    def _wake_at_random(self, thread: GuestThread) -> None:
+    def _wake_at_random(self, thread: Schedulable) -> None:
         thread.budget = thread.budget and self.random_ticks()
         thread.is_held_back = self.holds_left > 0
         if thread.is_held_back:
@@ -170,11 +195,11 @@ class Agenda(Line):
             self.put_off(thread, self.now + self.random_ticks())
 
     @compiled
-    def _at(self, place: int) -> GuestThread:
+    def _at(self, place: int) -> Schedulable:
         return struct_at(self.heap[place])
 
     @compiled
-    def _cancel(self, thread: GuestThread) -> None:
+    def _cancel(self, thread: Schedulable) -> None:
         last = self._at(self.count)
         self.count -= 1
         last.place, thread.place = thread.place, 0
@@ -182,7 +207,7 @@ class Agenda(Line):
             self._settle(last)
 
     @compiled
-    def _settle(self, thread: GuestThread) -> None:
+    def _settle(self, thread: Schedulable) -> None:
         """Moves the thread up or down from its `place`."""
         while thread.place > 1 and _precedes(thread, self._at(thread.place >> 1)):
             self._swap(thread, self._at(thread.place >> 1))
@@ -196,11 +221,11 @@ class Agenda(Line):
         self.heap[thread.place] = thread.address
 
     @compiled
-    def _swap(self, thread: GuestThread, other: GuestThread) -> None:
+    def _swap(self, thread: Schedulable, other: Schedulable) -> None:
         thread.place, other.place = other.place, thread.place
         self.heap[other.place] = other.address
 
 
 @compiled
-def _precedes(one: GuestThread, other: GuestThread) -> bool:
+def _precedes(one: Schedulable, other: Schedulable) -> bool:
     return one.due_at < other.due_at or (one.due_at == other.due_at and one.id < other.id)

@@ -122,6 +122,9 @@ class Machine(ABC):
     def symbol(self, name: str) -> int:
         return self.bias + self.program.symbols[name].address
 
+    def word_at(self, symbol: str) -> int:
+        return self.memory.word(self.symbol(symbol))
+
     def user_section(self, name: str) -> range:
         """The part of text, data or bss that came from the user's files."""
         return range(self.symbol(f"__inspector_{name}_begin"), self.symbol(f"__inspector_{name}_end"))
@@ -261,6 +264,6 @@ class Machine(ABC):
 
     def counted_calls(self) -> Collection[tuple[int, int, int]]:
         """Caller's address, callee's address and count, as mcount and the entry hook saw them."""
-        count = self.memory.word(self.symbol("__inspector_arc_count"))
+        count = self.word_at("__inspector_arc_count")
         arcs = self.memory.array(self.symbol("__inspector_arcs"), "u8", 3 * count).reshape(count, 3)
         return [tuple(arc) for arc in arcs.tolist()]

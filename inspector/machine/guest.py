@@ -23,8 +23,8 @@ import msgspec
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import WORD, rows_at
-from inspector.compiled.structs import Struct, held, link, word
-from inspector.machine.agenda import LATEST, Agenda, Line
+from inspector.compiled.structs import held, word
+from inspector.machine.agenda import LATEST, Schedulable
 from inspector.machine.event_log import EventLog
 from inspector.machine.layout import Thread
 from inspector.machine.memory import Memory
@@ -62,29 +62,19 @@ class Entry(NamedTuple):
     handler: Callable[..., Routine | int | float | None]
 
 
-class GuestThread(Struct):
+class GuestThread(Schedulable):
     """The scheduler's part of a thread. The runtime derives its own thread from this."""
 
-    id: int = word()  # from 0, in order of `Host.start_thread`
     clock: int = word()  # ticks; while a handler runs, the time of its events
     return_address: int = word()  # of the call being served; valid until the handler first calls the guest
-    result: int = word()  # of the latest step
-    line: Line | None = link()  # the one that it stands in
     memory: Memory = held()
     events: EventLog = held()
     # The rest is private to the scheduler.
-    agenda: Agenda = held()
-    behind: "GuestThread | None" = link()  # in its line
-    due_at: int = word()
-    place: int = word()  # in the agenda's heap, from 1
     context: int = word()
-    budget: int = word()
     pace: int = word()
     trap: int = word()
     steps: int = word()  # the address of a stack of them
     depth: int = word()
-    is_waiting: bool = word()
-    is_held_back: bool = word()
     has_moved_on: bool = word()  # it has waited at a barrier, or finished a call of the guest
     has_run: bool = word()
     routines: list[Routine]
@@ -140,20 +130,6 @@ class GuestThread(Struct):
         count = self.memory.read(self.context + Thread.CALL_COUNT)
         self.memory.write(self.context + Thread.CALL_ARGUMENTS + 8 * count, value)
         self.memory.write(self.context + Thread.CALL_COUNT, count + 1)
-
-    @compiled
-    def block(self) -> None:
-        self.is_waiting = True
-
-    @compiled
-    def sleep(self, ticks: int) -> None:
-        self.block()
-        self.agenda.put_off(self, self.agenda.now + max(0, min(ticks, LATEST - self.agenda.now)))
-
-    @compiled
-    def wake(self) -> None:
-        self.result = self.place != 0
-        self.agenda.wake(self)
 
     def begin(self, routine: Routine) -> None:
         """Makes the routine the newest step."""

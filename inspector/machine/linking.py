@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from inspector.machine.probes import Dialect, add_probes, defined_functions
+from inspector.machine.dialect import Dialect
+from inspector.machine.probes import add_probes, defined_functions
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError
 from inspector.model.location import Location

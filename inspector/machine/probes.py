@@ -5,13 +5,11 @@ code is served like Clang's. Probes run on a stack of their own and leave every 
 """
 
 import re
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
-from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple
 
+from inspector.machine.dialect import INLINE_ASSEMBLY, Dialect, Function, Instruction, out_of_line
 from inspector.machine.reach import ReachMarks
 from inspector.model.directive import Directive
 
@@ -23,85 +21,6 @@ _FUNCTION_TYPE = re.compile(rf"^\s*\.type\s+({_NAME})\s*,\s*[@%]function", re.MU
 _LABEL = re.compile(rf"\s*({_NAME}):\s*(#.*)?$")
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 _COUNTS_BYTES = re.compile(r"\.\s*[+-]|^\.(?!L|loc|cfi|p2align|machine)|rcxz|loop")
-INLINE_ASSEMBLY = "#APP"
-
-
-class Instruction(NamedTuple):
-    line: int
-    mnemonic: str
-    operands: str
-
-
-@dataclass
-class Function:
-    name: str
-    first_line: int
-    entry_line: int  # probes for its entry go after this line
-    instructions: list[Instruction] = field(default_factory=list)
-    inline_blocks: list[list[Instruction]] = field(default_factory=list)  # their lines, directives too
-    labels: dict[str, tuple[int, int]] = field(
-        default_factory=dict
-    )  # line, and index of the next instruction
-
-
-class Dialect(ABC):
-    """One target's instructions. Each probe comes as text; `tag` makes its labels unique."""
-
-    @abstractmethod
-    def jump_target(self, instruction: Instruction) -> str | None:
-        """The label of a direct jump, "*" for an indirect one, and None for anything else."""
-
-    @abstractmethod
-    def callee(self, instruction: Instruction) -> str | None:
-        """The symbol of a direct call, "*" for an indirect one, and None for anything else."""
-
-    @abstractmethod
-    def is_return(self, instruction: Instruction) -> bool: ...
-
-    @abstractmethod
-    def falls_through(self, instruction: Instruction) -> bool:
-        """Whether the next instruction may follow it."""
-
-    @abstractmethod
-    def mark(self, cell: str) -> str:
-        """Makes the word at that symbol other than 0."""
-
-    @abstractmethod
-    def fixed_growth(self, instruction: Instruction) -> int:
-        """The constant number of bytes by which it deepens the stack."""
-
-    @abstractmethod
-    def may_grow(self, instruction: Instruction) -> bool:
-        """Whether it may make room for a frame or for `alloca`."""
-
-    @abstractmethod
-    def tick(self, tag: str, cost: int, function: Function, before: int) -> str:
-        """Counts work and preempts, ahead of the function's instruction number `before`."""
-
-    @abstractmethod
-    def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
-        """Pushes a shadow frame, and counts work. `{tag}_record` labels the function's record."""
-
-    @abstractmethod
-    def grow(self, tag: str, instruction: Instruction) -> str: ...
-
-    @abstractmethod
-    def leave(self, tag: str) -> str: ...
-
-    @abstractmethod
-    def around_library_call(self, tag: str) -> tuple[str, str]:
-        """`{tag}_probe` labels its record."""
-
-    def lengthen_jump(
-        self, tag: str, instruction: Instruction, probes: int, function: Function
-    ) -> str | None:
-        """A replacement that reaches further, if that many probes might push its target out of range."""
-        return None
-
-
-def out_of_line(code: str) -> str:
-    """At the end of the present section, so that the linker keeps or drops it with its function."""
-    return f".subsection 1\n{code}\n.subsection 0"
 
 
 def defined_functions(assembly: str) -> KeysView[str]:

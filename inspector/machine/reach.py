@@ -5,21 +5,15 @@ function that holds one, has a cell that code from its lines sets. A mark is lef
 passed another, which keeps them out of most loops.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
+from inspector.machine.dialect import Dialect, Function
 from inspector.model.directive import Directive, Lines
 from inspector.toolchain.sources import numbered_files
-
-if TYPE_CHECKING:
-    from inspector.machine.base import Machine
-    from inspector.machine.probes import Dialect, Function
 
 _LOCATION = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)")
 # Clang asks once at the function's entry, on the line of its first construct.
@@ -42,15 +36,16 @@ def _cells(directives: Sequence[Directive]) -> dict[Lines, str]:
     return {lines: f"__inspector_reached_{number}" for number, lines in enumerate(unique)}
 
 
-def never_reached(directives: Sequence[Directive], machine: Machine) -> list[Directive]:
+def never_reached(
+    directives: Sequence[Directive], symbols: Container[str], word_at: Callable[[str], int]
+) -> list[Directive]:
     """For a run that has ended.
 
     A construct with no code may have been folded away or merged with another. Then what encloses it decides.
     """
-    symbols = machine.program.symbols
 
     def read(cell: str) -> int | None:
-        value = machine.memory.word(machine.symbol(cell)) if cell in symbols else 0
+        value = word_at(cell) if cell in symbols else 0
         return value if value or cell + _TELLING in symbols else None
 
     values = {lines: read(cell) for lines, cell in _cells(directives).items()}

@@ -9,8 +9,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from inspector.ir.calls import argument_attributes, returned_argument
-from inspector.ir.function import Function
 from inspector.ir.instructions import Call, Instruction, parse_call
+from inspector.ir.module import Function
 from inspector.ir.syntax import LOCAL, NAME, split_operands, split_type
 
 MAX_USES = 100  # LLVM gives up here, and assumes the worst

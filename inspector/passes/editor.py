@@ -9,9 +9,8 @@ from operator import attrgetter
 from msgspec.structs import force_setattr
 
 from inspector.ir.attributes import Attributes
-from inspector.ir.function import Function
 from inspector.ir.instructions import Instruction
-from inspector.ir.module import parse
+from inspector.ir.module import Function, parse
 from inspector.ir.syntax import global_reference
 from inspector.model.build import Stage
 from inspector.model.remark import Remark

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from inspector.ir.attributes import string_attribute
-from inspector.ir.function import Function
-from inspector.ir.module import Module
+from inspector.ir.module import Function, Module
 from inspector.ir.syntax import global_reference
 from inspector.ir.triples import architecture
 from inspector.model.build import Stage

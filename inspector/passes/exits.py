@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from inspector.ir.blocks import Block
 from inspector.ir.calls import has_attribute
-from inspector.ir.function import Block, Function
 from inspector.ir.instructions import Instruction, parse_call
+from inspector.ir.module import Function
 from inspector.ir.syntax import FAST_MATH_FLAGS, NAME
 from inspector.passes.editor import Editor
 

@@ -2,9 +2,8 @@
 
 import re
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import CALLS, parse_call
-from inspector.ir.module import Module
+from inspector.ir.module import Function, Module
 from inspector.ir.names import demangle
 from inspector.ir.syntax import GLOBAL
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity

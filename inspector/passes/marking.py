@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from inspector.ir.attributes import Attributes, string_attribute
-from inspector.ir.function import Function
-from inspector.ir.module import Module
+from inspector.ir.module import Function, Module
 from inspector.ir.names import is_named
 from inspector.ir.triples import architecture
 from inspector.model.build import Stage

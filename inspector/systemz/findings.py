@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from inspector.ir.cut import cut_functions
-from inspector.ir.function import Function as IrFunction
+from inspector.ir.module import Function as IrFunction
 from inspector.ir.module import Module, parse
 from inspector.ir.names import demangle
 from inspector.model.build import Language, Unit

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from inspector.ir.attributes import Attributes, string_attribute
-from inspector.ir.function import Function
+from inspector.ir.module import Function
 from inspector.model.build import Stage
 from inspector.passes import flags as front_end
 from inspector.passes.editor import Editor

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from inspector.analysis.frames.report import Inflation
-from inspector.ir.function import Function
 from inspector.ir.instructions import CALLS, parse_call
-from inspector.ir.module import Module, parse
+from inspector.ir.module import Function, Module, parse
 from inspector.ir.syntax import split_type
 from inspector.model.build import Unit
 from inspector.model.location import Location

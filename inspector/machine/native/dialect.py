@@ -2,7 +2,7 @@
 
 import re
 
-from inspector.machine.probes import INLINE_ASSEMBLY, Dialect, Function, Instruction, out_of_line
+from inspector.machine.dialect import INLINE_ASSEMBLY, Dialect, Function, Instruction, out_of_line
 
 _TICKS = "__inspector_ticks(%rip)"
 _GUEST_SP = "__inspector_guest_sp(%rip)"

@@ -2,7 +2,7 @@
 
 import re
 
-from inspector.machine.probes import Dialect, Function, Instruction, out_of_line
+from inspector.machine.dialect import Dialect, Function, Instruction, out_of_line
 
 _DIRECT_JUMP = re.compile(r"j\w*|brcl?|brct[gh]?|brx\w+|cl?g?[ri]j\w*")
 _REGISTER_JUMP = re.compile(r"b(?!as|r[acx]|p)\w*|cl?g?[ri]b\w*")

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 from inspector.compiled.functions import compiled
 from inspector.compiled.memo import Memo
 from inspector.compiled.structs import Struct, held, link, word, words
-from inspector.machine.agenda import Line
+from inspector.machine.agenda import Line, Schedulable
 from inspector.machine.dice import Dice
-from inspector.machine.guest import Call, GuestThread, Host, Routine
+from inspector.machine.guest import Call, Host, Routine
 from inspector.machine.memory import Memory
 from inspector.model.options import Fault
 from inspector.openmp.core.loop_state import Doacross, Loop
@@ -180,7 +180,7 @@ class Lock(Line):
 
     id: int = word()  # 0 until it is used, and once it is destroyed
     clock: int = word()  # the race detector's
-    owner: GuestThread | None = link()
+    owner: Schedulable | None = link()
     task: int = word()  # the id of the owner's task
     depth: int = word()  # how often the owner of a nestable lock has taken it again
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import Instruction
+from inspector.ir.module import Function
 from inspector.passes.counters.plan import BUCKETS, OUTSIDE, CallSite, Edge, FunctionPlan, Way
 from inspector.trace.records import LineCounts
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from inspector.ir.function import Block
+from inspector.ir.blocks import Block
 from inspector.ir.instructions import Instruction
 from inspector.ir.syntax import FAST_MATH_FLAGS, split_operands, split_type
 from inspector.model.build import Stage

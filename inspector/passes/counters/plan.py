@@ -6,10 +6,10 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from inspector.ir.blocks import Block
 from inspector.ir.calls import has_attribute
-from inspector.ir.function import Block, Function
 from inspector.ir.instructions import CALLS, Call, Instruction, parse_call
-from inspector.ir.module import Module
+from inspector.ir.module import Function, Module
 from inspector.passes.exits import uses_funclets
 from inspector.passes.findings import is_hook
 

@@ -2,8 +2,8 @@
 
 import re
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import Access, Argument, Call, Instruction, fence_ordering, parse_call
+from inspector.ir.module import Function
 from inspector.ir.syntax import GLOBAL, bracket_end
 from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points

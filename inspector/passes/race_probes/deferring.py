@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from inspector.ir.function import Function
+from inspector.ir.module import Function
 from inspector.ir.syntax import split_operands
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.flow import Flow, Loop

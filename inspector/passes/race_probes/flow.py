@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import Instruction
+from inspector.ir.module import Function
 from inspector.model.graphs import post_order, reachable
 
 

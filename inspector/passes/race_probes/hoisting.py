@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 from inspector.ir.calls import has_attribute
-from inspector.ir.function import Function
 from inspector.ir.instructions import CALLS, Instruction, parse_call
-from inspector.ir.module import Module
+from inspector.ir.module import Function, Module
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.deferring import Deferrer, Probe
 from inspector.passes.race_probes.flow import Flow, Loop

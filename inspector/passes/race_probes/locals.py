@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import Instruction, parse_call
+from inspector.ir.module import Function
 from inspector.ir.syntax import LOCAL
 from inspector.passes.captures import Captures
 from inspector.passes.race_probes.flow import Flow, closure

@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import CALLS, parse_call
-from inspector.ir.module import Module, parse
+from inspector.ir.module import Function, Module, parse
 from inspector.ir.names import demangle
 from inspector.model.build import Stage
 from inspector.model.finding import Finding, FindingKind, Severity

@@ -5,9 +5,8 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import Instruction, parse_call
-from inspector.ir.module import Module
+from inspector.ir.module import Function, Module
 from inspector.ir.names import demangle
 from inspector.ir.syntax import GLOBAL, NAME, split_operands, unquote
 from inspector.passes.captures import pointer_sources

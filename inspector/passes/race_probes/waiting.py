@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import CALLS, Instruction, parse_call
+from inspector.ir.module import Function
 from inspector.passes.race_probes.locals import Locals
 
 _WAYS_OUT = re.compile(

@@ -3,8 +3,8 @@
 import re
 
 from inspector.ir.calls import returned_argument
-from inspector.ir.function import Function
 from inspector.ir.instructions import Access, Instruction, parse_call
+from inspector.ir.module import Function
 from inspector.ir.syntax import GLOBAL
 from inspector.passes.captures import MAX_USES, Captures, pointer_sources
 from inspector.passes.editor import Editor

@@ -1,7 +1,7 @@
 """Atomic operations and fences, which the runtime performs in the program's place."""
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import Access, Instruction, fence_ordering
+from inspector.ir.module import Function
 from inspector.passes.editor import Editor
 from inspector.passes.tsan.runtime import OTHER_ADDRESS_SPACE, converted, runtime_call, size_obstacle
 

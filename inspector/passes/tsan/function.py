@@ -1,7 +1,7 @@
 """Instruments one function."""
 
-from inspector.ir.function import Function
 from inspector.ir.instructions import Instruction, parse_call
+from inspector.ir.module import Function
 from inspector.passes.editor import Editor
 from inspector.passes.entry_exit import return_address
 from inspector.passes.exits import exit_points, route_exceptions, uses_funclets

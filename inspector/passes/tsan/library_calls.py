@@ -3,8 +3,8 @@
 import re
 
 from inspector.ir.calls import call_attributes
-from inspector.ir.function import Function
 from inspector.ir.instructions import Argument, Call, Instruction
+from inspector.ir.module import Function
 from inspector.passes.editor import Editor
 from inspector.passes.tsan.runtime import OTHER_ADDRESS_SPACE, runtime_call
 

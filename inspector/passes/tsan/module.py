@@ -2,8 +2,7 @@
 
 import re
 
-from inspector.ir.function import Function
-from inspector.ir.module import Module
+from inspector.ir.module import Function, Module
 from inspector.ir.syntax import split_operands, split_type
 from inspector.model.build import Stage
 from inspector.model.progress import Progress, no_progress

@@ -108,9 +108,7 @@ class GuestHost:
             os.write(stream, text.encode())
 
     def set_errno(self, thread: GuestThread, number: int) -> None:
-        self.memory.store(
-            self.memory.layout("i"), self._machine.field(thread.context, Thread.ERRNO_ADDRESS), number
-        )
+        self.memory.write(self._machine.field(thread.context, Thread.ERRNO_ADDRESS), number, 4)
 
     def pause(self) -> None:
         self.at_breakpoint = self._scheduler.needs_attention = True

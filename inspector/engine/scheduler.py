@@ -130,11 +130,8 @@ class Scheduler(Struct):
         self._interpreted = [(entry.handler, machine.decoder(entry.signature)) for entry in table]
         handlers = [*map(_Handler.of, table)]
         addresses = np.array([handler.address if handler else 0 for handler in handlers], WORD)
-        self.handlers, self.control, self.native_turn = (
-            addresses.ctypes.data,
-            machine.control,
-            machine.native_turn,
-        )
+        self.handlers = addresses.ctypes.data
+        self.control, self.native_turn = machine.control, machine.native_turn
         self.output_marks[:] = output_marks
         self._loop()
 
@@ -214,10 +211,8 @@ class Scheduler(Struct):
             else:
                 self._emulate_turn()
                 self.until_chores -= _INTERPRETED_WEIGHT
-            thread.trap, thread.clock = (
-                memory.read(control + Control.TRAP),
-                memory.read(control + Control.CLOCK),
-            )
+            thread.trap = memory.read(control + Control.TRAP)
+            thread.clock = memory.read(control + Control.CLOCK)
             thread.return_address = memory.read(control + Control.RETURN_ADDRESS)
             if thread.trap >= RETURNED:
                 return True

@@ -20,9 +20,7 @@ class Function:
     entry_line: int  # probes for its entry go after this line
     instructions: list[Instruction] = field(default_factory=list)
     inline_blocks: list[list[Instruction]] = field(default_factory=list)  # their lines, directives too
-    labels: dict[str, tuple[int, int]] = field(
-        default_factory=dict
-    )  # line, and index of the next instruction
+    labels: dict[str, tuple[int, int]] = field(default_factory=dict)  # line, and next instruction's index
 
 
 class Dialect(ABC):

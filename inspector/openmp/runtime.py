@@ -56,8 +56,7 @@ class Runtime:
         for name, value in shape_facts(process.settings.shapes).items():
             host.note_fact(name, value)
         thread = Thread(process)
-        host.start_thread(thread, ThreadType.INITIAL, host.main_stack_size, _run_program(thread))
-        thread.enrol()
+        thread.start(ThreadType.INITIAL, host.main_stack_size, _run_program(thread))
 
 
 def _run_program(thread: Thread) -> Routine:

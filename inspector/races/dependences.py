@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-# OMPT's dependence types.
-_IN, _MUTEXINOUTSET, _INOUTSET = 1, 4, 7
-_ALL_MEMORY = (34, 35)
+from inspector.trace.events import Dependence
+
+_IN, _MUTEXINOUTSET, _INOUTSET = Dependence.IN, Dependence.MUTEXINOUTSET, Dependence.INOUTSET
+_ALL_MEMORY = (Dependence.OUT_ALL_MEMORY, Dependence.INOUT_ALL_MEMORY)
 _SHAREABLE = (_IN, _MUTEXINOUTSET, _INOUTSET)
 
 Clock = TypeVar("Clock")

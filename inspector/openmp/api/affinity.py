@@ -72,7 +72,7 @@ def display_environment(thread: Thread) -> None:
         "NUM_TEAMS": settings.teams,
         "NUM_THREADS": ",".join(map(str, icvs.threads)),
         "SCHEDULE": icvs.schedule.name + (f",{icvs.chunk}" if icvs.chunk else ""),
-        "STACKSIZE": f"{regions.worker_stack_size(thread.process) // 1024}K",
+        "STACKSIZE": f"{thread.process.settings.stack_size // 1024}K",
         "TEAMS_THREAD_LIMIT": settings.teams_thread_limit,
         "THREAD_LIMIT": icvs.thread_limit,
     }

@@ -33,8 +33,7 @@ def _by_reference(entry: Entry, wide: bool) -> Entry:
 def _load(thread: Thread, letter: str, address: int, wide: bool) -> int:
     if letter == "p":
         return address
-    words = thread.process.words
-    value: int = thread.memory.load(words.int64 if wide or letter == "l" else words.int32, address)[0]
+    value = thread.memory.read(address, 8 if wide or letter == "l" else 4)
     return value if letter == "l" else max(-UNLIMITED, min(value, UNLIMITED))
 
 

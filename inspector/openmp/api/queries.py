@@ -56,22 +56,19 @@ def thread_count(thread: Thread) -> int:
 @serve("omp_get_thread_num")
 @compiled
 def thread_number(thread: Thread) -> int:
-    if thread.ordering:
-        thread.ordering.identify(thread)
+    thread.identify()
     return thread.member.number
 
 
 @serve("omp_get_team_num")
 def team_number(thread: Thread) -> int:
-    if thread.ordering:
-        thread.ordering.identify(thread)
+    thread.identify()
     return regions.place_in_league(thread)[0]
 
 
 @serve("omp_get_ancestor_thread_num", "i")
 def ancestor_thread_number(thread: Thread, level: int) -> int:
-    if thread.ordering:
-        thread.ordering.identify(thread)
+    thread.identify()
     ancestor = _ancestor(thread, level)
     return ancestor.number if ancestor else -1
 
@@ -116,11 +113,10 @@ def set_schedule(thread: Thread, kind: int, chunk: int) -> None:
 
 @serve("omp_get_schedule", "pp")
 def get_schedule(thread: Thread, kind: int, chunk: int, wide: bool = False) -> Routine | int:
-    icvs, memory, words = thread.task.icvs, thread.memory, thread.process.words
-    memory.store(words.int32, kind, icvs.schedule - _MONOTONIC * icvs.monotonic)
-    size = max(icvs.chunk, icvs.schedule is not Schedule.STATIC)
-    memory.store(words.int64 if wide else words.int32, chunk, size)
-    return accesses.after(thread, accesses.write(kind, 4), accesses.write(chunk, 8 if wide else 4))
+    icvs, width = thread.task.icvs, 8 if wide else 4
+    thread.memory.write(kind, icvs.schedule - _MONOTONIC * icvs.monotonic, 4)
+    thread.memory.write(chunk, max(icvs.chunk, icvs.schedule is not Schedule.STATIC), width)
+    return accesses.after(thread, accesses.write(kind, 4), accesses.write(chunk, width))
 
 
 @serve("omp_set_num_teams", "i")
@@ -155,7 +151,7 @@ def pause_resource(thread: Thread, kind: int) -> Routine:
 
 @serve("kmp_get_stacksize kmp_get_stacksize_s")
 def get_stack_size(thread: Thread) -> int:
-    return regions.worker_stack_size(thread.process)
+    return thread.process.settings.stack_size
 
 
 def set_stack_size(thread: Thread, size: int) -> None:

@@ -39,8 +39,8 @@ def wait(thread: Thread, values: Sequence[int]) -> Routine:
     return None
 
 
-def post(thread: Thread, values: Sequence[int]) -> None:
-    nest = nest_of(thread)
+def post(thread: Thread, vector: int) -> None:
+    nest, values = nest_of(thread), read_iteration(thread, vector)
     number = nest.number(values)
     if number is None or thread.member.region.size == 1:
         return

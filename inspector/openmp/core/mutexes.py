@@ -142,9 +142,7 @@ def _on_waking(thread: Thread) -> bool:
     lock = thread.wanted
     if thread.line:
         lock.remove(thread)
-        thread.log(
-            Kind.MUTEX_ACQUIRE, thread.wanted_kind, lock.id, 0, thread.site()
-        )  # an attempt that failed
+        thread.log(Kind.MUTEX_ACQUIRE, thread.wanted_kind, lock.id, 0, thread.site())  # a failed attempt
         return True
     if lock.owner and lock.owner is not thread:
         lock.prepend(thread)

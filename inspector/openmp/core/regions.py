@@ -12,7 +12,6 @@ from inspector.openmp.core.state import (
     Body,
     Contention,
     LeagueTeam,
-    Process,
     Region,
     Strictness,
     Team,
@@ -49,6 +48,7 @@ def shut_down(thread: Thread) -> None:
 
 
 def parallel(thread: Thread, microtask: Microtask, is_serialized: bool = False) -> Routine:
+    thread.store_codeptr()
     fork(thread, None if is_serialized else microtask)
     return run_and_join(thread, microtask)
 
@@ -119,6 +119,7 @@ def join(thread: Thread) -> Routine:
 
 def league(thread: Thread, microtask: Microtask) -> Routine:
     """A `teams` construct. Each team's initial thread runs it in a region of its own, as on libomp."""
+    thread.store_codeptr()
     (requested, limit), thread.requested_teams = thread.requested_teams, (0, 0)
     size = league_size(thread, requested)
 
@@ -192,10 +193,6 @@ def error_directive(thread: Thread, message: str, fatal: bool) -> None:
     complain(thread, f"the program reached {directive}: {message}", fatal)
 
 
-def worker_stack_size(process: Process) -> int:
-    return process.settings.stack_size
-
-
 def _refuse_smaller_team(
     thread: Thread, strictness: Strictness, wanted: int, size: int, inactive: bool
 ) -> None:
@@ -253,8 +250,7 @@ def _override(thread: Thread, microtask: int) -> int:
 def _new_worker(primary: Thread) -> Thread:
     process = primary.process
     worker = Thread(process)
-    process.host.start_thread(worker, ThreadType.WORKER, worker_stack_size(process), members.work(worker))
-    worker.enrol()
+    worker.start(ThreadType.WORKER, process.settings.stack_size, members.work(worker))
     worker.member = worker.seat = members.new_member(worker)
     worker.log(Kind.THREAD_BEGIN, ThreadType.WORKER, 0, 0, 0, State.IDLE)
     return worker

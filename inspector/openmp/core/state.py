@@ -27,17 +27,10 @@ from inspector.openmp.core.task_graph import Accesses, Node
 from inspector.openmp.settings import Icvs, Settings
 from inspector.races.logical_threads import Fork, OrderedThread, Strand
 from inspector.races.ordering import Ordering
-from inspector.trace.events import BarrierType
+from inspector.trace.events import BarrierType, ThreadType
 
 Shared = TypeVar("Shared")
 Body = Callable[["Thread"], Routine]
-
-
-class Words:
-    """The guest's integer types, as layouts for `Memory.load` and `Memory.store`."""
-
-    def __init__(self, host: Host) -> None:
-        self.int32, self.int64, self.pair = map(host.memory.layout, ("i", "q", "QQ"))
 
 
 class Process(Struct):
@@ -62,7 +55,6 @@ class Process(Struct):
     ) -> None:
         self.host = host
         self.memory: Memory = host.memory
-        self.words = Words(host)
         self.settings = settings
         self.faults = faults
         self.ordering = ordering
@@ -143,10 +135,16 @@ class Thread(OrderedThread):
         self.specifics: dict[int, int] = {}  # the values of pthread keys
         self.copy_destructors: list[Call] = []  # of `threadprivate` objects that the runtime made
 
-    def enrol(self) -> None:
-        """Once the scheduler has given it an id."""
+    def start(self, thread_type: ThreadType, stack_size: int, routine: Routine) -> None:
+        self.process.host.start_thread(self, thread_type, stack_size, routine)
         self.cells = self.memory.allocate(8)
         self.memory.write(self.cells, self.id, 4)
+
+    @compiled
+    def identify(self) -> None:
+        """Tells the race detector that the guest has learnt which thread runs it."""
+        if self.ordering:
+            self.ordering.identify(self)
 
     @compiled
     def store_codeptr(self, address: int = 0) -> None:

@@ -12,13 +12,12 @@ from inspector.trace.events import Kind, State, Sync
 NO_REDUCTION = "an `in_reduction` variable belongs to no enclosing task reduction"
 
 
-def begin(thread: Thread, is_implicit: bool = False) -> TaskGroup:
+def begin(thread: Thread, is_implicit: bool = False) -> None:
     task = thread.task
-    task.group = group = TaskGroup(task, is_implicit)
+    task.group = TaskGroup(task, is_implicit)
     thread.log(Kind.SYNC_BEGIN, Sync.TASKGROUP, task.region.id, 0, thread.site())
     if thread.ordering:
         thread.ordering.taskgroup_begin(thread)
-    return group
 
 
 def end(thread: Thread) -> Routine:
@@ -36,6 +35,10 @@ def end(thread: Thread) -> Routine:
     task.group = group.outer
     thread.log(Kind.SYNC_END, Sync.TASKGROUP, region, 0, site)
     return None
+
+
+def innermost(thread: Thread) -> TaskGroup:
+    return thread.task.group or unmatched(Construct.TASKGROUP)
 
 
 def reductions_around(task: Task) -> Iterator[Any]:

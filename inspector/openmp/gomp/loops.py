@@ -32,6 +32,7 @@ _BOUNDS = {"": "lll", "ull_": "uppl"}  # unsigned loops first say whether they c
 
 serve("GOMP_ordered_start")(ordered.enter)
 serve("GOMP_ordered_end")(ordered.leave)
+serve("GOMP_doacross_post GOMP_doacross_ull_post", "p")(doacross.post)
 ENTRIES.constant("GOMP_loop_end_nowait GOMP_sections_end_nowait")
 
 
@@ -109,11 +110,6 @@ def start_parallel_sections(
 
 serve("GOMP_parallel_sections_start", "ppuu")(partial(start_parallel_sections, False))
 serve("GOMP_parallel_sections", "ppuu")(partial(start_parallel_sections, True))
-
-
-@serve("GOMP_doacross_post GOMP_doacross_ull_post", "p")
-def doacross_post(thread: Thread, vector: int) -> None:
-    doacross.post(thread, doacross.read_iteration(thread, vector))
 
 
 @serve("GOMP_doacross_wait GOMP_doacross_ull_wait")

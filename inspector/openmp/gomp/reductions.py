@@ -7,7 +7,6 @@ offset among the copies, and a spare word.
 
 from inspector.machine.guest import Routine
 from inspector.openmp.core import barriers, taskgroups
-from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.regions import run_and_join
 from inspector.openmp.core.state import Process, TaskGroup, Thread
 from inspector.openmp.gomp import regions
@@ -48,7 +47,7 @@ class Copies:
 @serve("GOMP_taskgroup_reduction_register", "p")
 def register(thread: Thread, description: int) -> None:
     copies = Copies(thread.process, description, thread.member.region.size)
-    copies.attach(thread.process, description, thread.task.group or unmatched(Construct.TASKGROUP))
+    copies.attach(thread.process, description, taskgroups.innermost(thread))
 
 
 @serve("GOMP_taskgroup_reduction_unregister", "p")
@@ -59,8 +58,7 @@ def unregister(thread: Thread, description: int) -> None:
 @serve("GOMP_task_reduction_remap", "ppp")
 def remap(thread: Thread, count: int, originals_wanted: int, pointers: int) -> None:
     """Turns `count` addresses into those of the thread's copies, and appends the first ones' originals."""
-    if thread.ordering:
-        thread.ordering.identify(thread)
+    thread.identify()
     memory = thread.memory
     for index, address in enumerate(thread.process.read_words(pointers, count)):
         for copies in taskgroups.reductions_around(thread.task):
@@ -93,7 +91,8 @@ def begin_worksharing(thread: Thread, description: int, scratch: int = 0) -> Non
     process, member = thread.process, thread.member
     if description:
         copies = member.share(lambda: Copies(process, description, member.region.size))
-        copies.attach(process, description, taskgroups.begin(thread, is_implicit=True))
+        taskgroups.begin(thread, is_implicit=True)
+        copies.attach(process, description, taskgroups.innermost(thread))
     if scratch:
         process.memory.write(scratch, member.share(lambda: _scratch(thread, process.memory.word(scratch))))
 

@@ -38,7 +38,6 @@ def parallel(thread: Thread, function: int, data: int, size: int) -> Routine:
 
 @serve("GOMP_teams_reg", "ppuu")
 def teams(thread: Thread, function: int, data: int, size: int, thread_limit: int) -> Routine:
-    thread.store_codeptr()
     thread.requested_teams = (size, thread_limit)
     return regions.league(thread, Microtask(function, [data], takes_ids=False))
 

@@ -26,14 +26,10 @@ _VALUE_FOLLOWS, _THREAD_LIMIT = 0x80, 0x200
 
 serve("GOMP_taskwait")(tasks.taskwait)
 serve("GOMP_taskyield")(back_off)  # neither real runtime switches tasks here
+serve("GOMP_taskgroup_start")(taskgroups.begin)
 serve("GOMP_taskgroup_end")(taskgroups.end)
 ENTRIES.constant("GOMP_target_data GOMP_target_data_ext GOMP_target_end_data GOMP_target_update")
 ENTRIES.constant("GOMP_offload_register_ver GOMP_offload_unregister_ver")
-
-
-@serve("GOMP_taskgroup_start")
-def taskgroup(thread: Thread) -> None:
-    taskgroups.begin(thread)
 
 
 @serve("GOMP_taskwait_depend", "p")
@@ -91,16 +87,14 @@ def taskloop(
 ) -> Routine:
     """A task's data starts with its bounds, and then points to the loop's reductions."""
     flags, amount, _, *bounds = rest
-    memory, span = (
-        thread.memory,
-        Span.unsigned(bool(flags & _UP), *bounds) if unsigned else Span.until(*bounds),
-    )
+    memory = thread.memory
+    span = Span.unsigned(bool(flags & _UP), *bounds) if unsigned else Span.until(*bounds)
 
     def make_task(first: int, end: int) -> Generator[Call, int, ExplicitTask]:
         task = _new_task(thread, function, size, alignment, flags)
         yield from _copy_arguments(thread, arguments := task.arguments[0], data, copy, size)
         limit = bounds[1] if end == span.trips else span.value(end)
-        memory.store(thread.process.words.pair, arguments, span.value(first) % 2**64, limit % 2**64)
+        memory.store(memory.layout("QQ"), arguments, span.value(first) % 2**64, limit % 2**64)
         return task
 
     if not flags & _NO_GROUP:
@@ -207,7 +201,7 @@ def _thread_limit(thread: Thread, clauses: int) -> int:
 
 def read_dependence_objects(thread: Thread, count: int, objects: int) -> tasks.Needs:
     """Each is an address and a type."""
-    pairs = thread.process.words.pair.iter_unpack(thread.memory.view(objects, 16 * count))
+    pairs = thread.memory.layout("QQ").iter_unpack(thread.memory.view(objects, 16 * count))
     return [(address, _DEPENDENCE_OBJECT_TYPES.get(kind, Dependence.INOUT)) for address, kind in pairs]
 
 

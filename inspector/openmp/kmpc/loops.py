@@ -81,4 +81,4 @@ def doacross_wait(thread: Thread, ident: int, gtid: int, vector: int) -> Routine
 
 @serve("__kmpc_doacross_post", "pip")
 def doacross_post(thread: Thread, ident: int, gtid: int, vector: int) -> None:
-    doacross.post(thread, doacross.read_iteration(thread, vector))
+    doacross.post(thread, vector)

@@ -18,7 +18,6 @@ ENTRIES.constant("__kmpc_ok_to_fork", 1)
 
 @serve("__kmpc_fork_call", "pip")
 def fork_call(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
-    thread.store_codeptr()
     return regions.parallel(thread, _microtask(thread, microtask, count))
 
 
@@ -26,7 +25,6 @@ def fork_call(thread: Thread, ident: int, count: int, microtask: int) -> Routine
 def fork_call_if(
     thread: Thread, ident: int, count: int, microtask: int, condition: int, data: int
 ) -> Routine:
-    thread.store_codeptr()
     return regions.parallel(thread, Microtask(microtask, [data], takes_ids=True), is_serialized=not condition)
 
 
@@ -66,7 +64,6 @@ def push_strict_list(thread: Thread, *arguments: int) -> None:
 
 @serve("__kmpc_fork_teams", "pip")
 def fork_teams(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
-    thread.store_codeptr()
     return regions.league(thread, _microtask(thread, microtask, count))
 
 

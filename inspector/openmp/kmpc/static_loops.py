@@ -47,10 +47,8 @@ def begin(
             chunk *= chunk_count(chunk_count(trips, chunk), parts)
         chunks, first = chunk_count(trips, chunk), chunk_start(trips, chunk, part)
         size = 0 if first == trips else least(chunk, trips - first) if schedule == _SIMD_BLOCKS else chunk
-        distance, has_last = (
-            chunk * least(parts, chunks),
-            part == chunks - 1 - parts * divide(chunks - 1, parts),
-        )
+        distance = chunk * least(parts, chunks)
+        has_last = part == chunks - 1 - parts * divide(chunks - 1, parts)
     else:
         first = block_start(trips, parts, part)
         size = block_start(trips, parts, part + 1) - first
@@ -78,20 +76,8 @@ def begin_distributed(variable: Variable, thread: Thread, *arguments: int) -> No
     bound = start + (end - 1) * step if trips else bound
     for address, value in ((lower, start + first * step), (upper, bound), (team_upper, bound)):
         memory.write(address, value, variable.size)
-    begin(
-        variable,
-        thread,
-        ident,
-        gtid,
-        schedule,
-        last,
-        lower,
-        upper,
-        stride,
-        step,
-        chunk,
-        first != end == trips,
-    )
+    has_last = first != end == trips
+    begin(variable, thread, ident, gtid, schedule, last, lower, upper, stride, step, chunk, has_last)
 
 
 for _suffix, _variable in VARIABLES.items():

@@ -5,7 +5,6 @@ from functools import partial
 
 from inspector.machine.guest import Call, Routine
 from inspector.openmp.core import taskgroups
-from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Thread
 from inspector.openmp.table import EntryTable
 
@@ -25,7 +24,7 @@ class Item:
 
 def register(has_original: bool, thread: Thread, gtid: int, count: int, items: int) -> int:
     """Compilers before Clang 11 leave out each item's original. Gives a handle that is never read."""
-    process, group = thread.process, thread.task.group or unmatched(Construct.TASKGROUP)
+    process, group = thread.process, taskgroups.innermost(thread)
     width = 7 if has_original else 6
     rows = (process.read_words(items + 8 * width * index, width - 1) for index in range(count))
     group.reductions = [Item(*row) if has_original else Item(row[0], 0, *row[1:]) for row in rows]
@@ -49,8 +48,7 @@ serve("__kmpc_task_reduction_modifier_fini")(taskgroups.end)
 
 @serve("__kmpc_task_reduction_get_th_data", "ipp")
 def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routine:
-    if thread.ordering:
-        thread.ordering.identify(thread)
+    thread.identify()
     items: Iterator[Item] = taskgroups.reductions_around(thread.task)
     for item in items:
         if item.is_known_as(address):

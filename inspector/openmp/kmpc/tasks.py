@@ -33,6 +33,8 @@ _GRAINSIZE, _NUM_TASKS = 1, 2
 ENTRIES.constant("__kmpc_omp_reg_task_with_affinity")
 serve("__kmpc_omp_taskwait")(tasks.taskwait)
 serve("__kmpc_omp_taskyield")(tasks.taskyield)
+serve("__kmpc_taskgroup")(taskgroups.begin)
+serve("__kmpc_end_taskgroup")(taskgroups.end)
 
 
 @serve("__kmpc_omp_task_alloc", "piuppp")
@@ -101,14 +103,6 @@ def allow_completion_event(thread: Thread, ident: int, gtid: int, block: int) ->
     return tasks.detach(thread, _written(thread, block))
 
 
-@serve("__kmpc_taskgroup")
-def taskgroup(thread: Thread) -> None:
-    taskgroups.begin(thread)
-
-
-serve("__kmpc_end_taskgroup")(taskgroups.end)
-
-
 @serve("__kmpc_taskloop", "pipippliipp")
 def taskloop(thread: Thread, *arguments: int) -> Routine:
     return strict_taskloop(thread, *arguments[:-1], 0, arguments[-1])
@@ -120,8 +114,7 @@ def strict_taskloop(thread: Thread, *arguments: int) -> Routine:
     _, _, block, deferred, lower, upper, step, no_group, split_by, amount, strict, duplicate = arguments
     process, caller = thread.process, thread.return_address
     pattern = _written(thread, block)
-    first, last = (process.memory.load(process.words.int64, bound)[0] for bound in (lower, upper))
-    span = Span.through(first, last, step)
+    span = Span.through(process.memory.read(lower), process.memory.read(upper), step)
 
     def make_task(first: int, end: int) -> Generator[Call, int, ExplicitTask]:
         task = _new_task(

@@ -28,8 +28,7 @@ def register(
 
 @serve("__kmpc_threadprivate __kmpc_threadprivate_cached", "pipp")
 def copy_of(thread: Thread, ident: int, gtid: int, original: int, size: int) -> Routine | int:
-    if thread.ordering:
-        thread.ordering.identify(thread)
+    thread.identify()
     variables = thread.process.part(Variables)
     return variables.copies.get((thread.id, original)) or _make_copy(thread, variables, original, size)
 

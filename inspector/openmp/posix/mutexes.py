@@ -52,14 +52,14 @@ serve("pthread_mutexattr_gettype", "pp")(
 @serve("pthread_mutexattr_init", "p")
 @serve("pthread_mutexattr_settype", "pi")
 def set_type(thread: Thread, attributes: int, mutex_type: int = _NORMAL) -> None:
-    thread.memory.store(thread.process.words.int32, attributes, mutex_type)
+    thread.memory.write(attributes, mutex_type, 4)
 
 
 @serve("pthread_mutex_init", "pp")
 def init_mutex(thread: Thread, address: int, attributes: int) -> None:
     process = thread.process
-    mutex_type = process.memory.load(process.words.int32, attributes)[0] if attributes else _NORMAL
-    process.memory.store(process.words.int32, address + _TYPE_AT, mutex_type)
+    mutex_type = process.memory.read(attributes, 4) if attributes else _NORMAL
+    process.memory.write(address + _TYPE_AT, mutex_type, 4)
     mutexes.destroy(thread, address)
 
 

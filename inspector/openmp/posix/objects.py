@@ -27,7 +27,7 @@ def object_at(thread: Thread, address: int, make: Callable[[Process, int], Objec
     """
     process = thread.process
     found: Object | None = process.part(_objects).get(address)
-    if found is None or process.memory.load(process.words.int32, address)[0] != found.id:
+    if found is None or process.memory.read(address, 4) != found.id:
         return new_object(thread, address, make)
     return found
 
@@ -35,7 +35,7 @@ def object_at(thread: Thread, address: int, make: Callable[[Process, int], Objec
 def new_object(thread: Thread, address: int, make: Callable[[Process, int], Object]) -> Object:
     process = thread.process
     made = process.part(_objects)[address] = make(process, address)
-    process.memory.store(process.words.int32, address, made.id)
+    process.memory.write(address, made.id, 4)
     return made
 
 

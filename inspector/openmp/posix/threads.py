@@ -102,7 +102,7 @@ def set_detach_state(thread: Thread, attributes: int, state: int) -> None:
 
 @serve("pthread_attr_getdetachstate", "pp")
 def get_detach_state(thread: Thread, attributes: int, state: int) -> None:
-    thread.memory.store(thread.process.words.int32, state, thread.memory.word(attributes + 8))
+    thread.memory.write(state, thread.memory.word(attributes + 8), 4)
 
 
 @serve("pthread_getattr_np", "pp")
@@ -121,8 +121,7 @@ def create(thread: Thread, handle: int, attributes: int, function: int, argument
     process = thread.process
     stack_size, state = process.read_words(attributes, 2) if attributes else (pthread_stack_size(), 0)
     child = Thread(process)
-    process.host.start_thread(child, ThreadType.OTHER, stack_size, _live(child, Call(function, (argument,))))
-    child.enrol()
+    child.start(ThreadType.OTHER, stack_size, _live(child, Call(function, (argument,))))
     life = life_of(child)
     life.detached = state == _DETACHED
     if thread.ordering:
@@ -225,15 +224,14 @@ def detach(thread: Thread, handle: int) -> int:
 
 @serve("pthread_self")
 def own_handle(thread: Thread) -> int:
-    if thread.ordering:
-        thread.ordering.identify(thread)
+    thread.identify()
     return life_of(thread).thread.cells
 
 
 @serve("pthread_key_create", "pp")
 def create_key(thread: Thread, key: int, destructor: int) -> Routine | int:
     destructors = thread.process.key_destructors
-    thread.memory.store(thread.process.words.int32, key, len(destructors))
+    thread.memory.write(key, len(destructors), 4)
     destructors.append(destructor)
     return accesses.after(thread, accesses.write(key, 4))
 
@@ -249,8 +247,7 @@ def delete_key(thread: Thread, key: int) -> int:
 
 @serve("pthread_getspecific", "u")
 def get_specific(thread: Thread, key: int) -> int:
-    if thread.ordering:
-        thread.ordering.identify(thread)
+    thread.identify()
     return thread.specifics.get(key, 0)
 
 

@@ -45,8 +45,7 @@ class Timer:
             self._thread.wake()
         elif self.due and not self._thread:
             self._thread = own = Thread(thread.process)
-            thread.process.host.start_thread(own, ThreadType.OTHER, pthread_stack_size(), self._live(own))
-            own.enrol()
+            own.start(ThreadType.OTHER, pthread_stack_size(), self._live(own))
             regions.begin_root(own, ThreadType.OTHER, thread.site())
 
     def _live(self, thread: Thread) -> Routine:

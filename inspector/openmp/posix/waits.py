@@ -111,7 +111,7 @@ def post_semaphore(thread: Thread, address: int) -> None:
 
 @serve("sem_getvalue", "pp")
 def semaphore_value(thread: Thread, address: int, value: int) -> Routine | int:
-    thread.memory.store(thread.process.words.int32, value, object_at(thread, address, Queue).count)
+    thread.memory.write(value, object_at(thread, address, Queue).count, 4)
     return accesses.after(thread, accesses.write(value, 4))
 
 

@@ -96,12 +96,12 @@ def _as_task(thread: Thread, work: Callable[[Thread], Routine], count: int, obje
 
     task = task_memory.allocate(thread, 0, TaskFlag.TARGET)
     task.body, task.has_body = body, True
-    tasks.submit_dependent(thread, task, _read_needs(thread, count, objects) if count > 0 else ())
+    tasks.submit_dependent(thread, task, _read_depends(thread, count, objects) if count > 0 else ())
     yield PENDING
     return None
 
 
-def _read_needs(thread: Thread, count: int, objects: int) -> tasks.Needs:
+def _read_depends(thread: Thread, count: int, objects: int) -> tasks.Depends:
     """Only Clang's objects point into memory that the runtime's allocator gave out."""
     blocks = thread.process.part(allocators.Heap).blocks
     is_clangs = thread.memory.word(objects) - kmpc_tasks.DEPENDENCE_BYTES in blocks

@@ -52,7 +52,7 @@ def try_lock(thread: Thread, address: int) -> Routine | int:
 def set_nest_lock(thread: Thread, address: int) -> None:
     lock = lock_at(thread, address)
     if _is_owner(thread, lock):
-        mutexes.take_again(thread, lock, Mutex.NEST_LOCK)
+        mutexes.acquire_nested(thread, lock, Mutex.NEST_LOCK)
     else:
         mutexes.acquire(thread, lock, Mutex.NEST_LOCK)
 
@@ -67,7 +67,7 @@ def unset_nest_lock(thread: Thread, address: int) -> None:
 def try_nest_lock(thread: Thread, address: int) -> Routine | int:
     lock = lock_at(thread, address)
     if _is_owner(thread, lock):
-        return mutexes.take_again(thread, lock, Mutex.TEST_NEST_LOCK)
+        return mutexes.acquire_nested(thread, lock, Mutex.TEST_NEST_LOCK)
     return mutexes.attempt(thread, lock, Mutex.TEST_NEST_LOCK) or back_off(thread)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import TICKS_PER_SECOND, Routine
 from inspector.openmp.core import accesses, regions, tasks, thread_data
-from inspector.openmp.core.state import Member, Thread, set_icvs
+from inspector.openmp.core.state import ImplicitTask, Thread, set_icvs
 from inspector.openmp.debugger import MOST_THREADS
 from inspector.openmp.settings import UNLIMITED, Schedule
 from inspector.openmp.table import EntryTable
@@ -163,7 +163,7 @@ serve("kmp_set_stacksize", "i")(set_stack_size)
 serve("kmp_set_stacksize_s", "l")(set_stack_size)
 
 
-def _ancestor(thread: Thread, level: int) -> Member | None:
+def _ancestor(thread: Thread, level: int) -> ImplicitTask | None:
     member = thread.member
     if not 0 <= level <= member.region.level:
         return None

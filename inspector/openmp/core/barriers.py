@@ -30,7 +30,7 @@ def plain(thread: Thread, kind: int, site: int, directive: int = 0) -> None:
         wait(thread)
 
 
-def meet(thread: Thread, kind: int, site: int, directive: int = 0) -> Routine:
+def wait_plain(thread: Thread, kind: int, site: int, directive: int = 0) -> Routine:
     """The plain barrier, for a routine that has more to do. Gives whether the region is cancelled."""
     plain(thread, kind, site, directive)
     yield PENDING
@@ -74,10 +74,10 @@ def wait(thread: Thread) -> None:
     if barrier.arrived == size and size > 1:
         barrier.b_arrived += _B_ARRIVED_STEP
         _log_counter(thread, barrier, Counter.TEAM_B_ARRIVED, barrier.b_arrived)
-    _help(thread)
+    _run_tasks(thread)
 
 
-def abandon(thread: Thread) -> None:
+def cancel(thread: Thread) -> None:
     """Lets the threads at the plain barrier of a cancelled region go, and takes back their arrivals."""
     barrier = thread.member.region.plain
     task = barrier.first_arrival
@@ -92,7 +92,7 @@ def abandon(thread: Thread) -> None:
             thread.log_for(waiter, Kind.BARRIER_COUNTER, detail, barrier.team, value, 0, State.BARRIER)
         if thread.ordering:
             thread.ordering.barrier_leave(waiter)
-    _let_go(thread, barrier)
+    _release_waiters(thread, barrier)
 
 
 @compiled
@@ -105,18 +105,18 @@ def _count_entry(thread: Thread, barrier: Barrier, step: int) -> int:
 
 
 @compiled
-def _help(thread: Thread) -> None:
+def _run_tasks(thread: Thread) -> None:
     barrier, region = thread.task.barrier, thread.member.region
     if not thread.task.has_arrived:
         return
     task = take(thread)
     if task:
-        thread.then(_help)
+        thread.then(_run_tasks)
         tasks.run(thread, task, State.BARRIER)
     elif barrier.arrived == region.size and not region.unfinished:
         _release(thread, barrier)
     else:
-        thread.then(_help)
+        thread.then(_run_tasks)
         barrier.append(thread)
         thread.block()
 
@@ -135,28 +135,28 @@ def _release(thread: Thread, barrier: Barrier) -> None:
                 member = member.following
             thread.ordering.barrier_passed(thread)
         region.work_cancelled = False
-    _let_go(thread, barrier)
+    _release_waiters(thread, barrier)
 
 
 @compiled
-def _let_go(thread: Thread, barrier: Barrier) -> None:
+def _release_waiters(thread: Thread, barrier: Barrier) -> None:
     """At the join, blocked workers stay so until their next region."""
     region, is_join = thread.member.region.id, barrier.type == BarrierType.FORK_JOIN
     task = barrier.first_arrival
     while task:
         waiter, member = task.thread, task.thread.member
-        retires = is_join and member.number > 0
-        state = State.IDLE if retires else State.WORKING
+        goes_idle = is_join and member.number > 0
+        state = State.IDLE if goes_idle else State.WORKING
         thread.log_for(waiter, Kind.WAIT_END, task.wait_kind, region, 0, task.wait_site, State.BARRIER)
         thread.log_for(waiter, Kind.SYNC_END, task.wait_kind, region, 0, task.wait_site, state)
-        if retires:
+        if goes_idle:
             thread.log_for(waiter, Kind.IMPLICIT_TASK_END, 0, region, member.membership(), 0, state)
             waiter.pooled = waiter.line is barrier
         task.has_arrived, task = False, task.next_arrival
     while barrier.first:
-        idler = barrier.pop()
-        if idler and (not is_join or idler is thread.member.region.primary.thread):
-            idler.wake()
+        blocked = barrier.pop()
+        if blocked and (not is_join or blocked is thread.member.region.primary.thread):
+            blocked.wake()
     barrier.has_released = True
     barrier.arrived, barrier.first_arrival, barrier.last_arrival = 0, None, None
 

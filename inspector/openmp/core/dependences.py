@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from inspector.openmp.core.state import ExplicitTask, Process, Thread
-from inspector.openmp.core.task_graph import Accesses, Node, claim
+from inspector.openmp.core.task_graph import DepHashEntry, Node, claim
 from inspector.trace.events import Dependence, Kind, State
 
 _ALL_MEMORY = 0  # its key among the addresses
@@ -12,35 +12,35 @@ _MUTEX, _OUT = Dependence.MUTEXINOUTSET, Dependence.OUT
 _DEPENDENCE, _TASK_DEPENDENCE = Kind.DEPENDENCE, Kind.TASK_DEPENDENCE
 
 
-def register(thread: Thread, task: ExplicitTask, needs: Sequence[tuple[int, int]]) -> bool:
+def register(thread: Thread, task: ExplicitTask, depends: Sequence[tuple[int, int]]) -> bool:
     """Whether the task is ready. If not, `task_graph.resolve` gives it later."""
     task.node = node = Node(task.id, task.block)
     task.has_node = True
-    _log(thread, node, needs, State.WORKING)
-    kinds = _merged(needs)
-    accesses = _link(thread, node, kinds, State.WORKING)
+    _log(thread, node, depends, State.WORKING)
+    kinds = _merged(depends)
+    dephash = _link(thread, node, kinds, State.WORKING)
     if _ALL_MEMORY in kinds:
-        accesses.clear()
-        accesses[_ALL_MEMORY] = Accesses([node])
+        dephash.clear()
+        dephash[_ALL_MEMORY] = DepHashEntry([node])
     else:
         for address, kind in kinds.items():
-            accesses[address].add(node, kind)
+            dephash[address].add(node, kind)
     return not node.blockers and claim(node)
 
 
-def watch(thread: Thread, number: int, needs: Sequence[tuple[int, int]]) -> Node:
+def watch(thread: Thread, number: int, depends: Sequence[tuple[int, int]]) -> Node:
     """The node of a wait: it is over when the node has no blockers."""
     node = Node(number, 0)
-    _log(thread, node, needs, State.TASK_WAIT)
-    kinds = {address: _OUT if kind == _MUTEX else kind for address, kind in _merged(needs).items()}
+    _log(thread, node, depends, State.TASK_WAIT)
+    kinds = {address: _OUT if kind == _MUTEX else kind for address, kind in _merged(depends).items()}
     _link(thread, node, kinds, State.TASK_WAIT)
     return node
 
 
-def _merged(needs: Sequence[tuple[int, int]]) -> dict[int, int]:
+def _merged(depends: Sequence[tuple[int, int]]) -> dict[int, int]:
     """An address that is named in two ways counts as written."""
     kinds: dict[int, int] = {}
-    for address, kind in needs:
+    for address, kind in depends:
         if kind in _ALL_MEMORY_TYPES:
             return {_ALL_MEMORY: _OUT}
         if address:
@@ -48,27 +48,27 @@ def _merged(needs: Sequence[tuple[int, int]]) -> dict[int, int]:
     return kinds
 
 
-def _link(thread: Thread, node: Node, kinds: dict[int, int], state: State) -> dict[int, Accesses]:
+def _link(thread: Thread, node: Node, kinds: dict[int, int], state: State) -> dict[int, DepHashEntry]:
     parent = thread.task
-    if not parent.has_accesses:
-        parent.has_accesses, parent.accesses = True, {_ALL_MEMORY: Accesses([])}
-    accesses = parent.accesses
+    if not parent.has_dephash:
+        parent.has_dephash, parent.dephash = True, {_ALL_MEMORY: DepHashEntry([])}
+    dephash = parent.dephash
     if _ALL_MEMORY in kinds:
-        kinds = dict.fromkeys(accesses, _OUT)
+        kinds = dict.fromkeys(dephash, _OUT)
     for address, kind in kinds.items():
-        if address not in accesses:
-            accesses[address] = Accesses(accesses[_ALL_MEMORY].latest)
-        for predecessor in accesses[address].predecessors(kind):
+        if address not in dephash:
+            dephash[address] = DepHashEntry(dephash[_ALL_MEMORY].latest)
+        for predecessor in dephash[address].predecessors(kind):
             if not (predecessor.done or node in predecessor.successors[-1:]):
                 predecessor.successors.append(node)
                 node.blockers += 1
                 thread.log(_TASK_DEPENDENCE, 0, node.id, predecessor.id, 0, state)
-    return accesses
+    return dephash
 
 
-def _log(thread: Thread, node: Node, needs: Sequence[tuple[int, int]], state: State) -> None:
+def _log(thread: Thread, node: Node, depends: Sequence[tuple[int, int]], state: State) -> None:
     variables = thread.process.part(_variable_ids)
-    for address, kind in needs:
+    for address, kind in depends:
         thread.log(_DEPENDENCE, kind, node.id, variables.setdefault(address, len(variables) + 1), 0, state)
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from inspector.machine.guest import BLOCK, Routine
-from inspector.openmp.core.iterations import Span
+from inspector.openmp.core.iterations import IterationSpace
 from inspector.openmp.core.loop_state import Doacross
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Thread
 from inspector.trace.events import Dependence, Kind, State, Sync
 
 
-def begin(thread: Thread, spans: Sequence[Span]) -> None:
-    thread.member.doacross = thread.member.share(lambda: Doacross(spans))
+def begin(thread: Thread, spaces: Sequence[IterationSpace]) -> None:
+    thread.member.doacross = thread.member.share(lambda: Doacross(spaces))
 
 
 def nest_of(thread: Thread) -> Doacross:
@@ -19,7 +19,7 @@ def nest_of(thread: Thread) -> Doacross:
 
 
 def read_iteration(thread: Thread, address: int) -> tuple[int, ...]:
-    return thread.process.read_words(address, len(nest_of(thread).spans), "q")
+    return thread.process.read_words(address, len(nest_of(thread).spaces), "q")
 
 
 def wait(thread: Thread, values: Sequence[int]) -> Routine:
@@ -53,5 +53,5 @@ def post(thread: Thread, vector: int) -> None:
 
 
 def _log(thread: Thread, kind: Dependence, values: Sequence[int]) -> None:
-    for span, value in zip(nest_of(thread).spans, values, strict=True):
-        thread.log(Kind.DEPENDENCE, kind, thread.task.id, (value - span.first) // span.step)
+    for space, value in zip(nest_of(thread).spaces, values, strict=True):
+        thread.log(Kind.DEPENDENCE, kind, thread.task.id, (value - space.first) // space.step)

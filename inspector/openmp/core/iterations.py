@@ -11,7 +11,7 @@ from inspector.trace.events import Kind
 _MOST_IN_SUBJECT, _MOST_IN_VALUE = 2**32 - 1, 2**63 - 1
 
 
-class Span(NamedTuple):
+class IterationSpace(NamedTuple):
     """Iterations are numbered from 0. This turns numbers back into the loop's values."""
 
     first: int
@@ -19,15 +19,15 @@ class Span(NamedTuple):
     trips: int
 
     @classmethod
-    def through(cls, first: int, last: int, step: int) -> "Span":
+    def through(cls, first: int, last: int, step: int) -> "IterationSpace":
         return cls(first, step, max((last - first) // step + 1, 0) if step else 0)
 
     @classmethod
-    def until(cls, first: int, end: int, step: int) -> "Span":
+    def until(cls, first: int, end: int, step: int) -> "IterationSpace":
         return cls.through(first, end - 1 if step > 0 else end + 1, step)
 
     @classmethod
-    def unsigned(cls, up: bool, first: int, end: int, step: int) -> "Span":
+    def unsigned(cls, up: bool, first: int, end: int, step: int) -> "IterationSpace":
         """A step may need all 64 bits, so its sign comes apart from it."""
         return cls.until(first, end, step % 2**64 if up else -(-step % 2**64))
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from inspector.compiled.functions import compiled
 from inspector.compiled.structs import Struct, word
 from inspector.machine.guest import GuestThread
-from inspector.openmp.core.iterations import Span
+from inspector.openmp.core.iterations import IterationSpace
 from inspector.races.ordering import Handle
 from inspector.trace.events import Work
 
 
-class Turns:
+class OrderedQueue:
     def __init__(self, mutex: int, order: Handle) -> None:
         self.mutex, self.order = mutex, order  # its id, and what keeps the detector's clocks alive
         self.passed = 0  # iterations
@@ -29,11 +29,11 @@ class Loop(Struct):
     taken: int = word()  # iterations, under the dynamic and guided schedules
     is_ordered: bool = word()
 
-    turns: Turns  # if it `is_ordered`
+    queue: OrderedQueue  # if it `is_ordered`
 
-    def __init__(self, span: Span, work: Work, chunk: int) -> None:
-        self.first, self.step, self.trips = span
-        self.counts_up, self.work, self.chunk = span.step > 0, work, chunk
+    def __init__(self, space: IterationSpace, work: Work, chunk: int) -> None:
+        self.first, self.step, self.trips = space
+        self.counts_up, self.work, self.chunk = space.step > 0, work, chunk
 
     @compiled
     def value(self, iteration: int) -> int:
@@ -41,8 +41,8 @@ class Loop(Struct):
 
 
 class Doacross:
-    def __init__(self, spans: Sequence[Span]) -> None:
-        self.spans = spans
+    def __init__(self, spaces: Sequence[IterationSpace]) -> None:
+        self.spaces = spaces
         self.posted: defaultdict[int, int] = defaultdict(int)  # bit sets of 64 iterations
         self.waiters: defaultdict[int, list[GuestThread]] = defaultdict(list)
         self.signals: dict[int, Handle] = {}
@@ -50,9 +50,9 @@ class Doacross:
     def number(self, values: Sequence[int]) -> int | None:
         """The iteration's place in the whole nest, or None if the nest has no such iteration."""
         number = 0
-        for span, value in zip(self.spans, values, strict=True):
-            index = (value - span.first) // span.step
-            if not 0 <= index < span.trips:
+        for space, value in zip(self.spaces, values, strict=True):
+            index = (value - space.first) // space.step
+            if not 0 <= index < space.trips:
                 return None
-            number = number * span.trips + index
+            number = number * space.trips + index
         return number

@@ -3,7 +3,7 @@
 from inspector.compiled.functions import compiled, interpreted
 from inspector.openmp.core import ordered
 from inspector.openmp.core.iterations import (
-    Span,
+    IterationSpace,
     block_start,
     chunk_start,
     counted,
@@ -23,7 +23,12 @@ _WORK = {_STATIC: Work.LOOP_STATIC, _DYNAMIC: Work.LOOP_DYNAMIC, _GUIDED: Work.L
 
 
 def begin(
-    thread: Thread, span: Span, schedule: Schedule, chunk: int, is_ordered: bool = False, merge: bool = True
+    thread: Thread,
+    space: IterationSpace,
+    schedule: Schedule,
+    chunk: int,
+    is_ordered: bool = False,
+    merge: bool = True,
 ) -> None:
     """A lone thread gets all chunks at once if they may `merge`. Loads the return address slot."""
     member = thread.member
@@ -37,15 +42,15 @@ def begin(
     merge = merge and size == 1 and (schedule is _STATIC or not thread.ordering)
     if schedule is _GUIDED and merge:
         schedule, chunk = _STATIC, 0
-    elif schedule is _GUIDED and (2 * chunk + 1) * size >= span.trips:
+    elif schedule is _GUIDED and (2 * chunk + 1) * size >= space.trips:
         schedule = _DYNAMIC
     if merge:
-        chunk = span.trips
-    loop = member.share(lambda: Loop(span, _WORK[schedule], chunk))
+        chunk = space.trips
+    loop = member.share(lambda: Loop(space, _WORK[schedule], chunk))
     if is_ordered and not loop.is_ordered:
-        loop.is_ordered, loop.turns = True, ordered.new_turns(thread.process)
+        loop.is_ordered, loop.queue = True, ordered.new_queue(thread.process)
     member.loop, member.rounds, member.ordered_left = loop, 0, 0
-    thread.log(Kind.WORK_BEGIN, loop.work, member.region.id, counted(span.trips), thread.load_codeptr())
+    thread.log(Kind.WORK_BEGIN, loop.work, member.region.id, counted(space.trips), thread.load_codeptr())
 
 
 @compiled
@@ -92,4 +97,4 @@ def next_chunk(thread: Thread, caller: int) -> Loop | None:
 
 @interpreted
 def _skip_ordered(thread: Thread, loop: Loop) -> None:
-    ordered.skip_rest(thread, loop.turns)
+    ordered.skip_rest(thread, loop.queue)

@@ -88,13 +88,13 @@ def release(thread: Thread, lock: Lock, kind: int) -> None:
     if thread.ordering and kind != Mutex.ATOMIC:
         thread.ordering.unlock(thread, lock.id, kind, lock.clock)
     is_open = lock.first is not None and thread.process.is_seeded and not thread.process.random.below(2)
-    pass_on(lock)
+    hand_over(lock)
     if is_open:  # as with a real mutex, the waiter only wakes, and another thread may come first
         lock.owner = None
 
 
 @compiled
-def take_again(thread: Thread, lock: Lock, kind: int) -> int:
+def acquire_nested(thread: Thread, lock: Lock, kind: int) -> int:
     """The owner of a nestable lock. Gives the new nesting count."""
     lock.depth += 1
     thread.log(Kind.MUTEX_ACQUIRE, kind, lock.id, 0, thread.site())
@@ -112,7 +112,7 @@ def release_nested(thread: Thread, lock: Lock, kind: int) -> None:
 
 
 @compiled
-def take_silently(thread: Thread, lock: Lock) -> None:
+def acquire_internal(thread: Thread, lock: Lock) -> None:
     """For a lock of the runtime's own, of which neither OMPT nor the race detector hears. It may block."""
     if lock.owner:
         lock.append(thread)
@@ -122,10 +122,10 @@ def take_silently(thread: Thread, lock: Lock) -> None:
 
 
 @compiled
-def pass_on(lock: Lock) -> None:
-    lock.owner = heir = lock.pop()
-    if heir:
-        heir.wake()
+def hand_over(lock: Lock) -> None:
+    lock.owner = successor = lock.pop()
+    if successor:
+        successor.wake()
 
 
 @compiled

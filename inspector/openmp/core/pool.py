@@ -28,17 +28,17 @@ def take_team(primary: Thread, size: int, new_worker: Callable[[Thread], Thread]
         if outer.depth < process.settings.hot_levels + in_league:
             primary.hot_teams[outer.depth] = team
     # The outermost hot team trusts the counters of the workers that it keeps.
-    settled = 0 if outer.depth else team.size - 1
+    trusted = 0 if outer.depth else team.size - 1
     team.size, team.capacity = size, max(size, team.capacity)
     if not (process.settings.keep_hot_threads or in_league):
-        _dismiss(process, team, size - 1)
+        _free_threads(process, team, size - 1)
     while len(team.workers) < size - 1 and process.thread_pool:
         team.workers.append(heappop(process.thread_pool)[1])
-    veterans = len(team.workers)
-    team.workers += [new_worker(primary) for _ in range(size - 1 - veterans)]
+    reused = len(team.workers)
+    team.workers += [new_worker(primary) for _ in range(size - 1 - reused)]
     has_served = team.barriers[BarrierType.FORK_JOIN].has_released
     # A new thread's counters are zero, like those of a new team.
-    if arrivals := team.workers[settled : size - 1 if has_served else min(veterans, size - 1)]:
+    if arrivals := team.workers[trusted : size - 1 if has_served else min(reused, size - 1)]:
         _synchronise(primary, team, arrivals)
     return team
 
@@ -47,14 +47,14 @@ def return_team(primary: Thread, team: Team) -> None:
     """At the join, once `primary` is back in the outer region."""
     outer = primary.member.region
     if primary.hot_teams.get(outer.depth) is not team:
-        _dissolve(primary.process, team)
+        _free_team(primary.process, team)
     elif outer.league is not None:
         _synchronise(primary, team, team.workers[team.size - 1 :])
 
 
-def dissolve_hot_teams(thread: Thread, least_depth: int = 0) -> None:
+def free_hot_teams(thread: Thread, least_depth: int = 0) -> None:
     for depth in [depth for depth in thread.hot_teams if depth >= least_depth]:
-        _dissolve(thread.process, thread.hot_teams.pop(depth))
+        _free_team(thread.process, thread.hot_teams.pop(depth))
 
 
 def _pooled_team(primary: Thread, size: int) -> Team | None:
@@ -73,16 +73,16 @@ def _pooled_team(primary: Thread, size: int) -> Team | None:
     return None
 
 
-def _dissolve(process: Process, team: Team) -> None:
-    _dismiss(process, team, 0)
+def _free_team(process: Process, team: Team) -> None:
+    _free_threads(process, team, 0)
     team.size = 1
     process.team_pool.append(team)
 
 
-def _dismiss(process: Process, team: Team, keep: int) -> None:
+def _free_threads(process: Process, team: Team, keep: int) -> None:
     while len(team.workers) > keep:
         worker = team.workers.pop()
-        dissolve_hot_teams(worker)
+        free_hot_teams(worker)
         heappush(process.thread_pool, (worker.id, worker))
 
 

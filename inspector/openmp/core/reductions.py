@@ -6,7 +6,7 @@ from functools import cache
 from inspector.compiled.functions import compiled, interpreted
 from inspector.openmp.core import barriers, mutexes
 from inspector.openmp.core.misuse import Construct, unmatched
-from inspector.openmp.core.state import Member, Thread
+from inspector.openmp.core.state import ImplicitTask, Thread
 from inspector.openmp.patterns import Tree
 from inspector.trace.events import BarrierType, Kind, State, Sync
 
@@ -43,7 +43,7 @@ def begin(
         thread.log(Kind.REDUCTION_BEGIN, 0, member.region.id, 0, thread.site())
         thread.then(_combine_in_turn)
         if member.reduction == Method.CRITICAL:
-            mutexes.take_silently(thread, mutexes.lock_at(thread, lock))
+            mutexes.acquire_internal(thread, mutexes.lock_at(thread, lock))
     return _NOTHING
 
 
@@ -60,7 +60,7 @@ def end(thread: Thread, lock: int, blocking: bool, directive: int) -> None:
         if thread.ordering:
             thread.ordering.combine_end(thread)
         if member.reduction == Method.CRITICAL:
-            mutexes.pass_on(mutexes.lock_at(thread, lock))
+            mutexes.hand_over(mutexes.lock_at(thread, lock))
         thread.log(Kind.REDUCTION_END, 0, member.region.id, 0, thread.site())
     if blocking and not member.region.is_team_of_league:
         barriers.plain(thread, Sync.BARRIER_IMPLEMENTATION, thread.site(), directive)
@@ -128,8 +128,8 @@ def _after_gather(thread: Thread) -> int:
 
 
 @interpreted
-def _child(thread: Thread, index: int) -> Member | None:
+def _child(thread: Thread, index: int) -> ImplicitTask | None:
     member, tree = thread.member, thread.process.settings.shapes[BarrierType.REDUCTION].gather
     region = member.region
     children = _children(tree, member.number, region.size)
-    return region.team.workers[children[index] - 1].seat if index < len(children) else None
+    return region.team.workers[children[index] - 1].worker_task if index < len(children) else None

@@ -4,19 +4,19 @@ from msgspec.structs import replace
 
 from inspector.machine.agenda import MOST_LIVE_THREADS
 from inspector.machine.guest import PENDING, Call, Routine
-from inspector.openmp.core import members, pool, tasks
+from inspector.openmp.core import implicit_tasks, pool, tasks
 from inspector.openmp.core.breakpoints import Breakpoints
 from inspector.openmp.core.microtask import Microtask
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import (
     Body,
-    Contention,
+    ContentionGroup,
     LeagueTeam,
     Region,
     Strictness,
     Team,
     Thread,
-    controls_of,
+    icv_set_of,
 )
 from inspector.openmp.debugger import MOST_THREADS, Trigger, overriding_size
 from inspector.openmp.settings import Icvs
@@ -27,14 +27,14 @@ _TEAMS_WHEN_CHECKING = 4  # libomp's one team could not show a race between team
 
 def begin_root(thread: Thread, thread_type: ThreadType, site: int = 0) -> None:
     """The initial thread, or one that the program made itself at `site`."""
-    region = Region(0, Team(next(thread.process.team_ids), 1), Contention())
+    region = Region(0, Team(next(thread.process.team_ids), 1), ContentionGroup())
     thread.log(Kind.THREAD_BEGIN, thread_type, 0, 0, site)
     thread.log(Kind.TEAM, 0, 0, region.team.id)
-    _staff(thread, region, thread.process.settings.icvs)
+    _start_team(thread, region, thread.process.settings.icvs)
 
 
 def end_root(thread: Thread) -> None:
-    pool.dissolve_hot_teams(thread)
+    pool.free_hot_teams(thread)
     thread.log(Kind.IMPLICIT_TASK_END, 0, 0, thread.member.membership())
     thread.log(Kind.THREAD_END, 0, 0, 0, 0, State.ABSENT)
 
@@ -55,7 +55,7 @@ def parallel(thread: Thread, microtask: Microtask, is_serialized: bool = False) 
 
 def run_and_join(thread: Thread, microtask: Microtask) -> Routine:
     """The primary thread's part after `fork`."""
-    microtask.run(thread, thread.cells)
+    microtask.run(thread, thread.id_address)
     yield PENDING
     return (yield from join(thread))
 
@@ -91,7 +91,7 @@ def fork(thread: Thread, microtask: Microtask | None, body: Body | None = None) 
         region.body = body
     else:
         region.microtask = microtask
-    _staff(thread, region, icvs)
+    _start_team(thread, region, icvs)
     return region
 
 
@@ -99,11 +99,11 @@ def join(thread: Thread) -> Routine:
     region = thread.member.region
     if not region.id or thread.member.number:
         unmatched(Construct.PARALLEL_REGION)
-    members.end(thread)
+    implicit_tasks.end(thread)
     if region.size > 1:
         yield PENDING
     else:
-        yield from tasks.help_until(thread, lambda: not region.unfinished, State.WORKING)
+        yield from tasks.run_tasks_until(thread, lambda: not region.unfinished, State.WORKING)
     if thread.ordering and region.fork:
         thread.ordering.join(thread, region.fork)
     thread.log(Kind.IMPLICIT_TASK_END, 0, region.id, thread.member.membership())
@@ -125,16 +125,16 @@ def league(thread: Thread, microtask: Microtask) -> Routine:
 
     def run_team(initial: Thread) -> Routine:
         begin_league_team(initial, initial.member.number, size, limit)
-        microtask.run(initial, initial.cells)
+        microtask.run(initial, initial.id_address)
         yield PENDING
         yield from end_league_team(initial)
         return None
 
-    region = _open(thread, size, size, microtask.function, Contention(), is_league=True)
+    region = _open(thread, size, size, microtask.function, ContentionGroup(), is_league=True)
     if thread.ordering:
         region.fork = thread.ordering.fork(thread, size, bool(requested), league=True)
     region.body = run_team
-    _staff(thread, region, thread.task.icvs)
+    _start_team(thread, region, thread.task.icvs)
     yield from run_team(thread)
     yield from join(thread)
     return None
@@ -148,15 +148,15 @@ def league_size(thread: Thread, requested: int) -> int:
 def begin_league_team(thread: Thread, number: int, teams: int, thread_limit: int) -> None:
     icvs = thread.task.icvs
     limit = thread_limit or thread.process.settings.teams_thread_limit or icvs.thread_limit
-    region = _open(thread, min(limit, icvs.threads[0]), 1, 0, Contention())
+    region = _open(thread, min(limit, icvs.threads[0]), 1, 0, ContentionGroup())
     region.league = LeagueTeam(number, teams)
     region.is_team_of_league = True
-    _staff(thread, region, replace(icvs, thread_limit=limit))
+    _start_team(thread, region, replace(icvs, thread_limit=limit))
 
 
 def end_league_team(thread: Thread) -> Routine:
     yield from join(thread)
-    pool.dissolve_hot_teams(thread, max(thread.member.region.depth, thread.process.settings.hot_levels))
+    pool.free_hot_teams(thread, max(thread.member.region.depth, thread.process.settings.hot_levels))
     return None
 
 
@@ -164,12 +164,12 @@ def on_host_device(call: Call, caller: int, thread_limit: int, thread: Thread) -
     """A `target` region begins as the program does: outside any team, with the initial settings."""
     icvs = thread.process.settings.icvs
     thread.store_codeptr(caller)
-    region = _open(thread, 1, 1, 0, Contention())
+    region = _open(thread, 1, 1, 0, ContentionGroup())
     region.level = region.active_level = 0
     region.league = None
     if thread.ordering:
         region.fork = thread.ordering.fork(thread, 1, True)
-    _staff(thread, region, replace(icvs, thread_limit=thread_limit or icvs.thread_limit))
+    _start_team(thread, region, replace(icvs, thread_limit=thread_limit or icvs.thread_limit))
     yield call
     return (yield from join(thread))
 
@@ -180,7 +180,7 @@ def place_in_league(thread: Thread) -> tuple[int, int]:
     return (0, 1) if team is None else (team.number, team.league_size)
 
 
-def complain(thread: Thread, text: str, is_fatal: bool) -> None:
+def warn_or_abort(thread: Thread, text: str, is_fatal: bool) -> None:
     """As the program's `severity` clause asks."""
     if is_fatal:
         thread.process.host.crash(thread, text)
@@ -190,7 +190,7 @@ def complain(thread: Thread, text: str, is_fatal: bool) -> None:
 
 def error_directive(thread: Thread, message: str, fatal: bool) -> None:
     directive = "a fatal `error` directive" if fatal else "an `error` directive"
-    complain(thread, f"the program reached {directive}: {message}", fatal)
+    warn_or_abort(thread, f"the program reached {directive}: {message}", fatal)
 
 
 def _refuse_smaller_team(
@@ -198,7 +198,9 @@ def _refuse_smaller_team(
 ) -> None:
     cause = "the limit on active levels of nesting" if inactive else "the thread limit"
     text = f"a strict `num_threads` clause asks for {wanted} threads, but {cause} allows {size}"
-    complain(thread, f"{text}: {strictness.message}" if strictness.message else text, strictness.is_fatal)
+    warn_or_abort(
+        thread, f"{text}: {strictness.message}" if strictness.message else text, strictness.is_fatal
+    )
 
 
 def _share_of_threads(outer: Region, wanted: int) -> int:
@@ -210,7 +212,12 @@ def _share_of_threads(outer: Region, wanted: int) -> int:
 
 
 def _open(
-    thread: Thread, requested: int, size: int, microtask: int, contention: Contention, is_league: bool = False
+    thread: Thread,
+    requested: int,
+    size: int,
+    microtask: int,
+    contention: ContentionGroup,
+    is_league: bool = False,
 ) -> Region:
     process, outer = thread.process, thread.member.region
     number, site = next(process.region_ids), thread.load_codeptr()
@@ -228,15 +235,15 @@ def _open(
     return region
 
 
-def _staff(primary: Thread, region: Region, icvs: Icvs) -> None:
-    member, controls = members.new_member(primary), controls_of(icvs)
+def _start_team(primary: Thread, region: Region, icvs: Icvs) -> None:
+    member, icv_set = implicit_tasks.new_implicit_task(primary), icv_set_of(icvs)
     member.region, primary.member = region, member
-    members.seat(member, primary, controls, None)
-    members.begin(primary)
+    implicit_tasks.assign(member, primary, icv_set, None)
+    implicit_tasks.begin(primary)
     for worker in region.workers():
-        worker.seat.region = region
-        members.seat(worker.seat, worker, controls, member)
-        member = worker.seat
+        worker.worker_task.region = region
+        implicit_tasks.assign(worker.worker_task, worker, icv_set, member)
+        member = worker.worker_task
 
 
 def _override(thread: Thread, microtask: int) -> int:
@@ -250,7 +257,7 @@ def _override(thread: Thread, microtask: int) -> int:
 def _new_worker(primary: Thread) -> Thread:
     process = primary.process
     worker = Thread(process)
-    worker.start(ThreadType.WORKER, process.settings.stack_size, members.work(worker))
-    worker.member = worker.seat = members.new_member(worker)
+    worker.start(ThreadType.WORKER, process.settings.stack_size, implicit_tasks.work(worker))
+    worker.member = worker.worker_task = implicit_tasks.new_implicit_task(worker)
     worker.log(Kind.THREAD_BEGIN, ThreadType.WORKER, 0, 0, 0, State.IDLE)
     return worker

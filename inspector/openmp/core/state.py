@@ -23,7 +23,7 @@ from inspector.machine.memory import Memory
 from inspector.model.options import Fault
 from inspector.openmp.core.loop_state import Doacross, Loop
 from inspector.openmp.core.microtask import Microtask
-from inspector.openmp.core.task_graph import Accesses, Node
+from inspector.openmp.core.task_graph import DepHashEntry, Node
 from inspector.openmp.settings import Icvs, Settings
 from inspector.races.logical_threads import Fork, OrderedThread, Strand
 from inspector.races.ordering import Ordering
@@ -106,22 +106,22 @@ class Strictness(NamedTuple):
 class Thread(OrderedThread):
     process: Process = held()
     ordering: Ordering | None = held()
-    member: Member = held()  # of its innermost region
+    member: ImplicitTask = held()  # of its innermost region
     task: Task = link()  # the one that it is running
     newest_task: ExplicitTask | None = link()  # that it allocated
     codeptr: int = word()
     b_worker_arrived: list[int] = words(len(BarrierType))
-    cells: int = word()  # guest memory with its id, which microtasks take by reference
-    is_assigned: bool = word()  # a worker whose `seat` is in a region that it has yet to begin
+    id_address: int = word()  # guest memory with its id, which microtasks take by reference
+    is_assigned: bool = word()  # a worker whose `worker_task` is in a region that it has yet to begin
     pooled: bool = word()  # blocked until it is assigned
-    is_dismissed: bool = word()
+    is_reaped: bool = word()
     # While it waits for a lock:
     wanted: Lock = link()
     wanted_kind: int = word()
     deadline: int = word()
 
-    seat: Member  # a worker's place in each region that it serves
-    last_work: Body  # once it `is_dismissed`
+    worker_task: ImplicitTask  # a worker's place in each region that it serves
+    last_work: Body  # once it `is_reaped`
 
     def __init__(self, process: Process) -> None:
         self.process = process
@@ -137,8 +137,8 @@ class Thread(OrderedThread):
 
     def start(self, thread_type: ThreadType, stack_size: int, routine: Routine) -> None:
         self.process.host.start_thread(self, thread_type, stack_size, routine)
-        self.cells = self.memory.allocate(8)
-        self.memory.write(self.cells, self.id, 4)
+        self.id_address = self.memory.allocate(8)
+        self.memory.write(self.id_address, self.id, 4)
 
     @compiled
     def identify(self) -> None:
@@ -196,7 +196,7 @@ class Team:
             barrier.type, barrier.team, barrier.following = kind, number, following
 
 
-class Contention:
+class ContentionGroup:
     """A contention group: the threads that count against one thread limit."""
 
     def __init__(self) -> None:
@@ -223,19 +223,19 @@ class Region(Struct):
     fork: Fork | None = link()
     singles: int = word()  # `single` constructs that have their executor
     last_single: int = word()  # the member that ran it
-    primary: Member = link()
+    primary: ImplicitTask = link()
     cancelled: bool = word()
     work_cancelled: bool = word()
     queued: int = word()  # explicit tasks
     unfinished: int = word()
-    stalled: int = word()  # tasks that block their thread in a wait for other tasks
+    suspended: int = word()  # tasks that block their thread in a wait for other tasks
 
     body: Body  # instead of a microtask
-    outer: Member  # where the primary thread came from
+    outer: ImplicitTask  # where the primary thread came from
     encountering: Task
     place: int  # a return address that names it in the source
 
-    def __init__(self, number: int, team: Team, contention: Contention) -> None:
+    def __init__(self, number: int, team: Team, contention: ContentionGroup) -> None:
         self.id = number
         self.team = team
         self.size = team.size
@@ -256,24 +256,24 @@ class Region(Struct):
         self.plain, self.join, self.reduction = plain, join, reduction
 
 
-class Controls(Struct):
+class IcvSet(Struct):
     """Lets compiled code hand on a task's control variables."""
 
     def __init__(self, icvs: Icvs) -> None:
         self.icvs = icvs
 
 
-controls_of = cache(Controls)
+icv_set_of = cache(IcvSet)
 
 
 def set_icvs(thread: Thread, **changes: Any) -> None:
-    thread.task.controls = controls_of(replace(thread.task.icvs, **changes))
+    thread.task.icv_set = icv_set_of(replace(thread.task.icvs, **changes))
 
 
 class Task(Struct):
     id: int = word()
     region: Region = link()
-    controls: Controls = link()
+    icv_set: IcvSet = link()
     thread: Thread = link()  # once it has begun
     parent: Task = link()
     depth: int = word()  # explicit tasks between it and its implicit task, itself included
@@ -281,21 +281,21 @@ class Task(Struct):
     references: int = word()  # its own, and those of the children that are still in use
     final: bool = word()
     group: TaskGroup | None = link()  # the innermost taskgroup
-    has_accesses: bool = word()
+    has_dephash: bool = word()
     strand: Strand = held()  # in a Check
     # While it waits:
-    is_stalled: bool = word()
+    is_suspended: bool = word()
     wait_site: int = word()
     wait_kind: int = word()
     barrier: Barrier = link()
     has_arrived: bool = word()
     next_arrival: Task | None = link()
 
-    accesses: dict[int, Accesses]  # the dependences of its children, by address, if it `has_accesses`
+    dephash: dict[int, DepHashEntry]  # the dependences of its children, by address, if it `has_dephash`
 
     @property
     def icvs(self) -> Icvs:
-        return self.controls.icvs
+        return self.icv_set.icvs
 
 
 class TaskGroup(Struct):
@@ -342,12 +342,12 @@ class ExplicitTask(Task):
     node: Node  # if it `has_node`
 
 
-class Member(Task):
-    """An implicit task: one thread's part in a region."""
+class ImplicitTask(Task):
+    """One thread's part in a region. A `member` is always one of these."""
 
     region: Region = held()
     number: int = word()
-    following: Member = link()  # round the team
+    following: ImplicitTask = link()  # round the team
     oldest: ExplicitTask | None = link()  # its deque
     newest: ExplicitTask | None = link()
     queued: int = word()

@@ -22,11 +22,11 @@ class Node:
         self.done = False
         self.blockers = 0
         self.successors: list[Node] = []
-        self.exclusions: list[Accesses] = []
+        self.exclusions: list[DepHashEntry] = []
 
 
-class Accesses:
-    """The tasks that named one address: the latest run of those that may overlap, and the run before."""
+class DepHashEntry:
+    """The tasks that named one address: the latest set of those that may overlap, and the set before."""
 
     __slots__ = ("earlier", "held", "latest", "pending", "room", "type")
 

@@ -4,7 +4,7 @@ As in libomp, each thread pushes and pops at one end of its own deque, and thiev
 """
 
 from inspector.compiled.functions import compiled
-from inspector.openmp.core.state import Barrier, ExplicitTask, Member, Task, Thread
+from inspector.openmp.core.state import Barrier, ExplicitTask, ImplicitTask, Task, Thread
 
 
 @compiled
@@ -19,11 +19,11 @@ def enqueue(thread: Thread, task: ExplicitTask) -> None:
     member.newest = task
     member.queued += 1
     region.queued += 1
-    if not rouse_idle(region.plain) and region.stalled:
+    if not wake_idle(region.plain) and region.suspended:
         ancestor = task.parent
-        while ancestor.depth and not ancestor.is_stalled:
+        while ancestor.depth and not ancestor.is_suspended:
             ancestor = ancestor.parent
-        rouse(ancestor)
+        wake_suspended(ancestor)
 
 
 @compiled
@@ -48,23 +48,23 @@ def take(thread: Thread, ancestor: Task | None = None) -> ExplicitTask | None:
 
 
 @compiled
-def stall(thread: Thread) -> None:
-    """Until its task is roused."""
-    thread.task.is_stalled = True
-    thread.task.region.stalled += 1
+def suspend(thread: Thread) -> None:
+    """Until its task is woken."""
+    thread.task.is_suspended = True
+    thread.task.region.suspended += 1
     thread.block()
 
 
 @compiled
-def rouse(waiter: Task) -> None:
-    if waiter.is_stalled:
-        waiter.is_stalled = False
-        waiter.region.stalled -= 1
+def wake_suspended(waiter: Task) -> None:
+    if waiter.is_suspended:
+        waiter.is_suspended = False
+        waiter.region.suspended -= 1
         waiter.thread.wake()
 
 
 @compiled
-def rouse_idle(barrier: Barrier | None) -> bool:
+def wake_idle(barrier: Barrier | None) -> bool:
     """Wakes a thread that waits at this barrier, or at one that follows it."""
     while barrier:
         helper = barrier.pop()
@@ -76,7 +76,7 @@ def rouse_idle(barrier: Barrier | None) -> bool:
 
 
 @compiled
-def _unqueue(member: Member, task: ExplicitTask) -> ExplicitTask:
+def _unqueue(member: ImplicitTask, task: ExplicitTask) -> ExplicitTask:
     if task.older:
         task.older.newer = task.newer
     else:

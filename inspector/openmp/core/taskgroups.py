@@ -6,7 +6,7 @@ from typing import Any
 from inspector.machine.guest import Routine
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import Task, TaskGroup, Thread
-from inspector.openmp.core.tasks import help_until
+from inspector.openmp.core.tasks import run_tasks_until
 from inspector.trace.events import Kind, State, Sync
 
 NO_REDUCTION = "an `in_reduction` variable belongs to no enclosing task reduction"
@@ -26,7 +26,7 @@ def end(thread: Thread) -> Routine:
     if not group or group.owner is not task:
         unmatched(Construct.TASKGROUP)
     thread.log(Kind.WAIT_BEGIN, Sync.TASKGROUP, region, 0, site, State.TASK_WAIT)
-    yield from help_until(thread, lambda: not group.unfinished, State.TASK_WAIT)
+    yield from run_tasks_until(thread, lambda: not group.unfinished, State.TASK_WAIT)
     thread.log(Kind.WAIT_END, Sync.TASKGROUP, region, 0, site)
     if thread.ordering:
         thread.ordering.taskgroup_end(thread)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from inspector.machine.guest import PENDING, Call, Routine
 from inspector.openmp.core import tasks
-from inspector.openmp.core.iterations import Span, block_start, counted
+from inspector.openmp.core.iterations import IterationSpace, block_start, counted
 from inspector.openmp.core.state import ExplicitTask, Thread
 from inspector.trace.events import Kind, Work
 
@@ -23,18 +23,24 @@ def split(trips: int, team_size: int, grain: int, count: int, strict: bool) -> I
 
 
 def run(
-    thread: Thread, span: Span, grain: int, count: int, strict: bool, deferred: bool, make_task: MakeTask
+    thread: Thread,
+    space: IterationSpace,
+    grain: int,
+    count: int,
+    strict: bool,
+    deferred: bool,
+    make_task: MakeTask,
 ) -> Routine:
-    if not span.trips:
+    if not space.trips:
         return None
     region, caller, site = thread.member.region, thread.return_address, thread.site()
-    thread.log(Kind.WORK_BEGIN, Work.TASKLOOP, region.id, counted(span.trips), site)
-    for first, end in split(span.trips, region.size, grain, count, strict):
+    thread.log(Kind.WORK_BEGIN, Work.TASKLOOP, region.id, counted(space.trips), site)
+    for first, end in split(space.trips, region.size, grain, count, strict):
         thread.return_address = caller  # guest code may have run since
         task = yield from make_task(first, end)
-        task.chunk_first, task.chunk_step, task.chunk_trips = span.value(first), span.step, end - first
+        task.chunk_first, task.chunk_step, task.chunk_trips = space.value(first), space.step, end - first
         (tasks.submit if deferred else tasks.run_undeferred)(thread, task)
         yield PENDING
     thread.return_address = caller
-    thread.log(Kind.WORK_END, Work.TASKLOOP, region.id, counted(span.trips), site)
+    thread.log(Kind.WORK_END, Work.TASKLOOP, region.id, counted(space.trips), site)
     return None

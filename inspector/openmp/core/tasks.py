@@ -10,45 +10,45 @@ from inspector.openmp.core.iterations import log_chunk
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import ExplicitTask, Task, Thread
 from inspector.openmp.core.task_memory import allocate, as_explicit, discard
-from inspector.openmp.core.task_queues import enqueue, rouse, rouse_idle, stall, take
+from inspector.openmp.core.task_queues import enqueue, suspend, take, wake_idle, wake_suspended
 from inspector.trace.events import CancelFlag, Dispatch, Kind, State, Sync, TaskFlag, TaskStatus
 
-Needs = Sequence[tuple[int, int]]  # addresses with their `Dependence`
+Depends = Sequence[tuple[int, int]]  # addresses with their `Dependence`
 
 
 @compiled
 def submit(thread: Thread, task: ExplicitTask) -> None:
     """Leaves steps if the task must run now."""
-    announce(thread, task, thread.task.final)
+    create(thread, task, thread.task.final)
     _start(thread, task)
 
 
-def submit_dependent(thread: Thread, task: ExplicitTask, needs: Needs) -> None:
-    announce(thread, task, thread.task.final)
-    if thread.ordering and needs:
-        thread.ordering.task_depend(thread, task.strand, needs)
-    if not needs or dependences.register(thread, task, needs):
+def submit_dependent(thread: Thread, task: ExplicitTask, depends: Depends) -> None:
+    create(thread, task, thread.task.final)
+    if thread.ordering and depends:
+        thread.ordering.task_depend(thread, task.strand, depends)
+    if not depends or dependences.register(thread, task, depends):
         _start(thread, task)
 
 
-def submit_empty(thread: Thread, needs: Needs) -> None:
+def submit_empty(thread: Thread, depends: Depends) -> None:
     """`taskwait depend nowait`: nothing waits for it but the later tasks that depend on it."""
-    submit_dependent(thread, allocate(thread, 0, 0), needs)
+    submit_dependent(thread, allocate(thread, 0, 0), depends)
 
 
 @compiled
 def run_undeferred(thread: Thread, task: ExplicitTask) -> None:
-    announce(thread, task, True)
+    create(thread, task, True)
     run(thread, task)
 
 
 @compiled
-def announce(thread: Thread, task: ExplicitTask, undeferred: bool) -> None:
+def create(thread: Thread, task: ExplicitTask, undeferred: bool) -> None:
     if task.id:  # only hand-written calls could submit a task twice
         refuse_address(task.block)
     parent = thread.task
     task.id, task.parent, task.depth = thread.process.new_task_id(), parent, parent.depth + 1
-    task.region, task.controls, task.group = parent.region, parent.controls, parent.group
+    task.region, task.icv_set, task.group = parent.region, parent.icv_set, parent.group
     task.flags |= TaskFlag.EXPLICIT | (TaskFlag.FINAL if parent.final else 0)
     if undeferred or task.region.size == 1:
         task.flags |= TaskFlag.UNDEFERRED
@@ -132,8 +132,8 @@ def fulfil(thread: Thread, task: ExplicitTask) -> None:
         region = task.region
         _complete(thread, task)
         if not region.unfinished:  # no member is awake to notice
-            rouse_idle(region.plain)
-            rouse(region.primary)
+            wake_idle(region.plain)
+            wake_suspended(region.primary)
 
 
 @compiled
@@ -145,9 +145,9 @@ def cancellation_of(task: Task) -> int:
     return CancelFlag.TASKGROUP if group else CancelFlag.PARALLEL if task.region.cancelled else 0
 
 
-def help_until(thread: Thread, done: Callable[[], bool], state: int) -> Routine:
+def run_tasks_until(thread: Thread, done: Callable[[], bool], state: int) -> Routine:
     while not done():
-        _help(thread, state)
+        _run_next_task(thread, state)
         yield PENDING
     return None
 
@@ -161,15 +161,15 @@ def taskwait(thread: Thread) -> None:
     _await_children(thread)
 
 
-def await_dependences(thread: Thread, needs: Needs) -> Routine:
+def await_dependences(thread: Thread, depends: Depends) -> Routine:
     """`taskwait depend`, and the wait before an undeferred task. OMPT reports a task that never runs."""
     number, caller = thread.process.new_task_id(), thread.return_address
     flags = TaskFlag.TASKWAIT | TaskFlag.UNDEFERRED | TaskFlag.MERGEABLE
     thread.log(Kind.TASK_CREATE, 0, number, thread.task.id << 32 | flags, thread.site())
-    node = dependences.watch(thread, number, needs)
-    yield from help_until(thread, lambda: not node.blockers, State.TASK_WAIT)
+    node = dependences.watch(thread, number, depends)
+    yield from run_tasks_until(thread, lambda: not node.blockers, State.TASK_WAIT)
     if thread.ordering:
-        thread.ordering.await_dependences(thread, needs)
+        thread.ordering.await_dependences(thread, depends)
     thread.log(Kind.TASK_SCHEDULE, TaskStatus.TASKWAIT_COMPLETE, 0, number)
     thread.return_address = caller  # other tasks may have run meanwhile
     return None
@@ -196,12 +196,12 @@ def _begin_body(thread: Thread, task: ExplicitTask) -> None:
 
 
 @compiled
-def _help(thread: Thread, state: int) -> None:
+def _run_next_task(thread: Thread, state: int) -> None:
     task = take(thread, thread.task)
     if task:
         run(thread, task, state)
     else:
-        stall(thread)
+        suspend(thread)
 
 
 @compiled
@@ -209,9 +209,9 @@ def _await_children(thread: Thread) -> None:
     task = thread.task
     if task.children:
         thread.then(_await_children)
-        _help(thread, State.TASK_WAIT)
+        _run_next_task(thread, State.TASK_WAIT)
         return
-    task.has_accesses = False
+    task.has_dephash = False
     if thread.ordering:
         thread.ordering.taskwait(thread)
     thread.log(Kind.WAIT_END, Sync.TASKWAIT, task.region.id, 0, task.wait_site)
@@ -224,15 +224,15 @@ def _complete(thread: Thread, task: ExplicitTask) -> None:
         thread.ordering.task_complete(task.strand)
     task.parent.children -= 1
     task.region.unfinished -= 1
-    task.has_accesses = False
+    task.has_dephash = False
     if task.has_node:
         _free_successors(thread, task)
     if not task.parent.children:
-        rouse(task.parent)
+        wake_suspended(task.parent)
     if task.group:
         task.group.unfinished -= 1
         if not task.group.unfinished:
-            rouse(task.group.owner)
+            wake_suspended(task.group.owner)
     discard(thread, task)
 
 
@@ -242,4 +242,4 @@ def _free_successors(thread: Thread, task: ExplicitTask) -> None:
         if block:
             enqueue(thread, thread.process.tasks[block])
         else:
-            rouse(task.parent)
+            wake_suspended(task.parent)

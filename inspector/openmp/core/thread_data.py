@@ -5,7 +5,7 @@ from functools import partial
 from heapq import heapify
 
 from inspector.machine.guest import BLOCK, Call, Request, Routine
-from inspector.openmp.core import members, pool
+from inspector.openmp.core import implicit_tasks, pool
 from inspector.openmp.core.state import Thread
 from inspector.races.logical_threads import Fork
 from inspector.trace.events import Kind, State
@@ -28,7 +28,7 @@ def end_workers(thread: Thread) -> Routine:
     A worker with nothing to destroy stays in the pool, where the program cannot tell it from a new one.
     """
     process = thread.process
-    pool.dissolve_hot_teams(thread)
+    pool.free_hot_teams(thread)
     if not process.thread_pool:
         return None
     has_thread_locals = yield from _has_thread_locals(thread)
@@ -40,7 +40,7 @@ def end_workers(thread: Thread) -> Routine:
     heapify(process.thread_pool)
     for worker in ending:
         fork = thread.ordering.fork(thread, 1, True) if thread.ordering else None
-        members.dismiss(worker, partial(_end_worker, thread, fork))
+        implicit_tasks.reap(worker, partial(_end_worker, thread, fork))
         yield BLOCK
         if thread.ordering and fork:
             thread.ordering.join(thread, fork)
@@ -49,7 +49,7 @@ def end_workers(thread: Thread) -> Routine:
 
 def _end_worker(waiter: Thread, fork: Fork | None, worker: Thread) -> Routine:
     if worker.ordering and fork:
-        worker.ordering.implicit_task_begin(worker, worker.seat.strand, fork)
+        worker.ordering.implicit_task_begin(worker, worker.worker_task.strand, fork)
     while worker.copy_destructors:
         yield worker.copy_destructors.pop()
     yield from destroy(worker)

@@ -5,7 +5,7 @@ from inspector.openmp.core import barriers, tasks
 from inspector.openmp.core.state import Thread
 from inspector.trace.events import CancelFlag, Kind, Work
 
-_HESITATION = 2000  # ticks
+_SINGLE_DELAY = 2000  # ticks
 
 
 @compiled
@@ -27,7 +27,7 @@ def begin_single(thread: Thread) -> None:
     is_open = member.singles == region.singles and region.size > 1
     if thread.ordering and is_open and member.number in (0, region.last_single):
         # A race with the primary thread's work, or with the previous `single`, shows best on another thread.
-        thread.sleep(_HESITATION if member.number else 2 * _HESITATION)
+        thread.sleep(_SINGLE_DELAY if member.number else 2 * _SINGLE_DELAY)
 
 
 @compiled
@@ -57,7 +57,7 @@ def cancel(thread: Thread, construct: CancelFlag) -> bool:
     thread.log(Kind.CANCEL, construct | CancelFlag.ACTIVATED, region.id, 0, thread.site())
     if construct is CancelFlag.PARALLEL:
         region.cancelled = True
-        barriers.abandon(thread)
+        barriers.cancel(thread)
     elif construct is CancelFlag.TASKGROUP and group:
         while group.is_implicit and group.outer:
             group = group.outer

@@ -11,7 +11,7 @@ from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
 from inspector.model.options import Fault
 from inspector.openmp.core import doacross, loops, ordered
-from inspector.openmp.core.iterations import Span
+from inspector.openmp.core.iterations import IterationSpace
 from inspector.openmp.core.regions import run_and_join
 from inspector.openmp.core.state import Thread
 from inspector.openmp.gomp import reductions, regions
@@ -57,11 +57,11 @@ def start_loop(form: str, schedule: Schedule | None, thread: Thread, *arguments:
         reductions.begin_worksharing(thread, *arguments[-2:])
         if not start:  # the guest works out a static schedule itself
             return 1
-    span = _begin_doacross(thread, *rest) if form == "doacross_" else _span(*rest)
-    if not span.trips:
+    space = _begin_doacross(thread, *rest) if form == "doacross_" else _space(*rest)
+    if not space.trips:
         return 0
     thread.store_codeptr()
-    loops.begin(thread, span, schedule, chunk, is_ordered=form == "ordered_")
+    loops.begin(thread, space, schedule, chunk, is_ordered=form == "ordered_")
     return next_chunk(thread, start, end)
 
 
@@ -69,8 +69,8 @@ def start_parallel_loop(
     schedule: Schedule, is_combined: bool, thread: Thread, function: int, data: int, size: int, *loop: int
 ) -> Routine | None:
     """The older form, which is not combined, leaves it to the guest to run the body and to join."""
-    span, chunk = Span.until(*loop[:3]), 0 if schedule is Schedule.RUNTIME else loop[3]
-    begin = partial(loops.begin, span=span, schedule=schedule, chunk=chunk)
+    space, chunk = IterationSpace.until(*loop[:3]), 0 if schedule is Schedule.RUNTIME else loop[3]
+    begin = partial(loops.begin, space=space, schedule=schedule, chunk=chunk)
     microtask = regions.start(thread, function, data, size, partial(_begin_on_worker, begin))
     if is_combined or not _is_faulty(thread):
         thread.store_codeptr()
@@ -114,22 +114,28 @@ serve("GOMP_parallel_sections", "ppuu")(partial(start_parallel_sections, True))
 
 @serve("GOMP_doacross_wait GOMP_doacross_ull_wait")
 def doacross_wait(thread: Thread) -> Routine:
-    return doacross.wait(thread, thread.process.host.arguments(thread, len(doacross.nest_of(thread).spans)))
+    return doacross.wait(thread, thread.process.host.arguments(thread, len(doacross.nest_of(thread).spaces)))
 
 
-def _span(*bounds: int) -> Span:
+def _space(*bounds: int) -> IterationSpace:
     *up, first, end, step = bounds
-    return Span.unsigned(bool(up[0] & 0xFF), first, end, step) if up else Span.until(first, end, step)
+    return (
+        IterationSpace.unsigned(bool(up[0] & 0xFF), first, end, step)
+        if up
+        else IterationSpace.until(first, end, step)
+    )
 
 
-def _begin_doacross(thread: Thread, depth: int, counts: int) -> Span:
-    spans: Sequence[Span] = [Span(0, 1, count) for count in thread.process.read_words(counts, depth)]
-    doacross.begin(thread, spans)
-    return spans[0]
+def _begin_doacross(thread: Thread, depth: int, counts: int) -> IterationSpace:
+    spaces: Sequence[IterationSpace] = [
+        IterationSpace(0, 1, count) for count in thread.process.read_words(counts, depth)
+    ]
+    doacross.begin(thread, spaces)
+    return spaces[0]
 
 
 def _begin_sections(count: int, thread: Thread) -> None:
-    loops.begin(thread, Span(1, 1, count), Schedule.DYNAMIC, 1, merge=False)
+    loops.begin(thread, IterationSpace(1, 1, count), Schedule.DYNAMIC, 1, merge=False)
 
 
 def _next_section(thread: Thread, return_address: int) -> int:

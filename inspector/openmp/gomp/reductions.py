@@ -78,7 +78,7 @@ def parallel_reductions(thread: Thread, function: int, data: int, size: int) -> 
     microtask = regions.start(thread, function, data, size)
     region = thread.member.region
     group = TaskGroup(thread.member, is_implicit=True)
-    for member in thread.member, *(worker.seat for worker in region.workers()):
+    for member in thread.member, *(worker.worker_task for worker in region.workers()):
         member.group = group
     register(thread, thread.memory.word(data))
     yield from run_and_join(thread, microtask)
@@ -104,7 +104,7 @@ def end_worksharing(thread: Thread, cancelled: int) -> Routine:
     if not thread.member.number:
         _free(thread.process, copies.start)
     if not cancelled & 0xFF:
-        yield from barriers.meet(thread, Sync.BARRIER_IMPLEMENTATION, site)
+        yield from barriers.wait_plain(thread, Sync.BARRIER_IMPLEMENTATION, site)
     return None
 
 

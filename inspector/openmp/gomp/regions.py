@@ -77,6 +77,6 @@ serve("GOMP_error", "pl")(partial(_error, True))
 
 def _prepared(prepare: Callable[[Thread], None], microtask: Microtask, worker: Thread) -> Routine:
     prepare(worker)
-    microtask.run(worker, worker.cells)
+    microtask.run(worker, worker.id_address)
     yield PENDING
     return None

@@ -24,7 +24,7 @@ def barrier(thread: Thread) -> None:
 
 @serve("GOMP_barrier_cancel GOMP_loop_end_cancel GOMP_sections_end_cancel")
 def cancellable_barrier(thread: Thread) -> Routine:
-    return barriers.meet(thread, _BARRIER, thread.site())
+    return barriers.wait_plain(thread, _BARRIER, thread.site())
 
 
 @serve("GOMP_cancel", "iu")
@@ -93,9 +93,9 @@ def atomic_end(thread: Thread) -> None:
 
 def _broadcast(thread: Thread) -> Routine:
     site = thread.site()
-    yield from barriers.meet(thread, _BARRIER, site)
+    yield from barriers.wait_plain(thread, _BARRIER, site)
     data = thread.member.region.broadcast
-    yield from barriers.meet(thread, _BARRIER, site)
+    yield from barriers.wait_plain(thread, _BARRIER, site)
     return data
 
 

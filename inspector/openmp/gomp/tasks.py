@@ -6,7 +6,7 @@ from functools import partial
 from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import PENDING, Call, Routine
 from inspector.openmp.core import regions, task_memory, taskgroups, taskloops, tasks
-from inspector.openmp.core.iterations import Span
+from inspector.openmp.core.iterations import IterationSpace
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import ExplicitTask, Thread
 from inspector.openmp.gomp import reductions
@@ -34,12 +34,12 @@ ENTRIES.constant("GOMP_offload_register_ver GOMP_offload_unregister_ver")
 
 @serve("GOMP_taskwait_depend", "p")
 def taskwait_depend(thread: Thread, depend: int) -> Routine:
-    return tasks.await_dependences(thread, _read_needs(thread, depend))
+    return tasks.await_dependences(thread, _read_depends(thread, depend))
 
 
 @serve("GOMP_taskwait_depend_nowait", "p")
 def empty_task(thread: Thread, depend: int) -> None:
-    tasks.submit_empty(thread, _read_needs(thread, depend))
+    tasks.submit_empty(thread, _read_depends(thread, depend))
 
 
 @serve("GOMP_task", "ppplluupip")
@@ -88,13 +88,13 @@ def taskloop(
     """A task's data starts with its bounds, and then points to the loop's reductions."""
     flags, amount, _, *bounds = rest
     memory = thread.memory
-    span = Span.unsigned(bool(flags & _UP), *bounds) if unsigned else Span.until(*bounds)
+    space = IterationSpace.unsigned(bool(flags & _UP), *bounds) if unsigned else IterationSpace.until(*bounds)
 
     def make_task(first: int, end: int) -> Generator[Call, int, ExplicitTask]:
         task = _new_task(thread, function, size, alignment, flags)
         yield from _copy_arguments(thread, arguments := task.arguments[0], data, copy, size)
-        limit = bounds[1] if end == span.trips else span.value(end)
-        memory.store(memory.layout("QQ"), arguments, span.value(first) % 2**64, limit % 2**64)
+        limit = bounds[1] if end == space.trips else space.value(end)
+        memory.store(memory.layout("QQ"), arguments, space.value(first) % 2**64, limit % 2**64)
         return task
 
     if not flags & _NO_GROUP:
@@ -102,7 +102,7 @@ def taskloop(
         if flags & _REDUCTION:
             reductions.register(thread, memory.word(data + 16))
     grain, count = (amount, 0) if flags & _GRAINSIZE else (0, amount)
-    yield from taskloops.run(thread, span, grain, count, bool(flags & _STRICT), bool(flags & _IF), make_task)
+    yield from taskloops.run(thread, space, grain, count, bool(flags & _STRICT), bool(flags & _IF), make_task)
     if not flags & _NO_GROUP:
         yield from taskgroups.end(thread)
     return None
@@ -176,12 +176,12 @@ def _copy_arguments(
 
 
 def _start(thread: Thread, task: ExplicitTask, deferred: bool, depend: int) -> Routine:
-    needs = _read_needs(thread, depend) if depend else ()
+    depends = _read_depends(thread, depend) if depend else ()
     if deferred:
-        tasks.submit_dependent(thread, task, needs)
+        tasks.submit_dependent(thread, task, depends)
     else:
-        if needs:
-            yield from tasks.await_dependences(thread, needs)
+        if depends:
+            yield from tasks.await_dependences(thread, depends)
         tasks.run_undeferred(thread, task)
     yield PENDING
     return None
@@ -199,13 +199,13 @@ def _thread_limit(thread: Thread, clauses: int) -> int:
     return 0
 
 
-def read_dependence_objects(thread: Thread, count: int, objects: int) -> tasks.Needs:
+def read_dependence_objects(thread: Thread, count: int, objects: int) -> tasks.Depends:
     """Each is an address and a type."""
     pairs = thread.memory.layout("QQ").iter_unpack(thread.memory.view(objects, 16 * count))
     return [(address, _DEPENDENCE_OBJECT_TYPES.get(kind, Dependence.INOUT)) for address, kind in pairs]
 
 
-def _read_needs(thread: Thread, depend: int) -> list[tuple[int, int]]:
+def _read_depends(thread: Thread, depend: int) -> list[tuple[int, int]]:
     """Counts lead the addresses, which are sorted by type. A first word of 0 marks the newer, longer form."""
     read = thread.process.read_words
     total, writes = read(depend, 2)
@@ -217,7 +217,7 @@ def _read_needs(thread: Thread, depend: int) -> list[tuple[int, int]]:
         total, writes, mutexes, reads = read(depend + 8, 4)
         addresses = read(depend + 40, total)
     types = [Dependence.INOUT] * writes + [Dependence.MUTEXINOUTSET] * mutexes + [Dependence.IN] * reads
-    needs: list[tuple[int, int]] = list(zip(addresses, types, strict=False))
+    depends: list[tuple[int, int]] = list(zip(addresses, types, strict=False))
     for handle in addresses[len(types) :]:
-        needs += read_dependence_objects(thread, 1, handle)
-    return [(address, kind if address else Dependence.INOUT_ALL_MEMORY) for address, kind in needs]
+        depends += read_dependence_objects(thread, 1, handle)
+    return [(address, kind if address else Dependence.INOUT_ALL_MEMORY) for address, kind in depends]

@@ -5,7 +5,7 @@ from functools import partial
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
 from inspector.openmp.core import doacross, loops, ordered
-from inspector.openmp.core.iterations import Span
+from inspector.openmp.core.iterations import IterationSpace
 from inspector.openmp.core.state import Thread
 from inspector.openmp.kmpc.variables import VARIABLES, Variable
 from inspector.openmp.settings import Schedule
@@ -42,7 +42,9 @@ def begin(
         return
     thread.store_codeptr()
     chunk = 0 if schedule in _UNCHUNKED else max(chunk, 1)
-    loops.begin(thread, Span.through(first, last, step), _SCHEDULES[schedule], chunk, is_ordered, merge)
+    loops.begin(
+        thread, IterationSpace.through(first, last, step), _SCHEDULES[schedule], chunk, is_ordered, merge
+    )
 
 
 @compiled
@@ -71,7 +73,7 @@ for _suffix, _variable in VARIABLES.items():
 @serve("__kmpc_doacross_init", "piip")
 def doacross_init(thread: Thread, ident: int, gtid: int, depth: int, bounds: int) -> None:
     rows = (thread.process.read_words(bounds + 24 * level, 3, "q") for level in range(depth))
-    doacross.begin(thread, [Span.through(*row) for row in rows])
+    doacross.begin(thread, [IterationSpace.through(*row) for row in rows])
 
 
 @serve("__kmpc_doacross_wait", "pip")

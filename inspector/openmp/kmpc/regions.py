@@ -53,13 +53,13 @@ def push_num_threads_list(thread: Thread, ident: int, gtid: int, length: int, co
 @serve("__kmpc_push_num_threads_strict", "piiip")
 def push_strict(thread: Thread, ident: int, gtid: int, count: int, severity: int, message: int) -> None:
     push_num_threads(thread, ident, gtid, count)
-    _insist(thread, severity, message)
+    _set_strictness(thread, severity, message)
 
 
 @serve("__kmpc_push_num_threads_list_strict", "piupip")
 def push_strict_list(thread: Thread, *arguments: int) -> None:
     push_num_threads_list(thread, *arguments[:-2])
-    _insist(thread, *arguments[-2:])
+    _set_strictness(thread, *arguments[-2:])
 
 
 @serve("__kmpc_fork_teams", "pip")
@@ -88,7 +88,7 @@ def error(thread: Thread, ident: int, severity: int, message: int) -> None:
     regions.error_directive(thread, thread.memory.string(message) if message else "", severity == _FATAL)
 
 
-def _insist(thread: Thread, severity: int, message: int) -> None:
+def _set_strictness(thread: Thread, severity: int, message: int) -> None:
     thread.strictness = Strictness(severity == _FATAL, thread.memory.string(message) if message else "")
 
 

@@ -27,7 +27,7 @@ def barrier(thread: Thread, ident: int) -> None:
 @serve("__kmpc_cancel_barrier", "p")
 def cancel_barrier(thread: Thread, ident: int) -> Routine:
     construct = ident_at(thread, ident)
-    return barriers.meet(thread, construct.barrier, thread.site(), construct.directive)
+    return barriers.wait_plain(thread, construct.barrier, thread.site(), construct.directive)
 
 
 @serve("__kmpc_cancel", "pii")
@@ -69,10 +69,10 @@ def copyprivate(thread: Thread, ident: int, gtid: int, size: int, data: int, cop
     directive = ident_at(thread, ident).directive
     if ran:
         region.broadcast = data
-    cancelled = yield from barriers.meet(thread, Sync.BARRIER_IMPLEMENTATION, site, directive)
+    cancelled = yield from barriers.wait_plain(thread, Sync.BARRIER_IMPLEMENTATION, site, directive)
     if not (ran or cancelled):
         yield Call(copy, (data, region.broadcast))
-    return (yield from barriers.meet(thread, Sync.BARRIER_IMPLEMENTATION, site, directive))
+    return (yield from barriers.wait_plain(thread, Sync.BARRIER_IMPLEMENTATION, site, directive))
 
 
 serve("__kmpc_master")(worksharing.begin_masked)

@@ -29,7 +29,7 @@ def register(has_original: bool, thread: Thread, gtid: int, count: int, items: i
     rows = (process.read_words(items + 8 * width * index, width - 1) for index in range(count))
     group.reductions = [Item(*row) if has_original else Item(row[0], 0, *row[1:]) for row in rows]
     group.reduce = _reduce
-    return thread.cells
+    return thread.id_address
 
 
 def register_for_region(
@@ -55,7 +55,7 @@ def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routin
             if thread not in item.copies:
                 copy = item.copies[thread] = thread.process.allocate(item.size)
                 if item.init:
-                    yield from _unchecked(thread, Call(item.init, (copy, item.original)))
+                    yield from _as_atomic(thread, Call(item.init, (copy, item.original)))
             return item.copies[thread]
     thread.process.host.crash(thread, taskgroups.NO_REDUCTION)
     return 0
@@ -64,14 +64,14 @@ def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routin
 def _reduce(thread: Thread, items: list[Item]) -> Routine:
     for item in items:
         for _, copy in sorted((owner.id, copy) for owner, copy in item.copies.items()):
-            yield from _unchecked(thread, Call(item.combine, (item.shared, copy)))
+            yield from _as_atomic(thread, Call(item.combine, (item.shared, copy)))
             if item.fini:
                 yield Call(item.fini, (copy,))
             thread.memory.free(copy)
     return None
 
 
-def _unchecked(thread: Thread, call: Call) -> Routine:
+def _as_atomic(thread: Thread, call: Call) -> Routine:
     """The race detector takes the call's accesses as atomic."""
     if thread.ordering:
         thread.ordering.combine_begin(thread)

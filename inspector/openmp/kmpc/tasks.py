@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import Call, Routine
 from inspector.openmp.core import task_memory, taskgroups, taskloops, tasks
-from inspector.openmp.core.iterations import Span
+from inspector.openmp.core.iterations import IterationSpace
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import ExplicitTask, Thread
 from inspector.openmp.table import EntryTable
@@ -59,7 +59,7 @@ def allocate_target(thread: Thread, *arguments: int) -> int:
 @serve("__kmpc_omp_task", "pip")
 @compiled
 def submit(thread: Thread, ident: int, gtid: int, block: int) -> None:
-    task = _written(thread, block)
+    task = _task_at(thread, block)
     if task is thread.task:  # an untied task queues itself to go on
         task.resumes = True
     else:
@@ -68,39 +68,39 @@ def submit(thread: Thread, ident: int, gtid: int, block: int) -> None:
 
 @serve("__kmpc_omp_task_with_deps", "pipipip")
 def submit_dependent(thread: Thread, ident: int, gtid: int, block: int, *lists: int) -> None:
-    tasks.submit_dependent(thread, _written(thread, block), _read_needs(thread, lists))
+    tasks.submit_dependent(thread, _task_at(thread, block), _read_depends(thread, lists))
 
 
 @serve("__kmpc_omp_wait_deps", "piipip")
 @serve("__kmpc_omp_taskwait_deps_51", "piipipi")
 def await_dependences(thread: Thread, ident: int, gtid: int, *lists_and_nowait: int) -> Routine | None:
-    needs = _read_needs(thread, lists_and_nowait[:4])
+    depends = _read_depends(thread, lists_and_nowait[:4])
     if any(lists_and_nowait[4:]):
-        tasks.submit_empty(thread, needs)
-    elif needs:
-        return tasks.await_dependences(thread, needs)
+        tasks.submit_empty(thread, depends)
+    elif depends:
+        return tasks.await_dependences(thread, depends)
     return None
 
 
 @serve("__kmpc_omp_task_begin_if0", "pip")
 @compiled
 def begin_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> None:
-    task = _written(thread, block)
-    tasks.announce(thread, task, True)
+    task = _task_at(thread, block)
+    tasks.create(thread, task, True)
     tasks.enter(thread, task)
 
 
 @serve("__kmpc_omp_task_complete_if0", "pip")
 @compiled
 def end_undeferred(thread: Thread, ident: int, gtid: int, block: int) -> None:
-    if _written(thread, block) is not thread.task:
+    if _task_at(thread, block) is not thread.task:
         unmatched(Construct.UNDEFERRED_TASK)
     tasks.finish(thread)
 
 
 @serve("__kmpc_task_allow_completion_event", "pip")
 def allow_completion_event(thread: Thread, ident: int, gtid: int, block: int) -> int:
-    return tasks.detach(thread, _written(thread, block))
+    return tasks.detach(thread, _task_at(thread, block))
 
 
 @serve("__kmpc_taskloop", "pipippliipp")
@@ -113,8 +113,8 @@ def strict_taskloop(thread: Thread, *arguments: int) -> Routine:
     """The guest's task is only a pattern. It holds the bounds, which each copy gets its own of."""
     _, _, block, deferred, lower, upper, step, no_group, split_by, amount, strict, duplicate = arguments
     process, caller = thread.process, thread.return_address
-    pattern = _written(thread, block)
-    span = Span.through(process.memory.read(lower), process.memory.read(upper), step)
+    pattern = _task_at(thread, block)
+    space = IterationSpace.through(process.memory.read(lower), process.memory.read(upper), step)
 
     def make_task(first: int, end: int) -> Generator[Call, int, ExplicitTask]:
         task = _new_task(
@@ -124,16 +124,16 @@ def strict_taskloop(thread: Thread, *arguments: int) -> Routine:
         process.memory.copy(task.block, block, pattern.size)
         process.memory.write(task.block, task.block + task.shareds_at)
         for bound, iteration in ((lower, first), (upper, end - 1)):
-            process.memory.write(bound - block + task.block, span.value(iteration) % 2**64)
+            process.memory.write(bound - block + task.block, space.value(iteration) % 2**64)
         if duplicate:
-            yield Call(duplicate, (task.block, block, end == span.trips))
+            yield Call(duplicate, (task.block, block, end == space.trips))
             thread.return_address = caller
-        return _written(thread, task.block)
+        return _task_at(thread, task.block)
 
     if not no_group:
         taskgroups.begin(thread)
     grain, count = amount * (split_by == _GRAINSIZE), amount * (split_by == _NUM_TASKS)
-    yield from taskloops.run(thread, span, grain, count, bool(strict), bool(deferred), make_task)
+    yield from taskloops.run(thread, space, grain, count, bool(strict), bool(deferred), make_task)
     if pattern.destructor:
         yield Call(pattern.destructor, pattern.arguments[:])
     task_memory.discard(thread, pattern)
@@ -151,7 +151,7 @@ def _new_task(thread: Thread, entry: int, flags: int, shareds_at: int, size: int
 
 
 @compiled
-def _written(thread: Thread, block: int) -> ExplicitTask:
+def _task_at(thread: Thread, block: int) -> ExplicitTask:
     """The task, with the destructor that the guest has written into its block."""
     task = task_memory.task_at(thread, block)
     if task.has_destructor:
@@ -159,16 +159,16 @@ def _written(thread: Thread, block: int) -> ExplicitTask:
     return task
 
 
-def read_dependence_objects(thread: Thread, count: int, objects: int) -> tasks.Needs:
+def read_dependence_objects(thread: Thread, count: int, objects: int) -> tasks.Depends:
     """Each points to an array of `kmp_depend_info`, with its length in the element before the first."""
     return [
-        need
+        clause
         for array in thread.process.read_words(objects, count)
-        for need in _read_needs(thread, (thread.memory.word(array - DEPENDENCE_BYTES), array, 0, 0))
+        for clause in _read_depends(thread, (thread.memory.word(array - DEPENDENCE_BYTES), array, 0, 0))
     ]
 
 
-def _read_needs(thread: Thread, lists: Sequence[int]) -> list[tuple[int, int]]:
+def _read_depends(thread: Thread, lists: Sequence[int]) -> list[tuple[int, int]]:
     """`lists` are a count and an array of `kmp_depend_info`, twice. The only other flag is all memory."""
     memory = thread.memory
     layout = memory.layout("Q8xB7x")

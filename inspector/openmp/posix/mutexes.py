@@ -81,7 +81,7 @@ def lock(thread: Thread, address: int, kind: int = Mutex.PTHREAD, deadline: int 
     if mutex_type == _ERROR_CHECKING:
         return EDEADLK
     if mutex_type == _RECURSIVE:
-        mutexes.take_again(thread, mutex, Mutex.PTHREAD)
+        mutexes.acquire_nested(thread, mutex, Mutex.PTHREAD)
     else:
         mutexes.acquire(thread, mutex, kind, deadline)
     return 0
@@ -133,7 +133,7 @@ def spin_unlock(thread: Thread, address: int) -> None:
 def lock_file(thread: Thread, file: int) -> None:
     """The C library's own lock would stop every simulated thread along with the one that waits for it."""
     mutex = mutexes.lock_at(thread, file)
-    (mutexes.take_again if mutex.owner is thread else mutexes.acquire)(thread, mutex, Mutex.PTHREAD)
+    (mutexes.acquire_nested if mutex.owner is thread else mutexes.acquire)(thread, mutex, Mutex.PTHREAD)
 
 
 @serve("ftrylockfile", "p")
@@ -141,7 +141,7 @@ def try_lock_file(thread: Thread, file: int) -> Routine | int:
     mutex = mutexes.lock_at(thread, file)
     if mutex.owner is not thread:
         return _attempt(thread, mutex)
-    mutexes.take_again(thread, mutex, Mutex.PTHREAD)
+    mutexes.acquire_nested(thread, mutex, Mutex.PTHREAD)
     return 0
 
 

@@ -30,7 +30,7 @@ class Cleanup(NamedTuple):
 
 
 @dataclass
-class Life:
+class Pthread:
     """A thread's POSIX side. Any thread has one, OpenMP's workers too."""
 
     thread: Thread
@@ -45,15 +45,15 @@ class Life:
 
 class Threads:
     def __init__(self, process: Process) -> None:
-        self.lives: dict[int, Life] = {}  # by `pthread_t`, which is the address of the thread's cells
+        self.pthreads: dict[int, Pthread] = {}  # by `pthread_t`, which is the thread's `id_address`
         self.running = 1  # threads that keep the program alive after `pthread_exit` in `main`
 
 
-def life_of(thread: Thread) -> Life:
-    lives = thread.process.part(Threads).lives
-    if thread.cells not in lives:
-        lives[thread.cells] = Life(thread)
-    return lives[thread.cells]
+def pthread_of(thread: Thread) -> Pthread:
+    pthreads = thread.process.part(Threads).pthreads
+    if thread.id_address not in pthreads:
+        pthreads[thread.id_address] = Pthread(thread)
+    return pthreads[thread.id_address]
 
 
 ENTRIES.constant("pthread_attr_destroy pthread_attr_setguardsize pthread_attr_setscope")
@@ -108,12 +108,12 @@ def get_detach_state(thread: Thread, attributes: int, state: int) -> None:
 @serve("pthread_getattr_np", "pp")
 def attributes_of(thread: Thread, handle: int, attributes: int) -> int:
     process = thread.process
-    if life := process.part(Threads).lives.get(handle):
-        lowest, end = process.host.stack_bounds(life.thread)
+    if pthread := process.part(Threads).pthreads.get(handle):
+        lowest, end = process.host.stack_bounds(pthread.thread)
         process.memory.store(
-            process.memory.layout(_ATTRIBUTES), attributes, end - lowest, life.detached, lowest
+            process.memory.layout(_ATTRIBUTES), attributes, end - lowest, pthread.detached, lowest
         )
-    return 0 if life else ESRCH
+    return 0 if pthread else ESRCH
 
 
 @serve("pthread_create", "pppp")
@@ -121,19 +121,19 @@ def create(thread: Thread, handle: int, attributes: int, function: int, argument
     process = thread.process
     stack_size, state = process.read_words(attributes, 2) if attributes else (pthread_stack_size(), 0)
     child = Thread(process)
-    child.start(ThreadType.OTHER, stack_size, _live(child, Call(function, (argument,))))
-    life = life_of(child)
-    life.detached = state == _DETACHED
+    child.start(ThreadType.OTHER, stack_size, _run(child, Call(function, (argument,))))
+    pthread = pthread_of(child)
+    pthread.detached = state == _DETACHED
     if thread.ordering:
-        life.handle = thread.ordering.thread_create(thread)
+        pthread.handle = thread.ordering.thread_create(thread)
     process.part(Threads).running += 1
-    process.memory.write(handle, child.cells)
+    process.memory.write(handle, child.id_address)
     regions.begin_root(child, ThreadType.OTHER, thread.site())
 
 
 def finish(thread: Thread, result: int) -> Routine:
     """The last thread to finish ends the program."""
-    process, life = thread.process, life_of(thread)
+    process, pthread = thread.process, pthread_of(thread)
     threads = process.part(Threads)
     yield from thread_data.destroy(thread)
     if not (process.needs_libomp or thread.member.region.depth):  # libomp keeps them for other teams
@@ -141,12 +141,12 @@ def finish(thread: Thread, result: int) -> Routine:
     threads.running -= 1
     if not threads.running:
         yield from process.host.run_exit(0)
-    life.ended, life.result = True, result
+    pthread.ended, pthread.result = True, result
     regions.end_root(thread)
     if thread.ordering:
         thread.ordering.thread_end(thread)
-    if life.joiner:
-        life.joiner.wake()
+    if pthread.joiner:
+        pthread.joiner.wake()
     process.host.end_thread(thread)
     yield PENDING
     return None
@@ -155,41 +155,41 @@ def finish(thread: Thread, result: int) -> Routine:
 @serve("__inspector_begin_thread_exit", "p")
 def begin_exit(thread: Thread, result: int) -> None:
     """`pthread_exit` is in startup.c, since only the guest can unwind its frames."""
-    life_of(thread).result = result
+    pthread_of(thread).result = result
 
 
 @serve("__inspector_leave_frames", "p")
 def leave_frames(thread: Thread, limit: int) -> Routine:
     """Runs the cleanup handlers of the frames below `limit`, or gives the next one's buffer to jump to."""
-    life = life_of(thread)
-    while life.cleanups and life.cleanups[-1].buffer < limit:
-        buffer, handler = life.cleanups.pop()
+    pthread = pthread_of(thread)
+    while pthread.cleanups and pthread.cleanups[-1].buffer < limit:
+        buffer, handler = pthread.cleanups.pop()
         if not handler:
             return buffer
         yield handler
     if limit == _ALL_FRAMES:
-        while life.initialising:  # in a program that has no unwinder
-            give_up_once(thread)
-        yield from finish(thread, life.result)
+        while pthread.initialising:  # in a program that has no unwinder
+            abort_once(thread)
+        yield from finish(thread, pthread.result)
     return 0
 
 
-def give_up_once(thread: Thread) -> None:
+def abort_once(thread: Thread) -> None:
     """The thread leaves an initialiser before its end, so the next caller of `pthread_once` runs it again."""
-    once, thread.return_address = life_of(thread).initialising.pop()
+    once, thread.return_address = pthread_of(thread).initialising.pop()
     release(thread, once, Mutex.ONCE)
 
 
 @serve("__pthread_register_cancel", "p")
 @serve("_pthread_cleanup_push", "ppp")
 def push_cleanup(thread: Thread, buffer: int, function: int = 0, argument: int = 0) -> None:
-    life_of(thread).cleanups.append(Cleanup(buffer, Call(function, (argument,)) if function else None))
+    pthread_of(thread).cleanups.append(Cleanup(buffer, Call(function, (argument,)) if function else None))
 
 
 @serve("__pthread_unregister_cancel", "p")
 @serve("_pthread_cleanup_pop", "pi")
 def pop_cleanup(thread: Thread, buffer: int, executes: int = 0) -> Routine:
-    cleanups = life_of(thread).cleanups
+    cleanups = pthread_of(thread).cleanups
     if cleanups and (handler := cleanups.pop().handler) and executes:
         yield handler
     return None
@@ -197,35 +197,35 @@ def pop_cleanup(thread: Thread, buffer: int, executes: int = 0) -> Routine:
 
 @serve("pthread_join", "pp")
 def join(thread: Thread, handle: int, result: int) -> Routine:
-    lives, site = thread.process.part(Threads).lives, thread.site()
-    life = lives.get(handle)
-    if life is None or life.thread is thread or life.detached or life.joiner:
-        return ESRCH if life is None else EDEADLK if life.thread is thread else EINVAL
-    thread.log(Kind.WAIT_BEGIN, Sync.PTHREAD_JOIN, life.thread.id, 0, site, State.BLOCKED)
-    if not life.ended:
-        life.joiner = thread
+    pthreads, site = thread.process.part(Threads).pthreads, thread.site()
+    pthread = pthreads.get(handle)
+    if pthread is None or pthread.thread is thread or pthread.detached or pthread.joiner:
+        return ESRCH if pthread is None else EDEADLK if pthread.thread is thread else EINVAL
+    thread.log(Kind.WAIT_BEGIN, Sync.PTHREAD_JOIN, pthread.thread.id, 0, site, State.BLOCKED)
+    if not pthread.ended:
+        pthread.joiner = thread
         yield BLOCK
-    thread.log(Kind.WAIT_END, Sync.PTHREAD_JOIN, life.thread.id, 0, site)
-    if thread.ordering and life.handle is not None:
-        thread.ordering.thread_join(thread, life.handle)
+    thread.log(Kind.WAIT_END, Sync.PTHREAD_JOIN, pthread.thread.id, 0, site)
+    if thread.ordering and pthread.handle is not None:
+        thread.ordering.thread_join(thread, pthread.handle)
     if result:
-        thread.memory.write(result, life.result)
-    del lives[handle]
+        thread.memory.write(result, pthread.result)
+    del pthreads[handle]
     yield from accesses.record(thread, accesses.write(result, 8))
     return 0
 
 
 @serve("pthread_detach", "p")
 def detach(thread: Thread, handle: int) -> int:
-    if life := thread.process.part(Threads).lives.get(handle):
-        life.detached = True
-    return 0 if life else ESRCH
+    if pthread := thread.process.part(Threads).pthreads.get(handle):
+        pthread.detached = True
+    return 0 if pthread else ESRCH
 
 
 @serve("pthread_self")
 def own_handle(thread: Thread) -> int:
     thread.identify()
-    return life_of(thread).thread.cells
+    return pthread_of(thread).thread.id_address
 
 
 @serve("pthread_key_create", "pp")
@@ -259,8 +259,8 @@ def set_specific(thread: Thread, key: int, value: int) -> int:
     return 0
 
 
-def _live(thread: Thread, start: Call) -> Routine:
+def _run(thread: Thread, start: Call) -> Routine:
     if thread.ordering:
-        thread.ordering.thread_begin(thread, life_of(thread).handle)
+        thread.ordering.thread_begin(thread, pthread_of(thread).handle)
     result = yield start
     return (yield from finish(thread, result % 2**64))

@@ -45,10 +45,10 @@ class Timer:
             self._thread.wake()
         elif self.due and not self._thread:
             self._thread = own = Thread(thread.process)
-            own.start(ThreadType.OTHER, pthread_stack_size(), self._live(own))
+            own.start(ThreadType.OTHER, pthread_stack_size(), self._run(own))
             regions.begin_root(own, ThreadType.OTHER, thread.site())
 
-    def _live(self, thread: Thread) -> Routine:
+    def _run(self, thread: Thread) -> Routine:
         timers = thread.process.part(Timers)
         while self.due:
             self._is_waiting = True

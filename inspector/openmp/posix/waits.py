@@ -10,7 +10,7 @@ from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.posix import objects
 from inspector.openmp.posix.mutexes import mutex_at
 from inspector.openmp.posix.objects import EAGAIN, EINVAL, ETIMEDOUT, new_object, object_at, ticks_until
-from inspector.openmp.posix.threads import give_up_once, life_of
+from inspector.openmp.posix.threads import abort_once, pthread_of
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, Mutex, State, Sync
 
@@ -171,17 +171,17 @@ def claim_once(thread: Thread, address: int, caller: int) -> Routine:
     once, thread.return_address = object_at(thread, address, Once), caller
     is_first = yield from once.claim(thread)
     if is_first:
-        life_of(thread).initialising.append((once, caller))
+        pthread_of(thread).initialising.append((once, caller))
     return is_first
 
 
 @serve("__inspector_finish_once", "p")
 def finish_once(thread: Thread, address: int) -> None:
-    _, thread.return_address = life_of(thread).initialising.pop()
+    _, thread.return_address = pthread_of(thread).initialising.pop()
     object_at(thread, address, Once).finish(thread)
 
 
-serve("__inspector_give_up_once")(give_up_once)
+serve("__inspector_give_up_once")(abort_once)
 
 
 @serve("__cxa_guard_acquire", "p")

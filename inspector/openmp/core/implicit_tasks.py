@@ -1,30 +1,30 @@
-"""A thread's part in a region: taking its seat, running the body, and the life of a worker."""
+"""Implicit tasks: giving one to each member of a team, running it, and a worker's wait for the next."""
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import PENDING, Routine
 from inspector.openmp.core import barriers
-from inspector.openmp.core.state import Body, Controls, Member, Thread
+from inspector.openmp.core.state import Body, IcvSet, ImplicitTask, Thread
 from inspector.trace.events import Kind
 
 
-def new_member(thread: Thread) -> Member:
-    member = Member()
+def new_implicit_task(thread: Thread) -> ImplicitTask:
+    member = ImplicitTask()
     if thread.ordering:
         member.strand = thread.ordering.new_strand()
     return member
 
 
 @compiled
-def seat(member: Member, thread: Thread, controls: Controls, previous: Member | None) -> None:
+def assign(member: ImplicitTask, thread: Thread, icv_set: IcvSet, previous: ImplicitTask | None) -> None:
     """In the member's `region`, after `previous`. A worker then wakes, and begins."""
-    member.id, member.thread, member.controls = thread.process.new_task_id(), thread, controls
+    member.id, member.thread, member.icv_set = thread.process.new_task_id(), thread, icv_set
     member.group = member.loop = member.gatherer = None
     member.singles = member.constructs = member.ordered_left = member.reduction = 0
-    member.has_accesses = member.has_reported = False
+    member.has_dephash = member.has_reported = False
     if previous:
         member.number, previous.following = previous.number + 1, member
         thread.is_assigned = True
-        _rouse(thread)
+        _wake_worker(thread)
     else:
         member.region.primary = member
     member.following = member.region.primary
@@ -55,14 +55,14 @@ def work(worker: Thread) -> Routine:
     return (yield from worker.last_work(worker))
 
 
-def dismiss(worker: Thread, last_work: Body) -> None:
+def reap(worker: Thread, last_work: Body) -> None:
     """An idle worker does that, and ends."""
-    worker.last_work, worker.is_dismissed = last_work, True
-    _rouse(worker)
+    worker.last_work, worker.is_reaped = last_work, True
+    _wake_worker(worker)
 
 
 @compiled
-def _rouse(worker: Thread) -> None:
+def _wake_worker(worker: Thread) -> None:
     if worker.pooled:
         worker.pooled = False
         worker.wake()
@@ -70,7 +70,7 @@ def _rouse(worker: Thread) -> None:
 
 @compiled
 def _await_region(worker: Thread) -> None:
-    if worker.is_dismissed:
+    if worker.is_reaped:
         return
     worker.then(_await_region)
     if not worker.is_assigned:
@@ -82,7 +82,7 @@ def _await_region(worker: Thread) -> None:
     worker.then(end)
     microtask = worker.member.region.microtask
     if microtask:
-        microtask.run(worker, worker.cells)
+        microtask.run(worker, worker.id_address)
     else:
         _begin_body(worker)
 

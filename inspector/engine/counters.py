@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
-from inspector.engine.places import Places
+from inspector.engine.symbolizer import Symbolizer
 from inspector.ir.module import Function, parse
 from inspector.machine.base import Machine
 from inspector.model.build import Build
@@ -18,7 +18,7 @@ from inspector.trace.trace import Batch
 _WORD = 8
 
 
-def add_counts(batch: Batch, build: Build, machine: Machine, places: Places) -> None:
+def add_counts(batch: Batch, build: Build, machine: Machine, symbolizer: Symbolizer) -> None:
     """A site's offset is the number of its instruction in the function's IR."""
 
     def read_words(address: int, count: int) -> Sequence[int]:
@@ -35,11 +35,11 @@ def add_counts(batch: Batch, build: Build, machine: Machine, places: Places) -> 
             )
             units.append([count_function(function, cells, read_words) for function in plan.functions])
             batch.line_counts.append(line_counts(number, units[-1]))
-    _add_edges(batch, [function for functions in units for function in functions], places)
+    _add_edges(batch, [function for functions in units for function in functions], symbolizer)
 
 
-def _add_edges(batch: Batch, functions: list[FunctionCounts], places: Places) -> None:
-    site_of = cache(places.add)
+def _add_edges(batch: Batch, functions: list[FunctionCounts], symbolizer: Symbolizer) -> None:
+    site_of = cache(symbolizer.add)
     entered = [counted for counted in functions if counted.entries]
     by_name = {counted.function.name: counted.function.location for counted in entered}
     unexplained: Counter[Location] = Counter()
@@ -51,7 +51,7 @@ def _add_edges(batch: Batch, functions: list[FunctionCounts], places: Places) ->
                 BranchCount(site_of(sites[source.first]), site_of(sites[target.first]), count)
             )
         for call, callee, count in counted.calls:
-            name = callee if isinstance(callee, str) else places.frames_at(callee + 1)[-1].function
+            name = callee if isinstance(callee, str) else symbolizer.frames_at(callee + 1)[-1].function
             own = function.module.function(name)  # a static function hides another unit's of its name
             entry = own.location if own and own.is_definition else by_name.get(name, Location(function=name))
             unexplained[entry] -= count

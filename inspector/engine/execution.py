@@ -11,22 +11,22 @@ from msgspec.structs import replace
 
 from inspector.analysis.never_run import never_run
 from inspector.compiled.library import load
-from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_fault
+from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_signal
 from inspector.engine.host import GuestHost
 from inspector.engine.libc import CLOCK_READERS, libc_entries, refusal
 from inspector.engine.messages import Command, Growth, Report, Request
 from inspector.engine.output import OUTPUT_LIMIT, Capture
-from inspector.engine.places import Places
 from inspector.engine.profile import call_counts
 from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
 from inspector.engine.spins import Spins
-from inspector.machine.base import Fault
+from inspector.engine.symbolizer import Symbolizer
+from inspector.machine.base import SignalInfo
 from inspector.machine.choice import machine_for
 from inspector.machine.guest import Entry, GuestThread
 from inspector.machine.layout import MAY_BLOCK, OVERFLOWED, ROWS_FULL
 from inspector.machine.linking import Additions, link_program
-from inspector.machine.memory import GuestFault
+from inspector.machine.memory import GuestError
 from inspector.machine.reach import never_reached
 from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
@@ -61,14 +61,16 @@ class Execution:
         self._request, self._parent = request, parent
         self._checking = request.build.options.race_probes
         self._machine = machine = machine_for(request.build)
-        self._places = places = Places(machine)
-        self._recorder = Recorder(machine, places)
+        self._symbolizer = symbolizer = Symbolizer(machine)
+        self._recorder = Recorder(machine, symbolizer)
         self._scheduler = Scheduler(machine, self, self._recorder.events, request.options.seed)
         command = [Path(request.build.units[0].path).stem, *request.options.arguments]
         # Race probes change frames, so a Check's stacks are judged after it: jobs/check_stacks.py.
-        self._host = GuestHost(machine, self._scheduler, places, self._recorder, command, not self._checking)
-        self._overflows = Overflows(machine, places)
-        self._spins = Spins(machine, self._scheduler, places)
+        self._host = GuestHost(
+            machine, self._scheduler, symbolizer, self._recorder, command, not self._checking
+        )
+        self._overflows = Overflows(machine, symbolizer)
+        self._spins = Spins(machine, self._scheduler, symbolizer)
         self._detector: Detector | None = None
         self._unprobed: UnprobedCode | None = None
         self._stepping = False
@@ -99,13 +101,13 @@ class Execution:
             unprobed.watch_libraries()
         runtime.start()
         self._send_batch()
-        self._obey(wait=False)
+        self._run_commands(wait=False)
         try:
             self._scheduler.run(entries, self._capture.marks)
-        except GuestFault as fault:
-            host.crash(self._scheduler.current, f"it passed the runtime an {fault}")
+        except GuestError as error:
+            host.crash(self._scheduler.current, f"it passed the runtime an {error}")
         except InputError:
-            self._catch_up(self._scheduler.agenda.now)
+            self._catch_up(self._scheduler.run_queue.now)
             self._send_batch()  # the trace so far shows how the program came there
             raise
         if detector and unprobed:
@@ -120,7 +122,7 @@ class Execution:
         self._machine.dense_rows = min(self._machine.dense_rows, _DENSE_ROWS_IN_A_CHECK)
         self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
         self._recorder.batch.gaps += coverage.coarse_inputs(self._request.build)
-        self._unprobed = UnprobedCode(self._request.build, self._machine, self._places)
+        self._unprobed = UnprobedCode(self._request.build, self._machine, self._symbolizer)
         return Additions(guest.GUEST_SOURCES, guest.WRAPPED_SYMBOLS)
 
     def _enter_folder(self) -> None:
@@ -143,10 +145,10 @@ class Execution:
 
         return Entry(entry.signature, read_clock)
 
-    def chores(self, thread: GuestThread) -> None:
+    def housekeeping(self, thread: GuestThread) -> None:
         recorder = self._recorder
         self._spins.watch(thread)
-        self.on_output(self._scheduler.agenda.now)
+        self.on_output(self._scheduler.run_queue.now)
         if (
             recorder.waiting_events * EVENT.itemsize > _BATCH_BYTES
             or time.monotonic() > self._last_batch + _BATCH_SECONDS
@@ -154,23 +156,23 @@ class Execution:
             if self._detector:
                 self._detector.poll()
             self._send_batch()
-            self._obey(wait=False)
+            self._run_commands(wait=False)
 
-    def attend(self) -> bool:
+    def on_attention(self) -> bool:
         host = self._host
         stopped_here = self._stepping and self._recorder.waiting_events
         if host.outcome is None and (stopped_here or (host.at_breakpoint and self._request.interactive)):
-            self._obey(wait=True)
+            self._run_commands(wait=True)
         host.at_breakpoint = False
         self._scheduler.needs_attention = self._stepping
         return host.outcome is None
 
-    def _obey(self, wait: bool) -> None:
+    def _run_commands(self, wait: bool) -> None:
         """Carries out the parent's commands. To `wait` is to be paused."""
         while self._host.outcome is None:
             began = time.perf_counter()
             if wait:
-                self._catch_up(self._scheduler.agenda.now)
+                self._catch_up(self._scheduler.run_queue.now)
                 self._send_batch(paused=True)
             command = self._parent.command(wait)
             self._paused_seconds += time.perf_counter() - began
@@ -196,24 +198,24 @@ class Execution:
             if self._recorder.batch.findings or self._recorder.batch.output:
                 self._send_batch()
         elif trap != OVERFLOWED:
-            self._on_fault(thread, self._machine.fault())
-        elif not self._overflows.note(thread, self._places.call_stack(thread, thread.return_address)):
+            self._on_signal(thread, self._machine.signal_info())
+        elif not self._overflows.note(thread, self._symbolizer.call_stack(thread, thread.return_address)):
             self._host.die(SIGSEGV)
         return self._host.outcome is None
 
-    def _on_fault(self, thread: GuestThread, fault: Fault) -> None:
+    def _on_signal(self, thread: GuestThread, info: SignalInfo) -> None:
         machine = self._machine
-        if fault.signal == STOP_SIGNAL:
+        if info.signal == STOP_SIGNAL:
             self._host.stop()
             return
-        stack = stack_at_fault(machine, self._places, thread)
-        if fault.unsupported:
-            raise InputError(fault.description, next((frame for frame in stack if frame.line), None))
+        stack = stack_at_signal(machine, self._symbolizer, thread)
+        if info.unsupported:
+            raise InputError(info.description, next((frame for frame in stack if frame.line), None))
         if machine.stack_pointer(thread.context) <= machine.reserve_floor(thread.context):
             self._overflows.note(thread, stack, can_go_on=False)
         else:
-            self._host.report(crash_finding(thread, describe(fault), stack))
-        self._host.die(fault.signal)
+            self._host.report(crash_finding(thread, describe(info), stack))
+        self._host.die(info.signal)
 
     def on_output(self, time: int) -> None:
         self._recorder.batch.output += self._capture.read(time)
@@ -242,7 +244,7 @@ class Execution:
             if thread.has_run:
                 thread.has_run = False
                 self._recorder.read_stack(thread)
-        batch = self._recorder.take_batch(self._scheduler.agenda.now)
+        batch = self._recorder.take_batch(self._scheduler.run_queue.now)
         self._parent.send(Growth(batch, paused))
         self._last_batch = time.monotonic()
 
@@ -251,21 +253,21 @@ class Execution:
         living = self._scheduler.living.values()
         for thread in living:
             recorder.read_stack(thread, thorough=True)
-        self.on_output(self._scheduler.agenda.now)
+        self.on_output(self._scheduler.run_queue.now)
         if (lost := self._capture.total_bytes - OUTPUT_LIMIT) > 0:
             self._note_loss(f"Output past the first {format_size(OUTPUT_LIMIT)} was dropped: {lost:,} bytes.")
         batch = recorder.batch
         unmarked = never_reached(
             self._request.build.directives, self._machine.program.symbols, self._machine.word_at
         )
-        batch.gaps += never_run(unmarked, map(self._places.site, range(self._machine.site_count())))
+        batch.gaps += never_run(unmarked, map(self._symbolizer.site, range(self._machine.site_count())))
         batch.findings += self._overflows.findings(recorder.threads, host.tls_on_stack, not self._checking)
         if self._request.build.options.counters and not self._checking:
             from inspector.engine.counters import add_counts
 
-            add_counts(batch, self._request.build, self._machine, self._places)
+            add_counts(batch, self._request.build, self._machine, self._symbolizer)
         else:
-            batch.call_counts += call_counts(self._machine, self._places)
+            batch.call_counts += call_counts(self._machine, self._symbolizer)
             if lost := self._machine.word_at("__inspector_lost_calls"):
                 self._note_loss(f"{lost:,} calls were not counted: too many pairs of call site and callee.")
         outcome = host.outcome or (Outcome(Ending.HUNG) if living else Outcome(Ending.EXITED, 0))

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from inspector.analysis.stack.overflow import Crossing, Overflow, describe_chain, overflow_findings
-from inspector.engine.places import Places
+from inspector.engine.symbolizer import Symbolizer
 from inspector.ir.names import demangle
-from inspector.machine.base import Fault, Machine
+from inspector.machine.base import Machine, SignalInfo
 from inspector.machine.guest import GuestThread
 from inspector.machine.layout import Thread
 from inspector.machine.memory import LOWEST_ADDRESS, PAGE
@@ -29,19 +29,19 @@ def crash_finding(thread: GuestThread, cause: str, stack: Sequence[Location]) ->
     )
 
 
-def describe(fault: Fault) -> str:
+def describe(info: SignalInfo) -> str:
     """It gives no address: those change from run to run, and the same seed must give the same trace."""
-    if fault.address is not None and 0 <= fault.address < LOWEST_ADDRESS:
-        return f"{fault.description}, through a null pointer"
-    return fault.description
+    if info.address is not None and 0 <= info.address < LOWEST_ADDRESS:
+        return f"{info.description}, through a null pointer"
+    return info.description
 
 
-def stack_at_fault(machine: Machine, places: Places, thread: GuestThread) -> tuple[Location, ...]:
+def stack_at_signal(machine: Machine, symbolizer: Symbolizer, thread: GuestThread) -> tuple[Location, ...]:
     address = thread.return_address
     if address in machine.user_code:
-        return places.call_stack(thread, address + 1)
+        return symbolizer.call_stack(thread, address + 1)
     frames = machine.frames(thread.context, 1)
-    return places.call_stack(
+    return symbolizer.call_stack(
         thread, machine.library_return_address(thread.context, frames[0]) if frames else 0
     )
 
@@ -49,9 +49,9 @@ def stack_at_fault(machine: Machine, places: Places, thread: GuestThread) -> tup
 class Overflows:
     """Notes where each thread first passed its limit. Its whole need is known only at the end."""
 
-    def __init__(self, machine: Machine, places: Places) -> None:
+    def __init__(self, machine: Machine, symbolizer: Symbolizer) -> None:
         self._machine = machine
-        self._places = places
+        self._symbolizer = symbolizer
         self._crossings: dict[int, Crossing] = {}
         self._exhausted: set[int] = set()
 
@@ -62,10 +62,10 @@ class Overflows:
         if thread.id not in self._crossings:
             top = next(iter(machine.frames(context, 1)), None)
             # A library's site has no address, and its "frame" is all of its frames together.
-            jumped = top and self._places.site(top.site).address and top.low < floor - PAGE
+            jumped = top and self._symbolizer.site(top.site).address and top.low < floor - PAGE
             jump = top.entry - top.low if top and jumped else 0
             chain = describe_chain(
-                machine.frame_sites(context), lambda site: self._places.site(site).location.function
+                machine.frame_sites(context), lambda site: self._symbolizer.site(site).location.function
             )
             self._crossings[thread.id] = Crossing(thread.clock, stack, chain, jump)
         if floor == reserve_floor or not can_go_on:

@@ -7,9 +7,9 @@ from functools import cached_property
 from signal import SIGABRT
 
 from inspector.engine.failures import crash_finding
-from inspector.engine.places import Places
 from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
+from inspector.engine.symbolizer import Symbolizer
 from inspector.machine.base import Machine
 from inspector.machine.guest import Call, GuestThread, Routine
 from inspector.machine.layout import Control, Thread
@@ -27,14 +27,14 @@ class GuestHost:
         self,
         machine: Machine,
         scheduler: Scheduler,
-        places: Places,
+        symbolizer: Symbolizer,
         recorder: Recorder,
         command: Sequence[str],
         enforce_stack_limits: bool,
     ) -> None:
         self._machine = machine
         self._scheduler = scheduler
-        self._places = places
+        self._symbolizer = symbolizer
         self._recorder = recorder
         self._command = command
         self._enforce_stack_limits = enforce_stack_limits
@@ -44,13 +44,13 @@ class GuestHost:
         self.memory = machine.memory
         self.main_stack_size = initial_stack_size()
         self.end_thread = scheduler.end
-        self.frames_at = places.frames_at
-        self.site_of = places.site_of
-        self.symbol_at = places.symbol_at
+        self.frames_at = symbolizer.frames_at
+        self.site_of = symbolizer.site_of
+        self.symbol_at = symbolizer.symbol_at
 
     @property
     def runtime_address(self) -> int:
-        return self._places.runtime_address
+        return self._symbolizer.runtime_address
 
     def start_thread(
         self, thread: GuestThread, thread_type: ThreadType, stack_size: int, routine: Routine
@@ -129,7 +129,7 @@ class GuestHost:
         return self._machine.tls_bounds(thread.context)
 
     def call_stack(self, thread: GuestThread) -> tuple[Location, ...]:
-        stack = self._places.call_stack(thread, thread.return_address)
+        stack = self._symbolizer.call_stack(thread, thread.return_address)
         return stack or self.frames_at(thread.return_address)
 
     def locate(self, address: int) -> Location:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from inspector.engine.places import Places
+from inspector.engine.symbolizer import Symbolizer
 from inspector.machine.base import Machine
 from inspector.machine.event_log import EventLog
 from inspector.machine.guest import GuestThread
@@ -11,10 +11,10 @@ from inspector.trace.trace import Batch
 
 
 class Recorder:
-    def __init__(self, machine: Machine, places: Places) -> None:
+    def __init__(self, machine: Machine, symbolizer: Symbolizer) -> None:
         self._machine = machine
-        self._places = places
-        self.events = EventLog(places.ids)
+        self._symbolizer = symbolizer
+        self.events = EventLog(symbolizer.ids)
         self._events_sent = 0
         self.batch = Batch()  # others add their findings, names and facts to this
         self.threads: list[ThreadInfo] = []
@@ -44,7 +44,7 @@ class Recorder:
         batch, self.batch = self.batch, Batch()
         batch.time = max(batch.time, now)
         batch.threads = [self.threads[id] for id in sorted(self._changed_threads)]
-        batch.sites = self._places.take_new_sites()
+        batch.sites = self._symbolizer.take_new_sites()
         batch.events, self._events_sent = self.events.take(), self.events.count
         self._changed_threads.clear()
         self.stack_bytes = 0

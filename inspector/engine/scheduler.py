@@ -13,18 +13,18 @@ import numpy as np
 from inspector.compiled.functions import COMPILED, MOST_PARAMETERS, compiled, interpreted
 from inspector.compiled.primitives import BYTE, WORD, call, call_c, call_with, rows_at, struct_at
 from inspector.compiled.structs import Struct, held, link, word, words
-from inspector.machine.agenda import Agenda, Schedulable
 from inspector.machine.base import Machine
 from inspector.machine.event_log import EventLog
 from inspector.machine.guest import IN_GUEST, Entry, GuestThread, Routine, as_word
 from inspector.machine.layout import PREEMPTED, RETURNED, Control, Thread
 from inspector.machine.memory import Memory
+from inspector.machine.run_queue import RunQueue, Schedulable
 from inspector.model.errors import InputError
 
 CALL_TICKS = 50  # what a call into the runtime costs
 _MOST_THREADS = 1 << 22  # in a whole run
 # In the time that a compiled call takes:
-_CHORE_INTERVAL = 20_000
+_HOUSEKEEPING_INTERVAL = 20_000
 _PREEMPTION_WEIGHT = 800  # a full turn
 _INTERPRETED_WEIGHT = 8
 _INT32, _UINT32 = b"iu"
@@ -33,10 +33,10 @@ _INT32, _UINT32 = b"iu"
 class Supervisor(Protocol):
     """What the loop leaves to others, none of it on its fast path."""
 
-    def chores(self, thread: GuestThread) -> None:
+    def housekeeping(self, thread: GuestThread) -> None:
         """Called at intervals that depend on the run alone."""
 
-    def attend(self) -> bool:
+    def on_attention(self) -> bool:
         """Called while `Scheduler.needs_attention`. False ends the run."""
 
     def on_trap(self, thread: GuestThread, trap: int) -> bool:
@@ -88,10 +88,10 @@ def _as_guest_thread(thread: Schedulable) -> GuestThread:
 
 
 class Scheduler(Struct):
-    agenda: Agenda = held()
+    run_queue: RunQueue = held()
     current: GuestThread = link()  # whose call is being served, or whose turn it is
     needs_attention: bool = word()
-    until_chores: int = word()
+    until_housekeeping: int = word()
     memory: Memory = held()
     control: int = word()
     native_turn: int = word()
@@ -101,15 +101,15 @@ class Scheduler(Struct):
     def __init__(self, machine: Machine, supervisor: Supervisor, events: EventLog, seed: int) -> None:
         self.threads: list[GuestThread] = []
         self.living: dict[int, GuestThread] = {}
-        self.agenda, self.memory = Agenda(seed), machine.memory
+        self.run_queue, self.memory = RunQueue(seed), machine.memory
         self._machine, self._supervisor, self._events = machine, supervisor, events
 
     def add(self, thread: GuestThread, context: int, routine: Routine) -> None:
         if len(self.threads) == _MOST_THREADS:
             raise InputError(f"the program started more than {_MOST_THREADS:,} threads")
-        thread.id, thread.context, thread.clock = len(self.threads), context, self.agenda.now
-        thread.agenda, thread.memory, thread.events = self.agenda, self.memory, self._events
-        thread.budget, thread.pace = self._machine.quantum, self.agenda.new_pace()
+        thread.id, thread.context, thread.clock = len(self.threads), context, self.run_queue.now
+        thread.run_queue, thread.memory, thread.events = self.run_queue, self.memory, self._events
+        thread.budget, thread.pace = self._machine.quantum, self.run_queue.new_pace()
         thread.trap, thread.steps, thread.routines = PREEMPTED, self._machine.room_for_steps(context), []
         self.memory.write(context + Thread.ID, thread.id)
         self.threads.append(thread)
@@ -118,7 +118,7 @@ class Scheduler(Struct):
         thread.wake()
 
     def runnable(self) -> set[GuestThread]:
-        return {self.threads[each.id] for each in self.agenda.threads()}
+        return {self.threads[each.id] for each in self.run_queue.threads()}
 
     def end(self, thread: GuestThread) -> None:
         thread.routines, thread.depth = [], 0
@@ -137,28 +137,28 @@ class Scheduler(Struct):
 
     @compiled
     def _loop(self) -> None:
-        agenda, self.until_chores = self.agenda, _CHORE_INTERVAL
+        run_queue, self.until_housekeeping = self.run_queue, _HOUSEKEEPING_INTERVAL
         while True:
-            due = agenda.take_next()
+            due = run_queue.take_next()
             if not due:
                 return
             thread = _as_guest_thread(due)
-            self.current, thread.clock = thread, agenda.now
+            self.current, thread.clock = thread, run_queue.now
             goes_on = self._serve(thread)
-            if self.needs_attention and not self._attend():
+            if self.needs_attention and not self._on_attention():
                 return
-            if not goes_on or (agenda.is_seeded and agenda.holds_up(thread)):
+            if not goes_on or (run_queue.is_seeded and run_queue.delays(thread)):
                 continue
             if not self._give_turn(thread):
                 return
             if rows_at(BYTE, self.output_marks[0])[0] or rows_at(BYTE, self.output_marks[1])[0]:
                 self._on_output(thread.clock)
             thread.clock += CALL_TICKS
-            agenda.put_off(thread, thread.clock)
-            self.until_chores -= self._preempted(thread) if thread.trap == PREEMPTED else 1
-            if self.until_chores < 0:
-                self.until_chores = _CHORE_INTERVAL
-                self._chores(thread)
+            run_queue.schedule_at(thread, thread.clock)
+            self.until_housekeeping -= self._preempted(thread) if thread.trap == PREEMPTED else 1
+            if self.until_housekeeping < 0:
+                self.until_housekeeping = _HOUSEKEEPING_INTERVAL
+                self._housekeeping(thread)
 
     @compiled
     def _serve(self, thread: GuestThread) -> bool:
@@ -166,7 +166,7 @@ class Scheduler(Struct):
         trap, thread.trap, thread.is_waiting = thread.trap, PREEMPTED, False  # which leaves nothing to serve
         if trap >= 0:
             handler = self._handler(trap)
-            self.until_chores -= 0 if handler else _INTERPRETED_WEIGHT
+            self.until_housekeeping -= 0 if handler else _INTERPRETED_WEIGHT
             thread.result = handler.serve(thread) if handler else self._interpret(thread, trap)
         elif trap == RETURNED:
             thread.depth -= 1
@@ -210,7 +210,7 @@ class Scheduler(Struct):
                 call_c(self.native_turn)
             else:
                 self._emulate_turn()
-                self.until_chores -= _INTERPRETED_WEIGHT
+                self.until_housekeeping -= _INTERPRETED_WEIGHT
             thread.trap = memory.read(control + Control.TRAP)
             thread.clock = memory.read(control + Control.CLOCK)
             thread.return_address = memory.read(control + Control.RETURN_ADDRESS)
@@ -226,7 +226,7 @@ class Scheduler(Struct):
             self._supervisor.on_watched_preemption(thread)
             return _INTERPRETED_WEIGHT
         if thread.budget < self._machine.quantum:
-            thread.budget = min(self._machine.quantum, thread.budget + self.agenda.random_ticks())
+            thread.budget = min(self._machine.quantum, thread.budget + self.run_queue.random_ticks())
         return _PREEMPTION_WEIGHT
 
     @interpreted
@@ -234,12 +234,12 @@ class Scheduler(Struct):
         self._machine.take_turn()
 
     @interpreted
-    def _attend(self) -> bool:
-        return self._supervisor.attend()
+    def _on_attention(self) -> bool:
+        return self._supervisor.on_attention()
 
     @interpreted
-    def _chores(self, thread: GuestThread) -> None:
-        self._supervisor.chores(thread)
+    def _housekeeping(self, thread: GuestThread) -> None:
+        self._supervisor.housekeeping(thread)
 
     @interpreted
     def _on_trap(self, thread: GuestThread) -> bool:

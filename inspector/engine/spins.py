@@ -11,8 +11,8 @@ from operator import attrgetter
 import numpy as np
 from xxhash import xxh3_64
 
-from inspector.engine.places import Places
 from inspector.engine.scheduler import Scheduler
+from inspector.engine.symbolizer import Symbolizer
 from inspector.machine.base import Machine
 from inspector.machine.guest import GuestThread
 from inspector.machine.layout import Thread
@@ -25,8 +25,8 @@ _LONGEST_LAP = 48  # probes
 _TRIAL_LAPS = 3  # the first ones may still differ from the steady state
 _MOST_PATIENCE = 64
 _PROBES_IN_A_TURN = 16  # watching this many takes as long as a full turn
-_LAPS_BETWEEN_SURVEYS = 32
-_AGREEING_SURVEYS = 3
+_LAPS_BETWEEN_SNAPSHOTS = 32
+_AGREEING_SNAPSHOTS = 3
 _STACK_COMPARED = 2048
 _RED_ZONE = 128
 _NEIGHBOURHOOD = 512  # bytes compared around each pointer
@@ -49,16 +49,16 @@ class _Watch:
 
 
 class Spins:
-    def __init__(self, machine: Machine, scheduler: Scheduler, places: Places) -> None:
+    def __init__(self, machine: Machine, scheduler: Scheduler, symbolizer: Symbolizer) -> None:
         self._machine = machine
         self._scheduler = scheduler
-        self._places = places
+        self._symbolizer = symbolizer
         self.clock_readings = 0  # a loop that reads a clock may be waiting for it
         self._watches: dict[GuestThread, _Watch] = {}
         self._watch_count = 0
         self._idle_laps = 0
         self._others_work = 0
-        self._surveys: list[int] = []
+        self._snapshots: list[int] = []
 
     def watch(self, thread: GuestThread) -> None:
         """The thread that was running is the likeliest to be wasting time."""
@@ -76,7 +76,7 @@ class Spins:
         self._watches.pop(thread, None)
         thread.budget = self._machine.quantum
         self._idle_laps = 0
-        self._surveys.clear()
+        self._snapshots.clear()
 
     def sample(self, thread: GuestThread) -> bool:
         """True once no thread can ever go on."""
@@ -96,35 +96,35 @@ class Spins:
                 watch.probes_passed = 0
             elif state == watch.lap_state and self._own_memory(thread) == watch.own_memory:
                 probes, watch.probes_passed = watch.probes_passed, 0
-                return self._rest(thread, thread.clock - watch.spinning_since, probes)
+                return self._back_off(thread, thread.clock - watch.spinning_since, probes)
         is_lost = watch.probes_passed > _LONGEST_LAP * watch.patience
         if is_lost or len(watch.states) > _TRIAL_LAPS * watch.patience:
             self.release(thread)
         return False
 
-    def _rest(self, thread: GuestThread, spun: int, probes: int) -> bool:
+    def _back_off(self, thread: GuestThread, spun: int, probes: int) -> bool:
         scheduler = self._scheduler
         runnable = scheduler.runnable()
         spinners = {other for other, watch in self._watches.items() if watch.spinning_since is not None}
         if busy := runnable - spinners:
             # Nothing can change before a busy thread's next turn.
-            lull = min(other.due_at for other in busy) - thread.clock
+            quiet_ticks = min(other.due_at for other in busy) - thread.clock
             lap_cost = self._machine.quantum * (1 + probes // _PROBES_IN_A_TURN)
-            scheduler.agenda.put_off(thread, thread.clock + min(spun // 4, max(lull, lap_cost)))
+            scheduler.run_queue.schedule_at(thread, thread.clock + min(spun // 4, max(quiet_ticks, lap_cost)))
             return False
         others_work = sum(other.clock for other in scheduler.threads if other not in spinners)
         if others_work != self._others_work:
             self._others_work, self._idle_laps = others_work, 0
-            self._surveys.clear()
-        scheduler.agenda.put_off(thread, 1 + max(other.due_at for other in runnable))
+            self._snapshots.clear()
+        scheduler.run_queue.schedule_at(thread, 1 + max(other.due_at for other in runnable))
         self._idle_laps += 1
-        if self._idle_laps % (_LAPS_BETWEEN_SURVEYS * len(runnable)):
+        if self._idle_laps % (_LAPS_BETWEEN_SNAPSHOTS * len(runnable)):
             return False
-        self._surveys.append(self._survey(runnable))
-        if self._surveys[-1] != self._surveys[0]:
+        self._snapshots.append(self._snapshot(runnable))
+        if self._snapshots[-1] != self._snapshots[0]:
             for other in runnable:
                 self.release(other)
-        return len(self._surveys) >= _AGREEING_SURVEYS
+        return len(self._snapshots) >= _AGREEING_SNAPSHOTS
 
     def _registers_and_stack(self, thread: GuestThread, watch: _Watch) -> tuple[bytes, bytes]:
         """Also gives the part that may hold pointers."""
@@ -146,7 +146,7 @@ class Spins:
             digest.update(machine.memory.view(start, end - start))
         return digest.intdigest()
 
-    def _survey(self, spinners: set[GuestThread]) -> int:
+    def _snapshot(self, spinners: set[GuestThread]) -> int:
         """Hashes the globals, the counts of library calls, and the memory near the spinners' pointers."""
         machine = self._machine
         digest = xxh3_64(seed=self.clock_readings)
@@ -183,18 +183,20 @@ class Spins:
         evidence = tuple(
             Evidence(
                 f"Thread {thread.id} spins here",
-                self._places.call_stack(thread, self._watches[thread].address + 1),
+                self._symbolizer.call_stack(thread, self._watches[thread].address + 1),
                 thread.id,
                 self._watches[thread].spinning_since,
             )
             for thread in spinners
         )
-        places = tuple(dict.fromkeys(item.stack[0] for item in evidence if item.stack))
+        locations = tuple(dict.fromkeys(item.stack[0] for item in evidence if item.stack))
         ids = tuple(thread.id for thread in spinners)
         who = threads_do(ids, "spins", "spin").capitalize()
-        where = f" at {' and '.join(dict.fromkeys(map(str, places)))}" if places else ""
+        where = f" at {' and '.join(dict.fromkeys(map(str, locations)))}" if locations else ""
         message = (
             f"{who}{where} for ever: the loop changes nothing, and no other thread can still run to set the "
             "flag that it waits for."
         )
-        return Finding(FindingKind.DEADLOCK, Severity.ERROR, message, places, ids, evidence[0].time, evidence)
+        return Finding(
+            FindingKind.DEADLOCK, Severity.ERROR, message, locations, ids, evidence[0].time, evidence
+        )

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from inspector.engine.places import Places
+from inspector.engine.symbolizer import Symbolizer
 from inspector.machine.base import Machine
-from inspector.machine.native.tripwires import Tripwire, imported_slots
+from inspector.machine.native.got_hooks import GotHook, imported_slots
 from inspector.model.build import Build, Language
 from inspector.model.errors import InputError
 from inspector.model.location import Location
@@ -23,11 +23,11 @@ _SYSTEM_FOLDER = re.compile(r"(?:/usr)?/lib(?:64)?/")
 
 
 class UnprobedCode:
-    def __init__(self, build: Build, machine: Machine, places: Places) -> None:
-        self._build, self._machine, self._places = build, machine, places
-        self._libraries: dict[Path, Tripwire | bool] = {}  # whether its OpenMP code ran
+    def __init__(self, build: Build, machine: Machine, symbolizer: Symbolizer) -> None:
+        self._build, self._machine, self._symbolizer = build, machine, symbolizer
+        self._libraries: dict[Path, GotHook | bool] = {}  # whether its OpenMP code ran
         self._watched: set[tuple[Path, int]] = set()
-        self._tripwires: list[Tripwire] = []
+        self._hooks: list[GotHook] = []
         self._linked: set[Path] | None = None
 
     def watch_libraries(self, in_time: bool = True) -> None:
@@ -41,7 +41,7 @@ class UnprobedCode:
                 )
         self._linked = set(self._libraries) if self._linked is None else self._linked
 
-    def _watch(self, path: Path, bias: int, in_time: bool) -> Tripwire | bool:
+    def _watch(self, path: Path, bias: int, in_time: bool) -> GotHook | bool:
         with suppress(InputError):
             library = Elf.open(path)
             if any(symbol.section and _CONSTRUCT.match(symbol.name) for symbol in library.symbols):
@@ -49,8 +49,8 @@ class UnprobedCode:
             slots = imported_slots(library, _CONSTRUCT.match)
             if not (slots and in_time):
                 return bool(slots)
-            self._tripwires.append(Tripwire([bias + slot for slot in slots]))
-            return self._tripwires[-1]
+            self._hooks.append(GotHook([bias + slot for slot in slots]))
+            return self._hooks[-1]
         return True
 
     def gaps(self) -> Iterator[Gap]:
@@ -65,17 +65,17 @@ class UnprobedCode:
         yield from self._objects()
 
     def _objects(self) -> Iterator[Gap]:
-        machine, places = self._machine, self._places
+        machine, symbolizer = self._machine, self._symbolizer
         homes = unprobed_functions(self._build)
         ran: dict[str, dict[Location, None]] = {}
         for address, entry in machine.runtime_crossings().items() if homes else ():
-            symbol = places.symbol_at(address - 1)
+            symbol = symbolizer.symbol_at(address - 1)
             language = Language.BINARY if address in machine.unprobed_code else Language.ASSEMBLY
             # An object may have been stripped of its local names.
             names = [(language, symbol[0])] if symbol else (name for name in homes if name[0] is language)
             home = next(map(homes.get, names), None)
             if home and (_CONSTRUCT.match(entry) if entry else not symbol or is_outlined(symbol[0])):
-                place = next(iter(places.frames_at(address)), Location())
+                place = next(iter(symbolizer.frames_at(address)), Location())
                 ran.setdefault(home, {})[place if place.line else Location(home, function=place.function)] = (
                     None
                 )

@@ -11,21 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.machine import layout
-from inspector.machine.agenda import MOST_LIVE_THREADS
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, Memory, whole_pages
+from inspector.machine.run_queue import MOST_LIVE_THREADS
 from inspector.model.errors import InputError
 from inspector.trace.events import STACK_ROW
 
 STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
-ARITHMETIC_FAULT = "integer division by zero, or another arithmetic exception"
+ARITHMETIC_EXCEPTION = "integer division by zero, or another arithmetic exception"
 _GUARD = 1 << 20
 _STUB_STACK = 64 << 20
 _STUB_STACK_MARGIN = 64 << 10
 _STEPS = _STUB_STACK  # a nested call of the guest takes less of these than of the stub's stack
 _SITE_CAPACITY = 1 << 24
-_RESTING_CONTEXTS = 256  # ended threads' stacks are reused only after this many
+_QUARANTINED_CONTEXTS = 256  # ended threads' stacks are reused only after this many
 _ARGUMENT_FIELDS = {
     "<": {"i": "i4x", "u": "I4x", "l": "q", "p": "Q"},
     ">": {"i": "4xi", "u": "4xI", "l": "q", "p": "Q"},
@@ -41,7 +41,7 @@ class Frame(NamedTuple):
     caller: int
 
 
-class Fault(NamedTuple):
+class SignalInfo(NamedTuple):
     """Why a thread cannot go on."""
 
     signal: int
@@ -70,7 +70,7 @@ class Machine(ABC):
     def __init__(self) -> None:
         self._context_count = 0
         self._regions: dict[int, tuple[int, int]] = {}
-        self._resting: defaultdict[int, deque[int]] = defaultdict(deque)
+        self._quarantine: defaultdict[int, deque[int]] = defaultdict(deque)
 
     @abstractmethod
     def _load(self, program: Program) -> None:
@@ -91,7 +91,7 @@ class Machine(ABC):
         """Whether it was mapped after the program was loaded."""
 
     @abstractmethod
-    def fault(self) -> Fault:
+    def signal_info(self) -> SignalInfo:
         """Explains a SIGNALLED trap."""
 
     @abstractmethod
@@ -149,8 +149,8 @@ class Machine(ABC):
         )
         guard_at = stub_stack_at + _STUB_STACK
         size = guard_at + _GUARD + STACK_RESERVE + whole_pages(stack_limit) + 2 * PAGE
-        resting = self._resting[size]
-        start = resting.popleft() if len(resting) > _RESTING_CONTEXTS else memory.reserve(size)
+        quarantine = self._quarantine[size]
+        start = quarantine.popleft() if len(quarantine) > _QUARANTINED_CONTEXTS else memory.reserve(size)
         memory.keep_pages_small(start, size)
         self._guard(start + guard_at, _GUARD)
         # Threads at one offset in their pages would share a few cache sets.
@@ -170,7 +170,7 @@ class Machine(ABC):
         self._release(context)
         start, size = self._regions.pop(context)
         self.memory.clear_pages(start, size)
-        self._resting[size].append(start)
+        self._quarantine[size].append(start)
 
     def field(self, context: int, field: Thread) -> int:
         return self.memory.word(context + field)

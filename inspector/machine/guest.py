@@ -24,10 +24,10 @@ import msgspec
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import WORD, rows_at
 from inspector.compiled.structs import held, word
-from inspector.machine.agenda import LATEST, Schedulable
 from inspector.machine.event_log import EventLog
 from inspector.machine.layout import Thread
 from inspector.machine.memory import Memory
+from inspector.machine.run_queue import LATEST, Schedulable
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.trace.events import State, ThreadType

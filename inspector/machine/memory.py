@@ -29,7 +29,7 @@ libc = ctypes.CDLL(None)
 _layout = cache(struct.Struct)
 
 
-class GuestFault(Exception):
+class GuestError(Exception):
     """The guest handed the runtime an address that is not its memory."""
 
     def __init__(self, address: int) -> None:
@@ -38,7 +38,7 @@ class GuestFault(Exception):
 
 @interpreted
 def refuse_address(address: int) -> int:
-    raise GuestFault(address % 2**64)
+    raise GuestError(address % 2**64)
 
 
 def whole_pages(size: int) -> int:
@@ -62,7 +62,7 @@ def address_of(pages: mmap.mmap) -> int:
 
 
 class Memory(Struct):
-    """Reads and writes raise `GuestFault` on a bad address, which the scheduler reports as a crash."""
+    """Reads and writes raise `GuestError` on a bad address, which the scheduler reports as a crash."""
 
     origin: int = word()
     size: int = word()
@@ -90,11 +90,11 @@ class Memory(Struct):
                 return layout.unpack_from(self.space, address)
         except (struct.error, OverflowError):
             pass
-        raise GuestFault(address)
+        raise GuestError(address)
 
     def store(self, layout: struct.Struct, address: int, *values: int | float | bytes) -> None:
         if not LOWEST_ADDRESS <= address <= len(self.space) - layout.size:
-            raise GuestFault(address)
+            raise GuestError(address)
         layout.pack_into(self.space, address, *values)
 
     def word(self, address: int) -> int:
@@ -134,7 +134,7 @@ class Memory(Struct):
     def view(self, address: int, size: int) -> memoryview:
         """The bytes themselves, writable."""
         if size and not LOWEST_ADDRESS <= address <= len(self.space) - size:
-            raise GuestFault(address)
+            raise GuestError(address)
         return self.space[address : address + size]
 
     def peek(self, address: int, size: int) -> bytes:
@@ -175,7 +175,7 @@ class Memory(Struct):
         """Returns a block from `allocate`."""
         block = self._sizes.pop(address, 0)
         if not block:
-            raise GuestFault(address)
+            raise GuestError(address)
         if block < _SLAB:
             self.space[address : address + block] = bytes(block)
         else:

@@ -25,7 +25,7 @@ _UNPLACED = re.compile(
 _OPERAND = re.compile(
     r"^\s+(?!\.(?:type|size|globl|weak|hidden|section|string|asci))[\w.]+\s+([^#\n]*)", re.MULTILINE
 )
-_TELLING = "_tells"  # beside a cell: it is set by code that would have run if the construct had
+_CONCLUSIVE = "_tells"  # beside a cell: it is set by code that would have run if the construct had
 
 
 def _cells(directives: Sequence[Directive]) -> dict[Lines, str]:
@@ -46,7 +46,7 @@ def never_reached(
 
     def read(cell: str) -> int | None:
         value = word_at(cell) if cell in symbols else 0
-        return value if value or cell + _TELLING in symbols else None
+        return value if value or cell + _CONCLUSIVE in symbols else None
 
     values = {lines: read(cell) for lines, cell in _cells(directives).items()}
     missed = [lines for lines, value in values.items() if value == 0]
@@ -84,7 +84,7 @@ class ReachMarks:
         code = assembly.partition(".section\t.debug_")[0] if self._inlinable else ""
         self._referenced = {*re.findall(r"[\w.]+", " ".join(_OPERAND.findall(code))), "main"}
         self._used: set[str] = set()
-        self._telling: set[str] = set()
+        self._conclusive: set[str] = set()
 
     def marks(self, function: Function, lines: list[str]) -> Iterator[tuple[int, str]]:
         """Each with the line of assembly that it goes before."""
@@ -92,7 +92,7 @@ class ReachMarks:
         if not any(cells):
             return
         # A function that was inlined wherever it is called leaves a copy that says nothing by not running.
-        self._telling.update(
+        self._conclusive.update(
             *(each if function.name in self._referenced else each - self._inlinable for each in cells)
         )
         for block, passed in self._passed_before(function, cells).items():
@@ -104,7 +104,9 @@ class ReachMarks:
 
     def definitions(self) -> list[str]:
         cells = [f".comm {cell}, 8, 8\n.hidden {cell}" for cell in sorted(self._used)]
-        return cells + [f".weak {cell}{_TELLING}\n{cell}{_TELLING} = 1" for cell in sorted(self._telling)]
+        return cells + [
+            f".weak {cell}{_CONCLUSIVE}\n{cell}{_CONCLUSIVE} = 1" for cell in sorted(self._conclusive)
+        ]
 
     def _instruction_cells(self, function: Function, lines: list[str]) -> list[frozenset[str]]:
         """The cells that each instruction speaks for."""

@@ -36,7 +36,7 @@ movq __inspector_spills(%rip), %rax
 movq __inspector_spills+8(%rip), %rcx"""
 
 
-def _aside(code: str) -> str:
+def _on_stub_stack(code: str) -> str:
     """Runs `code` on the stub's stack. No flag changes, and the red zone stays whole."""
     return f"movq %rsp, {_GUEST_SP}\nmovq __inspector_stub_sp(%rip), %rsp\n{code}\nmovq {_GUEST_SP}, %rsp"
 
@@ -45,12 +45,14 @@ def _call(function: str, label: str) -> str:
     return f"pushq %rdi\nleaq {label}(%rip), %rdi\ncall {function}\npopq %rdi"
 
 
-def _rarely(tag: str, branch: str, code: str) -> str:
+def _slow_path(tag: str, branch: str, code: str) -> str:
     return f"{branch} {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njmp {tag}") + f"\n{tag}:"
 
 
 def _quick_tick(tag: str, cost: int) -> str:
-    return f"subq ${cost}, {_TICKS}\n" + _rarely(tag, "js", _aside(_call("__inspector_preempt", tag)))
+    return f"subq ${cost}, {_TICKS}\n" + _slow_path(
+        tag, "js", _on_stub_stack(_call("__inspector_preempt", tag))
+    )
 
 
 class X86(Dialect):
@@ -97,30 +99,30 @@ class X86(Dialect):
         count = f"movq {_TICKS}, %rcx\nleaq -{cost}(%rcx), %rcx\nmovq %rcx, {_TICKS}"
         preempt = _call("__inspector_preempt", tag)
         test = f"bswapq %rcx\nmovzbl %cl, %ecx\njrcxz {tag}"
-        return _aside(f"pushq %rcx\n{count}\n{test}\nmovq (%rsp), %rcx\n{preempt}\n{tag}:\npopq %rcx")
+        return _on_stub_stack(f"pushq %rcx\n{count}\n{test}\nmovq (%rsp), %rcx\n{preempt}\n{tag}:\npopq %rcx")
 
     def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
         push = _PUSH_FRAME.format(tag=tag, frame_bytes=frame_bytes)
-        settle = _rarely(f"{tag}_low", "jb", _aside("call __inspector_enter"))
+        settle = _slow_path(f"{tag}_low", "jb", _on_stub_stack("call __inspector_enter"))
         return f"{push}\n{settle}\n{_quick_tick(tag, cost)}"
 
     def grow(self, tag: str, instruction: Instruction) -> str:
         call = _call("__inspector_grow", tag)
-        return f"{tag}:\n" + _aside(
+        return f"{tag}:\n" + _on_stub_stack(
             call if _SETS_FLAGS.fullmatch(instruction.mnemonic) else f"pushfq\n{call}\npopfq"
         )
 
     def leave(self, tag: str) -> str:
-        return "cmpq $-1, __inspector_watermark(%rip)\n" + _rarely(
-            tag, "je", _aside("call __inspector_leave")
+        return "cmpq $-1, __inspector_watermark(%rip)\n" + _slow_path(
+            tag, "je", _on_stub_stack("call __inspector_leave")
         )
 
     def around_library_call(self, tag: str) -> tuple[str, str]:
         probe = f"{tag}_probe"
-        before = _rarely(f"{tag}_before", "js", _aside("call __inspector_before_library"))
+        before = _slow_path(f"{tag}_before", "js", _on_stub_stack("call __inspector_before_library"))
         arguments = f"leaq {probe}(%rip), %rdi\nleaq {tag}_return(%rip), %rsi"
         call = f"pushq %rdi\npushq %rsi\n{arguments}\ncall __inspector_after_library\npopq %rsi\npopq %rdi"
-        after = _rarely(f"{tag}_after", "js", _aside(call))
+        after = _slow_path(f"{tag}_after", "js", _on_stub_stack(call))
         return f"decl {probe}(%rip)\n{before}", f"{tag}_return:\ncmpl $0, {probe}(%rip)\n{after}"
 
 

@@ -7,13 +7,13 @@ import signal
 from collections.abc import Iterator
 from pathlib import Path
 
-from inspector.machine.base import ARITHMETIC_FAULT, Fault, Frame, Machine
+from inspector.machine.base import ARITHMETIC_EXCEPTION, Frame, Machine, SignalInfo
 from inspector.machine.descriptors import RESERVED, set_aside
 from inspector.machine.layout import Control
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, Memory, libc, map_pages
 from inspector.machine.native.dialect import X86
-from inspector.machine.native.namespace import libraries_of, load_apart
+from inspector.machine.native.namespace import libraries_of, load_in_namespace
 from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
 from inspector.toolchain.link import link_shared
@@ -26,7 +26,7 @@ _CALL_OPCODE = 0xE8
 _SIGNALS = {
     signal.SIGSEGV: "segmentation fault",
     signal.SIGBUS: "bus error",
-    signal.SIGFPE: ARITHMETIC_FAULT,
+    signal.SIGFPE: ARITHMETIC_EXCEPTION,
     signal.SIGILL: "illegal instruction",
     signal.SIGABRT: "aborted",
     signal.SIGTRAP: "trap instruction",
@@ -74,7 +74,7 @@ class NativeMachine(Machine):
         self.memory = NativeMemory()
 
     def _load(self, program: Program) -> None:
-        self._guest = load_apart(program.path)
+        self._guest = load_in_namespace(program.path)
         reserved = (ctypes.c_uint * 2).in_dll(self._guest, "__inspector_reserved_descriptors")
         reserved[:] = [RESERVED.start, RESERVED.stop]
         self._engine_memory = _mapped_ranges()
@@ -100,11 +100,11 @@ class NativeMachine(Machine):
     def _is_allocated(self, address: int) -> bool:
         return not any(address in mapping for mapping in self._engine_memory)
 
-    def fault(self) -> Fault:
+    def signal_info(self) -> SignalInfo:
         number = self.memory.word(self.control + Control.SIGNAL)
         touched = number in (signal.SIGSEGV, signal.SIGBUS)
         address = self.memory.word(self.control + Control.FAULT_ADDRESS) if touched else None
-        return Fault(number, _SIGNALS.get(signal.Signals(number), ""), address)
+        return SignalInfo(number, _SIGNALS.get(signal.Signals(number), ""), address)
 
     def library_return_address(self, context: int, frame: Frame) -> int:
         """It lies just below the frame, or below whatever was pushed since."""

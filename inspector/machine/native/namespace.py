@@ -32,7 +32,7 @@ class _LinkMap(ctypes.Structure):
     )
 
 
-def load_apart(path: Path) -> ctypes.CDLL:
+def load_in_namespace(path: Path) -> ctypes.CDLL:
     # The two libraries number their thread-specific keys alike, so constructors get a thread to spoil.
     with ThreadPoolExecutor(1) as thread:
         guest = thread.submit(_open, path).result()

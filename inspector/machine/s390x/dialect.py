@@ -46,13 +46,13 @@ sllg %r1, %r1, 32
 ear %r1, %a7"""
 
 
-def _aside(code: str) -> str:
+def _on_stub_stack(code: str) -> str:
     """Runs `code` on the stub's stack, and keeps the registers that a callee may change."""
     switch = "stgrl %r15, __inspector_guest_sp\nlgrl %r15, __inspector_stub_sp\nstmg %r14, %r5, 160(%r15)"
     return f"{switch}\n{code}\nlmg %r14, %r5, 160(%r15)\nlgrl %r15, __inspector_guest_sp"
 
 
-def _rarely(tag: str, branch: str, code: str) -> str:
+def _slow_path(tag: str, branch: str, code: str) -> str:
     return f"{branch} {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njg {tag}")
 
 
@@ -64,10 +64,10 @@ def _tick(tag: str, cost: int) -> str:
     """
     count = f"sar %a2, %r1\near %r1, %a3\nlay %r1, -{cost}(%r1)\nsar %a3, %r1\ncitl %r1, 0"
     # Passing zero borrowed from the high half, which the first instruction gives back.
-    preempt = f"lay %r1, {cost}(%r1)\near %r1, %a2\n" + _aside(
+    preempt = f"lay %r1, {cost}(%r1)\near %r1, %a2\n" + _on_stub_stack(
         f"larl %r2, {tag}\nbrasl %r14, __inspector_preempt"
     )
-    return f"{count}\n{_rarely(tag, 'brcl 0,', preempt)}\near %r1, %a2\n{tag}:"
+    return f"{count}\n{_slow_path(tag, 'brcl 0,', preempt)}\near %r1, %a2\n{tag}:"
 
 
 def preemption_distance(code: bytes) -> int | None:
@@ -115,25 +115,25 @@ class SystemZ(Dialect):
 
     def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
         push = _PUSH_FRAME.format(tag=tag, frame_bytes=frame_bytes)
-        settle = _rarely(f"{tag}_low", "jgl", _aside("brasl %r14, __inspector_enter"))
+        settle = _slow_path(f"{tag}_low", "jgl", _on_stub_stack("brasl %r14, __inspector_enter"))
         return f"{push}\n{settle}\n{tag}_low:\n{_tick(tag, cost)}"
 
     def grow(self, tag: str, instruction: Instruction) -> str:
         call = f"larl %r2, {tag}\nbrasl %r14, __inspector_grow"
-        return f"{tag}:\n" + _aside(f"ipm %r0\nst %r0, 224(%r15)\n{call}\nl %r0, 224(%r15)\nspm %r0")
+        return f"{tag}:\n" + _on_stub_stack(f"ipm %r0\nst %r0, 224(%r15)\n{call}\nl %r0, 224(%r15)\nspm %r0")
 
     def leave(self, tag: str) -> str:
         """%a4 says whether returns are recorded."""
         test = "sar %a2, %r1\near %r1, %a4\ntmll %r1, 1\near %r1, %a2"
-        return f"{test}\n{_rarely(tag, 'jgne', _aside('brasl %r14, __inspector_leave'))}\n{tag}:"
+        return f"{test}\n{_slow_path(tag, 'jgne', _on_stub_stack('brasl %r14, __inspector_leave'))}\n{tag}:"
 
     def around_library_call(self, tag: str) -> tuple[str, str]:
         """Any call may change %r1 and the condition code, so both are free here."""
-        measure = _aside(
+        measure = _on_stub_stack(
             f"larl %r2, {tag}_probe\nlarl %r3, {tag}_return\nbrasl %r14, __inspector_after_library"
         )
-        before = _rarely(f"{tag}_before", "jgl", _aside("brasl %r14, __inspector_before_library"))
-        after = _rarely(f"{tag}_after", "jgl", measure)
+        before = _slow_path(f"{tag}_before", "jgl", _on_stub_stack("brasl %r14, __inspector_before_library"))
+        after = _slow_path(f"{tag}_after", "jgl", measure)
         return (
             f"larl %r1, {tag}_probe\nasi 0(%r1), -1\n{before}\n{tag}_before:",
             f"{tag}_return:\nlarl %r1, {tag}_probe\nlt %r1, 0(%r1)\n{after}\n{tag}_after:",

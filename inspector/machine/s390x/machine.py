@@ -9,13 +9,13 @@ from unicorn import UC_HOOK_INTR, UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE
 from unicorn import s390x_const as registers
 from unicorn.unicorn import Uc, UcContext, UcError
 
-from inspector.machine.base import Fault, Frame, Machine
+from inspector.machine.base import Frame, Machine, SignalInfo
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, whole_pages
 from inspector.machine.s390x.cpu import new_cpu
 from inspector.machine.s390x.dialect import SystemZ, preemption_distance
-from inspector.machine.s390x.faults import explain_exception
+from inspector.machine.s390x.exceptions import explain_exception
 from inspector.machine.s390x.hooks import BlockCounter, FlatMemory
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 from inspector.machine.s390x.repairs import Repairs
@@ -75,7 +75,7 @@ class S390xMachine(Machine):
         super().__init__()
         self.memory = EmulatedMemory()
         self._system_calls = SystemCalls(self.memory)
-        self._fault: Fault | None = None
+        self._signal_info: SignalInfo | None = None
         self._interrupted: dict[int, UcContext] = {}
 
     def _load(self, program: Program) -> None:
@@ -134,8 +134,8 @@ class S390xMachine(Machine):
 
     def _run_stub(self, start: int) -> None:
         self._emulate(start)
-        if self._fault:
-            raise InputError(f"the s390x C library did not start: {self._fault.description}")
+        if self._signal_info:
+            raise InputError(f"the s390x C library did not start: {self._signal_info.description}")
 
     def _adopt(self, context: int) -> None:
         self.memory.write(self.symbol("__inspector_newcomer"), context)
@@ -156,8 +156,8 @@ class S390xMachine(Machine):
     def _take_turn(self) -> None:
         self._flat_memory.grow_tlb_if_crowded()
         self._emulate(self._engine_point + _SVC_BYTES)
-        if self._fault:
-            self._report_fault()
+        if self._signal_info:
+            self._report_signal()
 
     def _take_counted_turn(self) -> None:
         cpu, memory, ticks = self._cpu, self.memory, self._counter.ticks
@@ -166,8 +166,8 @@ class S390xMachine(Machine):
         while True:
             self._emulate(start)
             start = cpu.reg_read(_PC)
-            if self._fault:
-                return self._report_fault()
+            if self._signal_info:
+                return self._report_signal()
             if start == self._engine_point:
                 clock = self.control + Control.CLOCK
                 return memory.write(clock, memory.word(clock) + budget - ticks.value)
@@ -185,7 +185,7 @@ class S390xMachine(Machine):
         try:
             self._cpu.emu_start(start, 0)
         except UcError:
-            self._fault = Fault(signal.SIGSEGV, "segmentation fault", self._flat_memory.last_page)
+            self._signal_info = SignalInfo(signal.SIGSEGV, "segmentation fault", self._flat_memory.last_page)
 
     def _on_interrupt(self, cpu: Uc, number: int, _: object) -> None:
         address = cpu.reg_read(_PC)
@@ -194,10 +194,10 @@ class S390xMachine(Machine):
             if distance := preemption_distance(code) or self._repairs.emulate(cpu, address):
                 cpu.reg_write(_PC, address + distance)
                 return
-            self._fault = explain_exception(code, self.program.assemblies)
+            self._signal_info = explain_exception(code, self.program.assemblies)
         elif address not in (self._engine_point, self._restore_point):
             self._system_call(cpu, address)
-            if not self._fault:
+            if not self._signal_info:
                 cpu.reg_write(_PC, address + _SVC_BYTES)
                 return
         cpu.emu_stop()
@@ -209,9 +209,13 @@ class S390xMachine(Machine):
             result = self._system_calls.serve(number, [cpu.reg_read(_R2 + index) for index in range(5)])
             cpu.reg_write(_R2, result & 2**64 - 1)
         except Killed as killed:
-            self._fault = Fault(killed.signal, (signal.strsignal(killed.signal) or "killed").lower())
+            self._signal_info = SignalInfo(
+                killed.signal, (signal.strsignal(killed.signal) or "killed").lower()
+            )
         except Unserved as unserved:
-            self._fault = Fault(0, f"the s390x machine does not serve {unserved}", unsupported=True)
+            self._signal_info = SignalInfo(
+                0, f"the s390x machine does not serve {unserved}", unsupported=True
+            )
         finally:
             self._in_system_call = False
 
@@ -219,7 +223,7 @@ class S390xMachine(Machine):
         if self._in_system_call:
             raise Killed(number)
 
-    def _report_fault(self) -> None:
+    def _report_signal(self) -> None:
         """Has the stub give the thread up, as the native signal handler does."""
         cpu, memory = self._cpu, self.memory
         context = memory.word(self.control + Control.THREAD)
@@ -230,9 +234,9 @@ class S390xMachine(Machine):
         cpu.reg_write(_R15, self.field(context, Thread.STUB_STACK_FLOOR))
         self._emulate(self.symbol("__inspector_abandon"))
 
-    def fault(self) -> Fault:
-        assert self._fault is not None
-        return self._fault
+    def signal_info(self) -> SignalInfo:
+        assert self._signal_info is not None
+        return self._signal_info
 
     def library_return_address(self, context: int, frame: Frame) -> int:
         """A leaf still has it in %r14. Any other callee has saved it in the frame."""

@@ -8,7 +8,7 @@ from signal import SIG_DFL, SIG_IGN, SIGABRT, SIGCHLD, SIGCONT, SIGURG, SIGWINCH
 from struct import Struct
 
 from inspector.machine.descriptors import RESERVED
-from inspector.machine.memory import GuestFault, libc
+from inspector.machine.memory import GuestError, libc
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 from inspector.model.integers import signed
 
@@ -103,7 +103,7 @@ class SystemCalls:
             return self._served[number](*arguments) or 0
         except OSError as error:
             return -(error.errno or errno.EIO)
-        except GuestFault:
+        except GuestError:
             return -errno.EFAULT
         except OverflowError:
             return -errno.EBADF

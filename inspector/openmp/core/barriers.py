@@ -151,7 +151,7 @@ def _release_waiters(thread: Thread, barrier: Barrier) -> None:
         thread.log_for(waiter, Kind.SYNC_END, task.wait_kind, region, 0, task.wait_site, state)
         if goes_idle:
             thread.log_for(waiter, Kind.IMPLICIT_TASK_END, 0, region, member.membership(), 0, state)
-            waiter.pooled = waiter.line is barrier
+            waiter.pooled = waiter.queue is barrier
         task.has_arrived, task = False, task.next_arrival
     while barrier.first:
         blocked = barrier.pop()

@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 from typing import NoReturn
 
 from inspector.compiled.functions import interpreted
-from inspector.machine.memory import GuestFault
+from inspector.machine.memory import GuestError
 
 
 class Construct(IntEnum):
@@ -16,7 +16,7 @@ class Construct(IntEnum):
     UNDEFERRED_TASK = auto()
 
 
-class UnmatchedCall(GuestFault):
+class UnmatchedCall(GuestError):
     def __init__(self, construct: Construct) -> None:
         Exception.__init__(self, f"unmatched call: no {construct.name.lower().replace('_', ' ')} has begun")
 

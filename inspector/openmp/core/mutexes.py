@@ -140,7 +140,7 @@ def _wait(thread: Thread) -> None:
 @compiled
 def _on_waking(thread: Thread) -> bool:
     lock = thread.wanted
-    if thread.line:
+    if thread.queue:
         lock.remove(thread)
         thread.log(Kind.MUTEX_ACQUIRE, thread.wanted_kind, lock.id, 0, thread.site())  # a failed attempt
         return True

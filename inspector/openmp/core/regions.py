@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from inspector.machine.agenda import MOST_LIVE_THREADS
 from inspector.machine.guest import PENDING, Call, Routine
+from inspector.machine.run_queue import MOST_LIVE_THREADS
 from inspector.openmp.core import implicit_tasks, pool, tasks
 from inspector.openmp.core.breakpoints import Breakpoints
 from inspector.openmp.core.microtask import Microtask

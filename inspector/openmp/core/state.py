@@ -16,10 +16,10 @@ from msgspec.structs import replace
 from inspector.compiled.functions import compiled
 from inspector.compiled.memo import Memo
 from inspector.compiled.structs import Struct, held, link, word, words
-from inspector.machine.agenda import Line, Schedulable
-from inspector.machine.dice import Dice
 from inspector.machine.guest import Call, Host, Routine
 from inspector.machine.memory import Memory
+from inspector.machine.random_numbers import RandomNumbers
+from inspector.machine.run_queue import Schedulable, ThreadQueue
 from inspector.model.options import Fault
 from inspector.openmp.core.loop_state import Doacross, Loop
 from inspector.openmp.core.microtask import Microtask
@@ -37,7 +37,7 @@ class Process(Struct):
     """What all threads share."""
 
     ordering: Ordering | None = held()
-    random: Dice = held()
+    random: RandomNumbers = held()
     task_count: int = word()
     spare_tasks: ExplicitTask | None = link()  # a list, through `newer`
     known_locks: Memo = held()
@@ -60,7 +60,7 @@ class Process(Struct):
         self.ordering = ordering
         self.is_seeded, self.can_cancel = bool(seed), settings.cancellation
         self.has_breakpoints, self.deque_size = bool(settings.breakpoints), settings.deque_size
-        self.random = Dice(seed + 2**64)  # not the scheduler's numbers
+        self.random = RandomNumbers(seed + 2**64)  # not the scheduler's numbers
         self.region_ids, self.team_ids, self.mutex_ids = (count(1) for _ in range(3))
         self.thread_pool: list[tuple[int, Thread]] = []  # a heap: libomp reuses the lowest id first
         self.team_pool: list[Team] = []
@@ -158,8 +158,8 @@ class Thread(OrderedThread):
         return self.events.site_at(address)
 
 
-class Barrier(Line):
-    """One of a team's three barriers, with the team's counters for it. Its line could run tasks."""
+class Barrier(ThreadQueue):
+    """One of a team's three barriers, with the team's counters for it. Its queue could run tasks."""
 
     type: int = word()
     team: int = word()  # its id
@@ -173,7 +173,7 @@ class Barrier(Line):
     last_arrival: Task | None = link()
 
 
-class Lock(Line):
+class Lock(ThreadQueue):
     """Under seed 0 it passes to its waiters in order of arrival, like libomp's queuing lock."""
 
     id: int = word()  # 0 until it is used, and once it is destroyed

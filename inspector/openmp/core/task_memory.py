@@ -2,7 +2,7 @@
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import WORD, rows_at, struct_at
-from inspector.machine.memory import GuestFault
+from inspector.machine.memory import GuestError
 from inspector.openmp.core.state import ExplicitTask, Process, Task, Thread
 
 _USUAL_CAPACITY = 256
@@ -83,5 +83,5 @@ def _resize(process: Process, task: ExplicitTask, size: int) -> None:
 def _look_up(process: Process, block: int) -> ExplicitTask:
     task = process.tasks.get(block)
     if not (task and task.size):
-        raise GuestFault(block)
+        raise GuestError(block)
     return task

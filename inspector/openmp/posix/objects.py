@@ -4,8 +4,8 @@ import errno
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
-from inspector.machine.agenda import LATEST
 from inspector.machine.guest import TICKS_PER_SECOND
+from inspector.machine.run_queue import LATEST
 from inspector.openmp.core.state import Process, Thread
 
 # Linux has the same numbers on both machines.

@@ -9,8 +9,8 @@ from collections.abc import Generator
 from functools import partial
 from signal import SIGALRM, SIGPROF, SIGVTALRM
 
-from inspector.machine.agenda import LATEST
 from inspector.machine.guest import BLOCK, TICKS_PER_SECOND, Call, Delay, Request, Routine
+from inspector.machine.run_queue import LATEST
 from inspector.openmp.core import regions
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.stack_sizes import pthread_stack_size

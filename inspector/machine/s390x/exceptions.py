@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from signal import SIGFPE, SIGILL
 
-from inspector.machine.base import ARITHMETIC_FAULT, Fault
+from inspector.machine.base import ARITHMETIC_EXCEPTION, SignalInfo
 from inspector.machine.s390x.decoding import disassembler, instruction_length
 from inspector.model.progress import no_progress
 from inspector.toolchain.backend import without_gnu_extensions
@@ -18,19 +18,19 @@ _TRAPS = re.compile(r"cl?g?f?[ri]?t(n?[ehl]|[hl]e|n?lh|n[hl]e)?|l\w*at")
 _NEEDS_ALIGNMENT = re.compile(r"\w+rl|cd?s[gy]?|la[anox]l?g?|lpq|stpq")
 
 
-def explain_exception(code: bytes, assemblies: Iterable[str]) -> Fault:
+def explain_exception(code: bytes, assemblies: Iterable[str]) -> SignalInfo:
     """`code` starts at the instruction."""
     code = code[: instruction_length(code[0])]
     if not code[0] or code[0] == 1:  # compilers trap by jumping into the middle of an instruction
-        return Fault(SIGILL, "illegal instruction")
+        return SignalInfo(SIGILL, "illegal instruction")
     name = _decoded_name(code) or _assembled_name(code, assemblies)
     if _DIVIDES.fullmatch(name):
-        return Fault(SIGFPE, ARITHMETIC_FAULT)
+        return SignalInfo(SIGFPE, ARITHMETIC_EXCEPTION)
     if _TRAPS.fullmatch(name):
-        return Fault(SIGFPE, f"trap instruction {name}")
+        return SignalInfo(SIGFPE, f"trap instruction {name}")
     if _NEEDS_ALIGNMENT.fullmatch(name):
-        return Fault(SIGILL, f"{name} on a misaligned address")
-    return Fault(
+        return SignalInfo(SIGILL, f"{name} on a misaligned address")
+    return SignalInfo(
         SIGILL,
         f"the s390x emulator lacks the instruction {name or '.insn'} ({code.hex()}); "
         "it runs code for z10 to z13, so rebuild with -march=z13 (here: --cflags=-march=z13)",

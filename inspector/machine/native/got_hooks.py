@@ -29,7 +29,7 @@ def imported_slots(library: Elf, is_wanted: Callable[[str], object]) -> list[int
     return slots
 
 
-class Tripwire:
+class GotHook:
     """It must live for as long as the library may run."""
 
     def __init__(self, slots: list[int]) -> None:

@@ -8,7 +8,7 @@ from inspector.compiled.structs import Struct, word
 _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's, for 64 bits
 
 
-class Dice(Struct):
+class RandomNumbers(Struct):
     state: int = word()
 
     def __init__(self, seed: int) -> None:

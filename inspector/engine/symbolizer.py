@@ -24,7 +24,7 @@ class SiteIds(dict[int, int]):
         return site
 
 
-class Places:
+class Symbolizer:
     """Sites keep link-time addresses, so that a trace does not depend on where the guest was loaded."""
 
     def __init__(self, machine: Machine) -> None:

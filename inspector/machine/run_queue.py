@@ -8,7 +8,7 @@ from operator import attrgetter
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import struct_at
 from inspector.compiled.structs import Struct, held, link, struct_of, word, words
-from inspector.machine.dice import Dice
+from inspector.machine.random_numbers import RandomNumbers
 
 MOST_LIVE_THREADS = 4096  # each takes a real thread's place in the system's limits
 LATEST = 2**62  # in ticks
@@ -23,15 +23,15 @@ class Schedulable(Struct):
     """The part of a thread that decides when it runs."""
 
     id: int = word()  # from 0, in order of `Host.start_thread`
-    line: Line | None = link()  # the one that it stands in
-    behind: Schedulable | None = link()  # in that
+    queue: ThreadQueue | None = link()  # the one that it stands in
+    next_in_queue: Schedulable | None = link()  # in that
     due_at: int = word()
-    place: int = word()  # in the agenda's heap, from 1
+    heap_index: int = word()  # in the run queue's heap, from 1
     budget: int = word()  # ticks, for its next turn
     is_held_back: bool = word()
     is_waiting: bool = word()
     result: int = word()  # of its latest step
-    agenda: Agenda = held()
+    run_queue: RunQueue = held()
 
     @compiled
     def block(self) -> None:
@@ -40,15 +40,15 @@ class Schedulable(Struct):
     @compiled
     def sleep(self, ticks: int) -> None:
         self.block()
-        self.agenda.put_off(self, self.agenda.now + max(0, min(ticks, LATEST - self.agenda.now)))
+        self.run_queue.schedule_at(self, self.run_queue.now + max(0, min(ticks, LATEST - self.run_queue.now)))
 
     @compiled
     def wake(self) -> None:
-        self.result = self.place != 0
-        self.agenda.wake(self)
+        self.result = self.heap_index != 0
+        self.run_queue.wake(self)
 
 
-class Line(Struct):
+class ThreadQueue(Struct):
     """Threads in order of arrival. A thread stands in at most one."""
 
     first: Schedulable | None = link()
@@ -58,42 +58,44 @@ class Line(Struct):
         thread = self.first
         while thread:
             yield thread
-            thread = thread.behind
+            thread = thread.next_in_queue
 
     @compiled
     def append(self, thread: Schedulable) -> None:
         if self.last:
-            self.last.behind = thread
+            self.last.next_in_queue = thread
         else:
             self.first = thread
-        self.last, thread.line, thread.behind = thread, self, None
+        self.last, thread.queue, thread.next_in_queue = thread, self, None
 
     @compiled
     def prepend(self, thread: Schedulable) -> None:
-        thread.line, thread.behind = self, self.first
+        thread.queue, thread.next_in_queue = self, self.first
         self.first, self.last = thread, self.last or thread
 
     @compiled
     def pop(self) -> Schedulable | None:
         thread = self.first
         if thread:
-            self.first, thread.line = thread.behind, None
+            self.first, thread.queue = thread.next_in_queue, None
             if not self.first:
                 self.last = None
         return thread
 
     @compiled
     def remove(self, thread: Schedulable) -> None:
-        other, self.first, self.last, thread.line = self.first, None, None, None
+        other, self.first, self.last, thread.queue = self.first, None, None, None
         while other:
-            following = other.behind
+            following = other.next_in_queue
             if other is not thread:
                 self.append(other)
             other = following
 
 
-class Agenda(Line):
-    """The line holds the woken threads. Seed 0 is the even schedule; any other varies speeds and delays.
+class RunQueue(ThreadQueue):
+    """Woken threads are queued, and the others are in a heap by time.
+
+    Seed 0 is the even schedule; any other varies speeds and delays.
 
     Half of the seeds also hold woken threads back until no other can run, and then take them in a random
     order. A thread then comes last however much work lies before the others' next step.
@@ -103,14 +105,14 @@ class Agenda(Line):
     is_seeded: bool = word()
     count: int = word()
     heap: list[int] = words(1 + MOST_LIVE_THREADS)
-    random: Dice = held()
+    random: RandomNumbers = held()
     has_woken: bool = word()  # the call being served has woken a thread
     turns: int = word()
     holds_left: int = word()
     held_since: int = word()  # a turn
 
     def __init__(self, seed: int) -> None:
-        self.is_seeded, self.random = bool(seed), Dice(seed)
+        self.is_seeded, self.random = bool(seed), RandomNumbers(seed)
         self.holds_left = _MOST_HOLDS * (seed % 2)
 
     def threads(self) -> set[Schedulable]:
@@ -119,7 +121,7 @@ class Agenda(Line):
 
     @compiled
     def wake(self, thread: Schedulable) -> None:
-        if thread.place:
+        if thread.heap_index:
             self._cancel(thread)
         if self.is_seeded:
             self._wake_at_random(thread)
@@ -128,12 +130,12 @@ class Agenda(Line):
             self.append(thread)
 
     @compiled
-    def put_off(self, thread: Schedulable, time: int) -> None:
+    def schedule_at(self, thread: Schedulable, time: int) -> None:
         """Also for a thread that has a time already."""
         thread.due_at = time
-        if not thread.place:
-            thread.place = self.count = self.count + 1
-        self._settle(thread)
+        if not thread.heap_index:
+            thread.heap_index = self.count = self.count + 1
+        self._sift(thread)
 
     @compiled
     def take_next(self) -> Schedulable | None:
@@ -148,7 +150,7 @@ class Agenda(Line):
         return thread
 
     @compiled
-    def holds_up(self, thread: Schedulable) -> bool:
+    def delays(self, thread: Schedulable) -> bool:
         """Delays a return to the guest at random, and ever more rarely so that long runs stay fast.
 
         Half of the threads that woke others are, or whoever forks or hands out work would come first.
@@ -179,7 +181,7 @@ class Agenda(Line):
         if thread.is_held_back:
             self.holds_left -= 1
             self.held_since = self.held_since or self.turns + 1
-        self.put_off(
+        self.schedule_at(
             thread, self.now + (self.random.below(1 << 26) if thread.is_held_back else self.random_ticks())
         )
         self.has_woken = True
@@ -192,38 +194,38 @@ class Agenda(Line):
         self.held_since = 0
         for thread in waiting:
             thread.is_held_back = False
-            self.put_off(thread, self.now + self.random_ticks())
+            self.schedule_at(thread, self.now + self.random_ticks())
 
     @compiled
-    def _at(self, place: int) -> Schedulable:
-        return struct_at(self.heap[place])
+    def _at(self, heap_index: int) -> Schedulable:
+        return struct_at(self.heap[heap_index])
 
     @compiled
     def _cancel(self, thread: Schedulable) -> None:
         last = self._at(self.count)
         self.count -= 1
-        last.place, thread.place = thread.place, 0
+        last.heap_index, thread.heap_index = thread.heap_index, 0
         if last is not thread:
-            self._settle(last)
+            self._sift(last)
 
     @compiled
-    def _settle(self, thread: Schedulable) -> None:
-        """Moves the thread up or down from its `place`."""
-        while thread.place > 1 and _precedes(thread, self._at(thread.place >> 1)):
-            self._swap(thread, self._at(thread.place >> 1))
-        while 2 * thread.place <= self.count:
-            child = self._at(2 * thread.place)
-            if child.place < self.count and _precedes(self._at(child.place + 1), child):
-                child = self._at(child.place + 1)
+    def _sift(self, thread: Schedulable) -> None:
+        """Moves the thread up or down from its `heap_index`."""
+        while thread.heap_index > 1 and _precedes(thread, self._at(thread.heap_index >> 1)):
+            self._swap(thread, self._at(thread.heap_index >> 1))
+        while 2 * thread.heap_index <= self.count:
+            child = self._at(2 * thread.heap_index)
+            if child.heap_index < self.count and _precedes(self._at(child.heap_index + 1), child):
+                child = self._at(child.heap_index + 1)
             if _precedes(thread, child):
                 break
             self._swap(thread, child)
-        self.heap[thread.place] = thread.address
+        self.heap[thread.heap_index] = thread.address
 
     @compiled
     def _swap(self, thread: Schedulable, other: Schedulable) -> None:
-        thread.place, other.place = other.place, thread.place
-        self.heap[other.place] = other.address
+        thread.heap_index, other.heap_index = other.heap_index, thread.heap_index
+        self.heap[other.heap_index] = other.address
 
 
 @compiled

@@ -41,14 +41,14 @@ def load(qtbot, view, workspace):
     return load
 
 
-def point(timeline, lane, time):
-    """Near the bottom of the lane, clear of its caption."""
-    row = timeline.row_area(lane)
-    return QPoint(round(timeline.navigation.x_of(time)), int(row.top() + row.height() * 0.85) - 1)
+def point(timeline, row, time):
+    """Near the bottom of the row, clear of its caption."""
+    band = timeline.row_area(row)
+    return QPoint(round(timeline.navigation.x_of(time)), int(band.top() + band.height() * 0.85) - 1)
 
 
-def colour_at(timeline, lane, time):
-    return timeline.viewport().grab().toImage().pixelColor(point(timeline, lane, time))
+def colour_at(timeline, row, time):
+    return timeline.viewport().grab().toImage().pixelColor(point(timeline, row, time))
 
 
 def tree_lines(tree):
@@ -64,7 +64,7 @@ def tree_lines(tree):
 def test_each_thread_has_a_row_coloured_by_its_state(load, dark):
     timeline = load(barrier_rounds(4, 3))
     theme.apply(dark)
-    assert [lane.label for lane in timeline.lanes] == ["Regions", *(f"Thread {n}" for n in range(4))]
+    assert [row.label for row in timeline.rows] == ["Regions", *(f"Thread {n}" for n in range(4))]
     assert colour_at(timeline, 1, ROUND + LATE) == theme.state_colour(State.BARRIER)
     assert colour_at(timeline, 4, ROUND + LATE) == theme.state_colour(State.WORKING)
 
@@ -236,9 +236,9 @@ def test_chrome_spans_instants_counters_and_async_events_get_lanes(load, tmp_pat
     path = tmp_path / "trace.json"
     path.write_text(json.dumps([event | {"pid": 1, "tid": 1} for event in events]))
     timeline = load(open_trace(path))
-    tips = [[lane.tooltip(time, 500).split("\n")[0] for time in (30_000, 70_000)] for lane in timeline.lanes]
+    tips = [[row.tooltip(time, 500).split("\n")[0] for time in (30_000, 70_000)] for row in timeline.rows]
     assert tips[:3] == [["<b>outer", "<b>outer"], ["inner", "ping"], ["fetch", "fetch"]]
-    assert timeline.lanes[1].tooltip(70_000, 500).endswith("µs\nhost: a")
+    assert timeline.rows[1].tooltip(70_000, 500).endswith("µs\nhost: a")
     assert tips[3][0] == "" and tips[3][1].endswith(": 4,096")
-    assert timeline.lanes[1].tooltip(30_000, 0).endswith("30.000 µs, from 20.000 µs to 50.000 µs")
+    assert timeline.rows[1].tooltip(30_000, 0).endswith("30.000 µs, from 20.000 µs to 50.000 µs")
     assert colour_at(timeline, 1, 30_000) != colour_at(timeline, 1, 60_000) == theme.colours().base

@@ -1,4 +1,4 @@
-"""Draws lanes by sampling them, so that a frame costs the same however many events it covers."""
+"""Draws rows by sampling them, so that a frame costs the same however many events it covers."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from PySide6.QtGui import QFontMetrics, QImage, QPainter
 from inspector.analysis.teams.activity import LateJoins, Sampler
 from inspector.trace.table import Column
 from inspector.ui import theme
-from inspector.ui.threads.lanes import Lane, StateLane, palette
+from inspector.ui.threads.rows import StateRow, TimelineRow, palette
 from inspector.ui.workspace import Range
 
 SAMPLES_PER_FRAME = 110_000
@@ -18,41 +18,43 @@ NARROWEST_CAPTION = 44
 MOST_CAPTIONS = 160
 
 
-def paint_lanes(painter: QPainter, area: QRectF, lanes: Sequence[Lane], span: Range, late: LateJoins) -> None:
+def paint_rows(
+    painter: QPainter, area: QRectF, rows: Sequence[TimelineRow], span: Range, late: LateJoins
+) -> None:
     """Where a pixel covers several states, it shows their shares stacked."""
-    height, colours = area.height() / len(lanes), palette()
+    height, colours = area.height() / len(rows), palette()
     columns = max(
-        min(int(area.width() * painter.device().devicePixelRatioF()), SAMPLES_PER_FRAME // len(lanes)), 1
+        min(int(area.width() * painter.device().devicePixelRatioF()), SAMPLES_PER_FRAME // len(rows)), 1
     )
-    depth = max(min(SAMPLES_PER_FRAME // (len(lanes) * columns), MOST_SAMPLES_PER_PIXEL, int(height) // 2), 1)
-    sampler = Sampler(lanes[0].trace, _sample_times(span, columns * depth), late)
-    samples = np.stack([lane.sample(sampler) for lane in lanes]).reshape(len(lanes), columns, depth)
+    depth = max(min(SAMPLES_PER_FRAME // (len(rows) * columns), MOST_SAMPLES_PER_PIXEL, int(height) // 2), 1)
+    sampler = Sampler(rows[0].trace, _sample_times(span, columns * depth), late)
+    samples = np.stack([row.sample(sampler) for row in rows]).reshape(len(rows), columns, depth)
     samples.sort()
     _sharpen_edges(samples)
     pixels = np.ascontiguousarray(samples[:, :, ::-1].transpose(0, 2, 1))
-    image = QImage(pixels.data, columns, len(lanes) * depth, columns, QImage.Format.Format_Indexed8)
+    image = QImage(pixels.data, columns, len(rows) * depth, columns, QImage.Format.Format_Indexed8)
     image.setColorTable([colour.rgb() for colour in colours])
     painter.drawImage(area, image)
 
     gap = _gap(height)
     with_captions = height - gap >= painter.fontMetrics().height() - 2
-    for number, lane in enumerate(lanes):
-        row = QRectF(area.left(), area.top() + number * height, area.width(), height - gap)
+    for number, row in enumerate(rows):
+        band = QRectF(area.left(), area.top() + number * height, area.width(), height - gap)
         if gap:
-            painter.fillRect(QRectF(row.left(), row.bottom(), row.width(), gap), theme.colours().base)
+            painter.fillRect(QRectF(band.left(), band.bottom(), band.width(), gap), theme.colours().base)
         if with_captions:
-            _paint_captions(painter, row, lane, samples[number], span, MOST_CAPTIONS // len(lanes) + 1)
-        lane.decorate(painter, row, span)
+            _paint_captions(painter, band, row, samples[number], span, MOST_CAPTIONS // len(rows) + 1)
+        row.decorate(painter, band, span)
 
 
-def paint_outlook(painter: QPainter, area: QRectF, lanes: Sequence[Lane], late: LateJoins) -> None:
+def paint_outlook(painter: QPainter, area: QRectF, rows: Sequence[TimelineRow], late: LateJoins) -> None:
     """The states in which the trace ends. The last wait of a hang would have no width otherwise."""
-    trace, colours, height = lanes[0].trace, palette(), area.height() / len(lanes)
+    trace, colours, height = rows[0].trace, palette(), area.height() / len(rows)
     sampler = Sampler(trace, np.array([trace.end_time]), late)
-    for number, lane in enumerate(lanes):
-        if isinstance(lane, StateLane):
-            row = QRectF(area.left(), area.top() + number * height, area.width(), height - _gap(height))
-            painter.fillRect(row, colours[lane.sample(sampler)[0]])
+    for number, row in enumerate(rows):
+        if isinstance(row, StateRow):
+            band = QRectF(area.left(), area.top() + number * height, area.width(), height - _gap(height))
+            painter.fillRect(band, colours[row.sample(sampler)[0]])
 
 
 def _gap(row_height: float) -> int:
@@ -77,12 +79,12 @@ def _sharpen_edges(samples: Column) -> None:
 
 
 def _paint_captions(
-    painter: QPainter, row: QRectF, lane: Lane, samples: Column, span: Range, most: int
+    painter: QPainter, band: QRectF, row: TimelineRow, samples: Column, span: Range, most: int
 ) -> None:
     plain = np.where(samples[:, 0] == samples[:, -1], samples[:, 0], 0)
-    parts = lane.parts(np.linspace(*span, len(plain), endpoint=False).astype(np.int64))
+    parts = row.parts(np.linspace(*span, len(plain), endpoint=False).astype(np.int64))
     starts = np.flatnonzero(np.diff(plain, prepend=plain[0] + 1) | np.diff(parts, prepend=0))
-    lengths, scale = np.diff(starts, append=len(plain)), row.width() / len(plain)
+    lengths, scale = np.diff(starts, append=len(plain)), band.width() / len(plain)
     wide = np.flatnonzero((lengths * scale >= NARROWEST_CAPTION) & (plain[starts] > 0))
     if not len(wide):
         return
@@ -92,9 +94,9 @@ def _paint_captions(
             span[0] + int(x / len(plain) * (span[1] - span[0]))
             for x in (starts[run], starts[run] + lengths[run])
         )
-        if text := lane.caption(first, last):
+        if text := row.caption(first, last):
             box = QRectF(
-                row.left() + starts[run] * scale + 8, row.top(), lengths[run] * scale - 10, row.height()
+                band.left() + starts[run] * scale + 8, band.top(), lengths[run] * scale - 10, band.height()
             )
             painter.setPen(inks[plain[starts[run]]])
             text = _shortened(painter.fontMetrics(), text, int(box.width()))

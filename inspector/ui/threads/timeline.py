@@ -18,8 +18,8 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 from inspector.analysis.teams.activity import LateJoins
 from inspector.model.finding import Evidence
 from inspector.ui import theme
-from inspector.ui.threads.lanes import CallLane, Lane
-from inspector.ui.threads.raster import paint_lanes, paint_outlook
+from inspector.ui.threads.raster import paint_outlook, paint_rows
+from inspector.ui.threads.rows import CallRow, TimelineRow
 from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.widgets.time_axis import TimeNavigation
 from inspector.ui.workspace import Workspace
@@ -33,7 +33,7 @@ MARK_RADIUS = 8
 class Timeline(QAbstractScrollArea):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.lanes: list[Lane] = []
+        self.rows: list[TimelineRow] = []
         self._workspace = workspace
         self._late: LateJoins = {}
         self._squeeze = True
@@ -50,10 +50,10 @@ class Timeline(QAbstractScrollArea):
         workspace.thread_changed.connect(self._reveal_thread)
         workspace.finding_changed.connect(self._repaint)
 
-    def set_lanes(self, lanes: list[Lane], late: LateJoins) -> None:
-        self.lanes, self._late, self._picture = lanes, late, None
-        self._has_calls = any(isinstance(lane, CallLane) for lane in lanes)
-        longest = max((lane.label for lane in lanes), key=len, default="")
+    def set_rows(self, rows: list[TimelineRow], late: LateJoins) -> None:
+        self.rows, self._late, self._picture = rows, late, None
+        self._has_calls = any(isinstance(row, CallRow) for row in rows)
+        longest = max((row.label for row in rows), key=len, default="")
         self._gutter = min(self.fontMetrics().horizontalAdvance(longest) + 3 * theme.MARGIN, WIDEST_GUTTER)
         self._arrange()
 
@@ -71,24 +71,24 @@ class Timeline(QAbstractScrollArea):
         return QRectF(self._gutter, 0, max(size.width() - self._gutter - RIGHT_MARGIN, 1), size.height())
 
     def row_area(self, number: int) -> QRectF:
-        """Of a lane, from the gutter to the right edge. It may be scrolled out of sight."""
+        """Of a row, from the gutter to the right edge. It may be scrolled out of sight."""
         height = self._row_height()
         top = TOP_MARGIN + (number - self.verticalScrollBar().value()) * height
         return QRectF(0, top, self.viewport().width(), height)
 
     def evidence_marks(self) -> list[tuple[QPointF, Evidence]]:
         """Where the selected finding's moments are drawn, in order. No mark hides another."""
-        finding, rows = self._workspace.finding, self._first_rows()
+        finding, numbers = self._workspace.finding, self._first_rows()
         marks, taken = [], defaultdict[int, list[float]](list)
         for each in finding.evidence if finding else ():
-            if each.time is not None and each.thread in rows:
+            if each.time is not None and each.thread in numbers:
                 x = self.navigation.x_of(each.time)
                 step = (2 if x < self.plot_area().center().x() else -2) * MARK_RADIUS
                 for other in sorted(taken[each.thread], reverse=step < 0):
                     if abs(x - other) < 2 * MARK_RADIUS:
                         x = other + step
                 taken[each.thread].append(x)
-                marks.append((QPointF(x, self._mark_height(rows[each.thread])), each))
+                marks.append((QPointF(x, self._mark_height(numbers[each.thread])), each))
         return marks
 
     def tooltip_at(self, point: QPointF) -> str:
@@ -97,13 +97,13 @@ class Timeline(QAbstractScrollArea):
             for centre, each in self.evidence_marks()
             if (centre - point).manhattanLength() < 1.5 * MARK_RADIUS
         ]
-        lane = self._lane_at(point)
-        if near or lane is None:
+        row = self._row_at(point)
+        if near or row is None:
             return "\n".join(near)
         if point.x() < self._gutter:
-            return lane.label if lane.thread is None else lane.trace.threads[lane.thread].name
+            return row.label if row.thread is None else row.trace.threads[row.thread].name
         time = self.navigation.time_at(point.x())
-        return lane.tooltip(time, self.navigation.time_at(point.x() + 4) - time)
+        return row.tooltip(time, self.navigation.time_at(point.x() + 4) - time)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         key = (
@@ -136,23 +136,25 @@ class Timeline(QAbstractScrollArea):
         )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        lane = self._lane_at(event.position())
-        if lane and event.button() == Qt.MouseButton.LeftButton:
-            self._workspace.select_thread(lane.thread)
+        row = self._row_at(event.position())
+        if row and event.button() == Qt.MouseButton.LeftButton:
+            self._workspace.select_thread(row.thread)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self._show_source(self._lane_at(event.position()), self.navigation.time_at(event.position().x()))
+        self._show_source(self._row_at(event.position()), self.navigation.time_at(event.position().x()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        rows, thread = self._first_rows(), self._workspace.thread_id
-        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and rows:
-            threads = list(rows)
+        numbers, thread = self._first_rows(), self._workspace.thread_id
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and numbers:
+            threads = list(numbers)
             position = (
-                threads.index(thread) + (1 if event.key() == Qt.Key.Key_Down else -1) if thread in rows else 0
+                threads.index(thread) + (1 if event.key() == Qt.Key.Key_Down else -1)
+                if thread in numbers
+                else 0
             )
             self._workspace.select_thread(threads[min(max(position, 0), len(threads) - 1)])
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and thread in rows:
-            self._show_source(self.lanes[rows[thread]], self._workspace.time)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and thread in numbers:
+            self._show_source(self.rows[numbers[thread]], self._workspace.time)
         else:
             super().keyPressEvent(event)
 
@@ -170,11 +172,11 @@ class Timeline(QAbstractScrollArea):
             area = self.plot_area()
             area.setTop(TOP_MARGIN)
             area.setHeight(len(shown) * self._row_height())
-            lanes, span = self.lanes[shown.start : shown.stop], self._workspace.visible_range
-            paint_lanes(painter, area, lanes, span, self._late)
+            rows, span = self.rows[shown.start : shown.stop], self._workspace.visible_range
+            paint_rows(painter, area, rows, span, self._late)
             if span[1] >= self._workspace.end_time:
                 margin = QRectF(area.right(), area.top(), RIGHT_MARGIN - 2, area.height())
-                paint_outlook(painter, margin, lanes, self._late)
+                paint_outlook(painter, margin, rows, self._late)
             self._paint_labels(painter, shown)
 
     def _paint_labels(self, painter: QPainter, shown: range) -> None:
@@ -183,11 +185,11 @@ class Timeline(QAbstractScrollArea):
         every = 1 << ((line - 2) // self._row_height()).bit_length()
         painter.setPen(theme.colours().text)
         for number in shown:
-            if (number - 1) % every == 0:  # the first thread is in the second lane
-                row, width = self.row_area(number), self._gutter - 2 * theme.MARGIN
-                box = QRectF(theme.MARGIN, max(row.center().y() - 1 - line / 2, 0), width, line)
+            if (number - 1) % every == 0:  # the first thread is in the second row
+                band, width = self.row_area(number), self._gutter - 2 * theme.MARGIN
+                box = QRectF(theme.MARGIN, max(band.center().y() - 1 - line / 2, 0), width, line)
                 text = self.fontMetrics().elidedText(
-                    self.lanes[number].label, Qt.TextElideMode.ElideMiddle, width
+                    self.rows[number].label, Qt.TextElideMode.ElideMiddle, width
                 )
                 painter.drawText(box, Qt.TextFlag.TextSingleLine, text)
 
@@ -195,12 +197,12 @@ class Timeline(QAbstractScrollArea):
         for number in self._shown():
             if (
                 self._workspace.thread_id is not None
-                and self.lanes[number].thread == self._workspace.thread_id
+                and self.rows[number].thread == self._workspace.thread_id
             ):
-                row, tint = self.row_area(number), theme.colours().accent.toRgb()
-                painter.fillRect(QRectF(0, row.top(), 3, max(row.height() - 1, 3)), tint)
+                band, tint = self.row_area(number), theme.colours().accent.toRgb()
+                painter.fillRect(QRectF(0, band.top(), 3, max(band.height() - 1, 3)), tint)
                 tint.setAlpha(45)
-                painter.fillRect(QRectF(0, row.top(), self._gutter, row.height() - 1), tint)
+                painter.fillRect(QRectF(0, band.top(), self._gutter, band.height() - 1), tint)
 
     def _paint_evidence(self, painter: QPainter) -> None:
         finding, marks = self._workspace.finding, self.evidence_marks()
@@ -224,46 +226,46 @@ class Timeline(QAbstractScrollArea):
 
     def _mark_height(self, number: int) -> float:
         """At the top of a row, clear of its caption."""
-        row = self.row_area(number)
-        return min(row.top() + MARK_RADIUS / 2, row.center().y())
+        band = self.row_area(number)
+        return min(band.top() + MARK_RADIUS / 2, band.center().y())
 
     def _row_height(self) -> int:
         readable = self.fontMetrics().height() + 4
         if self._has_calls:
             return readable
-        fitting = (self.viewport().height() - TOP_MARGIN) // max(len(self.lanes), 1)
+        fitting = (self.viewport().height() - TOP_MARGIN) // max(len(self.rows), 1)
         return min(max(fitting, LOWEST_ROW if self._squeeze else readable), TALLEST_ROW)
 
     def _shown(self) -> range:
         first = self.verticalScrollBar().value()
-        return range(first, min(first + self.viewport().height() // self._row_height() + 1, len(self.lanes)))
+        return range(first, min(first + self.viewport().height() // self._row_height() + 1, len(self.rows)))
 
     def _first_rows(self) -> dict[int, int]:
-        rows: dict[int, int] = {}
-        for number, lane in enumerate(self.lanes):
-            if lane.thread is not None:
-                rows.setdefault(lane.thread, number)
-        return rows
+        numbers: dict[int, int] = {}
+        for number, row in enumerate(self.rows):
+            if row.thread is not None:
+                numbers.setdefault(row.thread, number)
+        return numbers
 
-    def _lane_at(self, point: QPointF) -> Lane | None:
+    def _row_at(self, point: QPointF) -> TimelineRow | None:
         number = self.verticalScrollBar().value() + int((point.y() - TOP_MARGIN) // self._row_height())
-        return self.lanes[number] if number in self._shown() else None
+        return self.rows[number] if number in self._shown() else None
 
     def _arrange(self) -> None:
         fitting = max((self.viewport().height() - TOP_MARGIN) // self._row_height(), 1)
-        self.verticalScrollBar().setRange(0, max(len(self.lanes) - fitting, 0))
+        self.verticalScrollBar().setRange(0, max(len(self.rows) - fitting, 0))
         self.verticalScrollBar().setPageStep(fitting)
         self._repaint()
 
     def _reveal_thread(self) -> None:
         bar, thread = self.verticalScrollBar(), self._workspace.thread_id
-        row = None if thread is None else self._first_rows().get(thread)
-        if row is not None and not 0 <= row - bar.value() < bar.pageStep():
-            bar.setValue(row - bar.pageStep() // 2)
+        number = None if thread is None else self._first_rows().get(thread)
+        if number is not None and not 0 <= number - bar.value() < bar.pageStep():
+            bar.setValue(number - bar.pageStep() // 2)
         self._repaint()
 
-    def _show_source(self, lane: Lane | None, time: int) -> None:
-        if location := lane and lane.location(time):
+    def _show_source(self, row: TimelineRow | None, time: int) -> None:
+        if location := row and row.location(time):
             self._workspace.show_source(location)
 
     def _repaint(self) -> None:

@@ -16,7 +16,7 @@ from inspector.trace.records import Clock
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.ui import theme
-from inspector.ui.threads.lanes import Lane, all_lanes, state_lanes
+from inspector.ui.threads.rows import TimelineRow, all_rows, state_rows
 from inspector.ui.threads.timeline import Timeline
 from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.text import plain_label
@@ -66,7 +66,7 @@ class Legend(QWidget):
         return _SWATCH + self.fontMetrics().horizontalAdvance(name) + 17
 
 
-class TimelinePanel(Panel[tuple[list[Lane], LateJoins]]):
+class TimelinePanel(Panel[tuple[list[TimelineRow], LateJoins]]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.timeline = Timeline(workspace)
@@ -95,20 +95,20 @@ class TimelinePanel(Panel[tuple[list[Lane], LateJoins]]):
         self.timeline.verticalScrollBar().rangeChanged.connect(self._repaint_ruler)
         workspace.trace_changed.connect(self._forget_trace)
 
-    def question(self, trace: Trace) -> Callable[[], tuple[list[Lane], LateJoins]]:
+    def question(self, trace: Trace) -> Callable[[], tuple[list[TimelineRow], LateJoins]]:
         if trace is not self._drawn:  # the first picture does not wait for any index
-            self.show_answer(trace, (state_lanes(trace), {}))
+            self.show_answer(trace, (state_rows(trace), {}))
         with_calls = self.calls.isChecked()
 
-        def work() -> tuple[list[Lane], LateJoins]:
+        def work() -> tuple[list[TimelineRow], LateJoins]:
             late = {} if trace.clock is Clock.TICKS else late_joins(trace)
-            return all_lanes(trace, late, with_calls), late
+            return all_rows(trace, late, with_calls), late
 
         return work
 
-    def show_answer(self, trace: Trace, answer: tuple[list[Lane], LateJoins]) -> None:
+    def show_answer(self, trace: Trace, answer: tuple[list[TimelineRow], LateJoins]) -> None:
         self._drawn = trace
-        self.timeline.set_lanes(*answer)
+        self.timeline.set_rows(*answer)
         self.order_note.setVisible(trace.clock is Clock.ORDER)
         self.calls.setVisible(any(len(track.stack) for track in trace.tracks))
         self.squeeze.setVisible(len(trace.threads) > _FEW_THREADS)
@@ -138,7 +138,7 @@ class TimelinePanel(Panel[tuple[list[Lane], LateJoins]]):
 
     def _forget_trace(self) -> None:
         self._drawn = None
-        self.timeline.set_lanes([], {})
+        self.timeline.set_rows([], {})
 
     def _repaint_ruler(self) -> None:
         self.ruler.update()

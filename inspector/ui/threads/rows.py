@@ -42,13 +42,13 @@ _NO_TIMES = np.empty(0, np.int64)
 
 
 def palette() -> list[QColor]:
-    """What `Lane.sample` indexes: the states, the colours of functions, and two that regions take in turn."""
+    """What samples index: the states, the colours of functions, and two that regions take in turn."""
     calls = [theme.wash(theme.series_colour(index), 0.45) for index in range(_CALL_COLOURS)]
     regions = [theme.wash(theme.series_colour(2), strength) for strength in (0.25, 0.4)]
     return [theme.state_colour(state) for state in State] + calls + regions
 
 
-class Lane:
+class TimelineRow:
     thread: int | None = None
     label = ""
 
@@ -86,7 +86,7 @@ class Lane:
         return bounds if clock is Clock.ORDER else f"{format_time(clock, end - start)}, from {bounds}"
 
 
-class StateLane(Lane):
+class StateRow(TimelineRow):
     thread: int
 
     def __init__(self, trace: Trace, thread: int, late: LateJoins, changes: Column | None = None) -> None:
@@ -131,7 +131,7 @@ class StateLane(Lane):
         return location_of(self.trace, *sites)
 
 
-class RegionLane(Lane):
+class RegionRow(TimelineRow):
     label = "Regions"
 
     def __init__(self, trace: Trace, regions: Regions) -> None:
@@ -166,7 +166,7 @@ class RegionLane(Lane):
         return np.where(times < self._regions.ends[positions], positions, -1)
 
 
-class CallLane(Lane):
+class CallRow(TimelineRow):
     def __init__(self, trace: Trace, calls: CallLevel, label: str) -> None:
         super().__init__(trace)
         self.thread, self.label, self._calls = calls.thread, label, calls
@@ -206,7 +206,7 @@ class CallLane(Lane):
         return self.trace.sites[site].location if site else None
 
 
-class CounterLane(Lane):
+class CounterRow(TimelineRow):
     def __init__(self, trace: Trace, name: str) -> None:
         super().__init__(trace)
         self.label, self._series = name, trace.counters[name]
@@ -238,24 +238,24 @@ def thread_label(trace: Trace, thread: int) -> str:
     return f"Thread {thread}" if len(trace.tracks[thread].events) else trace.threads[thread].name
 
 
-def state_lanes(trace: Trace) -> list[Lane]:
+def state_rows(trace: Trace) -> list[TimelineRow]:
     """What can be drawn at once, with no index."""
     threads = [thread for thread in range(len(trace.threads)) if len(trace.tracks[thread].events)]
-    blank = RegionLane(trace, Regions(*np.empty((3, 0), np.int64)))
-    return [blank, *(StateLane(trace, thread, {}) for thread in threads)] if threads else []
+    blank = RegionRow(trace, Regions(*np.empty((3, 0), np.int64)))
+    return [blank, *(StateRow(trace, thread, {}) for thread in threads)] if threads else []
 
 
-def all_lanes(trace: Trace, late: LateJoins, with_calls: bool) -> list[Lane]:
+def all_rows(trace: Trace, late: LateJoins, with_calls: bool) -> list[TimelineRow]:
     """A thread with no runtime events always shows its calls."""
-    lanes: list[Lane] = [RegionLane(trace, outermost_regions(trace))] if len(trace.events) else []
+    rows: list[TimelineRow] = [RegionRow(trace, outermost_regions(trace))] if len(trace.events) else []
     changes = region_changes(trace)
     for thread in range(len(trace.threads)):
         has_states = len(trace.tracks[thread].events) > 0
-        own: list[Lane] = (
-            [StateLane(trace, thread, late, changes.get(thread, _NO_TIMES))] if has_states else []
+        own: list[TimelineRow] = (
+            [StateRow(trace, thread, late, changes.get(thread, _NO_TIMES))] if has_states else []
         )
         if with_calls or not len(trace.events) or trace.threads[thread].lane:
             for calls in call_levels(trace, thread):
-                own.append(CallLane(trace, calls, "" if own else thread_label(trace, thread)))
-        lanes += own
-    return lanes + [CounterLane(trace, name) for name, series in trace.counters.items() if len(series)]
+                own.append(CallRow(trace, calls, "" if own else thread_label(trace, thread)))
+        rows += own
+    return rows + [CounterRow(trace, name) for name, series in trace.counters.items() if len(series)]

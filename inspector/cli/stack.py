@@ -11,6 +11,7 @@ from inspector.analysis.frames.findings import (
     describe_part,
     describe_path,
 )
+from inspector.analysis.frames.layout import describe_total, total_bytes
 from inspector.analysis.frames.report import Change, FunctionStack, StackReport
 from inspector.cli.collector import without_collecting
 from inspector.cli.options import add_build_options, add_stack_size, build_options, positive
@@ -111,6 +112,8 @@ def _explain(report: StackReport, function: FunctionStack) -> None:
     print_text(f"  path: {describe_path(report, function)}")
     for cause in function.causes:
         print_text(f"  no bound: {describe_cause(cause)}")
+    if total_bytes(function.parts) > function.frame_bytes:
+        print_text(f"  frame: {describe_total(function)}")
     for part in function.parts:
         print_text(f"  {part.size:>10,}  {describe_part(part)}")
     print_text("")
@@ -145,6 +148,7 @@ def _as_json(report: StackReport, function: FunctionStack) -> dict[str, object]:
         "calls": function.calls,
         "path": list(islice(report.path_of(function), _JSON_LINKS)),
         "contents": function.parts,
+        "contents_bytes": total_bytes(function.parts),
     }
 
 

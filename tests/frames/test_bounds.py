@@ -109,6 +109,13 @@ def test_a_task_runs_on_top_of_the_deepest_wait_of_its_region(tmp_path, settings
     assert {function.role for function in report.functions} == {None, Role.MAIN, Role.REGION, Role.TASK}
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_untied_task_may_run_on_top_of_any_other_so_there_is_no_bound(tmp_path, target):
+    text = "int main(int n, char **words) {\n#pragma omp parallel\n#pragma omp task untied\ndeep(n);\n}"
+    _, functions = analysed(tmp_path, text, target=target)
+    assert CauseKind.UNTIED in {cause.kind for cause in functions["main"].causes}
+
+
 def test_calls_resolve_across_files_and_a_strong_definition_wins(tmp_path):
     text = "static F own(int n) { FRAME(SIZE); return pad[1]; }\n"
     head = PRELUDE.partition("F deep")[0]

@@ -15,6 +15,7 @@ from inspector.model.outlined import is_outlined
 INDIRECT = "an indirect call"
 ALLOWANCE_BYTES = 512  # for a call that returns without running any of the program's code
 
+_TIED = 1  # among libomp's flags for a task. libgomp ties them all
 _RUNTIME = re.compile(r"(__kmpc?|kmpc?|GOMP|omp|ompc)_.*")
 _FORKS = re.compile(r"__kmpc_fork_.*|GOMP_(parallel(?!_end).*|teams_reg|target(_ext)?)")
 _MAKES_TASKS = re.compile(r"__kmpc_omp_(target_)?task_alloc|GOMP_task(loop(_ull)?)?")
@@ -149,6 +150,9 @@ class CallGraph:
                 entry.edges.append(Edge(callee, max(depth, ALLOWANCE_BYTES), starts))
             if not passed and starts:
                 self._call_anything(entry, depth)
+        flags = call.arguments[2] if name == "__kmpc_omp_task_alloc" else None
+        if flags is not None and not flags & _TIED:
+            node.causes.append(Cause(CauseKind.UNTIED, node.name))
         if _CALLS_ANYTHING.fullmatch(name):
             self._call_anything(entry, ALLOWANCE_BYTES)
         if _RUNS_TASKS.fullmatch(name) and name != "__kmpc_omp_task_alloc":

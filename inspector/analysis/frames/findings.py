@@ -27,6 +27,7 @@ _CAUSES = {
     CauseKind.INDIRECT: "{function} makes an indirect call whose target may lie in other files",
     CauseKind.UNKNOWN_CALLEE: "{function} calls {callee}, whose code is not here",
     CauseKind.UNREADABLE: "{function} holds an instruction that cannot be decoded",
+    CauseKind.UNTIED: "{function} makes an untied task, which may start on top of any other that waits",
     CauseKind.NO_CALLS: "a .su file does not say what {function} calls",
 }
 _SETTINGS = {
@@ -95,6 +96,7 @@ def unbounded_findings(report: StackReport) -> Iterator[Finding]:
         CauseKind.UNKNOWN_CALLEE: "Bounds leave out the stack of callees whose code is not here: {}",
         CauseKind.INDIRECT: "Bounds leave out the unknown targets of indirect calls in {}",
         CauseKind.UNREADABLE: "Some instructions cannot be decoded, so frames may be larger in {}",
+        CauseKind.UNTIED: "Bounds leave out that untied tasks may start on top of unrelated tasks, in {}",
     }
     for kind, message in summaries.items():
         if causes := [cause for cause in own_causes if cause.kind is kind]:

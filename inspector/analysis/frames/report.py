@@ -37,6 +37,7 @@ class CauseKind(StrEnum):
     INDIRECT = "indirect call"
     UNKNOWN_CALLEE = "unknown callee"
     UNREADABLE = "unreadable code"
+    UNTIED = "untied task"
     NO_CALLS = "no call graph"
 
 

@@ -123,6 +123,8 @@ def _arithmetic(mnemonic: str, operands: list[str], memory: Step | None) -> Step
     number = signed(int(operands[1], 0)) if operands[1][0] in "-0123456789" else None
     if mnemonic in ("mov", "movabs"):
         return _move(operands[0], right, number, memory)
+    if mnemonic == "xor" and operands[0] == operands[1]:
+        return _move(operands[0], None, 0, None)
     if left is None:
         return ()
     if mnemonic == "lea" and memory:

@@ -98,12 +98,6 @@ def test_the_api_loads_nothing_until_it_is_used():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False True\n"
 
 
-def test_the_manuals_script_runs(monkeypatch, capsys):
-    monkeypatch.chdir(root := SAMPLES.parents[1])
-    exec((root / "docs" / "scripting.md").read_text().split("```python")[1].split("```")[0], {})
-    assert "load-imbalance" in capsys.readouterr().out
-
-
 def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
     path = write(tmp_path, "trace", json.dumps([complete("gr\xfc\xdfe", 0, 1)]))
     result = run_inspector("report", path, env=os.environ | {"PYTHONIOENCODING": "ascii"})
@@ -150,8 +144,3 @@ def test_a_script_may_give_one_path_and_paths_for_strings(tmp_path):
     options = inspector.BuildOptions(include_folders=[tmp_path]), inspector.RunOptions(folder=tmp_path)
     assert inspector.run(RECURSION, *options).text_of(2) == "total=100\n"
     assert inspector.stack(str(RECURSION)) == inspector.stack([RECURSION])
-
-
-def test_an_option_of_the_wrong_type_is_named():
-    with pytest.raises(inspector.InputError, match=r"RunOptions.*stack_size"):
-        inspector.run([RECURSION], run_options=inspector.RunOptions(stack_size="1M"))

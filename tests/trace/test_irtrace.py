@@ -37,6 +37,7 @@ def test_a_run_reopens_whole_without_its_sources(tmp_path):
     source.write_text((SAMPLES / "programs" / "recursion.c").read_text())
     trace = inspector.run([source], inspector.BuildOptions(mcount=True, tsan=True))
     source.unlink()
+    trace.build = msgspec.structs.replace(trace.build, paths=())
     again = inspector.open(saved(trace, tmp_path))
     assert everything_in(again) == everything_in(trace) and inspector.report(again) == inspector.report(trace)
     assert "descend" in again.build.sources[str(source)] and not again.events["time"].flags.owndata

@@ -66,7 +66,7 @@ def test_an_archive_in_score_ps_style_from_the_makers_writer(tmp_path):
                 writer.thread_join(200_003, otf2.Paradigm.OPENMP)
     trace = inspector.open(tmp_path / "run")
     assert barriers_of(trace) == {Sync.BARRIER_EXPLICIT: 20_000, Sync.BARRIER_PARALLEL: 2}
-    assert milliseconds_in(trace) == [90, 10] and not trace.findings
+    assert milliseconds_in(trace) == [90, 10] and not trace.reported
     assert str(inspector.findings(trace)[0].locations[0]) == "a.c:5"
 
 

@@ -1,20 +1,21 @@
+from inspector.analysis.calls import FunctionReport
+from inspector.analysis.campaign import Campaign, Schedule, Sighting, Trial
 from inspector.analysis.frames.report import FunctionStack, StackReport
 from inspector.analysis.stack.advice import StackAdvice
 from inspector.analysis.teams.debugger import DebuggerView
 from inspector.analysis.teams.debugger import debugger_view as state_at
 from inspector.analysis.teams.imbalance import BarrierCost, barrier_costs
+from inspector.exports.tables import table
 from inspector.jobs.build import build
-from inspector.jobs.campaign import Campaign, Schedule, Sighting, Trial
 from inspector.jobs.explore import Workers, build_for_exploring, dask_workers, explore
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.open import open_trace as open
 from inspector.jobs.prologue import Prologues
 from inspector.jobs.prologue import prologues as prologue
 from inspector.jobs.record import record
-from inspector.jobs.report import FunctionReport, ProgramReport, Report, Summary, ThreadReport, report
+from inspector.jobs.report import ProgramReport, Report, Summary, ThreadReport, report
 from inspector.jobs.run import check, run
 from inspector.jobs.stack import stack
-from inspector.jobs.tables import table
 from inspector.jobs.verdict import coverage, findings, save_sarif, verdict
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.directive import Directive

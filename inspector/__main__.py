@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-from inspector.model.children import CHILD_FLAG, CHILD_MODULES
+from inspector.processes.children import CHILD_FLAG, CHILD_MODULES
 
 
 def main() -> int:

@@ -27,7 +27,10 @@ analysis = Analysis(
         for package in ("unicorn", "capstone", "_otf2")
         for library in collect_dynamic_libs(package, search_patterns=["*.so*"])
     ],
-    datas=copy_metadata("ir-inspector", recursive=True),  # the version, and every dependency's licence
+    datas=[
+        *copy_metadata("ir-inspector", recursive=True),  # the version, and every dependency's licence
+        (find_spec("inspector").origin + "i", "inspector"),  # the public names
+    ],
     excludes=["tkinter", "pytest", "dask", "distributed"],
     module_collection_mode={"inspector": "py"},  # what numba compiles at first use is keyed by its sources
 )

@@ -22,7 +22,7 @@ from inspector.cli.output import (
 from inspector.cli.stopping import cancelled_by_signals
 
 if TYPE_CHECKING:
-    from inspector.jobs.campaign import Campaign
+    from inspector.analysis.campaign import Campaign
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,14 +7,14 @@ from pathlib import Path
 from inspector.cli.destination import check_destination
 from inspector.cli.output import CLEAN, add_json_option, print_json, print_text, show_progress
 from inspector.cli.report import add_trace_options
+from inspector.exports.tables import TABLES
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.open import open_trace
-from inspector.jobs.tables import TABLES
 from inspector.model.build import Language
 from inspector.model.errors import InputError
-from inspector.model.words import as_text
 from inspector.toolchain.inputs import SUFFIXES
 from inspector.trace.files import refuse_overwriting
+from inspector.wording import as_text
 
 _CODE = (*SUFFIXES[Language.IR], *SUFFIXES[Language.ASSEMBLY])  # which other commands may write
 

@@ -3,8 +3,7 @@
 import shlex
 from argparse import ArgumentParser, Namespace
 
-from inspector.model.options import BuildOptions, Fault, RunOptions
-from inspector.model.sizes import parse_size
+from inspector.model.options import BuildOptions, Fault, RunOptions, parse_size
 
 _SYSTEMZ_FLAGS = (
     "-mbackchain",

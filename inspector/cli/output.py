@@ -14,7 +14,7 @@ import msgspec
 from inspector.ir.names import demangle
 from inspector.model.finding import Finding
 from inspector.model.verdict import Assessment, Verdict
-from inspector.model.words import first_few
+from inspector.wording import first_few
 
 CLEAN, UNUSABLE = 0, 2
 EXIT_STATUS = {Verdict.CLEAN: CLEAN, Verdict.ERRORS: 1, Verdict.INCOMPLETE: 3}
@@ -86,7 +86,7 @@ def also_as_sarif(result: Assessment, path: Path | None) -> Iterator[None]:
         yield
     finally:
         if path:
-            from inspector.jobs.sarif import write_sarif
+            from inspector.exports.sarif import write_sarif
 
             write_sarif(result, path)
 

@@ -19,12 +19,11 @@ from inspector.cli.output import (
 )
 from inspector.ir.names import demangle
 from inspector.jobs.report import Report, report
-from inspector.model.sizes import format_size
 from inspector.model.verdict import Assessment
-from inspector.model.words import counted
 from inspector.trace.records import Ending
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
+from inspector.wording import counted, format_size
 
 _ROWS_SHOWN = 16
 

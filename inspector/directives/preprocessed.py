@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from inspector.model.words import as_text
 from inspector.toolchain.headers import is_system_file
+from inspector.wording import as_text
 
 _MARKER = re.compile(r'^# (\d+) "((?:\\.|[^"\\])*)".*\n', re.MULTILINE)
 _ESCAPE = re.compile(rb"\\(?:([0-7]{3})|(.))")

@@ -14,8 +14,8 @@ from inspector.engine.execution import Execution
 from inspector.engine.messages import Activity, Command, Refusal, Report, Request
 from inspector.engine.process import STATIC_TLS_TUNABLE
 from inspector.machine.descriptors import set_aside
-from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
+from inspector.processes.children import STOP_SIGNAL
 
 _THREAD_STACK = 16 << 20  # static TLS comes out of it, and `ulimit -s` may leave too little for that
 

@@ -28,14 +28,14 @@ from inspector.machine.layout import MAY_BLOCK, OVERFLOWED, ROWS_FULL
 from inspector.machine.linking import Additions, link_program
 from inspector.machine.memory import GuestError
 from inspector.machine.reach import never_reached
-from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.model.sizes import format_size
 from inspector.openmp.runtime import Runtime
+from inspector.processes.children import STOP_SIGNAL
 from inspector.trace.events import EVENT
 from inspector.trace.records import Ending, Outcome
+from inspector.wording import format_size
 
 if TYPE_CHECKING:
     from inspector.engine.unprobed import UnprobedCode

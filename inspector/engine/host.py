@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from signal import SIGABRT
 
+from inspector.elf.thread_locals import linked_libraries, thread_local_bytes
 from inspector.engine.failures import crash_finding
 from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
@@ -17,7 +18,6 @@ from inspector.machine.memory import PAGE
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.openmp.stack_sizes import initial_stack_size
-from inspector.toolchain.thread_locals import linked_libraries, thread_local_bytes
 from inspector.trace.events import ThreadType
 from inspector.trace.records import Ending, Outcome, ThreadInfo
 

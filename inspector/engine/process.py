@@ -12,11 +12,11 @@ from threading import Lock
 import msgspec
 
 from inspector.engine.messages import Command, Report, Request
-from inspector.model.children import STOP_SIGNAL, child_command
 from inspector.model.errors import InputError
-from inspector.model.lifeline import Lifeline
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
+from inspector.processes.children import STOP_SIGNAL, child_command
+from inspector.processes.lifeline import Lifeline
 
 # Objects that were made for an executable need it. The engine keeps it from the programs that it starts.
 STATIC_TLS_TUNABLE = "glibc.rtld.optional_static_tls=2097152:"

@@ -19,7 +19,7 @@ from inspector.machine.layout import Thread
 from inspector.machine.memory import LOWEST_ADDRESS
 from inspector.machine.probes import PROBE_SECTION
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.model.words import threads_do
+from inspector.wording import threads_do
 
 _LONGEST_LAP = 48  # probes
 _TRIAL_LAPS = 3  # the first ones may still differ from the steady state

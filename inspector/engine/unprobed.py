@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from inspector.elf.file import Elf
 from inspector.engine.symbolizer import Symbolizer
 from inspector.machine.base import Machine
 from inspector.machine.native.got_hooks import GotHook, imported_slots
@@ -14,7 +15,6 @@ from inspector.model.location import Location
 from inspector.model.outlined import is_outlined
 from inspector.model.verdict import Gap
 from inspector.races.coverage import unprobed_functions
-from inspector.toolchain.elf import Elf
 
 # What constructs call. GCC's static loops only ask for the team's size; a timer or a setting is no construct.
 _CONSTRUCT = re.compile(r"(?:__kmpc_(?!global_thread_num)|GOMP_|__tgt_|omp_get_num_threads)")

@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from inspector.ir.comments import carry_comments
 from inspector.ir.llvm_child import Verdict
-from inspector.model.children import child_command
 from inspector.model.errors import InputError
 from inspector.model.location import Location
+from inspector.processes.children import child_command
 
 _PARSE_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)")
 _BEFORE_LAST_WORDS = re.compile(r"\A.*(?:\n|: (?=Assertion `))", re.DOTALL)

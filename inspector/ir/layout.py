@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from inspector.algorithms.integers import round_up
 from inspector.ir.syntax import split_operands
-from inspector.model.integers import round_up
 
 _DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128"
 _FLOAT_BITS = {

@@ -14,12 +14,12 @@ from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import FindingKind
 from inspector.model.progress import Progress
-from inspector.model.sizes import format_size
 from inspector.model.verdict import Gap
 from inspector.trace.events import ThreadType
 from inspector.trace.records import Ending, Outcome, Site, ThreadInfo
 from inspector.trace.table import Column
 from inspector.trace.trace import Batch, Trace
+from inspector.wording import format_size
 
 if TYPE_CHECKING:
     from inspector.analysis.frames.recount import Recounter

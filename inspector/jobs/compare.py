@@ -12,9 +12,9 @@ from inspector.analysis.stack.advice import stack_advice
 from inspector.analysis.stack.call_graph import calls_by_function
 from inspector.analysis.stack.depth import Span, TraceDepths
 from inspector.analysis.teams.imbalance import barrier_costs
+from inspector.building.lab import Lab
+from inspector.building.program import disarmed
 from inspector.ir.names import demangle
-from inspector.jobs.build import disarmed
-from inspector.jobs.lab import Lab
 from inspector.jobs.stack import stack_of
 from inspector.model.build import Build
 from inspector.model.errors import InputError

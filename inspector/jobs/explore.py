@@ -15,10 +15,12 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
+from inspector.analysis.campaign import Campaign, Schedule, Trial, plan
 from inspector.analysis.findings import assess
+from inspector.building.program import with_assembly
+from inspector.elf.archives import undefined_symbols
 from inspector.engine.process import EngineProcess, own_settings
-from inspector.jobs.build import Program, build, with_assembly
-from inspector.jobs.campaign import Campaign, Schedule, Trial, plan
+from inspector.jobs.build import Program, build
 from inspector.jobs.run import Run
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
@@ -26,7 +28,6 @@ from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions, for_a_run
 from inspector.model.progress import Progress, no_progress
-from inspector.toolchain.archives import undefined_symbols
 from inspector.trace.records import Ending
 
 DEFAULT_SCHEDULES = 24

@@ -4,20 +4,20 @@ import shlex
 from enum import StrEnum
 from pathlib import Path
 
+from inspector.analysis.symbols import is_binary
+from inspector.elf.file import STT_FUNC, Elf
+from inspector.exports import chrome, fdata, gmon, ompt_log
+from inspector.exports.symbol_file import symbol_file
+from inspector.exports.tables import TABLES, table
 from inspector.ir.triples import architecture
-from inspector.jobs.symbols import is_binary
-from inspector.jobs.tables import TABLES, table
+from inspector.jobs.paths import Paths, as_list
 from inspector.model.errors import InputError
-from inspector.model.paths import Paths, as_list
 from inspector.model.progress import Progress, no_progress
-from inspector.toolchain.elf import STT_FUNC, Elf
 from inspector.toolchain.targets import HOST_TRIPLE
 from inspector.trace import irtrace
 from inspector.trace.files import atomic_write
 from inspector.trace.readers.gmon import BYTE_ORDER_FACT
 from inspector.trace.trace import Trace
-from inspector.trace.writers import chrome, fdata, gmon, ompt_log
-from inspector.trace.writers.symbol_file import symbol_file
 
 _PARQUET_ROWS = 1 << 20
 _NO_CALLS = (

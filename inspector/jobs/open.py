@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from inspector.jobs.paths import Paths, as_list
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
-from inspector.model.paths import Paths, as_list
 from inspector.model.progress import Progress, no_progress
 from inspector.openmp.patterns import barrier_shapes
 from inspector.trace import formats
@@ -36,7 +36,7 @@ def open_trace(path: Path | str, progress: Progress = no_progress, symbols: Path
     except InputError as error:
         raise InputError(error.message, error.location or Location(str(path))) from None
     if symbols:
-        from inspector.jobs.symbols import add_symbols
+        from inspector.analysis.symbols import add_symbols
 
         add_symbols(trace, [Path(each) for each in as_list(symbols)], progress)
     return trace

@@ -3,23 +3,23 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.building.lab import Compiled, Lab, for_systemz
 from inspector.ir.module import parse
 from inspector.ir.names import demangle, is_named
 from inspector.jobs.build import Program, build, is_saved, options_of
 from inspector.jobs.choice import findings_about, no_such_function
-from inspector.jobs.lab import Compiled, Lab, for_systemz
-from inspector.jobs.parallel import map_with_progress
 from inspector.model.build import Unit
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding, tally
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
-from inspector.model.words import counted
+from inspector.processes.parallel import map_with_progress
 from inspector.systemz import abi
 from inspector.systemz.code import Code, Function
 from inspector.systemz.findings import findings_of
 from inspector.systemz.prologue import Prologue, describe
 from inspector.toolchain.targets import is_host, is_s390x, refuse_other_s390x, triple_of
+from inspector.wording import counted
 
 
 class Refusal(Struct, frozen=True):

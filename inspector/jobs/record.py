@@ -8,14 +8,13 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from signal import SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM
 
-from inspector.jobs.recording.attach import build_tool, find_program, scratch_for_loader
-from inspector.jobs.recording.modules import Modules
-from inspector.jobs.recording.process import Command
+from inspector.jobs.paths import Paths, as_list
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
-from inspector.model.paths import Paths, as_list
 from inspector.model.progress import Progress, no_progress
-from inspector.model.words import as_text
+from inspector.recording.attach import build_tool, find_program, scratch_for_loader
+from inspector.recording.modules import Modules
+from inspector.recording.process import Command
 from inspector.trace import irtrace
 from inspector.trace.files import Draft, draft_of
 from inspector.trace.readers.recorded_crash import signal_name
@@ -24,6 +23,7 @@ from inspector.trace.readers.source import truncation
 from inspector.trace.readers.spool import HEADER_BYTES, MAGIC, Spool
 from inspector.trace.records import Clock, Ending, Outcome, Output
 from inspector.trace.trace import Batch, Trace
+from inspector.wording import as_text
 
 _POLL_SECONDS = 0.02
 _SETTLED_NANOSECONDS = 2_000_000  # by then, an event that was stamped is visible to other processors

@@ -1,17 +1,16 @@
 """The findings and figures of a trace, as `run`, `check`, `record` and `report` print them."""
 
-from collections import Counter
-
 from msgspec import Struct
 
+from inspector.analysis.calls import FunctionReport, called_functions
 from inspector.analysis.findings import assess
 from inspector.analysis.stack.advice import StackAdvice, stack_advice
 from inspector.model.finding import Finding, tally
 from inspector.model.verdict import Gap, Verdict
-from inspector.model.words import counted
 from inspector.trace.events import count_regions
 from inspector.trace.records import Clock, DepthUnit, Ending
 from inspector.trace.trace import Trace
+from inspector.wording import counted
 
 
 class ThreadReport(Struct, frozen=True):
@@ -19,12 +18,6 @@ class ThreadReport(Struct, frozen=True):
     name: str
     stack_peak: int | None  # bytes
     deepest_call: int | None  # frames
-
-
-class FunctionReport(Struct, frozen=True):
-    name: str
-    calls: int
-    self_seconds: float | None
 
 
 class ProgramReport(Struct, frozen=True):
@@ -96,13 +89,3 @@ def thread_reports(trace: Trace) -> list[ThreadReport]:
             frames = trace.digest.deepest_calls.get(thread.id, 0) if trace.digest else frames
             reports.append(ThreadReport(thread.id, thread.name, peak or None, frames or None))
     return reports
-
-
-def called_functions(trace: Trace) -> list[FunctionReport]:
-    calls, seconds = Counter[str](), dict[str, float]()
-    for call in trace.call_counts:
-        calls[trace.function_name(call.callee)] += call.count
-    for site, time in trace.self_seconds.items():
-        seconds[trace.function_name(site)] = seconds.get(trace.function_name(site), 0) + time
-    names = sorted({*calls, *seconds}, key=lambda name: (-calls[name], name))
-    return [FunctionReport(name, calls[name], seconds.get(name)) for name in names]

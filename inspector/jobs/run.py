@@ -8,22 +8,23 @@ from threading import Lock
 
 from msgspec.structs import replace
 
+from inspector.analysis.keeping import Keeper
+from inspector.building.program import with_assembly
 from inspector.engine.messages import Activity, Command, Growth, Refusal, Request
 from inspector.engine.process import EngineProcess
 from inspector.ir.names import demangle
-from inspector.jobs.build import Program, build, options_of, with_assembly
+from inspector.jobs.build import Program, build, options_of
 from inspector.jobs.check_stacks import StackJudge
-from inspector.jobs.keeping import Keeper
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.options import BuildOptions, RunOptions, for_a_run
 from inspector.model.progress import Progress, no_progress
 from inspector.model.verdict import Gap, Verdict
-from inspector.model.words import sentence
 from inspector.passes.pipeline import RETARGET
 from inspector.trace.records import Clock, Ending, Outcome
 from inspector.trace.trace import Batch, Trace
+from inspector.wording import sentence
 
 _POLL_SECONDS = 0.02
 _INTERRUPT_AFTER_SECONDS = 0.06  # of silence since Stop

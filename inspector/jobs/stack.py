@@ -11,18 +11,19 @@ from inspector.analysis.frames.analyse import analyse, with_stack_usage
 from inspector.analysis.frames.findings import entry_points, overflow_findings, unbounded_findings
 from inspector.analysis.frames.origin import name_callee
 from inspector.analysis.frames.report import Change, FunctionStack, Role, StackReport
+from inspector.building.program import disarmed, with_assembly
+from inspector.elf.archives import elf_files
+from inspector.elf.file import ELF_MAGIC, Elf
 from inspector.ir.names import is_named
-from inspector.jobs.build import Program, build, disarmed, is_saved, with_assembly
+from inspector.jobs.build import Program, build, is_saved
 from inspector.jobs.choice import findings_about, no_such_function
-from inspector.jobs.parallel import map_with_progress
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError, blaming
 from inspector.model.options import BuildOptions, RunOptions, with_keywords
 from inspector.model.progress import Progress, no_progress
 from inspector.openmp.stack_sizes import real_runtime, requested_stack_size
-from inspector.toolchain.archives import elf_files
+from inspector.processes.parallel import map_with_progress
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.elf import ELF_MAGIC, Elf
 from inspector.trace.stack_usage import read_stack_usage
 
 

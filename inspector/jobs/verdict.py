@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Protocol
 
+from inspector.analysis.campaign import Campaign
 from inspector.analysis.findings import assess
-from inspector.jobs.campaign import Campaign
-from inspector.jobs.sarif import write_sarif
+from inspector.exports.sarif import write_sarif
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.verdict import Assessment, Gap, Verdict

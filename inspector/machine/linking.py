@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from inspector.elf.archives import elf_files, undefined_symbols
+from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.machine.dialect import Dialect
 from inspector.machine.probes import add_probes, defined_functions
 from inspector.model.build import Build, Language, Unit
@@ -14,10 +16,8 @@ from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
-from inspector.model.resources import resource_path
-from inspector.toolchain.archives import elf_files, undefined_symbols
+from inspector.resource_files import resource_path
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.elf import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.toolchain.frontend import compile_guest
 
 _STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")

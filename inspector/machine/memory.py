@@ -12,11 +12,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector.algorithms.integers import round_up
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import HALF_WORD, WORD, call_c, rows_at, swap_bytes
 from inspector.compiled.structs import Struct, word
 from inspector.model.errors import InputError
-from inspector.model.integers import round_up
 
 PAGE = 4096
 LOWEST_ADDRESS = 1 << 16  # anything below is a null pointer and an offset

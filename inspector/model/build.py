@@ -9,7 +9,7 @@ from inspector.model.directive import Directive
 from inspector.model.finding import Finding, tally
 from inspector.model.options import BuildOptions
 from inspector.model.remark import Remark
-from inspector.model.words import counted, first_few
+from inspector.wording import counted, first_few
 
 
 class Language(StrEnum):

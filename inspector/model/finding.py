@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from inspector.model.location import Location
-from inspector.model.words import counted
+from inspector.wording import counted
 
 
 class FindingKind(StrEnum):

@@ -1,6 +1,7 @@
 """What the user chose for a build and for a run."""
 
 import os
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from enum import StrEnum
@@ -10,7 +11,6 @@ from msgspec import Struct, ValidationError, convert, to_builtins
 from msgspec.structs import asdict
 
 from inspector.model.errors import InputError
-from inspector.model.sizes import parse_size
 
 HOST = "host"
 S390X = "s390x"
@@ -60,6 +60,16 @@ class RunOptions(Struct, frozen=True, kw_only=True):
 
 _Options = TypeVar("_Options", BuildOptions, RunOptions)
 _RANGES = {"optimisation": range(4), "threads": range(1, 1 << 31), "stack_size": range(1, 1 << 63)}
+_SIZE = re.compile(r"\s*(\d+)\s*(?:([kmgt])(?:i?b)?|(b))?\s*", re.IGNORECASE)
+
+
+def parse_size(text: str, bare_unit: int = 1) -> int:
+    """Reads `512K`, `8 MiB` or `4096B`. A bare number counts in `bare_unit` bytes."""
+    match = _SIZE.fullmatch(text)
+    if not match or not int(match[1]):
+        raise InputError(f"{text!r} is not a size; write one such as 512K, 8M or 65536B")
+    unit = 1024 ** ("kmgt".index(match[2].lower()) + 1) if match[2] else 1 if match[3] else bare_unit
+    return int(match[1]) * int(unit)
 
 
 def with_keywords(options: _Options | None, kind: type[_Options], keywords: Mapping[str, object]) -> _Options:

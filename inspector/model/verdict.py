@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from inspector.model.finding import Finding, Severity
 from inspector.model.location import Location
-from inspector.model.words import first_few
+from inspector.wording import first_few
 
 
 class Verdict(StrEnum):

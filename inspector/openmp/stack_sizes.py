@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
 
+from inspector.elf.archives import undefined_symbols
 from inspector.model.build import Build, Language
 from inspector.model.errors import InputError
-from inspector.model.sizes import parse_size
-from inspector.toolchain.archives import undefined_symbols
+from inspector.model.options import parse_size
 
 SMALLEST_STACK = 16 << 10  # PTHREAD_STACK_MIN
 _WHEN_UNLIMITED = 2 << 20  # glibc's choice

@@ -11,8 +11,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector.algorithms.integers import round_up
 from inspector.model.errors import InputError
-from inspector.model.integers import round_up
 from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY
 
 SLOTS = 128  # the width of a vector clock

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from inspector.elf.archives import elf_files, undefined_symbols
+from inspector.elf.file import STT_FUNC
 from inspector.ir.names import demangle
 from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Language, Unit
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.verdict import Gap
-from inspector.toolchain.archives import elf_files, undefined_symbols
-from inspector.toolchain.elf import STT_FUNC
 
 # The runtime serves these, or they touch none of the program's memory.
 _HARMLESS_LIBRARIES = {"m", "omp", "gomp", "iomp5", "pthread", "rt", "dl", "atomic", "c", "stdc++", "c++"}

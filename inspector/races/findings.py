@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from inspector.algorithms.integers import signed
 from inspector.ir.names import demangle
 from inspector.machine.guest import Host
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.model.integers import signed
 from inspector.model.location import Location
 from inspector.races.arena import Arena, Rows
 from inspector.races.assigned import assigned_at

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from unicorn import UC_HOOK_MEM_WRITE, s390x_const
 from unicorn.unicorn import UcError
 
+from inspector.algorithms.integers import round_up
+from inspector.elf.placement import FIRST_SECTION
 from inspector.machine.s390x.cpu import forget_translations, new_cpu
 from inspector.machine.s390x.repairs import Repairs
-from inspector.model.integers import round_up
 from inspector.systemz import abi
 from inspector.systemz.code import Function
-from inspector.toolchain.placement import FIRST_SECTION
 
 ENTRY_STACK_POINTER = 0x3FF_FFF0_0000
 CALLER = 0x2AA_00CA_11E0

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from inspector.elf.archives import elf_files
+from inspector.elf.file import Symbol
 from inspector.model.build import Language, Unit
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress, no_progress
@@ -14,9 +16,7 @@ from inspector.systemz.flow import Paths
 from inspector.systemz.image import SystemzImage
 from inspector.systemz.instructions import Instruction, decode
 from inspector.systemz.listing import statement, with_line_marks
-from inspector.toolchain.archives import elf_files
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.elf import Symbol
 from inspector.toolchain.targets import S390X_TRIPLE
 
 _LAST_OPERAND = re.compile(r"-?\d+$")

@@ -14,7 +14,6 @@ from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
-from inspector.model.words import counted
 from inspector.passes.entry_exit import ENTRY, INLINED, SYSTEMZ_ENTRY
 from inspector.passes.flags import FENTRY_CALL, NOP_MCOUNT
 from inspector.systemz import abi
@@ -22,6 +21,7 @@ from inspector.systemz.code import Function, assembled, unit_code
 from inspector.systemz.contract import called_names, is_profiled, violations
 from inspector.systemz.listing import written_at
 from inspector.toolchain.backend import ir_to_assembly
+from inspector.wording import counted
 
 _HOOK_MARKS = (b"mcount", b"__fentry__", b"__tsan_", b"__cyg_profile_")
 _MCOUNT_IN_ASSEMBLY = re.compile(r' asm [a-z ]*"[^"]*mcount')

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from inspector.toolchain.elf import Symbol
-from inspector.toolchain.image import Image
+from inspector.elf.file import Symbol
+from inspector.elf.image import Image
 
 LINE_MARK = "line "  # no compiler writes a name with a blank, so these labels cannot collide
 

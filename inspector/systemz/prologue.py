@@ -5,11 +5,11 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from inspector.model.words import counted
 from inspector.systemz import abi
 from inspector.systemz.code import Function
 from inspector.systemz.packed_stack import locals_end
 from inspector.systemz.roles import Role
+from inspector.wording import counted
 
 UNUSED = "unused"
 

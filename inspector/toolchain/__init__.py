@@ -1,1 +1,1 @@
-"""Runs the compiler and linker, caches builds, and reads ELF and DWARF."""
+"""Runs the compiler and the linker, and caches what they make."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.toolchain import host
 from inspector.toolchain.targets import is_host, is_s390x
 

@@ -9,7 +9,7 @@ from inspector.ir.triples import architecture
 from inspector.model.build import Language
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.toolchain.compiler import NO_PASSES, TO_IR, Compiler, find_compiler, relocatable
 from inspector.toolchain.embedded import header_flags, libc_header_flags
 from inspector.toolchain.flags import chosen_language, read_flags

@@ -12,7 +12,7 @@ import msgspec
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.progress import Progress
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.toolchain import cache
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.process import first_error, run

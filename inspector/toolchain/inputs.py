@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.elf.archives import BINARY_MAGICS
 from inspector.ir.llvm_child import BITCODE_MAGIC
 from inspector.model.build import Language
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
-from inspector.model.paths import as_list
-from inspector.toolchain.archives import BINARY_MAGICS
 from inspector.toolchain.database import DATABASE_NAME, Compilation, Entry, read_command, read_database
 from inspector.toolchain.flags import LANGUAGES, absolute, chosen_language
 
@@ -53,7 +52,7 @@ def read_inputs(paths: Sequence[str | Path], options: BuildOptions) -> list[Inpu
 
     A file that it builds with different flags comes once for each set.
     """
-    files = list(dict.fromkeys(map(_input_file, as_list(paths))))
+    files = list(dict.fromkeys(map(_input_file, paths)))
     if not files:
         raise InputError("no input file was given")
     databases = [file for file in files if file.suffix.lower() == ".json"]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Set
 from pathlib import Path
 
+from inspector.elf.archives import BINARY_MAGICS
 from inspector.model.errors import InputError
 from inspector.model.options import S390X, BuildOptions
 from inspector.model.progress import Progress
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.toolchain import host
-from inspector.toolchain.archives import BINARY_MAGICS
 from inspector.toolchain.frontend import compile_guest
 from inspector.toolchain.runtimes import runtime_files
 from inspector.toolchain.targets import HOST_TRIPLE, S390X_TRIPLE, is_host

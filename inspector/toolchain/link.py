@@ -5,21 +5,21 @@ import subprocess
 from collections.abc import Sequence, Set
 from pathlib import Path
 
+from inspector.elf.archives import elf_files, undefined_symbols
+from inspector.elf.file import SHN_COMMON, STT_TLS, Elf
+from inspector.elf.text_relocations import disguise, reveal
 from inspector.ir.names import demangle
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
-from inspector.model.words import first_few
-from inspector.toolchain.archives import elf_files, undefined_symbols
 from inspector.toolchain.backend import assemble
 from inspector.toolchain.cache import cached, digest, file_stamp, is_entry
-from inspector.toolchain.elf import SHN_COMMON, STT_TLS, Elf
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.libraries import host_libraries, s390x_libraries, user_libraries
 from inspector.toolchain.process import first_error, run
 from inspector.toolchain.targets import HOST_TRIPLE, S390X_TRIPLE
-from inspector.toolchain.text_relocations import disguise, reveal
+from inspector.wording import first_few
 
 _NO_OPTIONS = BuildOptions()
 _ALWAYS = ("--eh-frame-hdr", "-z", "noexecstack", "--error-limit=0", "--no-demangle")

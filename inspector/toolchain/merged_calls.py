@@ -13,12 +13,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from inspector.elf.dwarf.debug_info import DAMAGE, DebugInfo
+from inspector.elf.dwarf.units import Entry, Unit
+from inspector.elf.file import Elf
+from inspector.elf.machine_calls import MachineCall, MachineCalls
 from inspector.model.location import Location
 from inspector.model.outlined import is_outlined
-from inspector.toolchain.dwarf.debug_info import DAMAGE, DebugInfo
-from inspector.toolchain.dwarf.units import Entry, Unit
-from inspector.toolchain.elf import Elf
-from inspector.toolchain.machine_calls import MachineCall, MachineCalls
 from inspector.toolchain.written_calls import WrittenCalls
 
 _OPTIMISING_GCC = re.compile(r"GNU .* -O(?![0g])\S*(?!.* -O[0g])")

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from inspector.model.errors import InputError
-from inspector.model.lifeline import Lifeline
 from inspector.model.location import Location
 from inspector.model.progress import Progress
+from inspector.processes.lifeline import Lifeline
 
 Command = Sequence[str | Path]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from inspector.model.build import Build
 from inspector.model.errors import InputError
-from inspector.model.words import first_few
+from inspector.wording import first_few
 
 CPUINFO = Path("/proc/cpuinfo")
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from inspector.model.build import Language
-from inspector.model.words import as_text
 from inspector.toolchain.headers import is_system_file
 from inspector.toolchain.inputs import SUFFIXES
 from inspector.toolchain.text import read_text
+from inspector.wording import as_text
 
 _SIZE_LIMIT = 16 << 20
 _SOURCE_SUFFIXES = frozenset(

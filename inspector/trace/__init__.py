@@ -1,1 +1,1 @@
-"""Columnar events, the saved file, and other tools' formats."""
+"""Columnar events, the saved file, and readers of other tools' formats."""

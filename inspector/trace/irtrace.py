@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64, xxh3_64_intdigest
 
+from inspector.algorithms.integers import round_up
 from inspector.model.errors import InputError
-from inspector.model.integers import round_up
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.events import EVENT, STACK_ROW
 from inspector.trace.files import atomic_write

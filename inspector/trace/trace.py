@@ -12,7 +12,6 @@ from inspector.model.build import Build
 from inspector.model.finding import Finding
 from inspector.model.options import RunOptions
 from inspector.model.verdict import Gap
-from inspector.model.words import counted
 from inspector.trace.events import EVENT, STACK_ROW
 from inspector.trace.records import (
     BranchCount,
@@ -28,6 +27,7 @@ from inspector.trace.records import (
     ThreadInfo,
 )
 from inspector.trace.table import Column, Table, stable_order
+from inspector.wording import counted
 
 EVENT_INDEX = np.dtype([("row", "<u4")])
 COUNTER_ROW = np.dtype([("time", "<i8"), ("value", "<f8")])

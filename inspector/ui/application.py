@@ -11,8 +11,8 @@ from types import TracebackType
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from inspector.jobs.background import load
 from inspector.model.errors import InputError
+from inspector.processes.background import load
 from inspector.ui.collector import Collector, keep_one_heap
 from inspector.ui.tasks import InternalError, JobSlot
 from inspector.ui.widgets.icons import application_icon
@@ -23,7 +23,7 @@ DESKTOP_ID = "org.ir_inspector.Inspector"
 # Qt gives up the interpreter at many calls in a repaint, and a busy thread then keeps it for this long.
 SWITCH_SECONDS = 0.0002
 _NEEDED_SOON = ("inspector.jobs.open", "inspector.jobs.run", "inspector.analysis.findings")
-_NEEDED_IN_CHILD = ("inspector.jobs.build", "inspector.jobs.functions", "inspector.jobs.prologue")
+_NEEDED_IN_CHILD = ("inspector.jobs.build", "inspector.analysis.functions", "inspector.jobs.prologue")
 
 
 def main(paths: list[str]) -> int:

@@ -7,9 +7,9 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QThread, Signal
 
-from inspector.jobs.background import Function, JobFailed, WorkerPool, call, throttled
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.progress import Progress
+from inspector.processes.background import Function, JobFailed, WorkerPool, call, throttled
 
 Done = Callable[[Any], object]
 Failed = Callable[[InputError], object]

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from shiboken6 import isValid
 
 from inspector.model.finding import Severity
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.trace.events import State
 
 

@@ -5,7 +5,8 @@ import random
 import tempfile
 from pathlib import Path
 
-from inspector.jobs.build import build, with_assembly
+from inspector.building.program import with_assembly
+from inspector.jobs.build import build
 from inspector.jobs.stack import stack
 from inspector.model.options import BuildOptions
 from inspector.toolchain.backend import assemble

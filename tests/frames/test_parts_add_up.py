@@ -8,9 +8,9 @@ from inspector.analysis.frames.frame import read_frame
 from inspector.analysis.frames.layout import total_bytes
 from inspector.analysis.frames.program import Program
 from inspector.analysis.frames.report import PartKind
+from inspector.elf.archives import elf_files
 from inspector.jobs.prologue import prologues
 from inspector.model.options import BuildOptions
-from inspector.toolchain.archives import elf_files
 from inspector.trace.stack_usage import read_stack_usage
 from tests.frames.support import PROGRAMS, functions_of, report_of, source
 from tests.oracles import run_tool, tool

@@ -4,7 +4,7 @@ from itertools import islice
 
 import pytest
 
-from inspector.jobs.campaign import Campaign, Schedule, Trial, plan
+from inspector.analysis.campaign import Campaign, Schedule, Trial, plan
 from inspector.jobs.explore import build_for_exploring, dask_workers, explore
 from inspector.jobs.run import check
 from inspector.model.errors import Cancelled

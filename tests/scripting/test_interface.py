@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 import inspector
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 
 RACE = resource_path("examples", "race.c")
 FORMS = {

@@ -5,7 +5,7 @@ from collections import Counter
 from inspector.analysis.findings import trace_findings
 from inspector.jobs.run import run
 from inspector.model.options import BuildOptions, Fault
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from tests.systemz.compilers import PROGRAMS
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from inspector.jobs.build import build, with_assembly
-from inspector.jobs.lab import Lab
+from inspector.building.lab import Lab
+from inspector.building.program import with_assembly
+from inspector.jobs.build import build
 from inspector.jobs.prologue import compare_function, prologues
 from inspector.jobs.stack import stack
 from inspector.machine.choice import machine_for

@@ -6,9 +6,9 @@ import pytest
 from inspector.analysis.teams import spans
 from inspector.analysis.teams.cycles import edges_on_cycles
 from inspector.analysis.teams.index import of_kind
-from inspector.model.words import name_threads
 from inspector.trace.events import EVENT, Kind
 from inspector.trace.table import Table
+from inspector.wording import name_threads
 
 
 @pytest.fixture

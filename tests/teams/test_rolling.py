@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from inspector.analysis import rolling
+from inspector.analysis import keeping, rolling
 from inspector.analysis.findings import trace_findings
-from inspector.jobs import keeping
 from inspector.jobs.report import report
 from inspector.jobs.run import run
 from inspector.model.finding import FindingKind

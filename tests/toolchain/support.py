@@ -3,7 +3,8 @@
 import sys
 from pathlib import Path
 
-from inspector.jobs.build import build, with_assembly
+from inspector.building.program import with_assembly
+from inspector.jobs.build import build
 from inspector.model.options import BuildOptions
 from inspector.toolchain.backend import assemble
 from inspector.toolchain.link import link_shared, link_static

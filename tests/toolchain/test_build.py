@@ -5,15 +5,16 @@ import threading
 
 import pytest
 
-from inspector.jobs.build import build, disarmed, with_assembly
+from inspector.building.program import disarmed, with_assembly
+from inspector.elf.file import Elf
+from inspector.jobs.build import build
 from inspector.jobs.stack import stack
 from inspector.model.build import Language
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.options import BuildOptions, Fault
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.toolchain import host
 from inspector.toolchain.backend import assemble, without_gnu_extensions
-from inspector.toolchain.elf import Elf
 from inspector.toolchain.process import first_error
 from tests.oracles import SAMPLES, run_tool, tool
 from tests.support import build_on_libomp, write

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from inspector.building.program import with_assembly
 from inspector.compiled.library import shared_object
-from inspector.jobs.build import build, with_assembly
+from inspector.jobs.build import build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.options import BuildOptions
 from inspector.model.progress import no_progress

@@ -5,7 +5,8 @@ import shlex
 
 import pytest
 
-from inspector.jobs.build import build, with_assembly
+from inspector.building.program import with_assembly
+from inspector.jobs.build import build
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from tests.oracles import run_tool, tool

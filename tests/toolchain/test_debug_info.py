@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from inspector.toolchain.dwarf.debug_info import DebugInfo
-from inspector.toolchain.elf import STT_FUNC, Elf
-from inspector.toolchain.placement import Placement
+from inspector.elf.dwarf.debug_info import DebugInfo
+from inspector.elf.file import STT_FUNC, Elf
+from inspector.elf.placement import Placement
 from tests.oracles import SAMPLES, run_tool
 
 SHAPES = Path(__file__).parent / "programs" / "shapes.cpp"

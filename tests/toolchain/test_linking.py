@@ -2,10 +2,10 @@ import sys
 
 import pytest
 
+from inspector.elf.archives import undefined_symbols
 from inspector.jobs.run import run
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, RunOptions
-from inspector.toolchain.archives import undefined_symbols
 from tests.oracles import run_tool, tool
 from tests.support import write
 from tests.toolchain.support import PROGRAMS, native_output, s390x_output, shared_object

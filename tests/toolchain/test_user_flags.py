@@ -2,7 +2,8 @@
 
 import pytest
 
-from inspector.jobs.build import build, with_assembly
+from inspector.building.program import with_assembly
+from inspector.jobs.build import build
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from tests.oracles import run_tool, tool

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import inspector
-from inspector.jobs.tables import table
+from inspector.exports.tables import table
 from inspector.trace.arguments import describe_arguments
 from tests.oracles import SAMPLES
 from tests.trace.helpers import calls_of, complete, mark, open_events

@@ -8,8 +8,9 @@ from PySide6.QtGui import QGuiApplication, QHelpEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from inspector.jobs.build import build, with_assembly
-from inspector.jobs.code_maps import compile_listing, list_assembly
+from inspector.analysis.code_maps import compile_listing, list_assembly
+from inspector.building.program import with_assembly
+from inspector.jobs.build import build
 from inspector.jobs.run import run
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions

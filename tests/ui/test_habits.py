@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
 
 from inspector.jobs.run import run
 from inspector.model.options import BuildOptions
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.trace import irtrace
 from inspector.ui import theme
 from inspector.ui.theme import Scheme

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QLineEdit, QMessageBox, QSpinBox
 
 from inspector.jobs.compare import measure_build
 from inspector.model.options import BuildOptions
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.ui.session.session import BUILD, DEFAULTS
 from inspector.ui.widgets.time_axis import TimeRuler
 from tests.oracles import run_tool

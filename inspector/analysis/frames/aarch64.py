@@ -5,9 +5,9 @@ from functools import cache, lru_cache
 from struct import iter_unpack
 from typing import Any
 
+from inspector.algorithms.integers import signed
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps, jump
-from inspector.model.integers import signed
 
 _ALIASES = {"fp": "x29", "lr": "x30", "ip0": "x16", "ip1": "x17", "xzr": NONE, "wzr": NONE}
 _ADDRESS = re.compile(r"\[(\w+)(?:, (?:#(-?\w+)|(\w+))[^\]]*)?\](!)?(?:, #(-?\w+))?")

@@ -22,10 +22,10 @@ from inspector.analysis.frames.report import (
     Path,
     StackReport,
 )
+from inspector.elf.file import Elf
+from inspector.elf.thread_locals import thread_local_bytes
 from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
-from inspector.toolchain.elf import Elf
-from inspector.toolchain.thread_locals import thread_local_bytes
 from inspector.trace.stack_usage import StackUsage
 
 _FUNCTIONS_PER_REPORT = 256

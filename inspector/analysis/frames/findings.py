@@ -16,8 +16,7 @@ from inspector.analysis.frames.report import (
 from inspector.analysis.stack.libomp import WORKER_BYTES
 from inspector.ir.names import short_name
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.model.sizes import format_size
-from inspector.model.words import first_few
+from inspector.wording import first_few, format_size
 
 _NAMES_SHOWN = 6
 _LINKS_SHOWN = 12

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from inspector.algorithms.graphs import reachable
 from inspector.analysis.frames.layout import Layout, Slot
 from inspector.analysis.frames.program import Function
 from inspector.analysis.frames.report import Inflation, PartKind
 from inspector.analysis.frames.steps import USUALLY
 from inspector.analysis.frames.walk import Walk
 from inspector.ir.names import short_name
-from inspector.model.graphs import reachable
 from inspector.model.location import Location
 
 _SMALLEST_BYTES = 1024

@@ -9,9 +9,9 @@ from inspector.analysis.frames.sizes import prologue_depth, reach
 from inspector.analysis.frames.steps import STACK_POINTER, STORE, InstructionSet
 from inspector.analysis.frames.variables import Variable, frame_variables
 from inspector.analysis.frames.walk import Walk
+from inspector.elf.dwarf.units import Entry
 from inspector.systemz import abi
 from inspector.systemz.packed_stack import locals_end
-from inspector.toolchain.dwarf.units import Entry
 
 _WORD = 8
 _VECTOR_BYTES = 16

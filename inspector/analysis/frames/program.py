@@ -10,10 +10,10 @@ from struct import iter_unpack
 
 from inspector.analysis.frames.steps import InstructionSet
 from inspector.analysis.frames.walk import Walk
-from inspector.toolchain.archives import elf_files
-from inspector.toolchain.dwarf.debug_info import DebugInfo
-from inspector.toolchain.elf import STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol
-from inspector.toolchain.image import Image
+from inspector.elf.archives import elf_files
+from inspector.elf.dwarf.debug_info import DebugInfo
+from inspector.elf.file import STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol
+from inspector.elf.image import Image
 
 _COLD_PART = re.compile(r"(.+)\.cold(?:\.\d+)?")
 _PLT_ENTRY_BYTES = 32

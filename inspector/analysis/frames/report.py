@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from inspector.model.finding import Finding, tally
 from inspector.model.location import Location
-from inspector.model.words import counted
+from inspector.wording import counted
 
 
 class PartKind(StrEnum):

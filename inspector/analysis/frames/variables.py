@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from inspector.analysis.frames.steps import InstructionSet
+from inspector.elf.dwarf.debug_info import DAMAGE
+from inspector.elf.dwarf.forms import Cursor
+from inspector.elf.dwarf.sizes import type_size
+from inspector.elf.dwarf.units import At, Entry, Tag
 from inspector.model.outlined import is_outlined
-from inspector.toolchain.dwarf.debug_info import DAMAGE
-from inspector.toolchain.dwarf.forms import Cursor
-from inspector.toolchain.dwarf.sizes import type_size
-from inspector.toolchain.dwarf.units import At, Entry, Tag
 
 _REGISTER, _BASED, _FRAME_BASED, _PIECE, _CALL_FRAME = 0x50, 0x70, 0x91, 0x93, 0x9C
 _LITERAL, _IS_VALUE, _CONSTANTS = 0x30, 0x9F, (0x10, 0x11)

@@ -4,9 +4,9 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
+from inspector.algorithms.integers import signed
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps, jump
-from inspector.model.integers import signed
 
 _FAMILIES = {
     **{f"r{letter}x": f"e{letter}x {letter}x {letter}l {letter}h" for letter in "abcd"},

@@ -3,10 +3,10 @@
 import numpy as np
 from msgspec import Struct, convert
 
+from inspector.algorithms.integers import round_up
 from inspector.analysis.stack import libomp
 from inspector.analysis.stack.nesting import Depth, WorkerDepth
 from inspector.model.build import Build, Language
-from inspector.model.integers import round_up
 from inspector.model.outlined import is_outlined
 from inspector.openmp.stack_sizes import SMALLEST_STACK
 from inspector.toolchain.targets import is_s390x

@@ -9,10 +9,10 @@ import numpy as np
 from inspector.ir.names import demangle
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.model.sizes import format_size
 from inspector.trace.events import ThreadType
 from inspector.trace.records import ThreadInfo
 from inspector.trace.table import Column
+from inspector.wording import format_size
 
 _GOVERNED_BY = {
     ThreadType.INITIAL: "`ulimit -s` sets the initial thread's stack",

@@ -8,9 +8,9 @@ from msgspec import Struct
 from inspector.analysis.teams.event import Event, event_at, events_at
 from inspector.analysis.teams.index import JOINS, index_of
 from inspector.analysis.teams.words import at_site
-from inspector.model.words import name_threads
 from inspector.trace.events import BarrierType, Kind, Sync
 from inspector.trace.trace import Trace
+from inspector.wording import name_threads
 
 _NOUNS = {
     Sync.BARRIER_IMPLICIT: "implicit barrier",

@@ -11,10 +11,10 @@ from inspector.analysis.teams.labels import name_detail, name_kind
 from inspector.analysis.teams.spans import strides
 from inspector.analysis.teams.words import at_site, locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.model.words import counted, name_threads
 from inspector.trace.events import Kind, Mutex, Sync, Work
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace, rows_by_key
+from inspector.wording import counted, name_threads
 
 _CALLS = (
     Kind.WORK_BEGIN,

@@ -14,10 +14,10 @@ from inspector.analysis.teams.spans import STRIDE
 from inspector.analysis.teams.teams import Team
 from inspector.analysis.teams.words import at_site, locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.model.words import name_threads
 from inspector.trace.events import BarrierType, Counter
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace, rows_by_key
+from inspector.wording import name_threads
 
 BUMP = 4  # of `b_arrived`, whose low bits are flags
 _ENTRY_BITS = (1 << 30) - 1

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from inspector.model.graphs import post_order
+from inspector.algorithms.graphs import post_order
 
 Edge = tuple[int, int]
 

@@ -8,10 +8,10 @@ from inspector.analysis.teams.evidence import evidence_at
 from inspector.analysis.teams.moment import Moment, Wait, describe_wait, moment_at
 from inspector.analysis.teams.words import at_site, locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.model.words import name_threads, sentence, threads_do
 from inspector.trace.events import State
 from inspector.trace.records import Clock, Ending
 from inspector.trace.trace import Trace
+from inspector.wording import name_threads, sentence, threads_do
 
 _MOST_CLAUSES = 6
 

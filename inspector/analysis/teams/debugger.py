@@ -12,10 +12,10 @@ from inspector.analysis.teams.moment import Moment, moment_at
 from inspector.analysis.teams.outline import Line, lock_outline, stack_outline, task_outline, team_outline
 from inspector.analysis.teams.tasks import Tasks, tasks_at
 from inspector.model.location import Location
-from inspector.model.words import counted
 from inspector.trace.events import BarrierType
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
+from inspector.wording import counted
 
 _DEEPEST_INDENT = 24
 

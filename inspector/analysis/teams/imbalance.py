@@ -9,12 +9,12 @@ from inspector.analysis.teams.columns import keyed
 from inspector.analysis.teams.passages import Passages, passages
 from inspector.analysis.teams.words import locations_of
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.model.words import counted
 from inspector.trace.events import Kind, State
 from inspector.trace.records import Clock
 from inspector.trace.table import Column
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace, rows_by_key
+from inspector.wording import counted
 
 # Less than either of these is not worth a finding. Both are of the wait of an average member.
 LEAST_SHARE_OF_RUN = 0.1

@@ -14,10 +14,10 @@ from inspector.analysis.teams.index import index_of, latest_by_thread
 from inspector.analysis.teams.spans import strides
 from inspector.analysis.teams.words import at_site, locations_of, name_mutex
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.model.words import sentence
 from inspector.trace.events import MUTEX_TRIES, Kind, Mutex
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
+from inspector.wording import sentence
 
 MOST_HELD = 64  # a lock taken while more than these are held is not looked at
 _MOST_NESTINGS = 50_000  # distinct ones

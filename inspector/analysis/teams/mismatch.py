@@ -17,11 +17,11 @@ from inspector.analysis.teams.spans import Latest
 from inspector.analysis.teams.words import at_site, locations_of, name_mutex
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.model.words import listed, sentence, threads_do
 from inspector.trace.events import CancelFlag, Kind, Mutex, Sync, Work
 from inspector.trace.records import Clock
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
+from inspector.wording import listed, sentence, threads_do
 
 _DIRECTIVE = re.compile(
     r"\bomp\s+(?:end\s+)?(barrier|for|do|single|sections|workshare|scope)\b", re.IGNORECASE

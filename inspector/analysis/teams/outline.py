@@ -10,10 +10,10 @@ from inspector.analysis.teams.teams import SENTINEL, Team
 from inspector.analysis.teams.words import at_site, location_of, name_site
 from inspector.ir.names import demangle
 from inspector.model.location import Location
-from inspector.model.words import counted, name_threads
 from inspector.trace.events import State
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
+from inspector.wording import counted, name_threads
 
 
 @dataclass

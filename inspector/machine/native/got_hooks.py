@@ -5,8 +5,8 @@ import mmap
 import struct
 from collections.abc import Callable
 
+from inspector.elf.file import SHT_RELA, Elf
 from inspector.machine.memory import PAGE, address_of, libc
-from inspector.toolchain.elf import SHT_RELA, Elf
 
 _SLOT_RELOCATIONS = (6, 7)  # R_X86_64_GLOB_DAT and R_X86_64_JUMP_SLOT
 # movabs $flag, %r11; movb $1, (%r11); movabs $function, %r11; jmp *%r11

@@ -14,8 +14,8 @@ from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, Memory, libc, map_pages
 from inspector.machine.native.dialect import X86
 from inspector.machine.native.namespace import libraries_of, load_in_namespace
-from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
+from inspector.processes.children import STOP_SIGNAL
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE
 

@@ -9,6 +9,7 @@ from unicorn import UC_HOOK_INTR, UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE
 from unicorn import s390x_const as registers
 from unicorn.unicorn import Uc, UcContext, UcError
 
+from inspector.elf.file import SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, STT_FUNC
 from inspector.machine.base import Frame, Machine, SignalInfo
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
@@ -20,9 +21,8 @@ from inspector.machine.s390x.hooks import BlockCounter, FlatMemory
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 from inspector.machine.s390x.repairs import Repairs
 from inspector.machine.s390x.syscalls import Killed, SystemCalls, Unserved
-from inspector.model.children import STOP_SIGNAL
 from inspector.model.errors import InputError
-from inspector.toolchain.elf import SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, STT_FUNC
+from inspector.processes.children import STOP_SIGNAL
 from inspector.toolchain.link import link_static
 from inspector.toolchain.targets import S390X_TRIPLE
 

@@ -5,8 +5,8 @@ import re
 from unicorn.s390x_const import UC_S390X_REG_PSWM, UC_S390X_REG_R0
 from unicorn.unicorn import Uc
 
+from inspector.algorithms.integers import signed
 from inspector.machine.s390x.decoding import instruction_length
-from inspector.model.integers import signed
 
 _OVERFLOW_MASKS = re.escape(bytes(register << 4 | mask for register in range(16) for mask in (1, 14)))
 # IPM, or a branch, load or store on the condition "overflow" or "no overflow".

@@ -7,10 +7,10 @@ from ctypes import create_string_buffer
 from signal import SIG_DFL, SIG_IGN, SIGABRT, SIGCHLD, SIGCONT, SIGURG, SIGWINCH
 from struct import Struct
 
+from inspector.algorithms.integers import signed
 from inspector.machine.descriptors import RESERVED
 from inspector.machine.memory import GuestError, libc
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
-from inspector.model.integers import signed
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _MAP_SHARED, _MAP_FIXED, _MAP_ANONYMOUS, _PROT_WRITE = 0x1, 0x10, 0x20, 0x2

@@ -8,10 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from inspector.algorithms.graphs import reachable
 from inspector.ir.instructions import CALLS, Instruction
 from inspector.ir.module import Module
 from inspector.ir.syntax import LOCAL, split_operands
-from inspector.model.graphs import reachable
 from inspector.passes.race_probes.flow import closure
 from inspector.passes.race_probes.locals import Locals, begun_by, is_discreet
 

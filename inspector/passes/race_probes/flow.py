@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from inspector.algorithms.graphs import post_order, reachable
 from inspector.ir.instructions import Instruction
 from inspector.ir.module import Function
-from inspector.model.graphs import post_order, reachable
 
 
 @dataclass(frozen=True)

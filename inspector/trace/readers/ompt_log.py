@@ -8,8 +8,8 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
+from inspector.algorithms.integers import signed
 from inspector.model.errors import InputError
-from inspector.model.integers import signed
 from inspector.trace.events import Kind, membership
 from inspector.trace.ompt_names import DEPENDENCE_TYPES, EVENT_NAMES, SITE_LINE
 from inspector.trace.readers.assembler import RAW_EVENT, Assembler

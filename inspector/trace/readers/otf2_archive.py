@@ -5,10 +5,10 @@ import subprocess
 from contextlib import suppress
 from tempfile import TemporaryFile
 
-from inspector.model.children import child_command
 from inspector.model.errors import InputError
-from inspector.model.lifeline import Lifeline
 from inspector.model.progress import no_progress
+from inspector.processes.children import child_command
+from inspector.processes.lifeline import Lifeline
 from inspector.trace import irtrace
 from inspector.trace.readers.source import Source
 from inspector.trace.trace import Trace

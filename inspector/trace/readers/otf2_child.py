@@ -17,7 +17,6 @@ import numpy as np
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.progress import no_progress
-from inspector.model.words import as_text
 from inspector.trace import irtrace
 from inspector.trace.readers.assembler import RAW_EVENT
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_THREADS, enforce
@@ -30,6 +29,7 @@ from inspector.trace.readers.source import Source, truncation
 from inspector.trace.readers.span_trace import add_threads, count_calls
 from inspector.trace.records import Clock, Intake, Site
 from inspector.trace.trace import Trace
+from inspector.wording import as_text
 
 _BATCH = 1 << 15
 _FORK = Location(function="OpenMP parallel")

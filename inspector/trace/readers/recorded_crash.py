@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.model.sizes import format_size
 from inspector.trace.events import ThreadType
 from inspector.trace.records import ThreadInfo
+from inspector.wording import format_size
 
 _SETTINGS = {ThreadType.INITIAL: "ulimit -s", ThreadType.WORKER: "OMP_STACKSIZE"}
 _NEAR_THE_LIMIT = 4096

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.verdict import Gap
-from inspector.model.words import counted, sentence
 from inspector.trace.events import ThreadType
 from inspector.trace.readers.limits import MOST_THREADS, enforce
 from inspector.trace.readers.source import Source, truncation
 from inspector.trace.readers.tsan_log import Log, Report, Stack
 from inspector.trace.records import Clock, Intake, ThreadInfo
 from inspector.trace.trace import Batch, Trace
+from inspector.wording import counted, sentence
 
 # It begins with fixed text, which is quick to search for. Source that expects a report must not match.
 _SIGNATURE = re.compile(

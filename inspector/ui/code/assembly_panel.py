@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
 
+from inspector.analysis.code_maps import Listing
 from inspector.ir.triples import architecture
-from inspector.jobs.code_maps import Listing
 from inspector.model.build import Stage, Unit
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
@@ -94,7 +94,7 @@ class AssemblyPanel(QWidget):
     def _start(self, job: str, *arguments: object) -> None:
         self._show_hint("", "Generating code…")
         self._job.in_process(
-            f"inspector.jobs.code_maps:{job}", *arguments, done=self._show, failed=self._show_failure
+            f"inspector.analysis.code_maps:{job}", *arguments, done=self._show, failed=self._show_failure
         )
 
     def _show(self, listing: Listing) -> None:

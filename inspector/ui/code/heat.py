@@ -3,7 +3,7 @@
 import re
 from math import log1p
 
-from inspector.jobs.code_maps import Place
+from inspector.analysis.code_maps import Place
 from inspector.model.build import Stage
 from inspector.passes.counters.lines import count_at
 from inspector.trace.records import LineCounts

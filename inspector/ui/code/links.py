@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from inspector.jobs.code_maps import Place
+from inspector.analysis.code_maps import Place
 from inspector.passes.history import line_after, line_before
 from inspector.ui.code.assembly_panel import AssemblyPanel
 from inspector.ui.code.mapped_pane import MappedPane, Selection

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from inspector.analysis.code_maps import LAST_STAGE, CodeMap, Place, Span
 from inspector.ir.names import demangle
-from inspector.jobs.code_maps import LAST_STAGE, CodeMap, Place, Span
 from inspector.ui import theme
 from inspector.ui.code.pane import CodePane, LineStyle
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QSyntaxHighlighter, QTextCursor
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QStackedWidget, QToolButton, QWidget
 
-from inspector.jobs.code_maps import Place
+from inspector.analysis.code_maps import Place
 from inspector.ui import theme
 from inspector.ui.code.colouring import coloured_runs
 from inspector.ui.code.lexers import lexer_for

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Signal
 
-from inspector.jobs.code_maps import LAST_STAGE, CodeMap, map_ir
+from inspector.analysis.code_maps import LAST_STAGE, CodeMap, map_ir
 from inspector.model.build import Stage
 from inspector.passes.history import explain, follow, is_inserted, remarks_on
 from inspector.ui.code.lexers import ir_lexer
@@ -48,7 +48,7 @@ class StagePane(MappedPane):
         if len(ir) <= LARGEST_MAPPED_AT_ONCE:
             self._take_map(map_ir(ir))
         else:
-            self._job.in_process("inspector.jobs.code_maps:map_ir", ir, done=self._take_map)
+            self._job.in_process("inspector.analysis.code_maps:map_ir", ir, done=self._take_map)
 
     def selection_at(self, line: int) -> Selection:
         """A line that comes from no source line is its own place."""

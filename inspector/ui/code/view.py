@@ -5,9 +5,9 @@ from pathlib import Path, PurePath
 
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
+from inspector.analysis.code_maps import Place
 from inspector.ir.module import parse
 from inspector.ir.reader import MAX_BYTES
-from inspector.jobs.code_maps import Place
 from inspector.model.build import Stage, Unit
 from inspector.model.location import Location
 from inspector.model.remark import Remark

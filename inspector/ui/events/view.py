@@ -11,7 +11,6 @@ from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.index import row_at
 from inspector.analysis.teams.search import GROUPS, EventFilter, matching_rows
 from inspector.analysis.teams.words import location_of
-from inspector.model.words import counted
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.ui.events.model import HEADINGS, MOST_ROWS, EventModel
@@ -21,6 +20,7 @@ from inspector.ui.widgets.table import TableView, search_box
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import control_bar, stacked
 from inspector.ui.workspace import Workspace
+from inspector.wording import counted
 
 # Sizing columns to the rows in sight would make them jump as the table scrolls.
 _WIDEST_CELLS = (

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QPushButton, QSpinBox
 
-from inspector.jobs.campaign import Campaign, Schedule, Sighting, Trial, identity
+from inspector.analysis.campaign import Campaign, Schedule, Sighting, Trial, identity
 from inspector.jobs.explore import DEFAULT_SCHEDULES, explore
 from inspector.model.build import Build
 from inspector.model.finding import Severity

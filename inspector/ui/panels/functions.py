@@ -27,8 +27,8 @@ def _tooltip(entry: FunctionEntry) -> str:
 
 
 def _counted(defined: list[FunctionEntry], trace: Trace, span: Range | None) -> Counted:
+    from inspector.analysis.functions import with_calls
     from inspector.analysis.stack.call_graph import calls_by_function
-    from inspector.jobs.functions import with_calls
 
     calls = calls_by_function(trace, span) if span else {}
     entries = [
@@ -94,7 +94,7 @@ class FunctionsPanel(View):
                 replace(unit, stages=[Stage(last.name, last.ir) for last in unit.stages[-1:]])
                 for unit in build.units
             ]
-            self._listing.in_process("inspector.jobs.functions:defined_functions", units, done=self._take)
+            self._listing.in_process("inspector.analysis.functions:defined_functions", units, done=self._take)
         else:
             self._listing.cancel()
             self._take([])

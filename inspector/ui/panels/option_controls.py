@@ -10,8 +10,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSpinBox, QWidget
 
 from inspector.model.errors import InputError
-from inspector.model.options import HOST, S390X, BuildOptions, Fault, RunOptions
-from inspector.model.sizes import parse_size
+from inspector.model.options import HOST, S390X, BuildOptions, Fault, RunOptions, parse_size
 from inspector.ui import theme
 from inspector.ui.widgets.icons import MutedIcon
 from inspector.ui.workspace import Workspace

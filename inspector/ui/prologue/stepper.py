@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QSizePolicy, QWidget
 
+from inspector.algorithms.integers import signed
 from inspector.jobs.prologue import Comparison
 from inspector.model.errors import InputError
-from inspector.model.integers import signed
 from inspector.systemz import abi
 from inspector.ui import theme
 from inspector.ui.prologue.diagram import FrameDiagram

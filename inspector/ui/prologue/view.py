@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from inspector.building.lab import Lab
 from inspector.ir.names import demangle
-from inspector.jobs.lab import Lab
 from inspector.jobs.prologue import Comparison, compare_function
 from inspector.model.errors import InputError
 from inspector.systemz.prologue import Prologue, cost, frame_summary

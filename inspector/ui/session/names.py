@@ -6,10 +6,9 @@ from pathlib import PurePath
 
 from inspector.model.build import Build
 from inspector.model.options import BuildOptions
-from inspector.model.sizes import format_size
-from inspector.model.words import counted
 from inspector.trace.records import Ending
 from inspector.trace.trace import Trace
+from inspector.wording import counted, format_size
 
 
 def name_of_files(paths: Sequence[str]) -> str:

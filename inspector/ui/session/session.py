@@ -124,7 +124,7 @@ class Session(QObject):
             if options == workspace.build_options:
                 self._take_build(build)
             self._preparing.in_process(
-                "inspector.jobs.build:with_assembly", build, done=start, failed=self.report
+                "inspector.building.program:with_assembly", build, done=start, failed=self.report
             )
 
         def start(build: Build) -> None:

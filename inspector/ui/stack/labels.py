@@ -7,10 +7,9 @@ from PySide6.QtGui import QColor
 from inspector.analysis.stack.usage import Share
 from inspector.ir.names import short_name
 from inspector.model.location import Location
-from inspector.model.sizes import format_size
-from inspector.model.words import counted
 from inspector.trace.records import DepthUnit
 from inspector.ui import theme
+from inspector.wording import counted, format_size
 
 _MOST_LINES = 14
 

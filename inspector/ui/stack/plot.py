@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QToolTip
 
 from inspector.analysis.stack.depth import Depths, TraceDepths, slice_edges
 from inspector.analysis.stack.usage import shares
-from inspector.model.sizes import format_size
 from inspector.trace.records import DepthUnit
 from inspector.trace.table import Column
 from inspector.trace.times import format_time
@@ -19,6 +18,7 @@ from inspector.ui.stack.labels import depth_text, stack_text
 from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.widgets.time_axis import TimeNavigation
 from inspector.ui.workspace import Workspace
+from inspector.wording import format_size
 
 AXIS_WIDTH = 72
 MOST_CURVES = 12

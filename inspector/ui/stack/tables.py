@@ -7,13 +7,13 @@ from PySide6.QtGui import QColor
 from inspector.analysis.stack.call_graph import Arc
 from inspector.analysis.stack.depth import Span, TraceDepths
 from inspector.analysis.stack.usage import Share
-from inspector.model.sizes import format_size
 from inspector.trace.records import DepthUnit, ThreadInfo
 from inspector.ui import theme
 from inspector.ui.stack.labels import depth_text, function_name, with_repeats
 from inspector.ui.widgets.icons import swatch
 from inspector.ui.widgets.range_note import marked
 from inspector.ui.widgets.table import Column, DataTable
+from inspector.wording import format_size
 
 NO_CALLER = "(unknown caller)"
 

@@ -17,10 +17,10 @@ from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.teams.outline import describe_thread
 from inspector.analysis.teams.wait_graph import Edge, WaitGraph
-from inspector.model.words import name_threads
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.widgets.tooltips import Tooltips
+from inspector.wording import name_threads
 
 MOST_NODES = 12
 WIDEST_NODE = 250

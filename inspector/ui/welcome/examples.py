@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from inspector.model.options import BuildOptions, RunOptions
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.ui.session.names import name_of_result
 from inspector.ui.session.session import Session
 from inspector.ui.workspace import Baseline, Workspace

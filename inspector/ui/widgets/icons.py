@@ -8,7 +8,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton
 
 from inspector.model.finding import Severity
-from inspector.model.resources import resource_path
+from inspector.resource_files import resource_path
 from inspector.ui import theme
 
 SIZES = (16, 24, 32, 48)  # for screens of each density

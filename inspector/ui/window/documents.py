@@ -226,7 +226,7 @@ class Documents(QObject):
 def _write_findings(trace: Trace | None, findings: list[Finding], path: Path, progress: Progress) -> None:
     """A run's are those that the command line gives, with the same verdict."""
     from inspector.analysis.findings import assess
-    from inspector.jobs.sarif import write_sarif
+    from inspector.exports.sarif import write_sarif
 
     write_sarif(
         assess(trace) if trace else Assessment(findings, [Gap("Nothing was run.", incomplete=True)]), path

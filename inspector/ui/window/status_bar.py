@@ -4,7 +4,6 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from inspector.model.build import Language
-from inspector.model.words import counted
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.session.names import describe_ending
@@ -12,6 +11,7 @@ from inspector.ui.session.session import Session
 from inspector.ui.widgets.controls import flat_button
 from inspector.ui.widgets.icons import icon
 from inspector.ui.widgets.text import plain_label, plain_tooltip
+from inspector.wording import counted
 
 MESSAGE_MS = 6000
 FLICKER_MS = 150  # a job that is quicker than this is never shown

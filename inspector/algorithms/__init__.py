@@ -1,0 +1,1 @@
+"""Routines on graphs and machine words, which know nothing of the product."""

@@ -1,0 +1,38 @@
+"""Finds a build's OpenMP directives, and gives a Check's code the clauses that the compiler dropped."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from inspector.building.units import Part, _instrument
+from inspector.directives.index import merged, unit_directives
+from inspector.model.directive import Directive
+from inspector.model.progress import Progress
+from inspector.processes.parallel import map_with_progress
+from inspector.toolchain.inputs import Input
+
+
+def with_directives(
+    inputs: Sequence[Input], parts: Sequence[Part], progress: Progress
+) -> tuple[list[Part], list[Directive]]:
+    """There is one part for each input."""
+    indexed = map_with_progress(_index, list(zip(inputs, parts, strict=True)), progress)
+    return [part for part, _ in indexed], merged(found for _, found in indexed)
+
+
+def _index(built: tuple[Input, Part], progress: Progress) -> tuple[Part, list[Directive]]:
+    source, part = built
+    unit = part.unit
+    found = unit_directives(source, unit, part.sources, progress)
+    names = {directive.name for directive in found} if source.options.race_probes else set()
+    if "ordered" in names and unit.stages:
+        from inspector.passes.race_probes.ordered import with_ordered_threads
+
+        if ir := with_ordered_threads(unit.stages[0].ir, found):
+            stages, _ = _instrument(ir, source, unit.triple, unit.codegen_flags, progress)
+            unit = replace(unit, stages=[unit.stages[0], *stages[1:]])
+    if names & {"flush", "atomic"}:
+        from inspector.passes.race_probes.flushes import with_exact_flushes
+
+        unit = with_exact_flushes(unit, found, part.sources)
+    return replace(part, unit=unit), found

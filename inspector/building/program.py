@@ -1,0 +1,87 @@
+"""Builds all of a program's files, and generates their code."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from inspector.building.directives import with_directives
+from inspector.building.ignored_flags import flag_findings, header_findings, require_noinline_names
+from inspector.building.units import (
+    Part,
+    build_counter_runtime,
+    build_fortran,
+    build_unit,
+    with_faulty_passes,
+)
+from inspector.building.variants import of_one_program
+from inspector.model.build import Build, Language, Unit
+from inspector.model.errors import blaming
+from inspector.model.options import BuildOptions
+from inspector.model.progress import Progress, no_progress
+from inspector.processes.parallel import map_with_progress
+from inspector.toolchain.backend import ir_to_assembly
+from inspector.toolchain.inputs import Input, read_inputs
+from inspector.toolchain.user_flags import usable_options
+
+_LEVEL_FLAGS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Oz")
+
+
+def build_files(paths: Sequence[str], options: BuildOptions, progress: Progress) -> Build:
+    asked, dropped = usable_options(options)
+    options = with_faulty_passes(asked)
+    inputs = [
+        source._replace(options=asked) if source.language is Language.IR else source  # its text decides
+        for source in read_inputs(paths, options)
+    ]
+    parts = _build_parts(inputs, progress)
+    kept, findings = of_one_program(inputs, [part.unit for part in parts], progress)
+    if len(kept) < len(inputs):  # a Fortran file may have used the module of a variant that is left out
+        parts = _build_parts(kept, progress)
+    parts, directives = with_directives(kept, parts, progress)
+    findings += flag_findings(kept, options.compiler_flags, dropped)
+    findings += header_findings(parts, options)
+    if options.counters:
+        parts += build_counter_runtime([part.unit for part in parts], options, progress)
+    units = [part.unit for part in parts]
+    require_noinline_names(options.noinline, units)
+    return Build(
+        options=options,
+        units=units,
+        sources={path: text for part in parts for path, text in part.sources.items()},
+        findings=[*findings, *(finding for part in parts for finding in part.findings)],
+        directives=directives,
+        paths=tuple(paths),
+    )
+
+
+def _build_parts(inputs: Sequence[Input], progress: Progress) -> list[Part]:
+    """One for each input, in their order."""
+    fortran = iter(build_fortran([each for each in inputs if each.language is Language.FORTRAN], progress))
+    others = [source for source in inputs if source.language is not Language.FORTRAN]
+    built = iter(map_with_progress(build_unit, others, progress))
+    return [next(fortran if source.language is Language.FORTRAN else built) for source in inputs]
+
+
+def with_assembly(build: Build, progress: Progress = no_progress) -> Build:
+    """Fills `Unit.assembly` of every unit that is not a binary."""
+
+    def generate(unit: Unit, progress: Progress) -> Unit:
+        if unit.assembly is not None or not unit.stages:
+            return unit
+        ir, compiler = unit.stages[-1].ir, build.options.compiler
+        with blaming(unit.path):
+            return replace(
+                unit, assembly=ir_to_assembly(ir, unit.triple, unit.codegen_flags, compiler, progress)
+            )
+
+    return replace(build, units=map_with_progress(generate, build.units, progress))
+
+
+def disarmed(saved: Build, paths: Sequence[str] = ()) -> Build:
+    """A build from a file, made safe to compile: it names no compiler, no flag, and no file but `paths`."""
+    units = [
+        replace(unit, codegen_flags=tuple(flag for flag in unit.codegen_flags if flag in _LEVEL_FLAGS))
+        for unit in saved.units
+        if unit.stages or unit.assembly is not None or unit.path in paths
+    ]
+    return replace(saved, options=BuildOptions(), units=units, paths=())

@@ -1,0 +1,268 @@
+"""Builds one input file, in the way that its kind and the chosen compiler call for."""
+
+import re
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from inspector.building.untied import sound_ir
+from inspector.elf.archives import elf_files
+from inspector.ir.canonical import canonical
+from inspector.ir.module import parse
+from inspector.ir.reader import read_ir
+from inspector.ir.triples import architecture, uses_elf
+from inspector.model.build import Language, Stage, Unit
+from inspector.model.errors import InputError, blaming
+from inspector.model.finding import Finding
+from inspector.model.options import S390X, BuildOptions, Fault
+from inspector.model.progress import Progress
+from inspector.passes import pipeline
+from inspector.passes.entry_exit import ENTRY, INLINED
+from inspector.passes.findings import INDIRECT_CALL_HOOK
+from inspector.passes.flags import OPTION_OF_FLAG
+from inspector.passes.tsan.function import SANITIZE
+from inspector.resource_files import resource_path
+from inspector.toolchain import backend, cache, frontend
+from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, find_compiler
+from inspector.toolchain.flags import read_flags
+from inspector.toolchain.inputs import Input
+from inspector.toolchain.sources import assembly_files, named_sources, read_sources
+from inspector.toolchain.targets import HOST_TRIPLE, assembly_triple, is_s390x, linux_triple, triple_of
+from inspector.toolchain.text import read_text
+from inspector.trace.stack_usage import read_stack_usage
+
+_FOR_THE_BACK_END = re.compile(r"-[mfO]|-Xclang")
+_LLVMS_TSAN = re.compile(r"-fsanitize=.*thread")  # it would run beside our own pass
+_IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
+
+
+class Part(msgspec.Struct, frozen=True):
+    """What one input adds to a build."""
+
+    unit: Unit
+    sources: dict[str, str]
+    findings: list[Finding] = []
+
+
+def with_faulty_passes(options: BuildOptions, ir: str = "") -> BuildOptions:
+    """A fault turns on the pass that it lies in, unless `ir` asks for that itself. Check runs none."""
+    faults = () if options.race_probes else options.faults
+    if Fault.MCOUNT_AFTER_PROLOGUE in faults:
+        options = replace(
+            options, mcount=options.mcount or ENTRY + INLINED not in ir, target=options.target or S390X
+        )
+    if Fault.INSTRUMENT_NAKED in faults and SANITIZE not in ir:
+        options = replace(options, tsan=True)
+    if Fault.INLINE_DIAGNOSTICS in faults:
+        options = replace(options, counters=True)
+    return options
+
+
+def build_unit(source: Input, progress: Progress) -> Part:
+    builders = {
+        Language.IR: _from_ir,
+        Language.ASSEMBLY: _from_assembly,
+        Language.BINARY: _from_binary,
+        Language.STACK_USAGE: _from_stack_usage,
+    }
+    try:
+        with blaming(source.path):
+            part = builders.get(source.language, _from_source)(source, progress)
+            return _checked(part, source.options, progress)
+    except InputError:
+        if source.language is not Language.C or source.path.suffix != ".C":
+            raise
+    return build_unit(source._replace(language=Language.CXX), progress)  # as compilers take a `.C` file
+
+
+def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
+    if not sources:
+        return []
+    from inspector.toolchain.fortran import compile_fortran
+
+    # --noinline may be meant for a C file of the same program.
+    _refuse_ir_passes(replace(sources[0].options, noinline=()))
+    parts = []
+    for source, triple, assembly in compile_fortran(sources, progress):
+        path, language, options, _ = source
+        flags = _codegen_flags(options, frontend.source_level(options))
+        unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly, codegen_flags=flags)
+        texts = named_sources(assembly_files(assembly), path) | read_sources([path])
+        parts.append(_checked(Part(unit, texts), options, progress))
+    return parts
+
+
+def build_counter_runtime(units: Sequence[Unit], options: BuildOptions, progress: Progress) -> list[Part]:
+    """It is one more unit, so that its frames are seen and changed like the user's own."""
+    callers = [unit for unit in units if unit.stages and f"@{INDIRECT_CALL_HOOK}(" in unit.stages[-1].ir]
+    if not callers:
+        return []
+    defines = ("INLINE_DIAGNOSTICS",) if Fault.INLINE_DIAGNOSTICS in options.faults else ()
+    own = BuildOptions(target=callers[0].triple, optimisation=2, noinline=options.noinline, defines=defines)
+    return [build_unit(Input(resource_path("guest", "counters.c"), Language.C, own), progress)]
+
+
+def _checked(part: Part, options: BuildOptions, progress: Progress) -> Part:
+    if not is_s390x(part.unit.triple) or part.unit.language is Language.STACK_USAGE:
+        return part
+    from inspector.systemz.findings import code_findings
+
+    return Part(part.unit, part.sources, [*part.findings, *code_findings(part.unit, options, progress)])
+
+
+def _from_source(source: Input, progress: Progress) -> Part:
+    path, language, options, _ = source
+    compiler = find_compiler(options.compiler)
+    triple = compiler.choose_triple(options.target)
+    flags = _codegen_flags(options, frontend.source_level(options))
+    unit = partial(Unit, path=str(path), language=language, triple=triple, codegen_flags=flags)
+    if compiler.is_embedded or (compiler.is_clang and (options.race_probes or _needs_ir_passes(options))):
+        if compiler.is_embedded:
+            (ir, files), warnings = sound_ir(source, triple, progress)
+        else:
+            (ir, files), warnings = frontend.source_to_ir(source, triple, progress), []
+            ir = canonical(ir, str(path)).ir
+        stages, findings = _instrument(ir, source, triple, flags, progress)
+        return Part(unit(stages=stages), read_sources(files), [*warnings, *findings])
+
+    # The user's compiler does all the work, so that its own defects show.
+    _refuse_ir_passes(options)
+    assembly, files = frontend.source_to_assembly(source, triple, progress)
+    stages = []
+    if compiler.is_clang:
+        ir = frontend.source_to_finished_ir(source, triple, progress).text
+        stages = [Stage("input", canonical(ir, str(path)).ir)]
+    return Part(unit(stages=stages, assembly=assembly), read_sources(files))
+
+
+def _from_ir(source: Input, progress: Progress) -> Part:
+    progress(f"Reading {source.path.name}")
+    ir = read_ir(source.path)
+    asked = {OPTION_OF_FLAG[flag]: True for flag in source.options.compiler_flags if flag in OPTION_OF_FLAG}
+    source = source._replace(options=with_faulty_passes(replace(source.options, **asked), ir))
+    path, language, options, _ = source
+    triple = triple_of(options.target) if options.target else parse(ir).triple or HOST_TRIPLE
+    level = frontend.source_level(options)
+    if options.optimisation is None and not options.race_probes and " optnone " in ir:
+        level = 0  # as the compiler that wrote it would have gone on
+    flags = _codegen_flags(options, level)
+    stages, findings = _instrument(ir, source, triple, flags, progress)
+    triple, assembly = parse(stages[-1].ir).triple or triple, None
+    compiler = find_compiler(options.compiler)
+    if compiler.is_clang and compiler.major_version < EMBEDDED_MAJOR_VERSION and not options.race_probes:
+        if options.mcount or options.hooks or options.tsan or _needs_ir_passes(options):
+            raise InputError(
+                f"{options.compiler} cannot read the IR that our passes write; give it the source"
+            )
+        assembly = backend.ir_file_to_assembly(path, triple, flags, compiler, progress)
+    unit = Unit(
+        path=str(path),
+        language=language,
+        triple=triple,
+        stages=stages,
+        assembly=assembly,
+        codegen_flags=flags,
+    )
+    return Part(unit, named_sources(parse(stages[0].ir).metadata.files(), path), findings)
+
+
+def _from_assembly(source: Input, progress: Progress) -> Part:
+    path, language, options, _ = source
+    assembly = read_text(path)
+    triple = _own_triple(assembly_triple(assembly), options)
+    if frontend.is_preprocessed(source):
+        assembly = frontend.preprocess_assembly(source, triple, progress)
+    unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly)
+    return Part(unit, named_sources(assembly_files(assembly), path))
+
+
+def _from_binary(source: Input, progress: Progress) -> Part:
+    path, language, options, _ = source
+    progress(f"Reading {path.name}")
+    files = elf_files(path)
+    if not files:
+        raise InputError("this archive holds no ELF objects")
+    if all(b"__gnu_lto_slim\0" in elf.data and not elf.section(".eh_frame") for elf in files):
+        raise InputError("this holds no machine code; compile it without -flto, or with -ffat-lto-objects")
+    triple = _own_triple(linux_triple(files[0].architecture), options)
+    if not uses_elf(triple):
+        raise InputError(f"this is an ELF file, which {triple} does not use")
+    from inspector.elf.dwarf.debug_info import DebugInfo
+
+    names = dict.fromkeys(name for elf in files for name in DebugInfo(elf).files())
+    return Part(Unit(path=str(path), language=language, triple=triple), named_sources(names, path))
+
+
+def _from_stack_usage(source: Input, progress: Progress) -> Part:
+    names = dict.fromkeys(usage.file for usage in read_stack_usage(source.path))
+    unit = Unit(path=str(source.path), language=source.language, triple=HOST_TRIPLE)
+    return Part(unit, named_sources(names, source.path))
+
+
+def _own_triple(found: str | None, options: BuildOptions) -> str:
+    """Machine code cannot be moved to another target."""
+    wanted = triple_of(options.target)
+    if found and options.target and architecture(found) != architecture(wanted):
+        raise InputError(f"this is code for {architecture(found)}, and the target is {architecture(wanted)}")
+    return wanted if options.target else found or wanted
+
+
+def _instrument(
+    ir: str, source: Input, triple: str, flags: tuple[str, ...], progress: Progress
+) -> pipeline.Instrumented:
+    path, language, options, _ = source
+    from_front_end = language is not Language.IR
+    is_optimised = from_front_end or options.race_probes or options.optimisation is not None
+
+    def optimise(text: str) -> str:
+        return backend.optimise(text, triple, flags, options.compiler, progress)
+
+    def run_passes() -> pipeline.Instrumented:
+        return pipeline.instrument(
+            ir,
+            options,
+            optimise if is_optimised else None,
+            path=str(path),
+            triple=triple if options.target and not from_front_end else None,
+            from_front_end=from_front_end,
+            progress=progress,
+        )
+
+    if not options.race_probes:
+        return run_passes()
+    # Placing race probes is the slowest pass, and a campaign checks one build many times.
+    key = (ir, source, find_compiler(options.compiler).stamp, _own_version())
+    entry = cache.cached(
+        key, ".stages", lambda output: output.write_bytes(msgspec.msgpack.encode(run_passes()))
+    )
+    return msgspec.msgpack.decode(entry.read_bytes(), type=pipeline.Instrumented)
+
+
+def _own_version() -> list[str]:
+    package = Path(pipeline.__file__).parents[1]
+    files = [
+        file
+        for folder in ("algorithms", "ir", "passes", "model", "toolchain")
+        for file in (package / folder).rglob("*.py")
+    ]
+    return [cache.file_stamp(file) for file in (Path(sys.executable), *sorted(files))]
+
+
+def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
+    """Most flags reach the back end as attributes in the IR, but some only on its command line."""
+    flags = (flag for flag in read_flags(options.compiler_flags) if _FOR_THE_BACK_END.match(flag.name))
+    kept = [word for flag in flags if not _LLVMS_TSAN.match(flag.name) for word in flag.words()]
+    return (f"-O{level}", *kept, *(["-O2"] if options.race_probes else []))
+
+
+def _needs_ir_passes(options: BuildOptions) -> bool:
+    return bool(options.counters or options.noinline or _IR_FAULTS.intersection(options.faults))
+
+
+def _refuse_ir_passes(options: BuildOptions) -> None:
+    if _needs_ir_passes(options):
+        raise InputError("GCC gives no IR, which --counters, --noinline and this --fault need; use Clang")

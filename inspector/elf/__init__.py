@@ -1,0 +1,1 @@
+"""Reads ELF files and their DWARF."""

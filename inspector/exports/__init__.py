@@ -1,0 +1,1 @@
+"""Writes traces and findings in other tools' formats."""

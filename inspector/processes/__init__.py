@@ -1,0 +1,1 @@
+"""Starts child processes, ties them to our life, and spreads work over them."""

@@ -1,0 +1,1 @@
+"""Records a real program on the real OpenMP runtime."""

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from inspector.analysis.stack.frame_sizes import add_frame_sizes, lacks_sizes, plain_name, sizes_in_binary
+from inspector.analysis.frame_sizes import add_frame_sizes, lacks_sizes, plain_name, sizes_in_binary
 from inspector.elf.dwarf.debug_info import DebugInfo
 from inspector.elf.file import ELF_MAGIC, SHF_EXECINSTR, Elf
 from inspector.model.build import Build

@@ -82,8 +82,12 @@ def read_database(path: Path) -> list[Entry]:
             raise InputError("not a compilation database: it holds a NUL character", Location(str(path)))
         if _MICROSOFT_DRIVER.fullmatch(Path(words[0]).name):
             raise InputError("these are cl's flags; only GCC's and Clang's can be read", Location(str(path)))
-        folder = absolute(home / entry.directory)
-        found.append(Entry(absolute(folder / entry.file), folder, words))
+        # The file is UTF-8 whatever the locale is.
+        directory, file, *words = (
+            os.fsdecode(each.encode()) for each in (entry.directory, entry.file, *words)
+        )
+        folder = absolute(home / directory)
+        found.append(Entry(absolute(folder / file), folder, words))
     return found
 
 

@@ -186,6 +186,13 @@ def test_an_address_in_a_library_that_starts_no_region_is_the_runtimes(tmp_path)
     assert "bad-codeptr" in kinds_found(open_bytes(tmp_path, wrong))
 
 
+def test_a_library_that_locks_and_unlocks_is_the_users(tmp_path):
+    text = (LOGS / "llvm22" / "locks.clang.log").read_text()
+    moved = re.sub(r"((?:_lock|_critical).*codeptr_ra=0x)40", r"\g<1>7f58e92a", text)
+    in_library = [site for site in open_bytes(tmp_path, moved).sites if site.address >> 16 == 0x7F58E92A]
+    assert in_library and not any(site.in_runtime for site in in_library)
+
+
 def test_the_binary_gives_the_lines_that_llvm_symbolizer_gives(tmp_path):
     binary = compile_program(tmp_path, "hang", "-no-pie")
     trace = inspector.open(LOGS / "llvm22" / "hang.clang.log", symbols=[binary])

@@ -236,11 +236,18 @@ def _wait_id(fields: Fields) -> int:
 
 
 def _guess_runtime_sites(trace: Trace) -> None:
-    """A log has no map of modules. A shared library that starts no region is taken for the runtime."""
-    fork_sites = np.unique(trace.events["site"][trace.events["kind"] == Kind.PARALLEL_BEGIN])
-    forks = [trace.sites[site].address for site in fork_sites.tolist() if site]
+    """A log has no map of modules. A library is the user's if it starts a region, or locks and unlocks."""
+
+    def addresses(kind: Kind) -> set[int]:
+        sites = np.unique(trace.events["site"][trace.events["kind"] == kind])
+        return {trace.sites[site].address for site in sites.tolist() if site}
+
+    def modules(addresses: set[int]) -> set[int]:
+        return {address // _MODULE_SPAN + near for address in addresses for near in (-1, 0, 1)}
+
+    forks, locks, unlocks = map(addresses, (Kind.PARALLEL_BEGIN, Kind.MUTEX_ACQUIRE, Kind.MUTEX_RELEASED))
     if forks and min(forks) < _SHARED_LIBRARIES:
-        libraries = {address // _MODULE_SPAN + near for address in forks for near in (-1, 0, 1)}
+        libraries = modules(forks) | modules(locks) & modules(unlocks - locks)
         trace.sites = [
             Site(site.address, in_runtime=True)
             if site.address >= _SHARED_LIBRARIES and site.address // _MODULE_SPAN not in libraries

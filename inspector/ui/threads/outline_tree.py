@@ -43,12 +43,15 @@ class OutlineTree(QTreeWidget):
                 self._dark = theme.colours().dark
                 self.clear()
             added: list[QTreeWidgetItem] = []
-            pending = [(self.invisibleRootItem(), lines)]
+            root = self.invisibleRootItem()
+            pending = [(root, lines)]
             while pending:
                 parent, children = pending.pop()
                 kept = parent.childCount()
+                # PySide6 6.9 never frees an item that is taken from the root itself.
+                take = self.takeTopLevelItem if parent is root else parent.takeChild
                 for surplus in range(kept - 1, len(children) - 1, -1):
-                    if taken := parent.takeChild(surplus):
+                    if taken := take(surplus):
                         delete(taken)  # or PySide keeps it and its children for ever
                 parent.addChildren([_Item() for _ in children[kept:]])
                 added += [parent] * (bool(children) and not kept)
@@ -58,7 +61,7 @@ class OutlineTree(QTreeWidget):
                     if line.children or item.line.children:
                         pending.append((item, line.children))
                     _fill(item, line)
-            if first := self.invisibleRootItem().child(0):  # it sets the height of every row
+            if first := root.child(0):  # it sets the height of every row
                 first.setSizeHint(self.columnCount() - 1, QSize(0, self.fontMetrics().height() + 6))
             for item in added:
                 item.setExpanded(True)

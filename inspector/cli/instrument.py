@@ -18,9 +18,11 @@ from inspector.cli.output import (
 )
 from inspector.ir.names import demangle
 from inspector.jobs.build import build
+from inspector.model.build import Language
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.remark import Remark, count_by_rule
+from inspector.toolchain.inputs import SUFFIXES
 from inspector.trace.files import atomic_write, refuse_overwriting
 
 
@@ -40,6 +42,8 @@ def execute(arguments: Namespace) -> int:
     output = arguments.output not in (None, "-") and Path(arguments.output)
     if output:
         check_destination(output, [arguments.file])
+        if output.is_file() and output.resolve().suffix.lower() in SUFFIXES[Language.ASSEMBLY]:
+            raise InputError(f"writing {output} would overwrite a source file")
     with without_collecting():
         result = build([arguments.file], build_options(arguments), show_progress)
     show_progress("")

@@ -67,10 +67,10 @@ def test_export_does_not_overwrite_its_input(tmp_path, capfd):
     assert "overwrite an input" in capfd.readouterr().err and inspector.open(log).intake.events == 34
 
 
-@pytest.mark.parametrize("name", ["other.c", "other.h", "sizes", "link.json"])
+@pytest.mark.parametrize("name", ["other.c", "other.h", "other.S", "sizes", "link.json"])
 def test_no_output_replaces_a_source_or_a_header(tmp_path, capfd, name):
     source = write(tmp_path, "a.c", '#include "sizes"\nint main(void) { return ZERO; }\n')
-    for each in ("other.c", "other.h", "sizes"):
+    for each in ("other.c", "other.h", "other.S", "sizes"):
         write(tmp_path, each, "#define ZERO 0\n")
     (tmp_path / "link.json").symlink_to("other.h")
     assert command("run", source, "-o", tmp_path / "a.irtrace") == 0

@@ -156,6 +156,7 @@ def test_events_survive_any_end(tmp_path, misbehave, monkeypatch, way, ending, s
 def test_a_forked_child_does_not_write_into_its_parents_recording(tmp_path, misbehave):
     trace = record(tmp_path, misbehave, "fork")
     assert (count(trace, Kind.PARALLEL_BEGIN), trace.text_of(1)) == (2, "done\n")
+    assert "the events of 1 more are lost" in losses(trace)[0].message
 
 
 def test_a_file_that_takes_the_tools_descriptor_is_left_alone(tmp_path, misbehave):

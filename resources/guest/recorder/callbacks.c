@@ -50,6 +50,7 @@ static void on_thread_end(data *thread) { event(THREAD_END, 0, NULL, 0, 0); }
 
 static void on_parallel_begin(data *task, const void *frame, data *region, unsigned size, int flags,
                               const void *at) {
+  count_forked_child();
   *region = ++region_count;
   event(PARALLEL_BEGIN, !!(flags & LEAGUE), at, *region, size);
 }

@@ -82,6 +82,7 @@ static inline bool holds(const struct module *module, uint64_t address) {
 
 void event(enum kind kind, int detail, const void *address, uint64_t subject, int64_t value);
 bool claim_spool(void);
+void count_forked_child(void);
 bool enter_tool(void);
 void leave_tool(void);
 uint32_t depth_of(uintptr_t stack_pointer);

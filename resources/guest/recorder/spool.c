@@ -26,7 +26,19 @@ static pthread_key_t thread_key;
 static _Atomic uint32_t thread_count;
 static _Atomic bool is_full;
 
-static void leave_to_parent(void) { spool = NULL; }
+static struct header *_Atomic parents_spool; /* in a forked child, until that is counted */
+
+static void leave_to_parent(void) {
+  if (spool)
+    parents_spool = spool;
+  spool = NULL;
+}
+
+void count_forked_child(void) {
+  struct header *header = parents_spool ? atomic_exchange(&parents_spool, NULL) : NULL;
+  if (header)
+    header->other_processes++;
+}
 
 __attribute__((destructor)) static void note_exit(void) {
   if (spool)

@@ -17,6 +17,7 @@ from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.resource_files import resource_path
+from inspector.toolchain import cache
 from inspector.toolchain.backend import assemble
 from inspector.toolchain.frontend import compile_guest
 
@@ -90,9 +91,17 @@ def link_program(
 
     to_object = partial(assemble, triple=target.triple, progress=progress)
 
+    version = [cache.file_stamp(file) for file in sorted(Path(__file__).parent.rglob("*.py"))]
+    setting = cache.digest(version, target.triple, sorted(probed), build.directives)
+
     def with_probes(unit: Unit, text: str) -> Path:
+        def produce(output: Path) -> None:
+            edited = add_probes(text, target.dialect, is_library, build.directives)
+            output.write_bytes(edited.encode(errors="surrogateescape"))
+
         try:
-            return to_object(add_probes(text, target.dialect, is_library, build.directives))
+            entry = cache.cached((text, setting), ".probed", produce)
+            return to_object(entry.read_bytes().decode(errors="surrogateescape"))
         except InputError:
             if unit.language is Language.ASSEMBLY:
                 to_object(text, path=unit.path)  # a mistake of the user's is reported at its line

@@ -76,11 +76,11 @@ def _judged_by(ir: str, directives: list[Directive]) -> list[Directive]:
         file, first, last = directive.lines
         return any((Path(file).name, line) in places for line in range(first, last + 1))
 
-    # These leave no code in some settings, though they are passed.
-    silent = ("cancel", "cancellation point", "scan", "section", "simd", "ordered")
+    # Those that begin with these words leave no code in some settings, though they are passed.
+    silent = ("cancel", "scan", "section", "simd", "ordered", "target")
     return [
         replace(each, is_unreachable=not has_code(each))
-        if places and each.is_executable and each.name not in silent
+        if places and each.is_executable and not each.name.startswith(silent)
         else each
         for each in directives
     ]

@@ -22,6 +22,9 @@ _ASKED_EARLY = "__kmpc_global_thread_num"
 _UNPLACED = re.compile(
     r"GOMP_(?:parallel|task|teams|target|(?:loop|sections)\w*_(?:next|end))|__tsan_|__tls_get"
 )
+_GCCS_START = re.compile(r"GOMP_(single|loop)\w*_start")
+_GCCS_BOUND = re.compile(r"GOMP_(?:barrier|single|loop\w*_(?:start|end))")
+_STARTED_BY = {"single": "single", "for": "loop", "do": "loop"}
 _OPERAND = re.compile(
     r"^\s+(?!\.(?:type|size|globl|weak|hidden|section|string|asci))[\w.]+\s+([^#\n]*)", re.MULTILINE
 )
@@ -77,6 +80,10 @@ class ReachMarks:
             for number in numbers[PurePath(file).name]:
                 for line in range(first, last + 1):
                     self._cells_at[number, str(line)] |= {cell}
+        self._started_by = defaultdict[str, set[str]](set)
+        for each in (each for each in directives if each.is_executable):
+            for word in _STARTED_BY.keys() & each.name.split():
+                self._started_by[_STARTED_BY[word]].add(cells[each.lines])
         called = (
             lines for each in directives if each.is_called for lines in (each.lines, each.function_lines)
         )
@@ -91,6 +98,9 @@ class ReachMarks:
         cells = self._instruction_cells(function, lines) if self._cells_at else []
         if not any(cells):
             return
+        for index, instruction in enumerate(function.instructions):
+            if start := _GCCS_START.match(self._dialect.callee(instruction) or ""):
+                cells[index] |= self._cells_after(function, index, cells) & self._started_by[start[1]]
         # A function that was inlined wherever it is called leaves a copy that says nothing by not running.
         self._conclusive.update(
             *(each if function.name in self._referenced else each - self._inlinable for each in cells)
@@ -136,6 +146,21 @@ class ReachMarks:
             if callee == _ASKED_EARLY:
                 result[row_start:], present = [nothing] * (index + 1 - row_start), nothing
         return result
+
+    def _cells_after(self, function: Function, start: int, cells: list[frozenset[str]]) -> frozenset[str]:
+        """GCC gives no line to the call that starts a construct, so the code that it leads to names it."""
+        dialect, seen, pending = self._dialect, set[int](), [start + 1]
+        while pending:
+            if (index := pending.pop()) in seen or index >= len(cells):
+                continue
+            instruction = function.instructions[index]
+            if _GCCS_BOUND.match(dialect.callee(instruction) or ""):
+                continue
+            seen.add(index)
+            pending += self._labelled(function, [dialect.jump_target(instruction)])
+            if dialect.falls_through(instruction):
+                pending.append(index + 1)
+        return frozenset[str]().union(*(cells[index] for index in seen))
 
     @staticmethod
     def _labelled(function: Function, labels: Iterable[str | None]) -> set[int]:

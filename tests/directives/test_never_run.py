@@ -73,3 +73,11 @@ def test_in_a_campaign_one_schedule_that_runs_a_construct_is_enough(tmp_path):
     program = inspector.build_for_exploring([write(tmp_path, "teams.c", BY_TEAM_SIZE)])
     campaign = inspector.explore(program, schedules=2, team_sizes=(2, 3))
     assert never_ran(inspector.coverage(campaign)) == {("teams.c", 9)}
+
+
+@pytest.mark.parametrize(
+    ("program", "compiler"), [("idle.c", None), ("idle.c", "gcc"), ("idle.f90", "gfortran")]
+)
+def test_a_construct_with_nothing_to_do_has_run(program, compiler):
+    trace = inspector.run([PROGRAMS / program], options(compiler))
+    assert trace.outcome.exit_code == 0 and trace.build.directives and not never_ran(trace.gaps)

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from inspector.toolchain.headers import is_system_file
+from inspector.toolchain.sources import unescaped
 from inspector.wording import as_text
 
 _MARKER = re.compile(r'^# (\d+) "((?:\\.|[^"\\])*)".*\n', re.MULTILINE)
-_ESCAPE = re.compile(rb"\\(?:([0-7]{3})|(.))")
 
 
 def own_lines(text: str, path: str) -> Iterator[tuple[str, int, str]]:
@@ -16,11 +16,7 @@ def own_lines(text: str, path: str) -> Iterator[tuple[str, int, str]]:
     pieces = ["1", path, *_MARKER.split(text)]
     for first, name, piece in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         if not is_system_file(name) and not piece.isspace():
-            file = as_text(os.path.abspath(_unescaped(name) if name is not path else path))  # noqa: PTH100
+            file = as_text(os.path.abspath(unescaped(name) if name is not path else path))  # noqa: PTH100
             for number, line in enumerate(piece.split("\n"), int(first)):
                 if line.strip():
                     yield file, number, line
-
-
-def _unescaped(name: str) -> str:
-    return os.fsdecode(_ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 8)]), os.fsencode(name)))

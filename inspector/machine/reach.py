@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import pairwise
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from inspector.machine.dialect import Dialect, Function
 from inspector.model.directive import Directive, Lines
@@ -65,19 +65,26 @@ def never_reached(
     return [each for each in directives if each.is_executable and is_missed(each)]
 
 
+def _may_be(named: str, file: str) -> bool:
+    """For paths with one last name. Flags can rewrite the folders in debug information."""
+    try:
+        return not Path(named).is_absolute() or Path(named).samefile(file)
+    except (OSError, ValueError):
+        return True
+
+
 class ReachMarks:
     """For one unit."""
 
     def __init__(self, directives: Sequence[Directive], assembly: str, dialect: Dialect) -> None:
         self._dialect = dialect
-        # Flags can rewrite the folders in debug information, so files are known by their names alone.
         numbers = defaultdict(list)
         for number, file in numbered_files(assembly) if directives else ():
-            numbers[PurePath(file).name].append(number)
+            numbers[PurePath(file).name].append((number, file))
         self._cells_at: defaultdict[tuple[str, ...], frozenset[str]] = defaultdict(frozenset)
         cells = _cells(directives)
         for (file, first, last), cell in cells.items():
-            for number in numbers[PurePath(file).name]:
+            for number in (number for number, named in numbers[PurePath(file).name] if _may_be(named, file)):
                 for line in range(first, last + 1):
                     self._cells_at[number, str(line)] |= {cell}
         self._started_by = defaultdict[str, set[str]](set)

@@ -15,6 +15,7 @@ _SIZE_LIMIT = 16 << 20
 _SOURCE_SUFFIXES = frozenset(
     suffix for language in (Language.C, Language.CXX, Language.FORTRAN) for suffix in SUFFIXES[language]
 ) | {".inc", ".inl", ".tcc", ".ipp", ".def", ".cu", ".rs", ".zig", ".s"}
+_ESCAPE = re.compile(rb"\\(?:([0-7]{3})|(.))")
 FILE_DIRECTIVE = re.compile(r'\.file\s+(\d+)\s+"([^"]*)"(?:[ \t]+"([^"]*)")?')
 
 
@@ -52,7 +53,14 @@ def numbered_files(assembly: str) -> list[tuple[str, str]]:
     """What `.file` directives name. File 0, if any, names the folder that the others are relative to."""
     entries = FILE_DIRECTIVE.findall(assembly)
     base = next((folder for number, folder, name in entries if number == "0" and name), "")
-    return [(number, os.path.normpath(Path(base, folder, name))) for number, folder, name in entries]
+    paths = ((number, os.path.normpath(Path(base, folder, name))) for number, folder, name in entries)
+    return [(number, as_text(unescaped(path))) for number, path in paths]
+
+
+def unescaped(name: str) -> str:
+    """Compilers write a path's bytes beyond ASCII in octal, in assembly and in line markers."""
+    raw = _ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 8) & 0xFF]), os.fsencode(name))
+    return os.fsdecode(raw)
 
 
 def _is_users_source(path: Path) -> bool:

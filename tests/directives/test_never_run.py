@@ -81,3 +81,14 @@ def test_in_a_campaign_one_schedule_that_runs_a_construct_is_enough(tmp_path):
 def test_a_construct_with_nothing_to_do_has_run(program, compiler):
     trace = inspector.run([PROGRAMS / program], options(compiler))
     assert trace.outcome.exit_code == 0 and trace.build.directives and not never_ran(trace.gaps)
+
+
+@pytest.mark.parametrize("compiler", [None, "gcc"])
+def test_files_of_one_name_are_told_apart(compiler, tmp_path):
+    body = "int {0}_count;\nvoid {0}(void) {{\n#pragma omp atomic\n  {0}_count++;\n}}\n"
+    used, unused = (
+        write(tmp_path / f"{name} é", "kérnel.c", body.format(name)) for name in ("used", "unused")
+    )
+    main = write(tmp_path, "main.c", "void used(void);\nint main(void) { used(); }\n")
+    (gap,) = inspector.run([main, used, unused], options(compiler)).gaps
+    assert [(place.file, place.line) for place in gap.locations] == [(str(unused), 3)]

@@ -56,3 +56,14 @@ def test_a_campaign_whose_program_fails_is_incomplete(user):
     explore.count.setValue(2)
     user.click("Explore", explore)
     assert "Verdict: incomplete" in shown_text(explore)
+
+
+def test_the_coverage_lists_a_construct_that_never_ran(user, tmp_path):
+    source = tmp_path / "rare.c"
+    source.write_text(
+        OVERFLOWS_IF_ASKED.replace("    huge(count);", "#pragma omp critical\n    huge(count);")
+    )
+    user.drop(source)
+    user.click("Check")
+    assert "Verdict: clean" in shown_text(user.window.findings)
+    assert "never ran.\n    rare.c:9" in user.window.findings.verdict.coverage.toPlainText()

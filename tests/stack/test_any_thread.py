@@ -67,6 +67,10 @@ def test_the_advice_names_the_team_sizes_that_it_holds_for():
     assert to_builtins(result)["summary"]["stack_advice"]["team_sizes"] == (2, 5)
 
 
+def test_a_chain_of_tasks_that_wait_by_tail_calls_is_not_counted_many_times():
+    assert 480_000 < stack_advice(measured("chain", 4, tool("gcc"))).size < 600_000
+
+
 def test_an_untied_task_may_start_in_another_tasks_wait():
     assert stack_advice(measured("untied")).size > 600_000
 

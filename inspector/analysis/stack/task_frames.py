@@ -19,6 +19,7 @@ _OF_TASKS = (
     Kind.WAIT_BEGIN,
 )
 _HOLDING = (Kind.MUTEX_ACQUIRED, Kind.MUTEX_RELEASED)
+_LEAST_START = 16  # bytes: a return address, aligned
 # A depth is its total << SHIFT | the runtime's part, so that sums and maxima carry that part along.
 SHIFT = 31
 
@@ -66,7 +67,7 @@ class _Nesting:
         levels = np.cumsum(opens.astype(np.int32) - closes)
         self.opens, self.closes = opens, closes
         self._order = np.argsort(levels, kind="stable")
-        self.is_inside = levels > 0
+        self.levels, self.is_inside = levels, levels > 0
         self.owner = self.latest(opens)  # the event that opened the innermost span after each event
 
     def latest(self, marked: Column) -> Column:
@@ -103,6 +104,8 @@ class _Events:
         is_shared = team_sizes > 1
         counts = np.cumsum((begins.astype(np.int32) - ends) * (self._subject > 0)) > 0
         depths, peaks = self._depths(opens)
+        # When every frame has left by a tail call, no row shows what the starts of the tasks took.
+        depths = np.where(depths > 0, depths, np.maximum(nesting.levels - 1 - opens, 0) * _LEAST_START)
         bases = depths[nesting.owner]
         is_wait, next_costs = self._next_costs(costs)
         starts = np.flatnonzero(opens)

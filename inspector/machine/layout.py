@@ -1,7 +1,11 @@
-"""The stub's structures and constants, as resources/guest/stub.h declares them. Every field is 8 bytes."""
+"""The stub's constants, which its C gets as macros, and its structures as resources/guest/stub.h has them.
+
+Every field is 8 bytes.
+"""
 
 from enum import IntEnum
 
+# Why a thread came back to the engine. Numbers from 0 are entries of the runtime.
 PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED, MAY_BLOCK = -1, -2, -3, -4, -5, -6
 
 CALL_ARGUMENTS = 2048
@@ -11,7 +15,8 @@ FRAME_FIELDS = "QQII8x"  # entry, low, site, caller
 # The top two bits of a site's address say what kind of site it is.
 SITE_KIND_SHIFT = 62
 CALL_SITE, FUNCTION_SITE, LIBRARY_SITE, PLACE_SITE = range(4)
-CALLED_BY_RUNTIME, FIRST_ENTRY = 2, 3  # crossings
+# How control crosses the edge of the user's code. From FIRST_ENTRY on, by a call to an entry of the runtime.
+CALLS_LIBRARY, CALLED_BY_RUNTIME, FIRST_ENTRY = 1, 2, 3
 
 
 class Thread(IntEnum):

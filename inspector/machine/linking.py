@@ -9,6 +9,7 @@ from pathlib import Path
 
 from inspector.elf.archives import elf_files, undefined_symbols
 from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
+from inspector.machine import layout, probe_codes
 from inspector.machine.dialect import Dialect
 from inspector.machine.probes import add_probes, defined_functions
 from inspector.model.build import Build, Language, Unit
@@ -24,6 +25,12 @@ from inspector.toolchain.frontend import compile_guest
 _STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")
 # Stub code is no part of the program: it must not be protected, probed or vectorised.
 _STUB_FLAGS = ("-fno-stack-protector", "-fno-vectorize", "-fno-slp-vectorize")
+# The numbers that both languages use stand in Python alone.
+_MACROS = tuple(
+    f"-D{name}=({value:d})"
+    for name, value in (vars(layout) | vars(probe_codes) | dict(probe_codes.Probe.__members__)).items()
+    if name.isupper() and isinstance(value, int)
+)
 # Never shut down: a guest thread would inherit an ended thread's malloc arena, with its stale contents.
 _pool = ThreadPoolExecutor()
 _SERVED_BY_STUB = ("__kmpc_global_thread_num",)
@@ -145,7 +152,7 @@ def link_program(
 
 def _flags(source: str, target: Target) -> tuple[str, ...]:
     is_stub = source.endswith(".c") and source in (*_STUB_SOURCES, *target.sources)
-    return (*_STUB_FLAGS, *target.stub_flags) if is_stub else ()
+    return (*_MACROS, *_STUB_FLAGS, *target.stub_flags) if is_stub else _MACROS
 
 
 def _linkable(path: Path) -> Path:

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.algorithms.integers import round_up
+from inspector.machine.probe_codes import PROBE_CAPACITY
 from inspector.model.errors import InputError
-from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY
+from inspector.races.records import PROBE, STEP, STEP_CAPACITY
 
 SLOTS = 128  # the width of a vector clock
 PAGE_BITS = 16

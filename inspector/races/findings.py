@@ -8,11 +8,12 @@ from itertools import chain
 from inspector.algorithms.integers import signed
 from inspector.ir.names import demangle
 from inspector.machine.guest import Host
+from inspector.machine.probe_codes import WRITES
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.races.arena import Arena, Rows
 from inspector.races.assigned import assigned_at
-from inspector.races.records import ANCHOR, ATOMIC, WRITES, Role
+from inspector.races.records import ANCHOR, ATOMIC, Role
 from inspector.trace.events import Mutex
 
 _RUNNING_AS = {

@@ -13,10 +13,11 @@ from inspector.compiled.primitives import WORD, prefetch, rows_at
 from inspector.compiled.structs import Struct, held, word
 from inspector.machine.descriptors import set_aside
 from inspector.machine.memory import Memory, libc
+from inspector.machine.probe_codes import PROBE_CAPACITY
 from inspector.model.progress import Progress, no_progress
 from inspector.races.arena import BATCHES, LOOKAHEAD, Arena
 from inspector.races.library import load_kernel
-from inspector.races.records import PROBE, PROBE_CAPACITY, STEP, STEP_CAPACITY
+from inspector.races.records import PROBE, STEP, STEP_CAPACITY
 
 _HEADER_WORDS = 2
 _STEP_BYTES = STEP.itemsize

@@ -4,7 +4,6 @@ from enum import IntEnum
 
 import numpy as np
 
-PROBE_CAPACITY = (1 << 15) + 128  # as in race_log.h
 STEP_CAPACITY = 1 << 11
 
 # `head` is address << 16 | detail << 8 | Probe. `tail` is code << 32 | name where nothing else is said:
@@ -27,39 +26,7 @@ STEP = np.dtype(
     ]
 )
 
-# The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size in bytes.
-WRITES = 1
-ATOMIC = 2
-RANGE = 4  # the next record holds the count and the stride
-LISTED = 2  # in a probe: its address is a count, and that many addresses follow, two in a record
-
-# The bits of an atomic operation's `detail`, above its size. The first two make up the `detail` of a fence.
-SIZE_MASK = 31
-ACQUIRES = 32
-RELEASES = 64
-
-
-class Probe(IntEnum):
-    """As in race_log.h."""
-
-    CALL = 8  # address: the stack pointer
-    RETURN = 9
-    ALLOCATE = 10  # tail: the size
-    FORGET = 11  # tail: the size
-    FREE = 12  # like a range of written bytes
-    ATOMIC_LOAD = 13
-    ATOMIC_STORE = 14
-    ATOMIC_UPDATE = 15
-    FENCE = 16
-    ITERATION = 17  # of a static loop
-    ITERATIONS_END = 18
-    LANE = 19  # an iteration of a simd loop; address: the stack pointer; tail: the safelen
-    LANES_END = 20
-    IDENTIFY = 21
-    IGNORE = 22  # tail: 1 to begin, -1 to end
-    ACQUIRE = 23
-    RELEASE = 24
-    SWITCH = 25  # the probes that follow are another thread's; address: its id; tail: its clock
+ATOMIC = 2  # beside `WRITES`, in the kind of a remembered access
 
 
 class Step(IntEnum):

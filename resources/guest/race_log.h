@@ -1,16 +1,12 @@
-/* The log of probes that the race detector drains. inspector/races/records.py describes the records.
+/* The log of probes that the race detector drains. inspector/races/records.py describes the records,
+   and their codes are macros from inspector/machine/probe_codes.py.
    Guest threads are never preempted in our own code, so the log needs no lock. */
 #pragma once
 #include <stddef.h>
 
 #include "stub.h"
 
-enum { FULL = 1 << 15, PROBE_CAPACITY = FULL + 128, OPEN_PROBES = 1 << 12, LONGEST_ACCESS = 255 };
-enum { READS = 0, WRITES = 1, LISTED = 2, RANGE = 4, ACQUIRES = 32, RELEASES = 64 };
-enum {
-  CALL = 8, RETURN, ALLOCATE, FORGET, FREE, ATOMIC_LOAD, ATOMIC_STORE, ATOMIC_UPDATE, FENCE,
-  ITERATION, ITERATIONS_END, LANE, LANES_END, IDENTIFY, IGNORE, ACQUIRE, RELEASE, SWITCH
-};
+enum { OPEN_PROBES = 1 << 12 };
 
 #pragma GCC visibility push(hidden)
 struct probe { uint64_t head, tail; };

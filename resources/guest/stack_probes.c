@@ -5,8 +5,7 @@
 #include "stub.h"
 
 /* inspector/machine/layout.py has the same marks. */
-#define FUNCTION_SITE (1ull << 62)
-#define LIBRARY_SITE (2ull << 62)
+#define SITE_BITS(kind) ((word)(kind) << SITE_KIND_SHIFT)
 
 enum { LIBRARY_REACH = 96 << 10, SHORTEST_WINDOW = 1 << 17, ALWAYS_MEASURED_CALLS = 16 };
 
@@ -75,7 +74,7 @@ INLINE struct thread *settle(word stack_pointer) {
     /* Pushed arguments show only now, as does a prologue that the compiler moved off the entry path. */
     resize_frame(thread, level++, frame->entry + RETURN_ADDRESS_BYTES);
     frame->low = frame->entry - record->frame_bytes;
-    frame->site = site_at((word)record + record->distance, FUNCTION_SITE);
+    frame->site = site_at((word)record + record->distance, SITE_BITS(FUNCTION_SITE));
     int by_runtime = frame->return_address == (word)__inspector_invoked;
     frame->caller = site_at(frame[-by_runtime].return_address, 0);
   }
@@ -165,7 +164,7 @@ PROBE void __inspector_after_library(struct library_probe *probe, word here) {
   thread->library_entry = 0;
   word low = lowest_written(thread, stack_pointer);
   if (!probe->site)
-    probe->site = new_site((word)probe->name | LIBRARY_SITE);
+    probe->site = new_site((word)probe->name | SITE_BITS(LIBRARY_SITE));
   resize_frame(thread, thread->level, stack_pointer);
   *++__inspector_top_frame = (struct frame){entry, low, .site = probe->site, .caller = site_at(here, 0)};
   thread->level++;

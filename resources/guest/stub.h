@@ -1,4 +1,5 @@
-/* What the stub's files share. inspector/machine/layout.py mirrors the two structures' leading fields. */
+/* What the stub's files share. inspector/machine/layout.py mirrors the two structures' leading fields,
+   and its constants are macros here. */
 #pragma once
 #include <stdint.h>
 #pragma GCC visibility push(hidden)
@@ -21,10 +22,7 @@ typedef uint64_t word;
 #define PROBE /* the code that calls a probe saves the registers */
 #endif
 
-/* Why a thread came back to the engine. Numbers from 0 are entries of the runtime. */
-enum { PREEMPTED = -1, RETURNED = -2, ROWS_FULL = -3, OVERFLOWED = -4, SIGNALLED = -5, MAY_BLOCK = -6 };
-
-enum { TRAP_ARGUMENTS = 16, CALL_ARGUMENTS = 2048, ROW_CAPACITY = 1 << 15, DEEPEST_LEVEL = 1 << 22 };
+enum { TRAP_ARGUMENTS = 16, DEEPEST_LEVEL = 1 << 22 };
 
 /* Lies in the code of each probed function. */
 struct function_record {
@@ -121,9 +119,6 @@ INLINE void set_watermark(word low) {
 #endif
 
 INLINE int64_t now(void) { return control.start + ((control.budget - ticks_left()) * control.pace >> 4); }
-
-/* Crossings from FIRST_ENTRY on are calls to the runtime's entries. */
-enum { CALLS_LIBRARY = 1, CALLED_BY_RUNTIME, FIRST_ENTRY };
 
 /* Whether it is the first of its kind there. */
 INLINE int note_crossing(word address, uint16_t crossing) {

@@ -8,10 +8,10 @@ import pytest
 
 from inspector.machine.layout import Thread
 from inspector.machine.memory import LOWEST_ADDRESS, Memory, address_of
+from inspector.machine.probe_codes import ACQUIRES, LISTED, PROBE_CAPACITY, RANGE, RELEASES, Probe
 from inspector.races.journal import Journal
 from inspector.races.logical_threads import OrderedThread
 from inspector.races.ordering import Ordering
-from inspector.races.records import ACQUIRES, LISTED, PROBE_CAPACITY, RANGE, RELEASES, Probe
 from inspector.trace.events import Dependence, Mutex, Work
 from tests.races.plain import LogicalThread, PlainDetector, merge
 

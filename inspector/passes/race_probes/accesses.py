@@ -5,10 +5,11 @@ import re
 from inspector.ir.instructions import Access, Argument, Call, Instruction, fence_ordering, parse_call
 from inspector.ir.module import Function
 from inspector.ir.syntax import GLOBAL, bracket_end
+from inspector.machine.probe_codes import ACQUIRES, LONGEST_ACCESS, READS, RELEASES, WRITES, Probe
 from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
-from inspector.passes.race_probes.hooks import ACCESS, ACQUIRES, READS, RELEASES, WRITES, Hooks
+from inspector.passes.race_probes.hooks import ACCESS, Hooks
 from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.tsan.library_calls import MEMORY_INTRINSIC
@@ -16,12 +17,12 @@ from inspector.passes.tsan.library_calls import MEMORY_INTRINSIC
 _BOTH = ACQUIRES | RELEASES
 _ORDERS = {"acquire": ACQUIRES, "release": RELEASES, "acq_rel": _BOTH, "seq_cst": _BOTH}
 _C_ORDERS = {"0": 0, "1": ACQUIRES, "2": ACQUIRES, "3": RELEASES}  # any other is taken for seq_cst
-_ATOMIC_KINDS = {"load": hooks.ATOMIC_LOAD, "store": hooks.ATOMIC_STORE}
+_ATOMIC_KINDS = {"load": Probe.ATOMIC_LOAD, "store": Probe.ATOMIC_STORE}
 _ATOMIC_CALLS = {  # the kind, and which argument is the order
-    "__atomic_load": (hooks.ATOMIC_LOAD, 3),
-    "__atomic_store": (hooks.ATOMIC_STORE, 3),
-    "__atomic_exchange": (hooks.ATOMIC_UPDATE, 4),
-    "__atomic_compare_exchange": (hooks.ATOMIC_UPDATE, 4),
+    "__atomic_load": (Probe.ATOMIC_LOAD, 3),
+    "__atomic_store": (Probe.ATOMIC_STORE, 3),
+    "__atomic_exchange": (Probe.ATOMIC_UPDATE, 4),
+    "__atomic_compare_exchange": (Probe.ATOMIC_UPDATE, 4),
 }
 _INITIALISER = ".omp_initializer."
 # These members of std::string lie in the library, and change the string that they are called on.
@@ -31,7 +32,6 @@ _CHANGES_STRING = re.compile(
 )
 _STRING_HEADER = 16
 _LARGEST_ATOMIC = 16
-_LARGEST_ACCESS = 255
 
 
 class AccessProber:
@@ -61,7 +61,7 @@ class AccessProber:
                 instruction.opcode == "fence" and (order := fence_ordering(instruction))[0] != "singlethread"
             ):
                 after = [
-                    self._calls.call("__inspector_note", "null", _ORDERS[order[1]] << 8 | hooks.FENCE, 0)
+                    self._calls.call("__inspector_note", "null", _ORDERS[order[1]] << 8 | Probe.FENCE, 0)
                 ]
             elif instruction.opcode in ("call", "invoke"):
                 after = self._call(instruction, parse_call(instruction), checked)
@@ -72,9 +72,9 @@ class AccessProber:
 
     def _ignore_all(self) -> None:
         """A reduction's initialiser may read the original. Ordering that is the implementation's duty."""
-        self._editor.insert_at_entry(self._function, f"  {self._calls.note(hooks.IGNORE, value=1)}")
+        self._editor.insert_at_entry(self._function, f"  {self._calls.note(Probe.IGNORE, value=1)}")
         for instruction in exit_points(self._function, ("ret",)):
-            self._editor.insert_before(instruction.first, f"  {self._calls.note(hooks.IGNORE, value=-1)}")
+            self._editor.insert_before(instruction.first, f"  {self._calls.note(Probe.IGNORE, value=-1)}")
 
     def probe_of(self, instruction: Instruction, access: Access) -> str:
         kind = READS if instruction.opcode == "load" else WRITES
@@ -85,7 +85,7 @@ class AccessProber:
             and self._function.module.metadata.is_vtable_tag(instruction.attachment("tbaa"))
         ):
             text = self._calls.call("__tsan_vptr_update", access.pointer, access.value)
-        elif 0 < size <= _LARGEST_ACCESS:
+        elif 0 < size <= LONGEST_ACCESS:
             text = self._calls.plain(ACCESS, access.pointer, size << 8 | kind, self._name(access.pointer))
         else:
             text = self._bytes(access.pointer, size, kind)
@@ -109,11 +109,11 @@ class AccessProber:
 
     def _atomic(self, instruction: Instruction, access: Access) -> list[str]:
         size = min(self._function.module.layout.store_size(access.type) or 0, _LARGEST_ATOMIC)
-        kind = _ATOMIC_KINDS.get(instruction.opcode, hooks.ATOMIC_UPDATE)
+        kind = _ATOMIC_KINDS.get(instruction.opcode, Probe.ATOMIC_UPDATE)
         how: object = (_ORDERS.get(access.ordering, 0) | size) << 8 | kind
         lines = []
         if access.expected and instruction.result:
-            failed = (_ORDERS.get(access.failure_ordering, 0) | size) << 8 | hooks.ATOMIC_LOAD
+            failed = (_ORDERS.get(access.failure_ordering, 0) | size) << 8 | Probe.ATOMIC_LOAD
             swapped, chosen = self._editor.fresh("race"), self._editor.fresh("race")
             lines.append(f"{swapped} = extractvalue {{ {access.type}, i1 }} {instruction.result}, 1")
             lines.append(f"{chosen} = select i1 {swapped}, i32 {how}, i32 {failed}")

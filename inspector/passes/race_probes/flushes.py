@@ -12,11 +12,11 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from inspector.ir.module import parse
+from inspector.machine.probe_codes import ACQUIRES, RELEASES, Probe
 from inspector.model.build import Stage, Unit
 from inspector.model.directive import Directive
 from inspector.passes.editor import Editor
-from inspector.passes.race_probes import hooks
-from inspector.passes.race_probes.hooks import ACQUIRES, RELEASES, Hooks
+from inspector.passes.race_probes.hooks import Hooks
 from inspector.toolchain.sources import numbered_files
 
 _CLANGS_FLUSH = "@__kmpc_flush("
@@ -77,7 +77,7 @@ def _with_fences(ir: str, orders: dict[tuple[str, int], int]) -> str:
                 callee = editor.declare("void", _UNORDERED_FLUSH, "ptr")
                 editor.replace_line(call.first, editor.line(call.first).replace(_CLANGS_FLUSH, f"{callee}("))
                 if order:
-                    fence = calls.call("__inspector_note", "null", order << 8 | hooks.FENCE, 0)
+                    fence = calls.call("__inspector_note", "null", order << 8 | Probe.FENCE, 0)
                     editor.insert_before(call.first, f"  {fence}{editor.debug_suffix(function, call)}")
     return editor.finish().ir
 

@@ -10,10 +10,11 @@ from enum import IntEnum
 from inspector.ir.calls import has_attribute
 from inspector.ir.instructions import CALLS, Instruction, parse_call
 from inspector.ir.module import Function, Module
+from inspector.machine.probe_codes import ACQUIRES, RELEASES
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.deferring import Deferrer, Probe
 from inspector.passes.race_probes.flow import Flow, Loop
-from inspector.passes.race_probes.hooks import ACCESS, ACQUIRES, ATOMIC, RELEASES, Hooks
+from inspector.passes.race_probes.hooks import ACCESS, ATOMIC, Hooks
 from inspector.passes.race_probes.induction import Induction
 
 _MOST_EXIT_CALLS = 2000  # each way out of a loop gets a call for each of its probes

@@ -1,4 +1,4 @@
-"""The guest functions that probes call, in resources/guest/race_*.c, and the codes that they take."""
+"""The guest functions that probes call, in resources/guest/race_*.c."""
 
 from inspector.ir.syntax import quote
 from inspector.passes.editor import Editor
@@ -6,11 +6,6 @@ from inspector.passes.editor import Editor
 ACCESS = "__inspector_access"
 ATOMIC = "__inspector_atomic"
 LANE = "__inspector_lane"
-
-READS, WRITES = 0, 1
-ACQUIRES, RELEASES = 32, 64
-FORGET, ATOMIC_LOAD, ATOMIC_STORE, ATOMIC_UPDATE, FENCE = 11, 13, 14, 15, 16
-ITERATIONS_END, LANES_END, IDENTIFY, IGNORE, ACQUIRE, RELEASE = 18, 20, 21, 22, 23, 24
 
 STRING_FUNCTIONS = (
     *("memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen", "strnlen", "strchr", "strrchr"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from inspector.ir.instructions import parse_call
-from inspector.passes.race_probes import hooks
+from inspector.machine.probe_codes import Probe
 from inspector.passes.race_probes.flow import Loop
 from inspector.passes.race_probes.loops import COPY, LoopMarker
 
@@ -26,7 +26,7 @@ class IterationMarker(LoopMarker):
 
         for loop in self._outermost(is_split) if bounds else ():
             marker = self._calls.call("__inspector_iteration", self._budget(_ITERATION_BUDGET))
-            self._copy(loop, [], marker, hooks.ITERATIONS_END, lambda instruction, lines: lines)
+            self._copy(loop, [], marker, Probe.ITERATIONS_END, lambda instruction, lines: lines)
 
     def _free_bounds(self) -> Iterator[str]:
         """The variables that hold the end of a thread's share, where a share may end at any iteration."""

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from inspector.ir.instructions import CALLS, Call, Instruction, parse_call
 from inspector.ir.syntax import split_operands, split_type
+from inspector.machine.probe_codes import Probe
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.accesses import AccessProber, copied_bytes
@@ -40,7 +41,7 @@ class LaneMarker(LoopMarker):
             shared = self._shared_by_lanes(loop)
             marker = self._calls.call(hooks.LANE, self._budget(_LANE_BUDGET), self._safelen(loop))
             renewals = list(self._renew_private_copies(loop, shared))
-            self._copy(loop, renewals, marker, hooks.LANES_END, self._lane_rewrite(loop, shared))
+            self._copy(loop, renewals, marker, Probe.LANES_END, self._lane_rewrite(loop, shared))
 
     def _safelen(self, loop: Loop) -> int:
         """How close iterations must be to run together; 0 unless it is a simd loop."""
@@ -69,13 +70,13 @@ class LaneMarker(LoopMarker):
         for label in loop.blocks:
             body = flow.blocks[label].instructions
             if label.startswith(_SCAN):
-                yield body[0], hooks.ACQUIRE
+                yield body[0], Probe.ACQUIRE
                 for phase in filter(_SCAN_PHASE.match, loop.blocks):
                     if flow.dominates(label, phase):
-                        yield flow.blocks[phase].instructions[0], hooks.RELEASE
+                        yield flow.blocks[phase].instructions[0], Probe.RELEASE
             for call, following in pairwise(body):
                 if _ORDERED_SIMD in call.operands:
-                    yield from ((call, hooks.ACQUIRE), (following, hooks.RELEASE))
+                    yield from ((call, Probe.ACQUIRE), (following, Probe.RELEASE))
 
     def _shared_by_lanes(self, loop: Loop) -> set[str]:
         """The user's own variables from outside the loop, but for scalars that it only reads."""
@@ -107,7 +108,7 @@ class LaneMarker(LoopMarker):
                     product = self._editor.fresh("race")
                     yield f"{product} = mul {count_type} {count}, {size}"
                     size = product
-                yield self._calls.note(hooks.FORGET, name, size)
+                yield self._calls.note(Probe.FORGET, name, size)
 
     def _lane_rewrite(self, loop: Loop, shared: set[str]) -> Rewrite:
         counter = next(self._stack.pointers([loop.header], "load"), "null")  # an address of this thread's
@@ -134,4 +135,4 @@ class LaneMarker(LoopMarker):
         if size := sum(copied_bytes(self._function, argument) for argument in call.arguments):
             bottom, save = self._editor.fresh("race"), self._editor.declare("ptr", "llvm.stacksave.p0", "")
             yield f"  {bottom} = call ptr {save}()"
-            yield f"  {self._calls.note(hooks.FORGET, bottom, size + 8 * len(call.arguments))}"
+            yield f"  {self._calls.note(Probe.FORGET, bottom, size + 8 * len(call.arguments))}"

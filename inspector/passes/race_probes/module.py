@@ -7,6 +7,7 @@ from functools import partial
 from inspector.ir.instructions import CALLS, parse_call
 from inspector.ir.module import Function, Module, parse
 from inspector.ir.names import demangle
+from inspector.machine.probe_codes import Probe
 from inspector.model.build import Stage
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.passes.captures import Captures
@@ -86,7 +87,7 @@ class _Step:
 
     def identify_threads(self, function: Function, orphaned: set[str]) -> None:
         for call in carrying_constructs(Locals(function), orphaned):
-            self._editor.insert_before(call.first, f"  {self._calls.note(hooks.IDENTIFY)}")
+            self._editor.insert_before(call.first, f"  {self._calls.note(Probe.IDENTIFY)}")
 
     def mark_simd_loops(self, function: Function) -> None:
         if function.name not in self._exemptions:

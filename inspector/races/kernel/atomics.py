@@ -1,10 +1,11 @@
 """The order that atomic operations and fences give, as in C++ and OpenMP 5."""
 
+from inspector.machine.probe_codes import ACQUIRES, RELEASES
 from inspector.races.arena import CAPACITY, Arena
 from inspector.races.kernel.clocks import clear, merge, new_clock
 from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.strands import acquire, release
-from inspector.races.records import ACQUIRES, RELEASES, Limit
+from inspector.races.records import Limit
 
 _SHARED = -1  # the row serves several variables, which may only add to its clock
 

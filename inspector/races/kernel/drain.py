@@ -4,6 +4,16 @@ from typing import Any, cast
 
 from numba.core import types
 
+from inspector.machine.probe_codes import (
+    ACQUIRES,
+    LISTED,
+    PROBE_CAPACITY,
+    RANGE,
+    RELEASES,
+    SIZE_MASK,
+    WRITES,
+    Probe,
+)
 from inspector.races.arena import LOOKAHEAD, Arena
 from inspector.races.kernel.atomics import fence, read_atomically, write_atomically
 from inspector.races.kernel.calls import enter_function, leave_function
@@ -26,19 +36,7 @@ from inspector.races.kernel.strands import (
     identify,
     new_segment,
 )
-from inspector.races.records import (
-    ACQUIRES,
-    ATOMIC,
-    LISTED,
-    PROBE_CAPACITY,
-    RANGE,
-    RELEASES,
-    SIZE_MASK,
-    STEP_CAPACITY,
-    WRITES,
-    Company,
-    Probe,
-)
+from inspector.races.records import ATOMIC, STEP_CAPACITY, Company
 
 _TRANSFER = cast(Any, types.int64)(types.int32, types.voidptr, types.int64)
 _read: Any = types.ExternalFunction("read", _TRANSFER)

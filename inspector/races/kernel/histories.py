@@ -5,6 +5,7 @@ of slot and then of age. Entries never change, so that any number of cells can s
 that an access makes to it is worked out once for all of them.
 """
 
+from inspector.machine.probe_codes import WRITES
 from inspector.races.arena import CAPACITY, HISTORY_LENGTH, Arena
 from inspector.races.kernel.jit import Row, inlined, jit, mix
 from inspector.races.kernel.strands import (
@@ -15,7 +16,7 @@ from inspector.races.kernel.strands import (
     is_private,
     order_of,
 )
-from inspector.races.records import ATOMIC, WRITES, Limit, Role
+from inspector.races.records import ATOMIC, Limit, Role
 
 HEADER = 1
 

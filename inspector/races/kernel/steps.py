@@ -1,5 +1,6 @@
 """Carries out the runtime's steps."""
 
+from inspector.machine.probe_codes import ACQUIRES, RELEASES
 from inspector.races.arena import CAPACITY, LOOKAHEAD, THREAD_LOCAL_BLOCKS, Arena
 from inspector.races.kernel.atomics import fence
 from inspector.races.kernel.clocks import clear, merge, new_clock
@@ -18,13 +19,7 @@ from inspector.races.kernel.strands import (
     note_unlocked,
     release,
 )
-from inspector.races.records import (
-    ACQUIRES,
-    RELEASES,
-    Company,
-    Limit,
-    Step,
-)
+from inspector.races.records import Company, Limit, Step
 
 # After this many new histories in one loop's chunks, a thread's further chunks of it count as one.
 _CHUNK_BUDGET = 1 << 18

@@ -1,0 +1,44 @@
+"""The codes in the log of race probes. The passes and the guest write them, and the detector reads them.
+
+The guest's C gets every number here as a macro.
+"""
+
+from enum import IntEnum
+
+FULL = 1 << 15  # the log is drained once it holds this many records
+PROBE_CAPACITY = FULL + 128
+LONGEST_ACCESS = 255
+
+# The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size in bytes.
+READS = 0
+WRITES = 1
+RANGE = 4  # the next record holds the count and the stride
+LISTED = 2  # in a probe: its address is a count, and that many addresses follow, two in a record
+
+# The bits of an atomic operation's `detail`, above its size. The first two make up the `detail` of a fence.
+SIZE_MASK = 31
+ACQUIRES = 32
+RELEASES = 64
+
+
+class Probe(IntEnum):
+    """The kinds of record that are no plain access."""
+
+    CALL = 8  # address: the stack pointer
+    RETURN = 9
+    ALLOCATE = 10  # tail: the size
+    FORGET = 11  # tail: the size
+    FREE = 12  # like a range of written bytes
+    ATOMIC_LOAD = 13
+    ATOMIC_STORE = 14
+    ATOMIC_UPDATE = 15
+    FENCE = 16
+    ITERATION = 17  # of a static loop
+    ITERATIONS_END = 18
+    LANE = 19  # an iteration of a simd loop; address: the stack pointer; tail: the safelen
+    LANES_END = 20
+    IDENTIFY = 21
+    IGNORE = 22  # tail: 1 to begin, -1 to end
+    ACQUIRE = 23
+    RELEASE = 24
+    SWITCH = 25  # the probes that follow are another thread's; address: its id; tail: its clock

@@ -2,12 +2,15 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 
+from inspector.analysis.stack.advice import stack_advice
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.trace.events import STACK_ROW
 from inspector.trace.records import CallCount, DepthUnit
 from inspector.trace.trace import Batch
 from inspector.ui.stack.view import StackView
+from tests.stack.test_any_thread import measured
 from tests.stack.traces import add_stacks, empty_trace, random_calls
+from tests.teams.test_rolling import replayed
 from tests.ui.support import cells, click_row, settle
 
 
@@ -147,3 +150,11 @@ def test_a_profile_without_threads_opens_on_its_call_graph(workspace, view, open
     ]
     click_row(view.call_graph.view, 0)
     assert workspace.function == "leaf"
+
+
+def test_the_advice_is_for_the_whole_run_when_only_its_beginning_was_kept(view, opened, monkeypatch):
+    whole = measured("lock_later")
+    monkeypatch.setattr("inspector.analysis.keeping.EVENT_LIMIT", 40)
+    cut = opened(replayed(whole, 20, keeps_events=True))
+    assert len(cut.events) < len(whole.events) // 4
+    assert view.summary.text().startswith(str(stack_advice(whole)))

@@ -83,7 +83,7 @@ class Execution:
         load(self._parent.progress)
         additions = self._prepare_check() if self._checking else Additions(sources=("tsan_unchecked.c",))
         detector = self._detector
-        runtime = Runtime(host, options, build.options.faults, detector.ordering if detector else None)
+        runtime = Runtime(host, options, build, detector.ordering if detector else None)
         entries = libc_entries(host) | runtime.entries | (detector.entries if detector else {})
         if unprobed := self._unprobed:
             entries["__inspector_loaded_library"] = Entry("", lambda thread: unprobed.watch_libraries())

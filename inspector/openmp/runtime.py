@@ -1,10 +1,10 @@
 """The simulated OpenMP runtime, as the engine sees it."""
 
 import os
-from collections.abc import Collection
 
 from inspector.machine.guest import Entry, Host, Routine
-from inspector.model.options import Fault, RunOptions
+from inspector.model.build import Build
+from inspector.model.options import RunOptions
 from inspector.openmp.api import affinity, allocators, devices, fortran, locks, queries
 from inspector.openmp.core import regions, thread_data
 from inspector.openmp.core.breakpoints import Breakpoints
@@ -23,6 +23,7 @@ from inspector.openmp.kmpc import tasks as kmpc_tasks
 from inspector.openmp.patterns import shape_facts
 from inspector.openmp.posix import mutexes, threads, timers, waits
 from inspector.openmp.settings import read_settings
+from inspector.openmp.stack_sizes import real_runtime
 from inspector.races.ordering import Ordering
 from inspector.trace.events import ThreadType
 
@@ -35,12 +36,10 @@ _MODULES = (
 
 
 class Runtime:
-    def __init__(
-        self, host: Host, options: RunOptions, faults: Collection[Fault], ordering: Ordering | None
-    ) -> None:
+    def __init__(self, host: Host, options: RunOptions, build: Build, ordering: Ordering | None) -> None:
         """`ordering` is the race detector, in a run that checks for races."""
-        settings = read_settings(options, os.environ)
-        self._process = Process(host, settings, faults, ordering, options.seed)
+        settings = read_settings(options, os.environ, real_runtime(build))
+        self._process = Process(host, settings, build.options.faults, ordering, options.seed)
         self.entries: dict[str, Entry] = {}
         for module in _MODULES:
             self.entries |= module.ENTRIES

@@ -78,11 +78,13 @@ class Settings(Struct, kw_only=True):
     breakpoints: list[Breakpoint]
 
 
-def read_settings(options: RunOptions, environment: Mapping[str, str]) -> Settings:
+def read_settings(
+    options: RunOptions, environment: Mapping[str, str], real: RealRuntime = RealRuntime.LIBOMP
+) -> Settings:
     variables = _Variables(environment)
     return Settings(
         icvs=_initial_icvs(options, variables),
-        stack_size=options.stack_size or worker_stack_size(RealRuntime.LIBOMP, environment),
+        stack_size=options.stack_size or worker_stack_size(real, environment),
         display=variables.is_any_of("OMP_DISPLAY_ENV", _TRUE | {"verbose": 1}),
         cancellation=variables.truth("OMP_CANCELLATION", False),
         bindings=variables.choices("OMP_PROC_BIND", _BINDINGS) or (0,),

@@ -5,10 +5,13 @@ from contextlib import contextmanager
 
 import pytest
 
-from inspector.model.options import RunOptions
+from inspector.jobs.run import run
+from inspector.model.options import BuildOptions, RunOptions
 from inspector.openmp.settings import read_settings
 from inspector.openmp.stack_sizes import RealRuntime, pthread_stack_size, worker_stack_size
 from tests.openmp.support import real_build, run_real
+from tests.oracles import tool
+from tests.support import write
 
 LIBOMP, LIBGOMP = RealRuntime
 TRUTHS = [
@@ -114,3 +117,11 @@ def test_default_stacks_follow_ulimit_as_the_real_ones_do(runtime, limit):
 )
 def test_each_runtime_reads_its_own_stack_variables(runtime, variables):
     assert_stacks_are_the_real_ones(runtime, variables)
+
+
+@pytest.mark.parametrize(("compiler", "size"), [(None, 64 << 20), ("gcc", 2 << 20)])
+def test_a_runs_workers_get_the_stack_of_the_programs_own_runtime(compiler, size, tmp_path):
+    program = write(tmp_path, "a.c", "int main(void) {\n#pragma omp parallel\n{ volatile int a = 0; }\n}")
+    with stack_limit(resource.RLIM_INFINITY):
+        trace = run([program], BuildOptions(compiler=compiler and tool(compiler)), RunOptions(threads=2))
+    assert trace.threads[1].stack_limit == size

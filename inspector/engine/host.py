@@ -72,12 +72,11 @@ class GuestHost:
         libraries = [each for each in linked_libraries(guest) if thread_local_bytes([each]) > PAGE // 4]
         return thread_local_bytes([guest, *libraries])
 
-    def run_main(self) -> Routine:
-        yield Call(
-            self._machine.symbol("__inspector_start"),
-            (len(self._command), self.memory.strings(self._command)),
-        )
-        return None
+    def main_call(self) -> Call:
+        return self.stub_call("__inspector_start", len(self._command), self.memory.strings(self._command))
+
+    def stub_call(self, symbol: str, *arguments: int) -> Call:
+        return Call(self._machine.symbol(symbol), arguments)
 
     def finish(self, outcome: Outcome) -> None:
         if not self.memory.word(self._machine.control + Control.DENSE_ROWS):
@@ -91,14 +90,6 @@ class GuestHost:
 
     def exit(self, status: int) -> None:
         self.finish(Outcome(Ending.EXITED, status & 0xFF))
-
-    def run_exit(self, status: int) -> Routine:
-        yield Call(self._machine.symbol("__inspector_call_exit"), (status,))
-        return None
-
-    def destroy_thread_locals(self) -> Routine:
-        yield Call(self._machine.symbol("__inspector_destroy_thread_locals"))
-        return None
 
     def stop(self) -> None:
         self.finish(Outcome(Ending.STOPPED))
@@ -121,9 +112,8 @@ class GuestHost:
         return self._machine.arguments(thread.context, count)
 
     def stack_bounds(self, thread: GuestThread) -> tuple[int, int]:
-        return self._machine.reserve_floor(thread.context), self._machine.field(
-            thread.context, Thread.STACK_TOP
-        )
+        machine, context = self._machine, thread.context
+        return machine.reserve_floor(context), machine.field(context, Thread.STACK_TOP)
 
     def tls_bounds(self, thread: GuestThread) -> Sequence[tuple[int, int]]:
         return self._machine.tls_bounds(thread.context)

@@ -66,9 +66,7 @@ def libc_entries(host: Host) -> dict[str, Entry]:
         used = 0 if who == _CHILDREN else thread.clock
         return give(thread, usage, result, *divmod(used // _MICROSECOND, 1_000_000))
 
-    def leave(thread: GuestThread, status: int) -> None:
-        host.exit(status)
-
+    leave = Entry("i", lambda thread, status: host.exit(status))
     any_clock = Entry(
         "pp", lambda thread, owner, result: give(thread, clock_id, result, CLOCK_THREAD_CPUTIME_ID)
     )
@@ -88,7 +86,7 @@ def libc_entries(host: Host) -> dict[str, Entry]:
         "pthread_getcpuclockid": any_clock,
         "clock": Entry("", lambda thread: thread.clock // _MICROSECOND),
         "thrd_create": refusal(host, "thrd_create"),
-        "_exit": Entry("i", leave),
-        "_Exit": Entry("i", leave),
-        "quick_exit": Entry("i", leave),
+        "_exit": leave,
+        "_Exit": leave,
+        "quick_exit": leave,
     } | {name: refusal(host, name, "would copy or replace the simulator itself") for name in _PROCESS_CALLS}

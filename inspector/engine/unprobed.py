@@ -76,9 +76,8 @@ class UnprobedCode:
             home = next(map(homes.get, names), None)
             if home and (_CONSTRUCT.match(entry) if entry else not symbol or is_outlined(symbol[0])):
                 place = next(iter(symbolizer.frames_at(address)), Location())
-                ran.setdefault(home, {})[place if place.line else Location(home, function=place.function)] = (
-                    None
-                )
+                place = place if place.line else Location(home, function=place.function)
+                ran.setdefault(home, {})[place] = None
         for home, locations in ran.items():
             cure = "Give its source, or compile it with -fsanitize=thread."
             yield Gap(

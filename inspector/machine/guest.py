@@ -190,8 +190,8 @@ class Host(Protocol):
     ) -> None:
         """Gives `thread` its id, clock, stack and thread-local storage. It ends when `routine` does."""
 
-    def run_main(self) -> Routine:
-        """For the initial thread to delegate to: constructors, `main`, then the guest's `exit`.
+    def main_call(self) -> Call:
+        """For the initial thread to yield: constructors, `main`, then the guest's `exit`.
 
         After its `atexit` handlers and destructors the guest calls the entry `__inspector_exit(status)`.
         """
@@ -202,11 +202,8 @@ class Host(Protocol):
     def exit(self, status: int) -> None:
         """Ends the run once the current handler returns or yields."""
 
-    def run_exit(self, status: int) -> Routine:
-        """Calls the guest's `exit`."""
-
-    def destroy_thread_locals(self) -> Routine:
-        """Runs the destructors of the calling thread's `thread_local` objects."""
+    def stub_call(self, symbol: str, *arguments: int) -> Call:
+        """For a routine to yield: a call of a function in resources/guest."""
 
     def stop(self) -> None:
         """Ends the run as the user's Stop does."""

@@ -51,12 +51,7 @@ class Control(IntEnum):
     TRAP = 40
     CLOCK = 48
     RETURN_ADDRESS = 56
-    SITE_COUNT = 64
-    SITE_ADDRESSES = 72
-    SITE_AT = 80
-    USER_CODE = 88
-    USER_CODE_SIZE = 96
-    CROSSING_AT = 104
+    SITE_COUNT = 64  # `Machine.load` writes the five fields that follow
     DENSE_ROWS = 112
     SIGNAL = 120
     FAULT_ADDRESS = 128

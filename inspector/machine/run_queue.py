@@ -181,9 +181,8 @@ class RunQueue(ThreadQueue):
         if thread.is_held_back:
             self.holds_left -= 1
             self.held_since = self.held_since or self.turns + 1
-        self.schedule_at(
-            thread, self.now + (self.random.below(1 << 26) if thread.is_held_back else self.random_ticks())
-        )
+        delay = self.random.below(1 << 26) if thread.is_held_back else self.random_ticks()
+        self.schedule_at(thread, self.now + delay)
         self.has_woken = True
 
     @interpreted

@@ -64,7 +64,7 @@ def _run_program(thread: Thread) -> Routine:
         thread.ordering.thread_begin(thread, thread.ordering.thread_create(None))
     if thread.process.settings.display:
         affinity.display_environment(thread)
-    return (yield from thread.process.host.run_main())
+    return (yield thread.process.host.main_call())
 
 
 def _end_workers(thread: Thread) -> Routine | None:

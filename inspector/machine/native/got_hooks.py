@@ -37,10 +37,8 @@ class GotHook:
         self._thunks = mmap.mmap(-1, len(slots) * _THUNK.size, prot=_WRITABLE | mmap.PROT_EXEC)
         load_flag, set_flag, jump = _OPCODES
         for address in slots:
-            slot, thunk = (
-                ctypes.c_size_t.from_address(address),
-                address_of(self._thunks) + self._thunks.tell(),
-            )
+            slot = ctypes.c_size_t.from_address(address)
+            thunk = address_of(self._thunks) + self._thunks.tell()
             if slot.value:  # or it is a weak import that nothing defines
                 self._thunks.write(
                     _THUNK.pack(load_flag, ctypes.addressof(self._flag), set_flag, slot.value, jump)

@@ -1,6 +1,7 @@
 """The device routines, on a machine whose only device is the host."""
 
 from collections.abc import Callable, Sequence
+from errno import EINVAL
 from functools import partial
 from itertools import product
 
@@ -17,11 +18,9 @@ from inspector.trace.events import TaskFlag
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
-_EINVAL = 22
-
 ENTRIES.constant("omp_get_num_devices omp_get_device_num omp_get_initial_device")
 ENTRIES.constant("omp_is_initial_device omp_target_is_present omp_target_is_accessible", 1)
-ENTRIES.constant("omp_target_associate_ptr omp_target_disassociate_ptr", _EINVAL)
+ENTRIES.constant("omp_target_associate_ptr omp_target_disassociate_ptr", EINVAL)
 serve("omp_get_default_device")(lambda thread: thread.task.icvs.default_device)
 serve("omp_set_default_device", "i")(lambda thread, device: set_icvs(thread, default_device=device))
 serve("omp_get_mapped_ptr", "p")(lambda thread, address: address)
@@ -49,7 +48,7 @@ def copy_block(thread: Thread, target: int, source: int, element: int, rank: int
     if not (target or source):
         return UNLIMITED  # asks for the highest rank that is served
     if not (target and source) or rank < 1:
-        return _EINVAL
+        return EINVAL
     arrays, dependences = rest[:5], rest[7:]
     volume, target_corner, source_corner, target_shape, source_shape = (
         thread.process.read_words(array, rank) for array in arrays

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from inspector.openmp.core.state import ExplicitTask, Process, Thread
+from inspector.openmp.core.state import ExplicitTask, Thread
 from inspector.openmp.core.task_graph import DepHashEntry, Node, claim
 from inspector.trace.events import Dependence, Kind, State
 
@@ -67,11 +67,6 @@ def _link(thread: Thread, node: Node, kinds: dict[int, int], state: State) -> di
 
 
 def _log(thread: Thread, node: Node, depends: Sequence[tuple[int, int]], state: State) -> None:
-    variables = thread.process.part(_variable_ids)
+    variables = thread.process.dependence_ids
     for address, kind in depends:
         thread.log(_DEPENDENCE, kind, node.id, variables.setdefault(address, len(variables) + 1), 0, state)
-
-
-def _variable_ids(process: Process) -> dict[int, int]:
-    """Addresses differ from run to run, and traces must not."""
-    return {}

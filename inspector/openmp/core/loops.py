@@ -69,12 +69,11 @@ def next_chunk(thread: Thread, caller: int) -> Loop | None:
     if loop.work == Work.LOOP_STATIC and region.size > 1:
         part = member.rounds * region.size + member.number
         member.rounds += 1
-        first = (
-            chunk_start(trips, chunk, part)
-            if chunk
-            else block_start(trips, region.size, min(part, region.size))
-        )
-        chunk = chunk or block_start(trips, region.size, part + 1) - first
+        if chunk:
+            first = chunk_start(trips, chunk, part)
+        else:
+            first = block_start(trips, region.size, min(part, region.size))
+            chunk = block_start(trips, region.size, part + 1) - first
     else:
         first = loop.taken
         share = divide(trips - first, 2 * region.size) if loop.work == Work.LOOP_GUIDED else 0

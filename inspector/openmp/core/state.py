@@ -68,6 +68,7 @@ class Process(Struct):
         self.locks: dict[int, Lock] = {}  # by address
         self.tasks: dict[int, ExplicitTask] = {}  # all of them, spare ones too, by the address of their block
         self.events: dict[int, ExplicitTask] = {}  # detached tasks, by the handle that is yet to be fulfilled
+        self.dependence_ids: dict[int, int] = {}  # addresses differ from run to run, and traces must not
         self.key_destructors: list[int] = []  # by pthread key
         self.needs_libomp = False  # it has made a region through Clang's entries, which libgomp lacks
         self._parts: dict[Callable[[Process], Any], Any] = {}

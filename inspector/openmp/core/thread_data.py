@@ -14,7 +14,7 @@ _DESTRUCTOR_ROUNDS = 4
 
 
 def destroy(thread: Thread) -> Routine:
-    yield from thread.process.host.destroy_thread_locals()
+    yield thread.process.host.stub_call("__inspector_destroy_thread_locals")
     for _ in range(_DESTRUCTOR_ROUNDS):
         calls, thread.specifics = _key_destructors(thread), {}
         for call in calls:  # noqa: UP028 (a list cannot take the calls' results)

@@ -4,7 +4,6 @@ Some of them cause two OMPT events, and so must store their return address twice
 the event gets a null address, or that of the runtime's own call to the loop's inner entry.
 """
 
-from collections.abc import Sequence
 from functools import partial
 
 from inspector.compiled.functions import compiled
@@ -118,18 +117,13 @@ def doacross_wait(thread: Thread) -> Routine:
 
 
 def _space(*bounds: int) -> IterationSpace:
-    *up, first, end, step = bounds
-    return (
-        IterationSpace.unsigned(bool(up[0] & 0xFF), first, end, step)
-        if up
-        else IterationSpace.until(first, end, step)
-    )
+    if len(bounds) == 3:
+        return IterationSpace.until(*bounds)
+    return IterationSpace.unsigned(bool(bounds[0] & 0xFF), *bounds[1:])
 
 
 def _begin_doacross(thread: Thread, depth: int, counts: int) -> IterationSpace:
-    spaces: Sequence[IterationSpace] = [
-        IterationSpace(0, 1, count) for count in thread.process.read_words(counts, depth)
-    ]
+    spaces = [IterationSpace(0, 1, count) for count in thread.process.read_words(counts, depth)]
     doacross.begin(thread, spaces)
     return spaces[0]
 

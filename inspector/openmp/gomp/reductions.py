@@ -37,11 +37,9 @@ class Copies:
 
     def offset_of(self, address: int) -> int | None:
         """A nested task names an item by some thread's copy of it."""
-        return (
-            (address - self.start) % self.size
-            if self.start <= address < self.end
-            else self.offsets.get(address)
-        )
+        if self.start <= address < self.end:
+            return (address - self.start) % self.size
+        return self.offsets.get(address)
 
 
 @serve("GOMP_taskgroup_reduction_register", "p")

@@ -31,11 +31,8 @@ def _read(process: Process, address: int) -> Ident:
     if address not in idents:
         flags, source = memory.load(memory.layout("4xi8xQ"), address) if address else (0, 0)
         idents[address] = ident = Ident()
-        ident.barrier, ident.work, ident.has_atomics = (
-            _barrier_kind(flags),
-            _work(flags),
-            bool(flags & _ATOMIC_REDUCE),
-        )
+        ident.barrier, ident.work = _barrier_kind(flags), _work(flags)
+        ident.has_atomics = bool(flags & _ATOMIC_REDUCE)
         ident.directive = _site(process, memory.string(source)) if source else 0
     return idents[address]
 

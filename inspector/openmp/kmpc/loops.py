@@ -42,9 +42,8 @@ def begin(
         return
     thread.store_codeptr()
     chunk = 0 if schedule in _UNCHUNKED else max(chunk, 1)
-    loops.begin(
-        thread, IterationSpace.through(first, last, step), _SCHEDULES[schedule], chunk, is_ordered, merge
-    )
+    space = IterationSpace.through(first, last, step)
+    loops.begin(thread, space, _SCHEDULES[schedule], chunk, is_ordered, merge)
 
 
 @compiled

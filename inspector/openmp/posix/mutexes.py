@@ -1,6 +1,7 @@
 """POSIX mutexes, spin locks, reader-writer locks, and the locks of `FILE`s."""
 
 from collections import deque
+from errno import EBUSY, EDEADLK, EPERM, ETIMEDOUT
 from functools import partial
 
 from inspector.compiled.functions import compiled
@@ -9,7 +10,7 @@ from inspector.openmp.core import mutexes
 from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.posix import objects
-from inspector.openmp.posix.objects import EBUSY, EDEADLK, EPERM, ETIMEDOUT, object_at, ticks_until
+from inspector.openmp.posix.objects import object_at, ticks_until
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, Mutex, State
 

@@ -1,16 +1,11 @@
-"""What the pthread entries share: error numbers, deadlines, and finding the object behind an address."""
+"""What the pthread entries share: deadlines, and finding the object behind an address."""
 
-import errno
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 from inspector.machine.guest import TICKS_PER_SECOND
 from inspector.machine.run_queue import LATEST
 from inspector.openmp.core.state import Process, Thread
-
-# Linux has the same numbers on both machines.
-EPERM, ESRCH, EAGAIN, EBUSY, EINVAL = errno.EPERM, errno.ESRCH, errno.EAGAIN, errno.EBUSY, errno.EINVAL
-EDEADLK, ETIMEDOUT = errno.EDEADLK, errno.ETIMEDOUT
 
 
 class Numbered(Protocol):

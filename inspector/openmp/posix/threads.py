@@ -1,13 +1,13 @@
 """POSIX threads: their attributes, their life, and their own data."""
 
 from dataclasses import dataclass, field
+from errno import EDEADLK, EINVAL, ESRCH
 from typing import NamedTuple
 
 from inspector.machine.guest import BLOCK, PENDING, Call, Routine
 from inspector.openmp.core import accesses, regions, thread_data
 from inspector.openmp.core.mutexes import release
 from inspector.openmp.core.state import Lock, Process, Thread
-from inspector.openmp.posix.objects import EDEADLK, EINVAL, ESRCH
 from inspector.openmp.stack_sizes import pthread_stack_size
 from inspector.openmp.table import EntryTable
 from inspector.races.ordering import Handle
@@ -140,7 +140,7 @@ def finish(thread: Thread, result: int) -> Routine:
         yield from thread_data.end_workers(thread)
     threads.running -= 1
     if not threads.running:
-        yield from process.host.run_exit(0)
+        yield process.host.stub_call("__inspector_call_exit", 0)
     pthread.ended, pthread.result = True, result
     regions.end_root(thread)
     if thread.ordering:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator
+from errno import EAGAIN, EINVAL, ETIMEDOUT
 
 from inspector.machine.guest import BLOCK, PENDING, Delay, Request, Routine
 from inspector.openmp.core import accesses, mutexes
@@ -9,7 +10,7 @@ from inspector.openmp.core.polling import back_off
 from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.posix import objects
 from inspector.openmp.posix.mutexes import mutex_at
-from inspector.openmp.posix.objects import EAGAIN, EINVAL, ETIMEDOUT, new_object, object_at, ticks_until
+from inspector.openmp.posix.objects import new_object, object_at, ticks_until
 from inspector.openmp.posix.threads import abort_once, pthread_of
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, Mutex, State, Sync

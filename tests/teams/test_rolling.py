@@ -40,7 +40,7 @@ def replayed(whole, batch_count, keeps_events=False):
             first, sent[thread] = sent[thread], int(track.stack["time"].searchsorted(time, "right"))
             batch.stacks[thread] = rows(track.stack, first, sent[thread])
         keeper.add(batch)
-    keeper.add(Batch(findings=whole.findings, gaps=whole.gaps, outcome=whole.outcome))
+    keeper.add(Batch(findings=whole.reported, gaps=whole.gaps, outcome=whole.outcome))
     return trace
 
 

@@ -87,6 +87,7 @@ class RandomProgram:
         self.threads = [*map(self.guest.new_thread, range(TEAM_SIZE))]
         self.label = 2
         self.locks, self.held = {1: {}, 2: {}}, set()
+        self.mutexes = [*map(self.ordering.new_mutex, self.locks)]  # they have clocks while these are kept
         self.ready, self.unfinished = [], []
 
     def run(self, regions):

@@ -1,59 +1,45 @@
-"""Functions and methods that interpreted and compiled code may both call.
+"""Marks the functions and methods that interpreted and compiled code may both call.
 
-Their parameters and results are words and structs, as their annotations say, and are passed by position.
-An interpreted one is never given None for a struct.
-An exception passes through compiled code, which cannot catch it.
+docs/architecture.md lists what a compiled function may do.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import wraps
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, TypeVar, cast, overload
 
-Function = Callable[..., Any]
-_Function = TypeVar("_Function", bound=Function)
+from inspector.compiled import IS_JIT_DISABLED
+from inspector.compiled.registry import COMPILED, AnyFunction, Compiled, Function, Inline, register
 
-MOST_PARAMETERS = 12
-
-
-@dataclass
-class Compiled:
-    source: Function
-    code: Function
-    address: int = 0  # once the library is loaded
-
-    def defaults(self) -> list[int]:
-        """A word for each parameter."""
-        given = [int(value or 0) for value in self.source.__defaults__ or ()]
-        return [0] * (self.source.__code__.co_argcount - len(given)) + given
+_Source = TypeVar("_Source", bound=AnyFunction)
 
 
-COMPILED: dict[Function, Compiled] = {}
-INTERPRETED: list[Function] = []
+@overload
+def compiled(source: _Source, /) -> _Source: ...
+@overload
+def compiled(*, inline: Inline = None, nogil: bool = False) -> Callable[[_Source], _Source]: ...
+def compiled(source: Any = None, /, *, inline: Inline = None, nogil: bool = False) -> Any:
+    """The options are numba's. By default LLVM decides what to inline."""
+    if source is None:
+        return partial(compiled, inline=inline, nogil=nogil)
+    function = Compiled(source, inline, nogil)
+    function.forward_to(partial(_first_call, function))
+    return register(function)
 
 
-def compiled(source: _Function) -> _Function:
-    """Written in numba's subset of Python, less `:=`. It calls only what is `compiled` or `interpreted`."""
+def interpreted(source: _Source) -> _Source:
+    """Ordinary Python that compiled code calls, for its rare cases."""
+    return cast(_Source, register(Function(source)))
 
-    def load_and_call(*arguments: Any) -> Any:
+
+def _first_call(function: Compiled, *arguments: Any) -> Any:
+    """Of a function that nobody has loaded, as in a test."""
+    if IS_JIT_DISABLED:
+        from inspector.compiled.interpreter import interpret
+
+        function.forward_to(interpret(function))
+    else:
         from inspector.compiled.library import load
 
-        load()
-        return function(*arguments)
-
-    @wraps(source)
-    def function(*arguments: Any) -> Any:
-        return record.code(*arguments)
-
-    record = COMPILED[function] = Compiled(source, load_and_call)
-    return cast(_Function, function)
-
-
-def interpreted(function: _Function) -> _Function:
-    """Ordinary Python that compiled code calls, for its rare cases."""
-    INTERPRETED.append(function)
-    return function
-
-
-def symbol(function: Function) -> str:
-    return f"{function.__module__}.{function.__qualname__}"
+        module = function.source.__module__
+        load(module, [face for face in COMPILED if face.__module__ == module])
+    return function.face(*arguments)

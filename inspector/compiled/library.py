@@ -2,78 +2,160 @@
 
 import ctypes
 import sys
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from enum import EnumType
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
-from inspector.compiled.bridge import builtin
-from inspector.compiled.functions import COMPILED, INTERPRETED, Function, symbol
-from inspector.compiled.structs import CLASSES, named_struct, struct_of
+from inspector.compiled import IS_JIT_DISABLED
+from inspector.compiled.bridge import builtin, class_id, enter
+from inspector.compiled.registry import (
+    COMPILED,
+    INTERPRETED,
+    AnyFunction,
+    Compiled,
+    Function,
+    is_struct,
+    kind_of,
+    registered,
+)
+from inspector.compiled.structs import Held, Table
 from inspector.model.progress import Progress, no_progress
-from inspector.toolchain.backend import assemble, ir_to_assembly, optimise
 from inspector.toolchain.cache import cached, digest, exclusively, file_digest, find
-from inspector.toolchain.link import link_shared
-from inspector.toolchain.processor import processor_stamp
+from inspector.toolchain.compiler import find_compiler
+from inspector.toolchain.embedded import zig
+from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import HOST_TRIPLE
 
-_FLAGS = ("-O3", "-fPIC", "-march=native", "-mllvm", "-inline-threshold=500")
+PREBUILT = Path(__file__).with_name("prebuilt")  # filled when the package is built or set up
+# NumPy needs this level too. On other processors Clang's default is the baseline.
+_BASELINE = ("-march=x86-64-v2",) if HOST_TRIPLE.startswith("x86_64") else ()
+_FLAGS = ("-O3", "-fPIC", *_BASELINE, "-mllvm", "-inline-threshold=500", "-w")
 
 
-def shared_object(name: str, key: object, make_ir: Callable[[], str], progress: Progress) -> Path:
-    """Compiles at first use. Of several processes that start together, one does the work."""
+def load(name: str, faces: Iterable[AnyFunction], progress: Progress = no_progress) -> None:
+    """Gives these compiled functions their machine code, which includes that of all that they call."""
+    if IS_JIT_DISABLED:
+        return
+    functions = [COMPILED[face] for face in faces]
+    library = ctypes.CDLL(str(_shared_object(name, functions, progress)))
 
-    def produce(output: Path) -> None:
-        optimised = optimise(make_ir(), HOST_TRIPLE, _FLAGS)
-        code = assemble(ir_to_assembly(optimised, HOST_TRIPLE, _FLAGS), HOST_TRIPLE)
-        # The interpreter's own functions are there at run time.
-        output.write_bytes(link_shared([code], flags=["-z", "undefs"]).read_bytes())
+    def address(symbol: str) -> int:
+        return ctypes.addressof(ctypes.c_char.in_dll(library, symbol))
 
-    own_sources = [*map(file_digest, sorted(Path(__file__).parent.rglob("*.py")))]
-    parts = name, processor_stamp(), own_sources, key
-    if path := find(digest(*parts) + ".so"):
+    for callee in INTERPRETED.values():
+        if hasattr(library, callee.symbol):
+            slot = (ctypes.c_int64 * 2).from_address(address(callee.symbol))
+            slot[:] = [id(callee.face), class_id(callee.result)]
+    entrance = address("entrance")
+    for function in functions:
+        function.address = address(function.symbol)
+        function.forward_to(builtin(entrance, function))
+
+
+def prebuild(libraries: Mapping[str, Iterable[AnyFunction]]) -> None:
+    """Leaves just these in the package, where `load` looks first."""
+    PREBUILT.mkdir(exist_ok=True)
+    stale = {*PREBUILT.iterdir()}
+    for name, faces in libraries.items():
+        functions = [COMPILED[face] for face in faces]
+        path = PREBUILT / f"{_key(functions)}.so"
+        stale.discard(path)
+        if not path.exists():
+            with TemporaryDirectory(dir=PREBUILT) as folder:
+                _compile(functions, name, no_progress, Path(folder, path.name))
+                Path(folder, path.name).replace(path)
+    for path in filter(Path.is_file, stale):
+        path.unlink()
+
+
+def _shared_object(name: str, functions: list[Compiled], progress: Progress) -> Path:
+    """Compiles at first use if need be. Of several processes that start together, one does the work."""
+    key = _key(functions)
+    if (path := PREBUILT / f"{key}.so").exists():  # it needs nothing of the tools that made it
         return path
-    report = partial(progress, f"Compiling the {name} (only once)")
-    report()
-    with exclusively(name, report):
-        return cached(parts, ".so", produce)
+    from importlib.metadata import version
+
+    parts = key, *map(version, ("numba", "llvmlite", "ziglang"))
+    if entry := find(digest(*parts) + ".so"):
+        return entry
+    activity = f"Compiling the {name} (only once)"
+    progress(activity)
+    with exclusively(name, partial(progress, activity)):
+        return cached(parts, ".so", partial(_compile, functions, activity, progress))
 
 
-def load(progress: Progress = no_progress) -> None:
-    """Gives its machine code to every `compiled` function that is defined by now."""
-    library = ctypes.CDLL(str(shared_object("runtime", list(_sources()), _llvm_ir, progress)))
-
-    def variable(name: str) -> ctypes.c_void_p:
-        return ctypes.c_void_p.in_dll(library, name)
-
-    entrance = ctypes.addressof(variable("entrance"))
-    for function in INTERPRETED:
-        variable(symbol(function)).value = id(function)
-    for function, record in COMPILED.items():
-        record.address = ctypes.addressof(variable(symbol(function)))
-        code = builtin(entrance, record.address, record.defaults())
-        gives_struct = named_struct(function.__annotations__["return"])
-        record.code = _giving_struct(code) if gives_struct else code
-
-
-def _giving_struct(code: Function) -> Function:
-    return lambda *arguments: struct_of(code(*arguments))
-
-
-def _sources() -> Iterator[object]:
-    """All that the machine code depends on: the files, and the constants that they import."""
-    structs = (kind for kind in CLASSES.values() if vars(kind)["_fields_"])
-    for name in sorted({each.__module__ for each in (*COMPILED, *INTERPRETED, *structs)}):
-        module = sys.modules[name]
-        yield file_digest(Path(module.__file__ or ""))
-        for value in vars(module).values():
-            if isinstance(value, int | np.dtype | EnumType):
-                yield repr(value.__members__ if isinstance(value, EnumType) else value)
-
-
-def _llvm_ir() -> str:
+def _compile(functions: list[Compiled], activity: str, progress: Progress, output: Path) -> None:
+    """The result names no library, not even libc. All that it calls is in the interpreter's process."""
     from inspector.compiled.lowering.module import llvm_ir
 
-    return str(llvm_ir())
+    source, code = output.with_suffix(".ll"), output.with_suffix(".o")
+    source.write_text(llvm_ir(functions), "utf-8")
+    clang = find_compiler(None).for_target(HOST_TRIPLE)
+    run_checked([*clang, *_FLAGS, "-c", source, "-o", code], activity, progress)
+    run_checked(
+        [zig(), "ld.lld", "-shared", "-Bsymbolic", "-znoexecstack", code, "-o", output], activity, progress
+    )
+
+
+def _key(functions: list[Compiled]) -> str:
+    """All that the machine code depends on, wherever the files lie."""
+    by_module = defaultdict(list)
+    for function in (*COMPILED.values(), *INTERPRETED.values()):
+        by_module[function.source.__module__].append(function)
+    parts: set[str] = set()
+    seen: set[Any] = set()
+    pending: list[Any] = [sys.modules[each.source.__module__] for each in (*functions, COMPILED[enter])]
+    while pending:
+        if isinstance(thing := pending.pop(), str):
+            parts.add(thing)
+        elif thing not in seen:
+            seen.add(thing)
+            is_module = isinstance(thing, ModuleType)
+            pending += _module_needs(thing, by_module[thing.__name__]) if is_module else _class_needs(thing)
+    front_end = map(file_digest, sorted(Path(__file__).parent.rglob("*.py")))
+    return digest(HOST_TRIPLE, *front_end, sorted(each.symbol for each in functions), *sorted(parts))
+
+
+def _module_needs(module: ModuleType, functions: list[Function]) -> Iterator[Any]:
+    """Texts, and the modules and classes to go on with."""
+    name, scope = module.__name__, vars(module)
+    yield f"{name} {file_digest(Path(module.__file__ or ''))}"
+    used: set[str] = set()
+    for function in functions:
+        yield f"{function.symbol} {function.defaults()}"
+        yield from (*function.kinds, function.result)
+        used.update(function.source.__code__.co_names if isinstance(function, Compiled) else ())
+    for key in used & scope.keys():
+        value = scope[key]
+        members = map(vars(value).get, used) if isinstance(value, ModuleType | type) else ()
+        yield from (sys.modules[each.__module__] for each in (value, *members) if registered(each))
+        yield f"{name}.{key} {_describe(value)}"
+
+
+def _class_needs(kind: Any) -> Iterator[Any]:
+    fields = [
+        (name, getattr(kind, name).offset, each.__name__) for name, each in vars(kind).get("_fields_", ())
+    ]
+    yield f"{kind.__name__} {fields}"
+    if is_struct(kind):
+        yield from (sys.modules[kind.__module__], kind.__base__)
+        for name, member in vars(kind).items():
+            if isinstance(member, Held):
+                yield kind_of(kind.__annotations__.get(name), kind.__module__) or ""
+            elif isinstance(member, Table):
+                yield f"{kind.__name__}.{name} {member.offset} {_describe(member.row)}"
+
+
+def _describe(constant: object) -> object:
+    if isinstance(constant, np.dtype):
+        return np.empty(0, constant).data.format  # far quicker than its `repr`
+    if isinstance(constant, EnumType):
+        return [(name, member._value_) for name, member in constant.__members__.items()]  # type: ignore[var-annotated]
+    return constant if isinstance(constant, int | tuple) else getattr(constant, "__qualname__", None)

@@ -1,14 +1,20 @@
 """Objects that interpreted and compiled code share.
 
-Compiled code sees only the attributes that are declared with `word`, `words`, `link` or `held`. It counts
-no references, so whatever it links to must be kept alive by interpreted code.
+Compiled code sees only the attributes that are declared with `word`, `words`, `link`, `held` or `Table`.
+It counts no references, so whatever it links to must be kept alive by interpreted code.
 """
 
 import ctypes
-import re
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self, cast
 
-CLASSES: dict[str, type["Struct"]] = {}
+import numpy as np
+
+from inspector.compiled import IS_JIT_DISABLED
+
+CLASSES: dict[str, type["Struct"]] = {}  # by name, since annotations name structs that are defined later
+CALLABLE: set[Callable[..., Any]] = set()  # the functions and methods that compiled code may call
 _object_at = ctypes.py_object.from_address
 
 
@@ -29,6 +35,16 @@ class Link(Held):
         return self if instance is None else struct_of(self.field.__get__(instance))
 
 
+class Table:
+    """Rows at a fixed distance from the struct's own address. They are used as those of `rows_at`."""
+
+    def __init__(self, row: np.dtype[Any], offset: int) -> None:
+        self.row, self.offset = row, offset
+
+    def __get__(self, instance: "Struct | None", owner: type) -> Any:
+        return self if instance is None else pointer_to(self.row, instance.address + self.offset)
+
+
 def word() -> Any:
     """A signed 64-bit integer, or a truth value. It starts at 0, and wraps."""
     return ctypes.c_int64
@@ -45,16 +61,22 @@ def link() -> Any:
 
 def held() -> Any:
     """A link that only interpreted code sets, before it reads it. It is much quicker to read."""
-    return Held()
+    return Link() if IS_JIT_DISABLED else Held()  # a compiled function may read it before it is set
 
 
 def struct_of(address: int) -> Any:
     return _object_at(address).value if address else None
 
 
-def named_struct(annotation: object) -> "type[Struct] | None":
-    """By name, since structs refer to each other before they are all defined."""
-    return next((CLASSES[name] for name in re.findall(r"\w+", str(annotation)) if name in CLASSES), None)
+@cache
+def row_class(row: np.dtype[Any]) -> Any:
+    """Unlike NumPy's own rows, those of ctypes give plain integers, and wrap what does not fit."""
+    return np.ctypeslib.as_ctypes_type(row)
+
+
+def pointer_to(row: np.dtype[Any], address: int) -> Any:
+    kind = row_class(row)
+    return ctypes.POINTER(kind)(kind.from_address(address))
 
 
 _StructureType: Any = type(ctypes.Structure)
@@ -64,6 +86,9 @@ class _StructType(_StructureType):  # type: ignore[misc]
     def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
         super().__init__(name, bases, namespace)
         assert name not in CLASSES, "annotations could not tell the two apart"
+        for key in namespace:
+            if key in ("__bool__", "__len__") or any(_is_callable(base, key) for base in bases):
+                raise TypeError(f"compiled code would not see {name}.{key}")
         CLASSES[name] = cls
         links = {key: value for key, value in namespace.items() if isinstance(value, Held)}
         plain = [(key, value) for key, value in namespace.items() if _is_field(value)]
@@ -73,6 +98,10 @@ class _StructType(_StructureType):  # type: ignore[misc]
         ]
         for key, value in links.items():
             value.__set_name__(cls, key)
+
+
+def _is_callable(owner: type, name: str) -> bool:
+    return callable(member := getattr(owner, name, None)) and member in CALLABLE
 
 
 def _is_field(value: object) -> bool:
@@ -91,9 +120,16 @@ class Struct(_Structure):
     __hash__ = object.__hash__
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
-        self: Any = _Structure.__new__(cls)
-        self.identity, self.address = id(self), ctypes.addressof(self)
-        return self  # type: ignore[no-any-return]
+        return _Structure.__new__(cls)._identified()
+
+    @classmethod
+    def inside(cls, memory: Any) -> Self:
+        """One that lies at the start of a buffer, ahead of its tables."""
+        return cast(Self, cast(Any, cls).from_buffer(memory))._identified()
+
+    def _identified(self) -> Self:
+        self.identity, self.address = id(self), ctypes.addressof(self)  # type: ignore[arg-type]
+        return self
 
     def address_of(self, field: str) -> int:
         return self.address + int(getattr(type(self), field).offset)

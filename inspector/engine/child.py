@@ -52,6 +52,7 @@ def main(arguments: list[str]) -> int:
     inherited = {number: set_aside(number) for number in _inherited_descriptors()}
     parent = SocketParent(inherited[int(arguments[0])])
     sys.stderr = os.fdopen(set_aside(os.dup(2)), "w", buffering=1)  # 2 is about to become the guest's
+    sys.breakpointhook = _debug
     try:
         Execution(parent.request(), parent).run()
     except InputError as error:
@@ -62,6 +63,16 @@ def main(arguments: list[str]) -> int:
         sys.excepthook(*sys.exc_info())
         os._exit(1)
     os._exit(0)  # an ordinary exit would run the guest's handlers outside the scheduler
+
+
+def _debug() -> None:
+    """Talks to the terminal, since the standard streams are the guest's."""
+    from pdb import Pdb
+
+    keyboard, screen = (os.fdopen(set_aside(os.open("/dev/tty", os.O_RDWR)), mode) for mode in "rw")
+    Pdb(stdin=keyboard, stdout=screen, skip=["inspector.compiled.*"], nosigint=True).set_trace(
+        sys._getframe(1)
+    )
 
 
 def _inherited_descriptors() -> list[int]:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.never_run import never_run
 from inspector.compiled.library import load
+from inspector.compiled.registry import COMPILED
 from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_signal
 from inspector.engine.host import GuestHost
 from inspector.engine.libc import CLOCK_READERS, libc_entries, refusal
@@ -80,7 +81,7 @@ class Execution:
     def run(self) -> None:
         build, options, host = self._request.build, self._request.options, self._host
         os.environ.update(options.environment, GFORTRAN_UNBUFFERED_PRECONNECTED="y")
-        load(self._parent.progress)
+        load("runtime", COMPILED, self._parent.progress)
         additions = self._prepare_check() if self._checking else Additions(sources=("tsan_unchecked.c",))
         detector = self._detector
         runtime = Runtime(host, options, build, detector.ordering if detector else None)

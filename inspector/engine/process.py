@@ -11,6 +11,7 @@ from threading import Lock
 
 import msgspec
 
+from inspector.compiled import IS_JIT_DISABLED
 from inspector.engine.messages import Command, Report, Request
 from inspector.model.errors import InputError
 from inspector.model.location import Location
@@ -21,6 +22,7 @@ from inspector.processes.lifeline import Lifeline
 # Objects that were made for an executable need it. The engine keeps it from the programs that it starts.
 STATIC_TLS_TUNABLE = "glibc.rtld.optional_static_tls=2097152:"
 _SETTINGS = ("OMP_", "KMP_", "GOMP_")
+_EXIT_SECONDS = 3
 _read_report = msgspec.msgpack.Decoder(Report).decode
 
 
@@ -74,6 +76,10 @@ class EngineProcess:
 
     def close(self) -> int:
         """Ends the process if need be, and gives its exit status."""
+        if IS_JIT_DISABLED:  # a tool that measures coverage writes its data as the engine exits
+            with self._sending, suppress(subprocess.TimeoutExpired):
+                self._connection.close()
+                self._process.wait(_EXIT_SECONDS)
         self._process.kill()
         status = self._process.wait()
         self._lifeline.cut()

@@ -10,8 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from inspector.compiled.functions import COMPILED, MOST_PARAMETERS, compiled, interpreted
+from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import BYTE, WORD, call, call_c, call_with, rows_at, struct_at
+from inspector.compiled.registry import COMPILED, MOST_PARAMETERS
 from inspector.compiled.structs import Struct, held, link, word, words
 from inspector.machine.base import Machine
 from inspector.machine.event_log import EventLog

@@ -6,12 +6,13 @@ tables stands for "none".
 
 import mmap
 from collections import namedtuple
-from typing import Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from inspector.algorithms.integers import round_up
+from inspector.compiled.structs import Struct, Table
 from inspector.machine.probe_codes import PROBE_CAPACITY
 from inspector.model.errors import InputError
 from inspector.races.records import PROBE, STEP, STEP_CAPACITY
@@ -64,6 +65,27 @@ STATE = _row(
     " calls space words accesses word_limit access_limit races atomic_clocks sites company unbegun"
     " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits"
 )
+SITE = _row("place segment context kind access serial row padding")  # a cache line
+CHANGE = _row("key history")
+CLOCK = _row("start", ("length", "i4"), ("capacity", "i4"))
+ATOMIC_VARIABLE = _row("address clock")
+CALL = _row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4"))
+CELL_PAGE = _row("place low high")
+
+# A reference to one row, as the kernel's functions take and give it.
+AccessRow = Annotated[Any, ACCESS]
+AtomicRow = Annotated[Any, ATOMIC_VARIABLE]
+CallRow = Annotated[Any, CALL]
+CellPageRow = Annotated[Any, CELL_PAGE]
+ChangeRow = Annotated[Any, CHANGE]
+ClockRow = Annotated[Any, CLOCK]
+PageRow = Annotated[Any, PAGE]
+ProbeRow = Annotated[Any, PROBE]
+SheetRow = Annotated[Any, SHEET]
+SiteRow = Annotated[Any, SITE]
+StepRow = Annotated[Any, STEP]
+StrandRow = Annotated[Any, STRAND]
+ThreadRow = Annotated[Any, THREAD]
 
 _TABLES: dict[str, tuple[Any, int]] = {
     "state": (STATE, 1),
@@ -72,10 +94,10 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "scratch": ("i8", HISTORY_LENGTH + 2),
     "message": ("u1", 1),
     "batches": (_row("probes steps"), BATCHES),
-    "sites": (_row("place segment context kind access serial row padding"), _CACHE_SIZE),  # a cache line each
+    "sites": (SITE, _CACHE_SIZE),
     "known_sheets": (_row("key", ("sheet", "i4"), ("bitmap", "i4")), _CACHE_SIZE * 8),
     "known_ranges": (_row("use generation address count stride"), _CACHE_SIZE),
-    "known_changes": (_row("key history"), _CACHE_SIZE * 2),
+    "known_changes": (CHANGE, _CACHE_SIZE * 2),
     "known_histories": ("u4", _CACHE_SIZE * 4),
     "chunk_budgets": (_row("spent"), _CACHE_SIZE),
     "known_races": ("i8", 1 << 17),
@@ -85,14 +107,14 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "steps": (STEP, BATCHES * STEP_CAPACITY + LOOKAHEAD),
     "threads": (THREAD, 1 << 24),
     "strands": (STRAND, 1 << 24),
-    "clocks": (_row("start", ("length", "i4"), ("capacity", "i4")), 1 << 28),
+    "clocks": (CLOCK, 1 << 28),
     "ticks": ("i8", 1 << 31),
-    "atomics": (_row("address clock"), 1 << 20),
+    "atomics": (ATOMIC_VARIABLE, 1 << 20),
     "frames": (_row("stack_pointer caller stack"), 1 << 27),
-    "calls": (_row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4")), 1 << 19),
+    "calls": (CALL, 1 << 19),
     "stacks": (_row("", ("code", "i4"), ("caller", "i4")), 1 << 19),
     "page_index": (PAGE, 2 * PAGES),
-    "cell_pages": (_row("place low high"), PAGES + 1),  # cells outside these bounds are empty
+    "cell_pages": (CELL_PAGE, PAGES + 1),  # cells outside these bounds are empty
     "sheets": (SHEET, _SHEETS),
     "sheet_accesses": (ACCESS, 2 * _SHEETS),  # of the earlier bitmap, and of the latest
     # The collector copies what is alive from one half of these two to the other.
@@ -104,7 +126,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
 
 
 def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
-    layout, offset = {}, 0
+    layout, offset = {}, mmap.PAGESIZE  # `Tables` itself comes first
     for name, (row, count) in _TABLES.items():
         layout[name] = (np.dtype(row), count, offset)
         offset += round_up(np.dtype(row).itemsize * count, mmap.PAGESIZE)
@@ -113,12 +135,24 @@ def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
 
 
 LAYOUT, _SIZE = _lay_out()  # a table's row type, capacity and offset
-# By attribute, which numba folds to a constant.
+# By attribute, which is a constant in compiled code.
 CAPACITY: Any = cast(Any, namedtuple)("Capacity", _TABLES)(*(count for _, count in _TABLES.values()))
 
 
+class Tables(Struct):
+    """The arena as the kernel sees it. Each table is an attribute."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+for _name, (_dtype, _, _offset) in LAYOUT.items():
+    setattr(Tables, _name, Table(_dtype, _offset))
+
+
 class Arena:
-    """Each table is an attribute, here and in the kernel."""
+    """Each table is an attribute, as a NumPy array."""
 
     def __init__(self) -> None:
         try:
@@ -128,7 +162,7 @@ class Arena:
                 f"checking for races needs {_SIZE >> 30} GiB of address space, though little memory; "
                 "lift `ulimit -v`, or strict overcommit"
             ) from None
-        self.address = self.state.ctypes.data
+        self.tables = Tables.inside(self._memory)
 
     def __getattr__(self, name: str) -> Rows:
         row, count, offset = LAYOUT[name]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from threading import Thread
 
 from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.library import load
 from inspector.compiled.primitives import WORD, prefetch, rows_at
 from inspector.compiled.structs import Struct, held, word
 from inspector.machine.descriptors import set_aside
@@ -16,7 +17,6 @@ from inspector.machine.memory import Memory, libc
 from inspector.machine.probe_codes import PROBE_CAPACITY
 from inspector.model.progress import Progress, no_progress
 from inspector.races.arena import BATCHES, LOOKAHEAD, Arena
-from inspector.races.library import load_kernel
 from inspector.races.records import PROBE, STEP, STEP_CAPACITY
 
 _HEADER_WORDS = 2
@@ -32,7 +32,10 @@ class Journal(Struct):
     def __init__(self, on_races: Callable[[int], None], progress: Progress = no_progress) -> None:
         """`on_races` hears how many rows of `arena.races` are written."""
         self.arena = Arena()
-        self._serve = load_kernel(progress)
+        from inspector.races.kernel.drain import serve  # only a Check needs the kernel
+
+        load("race detector", [serve], progress)
+        self._serve = serve
         self._on_races = on_races
         self._batch, *self._free = range(BATCHES)
         self._sent: deque[int] = deque()
@@ -64,8 +67,9 @@ class Journal(Struct):
         flags: int = 0,
         /,
     ) -> None:
-        prefetch(self.steps + (self.step_count + LOOKAHEAD) * _STEP_BYTES)  # the kernel's core had it last
-        row = rows_at(STEP, self.steps)[self.step_count]
+        rows = rows_at(STEP, self.steps)
+        prefetch(rows, self.step_count + LOOKAHEAD)  # the kernel's core had it last
+        row = rows[self.step_count]
         row.kind, row.thread, row.time, row.position = kind, thread, time, self.memory.read(self.log)
         row.first, row.second, row.third, row.role, row.flags = first, second, third, role, flags
         self.step_count += 1
@@ -112,10 +116,14 @@ class Journal(Struct):
 
     def _await_answer(self) -> None:
         self._free.append(self._sent.popleft())
-        self._on_races(int.from_bytes(os.read(self._drained, WORD.itemsize), sys.byteorder))
+        if not (answer := os.read(self._drained, WORD.itemsize)):
+            raise RuntimeError("the race detector has failed")
+        self._on_races(int.from_bytes(answer, sys.byteorder))
 
     def _drain(self, filled: int, drained: int) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # they are meant for the guest
-        self._serve(self.arena.address, filled, drained)
-        os.close(filled)
-        os.close(drained)
+        try:
+            self._serve(self.arena.tables, filled, drained)
+            os.close(filled)
+        finally:
+            os.close(drained)

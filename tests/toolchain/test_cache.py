@@ -1,4 +1,3 @@
-import ctypes
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from inspector.building.program import with_assembly
-from inspector.compiled.library import shared_object
 from inspector.jobs.build import build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.options import BuildOptions
@@ -128,10 +126,6 @@ DAMAGE = {
 }
 
 
-def constant_function(value):
-    return lambda: f"define i32 @value() {{\n  ret i32 {value}\n}}\n"
-
-
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damaged_entries_of_every_kind_are_built_again(tmp_path, own_cache, damage):
     source = write(tmp_path, "a.c", '#include <stdio.h>\nint main(void) { printf("%d", 6 * 7); }')
@@ -139,9 +133,8 @@ def test_damaged_entries_of_every_kind_are_built_again(tmp_path, own_cache, dama
     tool("gfortran")
 
     def results():
-        library = shared_object("test library", "key", constant_function(3), no_progress)
         probed = build([source], BuildOptions(race_probes=True)).units
-        return native_output(source), value_in(module), library.read_bytes(), probed
+        return native_output(source), value_in(module), probed
 
     whole = results()
     entries = list(own_cache.glob("builds/*"))
@@ -198,16 +191,6 @@ def test_each_processor_gets_its_own_code(tmp_path, move_to, name, compiler):
         move_to(flags)
         machine.write_text(str(value))
         assert value_in(source, compiler=str(wrapper)) == value
-
-
-def test_our_own_code_is_generated_again_on_another_processor(move_to):
-    assemblies = []
-    for flags in ("sse2 avx512f", "sse2"):
-        move_to(flags)
-        library = shared_object("test library", "key", constant_function(3), no_progress)
-        assert ctypes.CDLL(str(library)).value() == 3
-        assemblies.append(len(list(library.parent.glob("*.s"))))
-    assert assemblies == [1, 2]
 
 
 @pytest.mark.parametrize("name", ["a.c", "m.f90"])

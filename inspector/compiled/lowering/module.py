@@ -1,63 +1,83 @@
-"""Turns the compiled functions into one module of LLVM IR, which needs nothing of numba's at run time."""
+"""Turns compiled functions into one module of LLVM IR, which needs nothing of numba's at run time."""
 
 import re
-from enum import Enum, EnumType
-from types import FunctionType, ModuleType
+from collections.abc import Sequence
 from typing import Any
 
+import numba
+from llvmlite import binding
 from numba.core import compiler
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.cpu import CPUContext
+from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 
 from inspector.compiled.bridge import enter
-from inspector.compiled.functions import COMPILED, INTERPRETED, Function, symbol
 from inspector.compiled.lowering import intrinsics  # noqa: F401
-from inspector.compiled.lowering.calls import teach_functions
+from inspector.compiled.lowering.calls import CallConvention, teach_functions
+from inspector.compiled.lowering.pipeline import Compiler
 from inspector.compiled.lowering.references import signature_of
+from inspector.compiled.lowering.syntax import for_numba
+from inspector.compiled.registry import COMPILED, Compiled, Function
 
-# Of one of our own functions or variables, whose names alone have dots.
-_DECLARATION = re.compile(r"\ndeclare i32 @\w+\.[\w.]+\(ptr, ptr\b.*|\n@\w+\.[\w.]+ = external global i64")
+# The toolchain optimises the finished module, so numba's own passes would only double the wait.
+numba.config.OPT = type(numba.config.OPT)(0)
+
 # `enter` by C's convention. An exception leaves the result null, which is how the interpreter hears of one.
 _ENTRANCE = f"""
+declare i32 @{COMPILED[enter].symbol}(ptr, ptr, i64, i64, i64)
 define i64 @entrance(i64 %itself, i64 %arguments, i64 %count) {{
   %result = alloca i64
   store i64 0, ptr %result
-  call i32 @{symbol(enter)}(ptr %result, ptr null, i64 %itself, i64 %arguments, i64 %count)
+  call i32 @{COMPILED[enter].symbol}(ptr %result, ptr null, i64 %itself, i64 %arguments, i64 %count)
   %answer = load i64, ptr %result
   ret i64 %answer
 }}
 """
+_NOISE = re.compile(r"\x1b\[\d*m|^Failed in .*\n", re.MULTILINE)
 
 
-def _with_plain_integers(source: Function) -> Function:
-    """Numba gives each enumeration a type of its own, which would not mix with words."""
-    scope = dict(source.__globals__)
-    for name in scope.keys() & source.__code__.co_names:
-        if isinstance(value := scope[name], EnumType):
-            scope[name] = ModuleType(name)
-            members: Any = value.__members__
-            vars(scope[name]).update((key, member.value) for key, member in members.items())
-        elif isinstance(value, Enum):
-            scope[name] = value.value
-    return FunctionType(source.__code__, scope)
+class _Context(CPUContext):  # type: ignore[misc]
+    current: Compiled
+    needed: list[Function]  # each call adds its callee
+    call_conv = property(CallConvention)
 
 
 @global_compiler_lock  # type: ignore[untyped-decorator]
-def llvm_ir() -> str:
-    """Of all the functions that are `compiled` by now."""
+def llvm_ir(exported: Sequence[Compiled]) -> str:
+    """Of these functions and all that they call."""
     teach_functions()
+    target = cpu_target.target_context.with_aot_codegen("inspector")
+    target.__class__, target.needed = _Context, [*exported, COMPILED[enter]]
+    library, glue = target.codegen().create_library("inspector"), _ENTRANCE
+    done: set[Function] = set()
+    for function in target.needed:  # which grows
+        if function in done:
+            continue
+        done.add(function)
+        if isinstance(function, Compiled):
+            _compile(function, target, library)
+        else:
+            glue += f'@"{function.symbol}" = global [2 x i64] zeroinitializer\n'
+    library.finalize()
+    module = binding.parse_assembly(library.get_llvm_str())
+    module.link_in(binding.parse_assembly(glue))
+    public = {"entrance", *(each.symbol for each in exported)}
+    for defined in module.functions:
+        if not defined.is_declaration and defined.name not in public:
+            defined.linkage = "internal"
+    return str(module)
+
+
+def _compile(function: Compiled, target: Any, library: Any) -> None:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.error_model = "numpy"
-    target = cpu_target.target_context.with_aot_codegen("inspector")
-    library, symbols = target.codegen().create_library("inspector"), {}
-    for function, record in COMPILED.items():
-        declared, source = signature_of(function), _with_plain_integers(record.source)
-        result = compiler.compile_extra(
-            target.typing_context, target, source, declared.args, declared.return_type, flags, {}, library
-        )
-        symbols[result.fndesc.llvm_func_name] = symbol(function)
-    library.finalize()
-    text = _DECLARATION.sub("", library.get_llvm_str())
-    text = re.sub(r"(?<=@)_ZN\w+", lambda name: symbols.get(name[0], name[0]), text)
-    return text + _ENTRANCE + "".join(f"@{symbol(each)} = global i64 0\n" for each in INTERPRETED)
+    source, declared, target.current = for_numba(function), signature_of(function), function
+    try:
+        Compiler(
+            target.typing_context, target, library, declared.args, declared.return_type, flags, {}
+        ).compile_extra(source)
+    except NumbaError as error:
+        reason = _NOISE.sub("", str(error)).strip().partition("\n\n")[0].partition("\nDuring: ")[0]
+        lines = re.findall(r'File "[^"]*", line (\d+)', str(error))
+        raise function.refusal(" ".join(reason.split()), int(lines[0]) if lines else None) from error

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from inspector.compiled.functions import compiled
+from inspector.compiled.primitives import divide_unsigned
 from inspector.machine.guest import GuestThread
 from inspector.trace.events import Kind
 
 _MOST_IN_SUBJECT, _MOST_IN_VALUE = 2**32 - 1, 2**63 - 1
+_SIGN = -(2**63)
 
 
 class IterationSpace(NamedTuple):
@@ -37,7 +37,7 @@ class IterationSpace(NamedTuple):
 
 @compiled
 def is_below(one: int, other: int) -> bool:
-    return np.uint64(one) < np.uint64(other)  # type: ignore[return-value]
+    return one ^ _SIGN < other ^ _SIGN
 
 
 @compiled
@@ -47,7 +47,7 @@ def least(one: int, other: int) -> int:
 
 @compiled
 def divide(count: int, divisor: int) -> int:
-    return np.int64(np.uint64(count) // np.uint64(divisor))  # type: ignore[return-value]
+    return divide_unsigned(count, divisor)
 
 
 @compiled

@@ -1,22 +1,22 @@
 """The order that atomic operations and fences give, as in C++ and OpenMP 5."""
 
+from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import ACQUIRES, RELEASES
-from inspector.races.arena import CAPACITY, Arena
+from inspector.races.arena import CAPACITY, AtomicRow, StrandRow, Tables
 from inspector.races.kernel.clocks import clear, merge, new_clock
-from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.strands import acquire, release
 from inspector.races.records import Limit
 
 _SHARED = -1  # the row serves several variables, which may only add to its clock
 
 
-@inlined
-def _row_of(arena: Arena, address: int) -> Row:
+@compiled(inline="always")
+def _row_of(arena: Tables, address: int) -> AtomicRow:
     return arena.atomics[((address >> 2) + (address >> 22) * 7919) & (CAPACITY.atomics - 1)]
 
 
-@jit
-def read_atomically(arena: Arena, strand: Row, address: int, order: int) -> None:
+@compiled(inline="never")
+def read_atomically(arena: Tables, strand: StrandRow, address: int, order: int) -> None:
     row = _row_of(arena, address)
     if row.address != address and row.address != _SHARED:
         return
@@ -26,8 +26,8 @@ def read_atomically(arena: Arena, strand: Row, address: int, order: int) -> None
         merge(arena, row.clock, strand.fence_acquirable)
 
 
-@jit
-def write_atomically(arena: Arena, strand: Row, address: int, order: int, replaces: bool) -> None:
+@compiled(inline="never")
+def write_atomically(arena: Tables, strand: StrandRow, address: int, order: int, replaces: bool) -> None:
     """An update continues the variable's release sequence, and a store that releases begins a new one."""
     if not order & RELEASES and not strand.fenced:
         return
@@ -37,7 +37,7 @@ def write_atomically(arena: Arena, strand: Row, address: int, order: int, replac
         arena.state[0].atomic_clocks += 1
     elif row.address != address:
         row.address = _SHARED
-        arena.state[0].passed_limits |= Limit.ATOMICS.value
+        arena.state[0].passed_limits |= Limit.ATOMICS
     elif replaces and order & RELEASES:
         clear(arena, row.clock)
     if order & RELEASES:
@@ -46,8 +46,8 @@ def write_atomically(arena: Arena, strand: Row, address: int, order: int, replac
         merge(arena, strand.fence_released, row.clock)
 
 
-@jit
-def fence(arena: Arena, strand: Row, order: int) -> None:
+@compiled(inline="never")
+def fence(arena: Tables, strand: StrandRow, order: int) -> None:
     if order & ACQUIRES:
         acquire(arena, strand, strand.fence_acquirable)
     if order & RELEASES:

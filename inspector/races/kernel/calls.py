@@ -4,12 +4,13 @@ A call from a place that is already on the stack goes back to that node. Otherwi
 would have a stack of its own, and nothing that is cached about its accesses would be used twice.
 """
 
-from inspector.races.arena import CAPACITY, Arena
-from inspector.races.kernel.jit import Row, inlined, jit, mix
+from inspector.compiled.functions import compiled
+from inspector.races.arena import CAPACITY, CallRow, Tables, ThreadRow
+from inspector.races.kernel.hashing import mix
 
 
-@jit
-def _add_call(arena: Arena, call: Row, caller: int, code: int) -> int:
+@compiled(inline="never")
+def _add_call(arena: Tables, call: CallRow, caller: int, code: int) -> int:
     state, stack = arena.state[0], caller
     if 2 * state.calls >= CAPACITY.calls:
         return 0
@@ -23,8 +24,8 @@ def _add_call(arena: Arena, call: Row, caller: int, code: int) -> int:
     return stack
 
 
-@inlined
-def _stack_after_call(arena: Arena, caller: int, code: int) -> int:
+@compiled(inline="always")
+def _stack_after_call(arena: Tables, caller: int, code: int) -> int:
     place = mix(code << 32 | caller)
     while True:
         call = arena.calls[place & (CAPACITY.calls - 1)]
@@ -35,21 +36,21 @@ def _stack_after_call(arena: Arena, caller: int, code: int) -> int:
         place += 1
 
 
-@inlined
-def stack_of(arena: Arena, thread: Row) -> int:
+@compiled(inline="always")
+def stack_of(arena: Tables, thread: ThreadRow) -> int:
     return int(arena.frames[thread.frame].stack)
 
 
-@inlined
-def leave_function(arena: Arena, thread: Row) -> None:
+@compiled(inline="always")
+def leave_function(arena: Tables, thread: ThreadRow) -> None:
     state, index = arena.state[0], thread.frame
     if index:
         thread.frame = arena.frames[index].caller
         arena.frames[index].caller, state.free_frame = state.free_frame, index
 
 
-@inlined
-def enter_function(arena: Arena, thread: Row, stack_pointer: int, code: int) -> None:
+@compiled(inline="always")
+def enter_function(arena: Tables, thread: ThreadRow, stack_pointer: int, code: int) -> None:
     """`code` is the return address, or 0 if the caller is the runtime or a library."""
     # Exceptions and longjmp leave functions without a word.
     while thread.frame and arena.frames[thread.frame].stack_pointer <= stack_pointer:

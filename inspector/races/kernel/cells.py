@@ -1,8 +1,8 @@
 """Accesses to a page that has cells."""
 
-from inspector.races.arena import Arena
+from inspector.compiled.functions import compiled
+from inspector.races.arena import PageRow, SiteRow, Tables
 from inspector.races.kernel.histories import after_access
-from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.pages import (
     BLOCK,
     cell_at,
@@ -12,27 +12,27 @@ from inspector.races.kernel.pages import (
 )
 
 
-@inlined
+@compiled(inline="always")
 def mask_of(address: int, size: int) -> int:
     """Of bytes that lie in one cell."""
     return ((1 << size) - 1) << (address & 7)
 
 
-@inlined
-def _change(arena: Arena, access: int, cell: int, mask: int, address: int) -> None:
+@compiled(inline="always")
+def _change(arena: Tables, access: int, cell: int, mask: int, address: int) -> None:
     arena.cells[cell] = after_access(arena, int(arena.cells[cell]), access, mask, address & -8)
 
 
-@inlined
-def touch_cell(arena: Arena, site: Row, page: Row, address: int, size: int) -> None:
+@compiled(inline="always")
+def touch_cell(arena: Tables, site: SiteRow, page: PageRow, address: int, size: int) -> None:
     cell = cell_at(page, address)
     if not arena.cells[cell]:
         note_used(arena, page, address, address + 1)
     _change(arena, site.access, cell, mask_of(address, size), address)
 
 
-@jit
-def touch_cells(arena: Arena, site: Row, page: Row, start: int, end: int) -> None:
+@compiled(inline="never")
+def touch_cells(arena: Tables, site: SiteRow, page: PageRow, start: int, end: int) -> None:
     note_used(arena, page, start, end)
     access, cell = site.access, cell_at(page, start)
     if start & 7:
@@ -55,9 +55,9 @@ def touch_cells(arena: Arena, site: Row, page: Row, start: int, end: int) -> Non
         _change(arena, access, cell, mask_of(0, end & 7), end)
 
 
-@inlined
+@compiled(inline="always")
 def touch_spaced_cells(
-    arena: Arena, site: Row, page: Row, address: int, end: int, size: int, stride: int
+    arena: Tables, site: SiteRow, page: PageRow, address: int, end: int, size: int, stride: int
 ) -> int:
     """For accesses that each lie in one cell. Gives the address of the first from `end` on."""
     note_used(arena, page, address, end)

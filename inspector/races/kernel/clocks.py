@@ -1,24 +1,24 @@
 """Vector clocks, each no longer than the slots that it has heard of."""
 
-from inspector.races.arena import SLOTS, Arena
-from inspector.races.kernel.jit import Row, inlined, jit
+from inspector.compiled.functions import compiled
+from inspector.races.arena import SLOTS, ClockRow, Tables
 
 
-@jit
-def new_clock(arena: Arena) -> int:
+@compiled(inline="never")
+def new_clock(arena: Tables) -> int:
     state = arena.state[0]
     state.clocks += 1
     return int(2 * state.clocks - 1)
 
 
-@inlined
-def epoch_of(arena: Arena, clock: int, slot: int) -> int:
+@compiled(inline="always")
+def epoch_of(arena: Tables, clock: int, slot: int) -> int:
     row = arena.clocks[clock]
     return int(arena.ticks[row.start + slot]) if slot < row.length else 0
 
 
-@jit
-def _make_room(arena: Arena, row: Row, length: int) -> None:
+@compiled(inline="never")
+def _make_room(arena: Tables, row: ClockRow, length: int) -> None:
     state, ticks = arena.state[0], arena.ticks
     row.capacity = min(max(length + 7 & -8, 2 * row.capacity), SLOTS)  # whole cache lines
     for slot in range(row.length):
@@ -27,8 +27,8 @@ def _make_room(arena: Arena, row: Row, length: int) -> None:
     state.ticks += row.capacity
 
 
-@inlined
-def advance(arena: Arena, clock: int, slot: int, epoch: int) -> None:
+@compiled(inline="always")
+def advance(arena: Tables, clock: int, slot: int, epoch: int) -> None:
     row, ticks = arena.clocks[clock], arena.ticks
     if slot >= row.capacity:
         _make_room(arena, row, slot + 1)
@@ -38,13 +38,13 @@ def advance(arena: Arena, clock: int, slot: int, epoch: int) -> None:
     ticks[row.start + slot] = max(ticks[row.start + slot], epoch)
 
 
-@inlined
-def clear(arena: Arena, clock: int) -> None:
+@compiled(inline="always")
+def clear(arena: Tables, clock: int) -> None:
     arena.clocks[clock].length = 0
 
 
-@jit
-def merge(arena: Arena, source: int, target: int) -> None:
+@compiled(inline="never")
+def merge(arena: Tables, source: int, target: int) -> None:
     row, length, ticks = arena.clocks[target], arena.clocks[source].length, arena.ticks
     if length > row.capacity:
         _make_room(arena, row, length)

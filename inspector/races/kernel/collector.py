@@ -1,9 +1,9 @@
 """Frees the histories that no cell holds any more, and the accesses that nothing can race with any more."""
 
-from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, SLOTS, Arena
+from inspector.compiled.functions import compiled
+from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, SLOTS, CellPageRow, Tables
 from inspector.races.kernel.clocks import epoch_of
 from inspector.races.kernel.histories import HEADER
-from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.pages import forget_all
 from inspector.races.records import Limit, Role
 
@@ -13,8 +13,8 @@ _MOST_WORDS = 1 << 27
 _MOST_ACCESSES = 1 << 23
 
 
-@jit
-def _find_horizon(arena: Arena) -> None:
+@compiled(inline="never")
+def _find_horizon(arena: Tables) -> None:
     """For each slot, an epoch that every strand is ordered after, and so is every strand to come.
 
     Threads that share locks keep it close behind them, and each of their accesses has an epoch of its own.
@@ -23,7 +23,7 @@ def _find_horizon(arena: Arena) -> None:
     for slot in range(SLOTS):
         horizon[slot] = 0 if state.unbegun else arena.slots[slot].epoch
     for index in range(state.threads):
-        strand, role_above = arena.threads[index].strand, Role.THREAD.value
+        strand, role_above = arena.threads[index].strand, Role.THREAD
         while strand:
             if role_above != Role.MEMBER:  # it will join that region before it goes on
                 for slot in range(state.width):
@@ -31,8 +31,8 @@ def _find_horizon(arena: Arena) -> None:
             strand, role_above = arena.strands[strand].below, arena.strands[strand].role
 
 
-@jit
-def _move(arena: Arena, history: int) -> int:
+@compiled(inline="never")
+def _move(arena: Tables, history: int) -> int:
     """A history that has moved holds its new place, inverted, for its length."""
     state, words = arena.state[0], arena.histories
     if words[history] < 0:
@@ -54,8 +54,8 @@ def _move(arena: Arena, history: int) -> int:
     return int(~words[history])
 
 
-@jit
-def _move_page(arena: Arena, used: Row) -> None:
+@compiled(inline="never")
+def _move_page(arena: Tables, used: CellPageRow) -> None:
     cells, low, high, last, moved = arena.cells, CAPACITY.cells, 0, 0, 0
     for cell in range(used.low, used.high):
         if cells[cell]:
@@ -68,8 +68,8 @@ def _move_page(arena: Arena, used: Row) -> None:
     used.low, used.high = low, high
 
 
-@jit
-def _clear_caches(arena: Arena) -> None:
+@compiled(inline="never")
+def _clear_caches(arena: Tables) -> None:
     for index in range(CAPACITY.sites):
         if arena.sites[index].segment:  # pages that are only read take no memory
             arena.sites[index].segment = 0
@@ -79,8 +79,8 @@ def _clear_caches(arena: Arena) -> None:
         arena.known_histories[index] = 0
 
 
-@jit
-def collect(arena: Arena) -> None:
+@compiled(inline="never")
+def collect(arena: Tables) -> None:
     state = arena.state[0]
     state.space ^= 1
     first_word = state.words = state.space * CAPACITY.histories // 2 + HEADER
@@ -92,7 +92,7 @@ def collect(arena: Arena) -> None:
         cell_count += max(arena.cell_pages[index].high - arena.cell_pages[index].low, 0)
     if state.words - first_word > _MOST_WORDS or state.accesses - first_access > _MOST_ACCESSES:
         state.words, state.accesses = first_word, first_access
-        state.passed_limits |= Limit.ACCESSES.value
+        state.passed_limits |= Limit.ACCESSES
         forget_all(arena)
     # The room to grow pays for the next collection, and a larger program loses more with the caches.
     size = max(2 * cell_count, (state.cell_pages + state.sheet_pages) * CELLS_PER_PAGE // 2, _LEAST_SIZE)
@@ -101,7 +101,7 @@ def collect(arena: Arena) -> None:
     _clear_caches(arena)
 
 
-@inlined
-def is_collection_due(arena: Arena) -> bool:
+@compiled(inline="always")
+def is_collection_due(arena: Tables) -> bool:
     state = arena.state[0]
     return bool(state.words >= state.word_limit or state.accesses >= state.access_limit)

@@ -1,9 +1,7 @@
 """Reads the probes and the steps, merged back into the order in which they happened."""
 
-from typing import Any, cast
-
-from numba.core import types
-
+from inspector.compiled.functions import compiled
+from inspector.compiled.primitives import call_c
 from inspector.machine.probe_codes import (
     ACQUIRES,
     LISTED,
@@ -14,11 +12,10 @@ from inspector.machine.probe_codes import (
     WRITES,
     Probe,
 )
-from inspector.races.arena import LOOKAHEAD, Arena
+from inspector.races.arena import LOOKAHEAD, StrandRow, Tables, ThreadRow
 from inspector.races.kernel.atomics import fence, read_atomically, write_atomically
 from inspector.races.kernel.calls import enter_function, leave_function
 from inspector.races.kernel.collector import collect
-from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.reuse import forget
 from inspector.races.kernel.shadow import (
     expect_touch,
@@ -38,19 +35,17 @@ from inspector.races.kernel.strands import (
 )
 from inspector.races.records import ATOMIC, STEP_CAPACITY, Company
 
-_TRANSFER = cast(Any, types.int64)(types.int32, types.voidptr, types.int64)
-_read: Any = types.ExternalFunction("read", _TRANSFER)
-_write: Any = types.ExternalFunction("write", _TRANSFER)
 
-
-@inlined
-def _is_checked(arena: Arena, thread: Row, strand: Row) -> bool:
+@compiled(inline="always")
+def _is_checked(arena: Tables, thread: ThreadRow, strand: StrandRow) -> bool:
     has_company = arena.state[0].company != Company.NONE or strand.lanes_epoch
     return bool(has_company and thread.strand and not thread.ignoring)
 
 
-@jit
-def _atomic(arena: Arena, thread: Row, strand: Row, kind: int, address: int, detail: int, place: int) -> None:
+@compiled(inline="never")
+def _atomic(
+    arena: Tables, thread: ThreadRow, strand: StrandRow, kind: int, address: int, detail: int, place: int
+) -> None:
     if kind != Probe.ATOMIC_STORE and arena.state[0].atomic_clocks:
         read_atomically(arena, strand, address, detail)
     if kind == Probe.ATOMIC_UPDATE:
@@ -62,9 +57,9 @@ def _atomic(arena: Arena, thread: Row, strand: Row, kind: int, address: int, det
         write_atomically(arena, strand, address, detail, kind == Probe.ATOMIC_STORE)
 
 
-@jit
+@compiled(inline="never")
 def _other_probe(
-    arena: Arena, thread: Row, strand: Row, kind: int, address: int, detail: int, tail: int
+    arena: Tables, thread: ThreadRow, strand: StrandRow, kind: int, address: int, detail: int, tail: int
 ) -> None:
     if kind == Probe.ALLOCATE:
         forget(arena, address, address + tail)
@@ -94,13 +89,13 @@ def _other_probe(
         write_atomically(arena, strand, address, RELEASES, False)
 
 
-@inlined
+@compiled(inline="always")
 def _address(head: int) -> int:
     return head >> 16 & (1 << 48) - 1
 
 
-@jit
-def _read_accesses(arena: Arena, thread: Row, strand: Row, index: int, end: int) -> int:
+@compiled(inline="never")
+def _read_accesses(arena: Tables, thread: ThreadRow, strand: StrandRow, index: int, end: int) -> int:
     """The probes that there are most of. Stops at any other, and gives its index."""
     probes, is_checked = arena.probes, _is_checked(arena, thread, strand)
     atomic = ATOMIC if strand.combining else 0
@@ -132,8 +127,8 @@ def _read_accesses(arena: Arena, thread: Row, strand: Row, index: int, end: int)
     return index
 
 
-@jit
-def _read_probes(arena: Arena, index: int, end: int) -> None:
+@compiled(inline="never")
+def _read_probes(arena: Tables, index: int, end: int) -> None:
     state = arena.state[0]
     while True:
         thread = arena.threads[state.running]
@@ -155,14 +150,14 @@ def _read_probes(arena: Arena, index: int, end: int) -> None:
         index += 1
 
 
-@jit
-def serve(arena: Arena, filled: int, drained: int) -> None:
+@compiled(nogil=True)
+def serve(arena: Tables, filled: int, drained: int) -> None:
     """Drains the batch that each byte on one pipe names, and answers on the other with the count of races.
 
     It waits here and not in Python, so that it never competes with the scheduler for the interpreter.
     """
     collect(arena)  # which sets up the empty tables
-    while _read(filled, arena.message.ctypes, 1) == 1:
+    while call_c("read", filled, arena.message, 1) == 1:
         batch = arena.message[0]
         first = done = batch * PROBE_CAPACITY
         for index in range(batch * STEP_CAPACITY, batch * STEP_CAPACITY + arena.batches[batch].steps):
@@ -174,4 +169,4 @@ def serve(arena: Arena, filled: int, drained: int) -> None:
             take_step(arena, step)
         _read_probes(arena, done, first + arena.batches[batch].probes)
         arena.scratch[0] = arena.state[0].races
-        _write(drained, arena.scratch.ctypes, 8)
+        call_c("write", drained, arena.scratch, 8)

@@ -5,9 +5,10 @@ of slot and then of age. Entries never change, so that any number of cells can s
 that an access makes to it is worked out once for all of them.
 """
 
+from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import WRITES
-from inspector.races.arena import CAPACITY, HISTORY_LENGTH, Arena
-from inspector.races.kernel.jit import Row, inlined, jit, mix
+from inspector.races.arena import CAPACITY, HISTORY_LENGTH, AccessRow, ChangeRow, StrandRow, Tables, ThreadRow
+from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.strands import (
     ORDERED,
     OTHER_CHUNK,
@@ -21,22 +22,22 @@ from inspector.races.records import ATOMIC, Limit, Role
 HEADER = 1
 
 
-@inlined
-def _conflict(one: Row, other: Row) -> bool:
+@compiled(inline="always")
+def _conflict(one: AccessRow, other: AccessRow) -> bool:
     rival_teams = one.reducing_team and other.reducing_team and one.reducing_team != other.reducing_team
     return bool((one.kind | other.kind) & WRITES and (rival_teams or not one.kind & other.kind & ATOMIC))
 
 
-@inlined
+@compiled(inline="always")
 def _stands_for(kind: int, other: int) -> bool:
     """Whatever conflicts with `other` conflicts with `kind` too."""
     return (kind & WRITES) >= (other & WRITES) and (kind & ATOMIC) <= (other & ATOMIC)
 
 
-@jit
-def _report(arena: Arena, earlier: Row, later: Row, address: int) -> None:
+@compiled(inline="never")
+def _report(arena: Tables, earlier: AccessRow, later: AccessRow, address: int) -> None:
     state = arena.state[0]
-    key = (earlier.place >> 32) << 32 ^ (later.place >> 32) & 0xFFFFFFFF | 1 << 63
+    key = (earlier.place >> 32) << 32 ^ (later.place >> 32) & 0xFFFFFFFF | -1 << 63
     place = mix(key)
     while True:
         place = (place + 1) & (CAPACITY.known_races - 1)
@@ -55,7 +56,7 @@ def _report(arena: Arena, earlier: Row, later: Row, address: int) -> None:
     state.races += 1
 
 
-@inlined
+@compiled(inline="always")
 def _first_byte(mask: int) -> int:
     byte = 0
     while not mask >> byte & 1:
@@ -63,22 +64,22 @@ def _first_byte(mask: int) -> int:
     return byte
 
 
-@inlined
-def _is_thread_local(thread: Row, address: int) -> bool:
+@compiled(inline="always")
+def _is_thread_local(thread: ThreadRow, address: int) -> bool:
     inside = False
     for block in range(thread.blocks):
         inside |= thread.block_low[block] <= address < thread.block_high[block]
     return inside
 
 
-@inlined
-def _carries_over(earlier: Row, later: Row) -> bool:
+@compiled(inline="always")
+def _carries_over(earlier: AccessRow, later: AccessRow) -> bool:
     """One piece of shared work reads what another wrote to private memory."""
     return bool(earlier.kind & WRITES and not later.kind & WRITES and earlier.role != Role.MEMBER)
 
 
-@inlined
-def _makes_redundant(strand: Row, earlier: Row, later: Row, order: int) -> bool:
+@compiled(inline="always")
+def _makes_redundant(strand: StrandRow, earlier: AccessRow, later: AccessRow, order: int) -> bool:
     """What a strand did since it last published anything looks alike to every other strand."""
     if not is_own(strand, earlier) or earlier.epoch <= strand.released_epoch:
         return False
@@ -87,11 +88,11 @@ def _makes_redundant(strand: Row, earlier: Row, later: Row, order: int) -> bool:
     return bool((earlier.epoch == strand.epoch or repeats) and _stands_for(earlier.kind, later.kind))
 
 
-@jit
-def _insert(arena: Arena, length: int, access: int, mask: int) -> int:
+@compiled(inline="never")
+def _insert(arena: Tables, length: int, access: int, mask: int) -> int:
     entries, slot = arena.scratch, arena.accesses[access].slot
     if length == HISTORY_LENGTH:
-        arena.state[0].passed_limits |= Limit.HISTORY.value
+        arena.state[0].passed_limits |= Limit.HISTORY
         dropped = 0
         for index in range(length):
             if not arena.accesses[entries[index] >> 8].kind & WRITES:
@@ -108,8 +109,8 @@ def _insert(arena: Arena, length: int, access: int, mask: int) -> int:
     return length + 1
 
 
-@jit
-def _intern(arena: Arena, length: int) -> int:
+@compiled(inline="never")
+def _intern(arena: Tables, length: int) -> int:
     state, entries, words = arena.state[0], arena.scratch, arena.histories
     key = length
     for index in range(length):
@@ -131,25 +132,25 @@ def _intern(arena: Arena, length: int) -> int:
     return history
 
 
-@inlined
+@compiled(inline="always")
 def _change_key(history: int, access: int, mask: int) -> int:
     return history << 34 | access << 8 | mask
 
 
-@inlined
-def _known_change(arena: Arena, key: int) -> Row:
+@compiled(inline="always")
+def _known_change(arena: Tables, key: int) -> ChangeRow:
     """Only the top of a product depends on all of the key, and this is the hottest look-up."""
     return arena.known_changes[key * 0x2545F4914F6CDD1D >> 50 & CAPACITY.known_changes - 1]
 
 
-@inlined
-def _remember(arena: Arena, key: int, result: int) -> None:
+@compiled(inline="always")
+def _remember(arena: Tables, key: int, result: int) -> None:
     known = _known_change(arena, key)
     known.key, known.history = key, result
 
 
-@jit
-def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> int:
+@compiled(inline="never")
+def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address: int) -> int:
     """Reports races, and gives the new history."""
     later = arena.accesses[access]
     thread = arena.threads[later.thread]
@@ -194,15 +195,15 @@ def _work_out(arena: Arena, history: int, access: int, mask: int, cell_address: 
     return result
 
 
-@inlined
-def after_access(arena: Arena, history: int, access: int, mask: int, cell_address: int) -> int:
+@compiled(inline="always")
+def after_access(arena: Tables, history: int, access: int, mask: int, cell_address: int) -> int:
     key = _change_key(history, access, mask)
     known = _known_change(arena, key)
     return int(known.history) if known.key == key else _work_out(arena, history, access, mask, cell_address)
 
 
-@jit
-def _work_out_past_read(arena: Arena, history: int, access: int, mask: int, first: int, last: int) -> int:
+@compiled(inline="never")
+def _work_out_past_read(arena: Tables, history: int, access: int, mask: int, first: int, last: int) -> int:
     key = _change_key(history, access, mask)
     read, length, in_lanes = arena.accesses[access], 0, 0
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
@@ -223,8 +224,8 @@ def _work_out_past_read(arena: Arena, history: int, access: int, mask: int, firs
     return result
 
 
-@inlined
-def with_past_read(arena: Arena, history: int, access: int, mask: int, first: int, last: int) -> int:
+@compiled(inline="always")
+def with_past_read(arena: Tables, history: int, access: int, mask: int, first: int, last: int) -> int:
     """For a history of reads alone. The read's span went from the epoch `first` to at least `last`."""
     key = _change_key(history, access, mask)
     known = _known_change(arena, key)
@@ -233,8 +234,8 @@ def with_past_read(arena: Arena, history: int, access: int, mask: int, first: in
     return _work_out_past_read(arena, history, access, mask, first, last)
 
 
-@jit
-def without_bytes(arena: Arena, history: int, mask: int) -> int:
+@compiled(inline="never")
+def without_bytes(arena: Tables, history: int, mask: int) -> int:
     length = 0
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index] & ~mask

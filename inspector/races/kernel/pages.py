@@ -4,20 +4,20 @@ While a page is only read, sheets record that. From its first write on it is exa
 eight bytes holds their whole history.
 """
 
-from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, PAGE_BITS, PAGE_SIZE, PAGES, Arena
-from inspector.races.kernel.jit import Row, inlined, jit
+from inspector.compiled.functions import compiled
+from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, PAGE_BITS, PAGE_SIZE, PAGES, PageRow, Tables
 
 BLOCK = 16  # cells that are compared at once
 
 
-@inlined
+@compiled(inline="always")
 def first_place(address: int) -> int:
     """Neighbouring pages get neighbouring rows."""
     return int((address >> PAGE_BITS) + (address >> PAGE_BITS + 21) * 40_503 & CAPACITY.page_index - 1)
 
 
-@inlined
-def place_of(arena: Arena, address: int) -> int:
+@compiled(inline="always")
+def place_of(arena: Tables, address: int) -> int:
     """The page's row in the index, or the empty one that it would take."""
     number, place = (address >> PAGE_BITS) + 1, first_place(address)
     while arena.page_index[place].number != number and arena.page_index[place].number:
@@ -25,18 +25,18 @@ def place_of(arena: Arena, address: int) -> int:
     return place
 
 
-@inlined
+@compiled(inline="always")
 def page_end(address: int) -> int:
     return (address | PAGE_SIZE - 1) + 1
 
 
-@inlined
-def cell_at(page: Row, address: int) -> int:
+@compiled(inline="always")
+def cell_at(page: PageRow, address: int) -> int:
     return int(page.cells * CELLS_PER_PAGE + ((address & PAGE_SIZE - 1) >> 3))
 
 
-@jit
-def enter_page(arena: Arena, page: Row, address: int) -> bool:
+@compiled(inline="never")
+def enter_page(arena: Tables, page: PageRow, address: int) -> bool:
     """Fills in an empty row of the index, unless that has no room."""
     state = arena.state[0]
     if not page.number and state.known_pages < PAGES:
@@ -48,8 +48,8 @@ def enter_page(arena: Arena, page: Row, address: int) -> bool:
     return bool(page.number)
 
 
-@inlined
-def give_cells(arena: Arena, place: int) -> None:
+@compiled(inline="always")
+def give_cells(arena: Tables, place: int) -> None:
     state = arena.state[0]
     if arena.page_index[place].cells:
         return
@@ -59,23 +59,23 @@ def give_cells(arena: Arena, place: int) -> None:
     used.place, used.low, used.high = place, CAPACITY.cells, 0
 
 
-@inlined
-def note_stack_touched(arena: Arena, page: Row, address: int) -> None:
+@compiled(inline="always")
+def note_stack_touched(arena: Tables, page: PageRow, address: int) -> None:
     if page.stack_of:
         owner = arena.threads[page.stack_of - 1]
         owner.stack_touched = min(owner.stack_touched, max(address, owner.stack_low))
 
 
-@inlined
-def note_used(arena: Arena, page: Row, start: int, end: int) -> None:
+@compiled(inline="always")
+def note_used(arena: Tables, page: PageRow, start: int, end: int) -> None:
     """Before the cells of these bytes get a history."""
     used = arena.cell_pages[page.cells]
     used.low, used.high = min(used.low, cell_at(page, start)), max(used.high, cell_at(page, end - 1) + 1)
     note_stack_touched(arena, page, start)
 
 
-@inlined
-def end_of_run(arena: Arena, cell: int, end: int) -> int:
+@compiled(inline="always")
+def end_of_run(arena: Tables, cell: int, end: int) -> int:
     """Of the whole blocks of cells that hold nothing but the history of this one."""
     cells, history = arena.cells, arena.cells[cell]
     while cell + BLOCK <= end:
@@ -88,14 +88,14 @@ def end_of_run(arena: Arena, cell: int, end: int) -> int:
     return cell
 
 
-@inlined
-def fill(arena: Arena, cell: int, end: int, history: int) -> None:
+@compiled(inline="always")
+def fill(arena: Tables, cell: int, end: int, history: int) -> None:
     for index in range(cell, end):
         arena.cells[index] = history
 
 
-@jit
-def forget_all(arena: Arena) -> None:
+@compiled(inline="never")
+def forget_all(arena: Tables) -> None:
     state = arena.state[0]
     for index in range(1, state.cell_pages + 1):
         used = arena.cell_pages[index]

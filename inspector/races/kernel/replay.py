@@ -1,13 +1,13 @@
 """Moves what the sheets of a page hold into its cells, when the page is first written."""
 
-from inspector.races.arena import PAGE_BITS, Arena
+from inspector.compiled.functions import compiled
+from inspector.races.arena import PAGE_BITS, Tables
 from inspector.races.kernel.histories import with_past_read
-from inspector.races.kernel.jit import inlined, jit
 from inspector.races.kernel.pages import cell_at, end_of_run, fill, give_cells, note_used
 from inspector.races.kernel.sheets import bitmap_words
 
 
-@inlined
+@compiled(inline="always")
 def _bytes_of(bits: int, grain: int) -> int:
     """The mask of the cell that the lowest of these bits stand for."""
     if grain == 3:
@@ -15,8 +15,8 @@ def _bytes_of(bits: int, grain: int) -> int:
     return (bits & 1) * 15 | (bits & 2) * 120 if grain else bits & 255
 
 
-@jit
-def _replay(arena: Arena, index: int, is_latest: int) -> None:
+@compiled(inline="never")
+def _replay(arena: Tables, index: int, is_latest: int) -> None:
     state, sheet, cells = arena.state[0], arena.sheets[index], arena.cells
     access, grain, page = state.accesses, sheet.grain, arena.page_index[sheet.page]
     state.accesses += 1
@@ -47,8 +47,8 @@ def _replay(arena: Arena, index: int, is_latest: int) -> None:
             bits >>= 8 >> grain
 
 
-@jit
-def make_exact(arena: Arena, place: int) -> None:
+@compiled(inline="never")
+def make_exact(arena: Tables, place: int) -> None:
     give_cells(arena, place)
     page = arena.page_index[place]
     page.is_exact, index = 1, page.sheet

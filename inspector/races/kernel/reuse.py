@@ -1,9 +1,9 @@
 """Ends the history of memory that will be used for something else."""
 
-from inspector.races.arena import PAGE_SIZE, Arena
+from inspector.compiled.functions import compiled
+from inspector.races.arena import PAGE_SIZE, Tables, ThreadRow
 from inspector.races.kernel.cells import mask_of
 from inspector.races.kernel.histories import without_bytes
-from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.kernel.pages import (
     cell_at,
     fill,
@@ -13,8 +13,8 @@ from inspector.races.kernel.pages import (
 from inspector.races.kernel.replay import make_exact
 
 
-@inlined
-def has_cells(arena: Arena, place: int) -> bool:
+@compiled(inline="always")
+def has_cells(arena: Tables, place: int) -> bool:
     """It gets them if anything is known of it."""
     page = arena.page_index[place]
     if page.sheet and not page.is_exact:
@@ -22,8 +22,8 @@ def has_cells(arena: Arena, place: int) -> bool:
     return bool(page.cells)
 
 
-@jit
-def forget(arena: Arena, start: int, end: int) -> None:
+@compiled(inline="never")
+def forget(arena: Tables, start: int, end: int) -> None:
     arena.state[0].generation += 1
     while start < end:
         stop, place = min(end, page_end(start)), place_of(arena, start)
@@ -39,8 +39,8 @@ def forget(arena: Arena, start: int, end: int) -> None:
         start = stop
 
 
-@jit
-def adopt_stack(arena: Arena, index: int, low: int, high: int) -> None:
+@compiled(inline="never")
+def adopt_stack(arena: Tables, index: int, low: int, high: int) -> None:
     state, thread = arena.state[0], arena.threads[index]
     state.threads = max(state.threads, index + 1)
     thread.stack_low, thread.stack_high, thread.stack_touched = low, high, high
@@ -51,8 +51,8 @@ def adopt_stack(arena: Arena, index: int, low: int, high: int) -> None:
             page.stack_of = index + 1
 
 
-@jit
-def forget_dead_frames(arena: Arena, thread: Row, stack_pointer: int) -> None:
+@compiled(inline="never")
+def forget_dead_frames(arena: Tables, thread: ThreadRow, stack_pointer: int) -> None:
     if thread.stack_touched < stack_pointer:
         forget(arena, thread.stack_touched & -8, stack_pointer)
         thread.stack_touched = stack_pointer

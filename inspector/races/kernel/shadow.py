@@ -1,8 +1,19 @@
 """Checks accesses against the shadow of the guest's memory, and records them in it."""
 
-from inspector.races.arena import CAPACITY, LOOKAHEAD, PAGE_BITS, Arena
+from inspector.compiled.functions import compiled
+from inspector.compiled.primitives import prefetch
+from inspector.races.arena import (
+    CAPACITY,
+    LOOKAHEAD,
+    PAGE_BITS,
+    ProbeRow,
+    SiteRow,
+    StrandRow,
+    Tables,
+    ThreadRow,
+)
 from inspector.races.kernel.cells import touch_cell, touch_cells, touch_spaced_cells
-from inspector.races.kernel.jit import Row, inlined, jit, mix, prefetch
+from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.pages import (
     cell_at,
     enter_page,
@@ -22,13 +33,13 @@ _LONG_LIST = 32  # accesses that make up for clearing a whole bitmap later
 _AT_ONCE = 1 << 12  # accesses between two chances to collect
 
 
-@jit
-def _touch_pages(arena: Arena, site: Row, start: int, end: int, grain: int) -> None:
+@compiled(inline="never")
+def _touch_pages(arena: Tables, site: SiteRow, start: int, end: int, grain: int) -> None:
     while start < end:
         stop, place = min(end, page_end(start)), place_of(arena, start)
         page = arena.page_index[place]
         if not page.number and not enter_page(arena, page, start):
-            arena.state[0].passed_limits |= Limit.MEMORY.value
+            arena.state[0].passed_limits |= Limit.MEMORY
             return
         if not (page.is_exact or site.kind) and open_sheet(arena, place, site, start, grain):
             mark(arena, site, start, stop - start, grain)
@@ -41,8 +52,8 @@ def _touch_pages(arena: Arena, site: Row, start: int, end: int, grain: int) -> N
         start = stop
 
 
-@inlined
-def _touch(arena: Arena, site: Row, address: int, size: int, grain: int) -> None:
+@compiled(inline="always")
+def _touch(arena: Tables, site: SiteRow, address: int, size: int, grain: int) -> None:
     end, page = address + size, arena.page_index[place_of(arena, address)]
     if page.is_exact and (address & 7) + size <= 8:
         touch_cell(arena, site, page, address, size)
@@ -52,25 +63,27 @@ def _touch(arena: Arena, site: Row, address: int, size: int, grain: int) -> None
         _touch_pages(arena, site, address, end, grain)
 
 
-@inlined
-def touch(arena: Arena, thread: Row, strand: Row, place: int, kind: int, address: int, size: int) -> None:
+@compiled(inline="always")
+def touch(
+    arena: Tables, thread: ThreadRow, strand: StrandRow, place: int, kind: int, address: int, size: int
+) -> None:
     """At most a page's worth. The coarsest grain is left out, or one probe would need two sheets."""
     _touch(arena, site_of(arena, thread, strand, place, kind), address, size, grain_of(address | size | 4))
 
 
-@inlined
-def expect_touch(arena: Arena, address: int) -> None:
+@compiled(inline="always")
+def expect_touch(arena: Tables, address: int) -> None:
     prefetch(arena.cells, cell_at(arena.page_index[first_place(address)], address))
 
 
-@inlined
+@compiled(inline="always")
 def _lie_in_single_cells(bits: int, size: int) -> bool:
     """Of accesses whose addresses have only these bits."""
     return size <= 8 and not (bits | size) & size - 1
 
 
-@jit
-def touch_listed(arena: Arena, site: Row, index: int, count: int, size: int) -> None:
+@compiled(inline="never")
+def touch_listed(arena: Tables, site: SiteRow, index: int, count: int, size: int) -> None:
     """`index` is among the words of the probes."""
     addresses, end = arena.probe_words, index + count
     first, differences = addresses[index], 0
@@ -88,8 +101,8 @@ def touch_listed(arena: Arena, site: Row, index: int, count: int, size: int) -> 
         index = mark_each(arena, site, index + 1, end, grain) if suits_sheets else index + 1
 
 
-@inlined
-def _is_repeated(arena: Arena, site: Row, address: int, size: int, count: int, stride: int) -> bool:
+@compiled(inline="always")
+def _is_repeated(arena: Tables, site: SiteRow, address: int, size: int, count: int, stride: int) -> bool:
     known = arena.known_ranges[mix(address + (site.row << 48)) & CAPACITY.known_ranges - 1]
     use, generation = site.serial << 8 | size, arena.state[0].generation
     is_same = known.address == address and known.count == count and known.stride == stride
@@ -100,8 +113,8 @@ def _is_repeated(arena: Arena, site: Row, address: int, size: int, count: int, s
     return False
 
 
-@jit
-def _touch_strided(arena: Arena, site: Row, address: int, size: int, count: int, stride: int) -> None:
+@compiled(inline="never")
+def _touch_strided(arena: Tables, site: SiteRow, address: int, size: int, count: int, stride: int) -> None:
     if count >= _WORTH_REMEMBERING and _is_repeated(arena, site, address, size, count, stride):
         return
     grain, end = grain_of(address | size | stride), address + count * stride
@@ -117,9 +130,16 @@ def _touch_strided(arena: Arena, site: Row, address: int, size: int, count: int,
             address += stride
 
 
-@inlined
+@compiled(inline="always")
 def touch_range(
-    arena: Arena, thread: Row, strand: Row, place: int, kind: int, address: int, size: int, extent: Row
+    arena: Tables,
+    thread: ThreadRow,
+    strand: StrandRow,
+    place: int,
+    kind: int,
+    address: int,
+    size: int,
+    extent: ProbeRow,
 ) -> None:
     count, stride = extent.head, extent.tail
     if stride < 0:
@@ -136,8 +156,10 @@ def touch_range(
             address = stop
 
 
-@jit
-def touch_freed(arena: Arena, thread: Row, strand: Row, place: int, kind: int, start: int, end: int) -> None:
+@compiled(inline="never")
+def touch_freed(
+    arena: Tables, thread: ThreadRow, strand: StrandRow, place: int, kind: int, start: int, end: int
+) -> None:
     """The block is forgotten next, so its untouched pages need no record."""
     while start < end:
         stop = min(end, page_end(start))

@@ -8,8 +8,18 @@ tell the latest such piece from the earlier ones, so a sheet has a bitmap for ei
 1 << grain bytes.
 """
 
-from inspector.races.arena import CAPACITY, PAGE_BITS, PAGE_SIZE, Arena
-from inspector.races.kernel.jit import Row, inlined, jit
+from inspector.compiled.functions import compiled
+from inspector.races.arena import (
+    CAPACITY,
+    PAGE_BITS,
+    PAGE_SIZE,
+    PageRow,
+    SheetRow,
+    SiteRow,
+    StrandRow,
+    Tables,
+    ThreadRow,
+)
 from inspector.races.kernel.pages import note_stack_touched
 
 # Past these, cells are the better way.
@@ -23,29 +33,29 @@ _ANY_DISTANCE = 1 << 32  # more lanes than a loop ever tells apart
 _ALL_IN_USE = 1  # in a key: the sheet's bounds take in its whole bitmap
 
 
-@inlined
+@compiled(inline="always")
 def grain_of(bits: int) -> int:
     """For addresses and sizes that have only these bits."""
     return 0 if bits & 3 else 2 if bits & 4 else 3
 
 
-@inlined
+@compiled(inline="always")
 def bitmap_words(grain: int) -> int:
     return PAGE_SIZE >> grain + 6
 
 
-@inlined
-def _key(site: Row, address: int, grain: int) -> int:
+@compiled(inline="always")
+def _key(site: SiteRow, address: int, grain: int) -> int:
     return int(site.serial << 35 | (address >> PAGE_BITS) << 3 | grain << 1 | _ALL_IN_USE)
 
 
-@inlined
-def _shortcut(site: Row, address: int, grain: int) -> int:
+@compiled(inline="always")
+def _shortcut(site: SiteRow, address: int, grain: int) -> int:
     return int((site.row << 2 | grain) * 389 + (address >> PAGE_BITS) & CAPACITY.known_sheets - 1)
 
 
-@inlined
-def mark(arena: Arena, site: Row, address: int, size: int, grain: int) -> bool:
+@compiled(inline="always")
+def mark(arena: Tables, site: SiteRow, address: int, size: int, grain: int) -> bool:
     """Records a read within one page, if its sheet is open."""
     known = arena.known_sheets[_shortcut(site, address, grain)]
     if known.key | _ALL_IN_USE != _key(site, address, grain):
@@ -66,8 +76,8 @@ def mark(arena: Arena, site: Row, address: int, size: int, grain: int) -> bool:
     return True
 
 
-@jit
-def mark_each(arena: Arena, site: Row, index: int, end: int, grain: int) -> int:
+@compiled(inline="never")
+def mark_each(arena: Tables, site: SiteRow, index: int, end: int, grain: int) -> int:
     """For listed reads of one grain each. Stops at one whose sheet is not open, and gives its index."""
     key, shortcut, bitmaps = _key(site, 0, grain), _shortcut(site, 0, grain), arena.bitmaps
     while index < end:
@@ -85,8 +95,8 @@ def mark_each(arena: Arena, site: Row, index: int, end: int, grain: int) -> int:
     return index
 
 
-@inlined
-def mark_following(arena: Arena, site: Row, address: int, end: int, stride: int, grain: int) -> int:
+@compiled(inline="always")
+def mark_following(arena: Tables, site: SiteRow, address: int, end: int, stride: int, grain: int) -> int:
     """After a read of one grain, for those that follow in its page if its sheet is open. Gives the next."""
     known = arena.known_sheets[_shortcut(site, address, grain)]
     if known.key | _ALL_IN_USE != _key(site, address, grain):
@@ -101,8 +111,8 @@ def mark_following(arena: Arena, site: Row, address: int, end: int, stride: int,
     return address
 
 
-@inlined
-def _new_bitmap(arena: Arena, grain: int) -> int:
+@compiled(inline="always")
+def _new_bitmap(arena: Tables, grain: int) -> int:
     state = arena.state[0]
     start = state.bitmap_words + 8  # 0 stands for none
     state.bitmap_words += bitmap_words(grain)
@@ -111,15 +121,15 @@ def _new_bitmap(arena: Arena, grain: int) -> int:
     return int(start)
 
 
-@inlined
-def _begin_piece(arena: Arena, index: int, site: Row, piece: int) -> None:
+@compiled(inline="always")
+def _begin_piece(arena: Tables, index: int, site: SiteRow, piece: int) -> None:
     sheet = arena.sheets[index]
     sheet.piece, sheet.low, sheet.high = piece, sheet.latest + bitmap_words(sheet.grain), 0
     arena.sheet_accesses[2 * index + 1] = arena.accesses[site.access]
 
 
-@inlined
-def _end_piece(arena: Arena, index: int) -> None:
+@compiled(inline="always")
+def _end_piece(arena: Tables, index: int) -> None:
     sheet, bitmaps = arena.sheets[index], arena.bitmaps
     if not sheet.earlier:
         sheet.earlier = _new_bitmap(arena, sheet.grain)
@@ -130,20 +140,26 @@ def _end_piece(arena: Arena, index: int) -> None:
         bitmaps[word] = 0
 
 
-@inlined
-def _span_and_piece(strand: Row) -> tuple[int, int]:
-    """The first epoch of the span, and of the present chunk, iteration or lane."""
+@compiled(inline="always")
+def _first_of_span(strand: StrandRow) -> int:
+    """An epoch."""
+    if strand.chunk_role and not strand.lanes_epoch:
+        return int(max(strand.first_epoch, strand.released_epoch + 1))
+    return int(strand.lanes_epoch or strand.loop_epoch or strand.epoch)
+
+
+@compiled(inline="always")
+def _first_of_piece(strand: StrandRow) -> int:
+    """The first epoch of the present lane, chunk or iteration."""
     if strand.lanes_epoch:
-        return strand.lanes_epoch, strand.lane_epoch
+        return int(strand.lane_epoch)
     if strand.chunk_role:
-        return max(strand.first_epoch, strand.released_epoch + 1), strand.chunk_epoch
-    if strand.loop_epoch:
-        return strand.loop_epoch, strand.iteration_epoch
-    return strand.epoch, strand.epoch
+        return int(strand.chunk_epoch)
+    return int(strand.iteration_epoch if strand.loop_epoch else strand.epoch)
 
 
-@inlined
-def _needs_cells(thread: Row, strand: Row, page: Row, address: int) -> bool:
+@compiled(inline="always")
+def _needs_cells(thread: ThreadRow, strand: StrandRow, page: PageRow, address: int) -> bool:
     """Spans under a lock are short, a safelen parts lanes, and thread-local data tells threads apart."""
     start, needs = address & -PAGE_SIZE, bool(strand.held)
     if strand.lanes_epoch:
@@ -155,13 +171,13 @@ def _needs_cells(thread: Row, strand: Row, page: Row, address: int) -> bool:
     return needs
 
 
-@inlined
-def _serves(sheet: Row, reader: int, site: Row, span: int) -> bool:
+@compiled(inline="always")
+def _serves(sheet: SheetRow, reader: int, site: SiteRow, span: int) -> bool:
     return not (sheet.reader ^ reader | sheet.place ^ site.place | sheet.span ^ span)
 
 
-@inlined
-def _add_sheet(arena: Arena, place: int, last: int, grain: int) -> int:
+@compiled(inline="always")
+def _add_sheet(arena: Tables, place: int, last: int, grain: int) -> int:
     """After the page's `last` one, if it has any."""
     state = arena.state[0]
     state.sheets += 1
@@ -176,15 +192,15 @@ def _add_sheet(arena: Arena, place: int, last: int, grain: int) -> int:
     return int(state.sheets)
 
 
-@jit
-def open_sheet(arena: Arena, place: int, site: Row, address: int, grain: int) -> bool:
+@compiled(inline="never")
+def open_sheet(arena: Tables, place: int, site: SiteRow, address: int, grain: int) -> bool:
     """Gets `mark` ready for the running strand, unless the page should have cells."""
     state, page = arena.state[0], arena.page_index[place]
     thread = arena.threads[state.running]
     strand = arena.strands[thread.strand]
     if _needs_cells(thread, strand, page, address):
         return False
-    span, piece = _span_and_piece(strand)
+    span, piece = _first_of_span(strand), _first_of_piece(strand)
     reader = ((site.context << 8 | strand.slot) << 8 | arena.accesses[site.access].role) << 2 | grain
     known = arena.known_sheets[_shortcut(site, address, grain)]
     last = count = own = 0

@@ -1,16 +1,17 @@
 """A site is one probe, as run by one strand between two changes of its state, under one call stack."""
 
-from inspector.races.arena import CAPACITY, Arena
+from inspector.compiled.functions import compiled
+from inspector.races.arena import CAPACITY, SiteRow, StrandRow, Tables, ThreadRow
 from inspector.races.kernel.calls import stack_of
 from inspector.races.kernel.collector import collect, is_collection_due
-from inspector.races.kernel.jit import Row, inlined, jit, mix
+from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.strands import role_of
 
 _SERIALS_IN_A_KEY = 1 << 28  # the keys of sheets hold only the low bits of a serial number
 
 
-@jit
-def _renew(arena: Arena, thread: Row, strand: Row, row: int, place: int, context: int) -> None:
+@compiled(inline="never")
+def _renew(arena: Tables, thread: ThreadRow, strand: StrandRow, row: int, place: int, context: int) -> None:
     if is_collection_due(arena):
         collect(arena)
     state, site = arena.state[0], arena.sites[row]
@@ -35,8 +36,8 @@ def _renew(arena: Arena, thread: Row, strand: Row, row: int, place: int, context
     access.mutex, access.mutex_kind = innermost >> 8, innermost & 255
 
 
-@inlined
-def site_of(arena: Arena, thread: Row, strand: Row, place: int, kind: int) -> Row:
+@compiled(inline="always")
+def site_of(arena: Tables, thread: ThreadRow, strand: StrandRow, place: int, kind: int) -> SiteRow:
     """Valid until the next call, which may collect."""
     context = stack_of(arena, thread) << 2 | kind
     row = mix(place + context + (strand.slot << 24)) & CAPACITY.sites - 1

@@ -1,10 +1,20 @@
 """Carries out the runtime's steps."""
 
+from inspector.compiled.functions import compiled
+from inspector.compiled.primitives import prefetch
 from inspector.machine.probe_codes import ACQUIRES, RELEASES
-from inspector.races.arena import CAPACITY, LOOKAHEAD, THREAD_LOCAL_BLOCKS, Arena
+from inspector.races.arena import (
+    CAPACITY,
+    LOOKAHEAD,
+    THREAD_LOCAL_BLOCKS,
+    StepRow,
+    StrandRow,
+    Tables,
+    ThreadRow,
+)
 from inspector.races.kernel.atomics import fence
 from inspector.races.kernel.clocks import clear, merge, new_clock
-from inspector.races.kernel.jit import Row, inlined, jit, mix, prefetch
+from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.pages import forget_all
 from inspector.races.kernel.reuse import adopt_stack, forget, forget_dead_frames
 from inspector.races.kernel.strands import (
@@ -25,12 +35,12 @@ from inspector.races.records import Company, Limit, Step
 _CHUNK_BUDGET = 1 << 18
 
 
-@jit
-def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
+@compiled(inline="never")
+def _strand_step(arena: Tables, thread: ThreadRow, strand: StrandRow, step: StepRow) -> None:
     kind = step.kind
     if kind == Step.SPAWN:
         if arena.state[0].company == Company.NONE:
-            arena.state[0].company = Company.ANY.value
+            arena.state[0].company = Company.ANY
         arena.state[0].unbegun += 1 + step.second
         clear(arena, step.first)
         release(arena, strand, step.first)
@@ -52,7 +62,7 @@ def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
         strand.chunk_budget = mix(step.first) & (CAPACITY.chunk_budgets - 1)
         spent = step.first and arena.chunk_budgets[strand.chunk_budget].spent > _CHUNK_BUDGET
         if spent and strand.chunk_role:
-            arena.state[0].passed_limits |= Limit.CHUNKS.value
+            arena.state[0].passed_limits |= Limit.CHUNKS
         else:
             begin_chunk(arena, strand, step.role)
     elif kind == Step.CHUNKS_END:
@@ -66,8 +76,8 @@ def _strand_step(arena: Arena, thread: Row, strand: Row, step: Row) -> None:
         fence(arena, strand, ACQUIRES | RELEASES)
 
 
-@inlined
-def expect_steps(arena: Arena, index: int) -> None:
+@compiled(inline="always")
+def expect_steps(arena: Tables, index: int) -> None:
     """A program with many locks finds few of their clocks in the cache."""
     near, far = arena.steps[index + LOOKAHEAD // 2], arena.steps[index + LOOKAHEAD]
     if far.kind == Step.LOCK:
@@ -76,8 +86,8 @@ def expect_steps(arena: Arena, index: int) -> None:
         prefetch(arena.ticks, arena.clocks[near.first].start)
 
 
-@jit
-def take_step(arena: Arena, step: Row) -> None:
+@compiled(inline="never")
+def take_step(arena: Tables, step: StepRow) -> None:
     kind, thread = step.kind, arena.threads[step.thread]
     if kind == Step.MERGE:
         merge(arena, step.first, step.second)

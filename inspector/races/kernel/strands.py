@@ -7,9 +7,9 @@ Chunks, iterations and lanes get no slot of their own. They take a new epoch, an
 strand's own epochs from the other ones concurrent. Epochs of chunks are odd.
 """
 
-from inspector.races.arena import HELD_MUTEXES, SLOTS, Arena
+from inspector.compiled.functions import compiled
+from inspector.races.arena import HELD_MUTEXES, SLOTS, AccessRow, StepRow, StrandRow, Tables, ThreadRow
 from inspector.races.kernel.clocks import advance, clear, epoch_of, merge, new_clock
-from inspector.races.kernel.jit import Row, inlined, jit
 from inspector.races.records import FIXED, ROAMING, SOLITARY, Limit, Role
 
 ORDERED = 0
@@ -18,30 +18,30 @@ OTHER_CHUNK = 2  # one thread ran both, but two might have
 OTHER_LANE = 3
 
 
-@inlined
-def new_segment(arena: Arena, strand: Row) -> None:
+@compiled(inline="always")
+def new_segment(arena: Tables, strand: StrandRow) -> None:
     """Ends the life of all that is cached about the strand's accesses."""
     state = arena.state[0]
     state.segments += 1
     strand.segment = state.segments
 
 
-@jit
-def tick(arena: Arena, strand: Row) -> None:
+@compiled(inline="never")
+def tick(arena: Tables, strand: StrandRow) -> None:
     slot = arena.slots[strand.slot]
     slot.epoch = (slot.epoch + 2 & ~1) | (strand.chunk_role != 0)
     strand.epoch = slot.epoch
     new_segment(arena, strand)
 
 
-@jit
-def acquire(arena: Arena, strand: Row, clock: int) -> None:
+@compiled(inline="never")
+def acquire(arena: Tables, strand: StrandRow, clock: int) -> None:
     merge(arena, clock, strand.clock)
     new_segment(arena, strand)
 
 
-@jit
-def release(arena: Arena, strand: Row, clock: int) -> None:
+@compiled(inline="never")
+def release(arena: Tables, strand: StrandRow, clock: int) -> None:
     merge(arena, strand.clock, clock)
     advance(arena, clock, strand.slot, strand.epoch)
     strand.released_epoch = strand.epoch
@@ -50,29 +50,29 @@ def release(arena: Arena, strand: Row, clock: int) -> None:
         strand.loop_epoch = strand.iteration_epoch = strand.epoch
 
 
-@jit
-def identify(arena: Arena, thread: Row, strand: Row) -> None:
+@compiled(inline="never")
+def identify(arena: Tables, thread: ThreadRow, strand: StrandRow) -> None:
     """Code that knows its thread may use memory kept for that thread, so the thread's own order counts."""
     if not strand.knows_thread:
         strand.knows_thread = 1
         acquire(arena, strand, thread.past)
 
 
-@inlined
-def exchanged(arena: Arena, thread: Row, strand: Row) -> None:
+@compiled(inline="always")
+def exchanged(arena: Tables, thread: ThreadRow, strand: StrandRow) -> None:
     """Outside shared work, a member can draw memory of its own from a pool, under a lock or atomically."""
     if strand.role == Role.MEMBER and not strand.chunk_role and not strand.loop_epoch:
         identify(arena, thread, strand)
 
 
-@jit
-def note_locked(strand: Row, mutex: int, kind: int) -> None:
+@compiled(inline="never")
+def note_locked(strand: StrandRow, mutex: int, kind: int) -> None:
     strand.held = min(strand.held + 1, HELD_MUTEXES)
     strand.mutexes[strand.held - 1] = mutex << 8 | kind
 
 
-@jit
-def note_unlocked(strand: Row, mutex: int) -> None:
+@compiled(inline="never")
+def note_unlocked(strand: StrandRow, mutex: int) -> None:
     kept = 0
     for index in range(strand.held):
         if strand.mutexes[index] >> 8 != mutex:
@@ -81,8 +81,8 @@ def note_unlocked(strand: Row, mutex: int) -> None:
     strand.held = kept
 
 
-@jit
-def _choose_slot(arena: Arena, clock: int) -> int:
+@compiled(inline="never")
+def _choose_slot(arena: Tables, clock: int) -> int:
     state, slots = arena.state[0], arena.slots
     row, first_free = arena.clocks[clock], SLOTS
     for slot in range(row.length):  # with no early exit, so that it is vectorised
@@ -93,7 +93,7 @@ def _choose_slot(arena: Arena, clock: int) -> int:
     if state.width < SLOTS:
         state.width += 1
         return int(state.width - 1)
-    state.passed_limits |= Limit.SLOTS.value
+    state.passed_limits |= Limit.SLOTS
     for _ in range(SLOTS + 1):
         state.next_slot = (state.next_slot + 1) % SLOTS
         if not slots[state.next_slot].users:
@@ -101,8 +101,8 @@ def _choose_slot(arena: Arena, clock: int) -> int:
     return int(state.next_slot)
 
 
-@jit
-def begin_strand(arena: Arena, thread: Row, step: Row) -> None:
+@compiled(inline="never")
+def begin_strand(arena: Tables, thread: ThreadRow, step: StepRow) -> None:
     state = arena.state[0]
     index = state.free_strand
     if index:
@@ -135,8 +135,8 @@ def begin_strand(arena: Arena, thread: Row, step: Row) -> None:
         identify(arena, thread, strand)
 
 
-@jit
-def end_strand(arena: Arena, thread: Row) -> None:
+@compiled(inline="never")
+def end_strand(arena: Tables, thread: ThreadRow) -> None:
     """Leaves all that the strand did in its clock, for those that wait for it."""
     state, index = arena.state[0], thread.strand
     strand = arena.strands[index]
@@ -152,16 +152,16 @@ def end_strand(arena: Arena, thread: Row) -> None:
         acquire(arena, arena.strands[thread.strand], thread.past)
 
 
-@jit
-def begin_chunk(arena: Arena, strand: Row, role: int) -> None:
+@compiled(inline="never")
+def begin_chunk(arena: Tables, strand: StrandRow, role: int) -> None:
     """A role of 0 goes back to the member's own code."""
     strand.chunk_role = role
     tick(arena, strand)
     strand.chunk_epoch = strand.epoch
 
 
-@jit
-def begin_iteration(arena: Arena, strand: Row) -> None:
+@compiled(inline="never")
+def begin_iteration(arena: Tables, strand: StrandRow) -> None:
     if strand.chunk_role:  # Clang's sections are the iterations of a static loop
         begin_chunk(arena, strand, strand.chunk_role)
     elif not strand.flags & FIXED:
@@ -170,20 +170,20 @@ def begin_iteration(arena: Arena, strand: Row) -> None:
         strand.loop_epoch = strand.loop_epoch or strand.epoch
 
 
-@jit
-def begin_lane(arena: Arena, strand: Row, stack_pointer: int, safelen: int) -> None:
+@compiled(inline="never")
+def begin_lane(arena: Tables, strand: StrandRow, stack_pointer: int, safelen: int) -> None:
     tick(arena, strand)
     strand.lane_epoch, strand.lane_floor, strand.safelen = strand.epoch, stack_pointer, safelen
     strand.lanes_epoch = strand.lanes_epoch or strand.epoch
 
 
-@inlined
-def is_own(strand: Row, access: Row) -> bool:
+@compiled(inline="always")
+def is_own(strand: StrandRow, access: AccessRow) -> bool:
     return bool(access.slot == strand.slot and access.epoch >= strand.first_epoch)
 
 
-@inlined
-def order_of(arena: Arena, strand: Row, earlier: Row) -> int:
+@compiled(inline="always")
+def order_of(arena: Tables, strand: StrandRow, earlier: AccessRow) -> int:
     """How an earlier access stands to the strand's next one."""
     epoch = earlier.epoch
     if epoch <= epoch_of(arena, strand.clock, earlier.slot):
@@ -202,8 +202,8 @@ def order_of(arena: Arena, strand: Row, earlier: Row) -> int:
     return OTHER_CHUNK if epoch < strand.chunk_epoch and (epoch | strand.epoch) & 1 else ORDERED
 
 
-@inlined
-def is_private(thread: Row, strand: Row, order: int, address: int) -> bool:
+@compiled(inline="always")
+def is_private(thread: ThreadRow, strand: StrandRow, order: int, address: int) -> bool:
     """Whether another thread or lane, running the same code, would have had memory of its own here."""
     if order == OTHER_LANE:
         return bool(thread.stack_low <= address < strand.lane_floor)
@@ -211,10 +211,10 @@ def is_private(thread: Row, strand: Row, order: int, address: int) -> bool:
     return bool(order == OTHER_CHUNK and (on_stack or strand.heap_low <= address < strand.heap_high))
 
 
-@inlined
-def role_of(strand: Row) -> int:
+@compiled(inline="always")
+def role_of(strand: StrandRow) -> int:
     if strand.combining:
-        return Role.REDUCTION.value
+        return Role.REDUCTION
     if strand.lanes_epoch:
-        return Role.LANE.value
-    return Role.ITERATION.value if strand.loop_epoch else int(strand.chunk_role or strand.role)
+        return Role.LANE
+    return Role.ITERATION if strand.loop_epoch else int(strand.chunk_role or strand.role)

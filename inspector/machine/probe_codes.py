@@ -35,8 +35,8 @@ class Probe(IntEnum):
     FENCE = 16
     ITERATION = 17  # of a static loop
     ITERATIONS_END = 18
-    LANE = 19  # an iteration of a simd loop; address: the stack pointer; tail: the safelen
-    LANES_END = 20
+    SIMD_LANE = 19  # an iteration of a simd loop; address: the stack pointer; tail: the safelen
+    SIMD_END = 20
     IDENTIFY = 21
     IGNORE = 22  # tail: 1 to begin, -1 to end
     ACQUIRE = 23

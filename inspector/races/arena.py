@@ -44,16 +44,16 @@ ACCESS = _row(
     *((name, "i4") for name in ("stack", "thread", "task", "mutex", "reducing_team", "moved")),
     *((name, "u1") for name in ("slot", "kind", "role", "mutex_kind")),
 )
-STRAND = _row(
+FIBER = _row(
     "clock slot epoch first_epoch released_epoch segment flags role task below"
     " stack_pointer knows_thread other_past heap_low heap_high"
     " held combining reducing_team fence_released fence_acquirable fenced"
     " chunk_role chunk_epoch chunk_budget loop_epoch iteration_epoch"
-    " lanes_epoch lane_epoch safelen lane_floor",
+    " simd_epoch simd_lane_epoch safelen simd_floor",
     ("mutexes", "i8", (HELD_MUTEXES,)),  # each id << 8 | its kind, for messages; the innermost is last
 )
 THREAD = _row(
-    "strand time frame ignoring past stack_low stack_high stack_touched blocks",
+    "fiber time frame ignoring past stack_low stack_high stack_touched blocks",
     ("block_low", "i8", (THREAD_LOCAL_BLOCKS,)),
     ("block_high", "i8", (THREAD_LOCAL_BLOCKS,)),
 )
@@ -61,8 +61,8 @@ PAGE = _row("number is_exact cells", ("sheet", "i4"), ("stack_of", "i4"))
 # `low` and `high` are the first and the last word in use of the latest bitmap.
 SHEET = _row("latest low high reader place span following piece earlier page grain shortcut")
 STATE = _row(
-    "running threads segments generation width next_slot clocks ticks strands free_strand frames free_frame"
-    " calls space words accesses word_limit access_limit races atomic_clocks sites company unbegun"
+    "running threads segments generation width next_slot clocks ticks fibers free_fiber frames free_frame"
+    " calls space words accesses word_limit access_limit races atomic_clocks sites concurrency unbegun"
     " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits"
 )
 SITE = _row("place segment context kind access serial row padding")  # a cache line
@@ -84,7 +84,7 @@ ProbeRow = Annotated[Any, PROBE]
 SheetRow = Annotated[Any, SHEET]
 SiteRow = Annotated[Any, SITE]
 StepRow = Annotated[Any, STEP]
-StrandRow = Annotated[Any, STRAND]
+FiberRow = Annotated[Any, FIBER]
 ThreadRow = Annotated[Any, THREAD]
 
 _TABLES: dict[str, tuple[Any, int]] = {
@@ -106,7 +106,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "probes": (PROBE, BATCHES * PROBE_CAPACITY + LOOKAHEAD),
     "steps": (STEP, BATCHES * STEP_CAPACITY + LOOKAHEAD),
     "threads": (THREAD, 1 << 24),
-    "strands": (STRAND, 1 << 24),
+    "fibers": (FIBER, 1 << 24),
     "clocks": (CLOCK, 1 << 28),
     "ticks": ("i8", 1 << 31),
     "atomics": (ATOMIC_VARIABLE, 1 << 20),

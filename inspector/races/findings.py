@@ -21,7 +21,7 @@ _RUNNING_AS = {
     Role.SECTION: "in a section",
     Role.SINGLE: "in a single construct",
     Role.ITERATION: "in an iteration of a worksharing loop",
-    Role.LANE: "in an iteration of a simd loop",
+    Role.SIMD_LANE: "in an iteration of a simd loop",
     Role.REDUCTION: "combining a reduction",
 }
 _HOLDING = {
@@ -144,14 +144,14 @@ def _finding(earlier: _Access, later: _Access, variable: str) -> Finding:
 
 def _what_is_missing(earlier: _Access, later: _Access) -> str:
     advice = _about_guards(earlier, later) or _about_roles(earlier, later)
-    if earlier.thread == later.thread and not earlier.role == later.role == Role.LANE:
+    if earlier.thread == later.thread and not earlier.role == later.role == Role.SIMD_LANE:
         return f"{advice} One thread happened to run both; another schedule or team size would part them."
     return advice
 
 
 def _about_guards(earlier: _Access, later: _Access) -> str:
     guarded = [access for access in (earlier, later) if access.mutex]
-    if earlier.role == later.role == Role.LANE and earlier.thread == later.thread:
+    if earlier.role == later.role == Role.SIMD_LANE and earlier.thread == later.thread:
         return "Iterations of a simd loop run together: it needs a safelen, or a private or reduction clause."
     if len(guarded) == 2 and earlier.mutex != later.mutex:
         return "They hold different locks or critical sections, and need the same one."
@@ -178,13 +178,13 @@ def _about_roles(earlier: _Access, later: _Access) -> str:
         return "The task must be awaited by a taskwait, a taskgroup or a barrier, or both need a common lock."
     if roles == {Role.SECTION}:
         return "Sections run together: they need a common lock, or must be one section."
-    if roles <= _LOOP_ROLES | {Role.LANE}:
+    if roles <= _LOOP_ROLES | {Role.SIMD_LANE}:
         return (
             "Iterations run together: the variable needs a private or reduction clause, atomic or ordered, "
             "or a barrier must part the loops."
         )
     if Role.THREAD in roles:
         return "The threads need a join, a common mutex, or atomics that release and acquire."
-    if roles == {Role.MEMBER}:
+    if roles == {Role.IMPLICIT_TASK}:
         return "They need a barrier between them, a common lock or critical section, or atomic accesses."
     return "A barrier must part them (nowait removes one, and masked has none), or both need a common lock."

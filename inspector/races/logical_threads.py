@@ -1,4 +1,4 @@
-"""The runtime's side of the detector's strands and vector clocks, which the kernel knows by number."""
+"""The runtime's side of the detector's fibers and vector clocks, which the kernel knows by number."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -17,7 +17,7 @@ class ClockNumbers:
         return self.free.pop() if self.free else next(self.unused)
 
 
-class Signal:
+class SyncClock:
     """Names one of the kernel's vector clocks for as long as anything refers to it."""
 
     __slots__ = ("_free", "clock")
@@ -29,10 +29,10 @@ class Signal:
         self._free.append(self.clock)
 
 
-class Strand(Struct):
-    """A thread, an implicit task or an explicit one. It must outlive its children."""
+class Fiber(Struct):
+    """A logical thread, as in TSan: a thread or a task. It must outlive its children."""
 
-    below: "Strand | None" = link()  # what its thread goes back to
+    below: "Fiber | None" = link()  # what its thread goes back to
     flags: int = word()
     team: int = word()  # in a league, from 1
     number: int = word()
@@ -52,11 +52,13 @@ class Strand(Struct):
     group: int = word()  # of the innermost taskgroup
     awaiting_group: int = word()  # the one that it was created in
 
-    awaited: Sequence[Signal] = ()
-    released: Sequence[Signal] = ()
-    dependences: Dependences[Signal]  # among its children
-    barriers: Sequence[Signal] = ()  # a thread's own
-    groups: tuple[tuple[Signal, int], ...] = ()  # that it has begun, each with the clock of the one around it
+    awaited: Sequence[SyncClock] = ()
+    released: Sequence[SyncClock] = ()
+    dependences: Dependences[SyncClock]  # among its children
+    barriers: Sequence[SyncClock] = ()  # a thread's own
+    groups: tuple[
+        tuple[SyncClock, int], ...
+    ] = ()  # that it has begun, each with the clock of the one around it
 
     def __init__(self, numbers: ClockNumbers) -> None:
         self.clock, self.children, self._free = numbers.take(), numbers.take(), numbers.free
@@ -76,10 +78,10 @@ class Fork(Struct):
     is_league: bool = word()
     is_outermost: bool = word()
 
-    def __init__(self, *signals: Signal) -> None:
-        self._signals = signals
-        self.start, self.barrier, self.later_barrier = (signal.clock for signal in signals)
+    def __init__(self, *syncs: SyncClock) -> None:
+        self._syncs = syncs
+        self.start, self.barrier, self.later_barrier = (sync.clock for sync in syncs)
 
 
 class OrderedThread(GuestThread):
-    strand: Strand = link()  # the one that it is running
+    fiber: Fiber = link()  # the one that it is running

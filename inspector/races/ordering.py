@@ -14,14 +14,14 @@ from inspector.compiled.structs import Struct, held
 from inspector.machine.guest import Host
 from inspector.races.dependences import Dependences
 from inspector.races.journal import Journal
-from inspector.races.logical_threads import ClockNumbers, Fork, OrderedThread, Signal, Strand
-from inspector.races.records import FIXED, ROAMING, SOLITARY, Company, Role, Step
+from inspector.races.logical_threads import ClockNumbers, Fiber, Fork, OrderedThread, SyncClock
+from inspector.races.records import FIXED_TEAM_SIZE, OWN_THREAD, TEAM_OF_ONE, Concurrency, Role, Step
 from inspector.trace.events import Mutex, Work
 
 Handle = Any  # keep it with the object that it stands for, and drop it with that object
 
 
-class _MutexClocks(defaultdict[tuple[int, bool], Signal]):
+class _MutexClocks(defaultdict[tuple[int, bool], SyncClock]):
     """By the team of a league, and whether it is the readers' clock. A plain dict takes no weak reference."""
 
 
@@ -33,32 +33,32 @@ class Ordering(Struct):
         self.journal = journal
         self._numbers = ClockNumbers()
         self._mutexes: WeakValueDictionary[int, _MutexClocks] = WeakValueDictionary()
-        self._threads: list[Strand] = []
-        self._leagues_in_turn: dict[int, tuple[Strand, Fork]] = {}  # by thread
+        self._threads: list[Fiber] = []
+        self._leagues_in_turn: dict[int, tuple[Fiber, Fork]] = {}  # by thread
         self._is_in_region = False
 
-    def thread_create(self, creator: OrderedThread | None) -> Strand:
+    def thread_create(self, creator: OrderedThread | None) -> Fiber:
         """For `pthread_create`, and with None for the initial thread. Not for OpenMP workers."""
-        strand = self.new_strand()
-        self._threads.append(strand)
+        fiber = self.new_fiber()
+        self._threads.append(fiber)
         if creator:
-            self.journal.step(Step.SETTLE, 0, 0, Company.ANY)
-            self._step(Step.SPAWN, creator, strand.clock)
+            self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.ANY)
+            self._step(Step.SPAWN, creator, fiber.clock)
         else:
-            self.journal.step(Step.CLEAR, 0, 0, strand.clock)
-        strand.flags = FIXED | SOLITARY
-        strand.barriers = self.signal(), self.signal()
-        strand.barrier, strand.later_barrier = (signal.clock for signal in strand.barriers)
-        return strand
+            self.journal.step(Step.CLEAR, 0, 0, fiber.clock)
+        fiber.flags = FIXED_TEAM_SIZE | TEAM_OF_ONE
+        fiber.barriers = self.new_sync(), self.new_sync()
+        fiber.barrier, fiber.later_barrier = (sync.clock for sync in fiber.barriers)
+        return fiber
 
-    def thread_begin(self, thread: OrderedThread, created: Strand) -> None:
+    def thread_begin(self, thread: OrderedThread, created: Fiber) -> None:
         self._begin(thread, created, Role.THREAD)
 
     def thread_end(self, thread: OrderedThread) -> None:
-        while thread.strand.below:
+        while thread.fiber.below:
             self._end(thread)
 
-    def thread_join(self, thread: OrderedThread, created: Strand) -> None:
+    def thread_join(self, thread: OrderedThread, created: Fiber) -> None:
         self._step(Step.ACQUIRE, thread, created.clock)
 
     def fork(self, thread: OrderedThread, size: int, fixed: bool, league: bool = False) -> Fork:
@@ -66,24 +66,24 @@ class Ordering(Struct):
 
         `fixed`: the program settled the size (a clause, `omp_set_num_threads`, inactive nesting).
         """
-        fork = Fork(Signal(self._numbers), self.signal(), self.signal())
-        fork.flags = (FIXED | SOLITARY if size == 1 else FIXED) if fixed else 0
-        fork.is_league, fork.team = league, 0 if league else thread.strand.team
+        fork = Fork(SyncClock(self._numbers), self.new_sync(), self.new_sync())
+        fork.flags = (FIXED_TEAM_SIZE | TEAM_OF_ONE if size == 1 else FIXED_TEAM_SIZE) if fixed else 0
+        fork.is_league, fork.team = league, 0 if league else thread.fiber.team
         if not self._is_in_region:
             self._is_in_region = fork.is_outermost = True
-            self.journal.step(Step.SETTLE, 0, 0, Company.TEAM)
+            self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
         self._step(Step.SPAWN, thread, fork.start, size - 1)
         return fork
 
     @compiled
-    def implicit_task_begin(self, thread: OrderedThread, member: Strand, fork: Fork) -> None:
+    def implicit_task_begin(self, thread: OrderedThread, member: Fiber, fork: Fork) -> None:
         """Each member, the primary too, just before it runs the region's body."""
         fork.team += fork.is_league
         member.flags, member.team, member.is_outermost = fork.flags, fork.team, fork.is_outermost
         member.barrier, member.later_barrier, member.group = fork.barrier, fork.later_barrier, 0
         member.is_in_chunk = member.has_children = member.has_dependences = False
         self.journal.step(Step.COPY, 0, 0, fork.start, member.clock)
-        self._begin(thread, member, Role.MEMBER)
+        self._begin(thread, member, Role.IMPLICIT_TASK)
 
     @compiled
     def implicit_task_end(self, thread: OrderedThread) -> None:
@@ -96,7 +96,7 @@ class Ordering(Struct):
         self._step(Step.ACQUIRE, thread, fork.later_barrier)
         if fork.is_outermost:
             self._is_in_region = False
-            self.journal.step(Step.SETTLE, 0, 0, Company.NONE)
+            self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.NONE)
 
     def next_team_in_turn(self, thread: OrderedThread, number: int, size: int) -> None:
         """For a league that one thread runs in one frame. `number` reaches `size` after the last team."""
@@ -104,39 +104,39 @@ class Ordering(Struct):
             self.implicit_task_end(thread)
         else:
             league = self.fork(thread, size, True, league=True)
-            league.flags |= ROAMING
-            self._leagues_in_turn[thread.id] = self.new_strand(), league
+            league.flags |= OWN_THREAD
+            self._leagues_in_turn[thread.id] = self.new_fiber(), league
         if number == size:
             self.join(thread, self._leagues_in_turn.pop(thread.id)[1])
             return
         # The frame holds each team's private variables.
         stack_pointer = thread.stack_pointer()
-        self.forget(stack_pointer, thread.strand.stack_pointer - stack_pointer)
+        self.forget(stack_pointer, thread.fiber.stack_pointer - stack_pointer)
         self.implicit_task_begin(thread, *self._leagues_in_turn[thread.id])
 
     @compiled
     def barrier_arrive(self, thread: OrderedThread) -> None:
         """Any team barrier that the specification promises, in a team of one too."""
         self.chunks_end(thread)
-        self._step(Step.RELEASE, thread, thread.strand.barrier)
+        self._step(Step.RELEASE, thread, thread.fiber.barrier)
 
     @compiled
     def barrier_leave(self, thread: OrderedThread) -> None:
-        strand = thread.strand
-        self._step(Step.ACQUIRE, thread, strand.barrier)
-        strand.barrier, strand.later_barrier = strand.later_barrier, strand.barrier
-        strand.has_dependences = False
+        fiber = thread.fiber
+        self._step(Step.ACQUIRE, thread, fiber.barrier)
+        fiber.barrier, fiber.later_barrier = fiber.later_barrier, fiber.barrier
+        fiber.has_dependences = False
 
     @compiled
     def barrier_passed(self, thread: OrderedThread) -> None:
         """Once the whole team has left, and before any member goes on."""
-        if thread.strand.is_outermost:
-            self.journal.step(Step.SETTLE, 0, 0, Company.TEAM)
+        if thread.fiber.is_outermost:
+            self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
 
     @compiled
     def chunk_begin(self, thread: OrderedThread, work: int) -> None:
         """Work that any member might have got: a dynamic or guided chunk, sections, the body of `single`."""
-        thread.strand.is_in_chunk = True
+        thread.fiber.is_in_chunk = True
         role = (
             Role.SECTION
             if work == Work.SECTIONS
@@ -150,8 +150,8 @@ class Ordering(Struct):
     @compiled
     def chunks_end(self, thread: OrderedThread) -> None:
         """The thread has no more of that work. Harmless if it had none; a barrier implies it."""
-        if thread.strand.is_in_chunk:
-            thread.strand.is_in_chunk = False
+        if thread.fiber.is_in_chunk:
+            thread.fiber.is_in_chunk = False
             self._step(Step.CHUNKS_END, thread)
 
     @compiled
@@ -159,40 +159,44 @@ class Ordering(Struct):
         """The code learnt which thread runs it: its thread number, or a per-thread copy of a variable."""
         self._step(Step.IDENTIFY, thread)
 
-    def new_strand(self) -> Strand:
+    def new_fiber(self) -> Fiber:
         """One may serve any number of tasks in turn."""
-        return Strand(self._numbers)
+        return Fiber(self._numbers)
 
     @compiled
     def task_create(
-        self, thread: OrderedThread, task: Strand, number: int, undeferred: bool, target: bool
+        self, thread: OrderedThread, task: Fiber, number: int, undeferred: bool, target: bool
     ) -> None:
         """When a task is submitted, after its firstprivate data is written. `number` is its id in the trace.
 
         `undeferred`: the program demands it (`if(0)`, an included task), not the runtime's choice.
         """
-        parent = thread.strand
+        parent = thread.fiber
         self._step(Step.SPAWN, thread, task.clock)
         if not parent.has_children:
             parent.has_children = True
             self.journal.step(Step.CLEAR, 0, 0, parent.children)
         task.number, task.is_undeferred, task.team = number, undeferred, parent.team
-        task.flags = FIXED | SOLITARY | ROAMING if target and not undeferred else parent.flags & ~ROAMING
+        task.flags = (
+            FIXED_TEAM_SIZE | TEAM_OF_ONE | OWN_THREAD
+            if target and not undeferred
+            else parent.flags & ~OWN_THREAD
+        )
         task.siblings = parent.children
         task.barrier = task.later_barrier = parent.barrier
         task.group = task.awaiting_group = parent.group
         task.is_in_chunk = task.has_children = task.has_clauses = task.has_dependences = False
 
-    def task_depend(self, thread: OrderedThread, task: Strand, clauses: Sequence[tuple[int, int]]) -> None:
+    def task_depend(self, thread: OrderedThread, task: Fiber, clauses: Sequence[tuple[int, int]]) -> None:
         """After `task_create`. A clause is an address and OMPT's dependence type."""
-        parent = thread.strand
+        parent = thread.fiber
         if not parent.has_dependences:
-            parent.has_dependences, parent.dependences = True, Dependences(self.signal)
+            parent.has_dependences, parent.dependences = True, Dependences(self.new_sync)
         task.has_clauses = True
         task.awaited, task.released = parent.dependences.add(clauses)
 
     @compiled
-    def task_enter(self, thread: OrderedThread, task: Strand) -> None:
+    def task_enter(self, thread: OrderedThread, task: Fiber) -> None:
         """Before the task's code runs."""
         if task.has_clauses:
             self._follow_predecessors(task)
@@ -204,14 +208,14 @@ class Ordering(Struct):
         if task.is_undeferred:
             self._step(Step.ACQUIRE, thread, task.clock)
 
-    def task_fulfil(self, thread: OrderedThread, task: Strand) -> None:
+    def task_fulfil(self, thread: OrderedThread, task: Fiber) -> None:
         """`omp_fulfill_event`, before the `task_complete` that it allows."""
-        released = (signal.clock for signal in task.released if task.has_clauses)
+        released = (sync.clock for sync in task.released if task.has_clauses)
         for clock in filter(None, (task.barrier, task.siblings, task.awaiting_group, *released)):
             self._step(Step.RELEASE, thread, clock)
 
     @compiled
-    def task_complete(self, task: Strand) -> None:
+    def task_complete(self, task: Fiber) -> None:
         """After `task_leave`, before any waiter goes on. Also for a task that was cancelled."""
         self.journal.step(Step.MERGE, 0, 0, task.clock, task.barrier, task.siblings)
         if task.awaiting_group:
@@ -222,38 +226,38 @@ class Ordering(Struct):
     @compiled
     def taskwait(self, thread: OrderedThread) -> None:
         """After the wait."""
-        if thread.strand.has_children:
-            self._step(Step.ACQUIRE, thread, thread.strand.children)
-            thread.strand.has_dependences = False
+        if thread.fiber.has_children:
+            self._step(Step.ACQUIRE, thread, thread.fiber.children)
+            thread.fiber.has_dependences = False
 
     def await_dependences(self, thread: OrderedThread, clauses: Sequence[tuple[int, int]]) -> None:
         """After the wait of `taskwait depend`, or the one before an undeferred task."""
-        if thread.strand.has_dependences:
-            for signal in thread.strand.dependences.awaited(clauses):
-                self.acquire(thread, signal)
+        if thread.fiber.has_dependences:
+            for sync in thread.fiber.dependences.awaited(clauses):
+                self.acquire(thread, sync)
 
     def taskgroup_begin(self, thread: OrderedThread) -> None:
-        strand, signal = thread.strand, self.signal()
-        strand.groups += ((signal, strand.group),)
-        strand.group = signal.clock
+        fiber, sync = thread.fiber, self.new_sync()
+        fiber.groups += ((sync, fiber.group),)
+        fiber.group = sync.clock
 
     def taskgroup_end(self, thread: OrderedThread) -> None:
         """After the wait."""
-        strand = thread.strand
-        signal, strand.group = strand.groups[-1]
-        self.acquire(thread, signal)
-        strand.groups = strand.groups[:-1]
+        fiber = thread.fiber
+        sync, fiber.group = fiber.groups[-1]
+        self.acquire(thread, sync)
+        fiber.groups = fiber.groups[:-1]
 
     def new_mutex(self, mutex: int) -> Handle:
         """`mutex` is an id of the trace."""
-        clocks = self._mutexes[mutex] = _MutexClocks(self.signal)
+        clocks = self._mutexes[mutex] = _MutexClocks(self.new_sync)
         return clocks
 
     @interpreted
     def mutex_clock(self, mutex: int, team: int = 0) -> int:
         """For `lock` and `unlock`, which look it up if they are given 0."""
         clocks = self._mutexes.get(abs(mutex))  # None if it was destroyed while a thread waited for it
-        return (self.signal() if clocks is None else clocks[team, mutex < 0]).clock
+        return (self.new_sync() if clocks is None else clocks[team, mutex < 0]).clock
 
     @compiled
     def lock(self, thread: OrderedThread, mutex: int, kind: int, clock: int = 0) -> None:
@@ -283,18 +287,18 @@ class Ordering(Struct):
     def flush(self, thread: OrderedThread) -> None:
         self._step(Step.FLUSH, thread)
 
-    def signal(self) -> Handle:
+    def new_sync(self) -> Handle:
         """For any other order: a doacross iteration, once, a static guard, one round of a pthread barrier."""
-        signal = Signal(self._numbers)
-        self.journal.step(Step.CLEAR, 0, 0, signal.clock)
-        return signal
+        sync = SyncClock(self._numbers)
+        self.journal.step(Step.CLEAR, 0, 0, sync.clock)
+        return sync
 
-    def release(self, thread: OrderedThread, signal: Handle) -> None:
-        self._step(Step.RELEASE, thread, signal.clock)
+    def release(self, thread: OrderedThread, sync: Handle) -> None:
+        self._step(Step.RELEASE, thread, sync.clock)
 
-    def acquire(self, thread: OrderedThread, signal: Handle) -> None:
-        """Orders the thread after every earlier `release` of the signal."""
-        self._step(Step.ACQUIRE, thread, signal.clock)
+    def acquire(self, thread: OrderedThread, sync: Handle) -> None:
+        """Orders the thread after every earlier `release` of that clock."""
+        self._step(Step.ACQUIRE, thread, sync.clock)
 
     @compiled
     def forget(self, address: int, size: int) -> None:
@@ -302,7 +306,7 @@ class Ordering(Struct):
         self.journal.step(Step.FORGET, 0, 0, address, size)
 
     def is_in_team(self, thread: OrderedThread) -> bool:
-        return not thread.strand.flags & SOLITARY
+        return not thread.fiber.flags & TEAM_OF_ONE
 
     @compiled
     def _step(
@@ -313,44 +317,47 @@ class Ordering(Struct):
     @compiled
     def _clock_in_team(self, thread: OrderedThread, mutex: int, kind: int, clock: int) -> int:
         """OpenMP's mutexes order only the threads of one team of a league."""
-        team = thread.strand.team if kind <= Mutex.CRITICAL else 0
+        team = thread.fiber.team if kind <= Mutex.CRITICAL else 0
         return clock if clock and not team else self.mutex_clock(mutex, team)
 
     @interpreted
-    def _follow_predecessors(self, task: Strand) -> None:
-        for signal in task.awaited:
-            self.journal.step(Step.MERGE, 0, 0, signal.clock, task.clock)
+    def _follow_predecessors(self, task: Fiber) -> None:
+        for sync in task.awaited:
+            self.journal.step(Step.MERGE, 0, 0, sync.clock, task.clock)
 
     @interpreted
-    def _precede_successors(self, task: Strand) -> None:
-        for signal in task.released:
-            self.journal.step(Step.MERGE, 0, 0, task.clock, signal.clock)
+    def _precede_successors(self, task: Fiber) -> None:
+        for sync in task.released:
+            self.journal.step(Step.MERGE, 0, 0, task.clock, sync.clock)
 
     @compiled
-    def _begin(self, thread: OrderedThread, strand: Strand, role: int) -> None:
-        strand.below, strand.stack_pointer = thread.strand or self._adopt(thread), thread.stack_pointer()
-        thread.strand = strand
+    def _begin(self, thread: OrderedThread, fiber: Fiber, role: int) -> None:
+        fiber.below, fiber.stack_pointer = (
+            thread.fiber or self._new_root_fiber(thread),
+            thread.stack_pointer(),
+        )
+        thread.fiber = fiber
         self.journal.step(
             Step.BEGIN,
             thread.id,
             thread.clock,
-            strand.clock,
-            strand.stack_pointer,
-            strand.number,
+            fiber.clock,
+            fiber.stack_pointer,
+            fiber.number,
             role,
-            strand.flags,
+            fiber.flags,
         )
 
     @compiled
-    def _end(self, thread: OrderedThread) -> Strand:
+    def _end(self, thread: OrderedThread) -> Fiber:
         self._step(Step.END, thread)
-        strand = thread.strand
-        thread.strand = strand.below or strand
-        return strand
+        fiber = thread.fiber
+        thread.fiber = fiber.below or fiber
+        return fiber
 
     @interpreted
-    def _adopt(self, thread: OrderedThread) -> Strand:
-        """Gives a strand for its destructors, which may call the runtime. The kernel ignores them."""
+    def _new_root_fiber(self, thread: OrderedThread) -> Fiber:
+        """Gives a fiber for its destructors, which may call the runtime. The kernel ignores them."""
         self.journal.step(Step.STACK, thread.id, 0, *self._host.stack_bounds(thread))
         for low, high in self._host.tls_bounds(thread):
             self.journal.step(Step.THREAD_LOCAL, thread.id, 0, low, high)

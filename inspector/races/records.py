@@ -35,10 +35,10 @@ class Step(IntEnum):
     STACK = 1  # first, second: its bounds
     THREAD_LOCAL = 2  # first, second: the bounds of one block
     CLEAR = 3  # first: a clock
-    SPAWN = 4  # first: a clock, which becomes a copy of the strand's; 1 + `second` strands will begin from it
+    SPAWN = 4  # first: a clock, which becomes a copy of the fiber's; 1 + `second` fibers will begin from it
     COPY = 5  # the clock `second` becomes a copy of `first`
     MERGE = 6  # the clock `first` goes into `second`, and into `third` unless that is 0
-    BEGIN = 7  # a strand; first: its clock; second: the stack pointer; third: an explicit task's number
+    BEGIN = 7  # a fiber; first: its clock; second: the stack pointer; third: an explicit task's number
     END = 8
     ACQUIRE = 9  # first: a clock
     RELEASE = 10  # first: a clock
@@ -50,10 +50,10 @@ class Step(IntEnum):
     COMBINE = 16  # first: 1 to begin, 0 to end; second: the only team that it is atomic in, or 0
     FLUSH = 17
     FORGET = 18  # first: an address; second: a size
-    SETTLE = 19  # first: the `Company` from now on
+    CONCURRENCY = 19  # first: the `Concurrency` from now on
 
 
-class Company(IntEnum):
+class Concurrency(IntEnum):
     """Who may run beside the initial thread. With the first two, all the past precedes all that follows."""
 
     NONE = 0
@@ -76,17 +76,17 @@ class Role(IntEnum):
     """What the code that made an access was running as."""
 
     THREAD = 0
-    MEMBER = 1  # of a team
+    IMPLICIT_TASK = 1  # of a team
     TASK = 2
     CHUNK = 3
     SECTION = 4
     SINGLE = 5
     ITERATION = 6
-    LANE = 7
+    SIMD_LANE = 7
     REDUCTION = 8
 
 
-# The flags of a strand.
-FIXED = 1  # the program settled the size of its team
-SOLITARY = 2  # and settled it at one, so that nothing of the team runs beside it
-ROAMING = 4  # a target task, which runs as if on a thread of its own
+# The flags of a fiber.
+FIXED_TEAM_SIZE = 1  # the program settled the size of its team
+TEAM_OF_ONE = 2  # and settled it at one, so that nothing of the team runs beside it
+OWN_THREAD = 4  # it runs as if on a thread of its own, as a target task does

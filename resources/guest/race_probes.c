@@ -182,9 +182,9 @@ int __inspector_iteration(int64_t *budget) {
   return apart;
 }
 
-int __inspector_lane(int64_t *budget, uint64_t safelen) {
+int __inspector_simd_lane(int64_t *budget, uint64_t safelen) {
   int apart = affordable(budget, CALLER);
   const char *callers_frame = (char *)__builtin_frame_address(0) + 2 * sizeof(void *);
-  record(callers_frame, apart ? LANE : LANES_END, safelen);
+  record(callers_frame, apart ? SIMD_LANE : SIMD_END, safelen);
   return apart;
 }

@@ -103,7 +103,7 @@ class RandomProgram:
     def region(self, main, phase):
         ordering, start = self.ordering, main.logical.release()
         region = ordering.fork(self.threads[0], TEAM_SIZE, fixed=False)
-        members = [Task(LogicalThread(start), ordering.new_strand()) for _ in self.threads]
+        members = [Task(LogicalThread(start), ordering.new_fiber()) for _ in self.threads]
         for thread, member in zip(self.threads, members, strict=True):
             ordering.implicit_task_begin(thread, member.handle, region)
         for _ in range(2):
@@ -194,7 +194,7 @@ class RandomProgram:
     def spawn(self, thread, parent):
         types = [Dependence.IN, Dependence.IN, Dependence.INOUT, Dependence.INOUTSET]
         clauses = [(address, self.random.choice(types)) for address in (8, 16) if self.random.random() < 0.4]
-        handle = self.ordering.new_strand()
+        handle = self.ordering.new_fiber()
         self.ordering.task_create(thread, handle, 1, False, False)
         self.ordering.task_depend(thread, handle, clauses)
         task = Task(LogicalThread(parent.logical.release()), handle, parent)

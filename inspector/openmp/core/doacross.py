@@ -35,7 +35,7 @@ def wait(thread: Thread, values: Sequence[int]) -> Routine:
         thread.log(Kind.WAIT_END, Sync.DOACROSS, region.id, 0, site)
     _log(thread, Dependence.SINK, values)
     if thread.ordering:
-        thread.ordering.acquire(thread, nest.signals[number])
+        thread.ordering.acquire(thread, nest.syncs[number])
     return None
 
 
@@ -46,7 +46,7 @@ def post(thread: Thread, vector: int) -> None:
         return
     _log(thread, Dependence.SOURCE, values)
     if thread.ordering:
-        thread.ordering.release(thread, nest.signals.setdefault(number, thread.ordering.signal()))
+        thread.ordering.release(thread, nest.syncs.setdefault(number, thread.ordering.new_sync()))
     nest.posted[number >> 6] |= 1 << (number & 63)
     for waiter in nest.waiters.pop(number, ()):
         waiter.wake()

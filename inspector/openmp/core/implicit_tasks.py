@@ -10,7 +10,7 @@ from inspector.trace.events import Kind
 def new_implicit_task(thread: Thread) -> ImplicitTask:
     member = ImplicitTask()
     if thread.ordering:
-        member.strand = thread.ordering.new_strand()
+        member.fiber = thread.ordering.new_fiber()
     return member
 
 
@@ -35,7 +35,7 @@ def begin(thread: Thread) -> None:
     member = thread.task = thread.member
     thread.log(Kind.IMPLICIT_TASK_BEGIN, 0, member.region.id, member.membership())
     if thread.ordering and member.region.fork:
-        thread.ordering.implicit_task_begin(thread, member.strand, member.region.fork)
+        thread.ordering.implicit_task_begin(thread, member.fiber, member.region.fork)
 
 
 @compiled

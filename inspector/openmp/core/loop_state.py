@@ -45,7 +45,7 @@ class Doacross:
         self.spaces = spaces
         self.posted: defaultdict[int, int] = defaultdict(int)  # bit sets of 64 iterations
         self.waiters: defaultdict[int, list[GuestThread]] = defaultdict(list)
-        self.signals: dict[int, Handle] = {}
+        self.syncs: dict[int, Handle] = {}
 
     def number(self, values: Sequence[int]) -> int | None:
         """The iteration's place in the whole nest, or None if the nest has no such iteration."""

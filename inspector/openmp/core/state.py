@@ -25,7 +25,7 @@ from inspector.openmp.core.loop_state import Doacross, Loop
 from inspector.openmp.core.microtask import Microtask
 from inspector.openmp.core.task_graph import DepHashEntry, Node
 from inspector.openmp.settings import Icvs, Settings
-from inspector.races.logical_threads import Fork, OrderedThread, Strand
+from inspector.races.logical_threads import Fiber, Fork, OrderedThread
 from inspector.races.ordering import Ordering
 from inspector.trace.events import BarrierType, ThreadType
 
@@ -283,7 +283,7 @@ class Task(Struct):
     final: bool = word()
     group: TaskGroup | None = link()  # the innermost taskgroup
     has_dephash: bool = word()
-    strand: Strand = held()  # in a Check
+    fiber: Fiber = held()  # in a Check
     # While it waits:
     is_suspended: bool = word()
     wait_site: int = word()

@@ -65,7 +65,7 @@ def discard(thread: Thread, task: ExplicitTask) -> None:
 def _new_task(process: Process) -> ExplicitTask:
     task = ExplicitTask()
     if process.ordering:
-        task.strand = process.ordering.new_strand()
+        task.fiber = process.ordering.new_fiber()
     _resize(process, task, 0)
     return task
 

@@ -26,7 +26,7 @@ def submit(thread: Thread, task: ExplicitTask) -> None:
 def submit_dependent(thread: Thread, task: ExplicitTask, depends: Depends) -> None:
     create(thread, task, thread.task.final)
     if thread.ordering and depends:
-        thread.ordering.task_depend(thread, task.strand, depends)
+        thread.ordering.task_depend(thread, task.fiber, depends)
     if not depends or dependences.register(thread, task, depends):
         _start(thread, task)
 
@@ -61,7 +61,7 @@ def create(thread: Thread, task: ExplicitTask, undeferred: bool) -> None:
     thread.log(Kind.TASK_CREATE, 0, task.id, parent.id << 32 | task.flags, thread.site())
     if thread.ordering:
         thread.ordering.task_create(
-            thread, task.strand, task.id, undeferred, task.flags & TaskFlag.TARGET != 0
+            thread, task.fiber, task.id, undeferred, task.flags & TaskFlag.TARGET != 0
         )
 
 
@@ -91,7 +91,7 @@ def enter(
     if task.chunk_trips:
         log_chunk(thread, Dispatch.TASKLOOP_CHUNK, task.chunk_first, task.chunk_step, task.chunk_trips)
     if thread.ordering:
-        thread.ordering.task_enter(thread, task.strand)
+        thread.ordering.task_enter(thread, task.fiber)
 
 
 @compiled
@@ -127,7 +127,7 @@ def fulfil(thread: Thread, task: ExplicitTask) -> None:
     status = TaskStatus.EARLY_FULFILL if task.holds else TaskStatus.LATE_FULFILL
     thread.log(Kind.TASK_SCHEDULE, status, 0, task.id)
     if thread.ordering and task.id:
-        thread.ordering.task_fulfil(thread, task.strand)
+        thread.ordering.task_fulfil(thread, task.fiber)
     if not task.holds:
         region = task.region
         _complete(thread, task)
@@ -221,7 +221,7 @@ def _await_children(thread: Thread) -> None:
 @compiled
 def _complete(thread: Thread, task: ExplicitTask) -> None:
     if thread.ordering:
-        thread.ordering.task_complete(task.strand)
+        thread.ordering.task_complete(task.fiber)
     task.parent.children -= 1
     task.region.unfinished -= 1
     task.has_dephash = False

@@ -49,7 +49,7 @@ def end_workers(thread: Thread) -> Routine:
 
 def _end_worker(waiter: Thread, fork: Fork | None, worker: Thread) -> Routine:
     if worker.ordering and fork:
-        worker.ordering.implicit_task_begin(worker, worker.worker_task.strand, fork)
+        worker.ordering.implicit_task_begin(worker, worker.worker_task.fiber, fork)
     while worker.copy_destructors:
         yield worker.copy_destructors.pop()
     yield from destroy(worker)

@@ -28,7 +28,7 @@ class Queue:
         self.id = mutexes.new_id(process, address)
         self.waiters: deque[Thread] = deque()
         self.count = 0
-        self.signal = process.ordering.signal() if process.ordering else None
+        self.sync = process.ordering.new_sync() if process.ordering else None
 
     def wait(self, thread: Thread, deadline: int) -> Generator[Request, int, bool]:
         """Whether the thread was signalled before the deadline, which may be null."""
@@ -89,7 +89,7 @@ def await_semaphore(thread: Thread, address: int, *clock_and_deadline: int) -> R
         thread.process.host.set_errno(thread, ETIMEDOUT)
         return -1
     if thread.ordering:
-        thread.ordering.acquire(thread, semaphore.signal)
+        thread.ordering.acquire(thread, semaphore.sync)
     return 0
 
 
@@ -105,7 +105,7 @@ def try_semaphore(thread: Thread, address: int) -> Routine | int:
 def post_semaphore(thread: Thread, address: int) -> None:
     semaphore = object_at(thread, address, Queue)
     if thread.ordering:
-        thread.ordering.release(thread, semaphore.signal)
+        thread.ordering.release(thread, semaphore.sync)
     semaphore.count += not semaphore.waiters
     semaphore.wake(1)
 
@@ -125,18 +125,18 @@ def init_barrier(thread: Thread, address: int, attributes: int, count: int) -> i
 @serve("pthread_barrier_wait", "p")
 def await_barrier(thread: Thread, address: int) -> Routine:
     barrier, site, ordering = object_at(thread, address, Queue), thread.site(), thread.ordering
-    signal, is_last = barrier.signal, len(barrier.waiters) + 1 >= barrier.count
+    sync, is_last = barrier.sync, len(barrier.waiters) + 1 >= barrier.count
     thread.log(Kind.WAIT_BEGIN, Sync.PTHREAD_BARRIER, barrier.id, barrier.count, site, State.BARRIER)
     if ordering:
-        ordering.release(thread, signal)
+        ordering.release(thread, sync)
     if is_last:
-        barrier.signal = ordering.signal() if ordering else None
+        barrier.sync = ordering.new_sync() if ordering else None
         barrier.wake(barrier.count)
     else:
         barrier.waiters.append(thread)
         yield BLOCK
     if ordering:
-        ordering.acquire(thread, signal)
+        ordering.acquire(thread, sync)
     thread.log(Kind.WAIT_END, Sync.PTHREAD_BARRIER, barrier.id, barrier.count, site)
     return _SERIAL_THREAD if is_last else 0
 
@@ -145,7 +145,7 @@ class Once(Lock):
     def __init__(self, process: Process, address: int) -> None:
         mutexes.renew(self, process, address)
         self.done = False
-        self.signal = process.ordering.signal() if process.ordering else None
+        self.sync = process.ordering.new_sync() if process.ordering else None
 
     def claim(self, thread: Thread) -> Generator[Request, int, bool]:
         """Whether the thread is to initialise. It then calls `finish`."""
@@ -156,13 +156,13 @@ class Once(Lock):
                 return True
             mutexes.release(thread, self, Mutex.ONCE)
         if thread.ordering:
-            thread.ordering.acquire(thread, self.signal)
+            thread.ordering.acquire(thread, self.sync)
         return False
 
     def finish(self, thread: Thread) -> None:
         self.done = True
         if thread.ordering:
-            thread.ordering.release(thread, self.signal)
+            thread.ordering.release(thread, self.sync)
         mutexes.release(thread, self, Mutex.ONCE)
 
 

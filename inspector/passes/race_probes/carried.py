@@ -13,7 +13,7 @@ from inspector.ir.instructions import CALLS, Instruction
 from inspector.ir.module import Module
 from inspector.ir.syntax import LOCAL, split_operands
 from inspector.passes.race_probes.flow import closure
-from inspector.passes.race_probes.locals import Locals, begun_by, is_discreet
+from inspector.passes.race_probes.locals import Locals, begun_by, is_nocapture_call
 
 _CALLEE = re.compile(r"@([\w.$]+)\(")
 _SINGLE = "@__kmpc_single("
@@ -92,7 +92,7 @@ def _written(stack: Locals, body: set[str]) -> set[str]:
         inner.update([instruction.result or ""] if instruction.opcode == "alloca" else begun_by(instruction))
         if "@__kmpc_dispatch_next_" in instruction.operands:
             inner.update(LOCAL.findall(instruction.operands))
-        elif instruction.opcode in CALLS and not is_discreet(instruction):
+        elif instruction.opcode in CALLS and not is_nocapture_call(instruction):
             pointers += LOCAL.findall(instruction.operands) if "@__kmpc_" not in instruction.operands else []
     allocas = {stack.captures.alloca_of(pointer) for pointer in pointers}
     return {alloca for alloca in allocas if alloca and alloca not in inner}

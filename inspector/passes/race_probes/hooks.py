@@ -5,7 +5,7 @@ from inspector.passes.editor import Editor
 
 ACCESS = "__inspector_access"
 ATOMIC = "__inspector_atomic"
-LANE = "__inspector_lane"
+SIMD_LANE = "__inspector_simd_lane"
 
 STRING_FUNCTIONS = (
     *("memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen", "strnlen", "strchr", "strrchr"),
@@ -26,7 +26,7 @@ _SIGNATURES = {
     "__inspector_note": ("void", _ADDRESS, "i32 zeroext", "i64"),
     "__inspector_iteration": ("i32", "ptr"),
     "__inspector_lap": ("void",),
-    LANE: ("i32", "ptr", "i64"),
+    SIMD_LANE: ("i32", "ptr", "i64"),
     "__tsan_vptr_update": ("void", "ptr readonly captures(none)", "ptr"),
     "__inspector_begin_function": ("i64", "ptr"),
     "__inspector_end_function": ("void", "i64"),

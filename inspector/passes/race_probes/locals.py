@@ -11,7 +11,7 @@ from inspector.passes.captures import Captures
 from inspector.passes.race_probes.flow import Flow, closure
 
 # These take a variable's address and hand it to no other thread.
-_DISCREET_CALLS = ("@llvm.lifetime.", "@__inspector_", "_static_init_", "@__kmpc_dispatch_next_")
+_NOCAPTURE_CALLS = ("@llvm.lifetime.", "@__inspector_", "_static_init_", "@__kmpc_dispatch_next_")
 _REDUCE = re.compile(r"@__kmpc_reduce(?:_nowait)?\(")
 _COPYING_OUT = "%.omp.lastprivate.then"
 
@@ -37,7 +37,7 @@ class Locals:
             if access := self.function.accesses.get(instruction.first):
                 if instruction.first not in self._reduction_listings:
                     scalars.discard(access.value)
-            elif "ptr" in instruction.operands and not is_discreet(instruction):
+            elif "ptr" in instruction.operands and not is_nocapture_call(instruction):
                 scalars.difference_update(LOCAL.findall(instruction.operands))
         return scalars
 
@@ -83,8 +83,8 @@ class Locals:
         return uses
 
 
-def is_discreet(instruction: Instruction) -> bool:
-    return instruction.opcode == "call" and any(name in instruction.operands for name in _DISCREET_CALLS)
+def is_nocapture_call(instruction: Instruction) -> bool:
+    return instruction.opcode == "call" and any(name in instruction.operands for name in _NOCAPTURE_CALLS)
 
 
 def begun_by(instruction: Instruction) -> list[str]:

@@ -19,8 +19,8 @@ from inspector.passes.race_probes.carried import carrying_constructs, orphaned_w
 from inspector.passes.race_probes.hoisting import Hoister, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.iterations import IterationMarker
-from inspector.passes.race_probes.lanes import SIMD_MARK, LaneMarker
 from inspector.passes.race_probes.locals import Locals
+from inspector.passes.race_probes.simd import SIMD_MARK, SimdMarker
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
 from inspector.passes.race_probes.zeroing import zero_scalars
@@ -91,7 +91,7 @@ class _Step:
 
     def mark_simd_loops(self, function: Function) -> None:
         if function.name not in self._exemptions:
-            LaneMarker(self._editor, self._calls, self._variables, Locals(function)).mark()
+            SimdMarker(self._editor, self._calls, self._variables, Locals(function)).mark()
 
     def mark_worksharing_loops(self, function: Function) -> None:
         IterationMarker(self._editor, self._calls, Locals(function)).mark()
@@ -113,7 +113,7 @@ class _Step:
 
     def drop_private_probes(self, function: Function) -> None:
         """Inlining shows that many variables never leave their function. Lanes can race even on those."""
-        if not any(f"@{hooks.LANE}(" in instruction.operands for instruction in function.instructions):
+        if not any(f"@{hooks.SIMD_LANE}(" in instruction.operands for instruction in function.instructions):
             captures = Captures(function)
             for instruction in function.instructions:
                 is_plain = "@__inspector_bytes(" in instruction.operands or any(plain_probes([instruction]))

@@ -2,9 +2,9 @@
 
 from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import ACQUIRES, RELEASES
-from inspector.races.arena import CAPACITY, AtomicRow, StrandRow, Tables
+from inspector.races.arena import CAPACITY, AtomicRow, FiberRow, Tables
 from inspector.races.kernel.clocks import clear, merge, new_clock
-from inspector.races.kernel.strands import acquire, release
+from inspector.races.kernel.fibers import acquire, release
 from inspector.races.records import Limit
 
 _SHARED = -1  # the row serves several variables, which may only add to its clock
@@ -16,20 +16,20 @@ def _row_of(arena: Tables, address: int) -> AtomicRow:
 
 
 @compiled(inline="never")
-def read_atomically(arena: Tables, strand: StrandRow, address: int, order: int) -> None:
+def read_atomically(arena: Tables, fiber: FiberRow, address: int, order: int) -> None:
     row = _row_of(arena, address)
     if row.address != address and row.address != _SHARED:
         return
     if order & ACQUIRES:
-        acquire(arena, strand, row.clock)
+        acquire(arena, fiber, row.clock)
     else:
-        merge(arena, row.clock, strand.fence_acquirable)
+        merge(arena, row.clock, fiber.fence_acquirable)
 
 
 @compiled(inline="never")
-def write_atomically(arena: Tables, strand: StrandRow, address: int, order: int, replaces: bool) -> None:
+def write_atomically(arena: Tables, fiber: FiberRow, address: int, order: int, replaces: bool) -> None:
     """An update continues the variable's release sequence, and a store that releases begins a new one."""
-    if not order & RELEASES and not strand.fenced:
+    if not order & RELEASES and not fiber.fenced:
         return
     row = _row_of(arena, address)
     if not row.clock:
@@ -41,15 +41,15 @@ def write_atomically(arena: Tables, strand: StrandRow, address: int, order: int,
     elif replaces and order & RELEASES:
         clear(arena, row.clock)
     if order & RELEASES:
-        release(arena, strand, row.clock)
+        release(arena, fiber, row.clock)
     else:
-        merge(arena, strand.fence_released, row.clock)
+        merge(arena, fiber.fence_released, row.clock)
 
 
 @compiled(inline="never")
-def fence(arena: Tables, strand: StrandRow, order: int) -> None:
+def fence(arena: Tables, fiber: FiberRow, order: int) -> None:
     if order & ACQUIRES:
-        acquire(arena, strand, strand.fence_acquirable)
+        acquire(arena, fiber, fiber.fence_acquirable)
     if order & RELEASES:
-        strand.fenced = 1
-        release(arena, strand, strand.fence_released)
+        fiber.fenced = 1
+        release(arena, fiber, fiber.fence_released)

@@ -15,7 +15,7 @@ _MOST_ACCESSES = 1 << 23
 
 @compiled(inline="never")
 def _find_horizon(arena: Tables) -> None:
-    """For each slot, an epoch that every strand is ordered after, and so is every strand to come.
+    """For each slot, an epoch that every fiber is ordered after, and so is every fiber to come.
 
     Threads that share locks keep it close behind them, and each of their accesses has an epoch of its own.
     """
@@ -23,12 +23,12 @@ def _find_horizon(arena: Tables) -> None:
     for slot in range(SLOTS):
         horizon[slot] = 0 if state.unbegun else arena.slots[slot].epoch
     for index in range(state.threads):
-        strand, role_above = arena.threads[index].strand, Role.THREAD
-        while strand:
-            if role_above != Role.MEMBER:  # it will join that region before it goes on
+        fiber, role_above = arena.threads[index].fiber, Role.THREAD
+        while fiber:
+            if role_above != Role.IMPLICIT_TASK:  # it will join that region before it goes on
                 for slot in range(state.width):
-                    horizon[slot] = min(horizon[slot], epoch_of(arena, arena.strands[strand].clock, slot))
-            strand, role_above = arena.strands[strand].below, arena.strands[strand].role
+                    horizon[slot] = min(horizon[slot], epoch_of(arena, arena.fibers[fiber].clock, slot))
+            fiber, role_above = arena.fibers[fiber].below, arena.fibers[fiber].role
 
 
 @compiled(inline="never")

@@ -12,10 +12,17 @@ from inspector.machine.probe_codes import (
     WRITES,
     Probe,
 )
-from inspector.races.arena import LOOKAHEAD, StrandRow, Tables, ThreadRow
+from inspector.races.arena import LOOKAHEAD, FiberRow, Tables, ThreadRow
 from inspector.races.kernel.atomics import fence, read_atomically, write_atomically
 from inspector.races.kernel.calls import enter_function, leave_function
 from inspector.races.kernel.collector import collect
+from inspector.races.kernel.fibers import (
+    begin_iteration,
+    begin_simd_lane,
+    exchanged,
+    identify,
+    new_segment,
+)
 from inspector.races.kernel.reuse import forget
 from inspector.races.kernel.shadow import (
     expect_touch,
@@ -26,67 +33,60 @@ from inspector.races.kernel.shadow import (
 )
 from inspector.races.kernel.sites import site_of
 from inspector.races.kernel.steps import expect_steps, take_step
-from inspector.races.kernel.strands import (
-    begin_iteration,
-    begin_lane,
-    exchanged,
-    identify,
-    new_segment,
-)
-from inspector.races.records import ATOMIC, STEP_CAPACITY, Company
+from inspector.races.records import ATOMIC, STEP_CAPACITY, Concurrency
 
 
 @compiled(inline="always")
-def _is_checked(arena: Tables, thread: ThreadRow, strand: StrandRow) -> bool:
-    has_company = arena.state[0].company != Company.NONE or strand.lanes_epoch
-    return bool(has_company and thread.strand and not thread.ignoring)
+def _is_checked(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> bool:
+    is_concurrent = arena.state[0].concurrency != Concurrency.NONE or fiber.simd_epoch
+    return bool(is_concurrent and thread.fiber and not thread.ignoring)
 
 
 @compiled(inline="never")
 def _atomic(
-    arena: Tables, thread: ThreadRow, strand: StrandRow, kind: int, address: int, detail: int, place: int
+    arena: Tables, thread: ThreadRow, fiber: FiberRow, kind: int, address: int, detail: int, place: int
 ) -> None:
     if kind != Probe.ATOMIC_STORE and arena.state[0].atomic_clocks:
-        read_atomically(arena, strand, address, detail)
+        read_atomically(arena, fiber, address, detail)
     if kind == Probe.ATOMIC_UPDATE:
-        exchanged(arena, thread, strand)
-    if _is_checked(arena, thread, strand):
+        exchanged(arena, thread, fiber)
+    if _is_checked(arena, thread, fiber):
         access_kind = ATOMIC | (kind != Probe.ATOMIC_LOAD)
-        touch(arena, thread, strand, place, access_kind, address, detail & SIZE_MASK)
+        touch(arena, thread, fiber, place, access_kind, address, detail & SIZE_MASK)
     if kind != Probe.ATOMIC_LOAD:
-        write_atomically(arena, strand, address, detail, kind == Probe.ATOMIC_STORE)
+        write_atomically(arena, fiber, address, detail, kind == Probe.ATOMIC_STORE)
 
 
 @compiled(inline="never")
 def _other_probe(
-    arena: Tables, thread: ThreadRow, strand: StrandRow, kind: int, address: int, detail: int, tail: int
+    arena: Tables, thread: ThreadRow, fiber: FiberRow, kind: int, address: int, detail: int, tail: int
 ) -> None:
     if kind == Probe.ALLOCATE:
         forget(arena, address, address + tail)
-        strand.heap_low = min(strand.heap_low or address, address)
-        strand.heap_high = max(strand.heap_high, address + tail)
+        fiber.heap_low = min(fiber.heap_low or address, address)
+        fiber.heap_high = max(fiber.heap_high, address + tail)
     elif kind == Probe.FORGET:
         forget(arena, address, address + tail)
     elif kind == Probe.FENCE:
-        fence(arena, strand, detail)
+        fence(arena, fiber, detail)
     elif kind == Probe.ITERATION:
-        begin_iteration(arena, strand)
+        begin_iteration(arena, fiber)
     elif kind == Probe.ITERATIONS_END:
-        strand.loop_epoch = 0
-        new_segment(arena, strand)
-    elif kind == Probe.LANE:
-        begin_lane(arena, strand, address, tail)
-    elif kind == Probe.LANES_END and strand.lanes_epoch:
-        strand.lanes_epoch = 0
-        new_segment(arena, strand)
+        fiber.loop_epoch = 0
+        new_segment(arena, fiber)
+    elif kind == Probe.SIMD_LANE:
+        begin_simd_lane(arena, fiber, address, tail)
+    elif kind == Probe.SIMD_END and fiber.simd_epoch:
+        fiber.simd_epoch = 0
+        new_segment(arena, fiber)
     elif kind == Probe.IDENTIFY:
-        identify(arena, thread, strand)
+        identify(arena, thread, fiber)
     elif kind == Probe.IGNORE:
         thread.ignoring += tail
     elif kind == Probe.ACQUIRE:
-        read_atomically(arena, strand, address, ACQUIRES)
+        read_atomically(arena, fiber, address, ACQUIRES)
     elif kind == Probe.RELEASE:
-        write_atomically(arena, strand, address, RELEASES, False)
+        write_atomically(arena, fiber, address, RELEASES, False)
 
 
 @compiled(inline="always")
@@ -95,32 +95,32 @@ def _address(head: int) -> int:
 
 
 @compiled(inline="never")
-def _read_accesses(arena: Tables, thread: ThreadRow, strand: StrandRow, index: int, end: int) -> int:
+def _read_accesses(arena: Tables, thread: ThreadRow, fiber: FiberRow, index: int, end: int) -> int:
     """The probes that there are most of. Stops at any other, and gives its index."""
-    probes, is_checked = arena.probes, _is_checked(arena, thread, strand)
-    atomic = ATOMIC if strand.combining else 0
+    probes, is_checked = arena.probes, _is_checked(arena, thread, fiber)
+    atomic = ATOMIC if fiber.combining else 0
     while index < end:
         head, tail = probes[index].head, probes[index].tail
         kind, size, address = head & 255, head >> 8 & 255, _address(head)
         if kind < LISTED:
             expect_touch(arena, _address(probes[index + LOOKAHEAD].head))
             if is_checked:
-                touch(arena, thread, strand, tail, kind | atomic, address, size)
+                touch(arena, thread, fiber, tail, kind | atomic, address, size)
         elif kind < RANGE:
             if is_checked:
-                site = site_of(arena, thread, strand, tail, kind & WRITES | atomic)
+                site = site_of(arena, thread, fiber, tail, kind & WRITES | atomic)
                 touch_listed(arena, site, 2 * index + 2, address, size)
             index += address + 1 >> 1
         elif kind < Probe.CALL:
             index += 1
             if is_checked:
-                touch_range(arena, thread, strand, tail, kind & WRITES | atomic, address, size, probes[index])
+                touch_range(arena, thread, fiber, tail, kind & WRITES | atomic, address, size, probes[index])
         elif kind == Probe.CALL:
             enter_function(arena, thread, address, tail >> 32)
         elif kind == Probe.RETURN:
             leave_function(arena, thread)
-        elif Probe.ATOMIC_LOAD <= kind <= Probe.ATOMIC_UPDATE and thread.strand:
-            _atomic(arena, thread, strand, kind, address, size, tail)
+        elif Probe.ATOMIC_LOAD <= kind <= Probe.ATOMIC_UPDATE and thread.fiber:
+            _atomic(arena, thread, fiber, kind, address, size, tail)
         else:
             break
         index += 1
@@ -132,8 +132,8 @@ def _read_probes(arena: Tables, index: int, end: int) -> None:
     state = arena.state[0]
     while True:
         thread = arena.threads[state.running]
-        strand = arena.strands[thread.strand]
-        index = _read_accesses(arena, thread, strand, index, end)
+        fiber = arena.fibers[thread.fiber]
+        index = _read_accesses(arena, thread, fiber, index, end)
         if index >= end:
             return
         head, tail = arena.probes[index].head, arena.probes[index].tail
@@ -142,11 +142,11 @@ def _read_probes(arena: Tables, index: int, end: int) -> None:
             state.running, arena.threads[address].time = address, tail
         elif kind == Probe.FREE:
             index += 1
-            if _is_checked(arena, thread, strand):
-                access_kind, size = WRITES | (ATOMIC if strand.combining else 0), arena.probes[index].head
-                touch_freed(arena, thread, strand, tail, access_kind, address, address + size)
-        elif thread.strand:  # a thread's destructors run after its end
-            _other_probe(arena, thread, strand, kind, address, head >> 8 & 255, tail)
+            if _is_checked(arena, thread, fiber):
+                access_kind, size = WRITES | (ATOMIC if fiber.combining else 0), arena.probes[index].head
+                touch_freed(arena, thread, fiber, tail, access_kind, address, address + size)
+        elif thread.fiber:  # a thread's destructors run after its end
+            _other_probe(arena, thread, fiber, kind, address, head >> 8 & 255, tail)
         index += 1
 
 

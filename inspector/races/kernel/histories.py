@@ -7,9 +7,8 @@ that an access makes to it is worked out once for all of them.
 
 from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import WRITES
-from inspector.races.arena import CAPACITY, HISTORY_LENGTH, AccessRow, ChangeRow, StrandRow, Tables, ThreadRow
-from inspector.races.kernel.hashing import mix
-from inspector.races.kernel.strands import (
+from inspector.races.arena import CAPACITY, HISTORY_LENGTH, AccessRow, ChangeRow, FiberRow, Tables, ThreadRow
+from inspector.races.kernel.fibers import (
     ORDERED,
     OTHER_CHUNK,
     identify,
@@ -17,6 +16,7 @@ from inspector.races.kernel.strands import (
     is_private,
     order_of,
 )
+from inspector.races.kernel.hashing import mix
 from inspector.races.records import ATOMIC, Limit, Role
 
 HEADER = 1
@@ -75,17 +75,17 @@ def _is_thread_local(thread: ThreadRow, address: int) -> bool:
 @compiled(inline="always")
 def _carries_over(earlier: AccessRow, later: AccessRow) -> bool:
     """One piece of shared work reads what another wrote to private memory."""
-    return bool(earlier.kind & WRITES and not later.kind & WRITES and earlier.role != Role.MEMBER)
+    return bool(earlier.kind & WRITES and not later.kind & WRITES and earlier.role != Role.IMPLICIT_TASK)
 
 
 @compiled(inline="always")
-def _makes_redundant(strand: StrandRow, earlier: AccessRow, later: AccessRow, order: int) -> bool:
-    """What a strand did since it last published anything looks alike to every other strand."""
-    if not is_own(strand, earlier) or earlier.epoch <= strand.released_epoch:
+def _makes_redundant(fiber: FiberRow, earlier: AccessRow, later: AccessRow, order: int) -> bool:
+    """What a fiber did since it last published anything looks alike to every other fiber."""
+    if not is_own(fiber, earlier) or earlier.epoch <= fiber.released_epoch:
         return False
-    like_chunk = order == OTHER_CHUNK and not (earlier.epoch ^ strand.epoch) & 1 and not strand.lanes_epoch
+    like_chunk = order == OTHER_CHUNK and not (earlier.epoch ^ fiber.epoch) & 1 and not fiber.simd_epoch
     repeats = like_chunk and (earlier.place == later.place or not later.kind & WRITES)
-    return bool((earlier.epoch == strand.epoch or repeats) and _stands_for(earlier.kind, later.kind))
+    return bool((earlier.epoch == fiber.epoch or repeats) and _stands_for(earlier.kind, later.kind))
 
 
 @compiled(inline="never")
@@ -154,27 +154,27 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
     """Reports races, and gives the new history."""
     later = arena.accesses[access]
     thread = arena.threads[later.thread]
-    strand = arena.strands[thread.strand]
-    if not strand.knows_thread and _is_thread_local(thread, cell_address + _first_byte(mask)):
-        identify(arena, thread, strand)
-    if strand.chunk_role:
-        arena.chunk_budgets[strand.chunk_budget].spent += 1
+    fiber = arena.fibers[thread.fiber]
+    if not fiber.knows_thread and _is_thread_local(thread, cell_address + _first_byte(mask)):
+        identify(arena, thread, fiber)
+    if fiber.chunk_role:
+        arena.chunk_budgets[fiber.chunk_budget].spent += 1
     entries, length, unrecorded, changed, holds_anywhere = arena.scratch, 0, mask, False, True
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]
         shared = entry & mask
         if shared:
             earlier = arena.accesses[entry >> 8]
-            order = order_of(arena, strand, earlier)
+            order = order_of(arena, fiber, earlier)
             if order != ORDERED and _conflict(earlier, later):
                 address = cell_address + _first_byte(shared)
-                if is_private(thread, strand, order, address):
+                if is_private(thread, fiber, order, address):
                     if order == OTHER_CHUNK and _carries_over(earlier, later):
-                        identify(arena, thread, strand)
+                        identify(arena, thread, fiber)
                     order, holds_anywhere = ORDERED, False
                 else:
                     _report(arena, earlier, later, address)
-            if _makes_redundant(strand, earlier, later, order):
+            if _makes_redundant(fiber, earlier, later, order):
                 unrecorded &= ~shared
             elif order == ORDERED and _stands_for(later.kind, earlier.kind):
                 entry &= ~shared
@@ -205,17 +205,17 @@ def after_access(arena: Tables, history: int, access: int, mask: int, cell_addre
 @compiled(inline="never")
 def _work_out_past_read(arena: Tables, history: int, access: int, mask: int, first: int, last: int) -> int:
     key = _change_key(history, access, mask)
-    read, length, in_lanes = arena.accesses[access], 0, 0
+    read, length, in_simd = arena.accesses[access], 0, 0
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]
         other = arena.accesses[entry >> 8]
         if other.slot == read.slot and other.epoch <= last and not (other.epoch ^ read.epoch) & 1:
             if first <= other.epoch <= read.epoch:  # the oldest of a span stands for all
                 mask &= ~entry
-            elif first <= other.epoch or not (read.epoch & 1 or read.role == Role.LANE):
+            elif first <= other.epoch or not (read.epoch & 1 or read.role == Role.SIMD_LANE):
                 entry &= ~mask
-            elif other.role == Role.LANE:  # of the simd loops that have ended, the first is enough
-                entry, in_lanes = entry & ~(in_lanes & mask), in_lanes | entry
+            elif other.role == Role.SIMD_LANE:  # of the simd loops that have ended, the first is enough
+                entry, in_simd = entry & ~(in_simd & mask), in_simd | entry
         if entry & 255:
             arena.scratch[length] = entry
             length += 1

@@ -6,9 +6,9 @@ from inspector.races.arena import (
     CAPACITY,
     LOOKAHEAD,
     PAGE_BITS,
+    FiberRow,
     ProbeRow,
     SiteRow,
-    StrandRow,
     Tables,
     ThreadRow,
 )
@@ -44,7 +44,7 @@ def _touch_pages(arena: Tables, site: SiteRow, start: int, end: int, grain: int)
         if not (page.is_exact or site.kind) and open_sheet(arena, place, site, start, grain):
             mark(arena, site, start, stop - start, grain)
         else:
-            if not site.kind and arena.accesses[site.access].role == Role.LANE:
+            if not site.kind and arena.accesses[site.access].role == Role.SIMD_LANE:
                 give_cells(arena, place)  # lanes are few, and the reads after them should still find sheets
             elif not page.is_exact:
                 make_exact(arena, place)
@@ -65,10 +65,10 @@ def _touch(arena: Tables, site: SiteRow, address: int, size: int, grain: int) ->
 
 @compiled(inline="always")
 def touch(
-    arena: Tables, thread: ThreadRow, strand: StrandRow, place: int, kind: int, address: int, size: int
+    arena: Tables, thread: ThreadRow, fiber: FiberRow, place: int, kind: int, address: int, size: int
 ) -> None:
     """At most a page's worth. The coarsest grain is left out, or one probe would need two sheets."""
-    _touch(arena, site_of(arena, thread, strand, place, kind), address, size, grain_of(address | size | 4))
+    _touch(arena, site_of(arena, thread, fiber, place, kind), address, size, grain_of(address | size | 4))
 
 
 @compiled(inline="always")
@@ -134,7 +134,7 @@ def _touch_strided(arena: Tables, site: SiteRow, address: int, size: int, count:
 def touch_range(
     arena: Tables,
     thread: ThreadRow,
-    strand: StrandRow,
+    fiber: FiberRow,
     place: int,
     kind: int,
     address: int,
@@ -146,23 +146,23 @@ def touch_range(
         address, stride = address + (count - 1) * stride, -stride
     if stride > size:
         for first in range(0, count, _AT_ONCE):
-            site = site_of(arena, thread, strand, place, kind)
+            site = site_of(arena, thread, fiber, place, kind)
             _touch_strided(arena, site, address + first * stride, size, min(count - first, _AT_ONCE), stride)
     elif count > 0:
         end = address + (count - 1) * stride + size
         while address < end:
             stop = min(end, page_end(address))
-            touch(arena, thread, strand, place, kind, address, stop - address)
+            touch(arena, thread, fiber, place, kind, address, stop - address)
             address = stop
 
 
 @compiled(inline="never")
 def touch_freed(
-    arena: Tables, thread: ThreadRow, strand: StrandRow, place: int, kind: int, start: int, end: int
+    arena: Tables, thread: ThreadRow, fiber: FiberRow, place: int, kind: int, start: int, end: int
 ) -> None:
     """The block is forgotten next, so its untouched pages need no record."""
     while start < end:
         stop = min(end, page_end(start))
         if has_cells(arena, place_of(arena, start)):
-            _touch_pages(arena, site_of(arena, thread, strand, place, kind), start, stop, 0)
+            _touch_pages(arena, site_of(arena, thread, fiber, place, kind), start, stop, 0)
         start = stop

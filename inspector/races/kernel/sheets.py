@@ -2,8 +2,8 @@
 
 Data that many threads read at random would otherwise give nearly every cell a history of its own.
 
-A sheet serves one probe during one span: a strand's epochs that look alike to all other strands. A span is a
-single epoch, or the chunks or iterations between two releases, or the lanes of a loop. The strand itself can
+A sheet serves one probe during one span: a fiber's epochs that look alike to all other fibers. A span is a
+single epoch, or the chunks or iterations between two releases, or the lanes of a loop. The fiber itself can
 tell the latest such piece from the earlier ones, so a sheet has a bitmap for either. A bit stands for
 1 << grain bytes.
 """
@@ -13,10 +13,10 @@ from inspector.races.arena import (
     CAPACITY,
     PAGE_BITS,
     PAGE_SIZE,
+    FiberRow,
     PageRow,
     SheetRow,
     SiteRow,
-    StrandRow,
     Tables,
     ThreadRow,
 )
@@ -25,7 +25,7 @@ from inspector.races.kernel.pages import note_stack_touched
 # Past these, cells are the better way.
 _MOST_OF_A_PAGE = 1024
 _MOST_OF_A_READER = 4  # on one page; its spans are short, as between locks
-_MOST_OF_LANES = 32
+_MOST_OF_SIMD = 32
 _WORDS_OF_A_PAGE = 1 << 14  # on average
 _SPARE_WORDS = 1 << 20
 
@@ -141,31 +141,29 @@ def _end_piece(arena: Tables, index: int) -> None:
 
 
 @compiled(inline="always")
-def _first_of_span(strand: StrandRow) -> int:
+def _first_of_span(fiber: FiberRow) -> int:
     """An epoch."""
-    if strand.chunk_role and not strand.lanes_epoch:
-        return int(max(strand.first_epoch, strand.released_epoch + 1))
-    return int(strand.lanes_epoch or strand.loop_epoch or strand.epoch)
+    if fiber.chunk_role and not fiber.simd_epoch:
+        return int(max(fiber.first_epoch, fiber.released_epoch + 1))
+    return int(fiber.simd_epoch or fiber.loop_epoch or fiber.epoch)
 
 
 @compiled(inline="always")
-def _first_of_piece(strand: StrandRow) -> int:
+def _first_of_piece(fiber: FiberRow) -> int:
     """The first epoch of the present lane, chunk or iteration."""
-    if strand.lanes_epoch:
-        return int(strand.lane_epoch)
-    if strand.chunk_role:
-        return int(strand.chunk_epoch)
-    return int(strand.iteration_epoch if strand.loop_epoch else strand.epoch)
+    if fiber.simd_epoch:
+        return int(fiber.simd_lane_epoch)
+    if fiber.chunk_role:
+        return int(fiber.chunk_epoch)
+    return int(fiber.iteration_epoch if fiber.loop_epoch else fiber.epoch)
 
 
 @compiled(inline="always")
-def _needs_cells(thread: ThreadRow, strand: StrandRow, page: PageRow, address: int) -> bool:
+def _needs_cells(thread: ThreadRow, fiber: FiberRow, page: PageRow, address: int) -> bool:
     """Spans under a lock are short, a safelen parts lanes, and thread-local data tells threads apart."""
-    start, needs = address & -PAGE_SIZE, bool(strand.held)
-    if strand.lanes_epoch:
-        needs |= bool(
-            page.cells or strand.safelen < _ANY_DISTANCE or strand.released_epoch >= strand.lanes_epoch
-        )
+    start, needs = address & -PAGE_SIZE, bool(fiber.held)
+    if fiber.simd_epoch:
+        needs |= bool(page.cells or fiber.safelen < _ANY_DISTANCE or fiber.released_epoch >= fiber.simd_epoch)
     for block in range(thread.blocks):
         needs |= thread.block_low[block] < start + PAGE_SIZE and start < thread.block_high[block]
     return needs
@@ -194,14 +192,14 @@ def _add_sheet(arena: Tables, place: int, last: int, grain: int) -> int:
 
 @compiled(inline="never")
 def open_sheet(arena: Tables, place: int, site: SiteRow, address: int, grain: int) -> bool:
-    """Gets `mark` ready for the running strand, unless the page should have cells."""
+    """Gets `mark` ready for the running fiber, unless the page should have cells."""
     state, page = arena.state[0], arena.page_index[place]
     thread = arena.threads[state.running]
-    strand = arena.strands[thread.strand]
-    if _needs_cells(thread, strand, page, address):
+    fiber = arena.fibers[thread.fiber]
+    if _needs_cells(thread, fiber, page, address):
         return False
-    span, piece = _first_of_span(strand), _first_of_piece(strand)
-    reader = ((site.context << 8 | strand.slot) << 8 | arena.accesses[site.access].role) << 2 | grain
+    span, piece = _first_of_span(fiber), _first_of_piece(fiber)
+    reader = ((site.context << 8 | fiber.slot) << 8 | arena.accesses[site.access].role) << 2 | grain
     known = arena.known_sheets[_shortcut(site, address, grain)]
     last = count = own = 0
     index = int(known.sheet)  # most likely it served the piece before
@@ -215,7 +213,7 @@ def open_sheet(arena: Tables, place: int, site: SiteRow, address: int, grain: in
         sheet = arena.sheets[index]
     if not index:
         room = min(_SPARE_WORDS + _WORDS_OF_A_PAGE * state.sheet_pages, CAPACITY.bitmaps // 4)
-        most_own = _MOST_OF_LANES if strand.lanes_epoch else _MOST_OF_A_READER
+        most_own = _MOST_OF_SIMD if fiber.simd_epoch else _MOST_OF_A_READER
         if own >= most_own or count >= _MOST_OF_A_PAGE or state.bitmap_words > room:
             return False
         index = _add_sheet(arena, place, last, grain)

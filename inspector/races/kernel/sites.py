@@ -1,17 +1,17 @@
-"""A site is one probe, as run by one strand between two changes of its state, under one call stack."""
+"""A site is one probe, as run by one fiber between two changes of its state, under one call stack."""
 
 from inspector.compiled.functions import compiled
-from inspector.races.arena import CAPACITY, SiteRow, StrandRow, Tables, ThreadRow
+from inspector.races.arena import CAPACITY, FiberRow, SiteRow, Tables, ThreadRow
 from inspector.races.kernel.calls import stack_of
 from inspector.races.kernel.collector import collect, is_collection_due
+from inspector.races.kernel.fibers import role_of
 from inspector.races.kernel.hashing import mix
-from inspector.races.kernel.strands import role_of
 
 _SERIALS_IN_A_KEY = 1 << 28  # the keys of sheets hold only the low bits of a serial number
 
 
 @compiled(inline="never")
-def _renew(arena: Tables, thread: ThreadRow, strand: StrandRow, row: int, place: int, context: int) -> None:
+def _renew(arena: Tables, thread: ThreadRow, fiber: FiberRow, row: int, place: int, context: int) -> None:
     if is_collection_due(arena):
         collect(arena)
     state, site = arena.state[0], arena.sites[row]
@@ -19,31 +19,31 @@ def _renew(arena: Tables, thread: ThreadRow, strand: StrandRow, row: int, place:
     if not state.sites & _SERIALS_IN_A_KEY - 1:
         for index in range(CAPACITY.known_sheets):
             arena.known_sheets[index].key = 0
-    site.place, site.segment, site.context, site.kind = place, strand.segment, context, context & 3
+    site.place, site.segment, site.context, site.kind = place, fiber.segment, context, context & 3
     site.access, site.serial, site.row = state.accesses, state.sites, row
     state.accesses += 1
     access = arena.accesses[site.access]
     access.slot, access.epoch, access.kind, access.role = (
-        strand.slot,
-        strand.epoch,
+        fiber.slot,
+        fiber.epoch,
         site.kind,
-        role_of(strand),
+        role_of(fiber),
     )
     access.place, access.stack, access.moved = place, context >> 2, 0
-    access.thread, access.time, access.task = state.running, thread.time, strand.task
-    access.reducing_team = strand.reducing_team if strand.combining else 0
-    innermost = strand.mutexes[strand.held - 1] if strand.held else 0
+    access.thread, access.time, access.task = state.running, thread.time, fiber.task
+    access.reducing_team = fiber.reducing_team if fiber.combining else 0
+    innermost = fiber.mutexes[fiber.held - 1] if fiber.held else 0
     access.mutex, access.mutex_kind = innermost >> 8, innermost & 255
 
 
 @compiled(inline="always")
-def site_of(arena: Tables, thread: ThreadRow, strand: StrandRow, place: int, kind: int) -> SiteRow:
+def site_of(arena: Tables, thread: ThreadRow, fiber: FiberRow, place: int, kind: int) -> SiteRow:
     """Valid until the next call, which may collect."""
     context = stack_of(arena, thread) << 2 | kind
-    row = mix(place + context + (strand.slot << 24)) & CAPACITY.sites - 1
+    row = mix(place + context + (fiber.slot << 24)) & CAPACITY.sites - 1
     site = arena.sites[row]
-    if (site.place ^ place | site.segment ^ strand.segment | site.context ^ context) or is_collection_due(
+    if (site.place ^ place | site.segment ^ fiber.segment | site.context ^ context) or is_collection_due(
         arena
     ):
-        _renew(arena, thread, strand, row, place, context)
+        _renew(arena, thread, fiber, row, place, context)
     return site

@@ -7,21 +7,18 @@ from inspector.races.arena import (
     CAPACITY,
     LOOKAHEAD,
     THREAD_LOCAL_BLOCKS,
+    FiberRow,
     StepRow,
-    StrandRow,
     Tables,
     ThreadRow,
 )
 from inspector.races.kernel.atomics import fence
 from inspector.races.kernel.clocks import clear, merge, new_clock
-from inspector.races.kernel.hashing import mix
-from inspector.races.kernel.pages import forget_all
-from inspector.races.kernel.reuse import adopt_stack, forget, forget_dead_frames
-from inspector.races.kernel.strands import (
+from inspector.races.kernel.fibers import (
     acquire,
     begin_chunk,
-    begin_strand,
-    end_strand,
+    begin_fiber,
+    end_fiber,
     exchanged,
     identify,
     new_segment,
@@ -29,51 +26,54 @@ from inspector.races.kernel.strands import (
     note_unlocked,
     release,
 )
-from inspector.races.records import Company, Limit, Step
+from inspector.races.kernel.hashing import mix
+from inspector.races.kernel.pages import forget_all
+from inspector.races.kernel.reuse import adopt_stack, forget, forget_dead_frames
+from inspector.races.records import Concurrency, Limit, Step
 
 # After this many new histories in one loop's chunks, a thread's further chunks of it count as one.
 _CHUNK_BUDGET = 1 << 18
 
 
 @compiled(inline="never")
-def _strand_step(arena: Tables, thread: ThreadRow, strand: StrandRow, step: StepRow) -> None:
+def _fiber_step(arena: Tables, thread: ThreadRow, fiber: FiberRow, step: StepRow) -> None:
     kind = step.kind
     if kind == Step.SPAWN:
-        if arena.state[0].company == Company.NONE:
-            arena.state[0].company = Company.ANY
+        if arena.state[0].concurrency == Concurrency.NONE:
+            arena.state[0].concurrency = Concurrency.ANY
         arena.state[0].unbegun += 1 + step.second
         clear(arena, step.first)
-        release(arena, strand, step.first)
+        release(arena, fiber, step.first)
     elif kind == Step.END:
-        forget_dead_frames(arena, thread, strand.stack_pointer)
-        end_strand(arena, thread)
+        forget_dead_frames(arena, thread, fiber.stack_pointer)
+        end_fiber(arena, thread)
     elif kind == Step.ACQUIRE:
-        acquire(arena, strand, step.first)
+        acquire(arena, fiber, step.first)
     elif kind == Step.RELEASE:
-        release(arena, strand, step.first)
+        release(arena, fiber, step.first)
     elif kind == Step.LOCK:
-        note_locked(strand, step.second, step.third)
-        acquire(arena, strand, step.first)
-        exchanged(arena, thread, strand)
+        note_locked(fiber, step.second, step.third)
+        acquire(arena, fiber, step.first)
+        exchanged(arena, thread, fiber)
     elif kind == Step.UNLOCK:
-        note_unlocked(strand, step.second)
-        release(arena, strand, step.first)
+        note_unlocked(fiber, step.second)
+        release(arena, fiber, step.first)
     elif kind == Step.CHUNK:
-        strand.chunk_budget = mix(step.first) & (CAPACITY.chunk_budgets - 1)
-        spent = step.first and arena.chunk_budgets[strand.chunk_budget].spent > _CHUNK_BUDGET
-        if spent and strand.chunk_role:
+        fiber.chunk_budget = mix(step.first) & (CAPACITY.chunk_budgets - 1)
+        spent = step.first and arena.chunk_budgets[fiber.chunk_budget].spent > _CHUNK_BUDGET
+        if spent and fiber.chunk_role:
             arena.state[0].passed_limits |= Limit.CHUNKS
         else:
-            begin_chunk(arena, strand, step.role)
+            begin_chunk(arena, fiber, step.role)
     elif kind == Step.CHUNKS_END:
-        begin_chunk(arena, strand, step.role)
+        begin_chunk(arena, fiber, step.role)
     elif kind == Step.IDENTIFY:
-        identify(arena, thread, strand)
+        identify(arena, thread, fiber)
     elif kind == Step.COMBINE:
-        strand.combining, strand.reducing_team = step.first, step.second
-        new_segment(arena, strand)
+        fiber.combining, fiber.reducing_team = step.first, step.second
+        new_segment(arena, fiber)
     elif kind == Step.FLUSH:
-        fence(arena, strand, ACQUIRES | RELEASES)
+        fence(arena, fiber, ACQUIRES | RELEASES)
 
 
 @compiled(inline="always")
@@ -100,10 +100,10 @@ def take_step(arena: Tables, step: StepRow) -> None:
         merge(arena, step.first, step.second)
     elif kind == Step.FORGET:
         forget(arena, step.first, step.first + step.second)
-    elif kind == Step.SETTLE:
-        if arena.state[0].company != Company.ANY:
-            arena.state[0].company = step.first
-            if step.first != Company.ANY:
+    elif kind == Step.CONCURRENCY:
+        if arena.state[0].concurrency != Concurrency.ANY:
+            arena.state[0].concurrency = step.first
+            if step.first != Concurrency.ANY:
                 forget_all(arena)
     elif kind == Step.STACK:
         adopt_stack(arena, step.thread, step.first, step.second)
@@ -117,6 +117,6 @@ def take_step(arena: Tables, step: StepRow) -> None:
         if kind == Step.BEGIN:
             arena.state[0].unbegun = max(arena.state[0].unbegun - 1, 0)  # nothing spawns the initial thread
             forget_dead_frames(arena, thread, step.second)
-            begin_strand(arena, thread, step)
-        elif thread.strand:
-            _strand_step(arena, thread, arena.strands[thread.strand], step)
+            begin_fiber(arena, thread, step)
+        elif thread.fiber:
+            _fiber_step(arena, thread, arena.fibers[thread.fiber], step)

@@ -23,12 +23,12 @@ _TASK_REDUCTION = "@__kmpc_task_reduction_get_th_data("
 _ORDERED_SIMD = "@__captured_stmt"
 _SCAN = "%omp.inscan.reduce"
 _SCAN_PHASE = re.compile(r"%omp\.(?:before|after)\.scan\.bb")
-_LANE_BUDGET = 1 << 16
+_SIMD_BUDGET = 1 << 16
 _ANY_DISTANCE = 1 << 62
 _WIDTH = re.compile(r'"llvm.loop.vectorize.width", i32 (\d+)')
 
 
-class LaneMarker(LoopMarker):
+class SimdMarker(LoopMarker):
     def __init__(self, editor: Editor, calls: Hooks, variables: Variables, stack: Locals) -> None:
         super().__init__(editor, calls, stack)
         self._declarations = variables.declarations(stack.function)
@@ -38,10 +38,10 @@ class LaneMarker(LoopMarker):
         if any(_TASK_REDUCTION in instruction.operands for instruction in self._function.instructions):
             return  # the lanes' copy of the variable is the runtime's, and looks shared
         for loop in self._outermost(lambda loop: self._safelen(loop) > 1):
-            shared = self._shared_by_lanes(loop)
-            marker = self._calls.call(hooks.LANE, self._budget(_LANE_BUDGET), self._safelen(loop))
+            shared = self._shared_by_simd_lanes(loop)
+            marker = self._calls.call(hooks.SIMD_LANE, self._budget(_SIMD_BUDGET), self._safelen(loop))
             renewals = list(self._renew_private_copies(loop, shared))
-            self._copy(loop, renewals, marker, Probe.LANES_END, self._lane_rewrite(loop, shared))
+            self._copy(loop, renewals, marker, Probe.SIMD_END, self._simd_rewrite(loop, shared))
 
     def _safelen(self, loop: Loop) -> int:
         """How close iterations must be to run together; 0 unless it is a simd loop."""
@@ -78,7 +78,7 @@ class LaneMarker(LoopMarker):
                 if _ORDERED_SIMD in call.operands:
                     yield from ((call, Probe.ACQUIRE), (following, Probe.RELEASE))
 
-    def _shared_by_lanes(self, loop: Loop) -> set[str]:
+    def _shared_by_simd_lanes(self, loop: Loop) -> set[str]:
         """The user's own variables from outside the loop, but for scalars that it only reads."""
         blocks = [
             self._stack.flow.blocks[label].instructions
@@ -110,7 +110,7 @@ class LaneMarker(LoopMarker):
                     size = product
                 yield self._calls.note(Probe.FORGET, name, size)
 
-    def _lane_rewrite(self, loop: Loop, shared: set[str]) -> Rewrite:
+    def _simd_rewrite(self, loop: Loop, shared: set[str]) -> Rewrite:
         counter = next(self._stack.pointers([loop.header], "load"), "null")  # an address of this thread's
         notes = defaultdict(list)
         for instruction, code in self._turns(loop):

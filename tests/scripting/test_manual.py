@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.oracles import libomp_flags, tool
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -44,12 +46,22 @@ def test_python_sessions(page):
     assert tried and not failed
 
 
+def matches(shown, output):
+    """Lines may be wrapped, and `...` stands for any text, or none."""
+    pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
+    return re.fullmatch(pattern, " ".join(output.split()))
+
+
 @pages_with("```console")
 def test_shell_sessions(page):
-    """Lines may be wrapped, and `...` stands for any text. A page's commands share one folder."""
+    """A page's commands share one folder."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"}  # both streams in a terminal's order
-    commands, status = COMMAND.findall(blocks(page, "console")), 0
+    session = blocks(page, "console")
+    if "inspector record" in session:  # the real runtime, and a program built for it
+        tool("gcc")
+        libomp_flags()
+    commands, status = COMMAND.findall(session), 0
     assert commands
     for command, shown in commands:
         done = subprocess.run(
@@ -62,12 +74,14 @@ def test_shell_sessions(page):
             timeout=300,
         )
         status = done.returncode
-        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-        assert doctest.OutputChecker().check_output(shown, done.stdout, flags), f"$ {command}\n{done.stdout}"
+        assert matches(shown, done.stdout), f"$ {command}\n{done.stdout}"
 
 
 def test_no_example_escapes_the_tests():
-    assert [page.name for page in PAGES if "```python" in page.read_text()] == []
+    for page in PAGES:
+        text = page.read_text()
+        assert "```python" not in text, page.name
+        assert text.count("$ inspector") == blocks(page, "console").count("$ inspector"), page.name
 
 
 def anchors(page):
@@ -100,3 +114,14 @@ def test_pages_that_the_code_mentions():
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_files_that_the_manual_names():
+    """Paths start at the top of the checkout, or on the architecture page also in the package."""
+    paths = set(re.findall(r"`([\w.]+/[\w/]*(?:\.\w+)?)`", prose(ROOT / "docs" / "architecture.md")))
+    for page in PAGES:
+        paths.update(re.findall(r"`((?:inspector|resources|tests|packaging)/[\w/.-]*)`", prose(page)))
+    assert paths
+    assert [
+        path for path in paths if not (ROOT / path).exists() and not (ROOT / "inspector" / path).exists()
+    ] == []

@@ -75,7 +75,7 @@ def test_an_object_with_threadsanitizers_calls_is_checked_less(tmp_path):
 
 
 LIMITS = {
-    "later iterations": "#pragma omp parallel for\nfor (int i = 0; i < 1 << 20; i++) a[i] = i;",
+    "many iterations": "#pragma omp parallel for\nfor (int i = 0; i < 1 << 20; i++) a[i] = i;",
     "More than 16 unordered": "#pragma omp parallel num_threads(40)\n{ a[omp_get_thread_num() + 8] = a[0]; }",
     "More than 128 threads": "#pragma omp parallel num_threads(200)\na[omp_get_thread_num()] = 1;",
     "later chunks": "#pragma omp parallel for schedule(dynamic)\nfor (int i = 0; i < 1 << 20; i++) a[i] = i;",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from inspector.model.finding import FindingKind
 from tests.oracles import libomp_flags, tool
 
 ROOT = Path(__file__).parents[2]
@@ -125,3 +126,8 @@ def test_files_that_the_manual_names():
     assert [
         path for path in paths if not (ROOT / path).exists() and not (ROOT / "inspector" / path).exists()
     ] == []
+
+
+def test_every_kind_of_finding_is_described():
+    text = (ROOT / "docs" / "findings.md").read_text()
+    assert [kind for kind in FindingKind if f"`{kind}`" not in text] == []

@@ -26,7 +26,7 @@ from inspector.machine.base import SignalInfo
 from inspector.machine.choice import machine_for
 from inspector.machine.guest import Entry, GuestThread
 from inspector.machine.layout import MAY_BLOCK, OVERFLOWED, ROWS_FULL
-from inspector.machine.linking import Additions, link_program
+from inspector.machine.linking import Additions, link_program, with_archives
 from inspector.machine.memory import GuestError
 from inspector.machine.reach import never_reached
 from inspector.model.errors import InputError
@@ -59,7 +59,7 @@ class Execution:
     """It is the scheduler's `Supervisor`."""
 
     def __init__(self, request: Request, parent: Parent) -> None:
-        self._request, self._parent = request, parent
+        self._request, self._parent = replace(request, build=with_archives(request.build)), parent
         self._checking = request.build.options.race_probes
         self._machine = machine = machine_for(request.build)
         self._symbolizer = symbolizer = Symbolizer(machine)

@@ -15,11 +15,11 @@ from inspector.model.location import Location
 from inspector.model.outlined import is_outlined
 from inspector.model.verdict import Gap
 from inspector.races.coverage import unprobed_functions
+from inspector.toolchain.libraries import is_system_library
 
 # What constructs call. GCC's static loops only ask for the team's size; a timer or a setting is no construct.
 _CONSTRUCT = re.compile(r"(?:__kmpc_(?!global_thread_num)|GOMP_|__tgt_|omp_get_num_threads)")
 _RUNTIME = re.compile(r"lib[gi]?omp|libarcher")
-_SYSTEM_FOLDER = re.compile(r"(?:/usr)?/lib(?:64)?/")
 
 
 class UnprobedCode:
@@ -35,9 +35,8 @@ class UnprobedCode:
         for path, bias in {*self._machine.libraries()} - self._watched:
             self._watched.add((path, bias))
             if not _RUNTIME.match(path.name):
-                is_system = _SYSTEM_FOLDER.match(str(path))
                 self._libraries[path] = self._libraries.get(path) or (
-                    not is_system and self._watch(path, bias, in_time)
+                    not is_system_library(path) and self._watch(path, bias, in_time)
                 )
         self._linked = set(self._libraries) if self._linked is None else self._linked
 

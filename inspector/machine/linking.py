@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from inspector.elf.archives import elf_files, undefined_symbols
 from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.machine import layout, probe_codes
@@ -21,6 +23,7 @@ from inspector.resource_files import resource_path
 from inspector.toolchain import cache
 from inspector.toolchain.backend import assemble
 from inspector.toolchain.frontend import compile_guest
+from inspector.toolchain.libraries import is_system_library, user_libraries
 
 _STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")
 # Stub code is no part of the program: it must not be protected, probed or vectorised.
@@ -81,6 +84,20 @@ class Program:
     def tls_bytes(self) -> int:
         parts = [section for section in self.elf.sections if section.flags & SHF_TLS]
         return parts[-1].address + parts[-1].size - parts[0].address if parts else 0
+
+
+def with_archives(build: Build) -> Build:
+    """An archive of the user's that `-l` names is a part of the program, as if it were given as a file."""
+    options, triple = build.options, build.units[0].triple
+    archives = {
+        name: path
+        for name in options.libraries
+        for path in user_libraries(replace(options, libraries=(name,)), triple)
+        if path.suffix == ".a" and not is_system_library(path)
+    }
+    units = [Unit(path=str(path), language=Language.BINARY, triple=triple) for path in archives.values()]
+    others = tuple(name for name in options.libraries if name not in archives)
+    return replace(build, units=[*build.units, *units], options=replace(options, libraries=others))
 
 
 def link_program(

@@ -38,6 +38,10 @@ def user_libraries(options: BuildOptions, triple: str) -> list[Path]:
     return found
 
 
+def is_system_library(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in ("/lib", "/lib64", "/usr/lib", "/usr/lib64"))
+
+
 def host_libraries(undefined: Set[str], progress: Progress) -> list[Path]:
     libc, loader = host.loaded_c_libraries()
     folders = host.library_folders()

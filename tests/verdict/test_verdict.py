@@ -61,6 +61,13 @@ def test_openmp_code_without_probes_leaves_a_check_incomplete_only_if_it_ran(for
 
 
 @pytest.mark.parametrize(("function", "verdict"), [("serial", "clean"), ("region", "incomplete")])
+def test_an_archive_that_is_linked_by_name_counts_like_its_objects(function, verdict, tmp_path):
+    run_tool("ar", "rc", tmp_path / "libkernel.a", kernel_as("-c", "gcc", tmp_path))
+    result = checked([CALLER], function, libraries=("kernel",), library_folders=(str(tmp_path),))
+    assert result.verdict == verdict and "libkernel.a" in result.coverage[0].message
+
+
+@pytest.mark.parametrize(("function", "verdict"), [("serial", "clean"), ("region", "incomplete")])
 def test_a_library_that_the_program_loads_is_in_the_coverage(function, verdict, tmp_path):
     result = checked([TROUBLES], "load", kernel_as("-shared", "gcc", tmp_path), function)
     assert (result.verdict, result.program.exit_code) == (verdict, 0)

@@ -1,5 +1,6 @@
 """Each thread's OMPT events, with their source lines, equal those of real libomp."""
 
+import re
 from collections import defaultdict
 from itertools import product
 from typing import NamedTuple
@@ -26,6 +27,11 @@ CASES = (
     "deferred",
     "league",
 )
+OUTLINED_LINES = {
+    number
+    for number, line in enumerate((PROGRAMS / "events.c").read_text().splitlines(), 1)
+    if re.match(r"#pragma omp (parallel|task|taskloop)\b", line)
+}
 # Events whose address libomp loses, or takes from inside itself. docs/openmp.md lists them.
 BARRIER_EVENTS = ("SYNC_BEGIN", "WAIT_BEGIN", "WAIT_END", "SYNC_END")
 LOST_WITH_BOTH = {
@@ -101,6 +107,8 @@ def primary_first(threads):
 
 def is_excused(compiler, real, ours):
     """libomp has no usable address here, and we have the construct's."""
+    if compiler == "gcc" and ours.line in OUTLINED_LINES and real.line not in (NULL, RUNTIME):
+        return real.line < ours.line  # GCC gives these calls no line, so addr2line names an earlier one
     lost = real.line in (NULL, RUNTIME) or (real.name, real.detail) == ("MUTEX_RELEASED", Mutex.CRITICAL)
     known = (real.name, real.detail) in LOST_BY_LIBOMP[compiler]
     return lost and known and ours.line not in (NULL, RUNTIME)

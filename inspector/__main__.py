@@ -2,28 +2,38 @@
 
 import os
 import sys
-from importlib import import_module
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from inspector.processes.children import CHILD_FLAG, CHILD_MODULES
+from inspector.processes.children import CHILD_FLAG, Child
+
+if TYPE_CHECKING:
+    import inspector.cli.main
+    import inspector.engine.child
+    import inspector.ir.llvm_child
+    import inspector.processes.background
+    import inspector.trace.readers.otf2_child
+    import inspector.ui.application
+else:
+    from inspector.late import package as inspector
+
+_CHILDREN: dict[str, Callable[[list[str]], int]] = {
+    Child.LLVM: inspector.ir.llvm_child.main,
+    Child.OTF2: inspector.trace.readers.otf2_child.main,
+    Child.ENGINE: inspector.engine.child.main,
+    Child.BACKGROUND: inspector.processes.background.main,
+}
 
 
 def main() -> int:
     arguments = sys.argv[1:]
-    if len(arguments) > 1 and arguments[0] == CHILD_FLAG and arguments[1] in CHILD_MODULES:
-        return int(import_module(CHILD_MODULES[arguments[1]]).main(arguments[2:]))
+    if len(arguments) > 1 and arguments[0] == CHILD_FLAG and arguments[1] in _CHILDREN:
+        return _CHILDREN[arguments[1]](arguments[2:])
 
     # NumPy would start a thread for each core, to spin beside the engine. A recorded program does not
     # inherit this, because it gets `os.environ`.
     os.putenv("OPENBLAS_NUM_THREADS", os.environ.get("OPENBLAS_NUM_THREADS", "1"))
-    from inspector.cli.main import main as command_line
-
-    return command_line(arguments, open_window)
-
-
-def open_window(paths: list[str]) -> int:
-    from inspector.ui.application import main as window
-
-    return window(paths)
+    return inspector.cli.main.main(arguments, inspector.ui.application.main)
 
 
 if __name__ == "__main__":

@@ -55,9 +55,9 @@ def tour(window: MainWindow) -> None:
     window.session.run()
     settle(window)
     window.bench.view("Threads").tabs.setCurrentIndex(0)
-    window.docks.by_title["Findings"].hide()
-    window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, window.docks.by_title["Output"])
-    window.resizeDocks([window.docks.by_title["Output"]], [220], Qt.Orientation.Horizontal)
+    window.docks.by_tab["Findings"].hide()
+    window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, window.docks.by_tab["Output"])
+    window.resizeDocks([window.docks.by_tab["Output"]], [220], Qt.Orientation.Horizontal)
     workspace.set_time(int(workspace.end_time * 0.715))
     capture(window, "threads")
 

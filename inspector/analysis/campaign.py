@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.analysis.coverage import NEVER_RAN
-from inspector.model.finding import Evidence, Finding, FindingKind, Severity, tally
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity, rank, tally
 from inspector.model.options import RunOptions
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.races.findings import source_lines
@@ -98,10 +98,7 @@ class Campaign:
     def sightings(self) -> list[Sighting]:
         """The gravest first."""
         found = [*self._sightings.values(), *self._varying_output()]
-        severities = list(Severity)
-        return sorted(
-            found, key=lambda s: (severities.index(s.finding.severity), s.schedule, s.finding.message)
-        )
+        return sorted(found, key=lambda s: (rank(s.finding.severity), s.schedule, s.finding.message))
 
     def findings(self) -> list[Finding]:
         """Each also says how to replay it."""

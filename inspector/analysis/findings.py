@@ -7,7 +7,7 @@ from inspector.analysis.teams.deadlock import with_deadlock
 from inspector.analysis.teams.imbalance import imbalance_findings
 from inspector.analysis.teams.lock_order import lock_order_findings
 from inspector.analysis.teams.mismatch import mismatch_findings
-from inspector.model.finding import Finding, Severity
+from inspector.model.finding import Finding, rank
 from inspector.model.verdict import Assessment
 from inspector.trace.trace import Trace
 
@@ -24,7 +24,7 @@ def trace_findings(trace: Trace) -> list[Finding]:
         findings += with_deadlock(trace, trace.reported[:])
         for analysis in (*EVENT_ANALYSES, lock_order_findings, imbalance_findings):
             findings += analysis(trace)
-    return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
+    return sorted(findings, key=lambda finding: rank(finding.severity))
 
 
 def assess(trace: Trace) -> Assessment:

@@ -48,12 +48,11 @@ class Compiled(NamedTuple):
 class Lab:
     """Keeps what it has compiled. One thread at a time may use each of `instrumented` and `plain`."""
 
-    def __init__(self, build: Build, paths: Sequence[str | Path] = (), flags: Sequence[str] = ()) -> None:
-        """`flags` come on top of the build's. Without `paths` the build is taken to come from a saved
-        trace: no file is read, and no compiler or flag that it names is used."""
-        self._build = build if paths else disarmed(build)
+    def __init__(self, build: Build, flags: Sequence[str] = ()) -> None:
+        """`flags` come on top of the build's. For a saved build, no file is read, and no compiler
+        or flag that it names is used."""
+        self._build = build if build.paths else disarmed(build)
         self._options = build.options  # to read, and never to compile with
-        self._paths = paths
         self._flags = tuple(flags)
         self._rebuilt: dict[tuple[int, bool], Unit | None] = {}  # by the identity of the unit
         self._modules: dict[str, Module] = {}  # by text
@@ -65,7 +64,9 @@ class Lab:
         units = [unit for unit in self._build.units if unit.stages or unit.language is not Language.BINARY]
         names = [name for unit in units or self._build.units for name in self.names(unit, progress)]
         if not names:
-            raise InputError("no function is defined here" if self._paths else "this trace holds no code")
+            raise InputError(
+                "no function is defined here" if self._build.paths else "this trace holds no code"
+            )
         return "main" if "main" in names else names[0]
 
     def unit_of(self, name: str, progress: Progress) -> Unit:
@@ -124,7 +125,7 @@ class Lab:
     def _rebuild(self, unit: Unit, plain: bool, progress: Progress) -> Unit | None:
         """Source compiled for s390x is the real thing, where retargeted IR only comes close."""
         key = (id(unit), plain)
-        if key not in self._rebuilt and self._paths and unit.language in _SOURCES:
+        if key not in self._rebuilt and self._build.paths and unit.language in _SOURCES:
             try:
                 self._rebuilt[key] = self._build_source(unit, plain, progress)
             except InputError as error:  # such as for a header that only the host has
@@ -134,7 +135,7 @@ class Lab:
     def _build_source(self, unit: Unit, plain: bool, progress: Progress) -> Unit | None:
         """Of a file that is listed with several sets of flags, the variant that has most of the functions."""
         built = []
-        for source in read_inputs(self._paths, for_systemz(self._build.options)):
+        for source in read_inputs(self._build.paths, for_systemz(self._build.options)):
             if str(source.path) == unit.path:
                 options = replace(source.options, compiler_flags=source.options.compiler_flags + self._flags)
                 options = _uninstrumented(options) if plain else options

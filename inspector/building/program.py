@@ -77,11 +77,11 @@ def with_assembly(build: Build, progress: Progress = no_progress) -> Build:
     return replace(build, units=map_with_progress(generate, build.units, progress))
 
 
-def disarmed(saved: Build, paths: Sequence[str] = ()) -> Build:
-    """A build from a file, made safe to compile: it names no compiler, no flag, and no file but `paths`."""
+def disarmed(saved: Build) -> Build:
+    """A build from a file, made safe to compile: it names no compiler, no flag and no file."""
     units = [
         replace(unit, codegen_flags=tuple(flag for flag in unit.codegen_flags if flag in _LEVEL_FLAGS))
         for unit in saved.units
-        if unit.stages or unit.assembly is not None or unit.path in paths
+        if unit.stages or unit.assembly is not None
     ]
     return replace(saved, options=BuildOptions(), units=units, paths=())

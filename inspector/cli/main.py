@@ -1,28 +1,48 @@
 """Chooses the command, and turns its failures into messages and exit statuses."""
 
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from difflib import get_close_matches
-from importlib import import_module
 from io import TextIOWrapper
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn, Protocol
 
 from inspector.cli.output import UNUSABLE, abandon, print_text, show_progress
 from inspector.model.errors import Cancelled, InputError
 
-# Each is a module of this package with `configure(parser)` and `execute(arguments) -> int`.
-COMMANDS = {
-    "instrument": "instrumented IR, and a remark for every decision",
-    "prologue": "annotated SystemZ prologues",
-    "stack": "frames and static stack bounds",
-    "run": "run on the simulated OpenMP runtime",
-    "check": "run, checking for races",
-    "explore": "check, under many schedules and team sizes",
-    "record": "trace a real program on the real runtime",
-    "report": "findings and summary of any trace",
-    "export": "write a trace in another tool's format",
+if TYPE_CHECKING:
+    import inspector.cli.check
+    import inspector.cli.explore
+    import inspector.cli.export
+    import inspector.cli.instrument
+    import inspector.cli.prologue
+    import inspector.cli.record
+    import inspector.cli.report
+    import inspector.cli.run
+    import inspector.cli.stack
+else:
+    from inspector.late import package as inspector
+
+
+class Command(Protocol):
+    """A module of this package."""
+
+    def configure(self, parser: ArgumentParser) -> None: ...
+
+    def execute(self, arguments: Namespace) -> int: ...
+
+
+COMMANDS: dict[str, tuple[Command, str]] = {
+    "instrument": (inspector.cli.instrument, "instrumented IR, and a remark for every decision"),
+    "prologue": (inspector.cli.prologue, "annotated SystemZ prologues"),
+    "stack": (inspector.cli.stack, "frames and static stack bounds"),
+    "run": (inspector.cli.run, "run on the simulated OpenMP runtime"),
+    "check": (inspector.cli.check, "run, checking for races"),
+    "explore": (inspector.cli.explore, "check, under many schedules and team sizes"),
+    "record": (inspector.cli.record, "trace a real program on the real runtime"),
+    "report": (inspector.cli.report, "findings and summary of any trace"),
+    "export": (inspector.cli.export, "write a trace in another tool's format"),
 }
 _RUN_A_PROGRAM = ("run", "check", "explore", "record")
 _INTERRUPTED = 130
@@ -58,8 +78,8 @@ def main(arguments: list[str], open_window: Callable[[list[str]], int]) -> int:
 
 def _run_command(name: str, arguments: list[str]) -> int:
     """After `--` come the `program_arguments` of a command that has them, and otherwise files."""
-    command = import_module(f"inspector.cli.{name}")
-    parser = _Parser(prog=f"inspector {name}", description=COMMANDS[name], allow_abbrev=False)
+    command, purpose = COMMANDS[name]
+    parser = _Parser(prog=f"inspector {name}", description=purpose, allow_abbrev=False)
     command.configure(parser)
     end = arguments.index("--") if "--" in arguments else len(arguments)
     own, rest = arguments[:end], arguments[end + 1 :]
@@ -67,7 +87,7 @@ def _run_command(name: str, arguments: list[str]) -> int:
         own += (f"./{file}" if file.startswith("-") else file for file in rest)
     parsed = parser.parse_intermixed_args(own)
     parsed.program_arguments = rest
-    return int(command.execute(parsed))
+    return command.execute(parsed)
 
 
 def _window_files(arguments: list[str]) -> list[str]:
@@ -75,7 +95,7 @@ def _window_files(arguments: list[str]) -> list[str]:
         prog="inspector",
         usage="inspector [FILE...]\n       inspector COMMAND [--help] ...",
         description="Without a command, opens the window.",
-        epilog="commands:\n" + "\n".join(f"  {name:<12}{purpose}" for name, purpose in COMMANDS.items()),
+        epilog="commands:\n" + "\n".join(f"  {name:<12}{purpose}" for name, (_, purpose) in COMMANDS.items()),
         formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("files", nargs="*", metavar="FILE", help="source, IR, objects or a trace")

@@ -8,7 +8,7 @@ from inspector.cli.destination import check_result_destination
 from inspector.cli.output import add_json_option, show_progress
 from inspector.cli.report import show
 from inspector.cli.stopping import on_ending_signals
-from inspector.jobs.record import Recording
+from inspector.jobs.record import RECORDING, Recording
 from inspector.model.errors import InputError
 
 
@@ -38,8 +38,8 @@ def execute(arguments: Namespace) -> int:
     def progress(activity: str, fraction: float | None = None) -> None:
         # While the program runs, the terminal is its own.
         nonlocal running
-        if not (running and activity == "Recording"):
-            running = activity == "Recording"
+        if not (running and activity == RECORDING):
+            running = activity == RECORDING
             show_progress("" if running else activity, fraction)
 
     with on_ending_signals(recording.stop):

@@ -16,7 +16,7 @@ from inspector.engine.messages import Command, Report, Request
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
-from inspector.processes.children import STOP_SIGNAL, child_command
+from inspector.processes.children import STOP_SIGNAL, Child, child_command
 from inspector.processes.lifeline import Lifeline
 
 # Objects that were made for an executable need it. The engine keeps it from the programs that it starts.
@@ -37,7 +37,7 @@ class EngineProcess:
         with theirs, ExitStack() as files:
             self._connection = Connection(ours.detach())
             self._process = self._lifeline.start(
-                child_command("engine", str(theirs.fileno())),
+                child_command(Child.ENGINE, str(theirs.fileno())),
                 stdin=_input(options.stdin, files),
                 stdout=subprocess.DEVNULL,
                 pass_fds=(theirs.fileno(),),

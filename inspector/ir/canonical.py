@@ -13,7 +13,7 @@ from inspector.ir.comments import carry_comments
 from inspector.ir.llvm_child import Verdict
 from inspector.model.errors import InputError
 from inspector.model.location import Location
-from inspector.processes.children import child_command
+from inspector.processes.children import Child, child_command
 
 _PARSE_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)")
 _BEFORE_LAST_WORDS = re.compile(r"\A.*(?:\n|: (?=Assertion `))", re.DOTALL)
@@ -36,7 +36,7 @@ def judging(source: str | bytes, path: str) -> Iterator[Callable[[], Canonical]]
         given.write(source.encode() if isinstance(source, str) else source)
         given.seek(0)
         with subprocess.Popen(
-            child_command("llvm"), stdin=given, stdout=printed, stderr=subprocess.PIPE
+            child_command(Child.LLVM), stdin=given, stdout=printed, stderr=subprocess.PIPE
         ) as child:
 
             def result() -> Canonical:

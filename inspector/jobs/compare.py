@@ -13,7 +13,6 @@ from inspector.analysis.stack.call_graph import calls_by_function
 from inspector.analysis.stack.depth import Span, TraceDepths
 from inspector.analysis.teams.imbalance import barrier_costs
 from inspector.building.lab import Lab
-from inspector.building.program import disarmed
 from inspector.ir.names import demangle
 from inspector.jobs.stack import stack_of
 from inspector.model.build import Build
@@ -145,21 +144,20 @@ def _calls(trace: Trace, span: Span | None) -> Iterator[Measure]:
         yield replace(_counted(Aspect.CALLS, demangle(name), calls.number, "", name), timed=not calls.untimed)
 
 
-def measure_build(build: Build, paths: Sequence[str] = (), progress: Progress = no_progress) -> list[Measure]:
-    """The build may come from a saved trace: no compiler that it names is run, and only `paths` are read."""
-    measures = (*_prologues(build, paths, progress), *_frames(build, paths, progress))
+def measure_build(build: Build, progress: Progress = no_progress) -> list[Measure]:
+    measures = (*_prologues(build, progress), *_frames(build, progress))
     return [replace(measure, timed=False) for measure in measures]
 
 
-def _frames(build: Build, paths: Sequence[str], progress: Progress) -> Iterator[Measure]:
+def _frames(build: Build, progress: Progress) -> Iterator[Measure]:
     with suppress(InputError):  # its architecture is not one whose frames we can read
-        for function in stack_of(disarmed(build, paths), progress=progress).functions:
+        for function in stack_of(build, progress=progress).functions:
             name = function.name
             yield _counted(Aspect.FRAME, demangle(name), function.frame_bytes, "bytes", name)
 
 
-def _prologues(build: Build, paths: Sequence[str], progress: Progress) -> Iterator[Measure]:
-    lab = Lab(build, paths)
+def _prologues(build: Build, progress: Progress) -> Iterator[Measure]:
+    lab = Lab(build)
     for unit in build.units:
         with suppress(InputError):  # it has no SystemZ form
             for function in lab.instrumented(unit, None, progress).functions:

@@ -21,7 +21,7 @@ from inspector.building.program import with_assembly
 from inspector.elf.archives import undefined_symbols
 from inspector.engine.process import EngineProcess, own_settings
 from inspector.jobs.build import Program, build
-from inspector.jobs.run import Run
+from inspector.jobs.run import RUNNING, Run
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
@@ -81,7 +81,7 @@ class _Watch:
         self._is_overdue = False
 
     def __call__(self, activity: str, fraction: float | None = None) -> None:
-        if activity != "Running":
+        if activity != RUNNING:
             self._started = monotonic()
         elif (seconds := monotonic() - self._started) > LEAST_PATIENCE:
             ended = [t.engine_seconds for t in self._campaign.trials if t.ending is Ending.EXITED]

@@ -64,7 +64,7 @@ def prologues(
     for unit in built.units:
         if unit.stages and options.target is None:
             refuse_other_s390x(parse(unit.stages[0].ir).triple, unit.path)
-    lab = Lab(built, built.paths)
+    lab = Lab(built)
     asked = [] if function is None else [function]
     described: list[Prologue] = []
     refusals: list[Refusal] = []

@@ -25,6 +25,8 @@ from inspector.trace.records import Clock, Ending, Outcome, Output
 from inspector.trace.trace import Batch, Trace
 from inspector.wording import as_text
 
+RECORDING = "Recording"  # the activity while the program runs
+
 _POLL_SECONDS = 0.02
 _SETTLED_NANOSECONDS = 2_000_000  # by then, an event that was stamped is visible to other processors
 _MOST_OUTPUT = 64 << 20
@@ -134,7 +136,7 @@ class Recording:
 
     def _check_in(self, progress: Progress) -> None:
         try:
-            progress("Paused" if self.paused else "Recording")
+            progress("Paused" if self.paused else RECORDING)
         except Cancelled:
             self._stopped = True
         if self._stopped:

@@ -26,6 +26,8 @@ from inspector.trace.records import Clock, Ending, Outcome
 from inspector.trace.trace import Batch, Trace
 from inspector.wording import sentence
 
+RUNNING = "Running"  # the activity while the program has the time, and not its build or the user
+
 _POLL_SECONDS = 0.02
 _INTERRUPT_AFTER_SECONDS = 0.06  # of silence since Stop
 _KILL_AFTER_SECONDS = 3.0
@@ -112,7 +114,7 @@ class Run:
                 elif isinstance(report, Growth):
                     self._add(stacks.judged(report.batch, progress))
                     self.paused, running, heard = report.paused, True, time.monotonic()
-                    activity = "Paused" if self.paused else "Running"
+                    activity = "Paused" if self.paused else RUNNING
                 if self._stop_time:
                     self._press_stop(engine, running, time.monotonic() - max(heard, self._stop_time))
                 else:

@@ -49,16 +49,9 @@ def stack(
 
 
 def stack_of(built: Build, stack_size: int | None = None, progress: Progress = no_progress) -> StackReport:
-    built = with_assembly(built, progress)
+    built = with_assembly(disarmed(built) if is_saved(built) else built, progress)
     report = _analyse(built, (), progress)
     return _judged(report, entry_points(report), stack_size or _size_in_environment(built))
-
-
-def stack_of_saved(
-    saved: Build, stack_size: int | None = None, progress: Progress = no_progress
-) -> StackReport:
-    """For the build that a trace carries."""
-    return stack_of(disarmed(saved), stack_size, progress)
 
 
 def try_noinline(

@@ -36,9 +36,16 @@ class FindingKind(StrEnum):
 
 
 class Severity(StrEnum):
+    """The gravest first."""
+
     ERROR = "error"
     WARNING = "warning"
     NOTE = "note"
+
+
+def rank(severity: Severity) -> int:
+    """A sort key."""
+    return list(Severity).index(severity)
 
 
 class Evidence(Struct, frozen=True):

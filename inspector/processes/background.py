@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import os
 import pickle
-import pkgutil
 import queue
 import signal
 import subprocess
@@ -12,15 +11,14 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import IO, Any
 
+from inspector.late import imported
 from inspector.model.errors import Cancelled, InputError
-from inspector.model.progress import Progress
-from inspector.processes.children import child_command
+from inspector.model.progress import Progress, no_progress
+from inspector.processes.children import Child, child_command
 
-# "package.module:function" spares the caller the import.
-Function = Callable[..., Any] | str
+Function = Callable[..., Any]
 
 IDLE_WORKERS = 2
 REPORT_SECONDS = 0.05
@@ -33,17 +31,17 @@ class JobFailed(Exception):
 
 def call(function: Function, arguments: Sequence[Any], progress: Progress) -> Any:
     """Calls `function` here, with `progress` if it has a parameter of that name."""
-    target = pkgutil.resolve_name(function) if isinstance(function, str) else function
+    target = imported(function)
     if "progress" in inspect.signature(target).parameters:
         return target(*arguments, progress=progress)
     return target(*arguments)
 
 
-def load(modules: Sequence[str], progress: Progress) -> None:
+def load(names: Sequence[Function], progress: Progress = no_progress) -> None:
     """A job that imports what later ones will need."""
-    for module in modules:
+    for name in names:
         progress("Loading")
-        import_module(module)
+        imported(name)
 
 
 def throttled(report: Progress, cancelled: threading.Event) -> Progress:
@@ -67,14 +65,13 @@ class Worker:
 
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            child_command("background"),
+            child_command(Child.BACKGROUND),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
-        self._answered = threading.Event()
 
     @property
     def alive(self) -> bool:
@@ -83,7 +80,7 @@ class Worker:
     def call(
         self, function: Function, arguments: Sequence[Any], progress: Progress, cancelled: threading.Event
     ) -> Any:
-        self._answered = answered = threading.Event()
+        answered = threading.Event()
         watcher = threading.Thread(target=self._watch, args=(cancelled, answered))
         try:
             _send(self._requests, (function, arguments))

@@ -7,23 +7,39 @@ import signal
 import sys
 import traceback
 from types import TracebackType
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from inspector.model.errors import InputError
-from inspector.processes.background import load
+from inspector.processes.background import Function, load
 from inspector.ui.collector import Collector, keep_one_heap
+from inspector.ui.tabs import Tab
 from inspector.ui.tasks import InternalError, JobSlot
 from inspector.ui.widgets.icons import application_icon
-from inspector.ui.window.lazy_views import VIEWS
 from inspector.ui.window.main_window import MainWindow
+from inspector.ui.window.workbench import VIEWS
+
+if TYPE_CHECKING:
+    import inspector.analysis.findings
+    import inspector.analysis.functions
+    import inspector.jobs.build
+    import inspector.jobs.open
+    import inspector.jobs.prologue
+    import inspector.jobs.run
+else:
+    from inspector.late import package as inspector
 
 DESKTOP_ID = "org.ir_inspector.Inspector"
 # Qt gives up the interpreter at many calls in a repaint, and a busy thread then keeps it for this long.
 SWITCH_SECONDS = 0.0002
-_NEEDED_SOON = ("inspector.jobs.open", "inspector.jobs.run", "inspector.analysis.findings")
-_NEEDED_IN_CHILD = ("inspector.jobs.build", "inspector.analysis.functions", "inspector.jobs.prologue")
+_NEEDED_SOON = (inspector.jobs.open.open_trace, inspector.jobs.run.Run, inspector.analysis.findings.assess)
+_NEEDED_IN_CHILD = (
+    inspector.jobs.build.build,
+    inspector.analysis.functions.defined_functions,
+    inspector.jobs.prologue.prologues,
+)
 
 
 def main(paths: list[str]) -> int:
@@ -58,14 +74,14 @@ def start(paths: list[str]) -> MainWindow:
         window.documents.open(paths)
     else:
         JobSlot(jobs).in_process(load, _NEEDED_IN_CHILD, done=lambda _: None)
-    modules = [name.partition(":")[0] for name in (VIEWS["Code"], *_NEEDED_SOON, *VIEWS.values())]
+    names: list[Function] = [VIEWS[Tab.CODE], *_NEEDED_SOON, *VIEWS.values()]
 
     def loaded(_: None) -> None:
         linecache.clearcache()  # PySide reads the source of every module that is imported
         gc.freeze()  # the modules' objects would slow every full collection
         window.bench.make_views()
 
-    QTimer.singleShot(0, window, lambda: JobSlot(jobs).in_thread(load, modules, done=loaded))
+    QTimer.singleShot(0, window, lambda: JobSlot(jobs).in_thread(load, names, done=loaded))
     return window
 
 

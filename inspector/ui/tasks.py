@@ -3,14 +3,16 @@
 import threading
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, TypeVarTuple
 
 from PySide6.QtCore import QObject, QThread, Signal
 
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.progress import Progress
-from inspector.processes.background import Function, JobFailed, WorkerPool, call, throttled
+from inspector.processes.background import JobFailed, WorkerPool, call, throttled
 
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
 Done = Callable[[Any], object]
 Failed = Callable[[InputError], object]
 
@@ -110,7 +112,7 @@ class Jobs(QObject):
 class JobSlot(QObject):
     """Does one job at a time. A newer job cancels the older, whose result is then dropped.
 
-    `function` gets `progress=` if it has such a parameter. `done` and `failed` are called on the UI
+    `function` gets `progress=` if it has such an option. `done` and `failed` are called on the UI
     thread; without `failed`, the window shows the error.
     """
 
@@ -131,7 +133,11 @@ class JobSlot(QObject):
         return self.task is not None
 
     def in_process(
-        self, function: Function, *arguments: Any, done: Done, failed: Failed | None = None
+        self,
+        function: Callable[[*Arguments], Result],
+        *arguments: *Arguments,
+        done: Callable[[Result], object],
+        failed: Failed | None = None,
     ) -> None:
         """For busy Python, and for LLVM. The arguments and the result are pickled."""
         pool = self._jobs.pool
@@ -140,7 +146,11 @@ class JobSlot(QObject):
         )
 
     def in_thread(
-        self, function: Function, *arguments: Any, done: Done, failed: Failed | None = None
+        self,
+        function: Callable[[*Arguments], Result],
+        *arguments: *Arguments,
+        done: Callable[[Result], object],
+        failed: Failed | None = None,
     ) -> None:
         """For NumPy on a trace, and for waiting. Only `progress` can end it early."""
         self._submit(lambda progress, _: call(function, arguments, progress), done, failed)

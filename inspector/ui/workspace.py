@@ -1,6 +1,5 @@
 """The one state that all views of a window share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
@@ -12,6 +11,7 @@ from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.model.verdict import Assessment
 from inspector.trace.trace import Trace
+from inspector.ui.tabs import Tab
 from inspector.ui.tasks import Jobs
 
 Range = tuple[int, int]
@@ -30,9 +30,9 @@ class Baseline:
     paths: tuple[str, ...] = ()  # see `binaries_of`
 
 
-def binaries_of(build: Build | None, paths: Sequence[str]) -> tuple[str, ...]:
+def binaries_of(build: Build | None) -> tuple[str, ...]:
     """The files that views must read again, as a build of binaries alone does not hold their code."""
-    return tuple(paths) if build and all(unit.language is Language.BINARY for unit in build.units) else ()
+    return build.paths if build and all(unit.language is Language.BINARY for unit in build.units) else ()
 
 
 def _moments(finding: Finding) -> list[int]:
@@ -68,7 +68,7 @@ class Workspace(QObject):
     confirming_options = Signal(object)
 
     # What a view may ask of the window, by emitting:
-    view_requested = Signal(str)  # a tab's title
+    view_requested = Signal(object)  # a Tab
     run_requested = Signal(bool)  # with the present options; True for Check
     status_requested = Signal(str)  # a passing line in the status bar
     source_edited = Signal(str, str)  # a path and its new text, to save and rebuild
@@ -175,7 +175,7 @@ class Workspace(QObject):
         self.baseline_changed.emit()
 
     def keep_as_baseline(self, name: str) -> None:
-        self.set_baseline(Baseline(name, self.build, self.trace, binaries_of(self.build, self.paths)))
+        self.set_baseline(Baseline(name, self.build, self.trace, binaries_of(self.build)))
 
     def set_options(self, build: BuildOptions | None = None, run: RunOptions | None = None) -> None:
         """The window rebuilds when the build options differ."""
@@ -261,7 +261,7 @@ class Workspace(QObject):
     def show_source(self, location: Location) -> None:
         """Selects `location` and brings the code to the front."""
         self.select_location(location)
-        self.view_requested.emit("Code")
+        self.view_requested.emit(Tab.CODE)
 
     def select_finding(self, finding: Finding | None) -> None:
         """Also goes to its place, thread and moment."""

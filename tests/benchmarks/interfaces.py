@@ -102,7 +102,7 @@ class Tour(Stage):
     def features(self, source, binary):
         """Each is timed until every view has caught up."""
         from inspector.jobs.record import Recording
-        from inspector.ui.window import dialogs
+        from inspector.ui.widgets import dialogs
 
         session, bench, saved = self.session, self.window.bench, Path(source).with_suffix(".irtrace")
         dialogs.ask_destination = lambda *_: saved.with_suffix(".json")

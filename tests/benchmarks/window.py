@@ -171,7 +171,7 @@ class Stage:
 
     def switch_theme(self, path):
         from inspector.ui.theme import Scheme
-        from inspector.ui.window.lazy_views import VIEWS
+        from inspector.ui.window.workbench import VIEWS
 
         self.warm_up()
         self.window.documents.open([path])
@@ -189,7 +189,7 @@ class Stage:
         return {"stall": longest}
 
     def tour(self, path):
-        from inspector.ui.window.lazy_views import VIEWS
+        from inspector.ui.window.workbench import VIEWS
 
         self.warm_up()
         self.reset_stall()

@@ -1,6 +1,7 @@
 """Code for another system or ABI is never passed off as Linux's."""
 
 import pytest
+from msgspec.structs import replace
 
 from inspector.building.lab import Lab
 from inspector.building.program import with_assembly
@@ -40,8 +41,8 @@ def test_every_view_of_frames_refuses_z_os(tmp_path, kind):
     for view in (
         lambda: prologues([path], options),
         lambda: stack([path], options),
-        lambda: compare_function(Lab(built, [path]), None),
-        lambda: compare_function(Lab(built), "wrap"),
+        lambda: compare_function(Lab(built), None),
+        lambda: compare_function(Lab(replace(built, paths=())), "wrap"),
     ):
         with pytest.raises(InputError, match=f"{ZOS} has another ABI"):
             view()

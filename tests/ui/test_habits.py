@@ -31,7 +31,7 @@ from inspector.resource_files import resource_path
 from inspector.trace import irtrace
 from inspector.ui import theme
 from inspector.ui.theme import Scheme
-from inspector.ui.window.lazy_views import VIEWS
+from inspector.ui.window.workbench import VIEWS
 from tests.oracles import SAMPLES, libomp_flags, run_tool
 from tests.ui.support import cells
 from tests.ui.user import shown_text
@@ -128,11 +128,11 @@ def test_the_palette_finds_a_function_and_back_and_forward_retrace_the_steps(use
     bench, workspace = user.window.bench, user.workspace
     user.press("Ctrl+2")
     user.command("conduct")
-    assert (bench.title, workspace.function) == ("Prologue", "conductivity")
+    assert (bench.tab, workspace.function) == ("Prologue", "conductivity")
     user.press("Alt+Left")
-    assert (bench.title, workspace.function) == ("Prologue", "main")
+    assert (bench.tab, workspace.function) == ("Prologue", "main")
     user.press("Alt+Left")
-    assert bench.title == "Threads"
+    assert bench.tab == "Threads"
     user.press("Alt+Right")
     user.press("Alt+Right")
     assert workspace.function == "conductivity" and not user.button("Forward").isEnabled()
@@ -187,14 +187,14 @@ def test_the_theme_and_the_docks_are_remembered(user, saved_run):
     user.drop(saved_run)
     user.command("Dark Theme")
     user.click("Hide Functions")
-    user.window.docks.by_title["Output"].setFloating(True)
+    user.window.docks.by_tab["Output"].setFloating(True)
     user.quit()
     theme.apply(dark=False)
     user.start()
     user.drop(saved_run)
     assert user.window.grab().toImage().pixelColor(1000, 5).lightness() < 60
     assert not user.window.functions.isVisible() and user.window.findings.isVisible()
-    assert user.window.docks.by_title["Output"].isFloating() and user.window.output.isVisible()
+    assert user.window.docks.by_tab["Output"].isFloating() and user.window.output.isVisible()
     user.command("Reset Layout")
     assert user.window.functions.isVisible()
 

@@ -9,10 +9,12 @@ from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit, QMessageBox, QSpinBox
 
+from inspector.jobs.build import build
 from inspector.jobs.compare import measure_build
+from inspector.late import imported
 from inspector.model.options import BuildOptions
 from inspector.resource_files import resource_path
-from inspector.ui.session.session import BUILD, DEFAULTS
+from inspector.ui.session.session import DEFAULTS
 from inspector.ui.widgets.time_axis import TimeRuler
 from tests.oracles import run_tool
 from tests.support import child_processes
@@ -58,7 +60,7 @@ def test_instrument_run_save_and_reopen_without_the_source(user, tmp_path):
     assert "stg %r14, 8(%r15)" in prologue and "brasl %r14, mcount@PLT" in prologue
 
     user.click("Run")
-    assert user.window.bench.title == "Threads"
+    assert user.window.bench.tab == "Threads"
     assert user.status.startswith("Exited with status 0") and "8 threads" in user.status
     assert [line.partition(":")[0] for line in user.output] == ["step 1", "step 2", "step 3", "step 4"]
     click_row(user.window.output.table, 1)
@@ -201,7 +203,7 @@ def test_run_takes_the_build_that_is_under_way(user, jobs):
     user.session.run()
     assert user.button("Stop").isEnabled()
     user.wait()
-    assert jobs.count(BUILD) == 1 and user.status.startswith("Exited")
+    assert [*map(imported, jobs)].count(build) == 1 and user.status.startswith("Exited")
 
 
 @pytest.mark.parametrize("text", ["int main(void) {}", "nonsense"])
@@ -257,7 +259,7 @@ def test_a_crash_is_a_finding_that_leads_to_its_line(user, tmp_path):
     user.drop(source)
     user.click("Run")
     assert [row[:2] for row in user.findings] == [["crash", "crash.c:3"]]
-    assert user.window.bench.title == "Code"
+    assert user.window.bench.tab == "Code"
     assert user.window.bench.view().source.pane.current_text == "  *nowhere = 1;"
     user.window.functions.table.filter.setFocus()
     user.press("F6")
@@ -272,7 +274,7 @@ def test_a_race_shows_both_accesses_and_its_links_lead_to_source_and_time(user):
 
     cursor = details.document().find("ticks")
     details.anchorClicked.emit(QUrl(cursor.charFormat().anchorHref()))
-    assert (user.window.bench.title, user.workspace.time) == ("Threads", finding.evidence[0].time)
+    assert (user.window.bench.tab, user.workspace.time) == ("Threads", finding.evidence[0].time)
     QTest.mouseClick(details.viewport(), LEFT, pos=_middle_of(details, "race.c:9"))
     user.wait()
     assert user.window.bench.view().source.pane.current_line == 9

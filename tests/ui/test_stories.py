@@ -5,7 +5,7 @@ import json
 import pytest
 
 from inspector.model.options import Fault
-from inspector.ui.welcome.examples import load_examples
+from inspector.ui.session.examples import load_examples
 from tests.oracles import SAMPLES, run_tool
 from tests.ui.support import cells, click_row
 from tests.ui.user import shown_text
@@ -30,7 +30,7 @@ int main(void) {
 def test_someone_whose_program_hangs_learns_who_waits_for_whom(user):
     user.drop(SAMPLES / "programs" / "hang.c")
     user.click("Run")
-    assert user.window.bench.title == "Threads"
+    assert user.window.bench.tab == "Threads"
     answer = user.window.findings.details.toPlainText().lower()
     assert "threads 0 and 2 wait" in answer and "hang.c:8" in answer and "1 and 3" in answer
     assert "hang.c:8" in shown_text(user.window.bench.view())
@@ -41,7 +41,7 @@ def test_someone_whose_program_crashes_with_more_threads_gets_a_stack_size_that_
     source.write_text(DEEP_WORKERS)
     user.drop(source)
     user.click("Run")
-    assert user.window.bench.title == "Stack" and user.findings[0][0] == "stack-overflow"
+    assert user.window.bench.tab == "Stack" and user.findings[0][0] == "stack-overflow"
     answer = user.window.findings.details.toPlainText()
     assert "Thread 5" in answer and "solve" in answer and "OMP_STACKSIZE" in answer
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 
 from inspector.model.errors import InputError
 from inspector.model.progress import no_progress
-from inspector.processes.children import child_command
+from inspector.processes.children import Child, child_command
 from inspector.processes.lifeline import Lifeline
 from inspector.trace import irtrace
 from inspector.trace.readers.source import Source
@@ -25,7 +25,7 @@ def read(source: Source) -> Trace:
     """The files between the two processes have no names, so a kill leaves neither behind."""
     with TemporaryFile() as result, TemporaryFile() as status:
         shared, lifeline = (result.fileno(), status.fileno()), Lifeline()
-        command = child_command("otf2", str(source.path.absolute()), *map(str, shared))
+        command = child_command(Child.OTF2, str(source.path.absolute()), *map(str, shared))
         silence = subprocess.DEVNULL  # the library warns about files that it reads well
         with lifeline.start(command, shared, stdin=silence, stdout=silence, stderr=silence) as child:
             try:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
 
-from inspector.analysis.code_maps import Listing
+from inspector.analysis.code_maps import Listing, compile_listing, list_assembly
 from inspector.ir.triples import architecture
 from inspector.model.build import Stage, Unit
 from inspector.model.errors import InputError
@@ -14,7 +14,7 @@ from inspector.model.options import BuildOptions
 from inspector.ui.code.lexers import assembly_lexer
 from inspector.ui.code.mapped_pane import MappedPane
 from inspector.ui.code.title_bar import title_bar
-from inspector.ui.tasks import Jobs, JobSlot
+from inspector.ui.tasks import Arguments, Jobs, JobSlot
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import EmptyHint, stacked
 
@@ -74,7 +74,7 @@ class AssemblyPanel(QWidget):
         unit, directives = self._unit, self.directives.isChecked()
         self._job.cancel()
         if unit and unit.assembly is not None:
-            self._start("list_assembly", unit.assembly, directives)
+            self._start(list_assembly, unit.assembly, directives)
         elif not unit or not unit.stages or not self._options:
             self._show_hint("No assembly", "This build holds none.")
         elif self._by_function and self._function is None:
@@ -83,19 +83,12 @@ class AssemblyPanel(QWidget):
             )
         else:
             bare = replace(unit, stages=[Stage("last", unit.stages[-1].ir)])
-            self._start(
-                "compile_listing",
-                bare,
-                self._options,
-                self._function if self._by_function else None,
-                directives,
-            )
+            function = self._function if self._by_function else None
+            self._start(compile_listing, bare, self._options, function, directives)
 
-    def _start(self, job: str, *arguments: object) -> None:
+    def _start(self, job: Callable[[*Arguments], Listing], *arguments: *Arguments) -> None:
         self._show_hint("", "Generating code…")
-        self._job.in_process(
-            f"inspector.analysis.code_maps:{job}", *arguments, done=self._show, failed=self._show_failure
-        )
+        self._job.in_process(job, *arguments, done=self._show, failed=self._show_failure)
 
     def _show(self, listing: Listing) -> None:
         assert self._unit

@@ -48,7 +48,7 @@ class StagePane(MappedPane):
         if len(ir) <= LARGEST_MAPPED_AT_ONCE:
             self._take_map(map_ir(ir))
         else:
-            self._job.in_process("inspector.analysis.code_maps:map_ir", ir, done=self._take_map)
+            self._job.in_process(map_ir, ir, done=self._take_map)
 
     def selection_at(self, line: int) -> Selection:
         """A line that comes from no source line is its own place."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox
@@ -13,6 +14,7 @@ from inspector.trace.records import Clock
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.compare.side import Side
+from inspector.ui.tabs import Tab
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.range_note import RangeNote, marked
 from inspector.ui.widgets.table import Column, DataTable
@@ -22,13 +24,13 @@ from inspector.ui.workspace import Range, Workspace, binaries_of
 
 LONGEST_TOOLTIP = 2000
 _VIEWS = {
-    Aspect.FINDING: "Findings",
-    Aspect.RUN: "Output",
-    Aspect.PEAK: "Stack",
-    Aspect.WAIT: "Threads",
-    Aspect.PROLOGUE: "Prologue",
-    Aspect.FRAME: "Frames",
-    Aspect.CALLS: "Stack",
+    Aspect.FINDING: Tab.FINDINGS,
+    Aspect.RUN: Tab.OUTPUT,
+    Aspect.PEAK: Tab.STACK,
+    Aspect.WAIT: Tab.THREADS,
+    Aspect.PROLOGUE: Tab.PROLOGUE,
+    Aspect.FRAME: Tab.FRAMES,
+    Aspect.CALLS: Tab.STACK,
 }
 
 
@@ -97,10 +99,8 @@ class _Measured:
         build = workspace.build if wanted else None
         trace = workspace.trace if wanted and not workspace.live else None
         if self._is_new("build", build) and build:
-            paths = binaries_of(build, workspace.paths)
-            self._jobs["build"].in_process(
-                compare.measure_build, build, paths, done=partial(self._take, "build")
-            )
+            kept = replace(build, paths=binaries_of(build))
+            self._jobs["build"].in_process(compare.measure_build, kept, done=partial(self._take, "build"))
         if self._is_new("trace", trace) and trace:
             self._jobs["trace"].in_thread(
                 compare.measure_trace, trace, span, done=partial(self._take, "trace")
@@ -123,7 +123,7 @@ class _Measured:
 
 
 class DifferencesView(View):
-    view_wanted = Signal(str)  # the title of the one to show twice
+    view_wanted = Signal(object)  # the Tab to show twice
 
     def __init__(self, workspace: Workspace, left: Side, right: Side) -> None:
         super().__init__(workspace)

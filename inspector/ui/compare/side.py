@@ -1,18 +1,18 @@
 """One half of a comparison: a choice of build or run, and any view of it."""
 
+from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QTabWidget, QWidget
 
+from inspector.ui.lazy_views import SINGLE_VIEWS, LazyView, MakeView
+from inspector.ui.panels.findings import NarrowFindingsPanel
+from inspector.ui.panels.output import OutputPanel
 from inspector.ui.session.findings import FindingsKeeper
+from inspector.ui.tabs import Tab
 from inspector.ui.widgets.view import View
-from inspector.ui.window.lazy_views import VIEWS, LazyView
 from inspector.ui.workspace import Baseline, Workspace
 
-SIDE_VIEWS = {
-    **{title: name for title, name in VIEWS.items() if title not in ("Explore", "Compare")},
-    "Findings": "inspector.ui.panels.findings:NarrowFindingsPanel",
-    "Output": "inspector.ui.panels.output:OutputPanel",
-}
+SIDE_VIEWS: dict[Tab, MakeView] = {**SINGLE_VIEWS, Tab.FINDINGS: NarrowFindingsPanel, Tab.OUTPUT: OutputPanel}
 
 
 class Side(QStackedWidget):
@@ -20,7 +20,7 @@ class Side(QStackedWidget):
 
     changed = Signal()
     page_lost = Signal()
-    page_turned = Signal(str, str)  # a tab widget of the view, by its accessible name, and the page's title
+    page_turned = Signal(str, int)  # a tab widget of the view, by its accessible name, and the page's index
 
     def __init__(self, window_workspace: Workspace, name: str) -> None:
         super().__init__()
@@ -34,8 +34,8 @@ class Side(QStackedWidget):
         self._present = window_workspace
         self._own = Workspace(self, window_workspace.jobs)
         self._keeper = FindingsKeeper(self._own)
-        self._pages: dict[tuple[str, bool], LazyView] = {}
-        self._title = ""
+        self._pages: dict[tuple[Tab, bool], LazyView] = {}
+        self._tab: Tab | None = None
         self.chooser.activated.connect(self._choose_index)
         self._own.findings_changed.connect(self.changed)
         self._own.function_changed.connect(self._lead)
@@ -71,25 +71,25 @@ class Side(QStackedWidget):
         self._choices = [None]
         self.choose(None)
 
-    def show_view(self, title: str) -> None:
-        self._title = title
+    def show_view(self, tab: Tab) -> None:
+        self._tab = tab
         self.setCurrentWidget(self._page())
 
     def announce_pages(self) -> None:
-        if self.chosen is None and self._title:
+        if self.chosen is None and self._tab:
             for tabs in self.view.findChildren(QTabWidget):
-                self.page_turned.emit(tabs.accessibleName(), tabs.tabText(tabs.currentIndex()))
+                self.page_turned.emit(tabs.accessibleName(), tabs.currentIndex())
 
-    def turn_page(self, name: str, title: str) -> None:
+    def turn_page(self, name: str, index: int) -> None:
         for tabs in self.view.findChildren(QTabWidget):
-            titles = [tabs.tabText(index) for index in range(tabs.count())]
-            if tabs.accessibleName() == name and title in titles and tabs.isTabVisible(titles.index(title)):
-                tabs.setCurrentIndex(titles.index(title))
+            if tabs.accessibleName() == name and tabs.isTabVisible(index):
+                tabs.setCurrentIndex(index)
 
     def _page(self) -> LazyView:
-        key = (self._title, self.chosen is None)
+        assert self._tab
+        key = (self._tab, self.chosen is None)
         if key not in self._pages:
-            self._pages[key] = LazyView(SIDE_VIEWS[self._title], self.workspace, self.chooser)
+            self._pages[key] = LazyView(SIDE_VIEWS[self._tab], self.workspace, self.chooser)
             self._pages[key].made.connect(self._watch_pages)
             self.addWidget(self._pages[key])
         return self._pages[key]
@@ -103,7 +103,7 @@ class Side(QStackedWidget):
         tabs = self.sender()
         assert isinstance(tabs, QTabWidget)
         if self.chosen is None or tabs.tabBar().underMouse() or tabs.tabBar().hasFocus():
-            self.page_turned.emit(tabs.accessibleName(), tabs.tabText(index))
+            self.page_turned.emit(tabs.accessibleName(), index)
         else:
             self.page_lost.emit()
 
@@ -114,14 +114,16 @@ class Side(QStackedWidget):
         if chosen is not self.chosen:
             self.chosen = None  # until it has its range, which would otherwise lead the window's
             self._own.paths = chosen.paths if chosen else ()
-            self._own.set_build(chosen.build if chosen else None)
+            self._own.set_build(
+                replace(chosen.build, paths=chosen.paths) if chosen and chosen.build else None
+            )
             self._own.set_trace(chosen.trace if chosen else None)
             self.chosen = chosen
             self._follow_range()
             self._follow()
             self._follow_time()
-            if self._title:
-                self.show_view(self._title)
+            if self._tab:
+                self.show_view(self._tab)
             self.changed.emit()
 
     def _lead(self) -> None:

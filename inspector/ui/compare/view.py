@@ -1,6 +1,7 @@
 """The Compare tab: what differs between two builds or runs, or any view of both side by side."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QStackedWidget, QWidget
@@ -10,12 +11,18 @@ from inspector.trace.trace import Trace
 from inspector.ui.compare.differences import DifferencesView
 from inspector.ui.compare.side import SIDE_VIEWS, Side
 from inspector.ui.session.names import name_of_files, name_of_result
-from inspector.ui.session.session import BUILD, read_trace
+from inspector.ui.session.session import read_trace
+from inspector.ui.tabs import Tab
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets import dialogs
 from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.view import View, control_bar, splitter, stacked
-from inspector.ui.window import dialogs
 from inspector.ui.workspace import Baseline, Workspace, binaries_of
+
+if TYPE_CHECKING:
+    import inspector.jobs.build
+else:
+    from inspector.late import package as inspector
 
 DIFFERENCES = "Differences"
 _ADVICE = (
@@ -68,10 +75,10 @@ class CompareView(View):
             workspace.trace_changed,
         )
 
-    def show_beside_baseline(self, title: str, present_name: str) -> None:
+    def show_beside_baseline(self, tab: Tab, present_name: str) -> None:
         """Puts the present on the left under another name, until the baseline is dropped."""
         self._present_first, self._present_name, self._chosen_by_user = True, present_name, False
-        self.mode.setCurrentText(title)
+        self.mode.setCurrentText(tab)
         self._offer()
 
     def compare_with(self, paths: list[str]) -> None:
@@ -84,11 +91,13 @@ class CompareView(View):
                     Baseline(name_of_result(title, trace.build, trace), trace.build, trace)
                 )
             elif workspace.confirm_options():
-                self._job.in_process(BUILD, paths, workspace.build_options, done=take_build)
+                self._job.in_process(
+                    inspector.jobs.build.build, paths, workspace.build_options, done=take_build
+                )
 
         def take_build(build: Build) -> None:
             workspace.set_baseline(
-                Baseline(name_of_result(title, build, None), build, None, binaries_of(build, paths))
+                Baseline(name_of_result(title, build, None), build, None, binaries_of(build))
             )
 
         self._job.in_thread(read_trace, paths, done=take_trace)
@@ -144,5 +153,5 @@ class CompareView(View):
     def _show_mode(self, title: str) -> None:
         if title != DIFFERENCES:
             for side in (self.left, self.right):
-                side.show_view(title)
+                side.show_view(Tab(title))
         self._modes.setCurrentWidget(self.differences if title == DIFFERENCES else self._pair)

@@ -6,9 +6,9 @@ from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QPushButton, QSpinBox
 
 from inspector.analysis.campaign import Campaign, Schedule, Sighting, Trial, identity
-from inspector.jobs.explore import DEFAULT_SCHEDULES, explore
+from inspector.jobs.explore import DEFAULT_SCHEDULES, build_for_exploring, explore
 from inspector.model.build import Build
-from inspector.model.finding import Severity
+from inspector.model.finding import Severity, rank
 from inspector.ui import theme
 from inspector.ui.panels.findings import go_to_finding, kind_column
 from inspector.ui.panels.verdict import VerdictBar
@@ -19,7 +19,6 @@ from inspector.ui.widgets.view import View, control_bar, pane, splitter, stacked
 from inspector.ui.workspace import Workspace
 
 MOST_SCHEDULES = 10_000
-_BUILD = "inspector.jobs.explore:build_for_exploring"
 _REPLAY = "Replay"
 _PURPOSE = (
     "Checks the program under many seeds and team sizes, on all cores. It finds the races and hangs "
@@ -32,7 +31,7 @@ def _explanation(sighting: Sighting) -> str:
 
 
 def _gravest(trial: Trial) -> Severity | None:
-    return min((finding.severity for finding in trial.findings), key=list(Severity).index, default=None)
+    return min((finding.severity for finding in trial.findings), key=rank, default=None)
 
 
 def _result(trial: Trial) -> str:
@@ -111,7 +110,9 @@ class ExploreView(View):
             return
         workspace = self.workspace
         self._campaign, self._run_options = Campaign(self.count.value()), workspace.run_options
-        self._job.in_process(_BUILD, workspace.paths, workspace.build_options, done=self._explore)
+        self._job.in_process(
+            build_for_exploring, workspace.paths, workspace.build_options, done=self._explore
+        )
 
     def _explore(self, program: Build) -> None:
         job = partial(explore, on_trial=partial(self._trial_ended.emit, self._campaign))

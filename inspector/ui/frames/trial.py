@@ -1,6 +1,7 @@
 """Tries `noinline` on the callees that inflate frames, and shows before and after."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from PySide6.QtGui import QColor
@@ -16,6 +17,11 @@ from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import pane, stacked
 from inspector.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    import inspector.jobs.stack
+else:
+    from inspector.late import package as inspector
 
 _ROWS_SHOWN = 4
 
@@ -72,7 +78,7 @@ class NoinlineTrial(QWidget):
         if not self._workspace.confirm_options():
             return
         arguments = self._workspace.paths, self._workspace.build_options, self._callees
-        self._job.in_process("inspector.jobs.stack:try_noinline", *arguments, done=self._show)
+        self._job.in_process(inspector.jobs.stack.try_noinline, *arguments, done=self._show)
 
     def _show(self, changes: list[Change]) -> None:
         if not changes:

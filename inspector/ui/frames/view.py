@@ -1,5 +1,7 @@
 """Each function's frame and worst-case stack, with nothing executed."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
@@ -17,6 +19,11 @@ from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import View, splitter, stacked
 from inspector.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    import inspector.jobs.stack
+else:
+    from inspector.late import package as inspector
 
 _WORST_CASE_COLUMN = 2
 _WIDEST_NAME = 260
@@ -80,8 +87,9 @@ class FramesView(View):
             )
             return
         self.show_hint("Reading frames…")
-        job = "inspector.jobs.stack:" + ("stack_of" if workspace.paths else "stack_of_saved")
-        self._job.in_process(job, build, stack_size, done=self._show, failed=self._show_failure)
+        self._job.in_process(
+            inspector.jobs.stack.stack_of, build, stack_size, done=self._show, failed=self._show_failure
+        )
 
     def _show(self, report: StackReport) -> None:
         if not report.functions or self._analysed[0] is None:

@@ -8,12 +8,13 @@ from itertools import groupby
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
-from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.finding import Evidence, Finding, FindingKind, rank
 from inspector.model.location import Location
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.panels.verdict import VerdictBar
 from inspector.ui.session.names import was_checked
+from inspector.ui.tabs import Tab
 from inspector.ui.widgets.icons import severity_icon
 from inspector.ui.widgets.table import Column, DataTable, Row
 from inspector.ui.widgets.view import View, splitter, stacked
@@ -25,25 +26,25 @@ WIDEST_PLACE = 180
 
 # The tab that shows each kind best. The others are shown in the code.
 _HOME = {
-    FindingKind.DEADLOCK: "Threads",
-    FindingKind.BARRIER_MISMATCH: "Threads",
-    FindingKind.LOCK_ORDER: "Threads",
-    FindingKind.LOAD_IMBALANCE: "Threads",
-    FindingKind.BARRIER_COUNTERS: "Threads",
-    FindingKind.TRUNCATED_TRACE: "Threads",
-    FindingKind.BAD_CODEPTR: "Events",
-    FindingKind.STACK_OVERFLOW: "Stack",
-    FindingKind.UNBOUNDED_STACK: "Frames",
-    FindingKind.FRAME_INFLATION: "Frames",
-    FindingKind.MCOUNT_CONTRACT: "Prologue",
-    FindingKind.NAKED_INSTRUMENTED: "Prologue",
+    FindingKind.DEADLOCK: Tab.THREADS,
+    FindingKind.BARRIER_MISMATCH: Tab.THREADS,
+    FindingKind.LOCK_ORDER: Tab.THREADS,
+    FindingKind.LOAD_IMBALANCE: Tab.THREADS,
+    FindingKind.BARRIER_COUNTERS: Tab.THREADS,
+    FindingKind.TRUNCATED_TRACE: Tab.THREADS,
+    FindingKind.BAD_CODEPTR: Tab.EVENTS,
+    FindingKind.STACK_OVERFLOW: Tab.STACK,
+    FindingKind.UNBOUNDED_STACK: Tab.FRAMES,
+    FindingKind.FRAME_INFLATION: Tab.FRAMES,
+    FindingKind.MCOUNT_CONTRACT: Tab.PROLOGUE,
+    FindingKind.NAKED_INSTRUMENTED: Tab.PROLOGUE,
 }
 
 
 def go_to_finding(workspace: Workspace, finding: Finding) -> None:
     """Selects it, and brings forward the tab that shows it best."""
     workspace.select_finding(finding)
-    if tab := _HOME.get(finding.kind, "Code" if finding.locations else None):
+    if tab := _HOME.get(finding.kind, Tab.CODE if finding.locations else None):
         workspace.view_requested.emit(tab)
 
 
@@ -51,7 +52,7 @@ def kind_column(finding_of: Callable[[Row], Finding]) -> Column[Row]:
     """It sorts the gravest first."""
     return Column(
         "Kind",
-        lambda row: (list(Severity).index(finding_of(row).severity), finding_of(row).kind),
+        lambda row: (rank(finding_of(row).severity), finding_of(row).kind),
         lambda row: finding_of(row).kind.value,
         tooltip=lambda row: finding_of(row).severity.value,
         icon=lambda row: severity_icon(finding_of(row).severity),
@@ -197,7 +198,7 @@ class FindingsPanel(View):
         self.workspace.select_thread(evidence.thread)
         if evidence.stack:
             self.workspace.select_location(evidence.stack[0])
-        self.workspace.view_requested.emit("Threads")
+        self.workspace.view_requested.emit(Tab.THREADS)
 
 
 class NarrowFindingsPanel(FindingsPanel):

@@ -1,5 +1,7 @@
 """The program's functions, with their call counts once a run or a profile has them."""
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QPushButton
@@ -8,12 +10,18 @@ from inspector.model.build import Stage
 from inspector.model.function import FunctionEntry
 from inspector.trace.trace import Trace
 from inspector.ui import theme
+from inspector.ui.tabs import Tab
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.range_note import RangeNote, marked
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import View, stacked
 from inspector.ui.workspace import Range, Workspace
+
+if TYPE_CHECKING:
+    import inspector.analysis.functions
+else:
+    from inspector.late import package as inspector
 
 _CALLS, _SECONDS = 1, 2
 _SYMBOLS_ADVICE = "The traced binary gives addresses their names and lines."
@@ -84,7 +92,7 @@ class FunctionsPanel(View):
         return "" if entry.calls is None else marked(f"{entry.calls:,}", entry.name in self._untimed)
 
     def _show_code(self) -> None:
-        self.workspace.view_requested.emit("Code")
+        self.workspace.view_requested.emit(Tab.CODE)
 
     def _list(self) -> None:
         build = self.workspace.build
@@ -94,7 +102,7 @@ class FunctionsPanel(View):
                 replace(unit, stages=[Stage(last.name, last.ir) for last in unit.stages[-1:]])
                 for unit in build.units
             ]
-            self._listing.in_process("inspector.analysis.functions:defined_functions", units, done=self._take)
+            self._listing.in_process(inspector.analysis.functions.defined_functions, units, done=self._take)
         else:
             self._listing.cancel()
             self._take([])

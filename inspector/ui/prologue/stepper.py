@@ -20,7 +20,10 @@ from inspector.ui.widgets.view import control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
 
 if TYPE_CHECKING:
+    import inspector.systemz.stepper
     from inspector.systemz.stepper import Walk
+else:
+    from inspector.late import package as inspector
 
 
 class Register(NamedTuple):
@@ -80,8 +83,10 @@ class StepperPane(QWidget):
             return self.note.setText("Write the arguments as whole numbers, such as 42, 0x10")
         code = (self.variant.currentIndex() and comparison.plain_code) or comparison.code
         # The emulator may abort on code that it does not know, so it runs in another process.
-        work = ("inspector.systemz.stepper:walk_named", code, comparison.prologue.name, arguments)
-        return self._job.in_process(*work, done=self._show_walk, failed=self._show_failure)
+        work = (code, comparison.prologue.name, arguments)
+        return self._job.in_process(
+            inspector.systemz.stepper.walk_named, *work, done=self._show_walk, failed=self._show_failure
+        )
 
     def _show_failure(self, error: InputError) -> None:
         self._walk = None

@@ -90,7 +90,7 @@ class PrologueView(View):
             return self.show_hint("No code", advice)
         if self.comparison is None:
             self.show_hint("Generating SystemZ code")
-        self._lab = self._lab or Lab(workspace.build, workspace.paths, self.options.flags())
+        self._lab = self._lab or Lab(workspace.build, self.options.flags())
         return self._job.in_thread(
             compare_function, self._lab, workspace.function, done=self._show, failed=self._fail
         )

@@ -4,14 +4,18 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.finding import Finding, FindingKind, rank
 from inspector.model.verdict import Assessment
 from inspector.ui.session.names import was_checked
 from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Workspace
 
 if TYPE_CHECKING:
+    import inspector.analysis.findings
+    import inspector.jobs.stack
     from inspector.analysis.frames.report import StackReport
+else:
+    from inspector.late import package as inspector
 
 
 class FindingsKeeper(QObject):
@@ -47,7 +51,7 @@ class FindingsKeeper(QObject):
             self._of_run = list(trace.reported)
             self._publish()
         elif trace:
-            self._job.in_thread("inspector.analysis.findings:assess", trace, done=self._take)
+            self._job.in_thread(inspector.analysis.findings.assess, trace, done=self._take)
 
     def _take(self, assessment: Assessment) -> None:
         self._workspace.set_assessment(assessment)
@@ -71,12 +75,11 @@ class FindingsKeeper(QObject):
             self._publish()
 
         if workspace.build and workspace.paths:
-            self._frames_job.in_process("inspector.jobs.stack:stack_of", workspace.build, done=take)
+            self._frames_job.in_process(inspector.jobs.stack.stack_of, workspace.build, done=take)
 
     def _publish(self) -> None:
         """What the Frames tab finds is no part of a run, whose findings must not depend on a visit there."""
         workspace, build = self._workspace, self._workspace.build
         of_frames = self._causes if workspace.trace else workspace.frame_findings
         findings = dict.fromkeys([*self._of_run, *(build.findings if build else ()), *of_frames])
-        gravity = list(Severity)
-        self._workspace.set_findings(sorted(findings, key=lambda finding: gravity.index(finding.severity)))
+        self._workspace.set_findings(sorted(findings, key=lambda finding: rank(finding.severity)))

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, RunOptions
-from inspector.model.progress import Progress
+from inspector.model.progress import Progress, no_progress
 from inspector.trace.trace import Trace
 from inspector.ui.session.files import FileWatcher
 from inspector.ui.session.findings import FindingsKeeper
@@ -20,11 +20,15 @@ from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Baseline, Workspace
 
 if TYPE_CHECKING:
+    import inspector.building.program
+    import inspector.jobs.build
+    import inspector.trace.irtrace
     from inspector.jobs.run import Run
+else:
+    from inspector.late import package as inspector
 
 Options = tuple[BuildOptions, RunOptions]
 DEFAULTS = (BuildOptions(), RunOptions())
-BUILD = "inspector.jobs.build:build"
 
 
 class Session(QObject):
@@ -124,7 +128,7 @@ class Session(QObject):
             if options == workspace.build_options:
                 self._take_build(build)
             self._preparing.in_process(
-                "inspector.building.program:with_assembly", build, done=start, failed=self.report
+                inspector.building.program.with_assembly, build, done=start, failed=self.report
             )
 
         def start(build: Build) -> None:
@@ -144,7 +148,11 @@ class Session(QObject):
             generate_code(fresh)
         else:
             self._preparing.in_process(
-                BUILD, workspace.paths, options, done=generate_code, failed=self._fail_build
+                inspector.jobs.build.build,
+                workspace.paths,
+                options,
+                done=generate_code,
+                failed=self._fail_build,
             )
 
     def run_again(self) -> None:
@@ -184,7 +192,7 @@ class Session(QObject):
 
         self._saving.wait()  # a newer job would cancel an earlier save
         self._saving.in_thread(
-            "inspector.trace.irtrace:save", trace.snapshot(), path, done=saved, failed=self.report
+            inspector.trace.irtrace.save, trace.snapshot(), path, done=saved, failed=self.report
         )
 
     def finish_saving(self) -> None:
@@ -227,7 +235,9 @@ class Session(QObject):
         self._built_with = options = self.workspace.build_options
         paths = self.workspace.paths
         self.report(None)
-        self._building.in_process(BUILD, paths, options, done=self._end_build, failed=self._fail_build)
+        self._building.in_process(
+            inspector.jobs.build.build, paths, options, done=self._end_build, failed=self._fail_build
+        )
 
     def _end_build(self, build: Build) -> None:
         self._take_build(build)
@@ -273,7 +283,7 @@ class Session(QObject):
             self.workspace.remember(Baseline(name_of_result(self.title, build, trace), build, trace))
 
 
-def read_trace(files: Sequence[str], progress: Progress) -> Trace | None:
+def read_trace(files: Sequence[str], progress: Progress = no_progress) -> Trace | None:
     """The trace among `files`, with the others for its symbols. None if they are a program's."""
     from inspector.jobs.open import is_trace, open_trace
     from inspector.toolchain.inputs import read_inputs

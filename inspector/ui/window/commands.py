@@ -2,26 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from inspector.ui import theme
 from inspector.ui.panels.option_controls import OptionControls
+from inspector.ui.session.examples import load_examples
 from inspector.ui.session.names import name_of_files
+from inspector.ui.session.session import Session
+from inspector.ui.tabs import Tab
 from inspector.ui.theme import Scheme
-from inspector.ui.welcome.examples import load_examples
-from inspector.ui.widgets import time_axis
+from inspector.ui.widgets import dialogs, time_axis
 from inspector.ui.widgets.icons import icon
 from inspector.ui.widgets.text import plain_label
-from inspector.ui.window import dialogs
-from inspector.ui.window.documents import TRACE_FORMATS
-from inspector.ui.window.lazy_views import VIEWS
-
-if TYPE_CHECKING:
-    from inspector.ui.window.main_window import MainWindow
+from inspector.ui.window.docks import Docks
+from inspector.ui.window.documents import TRACE_FORMATS, Documents
+from inspector.ui.window.workbench import VIEWS, Workbench
 
 Keys = QKeySequence.StandardKey
 Condition = Callable[[], object]
@@ -32,16 +30,32 @@ def title_of(action: QAction) -> str:
 
 
 class Commands(QObject):
-    def __init__(self, window: "MainWindow") -> None:
+    # What only the whole window can do.
+    search_wanted = Signal()
+    palette_wanted = Signal()
+    next_panel_wanted = Signal()
+    finding_wanted = Signal(int)  # 1 for the next, -1 for the previous
+    scheme_chosen = Signal(object)
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        session: Session,
+        bench: Workbench,
+        documents: Documents,
+        docks: Docks,
+        scheme: Scheme,
+    ) -> None:
         super().__init__(window)
-        self._window, self._session, self._workspace = window, window.session, window.workspace
+        self._window, self._session, self._workspace = window, session, session.workspace
+        self._bench, self._documents, self._docks, self._first_scheme = bench, documents, docks, scheme
         self._conditions: dict[QAction, Condition] = {}
         self._icons: dict[QAction, str] = {}
         self.actions: dict[str, QAction] = {}  # by title
         for fill in (self._file_menu, self._run_menu, self._go_menu, self._view_menu, self._help_menu):
             fill()
         self.toolbar = self._toolbar()
-        for signal in (self._session.changed, self._workspace.findings_changed, window.bench.history.changed):
+        for signal in (self._session.changed, self._workspace.findings_changed, self._bench.history.changed):
             signal.connect(self._update)
         theme.notifier().changed.connect(self._paint_icons)
         self._paint_icons()
@@ -81,7 +95,7 @@ class Commands(QObject):
         return self._workspace.trace is not None
 
     def _file_menu(self) -> None:
-        window, documents, add = self._window, self._window.documents, self._add
+        window, documents, add = self._window, self._documents, self._add
         menu = window.menuBar().addMenu("&File")
         add(menu, "&Open…", documents.choose_and_open, Keys.Open, symbol="open")
         self._recent = menu.addMenu("Open Re&cent")
@@ -109,7 +123,7 @@ class Commands(QObject):
         add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
     def _export_menu(self, menu: QMenu) -> None:
-        documents, bench, add = self._window.documents, self._window.bench, self._add
+        documents, bench, add = self._documents, self._bench, self._add
         for name, (text, _) in TRACE_FORMATS.items():
             add(menu, f"Trace as {text}…", partial(documents.export_trace, name), when=self._has_trace)
         menu.addSeparator()
@@ -130,7 +144,7 @@ class Commands(QObject):
         )
 
     def _run_menu(self) -> None:
-        session, start, add = self._session, self._window.documents.run, self._add
+        session, start, add = self._session, self._documents.run, self._add
         run, step = self._with_options(start), self._with_options(session.step)
         check = self._with_options(partial(start, check=True))
         menu = self._window.menuBar().addMenu("&Run")
@@ -158,7 +172,7 @@ class Commands(QObject):
 
     def _go_menu(self) -> None:
         window, workspace, add = self._window, self._workspace, self._add
-        history, menu = window.bench.history, window.menuBar().addMenu("&Go")
+        history, menu = self._bench.history, window.menuBar().addMenu("&Go")
         add(menu, "&Back", history.back, "Alt+Left", when=lambda: history.can_go_back, symbol="back")
         add(
             menu,
@@ -169,13 +183,13 @@ class Commands(QObject):
             symbol="forward",
         )
         menu.addSeparator()
-        add(menu, "&Search", window.search, "/", Keys.Find, when=self._is_open)
-        add(menu, "Command &Palette…", window.show_palette, "Ctrl+Shift+P", "Ctrl+P")
+        add(menu, "&Search", self.search_wanted.emit, "/", Keys.Find, when=self._is_open)
+        add(menu, "Command &Palette…", self.palette_wanted.emit, "Ctrl+Shift+P", "Ctrl+P")
         for text, step, key in (("&Next Finding", 1, "F4"), ("P&revious Finding", -1, "Shift+F4")):
-            add(menu, text, partial(window.findings.go_on, step), key, when=lambda: workspace.findings)
-        add(menu, "Next Pane&l", window.focus_next_panel, "F6", when=self._is_open)
+            add(menu, text, partial(self.finding_wanted.emit, step), key, when=lambda: workspace.findings)
+        add(menu, "Next Pane&l", self.next_panel_wanted.emit, "F6", when=self._is_open)
         menu.addSeparator()
-        add(menu, "Repla&y", window.bench.time_bar.play.toggle, "Ctrl+Space", when=self._has_trace)
+        add(menu, "Repla&y", self._bench.time_bar.play.toggle, "Ctrl+Space", when=self._has_trace)
         # These letters are no shortcuts, so that the widget with the focus may have them first.
         for text, key in (("Zoom In", "W"), ("Zoom Out", "S"), ("Fit", "F"), ("Mark", "M")):
             press = partial(time_axis.navigate, workspace, ord(key))
@@ -184,23 +198,23 @@ class Commands(QObject):
     def _view_menu(self) -> None:
         window, add = self._window, self._add
         menu = window.menuBar().addMenu("&View")
-        for number, title in enumerate(VIEWS, 1):
-            add(menu, title, partial(window.bench.choose_tab, title), f"Ctrl+{number}", when=self._is_open)
+        for number, tab in enumerate(VIEWS, 1):
+            add(menu, tab, partial(self._bench.choose_tab, tab), f"Ctrl+{number}", when=self._is_open)
         menu.addSeparator()
-        for title, dock in window.docks.by_title.items():
-            action = self.actions[title] = dock.toggleViewAction()
+        for tab, dock in self._docks.by_tab.items():
+            action = self.actions[tab] = dock.toggleViewAction()
             menu.addAction(action)
             self._conditions[action] = self._is_open
-        self.actions["Options"].setShortcut("Ctrl+,")
-        self.actions["Options"].setToolTip("All build and run options (Ctrl+,)")
-        self._icons[self.actions["Options"]] = "options"
-        add(menu, "Reset &Layout", window.docks.reset, when=self._is_open)
+        self.actions[Tab.OPTIONS].setShortcut("Ctrl+,")
+        self.actions[Tab.OPTIONS].setToolTip("All build and run options (Ctrl+,)")
+        self._icons[self.actions[Tab.OPTIONS]] = "options"
+        add(menu, "Reset &Layout", self._docks.reset, when=self._is_open)
         menu.addSeparator()
         schemes = QActionGroup(self)
         for scheme in Scheme:
-            action = add(menu, f"{scheme.title()} Theme", partial(window.set_scheme, scheme))
+            action = add(menu, f"{scheme.title()} Theme", partial(self.scheme_chosen.emit, scheme))
             action.setCheckable(True)
-            action.setChecked(scheme is window.settings.scheme)
+            action.setChecked(scheme is self._first_scheme)
             schemes.addAction(action)
 
     def _help_menu(self) -> None:
@@ -244,7 +258,7 @@ class Commands(QObject):
         bar.addWidget(plain_label("Threads", muted=True))
         bar.addWidget(controls.threads())
         bar.addWidget(spacer)
-        add_buttons("Options", labelled=True)
+        add_buttons(Tab.OPTIONS, labelled=True)
         return bar
 
     def _update(self) -> None:
@@ -259,7 +273,7 @@ class Commands(QObject):
             action.setIcon(icon(symbol, inks.get(symbol)))
 
     def _list_recent(self) -> None:
-        documents = self._window.documents
+        documents = self._documents
         self._recent.clear()
         for entry in documents.recent:
             action = self._recent.addAction(name_of_files(entry.files).replace("&", "&&"))

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from inspector.ui import theme
 from inspector.ui.settings import Settings
+from inspector.ui.tabs import Tab
 from inspector.ui.widgets.controls import flat_button
 from inspector.ui.widgets.icons import MutedIcon
 from inspector.ui.widgets.text import heading
@@ -14,21 +15,21 @@ from inspector.ui.workspace import Workspace
 
 Area = Qt.DockWidgetArea
 _PLACES = {
-    "Functions": Area.LeftDockWidgetArea,
-    "Findings": Area.BottomDockWidgetArea,
-    "Output": Area.BottomDockWidgetArea,
-    "Options": Area.RightDockWidgetArea,
+    Tab.FUNCTIONS: Area.LeftDockWidgetArea,
+    Tab.FINDINGS: Area.BottomDockWidgetArea,
+    Tab.OUTPUT: Area.BottomDockWidgetArea,
+    Tab.OPTIONS: Area.RightDockWidgetArea,
 }
 _LOW_LINES = 5  # of text: the height of the bottom panels while they are empty
 
 
 class Dock(QDockWidget):
-    def __init__(self, title: str, panel: QWidget) -> None:
-        super().__init__(title)
-        self.setObjectName(title)
+    def __init__(self, tab: Tab, panel: QWidget) -> None:
+        super().__init__(tab)
+        self.setObjectName(tab.name.title())  # in the saved layout
         self.setWidget(panel)
-        self.heading = heading(title)
-        self._close = flat_button(f"Hide {title}", "Hide. The View menu brings it back.")
+        self.heading = heading(tab)
+        self._close = flat_button(f"Hide {tab}", "Hide. The View menu brings it back.")
         self._close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._close.setFixedSize(16, 16)
         self._close.clicked.connect(self.toggleViewAction().trigger)
@@ -45,15 +46,15 @@ class Dock(QDockWidget):
 
 class Docks(QObject):
     def __init__(
-        self, window: QMainWindow, workspace: Workspace, settings: Settings, panels: dict[str, QWidget]
+        self, window: QMainWindow, workspace: Workspace, settings: Settings, panels: dict[Tab, QWidget]
     ) -> None:
         super().__init__(window)
-        self.by_title = {title: Dock(title, panel) for title, panel in panels.items()}
+        self.by_tab = {tab: Dock(tab, panel) for tab, panel in panels.items()}
         self._window, self._workspace, self._settings = window, workspace, settings
         self._shown = False
         self._full_height: int | None = None  # to go back to, while the bottom panels are low
-        for title, dock in self.by_title.items():
-            window.addDockWidget(_PLACES[title], dock)
+        for tab, dock in self.by_tab.items():
+            window.addDockWidget(_PLACES[tab], dock)
             dock.hide()
         workspace.findings_changed.connect(self._count_findings)
         workspace.selected_range_changed.connect(self._count_findings)
@@ -75,25 +76,25 @@ class Docks(QObject):
             self._raise_bottom()
             self._settle()
             self._settings.set_state("layout", self._window.saveState())
-            for dock in self.by_title.values():
+            for dock in self.by_tab.values():
                 dock.hide()
 
     def reset(self) -> None:
-        window, docks = self._window, self.by_title
+        window, docks = self._window, self.by_tab
         window.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
-        for title, dock in docks.items():
+        for tab, dock in docks.items():
             dock.setFloating(False)
-            window.addDockWidget(_PLACES[title], dock)
-            dock.setVisible(title != "Options")
+            window.addDockWidget(_PLACES[tab], dock)
+            dock.setVisible(tab is not Tab.OPTIONS)
         width, across = window.width(), Qt.Orientation.Horizontal
-        window.resizeDocks([docks["Functions"]], [max(190, width // 8)], across)
-        window.resizeDocks([docks["Findings"], docks["Output"]], [width * 3 // 4, width // 4], across)
+        window.resizeDocks([docks[Tab.FUNCTIONS]], [max(190, width // 8)], across)
+        window.resizeDocks([docks[Tab.FINDINGS], docks[Tab.OUTPUT]], [width * 3 // 4, width // 4], across)
         self._set_bottom_height(window.height() * 2 // 9)
         self._full_height = None
         self._fit_bottom()
 
     def _bottom(self) -> list[QDockWidget]:
-        docks = (dock for dock in self.by_title.values() if not dock.isHidden() and not dock.isFloating())
+        docks = (dock for dock in self.by_tab.values() if not dock.isHidden() and not dock.isFloating())
         return [dock for dock in docks if self._window.dockWidgetArea(dock) == Area.BottomDockWidgetArea]
 
     def _fit_bottom(self) -> None:
@@ -124,4 +125,4 @@ class Docks(QObject):
     def _count_findings(self) -> None:
         shown, total = len(self._workspace.findings_in_range), len(self._workspace.findings)
         count = f"{total:,}" if shown == total else f"{shown:,} of {total:,}"
-        self.by_title["Findings"].heading.setText(f"Findings ({count})" if total else "Findings")
+        self.by_tab[Tab.FINDINGS].heading.setText(f"{Tab.FINDINGS} ({count})" if total else Tab.FINDINGS)

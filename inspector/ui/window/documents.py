@@ -13,14 +13,14 @@ from inspector.model.progress import Progress
 from inspector.model.verdict import Assessment, Gap
 from inspector.trace.files import atomic_write
 from inspector.trace.trace import Trace
+from inspector.ui.session.examples import Example, is_example_file
 from inspector.ui.session.files import write_source
 from inspector.ui.session.names import was_checked
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Recent, Settings
 from inspector.ui.tasks import JobSlot
-from inspector.ui.welcome.examples import Example, is_example_file
-from inspector.ui.window import dialogs
-from inspector.ui.window.dialogs import Answer
+from inspector.ui.widgets import dialogs
+from inspector.ui.widgets.dialogs import Answer
 from inspector.ui.window.pictures import save_picture
 from inspector.ui.window.workbench import Workbench
 

@@ -15,17 +15,18 @@ from inspector.ui.panels.output import OutputPanel
 from inspector.ui.session.names import name_of_files
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
+from inspector.ui.tabs import Tab
 from inspector.ui.theme import Scheme
-from inspector.ui.welcome.page import WelcomePage
+from inspector.ui.widgets import focus
 from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.time_axis import press_key
 from inspector.ui.widgets.view import stacked
-from inspector.ui.window import focus
 from inspector.ui.window.commands import Commands
 from inspector.ui.window.docks import Docks
 from inspector.ui.window.documents import Documents
 from inspector.ui.window.palette import Choice, Palette
 from inspector.ui.window.status_bar import StatusBar
+from inspector.ui.window.welcome import WelcomePage
 from inspector.ui.window.workbench import Workbench
 from inspector.ui.workspace import Workspace
 
@@ -51,29 +52,34 @@ class MainWindow(QMainWindow):
 
         self.functions, self.findings = FunctionsPanel(workspace), FindingsPanel(workspace)
         self.output, self.options = OutputPanel(workspace), OptionsPanel(workspace)
-        panels: dict[str, QWidget] = {
-            "Functions": self.functions,
-            "Findings": self.findings,
-            "Output": self.output,
-            "Options": self.options,
+        panels: dict[Tab, QWidget] = {
+            Tab.FUNCTIONS: self.functions,
+            Tab.FINDINGS: self.findings,
+            Tab.OUTPUT: self.output,
+            Tab.OPTIONS: self.options,
         }
         self.docks = Docks(self, workspace, self.settings, panels)
         self.bench.restore_splitters(self.findings)
         self.status = StatusBar(session)
         self.setStatusBar(self.status)
         self.command_palette = Palette(self)
-        self.commands = Commands(self)
+        self.commands = Commands(self, session, self.bench, self.documents, self.docks, self.settings.scheme)
         self.focus_ring = focus.FocusRing(self)
 
         for banner in (self.problem, self.note):
             banner.offer("Copy", banner.copy)
+        self.commands.search_wanted.connect(self.search)
+        self.commands.palette_wanted.connect(self.show_palette)
+        self.commands.next_panel_wanted.connect(self.focus_next_panel)
+        self.commands.finding_wanted.connect(self.findings.go_on)
+        self.commands.scheme_chosen.connect(self.set_scheme)
         self.documents.noted.connect(self.note.set_text)
         for signal in (session.opened, self.note.dismissed):
             signal.connect(partial(self.note.set_text, ""))
         self.problem.dismissed.connect(partial(session.report, None))
         workspace.jobs.failed.connect(session.report)
         session.changed.connect(self._show_state)
-        for dock in self.docks.by_title.values():
+        for dock in self.docks.by_tab.values():
             dock.toggleViewAction().triggered.connect(partial(self._follow_dock, dock))
         self.functions.symbols_wanted.connect(self.documents.add_files)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_scheme)
@@ -118,7 +124,7 @@ class MainWindow(QMainWindow):
 
     def focus_next_panel(self) -> None:
         """Tab alone would take dozens of presses to cross a view."""
-        focus.enter_next([self.commands.toolbar, self.bench.tabs, *self.docks.by_title.values()])
+        focus.enter_next([self.commands.toolbar, self.bench.tabs, *self.docks.by_tab.values()])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not (self.workspace.trace and press_key(self.workspace, event)):

@@ -1,5 +1,7 @@
 """The middle of the window while something is open: banners, the tabs of views, and the time bar."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
@@ -14,19 +16,31 @@ from PySide6.QtWidgets import (
 
 from inspector.model.finding import Severity
 from inspector.ui import theme
+from inspector.ui.lazy_views import SINGLE_VIEWS, LazyView, MakeView
 from inspector.ui.panels.findings import go_to_finding
+from inspector.ui.session.examples import BEFORE_THE_FIX, ExamplePlayer
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
-from inspector.ui.welcome.examples import BEFORE_THE_FIX, ExamplePlayer
+from inspector.ui.tabs import Tab
 from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.view import View
 from inspector.ui.window.history import History
-from inspector.ui.window.lazy_views import VIEWS, LazyView
 from inspector.ui.window.time_bar import TimeBar
 
+if TYPE_CHECKING:
+    import inspector.ui.compare.view
+    import inspector.ui.explore.view
+else:
+    from inspector.late import package as inspector
+
+VIEWS: dict[Tab, MakeView] = {
+    **SINGLE_VIEWS,
+    Tab.EXPLORE: inspector.ui.explore.view.ExploreView,
+    Tab.COMPARE: inspector.ui.compare.view.CompareView,
+}
 MAKING_PAUSE_MS = 30
 NARROWEST_TIME_BAR = 280
-_TIME_TABS = ("Threads", "Stack", "Events", "Compare")
+_TIME_TABS = (Tab.THREADS, Tab.STACK, Tab.EVENTS, Tab.COMPARE)
 
 
 class Workbench(QWidget):
@@ -43,9 +57,9 @@ class Workbench(QWidget):
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Views")
         self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self._pages = {title: LazyView(name, workspace, self.tabs.tabBar()) for title, name in VIEWS.items()}
-        for title, page in self._pages.items():
-            self.tabs.addTab(page, title)
+        self._pages = {tab: LazyView(make, workspace, self.tabs.tabBar()) for tab, make in VIEWS.items()}
+        for tab, page in self._pages.items():
+            self.tabs.addTab(page, tab)
             page.made.connect(self.restore_splitters)
         self.history = History(workspace, self.tabs)
         self.time_bar = TimeBar(workspace)
@@ -68,12 +82,12 @@ class Workbench(QWidget):
         self.tabs.tabBarClicked.connect(self._stop_steering)
 
     @property
-    def title(self) -> str:
-        return self.tabs.tabText(self.tabs.currentIndex())
+    def tab(self) -> Tab:
+        return list(VIEWS)[self.tabs.currentIndex()]
 
-    def view(self, title: str = "") -> View:
+    def view(self, tab: Tab | None = None) -> View:
         """The default is the one in front."""
-        return self._pages[title or self.title].view
+        return self._pages[tab or self.tab].view
 
     def make_views(self) -> None:
         """One at each turn of the event loop, so that none has to be made during a run."""
@@ -84,13 +98,13 @@ class Workbench(QWidget):
     def editing_view(self) -> View | None:
         return next((page.view for page in self.findChildren(LazyView) if page.edited_file), None)
 
-    def show_tab(self, title: str) -> None:
-        self.tabs.setCurrentWidget(self._pages[title])
+    def show_tab(self, tab: Tab) -> None:
+        self.tabs.setCurrentWidget(self._pages[tab])
 
-    def choose_tab(self, title: str) -> None:
+    def choose_tab(self, tab: Tab) -> None:
         """As the user's own choice."""
         self._stop_steering()
-        self.show_tab(title)
+        self.show_tab(tab)
         self.tabs.tabBar().setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     def nearest_search_box(self) -> QLineEdit | None:
@@ -121,13 +135,13 @@ class Workbench(QWidget):
         assert isinstance(splitter, QSplitter)
         self._settings.set_state(f"splitters/{splitter.objectName()}", splitter.saveState())
 
-    def _compare(self, title: str) -> None:
+    def _compare(self, tab: Tab) -> None:
         from inspector.ui.compare.view import CompareView
 
-        self.show_tab("Compare")
+        self.show_tab(Tab.COMPARE)
         view = self.view()
         assert isinstance(view, CompareView)
-        view.show_beside_baseline(title, BEFORE_THE_FIX)
+        view.show_beside_baseline(tab, BEFORE_THE_FIX)
 
     def _show_notices(self) -> None:
         example = self.examples.current
@@ -139,28 +153,28 @@ class Workbench(QWidget):
         trace = self._workspace.trace
         self._steering = True
         if trace and len(trace.events):
-            self.show_tab("Threads")
+            self.show_tab(Tab.THREADS)
         elif trace and (trace.call_counts or any(len(track.stack) for track in trace.tracks)):
-            self.show_tab("Stack")
+            self.show_tab(Tab.STACK)
         else:
-            self.show_tab("Threads" if trace and trace.counters else "Code")
+            self.show_tab(Tab.THREADS if trace and trace.counters else Tab.CODE)
         self.history.clear()
 
     def _go_to_first_view(self) -> None:
         """Machine code alone has nothing for the Code tab. SystemZ's is opened for its prologues."""
         build = self._workspace.build
-        if build and self._steering and self._workspace.paths and self.title == "Code":
+        if build and self._steering and self._workspace.paths and self.tab == Tab.CODE:
             if all(not unit.stages and unit.triple.startswith("s390x") for unit in build.units):
-                self.show_tab("Prologue")
+                self.show_tab(Tab.PROLOGUE)
             elif all(not unit.stages and not unit.assembly for unit in build.units):
-                self.show_tab("Frames")
-            if self.title != "Code":
+                self.show_tab(Tab.FRAMES)
+            if self.tab != Tab.CODE:
                 self.history.clear()
 
     def _watch_run(self) -> None:
-        self._steering = self.title != "Compare" and not self.examples.is_playing
-        if self._steering and self.title not in _TIME_TABS:
-            self.show_tab("Threads")
+        self._steering = self.tab != Tab.COMPARE and not self.examples.is_playing
+        if self._steering and self.tab not in _TIME_TABS:
+            self.show_tab(Tab.THREADS)
 
     def _stop_steering(self) -> None:
         self._steering = False

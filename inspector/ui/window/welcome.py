@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
 )
 
 from inspector.ui import theme
+from inspector.ui.session.examples import Example, load_examples
 from inspector.ui.session.names import name_of_files
-from inspector.ui.welcome.examples import Example, load_examples
 from inspector.ui.widgets.icons import application_icon
 from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
 from inspector.ui.window.documents import Documents

@@ -12,6 +12,7 @@ from inspector.model.options import BuildOptions, RunOptions
 from inspector.resource_files import resource_path
 from inspector.ui.session.names import name_of_result
 from inspector.ui.session.session import Session
+from inspector.ui.tabs import Tab
 from inspector.ui.workspace import Baseline, Workspace
 
 BEFORE_THE_FIX = "Before the fix"
@@ -25,7 +26,7 @@ class Example(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     summary: str
     explanation: str
     file: str
-    tab: str
+    tab: str  # the name of a `Tab`
     action: Literal["build", "run", "check"] = "run"
     function: str | None = None
     moment: float | None = None  # where the cursor goes after the run, as a share of it
@@ -49,7 +50,7 @@ def is_example_file(path: Path) -> bool:
 
 class ExamplePlayer(QObject):
     changed = Signal()
-    comparison_requested = Signal(str)  # the title of the view to show twice
+    comparison_requested = Signal(object)  # the Tab to show twice
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -71,9 +72,9 @@ class ExamplePlayer(QObject):
         workspace.select_function(example.function)
         if example.build.faults:
             _start(self._cured, example, replace(example.build, faults=()))
-            self.comparison_requested.emit(example.tab)
+            self.comparison_requested.emit(Tab[example.tab])
         else:
-            workspace.view_requested.emit(example.tab)
+            workspace.view_requested.emit(Tab[example.tab])
         self.changed.emit()
 
     def _offer_cured(self) -> None:

@@ -1,0 +1,67 @@
+"""The views. Each is imported and made when first shown, so that the window is up at once."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from inspector.ui.tabs import Tab
+from inspector.ui.widgets.focus import tab_stops
+from inspector.ui.widgets.view import View, stacked
+from inspector.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    import inspector.ui.code.view
+    import inspector.ui.events.view
+    import inspector.ui.frames.view
+    import inspector.ui.prologue.view
+    import inspector.ui.stack.view
+    import inspector.ui.threads.view
+else:
+    from inspector.late import package as inspector
+
+MakeView = Callable[[Workspace], View]
+# Those that show one build or run. The window adds the two that show several.
+SINGLE_VIEWS: dict[Tab, MakeView] = {
+    Tab.CODE: inspector.ui.code.view.CodeView,
+    Tab.PROLOGUE: inspector.ui.prologue.view.PrologueView,
+    Tab.THREADS: inspector.ui.threads.view.ThreadsView,
+    Tab.STACK: inspector.ui.stack.view.StackView,
+    Tab.EVENTS: inspector.ui.events.view.EventsView,
+    Tab.FRAMES: inspector.ui.frames.view.FramesView,
+}
+
+
+class LazyView(QWidget):
+    made = Signal(QWidget)
+
+    def __init__(self, make: MakeView, workspace: Workspace, after: QWidget) -> None:
+        """The Tab key leads into it from `after`."""
+        super().__init__()
+        self._make, self._workspace, self._after = make, workspace, after
+        self._view: View | None = None
+
+    @property
+    def view(self) -> View:
+        if self._view is None:
+            self._view = view = self._make(self._workspace)
+            stops = [self._after, *tab_stops(view)]
+            stacked(view, into=self)
+            for first, second in pairwise(stops):
+                self.setTabOrder(first, second)
+            self.made.emit(view)
+        return self._view
+
+    @property
+    def is_made(self) -> bool:
+        return self._view is not None
+
+    @property
+    def edited_file(self) -> str:
+        return self._view.edited_file if self._view else ""
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.view.show()

@@ -1,1 +1,0 @@
-"""The page that shows while nothing is open."""

@@ -1,5 +1,6 @@
 """The parent's handle on one engine process, which serves one run."""
 
+import mmap
 import os
 import socket
 import subprocess
@@ -31,6 +32,11 @@ class EngineProcess:
 
     def __init__(self, options: RunOptions, settings: Mapping[str, str] | None = None) -> None:
         """`settings` take the place of this process's OpenMP variables."""
+        # The runtime is loaded as an ELF shared object, and guests' pages are handed back one by one.
+        if sys.platform != "linux" or mmap.PAGESIZE != 4096:
+            raise InputError(
+                "running a program needs Linux with 4 KiB pages, and x86-64 unless the target is s390x"
+            )
         others = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
         ours, theirs = socket.socketpair()
         self._lifeline = Lifeline()

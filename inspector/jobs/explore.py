@@ -1,6 +1,5 @@
 """Explore: checks one build under many schedules and team sizes."""
 
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,6 +27,7 @@ from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions, for_a_run
 from inspector.model.progress import Progress, no_progress
+from inspector.processes.parallel import usable_cores
 from inspector.trace.records import Ending
 
 DEFAULT_SCHEDULES = 24
@@ -142,7 +142,7 @@ def explore(
 
     with ExitStack() as stack:
         if workers is None:
-            cores = len(os.sched_getaffinity(0))
+            cores = usable_cores()
             workers = Workers(stack.enter_context(ThreadPoolExecutor(cores)), cores)
         stack.callback(stop)
         try:

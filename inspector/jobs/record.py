@@ -15,6 +15,7 @@ from inspector.model.progress import Progress, no_progress
 from inspector.recording.attach import build_tool, find_program, scratch_for_loader
 from inspector.recording.modules import Modules
 from inspector.recording.process import Command
+from inspector.toolchain.targets import runs_native_code
 from inspector.trace import irtrace
 from inspector.trace.files import Draft, draft_of
 from inspector.trace.readers.recorded_crash import signal_name
@@ -71,6 +72,8 @@ class Recording:
         """Cancelling through `progress` while the program runs is Stop."""
         if not self._words:
             raise InputError("there is no command to record")
+        if not runs_native_code():
+            raise InputError("recording needs Linux on x86-64; a trace that was recorded there opens here")
         program = find_program(self._words, self._folder)
         tool = build_tool(progress)
         with scratch_for_loader() as scratch, self._spool_file() as draft:

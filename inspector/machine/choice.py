@@ -1,14 +1,11 @@
 """Which machine runs a build."""
 
-import platform
-import sys
-
 from inspector.ir.triples import architecture
 from inspector.machine.base import Machine
 from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.location import Location
-from inspector.toolchain.targets import is_host, is_s390x
+from inspector.toolchain.targets import is_host, is_s390x, runs_native_code
 
 
 def machine_for(build: Build) -> Machine:
@@ -27,7 +24,7 @@ def machine_for(build: Build) -> Machine:
             f"code for {first.triple} cannot run here; build it with --target host or --target s390x",
             Location(first.path),
         )
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+    if not runs_native_code():
         raise InputError("the native machine needs Linux on x86-64; run with --target s390x instead")
     from inspector.machine.native.machine import NativeMachine
 

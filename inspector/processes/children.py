@@ -6,7 +6,8 @@ from enum import StrEnum
 
 CHILD_FLAG = "--child"
 # Makes a guest thread that will not trap give up its turn. Neither Linux nor programs use this one.
-STOP_SIGNAL = signal.SIGSTKFLT
+# Where it is missing, no guest runs natively and any free one will do.
+STOP_SIGNAL: int = getattr(signal, "SIGSTKFLT", signal.SIGUSR2)
 
 
 class Child(StrEnum):

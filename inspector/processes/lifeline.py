@@ -11,7 +11,7 @@ from typing import Any
 
 
 class Lifeline:
-    """A pipe to one child. When our end closes, even by our dying, the kernel kills the child."""
+    """A pipe to one child. When our end closes, even by our dying, Linux kills the child."""
 
     def start(
         self, command: Sequence[str | Path], pass_fds: Sequence[int] = (), **options: Any
@@ -21,9 +21,10 @@ class Lifeline:
         self.cut = weakref.finalize(self, os.close, ours)
         try:
             child = subprocess.Popen(command, pass_fds=(*pass_fds, theirs), **options)
-            fcntl.fcntl(theirs, fcntl.F_SETOWN, -child.pid if "process_group" in options else child.pid)
-            fcntl.fcntl(theirs, fcntl.F_SETSIG, signal.SIGKILL)
-            fcntl.fcntl(theirs, fcntl.F_SETFL, os.O_ASYNC)
+            if hasattr(fcntl, "F_SETSIG"):
+                fcntl.fcntl(theirs, fcntl.F_SETOWN, -child.pid if "process_group" in options else child.pid)
+                fcntl.fcntl(theirs, fcntl.F_SETSIG, signal.SIGKILL)
+                fcntl.fcntl(theirs, fcntl.F_SETFL, os.O_ASYNC)
         finally:
             os.close(theirs)
         return child

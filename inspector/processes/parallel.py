@@ -12,6 +12,11 @@ _Result = TypeVar("_Result")
 _POLL_SECONDS = 0.05
 
 
+def usable_cores() -> int:
+    """Only Linux can confine a process to some of them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def map_with_progress(
     work: Callable[[_Item, Progress], _Result], items: Sequence[_Item], progress: Progress
 ) -> list[_Result]:

@@ -32,7 +32,7 @@ def loaded_c_libraries() -> tuple[Path, Path]:
     libc = re.search(r"/\S*/libc(?:\.so\.6|-2\.\d+\.so)$", text, re.MULTILINE)
     loader = re.search(r"/\S*/ld(?:-linux|64|-2\.)\S*$", text, re.MULTILINE)
     if not (libc and loader):
-        raise InputError("native code runs only on Linux with glibc; --target s390x runs everywhere")
+        raise InputError("native code runs only on Linux with glibc; run with --target s390x instead")
     return Path(libc[0]), Path(loader[0])
 
 

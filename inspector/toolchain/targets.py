@@ -2,6 +2,7 @@
 
 import platform
 import re
+import sys
 
 from inspector.ir.triples import architecture, is_linux
 from inspector.model.errors import InputError
@@ -36,6 +37,11 @@ def is_s390x(triple: str) -> bool:
 
 def is_host(triple: str) -> bool:
     return architecture(triple) == architecture(HOST_TRIPLE) and is_linux(triple)
+
+
+def runs_native_code() -> bool:
+    """Whether our C that lives inside a native or a recorded program works on this machine."""
+    return (sys.platform, platform.machine()) == ("linux", "x86_64")
 
 
 def refuse_other_s390x(triple: str, path: str = "") -> None:

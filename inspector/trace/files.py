@@ -49,7 +49,7 @@ class Draft(BufferedRandom):
 def _unnamed_file(folder: Path) -> FileIO | None:
     """NFS, for one, has no such files."""
     with suppress(OSError):
-        if _DESCRIPTORS.is_dir():
+        if hasattr(os, "O_TMPFILE") and _DESCRIPTORS.is_dir():
             return FileIO(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "r+")
     return None
 

@@ -35,6 +35,7 @@ def read(source: Source) -> Trace:
                     with suppress(subprocess.TimeoutExpired):
                         child.wait(_POLL_SECONDS)
             finally:
+                child.kill()
                 lifeline.cut()
         if child.returncode:
             reason = os.pread(status.fileno(), _LONGEST_REASON, 1).decode(errors="replace")

@@ -63,7 +63,7 @@ def test_a_smaller_stack_size_brings_an_overflow(qtbot, workspace, show):
 def test_a_saved_runs_compiler_is_never_started(qtbot, workspace, show, tmp_path):
     script = source(tmp_path, f"#!/bin/sh\ntouch {tmp_path}/started\n", "cc")
     script.chmod(0o755)
-    workspace.set_build(replace(build([RECURSION]), options=BuildOptions(compiler=str(script))))
+    workspace.set_build(replace(build([RECURSION]), paths=(), options=BuildOptions(compiler=str(script))))
     view = show(FramesView(workspace))
     settle(qtbot, workspace)
     assert "descend" in [row[0] for row in cells(view.functions.view)]

@@ -111,7 +111,8 @@ def test_a_saved_build_needs_no_source_and_runs_nothing_that_it_names(qtbot, wor
         replace(unit, codegen_flags=(*unit.codegen_flags, "-fpass-plugin=missing.so")) for unit in built.units
     ]
     workspace.select_function("early_exit")
-    workspace.set_build(replace(built, units=units, options=replace(built.options, compiler=str(compiler))))
+    options = replace(built.options, compiler=str(compiler))
+    workspace.set_build(replace(built, units=units, options=options, paths=()))
     settle(qtbot, workspace)
     assert instructions(view.annotated.listing)[:4] == MCOUNT
     assert view.summary.text().startswith("retargeted from")

@@ -1,7 +1,9 @@
-"""The BUILD and RUN flags that several commands share."""
+"""The BUILD and RUN flags that several commands share. Each is stored under the name of its option."""
 
 import shlex
 from argparse import ArgumentParser, Namespace
+
+from msgspec import convert
 
 from inspector.model.options import BuildOptions, Fault, RunOptions, parse_size
 
@@ -27,7 +29,7 @@ def add_build_options(parser: ArgumentParser) -> None:
     add_list("-D", "defines", "NAME[=VALUE]", "define a macro")
     add_list("-l", "libraries", "LIBRARY", "link a library")
     add_list("-L", "library_folders", "FOLDER", "look for libraries here")
-    add("--cc", metavar="COMPILER", help="a Clang, GCC or gfortran to use in place of the embedded Clang")
+    add("--cc", dest="compiler", help="a Clang, GCC or gfortran to use in place of the embedded Clang")
     add("--cflags", dest="compiler_flags", action="extend", type=shlex.split, default=[], metavar="FLAGS",
         help="more compiler flags, as in --cflags='-std=c++20 -march=z13'")  # fmt: skip
     for flag in _SYSTEMZ_FLAGS:
@@ -43,23 +45,7 @@ def add_build_options(parser: ArgumentParser) -> None:
 
 
 def build_options(arguments: Namespace) -> BuildOptions:
-    return BuildOptions(
-        target=arguments.target,
-        optimisation=arguments.optimisation,
-        include_folders=tuple(arguments.include_folders),
-        defines=tuple(arguments.defines),
-        libraries=tuple(arguments.libraries),
-        library_folders=tuple(arguments.library_folders),
-        compiler=arguments.cc,
-        compiler_flags=tuple(arguments.compiler_flags),
-        tsan=arguments.tsan,
-        tsan_options=tuple(arguments.tsan_options),
-        mcount=arguments.mcount,
-        hooks=arguments.hooks,
-        counters=arguments.counters,
-        noinline=tuple(arguments.noinline),
-        faults=tuple(map(Fault, arguments.faults)),
-    )
+    return convert(vars(arguments), BuildOptions)
 
 
 def add_stack_size(parser: ArgumentParser) -> None:
@@ -77,20 +63,13 @@ def add_run_options(parser: ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="chooses the schedule (default: 0)")
     add_stack_size(parser)
     add("--stdin", default="-", metavar="FILE", help="the program's input (default: this command's)")
-    add("--cwd", metavar="FOLDER", help="the program's working folder")
-    add("--override", action="append", default=[], metavar="ROW", help="a row of the thread-count table")
+    add("--cwd", dest="folder", help="the program's working folder")
+    add("--override", dest="team_overrides", action="append", default=[], metavar="ROW",
+        help="a row of the thread-count table")  # fmt: skip
 
 
 def run_options(arguments: Namespace) -> RunOptions:
-    return RunOptions(
-        threads=arguments.threads,
-        seed=arguments.seed,
-        stack_size=arguments.stack_size,
-        arguments=tuple(arguments.program_arguments),
-        folder=arguments.cwd,
-        stdin=arguments.stdin,
-        team_overrides=tuple(arguments.override),
-    )
+    return convert(vars(arguments) | {"arguments": arguments.program_arguments}, RunOptions)
 
 
 def positive(text: str) -> int:

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from inspector.jobs.paths import Paths, as_list
-from inspector.model.errors import InputError, unreadable
-from inspector.model.location import Location
+from inspector.model.errors import InputError, blaming, unreadable
 from inspector.model.progress import Progress, no_progress
 from inspector.openmp.patterns import barrier_shapes
 from inspector.trace import formats
@@ -27,14 +26,12 @@ def is_trace(path: Path | str) -> bool:
 def open_trace(path: Path | str, progress: Progress = no_progress, symbols: Paths = ()) -> Trace:
     """`symbols` are the traced program's binary, `nm` listing or `.su` files: for names, lines and bytes."""
     try:
-        with _file_of(Path(path)).open("rb") as stream:
+        with blaming(path), _file_of(Path(path)).open("rb") as stream:
             source = Source(stream, progress)
             trace = _open_recording(source) if formats.is_recording(source) else formats.read(source)
-        _check_facts(trace.facts)
+            _check_facts(trace.facts)
     except OSError as error:
         raise unreadable(path, error) from None
-    except InputError as error:
-        raise InputError(error.message, error.location or Location(str(path))) from None
     if symbols:
         from inspector.analysis.symbols import add_symbols
 

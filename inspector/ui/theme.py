@@ -1,6 +1,5 @@
 """Every colour and font. Hues come from the Okabe-Ito set, which colour-blind users can tell apart."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 from string import Template
@@ -21,72 +20,49 @@ class Scheme(StrEnum):
     DARK = "dark"
 
 
-@dataclass(frozen=True)
 class Colours:
     """Read them when painting: `theme.colours().muted`. Copy one before changing its alpha."""
 
-    dark: bool
-    # Surfaces and text
-    window: QColor  # toolbars, headers, gutters
-    base: QColor  # behind code, tables and plots
-    stripe: QColor  # every other row
-    border: QColor
-    grid: QColor
-    text: QColor
-    muted: QColor
-    accent: QColor
-    selection: QColor  # behind the selected row or line; `text` stays readable on it
-    # Verdicts, readable as text on `base`
-    error: QColor
-    warning: QColor
-    good: QColor
-    # Washes behind text
-    inserted: QColor  # what instrumentation added
-    linked: QColor  # lines that belong to the line selected in another pane
-    match: QColor  # search hits
-    faulty: QColor
-    heat: QColor  # the hottest count; scale its alpha for the others
-    # The time axis
-    cursor: QColor
-    mark: QColor
-    # Syntax
-    keyword: QColor
-    type: QColor
-    function: QColor
-    variable: QColor
-    number: QColor
-    string: QColor
-    comment: QColor
+    def __init__(self, dark: bool) -> None:
+        def pick(on_light: str, on_dark: str) -> QColor:
+            return QColor(on_dark if dark else on_light)
+
+        self.dark = dark
+        # Surfaces and text
+        self.window = pick("#f3f4f6", "#24272d")  # toolbars, headers, gutters
+        self.base = pick("#ffffff", "#1a1c21")  # behind code, tables and plots
+        self.stripe = pick("#f8f9fb", "#1f2227")  # every other row
+        self.border = pick("#d3d7de", "#3b4048")
+        self.grid = pick("#e8eaee", "#2c3037")
+        self.text = pick("#1c2128", "#dfe3e8")
+        self.muted = pick("#626b77", "#98a1ad")
+        self.accent = pick("#0069a8", "#56b4e9")
+        self.selection = pick(
+            "#cfe5f7", "#24476a"
+        )  # behind the selected row or line; `text` stays readable on it
+        # Verdicts, readable as text on `base`
+        self.error = pick("#b93c00", "#ff8f5e")
+        self.warning = pick("#8a5d00", "#f0b840")
+        self.good = pick("#00785a", "#43cba2")
+        # Washes behind text
+        self.inserted = pick("#dcf4ea", "#173a30")  # what instrumentation added
+        self.linked = pick("#e6f1fb", "#1f3247")  # lines that belong to the line selected in another pane
+        self.match = pick("#faf0a0", "#5c5416")  # search hits
+        self.faulty = pick("#fde5d9", "#4a2718")
+        self.heat = pick("#f2b45a", "#8f5a12")  # the hottest count; scale its alpha for the others
+        # The time axis
+        self.cursor = pick("#1c2128", "#ffffff")
+        self.mark = pick("#a8487f", "#e59ac4")
+        # Syntax
+        self.keyword = pick("#8a2f9e", "#d5a0ee")
+        self.type = pick("#00707d", "#5ccbd6")
+        self.function = pick("#0059a3", "#79bdf5")
+        self.variable = pick("#7d4a00", "#e6c286")
+        self.number = pick("#b04000", "#f5a271")
+        self.string = pick("#1d7032", "#98d19a")
+        self.comment = pick("#6b7480", "#8a93a0")
 
 
-_LIGHT_AND_DARK = {
-    "window": ("#f3f4f6", "#24272d"),
-    "base": ("#ffffff", "#1a1c21"),
-    "stripe": ("#f8f9fb", "#1f2227"),
-    "border": ("#d3d7de", "#3b4048"),
-    "grid": ("#e8eaee", "#2c3037"),
-    "text": ("#1c2128", "#dfe3e8"),
-    "muted": ("#626b77", "#98a1ad"),
-    "accent": ("#0069a8", "#56b4e9"),
-    "selection": ("#cfe5f7", "#24476a"),
-    "error": ("#b93c00", "#ff8f5e"),
-    "warning": ("#8a5d00", "#f0b840"),
-    "good": ("#00785a", "#43cba2"),
-    "inserted": ("#dcf4ea", "#173a30"),
-    "linked": ("#e6f1fb", "#1f3247"),
-    "match": ("#faf0a0", "#5c5416"),
-    "faulty": ("#fde5d9", "#4a2718"),
-    "heat": ("#f2b45a", "#8f5a12"),
-    "cursor": ("#1c2128", "#ffffff"),
-    "mark": ("#a8487f", "#e59ac4"),
-    "keyword": ("#8a2f9e", "#d5a0ee"),
-    "type": ("#00707d", "#5ccbd6"),
-    "function": ("#0059a3", "#79bdf5"),
-    "variable": ("#7d4a00", "#e6c286"),
-    "number": ("#b04000", "#f5a271"),
-    "string": ("#1d7032", "#98d19a"),
-    "comment": ("#6b7480", "#8a93a0"),
-}
 _STATES = {
     State.ABSENT: ("#ffffff", "#1a1c21"),
     State.WORKING: ("#2f8fcb", "#3d9bd6"),
@@ -135,13 +111,11 @@ def notifier() -> _Theme:
     return _Theme()
 
 
+_colours = cache(Colours)
+
+
 def colours() -> Colours:
     return _colours(notifier().dark)
-
-
-@cache
-def _colours(dark: bool) -> Colours:
-    return Colours(dark=dark, **{name: QColor(pair[dark]) for name, pair in _LIGHT_AND_DARK.items()})
 
 
 def state_colour(state: State) -> QColor:

@@ -180,7 +180,7 @@ def test_a_large_module_compiles_one_function_at_a_time(open_code, workspace, qt
     monkeypatch.setattr(assembly_panel, "LARGEST_COMPILED_WHOLE", 0)
     monkeypatch.setattr(stage_pane, "LARGEST_MAPPED_AT_ONCE", 0)
     view = open_code(RACE)
-    assert view.assembly.hint_text.startswith("Select a function")
+    assert view.assembly.content.hint_text.startswith("Select a function")
     click(view.source.pane, BUMP_LINE)
     settle(qtbot, workspace)
     assert [span.name for span in view.assembly.pane.map.functions] == ["bump"]
@@ -202,7 +202,7 @@ def test_a_saved_build_shows_without_its_files_and_never_compiles(qtbot, workspa
 
     workspace.set_build(replace(built, options=replace(INSTRUMENTED, compiler=str(tmp_path / "never-run"))))
     settle(qtbot, workspace)
-    assert view.assembly.hint_text.startswith("No assembly")
+    assert view.assembly.content.hint_text.startswith("No assembly")
 
 
 def test_gccs_assembly_is_linked_to_its_source(open_code):

@@ -120,7 +120,7 @@ def test_a_painted_widgets_tooltip_stays_text(qapp, show):
 
 def test_a_banner_with_nothing_to_offer_has_no_button(show):
     banner = show(Banner(Severity.WARNING))
-    banner.offer("", print)
+    banner.button.offer("", print)
     assert not banner.button.isVisible()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from inspector.analysis.code_maps import Listing, compile_listing, list_assembly
 from inspector.ir.triples import architecture
@@ -14,9 +14,10 @@ from inspector.model.options import BuildOptions
 from inspector.ui.code.lexers import assembly_lexer
 from inspector.ui.code.mapped_pane import MappedPane
 from inspector.ui.code.title_bar import title_bar
-from inspector.ui.tasks import Arguments, Jobs, JobSlot
+from inspector.ui.tasks import Arguments, JobSlot
 from inspector.ui.widgets.text import plain_label
-from inspector.ui.widgets.view import EmptyHint, stacked
+from inspector.ui.widgets.view import View, stacked
+from inspector.ui.workspace import Workspace
 
 LARGEST_COMPILED_WHOLE = 1_500_000  # characters of IR; beyond it, only the selected function is compiled
 
@@ -24,28 +25,22 @@ LARGEST_COMPILED_WHOLE = 1_500_000  # characters of IR; beyond it, only the sele
 class AssemblyPanel(QWidget):
     mapped = Signal()
 
-    def __init__(self, jobs: Jobs, spell_file: Callable[[str], str]) -> None:
+    def __init__(self, workspace: Workspace, spell_file: Callable[[str], str]) -> None:
         super().__init__()
         self.pane = MappedPane("Assembly")
-        self.hint = EmptyHint()
+        self.content = View(workspace)
         self.directives = QCheckBox("Directives")
         self.directives.setAccessibleName("Show the assembly's directives")
         self._target = plain_label(muted=True)
-        self._job = JobSlot(jobs, "Generating code")
+        self._job = JobSlot(workspace.jobs, "Generating code")
         self._spell_file = spell_file
         self._unit: Unit | None = None
         self._options: BuildOptions | None = None
         self._function: str | None = None
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.pane)
-        self._pages.addWidget(self.hint)
-        self.hint.layout().setContentsMargins(8, 0, 8, 0)  # type: ignore[union-attr]
-        stacked(title_bar("Assembly", self._target, None, self.directives), self._pages, into=self)
+        stacked(self.pane, into=self.content.body)
+        self.content.hint.layout().setContentsMargins(8, 0, 8, 0)  # type: ignore[union-attr]
+        stacked(title_bar("Assembly", self._target, None, self.directives), self.content, into=self)
         self.directives.toggled.connect(self._refresh)
-
-    @property
-    def hint_text(self) -> str:
-        return self.hint.text() if self._pages.currentWidget() is self.hint else ""
 
     def set_unit(self, unit: Unit | None, options: BuildOptions | None) -> None:
         """Without `options` nothing is compiled: a saved trace must not choose a compiler or its flags."""
@@ -76,9 +71,9 @@ class AssemblyPanel(QWidget):
         if unit and unit.assembly is not None:
             self._start(list_assembly, unit.assembly, directives)
         elif not unit or not unit.stages or not self._options:
-            self._show_hint("No assembly", "This build holds none.")
+            self.content.show_hint("No assembly", "This build holds none.")
         elif self._by_function and self._function is None:
-            self._show_hint(
+            self.content.show_hint(
                 "Select a function", "This module is large, so one function is compiled at a time."
             )
         else:
@@ -87,7 +82,7 @@ class AssemblyPanel(QWidget):
             self._start(compile_listing, bare, self._options, function, directives)
 
     def _start(self, job: Callable[[*Arguments], Listing], *arguments: *Arguments) -> None:
-        self._show_hint("", "Generating code…")
+        self.content.show_hint("", "Generating code…")
         self._job.in_process(job, *arguments, done=self._show, failed=self._show_failure)
 
     def _show(self, listing: Listing) -> None:
@@ -95,12 +90,8 @@ class AssemblyPanel(QWidget):
         self.pane.set_text(listing.text, assembly_lexer(self._unit.triple))
         self.pane.set_map(listing.map, self._spell_file)
         self.pane.is_inserted = listing.hook_lines.__contains__
-        self._pages.setCurrentWidget(self.pane)
+        self.content.show_body()
         self.mapped.emit()
 
     def _show_failure(self, error: InputError) -> None:
-        self._show_hint("The back end refuses this IR", error.message)
-
-    def _show_hint(self, title: str, advice: str) -> None:
-        self.hint.set_text(title, advice)
-        self._pages.setCurrentWidget(self.hint)
+        self.content.show_hint("The back end refuses this IR", error.message)

@@ -36,7 +36,7 @@ class CodeView(View):
         self.source = SourcePanel()
         self.before = StagePane("IR before the pass", workspace.jobs, self.source.spell_file)
         self.ir = StagePane("IR", workspace.jobs, self.source.spell_file)
-        self.assembly = AssemblyPanel(workspace.jobs, self.source.spell_file)
+        self.assembly = AssemblyPanel(workspace, self.source.spell_file)
         self.remarks = RemarksPanel()
         self.units = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.units.setAccessibleName("Input file")

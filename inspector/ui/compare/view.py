@@ -148,7 +148,7 @@ class CompareView(View):
             self.show_hint("Building…")
         else:
             self.show_hint("Nothing to compare with yet", _ADVICE)
-            self.hint.offer("Open…", self._choose_file)
+            self.hint.button.offer("Open…", self._choose_file)
 
     def _show_mode(self, title: str) -> None:
         if title != DIFFERENCES:

@@ -137,7 +137,7 @@ class ExploreView(View):
             )
         elif not trials and not self._job.busy:
             self.show_hint("Try many schedules", _PURPOSE)
-            self.hint.offer("Explore", self._start_or_stop)
+            self.hint.button.offer("Explore", self._start_or_stop)
         else:
             self.show_body()
         self.start.setText("Stop" if self._job.busy else "Explore")

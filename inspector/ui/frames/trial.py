@@ -72,7 +72,7 @@ class NoinlineTrial(QWidget):
         more = f" ({len(messages) - 1:,} more under Findings)" if len(messages) > 1 else ""
         self.banner.set_text(f"{messages[0]}.{more}" if messages else "")
         can_rebuild = bool(self._workspace.paths) and any(unit.stages for unit in build.units)
-        self.banner.offer("Try noinline" if can_rebuild else "", self._try)
+        self.banner.button.offer("Try noinline" if can_rebuild else "", self._try)
 
     def _try(self) -> None:
         if not self._workspace.confirm_options():

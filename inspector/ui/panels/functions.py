@@ -151,7 +151,7 @@ class FunctionsPanel(View):
             self.show_body()
         elif (trace := self.workspace.trace) and trace.intake and any(site.address for site in trace.sites):
             self.show_hint("Only addresses", _SYMBOLS_ADVICE)
-            self.hint.offer("Add Symbols…", self.symbols_wanted.emit)
+            self.hint.button.offer("Add Symbols…", self.symbols_wanted.emit)
         elif self.workspace.paths and not self.workspace.build:
             self.show_hint("Not built yet", "The program's functions are listed here.")
         else:

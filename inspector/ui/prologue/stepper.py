@@ -14,6 +14,7 @@ from inspector.ui import theme
 from inspector.ui.prologue.diagram import FrameDiagram
 from inspector.ui.prologue.listing import Listing, Row
 from inspector.ui.tasks import JobSlot
+from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.eliding_label import ElidingLabel
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import control_bar, splitter, stacked
@@ -56,9 +57,7 @@ class StepperPane(QWidget):
             self.arguments: "The arguments in %r2 to %r6",
         }
         for control, name in controls.items():
-            control.setAccessibleName(name)
-            control.setToolTip(name)
-            control.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+            described(control, name, name).setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         bar = control_bar(self.back, self.forward, self.note, self.variant, self.arguments)
         parts = ((self.listing, 3), (self.registers, 4), (self.diagram.in_scroll_area(), 4))
         stacked(bar, splitter("prologue-stepper", *parts), into=self)

@@ -99,7 +99,7 @@ class PrologueView(View):
         self.comparison = None
         self.show_hint("No SystemZ prologue", str(error))
         if self.options.flags():
-            self.hint.offer("Clear the options", self.options.clear)
+            self.hint.button.offer("Clear the options", self.options.clear)
 
     def _show(self, comparison: Comparison) -> None:
         self.comparison, function = comparison, comparison.prologue

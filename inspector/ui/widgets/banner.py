@@ -1,14 +1,12 @@
 """A strip above the views: an error, an example's explanation, or a notice."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel
 
 from inspector.model.finding import Severity
 from inspector.ui import theme
-from inspector.ui.widgets.controls import flat_button
+from inspector.ui.widgets.controls import OfferButton, flat_button
 from inspector.ui.widgets.icons import MutedIcon, severity_icon
 from inspector.ui.widgets.text import plain_label, plain_tooltip
 
@@ -25,13 +23,11 @@ class Banner(QFrame):
         self.setProperty("grave", severity is Severity.ERROR)
         self.text = ""
         self._severity = severity
-        self._action: Callable[[], object] = self.copy
         self._symbol = QLabel()
         self._label = plain_label(wrap=True)
         self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._label.setMinimumWidth(1)
-        self.button = QPushButton()
-        self.button.hide()
+        self.button = OfferButton()
         self._close = flat_button("Dismiss", "Dismiss")
         MutedIcon(self._close, "close")
         layout = QHBoxLayout(self)
@@ -39,7 +35,6 @@ class Banner(QFrame):
         layout.setSpacing(theme.MARGIN)
         for widget in (self._symbol, self._label, self.button, self._close):
             layout.addWidget(widget, stretch=int(widget is self._label))
-        self.button.clicked.connect(self._act)
         self._close.clicked.connect(self.hide)
         self._close.clicked.connect(self.dismissed)
         theme.notifier().changed.connect(self._paint_symbol)
@@ -56,17 +51,8 @@ class Banner(QFrame):
             self._label.setToolTip(plain_tooltip(text[: 10 * MOST_CHARACTERS]) if cut else "")
             self.setVisible(bool(text))
 
-    def offer(self, label: str, action: Callable[[], object]) -> None:
-        """Shows a button, unless `label` is empty."""
-        self._action = action
-        self.button.setText(label)
-        self.button.setVisible(bool(label))
-
     def copy(self) -> None:
         QGuiApplication.clipboard().setText(self.text)
-
-    def _act(self) -> None:
-        self._action()
 
     def _paint_symbol(self) -> None:
         self._symbol.setPixmap(severity_icon(self._severity).pixmap(16, 16))

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, SignalInstance
 from PySide6.QtWidgets import (
     QHBoxLayout,
-    QPushButton,
     QSplitter,
     QStackedLayout,
     QTabWidget,
@@ -14,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from inspector.ui import theme
+from inspector.ui.widgets.controls import OfferButton
 from inspector.ui.widgets.text import heading, plain_label
 from inspector.ui.workspace import Workspace
 
@@ -38,7 +38,7 @@ class View(QWidget):
     def show_hint(self, title: str, advice: str = "", *, offer_run: bool = False) -> None:
         """Says what is missing, and what to do about it."""
         self.hint.set_text(title, advice)
-        self.hint.offer("Run" if offer_run and self.workspace.paths else "", self._request_run)
+        self.hint.button.offer("Run" if offer_run and self.workspace.paths else "", self._request_run)
         self._pages.setCurrentWidget(self.hint)
 
     def show_body(self) -> None:
@@ -110,9 +110,7 @@ class EmptyHint(QWidget):
         self._title = heading("", 1.25)
         self._advice = plain_label(muted=True)
         self._advice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._action: Callable[[], object] = lambda: None
-        self.button = QPushButton()
-        self.button.clicked.connect(self._act)
+        self.button = OfferButton()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2 * theme.MARGIN, 0, 2 * theme.MARGIN, 0)
         layout.addStretch(2)
@@ -122,23 +120,13 @@ class EmptyHint(QWidget):
             layout.addWidget(label)
         layout.addWidget(self.button, alignment=Qt.AlignmentFlag.AlignCenter)
         layout.addStretch(3)
-        self.button.hide()
 
     def set_text(self, title: str, advice: str = "") -> None:
         self._title.setText(title)
         self._advice.setText(advice)
 
-    def offer(self, label: str, action: Callable[[], object]) -> None:
-        """Shows a button, unless `label` is empty."""
-        self._action = action
-        self.button.setText(label)
-        self.button.setVisible(bool(label))
-
     def text(self) -> str:
         return f"{self._title.text()}\n{self._advice.text()}".strip()
-
-    def _act(self) -> None:
-        self._action()
 
 
 def control_bar(*widgets: QWidget | None) -> QWidget:

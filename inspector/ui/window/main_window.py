@@ -67,7 +67,7 @@ class MainWindow(QMainWindow):
         self.focus_ring = focus.FocusRing(self)
 
         for banner in (self.problem, self.note):
-            banner.offer("Copy", banner.copy)
+            banner.button.offer("Copy", banner.copy)
         self.commands.search_wanted.connect(self.search)
         self.commands.palette_wanted.connect(self.show_palette)
         self.commands.next_panel_wanted.connect(self.focus_next_panel)

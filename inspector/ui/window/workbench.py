@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QSplitter,
     QTabWidget,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -23,7 +22,7 @@ from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
 from inspector.ui.tabs import Tab
 from inspector.ui.widgets.banner import Banner
-from inspector.ui.widgets.view import View
+from inspector.ui.widgets.view import View, stacked
 from inspector.ui.window.history import History
 from inspector.ui.window.time_bar import TimeBar
 
@@ -51,7 +50,7 @@ class Workbench(QWidget):
         self._workspace = workspace = session.workspace
         self._steering = False  # the user has not chosen a tab since the trace came
         self.explanation, self.staleness = Banner(Severity.NOTE), Banner(Severity.WARNING)
-        self.staleness.offer(
+        self.staleness.button.offer(
             "Run Again", lambda: session.run_again() if workspace.confirm_options() else None
         )
         self.tabs = QTabWidget()
@@ -65,11 +64,7 @@ class Workbench(QWidget):
         self.time_bar = TimeBar(workspace)
         self.tabs.setCornerWidget(self.time_bar)
         self.time_bar.hide()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        for widget in (self.explanation, self.staleness, self.tabs):
-            layout.addWidget(widget, stretch=int(widget is self.tabs))
+        stacked(self.explanation, self.staleness, self.tabs, into=self)
 
         workspace.view_requested.connect(self.show_tab)
         examples.comparison_requested.connect(self._compare)

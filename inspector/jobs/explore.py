@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from itertools import islice
@@ -28,6 +28,7 @@ from inspector.model.location import Location
 from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions, for_a_run
 from inspector.model.progress import Progress, no_progress
 from inspector.processes.parallel import usable_cores
+from inspector.toolchain.processor import assumed_extensions, require_extensions
 from inspector.trace.records import Ending
 
 DEFAULT_SCHEDULES = 24
@@ -119,7 +120,7 @@ def explore(
         raise InputError("the number of schedules and each team size must be at least 1")
     program = build_for_exploring(program, build_options, progress, **keywords)
     text = _standard_input(program, run_options.stdin)
-    options = _portable(run_options)
+    options, extensions = _portable(run_options), assumed_extensions(program)
     total = schedules or DEFAULT_SCHEDULES
     upcoming = islice(plan(Schedule(options.seed, _team_size(options)), team_sizes), total)
     campaign = Campaign(total)
@@ -151,7 +152,7 @@ def explore(
                     for schedule in islice(upcoming, workers.size - len(running)):
                         watch = _Watch(campaign, stopping)
                         remote = _RemoteWatch(shared) if shared else no_progress
-                        work = program, options, schedule, text, watch if is_local else remote
+                        work = program, extensions, options, schedule, text, watch if is_local else remote
                         running[workers.executor.submit(run_trial, *work)] = watch
                 if not running:
                     break
@@ -166,8 +167,14 @@ def explore(
 
 
 def run_trial(
-    program: Build, options: RunOptions, schedule: Schedule, text: bytes, progress: Progress
+    program: Build,
+    extensions: Set[str],
+    options: RunOptions,
+    schedule: Schedule,
+    text: bytes,
+    progress: Progress,
 ) -> Trial:
+    require_extensions(extensions)
     with NamedTemporaryFile(prefix="inspector-input-") as file:
         file.write(text)
         file.flush()

@@ -1,15 +1,17 @@
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import pytest
 
 from inspector.analysis.campaign import Campaign, Schedule, Trial, plan
-from inspector.jobs.explore import build_for_exploring, dask_workers, explore
+from inspector.jobs.explore import Workers, build_for_exploring, dask_workers, explore
 from inspector.jobs.run import check
-from inspector.model.errors import Cancelled
+from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import FindingKind, Severity
 from inspector.model.options import RunOptions
+from inspector.toolchain import processor
 from inspector.trace.records import Ending
 from tests.oracles import missing
 from tests.races.support import PROGRAMS, labelled, lines_of, marked_races
@@ -176,3 +178,14 @@ def test_the_command_shares_its_input_and_writes_sarif(tmp_path):
     )
     assert "--seed 0 --threads 11" in entry["message"]["text"]
     assert len(entry["stacks"]) == 2
+
+
+def test_a_worker_without_the_instructions_of_a_native_build_is_refused(monkeypatch):
+    def lose_extensions():
+        monkeypatch.setattr(processor, "extensions", frozenset)
+
+    with (
+        ThreadPoolExecutor(1, initializer=lose_extensions) as executor,
+        pytest.raises(InputError, match="a worker's processor lacks"),
+    ):
+        explore(LUCKY, schedules=1, workers=Workers(executor, 1), compiler_flags=["-march=native"])

@@ -20,7 +20,7 @@ from inspector.jobs.verdict import coverage, findings, save_sarif, verdict
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.directive import Directive
 from inspector.model.errors import Cancelled, InputError
-from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.finding import Element, Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, Fault, RunOptions
 from inspector.model.remark import Remark
@@ -32,8 +32,8 @@ from inspector.trace.stacks import Frame, call_stack
 from inspector.trace.trace import Trace
 
 __all__ = [
-    "BarrierCost", "Build", "BuildOptions", "Campaign", "Cancelled", "DebuggerView", "Directive", "Ending",
-    "Evidence", "ExportFormat", "Fault", "Finding", "FindingKind", "Frame", "FunctionReport",
+    "BarrierCost", "Build", "BuildOptions", "Campaign", "Cancelled", "DebuggerView", "Directive", "Element",
+    "Ending", "Evidence", "ExportFormat", "Fault", "Finding", "FindingKind", "Frame", "FunctionReport",
     "FunctionStack", "Gap", "InputError", "Location", "Outcome", "ProgramReport", "Prologue", "Prologues",
     "Remark", "Report", "RunOptions", "Schedule", "Severity", "Sighting", "StackAdvice", "StackReport",
     "Stage", "Summary", "ThreadReport", "Trace", "Trial", "Unit", "Verdict", "Workers", "barrier_costs",

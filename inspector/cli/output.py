@@ -59,7 +59,7 @@ def print_findings(findings: Iterable[Finding], file: TextIO | None = None) -> N
         place = f"{finding.locations[0]}: " if finding.locations else ""
         print_line(f"{place}{finding.severity}: {finding.message} [{finding.kind}]", file)
         for evidence in finding.evidence:
-            print_line(f"  {evidence.text}", file)
+            print_line(f"  {evidence}", file)
             for frame in evidence.stack[:_FRAMES_SHOWN]:
                 name = demangle(frame.function) or "?"
                 print_line(f"    {name} at {frame}" if frame.line else f"    {name}", file)

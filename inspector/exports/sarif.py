@@ -47,8 +47,8 @@ def write_sarif(result: Assessment, path: Path) -> None:
 
 def _result(finding: Finding, root: Path) -> dict[str, Any]:
     places = [_location(location, root) for location in finding.locations or [_WHOLE_PROJECT]]
-    asides = [evidence.text for evidence in finding.evidence if not evidence.stack]
-    stacks = dict.fromkeys((e.text, e.stack, e.thread) for e in finding.evidence if e.stack)
+    asides = [str(evidence) for evidence in finding.evidence if not evidence.stack]
+    stacks = dict.fromkeys((str(e), e.stack, e.thread) for e in finding.evidence if e.stack)
     return {
         "ruleId": finding.kind,
         "level": finding.severity,

@@ -48,6 +48,19 @@ def rank(severity: Severity) -> int:
     return list(Severity).index(severity)
 
 
+Value = int | float | str  # text for what JSON has no number for, such as a pointer or a NaN
+
+
+class Element(Struct, frozen=True):
+    """The memory that a finding is about: `cells[3].mass` has the name `cells` and the index (3,)."""
+
+    name: str = ""  # empty if nothing names it
+    index: tuple[int, ...] = ()  # as the source would write it; empty for a scalar, or if it is not known
+    allocated_at: Location | None = None  # or declared
+    expression: str = ""
+    size: int | None = None  # of the whole variable or block, in bytes
+
+
 class Evidence(Struct, frozen=True):
     """One fact behind a finding, such as one of two racing accesses. Views mark its moment."""
 
@@ -55,6 +68,17 @@ class Evidence(Struct, frozen=True):
     stack: tuple[Location, ...] = ()  # innermost frame first
     thread: int | None = None
     time: int | None = None
+    iteration: dict[str, Value] = {}  # by loop variable, outermost first
+    value: Value | None = None  # that was read or written
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.stack, self.thread, self.time))
+
+    def __str__(self) -> str:
+        """The text, with the iteration and the value where they are known."""
+        iteration = ", ".join(f"{name} = {value}" for name, value in self.iteration.items())
+        details = filter(None, (iteration, "" if self.value is None else f"value {self.value}"))
+        return f"{self.text} ({known})" if (known := "; ".join(details)) else self.text
 
 
 class Finding(Struct, frozen=True):
@@ -65,6 +89,7 @@ class Finding(Struct, frozen=True):
     threads: tuple[int, ...] = ()
     time: int | None = None
     evidence: tuple[Evidence, ...] = ()
+    memory: Element | None = None
 
     def __repr__(self) -> str:
         return f"<Finding {self.kind}, {self.severity}: {self.message}>"

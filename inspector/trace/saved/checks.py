@@ -135,6 +135,8 @@ def _check_finding(finding: Finding, thread_count: int) -> None:
     threads = [*finding.threads, *(fact.thread for fact in finding.evidence if fact.thread is not None)]
     require(all(0 <= thread < thread_count for thread in threads), "a finding names an unknown thread")
     places = [*finding.locations, *(frame for fact in finding.evidence for frame in fact.stack)]
+    if finding.memory and finding.memory.allocated_at:
+        places.append(finding.memory.allocated_at)
     _check_lines(*(number for place in places for number in (place.line, place.column)))
     times = [finding.time, *(fact.time for fact in finding.evidence)]
     require(_counts(*filter(None, times)), "a finding has an impossible time")

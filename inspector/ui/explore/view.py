@@ -27,7 +27,7 @@ _PURPOSE = (
 
 
 def _explanation(sighting: Sighting) -> str:
-    return "\n".join([sighting.finding.message, *(evidence.text for evidence in sighting.finding.evidence)])
+    return "\n".join([sighting.finding.message, *map(str, sighting.finding.evidence)])
 
 
 def _gravest(trial: Trial) -> Severity | None:

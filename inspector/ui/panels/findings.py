@@ -164,7 +164,7 @@ class FindingsPanel(View):
 
     def _evidence_html(self, number: int, evidence: Evidence) -> str:
         """The timeline marks each piece of evidence with the same number."""
-        text, trace = f"<b>{number}.</b> {escape(evidence.text)}", self.workspace.trace
+        text, trace = f"<b>{number}.</b> {escape(str(evidence))}", self.workspace.trace
         if evidence.time is not None and trace:
             moment = f"at {format_time(trace.clock, evidence.time)}".replace(" ", "\N{NO-BREAK SPACE}")
             text += f"  {self._link(moment, partial(self._go_to_moment, evidence))}"

@@ -93,7 +93,7 @@ class Timeline(QAbstractScrollArea):
 
     def tooltip_at(self, point: QPointF) -> str:
         near = [
-            each.text
+            str(each)
             for centre, each in self.evidence_marks()
             if (centre - point).manhattanLength() < 1.5 * MARK_RADIUS
         ]

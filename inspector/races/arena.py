@@ -17,12 +17,14 @@ from inspector.machine.probe_codes import PROBE_CAPACITY
 from inspector.model.errors import InputError
 from inspector.races.records import PROBE, STEP, STEP_CAPACITY
 
-SLOTS = 128  # the width of a vector clock
+SLOTS = 1 << 13  # the widest vector clock
+USUAL_SLOTS = 128  # clocks grow wider than this only for fibers that are under way at once
+EPOCH_BUCKETS = 1 << 10
 PAGE_BITS = 16
 PAGE_SIZE = 1 << PAGE_BITS
 CELLS_PER_PAGE = PAGE_SIZE >> 3  # one for each aligned 8 bytes
 PAGES = 1 << 20
-HISTORY_LENGTH = 16
+HISTORY_LENGTH = 2 * SLOTS
 THREAD_LOCAL_BLOCKS = 4
 HELD_MUTEXES = 8
 BATCHES = 4
@@ -42,7 +44,8 @@ def _row(integers: str, *others: tuple[Any, ...]) -> np.dtype[Any]:
 ACCESS = _row(
     "epoch time place",
     *((name, "i4") for name in ("stack", "thread", "task", "mutex", "reducing_team", "moved")),
-    *((name, "u1") for name in ("slot", "kind", "role", "mutex_kind")),
+    ("slot", "u2"),
+    *((name, "u1") for name in ("kind", "role", "mutex_kind")),
 )
 FIBER = _row(
     "clock slot epoch first_epoch released_epoch segment flags role task below"
@@ -63,7 +66,7 @@ SHEET = _row("latest low high reader place span following piece earlier page gra
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks fibers free_fiber frames free_frame"
     " calls space words accesses word_limit access_limit races atomic_clocks sites concurrency unbegun"
-    " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits"
+    " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits highest_clock"
 )
 SITE = _row("place segment context kind access serial row padding")  # a cache line
 CHANGE = _row("key history")
@@ -91,6 +94,8 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "state": (STATE, 1),
     "slots": (_row("epoch users"), SLOTS),
     "horizon": ("i8", SLOTS),
+    "epoch_classes": ("i4", SLOTS * EPOCH_BUCKETS),
+    "known_accesses": ("u4", _CACHE_SIZE),
     "scratch": ("i8", HISTORY_LENGTH + 2),
     "message": ("u1", 1),
     "batches": (_row("probes steps"), BATCHES),

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from inspector.machine.guest import Host
 from inspector.model.verdict import Gap
-from inspector.races.arena import HISTORY_LENGTH, SLOTS, Arena
+from inspector.races.arena import USUAL_SLOTS, Arena
 from inspector.races.records import Limit
 
 _EFFECTS = {
-    Limit.HISTORY: f"More than {HISTORY_LENGTH} unordered accesses touched the same eight bytes, "
-    "and the oldest reads among them were forgotten.",
-    Limit.SLOTS: f"More than {SLOTS} threads or tasks were unordered at once, "
-    "so a race between two of them may be missed.",
+    Limit.HISTORY: "One thread or task made so many unordered accesses to the same eight bytes "
+    "that its oldest were forgotten.",
+    Limit.SLOTS: f"More than {USUAL_SLOTS} tasks were unordered at once. A task that had ended may have been "
+    "taken as awaited when only a later one was.",
     Limit.ACCESSES: "Too many accesses had to be remembered at once, and were forgotten.",
     Limit.MEMORY: "The program touched more than 64 GiB of memory, and the rest was not checked.",
     Limit.CHUNKS: "A dynamically scheduled loop touched so much memory "

@@ -307,6 +307,31 @@ def test_programs_that_mostly_read_race_at_the_same_accesses(span):
     assert sum(counts) > 100
 
 
+def test_accesses_that_the_collector_merges_race_as_they_did():
+    """Each thread works under a lock of its own, and seldom hears of the other."""
+    program, random = RandomProgram(0, span=600), Random(3)
+    ordering, guest, plain = program.ordering, program.guest, program.plain
+    threads, logical = program.threads[:2], [LogicalThread(), LogicalThread()]
+    ordering.thread_begin(threads[0], ordering.thread_create(None))
+    ordering.thread_begin(threads[1], ordering.thread_create(threads[0]))
+    cells = [PAGE_EDGE + 8 * index for index in range(30_000)]
+    for index, cell in enumerate(cells):
+        guest.probe(threads[0], cell << 16 | 8 << 8 | 1, 5 << 32)
+        plain.access(logical[0], 5, [cell], True)
+        for lock in (1, 2) if index == 17_001 else (1,):
+            ordering.unlock(threads[0], lock, Mutex.LOCK)
+            program.locks[lock] = logical[0].release()
+        guest.probe(threads[0], Probe.RETURN, 0)
+    guest.hasten_collection()
+    ordering.lock(threads[1], 2, Mutex.LOCK)
+    logical[1].acquire(program.locks[2])
+    for label, index in enumerate([*range(16_990, 17_010), *random.sample(range(30_000), 200)], 10):
+        guest.probe(threads[1], cells[index] << 16 | 8 << 8, label << 32)
+        plain.access(logical[1], label, [cells[index]], False)
+    assert guest.races() == plain.races and 50 < len(plain.races) < 150
+    assert guest.journal.arena.state[0]["accesses"] % (1 << 25) < 1000
+
+
 def test_a_long_program_keeps_its_histories_through_collections():
     program = RandomProgram(7, span=600)
     primary, main = program.threads[0], Task(LogicalThread())

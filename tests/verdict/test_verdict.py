@@ -83,8 +83,8 @@ def test_an_object_with_threadsanitizers_calls_is_checked_less(tmp_path):
 
 LIMITS = {
     "many iterations": "#pragma omp parallel for\nfor (int i = 0; i < 1 << 20; i++) a[i] = i;",
-    "More than 16 unordered": "#pragma omp parallel num_threads(40)\n{ a[omp_get_thread_num() + 8] = a[0]; }",
-    "More than 128 threads": "#pragma omp parallel num_threads(200)\na[omp_get_thread_num()] = 1;",
+    "More than 128 tasks": "#pragma omp parallel masked taskloop grainsize(1)\n"
+    "for (int i = 0; i < 200; i++) a[i] = i;",
     "later chunks": "#pragma omp parallel for schedule(dynamic)\nfor (int i = 0; i < 1 << 20; i++) a[i] = i;",
     "other programs": 'system("true");',
 }

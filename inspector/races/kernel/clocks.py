@@ -1,7 +1,7 @@
 """Vector clocks, each no longer than the slots that it has heard of."""
 
 from inspector.compiled.functions import compiled
-from inspector.races.arena import SLOTS, ClockRow, Tables
+from inspector.races.arena import SLOTS, USUAL_SLOTS, Tables
 
 
 @compiled(inline="never")
@@ -18,9 +18,11 @@ def epoch_of(arena: Tables, clock: int, slot: int) -> int:
 
 
 @compiled(inline="never")
-def _make_room(arena: Tables, row: ClockRow, length: int) -> None:
-    state, ticks = arena.state[0], arena.ticks
-    row.capacity = min(max(length + 7 & -8, 2 * row.capacity), SLOTS)  # whole cache lines
+def _make_room(arena: Tables, clock: int, length: int) -> None:
+    state, ticks, row = arena.state[0], arena.ticks, arena.clocks[clock]
+    state.highest_clock = max(state.highest_clock, clock)
+    widest = USUAL_SLOTS if length <= USUAL_SLOTS else SLOTS
+    row.capacity = min(max(length + 7 & -8, 2 * row.capacity), widest)  # whole cache lines
     for slot in range(row.length):
         ticks[state.ticks + slot] = ticks[row.start + slot]
     row.start = state.ticks
@@ -31,7 +33,7 @@ def _make_room(arena: Tables, row: ClockRow, length: int) -> None:
 def advance(arena: Tables, clock: int, slot: int, epoch: int) -> None:
     row, ticks = arena.clocks[clock], arena.ticks
     if slot >= row.capacity:
-        _make_room(arena, row, slot + 1)
+        _make_room(arena, clock, slot + 1)
     for index in range(row.start + row.length, row.start + slot + 1):
         ticks[index] = 0
     row.length = max(row.length, slot + 1)
@@ -47,7 +49,7 @@ def clear(arena: Tables, clock: int) -> None:
 def merge(arena: Tables, source: int, target: int) -> None:
     row, length, ticks = arena.clocks[target], arena.clocks[source].length, arena.ticks
     if length > row.capacity:
-        _make_room(arena, row, length)
+        _make_room(arena, target, length)
     source_start, target_start, common = arena.clocks[source].start, row.start, min(length, row.length)
     row.length = max(row.length, length)
     for slot in range(common):

@@ -8,7 +8,16 @@ fiber's own epochs from the other ones concurrent. Epochs of chunks are odd.
 """
 
 from inspector.compiled.functions import compiled
-from inspector.races.arena import HELD_MUTEXES, SLOTS, AccessRow, FiberRow, StepRow, Tables, ThreadRow
+from inspector.races.arena import (
+    HELD_MUTEXES,
+    SLOTS,
+    USUAL_SLOTS,
+    AccessRow,
+    FiberRow,
+    StepRow,
+    Tables,
+    ThreadRow,
+)
 from inspector.races.kernel.clocks import advance, clear, epoch_of, merge, new_clock
 from inspector.races.records import FIXED_TEAM_SIZE, OWN_THREAD, TEAM_OF_ONE, Limit, Role
 
@@ -16,6 +25,8 @@ ORDERED = 0
 CONCURRENT = 1
 OTHER_CHUNK = 2  # one thread ran both, but two might have
 OTHER_SIMD_LANE = 3
+
+ANY_DISTANCE = 1 << 32  # as a safelen: more lanes than a loop ever tells apart
 
 
 @compiled(inline="always")
@@ -82,7 +93,8 @@ def note_unlocked(fiber: FiberRow, mutex: int) -> None:
 
 
 @compiled(inline="never")
-def _choose_slot(arena: Tables, clock: int) -> int:
+def _choose_slot(arena: Tables, clock: int, is_task: bool) -> int:
+    """A thread always gets one to itself. Tasks can be millions, so one may follow another that has ended."""
     state, slots = arena.state[0], arena.slots
     row, first_free = arena.clocks[clock], SLOTS
     for slot in range(row.length):  # with no early exit, so that it is vectorised
@@ -90,15 +102,17 @@ def _choose_slot(arena: Tables, clock: int) -> int:
         first_free = min(first_free, slot if is_free else SLOTS)
     if first_free < SLOTS:
         return first_free
-    if state.width < SLOTS:
-        state.width += 1
-        return int(state.width - 1)
-    state.passed_limits |= Limit.SLOTS
-    for _ in range(SLOTS + 1):
-        state.next_slot = (state.next_slot + 1) % SLOTS
-        if not slots[state.next_slot].users:
-            break
-    return int(state.next_slot)
+    widest = min(USUAL_SLOTS + state.threads, SLOTS) if is_task else SLOTS
+    if state.width >= (USUAL_SLOTS if is_task else widest):
+        for _ in range(state.width + 1):
+            state.next_slot = (state.next_slot + 1) % state.width
+            if not slots[state.next_slot].users:
+                break
+        if not slots[state.next_slot].users or state.width >= widest:
+            state.passed_limits |= Limit.SLOTS
+            return int(state.next_slot)
+    state.width += 1
+    return int(state.width - 1)
 
 
 @compiled(inline="never")
@@ -124,7 +138,7 @@ def begin_fiber(arena: Tables, thread: ThreadRow, step: StepRow) -> None:
     fiber.released_epoch = fiber.fenced = 0
     clear(arena, fiber.fence_released)
     clear(arena, fiber.fence_acquirable)
-    fiber.slot = _choose_slot(arena, fiber.clock)
+    fiber.slot = _choose_slot(arena, fiber.clock, fiber.role == Role.TASK)
     arena.slots[fiber.slot].users += 1
     tick(arena, fiber)
     fiber.first_epoch = fiber.epoch

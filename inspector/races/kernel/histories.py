@@ -20,6 +20,7 @@ from inspector.races.kernel.hashing import mix
 from inspector.races.records import ATOMIC, Limit, Role
 
 HEADER = 1
+_MOST_OF_A_SLOT = 32  # a read and a write of each byte, plain and atomic. More come only of races
 
 
 @compiled(inline="always")
@@ -88,18 +89,28 @@ def _makes_redundant(fiber: FiberRow, earlier: AccessRow, later: AccessRow, orde
     return bool((earlier.epoch == fiber.epoch or repeats) and _stands_for(earlier.kind, later.kind))
 
 
+@compiled(inline="always")
+def _supersedes(fiber: FiberRow, earlier: AccessRow, later: AccessRow, order: int) -> bool:
+    """Whatever races with the earlier access races with the later one too.
+
+    No clock can be ordered after an epoch of a slot and not after the fibers that had the slot before. So a
+    history needs only a few entries for each slot, however many tasks there are.
+    """
+    had_slot_before = earlier.slot == fiber.slot and earlier.epoch < fiber.first_epoch
+    return (order == ORDERED or had_slot_before) and _stands_for(later.kind, earlier.kind)
+
+
 @compiled(inline="never")
 def _insert(arena: Tables, length: int, access: int, mask: int) -> int:
     entries, slot = arena.scratch, arena.accesses[access].slot
-    if length == HISTORY_LENGTH:
+    own = oldest = 0
+    for index in range(length):
+        if arena.accesses[entries[index] >> 8].slot == slot:
+            own, oldest = own + 1, oldest if own else index
+    if own >= _MOST_OF_A_SLOT or length == HISTORY_LENGTH:
         arena.state[0].passed_limits |= Limit.HISTORY
-        dropped = 0
-        for index in range(length):
-            if not arena.accesses[entries[index] >> 8].kind & WRITES:
-                dropped = index
-                break
         length -= 1
-        for index in range(dropped, length):
+        for index in range(oldest, length):
             entries[index] = entries[index + 1]
     index = length
     while index and arena.accesses[entries[index - 1] >> 8].slot > slot:
@@ -110,7 +121,7 @@ def _insert(arena: Tables, length: int, access: int, mask: int) -> int:
 
 
 @compiled(inline="never")
-def _intern(arena: Tables, length: int) -> int:
+def intern(arena: Tables, length: int) -> int:
     state, entries, words = arena.state[0], arena.scratch, arena.histories
     key = length
     for index in range(length):
@@ -176,7 +187,7 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
                     _report(arena, earlier, later, address)
             if _makes_redundant(fiber, earlier, later, order):
                 unrecorded &= ~shared
-            elif order == ORDERED and _stands_for(later.kind, earlier.kind):
+            elif _supersedes(fiber, earlier, later, order):
                 entry &= ~shared
                 changed = True
         if entry & 255:
@@ -189,7 +200,7 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
             unrecorded = 0
     if unrecorded:
         length = _insert(arena, length, access, unrecorded)
-    result = _intern(arena, length) if unrecorded or changed else history
+    result = intern(arena, length) if unrecorded or changed else history
     if holds_anywhere:
         _remember(arena, _change_key(history, access, mask), result)
     return result
@@ -219,7 +230,7 @@ def _work_out_past_read(arena: Tables, history: int, access: int, mask: int, fir
         if entry & 255:
             arena.scratch[length] = entry
             length += 1
-    result = _intern(arena, _insert(arena, length, access, mask) if mask else length)
+    result = intern(arena, _insert(arena, length, access, mask) if mask else length)
     _remember(arena, key, result)
     return result
 
@@ -242,4 +253,4 @@ def without_bytes(arena: Tables, history: int, mask: int) -> int:
         if entry & 255:
             arena.scratch[length] = entry
             length += 1
-    return _intern(arena, length) if length else 0
+    return intern(arena, length) if length else 0

@@ -20,6 +20,7 @@ from inspector.races.arena import (
     Tables,
     ThreadRow,
 )
+from inspector.races.kernel.fibers import ANY_DISTANCE
 from inspector.races.kernel.pages import note_stack_touched
 
 # Past these, cells are the better way.
@@ -29,7 +30,6 @@ _MOST_OF_SIMD = 32
 _WORDS_OF_A_PAGE = 1 << 14  # on average
 _SPARE_WORDS = 1 << 20
 
-_ANY_DISTANCE = 1 << 32  # more lanes than a loop ever tells apart
 _ALL_IN_USE = 1  # in a key: the sheet's bounds take in its whole bitmap
 
 
@@ -163,7 +163,7 @@ def _needs_cells(thread: ThreadRow, fiber: FiberRow, page: PageRow, address: int
     """Spans under a lock are short, a safelen parts lanes, and thread-local data tells threads apart."""
     start, needs = address & -PAGE_SIZE, bool(fiber.held)
     if fiber.simd_epoch:
-        needs |= bool(page.cells or fiber.safelen < _ANY_DISTANCE or fiber.released_epoch >= fiber.simd_epoch)
+        needs |= bool(page.cells or fiber.safelen < ANY_DISTANCE or fiber.released_epoch >= fiber.simd_epoch)
     for block in range(thread.blocks):
         needs |= thread.block_low[block] < start + PAGE_SIZE and start < thread.block_high[block]
     return needs
@@ -199,7 +199,7 @@ def open_sheet(arena: Tables, place: int, site: SiteRow, address: int, grain: in
     if _needs_cells(thread, fiber, page, address):
         return False
     span, piece = _first_of_span(fiber), _first_of_piece(fiber)
-    reader = ((site.context << 8 | fiber.slot) << 8 | arena.accesses[site.access].role) << 2 | grain
+    reader = ((site.context << 16 | fiber.slot) << 8 | arena.accesses[site.access].role) << 2 | grain
     known = arena.known_sheets[_shortcut(site, address, grain)]
     last = count = own = 0
     index = int(known.sheet)  # most likely it served the piece before

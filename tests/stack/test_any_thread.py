@@ -43,6 +43,8 @@ def real_program(tmp_path_factory):
     ("case", "threads"),
     [
         *((case, 2) for case in ("critical", "ticket", "static", "lock_from_below", "nested", "barrier")),
+        ("once_from_below", 2),
+        ("single_from_below", 2),
         ("throttled", 4),
         ("masked", 1),
         ("chain", 1),
@@ -106,6 +108,7 @@ def test_the_initial_thread_gets_a_size_too_if_the_work_would_not_fit_it(tmp_pat
         "task_then_wait",
         "wait_then_task",
         "lock_later",
+        "once_from_below",
         "throttled_later",
     ],
 )

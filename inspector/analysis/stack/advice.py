@@ -5,6 +5,7 @@ from msgspec import Struct, convert
 
 from inspector.algorithms.integers import round_up
 from inspector.analysis.stack import libomp
+from inspector.analysis.stack.first_calls import FirstCalls
 from inspector.analysis.stack.nesting import Depth, WorkerDepth
 from inspector.model.build import Build, Language
 from inspector.model.outlined import is_outlined
@@ -64,6 +65,7 @@ class StackNeed:
 
     def __init__(self) -> None:
         self._workers = WorkerDepth()
+        self._first_calls = FirstCalls()
         self._team_sizes: set[int] = set()
         # By thread:
         self._deepest_rows: dict[int, int] = {}
@@ -74,6 +76,7 @@ class StackNeed:
         if not (build := _measured_build(trace)):
             return
         self._workers.note(trace, _costs(trace, build), rows)
+        self._first_calls.note(trace)
         events = trace.events
         begins = np.flatnonzero(events["kind"] == np.uint8(Kind.IMPLICIT_TASK_BEGIN))
         sizes = events["value"][begins[events["subject"][begins] > 0]] >> 16 & 0xFFFF
@@ -94,9 +97,9 @@ class StackNeed:
         kinds = {thread.type for thread in trace.threads} | ({ThreadType.WORKER} if team_sizes else set())
         kind = next(kind for kind in _SETTINGS if kind in kinds)
         if kind is ThreadType.WORKER:
-            total, runtime, untied = self._with_unrecorded(
-                self._workers.depth(len(trace.threads)), trace, build
-            )
+            depth = self._workers.depth(len(trace.threads))
+            depth = depth._replace(total=max(depth.total, self._first_calls.depth() + depth.runtime))
+            total, runtime, untied = self._with_unrecorded(depth, trace, build)
         else:
             total, runtime, untied = Depth(
                 max(each.stack_peak for each in trace.threads if each.type is kind), 0

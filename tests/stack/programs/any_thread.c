@@ -35,6 +35,16 @@ static void initialise(void) {
   }
 }
 
+static void once(void) {
+  if (__atomic_exchange_n(&is_ready, 1, __ATOMIC_SEQ_CST) == 0)
+    work();
+}
+
+static void single(void) {
+#pragma omp single
+  work();
+}
+
 static void inner_team(void) {
 #pragma omp parallel num_threads(2)
   {
@@ -108,6 +118,10 @@ int main(int count, char **arguments) {
       work();
     } else if (IS("lock_from_below"))
       below(number ? 300 : 0, initialise);
+    else if (IS("once_from_below"))
+      below(number ? 300 : 0, once);
+    else if (IS("single_from_below"))
+      below(number ? 300 : 0, single);
     else if (IS("nested") && number == last)
       below(300, inner_team);
     else if (IS("barrier")) {

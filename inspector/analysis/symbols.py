@@ -46,7 +46,7 @@ def add_symbols(trace: Trace, paths: Sequence[Path], progress: Progress) -> None
     sizes: dict[str, int] = {}
     listed: list[StackUsage] = []
     for path in paths:
-        progress(f"Reading {path.name}")
+        progress(f"Reading {path.name}", None)
         if is_binary(path):
             _name_from_binary(trace, Elf.open(path), path)
             sizes = (sizes_in_binary(path) if lacks_sizes(trace) else {}) | sizes

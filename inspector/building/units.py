@@ -140,7 +140,7 @@ def _from_source(source: Input, progress: Progress) -> Part:
 
 
 def _from_ir(source: Input, progress: Progress) -> Part:
-    progress(f"Reading {source.path.name}")
+    progress(f"Reading {source.path.name}", None)
     ir = read_ir(source.path)
     asked = {OPTION_OF_FLAG[flag]: True for flag in source.options.compiler_flags if flag in OPTION_OF_FLAG}
     source = source._replace(options=with_faulty_passes(replace(source.options, **asked), ir))
@@ -182,7 +182,7 @@ def _from_assembly(source: Input, progress: Progress) -> Part:
 
 def _from_binary(source: Input, progress: Progress) -> Part:
     path, language, options, _ = source
-    progress(f"Reading {path.name}")
+    progress(f"Reading {path.name}", None)
     files = elf_files(path)
     if not files:
         raise InputError("this archive holds no ELF objects")

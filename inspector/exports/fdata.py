@@ -22,7 +22,7 @@ def write(trace: Trace, file: BinaryIO, progress: Progress) -> list[str]:
     for call in trace.call_counts:
         if (call.caller, call.callee) not in branches:  # a profile that was read holds its calls as both
             counts[_point(trace, call.caller), _point(trace, call.callee)] += call.count
-    progress("Writing the profile")
+    progress("Writing the profile", None)
     file.writelines(f"{' '.join(edge)} {missed[edge]} {count}\n".encode() for edge, count in counts.items())
     return []
 

@@ -139,7 +139,7 @@ class Recording:
 
     def _check_in(self, progress: Progress) -> None:
         try:
-            progress("Paused" if self.paused else RECORDING)
+            progress("Paused" if self.paused else RECORDING, None)
         except Cancelled:
             self._stopped = True
         if self._stopped:

@@ -118,7 +118,7 @@ class Run:
                 if self._stop_time:
                     self._press_stop(engine, running, time.monotonic() - max(heard, self._stop_time))
                 else:
-                    progress(activity)
+                    progress(activity, None)
             except EOFError:
                 self._add(_death(engine.close(), running))
             except (Cancelled, KeyboardInterrupt):

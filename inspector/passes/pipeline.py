@@ -50,7 +50,7 @@ def instrument(
         unflagged = replace(options, tsan=False, mcount=False, hooks=False, compiler_flags=())
         return _run_passes(ir, unflagged, optimise, triple, progress)
 
-    progress("Reading IR")
+    progress("Reading IR", None)
     with judging(ir, path) as judgement:
         # LLVM takes as long to read the text as the passes do, and most text turns out to need no upgrade.
         worth_trying = ir.startswith(_PRINTED_BY_LLVM) and not optimise and not options.race_probes
@@ -87,7 +87,7 @@ def _run_passes(
 
     def add_hooks(after_inlining: bool) -> None:
         if entry_exit.wants_hooks(parse(stages[-1].ir), after_inlining):
-            progress("Inserting entry and exit hooks")
+            progress("Inserting entry and exit hooks", None)
             misplaced = Fault.MCOUNT_AFTER_PROLOGUE in options.faults
             stages.append(entry_exit.add_hooks(stages[-1], after_inlining, misplaced))
 
@@ -95,7 +95,7 @@ def _run_passes(
         stages.append(marked)
     add_hooks(after_inlining=False)
     if optimise:
-        progress("Optimising")
+        progress("Optimising", None)
         stages.append(_optimised(stages[-1], optimise))
     if wants_tsan(parse(stages[-1].ir)):
         naked_too = Fault.INSTRUMENT_NAKED in options.faults
@@ -103,7 +103,7 @@ def _run_passes(
     if options.counters:
         from inspector.passes.counters.insert import add_counters
 
-        progress("Placing counters")
+        progress("Placing counters", None)
         stages.append(add_counters(stages[-1]))
     add_hooks(after_inlining=True)
     return stages, instrumented_naked_functions(parse(stages[-1].ir))

@@ -40,7 +40,7 @@ def call(function: Function, arguments: Sequence[Any], progress: Progress) -> An
 def load(names: Sequence[Function], progress: Progress = no_progress) -> None:
     """A job that imports what later ones will need."""
     for name in names:
-        progress("Loading")
+        progress("Loading", None)
         imported(name)
 
 

@@ -33,7 +33,7 @@ def run(
     folder: Path | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Calls `progress` all the while, so that cancelling ends the tool and whatever it started."""
-    progress(activity)
+    progress(activity, None)
     lifeline = Lifeline()
     try:
         process = lifeline.start(
@@ -55,7 +55,7 @@ def run(
                 with suppress(subprocess.TimeoutExpired):
                     output, errors = process.communicate(timeout=_POLL_SECONDS)
                     return subprocess.CompletedProcess(command, process.returncode, output, errors)
-                progress(activity)
+                progress(activity, None)
         except BaseException:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -24,7 +24,7 @@ def runtime_files(triple: str, progress: Progress, *, cxx: bool) -> list[Path]:
         return files
     library = "the C++ library" if cxx else "the C library"
     activity = f"Building {library} for {architecture(triple)} (once; up to a minute or two)"
-    with cache.exclusively(key, partial(progress, activity)):
+    with cache.exclusively(key, partial(progress, activity, None)):
         return _find(key) or _build(key, command, activity, progress)
 
 

@@ -128,3 +128,16 @@ def test_type_checkers_and_scripts_see_the_same_names():
     stub = ast.parse(Path(inspector.__file__ + "i").read_text())
     assert set(ast.literal_eval(stub.body[-1].value)) == set(inspector.__all__)
     assert all(getattr(inspector, name) for name in inspector.__all__)
+
+
+def test_progress_is_always_given_a_fraction_or_none(tmp_path):
+    source, told = tmp_path / "new.c", []
+    source.write_text(f"// {tmp_path}, so that it is not cached\n{RACE.read_text()}")
+
+    def progress(activity, fraction):
+        told.append(activity)
+
+    for job in (inspector.build, inspector.stack, inspector.prologue, inspector.run, inspector.check):
+        told.clear()
+        job(source, progress=progress)
+        assert told

@@ -42,7 +42,7 @@ def analyse(
     """`name_callee` may find out where a buffer came from, when there is no debug information to say so.
     Bounds leave out the calls to the functions in `never_called`.
     """
-    progress("Reading machine code")
+    progress("Reading machine code", None)
     program = Program(files)
     graph = CallGraph(program)
     frames: list[Frame] = []

@@ -24,9 +24,9 @@ RELEASES = 64
 class Probe(IntEnum):
     """The kinds of record that are no plain access."""
 
-    CALL = 8  # address: the stack pointer
+    CALL = 8  # address: the stack pointer; tail: the return address, and an address in the function
     RETURN = 9
-    ALLOCATE = 10  # tail: the size
+    ALLOCATE = 10  # tail: the return address, and the size's low half; detail: its next byte
     FORGET = 11  # tail: the size
     FREE = 12  # like a range of written bytes
     ATOMIC_LOAD = 13

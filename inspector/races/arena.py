@@ -66,12 +66,15 @@ SHEET = _row("latest low high reader place span following piece earlier page gra
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks fibers free_fiber frames free_frame"
     " calls space words accesses word_limit access_limit races atomic_clocks sites concurrency unbegun"
-    " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits highest_clock"
+    " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits allocations joins highest_clock"
 )
 SITE = _row("place segment context kind access serial row padding")  # a cache line
 CHANGE = _row("key history")
 CLOCK = _row("start", ("length", "i4"), ("capacity", "i4"))
 ATOMIC_VARIABLE = _row("address clock")
+HEAP_BLOCK = _row("start size serial stack")
+FRAME = _row("stack_pointer caller stack", ("function", "i4"), ("call", "i4"))
+RACE = _row("address thread_of_stack joins")
 CALL = _row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4"))
 CELL_PAGE = _row("place low high")
 
@@ -83,6 +86,7 @@ CellPageRow = Annotated[Any, CELL_PAGE]
 ChangeRow = Annotated[Any, CHANGE]
 ClockRow = Annotated[Any, CLOCK]
 PageRow = Annotated[Any, PAGE]
+RaceRow = Annotated[Any, RACE]
 ProbeRow = Annotated[Any, PROBE]
 SheetRow = Annotated[Any, SHEET]
 SiteRow = Annotated[Any, SITE]
@@ -106,7 +110,11 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "known_histories": ("u4", _CACHE_SIZE * 4),
     "chunk_budgets": (_row("spent"), _CACHE_SIZE),
     "known_races": ("i8", 1 << 17),
-    "races": (_row("address thread_of_stack"), 1 << 16),
+    "races": (RACE, 1 << 16),
+    "race_blocks": (HEAP_BLOCK, 1 << 16),
+    "race_frames": (FRAME, 2 << 16),
+    "heap_blocks": (HEAP_BLOCK, 1 << 17),
+    "origins": ("i4", 1 << 28),  # by clock: the stack from which its fibers were spawned
     "race_accesses": (ACCESS, 2 << 16),
     "probes": (PROBE, BATCHES * PROBE_CAPACITY + LOOKAHEAD),
     "steps": (STEP, BATCHES * STEP_CAPACITY + LOOKAHEAD),
@@ -115,9 +123,9 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "clocks": (CLOCK, 1 << 28),
     "ticks": ("i8", 1 << 31),
     "atomics": (ATOMIC_VARIABLE, 1 << 20),
-    "frames": (_row("stack_pointer caller stack"), 1 << 27),
+    "frames": (FRAME, 1 << 27),
     "calls": (CALL, 1 << 19),
-    "stacks": (_row("", ("code", "i4"), ("caller", "i4")), 1 << 19),
+    "stacks": (_row("", ("code", "i4"), ("caller", "i4"), ("is_fork", "i4")), 1 << 19),
     "page_index": (PAGE, 2 * PAGES),
     "cell_pages": (CELL_PAGE, PAGES + 1),  # cells outside these bounds are empty
     "sheets": (SHEET, _SHEETS),

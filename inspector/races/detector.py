@@ -9,6 +9,7 @@ from inspector.races.journal import Journal
 from inspector.races.limits import passed_limits
 from inspector.races.logical_threads import OrderedThread
 from inspector.races.ordering import Ordering
+from inspector.races.records import ANCHOR
 
 _SPARE_ITERATIONS = 1 << 20  # seed 0 is the quick look, and any other tells this many more apart
 
@@ -28,6 +29,7 @@ class Detector:
         """Once the guest is loaded, and before the runtime starts."""
         log = self._host.address_of("__inspector_race_log")
         assert log is not None
+        self.ordering.anchor = self._host.address_of(ANCHOR) or 0
         self._journal.open(self._host.memory, log)
         if seed and (spare := self._host.address_of("__inspector_spare_iterations")):
             self._host.memory.write(spare, _SPARE_ITERATIONS)

@@ -106,7 +106,7 @@ class RaceReporter:
 
     def _calls(self, stack: int) -> Iterator[int]:
         while stack:
-            code, stack = self._arena.stacks[stack].item()
+            code, stack = self._arena.stacks[stack].item()[:2]
             yield code
 
     def _variable(self, race: Rows, *accesses: _Access) -> str:

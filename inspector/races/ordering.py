@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from inspector.compiled.functions import compiled, interpreted
-from inspector.compiled.structs import Struct, held
+from inspector.compiled.structs import Struct, held, word
 from inspector.machine.guest import Host
 from inspector.races.dependences import Dependences
 from inspector.races.journal import Journal
@@ -27,6 +27,7 @@ class _MutexClocks(defaultdict[tuple[int, bool], SyncClock]):
 
 class Ordering(Struct):
     journal: Journal = held()
+    anchor: int = word()  # the address of `ANCHOR`
 
     def __init__(self, host: Host, journal: Journal) -> None:
         self._host = host
@@ -43,7 +44,7 @@ class Ordering(Struct):
         self._threads.append(fiber)
         if creator:
             self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.ANY)
-            self._step(Step.SPAWN, creator, fiber.clock)
+            self._spawn(creator, fiber.clock, 1)
         else:
             self.journal.step(Step.CLEAR, 0, 0, fiber.clock)
         fiber.flags = FIXED_TEAM_SIZE | TEAM_OF_ONE
@@ -72,7 +73,7 @@ class Ordering(Struct):
         if not self._is_in_region:
             self._is_in_region = fork.is_outermost = True
             self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
-        self._step(Step.SPAWN, thread, fork.start, size - 1)
+        self._spawn(thread, fork.start, size)
         return fork
 
     @compiled
@@ -172,7 +173,7 @@ class Ordering(Struct):
         `undeferred`: the program demands it (`if(0)`, an included task), not the runtime's choice.
         """
         parent = thread.fiber
-        self._step(Step.SPAWN, thread, task.clock)
+        self._spawn(thread, task.clock, 1)
         if not parent.has_children:
             parent.has_children = True
             self.journal.step(Step.CLEAR, 0, 0, parent.children)
@@ -313,6 +314,11 @@ class Ordering(Struct):
         self, kind: int, thread: OrderedThread, first: int = 0, second: int = 0, third: int = 0
     ) -> None:
         self.journal.step(kind, thread.id, thread.clock, first, second, third)
+
+    @compiled
+    def _spawn(self, thread: OrderedThread, clock: int, fibers: int) -> None:
+        call = thread.return_address - self.anchor
+        self._step(Step.SPAWN, thread, clock, fibers - 1, call if call << 32 >> 32 == call else 0)
 
     @compiled
     def _clock_in_team(self, thread: OrderedThread, mutex: int, kind: int, clock: int) -> int:

@@ -35,6 +35,7 @@ class Step(IntEnum):
     STACK = 1  # first, second: its bounds
     THREAD_LOCAL = 2  # first, second: the bounds of one block
     CLEAR = 3  # first: a clock
+    # third: the return address of the call, as in a probe
     SPAWN = 4  # first: a clock, which becomes a copy of the fiber's; 1 + `second` fibers will begin from it
     COPY = 5  # the clock `second` becomes a copy of `first`
     MERGE = 6  # the clock `first` goes into `second`, and into `third` unless that is 0

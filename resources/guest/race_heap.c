@@ -8,7 +8,7 @@ enum { RESTING_BLOCKS = 1024, RESTING_BYTES = 1 << 20, LARGEST_RESTING = 16 << 2
 
 INLINE void *fresh(void *block, size_t size) {
   if (!block) return NULL;
-  record(block, ALLOCATE, size);
+  record(block, (uint8_t)(size >> 32) << 8 | ALLOCATE, call_place(CALLER) | (uint32_t)size);
   return block;
 }
 

@@ -39,6 +39,9 @@ INLINE uint64_t place(const void *code, const char *name) {
 
 INLINE uint64_t call_place(const void *caller) { return is_users(caller) ? place(caller, NULL) : 0; }
 
+/* The tail of a CALL. Only a probe that the function itself calls may use this. */
+INLINE uint64_t call_and_callee(const void *caller) { return call_place(caller) | (uint32_t)place(NULL, CALLER); }
+
 INLINE void append(uint64_t head, uint64_t tail) {
   uint64_t used = race_log.used;
   race_log.probes[used] = (struct probe){head, tail};

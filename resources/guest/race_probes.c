@@ -38,7 +38,7 @@ uint64_t __inspector_begin_function(const void *caller) {
   race_log.context.stack = (outer.stack + (uintptr_t)caller) * 0x2545F4914F6CDD1D >> 32;
   race_log.context.function = function | (outer.function == function ? RECURSIVE : 0);
   if (race_log.used != calls_end) calls_begin = race_log.used;
-  append((uintptr_t)__builtin_frame_address(0) << 16 | CALL, call_place(caller));
+  append((uintptr_t)__builtin_frame_address(0) << 16 | CALL, call_and_callee(caller));
   calls_end = race_log.used;
   finish();
   return (uint64_t)outer.stack << 32 | outer.function;

@@ -5,7 +5,7 @@ int __inspector_tsan_started;
 
 void __tsan_init(void) { __inspector_tsan_started = 1; }
 
-void __tsan_func_entry(const void *caller) { record(__builtin_frame_address(0), CALL, call_place(caller)); }
+void __tsan_func_entry(const void *caller) { record(__builtin_frame_address(0), CALL, call_and_callee(caller)); }
 void __tsan_func_exit(void) { record(NULL, RETURN, 0); }
 void __tsan_ignore_thread_begin(void) { record(NULL, IGNORE, 1); }
 void __tsan_ignore_thread_end(void) { record(NULL, IGNORE, -1); }

@@ -42,19 +42,21 @@ def stack_of(arena: Tables, thread: ThreadRow) -> int:
 
 
 @compiled(inline="always")
-def leave_function(arena: Tables, thread: ThreadRow) -> None:
-    state, index = arena.state[0], thread.frame
-    if index:
-        thread.frame = arena.frames[index].caller
-        arena.frames[index].caller, state.free_frame = state.free_frame, index
+def stack_at_call(arena: Tables, thread: ThreadRow, code: int) -> int:
+    """`code` is the return address, or 0 if the caller is the runtime or a library."""
+    stack = stack_of(arena, thread)
+    return _stack_after_call(arena, stack, code) if code else stack
 
 
 @compiled(inline="always")
-def enter_function(arena: Tables, thread: ThreadRow, stack_pointer: int, code: int) -> None:
-    """`code` is the return address, or 0 if the caller is the runtime or a library."""
-    # Exceptions and longjmp leave functions without a word.
-    while thread.frame and arena.frames[thread.frame].stack_pointer <= stack_pointer:
-        leave_function(arena, thread)
+def _pop(arena: Tables, thread: ThreadRow) -> None:
+    state, index = arena.state[0], thread.frame
+    thread.frame = arena.frames[index].caller
+    arena.frames[index].caller, state.free_frame = state.free_frame, index
+
+
+@compiled(inline="always")
+def _push(arena: Tables, thread: ThreadRow, stack_pointer: int, stack: int, function: int, call: int) -> None:
     state = arena.state[0]
     index = state.free_frame
     if index:
@@ -62,6 +64,44 @@ def enter_function(arena: Tables, thread: ThreadRow, stack_pointer: int, code: i
     else:
         state.frames += 1
         index = state.frames
-    frame, stack = arena.frames[index], stack_of(arena, thread)
-    frame.stack = _stack_after_call(arena, stack, code) if code else stack
-    frame.stack_pointer, frame.caller, thread.frame = stack_pointer, thread.frame, index
+    frame = arena.frames[index]
+    frame.stack_pointer, frame.stack, frame.function, frame.call = stack_pointer, stack, function, call
+    frame.caller, thread.frame = thread.frame, index
+
+
+@compiled(inline="always")
+def leave_function(arena: Tables, thread: ThreadRow) -> None:
+    if arena.frames[thread.frame].function:
+        _pop(arena, thread)
+
+
+@compiled(inline="always")
+def enter_function(arena: Tables, thread: ThreadRow, stack_pointer: int, call: int, function: int) -> None:
+    """`call` is the return address, and `function` an address in the function."""
+    # Exceptions and longjmp leave functions without a word.
+    while arena.frames[thread.frame].function and arena.frames[thread.frame].stack_pointer <= stack_pointer:
+        _pop(arena, thread)
+    _push(arena, thread, stack_pointer, stack_at_call(arena, thread, call), function, call)
+
+
+@compiled(inline="always")
+def note_origin(arena: Tables, thread: ThreadRow, clock: int, call: int) -> None:
+    """The thread forks a team, or creates a task or a thread, which will begin from `clock`."""
+    stack = stack_at_call(arena, thread, call)
+    arena.origins[clock] = stack
+    if not arena.stacks[stack].is_fork:
+        arena.stacks[stack].is_fork = 1
+
+
+@compiled(inline="always")
+def enter_fiber(arena: Tables, thread: ThreadRow, clock: int) -> None:
+    """Its stacks go on from its origin, whatever the thread was doing. Its frame is of no function."""
+    _push(arena, thread, 0, int(arena.origins[clock]), 0, 0)
+
+
+@compiled(inline="always")
+def leave_fiber(arena: Tables, thread: ThreadRow) -> None:
+    while arena.frames[thread.frame].function:
+        _pop(arena, thread)
+    if thread.frame:
+        _pop(arena, thread)

@@ -33,6 +33,7 @@ from inspector.races.kernel.shadow import (
 )
 from inspector.races.kernel.sites import site_of
 from inspector.races.kernel.steps import expect_steps, take_step
+from inspector.races.kernel.whereabouts import drop_block, note_block
 from inspector.races.records import ATOMIC, STEP_CAPACITY, Concurrency
 
 
@@ -62,10 +63,13 @@ def _other_probe(
     arena: Tables, thread: ThreadRow, fiber: FiberRow, kind: int, address: int, detail: int, tail: int
 ) -> None:
     if kind == Probe.ALLOCATE:
-        forget(arena, address, address + tail)
+        size = detail << 32 | tail & 0xFFFFFFFF
+        note_block(arena, thread, address, size, tail >> 32)
+        forget(arena, address, address + size)
         fiber.heap_low = min(fiber.heap_low or address, address)
-        fiber.heap_high = max(fiber.heap_high, address + tail)
+        fiber.heap_high = max(fiber.heap_high, address + size)
     elif kind == Probe.FORGET:
+        drop_block(arena, address)
         forget(arena, address, address + tail)
     elif kind == Probe.FENCE:
         fence(arena, fiber, detail)
@@ -116,7 +120,7 @@ def _read_accesses(arena: Tables, thread: ThreadRow, fiber: FiberRow, index: int
             if is_checked:
                 touch_range(arena, thread, fiber, tail, kind & WRITES | atomic, address, size, probes[index])
         elif kind == Probe.CALL:
-            enter_function(arena, thread, address, tail >> 32)
+            enter_function(arena, thread, address, tail >> 32, tail << 32 >> 32)
         elif kind == Probe.RETURN:
             leave_function(arena, thread)
         elif Probe.ATOMIC_LOAD <= kind <= Probe.ATOMIC_UPDATE and thread.fiber:

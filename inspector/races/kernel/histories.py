@@ -17,6 +17,7 @@ from inspector.races.kernel.fibers import (
     order_of,
 )
 from inspector.races.kernel.hashing import mix
+from inspector.races.kernel.whereabouts import note_whereabouts
 from inspector.races.records import ATOMIC, Limit, Role
 
 HEADER = 1
@@ -39,6 +40,7 @@ def _stands_for(kind: int, other: int) -> bool:
 def _report(arena: Tables, earlier: AccessRow, later: AccessRow, address: int) -> None:
     state = arena.state[0]
     key = (earlier.place >> 32) << 32 ^ (later.place >> 32) & 0xFFFFFFFF | -1 << 63
+    key ^= (earlier.thread == later.thread) << 62  # two threads make better evidence, if they come later
     place = mix(key)
     while True:
         place = (place + 1) & (CAPACITY.known_races - 1)
@@ -49,11 +51,7 @@ def _report(arena: Tables, earlier: AccessRow, later: AccessRow, address: int) -
     arena.known_races[place] = key
     arena.race_accesses[2 * state.races] = earlier
     arena.race_accesses[2 * state.races + 1] = later
-    race = arena.races[state.races]
-    race.address, race.thread_of_stack = address, -1
-    for index in range(state.threads):
-        if arena.threads[index].stack_low <= address < arena.threads[index].stack_high:
-            race.thread_of_stack = index
+    note_whereabouts(arena, address)
     state.races += 1
 
 

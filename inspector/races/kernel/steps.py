@@ -13,6 +13,7 @@ from inspector.races.arena import (
     ThreadRow,
 )
 from inspector.races.kernel.atomics import fence
+from inspector.races.kernel.calls import enter_fiber, leave_fiber, note_origin
 from inspector.races.kernel.clocks import clear, merge, new_clock
 from inspector.races.kernel.fibers import (
     acquire,
@@ -42,10 +43,12 @@ def _fiber_step(arena: Tables, thread: ThreadRow, fiber: FiberRow, step: StepRow
         if arena.state[0].concurrency == Concurrency.NONE:
             arena.state[0].concurrency = Concurrency.ANY
         arena.state[0].unbegun += 1 + step.second
+        note_origin(arena, thread, step.first, step.third)
         clear(arena, step.first)
         release(arena, fiber, step.first)
     elif kind == Step.END:
         forget_dead_frames(arena, thread, fiber.stack_pointer)
+        leave_fiber(arena, thread)
         end_fiber(arena, thread)
     elif kind == Step.ACQUIRE:
         acquire(arena, fiber, step.first)
@@ -96,11 +99,13 @@ def take_step(arena: Tables, step: StepRow) -> None:
     elif kind == Step.CLEAR:
         clear(arena, step.first)
     elif kind == Step.COPY:
+        arena.origins[step.second] = arena.origins[step.first]
         clear(arena, step.second)
         merge(arena, step.first, step.second)
     elif kind == Step.FORGET:
         forget(arena, step.first, step.first + step.second)
     elif kind == Step.CONCURRENCY:
+        arena.state[0].joins += step.first == Concurrency.NONE
         if arena.state[0].concurrency != Concurrency.ANY:
             arena.state[0].concurrency = step.first
             if step.first != Concurrency.ANY:
@@ -117,6 +122,7 @@ def take_step(arena: Tables, step: StepRow) -> None:
         if kind == Step.BEGIN:
             arena.state[0].unbegun = max(arena.state[0].unbegun - 1, 0)  # nothing spawns the initial thread
             forget_dead_frames(arena, thread, step.second)
+            enter_fiber(arena, thread, step.first)
             begin_fiber(arena, thread, step)
         elif thread.fiber:
             _fiber_step(arena, thread, arena.fibers[thread.fiber], step)

@@ -1,6 +1,6 @@
 """Walks over a directed graph. None recurses, since a path may be thousands of nodes long."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 _Node = TypeVar("_Node", bound=Hashable)
@@ -34,3 +34,24 @@ def post_order(root: _Node, onward: Callable[[_Node], Iterable[_Node]], seen: se
                 break
         else:
             yield path.pop()[0]
+
+
+def immediate_dominators(
+    root: _Node, successors: Mapping[_Node, Iterable[_Node]], predecessors: Mapping[_Node, Iterable[_Node]]
+) -> dict[_Node, _Node]:
+    """Of the nodes that `root` reaches, by the iteration of Cooper, Harvey and Kennedy."""
+    ranks = {node: rank for rank, node in enumerate(post_order(root, successors.__getitem__, set()))}
+    parents, changed = {root: root}, True
+    while changed:
+        changed = False
+        for node in list(ranks)[-2::-1]:
+            common, *others = (other for other in predecessors[node] if other in parents)
+            for other in others:
+                while common != other:
+                    if ranks[common] < ranks[other]:
+                        common = parents[common]
+                    else:
+                        other = parents[other]
+            changed |= parents.get(node) != common
+            parents[node] = common
+    return parents

@@ -15,6 +15,10 @@ WRITES = 1
 RANGE = 4  # the next record holds the count and the stride
 LISTED = 2  # in a probe: its address is a count, and that many addresses follow, two in a record
 
+# The low bits of the address of an access's name.
+THREAD_DEPENDENT = 1  # another thread would have used another address, or not have come here
+UNANALYSED = 2  # it may be so, since the code came without IR
+
 # The bits of an atomic operation's `detail`, above its size. The first two make up the `detail` of a fence.
 SIZE_MASK = 31
 ACQUIRES = 32

@@ -26,8 +26,11 @@ void __wrap___cxa_guard_release(void *guard) {
   __real___cxa_guard_release(guard);
 }
 
+_Alignas(4) static const char no_name[4];
+#define PLACE place(CALLER, no_name + UNANALYSED)
+
 #define ACCESS(name, size, kind) \
-  void __tsan_##name##size(void *address) { record_access(address, size << 8 | kind, place(CALLER, NULL)); }
+  void __tsan_##name##size(void *address) { record_access(address, size << 8 | kind, PLACE); }
 #define ACCESSES(prefix, size)                                                                 \
   ACCESS(prefix##read, size, READS) ACCESS(prefix##write, size, WRITES)                        \
   ACCESS(prefix##volatile_read, size, READS) ACCESS(prefix##volatile_write, size, WRITES)      \
@@ -35,12 +38,12 @@ void __wrap___cxa_guard_release(void *guard) {
 #define OF_SIZE(size) ACCESSES(, size) ACCESSES(unaligned_, size)
 OF_SIZE(1) OF_SIZE(2) OF_SIZE(4) OF_SIZE(8) OF_SIZE(16)
 
-void __tsan_read_range(void *address, size_t size) { record_bytes(address, size, READS, place(CALLER, NULL)); }
-void __tsan_write_range(void *address, size_t size) { record_bytes(address, size, WRITES, place(CALLER, NULL)); }
-void __tsan_vptr_read(void **address) { record(address, 8 << 8 | READS, place(CALLER, NULL)); }
+void __tsan_read_range(void *address, size_t size) { record_bytes(address, size, READS, PLACE); }
+void __tsan_write_range(void *address, size_t size) { record_bytes(address, size, WRITES, PLACE); }
+void __tsan_vptr_read(void **address) { record(address, 8 << 8 | READS, PLACE); }
 
 void __tsan_vptr_update(void **address, void *table) {
-  if (*address != table) record(address, 8 << 8 | WRITES, place(CALLER, NULL));
+  if (*address != table) record(address, 8 << 8 | WRITES, PLACE);
 }
 
 /* From the numbers of C's memory_order. */

@@ -60,6 +60,13 @@ def thread_number(thread: Thread) -> int:
     return thread.member.number
 
 
+@serve("__inspector_thread_number")
+@compiled
+def followed_thread_number(thread: Thread) -> int:
+    """For code in which a Check's pass has marked all that depends on the result."""
+    return thread.member.number
+
+
 @serve("omp_get_team_num")
 def team_number(thread: Thread) -> int:
     thread.identify()

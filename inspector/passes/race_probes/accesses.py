@@ -5,12 +5,21 @@ import re
 from inspector.ir.instructions import Access, Argument, Call, Instruction, fence_ordering, parse_call
 from inspector.ir.module import Function
 from inspector.ir.syntax import GLOBAL, bracket_end
-from inspector.machine.probe_codes import ACQUIRES, LONGEST_ACCESS, READS, RELEASES, WRITES, Probe
+from inspector.machine.probe_codes import (
+    ACQUIRES,
+    LONGEST_ACCESS,
+    READS,
+    RELEASES,
+    THREAD_DEPENDENT,
+    WRITES,
+    Probe,
+)
 from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.hooks import ACCESS, Hooks
 from inspector.passes.race_probes.locals import Locals
+from inspector.passes.race_probes.thread_dependence import MARK
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.tsan.library_calls import MEMORY_INTRINSIC
 
@@ -79,6 +88,7 @@ class AccessProber:
     def probe_of(self, instruction: Instruction, access: Access) -> str:
         kind = READS if instruction.opcode == "load" else WRITES
         size = self._function.module.layout.store_size(access.type) or 0
+        flags = THREAD_DEPENDENT if instruction.attachment(MARK) else 0
         if (
             kind
             and access.type == "ptr"
@@ -86,7 +96,9 @@ class AccessProber:
         ):
             text = self._calls.call("__tsan_vptr_update", access.pointer, access.value)
         elif 0 < size <= LONGEST_ACCESS:
-            text = self._calls.plain(ACCESS, access.pointer, size << 8 | kind, self._name(access.pointer))
+            text = self._calls.plain(
+                ACCESS, access.pointer, size << 8 | kind, self._name(access.pointer, flags)
+            )
         else:
             text = self._bytes(access.pointer, size, kind)
         return self._line(text, instruction)
@@ -94,8 +106,8 @@ class AccessProber:
     def _line(self, text: str, instruction: Instruction) -> str:
         return f"  {text}{self._editor.debug_suffix(self._function, instruction)}"
 
-    def _name(self, pointer: str) -> str:
-        return self._calls.text(self._variables.name(self._function, pointer))
+    def _name(self, pointer: str, flags: int = 0) -> str:
+        return self._calls.text(self._variables.name(self._function, pointer), flags)
 
     def _bytes(self, pointer: str, size: object, kind: int) -> str:
         return self._calls.plain("__inspector_bytes", pointer, size, kind, self._name(pointer))

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from inspector.algorithms.graphs import post_order, reachable
+from inspector.algorithms.graphs import immediate_dominators, post_order, reachable
 from inspector.ir.instructions import Instruction
 from inspector.ir.module import Function
+
+_END = ""  # follows every return
 
 
 @dataclass(frozen=True)
@@ -53,21 +55,18 @@ class Flow:
 
     @cached_property
     def _dominators(self) -> dict[str, str]:
-        """Each block's immediate one, by the iteration of Cooper, Harvey and Kennedy."""
-        ranks, parents, changed = self._ranks, {self._entry: self._entry}, True
-        while changed:
-            changed = False
-            for label in list(ranks)[-2::-1]:
-                common, *others = (other for other in self.predecessors[label] if other in parents)
-                for other in others:
-                    while common != other:
-                        if ranks[common] < ranks[other]:
-                            common = parents[common]
-                        else:
-                            other = parents[other]
-                changed |= parents.get(label) != common
-                parents[label] = common
-        return parents
+        return immediate_dominators(self._entry, self.successors, self.predecessors)
+
+    @cached_property
+    def _post_dominators(self) -> dict[str, str]:
+        """Ways that end in no return, such as an abort's or an exception's, do not count."""
+        returns = [label for label in self._ranks if self.blocks[label].instructions[-1].opcode == "ret"]
+        onward = {label: [_END] if label in returns else self.successors[label] for label in self._ranks}
+        return immediate_dominators(_END, defaultdict(list, {**self.predecessors, _END: returns}), onward)
+
+    def controlled_by(self, label: str) -> set[str]:
+        """The blocks whose running the branch at the end of this one decides."""
+        return closure(self.successors[label], self.successors, {self._post_dominators.get(label, _END)})
 
     def dominates(self, first: str, second: str) -> bool:
         ranks = self._ranks

@@ -62,11 +62,13 @@ class Hooks:
     def note(self, code: int, address: str = "null", value: object = 0) -> str:
         return self.call("__inspector_note", address, code, value, attributes=_TRANSPARENT)
 
-    def text(self, name: str) -> str:
-        """A constant that holds a variable's name."""
-        if name and name not in self._names:
-            self._names[name] = self.variable("race.name", f"unnamed_addr constant {_c_string(name)}")
-        return self._names.get(name, "null")
+    def text(self, name: str, flags: int = 0) -> str:
+        """A constant that holds a variable's name. The flags are the low bits of its address."""
+        padded = " " * flags + name
+        if padded and padded not in self._names:
+            constant = self.variable("race.name", f"unnamed_addr constant {_c_string(padded)}, align 4")
+            self._names[padded] = f"getelementptr (i8, ptr {constant}, i64 {flags})" if flags else constant
+        return self._names.get(padded, "null")
 
     def variable(self, stem: str, definition: str) -> str:
         reference = f"@{self._editor.fresh(stem)[1:]}"

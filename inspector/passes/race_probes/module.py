@@ -15,12 +15,13 @@ from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.accesses import AccessProber
-from inspector.passes.race_probes.carried import carrying_constructs, orphaned_work
+from inspector.passes.race_probes.carried import carried_variables, orphaned_work
 from inspector.passes.race_probes.hoisting import Hoister, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.iterations import IterationMarker
 from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.simd import SIMD_MARK, SimdMarker
+from inspector.passes.race_probes.thread_dependence import MARK, THREAD_NUMBER, ThreadDependence
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
 from inspector.passes.race_probes.zeroing import zero_scalars
@@ -53,8 +54,7 @@ def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[
         return ir, notes
     ir = _RUNTIME_DECLARATION.sub(r"\g<0> nomerge", ir)
     orphaned = orphaned_work(module)
-    identify = partial(_Step.identify_threads, orphaned=orphaned)
-    ir = _Step(ir, exemptions).for_each(identify, "" if orphaned else "@__kmpc_")
+    ir = _Step(ir, exemptions).for_each(partial(_Step.mark_thread_dependence, orphaned=orphaned), "@")
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir
     ir = _Step(ir, exemptions).for_each(_Step.mark_worksharing_loops, "_init_")
     ir = optimise(_VARIABLE_RECORD.sub("", _Step(ir, exemptions).for_each(_Step.probe_accesses)))
@@ -85,9 +85,20 @@ class _Step:
                 change(self, function)
         return self._editor.finish().ir
 
-    def identify_threads(self, function: Function, orphaned: set[str]) -> None:
-        for call in carrying_constructs(Locals(function), orphaned):
-            self._editor.insert_before(call.first, f"  {self._calls.note(Probe.IDENTIFY)}")
+    def mark_thread_dependence(self, function: Function, orphaned: set[str]) -> None:
+        editor, text = self._editor, "".join(self._editor.module.lines[function.first : function.last])
+        if not (orphaned or "@__kmpc_" in text or THREAD_NUMBER in text):
+            return
+        stack = Locals(function)
+        dependence = ThreadDependence(stack, carried_variables(stack, orphaned))
+        for access in dependence.accesses():
+            editor.replace_line(access.first, f"{editor.line(access.first)}, !{MARK} !{{}}")
+        for instruction in dependence.exits():
+            editor.insert_before(instruction.first, f"  {self._calls.note(Probe.IDENTIFY)}")
+        for call in (each for each in function.instructions if THREAD_NUMBER in each.operands):
+            # The runtime takes a call of the other name for such an exit.
+            own = editor.declare("i32", "__inspector_thread_number", "", "nomerge nounwind")
+            editor.replace_line(call.first, editor.line(call.first).replace(THREAD_NUMBER, f"{own}("))
 
     def mark_simd_loops(self, function: Function) -> None:
         if function.name not in self._exemptions:

@@ -8,6 +8,7 @@ fiber's own epochs from the other ones concurrent. Epochs of chunks are odd.
 """
 
 from inspector.compiled.functions import compiled
+from inspector.machine.probe_codes import THREAD_DEPENDENT, UNANALYSED
 from inspector.races.arena import (
     HELD_MUTEXES,
     SLOTS,
@@ -214,6 +215,18 @@ def order_of(arena: Tables, fiber: FiberRow, earlier: AccessRow) -> int:
     if 0 < fiber.loop_epoch <= epoch < fiber.iteration_epoch:
         return OTHER_CHUNK
     return OTHER_CHUNK if epoch < fiber.chunk_epoch and (epoch | fiber.epoch) & 1 else ORDERED
+
+
+@compiled(inline="always")
+def is_threads_own(
+    arena: Tables, thread: ThreadRow, order: int, earlier: AccessRow, later: AccessRow
+) -> bool:
+    """Whether two accesses meet only because one thread made both, or ran what came between them."""
+    if order == OTHER_CHUNK:
+        flags, is_chunk = earlier.place | later.place, earlier.role == Role.CHUNK
+        return bool(flags & THREAD_DEPENDENT or (flags & UNANALYSED and is_chunk))
+    is_past = earlier.epoch <= epoch_of(arena, thread.past, earlier.slot)
+    return bool(order == CONCURRENT and later.place & THREAD_DEPENDENT and is_past)
 
 
 @compiled(inline="always")

@@ -14,6 +14,7 @@ from inspector.races.kernel.fibers import (
     identify,
     is_own,
     is_private,
+    is_threads_own,
     order_of,
 )
 from inspector.races.kernel.hashing import mix
@@ -181,6 +182,8 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
                     if order == OTHER_CHUNK and _carries_over(earlier, later):
                         identify(arena, thread, fiber)
                     order, holds_anywhere = ORDERED, False
+                elif is_threads_own(arena, thread, order, earlier, later):
+                    order = ORDERED
                 else:
                     _report(arena, earlier, later, address)
             if _makes_redundant(fiber, earlier, later, order):

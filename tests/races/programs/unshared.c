@@ -123,6 +123,65 @@ static void memory_found_by_earlier_iterations(void) {
   }
 }
 
+struct context { int id; double best; };
+static int own_number(void) { return omp_get_thread_num(); }
+static void count_in(struct context *context) { per_thread[context->id]++; }
+
+static void ways_to_depend_on_the_thread(void) {
+  static int progress, owners[N], slots;
+#pragma omp parallel for
+  for (int i = 0; i < N; i++)
+    if (omp_get_thread_num() == 0) progress++;
+#pragma omp parallel for
+  for (int i = 0; i < N; i++) {
+    owners[i] = omp_get_thread_num();
+    per_thread[owners[i]]++;
+  }
+#pragma omp parallel for
+  for (int i = 0; i < N; i++) per_thread[own_number()]++;
+#pragma omp parallel for
+  for (int i = 0; i < N; i++) {
+    int id = omp_get_thread_num(), place = 0;
+    while (place < id) place++;
+    per_thread[place]++;
+  }
+#pragma omp parallel
+  {
+    struct context on_stack = {omp_get_thread_num()};
+#pragma omp for
+    for (int i = 0; i < N; i++) count_in(&on_stack);
+  }
+#pragma omp parallel
+  {
+    struct context *on_heap = malloc(sizeof *on_heap);
+    on_heap->id = omp_get_thread_num();
+#pragma omp for
+    for (int i = 0; i < N; i++) count_in(on_heap);
+    free(on_heap);
+  }
+#pragma omp parallel
+  {
+    int slot = -1;
+#pragma omp for schedule(dynamic)
+    for (int i = 0; i < N; i++) {
+      if (slot < 0) {
+#pragma omp atomic capture
+        slot = slots++;
+      }
+      per_thread[slot]++;
+    }
+  }
+#pragma omp parallel
+  {
+    double first = -1;
+#pragma omp for
+    for (int i = 0; i < N; i++) {
+      if (first < 0) first = i;
+      results[(int)first]++;
+    }
+  }
+}
+
 static void collect(int *items, int *count) {
 #pragma omp for schedule(dynamic) nowait
   for (int i = 0; i < N; i++) results[i] = i, items[(*count)++] = i;
@@ -231,6 +290,7 @@ int main(int count, char **arguments) {
   thread_local_data();
   memory_kept_for_each_thread();
   memory_found_by_earlier_iterations();
+  ways_to_depend_on_the_thread();
   memory_found_by_an_orphaned_loop();
   arguments_of_each_lane();
   lanes_that_are_not_this_loops();

@@ -258,10 +258,11 @@ class Workspace(QObject):
             self.location = location
             self.location_changed.emit()
 
-    def show_source(self, location: Location) -> None:
-        """Selects `location` and brings the code to the front."""
-        self.select_location(location)
-        self.view_requested.emit(Tab.CODE)
+    def show_source(self, location: Location | None) -> None:
+        """Selects `location`, if there is one, and brings the code to the front."""
+        if location:
+            self.select_location(location)
+            self.view_requested.emit(Tab.CODE)
 
     def select_finding(self, finding: Finding | None) -> None:
         """Also goes to its place, thread and moment."""

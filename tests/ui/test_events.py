@@ -8,7 +8,7 @@ from inspector.jobs.open import open_trace
 from inspector.model.options import Fault
 from inspector.trace.records import Clock
 from inspector.trace.trace import Trace
-from inspector.ui.events.model import ADDRESS
+from inspector.ui.events.model import HEADINGS
 from inspector.ui.events.view import EventsView
 from tests.oracles import SAMPLES
 from tests.teams.runs import sample
@@ -86,7 +86,7 @@ def test_only_wrong_return_addresses_are_coloured(qtbot, view, workspace):
     settle(qtbot, workspace)
     rows = enumerate(cells(view.table))
     coloured = [row for n, row in rows if view.model.index(n, 0).data(Qt.ItemDataRole.BackgroundRole)]
-    assert {(row[2], row[ADDRESS].split()[0]) for row in coloured} == {
+    assert {(row[2], row[HEADINGS.index("codeptr_ra")].split()[0]) for row in coloured} == {
         ("work begin", "null"),
         ("work begin", "runtime"),
         ("work end", "runtime"),

@@ -20,7 +20,7 @@ LEFT = Qt.MouseButton.LeftButton
 @pytest.fixture
 def table(show):
     columns = [Column("Name", lambda row: row[0]), Column("Bytes", lambda row: row[1], numeric=True)]
-    table = show(DataTable("Frames", columns))
+    table = show(DataTable("Frames", columns, filterable=True))
     table.set_rows([("main", 9), ("<b>solve</b>", 10_000), ("extern", None)])
     return table
 

@@ -28,9 +28,7 @@ class RemarksPanel(QWidget):
         self.only_function = QCheckBox("Selected function only")
         self.only_function.setAccessibleName("List only the selected function's remarks")
         remark_columns: list[Column[Remark]] = [
-            Column(
-                "Line", lambda r: r.line or None, lambda r: str(r.line or ""), numeric=True, tooltip=_place
-            ),
+            Column("Line", lambda r: r.line or None, spell=str, numeric=True, tooltip=_place),
             Column("Pass", lambda r: r.pass_name),
             Column("Decision", lambda r: r.action),
             Column("Reason", lambda r: r.reason),
@@ -40,8 +38,8 @@ class RemarksPanel(QWidget):
             Column("Count", lambda tally: tally[1], numeric=True),
             Column("Reason", lambda tally: f"{tally[0][1]}: {tally[0][2]}" if tally[0] else "all remarks"),
         ]
-        self.remarks = DataTable("Remarks", remark_columns, controls=[self.only_function])
-        self.reasons = DataTable("Remarks by reason", reason_columns, filterable=False)
+        self.remarks = DataTable("Remarks", remark_columns, filterable=True, controls=[self.only_function])
+        self.reasons = DataTable("Remarks by reason", reason_columns)
         self._all: list[Remark] = []
         self._in_scope: list[Remark] = []
         self._function: str | None = None

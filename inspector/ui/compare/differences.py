@@ -140,12 +140,13 @@ class DifferencesView(View):
             ),
         ]
         self._summary = plain_label(muted=True)
-        self.table = DataTable("Differences", columns, controls=[self._summary, self.unchanged])
+        controls = [self._summary, self.unchanged]
+        self.table = DataTable("Differences", columns, filterable=True, controls=controls)
         self.note = RangeNote()
         stacked(self.note, self.table, into=self.body)
         self.unchanged.toggled.connect(self._show)
         self.table.row_selected.connect(self._select)
-        self.table.row_activated.connect(self._open)
+        self.table.row_activated.connect(lambda row: self.view_wanted.emit(_VIEWS[row.either.aspect]))
         self.refresh_on(self._update, left.changed, right.changed)
 
     @property
@@ -177,15 +178,11 @@ class DifferencesView(View):
         differing = [row for row in rows if row.differs]
         self._summary.setText(f"{len(differing):,} of {len(rows):,} differ")
         shown = rows if self.unchanged.isChecked() else differing
-        self.table.set_rows(shown)
-        self.table.view.fit_columns()
+        self.table.set_rows(shown, refit=True)
         untimed = any(not side.timed for row in shown for side in (row.left, row.right) if side)
         self.note.explain(bool(self.workspace.selected_range), untimed)
         if not self._span:
             self.note.setText("The selected range is not applied: these runs count time in different units.")
-
-    def _open(self, row: Difference) -> None:
-        self.view_wanted.emit(_VIEWS[row.either.aspect])
 
     def _select(self, row: Difference) -> None:
         if row.either.function:

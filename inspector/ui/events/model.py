@@ -1,10 +1,12 @@
 """A table over a trace's events that makes text only for the rows in sight."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import cast
 
-import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QObject, Qt
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.event import Event, event_at
@@ -12,92 +14,61 @@ from inspector.analysis.teams.labels import describe_operands, name_detail, name
 from inspector.analysis.teams.search import describe_address
 from inspector.ir.names import demangle
 from inspector.trace.records import Clock
-from inspector.trace.table import Column
+from inspector.trace.table import Column as Rows
 from inspector.trace.trace import Trace
 from inspector.ui import theme
-from inspector.ui.widgets.table import ROOT, Index, Role, alignment
-from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.table import Column, RowModel
 
 HEADINGS = ("Time", "Thread", "Event", "Kind", "codeptr_ra", "Source", "Details", "Function")
-ADDRESS = HEADINGS.index("codeptr_ra")
 _TIME_HEADINGS = {Clock.TICKS: "Ticks", Clock.NANOSECONDS: "Time, ns", Clock.ORDER: "Step"}
-NUMERIC = (0, 1)
-_ROLES = frozenset(
-    role.value
-    for role in (
-        Role.DisplayRole,
-        Role.ToolTipRole,
-        Role.FontRole,
-        Role.TextAlignmentRole,
-        Role.BackgroundRole,
-    )
-)
 MOST_ROWS = 64_000_000  # Qt measures a table's height in 32-bit pixels
 
 
-class EventModel(QAbstractTableModel):
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self.trace: Trace | None = None
-        self.rows: Column | range = range(0)
+def listed(rows: Rows | range) -> Sequence[int]:
+    return cast(Sequence[int], rows[:MOST_ROWS])
+
+
+class EventModel(RowModel[int]):
+    """Each row is an event's number in the trace."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__([], parent)
         self.check: AddressCheck | None = None
         self._cells = lru_cache(512)(self._make_cells)
+        self.show_events(None, range(0))
 
-    def set_rows(self, trace: Trace | None, rows: Column | range) -> None:
-        self.beginResetModel()
-        self.trace, self.rows = trace, rows
+    def show_events(self, trace: Trace | None, rows: Rows | range) -> None:
+        self.trace = trace
+        self.columns = [self._column(number) for number in range(len(HEADINGS))]
         self._cells.cache_clear()
-        self.endResetModel()
-
-    def grow_to(self, rows: Column | range) -> None:
-        """`rows` begins with the present ones, so the selection and the scrolling stay."""
-        before, after = self.rowCount(), min(len(rows), MOST_ROWS)
-        if after > before:
-            self.beginInsertRows(ROOT, before, after - 1)
-        self.rows = rows
-        if after > before:
-            self.endInsertRows()
+        self.set_rows(listed(rows))
 
     def event_of(self, position: int) -> Event:
         assert self.trace
-        return event_at(self.trace, self.rows[position])
+        return event_at(self.trace, self.shown[position])
 
     def position_at(self, row: int) -> int:
         """Of the last event in the table that is not after `row`, or else of the first."""
-        rows = self.rows
-        count = row + 1 - rows.start if isinstance(rows, range) else np.searchsorted(rows, np.uint32(row + 1))
-        return max(min(int(count), self.rowCount()) - 1, 0)
+        return max(bisect_right(self.shown, row) - 1, 0)
 
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else min(len(self.rows), MOST_ROWS)
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        """There are too many for that here. The view has `arrange` do it on another thread."""
 
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else len(HEADINGS)
+    def _column(self, number: int) -> Column[int]:
+        heading = HEADINGS[number]
+        return Column(
+            _TIME_HEADINGS[self.trace.clock] if self.trace and heading == "Time" else heading,
+            lambda row: self._cells(row)[0][number],
+            spell=str,
+            numeric=heading in ("Time", "Thread"),
+            code=heading == "codeptr_ra",
+            background=lambda row: theme.colours().faulty if self._cells(row)[1] else None,
+        )
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        if orientation == Qt.Orientation.Horizontal and section < len(HEADINGS):
-            if role == Role.DisplayRole:
-                return _TIME_HEADINGS[self.trace.clock] if self.trace and not section else HEADINGS[section]
-            if role == Role.TextAlignmentRole:
-                return alignment(section in NUMERIC)
-        return None
-
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        if role not in _ROLES or not index.isValid():
-            return None
-        if role == Role.TextAlignmentRole:
-            return alignment(index.column() in NUMERIC)
-        if role == Role.FontRole:
-            return theme.code_font() if index.column() == ADDRESS else None
-        texts, bad_address = self._cells(index.row())
-        if role == Role.BackgroundRole:
-            return theme.colours().faulty if bad_address else None
-        return texts[index.column()] if role == Role.DisplayRole else plain_tooltip(texts[index.column()])
-
-    def _make_cells(self, position: int) -> tuple[tuple[str, ...], bool]:
+    def _make_cells(self, row: int) -> tuple[tuple[str, ...], bool]:
         """The row's texts, and whether its return address is wrong."""
         assert self.trace
-        event = self.event_of(position)
+        event = event_at(self.trace, row)
         site, check = self.trace.sites[event.site], self.check
         suspect = site.in_runtime or not event.site
         bad = bool(

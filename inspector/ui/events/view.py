@@ -13,7 +13,7 @@ from inspector.analysis.teams.search import GROUPS, EventFilter, matching_rows
 from inspector.analysis.teams.words import location_of
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
-from inspector.ui.events.model import HEADINGS, MOST_ROWS, EventModel
+from inspector.ui.events.model import HEADINGS, MOST_ROWS, EventModel, listed
 from inspector.ui.events.order import Order, arrange
 from inspector.ui.widgets.panel import HOW_TO_RECORD, Panel
 from inspector.ui.widgets.table import TableView, search_box
@@ -53,8 +53,7 @@ class EventsView(Panel[Matches]):
         self.one_thread = QCheckBox("Selected thread")
         self.count = plain_label(muted=True)
         self.model = EventModel(self)
-        self.table = TableView("Events")
-        self.table.setModel(self.model)
+        self.table = TableView("Events", self.model)
         header = self.table.horizontalHeader()
         header.setStretchLastSection(True)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
@@ -90,15 +89,13 @@ class EventsView(Panel[Matches]):
             return
         self.show_body()
         self.model.check = answer.check
-        is_same = self._matches and (self._matches.wanted, self._matches.order) == (
-            answer.wanted,
-            answer.order,
-        )
+        last = self._matches
+        is_same = last and last.wanted == answer.wanted and last.order == answer.order
         if is_same and answer.order == Order():
-            self.model.grow_to(answer.arranged)
+            self.model.grow_to(listed(answer.arranged))
         else:
             position = self.table.verticalScrollBar().value() if is_same else 0
-            self.model.set_rows(trace, answer.arranged)
+            self.model.show_events(trace, answer.arranged)
             self.table.verticalScrollBar().setValue(position)
         self._matches = answer
         count = counted(answer.searched, "event")
@@ -128,16 +125,15 @@ class EventsView(Panel[Matches]):
                 self.workspace.select_location(location)
 
     def _show_source(self, index: QModelIndex) -> None:
-        if self.model.trace and (
-            location := location_of(self.model.trace, self.model.event_of(index.row()).site)
-        ):
+        trace = self.model.trace
+        if location := trace and location_of(trace, self.model.event_of(index.row()).site):
             self.workspace.show_source(location)
         else:
             self.workspace.status_requested.emit("This event has no source line")
 
     def _forget_trace(self) -> None:
         self._matches = self.model.check = None
-        self.model.set_rows(None, range(0))
+        self.model.show_events(None, range(0))
 
 
 def _search(trace: Trace, wanted: EventFilter, order: Order, known: Matches | None) -> Matches:

@@ -51,38 +51,24 @@ def _link_text(row: PathRow) -> str:
     return short_name(row.link.function) + (" (perhaps, by an indirect call)" if row.link.is_indirect else "")
 
 
+_PART_COLUMNS: list[Column[Part]] = [
+    Column("Bytes", lambda part: part.size, numeric=True, background=lambda part: _tint(_series(part))),
+    Column("Holds", describe_part, stretch=True),
+]
+_PATH_COLUMNS: list[Column[PathRow]] = [
+    Column("Adds", lambda row: row.link.size, numeric=True, background=lambda row: _tint(row.position)),
+    Column("Depth", lambda row: row.total, numeric=True),
+    Column("Function", _link_text, stretch=True, tooltip=lambda row: demangle(row.link.function)),
+]
+
+
 class Details(QWidget):
     function_chosen = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
-        self.parts = DataTable[Part](
-            "Contents of the frame",
-            [
-                Column(
-                    "Bytes",
-                    lambda part: part.size,
-                    numeric=True,
-                    background=lambda part: _tint(_series(part)),
-                ),
-                Column("Holds", describe_part, stretch=True),
-            ],
-            filterable=False,
-        )
-        self.path = DataTable[PathRow](
-            "Worst-case path",
-            [
-                Column(
-                    "Adds",
-                    lambda row: row.link.size,
-                    numeric=True,
-                    background=lambda row: _tint(row.position),
-                ),
-                Column("Depth", lambda row: row.total, numeric=True),
-                Column("Function", _link_text, stretch=True, tooltip=lambda row: demangle(row.link.function)),
-            ],
-            filterable=False,
-        )
+        self.parts = DataTable("Contents of the frame", _PART_COLUMNS)
+        self.path = DataTable("Worst-case path", _PATH_COLUMNS)
         self._frame_bar, self._path_bar = ShareBar("The frame, to scale"), ShareBar("The path, to scale")
         self.frame_summary, self.bound_summary = plain_label(muted=True), plain_label(muted=True)
         self.causes = plain_label(wrap=True)
@@ -98,10 +84,8 @@ class Details(QWidget):
         for position, link in enumerate(report.path_of(function)):
             total += link.size
             rows.append(PathRow(position, link, total))
-        self.parts.set_rows(function.parts)
-        self.path.set_rows(rows)
-        for table in (self.parts, self.path):
-            table.view.fit_columns()
+        self.parts.set_rows(function.parts, refit=True)
+        self.path.set_rows(rows, refit=True)
         self._frame_bar.set_shares(
             [Share(_label(part), part.size, _series(part)) for part in function.parts if not part.is_shared]
         )

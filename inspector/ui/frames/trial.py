@@ -44,15 +44,12 @@ class NoinlineTrial(QWidget):
         self._callees: list[str] = []
         self._job = JobSlot(workspace.jobs, "Trying noinline")
         self.banner = Banner(Severity.WARNING)
-        self.changes = DataTable[Change](
-            "Before and after noinline",
-            [
-                Column("Function", lambda change: short_name(change.name), stretch=True),
-                *_columns("Frame", lambda function: function.frame_bytes),
-                *_columns("Stack", lambda function: function.at_least),
-            ],
-            filterable=False,
-        )
+        columns: list[Column[Change]] = [
+            Column("Function", lambda change: short_name(change.name), stretch=True),
+            *_columns("Frame", lambda function: function.frame_bytes),
+            *_columns("Stack", lambda function: function.at_least),
+        ]
+        self.changes = DataTable("Before and after noinline", columns)
         self.keep = QPushButton("Build This Way")
         self.keep.setToolTip("Keeps them out of line in this window's builds. Your files stay as they are.")
         self.keep.clicked.connect(self._keep)

@@ -35,11 +35,11 @@ class FramesView(View):
         self._report: StackReport | None = None
         self._analysed: tuple[Build | None, int | None] = (None, None)
         self._job = JobSlot(workspace.jobs, "Reading frames")
-        self.functions = DataTable[FunctionStack]("Frames", self._columns())
+        self.functions = DataTable[FunctionStack]("Frames", self._columns(), filterable=True)
         self.functions.view.sortByColumn(_WORST_CASE_COLUMN, Qt.SortOrder.DescendingOrder)
         self.functions.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.details, self.trial = Details(), NoinlineTrial(workspace)
-        self.findings = DataTable[Finding]("Findings in the frames", finding_columns(), filterable=False)
+        self.findings = DataTable[Finding]("Findings in the frames", finding_columns())
         upper = splitter("frames", (self.functions, 1), (self.details, 1))
         stacked(
             self.trial,
@@ -96,8 +96,7 @@ class FramesView(View):
             self.show_hint("No functions", "These files hold no code. Open one that defines a function.")
             return
         self._report = report
-        self.functions.set_rows(report.functions)
-        self.functions.view.fit_columns()
+        self.functions.set_rows(report.functions, refit=True)
         self.functions.view.setColumnWidth(0, min(self.functions.view.columnWidth(0), _WIDEST_NAME))
         self.workspace.set_frame_findings(report.findings)
         self.trial.offer(report, self._analysed[0])

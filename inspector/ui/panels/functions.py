@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     from inspector.late import package as inspector
 
-_CALLS, _SECONDS = 1, 2
 _SYMBOLS_ADVICE = "The traced binary gives addresses their names and lines."
 Counted = tuple[list[FunctionEntry], set[str]]  # with the names of those whose calls have no times
 
@@ -53,17 +52,12 @@ class FunctionsPanel(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        columns = [
-            Column[FunctionEntry]("Function", lambda entry: entry.label, stretch=True, tooltip=_tooltip),
-            Column[FunctionEntry]("Calls", lambda entry: entry.calls, self._calls_text, numeric=True),
-            Column[FunctionEntry](
-                "Self",
-                lambda entry: entry.seconds,
-                lambda entry: "" if entry.seconds is None else f"{entry.seconds:.2f} s",
-                numeric=True,
-            ),
+        columns: list[Column[FunctionEntry]] = [
+            Column("Function", lambda entry: entry.label, stretch=True, tooltip=_tooltip),
+            Column("Calls", lambda entry: entry.calls, self._calls_text, numeric=True, optional=True),
+            Column("Self", lambda entry: entry.seconds, spell="{:.2f} s".format, numeric=True, optional=True),
         ]
-        self.table = DataTable("Functions", columns)
+        self.table = DataTable("Functions", columns, filterable=True)
         self.table.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # long names differ at their ends
         self.entries: list[FunctionEntry] = []
         self.note = RangeNote()
@@ -74,7 +68,7 @@ class FunctionsPanel(View):
         self.add_symbols.clicked.connect(self.symbols_wanted)
         stacked(self.add_symbols, self.note, self.table, into=self.body)
         self.table.row_selected.connect(self.choose)
-        self.table.row_activated.connect(self._show_code)
+        self.table.row_activated.connect(lambda: workspace.view_requested.emit(Tab.CODE))
         workspace.build_changed.connect(self._list)
         workspace.trace_changed.connect(self._count)
         workspace.finding_changed.connect(self._follow_finding)
@@ -90,9 +84,6 @@ class FunctionsPanel(View):
 
     def _calls_text(self, entry: FunctionEntry) -> str:
         return "" if entry.calls is None else marked(f"{entry.calls:,}", entry.name in self._untimed)
-
-    def _show_code(self) -> None:
-        self.workspace.view_requested.emit(Tab.CODE)
 
     def _list(self) -> None:
         build = self.workspace.build
@@ -142,10 +133,7 @@ class FunctionsPanel(View):
         has_calls = any(entry.calls is not None for entry in entries)
         self.note.explain(has_calls and bool(self.workspace.selected_range), bool(untimed))
         self.add_symbols.setVisible(all(entry.name.startswith("0x") for entry in entries))
-        self.table.set_rows(entries)
-        self.table.view.setColumnHidden(_CALLS, not has_calls)
-        self.table.view.setColumnHidden(_SECONDS, all(entry.seconds is None for entry in entries))
-        self.table.view.fit_columns()
+        self.table.set_rows(entries, refit=True)
         self._mark_selected()
         if entries:
             self.show_body()

@@ -1,16 +1,15 @@
 """What the program printed. Lines after the cursor are dimmed, and a click goes to a line's moment."""
 
 from bisect import bisect_left, bisect_right
-from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QModelIndex, QTimer
+from PySide6.QtGui import QColor
 
 from inspector.trace.records import Output
 from inspector.ui import theme
-from inspector.ui.widgets.table import ROOT, Index, Role, TableView
+from inspector.ui.widgets.table import Column, RowModel, TableView
 from inspector.ui.widgets.view import View, stacked
-from inspector.ui.workspace import Workspace
+from inspector.ui.workspace import Range, Workspace
 
 PARTS_AT_ONCE = 2000
 BYTES_AT_ONCE = 1 << 18
@@ -38,6 +37,10 @@ class OutputLines:
             if (size := size + len(part.data)) > BYTES_AT_ONCE:
                 break
 
+    def within(self, span: Range | None) -> range:
+        times = self.times
+        return range(bisect_left(times, span[0]), bisect_right(times, span[1])) if span else range(len(times))
+
     def _add(self, part: Output) -> None:
         lines = part.data.removesuffix(b"\n").split(b"\n")
         last = self._unfinished.pop(part.stream, None)
@@ -54,54 +57,12 @@ class OutputLines:
             self._unfinished[part.stream] = last
 
 
-class OutputModel(QAbstractTableModel):
-    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.lines = OutputLines()
-        self.shown = range(0)
-        self._workspace = workspace
-
-    def show_lines(self, lines: OutputLines) -> None:
-        span, times = self._workspace.selected_range, lines.times
-        shown = (
-            range(bisect_left(times, span[0]), bisect_right(times, span[1])) if span else range(len(times))
-        )
-        if lines is not self.lines or shown.start != self.shown.start or len(shown) < len(self.shown):
-            self.beginResetModel()
-            self.lines, self.shown = lines, shown
-            self.endResetModel()
-        elif len(shown) > len(self.shown):
-            self.beginInsertRows(ROOT, len(self.shown), len(shown) - 1)
-            self.shown = shown
-            self.endInsertRows()
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else len(self.shown)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else 1
-
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        if not index.isValid():
-            return None
-        line = self.shown[index.row()]
-        if role == Role.DisplayRole:
-            return self.lines.texts[line].decode(errors="replace")[:LONGEST_LINE].rstrip("\r").expandtabs()
-        if role == Role.ForegroundRole:
-            if self.lines.times[line] > self._workspace.time:
-                return theme.wash(theme.colours().muted, 0.7)
-            if self.lines.streams[line] == STANDARD_ERROR:
-                return theme.colours().error
-        return None
-
-
 class OutputPanel(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._lines = OutputLines()
-        self._model = OutputModel(workspace, self)
-        self.table = TableView("Program output")
-        self.table.setModel(self._model)
+        self._model = RowModel([Column("", self._text, colour=self._colour, tooltip=lambda _: "")], self)
+        self.table = TableView("Program output", self._model)
         self.table.setFont(theme.code_font())
         self.table.setAlternatingRowColors(False)
         self.table.horizontalHeader().hide()
@@ -123,7 +84,16 @@ class OutputPanel(View):
         )
 
     def _start_over(self) -> None:
+        self._model.set_rows(range(0))
         self._lines = OutputLines()
+
+    def _text(self, line: int) -> str:
+        return self._lines.texts[line].decode(errors="replace")[:LONGEST_LINE].rstrip("\r").expandtabs()
+
+    def _colour(self, line: int) -> QColor | None:
+        if self._lines.times[line] > self.workspace.time:
+            return theme.wash(theme.colours().muted, 0.7)
+        return theme.colours().error if self._lines.streams[line] == STANDARD_ERROR else None
 
     def _repaint(self) -> None:
         self.table.viewport().update()
@@ -135,7 +105,8 @@ class OutputPanel(View):
             self._lines.take(trace.output)
             if self._lines.parts_taken < len(trace.output):
                 self._more.start()
-        self._model.show_lines(self._lines)
+        shown, lines = self._model.shown, self._lines.within(self.workspace.selected_range)
+        (self._model.grow_to if lines[: len(shown)] == shown else self._model.set_rows)(lines)
         characters = min(self._lines.longest, LONGEST_LINE) + 2
         width = characters * self.table.fontMetrics().horizontalAdvance("0")
         self.table.setColumnWidth(0, width)
@@ -152,4 +123,4 @@ class OutputPanel(View):
             self.show_hint("No output", "What the program prints appears here.")
 
     def _go_to_line(self, index: QModelIndex) -> None:
-        self.workspace.reveal_time(self._model.lines.times[self._model.shown[index.row()]])
+        self.workspace.reveal_time(self._lines.times[self._model.shown[index.row()]])

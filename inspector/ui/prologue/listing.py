@@ -39,7 +39,7 @@ class Listing(DataTable[Row]):
                 "Purpose", lambda row: row.purpose, stretch=True, background=_background, tooltip=_tooltip
             ),
         ]
-        super().__init__(name, columns[:1] if compact else columns, filterable=False)
+        super().__init__(name, columns[:1] if compact else columns)
         self.view.setSortingEnabled(False)  # the order is the meaning
         self.view.setAlternatingRowColors(False)
         self.view.setItemDelegateForColumn(0, _InstructionDelegate(self))

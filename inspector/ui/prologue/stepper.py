@@ -61,11 +61,11 @@ class StepperPane(QWidget):
         bar = control_bar(self.back, self.forward, self.note, self.variant, self.arguments)
         parts = ((self.listing, 3), (self.registers, 4), (self.diagram.in_scroll_area(), 4))
         stacked(bar, splitter("prologue-stepper", *parts), into=self)
-        self.back.clicked.connect(self._step_back)
-        self.forward.clicked.connect(self._step_forward)
+        self.back.clicked.connect(lambda: self._go_to(self.position - 1))
+        self.forward.clicked.connect(lambda: self._go_to(self.position + 1))
         self.variant.currentIndexChanged.connect(self._execute)
         self.arguments.editingFinished.connect(self._execute)
-        self.listing.row_selected.connect(self._follow_listing)
+        self.listing.row_selected.connect(lambda: self._go_to(self.listing.view.currentIndex().row()))
 
     def show_function(self, comparison: Comparison) -> None:
         if comparison is not self._comparison:
@@ -101,15 +101,6 @@ class StepperPane(QWidget):
         )
         self.diagram.show_frame(walk.slots, 0, bool(self._comparison and self._comparison.prologue.dynamic))
         self._go_to(0)
-
-    def _step_back(self) -> None:
-        self._go_to(self.position - 1)
-
-    def _step_forward(self) -> None:
-        self._go_to(self.position + 1)
-
-    def _follow_listing(self) -> None:
-        self._go_to(self.listing.view.currentIndex().row())
 
     def _go_to(self, position: int) -> None:
         walk = self._walk
@@ -148,7 +139,7 @@ def _register_table() -> DataTable[Register]:
         Column("Value", lambda register: f"{register.value:016x}", code=True, background=background),
         Column("Meaning", meaning, stretch=True, background=background),
     ]
-    table = DataTable("Registers", columns, filterable=False)
+    table = DataTable("Registers", columns)
     table.view.setSortingEnabled(False)
     table.view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     return table

@@ -63,20 +63,10 @@ def thread_table() -> DataTable[ThreadRow]:
             colour=alarm,
             tooltip=lambda row: "Past the limit" if row.overflows else "With what library calls used",
         ),
-        Column(
-            "Limit",
-            lambda row: row.info.stack_limit,
-            lambda row: format_size(row.info.stack_limit) if row.info.stack_limit else "",
-            numeric=True,
-        ),
-        Column(
-            "Change",
-            lambda row: row.change,
-            lambda row: "" if row.change is None else f"{row.change:+,}",
-            numeric=True,
-        ),
+        Column("Limit", lambda row: row.info.stack_limit or None, spell=format_size, numeric=True),
+        Column("Change", lambda row: row.change, spell="{:+,}".format, numeric=True),
     ]
-    return DataTable("Threads' stacks", columns, filterable=False)
+    return DataTable("Threads' stacks", columns)
 
 
 def call_stack_table() -> DataTable[Share]:
@@ -90,7 +80,7 @@ def call_stack_table() -> DataTable[Share]:
         ),
         Column("Called from", lambda share: str(share.called_from) if share.called_from.line else ""),
     ]
-    return DataTable("Call stack", columns, filterable=False)
+    return DataTable("Call stack", columns)
 
 
 def call_graph_table() -> DataTable[Arc]:
@@ -111,8 +101,9 @@ def call_graph_table() -> DataTable[Arc]:
         Column(
             "Callee's own time",
             lambda arc: arc.self_seconds,
-            lambda arc: "" if arc.self_seconds is None else f"{arc.self_seconds:.2f} s",
+            spell="{:.2f} s".format,
             numeric=True,
+            optional=True,
         ),
     ]
-    return DataTable("Call graph", columns)
+    return DataTable("Call graph", columns, filterable=True)

@@ -102,12 +102,12 @@ class StackView(View):
         Refresher(self.call_graph, self._count_calls, (reader.changed, workspace.selected_range_changed))
         self.go_to_peak.clicked.connect(self._go_to_peak)
         self.keep.clicked.connect(self._keep)
-        self.threads.row_selected.connect(self._select_thread)
+        self.threads.row_selected.connect(lambda row: workspace.select_thread(row.info.id))
         self.threads.row_activated.connect(self._go_to_peak)
         self.call_stack.row_selected.connect(self._select_frame)
-        self.call_stack.row_activated.connect(self._open_frame)
-        self.call_graph.row_selected.connect(self._select_arc)
-        self.call_graph.row_activated.connect(self._open_arc)
+        self.call_stack.row_activated.connect(lambda share: workspace.show_source(share.function))
+        self.call_graph.row_selected.connect(lambda arc: workspace.select_function(arc.callee.function))
+        self.call_graph.row_activated.connect(lambda arc: workspace.show_source(arc.callee))
 
     def _read(self) -> None:
         if self.reader.depths is None or self.reader.depths.trace is not self.workspace.trace:
@@ -146,11 +146,10 @@ class StackView(View):
         self._bar.setVisible(has_stacks)
         self._fit_width()
         self.to_limit.setEnabled(in_bytes and any(row.info.stack_limit for row in rows))
-        self.threads.set_rows(rows)
-        self.threads.select_where(lambda row: row.info.id == workspace.thread_id)
         self.threads.view.setColumnHidden(2, not in_bytes)
         self.threads.view.setColumnHidden(3, self.reader.baseline is None)
-        self.threads.view.fit_columns()
+        self.threads.set_rows(rows, refit=True)
+        self.threads.select_where(lambda row: row.info.id == workspace.thread_id)
         self.call_stack.view.setColumnHidden(1, not in_bytes)
         self.keep.setText("Stop comparing" if workspace.baseline else "Keep to compare")
         return self._show_summary(rows, in_bytes)
@@ -199,7 +198,6 @@ class StackView(View):
 
     def _show_arcs(self, rows: list[Arc]) -> None:
         self.call_graph.set_rows(rows)
-        self.call_graph.view.setColumnHidden(3, all(arc.self_seconds is None for arc in rows))
         self.call_graph_note.explain(
             bool(self.workspace.selected_range), any(arc.calls.untimed for arc in rows)
         )
@@ -215,8 +213,7 @@ class StackView(View):
         if not stack and time == trace.end_time and (peak := depths.threads[thread].peak):
             stack, moment = shares(trace, thread, peak.row), "its peak"  # once it has ended, that says more
         self.call_stack_title.setText(f"{trace.threads[thread].name} at {moment}")
-        self.call_stack.set_rows(stack[::-1])
-        self.call_stack.view.fit_columns()
+        self.call_stack.set_rows(stack[::-1], refit=True)
 
     def _go_to_peak(self) -> None:
         workspace = self.workspace
@@ -234,20 +231,8 @@ class StackView(View):
         else:
             self.workspace.keep_as_baseline("the kept run")
 
-    def _select_thread(self, row: tables.ThreadRow) -> None:
-        self.workspace.select_thread(row.info.id)
-
     def _select_frame(self, share: Share) -> None:
         self.workspace.select_function(share.function.function or None)
-
-    def _open_frame(self, share: Share) -> None:
-        self.workspace.show_source(share.function)
-
-    def _select_arc(self, arc: Arc) -> None:
-        self.workspace.select_function(arc.callee.function)
-
-    def _open_arc(self, arc: Arc) -> None:
-        self.workspace.show_source(arc.callee)
 
 
 def _explained(advice: StackAdvice) -> str:

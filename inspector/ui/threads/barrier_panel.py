@@ -53,15 +53,12 @@ class BarrierPanel(Panel[Answer | None]):
         self._focus = focus
         self.title, self.progress = heading(""), ElidingLabel()
         self.gather, self.release = PatternDiagram("Gather tree"), PatternDiagram("Release tree")
-        self.table = DataTable[Seat](
-            "Threads at the barrier",
-            [
-                Column("Thread", lambda seat: seat.thread, numeric=True),
-                Column("Status", lambda seat: seat.status, stretch=True, colour=_status_colour),
-                Column("Waited", lambda seat: seat.waited, lambda seat: seat.waited_text, numeric=True),
-            ],
-            filterable=False,
-        )
+        columns: list[Column[Seat]] = [
+            Column("Thread", lambda seat: seat.thread, numeric=True),
+            Column("Status", lambda seat: seat.status, stretch=True, colour=_status_colour),
+            Column("Waited", lambda seat: seat.waited, lambda seat: seat.waited_text, numeric=True),
+        ]
+        self.table = DataTable("Threads at the barrier", columns)
         diagrams = QWidget()
         layout = QHBoxLayout(diagrams)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -73,8 +70,8 @@ class BarrierPanel(Panel[Answer | None]):
         self.title.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self.title.setMinimumWidth(1)
         stacked(bar, splitter("barrier", (diagrams, 4), (self.table, 3)), into=self.body)
-        self.table.row_selected.connect(self._select)
-        self.table.row_activated.connect(self._show_source)
+        self.table.row_selected.connect(lambda seat: workspace.select_thread(seat.thread))
+        self.table.row_activated.connect(lambda seat: workspace.show_source(seat.location))
 
     def question(self, trace: Trace) -> Callable[[], Answer | None]:
         return partial(_answer, trace, self.workspace.time, self._focus.chooser())
@@ -87,8 +84,7 @@ class BarrierPanel(Panel[Answer | None]):
         name = barrier.name.removeprefix("the ")
         self.title.setText(f"Last passed: {name}" if barrier.released else name[0].upper() + name[1:])
         self.progress.setText(describe_progress(barrier, team.size))
-        self.table.set_rows(answer.seats)
-        self.table.view.fit_columns()
+        self.table.set_rows(answer.seats, refit=True)
         self.table.select_where(lambda seat: seat.thread == self.workspace.thread_id)
         self._fill_trees(trace, answer)
         self.show_body()
@@ -99,18 +95,12 @@ class BarrierPanel(Panel[Answer | None]):
         threads = {member.number: member.thread for member in team.members}
         numbers = {thread: number for number, thread in threads.items()}
         waiting, working = theme.state_colour(State.BARRIER), theme.state_colour(State.WORKING)
-        arrived = {numbers[each.thread]: waiting for each in barrier.arrivals if each.thread in numbers}
-        left = {
-            numbers[each.thread]: working
-            for each in barrier.arrivals
-            if each.left is not None and each.thread in numbers
-        }
+        arrivals = [each for each in barrier.arrivals if each.thread in numbers]
+        arrived = {numbers[each.thread]: waiting for each in arrivals}
+        left = {numbers[each.thread]: working for each in arrivals if each.left is not None}
+        elsewhere = [numbers[each.thread] for each in barrier.elsewhere if each.thread in numbers]
         awaited = {numbers[thread]: working for thread in barrier.awaited}
-        awaited |= {
-            numbers[each.thread]: theme.colours().error
-            for each in barrier.elsewhere
-            if each.thread in numbers
-        }
+        awaited |= dict.fromkeys(elsewhere, theme.colours().error)
         signalled = frozenset(numbers[thread] for thread in answer.gathered if thread in numbers)
         self.gather.set_filling(
             Filling("Gather", shape.gather, threads, team.size, arrived, awaited, signalled, waiting)
@@ -118,13 +108,6 @@ class BarrierPanel(Panel[Answer | None]):
         self.release.set_filling(
             Filling("Release", shape.release, threads, team.size, left, {}, frozenset(left), working)
         )
-
-    def _select(self, seat: Seat) -> None:
-        self.workspace.select_thread(seat.thread)
-
-    def _show_source(self, seat: Seat) -> None:
-        if seat.location:
-            self.workspace.show_source(seat.location)
 
 
 def _answer(trace: Trace, time: int, choose: Callable[[list[Team]], Team | None]) -> Answer | None:

@@ -33,20 +33,17 @@ class CountersPanel(Panel[TeamCounters | None]):
         )
         self.barrier_type.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.team = ElidingLabel()
-        self.table = DataTable[MemberCounters](
-            "Barrier counters",
-            [
-                Column("Thread", lambda row: row.thread, numeric=True),
-                Column("Reads as", lambda row: row.verdict, colour=_verdict_colour, stretch=True),
-                Column("b_arrived", lambda row: row.b_arrived, numeric=True),
-                Column("b_worker_arrived", lambda row: row.entries if row.number else None, numeric=True),
-                Column("b_master_arrived", lambda row: None if row.number else row.entries, numeric=True),
-            ],
-            filterable=False,
-        )
+        columns: list[Column[MemberCounters]] = [
+            Column("Thread", lambda row: row.thread, numeric=True),
+            Column("Reads as", lambda row: row.verdict, colour=_verdict_colour, stretch=True),
+            Column("b_arrived", lambda row: row.b_arrived, numeric=True),
+            Column("b_worker_arrived", lambda row: row.entries if row.number else None, numeric=True),
+            Column("b_master_arrived", lambda row: None if row.number else row.entries, numeric=True),
+        ]
+        self.table = DataTable("Barrier counters", columns)
         stacked(control_bar(self.barrier_type, self.team), self.table, into=self.body)
         self.barrier_type.currentIndexChanged.connect(self.ask)
-        self.table.row_selected.connect(self._select)
+        self.table.row_selected.connect(lambda row: workspace.select_thread(row.thread))
 
     def question(self, trace: Trace) -> Callable[[], TeamCounters | None]:
         barrier = BarrierType(self.barrier_type.currentIndex())
@@ -68,9 +65,6 @@ class CountersPanel(Panel[TeamCounters | None]):
         else:
             advice = "OMPT does not report them. Open the program's source and press Run."
             self.show_hint("This trace has no barrier counters", advice)
-
-    def _select(self, row: MemberCounters) -> None:
-        self.workspace.select_thread(row.thread)
 
 
 def _counters(

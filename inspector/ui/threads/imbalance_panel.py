@@ -50,54 +50,36 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, workspace.selected_range_changed)
         self._chosen = ""
-        self.barriers = DataTable[BarrierCost](
-            "Barriers by time lost",
-            [
-                Column("Barrier", _place_first, stretch=True, tooltip=lambda cost: cost.name),
-                Column("Passages", lambda cost: cost.passages, numeric=True),
-                Column(
-                    "Time lost", lambda cost: cost.lost, lambda cost: self._duration(cost.lost), numeric=True
-                ),
-                Column("Straggler", lambda cost: cost.straggler, numeric=True),
-            ],
-            filterable=False,
-        )
-        self.threads = DataTable[ThreadWait](
-            "Waits at the chosen barrier",
-            [
-                Column("Thread", lambda row: row.thread, numeric=True),
-                Column(
-                    "Waited",
-                    lambda row: row.wait,
-                    lambda row: self._duration(row.wait),
-                    numeric=True,
-                    stretch=True,
-                ),
-                Column("Came last", lambda row: row.times_last, numeric=True),
-            ],
-            filterable=False,
-        )
+        barrier_columns: list[Column[BarrierCost]] = [
+            Column("Barrier", _place_first, stretch=True, tooltip=lambda cost: cost.name),
+            Column("Passages", lambda cost: cost.passages, numeric=True),
+            Column("Time lost", lambda cost: cost.lost, spell=self._duration, numeric=True),
+            Column("Straggler", lambda cost: cost.straggler, numeric=True),
+        ]
+        thread_columns: list[Column[ThreadWait]] = [
+            Column("Thread", lambda row: row.thread, numeric=True),
+            Column("Waited", lambda row: row.wait, spell=self._duration, numeric=True, stretch=True),
+            Column("Came last", lambda row: row.times_last, numeric=True),
+        ]
+        self.barriers = DataTable("Barriers by time lost", barrier_columns)
+        self.threads = DataTable("Waits at the chosen barrier", thread_columns)
         self.threads.view.setItemDelegateForColumn(1, _Bars(self.threads))
         stacked(splitter("imbalance", (self.barriers, 3), (self.threads, 2)), into=self.body)
         self.barriers.row_selected.connect(self._go_to_worst)
         self.barriers.row_activated.connect(self._show_source)
-        self.threads.row_selected.connect(self._select_thread)
+        self.threads.row_selected.connect(lambda row: workspace.select_thread(row.thread))
 
     def question(self, trace: Trace) -> Callable[[], list[BarrierCost]]:
         return partial(barrier_costs, trace, self.workspace.selected_range)
 
     def show_answer(self, trace: Trace, answer: list[BarrierCost]) -> None:
         if not answer:
-            where = (
-                "in the selected range. Press Escape to clear it"
-                if self.workspace.selected_range
-                else "so far"
-            )
+            span = self.workspace.selected_range
+            where = "in the selected range. Press Escape to clear it" if span else "so far"
             self.show_hint("No waits to show", f"No team of several threads has passed a barrier {where}.")
             return
         chosen = next((cost for cost in answer if cost.name == self._chosen), answer[0])
-        self.barriers.set_rows(answer)
-        self.barriers.view.fit_columns()
+        self.barriers.set_rows(answer, refit=True)
         self.barriers.select_where(lambda cost: cost is chosen)
         self._show_threads(chosen)
         self.show_body()
@@ -120,8 +102,5 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
         self.workspace.reveal_time(cost.worst_time)
 
     def _show_source(self, cost: BarrierCost) -> None:
-        if self.workspace.trace and (location := location_of(self.workspace.trace, cost.site)):
-            self.workspace.show_source(location)
-
-    def _select_thread(self, row: ThreadWait) -> None:
-        self.workspace.select_thread(row.thread)
+        if trace := self.workspace.trace:
+            self.workspace.show_source(location_of(trace, cost.site))

@@ -141,7 +141,8 @@ class Timeline(QAbstractScrollArea):
             self._workspace.select_thread(row.thread)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self._show_source(self._row_at(event.position()), self.navigation.time_at(event.position().x()))
+        if row := self._row_at(event.position()):
+            self._workspace.show_source(row.location(self.navigation.time_at(event.position().x())))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         numbers, thread = self._first_rows(), self._workspace.thread_id
@@ -154,7 +155,7 @@ class Timeline(QAbstractScrollArea):
             )
             self._workspace.select_thread(threads[min(max(position, 0), len(threads) - 1)])
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and thread in numbers:
-            self._show_source(self.rows[numbers[thread]], self._workspace.time)
+            self._workspace.show_source(self.rows[numbers[thread]].location(self._workspace.time))
         else:
             super().keyPressEvent(event)
 
@@ -263,10 +264,6 @@ class Timeline(QAbstractScrollArea):
         if number is not None and not 0 <= number - bar.value() < bar.pageStep():
             bar.setValue(number - bar.pageStep() // 2)
         self._repaint()
-
-    def _show_source(self, row: TimelineRow | None, time: int) -> None:
-        if location := row and row.location(time):
-            self._workspace.show_source(location)
 
     def _repaint(self) -> None:
         self.viewport().update()

@@ -86,7 +86,7 @@ def show_keys(parent: QWidget, shortcuts: list[tuple[str, str]]) -> None:
         Column[tuple[str, str]]("Action", lambda row: row[0]),
         Column[tuple[str, str]]("Keys", lambda row: row[1]),
     ]
-    table = DataTable("Keys", columns)
+    table = DataTable("Keys", columns, filterable=True)
     table.set_rows([*TIME_KEYS, *shortcuts])
     stacked(table, into=dialog)
     dialog.resize(560, 600)

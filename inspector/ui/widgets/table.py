@@ -28,19 +28,39 @@ class Column(Generic[Row]):
     title: str
     value: Callable[[Row], Any]  # what sorts; None is shown blank and sorts lowest
     text: Callable[[Row], str] | None = None  # the default is the value, with commas in an integer
+    spell: Callable[[Any], str] | None = None  # as `text`, but from the value alone
     numeric: bool = False  # aligned right
     code: bool = False  # in the fixed font
     stretch: bool = False  # takes the spare width
+    optional: bool = False  # hidden while no row has a value
     tooltip: Callable[[Row], str] | None = None
     colour: Callable[[Row], QColor | None] | None = None
     background: Callable[[Row], QColor | None] | None = None
     icon: Callable[[Row], QIcon] | None = None
 
+    @property
+    def alignment(self) -> Qt.AlignmentFlag:
+        side = Qt.AlignmentFlag.AlignRight if self.numeric else Qt.AlignmentFlag.AlignLeft
+        return side | Qt.AlignmentFlag.AlignVCenter
+
     def text_of(self, row: Row) -> str:
         if self.text:
             return self.text(row)
         value = self.value(row)
-        return "" if value is None else f"{value:,}" if self.numeric else str(value)
+        if value is None:
+            return ""
+        return self.spell(value) if self.spell else f"{value:,}" if self.numeric else str(value)
+
+
+_CELL_DATA: dict[int, Callable[[Column[Any], Any], object]] = {
+    Role.DisplayRole: Column.text_of,
+    Role.TextAlignmentRole: lambda column, _: column.alignment,
+    Role.FontRole: lambda column, _: theme.code_font() if column.code else None,
+    Role.ForegroundRole: lambda column, row: column.colour and column.colour(row),
+    Role.BackgroundRole: lambda column, row: column.background and column.background(row),
+    Role.DecorationRole: lambda column, row: column.icon and column.icon(row),
+    Role.ToolTipRole: lambda column, row: plain_tooltip((column.tooltip or column.text_of)(row)),
+}
 
 
 class RowModel(QAbstractTableModel, Generic[Row]):
@@ -56,6 +76,13 @@ class RowModel(QAbstractTableModel, Generic[Row]):
     def set_rows(self, rows: Sequence[Row]) -> None:
         self._rows, self._texts = rows, []
         self._arrange()
+
+    def grow_to(self, rows: Sequence[Row]) -> None:
+        """`rows` begins with those shown, so the selection and the scrolling stay."""
+        if len(rows) > len(self.shown):
+            self.beginInsertRows(ROOT, len(self.shown), len(rows) - 1)
+            self.shown = self._rows = rows
+            self.endInsertRows()
 
     def set_filter(self, text: str) -> None:
         self._words = text.casefold().split()
@@ -76,27 +103,12 @@ class RowModel(QAbstractTableModel, Generic[Row]):
             if role == Role.DisplayRole:
                 return self.columns[section].title
             if role == Role.TextAlignmentRole:
-                return alignment(self.columns[section].numeric)
+                return self.columns[section].alignment
         return None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        if not index.isValid():
-            return None
-        column, row = self.columns[index.column()], self.shown[index.row()]
-        if role == Role.DisplayRole:
-            return column.text_of(row)
-        if role == Role.TextAlignmentRole:
-            return alignment(column.numeric)
-        if role == Role.FontRole and column.code:
-            return theme.code_font()
-        if role == Role.ForegroundRole and column.colour:
-            return column.colour(row)
-        if role == Role.BackgroundRole and column.background:
-            return column.background(row)
-        if role == Role.DecorationRole and column.icon:
-            return column.icon(row)
-        if role == Role.ToolTipRole:
-            return plain_tooltip((column.tooltip or column.text_of)(row))
+        if role in _CELL_DATA and index.isValid():
+            return _CELL_DATA[role](self.columns[index.column()], self.shown[index.row()])
         return None
 
     def _arrange(self) -> None:
@@ -119,10 +131,11 @@ class RowModel(QAbstractTableModel, Generic[Row]):
 
 
 class TableView(QTableView):
-    """The look and the copying, for a model of your own."""
+    """The look and the copying. `DataTable` adds the filter, the sorting and the signals."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, model: RowModel[Any]) -> None:
         super().__init__()
+        self.setModel(model)
         prepare_item_view(self, name)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -151,14 +164,13 @@ class DataTable(QWidget, Generic[Row]):
         name: str,
         columns: Sequence[Column[Row]],
         *,
-        filterable: bool = True,
+        filterable: bool = False,
         controls: Sequence[QWidget] = (),
     ) -> None:
         """`name` is for screen readers. `controls` go beside the filter box."""
         super().__init__()
         self.model = RowModel(columns, self)
-        self.view = TableView(name)
-        self.view.setModel(self.model)
+        self.view = TableView(name, self.model)
         self.filter = search_box(f"Filter {name.lower()}")
         self._quiet = self._fitted = False
         self._last_current: Row | None = None
@@ -190,13 +202,16 @@ class DataTable(QWidget, Generic[Row]):
         index = self.view.currentIndex()
         return self.rows[index.row()] if index.isValid() else None
 
-    def set_rows(self, rows: Sequence[Row]) -> None:
-        """Keeps the filter, the order and the scroll position."""
+    def set_rows(self, rows: Sequence[Row], *, refit: bool = False) -> None:
+        """Keeps the filter, the order and the scroll position. Unless `refit`, the columns' widths too."""
         position = self.view.verticalScrollBar().value()
         self._last_current = None
         self.model.set_rows(rows)
         self.view.verticalScrollBar().setValue(position)
-        if not self._fitted:
+        for number, column in enumerate(self.model.columns):
+            if column.optional:
+                self.view.setColumnHidden(number, all(column.value(row) is None for row in rows))
+        if refit or not self._fitted:
             self.view.fit_columns()
         self._fitted = len(rows) > 0
 
@@ -225,11 +240,6 @@ class DataTable(QWidget, Generic[Row]):
 
     def _note_activated(self, index: QModelIndex) -> None:
         self.row_activated.emit(self.rows[index.row()])
-
-
-def alignment(numeric: bool) -> Qt.AlignmentFlag:
-    side = Qt.AlignmentFlag.AlignRight if numeric else Qt.AlignmentFlag.AlignLeft
-    return side | Qt.AlignmentFlag.AlignVCenter
 
 
 def search_box(purpose: str) -> QLineEdit:

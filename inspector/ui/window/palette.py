@@ -27,7 +27,7 @@ class Palette(QFrame):
             Column[Choice]("Name", lambda choice: choice.title, stretch=True),
             Column[Choice]("Detail", lambda choice: choice.detail, colour=lambda _: theme.colours().muted),
         ]
-        self.table = DataTable("Commands", columns)
+        self.table = DataTable("Commands", columns, filterable=True)
         self.table.filter.setPlaceholderText("Type a command, a function, a finding or a file")
         self.table.view.horizontalHeader().hide()
         self.table.view.setAlternatingRowColors(False)

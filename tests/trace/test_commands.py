@@ -53,6 +53,18 @@ def test_report_at_a_time(capfd):
     assert len(json.loads(capfd.readouterr().out)["moment"]["threads"]) == 4
 
 
+def test_report_at_a_time_tells_a_moment_from_a_length(tmp_path, capfd):
+    trace = inspector.run([SAMPLES.parents[1] / "resources" / "examples" / "hang.c"])
+    inspector.export(trace, "irtrace", tmp_path / "hang.irtrace")
+    command("report", tmp_path / "hang.irtrace", "--at", trace.end_time)
+    text, events = capfd.readouterr().out, inspector.table(trace).to_pylist()
+    own = [event for event in events if event["thread"] == 2]
+    took = [event["time"] for event in own if event["kind"] == "mutex acquired"][-1]
+    asked = [event["time"] for event in own if event["kind"] == "mutex acquire"][-1]
+    assert f"Thread 2: took it at hang.c:14; at time {took:,} ticks" in text
+    assert f"Thread 2: waits for it at hang.c:16; since time {asked:,} ticks" in text
+
+
 def test_report_from_a_pipe():
     words = [*INSPECTOR, "report", "/dev/stdin"]
     result = subprocess.run(

@@ -73,13 +73,13 @@ def lock_outline(trace: Trace, moment: Moment) -> list[Line]:
                 (
                     f"Thread {hold.thread}",
                     verb + at_site(trace, hold.site),
-                    format_time(trace.clock, hold.since),
+                    f"{when} time {format_time(trace.clock, hold.since)}",
                 ),
                 location_of(trace, hold.site),
                 hold.thread,
                 moment.threads[hold.thread].state,
             )
-            for verb, holds in (("took it", lock.owners), ("waits for it", lock.waiters))
+            for verb, when, holds in (("took it", "at", lock.owners), ("waits for it", "since", lock.waiters))
             for hold in holds
         ]
         lines.append(line)

@@ -20,7 +20,7 @@ class WaitsPanel(Panel[Answer]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, workspace.time_changed)
         self.diagram = WaitDiagram()
-        self.locks = OutlineTree(workspace, "Locks", ["Lock", "Owner and waiters", "Since"])
+        self.locks = OutlineTree(workspace, "Locks", ["Lock", "Owner and waiters", "When"])
         stacked(splitter("waits", (self.diagram, 3), (self.locks, 2)), into=self.body)
         self.diagram.thread_clicked.connect(workspace.select_thread)
 

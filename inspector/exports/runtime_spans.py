@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from inspector.analysis.teams.barrier import barrier_site
 from inspector.trace.events import MUTEX_TRIES, Kind, Sync, TaskStatus, Work
 from inspector.trace.table import rows_of
 from inspector.trace.trace import Trace
@@ -53,8 +54,13 @@ def runtime_spans(trace: Trace, thread: int) -> list[Span]:
         place = trace.sites[site].location
         return f"OpenMP {_construct(Kind(kind), detail)}{f' @{place}' if place.line else ''}"
 
+    named = 0  # the site that the latest barrier gave as its own
     rows = trace.tracks[thread].events["row"]
     for time, kind, detail, site, subject, value in rows_of(*(trace.events[name][rows] for name in _FIELDS)):
+        if kind == Kind.SYNC_BEGIN:
+            named = value if detail in _BARRIERS and detail != Sync.BARRIER_PARALLEL else 0
+        elif kind == Kind.WAIT_BEGIN:
+            site = barrier_site(trace, site, named)
         if kind in _UNWRITTEN or (kind in _CLOSES and close(_CLOSES[kind], time)):
             continue
         if kind == Kind.TASK_SCHEDULE and detail in (TaskStatus.SWITCH, TaskStatus.YIELD):

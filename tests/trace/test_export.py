@@ -1,10 +1,12 @@
 import json
 import re
+import shlex
 
 import pyarrow.parquet
 import pytest
 
 import inspector
+from inspector.analysis.teams.imbalance import barrier_costs
 from inspector.trace.events import Kind
 from inspector.trace.records import Clock
 from tests.oracles import SAMPLES, run_tool
@@ -44,6 +46,11 @@ def test_gprof_reads_a_simulated_s390x_run(tmp_path, counted_on_s390x):
     profile = exported(counted_on_s390x, "gmon", tmp_path)
     assert gprof_calls("s390x-linux-gnu-gprof", f"{profile}.symbols", profile) == CALLS
     assert CALLS.items() <= calls_of(inspector.open(profile, symbols=[f"{profile}.symbols"])).items()
+
+
+def test_the_suggested_command_reads_an_s390x_profile(tmp_path, counted_on_s390x):
+    (note,) = inspector.export(counted_on_s390x, "gmon", tmp_path / "a profile")
+    assert gprof_calls(*shlex.split(note.removeprefix("Read it with: "))) == CALLS
 
 
 def test_gprof_reads_it_with_the_users_own_binary(tmp_path, counted_on_s390x):
@@ -126,6 +133,29 @@ def test_chrome_json_of_a_run_keeps_its_clock_and_its_waits(tmp_path):
     assert (names.count("OpenMP barrier @imbalance.c:11"), names.count("work")) == (12, 12)
     assert again.clock is Clock.TICKS and len(again.threads) == 4
     assert milliseconds_in(again) == milliseconds_in(trace) and kinds_found(again) == ["load-imbalance"]
+
+
+def barrier_waits(trace):
+    return {cost.name: (cost.straggler, cost.passages, cost.waits.tolist()) for cost in barrier_costs(trace)}
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "resources/examples/imbalance.c",  # the straggler waits for no time at the join
+        "tests/samples/programs/imbalance.c",  # its last barrier is a tail call
+        "tests/samples/programs/sections.c",
+        "tests/samples/programs/locks.c",
+    ],
+)
+def test_chrome_json_of_a_run_gives_the_same_stragglers(tmp_path, program):
+    trace = inspector.run(
+        [SAMPLES.parents[1] / program], inspector.BuildOptions(), inspector.RunOptions(threads=4)
+    )
+    again = inspector.open(exported(trace, "chrome", tmp_path))
+    assert barrier_waits(again) == barrier_waits(trace)
+    (finding,) = inspector.findings(trace)
+    assert [each.message for each in inspector.findings(again)] == [finding.message]
 
 
 @pytest.mark.parametrize(("name", "errors"), [("task_deps", []), ("hang", ["deadlock", "barrier-mismatch"])])

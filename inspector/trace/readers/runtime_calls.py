@@ -116,6 +116,21 @@ def _place_of(location: Location) -> Site:
     return Site(location=place_in(location.function) or location)
 
 
+def _stray_joins(stack: Table, begins: Column, ends: Column, roles: Column) -> tuple[Column, Column]:
+    """Which calls are joins that fell out of their body, and which are the bodies that lost them.
+
+    The last thread to arrive waits for no time, and a span of no length at the very end of another is nested
+    after it. `Teams` gives such a body its join back.
+    """
+    joins, bodies = (np.flatnonzero((roles == role) & (ends < len(stack))) for role in (Role.JOIN, Role.BODY))
+    times = stack["time"]
+    join_times, body_times = times[ends[joins]], times[ends[bodies]]
+    stray = (times[begins[joins]] == join_times) & np.isin(join_times, body_times)
+    # Nested regions may end together. A join that lasts until then is the last call in its own body.
+    joined = np.isin(ends[bodies] - 1, ends[joins[~stray]])
+    return joins[stray], bodies[np.isin(body_times, join_times[stray]) & ~joined]
+
+
 class _ThreadCalls:
     def __init__(self, thread: int, stack: Table, roles: Column, bodies: list[int], trace: Trace) -> None:
         self.id, self._stack = thread, stack
@@ -125,6 +140,9 @@ class _ThreadCalls:
         if bodies:  # the runtime calls a body, but not its parent
             by_runtime = (roles[stack["site"][begins - 1]] != Role.NONE) | (stack["level"][begins] == 1)
             own_roles[by_runtime & np.isin(sites, bodies)] = Role.BODY_OR_TASK
+        self._shows_joins = Role.JOIN in own_roles
+        strays, joinless = _stray_joins(stack, begins, ends, own_roles)
+        own_roles[strays], self._joinless = Role.NONE, begins[joinless]
         kept = np.flatnonzero(own_roles)
         self._begins, self._ends = begins[kept], ends[kept]
         self._sites, self._roles = sites[kept], own_roles[kept]
@@ -143,7 +161,7 @@ class _ThreadCalls:
         rows = np.flatnonzero(np.isin(self._roles, (Role.FORK, *BODIES, Role.TASK)))
         begins, ends = self._begins[rows], self._ends[rows]
         joins = np.isin(ends - 1, self._ends[self._roles == Role.IMPLICIT_BARRIER])
-        joins |= Role.JOIN in self._roles
+        joins |= self._shows_joins & ~np.isin(begins, self._joinless)
         columns = (self._roles[rows], self._sites[rows], self._places[rows], begins, ends, joins)
         timing = (times[begins], np.where(ends < count, times.take(ends, mode="clip"), -1))
         for fields in zip(*(column.tolist() for column in (*columns, *timing)), strict=True):

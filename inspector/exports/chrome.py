@@ -8,7 +8,7 @@ from typing import BinaryIO
 import msgspec
 import numpy as np
 
-from inspector.exports.runtime_spans import NEVER, Span, runtime_spans
+from inspector.exports.runtime_spans import NEVER, runtime_spans
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress
 from inspector.trace.arguments import Arguments, arguments_by_thread
@@ -43,6 +43,10 @@ def _metadata(record: str, tid: int, name: str) -> str:
     return f'{{"ph":"M","pid":1,"tid":{tid},"name":"{record}","args":{{"name":{_json(name)}}}}}'
 
 
+def _with_arguments(members: str, arguments: Arguments) -> str:
+    return f'{members},"args":{_json(arguments)}' if arguments else members
+
+
 def _microseconds(time: int) -> str:
     return f"{time // 1000}.{time % 1000:03}"
 
@@ -58,7 +62,10 @@ def _lines(trace: Trace, progress: Progress) -> Iterator[str]:
         tid, stack = thread.id + 1, trace.tracks[thread.id].stack
         yield _metadata("thread_name", tid, thread.name)
         scopes = [] if derived else runtime_spans(trace, thread.id)
-        spans = [(start, end, f'"cat":"openmp","name":{quoted(name)}') for start, end, name in scopes]
+        spans = [
+            (start, end, _with_arguments(f'"cat":"openmp","name":{quoted(name)}', arguments))
+            for start, end, name, arguments in scopes
+        ]
         spans += [] if only_depths else _calls(trace, stack, attached)
         spans.sort(key=lambda span: (span[0], -span[1]))
         for done, (start, end, rest) in enumerate(spans):
@@ -78,8 +85,8 @@ def _samples(name: str, times: Column, values: Column) -> Iterator[str]:
         yield f'{{"ph":"C","pid":1,"ts":{_microseconds(time)},"name":{quoted},"args":{{"value":{value}}}}}'
 
 
-def _calls(trace: Trace, stack: Table, attached: dict[int, Arguments]) -> list[Span]:
-    """In place of its name, each span has the rest of its JSON."""
+def _calls(trace: Trace, stack: Table, attached: dict[int, Arguments]) -> list[tuple[int, int, str]]:
+    """The start and end of each, and the rest of its JSON."""
     begins, ends = call_rows(stack)
     # A program that exits leaves `main` open, but did not hang in it.
     exited = trace.outcome is not None and trace.outcome.ending is Ending.EXITED
@@ -90,7 +97,7 @@ def _calls(trace: Trace, stack: Table, attached: dict[int, Arguments]) -> list[S
 
     def rest(row: int, site: int, depth: int) -> str:
         arguments = attached.get(row, {}) | ({"stack bytes": depth} if in_bytes else {})
-        return f'{names[site]},"args":{_json(arguments)}' if arguments else names[site]
+        return _with_arguments(names[site], arguments)
 
     calls = rows_of(times[begins], times[ends], begins, sites, stack["depth"][begins])
     return [(start, end, rest(row, site, depth)) for start, end, row, site, depth in calls]

@@ -3,7 +3,9 @@
 from functools import cache
 
 from inspector.analysis.teams.barrier import barrier_site
+from inspector.trace.arguments import Arguments
 from inspector.trace.events import MUTEX_TRIES, Kind, Sync, TaskStatus, Work
+from inspector.trace.readers.runtime_arguments import BEGINS, ENDS, MUTEX, MUTEX_EVENTS, MUTEX_NAME, REGION
 from inspector.trace.table import rows_of
 from inspector.trace.trace import Trace
 
@@ -31,7 +33,7 @@ _FIELDS = ("time", "kind", "detail", "site", "subject", "value")
 _DEEPEST_SEARCH = 64
 
 NEVER = 1 << 63  # the end of a span that has none
-Span = tuple[int, int, str]  # start, end and name
+Span = tuple[int, int, str, Arguments]  # start, end, name and arguments
 
 
 def runtime_spans(trace: Trace, thread: int) -> list[Span]:
@@ -39,12 +41,14 @@ def runtime_spans(trace: Trace, thread: int) -> list[Span]:
     spans: list[Span] = []
     scopes: list[tuple[int, int]] = []  # the kind that opened each, or a task's negated id; and its span
 
-    def close(key: int, time: int) -> bool:
+    def close(key: int, time: int, event: tuple[int, int, int] | None = None) -> bool:
         """A scope that was opened later and never closed, such as GCC's `single`, keeps no length."""
         for depth in reversed(range(len(scopes))[-_DEEPEST_SEARCH:]):
             if scopes[depth][0] == key:
-                start, _, name = spans[scopes[depth][1]]
-                spans[scopes[depth][1]] = start, time, name
+                start, _, name, arguments = spans[scopes[depth][1]]
+                spans[scopes[depth][1]] = start, time, name, arguments
+                if event:
+                    arguments[ENDS] = event
                 del scopes[depth:]
                 return True
         return False
@@ -61,7 +65,8 @@ def runtime_spans(trace: Trace, thread: int) -> list[Span]:
             named = value if detail in _BARRIERS and detail != Sync.BARRIER_PARALLEL else 0
         elif kind == Kind.WAIT_BEGIN:
             site = barrier_site(trace, site, named)
-        if kind in _UNWRITTEN or (kind in _CLOSES and close(_CLOSES[kind], time)):
+        event = (kind, detail, value * (kind == Kind.NEST_LOCK)) if kind in MUTEX_EVENTS else None
+        if kind in _UNWRITTEN or (kind in _CLOSES and close(_CLOSES[kind], time, event)):
             continue
         if kind == Kind.TASK_SCHEDULE and detail in (TaskStatus.SWITCH, TaskStatus.YIELD):
             scopes.append((-subject, len(spans)))
@@ -70,9 +75,15 @@ def runtime_spans(trace: Trace, thread: int) -> list[Span]:
         elif kind in _OPENS and not (kind == Kind.MUTEX_ACQUIRE and detail in MUTEX_TRIES):
             scopes.append((kind, len(spans)))
         is_initial = kind == Kind.IMPLICIT_TASK_BEGIN and not subject
-        spans.append((time, time, name_of(kind, is_initial or detail, site)))
+        arguments: Arguments = {}
+        if event:
+            name = trace.mutex_names.get(subject, f"#{subject}")
+            arguments = {MUTEX_NAME: name, MUTEX: subject, BEGINS: event}
+        elif kind == Kind.IMPLICIT_TASK_BEGIN and subject:
+            arguments = {REGION: subject}
+        spans.append((time, time, name_of(kind, is_initial or detail, site), arguments))
     for _, index in scopes:
-        spans[index] = spans[index][0], NEVER, spans[index][2]
+        spans[index] = spans[index][0], NEVER, *spans[index][2:]
     return spans
 
 

@@ -14,10 +14,15 @@ Arguments = dict[str, Any]
 _MOST_LINES, _LONGEST_LINE = 12, 160
 
 
-def arguments_by_thread(trace: Trace) -> Iterator[dict[int, Arguments]]:
-    """For each thread in turn, by the stack row at which each call begins."""
-    entries = dict(rows_by_key(trace.arguments["call"] >> 32))
-    return (_by_row(trace, entries[each.id]) if each.id in entries else {} for each in trace.threads)
+def arguments_by_thread(trace: Trace, sites: Column | None = None) -> Iterator[dict[int, Arguments]]:
+    """For each thread in turn, by the stack row at which each call begins. `sites` masks the callees."""
+    calls = trace.arguments["call"]
+    entries = dict(rows_by_key(calls >> 32))
+    for thread in trace.threads:
+        own = entries.get(thread.id, np.empty(0, np.intp))
+        if sites is not None:
+            own = own[sites[trace.tracks[thread.id].stack["site"][calls[own] & 0xFFFFFFFF]]]
+        yield _by_row(trace, own) if len(own) else {}
 
 
 def describe_arguments(trace: Trace, thread: int, row: int) -> list[str]:

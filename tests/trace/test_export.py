@@ -158,6 +158,33 @@ def test_chrome_json_of_a_run_gives_the_same_stragglers(tmp_path, program):
     assert [each.message for each in inspector.findings(again)] == [finding.message]
 
 
+def test_chrome_json_tells_nested_teams_apart(tmp_path):
+    trace = simulated("nested")
+    assert barrier_waits(inspector.open(exported(trace, "chrome", tmp_path))) == barrier_waits(trace)
+
+
+@pytest.mark.parametrize(
+    ("program", "kind"),
+    [("resources/examples/hang.c", "deadlock"), ("tests/samples/programs/lock_order.c", "lock-order")],
+)
+def test_chrome_json_keeps_who_holds_which_lock(tmp_path, program, kind):
+    trace = inspector.run([SAMPLES.parents[1] / program])
+    again = inspector.open(exported(trace, "chrome", tmp_path))
+    before, after = (
+        [found.message for found in inspector.findings(each) if found.kind == kind] for each in (trace, again)
+    )
+    assert before == after and len(after) == 1
+
+
+@pytest.mark.parametrize("event", [None, "x", [14], [14, 999, 0], [3, 1, 0], [14, 1, 1 << 63], [14, 200, 0]])
+def test_a_lock_event_that_we_did_not_write_is_left_out(tmp_path, event):
+    arguments = {"mutex id": 1, "mutex": [], "begin event": event, "region id": {}}
+    trace = open_events(
+        tmp_path, {"ph": "X", "name": "OpenMP acquire mutex", "ts": 0, "dur": 1, "args": arguments}
+    )
+    assert trace.events["kind"].tolist() == [Kind.THREAD_BEGIN, Kind.IMPLICIT_TASK_BEGIN]
+
+
 @pytest.mark.parametrize(("name", "errors"), [("task_deps", []), ("hang", ["deadlock", "barrier-mismatch"])])
 def test_chrome_json_of_a_run_gives_the_same_errors(tmp_path, name, errors):
     again = inspector.open(exported(simulated(name, optimisation=1), "chrome", tmp_path))

@@ -14,6 +14,7 @@ from inspector.model.outlined import is_outlined
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.events import Kind, Mutex, Sync, ThreadType, membership
 from inspector.trace.readers.assembler import RAW_EVENT, Assembler
+from inspector.trace.readers.runtime_arguments import RuntimeArguments
 from inspector.trace.readers.runtime_names import BODIES, Role, place_in, roles_of
 from inspector.trace.readers.runtime_teams import Call, Derived, Teams
 from inspector.trace.records import Site
@@ -53,12 +54,14 @@ def add_runtime_events(
     """`locks` are RAW_EVENT rows by thread, from a producer that says which lock is which."""
     names = [site.location.function for site in trace.sites]
     roles = roles_of(names)
+    stated = RuntimeArguments(trace)
+    locks = locks or stated.locks
     if not locks and not np.isin(roles, [Role.FORK, *_SYNCS, *_LOCKS]).any():
         return
     tracks = [(thread.id, trace.tracks[thread.id].stack) for thread in trace.threads if not thread.lane]
     bodies = _unnamed_bodies([stack for _, stack in tracks], roles, names)
     threads = [_ThreadCalls(number, stack, roles, bodies, trace) for number, stack in tracks if stack]
-    teams = Teams([call for thread in threads for call in thread.structure()])
+    teams = Teams([call for thread in threads for call in thread.structure()], stated.regions)
     skipped["members of teams that cannot be told apart"] += teams.unplaced
     parts = [part for thread in threads for part in thread.events(teams, locks or None) if len(part.times)]
     del threads
@@ -68,6 +71,7 @@ def add_runtime_events(
         assembler.feed(raw)
     if not locks:
         trace.mutex_names = dict.fromkeys(range(1, len(assembler.mutexes)), "a lock")
+    trace.mutex_names |= {assembler.mutexes[mutex]: name for mutex, name in stated.mutex_names.items()}
 
 
 def _unnamed_bodies(stacks: list[Table], roles: Column, names: list[str]) -> list[int]:

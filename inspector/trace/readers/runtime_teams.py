@@ -1,7 +1,7 @@
 """Works out teams and tasks from where forks and outlined functions lie in time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -37,9 +37,13 @@ class _Region:
 
 
 class Teams:
-    def __init__(self, calls: list[Call]) -> None:
-        """Each thread's calls are given in the order in which they begin."""
+    def __init__(self, calls: list[Call], stated_regions: Mapping[tuple[int, int], int]) -> None:
+        """Each thread's calls are given in the order in which they begin.
+
+        Where the producer states a body's region, that is given by the body's thread and first row.
+        """
         self.unplaced = 0
+        self._stated_regions = stated_regions
         self._events: dict[int, list[Derived]] = defaultdict(list)
         self._body_ends: dict[int, list[int]] = defaultdict(list)
         self._task_ids = count(1)
@@ -71,15 +75,16 @@ class Teams:
 
     def _place_workers(self, regions: list[_Region], loose: list[Call]) -> None:
         """A body belongs to the one region that runs the same function then, and lacks that thread."""
-        running: dict[int, list[_Region]] = defaultdict(list)  # by function
+        running: dict[tuple[int, int | None], list[_Region]] = defaultdict(list)
         waiting = regions[::-1]
         for body in sorted(loose, key=lambda call: call.start):
             while waiting and waiting[-1].fork.start <= body.start:
                 region = waiting.pop()
-                running[region.bodies[region.fork.thread].site].append(region)
-            latest = running[body.site][-_MOST_CANDIDATES:]
+                running[self._shared_by_team(region.bodies[region.fork.thread])].append(region)
+            key = self._shared_by_team(body)
+            latest = running[key][-_MOST_CANDIDATES:]
             latest = [each for each in latest if each.fork.end == _NEVER or each.fork.end >= body.start]
-            running[body.site] = latest
+            running[key] = latest
             candidates = [region for region in latest if body.thread not in region.bodies]
             candidates = [each for each in candidates if each.fork.end != body.start] or candidates
             if len(candidates) == 1 and len(candidates[0].bodies) < _MOST_MEMBERS:
@@ -87,6 +92,9 @@ class Teams:
                 self._workers.add(body.thread)
             else:
                 self.unplaced += bool(candidates)
+
+    def _shared_by_team(self, body: Call) -> tuple[int, int | None]:
+        return body.site, self._stated_regions.get((body.thread, body.first_row))
 
     def _add_region(self, region_id: int, region: _Region) -> None:
         fork, size = region.fork, len(region.bodies)

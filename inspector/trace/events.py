@@ -203,6 +203,7 @@ class Counter(IntEnum):
     B_TEAM_ARRIVED = 4
 
 
+IMPLICIT_TASK_KINDS = (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
 # The kinds whose `detail` is a `Sync`, and those whose `detail` is a `Mutex`.
 SYNC_KINDS = (Kind.SYNC_BEGIN, Kind.SYNC_END, Kind.WAIT_BEGIN, Kind.WAIT_END)
 MUTEX_KINDS = (
@@ -213,6 +214,16 @@ MUTEX_KINDS = (
     Kind.LOCK_DESTROY,
 )
 MUTEX_TRIES = (Mutex.TEST_LOCK, Mutex.TEST_NEST_LOCK, Mutex.PTHREAD_TRY)  # these never wait
+DETAIL_TYPES: dict[int, type[IntEnum]] = {
+    Kind.THREAD_BEGIN: ThreadType,
+    Kind.WORK_BEGIN: Work,
+    Kind.WORK_END: Work,
+    Kind.DISPATCH: Dispatch,
+    Kind.TASK_SCHEDULE: TaskStatus,
+    Kind.DEPENDENCE: Dependence,
+    **dict.fromkeys(SYNC_KINDS, Sync),
+    **dict.fromkeys(MUTEX_KINDS, Mutex),
+}
 
 
 def count_regions(events: Table | Column) -> int:

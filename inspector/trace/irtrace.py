@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import msgspec
 import numpy as np
+from msgspec import Meta, Struct
+from msgspec.structs import astuple, replace
 from xxhash import xxh3_64, xxh3_64_intdigest
 
 from inspector.algorithms.integers import round_up
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress, no_progress
-from inspector.trace.events import EVENT, STACK_ROW
-from inspector.trace.files import atomic_write
-from inspector.trace.saved.checks import (
+from inspector.trace.checks import (
     BLOCK_ROWS,
     BlockCheck,
     Damage,
@@ -26,9 +26,10 @@ from inspector.trace.saved.checks import (
     cross_checks,
     require,
 )
-from inspector.trace.saved.manifest import Contents, Manifest, tables_of
+from inspector.trace.events import EVENT, STACK_ROW
+from inspector.trace.files import atomic_write
 from inspector.trace.table import Column, Table
-from inspector.trace.trace import ARGUMENT_ROW, COUNTER_ROW, EVENT_INDEX, TEXT_BYTE, Trace, Track
+from inspector.trace.trace import ARGUMENT_ROW, COUNTER_ROW, EVENT_INDEX, TEXT_BYTE, Contents, Trace, Track
 
 MAGIC: bytes = b"\x89IRTRACE"
 VERSION = 1
@@ -40,16 +41,28 @@ _MOST_COPIED = 1 << 22
 _CHECKERS = 4  # threads; hashing and NumPy both release the interpreter lock
 
 
+class Manifest(Struct, kw_only=True):
+    contents: Contents
+    counters: list[str]
+    has_arguments: bool = False
+    rows: list[Annotated[int, Meta(ge=0)]]  # of each table, in the order of `tables_of`
+
+
+def tables_of(trace: Trace) -> Iterator[Table]:
+    """A trace's tables in the order in which a file holds them."""
+    yield trace.events
+    for track in trace.tracks:
+        yield track.events
+        yield track.stack
+    yield from trace.counters.values()
+    if trace.arguments:
+        yield from (trace.arguments, trace.argument_text)
+
+
 def save(trace: Trace, path: Path | str, progress: Progress = no_progress) -> None:
     """Writes the file whole or not at all. A trace that still grows is saved as far as it has come."""
     with atomic_write(Path(path)) as file:
         write(trace.snapshot(), file, progress)
-
-
-def load(path: Path | str, progress: Progress = no_progress) -> Trace:
-    """Maps a file into memory, after checking every byte of it."""
-    with Path(path).open("rb") as file:
-        return read_mapped(file, progress)
 
 
 def read_mapped(file: BinaryIO, progress: Progress) -> Trace:
@@ -64,9 +77,8 @@ def read_mapped(file: BinaryIO, progress: Progress) -> Trace:
 
 def write(trace: Trace, file: BinaryIO, progress: Progress) -> None:
     tables = list(tables_of(trace))
-    contents = Contents(**{name: getattr(trace, name) for name in Contents.__struct_fields__})
     manifest = Manifest(
-        contents=contents,
+        contents=Contents(*astuple(trace)),
         counters=list(trace.counters),
         has_arguments=bool(trace.arguments),
         rows=[*map(len, tables)],
@@ -115,10 +127,8 @@ def _read(data: memoryview, progress: Progress) -> Trace:
 
 
 def _map_tables(manifest: Manifest, data: memoryview) -> tuple[Trace, Column]:
-    contents = manifest.contents
-    trace = Trace(contents.clock, contents.producer)
-    for name in Contents.__struct_fields__:
-        setattr(trace, name, getattr(contents, name))
+    trace = Trace(*astuple(manifest.contents))
+    trace.build = trace.build and replace(trace.build, paths=())  # a file's word is no leave to read others
     expected = 1 + 2 * len(trace.threads) + len(set(manifest.counters)) + 2 * manifest.has_arguments
     require(len(manifest.rows) == expected, "its manifest lists the wrong number of tables")
     lengths, position = iter(manifest.rows), 0

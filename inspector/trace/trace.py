@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from copy import copy
 from threading import Lock
+from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct, field
+from msgspec.structs import astuple
 
 import inspector
 from inspector.model.build import Build
@@ -29,6 +31,7 @@ from inspector.trace.records import (
 from inspector.trace.table import Column, Table, stable_order
 from inspector.wording import counted
 
+LATEST_TIME = 1 << 62
 EVENT_INDEX = np.dtype([("row", "<u4")])
 COUNTER_ROW = np.dtype([("time", "<i8"), ("value", "<f8")])
 # A call, as thread << 32 | its first stack row; and where its arguments' JSON ends in `Trace.argument_text`.
@@ -63,32 +66,38 @@ class Track:
         self.stack = stack or Table(STACK_ROW)
 
 
-class Trace:
-    def __init__(self, clock: Clock, producer: str) -> None:
-        self.clock = clock
-        self.producer = producer
-        self.build: Build | None = None
-        self.run_options: RunOptions | None = None
-        self.end_time = 0  # time starts at 0
+class Contents(Struct):
+    """All of a trace but its columns, as a file holds it. A new field needs a default, for older files."""
+
+    clock: Clock
+    producer: str
+    end_time: Annotated[int, Meta(ge=0, le=LATEST_TIME)] = 0  # time starts at 0
+    depth_unit: DepthUnit = DepthUnit.BYTES
+    build: Build | None = None
+    run_options: RunOptions | None = None
+    threads: list[ThreadInfo] = []
+    sites: list[Site] = field(default_factory=lambda: [Site()])
+    mutex_names: dict[int, str] = {}
+    facts: dict[str, str] = {}  # settings and figures of the producer, such as the barrier pattern
+    # By the producer itself; analyses add theirs on reading.
+    reported: list[Finding] = field(default_factory=list, name="findings")
+    output: list[Output] = []
+    call_counts: list[CallCount] = []
+    branch_counts: list[BranchCount] = []
+    self_seconds: dict[int, float] = {}  # a profiler's samples, by site
+    line_counts: list[LineCounts] = []
+    intake: Intake | None = None  # only when another tool wrote the file
+    outcome: Outcome | None = None  # None while live, or when the producer does not say
+    gaps: list[Gap] = []  # as `reported`, only the producer's own
+    digest: Digest | None = None
+
+
+class Trace(Contents, eq=False, dict=True, weakref=True):
+    def __post_init__(self) -> None:
         self.events = Table(EVENT)
-        self.threads: list[ThreadInfo] = []
         self.tracks: list[Track] = []  # by thread id
-        self.sites = [Site()]
-        self.mutex_names: dict[int, str] = {}
-        self.facts: dict[str, str] = {}  # settings and figures of the producer, such as the barrier pattern
-        self.reported: list[Finding] = []  # by the producer itself; analyses add theirs on reading
-        self.gaps: list[Gap] = []  # likewise
-        self.digest: Digest | None = None
-        self.output: list[Output] = []
-        self.call_counts: list[CallCount] = []
-        self.branch_counts: list[BranchCount] = []
-        self.line_counts: list[LineCounts] = []
-        self.self_seconds: dict[int, float] = {}  # a profiler's samples, by site
         self.counters: dict[str, Table] = {}  # COUNTER_ROW series by name
         self.arguments, self.argument_text = Table(ARGUMENT_ROW), Table(TEXT_BYTE)
-        self.depth_unit = DepthUnit.BYTES
-        self.intake: Intake | None = None  # only when another tool wrote the file
-        self.outcome: Outcome | None = None  # None while live, or when the producer does not say
         self._growing = Lock()
 
     def __repr__(self) -> str:
@@ -115,11 +124,10 @@ class Trace:
 
     def snapshot(self) -> "Trace":
         """The trace as it is between two batches. It shares the columns, and does not grow."""
-        fixed = Trace(self.clock, self.producer)
         with self._growing:
-            vars(fixed).update(
-                {name: copy(value) for name, value in vars(self).items() if not name.startswith("_")}
-            )
+            fixed = Trace(*map(copy, astuple(self)))
+            fixed.counters = dict(self.counters)
+            fixed.arguments, fixed.argument_text = self.arguments, self.argument_text
             fixed.events = self.events.head()
             fixed.tracks = [Track(track.events.head(), track.stack.head()) for track in self.tracks]
         return fixed

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from inspector.analysis.findings import trace_findings
 from inspector.analysis.teams.debugger import debugger_view
+from inspector.jobs.open import open_trace
 from inspector.trace import irtrace
 from tests.benchmarks.figures import Figure, best_seconds
 from tests.teams.synthetic import barrier_rounds
@@ -22,7 +23,7 @@ def measure():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "run.irtrace")
             irtrace.save(barrier_rounds(threads, rounds), path)
-            trace = irtrace.load(path)
+            trace = open_trace(path)
             size = f"{len(trace.events) / 1e6:.3g} million events, {threads:,} threads"
             yield from _window(trace, size)
             fresh = trace.snapshot()

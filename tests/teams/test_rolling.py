@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis import keeping, rolling
 from inspector.analysis.findings import trace_findings
+from inspector.jobs.open import open_trace
 from inspector.jobs.report import report
 from inspector.jobs.run import run
 from inspector.model.finding import FindingKind
@@ -88,7 +89,7 @@ def test_the_event_limit_ends_the_recording_and_not_the_checking(monkeypatch, tm
     whole = case("lock_cycle")
     monkeypatch.setattr(keeping, "EVENT_LIMIT", 5)
     irtrace.save(replayed(whole, 19, keeps_events=True), tmp_path / "cut.irtrace")
-    saved = irtrace.load(tmp_path / "cut.irtrace")
+    saved = open_trace(tmp_path / "cut.irtrace")
     assert 5 < len(saved.events) < 15 < len(whole.events) == report(saved).summary.events
     deadlock, truncation = trace_findings(saved)
     assert deadlock.message == trace_findings(whole)[0].message

@@ -11,9 +11,9 @@ from xxhash import xxh3_64_intdigest
 import inspector
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.trace.events import STACK_ROW
+from inspector.trace.irtrace import tables_of
 from inspector.trace.records import CallCount, Clock, ThreadInfo
-from inspector.trace.saved.manifest import Contents, tables_of
-from inspector.trace.trace import Batch, Trace
+from inspector.trace.trace import Batch, Contents, Trace
 from tests.oracles import SAMPLES
 from tests.trace.helpers import open_bytes, use_fully
 

@@ -1,26 +1,22 @@
 """Events and states in words."""
 
-from enum import Enum, IntEnum
+from enum import Enum
 
 from inspector.analysis.teams.event import Event
 from inspector.analysis.teams.index import TEAM_BARRIERS
 from inspector.analysis.teams.words import name_mutex
 from inspector.trace.events import (
+    DETAIL_TYPES,
     MUTEX_KINDS,
     SYNC_KINDS,
     BarrierType,
     CancelFlag,
     Counter,
-    Dependence,
-    Dispatch,
     Kind,
     Mutex,
     State,
     Sync,
     TaskFlag,
-    TaskStatus,
-    ThreadType,
-    Work,
     counter_detail,
     split_membership,
 )
@@ -40,16 +36,6 @@ BARRIER_TYPE_NAMES = {
     BarrierType.FORK_JOIN: "fork/join",
     BarrierType.REDUCTION: "reduction",
 }
-_DETAILS: dict[int, type[IntEnum]] = {
-    Kind.THREAD_BEGIN: ThreadType,
-    Kind.WORK_BEGIN: Work,
-    Kind.WORK_END: Work,
-    Kind.DISPATCH: Dispatch,
-    Kind.TASK_SCHEDULE: TaskStatus,
-    Kind.DEPENDENCE: Dependence,
-    **dict.fromkeys(SYNC_KINDS, Sync),
-    **dict.fromkeys(MUTEX_KINDS, Mutex),
-}
 _COUNTERS = {
     counter_detail(barrier, counter): f"{name} {counter.name.lower().replace('team_b', 'team b')}"
     for barrier, name in BARRIER_TYPE_NAMES.items()
@@ -68,7 +54,7 @@ def name_detail(kind: int, detail: int) -> str:
         return ", ".join(_spaced(flag) for flag in CancelFlag if detail & flag)
     if kind == Kind.PARALLEL_BEGIN:
         return "league" if detail else ""
-    return next((_spaced(code) for code in _DETAILS.get(kind, ()) if code == detail), "")
+    return next((_spaced(code) for code in DETAIL_TYPES.get(kind, ()) if code == detail), "")
 
 
 def name_task_flags(flags: int) -> list[str]:

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from inspector.trace.checks import known_events, wild_ids
 from inspector.trace.events import (
     EVENT,
     MUTEX_KINDS,
@@ -20,7 +21,6 @@ from inspector.trace.events import (
 from inspector.trace.readers.limits import MOST_EVENTS, MOST_THREADS, enforce
 from inspector.trace.readers.numbering import Numbering
 from inspector.trace.records import Site, ThreadInfo
-from inspector.trace.saved.checks import known_events, wild_ids
 from inspector.trace.table import Column, stable_order
 from inspector.trace.trace import Batch, Trace
 

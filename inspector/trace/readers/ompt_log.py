@@ -10,6 +10,7 @@ import numpy as np
 
 from inspector.algorithms.integers import signed
 from inspector.model.errors import InputError
+from inspector.trace.checks import Damage, check_site
 from inspector.trace.events import Kind, membership
 from inspector.trace.ompt_names import DEPENDENCE_TYPES, EVENT_NAMES, SITE_LINE
 from inspector.trace.readers.assembler import RAW_EVENT, Assembler
@@ -17,7 +18,6 @@ from inspector.trace.readers.limits import MOST_THREADS, enforce
 from inspector.trace.readers.numbering import Numbering
 from inspector.trace.readers.source import Source, cut_record, truncation
 from inspector.trace.records import Clock, Intake, Site
-from inspector.trace.saved.checks import Damage, check_site
 from inspector.trace.trace import Trace
 
 _FIRST_LINE = b"0: NULL_POINTER="

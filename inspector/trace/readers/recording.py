@@ -16,9 +16,8 @@ from inspector.trace.readers.recorded_crash import crash_finding
 from inspector.trace.readers.source import truncation
 from inspector.trace.readers.spool import CALL, CRASH, FRAME, RETURN, Module, Spool
 from inspector.trace.records import CallCount, Ending, Outcome, Site
-from inspector.trace.saved.manifest import LATEST_TIME
 from inspector.trace.table import Column
-from inspector.trace.trace import Batch, Trace, rows_by_key
+from inspector.trace.trace import LATEST_TIME, Batch, Trace, rows_by_key
 
 PRODUCER = "recording"
 # Names an address within a module's file. The flag says that it is a return address.

@@ -1,44 +1,19 @@
 """What views take for granted about a trace. A checksum shows that a file is intact, not that it is sane."""
 
 from collections.abc import Callable, Iterator
-from enum import IntEnum
 from functools import partial
 
 import numpy as np
 
 from inspector.model.finding import Finding
-from inspector.trace.events import (
-    MUTEX_KINDS,
-    SYNC_KINDS,
-    BarrierType,
-    Counter,
-    Dispatch,
-    Kind,
-    Mutex,
-    State,
-    Sync,
-    TaskStatus,
-    ThreadType,
-    Work,
-    counter_detail,
-)
+from inspector.trace.events import DETAIL_TYPES, BarrierType, Counter, Kind, State, counter_detail
 from inspector.trace.records import Site
-from inspector.trace.saved.manifest import LATEST_TIME
 from inspector.trace.table import Column, Table
-from inspector.trace.trace import Trace
+from inspector.trace.trace import LATEST_TIME, Trace
 
 BLOCK_ROWS = 1 << 16  # a block of a column stays in the processor's cache from its checksum to its check
 
 BlockCheck = Callable[[Column], None]
-
-_DETAILS: dict[type[IntEnum], tuple[Kind, ...]] = {
-    ThreadType: (Kind.THREAD_BEGIN,),
-    Work: (Kind.WORK_BEGIN, Kind.WORK_END),
-    Dispatch: (Kind.DISPATCH,),
-    Sync: SYNC_KINDS,
-    Mutex: MUTEX_KINDS,
-    TaskStatus: (Kind.TASK_SCHEDULE,),
-}
 
 _TASK_IN_VALUE = {Kind.IMPLICIT_TASK_BEGIN: 32, Kind.IMPLICIT_TASK_END: 32, Kind.TASK_CREATE: 32}
 _TASK_IN_VALUE |= {Kind.TASK_SCHEDULE: 0, Kind.TASK_DEPENDENCE: 0}
@@ -57,7 +32,7 @@ def require(condition: object, damage: str) -> None:
 def _known_pairs() -> Column:
     known = np.zeros((256, 256), bool)
     known[list(Kind)] = True
-    details = {kind: [*map(int, values)] for values, kinds in _DETAILS.items() for kind in kinds}
+    details = {kind: [*map(int, values)] for kind, values in DETAIL_TYPES.items() if kind != Kind.DEPENDENCE}
     details[Kind.BARRIER_COUNTER] = [counter_detail(each, name) for each in BarrierType for name in Counter]
     for kind, values in details.items():
         known[kind] = np.isin(np.arange(256), values)

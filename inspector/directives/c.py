@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -36,15 +37,13 @@ class _Function(NamedTuple):
 
 
 def c_directives(text: str, path: str) -> list[Directive]:
-    source = _Source(list(own_lines(text, path)))
-    return list(source.directives())
+    return list(_Source(list(own_lines(text, path))).directives())
 
 
 class _Source:
     def __init__(self, lines: list[tuple[str, int, str]]) -> None:
-        self._lines, self._offsets = lines, [0]
-        for _, _, line in lines:
-            self._offsets.append(self._offsets[-1] + len(line) + 1)
+        self._lines = lines
+        self._offsets = list(accumulate((len(line) + 1 for _, _, line in lines), initial=0))
         self._text = "\n".join(line for _, _, line in lines)
         self._matches = list(_TOKEN.finditer(self._text))
         self._tokens = [match[0].lstrip() for match in self._matches]

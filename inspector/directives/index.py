@@ -4,18 +4,16 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import msgpack
 from msgspec.structs import replace
 
 from inspector.model.build import Language, Unit
 from inspector.model.directive import Directive
 from inspector.model.progress import Progress
 from inspector.toolchain import cache
-from inspector.toolchain.flags import chosen_language, read_flags
+from inspector.toolchain.flags import read_flags
 from inspector.toolchain.inputs import Input
 
 _MENTION = re.compile(r"omp\b(?!\.h)")
-_FIXED_FORM = (".f", ".for", ".ftn", ".f77")
 _FIXED_COLUMNS = re.compile(r"-ffixed-line-length-(\w+)")
 
 
@@ -27,16 +25,11 @@ def unit_directives(
     is_c = unit.language in (Language.C, Language.CXX)
     if not (unit.language is Language.FORTRAN or (is_c and any(map(_MENTION.search, texts)))):
         return []
-
-    def produce(output: Path) -> None:
-        found = _find(source._replace(language=unit.language), unit, progress)
-        output.write_bytes(msgpack.encode(found))
-
     # The code stands for all else that the compiler read, such as system headers.
     code = unit.stages[0].ir if unit.stages else unit.assembly
     version = [cache.file_stamp(file) for file in sorted(Path(__file__).parent.glob("*.py"))]
-    entry = cache.cached((source, code, version, *texts), ".directives", produce)
-    return msgpack.decode(entry.read_bytes(), type=list[Directive])
+    key, as_built = (source, code, version, *texts), source._replace(language=unit.language)
+    return cache.cached_value(key, ".directives", list[Directive], lambda: _find(as_built, unit, progress))
 
 
 def merged(units: Iterable[list[Directive]]) -> list[Directive]:
@@ -88,16 +81,15 @@ def _judged_by(ir: str, directives: list[Directive]) -> list[Directive]:
 
 def _in_fortran(source: Input, progress: Progress) -> list[Directive]:
     from inspector.directives.fortran import fortran_directives
-    from inspector.toolchain.fortran import _fortran_compiler
+    from inspector.toolchain.fortran import fortran_compiler, fortran_language
     from inspector.toolchain.frontend import source_flags
     from inspector.toolchain.process import run_checked
     from inspector.toolchain.text import read_text
 
-    path, compiler = source.path, _fortran_compiler(source.options)
+    path, compiler = source.path, fortran_compiler(source.options)
     flags = source_flags(source.options, compiler)
-    is_fixed, is_preprocessed, columns = path.suffix.lower() in _FIXED_FORM, not path.suffix.islower(), 72
-    if (chosen := chosen_language(flags)) and chosen.startswith("f"):
-        is_fixed, is_preprocessed = chosen.startswith("f77"), chosen.endswith("cpp-input")
+    language, columns = fortran_language(source), 72
+    is_fixed, is_preprocessed = language.startswith("f77"), language.endswith("cpp-input")
     for flag in flags:
         is_fixed = {"-ffixed-form": True, "-ffree-form": False}.get(flag, is_fixed)
         is_preprocessed = {"-cpp": True, "-nocpp": False}.get(flag, is_preprocessed)

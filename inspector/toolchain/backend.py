@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from inspector.ir.triples import architecture, uses_elf
 from inspector.model.errors import InputError
@@ -29,14 +30,16 @@ _GNU_DIALECT = re.compile(r'\.ident\s+"GCC|\.machinemode\s')
 _PIE_LEVEL = re.compile(r'(!"PIE Level", i32 )\d')
 
 
+class _Tool(NamedTuple):
+    command: list[str]
+    stamp: str
+
+
 def optimise(
     ir: str, triple: str, flags: Sequence[str], compiler: str | None = None, progress: Progress = no_progress
 ) -> str:
     """Runs Clang's own pipeline. `flags` hold the level, as in `Unit.codegen_flags`."""
-    arguments = [*flags, *TO_IR]
-    output = _translate(
-        find_compiler(compiler), triple, arguments, ir, (".ll", ".ll"), "Optimising", progress
-    )
+    output = _run(_clang(compiler, triple, *flags, *TO_IR), ir, (".ll", ".ll"), "Optimising", progress)
     return read_text(output).partition("\n")[2]  # the first line names a temporary file
 
 
@@ -52,11 +55,8 @@ def ir_to_assembly(
         ir = _fit_for_shared_object(ir)
     elif "-zos" in triple:  # LLVM 22 crashes when it writes debug information for z/OS
         ir = _EMISSION_KIND.sub(r"\1NoDebug", ir)
-    arguments = [*relocatable(triple, "-fPIC"), *flags, *NO_PASSES, "-fno-addrsig", "-S"]
-    activity = "Generating code"
-    return read_text(
-        _translate(find_compiler(compiler), triple, arguments, ir, (".ll", ".s"), activity, progress)
-    )
+    clang = _clang(compiler, triple, *relocatable(triple, "-fPIC"), *flags, *NO_PASSES, "-fno-addrsig", "-S")
+    return read_text(_run(clang, ir, (".ll", ".s"), "Generating code", progress))
 
 
 def ir_file_to_assembly(
@@ -80,16 +80,13 @@ def assemble(assembly: str, triple: str, progress: Progress = no_progress, path:
         assembly = f"# 1 {json.dumps(path, ensure_ascii=False)}\n{assembly}"
     # Whether the CPU has an instruction is for the machine to say, when it meets one.
     newest_cpu = ["-march=arch15"] if is_s390x(triple) else []
+    assembler = _clang(None, triple, *newest_cpu, "-c")
     if _GNU_DIALECT.search(assembly):
-        gnu_as = shutil.which("as" if is_host(triple) else f"{architecture(triple)}-linux-gnu-as")
-        if gnu_as:
-            return _run(
-                [gnu_as, "-W"], file_stamp(Path(gnu_as)), assembly, (".s", ".o"), "Assembling", progress
-            )
-        assembly = without_gnu_extensions(assembly)
-    return _translate(
-        find_compiler(None), triple, [*newest_cpu, "-c"], assembly, (".s", ".o"), "Assembling", progress
-    )
+        if gnu_as := shutil.which("as" if is_host(triple) else f"{architecture(triple)}-linux-gnu-as"):
+            assembler = _Tool([gnu_as, "-W"], file_stamp(Path(gnu_as)))
+        else:
+            assembly = without_gnu_extensions(assembly)
+    return _run(assembler, assembly, (".s", ".o"), "Assembling", progress)
 
 
 def without_gnu_extensions(assembly: str) -> str:
@@ -119,28 +116,19 @@ def _fit_for_shared_object(ir: str) -> str:
     return ir
 
 
-def _translate(
-    compiler: Compiler,
-    triple: str,
-    arguments: Sequence[str],
-    text: str,
-    suffixes: tuple[str, str],
-    activity: str,
-    progress: Progress,
-) -> Path:
+def _clang(name: str | None, triple: str, *arguments: str) -> _Tool:
+    compiler = find_compiler(name)
     if not compiler.is_clang or compiler.major_version < EMBEDDED_MAJOR_VERSION:  # it cannot read our IR
         compiler = find_compiler(None)
     command = [*compiler.for_target(triple), "-w", "-fno-color-diagnostics", "-fno-crash-diagnostics"]
-    return _run([*command, *arguments], compiler.stamp, text, suffixes, activity, progress)
+    return _Tool([*command, *arguments], compiler.stamp)
 
 
-def _run(
-    command: list[str], stamp: str, text: str, suffixes: tuple[str, str], activity: str, progress: Progress
-) -> Path:
+def _run(tool: _Tool, text: str, suffixes: tuple[str, str], activity: str, progress: Progress) -> Path:
     def produce(output: Path) -> None:
         source = write_text(output.with_name(f"input{suffixes[0]}"), text)
         try:
-            run_checked([*command, source, "-o", output], activity, progress)
+            run_checked([*tool.command, source, "-o", output], activity, progress)
         except InputError as error:
             if error.location is None or error.location.file != str(source):
                 raise
@@ -148,4 +136,4 @@ def _run(
             line = text.split("\n")[min(error.location.line - 1, text.count("\n"))].strip()
             raise InputError(f"{error.message}, in `{line[:200]}`") from None
 
-    return cached((command, stamp, text), suffixes[1], produce)
+    return cached((*tool, text), suffixes[1], produce)

@@ -14,11 +14,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
+from msgspec import msgpack
 from platformdirs import user_cache_path
 from xxhash import xxh3_64_hexdigest
 
 from inspector.model.errors import InputError
+
+_Value = TypeVar("_Value")
 
 SIZE_LIMIT = 1 << 30
 _POLL_SECONDS = 0.05
@@ -88,6 +92,14 @@ def cached(key: tuple[object, ...], suffix: str, produce: Callable[[Path], objec
         output = folder / f"output{suffix}"
         produce(output)
         return keep(output, name)
+
+
+def cached_value(
+    key: tuple[object, ...], suffix: str, value_type: type[_Value], compute: Callable[[], _Value]
+) -> _Value:
+    """As `cached`, for a value and not a file."""
+    entry = cached(key, suffix, lambda output: output.write_bytes(msgpack.encode(compute())))
+    return msgpack.decode(entry.read_bytes(), type=value_type)
 
 
 def is_entry(path: Path) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from inspector.ir.triples import architecture, is_linux
 from inspector.model.errors import InputError
 from inspector.model.progress import no_progress
-from inspector.toolchain.cache import cached, file_stamp
+from inspector.toolchain.cache import cached_value, file_stamp
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.process import run
 from inspector.toolchain.processor import processor_stamp
@@ -60,11 +60,13 @@ def find_compiler(name: str | None) -> Compiler:
         raise InputError(f"the compiler {program} was not found")
     own_command = (str(Path(path).absolute()), *arguments)
     stamp = f"{file_stamp(Path(path))}:{arguments}:{processor_stamp()}"
-
-    def describe(output: Path) -> None:
-        output.write_text(run([*own_command, "-v"], f"Starting {program}", no_progress).stderr)
-
-    return _described(own_command, stamp, cached(("describe", stamp), ".txt", describe).read_text())
+    description = cached_value(
+        (stamp,),
+        ".version",
+        str,
+        lambda: run([*own_command, "-v"], f"Starting {program}", no_progress).stderr,
+    )
+    return _described(own_command, stamp, description)
 
 
 def _words(name: str) -> list[str]:

@@ -6,13 +6,11 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from msgspec import msgpack
-
 from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
-from inspector.toolchain.cache import cached, file_digest, scratch_folder
+from inspector.toolchain.cache import cached_value, file_digest, scratch_folder
 from inspector.toolchain.compiler import Compiler, find_compiler
 from inspector.toolchain.flags import LANGUAGES, SEARCH_FLAGS, chosen_language, read_flags
 from inspector.toolchain.frontend import Compiled, loadable, source_flags
@@ -34,36 +32,39 @@ _USES = re.compile(
 def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[Input, str, str]]:
     """Each source with its triple and its assembly."""
     texts = [read_text(source.path).lower() for source in sources]
-    order = _module_order(texts)
-    sources = [sources[index] for index in order]
-    compilers = [_fortran_compiler(source.options) for source in sources]
+    compilers = [fortran_compiler(source.options) for source in sources]
     triples = [
         each.choose_triple(source.options.target) for each, source in zip(compilers, sources, strict=True)
     ]
 
-    def compile_all() -> Iterator[str]:
+    def compile_all() -> list[str]:
+        assemblies = [""] * len(sources)
         # gfortran looks for a module in its working folder first. Anywhere else, one that the user's last
         # build left behind would win over the one that is made here.
         with scratch_folder() as modules:
             for module in Path.cwd().glob("*.*mod"):
                 (modules / module.name).symlink_to(module)
-            for source, compiler, triple in zip(sources, compilers, triples, strict=True):
-                arguments = [*_with_full_paths(source_flags(source.options, compiler)), "-J."]
-                compile_with = partial(
-                    _compile, compiler, arguments, source.path, modules / "output.s", progress
-                )
-                yield loadable(compile_with, compiler, triple).text
+            for index in _module_order(texts):
+                compile_with = partial(_compile, compilers[index], sources[index], modules, progress)
+                assemblies[index] = loadable(compile_with, compilers[index], triples[index]).text
+        return assemblies
 
     if _reads_other_files(texts):  # gfortran lists those only when it preprocesses
-        assemblies = list(compile_all())
+        assemblies = compile_all()
     else:
         key = (sources, [file_digest(source.path) for source in sources], compilers, Path.cwd())
-        entry = cached(
-            key, ".fortran", lambda output: output.write_bytes(msgpack.encode(list(compile_all())))
-        )
-        assemblies = msgpack.decode(entry.read_bytes(), type=list[str])
-    compiled = dict(zip(order, zip(sources, triples, assemblies, strict=True), strict=True))
-    return [compiled[index] for index in sorted(order)]
+        assemblies = cached_value(key, ".assemblies", list[str], compile_all)
+    return list(zip(sources, triples, assemblies, strict=True))
+
+
+def fortran_language(source: Input) -> str:
+    """As -x names it. gfortran itself knows neither `.f77` nor a suffix in mixed case."""
+    if (chosen := chosen_language(source.options.compiler_flags)) in LANGUAGES:
+        return chosen
+    form = "f77" if source.path.suffix.lower() in _FIXED_FORM else "f95"
+    return (
+        form if source.path.suffix.islower() else f"{form}-cpp-input"
+    )  # a capital asks for the preprocessor
 
 
 def _with_full_paths(words: Sequence[str]) -> Iterator[str]:
@@ -83,24 +84,17 @@ def _reads_other_files(texts: Sequence[str]) -> bool:
 
 
 def _compile(
-    compiler: Compiler, arguments: list[str], source: Path, output: Path, progress: Progress, flags: list[str]
+    compiler: Compiler, source: Input, folder: Path, progress: Progress, flags: list[str]
 ) -> Compiled:
-    # gfortran knows neither `.f77` nor a suffix in mixed case. A capital asks for the preprocessor.
-    form = "f77" if source.suffix.lower() in _FIXED_FORM else "f95"
-    by_suffix = form if source.suffix.islower() else f"{form}-cpp-input"
-    chosen = chosen_language(arguments) or ""
-    language = chosen if chosen in LANGUAGES else by_suffix
-    as_if_here = f"-fdebug-prefix-map={output.parent}={Path.cwd()}"
-    run_checked(
-        [*compiler.command, *flags, *arguments, as_if_here, "-S", "-x", language, source, "-o", output],
-        f"Compiling {source.name}",
-        progress,
-        output.parent,
-    )
-    return Compiled(read_text(output), [source])
+    path, output = source.path, folder / "output.s"
+    as_if_here = f"-fdebug-prefix-map={folder}={Path.cwd()}"
+    command = [*compiler.command, *flags, *_with_full_paths(source_flags(source.options, compiler)), "-J."]
+    command += [as_if_here, "-S", "-x", fortran_language(source)]
+    run_checked([*command, path, "-o", output], f"Compiling {path.name}", progress, folder)
+    return Compiled(read_text(output), [path])
 
 
-def _fortran_compiler(options: BuildOptions) -> Compiler:
+def fortran_compiler(options: BuildOptions) -> Compiler:
     if not (chosen := find_compiler(options.compiler)).is_clang:
         return chosen
     triple = triple_of(options.target)

@@ -57,13 +57,8 @@ def is_preprocessed(assembly: Input) -> bool:
 def preprocess_assembly(source: Input, triple: str, progress: Progress = no_progress) -> str:
     """The preprocessor's line markers stay, so that errors and findings give the user's lines."""
     compiler, options = find_compiler(source.options.compiler), source.options
-    command = [
-        *compiler.for_target(triple),
-        *_own_flags(options, compiler),
-        *_preprocessor_flags(options),
-        "-E",
-    ]
-    command += [*header_flags(triple, cxx=False), "-x", "assembler-with-cpp"]
+    command = [*compiler.for_target(triple), *_own_flags(options, compiler), *_preprocessor_flags(options)]
+    command += ["-E", *header_flags(triple, cxx=False), "-x", "assembler-with-cpp"]
     return read_text(compile_file(command, compiler.stamp, source.path, ".s", progress)[0])
 
 

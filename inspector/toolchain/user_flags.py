@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,12 +11,11 @@ from inspector.model.build import Language
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from inspector.model.progress import no_progress
-from inspector.toolchain.cache import cached
+from inspector.toolchain.cache import cached_value
 from inspector.toolchain.compiler import find_compiler
 from inspector.toolchain.flags import LANGUAGES, SEARCH_FLAGS, Flag, read_flags, with_response_files
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.process import run
-from inspector.toolchain.text import read_text, write_text
 
 _WITHOUT_EFFECT = {
     r"-flto(=.*)?|-fwhole-program-vtables": "files are compiled one by one",
@@ -66,7 +65,7 @@ def usable_options(options: BuildOptions) -> tuple[BuildOptions, dict[str, str]]
 
 def ignored_flags(sources: Sequence[Input]) -> list[str]:
     """Those that Clang takes and ignores, unless they are there for a file in another language."""
-    ignored = [[*_ignored_by_clang(source)] for source in sources]
+    ignored = [_ignored_by_clang(source) for source in sources]
     used = {
         str(flag)
         for source, unused in zip(sources, ignored, strict=True)
@@ -90,26 +89,20 @@ def _reason(flag: Flag, reasons: dict[str, str]) -> str | None:
     return next((why for pattern, why in reasons.items() if re.fullmatch(pattern, flag.name)), None)
 
 
-def _ignored_by_clang(source: Input) -> Iterator[str]:
+def _ignored_by_clang(source: Input) -> list[str]:
     flags = [
         each for each in read_flags(source.options.compiler_flags) if not _ALWAYS_USED.fullmatch(each.name)
     ]
     if not flags or source.language not in (Language.C, Language.CXX):
-        return
+        return []
     compiler = find_compiler(source.options.compiler)
     if not compiler.is_clang:
-        return
-    command = [
-        *compiler.for_target(compiler.choose_triple(source.options.target)),
-        "-###",
-        "-S",
-        "-g",
-        "-fopenmp",
-    ]
-    command += [word for flag in flags for word in flag.words()]
+        return []
+    command = compiler.for_target(compiler.choose_triple(source.options.target))
+    command += ["-###", "-S", "-g", "-fopenmp", *(word for flag in flags for word in flag.words())]
     command += [*["-nostdinc"] * compiler.is_embedded, "-x", source.language.value, os.devnull]
 
-    def ask(output: Path) -> None:
-        write_text(output, run(command, "Reading the flags", no_progress).stderr)
+    def ask() -> list[str]:
+        return _IGNORED.findall(run(command, "Reading the flags", no_progress).stderr)
 
-    yield from _IGNORED.findall(read_text(cached((command, compiler.stamp), ".txt", ask)))
+    return cached_value((command, compiler.stamp), ".ignored", list[str], ask)

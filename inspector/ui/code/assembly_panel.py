@@ -13,10 +13,10 @@ from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from inspector.ui.code.lexers import assembly_lexer
 from inspector.ui.code.mapped_pane import MappedPane
-from inspector.ui.code.title_bar import title_bar
 from inspector.ui.tasks import Arguments, JobSlot
+from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.text import plain_label
-from inspector.ui.widgets.view import View, stacked
+from inspector.ui.widgets.view import View, stacked, title_bar
 from inspector.ui.workspace import Workspace
 
 LARGEST_COMPILED_WHOLE = 1_500_000  # characters of IR; beyond it, only the selected function is compiled
@@ -29,8 +29,7 @@ class AssemblyPanel(QWidget):
         super().__init__()
         self.pane = MappedPane("Assembly")
         self.content = View(workspace)
-        self.directives = QCheckBox("Directives")
-        self.directives.setAccessibleName("Show the assembly's directives")
+        self.directives = described(QCheckBox("Directives"), "Show the assembly's directives")
         self._target = plain_label(muted=True)
         self._job = JobSlot(workspace.jobs, "Generating code")
         self._spell_file = spell_file

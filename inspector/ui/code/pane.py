@@ -6,7 +6,6 @@ from typing import NamedTuple
 from pygments.lexer import Lexer
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
-    QAction,
     QColor,
     QGuiApplication,
     QKeyEvent,
@@ -20,6 +19,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from inspector.ui import theme
 from inspector.ui.code.document import Document, Position
+from inspector.ui.widgets.controls import add_to_menu
 from inspector.ui.widgets.tooltips import Tooltips
 
 _MARK_WIDTH = 14
@@ -48,7 +48,6 @@ class CodePane(QAbstractScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFont(theme.code_font())
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.viewport().setCursor(Qt.CursorShape.IBeamCursor)
         self.document = Document("", None, self.font())
         self._anchor: Position = (1, 0)
@@ -57,8 +56,8 @@ class CodePane(QAbstractScrollArea):
         self._line_height = self.fontMetrics().height() + 2
         self._character_width = self.fontMetrics().horizontalAdvance("0")
         self.horizontalScrollBar().setSingleStep(4 * self._character_width)
-        self._add_action("Copy", QKeySequence.StandardKey.Copy, self.copy)
-        self._add_action("Select All", QKeySequence.StandardKey.SelectAll, self.select_all)
+        add_to_menu(self, "Copy", QKeySequence.StandardKey.Copy, self.copy)
+        add_to_menu(self, "Select All", QKeySequence.StandardKey.SelectAll, self.select_all)
         Tooltips(self.viewport(), lambda point: self.tooltip_of(self._position_at(point.toPoint())[0]))
         theme.notifier().changed.connect(self._recolour)
 
@@ -174,13 +173,6 @@ class CodePane(QAbstractScrollArea):
     def _gutter_width(self) -> int:
         digits = len(str(len(self.document.lines)))
         return self._notes_width + _PADDING + max(digits, 2) * self._character_width + _MARK_WIDTH
-
-    def _add_action(self, title: str, keys: QKeySequence.StandardKey, act: Callable[[], None]) -> None:
-        action = QAction(title, self)
-        action.setShortcut(keys)
-        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        action.triggered.connect(act)
-        self.addAction(action)
 
     def _recolour(self) -> None:
         self.document.forget_colours()

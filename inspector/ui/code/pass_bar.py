@@ -10,10 +10,8 @@ from inspector.model.build import Stage
 
 class PassBar(QTabBar):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(expanding=False, drawBase=False)
         self.setAccessibleName("Passes")
-        self.setExpanding(False)
-        self.setDrawBase(False)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def set_stages(self, stages: Sequence[Stage]) -> None:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from inspector.ui.code.pane import CodePane
+from inspector.ui.widgets.controls import on_key
 from inspector.ui.widgets.table import search_box
 from inspector.ui.widgets.text import plain_label
 
@@ -29,12 +28,7 @@ class CodeSearch(QWidget):
         layout.addWidget(self.box)
         self.box.textChanged.connect(lambda: self._find(0))
         self.box.returnPressed.connect(lambda: self._find(1))
-        QShortcut(
-            QKeySequence("Shift+Return"),
-            self.box,
-            lambda: self._find(-1),
-            context=Qt.ShortcutContext.WidgetShortcut,
-        )
+        on_key(self.box, "Shift+Return", lambda: self._find(-1))
         for pane in panes:
             pane.line_selected.connect(self._note_use)
 

@@ -6,16 +6,16 @@ from pathlib import PurePath
 from pygments.lexer import Lexer
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QSyntaxHighlighter, QTextCursor
-from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
 
 from inspector.analysis.code_maps import Place
 from inspector.ui import theme
 from inspector.ui.code.colouring import coloured_runs
 from inspector.ui.code.lexers import lexer_for
 from inspector.ui.code.pane import CodePane
-from inspector.ui.code.title_bar import title_bar
+from inspector.ui.widgets.controls import described, flat_button, narrow_box
 from inspector.ui.widgets.text import plain_tooltip
-from inspector.ui.widgets.view import stacked
+from inspector.ui.widgets.view import stacked, title_bar
 
 LARGEST_EDITABLE = 300_000  # characters; Qt's editor colours the whole text before it shows any
 
@@ -27,17 +27,14 @@ class SourcePanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.pane = CodePane("Source")
-        self.editor = QPlainTextEdit(lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
-        self.editor.setAccessibleName("Source editor")
-        self.editor.setFont(theme.code_font())
-        self.files = QComboBox(
-            sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        self.editor = described(
+            QPlainTextEdit(lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap), "Source editor"
         )
-        self.files.setMinimumContentsLength(9)
-        self.files.setAccessibleName("Source file")
-        self.edit_button = _button("Edit", "Edit this file here")
-        self.save_button = _button("Save", "Save the file and rebuild (Ctrl+S)")
-        self.discard_button = _button("Discard", "Leave the file as it was")
+        self.editor.setFont(theme.code_font())
+        self.files = narrow_box("Source file", 9)
+        self.edit_button = flat_button("Edit", "Edit this file here", text="Edit")
+        self.save_button = flat_button("Save", "Save the file and rebuild (Ctrl+S)", text="Save")
+        self.discard_button = flat_button("Discard", "Leave the file as it was", text="Discard")
         self.file = ""
         self._texts: dict[str, str] = {}
         self._editable: set[str] = set()
@@ -148,11 +145,3 @@ class _Highlighter(QSyntaxHighlighter):
             self.setFormat(start, length, colour)
         opened, closed = text.rfind("/*"), text.rfind("*/")
         self.setCurrentBlockState(int(opened > closed or (in_comment and closed < 0)))
-
-
-def _button(text: str, purpose: str) -> QToolButton:
-    button = QToolButton(autoRaise=True)
-    button.setText(text)
-    button.setToolTip(purpose)
-    button.setAccessibleName(purpose)
-    return button

@@ -23,10 +23,10 @@ from inspector.ui.code.remarks_panel import RemarksPanel, describe
 from inspector.ui.code.search import CodeSearch
 from inspector.ui.code.source_panel import SourcePanel
 from inspector.ui.code.stage_pane import StagePane
-from inspector.ui.code.title_bar import title_bar
+from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.range_note import RangeNote
 from inspector.ui.widgets.text import plain_label
-from inspector.ui.widgets.view import View, control_bar, splitter, stacked
+from inspector.ui.widgets.view import View, control_bar, splitter, stacked, title_bar
 from inspector.ui.workspace import Workspace
 
 
@@ -38,13 +38,12 @@ class CodeView(View):
         self.ir = StagePane("IR", workspace.jobs, self.source.spell_file)
         self.assembly = AssemblyPanel(workspace, self.source.spell_file)
         self.remarks = RemarksPanel()
-        self.units = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.units.setAccessibleName("Input file")
+        self.units = described(
+            QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents), "Input file"
+        )
         self.passes = PassBar()
-        self.compare = QCheckBox("Before and after")
-        self.compare.setAccessibleName("Show the IR before and after the pass")
-        self.show_remarks = QCheckBox()
-        self.show_remarks.setAccessibleName("Show the remarks")
+        self.compare = described(QCheckBox("Before and after"), "Show the IR before and after the pass")
+        self.show_remarks = described(QCheckBox(), "Show the remarks")
         self.show_remarks.setChecked(True)
         self.counts_note = RangeNote()
         self.counts_note.setText("Line counts have no times, so they are of the whole run.")

@@ -2,13 +2,14 @@
 
 from msgspec.structs import replace
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabWidget, QWidget
 
 from inspector.ui.lazy_views import SINGLE_VIEWS, LazyView, MakeView
 from inspector.ui.panels.findings import NarrowFindingsPanel
 from inspector.ui.panels.output import OutputPanel
 from inspector.ui.session.findings import FindingsKeeper
 from inspector.ui.tabs import Tab
+from inspector.ui.widgets.controls import narrow_box
 from inspector.ui.widgets.view import View
 from inspector.ui.workspace import Baseline, Workspace
 
@@ -25,9 +26,7 @@ class Side(QStackedWidget):
     def __init__(self, window_workspace: Workspace, name: str) -> None:
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.chooser = QComboBox(minimumContentsLength=8)
-        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.chooser.setAccessibleName(name)
+        self.chooser = narrow_box(name, 8)
         self.chooser.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.chosen: Baseline | None = None  # None is the present
         self._choices: list[Baseline | None] = [None]
@@ -36,7 +35,7 @@ class Side(QStackedWidget):
         self._keeper = FindingsKeeper(self._own)
         self._pages: dict[tuple[Tab, bool], LazyView] = {}
         self._tab: Tab | None = None
-        self.chooser.activated.connect(self._choose_index)
+        self.chooser.activated.connect(lambda index: self.choose(self._choices[index]))
         self._own.findings_changed.connect(self.changed)
         self._own.function_changed.connect(self._lead)
         for signal in (
@@ -106,9 +105,6 @@ class Side(QStackedWidget):
             self.page_turned.emit(tabs.accessibleName(), index)
         else:
             self.page_lost.emit()
-
-    def _choose_index(self, index: int) -> None:
-        self.choose(self._choices[index])
 
     def choose(self, chosen: Baseline | None) -> None:
         if chosen is not self.chosen:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QPushButton, QStackedWidget
 
 from inspector.model.build import Build
 from inspector.trace.trace import Trace
@@ -50,13 +50,7 @@ class CompareView(View):
         self._present_name = ""
         self._job = JobSlot(workspace.jobs, "Opening")
         halves = control_bar(self.mode, self.left.chooser), control_bar(self.right.chooser, self.open)
-        bar = QWidget()
-        row = QHBoxLayout(bar)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.setSpacing(0)
-        for half in halves:
-            row.addWidget(half, stretch=1)
-        stacked(bar, self._modes, into=self.body)
+        stacked(stacked(*halves, across=True), self._modes, into=self.body)
 
         self.mode.currentTextChanged.connect(self._show_mode)
         self.differences.view_wanted.connect(self.mode.setCurrentText)

@@ -15,6 +15,7 @@ from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.ui.events.model import HEADINGS, MOST_ROWS, EventModel, listed
 from inspector.ui.events.order import Order, arrange
+from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.panel import HOW_TO_RECORD, Panel
 from inspector.ui.widgets.table import TableView, search_box
 from inspector.ui.widgets.text import plain_label
@@ -47,8 +48,7 @@ class EventsView(Panel[Matches]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, workspace.selected_range_changed, workspace.thread_changed)
         self.search = search_box("Filter: words, file:line, thread 3, region 2, task 7")
-        self.kinds = QComboBox()
-        self.kinds.setAccessibleName("Kind of event")
+        self.kinds = described(QComboBox(), "Kind of event")
         self.kinds.addItems(["All events", *GROUPS])
         self.one_thread = QCheckBox("Selected thread")
         self.count = plain_label(muted=True)

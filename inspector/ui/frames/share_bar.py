@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from inspector.ui import theme
+from inspector.ui.widgets.text import draw_elided
 
 _TEXT_MARGIN = 4
 _NARROWEST_LABEL = 36
@@ -43,9 +44,5 @@ class ShareBar(QWidget):
                 painter.fillRect(box, colour)
                 left += width
                 if width >= _NARROWEST_LABEL:
-                    box.adjust(_TEXT_MARGIN, 0, -_TEXT_MARGIN, 0)
-                    text = painter.fontMetrics().elidedText(
-                        label, Qt.TextElideMode.ElideRight, int(box.width())
-                    )
                     painter.setPen(theme.text_on(colour))
-                    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, text)
+                    draw_elided(painter, box.adjusted(_TEXT_MARGIN, 0, -_TEXT_MARGIN, 0), label)

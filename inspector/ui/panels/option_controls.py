@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSpi
 from inspector.model.errors import InputError
 from inspector.model.options import HOST, S390X, BuildOptions, Fault, RunOptions, parse_size
 from inspector.ui import theme
+from inspector.ui.widgets.controls import narrow_box
 from inspector.ui.widgets.icons import MutedIcon
 from inspector.ui.workspace import Workspace
 
@@ -57,13 +58,13 @@ class OptionControls(QObject):
             text = box.currentText().strip()
             self._set("target", None if text in ("", OWN_TARGET) else text)
 
-        box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        box = narrow_box("Target", 5)
+        box.setEditable(True)
+        box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         box.setToolTip(
             "host, s390x or a triple. By default, source is built for the host and IR keeps its own."
         )
         box.addItems([OWN_TARGET, HOST, S390X, "aarch64-linux-gnu"])
-        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        box.setMinimumContentsLength(5)
         box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 16)
         box.activated.connect(choose)
         self._take_typing(box, choose)

@@ -74,7 +74,7 @@ class OutputPanel(View):
         self.table.clicked.connect(self._go_to_line)
         self.table.activated.connect(self._go_to_line)
         workspace.trace_changed.connect(self._start_over)
-        workspace.time_changed.connect(self._repaint)
+        workspace.time_changed.connect(self.table.viewport().update)
         self.refresh_on(
             self._refresh,
             workspace.trace_changed,
@@ -95,9 +95,6 @@ class OutputPanel(View):
             return theme.wash(theme.colours().muted, 0.7)
         return theme.colours().error if self._lines.streams[line] == STANDARD_ERROR else None
 
-    def _repaint(self) -> None:
-        self.table.viewport().update()
-
     def _refresh(self) -> None:
         trace, bar = self.workspace.trace, self.table.verticalScrollBar()
         at_end = bar.value() == bar.maximum()
@@ -110,7 +107,7 @@ class OutputPanel(View):
         characters = min(self._lines.longest, LONGEST_LINE) + 2
         width = characters * self.table.fontMetrics().horizontalAdvance("0")
         self.table.setColumnWidth(0, width)
-        self._repaint()
+        self.table.viewport().update()
         if self._model.shown:
             self.show_body()
             if at_end:

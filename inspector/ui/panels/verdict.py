@@ -1,15 +1,14 @@
 """The verdict on a run or a campaign, with what it leaves out."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QMenu, QPlainTextEdit, QSizePolicy, QToolButton, QWidget, QWidgetAction
+from PySide6.QtWidgets import QLabel, QMenu, QPlainTextEdit, QToolButton, QWidget, QWidgetAction
 
 from inspector.model.finding import Severity
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.ui import theme
-from inspector.ui.widgets.controls import flat_button
-from inspector.ui.widgets.eliding_label import ElidingLabel
+from inspector.ui.widgets.controls import described, flat_button
 from inspector.ui.widgets.icons import icon, severity_icon
-from inspector.ui.widgets.text import heading
+from inspector.ui.widgets.text import ElidingLabel, heading
 from inspector.ui.widgets.view import control_bar, stacked
 
 _POPUP_SIZE = (560, 220)
@@ -23,8 +22,7 @@ class VerdictBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._symbol, self.verdict, self.reason = QLabel(), heading(""), ElidingLabel()
-        self.coverage = QPlainTextEdit(readOnly=True)
-        self.coverage.setAccessibleName("What was not checked")
+        self.coverage = described(QPlainTextEdit(readOnly=True), "What was not checked")
         self.coverage.setFixedSize(*_POPUP_SIZE)
         self.button = flat_button("Coverage", "What was not checked, or was checked less")
         self.button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -33,8 +31,6 @@ class VerdictBar(QWidget):
         page.setDefaultWidget(self.coverage)
         popup.addAction(page)
         self.button.setMenu(popup)
-        for label in (self._symbol, self.verdict):
-            label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         stacked(control_bar(self._symbol, self.verdict, self.reason, self.button), into=self)
         self.hide()
 

@@ -2,13 +2,15 @@
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from inspector.systemz.prologue import UNUSED, Slot
 from inspector.systemz.roles import Role
 from inspector.ui import theme
 from inspector.ui.prologue.colours import role_colour
+from inspector.ui.widgets.text import draw_elided
 from inspector.ui.widgets.tooltips import Tooltips
+from inspector.ui.widgets.view import scrolled
 
 _POINTER_WIDTH = 52
 _NARROWEST = 235
@@ -47,11 +49,8 @@ class FrameDiagram(QWidget):
         self.update()
 
     def in_scroll_area(self) -> QScrollArea:
-        area = QScrollArea(widgetResizable=True)
-        area.setFrameShape(QFrame.Shape.NoFrame)
-        area.setAccessibleName(self.accessibleName())
+        area = scrolled(self)
         area.setMinimumWidth(_NARROWEST)
-        area.setWidget(self)
         return area
 
     def sizeHint(self) -> QSize:
@@ -114,10 +113,7 @@ class FrameDiagram(QWidget):
             painter.drawRect(box.adjusted(1, 1, -1, -1))
         inside, size = box.adjusted(6, 0, -6, 0), f"{slot.size:,} B" if slot.size > 8 else ""
         painter.setPen(colours.muted if slot.content == UNUSED else colours.text)
-        room = int(inside.width()) - metrics.horizontalAdvance(size) - 4
-        painter.drawText(
-            inside, _LEFT, metrics.elidedText(self._text(slot), Qt.TextElideMode.ElideRight, room)
-        )
+        draw_elided(painter, inside.adjusted(0, 0, -metrics.horizontalAdvance(size) - 4, 0), self._text(slot))
         painter.setPen(colours.muted)
         painter.drawText(inside, _RIGHT, size)
         foot = box.bottom() - self._line

@@ -11,7 +11,7 @@ from inspector.systemz.prologue import Line, Prologue
 from inspector.systemz.roles import Role
 from inspector.toolchain.targets import S390X_TRIPLE
 from inspector.ui import theme
-from inspector.ui.code.colouring import coloured_runs
+from inspector.ui.code.document import Document
 from inspector.ui.code.lexers import assembly_lexer
 from inspector.ui.prologue.colours import role_colour
 from inspector.ui.widgets.table import Column, DataTable, Index
@@ -66,13 +66,8 @@ def _rows(lines: list[Line], title: str, end: int | None, faulty: bool) -> Itera
             yield Row("\N{VERTICAL ELLIPSIS}", f"{line.offset - end:,} bytes of other code")
         if section != (heading := "mcount sequence" if line.role.is_mcount else title):
             yield Row(section := heading, is_heading=True, role=line.role if line.role.is_mcount else None)
-        yield Row(
-            line.text,
-            line.explanation,
-            line.role,
-            line.offset,
-            faulty=faulty and line.role.is_instrumentation,
-        )
+        is_faulty = faulty and line.role.is_instrumentation
+        yield Row(line.text, line.explanation, line.role, line.offset, faulty=is_faulty)
         end = line.offset + line.size
     if len(lines) > _MOST_LINES:
         yield Row("\N{VERTICAL ELLIPSIS}", f"{len(lines) - _MOST_LINES:,} more instructions")
@@ -108,18 +103,9 @@ class _InstructionDelegate(QStyledItemDelegate):
         painter.setClipRect(area)
         if row.role:
             painter.fillRect(QRect(area.left(), area.top(), _STRIPE, area.height()), role_colour(row.role))
-        painter.setFont(theme.heading_font() if row.is_heading else theme.code_font())
-        metrics = QFontMetricsF(painter.font())
-        baseline = area.center().y() + 1 + (metrics.ascent() - metrics.descent()) / 2
-        pens = [colours.muted if row.offset is None and not row.is_heading else colours.text] * len(row.text)
-        if row.offset is not None:
-            for start, length, colour in coloured_runs(assembly_lexer(S390X_TRIPLE), f"\t{row.text}"):
-                pens[start - 1 : start - 1 + length] = [colour] * length
-        start = 0
-        for end in range(1, len(row.text) + 1):
-            if end == len(row.text) or pens[end] != pens[start]:
-                painter.setPen(pens[start])
-                left = area.left() + _INDENT + metrics.horizontalAdvance(row.text[:start])
-                painter.drawText(QPointF(left, baseline), row.text[start:end])
-                start = end
+        is_code, font = row.offset is not None, theme.heading_font() if row.is_heading else theme.code_font()
+        layout = Document(row.text, assembly_lexer(S390X_TRIPLE) if is_code else None, font).layout(1)
+        top = area.center().y() + 1 - QFontMetricsF(font).height() / 2
+        painter.setPen(colours.text if is_code or row.is_heading else colours.muted)
+        layout.draw(painter, QPointF(area.left() + _INDENT, top))
         painter.restore()

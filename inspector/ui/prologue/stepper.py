@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QWidget
 
 from inspector.algorithms.integers import signed
 from inspector.jobs.prologue import Comparison
@@ -15,8 +15,8 @@ from inspector.ui.prologue.diagram import FrameDiagram
 from inspector.ui.prologue.listing import Listing, Row
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.controls import described
-from inspector.ui.widgets.eliding_label import ElidingLabel
 from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.text import ElidingLabel
 from inspector.ui.widgets.view import control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -40,24 +40,18 @@ class StepperPane(QWidget):
         self.listing = Listing("Executed instructions", compact=True)
         self.registers = _register_table()
         self.diagram = FrameDiagram("The frame at this step")
-        self.back, self.forward = QPushButton("Back"), QPushButton("Step")
-        self.variant = QComboBox()
+        self.back = described(QPushButton("Back"), "Step back", "Step back")
+        self.forward = described(QPushButton("Step"), "Step forward", "Step forward")
+        self.variant = described(QComboBox(), "The code to step through", "The code to step through")
         self.variant.addItems(["Instrumented", "Plain"])
-        self.arguments = QLineEdit(", ".join(map(str, abi.SAMPLE_ARGUMENTS)))
-        self.arguments.setMaximumWidth(130)
+        self.arguments = described(QLineEdit(), "The arguments in %r2 to %r6", "The arguments in %r2 to %r6")
+        self.arguments.setText(", ".join(map(str, abi.SAMPLE_ARGUMENTS)))
+        self.arguments.setFixedWidth(130)
         self.note = ElidingLabel()
         self.position = 0
         self._comparison: Comparison | None = None
         self._walk: Walk | None = None
         self._job = JobSlot(workspace.jobs)
-        controls = {
-            self.back: "Step back",
-            self.forward: "Step forward",
-            self.variant: "The code to step through",
-            self.arguments: "The arguments in %r2 to %r6",
-        }
-        for control, name in controls.items():
-            described(control, name, name).setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         bar = control_bar(self.back, self.forward, self.note, self.variant, self.arguments)
         parts = ((self.listing, 3), (self.registers, 4), (self.diagram.in_scroll_area(), 4))
         stacked(bar, splitter("prologue-stepper", *parts), into=self)

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QWidget
 
 from inspector.building.lab import Lab
 from inspector.ir.names import demangle
@@ -15,8 +15,7 @@ from inspector.ui.prologue.listing import Listing, prologue_rows
 from inspector.ui.prologue.options import OptionsButton
 from inspector.ui.prologue.stepper import StepperPane
 from inspector.ui.tasks import JobSlot
-from inspector.ui.widgets.eliding_label import ElidingLabel
-from inspector.ui.widgets.text import heading, plain_label, plain_tooltip
+from inspector.ui.widgets.text import ElidingLabel, heading, plain_label, plain_tooltip
 from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 
@@ -51,11 +50,9 @@ class PrologueView(View):
         self.comparison: Comparison | None = None
         self.title = heading("", 1.1)
         self.title.setMinimumWidth(60)
-        self.title.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self.summary = ElidingLabel()
         self.summary.setForegroundRole(QPalette.ColorRole.PlaceholderText)
         self.options = OptionsButton()
-        self.options.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.verdict = plain_label(wrap=True)
         self.verdict.setMargin(theme.MARGIN // 2)
         self.verdict.setAutoFillBackground(True)

@@ -1,6 +1,6 @@
 """Stack bytes by call path: each bar is as wide as its function's frames and all that they call."""
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -9,6 +9,7 @@ from inspector.model.location import Location
 from inspector.trace.records import DepthUnit
 from inspector.ui import theme
 from inspector.ui.stack.labels import depth_text, function_colour, function_name, with_repeats
+from inspector.ui.widgets.text import draw_elided
 from inspector.ui.widgets.tooltips import Tooltips
 from inspector.ui.workspace import Workspace
 
@@ -53,10 +54,7 @@ class Icicle(QWidget):
                 if bar.width() > _NARROWEST_LABEL:
                     own = depth_text(self._unit, node.own)
                     label = f"{with_repeats(node.function, node.frames)}  {own}"
-                    label = self.fontMetrics().elidedText(
-                        label, Qt.TextElideMode.ElideRight, int(bar.width()) - 6
-                    )
-                    painter.drawText(bar.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, label)
+                    draw_elided(painter, bar.adjusted(4, 0, -2, 0), label)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if node := self._node_at(event.position()):

@@ -1,7 +1,7 @@
 """The Stack tab."""
 
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QScrollArea, QSizePolicy
+from PySide6.QtWidgets import QCheckBox, QPushButton
 
 from inspector.analysis.stack.advice import StackAdvice
 from inspector.analysis.stack.call_graph import Arc, arcs
@@ -16,11 +16,10 @@ from inspector.ui.stack.labels import depth_text
 from inspector.ui.stack.plot import AXIS_WIDTH, MOST_CURVES, DepthPlot
 from inspector.ui.stack.reader import StackReader
 from inspector.ui.tasks import JobSlot
-from inspector.ui.widgets.eliding_label import ElidingLabel
 from inspector.ui.widgets.range_note import RangeNote
-from inspector.ui.widgets.text import heading, plain_tooltip
+from inspector.ui.widgets.text import ElidingLabel, heading, plain_tooltip
 from inspector.ui.widgets.time_axis import TimeRuler
-from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked, tabbed
+from inspector.ui.widgets.view import Refresher, View, control_bar, scrolled, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 
 DEPTH, CALLS, CALL_GRAPH = range(3)
@@ -38,7 +37,9 @@ class StackView(View):
         self.reader = StackReader(workspace, self)
         self.summary = ElidingLabel()
         self.go_to_peak = QPushButton("Go to peak")
+        self.go_to_peak.setToolTip("The deepest moment of the selected thread, or of all")
         self.keep = QPushButton("Keep to compare")
+        self.keep.setToolTip("Draw this run under the next one")
         self.to_limit = QCheckBox("Scale to limit")
         self.plot = DepthPlot(workspace)
         self.icicle = Icicle(workspace)
@@ -68,11 +69,7 @@ class StackView(View):
 
     def _lay_out(self) -> None:
         workspace = self.workspace
-        icicle_area = QScrollArea(widgetResizable=True)
-        icicle_area.setFrameShape(QFrame.Shape.NoFrame)
-        icicle_area.setAccessibleName(self.icicle.accessibleName())
-        icicle_area.setWidget(self.icicle)
-        icicle = stacked(control_bar(self.icicle_title), icicle_area)
+        icicle = stacked(control_bar(self.icicle_title), scrolled(self.icicle))
         plot = stacked(TimeRuler(workspace, lambda: (AXIS_WIDTH, 0)), self.plot)
         pages = {
             "Depth": splitter("stack-depth", (plot, 2), (icicle, 1), vertical=True),
@@ -83,11 +80,6 @@ class StackView(View):
         frames = stacked(control_bar(self.call_stack_title), self.call_stack)
         self._side = splitter("stack-tables", (self.threads, 1), (frames, 1), vertical=True)
         self._bar = control_bar(self.summary, self.to_limit, self.keep, self.go_to_peak)
-        for control in (self.to_limit, self.keep, self.go_to_peak):
-            control.setAccessibleName(control.text())
-            control.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.keep.setToolTip("Draw this run under the next one")
-        self.go_to_peak.setToolTip("The deepest moment of the selected thread, or of all")
         stacked(self._bar, splitter("stack", (self.pages, 7), (self._side, 3)), into=self.body)
 
     def _connect(self) -> None:

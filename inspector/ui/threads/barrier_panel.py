@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
 from inspector.analysis.teams.barrier import Arrival, Barrier, describe_progress, name_barrier
 from inspector.analysis.teams.gather import gathered
@@ -23,10 +22,9 @@ from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.threads.focus import TeamFocus
 from inspector.ui.threads.pattern import Filling, PatternDiagram
-from inspector.ui.widgets.eliding_label import ElidingLabel
 from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.table import Column, DataTable
-from inspector.ui.widgets.text import heading
+from inspector.ui.widgets.text import ElidingLabel, heading
 from inspector.ui.widgets.view import control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -59,15 +57,10 @@ class BarrierPanel(Panel[Answer | None]):
             Column("Waited", lambda seat: seat.waited, lambda seat: seat.waited_text, numeric=True),
         ]
         self.table = DataTable("Threads at the barrier", columns)
-        diagrams = QWidget()
-        layout = QHBoxLayout(diagrams)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        diagrams = stacked(self.gather, self.release, across=True)
         for diagram in (self.gather, self.release):
-            layout.addWidget(diagram)
             diagram.thread_clicked.connect(workspace.select_thread)
         bar = control_bar(self.title, self.progress)
-        self.title.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self.title.setMinimumWidth(1)
         stacked(bar, splitter("barrier", (diagrams, 4), (self.table, 3)), into=self.body)
         self.table.row_selected.connect(lambda seat: workspace.select_thread(seat.thread))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QComboBox, QSizePolicy
+from PySide6.QtWidgets import QComboBox
 
 from inspector.analysis.teams.counters import MemberCounters, TeamCounters, Verdict, team_counters
 from inspector.analysis.teams.index import row_at
@@ -15,9 +15,10 @@ from inspector.trace.records import Clock
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.threads.focus import TeamFocus
-from inspector.ui.widgets.eliding_label import ElidingLabel
+from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.text import ElidingLabel
 from inspector.ui.widgets.view import control_bar, stacked
 from inspector.ui.workspace import Workspace
 
@@ -26,12 +27,9 @@ class CountersPanel(Panel[TeamCounters | None]):
     def __init__(self, workspace: Workspace, focus: TeamFocus) -> None:
         super().__init__(workspace, workspace.time_changed, focus.changed)
         self._focus = focus
-        self.barrier_type = QComboBox()
-        self.barrier_type.setAccessibleName("Barrier type")
-        self.barrier_type.addItems(
-            [f"{BARRIER_TYPE_NAMES[barrier].capitalize()} barrier" for barrier in BarrierType]
-        )
-        self.barrier_type.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.barrier_type = described(QComboBox(), "Barrier type")
+        for barrier in BarrierType:
+            self.barrier_type.addItem(f"{BARRIER_TYPE_NAMES[barrier].capitalize()} barrier")
         self.team = ElidingLabel()
         columns: list[Column[MemberCounters]] = [
             Column("Thread", lambda row: row.thread, numeric=True),

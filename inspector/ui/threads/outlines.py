@@ -14,17 +14,14 @@ from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.view import stacked
 from inspector.ui.workspace import Workspace
 
+LinesAt = Callable[[Trace, int], list[Line]]
+
 
 class OutlinePanel(Panel[list[Line]]):
-    def __init__(
-        self,
-        workspace: Workspace,
-        tree: OutlineTree,
-        lines_at: Callable[[Trace, int], list[Line]],
-        empty: tuple[str, str],
-    ) -> None:
+    def __init__(self, workspace: Workspace, tree: OutlineTree, lines_at: LinesAt, *hint: str) -> None:
+        """The `hint` shows while there are no lines."""
         super().__init__(workspace, workspace.time_changed)
-        self.tree, self._lines_at, self._empty = tree, lines_at, empty
+        self.tree, self._lines_at, self._hint = tree, lines_at, hint
         stacked(tree, into=self.body)
 
     def question(self, trace: Trace) -> Callable[[], list[Line]]:
@@ -34,13 +31,13 @@ class OutlinePanel(Panel[list[Line]]):
         if answer:
             self.show_body()
         else:
-            self.show_hint(*self._empty)
+            self.show_hint(*self._hint)
         self.tree.set_lines(answer)
 
 
 def teams_panel(workspace: Workspace) -> OutlinePanel:
     tree = OutlineTree(workspace, "Teams", ["Team or thread", "State", "Details"])
-    return OutlinePanel(workspace, tree, _teams, ("", ""))
+    return OutlinePanel(workspace, tree, _teams, "")
 
 
 def stacks_panel(workspace: Workspace) -> OutlinePanel:
@@ -49,14 +46,13 @@ def stacks_panel(workspace: Workspace) -> OutlinePanel:
         "Move the cursor to where threads run. A recording has call stacks "
         "only if the program was built with -finstrument-functions."
     )
-    return OutlinePanel(workspace, tree, _stacks, ("No call stacks at the cursor", advice))
+    return OutlinePanel(workspace, tree, _stacks, "No call stacks at the cursor", advice)
 
 
 def tasks_panel(workspace: Workspace) -> OutlinePanel:
     tree = OutlineTree(workspace, "Tasks", ["Task", "State", "Created at"])
-    return OutlinePanel(
-        workspace, tree, _tasks, ("No tasks at the cursor", "Move the cursor into a parallel region.")
-    )
+    advice = "Move the cursor into a parallel region."
+    return OutlinePanel(workspace, tree, _tasks, "No tasks at the cursor", advice)
 
 
 def _teams(trace: Trace, time: int) -> list[Line]:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QKeySequence, QPalette, QShortcut
+from PySide6.QtGui import QKeySequence, QPalette
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QPushButton, QWidget
 
 from inspector.model.errors import InputError
 from inspector.openmp.debugger import parse_breakpoint, parse_override
 from inspector.ui import theme
+from inspector.ui.widgets.controls import described, on_key
 from inspector.ui.widgets.table import prepare_item_view
 from inspector.ui.widgets.text import heading, plain_label
 from inspector.ui.widgets.view import View, control_bar, splitter, stacked
@@ -25,8 +26,7 @@ class RuleList(QWidget):
         super().__init__()
         self._parse, self._explanation = parse, explanation
         self._rows: tuple[str, ...] = ()
-        self.entry = QLineEdit(placeholderText=example)
-        self.entry.setAccessibleName(f"New row of {title.lower()}")
+        self.entry = described(QLineEdit(placeholderText=example), f"New row of {title.lower()}")
         self.add, self.up, self.remove = (QPushButton(text) for text in ("Add", "Up", "Remove"))
         self.note = plain_label(explanation, muted=True, wrap=True)
         self.list = QListWidget()
@@ -39,12 +39,7 @@ class RuleList(QWidget):
         self.up.clicked.connect(self._move_up)
         self.remove.clicked.connect(self._remove)
         self.list.itemChanged.connect(self._note_edit)
-        QShortcut(
-            QKeySequence.StandardKey.Delete,
-            self.list,
-            self._remove,
-            context=Qt.ShortcutContext.WidgetShortcut,
-        )
+        on_key(self.list, QKeySequence.StandardKey.Delete, self._remove)
 
     def set_rows(self, rows: tuple[str, ...]) -> None:
         self._rows = rows

@@ -48,7 +48,7 @@ class Timeline(QAbstractScrollArea):
         self.viewport().setMouseTracking(True)
         self.navigation = TimeNavigation(self, workspace, self.plot_area)
         workspace.thread_changed.connect(self._reveal_thread)
-        workspace.finding_changed.connect(self._repaint)
+        workspace.finding_changed.connect(self.viewport().update)
 
     def set_rows(self, rows: list[TimelineRow], late: LateJoins) -> None:
         self.rows, self._late, self._picture = rows, late, None
@@ -148,11 +148,8 @@ class Timeline(QAbstractScrollArea):
         numbers, thread = self._first_rows(), self._workspace.thread_id
         if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and numbers:
             threads = list(numbers)
-            position = (
-                threads.index(thread) + (1 if event.key() == Qt.Key.Key_Down else -1)
-                if thread in numbers
-                else 0
-            )
+            step = 1 if event.key() == Qt.Key.Key_Down else -1
+            position = threads.index(thread) + step if thread in numbers else 0
             self._workspace.select_thread(threads[min(max(position, 0), len(threads) - 1)])
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and thread in numbers:
             self._workspace.show_source(self.rows[numbers[thread]].location(self._workspace.time))
@@ -195,11 +192,9 @@ class Timeline(QAbstractScrollArea):
                 painter.drawText(box, Qt.TextFlag.TextSingleLine, text)
 
     def _paint_selected_thread(self, painter: QPainter) -> None:
+        thread = self._workspace.thread_id
         for number in self._shown():
-            if (
-                self._workspace.thread_id is not None
-                and self.rows[number].thread == self._workspace.thread_id
-            ):
+            if thread is not None and self.rows[number].thread == thread:
                 band, tint = self.row_area(number), theme.colours().accent.toRgb()
                 painter.fillRect(QRectF(0, band.top(), 3, max(band.height() - 1, 3)), tint)
                 tint.setAlpha(45)
@@ -256,14 +251,11 @@ class Timeline(QAbstractScrollArea):
         fitting = max((self.viewport().height() - TOP_MARGIN) // self._row_height(), 1)
         self.verticalScrollBar().setRange(0, max(len(self.rows) - fitting, 0))
         self.verticalScrollBar().setPageStep(fitting)
-        self._repaint()
+        self.viewport().update()
 
     def _reveal_thread(self) -> None:
         bar, thread = self.verticalScrollBar(), self._workspace.thread_id
         number = None if thread is None else self._first_rows().get(thread)
         if number is not None and not 0 <= number - bar.value() < bar.pageStep():
             bar.setValue(number - bar.pageStep() // 2)
-        self._repaint()
-
-    def _repaint(self) -> None:
         self.viewport().update()

@@ -1,7 +1,6 @@
 """The timeline with its ruler, legend and stepping controls."""
 
 from collections.abc import Callable
-from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QKeySequence, QPainter, QPaintEvent, QShortcut
@@ -18,6 +17,7 @@ from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.threads.rows import TimelineRow, all_rows, state_rows
 from inspector.ui.threads.timeline import Timeline
+from inspector.ui.widgets.controls import flat_button, on_key
 from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.time_axis import TimeRuler
@@ -78,21 +78,18 @@ class TimelinePanel(Panel[tuple[list[TimelineRow], LateJoins]]):
         self.squeeze = QCheckBox("Low rows")
         self.squeeze.setToolTip("Let rows become too low for text, so that more threads fit")
         self.squeeze.setChecked(True)
-        self.previous_arrival = self._stepper(
-            Qt.ArrowType.LeftArrow, "Previous arrival at a barrier", "[", False
-        )
-        self.next_arrival = self._stepper(Qt.ArrowType.RightArrow, "Next arrival at a barrier", "]", True)
+        self.previous_arrival = self._stepper("Previous arrival at a barrier", "[", forward=False)
+        self.next_arrival = self._stepper("Next arrival at a barrier", "]", forward=True)
         self._drawn: Trace | None = None
         self._bar = control_bar(
             self.legend, self.order_note, self.calls, self.squeeze, self.previous_arrival, self.next_arrival
         )
         stacked(self._bar, self.ruler, self.timeline, into=self.body)
-        for key, forward in ((",", False), (".", True)):
-            shortcut = QShortcut(QKeySequence(key), self.timeline, context=Qt.ShortcutContext.WidgetShortcut)
-            shortcut.activated.connect(partial(self._step, forward, self._of_selected_thread))
+        on_key(self.timeline, ",", lambda: self._step(False, self._of_selected_thread))
+        on_key(self.timeline, ".", lambda: self._step(True, self._of_selected_thread))
         self.calls.toggled.connect(self.ask)
         self.squeeze.toggled.connect(self.timeline.set_squeezed)
-        self.timeline.verticalScrollBar().rangeChanged.connect(self._repaint_ruler)
+        self.timeline.verticalScrollBar().rangeChanged.connect(lambda: self.ruler.update())
         workspace.trace_changed.connect(self._forget_trace)
 
     def question(self, trace: Trace) -> Callable[[], tuple[list[TimelineRow], LateJoins]]:
@@ -113,14 +110,13 @@ class TimelinePanel(Panel[tuple[list[TimelineRow], LateJoins]]):
         self.calls.setVisible(any(len(track.stack) for track in trace.tracks))
         self.squeeze.setVisible(len(trace.threads) > _FEW_THREADS)
         self._bar.setVisible(len(trace.events) > 0)
-        self._repaint_ruler()
+        self.ruler.update()
         self.show_body()
 
-    def _stepper(self, arrow: Qt.ArrowType, purpose: str, key: str, forward: bool) -> QToolButton:
-        button = QToolButton(autoRaise=True, arrowType=arrow)
-        button.setToolTip(f"{purpose}: {key}")
-        button.setAccessibleName(purpose)
-        button.clicked.connect(partial(self._step, forward, arrives))
+    def _stepper(self, purpose: str, key: str, forward: bool) -> QToolButton:
+        button = flat_button(purpose, f"{purpose}: {key}")
+        button.setArrowType(Qt.ArrowType.RightArrow if forward else Qt.ArrowType.LeftArrow)
+        button.clicked.connect(lambda: self._step(forward, arrives))
         QShortcut(
             QKeySequence(key), self, button.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut
         )
@@ -130,7 +126,7 @@ class TimelinePanel(Panel[tuple[list[TimelineRow], LateJoins]]):
         thread = self.workspace.thread_id
         return rows["kind"] > 0 if thread is None else rows["thread"] == thread
 
-    def _step(self, forward: bool, chosen: Callable[[Rows], Column], _checked: bool = False) -> None:
+    def _step(self, forward: bool, chosen: Callable[[Rows], Column]) -> None:
         trace = self.workspace.trace
         time = neighbouring_time(trace, self.workspace.time, forward, chosen) if trace else None
         if time is not None:
@@ -139,6 +135,3 @@ class TimelinePanel(Panel[tuple[list[TimelineRow], LateJoins]]):
     def _forget_trace(self) -> None:
         self._drawn = None
         self.timeline.set_rows([], {})
-
-    def _repaint_ruler(self) -> None:
-        self.ruler.update()

@@ -2,6 +2,7 @@
 
 import shlex
 from importlib.metadata import version
+from operator import itemgetter
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -82,10 +83,7 @@ def show_keys(parent: QWidget, shortcuts: list[tuple[str, str]]) -> None:
     dialog = QDialog(parent)
     dialog.setWindowTitle("Keys")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    columns = [
-        Column[tuple[str, str]]("Action", lambda row: row[0]),
-        Column[tuple[str, str]]("Keys", lambda row: row[1]),
-    ]
+    columns: list[Column[tuple[str, str]]] = [Column("Action", itemgetter(0)), Column("Keys", itemgetter(1))]
     table = DataTable("Keys", columns, filterable=True)
     table.set_rows([*TIME_KEYS, *shortcuts])
     stacked(table, into=dialog)
@@ -149,8 +147,6 @@ class RecordDialog(QDialog):
     def _find_fault(self) -> str:
         if not self.folder_path.is_dir():
             return "There is no such folder."
-        return (
-            f"{self.output_path.name} exists already. Choose another name."
-            if self.output_path.exists()
-            else ""
-        )
+        if self.output_path.exists():
+            return f"{self.output_path.name} exists already. Choose another name."
+        return ""

@@ -6,10 +6,11 @@ from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QGuiApplication, QIcon, QKeySequence
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QLineEdit, QTableView, QWidget
 
 from inspector.ui import theme
+from inspector.ui.widgets.controls import add_to_menu, described
 from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.widgets.view import control_bar, stacked
 
@@ -190,7 +191,7 @@ class DataTable(QWidget, Generic[Row]):
         self.model.modelReset.connect(self._find_again)
         self.filter.returnPressed.connect(self._enter_rows)
         self.view.selectionModel().currentRowChanged.connect(self._note_current)
-        self.view.activated.connect(self._note_activated)
+        self.view.activated.connect(lambda index: self.row_activated.emit(self.rows[index.row()]))
 
     @property
     def rows(self) -> Sequence[Row]:
@@ -238,16 +239,12 @@ class DataTable(QWidget, Generic[Row]):
         if index.isValid() and not self._quiet:
             self.row_selected.emit(self.rows[index.row()])
 
-    def _note_activated(self, index: QModelIndex) -> None:
-        self.row_activated.emit(self.rows[index.row()])
-
 
 def search_box(purpose: str) -> QLineEdit:
     """`/` and Ctrl+F go to the nearest visible one of these."""
     box = QLineEdit(placeholderText=purpose, clearButtonEnabled=True)
     box.setObjectName("search")
-    box.setAccessibleName(purpose)
-    return box
+    return described(box, purpose)
 
 
 def prepare_item_view(view: QAbstractItemView, name: str) -> None:
@@ -257,12 +254,8 @@ def prepare_item_view(view: QAbstractItemView, name: str) -> None:
     view.setAlternatingRowColors(True)
     view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
     view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-    view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-    copy = QAction("Copy", view)
-    copy.setShortcut(QKeySequence.StandardKey.Copy)
-    copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-    copy.triggered.connect(lambda: QGuiApplication.clipboard().setText(selected_text(view)))
-    view.addAction(copy)
+    clipboard = QGuiApplication.clipboard()
+    add_to_menu(view, "Copy", QKeySequence.StandardKey.Copy, lambda: clipboard.setText(selected_text(view)))
 
 
 def selected_text(view: QAbstractItemView) -> str:

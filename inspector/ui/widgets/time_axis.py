@@ -41,7 +41,7 @@ class TimeNavigation(QObject):
             workspace.selected_range_changed,
             workspace.marks_changed,
         ):
-            signal.connect(self._repaint)
+            signal.connect(self._surface.update)
 
     def x_of(self, time: float) -> float:
         area, (start, end) = self._plot_area(), self._workspace.visible_range
@@ -82,9 +82,6 @@ class TimeNavigation(QObject):
         painter.setPen(QPen(colour, 1))
         for x in {left, right}:
             painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
-
-    def _repaint(self) -> None:
-        self._surface.update()
 
     def _press_key(self, event: QKeyEvent) -> bool:
         pointer = QPointF(self._surface.mapFromGlobal(self._surface.cursor().pos()))

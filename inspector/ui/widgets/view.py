@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, SignalInstance
 from PySide6.QtWidgets import (
+    QFrame,
     QHBoxLayout,
+    QScrollArea,
     QSplitter,
     QStackedLayout,
     QTabWidget,
@@ -13,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from inspector.ui import theme
-from inspector.ui.widgets.controls import OfferButton
+from inspector.ui.widgets.controls import OfferButton, described
 from inspector.ui.widgets.text import heading, plain_label
 from inspector.ui.workspace import Workspace
 
@@ -143,15 +145,29 @@ def control_bar(*widgets: QWidget | None) -> QWidget:
     return bar
 
 
-def stacked(*widgets: QWidget, into: QWidget | None = None) -> QWidget:
-    """`widgets` from top to bottom with no gaps. The last takes the spare height."""
+def stacked(*widgets: QWidget, into: QWidget | None = None, across: bool = False) -> QWidget:
+    """With no gaps. From top to bottom, the last takes the spare height. `across`, all are equally wide."""
     box = into or QWidget()
-    layout = QVBoxLayout(box)
+    layout = QHBoxLayout(box) if across else QVBoxLayout(box)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(0)
     for widget in widgets:
-        layout.addWidget(widget, stretch=int(widget is widgets[-1]))
+        layout.addWidget(widget, stretch=int(across or widget is widgets[-1]))
     return box
+
+
+def title_bar(title: str, *controls: QWidget | None) -> QWidget:
+    """All have one height, whatever they hold, so that the panes' lines are level."""
+    bar = control_bar(heading(title), *controls)
+    bar.setFixedHeight(bar.fontMetrics().height() + 2 * theme.MARGIN)
+    return bar
+
+
+def scrolled(content: QWidget) -> QScrollArea:
+    area = described(QScrollArea(widgetResizable=True), content.accessibleName())
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(content)
+    return area
 
 
 def pane(title: str, content: QWidget, *controls: QWidget) -> QWidget:

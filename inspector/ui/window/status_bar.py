@@ -8,7 +8,7 @@ from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.session.names import describe_ending
 from inspector.ui.session.session import Session
-from inspector.ui.widgets.controls import flat_button
+from inspector.ui.widgets.controls import described, flat_button
 from inspector.ui.widgets.icons import icon
 from inspector.ui.widgets.text import plain_label, plain_tooltip
 from inspector.wording import counted
@@ -27,11 +27,9 @@ class StatusBar(QStatusBar):
         self.range = flat_button("Clear the range", "Views keep to this range. Click to clear it (Esc).")
         self.range.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.activity = plain_label(muted=True)
-        self.progress = QProgressBar(textVisible=False)
+        self.progress = described(QProgressBar(textVisible=False), "Progress")
         self.progress.setFixedWidth(140)
-        self.progress.setAccessibleName("Progress")
-        self.cancel = flat_button("Cancel")
-        self.cancel.setText("Cancel")
+        self.cancel = flat_button("Cancel", text="Cancel")
         for button in (self.range, self.cancel):
             button.setFixedHeight(self.fontMetrics().height() + 4)
         self.setMinimumHeight(self.fontMetrics().height() + 10)
@@ -42,7 +40,7 @@ class StatusBar(QStatusBar):
         self._delay.timeout.connect(self._show_jobs)
         self.cancel.clicked.connect(workspace.jobs.cancel_shown)
         workspace.jobs.changed.connect(self._note_jobs)
-        workspace.status_requested.connect(self._show_briefly)
+        workspace.status_requested.connect(lambda message: self.showMessage(message, MESSAGE_MS))
         for signal in (
             session.changed,
             workspace.trace_grew,
@@ -51,7 +49,7 @@ class StatusBar(QStatusBar):
             workspace.build_changed,
         ):
             signal.connect(self._show_state)
-        self.range.clicked.connect(self._clear_range)
+        self.range.clicked.connect(lambda: workspace.select_range(None))
         workspace.selected_range_changed.connect(self._show_range)
         theme.notifier().changed.connect(self._show_range)
         self._show_range()
@@ -64,12 +62,6 @@ class StatusBar(QStatusBar):
             start, end = (format_time(trace.clock, time) for time in span)
             self.range.setText(f"Selected: {start} to {end}")
             self.range.setIcon(icon("close", theme.colours().accent))
-
-    def _clear_range(self) -> None:
-        self._session.workspace.select_range(None)
-
-    def _show_briefly(self, message: str) -> None:
-        self.showMessage(message, MESSAGE_MS)
 
     def _show_state(self) -> None:
         workspace, trace = self._session.workspace, self._session.workspace.trace

@@ -5,7 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from enum import EnumType
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
@@ -36,7 +36,7 @@ from inspector.toolchain.targets import HOST_TRIPLE
 PREBUILT = Path(__file__).with_name("prebuilt")  # filled when the package is built or set up
 # NumPy needs this level too. On other processors Clang's default is the baseline.
 _BASELINE = ("-march=x86-64-v2",) if HOST_TRIPLE.startswith("x86_64") else ()
-_FLAGS = ("-O3", "-fPIC", *_BASELINE, "-mllvm", "-inline-threshold=500", "-w")
+_FLAGS = ("-O3", "-fPIC", *_BASELINE, "-mllvm", "-inline-threshold=1000", "-w")
 
 
 def load(name: str, faces: Iterable[AnyFunction], progress: Progress = no_progress) -> None:
@@ -119,8 +119,12 @@ def _key(functions: list[Compiled]) -> str:
             seen.add(thing)
             is_module = isinstance(thing, ModuleType)
             pending += _module_needs(thing, by_module[thing.__name__]) if is_module else _class_needs(thing)
-    front_end = map(file_digest, sorted(Path(__file__).parent.rglob("*.py")))
-    return digest(HOST_TRIPLE, *front_end, sorted(each.symbol for each in functions), *sorted(parts))
+    return digest(HOST_TRIPLE, _front_end(), sorted(each.symbol for each in functions), *sorted(parts))
+
+
+@cache
+def _front_end() -> str:
+    return digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
 
 
 def _module_needs(module: ModuleType, functions: list[Function]) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
 from inspect import CO_VARARGS, CO_VARKEYWORDS
 from operator import index
-from types import CodeType, FunctionType, NoneType, UnionType
+from types import CodeType, FunctionType, ModuleType, NoneType, UnionType
 from typing import Annotated, Any, Literal, NoReturn, Union, get_args, get_origin
 
 import numpy as np
@@ -118,19 +118,26 @@ def kind_of(annotation: Any, module: str) -> Any:
     """None if compiled code has no such values. A row is written `Annotated[Any, dtype]`."""
     while isinstance(annotation, str):
         try:
-            annotation = eval(annotation, CLASSES | vars(sys.modules[module]))
+            annotation = _evaluated(annotation, sys.modules[module])
         except NameError:
             return None
     if annotation is None or annotation is NoReturn:
         return NoneType
     if annotation is Any:  # a function's address, which mypy takes for the function
         return int
+    if is_integer(annotation) or is_struct(annotation):
+        return annotation
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin is Annotated and isinstance(parts[1], np.dtype) and parts[1].names:
         return row_class(parts[1])
     if origin in (Union, UnionType) and parts[1:] == (NoneType,) and is_struct(parts[0]):
         return parts[0]
-    return annotation if is_integer(annotation) or is_struct(annotation) else None
+    return None
+
+
+@cache
+def _evaluated(annotation: str, module: ModuleType) -> Any:
+    return eval(annotation, CLASSES | vars(module))
 
 
 def is_integer(kind: Any) -> bool:

@@ -1,6 +1,6 @@
 """A compiled function does what the interpreter does with its source."""
 
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from itertools import product
 from typing import Annotated, Any
 
@@ -21,6 +21,11 @@ NarrowRow = Annotated[Any, NARROW]
 class Size(IntEnum):
     SMALL = 1
     LARGE = 3
+
+
+class Access(IntFlag):
+    READ = 1
+    WRITE = 2
 
 
 class Node(Struct):
@@ -53,7 +58,7 @@ def outcome(function, *arguments):
     try:
         return function(*arguments)
     except Exception as error:
-        own = isinstance(error, Refused | AssertionError | AttributeError)
+        own = isinstance(error, Refused | AssertionError)
         return type(error), error.args if own else ()
 
 
@@ -86,7 +91,7 @@ def truth_quotient(a: int, b: int) -> int:
 
 @compiled
 def logic(a: int, b: int) -> int:
-    return (a and b) + 3 * (a or b) + 100 * (not a) + 1000 * (-3 < a <= b) + int(bool(b)) + a**2
+    return (a and b) + 3 * (a or b) + 100 * (not a) + 1000 * (-3 < a <= b) + int(bool(b))
 
 
 @compiled
@@ -113,6 +118,21 @@ def loops(a: int, b: int) -> int:
     for prime in PRIMES:
         total, a = a + prime, total
     return total - a
+
+
+@compiled
+def long_ranges(a: int, b: int) -> int:
+    total = 0
+    for index in range(LEAST + abs(a), MOST, 2**62 + b):
+        total += index >> 8
+    for index in range(MOST, LEAST + abs(b), -1):
+        return total + (index & 255)
+    return 0
+
+
+@compiled
+def constants(a: int, b: int) -> int:
+    return (a & ~Access.READ) + ((1 << 200) - 1 >> 196) + (b + 2**10 + Size.LARGE.value if a else 1 // 0)
 
 
 @compiled
@@ -143,7 +163,7 @@ def asserting(a: int, b: int) -> int:
     "function",
     [
         *(quotient, remainder, shifted_right, truth_values, truth_quotient, logic, membership),
-        *(tuple_index, loops, recursion, raising),
+        *(tuple_index, loops, long_ranges, constants, recursion, raising),
     ],
 )
 def test_integers(function):

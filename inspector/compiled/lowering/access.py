@@ -56,7 +56,7 @@ def _store(builder: Any, place: Any, kind: Any, value: Any) -> None:
 def _field(context: Any, builder: Any, owner: Reference, pointer: Any, name: str) -> tuple[Any, Any]:
     field = field_of(owner, name)
     if owner.is_struct and not isinstance(field.member, Table):
-        require_struct(context, builder, pointer, name)
+        require_struct(context, builder, pointer)
     return field, builder.gep(pointer, [WORD(field.offset)], inbounds=True)
 
 

@@ -59,9 +59,9 @@ def raise_if(context: Any, builder: Any, condition: Any, error: Exception) -> No
         context.call_conv.return_user_exc(builder, type(error), error.args)
 
 
-def require_struct(context: Any, builder: Any, pointer: Any, attribute: str) -> None:
-    error = AttributeError(f"'NoneType' object has no attribute '{attribute}'")
-    raise_if(context, builder, cgutils.is_null(builder, pointer), error)
+def require_struct(context: Any, builder: Any, pointer: Any) -> None:
+    """With one message for all, LLVM merges a function's failures, and so inlines more."""
+    raise_if(context, builder, cgutils.is_null(builder, pointer), AttributeError("None is used as a struct"))
 
 
 def teach_functions() -> None:
@@ -109,7 +109,7 @@ def invoke_c(builder: Any, name_or_address: Any, *arguments: Any) -> Any:
 
 def _call(function: Function, context: Any, builder: Any, call: Any, arguments: Sequence[Any]) -> Any:
     if function.is_method:
-        require_struct(context, builder, arguments[0], function.source.__name__)
+        require_struct(context, builder, arguments[0])
     if isinstance(function, Compiled):
         return unless_raised(builder, *invoke(builder, declare(context, builder, function), arguments))
     return _call_interpreted(function, context, builder, arguments)

@@ -9,7 +9,6 @@ from llvmlite import binding
 from numba.core import compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu import CPUContext
-from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 
 from inspector.compiled.bridge import enter
@@ -77,7 +76,7 @@ def _compile(function: Compiled, target: Any, library: Any) -> None:
         Compiler(
             target.typing_context, target, library, declared.args, declared.return_type, flags, {}
         ).compile_extra(source)
-    except NumbaError as error:
+    except Exception as error:  # numba lets many kinds through
         reason = _NOISE.sub("", str(error)).strip().partition("\n\n")[0].partition("\nDuring: ")[0]
         lines = re.findall(r'File "[^"]*", line (\d+)', str(error))
         raise function.refusal(" ".join(reason.split()), int(lines[0]) if lines else None) from error

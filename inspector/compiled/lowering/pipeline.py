@@ -81,6 +81,12 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             if isinstance(rows, Reference) and issubclass(rows.kind, ctypes._Pointer) and inst.index < 0:
                 raise TypeError("these rows have no end to count from")
 
+    def lower_expr(self, result: Any, expression: Any) -> Any:
+        value = super().lower_expr(result, expression)
+        if expression.op == "getiter" and isinstance(result, types.RangeIteratorType):
+            _recount(self.builder, self.context.make_helper(self.builder, result, value))
+        return value
+
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
         operands = expression.lhs, expression.rhs
         kinds = [self.typeof(each.name) for each in operands]
@@ -91,6 +97,8 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             return self.builder.icmp_unsigned(relation, *(self.loadvar(each.name) for each in operands))
         if any(isinstance(kind, Reference) for kind in kinds):
             raise TypeError("structs are compared with `is`")
+        if any(isinstance(kind, types.RangeType) for kind in kinds):
+            raise TypeError("a range can only be looped over")
         lower = _ARITHMETIC.get(operation.__name__.removeprefix("i"))
         if not lower:
             return super().lower_binop(result, expression, operation)
@@ -108,6 +116,16 @@ def _require_words(kind: Any) -> None:
         _require_words(each)
     if isinstance(kind := types.unliteral(kind), types.Number | types.Optional) and kind != types.int64:
         raise TypeError(f"this value is {kind}, and compiled code has only signed 64-bit integers")
+
+
+def _recount(builder: Any, loop: Any) -> None:
+    """Numba's own count overflows when the ends of a range are more than 2**63 apart."""
+    start, is_rising = builder.load(loop.iter), builder.icmp_signed(">", loop.step, WORD(0))
+    low, high = builder.select(is_rising, start, loop.stop), builder.select(is_rising, loop.stop, start)
+    stride = builder.select(is_rising, loop.step, builder.neg(loop.step))
+    count = builder.add(builder.udiv(builder.sub(builder.sub(high, low), WORD(1)), stride), WORD(1))
+    count = builder.select(cgutils.is_neg_int(builder, count), WORD(2**63 - 1), count)
+    builder.store(builder.select(builder.icmp_signed("<", low, high), count, WORD(0)), loop.count)
 
 
 def _shift(context: Any, builder: Any, value: Any, count: Any, *, left: bool) -> Any:

@@ -1,8 +1,7 @@
 """Refuses the syntax and the globals that numba would not compile rightly, and resolves the other globals."""
 
 import ast
-from enum import Enum, EnumType
-from types import FunctionType, ModuleType, NoneType
+from types import FunctionType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -35,12 +34,8 @@ class _Resolver(ast.NodeTransformer):
     def generic_visit(self, node: Any) -> Any:
         if not isinstance(node, _ALLOWED):
             self._refuse(node)
-        if isinstance(getattr(node, "op", None), ast.Div | ast.MatMult):
+        if isinstance(getattr(node, "op", None), ast.Div | ast.Pow | ast.MatMult):
             self._refuse(node, "it has only integers")
-        if isinstance(getattr(node, "op", None), ast.Pow):
-            exponent = getattr(getattr(node, "right", None), "value", None)
-            if not isinstance(exponent, int) or exponent > 64:
-                self._refuse(node, "an exponent must be a number up to 64")
         return super().generic_visit(node)
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
@@ -92,20 +87,17 @@ class _Resolver(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name | ast.Attribute) -> Any:
         value = global_value(node, self._function)
         if value is LOCAL:
+            if isinstance(node, ast.Name) and node.id not in self._function.source.__code__.co_varnames:
+                self._refuse(node, "it is not defined")
             return self.generic_visit(node)
         if isinstance(registered(value), Compiled):
             return calling("__address_of__", self._named(node, value))
-        owner = global_value(node.value, self._function) if isinstance(node, ast.Attribute) else None
-        if not isinstance(node.ctx, ast.Load):
-            self._refuse(node, "a global is a constant")
-        if not isinstance(owner, NoneType | EnumType | Enum | tuple):  # the library's key would miss it
-            self._refuse(node, "import it by name" if isinstance(owner, ModuleType) else "make it a global")
-        if isinstance(value, np.dtype):
-            return self._named(node, value)
-        if not all(isinstance(each, int) for each in (value if isinstance(value, tuple) else [value])):
+        if isinstance(node, ast.Attribute):
+            self._refuse(node, "import it by name")
+        is_integers = isinstance(value, tuple) and all(type(each) is int for each in value)
+        if not (is_integers or isinstance(value, np.dtype)):
             self._refuse(node, "a global must be an integer, a tuple of integers or a dtype")
-        plain: Any = tuple(map(int, value)) if isinstance(value, tuple) else int(value)
-        return ast.copy_location(ast.Constant(plain), node)
+        return self._named(node, value)
 
     visit_Attribute = visit_Name
 

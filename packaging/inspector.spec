@@ -9,7 +9,7 @@ from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules, co
 
 def whole_package(name):
     """Its files exactly as installed, which for the toolchain include programs and other targets' code."""
-    return Tree(Path(find_spec(name).origin).parent, prefix=name.replace(".", "/"), excludes=["__pycache__"])
+    return Tree(next(iter(find_spec(name).submodule_search_locations)), prefix=name.replace(".", "/"), excludes=["__pycache__"])
 
 
 analysis = Analysis(
@@ -40,6 +40,7 @@ COLLECT(
     analysis.binaries,
     analysis.datas,
     whole_package("inspector.resources"),
+    whole_package("inspector.compiled.prebuilt"),
     whole_package("ziglang"),
     name="inspector",
 )

@@ -51,7 +51,7 @@ FIBER = _row(
     "clock slot epoch first_epoch released_epoch segment flags role task below"
     " stack_pointer knows_thread other_past heap_low heap_high"
     " held combining reducing_team fence_released fence_acquirable fenced"
-    " chunk_role chunk_epoch chunk_budget loop_epoch iteration_epoch"
+    " chunk_role chunk_epoch loop_epoch iteration_epoch"
     " simd_epoch simd_lane_epoch safelen simd_floor",
     ("mutexes", "i8", (HELD_MUTEXES,)),  # each id << 8 | its kind, for messages; the innermost is last
 )
@@ -108,7 +108,6 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "known_ranges": (_row("use generation address count stride"), _CACHE_SIZE),
     "known_changes": (CHANGE, _CACHE_SIZE * 2),
     "known_histories": ("u4", _CACHE_SIZE * 4),
-    "chunk_budgets": (_row("spent"), _CACHE_SIZE),
     "known_races": ("i8", 1 << 17),
     "races": (RACE, 1 << 16),
     "race_blocks": (HEAP_BLOCK, 1 << 16),

@@ -14,19 +14,20 @@ _EFFECTS = {
     "taken as awaited when only a later one was.",
     Limit.ACCESSES: "Too many accesses had to be remembered at once, and were forgotten.",
     Limit.MEMORY: "The program touched more than 64 GiB of memory, and the rest was not checked.",
-    Limit.CHUNKS: "A dynamically scheduled loop touched so much memory "
-    "that each thread's later chunks were not checked against each other.",
     Limit.ATOMICS: "Several atomic variables shared one clock, so an access may have been taken as ordered.",
 }
-_LONG_LOOPS = (
-    "These loops ran many iterations in all. The later ones were checked only against other threads."
-)
+_LONG_LOOPS = {  # by whether it was a thread's first execution of the loop
+    1: "These loops have so many iterations that the later ones were checked only against other threads.",
+    0: "These loops ran again and again. After their first execution, iterations were mostly checked only "
+    "against other threads.",
+}
 
 
 def passed_limits(host: Host, arena: Arena) -> Iterator[Gap]:
     passed = int(arena.state["passed_limits"][0])
     yield from (Gap(effect) for limit, effect in _EFFECTS.items() if passed & limit)
     if table := host.address_of("__inspector_long_loops"):
-        count = host.memory.word(table)
-        if addresses := host.memory.array(table + 8, "u8", count).tolist():
-            yield Gap(_LONG_LOOPS, tuple(dict.fromkeys(map(host.locate, addresses))))
+        rows = host.memory.array(table + 8, "u8", host.memory.word(table)).tolist()
+        for is_first, message in _LONG_LOOPS.items():
+            if places := dict.fromkeys(host.locate(row >> 1) for row in rows if row & 1 == is_first):
+                yield Gap(message, tuple(places))

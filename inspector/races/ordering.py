@@ -145,15 +145,14 @@ class Ordering(Struct):
             if work == Work.SINGLE_EXECUTOR
             else Role.CHUNK
         )
-        loop = thread.return_address if role == Role.CHUNK else 0
-        self.journal.step(Step.CHUNK, thread.id, thread.clock, loop, 0, 0, role)
+        self.journal.step(Step.CHUNK, thread.id, thread.clock, 0, 0, 0, role)
 
     @compiled
     def chunks_end(self, thread: OrderedThread) -> None:
         """The thread has no more of that work. Harmless if it had none; a barrier implies it."""
         if thread.fiber.is_in_chunk:
             thread.fiber.is_in_chunk = False
-            self._step(Step.CHUNKS_END, thread)
+            self._step(Step.CHUNK, thread)
 
     @compiled
     def identify(self, thread: OrderedThread) -> None:

@@ -45,8 +45,7 @@ class Step(IntEnum):
     RELEASE = 10  # first: a clock
     LOCK = 11  # as ACQUIRE; second: the mutex; third: its kind
     UNLOCK = 12  # as RELEASE; second: the mutex
-    CHUNK = 13  # first: the construct's address, or 0 if its chunks are never merged
-    CHUNKS_END = 14
+    CHUNK = 13  # the role 0 goes back to the fiber's own code
     IDENTIFY = 15
     COMBINE = 16  # first: 1 to begin, 0 to end; second: the only team that it is atomic in, or 0
     FLUSH = 17
@@ -69,8 +68,7 @@ class Limit(IntEnum):
     SLOTS = 2
     ACCESSES = 4
     MEMORY = 8
-    CHUNKS = 16
-    ATOMICS = 32
+    ATOMICS = 16
 
 
 class Role(IntEnum):

@@ -159,30 +159,43 @@ int64_t __inspector_spare_iterations; /* for any loop whose own budget is spent 
 
 struct { word count, places[MOST_LONG_LOOPS]; } __inspector_long_loops;
 
-/* Whether a loop may still afford to have its next iteration told apart from the others. */
-static int affordable(int64_t *budget, const void *loop) {
-  static int64_t *last_budget;
+/* How many more of a loop's iterations may be told apart from the others. */
+struct budget {
+  int64_t first, later; /* in each thread's first execution of the loop, and in all its others */
+  uint64_t finished;    /* a bit for each thread that has left the loop once */
+  uint64_t is_listed;
+};
+
+INLINE uint64_t own_bit(void) { return 1ull << control.thread->id % 64; }
+
+static int affordable(struct budget *budget, const void *loop) {
+  static struct budget *last_budget;
   static uint64_t paid;
-  if (*budget <= 0 && __inspector_spare_iterations <= 0) {
-    if (*budget != INT64_MIN && __inspector_long_loops.count < MOST_LONG_LOOPS)
-      __inspector_long_loops.places[__inspector_long_loops.count++] = (word)loop;
-    *budget = INT64_MIN; /* it is listed */
-    return 0;
-  }
-  if (*budget <= 0) budget = &__inspector_spare_iterations;
-  *budget -= 1 + (budget == last_budget ? (hoisted_accesses - paid) / 64 : 0);
+  uint64_t work = budget == last_budget ? (hoisted_accesses - paid) / 64 : 0;
   last_budget = budget;
   paid = hoisted_accesses;
-  return 1;
+  if (!(budget->finished & own_bit()) && budget->first > 0) return budget->first--, 1;
+  int64_t *left = budget->later > 0 ? &budget->later : &__inspector_spare_iterations;
+  if (*left > 0) return *left -= 1 + work, 1;
+  uint64_t is_first = !(budget->finished & own_bit());
+  if (!(budget->is_listed >> is_first & 1) && __inspector_long_loops.count < MOST_LONG_LOOPS)
+    __inspector_long_loops.places[__inspector_long_loops.count++] = (word)loop << 1 | is_first;
+  budget->is_listed |= 1 << is_first;
+  return 0;
 }
 
-int __inspector_iteration(int64_t *budget) {
+void __inspector_leave_loop(struct budget *budget, uint32_t kind) {
+  budget->finished |= own_bit();
+  record(NULL, kind, 0);
+}
+
+int __inspector_iteration(struct budget *budget) {
   int apart = affordable(budget, CALLER);
   record(NULL, apart ? ITERATION : ITERATIONS_END, 0);
   return apart;
 }
 
-int __inspector_simd_lane(int64_t *budget, uint64_t safelen) {
+int __inspector_simd_lane(struct budget *budget, uint64_t safelen) {
   int apart = affordable(budget, CALLER);
   const char *callers_frame = (char *)__builtin_frame_address(0) + 2 * sizeof(void *);
   record(callers_frame, apart ? SIMD_LANE : SIMD_END, safelen);

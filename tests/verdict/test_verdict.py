@@ -85,7 +85,8 @@ LIMITS = {
     "many iterations": "#pragma omp parallel for\nfor (int i = 0; i < 1 << 20; i++) a[i] = i;",
     "More than 128 tasks": "#pragma omp parallel masked taskloop grainsize(1)\n"
     "for (int i = 0; i < 200; i++) a[i] = i;",
-    "later chunks": "#pragma omp parallel for schedule(dynamic)\nfor (int i = 0; i < 1 << 20; i++) a[i] = i;",
+    "again and again": 'for (int k = 0; k < 9; k++) _Pragma("omp parallel for")\n'
+    "for (int i = 0; i < 1000; i++) a[i] = i;",
     "other programs": 'system("true");',
 }
 

@@ -162,8 +162,18 @@ class AccessProber:
             size = self._editor.fresh("race")
             lines.append(f"{size} = zext {length.type} {length.value} to i64")
         for argument, kind in ((source, READS), (target, WRITES)):
-            if argument.type == "ptr" and self._is_shared(argument.value):
-                lines.append(self._bytes(argument.value, size, kind))
+            pointer = argument.value
+            if argument.type != "ptr" or not self._is_shared(pointer):
+                continue
+            # The copy of a small structure can leave a loop like a load. A variable must stay in memory.
+            if (
+                size.isdecimal()
+                and 0 < int(size) <= LONGEST_ACCESS
+                and not self._stack.captures.alloca_of(pointer)
+            ):
+                lines.append(self._calls.plain(ACCESS, pointer, int(size) << 8 | kind, self._name(pointer)))
+            else:
+                lines.append(self._bytes(pointer, size, kind))
         return lines
 
     def _redirect(self, instruction: Instruction, call: Call) -> None:

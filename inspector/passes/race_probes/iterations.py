@@ -8,7 +8,7 @@ from inspector.machine.probe_codes import Probe
 from inspector.passes.race_probes.flow import Loop
 from inspector.passes.race_probes.loops import COPY, LoopMarker
 
-_ITERATION_BUDGET = 1 << 14
+_LATER_ITERATIONS = 1 << 12
 _LOOP_ENTRY = re.compile(r"@__kmpc_(for_static_init|dispatch_init|dispatch_next)_[48]u?\(")
 # libomp's numbers for static without a chunk size, guided, runtime and auto; the same if ordered; distribute.
 _FREE_SCHEDULES = (34, 36, 37, 38, 66, 68, 69, 70, 92)
@@ -25,8 +25,9 @@ class IterationMarker(LoopMarker):
             return not is_simd and not bounds.isdisjoint(self._stack.pointers([loop.header], "load"))
 
         for loop in self._outermost(is_split) if bounds else ():
-            marker = self._calls.call("__inspector_iteration", self._budget(_ITERATION_BUDGET))
-            self._copy(loop, [], marker, Probe.ITERATIONS_END, lambda instruction, lines: lines)
+            budget = self._budget(_LATER_ITERATIONS)
+            marker = self._calls.call("__inspector_iteration", budget)
+            self._copy(loop, [], marker, budget, Probe.ITERATIONS_END, lambda instruction, lines: lines)
 
     def _free_bounds(self) -> Iterator[str]:
         """The variables that hold the end of a thread's share, where a share may end at any iteration."""

@@ -16,6 +16,7 @@ from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.locals import Locals
 
 COPY = "apart"  # the stem of the copies' names
+_FIRST_EXECUTION = 1 << 17  # iterations
 _LOOP_PROPERTIES = re.compile(r", !llvm\.(?:loop|access\.group) !\d+")
 
 Rewrite = Callable[[Instruction, list[str]], list[str]]
@@ -47,11 +48,15 @@ class LoopMarker:
         outside = flow.instructions(flow.blocks.keys() - loop.blocks)
         return all(defined.isdisjoint(LOCAL.findall(instruction.operands)) for instruction in outside)
 
-    def _budget(self, iterations: int) -> str:
+    def _budget(self, later: int) -> str:
+        """A `struct budget` of race_probes.c. `later` is for the executions after a thread's first."""
         # Out of the program's own data, whose changes tell a busy thread from a hung one.
-        return self._calls.variable("race.budget", f'global i64 {iterations}, section "inspector_races"')
+        counts = f"[4 x i64] [i64 {_FIRST_EXECUTION}, i64 {later}, i64 0, i64 0]"
+        return self._calls.variable("race.budget", f'global {counts}, section "inspector_races"')
 
-    def _copy(self, loop: Loop, preamble: Sequence[str], marker: str, end: int, rewrite: Rewrite) -> None:
+    def _copy(
+        self, loop: Loop, preamble: Sequence[str], marker: str, budget: str, end: int, rewrite: Rewrite
+    ) -> None:
         editor, flow, lines = self._editor, self._stack.flow, self._function.module.lines
         defined = [*sorted(loop.blocks), *(i.result for i in flow.instructions(loop.blocks) if i.result)]
         renamed = {name: editor.fresh(COPY) for name in defined}
@@ -81,7 +86,8 @@ class LoopMarker:
                 editor.replace_line(index, redirected(editor.line(index), loop.header, check))
         for target in dict.fromkeys(target for _, target in loop.exits):
             if (first := flow.blocks[target].instructions[0]).opcode != "landingpad":
-                editor.insert_before(first.first, f"  {self._calls.note(end)}{suffix}")
+                leave = self._calls.call("__inspector_leave_loop", budget, int(end))
+                editor.insert_before(first.first, f"  {leave}{suffix}")
 
 
 def redirected(line: str, old: str, new: str) -> str:

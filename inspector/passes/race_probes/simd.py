@@ -23,7 +23,7 @@ _TASK_REDUCTION = "@__kmpc_task_reduction_get_th_data("
 _ORDERED_SIMD = "@__captured_stmt"
 _SCAN = "%omp.inscan.reduce"
 _SCAN_PHASE = re.compile(r"%omp\.(?:before|after)\.scan\.bb")
-_SIMD_BUDGET = 1 << 16
+_LATER_LANES = 1 << 16
 _ANY_DISTANCE = 1 << 62
 _WIDTH = re.compile(r'"llvm.loop.vectorize.width", i32 (\d+)')
 
@@ -39,9 +39,10 @@ class SimdMarker(LoopMarker):
             return  # the lanes' copy of the variable is the runtime's, and looks shared
         for loop in self._outermost(lambda loop: self._safelen(loop) > 1):
             shared = self._shared_by_simd_lanes(loop)
-            marker = self._calls.call(hooks.SIMD_LANE, self._budget(_SIMD_BUDGET), self._safelen(loop))
+            budget = self._budget(_LATER_LANES)
+            marker = self._calls.call(hooks.SIMD_LANE, budget, self._safelen(loop))
             renewals = list(self._renew_private_copies(loop, shared))
-            self._copy(loop, renewals, marker, Probe.SIMD_END, self._simd_rewrite(loop, shared))
+            self._copy(loop, renewals, marker, budget, Probe.SIMD_END, self._simd_rewrite(loop, shared))
 
     def _safelen(self, loop: Loop) -> int:
         """How close iterations must be to run together; 0 unless it is a simd loop."""

@@ -167,8 +167,6 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
     fiber = arena.fibers[thread.fiber]
     if not fiber.knows_thread and _is_thread_local(thread, cell_address + _first_byte(mask)):
         identify(arena, thread, fiber)
-    if fiber.chunk_role:
-        arena.chunk_budgets[fiber.chunk_budget].spent += 1
     entries, length, unrecorded, changed, holds_anywhere = arena.scratch, 0, mask, False, True
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]

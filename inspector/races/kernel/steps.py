@@ -4,7 +4,6 @@ from inspector.compiled.functions import compiled
 from inspector.compiled.primitives import prefetch
 from inspector.machine.probe_codes import ACQUIRES, RELEASES
 from inspector.races.arena import (
-    CAPACITY,
     LOOKAHEAD,
     THREAD_LOCAL_BLOCKS,
     FiberRow,
@@ -27,13 +26,9 @@ from inspector.races.kernel.fibers import (
     note_unlocked,
     release,
 )
-from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.pages import forget_all
 from inspector.races.kernel.reuse import adopt_stack, forget, forget_dead_frames
-from inspector.races.records import Concurrency, Limit, Step
-
-# After this many new histories in one loop's chunks, a thread's further chunks of it count as one.
-_CHUNK_BUDGET = 1 << 18
+from inspector.races.records import Concurrency, Step
 
 
 @compiled(inline="never")
@@ -62,13 +57,6 @@ def _fiber_step(arena: Tables, thread: ThreadRow, fiber: FiberRow, step: StepRow
         note_unlocked(fiber, step.second)
         release(arena, fiber, step.first)
     elif kind == Step.CHUNK:
-        fiber.chunk_budget = mix(step.first) & (CAPACITY.chunk_budgets - 1)
-        spent = step.first and arena.chunk_budgets[fiber.chunk_budget].spent > _CHUNK_BUDGET
-        if spent and fiber.chunk_role:
-            arena.state[0].passed_limits |= Limit.CHUNKS
-        else:
-            begin_chunk(arena, fiber, step.role)
-    elif kind == Step.CHUNKS_END:
         begin_chunk(arena, fiber, step.role)
     elif kind == Step.IDENTIFY:
         identify(arena, thread, fiber)

@@ -1,4 +1,4 @@
-/* Races that many threads, tasks or accesses stand in front of. */
+/* Races that many threads, tasks or iterations stand in front of. */
 #include <omp.h>
 #include <stdio.h>
 
@@ -35,8 +35,25 @@ static void all_threads_but_one_are_awaited(void) {
   }
 }
 
+static void a_late_pair_of_iterations(void) {
+  static int values[100000];
+#pragma omp parallel for
+  for (int i = 0; i < 100000; i++) values[i - (i == 99998)] = i; // race: iterations
+}
+
+static void a_late_pair_of_chunks(void) {
+  static int values[600000];
+#pragma omp parallel for schedule(dynamic) num_threads(2)
+  for (int i = 0; i < 600000; i++) {
+    values[i] = i; // race: chunks
+    if (i == 599998) values[i - 2] = values[i - 4] = 0; // race: chunks
+  }
+}
+
 int main(void) {
   one_of_many_readers_lacks_its_dependence();
   all_threads_but_one_are_awaited();
+  a_late_pair_of_iterations();
+  a_late_pair_of_chunks();
   puts("done");
 }

@@ -124,7 +124,7 @@ class Execution:
         self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
         self._recorder.batch.gaps += coverage.coarse_inputs(self._request.build)
         self._unprobed = UnprobedCode(self._request.build, self._machine, self._symbolizer)
-        return Additions(guest.GUEST_SOURCES, guest.WRAPPED_SYMBOLS)
+        return Additions(guest.GUEST_SOURCES, guest.WRAPPED_SYMBOLS, guest.library_wrappers)
 
     def _enter_folder(self) -> None:
         if folder := self._request.options.folder:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from inspector.elf.archives import elf_files, undefined_symbols
 from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
+from inspector.elf.imports import Imports, imports_of
 from inspector.machine import layout, probe_codes
 from inspector.machine.dialect import Dialect
 from inspector.machine.probes import add_probes, defined_functions
@@ -62,6 +63,8 @@ class Additions:
 
     sources: Sequence[str] = ()
     wrapped_symbols: Sequence[str] = ()
+    # What depends on the program's calls of libraries: a source, its flags, and more symbols to wrap.
+    for_imports: Callable[[Imports], tuple[str, tuple[str, ...], Sequence[str]]] | None = None
 
 
 class Program:
@@ -139,16 +142,20 @@ def link_program(
         for name in names
     ]
     compiled = [*_pool.map(with_probes, units, texts)]
-    unserved = sorted(
-        filter(
-            _OPENMP_NAME.match, undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
-        )
-    )
+    undefined = undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
+    unserved = sorted(filter(_OPENMP_NAME.match, undefined))
+    wrapped = [*additions.wrapped_symbols]
+    if additions.for_imports:
+        imports = imports_of([*compiled, *binaries], undefined.difference(unserved))
+        name, own_flags, more = additions.for_imports(imports)
+        source = resource_path("guest", name)
+        stub.append(_pool.submit(compile_guest, source, target.triple, (*_MACROS, *own_flags), progress))
+        wrapped += more
     entries = [*served, *(name for name in unserved if "@" not in name)]  # a shared library's have versions
     glue = _entry_code(entries, target), *map(_markers, ("begin", "unprobed", "end"))
     entry_object, begin, unprobed, end = _pool.map(to_object, glue)
     flags = [f"--script={resource_path('guest', 'guest.ld')}", "-znorelro", *target.link_flags]
-    flags += (f"--wrap={name}" for name in additions.wrapped_symbols)
+    flags += (f"--wrap={name}" for name in wrapped)
     # The user's code comes first, so that its own weak definitions win over the stub's.
     objects = [
         begin,

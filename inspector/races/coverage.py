@@ -7,12 +7,15 @@ from pathlib import Path
 from inspector.elf.archives import elf_files, undefined_symbols
 from inspector.elf.file import STT_FUNC
 from inspector.ir.names import demangle
+from inspector.machine.guest import Host
 from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Language, Unit
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.verdict import Gap
+from inspector.wording import first_few
 
+_CALLEES_SHOWN = 12
 # The runtime serves these, or they touch none of the program's memory.
 _HARMLESS_LIBRARIES = {"m", "omp", "gomp", "iomp5", "pthread", "rt", "dl", "atomic", "c", "stdc++", "c++"}
 _FUNCTION = re.compile(r"^\s*\.type\s+([\w.$]+), *@function$(.*?)^\s*\.size\s+\1,", re.MULTILINE | re.DOTALL)
@@ -43,6 +46,19 @@ def coarse_inputs(build: Build) -> Iterator[Gap]:
             "These files were not built by Clang from source, so one thread's iterations, simd lanes and "
             "`single` constructs were not checked against each other.",
             tuple(Location(unit.path) for unit in units),
+        )
+
+
+def unlisted_calls(host: Host) -> Iterator[Gap]:
+    """Those that the table of library calls lacks. resources/guest/race_library.c has noted them."""
+    table = host.address_of("__inspector_unlisted")
+    if table and (count := host.memory.word(table)):
+        callers, names = host.memory.array(table + 8, "u8", 2 * count).reshape(-1, 2).T.tolist()
+        callees = sorted({demangle(host.memory.string(name)) for name in names})
+        yield Gap(
+            "Parallel code gave shared memory to library functions whose accesses are not known, "
+            f"and so were not checked: {first_few(callees, _CALLEES_SHOWN, str)}.",
+            tuple(dict.fromkeys(map(host.locate, callers))),
         )
 
 

@@ -4,6 +4,7 @@ from inspector.machine.guest import Entry, Host
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.progress import Progress
 from inspector.model.verdict import Gap
+from inspector.races.coverage import unlisted_calls
 from inspector.races.findings import RaceReporter
 from inspector.races.journal import Journal
 from inspector.races.limits import passed_limits
@@ -44,7 +45,7 @@ class Detector:
 
     def finish(self) -> list[Gap]:
         self._journal.close()
-        return [*passed_limits(self._host, self._journal.arena)]
+        return [*passed_limits(self._host, self._journal.arena), *unlisted_calls(self._host)]
 
     def _crash_at_second_free(self, thread: OrderedThread, caller: int) -> None:
         thread.return_address = caller

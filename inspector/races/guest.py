@@ -1,16 +1,24 @@
 """What a Check adds to the guest's link."""
 
-from inspector.passes.race_probes.hooks import STRING_FUNCTIONS
+from inspector.elf.imports import Imports
+from inspector.races.wrappers import wrappers
+from inspector.toolchain import cache
 
-GUEST_SOURCES = ("race_probes.c", "race_tsan.c", "race_heap.c", "race_strings.c")
+GUEST_SOURCES = ("race_probes.c", "race_tsan.c", "race_heap.c")
 
 _HEAP = "malloc calloc realloc aligned_alloc posix_memalign memalign mmap free"
 _NEW_AND_DELETE = "_Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm"
 WRAPPED_SYMBOLS = (
     *_HEAP.split(),
     *_NEW_AND_DELETE.split(),
-    *STRING_FUNCTIONS,
     "__cxa_guard_release",
     "__inspector_turn",
     "dlopen",
 )
+
+
+def library_wrappers(imports: Imports) -> tuple[str, tuple[str, ...], list[str]]:
+    text, wrapped = wrappers(imports)
+    path = cache.cached((text,), ".wrappers", lambda output: output.write_text(text))
+    has_libcxx = any("St3__1" in symbol for symbol in imports.used)
+    return "race_library.c", (f'-DWRAPPERS="{path}"', f"-DLIBCXX={has_libcxx:d}"), wrapped

@@ -28,6 +28,9 @@ FORWARD_VARIADIC(__snprintf_chk, (char *to, size_t size, int level, size_t room,
 FORWARD(int, __vfprintf_chk, (FILE *file, int level, const char *format, va_list rest), vfprintf(file, format, rest))
 FORWARD(int, __vsnprintf_chk, (char *to, size_t size, int level, size_t room, const char *format, va_list rest),
         vsnprintf(to, size, format, rest))
+FORWARD(int, __vprintf_chk, (int level, const char *format, va_list rest), vprintf(format, rest))
+FORWARD(int, __vsprintf_chk, (char *to, int level, size_t room, const char *format, va_list rest),
+        vsprintf(to, format, rest))
 FORWARD(char *, __fgets_chk, (char *to, size_t room, int size, FILE *file), fgets(to, size, file))
 FORWARD(size_t, __fread_chk, (void *to, size_t room, size_t size, size_t count, FILE *file),
         fread(to, size, count, file))
@@ -37,6 +40,9 @@ FORWARD(void, __longjmp_chk, (jmp_buf place, int value), longjmp(place, value))
 FORWARD_VARIADIC(__isoc23_scanf, (const char *format, ...), vscanf(format, rest))
 FORWARD_VARIADIC(__isoc23_fscanf, (FILE *file, const char *format, ...), vfscanf(file, format, rest))
 FORWARD_VARIADIC(__isoc23_sscanf, (const char *text, const char *format, ...), vsscanf(text, format, rest))
+FORWARD(int, __isoc23_vscanf, (const char *format, va_list rest), vscanf(format, rest))
+FORWARD(int, __isoc23_vfscanf, (FILE *file, const char *format, va_list rest), vfscanf(file, format, rest))
+FORWARD(int, __isoc23_vsscanf, (const char *text, const char *format, va_list rest), vsscanf(text, format, rest))
 FORWARD(long, __isoc23_strtol, (const char *text, char **end, int base), strtol(text, end, base))
 FORWARD(long, __isoc23_strtoll, (const char *text, char **end, int base), strtol(text, end, base))
 FORWARD(unsigned long, __isoc23_strtoul, (const char *text, char **end, int base), strtoul(text, end, base))

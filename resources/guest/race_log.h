@@ -21,7 +21,6 @@ extern struct probe_log {
   struct latest { uint32_t index, stack; } latest[OPEN_PROBES]; /* the last probe, by code and stack */
 } __inspector_race_log;
 #define race_log __inspector_race_log
-extern int __inspector_tsan_started;
 extern const char __inspector_text_begin[], __inspector_text_end[];
 void __inspector_access(const void *address, uint32_t how, const char *name);
 #pragma GCC visibility pop

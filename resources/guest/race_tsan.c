@@ -1,9 +1,7 @@
 /* ThreadSanitizer's interface, for GCC's code and for IR that LLVM has already instrumented. */
 #include "race_log.h"
 
-int __inspector_tsan_started;
-
-void __tsan_init(void) { __inspector_tsan_started = 1; }
+void __tsan_init(void) {}
 
 void __tsan_func_entry(const void *caller) { record(__builtin_frame_address(0), CALL, call_and_callee(caller)); }
 void __tsan_func_exit(void) { record(NULL, RETURN, 0); }

@@ -59,6 +59,7 @@ struct thread {
   word function, call_count, call_arguments[CALL_ARGUMENTS]; /* the call that the engine asks for */
   /* The engine reads nothing below. */
   word rows_level; /* frames up to this level stand in the rows as they are now */
+  word work_top;   /* the frames of the innermost call that the engine asked for lie below it */
   word window_low, library_entry, calls_served;
   int64_t window_end;
   int popped;

@@ -38,6 +38,7 @@ void __inspector_preempted(word address, word unused, word registers, word size)
 /* Runs the guest functions that the engine asks for, until it gives a result instead. */
 static word run_calls(struct thread *thread, word stack_pointer) {
   while (thread->function) {
+    word outer_top = thread->work_top;
     word function = thread->function, *arguments = thread->call_arguments;
     word on_stack = thread->call_count > REGISTER_ARGUMENTS ? thread->call_count - REGISTER_ARGUMENTS : 0;
     word base = (stack_pointer - 8 * on_stack) & -16;
@@ -47,7 +48,9 @@ static word run_calls(struct thread *thread, word stack_pointer) {
       __inspector_yield(OVERFLOWED, function);
     for (word i = 0; i < on_stack; i++)
       ((volatile word *)base)[i] = arguments[REGISTER_ARGUMENTS + i];
+    thread->work_top = stack_pointer;
     thread->arguments[0] = __inspector_invoke(function, arguments, base - CALLEE_SAVE_AREA);
+    thread->work_top = outer_top;
     __inspector_guest_sp = stack_pointer;
     __inspector_reach_trap(stack_pointer, 1);
     __inspector_yield(RETURNED, 0);

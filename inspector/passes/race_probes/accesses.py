@@ -1,10 +1,11 @@
 """Puts a probe at each access that another thread might make too."""
 
-import re
-
 from inspector.ir.instructions import Access, Argument, Call, Instruction, fence_ordering, parse_call
 from inspector.ir.module import Function
 from inspector.ir.syntax import GLOBAL, bracket_end
+from inspector.library_calls import cxx
+from inspector.library_calls.call import LibraryCall
+from inspector.library_calls.table import library_call
 from inspector.machine.probe_codes import (
     ACQUIRES,
     LONGEST_ACCESS,
@@ -34,12 +35,6 @@ _ATOMIC_CALLS = {  # the kind, and which argument is the order
     "__atomic_compare_exchange": (Probe.ATOMIC_UPDATE, 4),
 }
 _INITIALISER = ".omp_initializer."
-# These members of std::string lie in the library, and change the string that they are called on.
-_CHANGES_STRING = re.compile(
-    r"_ZNSt(?:7__cxx11|3__1)12basic_stringI\w+?EEE?\d+"
-    r"(?:_M_(?:append|assign|erase|mutate|replace|replace_aux)|append|assign|erase|insert|push_back|replace|resize)E"
-)
-_STRING_HEADER = 16
 _LARGEST_ATOMIC = 16
 
 
@@ -55,6 +50,7 @@ class AccessProber:
 
     def probe_all(self, checked: bool) -> None:
         """The atomics of a function that is not checked still give order."""
+        checked &= not cxx.INLINE_WITHOUT_EFFECTS.match(self._function.name)
         if self._function.name.startswith(_INITIALISER):
             self._ignore_all()
         for instruction in self._function.instructions:
@@ -143,11 +139,10 @@ class AccessProber:
             return []
         if MEMORY_INTRINSIC.match(call.target):
             return self._memory_intrinsic(call)
-        if call.callee in hooks.STRING_FUNCTIONS:
-            self._redirect(instruction, call)
-        if _CHANGES_STRING.match(call.callee) and self._is_shared(string := call.arguments[0].value):
-            probe = self._bytes(string, _STRING_HEADER, WRITES)
-            self._editor.insert_before(instruction.first, self._line(probe, instruction))
+        callee = self._function.module.function(call.callee)
+        is_external = callee and (not callee.is_definition or "available_externally" in callee.head)
+        if callee and is_external and (known := library_call(call.callee)) and known.effects:
+            self._library_call(instruction, call, callee, known)
         for argument in call.arguments if "byval(" in call.argument_text else ():
             if (copied := copied_bytes(self._function, argument)) and self._is_shared(argument.value):
                 probe = self._bytes(argument.value, copied, READS)
@@ -176,21 +171,29 @@ class AccessProber:
                 lines.append(self._bytes(pointer, size, kind))
         return lines
 
-    def _redirect(self, instruction: Instruction, call: Call) -> None:
-        callee = self._function.module.function(call.callee)
-        if callee and not callee.is_definition and instruction.tail != "musttail":
+    def _library_call(
+        self, instruction: Instruction, call: Call, callee: Function, known: LibraryCall
+    ) -> None:
+        """Its wrapper records the accesses, so the call must stay as it is. See races/wrappers.py."""
+        editor, line = self._editor, self._editor.line(instruction.first)
+        if not known.is_emitted:
+            end = f"{call.target}({call.argument_text})"
+            kept = "nobuiltin nomerge" + " noinline" * bool(cxx.NEVER_INLINED.match(call.callee))
+            editor.replace_line(instruction.first, line.replace(end, f"{end} {kept}", 1))
+        elif instruction.tail != "musttail":
             reference = f"@__inspector_{call.callee}"
-            self._editor.define(
-                reference, f"declare {callee.head}{reference}({callee.parameter_text}) nomerge nounwind"
-            )
-            line = self._editor.line(instruction.first).replace(f"{call.target}(", f"{reference}(", 1)
-            self._editor.replace_line(instruction.first, line)
-            for position, argument in enumerate(call.arguments[:2]):
-                if argument.type == "ptr":
-                    naming = self._calls.call(
-                        "__inspector_name", argument.value, position, self._name(argument.value)
-                    )
-                    self._editor.insert_before(instruction.first, self._line(naming, instruction))
+            promises = "nomerge nounwind" + " nofree nosync willreturn" * known.only_computes
+            editor.define(reference, f"declare {callee.head}{reference}({callee.parameter_text}) {promises}")
+            editor.replace_line(instruction.first, line.replace(f"{call.target}(", f"{reference}(", 1))
+        for position, argument in enumerate(call.arguments):
+            pointer = argument.value
+            if (
+                argument.type == "ptr"
+                and self._is_shared(pointer)
+                and (name := self._name(pointer)) != "null"
+            ):
+                naming = self._calls.plain("__inspector_name", pointer, position, name)
+                editor.insert_before(instruction.first, self._line(naming, instruction))
 
 
 def copied_bytes(function: Function, argument: Argument) -> int:

@@ -7,13 +7,6 @@ ACCESS = "__inspector_access"
 ATOMIC = "__inspector_atomic"
 SIMD_LANE = "__inspector_simd_lane"
 
-STRING_FUNCTIONS = (
-    *("memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen", "strnlen", "strchr", "strrchr"),
-    *("strstr", "strcmp", "strncmp", "strcpy", "stpcpy", "strncpy", "strcat", "strncat", "strdup"),
-    *("sprintf", "snprintf", "strcasecmp", "strncasecmp", "strspn", "strcspn", "strpbrk", "strndup"),
-    *("fread", "fwrite", "fgets", "fputs", "puts", "rand_r"),
-)
-
 _ADDRESS = "ptr readnone captures(none)"
 _SIGNATURES = {
     ACCESS: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),

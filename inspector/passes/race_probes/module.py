@@ -16,6 +16,7 @@ from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.accesses import AccessProber
 from inspector.passes.race_probes.carried import carried_variables, orphaned_work
+from inspector.passes.race_probes.flushes import number_flushes
 from inspector.passes.race_probes.hoisting import Hoister, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.iterations import IterationMarker
@@ -52,7 +53,7 @@ def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[
     notes = [_note(function, why) for function in module.functions if (why := exemptions.get(function.name))]
     if module.function(CONSTRUCTOR):  # LLVM's own probes are there, and the guest serves them
         return ir, notes
-    ir = _RUNTIME_DECLARATION.sub(r"\g<0> nomerge", ir)
+    ir = _RUNTIME_DECLARATION.sub(r"\g<0> nomerge", number_flushes(ir))
     orphaned = orphaned_work(module)
     ir = _Step(ir, exemptions).for_each(partial(_Step.mark_thread_dependence, orphaned=orphaned), "@")
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir

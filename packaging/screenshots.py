@@ -12,6 +12,7 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
 from inspector.ui.application import start
+from inspector.ui.session.examples import load_examples
 from inspector.ui.theme import Scheme
 from inspector.ui.window.main_window import MainWindow
 
@@ -39,7 +40,7 @@ def capture(window: MainWindow, name: str, tab: str = "") -> None:
 
 
 def play(window: MainWindow, example: str) -> None:
-    window.commands.actions[example].trigger()
+    window.documents.open_example(next(each for each in load_examples() if each.title == example))
     settle(window)
 
 

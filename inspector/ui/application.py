@@ -73,7 +73,7 @@ def start(paths: list[str]) -> MainWindow:
     if paths:
         window.documents.open(paths)
     else:
-        JobSlot(jobs).in_process(load, _NEEDED_IN_CHILD, done=lambda _: None)
+        JobSlot(jobs).in_process(load, _NEEDED_IN_CHILD)
     names: list[Function] = [VIEWS[Tab.CODE], *_NEEDED_SOON, *VIEWS.values()]
 
     def loaded(_: None) -> None:

@@ -59,9 +59,5 @@ class LazyView(QWidget):
     def is_made(self) -> bool:
         return self._view is not None
 
-    @property
-    def edited_file(self) -> str:
-        return self._view.edited_file if self._view else ""
-
     def showEvent(self, event: QShowEvent) -> None:
         self.view.show()

@@ -15,6 +15,7 @@ Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 Done = Callable[[Any], object]
 Failed = Callable[[InputError], object]
+Work = Callable[[Progress, threading.Event], Any]
 
 
 class Task(QThread):
@@ -22,9 +23,7 @@ class Task(QThread):
 
     reported = Signal(str, object)
 
-    def __init__(
-        self, work: Callable[[Progress, threading.Event], Any], activity: str, done: Done, failed: Failed
-    ) -> None:
+    def __init__(self, work: Work, activity: str, done: Done, failed: Failed) -> None:
         super().__init__()
         self.activity = activity
         self.fraction: float | None = None
@@ -136,7 +135,7 @@ class JobSlot(QObject):
         self,
         function: Callable[[*Arguments], Result],
         *arguments: *Arguments,
-        done: Callable[[Result], object],
+        done: Callable[[Result], object] = lambda _: None,
         failed: Failed | None = None,
     ) -> None:
         """For busy Python, and for LLVM. The arguments and the result are pickled."""
@@ -149,7 +148,7 @@ class JobSlot(QObject):
         self,
         function: Callable[[*Arguments], Result],
         *arguments: *Arguments,
-        done: Callable[[Result], object],
+        done: Callable[[Result], object] = lambda _: None,
         failed: Failed | None = None,
     ) -> None:
         """For NumPy on a trace, and for waiting. Only `progress` can end it early."""
@@ -164,13 +163,17 @@ class JobSlot(QObject):
 
     def wait(self) -> None:
         """Blocks until the current job has ended, and delivers its result."""
-        if self.task:
-            self.task.wait()
-            self._finish()
+        if task := self.task:
+            task.wait()
+            self._start_next()
+            try:
+                task.deliver()
+            finally:
+                task.release()
+                if not self.busy:
+                    self.busy_changed.emit(False)
 
-    def _submit(
-        self, work: Callable[[Progress, threading.Event], Any], done: Done, failed: Failed | None
-    ) -> None:
+    def _submit(self, work: Work, done: Done, failed: Failed | None) -> None:
         if self._jobs.closed:
             return
         self.cancel()
@@ -198,14 +201,3 @@ class JobSlot(QObject):
     def _task_finished(self) -> None:
         if self.task and self.sender() is self.task:
             self.wait()
-
-    def _finish(self) -> None:
-        task = self.task
-        assert task
-        self._start_next()
-        try:
-            task.deliver()
-        finally:
-            task.release()
-            if not self.busy:
-                self.busy_changed.emit(False)

@@ -1,7 +1,9 @@
 """The one state that all views of a window share."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from inspector.model.build import Build, Language
@@ -15,6 +17,7 @@ from inspector.ui.tabs import Tab
 from inspector.ui.tasks import Jobs
 
 Range = tuple[int, int]
+Options = tuple[BuildOptions, RunOptions]
 
 MOST_EARLIER = 6
 MOST_EARLIER_EVENTS = 20_000_000  # the latest is kept whatever its size
@@ -38,6 +41,11 @@ def binaries_of(build: Build | None) -> tuple[str, ...]:
 def _moments(finding: Finding) -> list[int]:
     times = [finding.time, *(evidence.time for evidence in finding.evidence)]
     return [time for time in times if time is not None]
+
+
+def _falls_in(finding: Finding, span: Range | None) -> bool:
+    """One that has no time is in every range."""
+    return not (span and (times := _moments(finding))) or any(span[0] <= time <= span[1] for time in times)
 
 
 class Workspace(QObject):
@@ -99,6 +107,10 @@ class Workspace(QObject):
         self._following = True
 
     @property
+    def options(self) -> Options:
+        return self.build_options, self.run_options
+
+    @property
     def end_time(self) -> int:
         return self.trace.end_time if self.trace else 0
 
@@ -109,16 +121,9 @@ class Workspace(QObject):
 
     @property
     def findings_in_range(self) -> list[Finding]:
-        """Those with a moment in the selected range, and those that have no time."""
-        start, end = self.selected_range or (0, 0)
-        return [
-            finding
-            for finding in self.findings
-            if not (self.selected_range and (times := _moments(finding)))
-            or any(start <= time <= end for time in times)
-        ]
+        return [each for each in self.findings if _falls_in(each, self.selected_range)]
 
-    def clear(self, paths: tuple[str, ...], options: tuple[BuildOptions, RunOptions]) -> None:
+    def clear(self, paths: tuple[str, ...], options: Options) -> None:
         """Makes room for other files. Only the baseline is kept."""
         self.paths, self.earlier = paths, []
         self.build_options, self.run_options = options
@@ -180,9 +185,16 @@ class Workspace(QObject):
     def set_options(self, build: BuildOptions | None = None, run: RunOptions | None = None) -> None:
         """The window rebuilds when the build options differ."""
         options = (build or self.build_options, run or self.run_options)
-        if options != (self.build_options, self.run_options):
+        if options != self.options:
             self.build_options, self.run_options = options
             self.options_changed.emit()
+
+    def set_option(self, field: str, value: Any) -> None:
+        """A field of either the build options or the run options."""
+        if field in BuildOptions.__struct_fields__:
+            self.set_options(build=replace(self.build_options, **{field: value}))
+        else:
+            self.set_options(run=replace(self.run_options, **{field: value}))
 
     def confirm_options(self) -> bool:
         """Takes what has been typed, as Enter would. If False, whatever needs the options must not start."""

@@ -1,7 +1,6 @@
 """The table of what differs between the two sides."""
 
 from collections.abc import Callable
-from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtCore import Signal
@@ -15,7 +14,7 @@ from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.compare.side import Side
 from inspector.ui.tabs import Tab
-from inspector.ui.tasks import JobSlot
+from inspector.ui.tasks import Jobs, JobSlot
 from inspector.ui.widgets.range_note import RangeNote, marked
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.text import plain_label
@@ -68,57 +67,26 @@ def _side_column(
     )
 
 
-class _Measured:
-    """One side's measures, each part taken again only when what it comes from has changed."""
+class _Part:
+    """Measures that are taken again only when what they come from has changed."""
 
-    def __init__(self, side: Side, ready: Callable[[], object]) -> None:
-        self._side, self._ready = side, ready
-        self._jobs = {part: JobSlot(side.workspace.jobs, "Comparing") for part in ("build", "trace")}
-        self._sources: dict[str, object] = {}
-        self._parts: dict[str, list[Measure]] = {}
+    def __init__(self, jobs: Jobs, ready: Callable[[], object]) -> None:
+        self.measures: list[Measure] | None = []  # None while they are being taken
+        self.job = JobSlot(jobs, "Comparing")
+        self._ready = ready
+        self._source: object = None
         self._span: Range | None = None
 
-    @property
-    def measures(self) -> list[Measure]:
-        taken = (measure for part in self._parts.values() for measure in part)
-        workspace = self._side.workspace
-        return [
-            *compare.measure_findings(workspace.findings_in_range if self._span else workspace.findings),
-            *taken,
-        ]
-
-    @property
-    def busy(self) -> bool:
-        return len(self._parts) < len(self._jobs)
-
-    def update(self, wanted: bool, span: Range | None) -> None:
-        workspace = self._side.workspace
-        if span != self._span:
-            self._span = span
-            self._sources.pop("trace", None)
-        build = workspace.build if wanted else None
-        trace = workspace.trace if wanted and not workspace.live else None
-        if self._is_new("build", build) and build:
-            kept = replace(build, paths=binaries_of(build))
-            self._jobs["build"].in_process(compare.measure_build, kept, done=partial(self._take, "build"))
-        if self._is_new("trace", trace) and trace:
-            self._jobs["trace"].in_thread(
-                compare.measure_trace, trace, span, done=partial(self._take, "trace")
-            )
-
-    def _is_new(self, part: str, source: object) -> bool:
-        if part in self._sources and self._sources[part] is source:
+    def turn_to(self, source: object, span: Range | None = None) -> bool:
+        """Whether there is something new to measure."""
+        if source is self._source and span == self._span:
             return False
-        self._sources[part] = source
-        self._jobs[part].cancel()
-        if source is None:
-            self._parts[part] = []
-        else:
-            self._parts.pop(part, None)
+        self.job.cancel()
+        self._source, self._span, self.measures = source, span, [] if source is None else None
         return True
 
-    def _take(self, part: str, measures: list[Measure]) -> None:
-        self._parts[part] = measures
+    def take(self, measures: list[Measure]) -> None:
+        self.measures = measures
         self._ready()
 
 
@@ -128,7 +96,8 @@ class DifferencesView(View):
     def __init__(self, workspace: Workspace, left: Side, right: Side) -> None:
         super().__init__(workspace)
         self._left, self._right = left, right
-        self._sides = [_Measured(side, self._show) for side in (left, right)]
+        self._of_build = {side: _Part(workspace.jobs, self._show) for side in (left, right)}
+        self._of_trace = {side: _Part(workspace.jobs, self._show) for side in (left, right)}
         self.unchanged = QCheckBox("Show what is the same")
         columns = [
             Column[Difference]("What", lambda row: row.either.aspect.value),
@@ -161,20 +130,34 @@ class DifferencesView(View):
     def _update(self) -> None:
         """Measuring compiles every function, which is wasted while both sides show the same."""
         distinct = self._left.chosen is not self._right.chosen
-        for side in self._sides:
-            side.update(distinct, self._span)
+        for side in (self._left, self._right):
+            build = side.workspace.build if distinct else None
+            trace = side.workspace.trace if distinct and not side.workspace.live else None
+            if (part := self._of_build[side]).turn_to(build) and build:
+                kept = replace(build, paths=binaries_of(build))
+                part.job.in_process(compare.measure_build, kept, done=part.take)
+            if (part := self._of_trace[side]).turn_to(trace, self._span) and trace:
+                part.job.in_thread(compare.measure_trace, trace, self._span, done=part.take)
         self._show()
         if distinct:
             self.show_body()
         else:
             self.show_hint("Both sides are the same", "Choose another build or run on one of them.")
 
+    def _measures(self, side: Side) -> list[Measure] | None:
+        of_build, of_trace = self._of_build[side].measures, self._of_trace[side].measures
+        if of_build is None or of_trace is None:
+            return None
+        findings = side.workspace.findings_in_range if self._span else side.workspace.findings
+        return [*compare.measure_findings(findings), *of_build, *of_trace]
+
     def _show(self) -> None:
-        if any(side.busy for side in self._sides):
+        left, right = self._measures(self._left), self._measures(self._right)
+        if left is None or right is None:
             self.table.set_rows([])
             self._summary.setText("Comparing…")
             return
-        rows = compare.differences(*(side.measures for side in self._sides))
+        rows = compare.differences(left, right)
         differing = [row for row in rows if row.differs]
         self._summary.setText(f"{len(differing):,} of {len(rows):,} differ")
         shown = rows if self.unchanged.isChecked() else differing

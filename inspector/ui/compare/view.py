@@ -1,16 +1,16 @@
 """The Compare tab: what differs between two builds or runs, or any view of both side by side."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QPushButton, QStackedWidget
 
+from inspector.jobs.build import build
 from inspector.model.build import Build
 from inspector.trace.trace import Trace
 from inspector.ui.compare.differences import DifferencesView
 from inspector.ui.compare.side import SIDE_VIEWS, Side
-from inspector.ui.session.names import name_of_files, name_of_result
+from inspector.ui.session.names import baseline_of, name_of_files, name_of_result
 from inspector.ui.session.session import read_trace
 from inspector.ui.tabs import Tab
 from inspector.ui.tasks import JobSlot
@@ -18,11 +18,6 @@ from inspector.ui.widgets import dialogs
 from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.view import View, control_bar, splitter, stacked
 from inspector.ui.workspace import Baseline, Workspace, binaries_of
-
-if TYPE_CHECKING:
-    import inspector.jobs.build
-else:
-    from inspector.late import package as inspector
 
 DIFFERENCES = "Differences"
 _ADVICE = (
@@ -46,8 +41,8 @@ class CompareView(View):
         self._modes = QStackedWidget()
         self._modes.addWidget(self.differences)
         self._modes.addWidget(self._pair)
-        self._chosen_by_user = self._present_first = False
-        self._present_name = ""
+        self._chosen_by_user = False
+        self._present_name = ""  # while it has one of its own, the present is on the left
         self._job = JobSlot(workspace.jobs, "Opening")
         halves = control_bar(self.mode, self.left.chooser), control_bar(self.right.chooser, self.open)
         stacked(stacked(*halves, across=True), self._modes, into=self.body)
@@ -71,7 +66,7 @@ class CompareView(View):
 
     def show_beside_baseline(self, tab: Tab, present_name: str) -> None:
         """Puts the present on the left under another name, until the baseline is dropped."""
-        self._present_first, self._present_name, self._chosen_by_user = True, present_name, False
+        self._present_name, self._chosen_by_user = present_name, False
         self.mode.setCurrentText(tab)
         self._offer()
 
@@ -81,18 +76,12 @@ class CompareView(View):
 
         def take_trace(trace: Trace | None) -> None:
             if trace:
-                workspace.set_baseline(
-                    Baseline(name_of_result(title, trace.build, trace), trace.build, trace)
-                )
+                workspace.set_baseline(baseline_of(title, trace.build, trace))
             elif workspace.confirm_options():
-                self._job.in_process(
-                    inspector.jobs.build.build, paths, workspace.build_options, done=take_build
-                )
+                self._job.in_process(build, paths, workspace.build_options, done=take_build)
 
-        def take_build(build: Build) -> None:
-            workspace.set_baseline(
-                Baseline(name_of_result(title, build, None), build, None, binaries_of(build))
-            )
+        def take_build(built: Build) -> None:
+            workspace.set_baseline(baseline_of(title, built, None, *binaries_of(built)))
 
         self._job.in_thread(read_trace, paths, done=take_trace)
 
@@ -106,8 +95,8 @@ class CompareView(View):
 
     def _note_baseline(self) -> None:
         self._chosen_by_user = False
-        baseline = self.workspace.baseline
-        self._present_first = self._present_first and baseline is not None
+        if self.workspace.baseline is None:
+            self._present_name = ""
         self._release()
 
     def _others(self) -> list[Baseline]:
@@ -125,20 +114,17 @@ class CompareView(View):
         if not others:
             self._explain_emptiness()
             return
-        pair: tuple[Baseline | None, Baseline | None] = (
-            (None, others[0]) if self._present_first else (others[0], None)
-        )
         if self._chosen_by_user:
             pair = (self.left.chosen, self.right.chosen)
-        name = name_of_result(
-            self._present_name if self._present_first else "Now", workspace.build, workspace.trace
-        )
+        else:
+            pair = (None, others[0]) if self._present_name else (others[0], None)
+        name = name_of_result(self._present_name or "Now", workspace.build, workspace.trace)
         for side, chosen in zip((self.left, self.right), pair, strict=True):
             side.offer(name, others, chosen)
         self.show_body()
 
     def _explain_emptiness(self) -> None:
-        if self._present_first:
+        if self._present_name:
             self.show_hint("Building…")
         else:
             self.show_hint("Nothing to compare with yet", _ADVICE)

@@ -116,7 +116,7 @@ class ExploreView(View):
 
     def _explore(self, program: Build) -> None:
         job = partial(explore, on_trial=partial(self._trial_ended.emit, self._campaign))
-        self._job.in_thread(job, program, self._run_options, self.count.value(), done=lambda campaign: None)
+        self._job.in_thread(job, program, self._run_options, self.count.value())
 
     def _add(self, campaign: Campaign, trial: Trial) -> None:
         campaign.add(trial)

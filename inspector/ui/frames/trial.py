@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QPushButton, QWidget
 
@@ -89,5 +88,4 @@ class NoinlineTrial(QWidget):
         self._result.show()
 
     def _keep(self) -> None:
-        options = self._workspace.build_options
-        self._workspace.set_options(build=replace(options, noinline=(*options.noinline, *self._callees)))
+        self._workspace.set_option("noinline", (*self._workspace.build_options.noinline, *self._callees))

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from msgspec.structs import replace
 from PySide6.QtCore import QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSpinBox, QWidget
@@ -13,7 +12,7 @@ from inspector.model.errors import InputError
 from inspector.model.options import HOST, S390X, BuildOptions, Fault, RunOptions, parse_size
 from inspector.ui import theme
 from inspector.ui.widgets.controls import narrow_box
-from inspector.ui.widgets.icons import MutedIcon
+from inspector.ui.widgets.icons import ThemedIcon
 from inspector.ui.workspace import Workspace
 
 MOST_THREADS = 4096
@@ -25,7 +24,7 @@ class OptionControls(QObject):
 
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
-        self._workspace = workspace
+        self._workspace, self._set = workspace, workspace.set_option
         self._bound: list[tuple[QWidget, str, Callable[[Any], object]]] = []
         self._takers: dict[QWidget, Callable[[], None]] = {}
         self._unconfirmed = set[QWidget]()  # controls whose text is not their option's yet
@@ -77,12 +76,7 @@ class OptionControls(QObject):
         box.setToolTip("Optimisation level. By default, IR is left as it is.")
         box.addItems(["default -O", "-O0", "-O1", "-O2", "-O3"])
         box.currentIndexChanged.connect(lambda index: self._set("optimisation", levels[index]))
-        self._bind(
-            box,
-            "optimisation",
-            "Optimisation",
-            lambda level: box.setCurrentIndex(0 if level is None else level + 1),
-        )
+        self._bind(box, "optimisation", "Optimisation", lambda now: box.setCurrentIndex(levels.index(now)))
         return box
 
     def threads(self) -> QSpinBox:
@@ -118,17 +112,16 @@ class OptionControls(QObject):
 
     def path(self, field: str, name: str, example: str, *, folder: bool) -> QLineEdit:
         def browse() -> None:
-            chosen = (
-                QFileDialog.getExistingDirectory(line, name)
-                if folder
-                else QFileDialog.getOpenFileName(line, name)[0]
-            )
+            if folder:
+                chosen = QFileDialog.getExistingDirectory(line, name)
+            else:
+                chosen = QFileDialog.getOpenFileName(line, name)[0]
             if chosen:
                 self._set(field, chosen)
 
         line = self.text(field, name, example)
         action = QAction("Browse", line)
-        MutedIcon(action, "open")
+        ThemedIcon(action, "open")
         line.addAction(action, QLineEdit.ActionPosition.TrailingPosition)
         action.triggered.connect(browse)
         return line
@@ -190,16 +183,9 @@ class OptionControls(QObject):
         self._bound.append((control, field, show))
         self._show_all()
 
-    def _set(self, field: str, value: object) -> None:
-        workspace, change = self._workspace, dict[str, Any]({field: value})
-        if field in BuildOptions.__struct_fields__:
-            workspace.set_options(build=replace(workspace.build_options, **change))
-        else:
-            workspace.set_options(run=replace(workspace.run_options, **change))
-
     def _show_all(self) -> None:
         workspace, trace = self._workspace, self._workspace.trace
-        build, run = workspace.build_options, workspace.run_options
+        build, run = workspace.options
         if saved := trace is not None and not workspace.paths:
             build = workspace.build.options if workspace.build else BuildOptions()
             run = (trace and trace.run_options) or RunOptions()

@@ -10,10 +10,10 @@ from PySide6.QtCore import QObject, Signal
 
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.resource_files import resource_path
-from inspector.ui.session.names import name_of_result
+from inspector.ui.session.names import baseline_of
 from inspector.ui.session.session import Session
 from inspector.ui.tabs import Tab
-from inspector.ui.workspace import Baseline, Workspace
+from inspector.ui.workspace import Workspace
 
 BEFORE_THE_FIX = "Before the fix"
 AFTER_THE_FIX = "After the fix"
@@ -81,9 +81,7 @@ class ExamplePlayer(QObject):
         cured = self._cured.workspace
         if self.current and cured.build:
             trace = None if cured.live else cured.trace
-            self._session.workspace.set_baseline(
-                Baseline(name_of_result(AFTER_THE_FIX, cured.build, trace), cured.build, trace)
-            )
+            self._session.workspace.set_baseline(baseline_of(AFTER_THE_FIX, cured.build, trace))
 
     def _end_play(self) -> None:
         workspace = self._session.workspace

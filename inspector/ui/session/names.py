@@ -8,6 +8,7 @@ from inspector.model.build import Build
 from inspector.model.options import BuildOptions
 from inspector.trace.records import Ending
 from inspector.trace.trace import Trace
+from inspector.ui.workspace import Baseline
 from inspector.wording import counted, format_size
 
 
@@ -29,6 +30,10 @@ def name_of_result(title: str, build: Build | None, trace: Trace | None) -> str:
         facts += [f"seed {options.seed}"] if options.seed else []
         facts += [f"{format_size(options.stack_size)} stacks"] if options.stack_size else []
     return f"{title}: {', '.join(facts)}" if facts else title
+
+
+def baseline_of(title: str, build: Build | None, trace: Trace | None, *binaries: str) -> Baseline:
+    return Baseline(name_of_result(title, build, trace), build, trace, binaries)
 
 
 def was_checked(trace: Trace | None) -> bool:

@@ -1,34 +1,19 @@
 """Drives one live run or recording from a worker thread."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING, TypeAlias
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from inspector.model.errors import InputError
-from inspector.model.progress import Progress
-from inspector.trace.trace import Trace
 from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Workspace
 
+if TYPE_CHECKING:
+    from inspector.jobs.record import Recording
+    from inspector.jobs.run import Run
+
+Execution: TypeAlias = "Run | Recording"
 FRAME_MS = 100
-
-
-class Execution(Protocol):
-    """A `Run` or a `Recording`."""
-
-    @property
-    def trace(self) -> Trace: ...
-
-    @property
-    def paused(self) -> bool: ...
-
-    def execute(self, progress: Progress = ...) -> object: ...
-
-    def pause(self) -> None: ...
-
-    def resume(self) -> None: ...
-
-    def stop(self) -> None: ...
 
 
 class Runner(QObject):
@@ -50,7 +35,7 @@ class Runner(QObject):
 
     def start(self, execution: Execution) -> None:
         self.abandon()
-        self._job.in_thread(execution.execute, done=lambda _: None, failed=self._fail)
+        self._job.in_thread(execution.execute, failed=self._fail)
         self.execution, self._extent = execution, ()
         self._workspace.set_trace(execution.trace, live=True)
         self._timer.start()

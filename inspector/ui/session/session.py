@@ -14,10 +14,10 @@ from inspector.model.progress import Progress, no_progress
 from inspector.trace.trace import Trace
 from inspector.ui.session.files import FileWatcher
 from inspector.ui.session.findings import FindingsKeeper
-from inspector.ui.session.names import name_of_files, name_of_result, was_checked
+from inspector.ui.session.names import baseline_of, name_of_files, name_of_result
 from inspector.ui.session.runner import Execution, Runner
 from inspector.ui.tasks import JobSlot
-from inspector.ui.workspace import Baseline, Workspace
+from inspector.ui.workspace import Options, Workspace
 
 if TYPE_CHECKING:
     import inspector.building.program
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 else:
     from inspector.late import package as inspector
 
-Options = tuple[BuildOptions, RunOptions]
 DEFAULTS = (BuildOptions(), RunOptions())
 
 
@@ -147,17 +146,7 @@ class Session(QObject):
         if fresh and options == self._built_with:
             generate_code(fresh)
         else:
-            self._preparing.in_process(
-                inspector.jobs.build.build,
-                workspace.paths,
-                options,
-                done=generate_code,
-                failed=self._fail_build,
-            )
-
-    def run_again(self) -> None:
-        """Run or Check, whichever made the present trace."""
-        self.run(check=was_checked(self.workspace.trace))
+            self._build(self._preparing, options, generate_code)
 
     def step(self) -> None:
         if self.runner.execution is None:
@@ -232,12 +221,13 @@ class Session(QObject):
             self._rebuild()
 
     def _rebuild(self) -> None:
-        self._built_with = options = self.workspace.build_options
-        paths = self.workspace.paths
+        self._built_with = self.workspace.build_options
         self.report(None)
-        self._building.in_process(
-            inspector.jobs.build.build, paths, options, done=self._end_build, failed=self._fail_build
-        )
+        self._build(self._building, self._built_with, self._end_build)
+
+    def _build(self, job: JobSlot, options: BuildOptions, done: Callable[[Build], None]) -> None:
+        paths = self.workspace.paths
+        job.in_process(inspector.jobs.build.build, paths, options, done=done, failed=self._fail_build)
 
     def _end_build(self, build: Build) -> None:
         self._take_build(build)
@@ -280,7 +270,7 @@ class Session(QObject):
 
     def _remember(self, build: Build | None, trace: Trace | None) -> None:
         if build:
-            self.workspace.remember(Baseline(name_of_result(self.title, build, trace), build, trace))
+            self.workspace.remember(baseline_of(self.title, build, trace))
 
 
 def read_trace(files: Sequence[str], progress: Progress = no_progress) -> Trace | None:

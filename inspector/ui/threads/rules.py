@@ -1,8 +1,8 @@
 """Editors for the next run's breakpoints and thread-count overrides."""
 
 from collections.abc import Callable
+from functools import partial
 
-from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeySequence, QPalette
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QPushButton, QWidget
@@ -20,7 +20,7 @@ from inspector.ui.workspace import Workspace
 class RuleList(QWidget):
     """Rows of text, each of which `parse` accepts. They are edited in place."""
 
-    edited = Signal(tuple)
+    edited = Signal(object)  # the rows
 
     def __init__(self, title: str, example: str, explanation: str, parse: Callable[[str], object]) -> None:
         super().__init__()
@@ -103,16 +103,10 @@ class RulesPanel(View):
             parse_override,
         )
         stacked(splitter("rules", (self.breakpoints, 1), (self.overrides, 1)), into=self.body)
-        self.breakpoints.edited.connect(self._set_breakpoints)
-        self.overrides.edited.connect(self._set_overrides)
+        self.breakpoints.edited.connect(partial(workspace.set_option, "breakpoints"))
+        self.overrides.edited.connect(partial(workspace.set_option, "team_overrides"))
         self.refresh_on(self._refresh, workspace.options_changed)
 
     def _refresh(self) -> None:
         self.breakpoints.set_rows(self.workspace.run_options.breakpoints)
         self.overrides.set_rows(self.workspace.run_options.team_overrides)
-
-    def _set_breakpoints(self, rows: tuple[str, ...]) -> None:
-        self.workspace.set_options(run=replace(self.workspace.run_options, breakpoints=tuple(rows)))
-
-    def _set_overrides(self, rows: tuple[str, ...]) -> None:
-        self.workspace.set_options(run=replace(self.workspace.run_options, team_overrides=tuple(rows)))

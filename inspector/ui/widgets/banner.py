@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel
 from inspector.model.finding import Severity
 from inspector.ui import theme
 from inspector.ui.widgets.controls import OfferButton, flat_button
-from inspector.ui.widgets.icons import MutedIcon, severity_icon
+from inspector.ui.widgets.icons import ThemedIcon, severity_icon
 from inspector.ui.widgets.text import plain_label, plain_tooltip
 
 MOST_LINES = 5
@@ -29,7 +29,7 @@ class Banner(QFrame):
         self._label.setMinimumWidth(1)
         self.button = OfferButton()
         self._close = flat_button("Dismiss", "Dismiss")
-        MutedIcon(self._close, "close")
+        ThemedIcon(self._close, "close")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(theme.MARGIN, 4, 4, 4)
         layout.setSpacing(theme.MARGIN)

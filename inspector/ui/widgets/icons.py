@@ -14,17 +14,17 @@ from inspector.ui import theme
 SIZES = (16, 24, 32, 48)  # for screens of each density
 
 
-class MutedIcon(QObject):
-    """Gives `target` the icon, and again whenever the theme changes."""
+class ThemedIcon(QObject):
+    """Gives `target` the icon, and again whenever the theme changes. `ink` names one of its colours."""
 
-    def __init__(self, target: QAbstractButton | QAction, name: str) -> None:
+    def __init__(self, target: QAbstractButton | QAction, name: str, ink: str = "muted") -> None:
         super().__init__(target)
-        self._target, self._name = target, name
+        self._target, self._name, self._ink = target, name, ink
         theme.notifier().changed.connect(self._paint)
         self._paint()
 
     def _paint(self) -> None:
-        self._target.setIcon(icon(self._name, theme.colours().muted))
+        self._target.setIcon(icon(self._name, getattr(theme.colours(), self._ink)))
 
 
 def icon(name: str, colour: QColor | None = None) -> QIcon:

@@ -7,7 +7,6 @@ from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
-from inspector.ui import theme
 from inspector.ui.panels.option_controls import OptionControls
 from inspector.ui.session.examples import load_examples
 from inspector.ui.session.names import name_of_files
@@ -15,7 +14,7 @@ from inspector.ui.session.session import Session
 from inspector.ui.tabs import Tab
 from inspector.ui.theme import Scheme
 from inspector.ui.widgets import dialogs, time_axis
-from inspector.ui.widgets.icons import icon
+from inspector.ui.widgets.icons import ThemedIcon
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.window.docks import Docks
 from inspector.ui.window.documents import TRACE_FORMATS, Documents
@@ -23,10 +22,11 @@ from inspector.ui.window.workbench import VIEWS, Workbench
 
 Keys = QKeySequence.StandardKey
 Condition = Callable[[], object]
+_INKS = {"run": "good", "check": "accent", "stop": "error"}  # by symbol
 
 
 def title_of(action: QAction) -> str:
-    return action.text().replace("&", "").removesuffix("…")
+    return action.text().replace("&", "").partition("\t")[0].removesuffix("…")
 
 
 class Commands(QObject):
@@ -50,15 +50,14 @@ class Commands(QObject):
         self._window, self._session, self._workspace = window, session, session.workspace
         self._bench, self._documents, self._docks, self._first_scheme = bench, documents, docks, scheme
         self._conditions: dict[QAction, Condition] = {}
-        self._icons: dict[QAction, str] = {}
-        self.actions: dict[str, QAction] = {}  # by title
+        self._by_symbol: dict[str, QAction] = {}  # those that have an icon, by its name
+        self.actions: list[QAction] = []
         for fill in (self._file_menu, self._run_menu, self._go_menu, self._view_menu, self._help_menu):
             fill()
         self.toolbar = self._toolbar()
         for signal in (self._session.changed, self._workspace.findings_changed, self._bench.history.changed):
             signal.connect(self._update)
-        theme.notifier().changed.connect(self._paint_icons)
-        self._paint_icons()
+        self._workspace.baseline_changed.connect(self._update)
         self._update()
 
     def _add(
@@ -77,12 +76,16 @@ class Commands(QObject):
         action.setShortcuts(list({key.toString(): key for key in shortcuts if not key.isEmpty()}.values()))
         hint = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip(f"{tip or title_of(action)} ({hint})" if hint else tip)
-        self.actions[title_of(action)] = action
+        self._register(action, when, symbol)
+        return action
+
+    def _register(self, action: QAction, when: Condition | None, symbol: str) -> None:
+        self.actions.append(action)
         if when:
             self._conditions[action] = when
         if symbol:
-            self._icons[action] = symbol
-        return action
+            self._by_symbol[symbol] = action
+            ThemedIcon(action, symbol, _INKS.get(symbol, "text"))
 
     def _with_options(self, run: Callable[[], object]) -> Callable[[], object]:
         """A key, a menu or a toolbar button leaves the focus in the field that is being typed in."""
@@ -90,6 +93,9 @@ class Commands(QObject):
 
     def _is_open(self) -> bool:
         return bool(self._session.title)
+
+    def _can_run(self) -> bool:
+        return bool(self._workspace.paths)
 
     def _has_trace(self) -> bool:
         return self._workspace.trace is not None
@@ -108,52 +114,31 @@ class Commands(QObject):
         add(menu, "Re&load", reload, "Ctrl+Shift+R", when=lambda: self._session.files)
         add(menu, "&Record…", documents.record, symbol="record")
         menu.addSeparator()
-        add(
-            menu,
-            "&Save…",
-            documents.save,
-            Keys.Save,
-            tip="Save your edits, or else the run",
-            when=self._is_open,
-            symbol="save",
-        )
+        tip = "Save your edits, or else the run"
+        add(menu, "&Save…", documents.save, Keys.Save, when=self._is_open, symbol="save", tip=tip)
         self._export_menu(menu.addMenu("Ex&port"))
         menu.addSeparator()
         add(menu, "Clos&e", documents.close, "Ctrl+W", when=self._is_open)
         add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
     def _export_menu(self, menu: QMenu) -> None:
-        documents, bench, add = self._documents, self._bench, self._add
+        documents, add = self._documents, self._add
         for name, (text, _) in TRACE_FORMATS.items():
             add(menu, f"Trace as {text}…", partial(documents.export_trace, name), when=self._has_trace)
         menu.addSeparator()
         add(menu, "Findings as &SARIF…", documents.export_findings, when=self._is_open)
         add(menu, "Program Output as &Text…", documents.export_output, when=self._has_trace)
         menu.addSeparator()
-        add(
-            menu,
-            "View as &PNG…",
-            lambda: documents.export_picture(bench.view(), vector=False),
-            when=self._is_open,
-        )
-        add(
-            menu,
-            "View as S&VG…",
-            lambda: documents.export_picture(bench.view(), vector=True),
-            when=self._is_open,
-        )
+        add(menu, "View as &PNG…", partial(documents.export_picture, ".png"), when=self._is_open)
+        add(menu, "View as S&VG…", partial(documents.export_picture, ".svg"), when=self._is_open)
 
     def _run_menu(self) -> None:
-        session, start, add = self._session, self._documents.run, self._add
+        session, workspace, start, add = self._session, self._workspace, self._documents.run, self._add
         run, step = self._with_options(start), self._with_options(session.step)
         check = self._with_options(partial(start, check=True))
         menu = self._window.menuBar().addMenu("&Run")
-
-        def can_run() -> bool:
-            return bool(self._workspace.paths)
-
-        add(menu, "&Run", run, "F5", "Ctrl+R", when=can_run, symbol="run", tip="Run the program")
-        add(menu, "&Check", check, "F7", when=can_run, symbol="check", tip="Run it, checking for races")
+        add(menu, "&Run", run, "F5", "Ctrl+R", when=self._can_run, symbol="run", tip="Run the program")
+        add(menu, "&Check", check, "F7", when=self._can_run, symbol="check", tip="Run it, checking for races")
         pause = add(menu, "&Pause", session.runner.toggle_pause, "F8", symbol="pause", tip="Pause or resume")
         pause.setCheckable(True)
         self._conditions[pause] = lambda: session.runner.execution
@@ -162,26 +147,13 @@ class Commands(QObject):
         add(menu, "&Stop", session.stop, "Shift+F5", when=lambda: session.running, symbol="stop")
         menu.addSeparator()
         add(menu, "&Keep as Baseline", session.keep_as_baseline, "Ctrl+B", when=self._is_open)
-        add(
-            menu,
-            "&Drop Baseline",
-            partial(self._workspace.set_baseline, None),
-            when=lambda: self._workspace.baseline,
-        )
-        self._workspace.baseline_changed.connect(self._update)
+        add(menu, "&Drop Baseline", partial(workspace.set_baseline, None), when=lambda: workspace.baseline)
 
     def _go_menu(self) -> None:
         window, workspace, add = self._window, self._workspace, self._add
         history, menu = self._bench.history, window.menuBar().addMenu("&Go")
-        add(menu, "&Back", history.back, "Alt+Left", when=lambda: history.can_go_back, symbol="back")
-        add(
-            menu,
-            "&Forward",
-            history.forward,
-            "Alt+Right",
-            when=lambda: history.can_go_forward,
-            symbol="forward",
-        )
+        add(menu, "&Back", history.back, "Alt+Left", when=history.can_go_back, symbol="back")
+        add(menu, "&Forward", history.forward, "Alt+Right", when=history.can_go_forward, symbol="forward")
         menu.addSeparator()
         add(menu, "&Search", self.search_wanted.emit, "/", Keys.Find, when=self._is_open)
         add(menu, "Command &Palette…", self.palette_wanted.emit, "Ctrl+Shift+P", "Ctrl+P")
@@ -202,12 +174,10 @@ class Commands(QObject):
             add(menu, tab, partial(self._bench.choose_tab, tab), f"Ctrl+{number}", when=self._is_open)
         menu.addSeparator()
         for tab, dock in self._docks.by_tab.items():
-            action = self.actions[tab] = dock.toggleViewAction()
-            menu.addAction(action)
-            self._conditions[action] = self._is_open
-        self.actions[Tab.OPTIONS].setShortcut("Ctrl+,")
-        self.actions[Tab.OPTIONS].setToolTip("All build and run options (Ctrl+,)")
-        self._icons[self.actions[Tab.OPTIONS]] = "options"
+            menu.addAction(dock.toggleViewAction())
+            self._register(dock.toggleViewAction(), self._is_open, "options" if tab is Tab.OPTIONS else "")
+        self._by_symbol["options"].setShortcut("Ctrl+,")
+        self._by_symbol["options"].setToolTip("All build and run options (Ctrl+,)")
         add(menu, "Reset &Layout", self._docks.reset, when=self._is_open)
         menu.addSeparator()
         schemes = QActionGroup(self)
@@ -233,16 +203,16 @@ class Commands(QObject):
         spacer = QWidget()
         spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
 
-        def add_buttons(*titles: str, labelled: bool) -> None:
-            for title in titles:
-                bar.addAction(self.actions[title])
-                button = bar.widgetForAction(self.actions[title])
+        def add_buttons(*symbols: str, labelled: bool) -> None:
+            for symbol in symbols:
+                bar.addAction(self._by_symbol[symbol])
+                button = bar.widgetForAction(self._by_symbol[symbol])
                 if labelled and isinstance(button, QToolButton):
                     button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
 
-        add_buttons("Open", "Save", "Back", "Forward", labelled=False)
+        add_buttons("open", "save", "back", "forward", labelled=False)
         bar.addSeparator()
-        add_buttons("Run", "Check", "Pause", "Step", "Stop", labelled=True)
+        add_buttons("run", "check", "pause", "step", "stop", labelled=True)
         bar.addSeparator()
         for widget in (
             plain_label("Target", muted=True),
@@ -258,19 +228,13 @@ class Commands(QObject):
         bar.addWidget(plain_label("Threads", muted=True))
         bar.addWidget(controls.threads())
         bar.addWidget(spacer)
-        add_buttons(Tab.OPTIONS, labelled=True)
+        add_buttons("options", labelled=True)
         return bar
 
     def _update(self) -> None:
         for action, condition in self._conditions.items():
             action.setEnabled(bool(condition()))
-        self.actions["Pause"].setChecked(self._session.runner.paused)
-
-    def _paint_icons(self) -> None:
-        colours = theme.colours()
-        inks = {"run": colours.good, "check": colours.accent, "stop": colours.error}
-        for action, symbol in self._icons.items():
-            action.setIcon(icon(symbol, inks.get(symbol)))
+        self._by_symbol["pause"].setChecked(self._session.runner.paused)
 
     def _list_recent(self) -> None:
         documents = self._documents
@@ -283,7 +247,5 @@ class Commands(QObject):
         self._recent.addAction("Clear List").triggered.connect(documents.forget_recent)
 
     def _show_keys(self) -> None:
-        keys = {
-            title: QKeySequence.listToString(action.shortcuts()) for title, action in self.actions.items()
-        }
-        dialogs.show_keys(self._window, [(title, text) for title, text in keys.items() if text])
+        keys = [(title_of(action), QKeySequence.listToString(action.shortcuts())) for action in self.actions]
+        dialogs.show_keys(self._window, [(title, text) for title, text in keys if text])

@@ -8,7 +8,7 @@ from inspector.ui import theme
 from inspector.ui.settings import Settings
 from inspector.ui.tabs import Tab
 from inspector.ui.widgets.controls import flat_button
-from inspector.ui.widgets.icons import MutedIcon
+from inspector.ui.widgets.icons import ThemedIcon
 from inspector.ui.widgets.text import heading
 from inspector.ui.widgets.view import control_bar
 from inspector.ui.workspace import Workspace
@@ -34,7 +34,7 @@ class Dock(QDockWidget):
         self._close.setFixedSize(16, 16)
         self._close.clicked.connect(self.toggleViewAction().trigger)
         self.setTitleBarWidget(control_bar(self.heading, None, self._close))
-        MutedIcon(self._close, "close")
+        ThemedIcon(self._close, "close")
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """With a title bar of our own, a floating one gets no frame from the desktop."""

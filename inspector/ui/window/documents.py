@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
-from inspector.model.progress import Progress
 from inspector.model.verdict import Assessment, Gap
 from inspector.trace.files import atomic_write
 from inspector.trace.trace import Trace
@@ -90,7 +89,7 @@ class Documents(QObject):
             return
         files = tuple(str(Path(path).absolute()) for path in paths)
         known = next((entry for entry in self._settings.recent if entry.files == files), Recent(files))
-        chosen = Recent(files, self._workspace.build_options, self._workspace.run_options)
+        chosen = Recent(files, *self._workspace.options)
         entry = known if self._session.title or chosen == Recent(files) else chosen
         self._session.open(files, (entry.build, entry.run))
 
@@ -104,7 +103,7 @@ class Documents(QObject):
         title = "Add Files" if workspace.paths else "Add the Traced Binary or Its .su Files"
         if (paths := dialogs.ask_files(self._window, title, str(self._folder()))) and self.may_discard():
             files = list(dict.fromkeys([*session.files, *paths]))
-            session.open(files, (workspace.build_options, workspace.run_options))
+            session.open(files, workspace.options)
 
     def close(self) -> None:
         if self.may_discard():
@@ -143,23 +142,18 @@ class Documents(QObject):
     def export_findings(self) -> None:
         workspace = self._workspace
         if path := self._ask_destination("Export Findings", ".sarif"):
-            self._write(
-                path,
-                _write_findings,
-                workspace.trace and workspace.trace.snapshot(),
-                workspace.findings,
-                path,
-            )
+            trace = workspace.trace and workspace.trace.snapshot()
+            self._write(path, _write_findings, trace, workspace.findings, path)
 
     def export_output(self) -> None:
         trace = self._workspace.trace
         if trace and (path := self._ask_destination("Export Program Output", ".txt")):
             self._write(path, _write_output, trace.snapshot(), path)
 
-    def export_picture(self, view: QWidget, *, vector: bool) -> None:
-        if path := self._ask_destination("Export View", ".svg" if vector else ".png"):
+    def export_picture(self, suffix: str) -> None:
+        if path := self._ask_destination("Export View", suffix):
             try:
-                save_picture(view, path, vector=vector)
+                save_picture(self._bench.view(), path, vector=suffix == ".svg")
             except InputError as error:
                 self._session.report(error)
             else:
@@ -201,7 +195,7 @@ class Documents(QObject):
             elif copy := dialogs.ask_destination(self._window, "Save a Copy", Path.cwd() / path.name):
                 write_source(path, text, copy)
                 workspace.source_saved.emit()
-                self._session.open_program((str(copy),), (workspace.build_options, workspace.run_options))
+                self._session.open_program((str(copy),), workspace.options)
         except (InputError, OSError) as error:
             self._session.report(error if isinstance(error, InputError) else InputError(str(error)))
 
@@ -219,18 +213,18 @@ class Documents(QObject):
     def _note_recent(self) -> None:
         files, workspace = self._session.files, self._workspace
         if files and not is_example_file(Path(files[0])):
-            options = (workspace.build_options, workspace.run_options)
-            self._settings.note_recent(Recent(files, *options) if workspace.paths else Recent(files))
+            self._settings.note_recent(
+                Recent(files, *workspace.options) if workspace.paths else Recent(files)
+            )
 
 
-def _write_findings(trace: Trace | None, findings: list[Finding], path: Path, progress: Progress) -> None:
+def _write_findings(trace: Trace | None, findings: list[Finding], path: Path) -> None:
     """A run's are those that the command line gives, with the same verdict."""
     from inspector.analysis.findings import assess
     from inspector.exports.sarif import write_sarif
 
-    write_sarif(
-        assess(trace) if trace else Assessment(findings, [Gap("Nothing was run.", incomplete=True)]), path
-    )
+    result = assess(trace) if trace else Assessment(findings, [Gap("Nothing was run.", incomplete=True)])
+    write_sarif(result, path)
 
 
 def _write_output(trace: Trace, path: Path) -> None:

@@ -42,20 +42,18 @@ class History(QObject):
         ):
             signal.connect(self._note_move)
 
-    @property
     def can_go_back(self) -> bool:
         return self._index > 0
 
-    @property
     def can_go_forward(self) -> bool:
         return self._index < len(self._places) - 1
 
     def back(self) -> None:
-        if self.can_go_back:
+        if self.can_go_back():
             self._go(self._index - 1)
 
     def forward(self) -> None:
-        if self.can_go_forward:
+        if self.can_go_forward():
             self._go(self._index + 1)
 
     def clear(self) -> None:

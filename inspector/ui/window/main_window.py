@@ -1,5 +1,6 @@
 """Puts the window together, and takes the events that belong to all of it."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
@@ -21,7 +22,7 @@ from inspector.ui.widgets import focus
 from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.time_axis import press_key
 from inspector.ui.widgets.view import stacked
-from inspector.ui.window.commands import Commands
+from inspector.ui.window.commands import Commands, title_of
 from inspector.ui.window.docks import Docks
 from inspector.ui.window.documents import Documents
 from inspector.ui.window.palette import Choice, Palette
@@ -103,24 +104,7 @@ class MainWindow(QMainWindow):
             self.show_palette()
 
     def show_palette(self) -> None:
-        choices = [
-            Choice(title, action.shortcut().toString(), action.trigger)
-            for title, action in self.commands.actions.items()
-            if action.isEnabled()
-        ]
-        for finding in self.workspace.findings:
-            choices.append(
-                Choice(finding.message, finding.kind, partial(go_to_finding, self.workspace, finding))
-            )
-        for entry in self.documents.recent:
-            choices.append(
-                Choice(name_of_files(entry.files), "recent", partial(self.documents.open, entry.files))
-            )
-        choices += [
-            Choice(each.label, "function", partial(self.functions.choose, each))
-            for each in self.functions.entries
-        ]
-        self.command_palette.offer(choices)
+        self.command_palette.offer(list(self._choices()))
 
     def focus_next_panel(self) -> None:
         """Tab alone would take dozens of presses to cross a view."""
@@ -154,6 +138,17 @@ class MainWindow(QMainWindow):
         self.hide()
         self.workspace.jobs.close()
         event.accept()
+
+    def _choices(self) -> Iterator[Choice]:
+        for action in self.commands.actions:
+            if action.isEnabled():
+                yield Choice(title_of(action), action.shortcut().toString(), action.trigger)
+        for finding in self.workspace.findings:
+            yield Choice(finding.message, finding.kind, partial(go_to_finding, self.workspace, finding))
+        for entry in self.documents.recent:
+            yield Choice(name_of_files(entry.files), "recent", partial(self.documents.open, entry.files))
+        for function in self.functions.entries:
+            yield Choice(function.label, "function", partial(self.functions.choose, function))
 
     def _follow_dock(self, dock: QWidget) -> None:
         """The focus goes into a panel that is opened, and from one that is closed to the views."""

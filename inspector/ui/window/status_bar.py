@@ -5,11 +5,10 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from inspector.model.build import Language
 from inspector.trace.times import format_time
-from inspector.ui import theme
 from inspector.ui.session.names import describe_ending
 from inspector.ui.session.session import Session
 from inspector.ui.widgets.controls import described, flat_button
-from inspector.ui.widgets.icons import icon
+from inspector.ui.widgets.icons import ThemedIcon
 from inspector.ui.widgets.text import plain_label, plain_tooltip
 from inspector.wording import counted
 
@@ -26,6 +25,7 @@ class StatusBar(QStatusBar):
         self.state.setIndent(6)
         self.range = flat_button("Clear the range", "Views keep to this range. Click to clear it (Esc).")
         self.range.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        ThemedIcon(self.range, "close", "accent")
         self.activity = plain_label(muted=True)
         self.progress = described(QProgressBar(textVisible=False), "Progress")
         self.progress.setFixedWidth(140)
@@ -51,7 +51,6 @@ class StatusBar(QStatusBar):
             signal.connect(self._show_state)
         self.range.clicked.connect(lambda: workspace.select_range(None))
         workspace.selected_range_changed.connect(self._show_range)
-        theme.notifier().changed.connect(self._show_range)
         self._show_range()
         self._show_jobs()
 
@@ -61,7 +60,6 @@ class StatusBar(QStatusBar):
         if trace and span:
             start, end = (format_time(trace.clock, time) for time in span)
             self.range.setText(f"Selected: {start} to {end}")
-            self.range.setIcon(icon("close", theme.colours().accent))
 
     def _show_state(self) -> None:
         workspace, trace = self._session.workspace, self._session.workspace.trace
@@ -94,8 +92,7 @@ class StatusBar(QStatusBar):
             widget.setVisible(bool(tasks))
         if tasks:
             task = tasks[-1]
-            self.activity.setText(
-                self.fontMetrics().elidedText(task.activity, Qt.TextElideMode.ElideMiddle, 520)
-            )
+            activity = self.fontMetrics().elidedText(task.activity, Qt.TextElideMode.ElideMiddle, 520)
+            self.activity.setText(activity)
             self.progress.setMaximum(0 if task.fraction is None else PROGRESS_STEPS)
             self.progress.setValue(round((task.fraction or 0) * PROGRESS_STEPS))

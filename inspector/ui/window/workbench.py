@@ -4,20 +4,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QLineEdit,
-    QSizePolicy,
-    QSplitter,
-    QTabWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QSplitter, QTabWidget, QWidget
 
 from inspector.model.finding import Severity
 from inspector.ui import theme
 from inspector.ui.lazy_views import SINGLE_VIEWS, LazyView, MakeView
 from inspector.ui.panels.findings import go_to_finding
 from inspector.ui.session.examples import BEFORE_THE_FIX, ExamplePlayer
+from inspector.ui.session.names import was_checked
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
 from inspector.ui.tabs import Tab
@@ -50,9 +44,7 @@ class Workbench(QWidget):
         self._workspace = workspace = session.workspace
         self._steering = False  # the user has not chosen a tab since the trace came
         self.explanation, self.staleness = Banner(Severity.NOTE), Banner(Severity.WARNING)
-        self.staleness.button.offer(
-            "Run Again", lambda: session.run_again() if workspace.confirm_options() else None
-        )
+        self.staleness.button.offer("Run Again", self._run_again)
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Views")
         self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -91,7 +83,7 @@ class Workbench(QWidget):
             QTimer.singleShot(MAKING_PAUSE_MS, self, self.make_views)
 
     def editing_view(self) -> View | None:
-        return next((page.view for page in self.findChildren(LazyView) if page.edited_file), None)
+        return next((view for view in self.findChildren(View) if view.edited_file), None)
 
     def show_tab(self, tab: Tab) -> None:
         self.tabs.setCurrentWidget(self._pages[tab])
@@ -137,6 +129,11 @@ class Workbench(QWidget):
         view = self.view()
         assert isinstance(view, CompareView)
         view.show_beside_baseline(tab, BEFORE_THE_FIX)
+
+    def _run_again(self) -> None:
+        """Run or Check, whichever made the present trace."""
+        if self._workspace.confirm_options():
+            self._session.run(check=was_checked(self._workspace.trace))
 
     def _show_notices(self) -> None:
         example = self.examples.current

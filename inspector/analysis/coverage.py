@@ -1,10 +1,12 @@
 """What a trace leaves unchecked, or checked less."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 
+from inspector.model.directive import Directive
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.verdict import Gap
-from inspector.trace.records import Ending
+from inspector.trace.records import Ending, Site
 from inspector.trace.trace import Trace
 
 NEVER_RAN = "These OpenMP constructs never ran."
@@ -21,6 +23,20 @@ def coverage_of(trace: Trace, findings: Iterable[Finding]) -> list[Gap]:
     elif any(site.location.function in _STARTS_PROGRAMS for site in trace.sites):
         gaps.append(Gap("The program started other programs, which were not checked."))
     return sorted(dict.fromkeys(gaps), key=lambda gap: (not gap.incomplete, gap.message == NEVER_RAN))
+
+
+def never_run(unmarked: Sequence[Directive], sites: Iterable[Site]) -> list[Gap]:
+    """`unmarked` are the constructs from whose lines no code ran."""
+    # A call that the optimiser merged carries no construct's line, but its site names them.
+    visited = {
+        (PurePath(site.location.file).name, line)
+        for site in (sites if unmarked else ())
+        if site.location.other_lines or not site.address
+        for line in (site.location.line, *site.location.other_lines)
+    }
+    places = dict.fromkeys(each.location for each in unmarked)
+    missed = tuple(each for each in places if (PurePath(each.file).name, each.line) not in visited)
+    return [Gap(NEVER_RAN, missed)] if missed else []
 
 
 def _of_ending(trace: Trace) -> Iterator[Gap]:

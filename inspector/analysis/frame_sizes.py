@@ -1,7 +1,6 @@
 """Turns depth in frames into depth in bytes, for a trace whose producer knew only function names."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,12 +17,6 @@ _DEEPEST = 0xFFFF_FFFF
 
 def lacks_sizes(trace: Trace) -> bool:
     return trace.depth_unit is DepthUnit.FRAMES and any(track.stack for track in trace.tracks)
-
-
-def sizes_in_binary(path: Path) -> dict[str, int]:
-    from inspector.analysis.frames.program import frame_sizes
-
-    return frame_sizes(path)
 
 
 def add_frame_sizes(trace: Trace, sizes: Mapping[str, int]) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from inspector.analysis.frame_sizes import add_frame_sizes, lacks_sizes, plain_name, sizes_in_binary
+from inspector.analysis.frame_sizes import add_frame_sizes, lacks_sizes, plain_name
 from inspector.elf.dwarf.debug_info import DebugInfo
 from inspector.elf.file import ELF_MAGIC, SHF_EXECINSTR, Elf
 from inspector.model.build import Build
@@ -49,7 +49,10 @@ def add_symbols(trace: Trace, paths: Sequence[Path], progress: Progress) -> None
         progress(f"Reading {path.name}", None)
         if is_binary(path):
             _name_from_binary(trace, Elf.open(path), path)
-            sizes = (sizes_in_binary(path) if lacks_sizes(trace) else {}) | sizes
+            if lacks_sizes(trace):
+                from inspector.analysis.frames.program import frame_sizes
+
+                sizes = frame_sizes(path) | sizes
         elif is_stack_usage(path):
             listed += read_stack_usage(path)
         else:

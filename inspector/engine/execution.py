@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec.structs import replace
 
-from inspector.analysis.never_run import never_run
+from inspector.analysis.coverage import never_run
 from inspector.compiled.library import load
 from inspector.compiled.registry import COMPILED
 from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_signal

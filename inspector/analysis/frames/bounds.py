@@ -15,11 +15,6 @@ _NO_PATH = -1
 _CYCLE_KEPT = 16
 
 
-class Bound(NamedTuple):
-    path: int
-    causes: tuple[Cause, ...]  # one of each kind
-
-
 class _Worst(NamedTuple):
     """Each is an index into the paths."""
 
@@ -40,12 +35,13 @@ class Bounds:
             if node not in self._worst:
                 self._visit(node)
 
-    def of(self, node: Node) -> Bound:
+    def of(self, node: Node) -> tuple[int, tuple[Cause, ...]]:
+        """Its worst path, and one cause of each kind."""
         worst = self._worst[node]
         causes = (
             tuple(worst.causes[kind] for kind in CauseKind if kind in worst.causes) if worst.causes else ()
         )
-        return Bound(self._whole(worst), causes)
+        return self._whole(worst), causes
 
     def _visit(self, root: Node) -> None:
         """Depth first, without Python's recursion: a chain of calls may be thousands long."""

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from struct import iter_unpack
 
@@ -128,7 +128,7 @@ class Program:
         self._globals: dict[str, Function] = {}
         self._variables: set[str] = set()
         self._replaced: dict[Function, Function] = {}  # weak definitions that lose to another
-        self._resolved: dict[tuple[Module, int], Callee] = {}
+        self.callee_at = cache(self._find_callee)
         self._link()
         everything = (function for module in self.modules for function in module.functions.values())
         self.functions = [function for function in everything if function not in self._replaced]
@@ -138,12 +138,9 @@ class Program:
         """Whether no other code can hand it a pointer to a function."""
         return "main" in self._globals
 
-    def callee_at(self, module: Module, address: int) -> Callee:
-        if (module, address) not in self._resolved:
-            target = module.through_plt(address)
-            found = self.function_at(module, target) or module.image.names.get(target)
-            self._resolved[module, address] = found or f"code at {address:#x}"
-        return self._resolved[module, address]
+    def _find_callee(self, module: Module, address: int) -> Callee:
+        target = module.through_plt(address)
+        return self.function_at(module, target) or module.image.names.get(target) or f"code at {address:#x}"
 
     def function_at(self, module: Module, address: int) -> Callee | None:
         """None for a variable. An undefined symbol may be either, and counts as a function."""

@@ -14,6 +14,7 @@ from inspector.toolchain.targets import is_s390x
 from inspector.trace.events import Kind, ThreadType
 from inspector.trace.records import Clock, Ending, ThreadInfo
 from inspector.trace.trace import Trace
+from inspector.wording import listed
 
 _PAGE = 4096
 _RED_ZONE = 128
@@ -37,8 +38,7 @@ class StackAdvice(Struct, frozen=True):
         """Never in MiB, since a rounded size may be too small."""
         text = f"Safe {self.setting}: {self.size >> 10} KiB"
         if self.team_sizes:
-            *fewer, most = map(str, self.team_sizes)
-            sizes = f"{', '.join(fewer)} and {most}" if fewer else most
+            sizes = listed([*map(str, self.team_sizes)])
             text += f" for teams of {sizes} thread{'s' * (sizes != '1')}, as in this run"
         if self.initial_size:
             text += f"; the initial thread also needs `ulimit -s {self.initial_size >> 10}`"

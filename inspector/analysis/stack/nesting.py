@@ -13,6 +13,7 @@ import numpy as np
 
 from inspector.analysis.stack.libomp import Costs
 from inspector.analysis.stack.task_frames import SHIFT, Holds, Tasks, measure_tasks, packed
+from inspector.analysis.teams.columns import looked_up
 from inspector.analysis.teams.index import index_of
 from inspector.trace.events import Kind, TaskFlag
 from inspector.trace.table import Column
@@ -185,20 +186,11 @@ def _children_start_at(tasks: Tasks, throttling: int, costs: Costs) -> Column:
 def _parents(trace: Trace, tasks: Tasks) -> tuple[Column, Column]:
     """The row of each task's parent, or -1 unless it may run while that waits; and whether it is untied."""
     created = np.flatnonzero(trace.events["kind"] == np.uint8(Kind.TASK_CREATE))
-    if not len(created):
-        return np.full(len(tasks.number), -1), np.zeros(len(tasks.number), bool)
-    values, children = trace.events["value"][created], trace.events["subject"][created]
+    children, values = trace.events["subject"][created], trace.events["value"][created]
     # The numbers grow for as long as the program runs, so they are searched and not used as indexes.
-    creations = _positions(children, tasks.number)
-    flags = values[creations]
+    flags = looked_up(children, values, tasks.number, -1)
     # A team of one defers no task, but a larger one would.
-    may_wait = (creations >= 0) & ((flags & TaskFlag.UNDEFERRED.value == 0) | tasks.is_alone)
-    parents = np.where(may_wait, _positions(tasks.number, flags >> 32), -1)
+    may_wait = (flags >= 0) & ((flags & TaskFlag.UNDEFERRED.value == 0) | tasks.is_alone)
+    parents = np.full(len(flags), -1)
+    parents[may_wait] = looked_up(tasks.number, np.arange(len(flags)), flags[may_wait] >> 32, -1)
     return parents, may_wait & (flags & TaskFlag.UNTIED.value != 0)
-
-
-def _positions(column: Column, wanted: Column) -> Column:
-    """-1 for those that it lacks."""
-    order = np.argsort(column, kind="stable")
-    found = order.take(column[order].searchsorted(wanted.astype(column.dtype)), mode="clip")
-    return np.where(column[found] == wanted, found, -1)

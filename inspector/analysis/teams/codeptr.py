@@ -6,7 +6,7 @@ import numpy as np
 
 from inspector.analysis.teams.columns import Rows, among
 from inspector.analysis.teams.event import event_at
-from inspector.analysis.teams.index import JOINS, TEAM_BARRIERS, index_of
+from inspector.analysis.teams.index import JOINS, TEAM_BARRIERS, index_of, neighbours
 from inspector.analysis.teams.labels import name_detail, name_kind
 from inspector.analysis.teams.spans import strides
 from inspector.analysis.teams.words import at_site, locations_of
@@ -83,12 +83,12 @@ def _may_be_null(trace: Trace, rows: Column) -> Column:
     excused |= (kinds == Kind.MUTEX_RELEASED.value) & (details == Mutex.CRITICAL.value)
     # In GCC's combined constructs the runtime begins a worker's loop, before any user code.
     work = np.flatnonzero(kinds == Kind.WORK_BEGIN.value)
-    before = Rows(trace.events, _neighbours(trace, rows[work], -1))
+    before = Rows(trace.events, neighbours(trace, rows[work], -1))
     excused[work] = (before["kind"] == Kind.IMPLICIT_TASK_BEGIN.value) & (before["value"] & 0xFFFF != 0)
     # It also forks the region in which each team of a league begins.
     forks = np.flatnonzero(kinds == Kind.PARALLEL_BEGIN.value)
     if len(forks):
-        before = Rows(trace.events, _neighbours(trace, rows[forks], -1))
+        before = Rows(trace.events, neighbours(trace, rows[forks], -1))
         begins, ends = index_of(trace).regions.until(int(rows[-1]))
         leagues = trace.events["detail"][begins] == 1
         in_league = np.searchsorted(begins[leagues], rows[forks]) > np.searchsorted(
@@ -100,7 +100,7 @@ def _may_be_null(trace: Trace, rows: Column) -> Column:
 
 def _may_be_inside(trace: Trace, rows: Column, in_runtime: Column) -> Column:
     """A tail call that ends an outlined body returns into the runtime. Its result cannot be used."""
-    events, after = Rows(trace.events, rows), Rows(trace.events, _neighbours(trace, rows, 1))
+    events, after = Rows(trace.events, rows), Rows(trace.events, neighbours(trace, rows, 1))
     uses_result = among(events["kind"], (Kind.WORK_BEGIN, Kind.MASKED_BEGIN)) & (
         events["detail"] != Work.TASKLOOP.value
     )
@@ -109,16 +109,6 @@ def _may_be_inside(trace: Trace, rows: Column, in_runtime: Column) -> Column:
     ends_body = joins | among(after["kind"], _BODY_ENDS) | in_runtime[after["site"]] | (after["site"] == 0)
     is_join = (events["kind"] == Kind.SYNC_END.value) & among(events["detail"], JOINS)
     return np.asarray(is_join | ends_body & ~uses_result)
-
-
-def _neighbours(trace: Trace, rows: Column, step: int) -> Column:
-    """The same thread's next or previous event. Where there is none, the event itself."""
-    found = rows.copy()
-    for thread, own in rows_by_key(trace.events["thread"][rows]):
-        track = trace.tracks[thread].events["row"]
-        if len(track):
-            found[own] = track.take(np.searchsorted(track, rows[own].astype(np.uint32)) + step, mode="clip")
-    return found
 
 
 def _finding(trace: Trace, rows: Column) -> Finding:

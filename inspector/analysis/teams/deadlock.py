@@ -28,10 +28,10 @@ def wait_groups(moment: Moment) -> dict[Wait, list[int]]:
 def stuck_threads(trace: Trace, moment: Moment) -> set[int]:
     """The waiting threads that nothing can release."""
     groups = wait_groups(moment)
-    if _ends_hung(trace, moment):
-        return {thread for threads in groups.values() for thread in threads}
-    ended = {thread.id for thread in moment.threads.values() if thread.state is State.ABSENT}
     stuck = {thread for threads in groups.values() for thread in threads}
+    if _ends_hung(trace, moment):
+        return stuck
+    ended = {thread.id for thread in moment.threads.values() if thread.state is State.ABSENT}
     while free := [
         wait
         for wait in groups
@@ -119,15 +119,13 @@ def _clause(trace: Trace, moment: Moment, wait: Wait, threads: list[int]) -> str
 def _whereabouts(moment: Moment, groups: dict[Wait, list[int]]) -> list[str]:
     """Of awaited threads that do not wait themselves."""
     awaited = {thread for wait in groups for thread in wait.awaited or ()}
-    return [
-        threads_do(threads, *verbs)
-        for state, verbs in (
-            (State.ABSENT, ("has ended", "have ended")),
-            (State.IDLE, ("has left the region and is idle", "have left the region and are idle")),
-        )
-        if (
-            threads := [
-                each.id for each in moment.threads.values() if each.id in awaited and each.state is state
-            ]
-        )
-    ]
+    clauses = []
+    for state, verbs in (
+        (State.ABSENT, ("has ended", "have ended")),
+        (State.IDLE, ("has left the region and is idle", "have left the region and are idle")),
+    ):
+        if threads := [
+            each.id for each in moment.threads.values() if each.id in awaited and each.state is state
+        ]:
+            clauses.append(threads_do(threads, *verbs))
+    return clauses

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from operator import itemgetter
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,7 +11,7 @@ from inspector.analysis.teams.columns import Rows, among, group_starts, keyed, s
 from inspector.analysis.teams.spans import STRIDE, Latest, Selector, Spans, strides
 from inspector.trace.events import Counter, Kind, Sync, TaskStatus
 from inspector.trace.table import Column, Table
-from inspector.trace.trace import Trace
+from inspector.trace.trace import Trace, rows_by_key
 
 JOINS = (Sync.BARRIER_PARALLEL, Sync.BARRIER_TEAMS)
 TEAM_BARRIERS = (
@@ -27,10 +28,20 @@ _TASK_ENDS = (TaskStatus.COMPLETE, TaskStatus.CANCEL, TaskStatus.LATE_FULFILL, T
 _ORDINAL = np.dtype([("ordinal", "<u4")])
 
 
+def of_kind(kind: Kind, details: Iterable[int] | None = None) -> Selector:
+    if details is None:
+        return lambda rows: rows["kind"] == kind.value
+    return lambda rows: (rows["kind"] == kind.value) & among(rows["detail"], details)
+
+
+arrives = of_kind(Kind.SYNC_BEGIN, TEAM_BARRIERS)
+begins_other_wait = of_kind(Kind.WAIT_BEGIN, _OTHER_WAITS)
+
+
 class TraceIndex:
     def __init__(self, events: Table) -> None:
         self._events = events
-        thread, subject = _column("thread"), _column("subject")
+        thread, subject = itemgetter("thread"), itemgetter("subject")
         self.regions = Spans(events, of_kind(Kind.PARALLEL_BEGIN), of_kind(Kind.PARALLEL_END), subject)
         self.teams = Spans(events, of_kind(Kind.TEAM), of_kind(Kind.PARALLEL_END), subject)
         self.members = Spans(
@@ -93,9 +104,19 @@ def rows_of(trace: Trace, last: int, *kinds: Kind, first: int = 0) -> Column:
     return np.concatenate([np.empty(0, np.int64), *found])
 
 
+def neighbours(trace: Trace, rows: Column, step: int) -> Column:
+    """The same thread's next or previous event. Where there is none, the event itself."""
+    found = rows.copy()
+    for thread, own in rows_by_key(trace.events["thread"][rows]):
+        track = trace.tracks[thread].events["row"]
+        if len(track):
+            found[own] = track.take(np.searchsorted(track, rows[own].astype(np.uint32)) + step, mode="clip")
+    return found
+
+
 def latest_by_thread(trace: Trace, *kinds: Kind) -> Latest:
     """An index for one analysis, which the trace does not keep."""
-    return Latest(trace.events, lambda rows: among(rows["kind"], kinds), _column("thread"))
+    return Latest(trace.events, lambda rows: among(rows["kind"], kinds), itemgetter("thread"))
 
 
 def fork_sites(trace: Trace, forks: Column) -> Column:
@@ -108,14 +129,6 @@ def fork_sites(trace: Trace, forks: Column) -> Column:
     placed = [site for site in np.unique(following["site"]).tolist() if trace.sites[site].location.line]
     own = (following["subject"] == trace.events["subject"][forks]) & np.isin(following["site"], placed)
     return np.where(own, following["site"], sites)
-
-
-def arrives(rows: Rows) -> Column:
-    return of_kind(Kind.SYNC_BEGIN, TEAM_BARRIERS)(rows)
-
-
-def begins_other_wait(rows: Rows) -> Column:
-    return of_kind(Kind.WAIT_BEGIN, _OTHER_WAITS)(rows)
 
 
 def counter_key(owners: Column, barrier: int | Column, counter: int) -> Column:
@@ -135,16 +148,6 @@ def _counter_set(rows: Rows) -> Column:
         counter_key(rows["thread"], rows["value"] & 3, WORKER_ARRIVAL),
         np.where(of_thread, rows["thread"], rows["subject"]).astype(np.int64) << 5 | rows["detail"],
     )
-
-
-def of_kind(kind: Kind, details: Iterable[int] | None = None) -> Selector:
-    if details is None:
-        return lambda rows: rows["kind"] == kind.value
-    return lambda rows: (rows["kind"] == kind.value) & among(rows["detail"], details)
-
-
-def _column(name: str) -> Selector:
-    return lambda rows: rows[name]
 
 
 def _holder(rows: Rows) -> Column:

@@ -14,7 +14,7 @@ from inspector.analysis.teams.index import index_of, latest_by_thread
 from inspector.analysis.teams.spans import strides
 from inspector.analysis.teams.words import at_site, locations_of, name_mutex
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
-from inspector.trace.events import MUTEX_TRIES, Kind, Mutex
+from inspector.trace.events import IMPLICIT_TASK_KINDS, MUTEX_TRIES, Kind, Mutex
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.wording import sentence
@@ -161,13 +161,7 @@ def _mixed(values: Column) -> Column:
 def _actors(trace: Trace, rows: Column, last: int) -> Iterator[tuple[str, int]]:
     """One thread cannot deadlock with itself, but its tasks and chunks could have gone to others."""
     threads = trace.events["thread"][rows]
-    bounds = (
-        Kind.TASK_SCHEDULE,
-        Kind.DISPATCH,
-        Kind.WORK_END,
-        Kind.IMPLICIT_TASK_BEGIN,
-        Kind.IMPLICIT_TASK_END,
-    )
+    bounds = (Kind.TASK_SCHEDULE, Kind.DISPATCH, Kind.WORK_END, *IMPLICIT_TASK_KINDS)
     contexts = latest_by_thread(trace, *bounds).before(threads, rows)
     tasks = trace.events["subject"][index_of(trace).tasks.until(last)[0]]
     explicit = np.isin(trace.events["subject"][contexts], tasks)

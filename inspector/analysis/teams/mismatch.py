@@ -17,7 +17,7 @@ from inspector.analysis.teams.spans import Latest
 from inspector.analysis.teams.words import at_site, locations_of, name_mutex
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.trace.events import CancelFlag, Kind, Mutex, Sync, Work
+from inspector.trace.events import IMPLICIT_TASK_KINDS, CancelFlag, Kind, Mutex, Sync, Work
 from inspector.trace.records import Clock
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
@@ -28,7 +28,6 @@ _DIRECTIVE = re.compile(
 )
 _LOOPS = (Work.LOOP, Work.LOOP_STATIC, Work.LOOP_DYNAMIC, Work.LOOP_GUIDED, Work.LOOP_OTHER)
 _CONSTRUCTS = {Work.SINGLE_EXECUTOR: "single", Work.SECTIONS: "sections"} | dict.fromkeys(_LOOPS, "loop")
-_REGION_BOUNDS = (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
 _RULE = "All threads of a team must meet the same barriers in the same order."
 _LOST_CALLS = Finding(
     FindingKind.TRUNCATED_TRACE,
@@ -70,7 +69,7 @@ class _Check:
             ]
         )
         self._constructs = latest_by_thread(
-            trace, Kind.WORK_BEGIN, Kind.WORK_END, Kind.MASKED_BEGIN, Kind.MASKED_END, *_REGION_BOUNDS
+            trace, Kind.WORK_BEGIN, Kind.WORK_END, Kind.MASKED_BEGIN, Kind.MASKED_END, *IMPLICIT_TASK_KINDS
         )
         self._criticals = Latest(trace.events, _bounds_critical, lambda rows: rows["thread"])
         cancels = Rows(trace.events, rows_of(trace, last, Kind.CANCEL))
@@ -198,7 +197,7 @@ class _Check:
 def _bounds_critical(rows: Rows) -> Column:
     of_mutex = among(rows["kind"], (Kind.MUTEX_ACQUIRED, Kind.MUTEX_RELEASED))
     is_critical = among(rows["detail"], (Mutex.CRITICAL, Mutex.ORDERED))
-    return np.asarray(of_mutex & is_critical | among(rows["kind"], _REGION_BOUNDS))
+    return np.asarray(of_mutex & is_critical | among(rows["kind"], IMPLICIT_TASK_KINDS))
 
 
 def _opens_construct(rows: Rows, single_counts: Column) -> Column:

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from inspector.analysis.teams.columns import Rows, among
-from inspector.analysis.teams.index import index_of, latest_by_thread, rows_of
-from inspector.trace.events import Kind
+from inspector.analysis.teams.columns import among
+from inspector.analysis.teams.index import index_of, latest_by_thread, neighbours, rows_of
+from inspector.trace.events import IMPLICIT_TASK_KINDS, Kind
 from inspector.trace.stacks import frame_rows
 from inspector.trace.table import Column, Table
 from inspector.trace.trace import Trace, Track, rows_by_key
 
-_MEMBERSHIP = (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
-_OF_A_REGION = (Kind.PARALLEL_BEGIN, Kind.PARALLEL_END, Kind.TEAM, Kind.CANCEL, *_MEMBERSHIP)
+_OF_A_REGION = (Kind.PARALLEL_BEGIN, Kind.PARALLEL_END, Kind.TEAM, Kind.CANCEL, *IMPLICIT_TASK_KINDS)
 _CONSTRUCT_BEGINS = (Kind.WORK_BEGIN, Kind.MASKED_BEGIN)
 
 
@@ -54,9 +53,8 @@ def _open_rows(trace: Trace, row: int) -> Column:
     index, subjects = index_of(trace), trace.events["subject"]
     regions = subjects[np.concatenate([index.regions.open_at(row), index.members.open_at(row)])]
     of_regions = rows_of(trace, row, *_OF_A_REGION)
-    constructs = latest_by_thread(trace, *_CONSTRUCT_BEGINS, Kind.WORK_END, Kind.MASKED_END, *_MEMBERSHIP).at(
-        row
-    )
+    bounds = (*_CONSTRUCT_BEGINS, Kind.WORK_END, Kind.MASKED_END, *IMPLICIT_TASK_KINDS)
+    constructs = latest_by_thread(trace, *bounds).at(row)
     parts = (
         of_regions[np.isin(subjects[of_regions], regions)],
         constructs[among(trace.events["kind"][constructs], _CONSTRUCT_BEGINS)],
@@ -77,15 +75,10 @@ def _latest_barriers(trace: Trace, row: int, regions: Column) -> Column:
     for _, own in rows_by_key(subjects[arrivals]):
         parts.append(arrivals[own][ordinals[arrivals[own]] >= ordinals[arrivals[own]].max() - 1])
     latest = np.concatenate(parts)
-    parts = [begins[latest], ends[latest][ends[latest] <= row]]
     # The wait that follows an arrival tells what type its barrier is.
-    for thread, own in rows_by_key(trace.events["thread"][begins[latest]]):
-        track = trace.tracks[thread].events["row"]
-        following = track.take(
-            np.add.outer(track.searchsorted(begins[latest[own]]), (1, 2)).ravel(), mode="clip"
-        )
-        parts.append(following[Rows(trace.events, following)["kind"] == Kind.WAIT_BEGIN.value])
-    return np.concatenate(parts)
+    following = np.concatenate([neighbours(trace, begins[latest], step) for step in (1, 2)])
+    waits = following[trace.events["kind"][following] == Kind.WAIT_BEGIN.value]
+    return np.concatenate([begins[latest], ends[latest][ends[latest] <= row], waits])
 
 
 def _stack_rows(stack: Table, times: Column) -> Column:

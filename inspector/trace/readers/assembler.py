@@ -9,6 +9,7 @@ import numpy as np
 from inspector.trace.checks import known_events, wild_ids
 from inspector.trace.events import (
     EVENT,
+    IMPLICIT_TASK_KINDS,
     MUTEX_KINDS,
     MUTEX_TRIES,
     SYNC_KINDS,
@@ -44,9 +45,8 @@ def _any_of(*kinds: Kind) -> Column:
 
 
 _REDUCTION = (Kind.REDUCTION_BEGIN, Kind.REDUCTION_END)
-_IMPLICIT_TASK = (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
 _IS_SYNC = _any_of(*SYNC_KINDS)
-_IS_IMPLICIT_TASK = _any_of(*_IMPLICIT_TASK)
+_IS_IMPLICIT_TASK = _any_of(*IMPLICIT_TASK_KINDS)
 _NAMES_REGION = _any_of(
     *SYNC_KINDS, *_REDUCTION, Kind.WORK_BEGIN, Kind.WORK_END, Kind.MASKED_BEGIN, Kind.MASKED_END, Kind.CANCEL
 )

@@ -42,11 +42,7 @@ def judging(source: str | bytes, path: str) -> Iterator[Callable[[], Canonical]]
             def result() -> Canonical:
                 errors = child.communicate()[1].decode(errors="replace")
                 if child.returncode:
-                    cause = (
-                        _BEFORE_LAST_WORDS.sub("", errors.strip())
-                        or f"it ended with status {child.returncode}"
-                    )
-                    raise InputError(f"LLVM cannot read this IR: {cause}", Location(path))
+                    raise _refusal(errors.strip() or f"it ended with status {child.returncode}", path)
                 printed.seek(0)
                 verdict = msgspec.msgpack.decode(printed.read(), type=Verdict)
                 return _accepted(verdict, source if isinstance(source, str) else "", path)
@@ -62,12 +58,17 @@ def canonical(source: str | bytes, path: str = "") -> Canonical:
         return result()
 
 
+def _refusal(errors: str, path: str) -> InputError:
+    return InputError(
+        f"LLVM cannot read this IR: {_BEFORE_LAST_WORDS.sub('', errors.strip())}", Location(path)
+    )
+
+
 def _accepted(verdict: Verdict, text: str, path: str) -> Canonical:
     if found := _PARSE_ERROR.search(verdict.parse_error):
         raise InputError(found[3], Location(path, int(found[1]), column=int(found[2])))
     if verdict.parse_error:
-        cause = _BEFORE_LAST_WORDS.sub("", verdict.parse_error.strip())
-        raise InputError(f"LLVM cannot read this IR: {cause}", Location(path))
+        raise _refusal(verdict.parse_error, path)
     if verdict.printed is None:
         return Canonical(text, verdict.complaints)
     return Canonical(carry_comments(text, _INVENTED_NAMES.sub("", verdict.printed)), verdict.complaints)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
 from inspector.algorithms.integers import round_up
 from inspector.ir.syntax import split_operands
@@ -31,7 +32,7 @@ class Layout:
         self._named_types = named_types
         self._pointers: dict[int, tuple[int, int]] = {}
         self._alignments: dict[str, dict[int, int]] = {"i": {}, "f": {}, "v": {}}
-        self._shapes: dict[str, tuple[int, int]] = {}
+        self._shape = cache(self._measure)
         self._store_sizes: dict[str, int | None] = {}
         for part in f"{_DEFAULTS}-{data_layout}".split("-"):
             if found := _SPECIFICATION.fullmatch(part):
@@ -71,13 +72,8 @@ class Layout:
         """Raises `UnsizedTypeError`."""
         return self._shape(value_type)[1]
 
-    def _shape(self, value_type: str) -> tuple[int, int]:
-        """Size in bits, and alignment in bytes."""
-        if value_type not in self._shapes:
-            self._shapes[value_type] = self._measure(value_type)
-        return self._shapes[value_type]
-
     def _measure(self, value_type: str) -> tuple[int, int]:
+        """Size in bits, and alignment in bytes."""
         if value_type.startswith("ptr"):
             space = int(value_type.removeprefix("ptr addrspace(")[:-1]) if value_type != "ptr" else 0
             return self._pointers.get(space, self._pointers[0])

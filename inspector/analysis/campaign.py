@@ -95,6 +95,9 @@ class Campaign:
         stdout = self._outputs.setdefault(trial.stdout, trial.stdout)
         self.trials.append(replace(trial, findings=kept[::-1], stdout=stdout))
 
+    def identities(self) -> set[object]:
+        return set(self._sightings)
+
     def sightings(self) -> list[Sighting]:
         """The gravest first."""
         found = [*self._sightings.values(), *self._varying_output()]

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -234,8 +234,14 @@ def _instrument(
 
     if not options.race_probes:
         return run_passes()
-    # Placing race probes is the slowest pass, and a campaign checks one build many times.
-    key = (ir, source, find_compiler(options.compiler).stamp, _own_version())
+    return cached_stages((ir, source), options.compiler, run_passes)
+
+
+def cached_stages(
+    inputs: tuple[object, ...], compiler: str | None, run_passes: Callable[[], pipeline.Instrumented]
+) -> pipeline.Instrumented:
+    """Placing race probes is the slowest pass, and a campaign checks one build many times."""
+    key = (*inputs, find_compiler(compiler).stamp, _own_version())
     entry = cache.cached(
         key, ".stages", lambda output: output.write_bytes(msgspec.msgpack.encode(run_passes()))
     )

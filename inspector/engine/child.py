@@ -18,6 +18,11 @@ from inspector.model.errors import InputError
 from inspector.processes.children import STOP_SIGNAL
 
 _THREAD_STACK = 16 << 20  # static TLS comes out of it, and `ulimit -s` may leave too little for that
+# A handler of the program's that ran between its turns would escape the journal.
+_HEARD_IN_A_REPLAY = {
+    STOP_SIGNAL,
+    *(signal.Signals[f"SIG{name}"] for name in ("SEGV", "BUS", "FPE", "ILL", "TRAP", "SYS", "VTALRM")),
+}
 
 
 class SocketParent:
@@ -54,7 +59,10 @@ def main(arguments: list[str]) -> int:
     sys.stderr = os.fdopen(set_aside(os.dup(2)), "w", buffering=1)  # 2 is about to become the guest's
     sys.breakpointhook = _debug
     try:
-        Execution(parent.request(), parent).run()
+        request = parent.request()
+        if request.journals and request.journals.replays_system_calls:
+            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _HEARD_IN_A_REPLAY)
+        Execution(request, parent).run()
     except InputError as error:
         parent.send(Refusal(error.message, error.location))
     except (EOFError, ConnectionError):

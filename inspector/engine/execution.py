@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from signal import SIGSEGV
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from inspector.compiled.registry import COMPILED
 from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_signal
 from inspector.engine.host import GuestHost
 from inspector.engine.libc import CLOCK_READERS, libc_entries, refusal
-from inspector.engine.messages import Command, Growth, Report, Request
+from inspector.engine.messages import Command, Growth, Journals, Report, Request
 from inspector.engine.output import OUTPUT_LIMIT, Capture
 from inspector.engine.profile import call_counts
 from inspector.engine.recorder import Recorder
@@ -24,7 +24,9 @@ from inspector.engine.spins import Spins
 from inspector.engine.symbolizer import Symbolizer
 from inspector.machine.base import SignalInfo
 from inspector.machine.choice import machine_for
+from inspector.machine.descriptors import set_aside
 from inspector.machine.guest import Entry, GuestThread
+from inspector.machine.journal import Journal
 from inspector.machine.layout import MAY_BLOCK, OVERFLOWED, ROWS_FULL
 from inspector.machine.linking import Additions, link_program, with_archives
 from inspector.machine.memory import GuestError
@@ -74,6 +76,7 @@ class Execution:
         self._spins = Spins(machine, self._scheduler, symbolizer)
         self._detector: Detector | None = None
         self._unprobed: UnprobedCode | None = None
+        self._journal: Journal | None = None
         self._stepping = False
         self._last_batch = 0.0
         self._paused_seconds = 0.0
@@ -101,6 +104,8 @@ class Execution:
             detector.start(options.seed)
             unprobed.watch_libraries()
         runtime.start()
+        if self._request.journals:
+            self._open_journals(self._request.journals)
         self._send_batch()
         self._run_commands(wait=False)
         try:
@@ -124,7 +129,17 @@ class Execution:
         self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
         self._recorder.batch.gaps += coverage.coarse_inputs(self._request.build)
         self._unprobed = UnprobedCode(self._request.build, self._machine, self._symbolizer)
-        return Additions(guest.GUEST_SOURCES, guest.WRAPPED_SYMBOLS, guest.library_wrappers)
+        has_samples = self._request.journals and self._request.journals.follows_turns
+        sources = (*guest.GUEST_SOURCES, "samples.c") if has_samples else guest.GUEST_SOURCES
+        return Additions(sources, guest.WRAPPED_SYMBOLS, guest.library_wrappers)
+
+    def _open_journals(self, journals: Journals) -> None:
+        is_replay = journals.replays_system_calls
+        self._scheduler.turns.open(_open(journals.turns, journals.follows_turns), journals.follows_turns)
+        self._journal = Journal(_open(journals.system_calls, is_replay), self._machine.memory, is_replay)
+        self._machine.attach_journal(self._journal)
+        if is_replay and self._journal.ending:  # nothing would keep it from repeating its effects
+            self._host.stop()
 
     def _enter_folder(self) -> None:
         if folder := self._request.options.folder:
@@ -237,6 +252,11 @@ class Execution:
         self._spins.release(thread)
         self._machine.retire(thread.context)
 
+    def on_divergence(self, has_ended: bool) -> None:
+        assert self._journal
+        self._journal.end("the journal of its schedule ends" if has_ended else "it took another course")
+        self._host.stop()
+
     def _note_loss(self, message: str) -> None:
         self._host.report(Finding(FindingKind.TRUNCATED_TRACE, Severity.WARNING, message))
 
@@ -246,7 +266,7 @@ class Execution:
                 thread.has_run = False
                 self._recorder.read_stack(thread)
         batch = self._recorder.take_batch(self._scheduler.run_queue.now)
-        self._parent.send(Growth(batch, paused))
+        self._parent.send(Growth(batch, paused, self._journal.ending if self._journal else ""))
         self._last_batch = time.monotonic()
 
     def _finish(self, seconds: float) -> None:
@@ -273,4 +293,12 @@ class Execution:
                 self._note_loss(f"{lost:,} calls were not counted: too many pairs of call site and callee.")
         outcome = host.outcome or (Outcome(Ending.HUNG) if living else Outcome(Ending.EXITED, 0))
         batch.outcome = replace(outcome, engine_seconds=seconds)
+        if self._journal:
+            self._journal.close()
+            self._scheduler.turns.flush()
         self._send_batch()
+
+
+def _open(path: str, to_read: bool) -> BinaryIO:
+    descriptor = set_aside(os.open(path, os.O_RDONLY if to_read else os.O_WRONLY))
+    return os.fdopen(descriptor, "rb") if to_read else os.fdopen(descriptor, "wb")

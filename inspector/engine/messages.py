@@ -3,11 +3,21 @@
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.model.build import Build
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
 from inspector.trace.trace import Batch
+
+
+class Journals(Struct):
+    """The paths of two files. Each is written, unless the run is to repeat it."""
+
+    system_calls: str
+    turns: str
+    replays_system_calls: bool = False
+    follows_turns: bool = False
 
 
 class Request(Struct):
@@ -16,6 +26,14 @@ class Request(Struct):
     build: Build
     options: RunOptions
     interactive: bool  # someone can resume a run that a breakpoint pauses
+    journals: Journals | None = None
+
+
+def for_engine(build: Build) -> Build:
+    """Only counters are read back through the IR, and it can be most of the build."""
+    if build.options.counters:
+        return build
+    return replace(build, units=[replace(unit, stages=[]) for unit in build.units], sources={})
 
 
 class Command(StrEnum):
@@ -34,6 +52,7 @@ class Growth(Struct, tag=True):
 
     batch: Batch
     paused: bool = False
+    journal_ending: str = ""  # see `Journal.ending`
 
 
 class Refusal(Struct, tag=True):

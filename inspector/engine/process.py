@@ -37,6 +37,7 @@ class EngineProcess:
             raise InputError(
                 "running a program needs Linux with 4 KiB pages, and x86-64 unless the target is s390x"
             )
+        self.settings = own_settings() if settings is None else settings
         others = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
         ours, theirs = socket.socketpair()
         self._lifeline = Lifeline()
@@ -50,7 +51,7 @@ class EngineProcess:
                 env={
                     "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would only slow the engine's start
                     **others,
-                    **(own_settings() if settings is None else settings),
+                    **self.settings,
                     "GLIBC_TUNABLES": STATIC_TLS_TUNABLE + os.environ.get("GLIBC_TUNABLES", ""),
                 },
             )

@@ -14,6 +14,7 @@ from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import BYTE, WORD, call, call_c, call_with, rows_at, struct_at
 from inspector.compiled.registry import COMPILED, MOST_PARAMETERS
 from inspector.compiled.structs import Struct, held, link, word, words
+from inspector.engine.turns import END, Turns
 from inspector.machine.base import Machine
 from inspector.machine.event_log import EventLog
 from inspector.machine.guest import IN_GUEST, Entry, GuestThread, Routine, as_word
@@ -28,6 +29,8 @@ _MOST_THREADS = 1 << 22  # in a whole run
 _HOUSEKEEPING_INTERVAL = 20_000
 _PREEMPTION_WEIGHT = 800  # a full turn
 _INTERPRETED_WEIGHT = 8
+_TRAP_BITS = 16  # in the journal of turns, below the turn's ticks
+_MOST_SLOWDOWN = 64  # in ticks, of a build that follows another's turns
 _INT32, _UINT32 = b"iu"
 
 
@@ -48,6 +51,9 @@ class Supervisor(Protocol):
     def on_watched_preemption(self, thread: GuestThread) -> None: ...
 
     def on_thread_end(self, thread: GuestThread) -> None: ...
+
+    def on_divergence(self, has_ended: bool) -> None:
+        """The journal of turns has ended, or cannot be followed. So does the run."""
 
 
 class _Handler(Struct):
@@ -96,6 +102,9 @@ class Scheduler(Struct):
     memory: Memory = held()
     control: int = word()
     native_turn: int = word()
+    turns: Turns = held()
+    spare_turns: int = word()  # for threads that follow a journal to catch up in
+    quantum: int = word()
     handlers: int = word()  # the address of each trap's `_Handler`, or 0 if it is interpreted
     output_marks: list[int] = words(2)  # the addresses of bytes that are 0 until the guest prints
 
@@ -103,6 +112,7 @@ class Scheduler(Struct):
         self.threads: list[GuestThread] = []
         self.living: dict[int, GuestThread] = {}
         self.run_queue, self.memory = RunQueue(seed), machine.memory
+        self.turns, self.spare_turns, self.quantum = Turns(), _MOST_SLOWDOWN, machine.quantum
         self._machine, self._supervisor, self._events = machine, supervisor, events
 
     def add(self, thread: GuestThread, context: int, routine: Routine) -> None:
@@ -150,8 +160,9 @@ class Scheduler(Struct):
                 return
             if not goes_on or (run_queue.is_seeded and run_queue.delays(thread)):
                 continue
-            if not self._give_turn(thread):
+            if not (self._follow_turn(thread) if self.turns.is_followed else self._give_turn(thread)):
                 return
+            self.turns.put(thread.clock - run_queue.now << _TRAP_BITS | thread.trap - RETURNED)
             if rows_at(BYTE, self.output_marks[0])[0] or rows_at(BYTE, self.output_marks[1])[0]:
                 self._on_output(thread.clock)
             thread.clock += CALL_TICKS
@@ -195,6 +206,27 @@ class Scheduler(Struct):
             return as_word(result)
         thread.begin(result)
         return 0
+
+    @compiled
+    def _follow_turn(self, thread: GuestThread) -> bool:
+        """The turn ends as it did in the journal, though this build may come to a trap sooner or later."""
+        turn, budget = self.turns.take(), thread.budget
+        trap = (turn & (1 << _TRAP_BITS) - 1) + RETURNED
+        self.spare_turns += _MOST_SLOWDOWN if trap == PREEMPTED else 0
+        while turn != END and not thread.is_ahead and self.spare_turns:
+            if not self._give_turn(thread):
+                return False
+            thread.is_ahead, thread.trap_ahead = thread.trap != PREEMPTED, thread.trap
+            if trap == PREEMPTED:
+                break
+            thread.clock, thread.budget = self.run_queue.now, self.quantum
+            self.spare_turns -= not thread.is_ahead
+        if turn == END or (trap != PREEMPTED and not (thread.is_ahead and thread.trap_ahead == trap)):
+            self._on_divergence(turn == END)
+            return False
+        thread.is_ahead = thread.is_ahead and trap == PREEMPTED
+        thread.trap, thread.clock, thread.budget = trap, self.run_queue.now + (turn >> _TRAP_BITS), budget
+        return True
 
     @compiled
     def _give_turn(self, thread: GuestThread) -> bool:
@@ -245,6 +277,10 @@ class Scheduler(Struct):
     @interpreted
     def _on_trap(self, thread: GuestThread) -> bool:
         return self._supervisor.on_trap(thread, thread.trap)
+
+    @interpreted
+    def _on_divergence(self, has_ended: bool) -> None:
+        self._supervisor.on_divergence(has_ended)
 
     @interpreted
     def _on_output(self, time: int) -> None:

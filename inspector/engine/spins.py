@@ -13,6 +13,7 @@ from xxhash import xxh3_64
 
 from inspector.engine.scheduler import Scheduler
 from inspector.engine.symbolizer import Symbolizer
+from inspector.engine.turns import END
 from inspector.machine.base import Machine
 from inspector.machine.guest import GuestThread
 from inspector.machine.layout import Thread
@@ -79,7 +80,24 @@ class Spins:
         self._snapshots.clear()
 
     def sample(self, thread: GuestThread) -> bool:
-        """True once no thread can ever go on."""
+        """True once no thread can ever go on.
+
+        Another build has other registers, so a run that follows a journal takes the outcome from that.
+        """
+        scheduler, turns, watched = self._scheduler, self._scheduler.turns, len(self._watches)
+        if not turns.is_followed:
+            is_stuck = self._sample(thread)
+            turns.put(thread.due_at)
+            turns.put(watched - len(self._watches))
+            return is_stuck
+        due_at, released = turns.take(), turns.take()
+        if released != END:
+            scheduler.run_queue.schedule_at(thread, due_at)
+            for other in scheduler.runnable() if released > 1 else [thread] * released:
+                self.release(other)
+        return False
+
+    def _sample(self, thread: GuestThread) -> bool:
         watch = self._watches[thread]
         if thread.has_moved_on:  # a worker that runs one body again and again only looks like a spinner
             self.release(thread)

@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from inspector.analysis.campaign import Campaign, Schedule, Trial, plan
+from inspector.analysis.campaign import Campaign, Schedule, Trial, identity, plan
 from inspector.analysis.findings import assess
 from inspector.building.program import with_assembly
 from inspector.elf.archives import undefined_symbols
@@ -27,6 +27,7 @@ from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions, for_a_run
 from inspector.model.progress import Progress, no_progress
+from inspector.passes.pipeline import RACE_PROBES
 from inspector.processes.parallel import usable_cores
 from inspector.toolchain.processor import assumed_extensions, require_extensions
 from inspector.trace.records import Ending
@@ -98,9 +99,13 @@ class _Watch:
 def build_for_exploring(
     paths: Program, options: BuildOptions | None = None, progress: Progress = no_progress, **keywords: object
 ) -> Build:
-    """A Check's build, without the IR and the sources, which no worker needs."""
+    """A Check's build, without the sources, and with only the IR that a second look starts from."""
     program = with_assembly(build(paths, options, progress, **keywords, race_probes=True), progress)
-    return replace(program, units=[replace(unit, stages=[]) for unit in program.units], sources={})
+    units = [
+        replace(unit, stages=[stage for stage in unit.stages if stage.name != RACE_PROBES][-1:])
+        for unit in program.units
+    ]
+    return replace(program, units=units, sources={})
 
 
 def explore(
@@ -152,8 +157,11 @@ def explore(
                     for schedule in islice(upcoming, workers.size - len(running)):
                         watch = _Watch(campaign, stopping)
                         remote = _RemoteWatch(shared) if shared else no_progress
-                        work = program, extensions, options, schedule, text, watch if is_local else remote
-                        running[workers.executor.submit(run_trial, *work)] = watch
+                        known = campaign.identities()
+                        work = program, extensions, options, schedule, text, known
+                        running[workers.executor.submit(run_trial, *work, watch if is_local else remote)] = (
+                            watch
+                        )
                 if not running:
                     break
                 done = len(campaign.trials)
@@ -172,16 +180,18 @@ def run_trial(
     options: RunOptions,
     schedule: Schedule,
     text: bytes,
+    known: Set[object],
     progress: Progress,
 ) -> Trial:
+    """Earlier schedules have shown the `known` findings, so those need no second look."""
     require_extensions(extensions)
     with NamedTemporaryFile(prefix="inspector-input-") as file:
         file.write(text)
         file.flush()
         options = replace(schedule.applied_to(options), stdin=file.name)
-        trace = Run(program, options, interactive=False, keeps_events=False).execute(
-            progress, EngineProcess(options, settings={})
-        )
+        run = Run(program, options, interactive=False, keeps_events=False)
+        run.wants_detail = lambda race: identity(race) not in known
+        trace = run.execute(progress, EngineProcess(options, settings={}))
     assert trace.outcome
     result, events = assess(trace), trace.digest.events if trace.digest else len(trace.events)
     ending, exit_code, seconds = trace.outcome.ending, trace.outcome.exit_code, trace.outcome.engine_seconds

@@ -3,16 +3,18 @@
 import re
 import signal
 import time
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from threading import Lock
 
 from msgspec.structs import replace
 
 from inspector.analysis.keeping import Keeper
 from inspector.building.program import with_assembly
-from inspector.engine.messages import Activity, Command, Growth, Refusal, Request
+from inspector.engine.messages import Activity, Command, Growth, Refusal, Request, for_engine
 from inspector.engine.process import EngineProcess
 from inspector.ir.names import demangle
+from inspector.jobs.again import FirstRun
 from inspector.jobs.build import Program, build, options_of
 from inspector.jobs.check_stacks import StackJudge
 from inspector.model.build import Build
@@ -54,6 +56,8 @@ class Run:
         self._add = Keeper(self.trace, keeps_events).add
         self.paused = False
         self._build, self._options, self._interactive = build, options, interactive
+        self.wants_detail: Callable[[Finding], bool] = lambda race: True
+        self._first: FirstRun | None = None
         self._engine: EngineProcess | None = None
         self._early_commands: list[Command] = []
         self._stop_time: float | None = None
@@ -88,15 +92,20 @@ class Run:
                 raise Cancelled
             progress(activity, fraction)
 
-        with closing(engine or EngineProcess(self._options)) as engine:
+        with closing(engine or EngineProcess(self._options)) as engine, ExitStack() as journals:
             try:
                 self.trace.build = finished = with_assembly(self._build, building)
             except Cancelled:
                 self._add(_stopped())
                 return self.trace
+            if finished.options.race_probes:
+                self._first = journals.enter_context(
+                    closing(FirstRun(finished, self._options, engine.settings))
+                )
+            files = self._first.journals if self._first else None
             with self._steering:
                 self._engine = engine
-                engine.send(Request(_for_engine(finished), self._options, self._interactive))
+                engine.send(Request(for_engine(finished), self._options, self._interactive, files))
                 for command in self._early_commands:
                     engine.send(command)
             self._follow(engine, progress)
@@ -112,7 +121,12 @@ class Run:
                 elif isinstance(report, Activity):
                     activity = report.text
                 elif isinstance(report, Growth):
-                    self._add(stacks.judged(report.batch, progress))
+                    batch = stacks.judged(report.batch, progress)
+                    if batch.outcome and self._first and not self._stop_time:
+                        self._first.journal_ending = report.journal_ending
+                        self._end_check(self._first, batch, engine, progress)
+                    else:
+                        self._add(batch)
                     self.paused, running, heard = report.paused, True, time.monotonic()
                     activity = "Paused" if self.paused else RUNNING
                 if self._stop_time:
@@ -124,6 +138,27 @@ class Run:
             except (Cancelled, KeyboardInterrupt):
                 self.stop()
         self.paused = False
+
+    def _end_check(self, first: FirstRun, last: Batch, engine: EngineProcess, progress: Progress) -> None:
+        """Runs again for what the first run left open. Its findings and outcome stand in any case."""
+
+        def watch(activity: str, fraction: float | None = None) -> None:
+            if self._stop_time:
+                raise Cancelled
+            progress(activity, fraction)
+
+        assert last.outcome
+        first.seconds = last.outcome.engine_seconds or 0.0
+        try:
+            self._add(replace(last, outcome=None))
+            races = [each for each in self.trace.reported if each.kind is FindingKind.DATA_RACE]
+            if races := [*filter(self.wants_detail, races)]:
+                from inspector.jobs.second_look import second_look
+
+                engine.close()  # its memory is needed
+                self._add(second_look(first, races, watch))
+        finally:
+            self._add(Batch(outcome=last.outcome))
 
     def _refuse(self, error: InputError) -> None:
         """An error that was found before the refusal is not given up for it."""
@@ -141,13 +176,6 @@ class Run:
             self._add(_stopped())
         elif silence > _INTERRUPT_AFTER_SECONDS:
             engine.interrupt()
-
-
-def _for_engine(build: Build) -> Build:
-    """Only counters are read back through the IR, and it can be most of the build."""
-    if build.options.counters:
-        return build
-    return replace(build, units=[replace(unit, stages=[]) for unit in build.units], sources={})
 
 
 def _with_left_out(message: str, build: Build) -> str:

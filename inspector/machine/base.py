@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.machine import layout
+from inspector.machine.journal import Journal
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, Memory, whole_pages
@@ -89,6 +90,10 @@ class Machine(ABC):
     @abstractmethod
     def _is_allocated(self, address: int) -> bool:
         """Whether it was mapped after the program was loaded."""
+
+    @abstractmethod
+    def attach_journal(self, journal: Journal) -> None:
+        """Once the program is loaded. A replay that its journal cannot serve stops as if by `STOP_SIGNAL`."""
 
     @abstractmethod
     def signal_info(self) -> SignalInfo:

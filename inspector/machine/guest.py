@@ -77,6 +77,8 @@ class GuestThread(Schedulable):
     depth: int = word()
     has_moved_on: bool = word()  # it has waited at a barrier, or finished a call of the guest
     has_run: bool = word()
+    is_ahead: bool = word()  # of the turns that it follows: it waits at `trap_ahead`
+    trap_ahead: int = word()
     routines: list[Routine]
 
     @compiled

@@ -24,6 +24,11 @@ SIZE_MASK = 31
 ACQUIRES = 32
 RELEASES = 64
 
+# A second look keeps the latest samples of accesses: their bytes, and the variables of the loops around them.
+SAMPLE_CAPACITY = 1 << 20
+SAMPLE_BYTES = 16
+SAMPLE_VARIABLES = 6
+
 
 class Probe(IntEnum):
     """The kinds of record that are no plain access."""
@@ -45,4 +50,5 @@ class Probe(IntEnum):
     IGNORE = 22  # tail: 1 to begin, -1 to end
     ACQUIRE = 23
     RELEASE = 24
+    SAMPLE = 31  # tail: the time of the accesses that follow, or their sample's number, negated
     SWITCH = 25  # the probes that follow are another thread's; address: its id; tail: its clock

@@ -14,6 +14,7 @@ from inspector.model.location import Location
 from inspector.races.arena import Arena, Rows
 from inspector.races.assigned import assigned_at
 from inspector.races.records import ANCHOR, ATOMIC, Role
+from inspector.races.samples import Sample, sample_of
 from inspector.trace.events import Mutex
 
 _RUNNING_AS = {
@@ -45,6 +46,7 @@ class _Access:
     mutex_kind: int
     name: str
     stack: tuple[Location, ...]
+    sample: Sample
 
     @property
     def place(self) -> Location:
@@ -65,7 +67,7 @@ class _Access:
         parts = [f"{self.verb.capitalize()} of {variable} at {self.place} by {actor}"]
         parts += [_RUNNING_AS[self.role]] if self.role in _RUNNING_AS else []
         parts += [f"under {self.guard}"] if self.mutex else []
-        return Evidence(", ".join(parts), self.stack, self.thread, self.time)
+        return Evidence(", ".join(parts), self.stack, self.thread, self.time, self.sample.iteration)
 
 
 class RaceReporter:
@@ -88,7 +90,7 @@ class RaceReporter:
     def _access(self, row: Rows) -> _Access:
         host, place = self._host, int(row["place"])
         anchor = host.address_of(ANCHOR) or 0
-        name = signed(place, 32)
+        name, sample = signed(place, 32), sample_of(host, int(row["time"]))
         callers = [
             frame for code in self._calls(int(row["stack"])) for frame in host.frames_at(anchor + code)
         ]
@@ -96,7 +98,8 @@ class RaceReporter:
             kind=int(row["kind"]),
             role=Role(int(row["role"])),
             thread=int(row["thread"]),
-            time=int(row["time"]),
+            time=sample.time,
+            sample=sample,
             task=int(row["task"]),
             mutex=int(row["mutex"]),
             mutex_kind=int(row["mutex_kind"]),

@@ -50,12 +50,23 @@ class Batch(Struct, kw_only=True):
     mutex_names: dict[int, str] = {}
     facts: dict[str, str] = {}
     findings: list[Finding] = []
+    revisions: list[tuple[Finding, Finding]] = []  # an earlier finding, and what takes its place
     gaps: list[Gap] = []
     output: list[Output] = []
     call_counts: list[CallCount] = []
     branch_counts: list[BranchCount] = []
     line_counts: list[LineCounts] = []
     outcome: Outcome | None = None
+
+    @property
+    def has_findings(self) -> bool:
+        return bool(self.findings or self.revisions)
+
+    def applied_to(self, earlier: list[Finding]) -> list[Finding]:
+        findings = [*earlier, *self.findings] if self.has_findings else earlier
+        for old, new in self.revisions:
+            findings = [new if each == old else each for each in findings]
+        return findings
 
 
 class Track:
@@ -150,7 +161,7 @@ class Trace(Contents, eq=False, dict=True, weakref=True):
         self.call_counts += batch.call_counts
         self.branch_counts += batch.branch_counts
         self.line_counts += batch.line_counts
-        self.reported += batch.findings
+        self.reported = batch.applied_to(self.reported)
         self.gaps += batch.gaps
         self.end_time = max(self.end_time, batch.time)
         self.outcome = batch.outcome or self.outcome

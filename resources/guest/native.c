@@ -1,17 +1,15 @@
 /* The native machine inside the engine's process: thread-local storage, and signals that become traps. */
 #define _GNU_SOURCE
-#include "stub.h"
+#include "native.h"
 #include <asm/prctl.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <ucontext.h>
 
 void *__tls_get_addr(word *);
 
@@ -26,7 +24,11 @@ enum { PAGE = 4096, PATIENT_TIMER_TICKS = 500, PATCHED_PAGES = 16 };
 enum { LENDER_STACK = 4 << 20 }; /* static TLS comes out of it */
 enum { STARTING, PARKED, RELEASED };
 
-static volatile int in_guest;
+volatile char in_guest;
+greg_t *volatile __inspector_calling;
+static void *engine_tls;
+static word engine_sp;
+static int stop_signal;
 static volatile word turns;
 static int has_wrfsbase;
 static char signal_stack[1 << 17] __attribute__((aligned(16)));
@@ -105,8 +107,7 @@ EXPORTED void __inspector_destroy_thread_locals(void) {
 }
 
 EXPORTED void __inspector_resume(void) {
-  void *engine_tls;
-  __asm__ volatile("movq %%fs:0, %0" : "=r"(engine_tls));
+  __asm__ volatile("movq %%fs:0, %0; movq %%rsp, %1" : "=r"(engine_tls), "=r"(engine_sp));
   if (control.signal) { /* the engine met a bad address of the guest's; see on_fault */
     control.trap = SIGNALLED;
     return;
@@ -117,6 +118,18 @@ EXPORTED void __inspector_resume(void) {
   __inspector_turn();
   in_guest = 0;
   use_tls(engine_tls);
+}
+
+/* From a signal's handler. Python needs its own thread-local storage, and its own stack below the turn's frames. */
+long __inspector_call_engine(long (*function)(void)) {
+  long result;
+  use_tls(engine_tls);
+  __asm__ volatile("xchg %%rsp, %%rbx; call *%%rax; mov %%rbx, %%rsp"
+                   : "=a"(result), "+b"((word){(engine_sp - PAGE) & -16})
+                   : "0"(function)
+                   : "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory", "cc");
+  use_tls(control.thread->tls);
+  return result;
 }
 
 static int on_guest_stack(greg_t *registers) {
@@ -139,6 +152,8 @@ static void abandon(int signal, int is_fault, word address, greg_t *registers) {
   in_guest = 0;
 }
 
+void __inspector_stop_guest(greg_t *registers) { abandon(stop_signal, 0, 0, registers); }
+
 static void on_fault(int number, siginfo_t *info, void *context) {
   static int patched;
   if (in_guest)
@@ -157,6 +172,11 @@ static void on_fault(int number, siginfo_t *info, void *context) {
 
 static void on_stop(int number, siginfo_t *info, void *context) {
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  if (__inspector_calling && on_guest_stack(__inspector_calling)) { /* it waits for input, say */
+    registers[REG_RSP] = __inspector_calling[REG_RSP];
+    __inspector_calling = 0;
+    return abandon(number, 0, 0, registers);
+  }
   /* On the stub's own stack the rows may be half written. The engine's parent asks again. */
   if (in_guest && on_guest_stack(registers))
     abandon(number, 0, 0, registers);
@@ -190,13 +210,13 @@ static void handle(int number, void (*handler)(int, siginfo_t *, void *)) {
   sigaction(number, &action, 0);
 }
 
-EXPORTED void __inspector_attach(int stop_signal) {
+EXPORTED void __inspector_attach(int stop) {
   static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
   has_wrfsbase = getauxval(AT_HWCAP2) & 2;
   sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, 0);
   for (unsigned i = 0; i < sizeof faults / sizeof *faults; i++)
     handle(faults[i], on_fault);
-  handle(stop_signal, on_stop);
+  handle(stop_signal = stop, on_stop);
   enlarge_default_stack();
   handle(SIGVTALRM, on_timer);
 }

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from inspector.machine.base import ARITHMETIC_EXCEPTION, Frame, Machine, SignalInfo
 from inspector.machine.descriptors import RESERVED, set_aside
+from inspector.machine.journal import Journal
 from inspector.machine.layout import Control
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, Memory, libc, map_pages
 from inspector.machine.native.dialect import X86
 from inspector.machine.native.namespace import libraries_of, load_in_namespace
+from inspector.machine.native.system_calls import Dispatcher
 from inspector.model.errors import InputError
 from inspector.processes.children import STOP_SIGNAL
 from inspector.toolchain.link import link_shared
@@ -57,7 +59,7 @@ class NativeMachine(Machine):
     target = Target(
         HOST_TRIPLE,
         X86(),
-        ("native.c", "native_switch.s", "futex.c", "descriptors.c"),
+        ("native.c", "native_switch.s", "futex.c", "descriptors.c", "system_calls.c"),
         "movl ${number}, %r11d\njmp __inspector_trap",
         link_shared,
         stub_flags=("-mgeneral-regs-only",),  # probes save no vector register
@@ -83,6 +85,9 @@ class NativeMachine(Machine):
         self._guest["__inspector_attach"](STOP_SIGNAL)
         if program.has_unprobed_code:
             signal.setitimer(signal.ITIMER_VIRTUAL, _SPIN_TIMER_SECONDS, _SPIN_TIMER_SECONDS)
+
+    def attach_journal(self, journal: Journal) -> None:
+        self._dispatcher = Dispatcher(self._guest, journal)
 
     def _adopt(self, context: int) -> None:
         if error := self._guest["__inspector_adopt"](ctypes.c_void_p(context)):

@@ -11,6 +11,7 @@ from unicorn.unicorn import Uc, UcContext, UcError
 
 from inspector.elf.file import SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, STT_FUNC
 from inspector.machine.base import Frame, Machine, SignalInfo
+from inspector.machine.journal import Journal
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, whole_pages
@@ -136,6 +137,9 @@ class S390xMachine(Machine):
         self._emulate(start)
         if self._signal_info:
             raise InputError(f"the s390x C library did not start: {self._signal_info.description}")
+
+    def attach_journal(self, journal: Journal) -> None:
+        self._system_calls.journal = journal
 
     def _adopt(self, context: int) -> None:
         self.memory.write(self.symbol("__inspector_newcomer"), context)

@@ -9,8 +9,10 @@ from struct import Struct
 
 from inspector.algorithms.integers import signed
 from inspector.machine.descriptors import RESERVED
+from inspector.machine.journal import JOURNALLED, Journal
 from inspector.machine.memory import GuestError, libc
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
+from inspector.processes.children import STOP_SIGNAL
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _MAP_SHARED, _MAP_FIXED, _MAP_ANONYMOUS, _PROT_WRITE = 0x1, 0x10, 0x20, 0x2
@@ -18,6 +20,7 @@ _MADV_DONTNEED = 4
 _PROCESS_ID = 1000
 _LARGEST_MAPPING = len(HEAP) // 8
 _IGNORED_BY_DEFAULT = (0, SIGCHLD, SIGCONT, SIGURG, SIGWINCH)
+_JOURNALLED = {call.s390x: name for name, call in JOURNALLED.items()}
 _HOST_DIRECTORY_ENTRY = Struct("=QqH")  # inode, offset and length; the type and the name follow
 
 
@@ -33,6 +36,10 @@ class Unserved(Exception):
 
 
 class SystemCalls:
+    """Each that reaches outside this process must be in `JOURNALLED`, or end the journal."""
+
+    journal: Journal | None = None
+
     def __init__(self, memory: EmulatedMemory) -> None:
         self._memory = memory
         self._thread_ids = _PROCESS_ID
@@ -97,6 +104,18 @@ class SystemCalls:
         self._served = served
 
     def serve(self, number: int, arguments: list[int]) -> int:
+        journal, name = self.journal, _JOURNALLED.get(number)
+        if journal is None or name is None:
+            return self._make(number, arguments)
+        if not journal.is_replay:
+            result = self._make(number, arguments)
+            journal.note(name, arguments, result)
+            return result
+        if (answer := journal.answer(name, arguments)) is None:
+            raise Killed(STOP_SIGNAL)
+        return answer
+
+    def _make(self, number: int, arguments: list[int]) -> int:
         if number not in self._served:
             raise Unserved(f"system call {number}")
         try:
@@ -125,6 +144,10 @@ class SystemCalls:
             return -errno.ENOMEM
         address = self._memory.reserve(size)
         if not flags & _MAP_ANONYMOUS:
+            if self.journal:
+                self.journal.end("it mapped a file")
+                if self.journal.is_replay:
+                    raise Killed(STOP_SIGNAL)
             if flags & _MAP_SHARED and protection & _PROT_WRITE:
                 return -errno.ENODEV  # a copy could not carry shared writes back to the file
             os.preadv(_int(file), [self._memory.view(address, size)], offset)

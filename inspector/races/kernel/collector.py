@@ -40,7 +40,8 @@ def _are_alike(one: AccessRow, other: AccessRow) -> bool:
     code = one.place ^ other.place | one.stack ^ other.stack | one.kind ^ other.kind | one.role ^ other.role
     actor = one.slot ^ other.slot | one.thread ^ other.thread | one.task ^ other.task
     guard = one.mutex ^ other.mutex | one.reducing_team ^ other.reducing_team
-    return not (code | actor | guard | (one.epoch ^ other.epoch) & 1)
+    sample = min(one.time, 0) ^ min(other.time, 0)
+    return not (code | actor | guard | sample | (one.epoch ^ other.epoch) & 1)
 
 
 @compiled(inline="always")

@@ -83,6 +83,9 @@ def _other_probe(
     elif kind == Probe.SIMD_END and fiber.simd_epoch:
         fiber.simd_epoch = 0
         new_segment(arena, fiber)
+    elif kind == Probe.SAMPLE:
+        thread.time = tail
+        new_segment(arena, fiber)
     elif kind == Probe.IDENTIFY:
         identify(arena, thread, fiber)
     elif kind == Probe.IGNORE:

@@ -161,7 +161,7 @@ def _first_of_piece(fiber: FiberRow) -> int:
 @compiled(inline="always")
 def _needs_cells(thread: ThreadRow, fiber: FiberRow, page: PageRow, address: int) -> bool:
     """Spans under a lock are short, a safelen parts lanes, and thread-local data tells threads apart."""
-    start, needs = address & -PAGE_SIZE, bool(fiber.held)
+    start, needs = address & -PAGE_SIZE, bool(fiber.held or thread.time < 0)  # or a sample
     if fiber.simd_epoch:
         needs |= bool(page.cells or fiber.safelen < ANY_DISTANCE or fiber.released_epoch >= fiber.simd_epoch)
     for block in range(thread.blocks):

@@ -1,0 +1,40 @@
+"""A Check's build again, with samples at some lines. Only the units that hold those are compiled."""
+
+from collections.abc import Set
+
+from msgspec.structs import replace
+
+from inspector.building.program import with_assembly
+from inspector.building.units import cached_stages
+from inspector.model.build import Build, Stage, Unit
+from inspector.model.errors import blaming
+from inspector.model.progress import Progress
+from inspector.passes.pipeline import RACE_PROBES, Instrumented
+from inspector.passes.race_probes.module import add_race_probes
+from inspector.passes.samples import Line, add_samples
+from inspector.processes.parallel import map_with_progress
+from inspector.toolchain import backend
+
+
+def with_samples(build: Build, watched: Set[Line], callers: Set[Line], progress: Progress) -> Build | None:
+    """None if no unit has IR of those lines. A unit's stage before its race probes is all that is read."""
+    compiler = build.options.compiler
+
+    def sampled(unit: Unit, progress: Progress) -> Unit:
+        plain = next((stage.ir for stage in reversed(unit.stages) if stage.name != RACE_PROBES), "")
+        ir = plain and add_samples(plain, watched, callers)
+        if ir is plain:
+            return unit
+
+        def optimise(text: str) -> str:
+            return backend.optimise(text, unit.triple, unit.codegen_flags, compiler, progress)
+
+        def probe() -> Instrumented:
+            return [Stage(RACE_PROBES, add_race_probes(ir, optimise)[0])], []
+
+        with blaming(unit.path):
+            stages, _ = cached_stages((ir, unit.triple, unit.codegen_flags), compiler, probe)
+        return replace(unit, stages=stages, assembly=None)
+
+    units = map_with_progress(sampled, build.units, progress)
+    return None if units == build.units else with_assembly(replace(build, units=units), progress)

@@ -1,0 +1,51 @@
+"""Runs a checked program again up to its races, for the iterations and the values of their accesses.
+
+The first run cannot know those, as it merges a thread's reads and moves probes out of loops. The second is of
+a build with samples, and follows the first one's turns. So its findings fit the first run's trace.
+"""
+
+from collections.abc import Sequence
+
+from inspector.analysis.campaign import identity
+from inspector.building.samples import with_samples
+from inspector.jobs.again import FirstRun
+from inspector.model.errors import InputError
+from inspector.model.finding import Finding
+from inspector.model.progress import Progress
+from inspector.model.verdict import Gap
+from inspector.trace.trace import Batch
+
+_ACTIVITY = "Looking again at the races"
+
+
+def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -> Batch:
+    """Gives the findings that say more now, and a gap for the others."""
+    stacks = [item.stack for race in races for item in race.evidence if item.stack]
+    watched = {(stack[0].file, stack[0].line) for stack in stacks if stack[0].line}
+    callers = {(frame.file, frame.line) for stack in stacks for frame in stack if frame.line}
+
+    def revisions(findings: Sequence[Finding]) -> dict[int, Finding]:
+        whole = [each for each in findings if all((item.time or 0) >= 0 for item in each.evidence)]
+        pairs = ((index, new) for new in whole for index, old in enumerate(races) if _is_same(old, new))
+        return dict(pairs)
+
+    try:
+        progress(_ACTIVITY, None)
+        first.require_repeatable()
+        if (
+            build := with_samples(first.build, watched, callers, lambda *_: progress(_ACTIVITY, None))
+        ) is None:
+            raise InputError("their lines have no IR with debug information")
+        again = first.run_again(
+            build, lambda findings: len(revisions(findings)) == len(races), _ACTIVITY, progress
+        )
+        revised, reason = revisions(again.findings), again.obstacle or "running again did not meet them"
+    except InputError as error:
+        revised, reason = {}, error.message
+    missed = [place for index, race in enumerate(races) if index not in revised for place in race.locations]
+    gap = Gap(f"These races lack their iterations and values: {reason}.", tuple(dict.fromkeys(missed)))
+    return Batch(revisions=[(races[index], new) for index, new in revised.items()], gaps=[gap] * bool(missed))
+
+
+def _is_same(old: Finding, new: Finding) -> bool:
+    return identity(old) == identity(new)

@@ -1,0 +1,103 @@
+import subprocess
+from functools import cache
+
+import pytest
+
+from inspector.analysis.findings import assess
+from inspector.jobs.explore import explore
+from inspector.jobs.run import check
+from inspector.model.errors import Cancelled
+from inspector.trace.records import Ending
+from tests.races.support import PROGRAMS, labelled, races_in
+from tests.support import INSPECTOR
+
+ITERATIONS, EFFECTS = PROGRAMS / "iterations.c", PROGRAMS / "effects.c"
+EXPECTED = {
+    "blocks": [{"b": 41}, {"b": 73}],
+    "collapsed": [{"row": 3, "column": -7}, {"row": 31, "column": 2}],
+    "simd": [{"lane": 20}, {"lane": 60}],
+    "dynamic": [{"k": 3500}, {"k": 3900}],
+    "taskloop": [{"t": 10}, {"t": 90}],
+    "task": [{}, {}],
+}
+RUNS = [("host", 0), ("host", 1), ("host", 2), ("s390x", 0)]
+
+
+@cache
+def checked(target, seed):
+    return check(ITERATIONS, target=target, seed=seed)
+
+
+def accesses(race):
+    return sorted(race.evidence[:2], key=lambda item: [*item.iteration.values()])
+
+
+def iterations(race):
+    return [item.iteration for item in accesses(race)]
+
+
+def lacks(result):
+    return [gap.message for gap in result.coverage if "lack their iterations" in gap.message]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name, text in {"counter": "70\n", "doomed": "7\n", "old": "1\n", "input": "12\n"}.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def files(folder):
+    return {path.name: path.read_text() for path in folder.iterdir() if path.name != "input"}
+
+
+@pytest.mark.parametrize(("target", "seed"), RUNS)
+def test_each_access_has_its_iteration(target, seed):
+    result = assess(checked(target, seed))
+    assert not lacks(result)
+    assert {
+        label: iterations(race) for label, race in labelled(ITERATIONS, result.findings).items()
+    } == EXPECTED
+
+
+@pytest.mark.parametrize(("target", "seed"), RUNS)
+def test_dynamic_chunks_go_to_the_threads_that_had_them_in_the_first_run(target, seed):
+    trace = checked(target, seed)
+    race = labelled(ITERATIONS, trace.findings)["dynamic"]
+    assert [item.thread for item in accesses(race)] == [*map(int, trace.text_of(1).split()[:2])]
+
+
+def test_a_campaign_has_them_too():
+    found = labelled(ITERATIONS, explore(ITERATIONS, schedules=3).findings())
+    assert {label: iterations(race) for label, race in found.items()} == EXPECTED
+
+
+@pytest.mark.parametrize("target", ["host", "s390x"])
+def test_running_again_has_the_same_input_and_no_effect(folder, target):
+    command = [*INSPECTOR, "check", EFFECTS, "--target", target]
+    done = subprocess.run(command, input="12\n", cwd=folder, capture_output=True, text=True, check=False)
+    assert "i = 12" in done.stderr
+    assert "i = 77" in done.stderr
+    assert (done.stdout, done.stderr.count("begun")) == ("done\n", 1)
+    assert files(folder) == {"counter": "71\n", "log": "12\n", "new": "1\n", "old": "2\n"}
+
+
+@pytest.mark.parametrize(("when", "expected"), [("before", [{}, {}]), ("after", [{"i": 12}, {"i": 77}])])
+def test_another_program_is_started_once(folder, when, expected):
+    result = assess(check(EFFECTS, folder=folder, stdin=folder / "input", arguments=[when]))
+    assert files(folder)["log"] == "12\nstarted\n"
+    assert [*map(iterations, races_in(result.findings))] == [expected]
+    assert ["started another program" in message for message in lacks(result)] == [True] * (when == "before")
+
+
+@pytest.mark.parametrize("stop", [Cancelled, KeyboardInterrupt])
+def test_stopping_the_second_look_keeps_the_first_run(stop):
+    def progress(activity, fraction):
+        if "again" in activity:
+            raise stop
+
+    trace = check(ITERATIONS, progress=progress)
+    assert trace.outcome.ending is Ending.EXITED
+    assert {label: iterations(race) for label, race in labelled(ITERATIONS, trace.findings).items()} == {
+        label: [{}, {}] for label in EXPECTED
+    }

@@ -36,7 +36,7 @@ class _Constants(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.expr) and self._is_constant(node):
             with suppress(ArithmeticError, ValueError):  # then it is raised when the code gets there
-                value = eval(ast.unparse(node), self._function.source.__globals__)
+                value = eval(ast.unparse(node), {"__name__": __name__}, self._function.source.__globals__)
                 if isinstance(value, int):
                     plain = value if isinstance(value, bool) else int(value)
                     return ast.copy_location(ast.Constant(plain), node)

@@ -78,9 +78,8 @@ def _debug() -> None:
     from pdb import Pdb
 
     keyboard, screen = (os.fdopen(set_aside(os.open("/dev/tty", os.O_RDWR)), mode) for mode in "rw")
-    Pdb(stdin=keyboard, stdout=screen, skip=["inspector.compiled.*"], nosigint=True).set_trace(
-        sys._getframe(1)
-    )
+    stepped_over = ["inspector.compiled.*", "numpy.*", "namedtuple_*", *sys.stdlib_module_names]
+    Pdb(stdin=keyboard, stdout=screen, skip=stepped_over, nosigint=True).set_trace(sys._getframe(1))
 
 
 def _inherited_descriptors() -> list[int]:

@@ -55,7 +55,7 @@ def start(tmp_path, monkeypatch):
         answer, activities = imported("caller", CALLER).answer, []
         if prebuild:
             library.prebuild({"sample": [answer]})
-        library.load("sample", [answer], activities.append)
+        library.load("sample", [answer], lambda *report: activities.append(report))
         return answer(), bool(activities)
 
     return run

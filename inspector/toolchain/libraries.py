@@ -87,7 +87,8 @@ def _needs_cxx(undefined: Set[str]) -> bool:
 
 
 def _needs_libcxx(undefined: Set[str]) -> bool:
-    return any("St3__1" in name for name in undefined)
+    """libstdc++ has that constructor inline, and code that only uses containers may lack the other sign."""
+    return any("St3__1" in name or name == "_ZNSt20bad_array_new_lengthC1Ev" for name in undefined)
 
 
 def _needs_libstdcxx(undefined: Set[str]) -> bool:

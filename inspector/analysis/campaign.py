@@ -11,7 +11,7 @@ from inspector.analysis.coverage import NEVER_RAN
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity, rank, tally
 from inspector.model.options import RunOptions
 from inspector.model.verdict import Assessment, Gap, Verdict
-from inspector.races.findings import source_lines
+from inspector.races.race import source_lines
 from inspector.trace.records import Ending
 from inspector.wording import counted
 
@@ -100,7 +100,7 @@ class Campaign:
 
     def sightings(self) -> list[Sighting]:
         """The gravest first."""
-        found = [*self._sightings.values(), *self._varying_output()]
+        found = [*_whole_races([*self._sightings.values()], len(self.trials)), *self._varying_output()]
         return sorted(found, key=lambda s: (rank(s.finding.severity), s.schedule, s.finding.message))
 
     def findings(self) -> list[Finding]:
@@ -165,6 +165,29 @@ def identity(finding: Finding) -> object:
     """Thread numbers and times differ from one schedule to the next, and places do not."""
     places = source_lines(finding.locations)
     return finding.kind, finding.severity, places or (finding.severity is Severity.NOTE and finding.message)
+
+
+def _whole_races(sightings: list[Sighting], trials: int) -> Iterator[Sighting]:
+    """A schedule may show only some of the lines of one cause."""
+    races = [each for each in sightings if each.finding.kind is FindingKind.DATA_RACE]
+    yield from (each for each in sightings if each.finding.kind is not FindingKind.DATA_RACE)
+    causes: list[tuple[Sighting, frozenset[object]]] = []
+    for race in sorted(races, key=lambda each: (-len(source_lines(each.finding.locations)), each.schedule)):
+        lines = source_lines(race.finding.locations)
+        for number, (whole, its_lines) in enumerate(causes):
+            if lines <= its_lines and _origin(race) == _origin(whole):
+                causes[number] = (
+                    replace(whole, schedules=min(whole.schedules + race.schedules, trials)),
+                    its_lines,
+                )
+                break
+        else:
+            causes.append((race, lines))
+    yield from (whole for whole, _ in causes)
+
+
+def _origin(race: Sighting) -> object:
+    return race.finding.memory and race.finding.memory.allocated_at
 
 
 def _result(trial: Trial) -> tuple[str, int | None]:

@@ -62,7 +62,8 @@ def print_findings(findings: Iterable[Finding], file: TextIO | None = None) -> N
             print_line(f"  {evidence}", file)
             for frame in evidence.stack[:_FRAMES_SHOWN]:
                 name = demangle(frame.function) or "?"
-                print_line(f"    {name} at {frame}" if frame.line else f"    {name}", file)
+                place = f", line {frame.line}" if f" at {Path(frame.file).name}:" in name else f" at {frame}"
+                print_line(f"    {name}{place if frame.line else ''}", file)
             if len(evidence.stack) > _FRAMES_SHOWN:
                 print_line(f"    and {len(evidence.stack) - _FRAMES_SHOWN} more frames", file)
 

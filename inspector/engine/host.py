@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from signal import SIGABRT
 
+from inspector.elf.dwarf.debug_info import DebugInfo
 from inspector.elf.thread_locals import linked_libraries, thread_local_bytes
 from inspector.engine.failures import crash_finding
 from inspector.engine.recorder import Recorder
@@ -51,6 +52,18 @@ class GuestHost:
     @property
     def runtime_address(self) -> int:
         return self._symbolizer.runtime_address
+
+    @property
+    def bias(self) -> int:
+        return self._machine.bias
+
+    @property
+    def debug_info(self) -> DebugInfo:
+        return self._symbolizer.debug_info
+
+    def frame_registers(self, address: int, probe_frame: int) -> tuple[dict[int, int], int | None]:
+        symbol = self.symbol_at(address)
+        return self._machine.frame_registers(address - symbol[1], probe_frame) if symbol else ({}, None)
 
     def start_thread(
         self, thread: GuestThread, thread_type: ThreadType, stack_size: int, routine: Routine
@@ -136,3 +149,10 @@ class GuestHost:
 
     def report(self, finding: Finding) -> None:
         self._recorder.batch.findings.append(finding)
+
+    def withdraw(self, finding: Finding) -> None:
+        batch = self._recorder.batch
+        if finding in batch.findings:
+            batch.findings.remove(finding)
+        else:
+            batch.withdrawn.append(finding)

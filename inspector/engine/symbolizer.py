@@ -35,7 +35,7 @@ class Symbolizer:
         self._handed_over = 1
 
     @cached_property
-    def _debug_info(self) -> CallPlaces:
+    def debug_info(self) -> CallPlaces:
         return CallPlaces(self._machine.program.elf)
 
     @cached_property
@@ -44,10 +44,10 @@ class Symbolizer:
 
     def frames_at(self, address: int) -> tuple[Location, ...]:
         """For the instruction that ends at `address`; inlined functions come first."""
-        return self._debug_info.frames_at(address - 1 - self._machine.bias)
+        return self.debug_info.frames_at(address - 1 - self._machine.bias)
 
     def symbol_at(self, address: int) -> tuple[str, int] | None:
-        return self._debug_info.symbol_at(address - self._machine.bias)
+        return self.debug_info.symbol_at(address - self._machine.bias)
 
     def site_of(self, location: Location) -> int:
         if location not in self._named:
@@ -66,10 +66,10 @@ class Symbolizer:
             return Site()
         name, offset = symbol
         linked = address - self._machine.bias
-        entry = self._debug_info.function_at(linked)
-        place = self._debug_info.declared(entry) if entry else Location()
+        entry = self.debug_info.function_at(linked)
+        place = self.debug_info.declared(entry) if entry else Location()
         if not place.line:
-            place = self._debug_info.frames_at(linked - offset)[-1]
+            place = self.debug_info.frames_at(linked - offset)[-1]
         return Site(linked - offset, Location(place.file, place.line, name))
 
     def site(self, number: int) -> Site:

@@ -4,7 +4,9 @@ The first run cannot know those, as it merges a thread's reads and moves probes 
 a build with samples, and follows the first one's turns. So its findings fit the first run's trace.
 """
 
+import re
 from collections.abc import Sequence
+from operator import ge
 
 from inspector.analysis.campaign import identity
 from inspector.building.samples import with_samples
@@ -48,4 +50,9 @@ def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -
 
 
 def _is_same(old: Finding, new: Finding) -> bool:
-    return identity(old) == identity(new)
+    """A run's finding improves as it goes on, and must have come as far as the old one."""
+    return identity(old) == identity(new) and all(map(ge, _detail(new), _detail(old)))
+
+
+def _detail(race: Finding) -> tuple[int, int]:
+    return len(race.threads), len(re.findall(r"\w+", race.memory.expression)) if race.memory else 0

@@ -25,6 +25,7 @@ _GUARD = 1 << 20
 _STUB_STACK = 64 << 20
 _STUB_STACK_MARGIN = 64 << 10
 _STEPS = _STUB_STACK  # a nested call of the guest takes less of these than of the stub's stack
+_PROBE_BYTES = 128
 _SITE_CAPACITY = 1 << 24
 _QUARANTINED_CONTEXTS = 256  # ended threads' stacks are reused only after this many
 _ARGUMENT_FIELDS = {
@@ -100,6 +101,13 @@ class Machine(ABC):
         """Explains a SIGNALLED trap."""
 
     @abstractmethod
+    def frame_registers(self, function: int, probe_frame: int) -> tuple[dict[int, int], int | None]:
+        """A function's stack and frame pointers by DWARF's numbers, and its canonical frame address.
+
+        `probe_frame` is the frame address of a probe that it called on entry. What is not known is left out.
+        """
+
+    @abstractmethod
     def library_return_address(self, context: int, frame: Frame) -> int:
         """For a thread that is inside a library: where `frame` called it from, or 0."""
 
@@ -123,6 +131,17 @@ class Machine(ABC):
     def unprobed_code(self) -> range:
         """The user's object files."""
         return range(self.symbol("__inspector_text_unprobed"), self.user_code.stop)
+
+    def frame_bytes(self, function: int, opcode: bytes, origin: int, scale: int) -> int | None:
+        """From the `function_record`, whose address its probe loads. Code without probes has none.
+
+        That instruction is `opcode` and a distance in units of `scale`, from `origin` bytes past its start.
+        """
+        offset = self.memory.peek(function, _PROBE_BYTES).find(opcode)
+        if offset < 0 or function >= self.unprobed_code.start:
+            return None
+        record = function + offset + origin + scale * self.memory.read(function + offset + len(opcode), 4)
+        return self.memory.read(record, 4) if record in self.user_code else None
 
     def symbol(self, name: str) -> int:
         return self.bias + self.program.symbols[name].address

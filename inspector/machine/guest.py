@@ -24,6 +24,7 @@ import msgspec
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.primitives import WORD, rows_at
 from inspector.compiled.structs import held, word
+from inspector.elf.dwarf.debug_info import DebugInfo
 from inspector.machine.event_log import EventLog
 from inspector.machine.layout import Thread
 from inspector.machine.memory import Memory
@@ -187,6 +188,16 @@ class Host(Protocol):
     def runtime_address(self) -> int:
         """An address inside the runtime, for a `codeptr_ra` that points there."""
 
+    @property
+    def bias(self) -> int:
+        """What the guest's addresses add to those of its debug information."""
+
+    @property
+    def debug_info(self) -> DebugInfo: ...
+
+    def frame_registers(self, address: int, probe_frame: int) -> tuple[dict[int, int], int | None]:
+        """As `Machine.frame_registers`, for the function that holds `address`."""
+
     def start_thread(
         self, thread: GuestThread, thread_type: ThreadType, stack_size: int, routine: Routine
     ) -> None:
@@ -252,3 +263,6 @@ class Host(Protocol):
     def note_fact(self, name: str, value: str) -> None: ...
 
     def report(self, finding: Finding) -> None: ...
+
+    def withdraw(self, finding: Finding) -> None:
+        """Takes back what was reported, when a better finding replaces it."""

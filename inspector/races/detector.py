@@ -1,6 +1,10 @@
 """The race detector, as the engine sees it."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from inspector.machine.guest import Entry, Host
+from inspector.model.directive import Directive
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.progress import Progress
 from inspector.model.verdict import Gap
@@ -13,14 +17,17 @@ from inspector.races.ordering import Ordering
 from inspector.races.records import ANCHOR
 
 _SPARE_ITERATIONS = 1 << 20  # seed 0 is the quick look, and any other tells this many more apart
+# Waiting for the kernel costs a little time, and most races show as soon as their region runs.
+_JOINS_WATCHED = 2
 
 
 class Detector:
-    def __init__(self, host: Host, progress: Progress) -> None:
+    def __init__(self, host: Host, directives: Sequence[Directive], progress: Progress) -> None:
         self._host = host
         self._journal = Journal(lambda count: self._reporter.report_up_to(count), progress)
-        self._reporter = RaceReporter(host, self._journal.arena)
-        self.ordering = Ordering(host, self._journal)
+        self._reporter = RaceReporter(host, self._journal.arena, directives)
+        self._joins = Counter[int]()  # by the place of the fork
+        self.ordering = Ordering(host, self._journal, self._after_outermost_join)
         self.entries = {
             "__inspector_endless": Entry("", self._end_endless_run),
             "__inspector_freed_twice": Entry("p", self._crash_at_second_free),
@@ -46,6 +53,13 @@ class Detector:
     def finish(self) -> list[Gap]:
         self._journal.close()
         return [*passed_limits(self._host, self._journal.arena), *unlisted_calls(self._host)]
+
+    def _after_outermost_join(self, thread: OrderedThread, call: int) -> None:
+        """The variables around the region are still there, and tell more of its races."""
+        self._joins[call] += 1
+        if self._joins[call] <= _JOINS_WATCHED:
+            self._journal.catch_up()
+            self._reporter.look_around(thread, call)
 
     def _crash_at_second_free(self, thread: OrderedThread, caller: int) -> None:
         thread.return_address = caller

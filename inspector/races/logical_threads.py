@@ -75,6 +75,7 @@ class Fork(Struct):
     later_barrier: int = word()  # they take turns, as a thread may reach one before another has left the last
     flags: int = word()
     team: int = word()  # in a league, of the member that began last
+    call: int = word()  # its return address, if it is outermost
     is_league: bool = word()
     is_outermost: bool = word()
 

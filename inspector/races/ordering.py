@@ -5,7 +5,7 @@ Every call names the thread on whose behalf it is made, which need not be the on
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -29,8 +29,11 @@ class Ordering(Struct):
     journal: Journal = held()
     anchor: int = word()  # the address of `ANCHOR`
 
-    def __init__(self, host: Host, journal: Journal) -> None:
-        self._host = host
+    def __init__(
+        self, host: Host, journal: Journal, after_outermost_join: Callable[[OrderedThread, int], None]
+    ) -> None:
+        """The last hears the return address of the fork."""
+        self._host, self._after_outermost_join = host, after_outermost_join
         self.journal = journal
         self._numbers = ClockNumbers()
         self._mutexes: WeakValueDictionary[int, _MutexClocks] = WeakValueDictionary()
@@ -72,6 +75,7 @@ class Ordering(Struct):
         fork.is_league, fork.team = league, 0 if league else thread.fiber.team
         if not self._is_in_region:
             self._is_in_region = fork.is_outermost = True
+            fork.call = thread.return_address
             self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
         self._spawn(thread, fork.start, size)
         return fork
@@ -98,6 +102,7 @@ class Ordering(Struct):
         if fork.is_outermost:
             self._is_in_region = False
             self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.NONE)
+            self._after_outermost_join(thread, fork.call)
 
     def next_team_in_turn(self, thread: OrderedThread, number: int, size: int) -> None:
         """For a league that one thread runs in one frame. `number` reaches `size` after the last team."""

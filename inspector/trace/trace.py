@@ -51,6 +51,7 @@ class Batch(Struct, kw_only=True):
     facts: dict[str, str] = {}
     findings: list[Finding] = []
     revisions: list[tuple[Finding, Finding]] = []  # an earlier finding, and what takes its place
+    withdrawn: list[Finding] = []  # of earlier batches
     gaps: list[Gap] = []
     output: list[Output] = []
     call_counts: list[CallCount] = []
@@ -60,9 +61,11 @@ class Batch(Struct, kw_only=True):
 
     @property
     def has_findings(self) -> bool:
-        return bool(self.findings or self.revisions)
+        return bool(self.findings or self.revisions or self.withdrawn)
 
     def applied_to(self, earlier: list[Finding]) -> list[Finding]:
+        if withdrawn := set(self.withdrawn):
+            earlier = [finding for finding in earlier if finding not in withdrawn]
         findings = [*earlier, *self.findings] if self.has_findings else earlier
         for old, new in self.revisions:
             findings = [new if each == old else each for each in findings]

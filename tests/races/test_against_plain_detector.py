@@ -83,7 +83,7 @@ class RandomProgram:
     def __init__(self, seed, span, write_share=0.4):
         self.random, self.span, self.write_share = Random(seed), span, write_share
         self.guest, self.plain = Guest("<>"[seed % 2]), PlainDetector()
-        self.ordering = Ordering(self.guest, self.guest.journal)
+        self.ordering = Ordering(self.guest, self.guest.journal, lambda thread, call: None)
         self.threads = [*map(self.guest.new_thread, range(TEAM_SIZE))]
         self.label = 2
         self.locks, self.held = {1: {}, 2: {}}, set()

@@ -4,7 +4,7 @@ import pytest
 
 from inspector.model.finding import FindingKind
 from inspector.model.location import Location
-from inspector.races.assigned import assigned_at
+from inspector.races.source_text import SourceText
 from tests.oracles import run_tool, tool
 from tests.races.support import PROGRAMS, findings_of, labelled, lines_of, marked_races, races_in
 
@@ -60,8 +60,8 @@ def test_the_standard_library_orders_what_it_promises():
     assert found.keys() == marked_races(path).keys()
     assert "`roomy`" in found["push_back"].message
     assert "`text`" in found["string"].message
-    assert "`this->balance`" in found["member"].message
-    assert "`values[]`" in found["element"].message
+    assert "`account.balance`" in found["member"].message
+    assert found["element"].memory.name == "values"
 
 
 def test_waits_on_a_futex_end_and_give_order():
@@ -71,8 +71,8 @@ def test_waits_on_a_futex_end_and_give_order():
 def test_gcc_finds_the_same_races():
     found = labelled(RACY, findings_of(RACY, compiler=tool("gcc")))
     assert marked_races(RACY).keys() - CLANG_ONLY <= found.keys() <= marked_races(RACY).keys()
-    for label, name in {"siblings": "shared", "doacross": "grid", "free": "block[]"}.items():
-        assert f"`{name}`" in found[label].message
+    for label, name in {"siblings": "shared", "doacross": "grid", "free": "block"}.items():
+        assert found[label].memory.name == name
 
 
 @pytest.mark.parametrize("name", ["ordered.c", "unshared.c"])
@@ -119,7 +119,7 @@ def test_a_seed_tells_more_iterations_apart(tmp_path):
 )
 def test_the_source_line_names_a_variable(line, column, name, tmp_path):
     (tmp_path / "line.c").write_text(line)
-    assert assigned_at(Location(str(tmp_path / "line.c"), 1, column=column)) == name
+    assert SourceText().assigned_at(Location(str(tmp_path / "line.c"), 1, column=column)) == name
 
 
 def test_a_finding_names_both_accesses_and_what_is_missing():
@@ -131,7 +131,7 @@ def test_a_finding_names_both_accesses_and_what_is_missing():
     assert all("by task" in evidence.text and evidence.time for evidence in siblings.evidence)
     assert "different locks or critical sections" in found["names"].message
     assert "other teams" in found["teams"].message
-    assert "`text`" in found["strings"].message or "`*text`" in found["strings"].message
+    assert "`to[9]`" in found["strings"].message
     callers = [frame.function for frame in found["simd_sum"].evidence[0].stack]
     assert callers == ["simd_without_a_reduction", "main"]
 

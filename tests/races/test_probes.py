@@ -1,5 +1,6 @@
 """The pass: probes that leave a loop must record exactly the bytes that the loop touched."""
 
+from collections import defaultdict
 from random import Random
 
 import pytest
@@ -65,7 +66,7 @@ def written_cells(lines, calls, folder):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_random_loops_race_at_exactly_the_cells_that_they_write(seed, tmp_path):
     """One thread runs each loop. The other reads single cells, each on a line of its own."""
-    random, expected = Random(seed), set()
+    random, expected = Random(seed), defaultdict(frozenset)
     lines, calls = random_loops(random)
     cases = written_cells(lines, calls, tmp_path)
     lines += [
@@ -76,10 +77,11 @@ def test_random_loops_race_at_exactly_the_cells_that_they_write(seed, tmp_path):
         edges = [min(written, default=1), max(written, default=1), random.choice([*written, 1])]
         for cell in {max(edge + offset, 0) for edge in edges for offset in (-1, 0, 1)}:
             lines.append(f"sum = cells{case}[{cell}];")
-            expected |= {frozenset({case + 1, len(lines)})} if cell in written else set()
+            if cell in written:
+                expected[case] |= {case + 1, len(lines)}
     path = tmp_path / "loops.c"
     path.write_text("\n".join([*lines, '} printf("done\\n"); }']))
-    assert {lines_of(race) for race in races_in(findings_of(path))} == expected
+    assert {lines_of(race) for race in races_in(findings_of(path))} == {*expected.values()}
     ir = build([path], BuildOptions(race_probes=True)).units[0].stages[-1].ir
     assert ir.count("call void @__inspector_accesses(") >= 5
 

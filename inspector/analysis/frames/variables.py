@@ -7,7 +7,7 @@ from typing import NamedTuple
 from inspector.analysis.frames.steps import InstructionSet
 from inspector.elf.dwarf.debug_info import DAMAGE
 from inspector.elf.dwarf.forms import Cursor
-from inspector.elf.dwarf.sizes import type_size
+from inspector.elf.dwarf.types import type_of
 from inspector.elf.dwarf.units import At, Entry, Tag
 from inspector.model.outlined import is_outlined
 
@@ -61,7 +61,7 @@ def _variables(
         for offset, position, piece in (slot for each in expressions for slot in _slots(each, by_opcode)):
             callees = tuple(each for _, scope in scopes if not is_outlined(each := scope.linkage_name()))
             is_private = is_outlined(name) and not callees and _is_private_copy(entry, function)
-            size = type_size(entry.holder(At.TYPE).follow(At.TYPE))
+            size = type_of(entry).size()
             # A small variable may be split up. A large one is all in memory, even if only parts are tracked.
             start, size = (offset, piece) if piece and size <= _LARGEST_SPLIT else (offset - position, size)
             is_resident = isinstance(entry.get(At.LOCATION), bytes)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from inspector.elf.dwarf.expressions import is_static
 from inspector.elf.dwarf.lines import LineTable
 from inspector.elf.dwarf.sections import Sections
 from inspector.elf.dwarf.units import At, Entry, Range, Tag, Unit, read_units
@@ -67,6 +68,21 @@ class DebugInfo:
                 return self._function_in(unit[1], address)
         return None
 
+    def functions_at(self, address: int) -> list[Entry]:
+        """The entry of each frame that `frames_at` gives, or none at all."""
+        with suppress(*DAMAGE):
+            if function := self.function_at(address):
+                return [*self._inlined_at(function, address), function]
+        return []
+
+    @cached_property
+    def static_variables(self) -> list[Entry]:
+        """Those with an address of their own: globals, and the static variables of functions."""
+        with suppress(*DAMAGE):
+            located = (entry for unit in self._units for entry in unit.entries({Tag.VARIABLE}, {At.LOCATION}))
+            return [entry for entry in located if is_static(entry)]
+        return []
+
     def producer_at(self, address: int) -> str:
         unit = self._unit_ranges.find(address)
         return unit[1].root.text(At.PRODUCER) if unit else ""
@@ -90,16 +106,22 @@ class DebugInfo:
         file, line, column = table.place(address)
         if function is None:
             return (Location(file, line, symbol, column),)
+        frames = []
+        for call in self._inlined_at(function, address):
+            frames.append(Location(file, line, call.linkage_name(), column))
+            file = table.file(call.number(At.CALL_FILE, -1))
+            line, column = call.number(At.CALL_LINE), call.number(At.CALL_COLUMN)
+        return (*frames, Location(file, line, symbol or function.linkage_name(), column))
+
+    def _inlined_at(self, function: Entry, address: int) -> list[Entry]:
         if function not in self._inlined:
             calls = (entry for _, entry in function.descendants() if entry.tag == Tag.INLINED)
             self._inlined[function] = [(entry.ranges(), entry) for entry in calls]
-        frames = []
-        for ranges, call in reversed(self._inlined[function]):
-            if any(low <= address < high for low, high in ranges):
-                frames.append(Location(file, line, call.linkage_name(), column))
-                file = table.file(call.number(At.CALL_FILE, -1))
-                line, column = call.number(At.CALL_LINE), call.number(At.CALL_COLUMN)
-        return (*frames, Location(file, line, symbol or function.linkage_name(), column))
+        return [
+            call
+            for ranges, call in reversed(self._inlined[function])
+            if any(low <= address < high for low, high in ranges)
+        ]
 
     def _function_in(self, unit: Unit, address: int) -> Entry | None:
         if unit not in self._functions:

@@ -12,7 +12,7 @@ class Sections(dict[str, bytes]):
     def __init__(self, placement: Placement) -> None:
         super().__init__()
         self._placement = placement
-        self._order = placement.elf.byte_order
+        self.order = placement.elf.byte_order
         # In an object, type units have namesakes of the main section, in groups.
         sections = sorted(enumerate(placement.elf.sections), key=lambda entry: not entry[1].flags & _IN_GROUP)
         self._indices = {section.name: index for index, section in sections}
@@ -23,7 +23,7 @@ class Sections(dict[str, bytes]):
         return self[name]
 
     def cursor(self, name: str, at: int, offset_bytes: int = 4) -> Cursor:
-        return Cursor(self[name], at, self._order, offset_bytes)
+        return Cursor(self[name], at, self.order, offset_bytes)
 
     def integer(self, name: str, at: int, size: int) -> int:
-        return int.from_bytes(self[name][at : at + size], self._order)
+        return int.from_bytes(self[name][at : at + size], self.order)

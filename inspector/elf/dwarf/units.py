@@ -11,41 +11,65 @@ from inspector.elf.file import string_at
 
 Range = tuple[int, int]
 _MAX_ORIGINS = 8
+_FORTRAN = {0x07, 0x08, 0x0E, 0x22, 0x23, 0x2D}
 
 
 # Plain numbers: an enum's members are slow to look up.
 class Tag:
     ARRAY = 0x01
+    CLASS = 0x02
+    ENUMERATION = 0x04
     PARAMETER = 0x05
+    BLOCK = 0x0B
+    MEMBER = 0x0D
     POINTER = 0x0F
     REFERENCE = 0x10
+    STRING = 0x12
+    STRUCTURE = 0x13
+    TYPEDEF = 0x16
+    UNION = 0x17
+    INHERITANCE = 0x1C
     INLINED = 0x1D
     SUBRANGE = 0x21
+    BASE = 0x24
+    CONST = 0x26
+    ENUMERATOR = 0x28
     SUBPROGRAM = 0x2E
     VARIABLE = 0x34
+    VOLATILE = 0x35
+    RESTRICT = 0x37
     RVALUE_REFERENCE = 0x42
+    ATOMIC = 0x47
 
 
 class At:
     LOCATION = 0x02
     NAME = 0x03
+    ORDERING = 0x09
     BYTE_SIZE = 0x0B
+    BIT_SIZE = 0x0D
     LINES = 0x10
     LOW_PC = 0x11
     HIGH_PC = 0x12
     LANGUAGE = 0x13
     FOLDER = 0x1B
+    CONSTANT = 0x1C
     LOWER_BOUND = 0x22
     PRODUCER = 0x25
     UPPER_BOUND = 0x2F
     ORIGIN = 0x31
     ARTIFICIAL = 0x34
     COUNT = 0x37
+    MEMBER_LOCATION = 0x38
     DECLARED_FILE = 0x3A
     DECLARED_LINE = 0x3B
+    DECLARATION = 0x3C
+    ENCODING = 0x3E
     FRAME_BASE = 0x40
     SPECIFICATION = 0x47
     TYPE = 0x49
+    DATA_LOCATION = 0x50
+    BYTE_STRIDE = 0x51
     RANGES = 0x55
     CALL_COLUMN = 0x57
     CALL_FILE = 0x58
@@ -117,6 +141,11 @@ class Entry:
             else:
                 depth -= 1
 
+    def children(self) -> list["Entry"]:
+        if self.end not in self.unit.families:
+            self.unit.families[self.end] = [entry for depth, entry in self.descendants() if depth == 1]
+        return self.unit.families[self.end]
+
     def ranges(self) -> list[Range]:
         if At.RANGES in self.forms:
             return [
@@ -147,6 +176,7 @@ class Unit:
         extra_header_bytes = {2: 8 + self._offset_bytes, 4: 8, 5: 8, 6: 8 + self._offset_bytes}
         self._first = cursor.at + (extra_header_bytes.get(kind, 0) if self.version >= 5 else 1)
         self._entries: dict[int, Entry] = {}
+        self.families: dict[int, list[Entry]] = {}  # children, by the offset of the first
 
     @cached_property
     def root(self) -> Entry:
@@ -162,17 +192,34 @@ class Unit:
         return self._entries[offset]
 
     def functions(self) -> Iterator[Entry]:
-        """Those that have code. All other entries are passed without being decoded."""
+        """Those that have code."""
+        return self.entries({Tag.SUBPROGRAM}, {At.LOW_PC, At.RANGES})
+
+    def entries(self, tags: set[int], names: set[int]) -> Iterator[Entry]:
+        """Those with one of these tags and one of these attributes. The others are passed undecoded."""
         cursor, abbreviations = self.cursor("info", self._first), self.abbreviations
+        wanted = {
+            code
+            for code, each in abbreviations.items()
+            if each.tag in tags and not names.isdisjoint(each.forms)
+        }
         while cursor.at < self.end:
-            if code := cursor.unsigned():
-                abbreviation = abbreviations[code]
-                if abbreviation.tag == Tag.SUBPROGRAM and (
-                    At.LOW_PC in abbreviation.forms or At.RANGES in abbreviation.forms
-                ):
-                    yield Entry(self, abbreviation, cursor)
-                else:
-                    abbreviation.skip(cursor)
+            if (code := cursor.unsigned()) in wanted:
+                yield Entry(self, abbreviations[code], cursor)
+            elif code:
+                abbreviations[code].skip(cursor)
+
+    @cached_property
+    def records(self) -> dict[str, list[Entry]]:
+        """The structures and classes that it defines, by name."""
+        found: dict[str, list[Entry]] = {}
+        for entry in self.entries({Tag.STRUCTURE, Tag.CLASS}, {At.BYTE_SIZE}):
+            found.setdefault(entry.name(), []).append(entry)
+        return found
+
+    @property
+    def is_fortran(self) -> bool:
+        return self.root.number(At.LANGUAGE) in _FORTRAN
 
     @cached_property
     def abbreviations(self) -> dict[int, Abbreviation]:
@@ -188,7 +235,7 @@ class Unit:
         if form in (forms.STRING_OFFSET, forms.LINE_STRING_OFFSET):
             return string_at(self.sections["str" if form == forms.STRING_OFFSET else "line_str"], value)
         if form in forms.ADDRESS_INDICES:
-            return self._address(value)
+            return self.address(value)
         if form == forms.RANGE_LIST_INDEX:
             return self.root.number(At.RANGE_LISTS_BASE) + self._indexed(
                 "rnglists", At.RANGE_LISTS_BASE, value
@@ -209,7 +256,7 @@ class Unit:
             if with_values and kind >= 5:  # location lists put a kind of their own at 5
                 kind = -1 if kind == 5 else kind - 1
             if kind in (1, 5):
-                base = self._address(cursor.unsigned()) if kind == 1 else cursor.integer(8)
+                base = self.address(cursor.unsigned()) if kind == 1 else cursor.integer(8)
                 continue
             low, high = self._bounds(cursor, kind, base)
             yield low, high, cursor.take(cursor.unsigned()) if with_values else b""
@@ -218,8 +265,8 @@ class Unit:
         if kind == 4:
             return base + cursor.unsigned(), base + cursor.unsigned()
         if kind in (2, 3):
-            low, other = self._address(cursor.unsigned()), cursor.unsigned()
-            return low, self._address(other) if kind == 2 else low + other
+            low, other = self.address(cursor.unsigned()), cursor.unsigned()
+            return low, self.address(other) if kind == 2 else low + other
         if kind in (6, 7):
             low = cursor.integer(8)
             return low, cursor.integer(8) if kind == 6 else low + cursor.unsigned()
@@ -239,7 +286,7 @@ class Unit:
     def _base_address(self) -> int:
         return self.root.number(At.LOW_PC)
 
-    def _address(self, index: int) -> int:
+    def address(self, index: int) -> int:
         return self.sections.integer("addr", self.root.number(At.ADDRESS_BASE) + 8 * index, 8)
 
     def _indexed(self, section: str, base: int, index: int) -> int:

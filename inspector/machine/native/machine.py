@@ -111,6 +111,15 @@ class NativeMachine(Machine):
         address = self.memory.word(self.control + Control.FAULT_ADDRESS) if touched else None
         return SignalInfo(number, _SIGNALS.get(signal.Signals(number), ""), address)
 
+    def frame_registers(self, function: int, probe_frame: int) -> tuple[dict[int, int], int | None]:
+        rbp, rsp, size = 6, 7, self.frame_bytes(function, b"\x48\x8d\x0d", 7, 1)  # leaq to %rcx
+        bottom = probe_frame + 16  # above the probe's saved rbp and return address
+        return (
+            ({rsp: bottom}, None)
+            if size is None
+            else ({rsp: bottom, rbp: bottom + size - 8}, bottom + size + 8)
+        )
+
     def library_return_address(self, context: int, frame: Frame) -> int:
         """It lies just below the frame, or below whatever was pushed since."""
         bottom = max(self.stack_pointer(context), frame.low - 8 * _SEARCHED_WORDS)

@@ -242,6 +242,13 @@ class S390xMachine(Machine):
         assert self._signal_info is not None
         return self._signal_info
 
+    def frame_registers(self, function: int, probe_frame: int) -> tuple[dict[int, int], int | None]:
+        size = self.frame_bytes(function, b"\xc0\x00", 0, 2)  # larl to %r0
+        return {
+            11: probe_frame,
+            15: probe_frame,
+        }, None if size is None else probe_frame + size + self.stack_arguments_at
+
     def library_return_address(self, context: int, frame: Frame) -> int:
         """A leaf still has it in %r14. Any other callee has saved it in the frame."""
         return next((address for address in self._return_addresses(frame) if address in self.user_code), 0)

@@ -21,6 +21,7 @@ from inspector.passes.race_probes.hoisting import Hoister, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.iterations import IterationMarker
 from inspector.passes.race_probes.locals import Locals
+from inspector.passes.race_probes.shared_variables import declare_tagged_variables, tag_shared_variables
 from inspector.passes.race_probes.simd import SIMD_MARK, SimdMarker
 from inspector.passes.race_probes.thread_dependence import MARK, THREAD_NUMBER, ThreadDependence
 from inspector.passes.race_probes.variables import Variables
@@ -116,6 +117,7 @@ class _Step:
         checked = function.name not in self._exemptions
         AccessProber(self._editor, self._calls, self._variables, stack).probe_all(checked)
         zero_scalars(self._editor, stack)
+        tag_shared_variables(self._editor, self._variables, stack)
         for load in awaited_loads(stack):
             line = self._editor.line(load.first)
             self._editor.replace_line(load.first, line.replace(" = load ", " = load volatile ", 1))
@@ -140,6 +142,7 @@ class _Step:
         if not any(i.opcode in CALLS and "@llvm." not in i.operands for i in function.instructions):
             return
         editor = self._editor
+        declare_tagged_variables(editor, function)
         caller, outer = editor.fresh("race"), editor.fresh("race")
         editor.insert_at_entry(
             function,

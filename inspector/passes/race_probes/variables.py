@@ -26,6 +26,7 @@ class Declaration(NamedTuple):
     line_index: int
     is_users: bool  # not a private copy, nor anything else of the compiler's making
     is_reference: bool
+    node: str
 
 
 class Variables:
@@ -43,7 +44,7 @@ class Variables:
                     kind = _TYPE.search(text)
                     is_users = " line: " in text and "DIFlagArtificial" not in text
                     is_reference = kind is not None and "reference_type" in nodes.get(kind[1], "")
-                    found[record[1]] = Declaration(_name_in(text), index, is_users, is_reference)
+                    found[record[1]] = Declaration(_name_in(text), index, is_users, is_reference, record[2])
             self._declarations[function.name] = found
         return self._declarations[function.name]
 

@@ -1,0 +1,152 @@
+"""The kernel's stacks in the user's terms: through forks, without the compiler's or a library's frames."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby, starmap, zip_longest
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from inspector.elf.dwarf.units import Entry
+from inspector.ir.names import short_name
+from inspector.machine.guest import Host
+from inspector.model.directive import Directive
+from inspector.model.location import Location
+from inspector.model.outlined import Outlined, outlined_kind
+from inspector.races.arena import Arena
+from inspector.races.records import ANCHOR
+
+_SYSTEM_HEADER = re.compile(r"^/usr/include/|/include/c\+\+/|/libcxx/include/")
+_GENERATED = re.compile(r"\.omp[._]|\._omp_|^__omp_offloading_|^__captured_stmt")
+_MODULE = re.compile(r"__(\w+?)_MOD_")
+_NOUNS = {
+    **dict.fromkeys(("for", "do", "loop", "simd", "distribute", "taskloop"), "loop"),
+    "sections": "sections",
+    "workshare": "workshare construct",
+    "task": "task",
+    "single": "single construct",
+    "parallel": "parallel region",
+    "teams": "teams region",
+    "target": "target region",
+}
+_NOUNS_OF_OUTLINED = {Outlined.REGION: "parallel region", Outlined.TASK: "task"}
+
+
+class Frame(NamedTuple):
+    place: Location  # its function is a symbol
+    function: Entry | None
+
+    @property
+    def is_librarys(self) -> bool:
+        return bool(_SYSTEM_HEADER.search(self.place.file))
+
+    @property
+    def is_generated(self) -> bool:
+        return bool(_GENERATED.search(self.place.function))
+
+    @property
+    def name(self) -> str:
+        if not (self.function and self.function.unit.is_fortran):
+            return short_name(self.place.function)
+        module = _MODULE.match(self.place.function)
+        return f"{module[1]}::{self.function.name()}" if module else self.function.name()
+
+
+class Stack(NamedTuple):
+    places: tuple[Location, ...]  # innermost first; never empty
+    place: Location  # the innermost one in the user's own code
+    construct: object  # the innermost that it runs in, or else the function that its thread began in
+
+
+class CallStacks:
+    def __init__(self, host: Host, arena: Arena, directives: Sequence[Directive]) -> None:
+        self._host, self._arena = host, arena
+        self._directives = [each for each in directives if _noun(each)]
+        self._frames_at = cache(self._find_frames)
+        self._construct_at = cache(self._find_construct)
+
+    def frames(self, stack: int) -> list[Frame]:
+        """As the compiler made them, innermost first."""
+        return [frame for part in self._parts(0, stack) for frame in part]
+
+    def readable(self, code: int, stack: int) -> Stack:
+        parts = self._parts(code, stack)
+        places: list[tuple[Location, bool]] = []
+        constructs: list[object] = []
+        for number, part in enumerate(parts):
+            fork = next((frame.place for later in parts[number + 1 :] for frame in later), None)
+            for frame in _folded(part):
+                construct = self._construct_at(frame.place, number > 0 and frame is part[0])
+                name = _construct_name(frame, construct, fork) if frame.is_generated else frame.name
+                places.append((replace(frame.place, function=name), frame.is_librarys))
+                if not number and (construct or frame.is_generated):
+                    constructs.append(construct or name)
+        places = places or [(Location(), False)]
+        own = next((place for place, is_librarys in places if not is_librarys), places[0][0])
+        root = next((frame.place.function for frame in reversed(parts[0]) if not frame.is_librarys), "")
+        return Stack(tuple(place for place, _ in places), own, constructs[0] if constructs else root)
+
+    def _parts(self, code: int, stack: int) -> list[list[Frame]]:
+        """The frames of each fiber, from the one that made the access to the initial thread."""
+        parts = [[*self._frames_at(code)] if code else []]
+        while stack:
+            code, stack, is_fork = self._arena.stacks[stack].item()
+            frames = self._frames_at(code)
+            if is_fork:
+                # The body of an undeferred task or a serialised region is called from the fork's own place.
+                if frames and _lines(parts[-1][-len(frames) :]) == _lines(frames):
+                    del parts[-1][-len(frames) :]
+                parts.append([])
+            parts[-1] += frames
+        return parts
+
+    def _find_frames(self, code: int) -> list[Frame]:
+        host = self._host
+        address = (host.address_of(ANCHOR) or 0) + code
+        places = host.frames_at(address)
+        functions = host.debug_info.functions_at(address - 1 - host.bias)[-len(places) :]
+        frames = starmap(Frame, zip_longest(places, functions))
+        return [frame for frame in frames if frame.place.function]
+
+    def _find_construct(self, place: Location, is_fork: bool) -> Directive | None:
+        """A fork lies outside the construct that it begins."""
+        around = (
+            each
+            for each in self._directives
+            if each.lines.file == place.file and each.lines.first + is_fork <= place.line <= each.lines.last
+        )
+        return max(around, key=lambda each: each.lines.first, default=None)
+
+
+def _lines(frames: Sequence[Frame]) -> list[tuple[str, int]]:
+    return [(frame.place.function, frame.place.line) for frame in frames]
+
+
+def _folded(part: list[Frame]) -> Iterator[Frame]:
+    """Of a library's frames, the one that the user's code called. Of a construct's, the innermost."""
+    # gfortran's `main` only calls the program.
+    if len(part) > 1 and part[-1].place.function == "main" and part[-2].place.function == "MAIN__":
+        part = part[:-1]
+    runs = [[*run] for _, run in groupby(part, lambda frame: (frame.is_librarys, frame.is_generated))]
+    for run in runs:
+        if run[0].is_generated:
+            yield next((frame for frame in run if frame.place.line), run[0])
+        elif not run[0].is_librarys:
+            yield from run
+        elif run is not runs[-1] or len(runs) == 1:  # the others start a std::thread
+            yield run[-1]
+
+
+def _noun(directive: Directive) -> str:
+    words = directive.name.split() if directive.is_executable and "data" not in directive.name else []
+    return next((noun for word, noun in _NOUNS.items() if word in words), "")
+
+
+def _construct_name(frame: Frame, construct: Directive | None, fork: Location | None) -> str:
+    if construct:
+        return f"the {_noun(construct)} at {construct.location}"
+    noun = _NOUNS_OF_OUTLINED.get(outlined_kind(frame.place.function) or Outlined.REGION_OR_TASK, "construct")
+    if fork and fork.line:
+        return f"the {noun} at {fork}"
+    return f"a {noun} in {short_name(fork.function)}" if fork else f"a {noun}"

@@ -58,8 +58,10 @@ def print_findings(findings: Iterable[Finding], file: TextIO | None = None) -> N
     for finding in findings:
         place = f"{finding.locations[0]}: " if finding.locations else ""
         print_line(f"{place}{finding.severity}: {finding.message} [{finding.kind}]", file)
-        for evidence in finding.evidence:
+        for number, evidence in enumerate(finding.evidence):
             print_line(f"  {evidence}", file)
+            if finding.memory and number >= 2:  # the further lines of a race
+                continue
             for frame in evidence.stack[:_FRAMES_SHOWN]:
                 name = demangle(frame.function) or "?"
                 place = f", line {frame.line}" if f" at {Path(frame.file).name}:" in name else f" at {frame}"

@@ -48,7 +48,11 @@ def write_sarif(result: Assessment, path: Path) -> None:
 def _result(finding: Finding, root: Path) -> dict[str, Any]:
     places = [_location(location, root) for location in finding.locations or [_WHOLE_PROJECT]]
     asides = [str(evidence) for evidence in finding.evidence if not evidence.stack]
-    stacks = dict.fromkeys((str(e), e.stack, e.thread) for e in finding.evidence if e.stack)
+    stacks = {(str(e), e.stack, e.thread): e for e in finding.evidence if e.stack}
+    memory = finding.memory
+    if memory and memory.allocated_at:
+        origin = _message(f"The origin of {memory.name or 'the memory'}")
+        places.append({**_location(memory.allocated_at, root), "message": origin})
     return {
         "ruleId": finding.kind,
         "level": finding.severity,
@@ -62,10 +66,17 @@ def _result(finding: Finding, root: Path) -> dict[str, Any]:
                     {"location": _location(frame, root), **({} if thread is None else {"threadId": thread})}
                     for frame in stack
                 ],
+                **_properties(iteration=evidence.iteration or None, value=evidence.value),
             }
-            for text, stack, thread in stacks
+            for (text, stack, thread), evidence in stacks.items()
         ],
+        **_properties(memory=memory and {"name": memory.name, "index": memory.index, "size": memory.size}),
     }
+
+
+def _properties(**values: object) -> dict[str, Any]:
+    known = {name: value for name, value in values.items() if value is not None}
+    return {"properties": known} if known else {}
 
 
 def _notification(gap: Gap, root: Path) -> dict[str, Any]:

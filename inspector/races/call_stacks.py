@@ -19,6 +19,7 @@ from inspector.races.records import ANCHOR
 
 _SYSTEM_HEADER = re.compile(r"^/usr/include/|/include/c\+\+/|/libcxx/include/")
 _GENERATED = re.compile(r"\.omp[._]|\._omp_|^__omp_offloading_|^__captured_stmt")
+_ABI_TAG = re.compile(r"\[abi:\w+\]")
 _MODULE = re.compile(r"__(\w+?)_MOD_")
 _NOUNS = {
     **dict.fromkeys(("for", "do", "loop", "simd", "distribute", "taskloop"), "loop"),
@@ -48,7 +49,7 @@ class Frame(NamedTuple):
     @property
     def name(self) -> str:
         if not (self.function and self.function.unit.is_fortran):
-            return short_name(self.place.function)
+            return _ABI_TAG.sub("", short_name(self.place.function))
         module = _MODULE.match(self.place.function)
         return f"{module[1]}::{self.function.name()}" if module else self.function.name()
 

@@ -9,13 +9,13 @@ from inspector.ir.names import demangle
 from inspector.machine.guest import GuestThread, Host
 from inspector.machine.probe_codes import WRITES
 from inspector.model.directive import Directive
-from inspector.model.finding import Element, Evidence, Finding, FindingKind, Severity
+from inspector.model.finding import Element, Finding, FindingKind, Severity
 from inspector.races.advice import what_is_missing
 from inspector.races.arena import Arena, Rows
 from inspector.races.call_stacks import CallStacks
 from inspector.races.causes import by_cause
 from inspector.races.elements import Elements, RacedMemory
-from inspector.races.race import Access, Race
+from inspector.races.race import Access, Race, source_lines
 from inspector.races.records import ANCHOR, Role
 from inspector.races.samples import sample_of
 from inspector.races.scene import Scene
@@ -115,16 +115,16 @@ def _finding(races: Sequence[Race]) -> Finding:
     races = sorted(races, key=lambda race: race.earlier.thread == race.later.thread)
     first = races[0]
     earlier, later = first.accesses
-    places = {
-        (each.place.file, each.place.line or each.place.function): each.place for each in first.accesses
-    }
-    others: list[Evidence] = []
+    by_line: dict[tuple[str, int, str], tuple[Access, Race]] = {}
     for race in races:
         for access in race.accesses:
-            if (line := (access.place.file, access.place.line or access.place.function)) not in places:
-                places[line] = access.place
-                others.append(access.evidence(race.subject))
-    more = [*places.values()][len(places) - len(others) :]
+            if not source_lines([access.place]) <= source_lines([earlier.place, later.place]):
+                place = access.place
+                by_line.setdefault(
+                    (place.file, place.line, "" if place.line else place.function), (access, race)
+                )
+    others = [by_line[line] for line in sorted(by_line)]
+    more = [access.place for access, _ in others]
     message = (
         f"Data race on {first.subject}{_whereabouts(first.memory)}: nothing orders the {earlier.verb} "
         f"at {earlier.place} and the {later.verb} at {later.place}. {what_is_missing(earlier, later)}"
@@ -139,7 +139,9 @@ def _finding(races: Sequence[Race]) -> Finding:
         locations=(earlier.place, later.place, *more),
         threads=tuple(dict.fromkeys((earlier.thread, later.thread))),
         time=max(earlier.time, later.time),
-        evidence=(earlier.evidence(first.subject), later.evidence(first.subject), *others),
+        evidence=tuple(
+            access.evidence(race.subject) for access, race in [(earlier, first), (later, first), *others]
+        ),
         memory=first.element,
     )
 

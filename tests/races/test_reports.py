@@ -1,11 +1,13 @@
 """What a race's report says: the element, the stacks, and which races are one finding."""
 
+import json
 import re
 
 import pytest
 
+import inspector
 from tests.oracles import tool
-from tests.races.support import PROGRAMS, findings_of, races_in
+from tests.races.support import PROGRAMS, findings_of, labelled, marked_races, races_in
 
 
 def marked_elements(path):
@@ -41,3 +43,76 @@ def test_a_race_names_its_element_as_the_owner_does(name, compiler, target):
     }
     assert found == marked_elements(path)
     assert len(races) == len(found)
+
+
+CAUSES = PROGRAMS / "causes.c"
+
+
+def line_of(label):
+    return next(
+        n for n, line in enumerate(CAUSES.read_text().splitlines(), 1) if line.endswith(f"// {label}")
+    )
+
+
+def frames(evidence):
+    return [(frame.function, frame.line) for frame in evidence.stack]
+
+
+@pytest.fixture(scope="module", params=[(None, None), (None, "s390x"), ("gcc", None)], ids=str)
+def causes(request):
+    compiler, target = request.param
+    return labelled(CAUSES, findings_of(CAUSES, compiler=compiler and tool(compiler), target=target))
+
+
+def test_one_cause_is_one_finding_with_evidence_for_each_line(causes):
+    assert causes.keys() == marked_races(CAUSES).keys()
+    for label, lines in marked_races(CAUSES).items():
+        assert {evidence.stack[0].line for evidence in causes[label].evidence} == lines
+
+
+def test_the_evidence_is_from_two_threads_where_there_are_two(causes):
+    assert len({evidence.thread for evidence in causes["neighbours"].evidence}) == 2
+
+
+def test_a_tasks_stack_goes_through_its_creation_and_the_fork(causes):
+    (racing,), spawn, team = marked_races(CAUSES)["leaves"], line_of("spawn"), line_of("team")
+    for evidence in causes["leaves"].evidence:
+        assert frames(evidence) == [
+            ("descend", racing),
+            (f"the task at causes.c:{spawn}", spawn + 1),
+            ("descend", spawn),
+            (f"the single construct at causes.c:{team + 1}", line_of("root")),
+            ("main", team),
+        ]
+
+
+def test_a_threads_stack_goes_through_its_creation(causes):
+    (racing,) = marked_races(CAUSES)["flag"]
+    for evidence in causes["flag"].evidence:
+        assert frames(evidence) == [("raise_flag", racing), ("main", line_of("create"))]
+
+
+def test_fortran_frames_have_the_sources_names():
+    race = races_in(findings_of(PROGRAMS / "elements.f90", compiler=tool("gfortran")))[0]
+    assert (race.memory.name, race.memory.index, race.memory.size) == ("pressure", (1, 0), 160)
+    assert frames(race.evidence[1]) == [
+        ("the parallel region at elements.f90:13", 14),
+        ("fields::relax", 13),
+        ("elements", 35),
+    ]
+
+
+def test_a_librarys_frames_are_folded():
+    race = next(each for each in findings_of(PROGRAMS / "elements.cpp") if each.memory.name == "roomy")
+    names = [frame.function for frame in race.evidence[0].stack]
+    assert names == ["std::vector::push_back", "the parallel region at elements.cpp:50", "main"]
+
+
+def test_the_element_reaches_the_saved_trace_and_sarif(tmp_path):
+    trace = inspector.check(PROGRAMS / "elements.c")
+    inspector.save(trace, tmp_path / "saved.irtrace")
+    assert inspector.findings(inspector.open(tmp_path / "saved.irtrace")) == inspector.findings(trace)
+    inspector.save_sarif(trace, tmp_path / "out.sarif")
+    result = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"][0]
+    assert result["properties"]["memory"] == {"name": "cube", "index": [2, 1, 3], "size": 240}
+    assert result["relatedLocations"][-1]["physicalLocation"]["region"]["startLine"] == 12

@@ -154,6 +154,7 @@ class FindingsPanel(View):
         parts = [
             f'<b style="color: {colour}">{finding.severity}: {finding.kind}</b> &nbsp; {places}',
             escape(finding.message),
+            *self._origin_html(finding),
             *(self._evidence_html(*each) for each in enumerate(finding.evidence[:MOST_EVIDENCE], 1)),
         ]
         if len(finding.evidence) > MOST_EVIDENCE:
@@ -161,6 +162,11 @@ class FindingsPanel(View):
                 f"and {len(finding.evidence) - MOST_EVIDENCE:,} more, which `inspector report` lists"
             )
         return "".join(f'<p style="margin: 0 0 5px 0; white-space: pre-wrap">{part}</p>' for part in parts)
+
+    def _origin_html(self, finding: Finding) -> list[str]:
+        if not (finding.memory and (place := finding.memory.allocated_at)):
+            return []
+        return [f"<b>{escape(finding.memory.name or 'The memory')}</b> comes from {self._place_link(place)}"]
 
     def _evidence_html(self, number: int, evidence: Evidence) -> str:
         """The timeline marks each piece of evidence with the same number."""

@@ -17,11 +17,13 @@ _RESULT_MARKS = (b"IRTRACE", b"sarif-2.1.0")
 _OPENING_BYTES = 256
 
 
-def check_destination(output: Path, inputs: Iterable[str | Path]) -> None:
+def check_destination(output: Path, inputs: Iterable[str | Path], *kept: Language) -> None:
+    """Source is never replaced, nor are files in the `kept` languages, which other commands may write."""
     if output.is_dir() or not output.parent.is_dir():
         raise InputError("cannot save here: give a file name in a folder that exists", Location(str(output)))
     refuse_overwriting(output, inputs)
-    if output.is_file() and (output.resolve().suffix.lower() in _SOURCES or output.name == DATABASE_NAME):
+    sources = [*_SOURCES, *(suffix for language in kept for suffix in SUFFIXES[language])]
+    if output.is_file() and (output.resolve().suffix.lower() in sources or output.name == DATABASE_NAME):
         raise InputError(f"writing {output} would overwrite a source file")
     if output.is_file() or not output.exists():
         with draft_of(output):

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import asdict, replace
 
 from inspector.cli.destination import check_result_destination
-from inspector.cli.options import add_build_options, add_run_options, build_options, positive, run_options
+from inspector.cli.options import add_program, build_options, positive, run_options
 from inspector.cli.output import (
     EXIT_STATUS,
-    add_json_option,
     also_as_sarif,
     print_findings,
     print_json,
@@ -26,9 +25,7 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="source, IR, assembly or objects")
-    add_build_options(parser)
-    add_run_options(parser)
+    add_program(parser)
     add = parser.add_argument_group("campaign").add_argument
     add(
         "--schedules",
@@ -39,8 +36,6 @@ def configure(parser: ArgumentParser) -> None:
     add("--team-sizes", type=team_sizes, default=(), metavar="N,N...", help="try only these")
     add("--scheduler", metavar="ADDRESS", help="hand the schedules to this Dask scheduler")
     parser.add_argument("--sarif", type=Path, metavar="OUT.sarif", help="also write the findings as SARIF")
-    add_json_option(parser)
-    parser.epilog = "Arguments for the program follow `--`."
 
 
 def team_sizes(text: str) -> list[int]:

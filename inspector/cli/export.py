@@ -5,18 +5,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from inspector.cli.destination import check_destination
-from inspector.cli.output import CLEAN, add_json_option, print_json, print_text, show_progress
+from inspector.cli.output import CLEAN, print_json, print_text, show_progress
 from inspector.cli.report import add_trace_options
 from inspector.exports.tables import TABLES
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.open import open_trace
 from inspector.model.build import Language
 from inspector.model.errors import InputError
-from inspector.toolchain.inputs import SUFFIXES
 from inspector.trace.files import refuse_overwriting
 from inspector.wording import as_text
-
-_CODE = (*SUFFIXES[Language.IR], *SUFFIXES[Language.ASSEMBLY])  # which other commands may write
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,16 +21,13 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--format", required=True, choices=[each.value for each in ExportFormat])
     parser.add_argument("-o", dest="output", type=Path, required=True, metavar="OUT")
     parser.add_argument("--table", choices=TABLES, help="for Parquet (default: the first that has rows)")
-    add_json_option(parser)
 
 
 def execute(arguments: Namespace) -> int:
     if arguments.table and arguments.format != ExportFormat.PARQUET:
         raise InputError("--table goes with --format parquet")
     output = arguments.output
-    check_destination(output, [arguments.trace, *arguments.symbols])
-    if output.is_file() and output.resolve().suffix.lower() in _CODE:
-        raise InputError(f"writing {output} would overwrite a source file")
+    check_destination(output, [arguments.trace, *arguments.symbols], Language.IR, Language.ASSEMBLY)
     trace = open_trace(arguments.trace, show_progress, arguments.symbols)
     if trace.build:  # a header can have any name
         refuse_overwriting(output, [*trace.build.sources, *(unit.path for unit in trace.build.units)])

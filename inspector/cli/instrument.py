@@ -8,21 +8,13 @@ from typing import TextIO
 from inspector.cli.collector import without_collecting
 from inspector.cli.destination import check_destination
 from inspector.cli.options import add_build_options, build_options
-from inspector.cli.output import (
-    add_json_option,
-    exit_status,
-    print_findings,
-    print_json,
-    print_text,
-    show_progress,
-)
+from inspector.cli.output import exit_status, print_findings, print_json, print_text, show_progress
 from inspector.ir.names import demangle
 from inspector.jobs.build import build
 from inspector.model.build import Language
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.remark import Remark, count_by_rule
-from inspector.toolchain.inputs import SUFFIXES
 from inspector.trace.files import atomic_write, refuse_overwriting
 
 
@@ -34,16 +26,13 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--remarks", action="store_true", help="list every remark, not just the count by reason"
     )
-    add_json_option(parser)
     add_build_options(parser)
 
 
 def execute(arguments: Namespace) -> int:
     output = arguments.output not in (None, "-") and Path(arguments.output)
     if output:
-        check_destination(output, [arguments.file])
-        if output.is_file() and output.resolve().suffix.lower() in SUFFIXES[Language.ASSEMBLY]:
-            raise InputError(f"writing {output} would overwrite a source file")
+        check_destination(output, [arguments.file], Language.ASSEMBLY)
     with without_collecting():
         result = build([arguments.file], build_options(arguments), show_progress)
     show_progress("")

@@ -8,11 +8,10 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn, Protocol
 
-from inspector.cli.output import UNUSABLE, abandon, print_text, show_progress
+from inspector.cli.output import UNUSABLE, abandon, add_json_option, print_text, show_progress
 from inspector.model.errors import Cancelled, InputError
 
 if TYPE_CHECKING:
-    import inspector.cli.check
     import inspector.cli.explore
     import inspector.cli.export
     import inspector.cli.instrument
@@ -38,7 +37,7 @@ COMMANDS: dict[str, tuple[Command, str]] = {
     "prologue": (inspector.cli.prologue, "annotated SystemZ prologues"),
     "stack": (inspector.cli.stack, "frames and static stack bounds"),
     "run": (inspector.cli.run, "run on the simulated OpenMP runtime"),
-    "check": (inspector.cli.check, "run, checking for races"),
+    "check": (inspector.cli.run, "run, checking for races"),
     "explore": (inspector.cli.explore, "check, under many schedules and team sizes"),
     "record": (inspector.cli.record, "trace a real program on the real runtime"),
     "report": (inspector.cli.report, "findings and summary of any trace"),
@@ -81,12 +80,13 @@ def _run_command(name: str, arguments: list[str]) -> int:
     command, purpose = COMMANDS[name]
     parser = _Parser(prog=f"inspector {name}", description=purpose, allow_abbrev=False)
     command.configure(parser)
+    add_json_option(parser)
     end = arguments.index("--") if "--" in arguments else len(arguments)
     own, rest = arguments[:end], arguments[end + 1 :]
     if name not in _RUN_A_PROGRAM:  # with intermixed flags, argparse takes `-x.c` for one even after `--`
         own += (f"./{file}" if file.startswith("-") else file for file in rest)
     parsed = parser.parse_intermixed_args(own)
-    parsed.program_arguments = rest
+    parsed.command, parsed.program_arguments = name, rest
     return command.execute(parsed)
 
 

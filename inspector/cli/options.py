@@ -57,7 +57,11 @@ def add_stack_size(parser: ArgumentParser) -> None:
     )
 
 
-def add_run_options(parser: ArgumentParser) -> None:
+def add_program(parser: ArgumentParser) -> None:
+    """The files of a program to run, with the flags of its build and its run."""
+    parser.add_argument("files", nargs="+", metavar="FILE", help="source, IR, assembly or objects")
+    parser.epilog = "Arguments for the program follow `--`."
+    add_build_options(parser)
     add = parser.add_argument_group("run").add_argument
     add("--threads", type=positive, metavar="N", help="team size (default: OMP_NUM_THREADS, or 8)")
     add("--seed", type=int, default=0, metavar="N", help="chooses the schedule (default: 0)")

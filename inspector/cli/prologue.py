@@ -4,14 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from inspector.cli.options import add_build_options, build_options
-from inspector.cli.output import (
-    add_json_option,
-    exit_status,
-    print_findings,
-    print_json,
-    print_text,
-    show_progress,
-)
+from inspector.cli.output import exit_status, print_findings, print_json, print_text, show_progress
 from inspector.ir.names import demangle
 from inspector.jobs.prologue import prologues
 from inspector.systemz.prologue import Prologue, cost, frame_summary
@@ -24,7 +17,6 @@ def configure(parser: ArgumentParser) -> None:
         "--compare", action="store_true", help="also the plain code, and what instrumentation costs"
     )
     add_build_options(parser)
-    add_json_option(parser)
 
 
 def execute(arguments: Namespace) -> int:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from inspector.cli.destination import check_result_destination
-from inspector.cli.output import add_json_option, show_progress
+from inspector.cli.output import show_progress
 from inspector.cli.report import show
 from inspector.cli.stopping import on_ending_signals
 from inspector.jobs.record import RECORDING, Recording
@@ -21,7 +21,6 @@ def configure(parser: ArgumentParser) -> None:
         metavar="OUT.irtrace",
         help="save here (default: a new file, named for COMMAND)",
     )
-    add_json_option(parser)
     parser.epilog = "Ctrl-C ends the program, and keeps the trace so far."
 
 

@@ -8,7 +8,6 @@ from typing import TextIO
 from inspector.cli.output import (
     CLEAN,
     EXIT_STATUS,
-    add_json_option,
     also_as_sarif,
     print_findings,
     print_json,
@@ -36,7 +35,6 @@ def configure(parser: ArgumentParser) -> None:
         metavar="TIME",
         help="show teams, barriers, locks and stacks at this tick, nanosecond or step",
     )
-    add_json_option(parser)
 
 
 def add_trace_options(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""`inspector run`: runs a program on the simulated runtime."""
+"""`inspector run` runs a program on the simulated runtime. `inspector check` adds the race detector."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from inspector.cli.destination import check_result_destination
-from inspector.cli.options import add_build_options, add_run_options, build_options, run_options
-from inspector.cli.output import abandon, add_json_option, show_progress
+from inspector.cli.options import add_program, build_options, run_options
+from inspector.cli.output import abandon, show_progress
 from inspector.cli.stopping import cancelled_by_signals
 from inspector.model.errors import Cancelled, InputError
 
@@ -19,16 +19,12 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="source, IR, assembly or objects")
-    add_build_options(parser)
-    add_run_options(parser)
+    add_program(parser)
     parser.add_argument("-o", dest="output", type=Path, metavar="OUT.irtrace", help="save the trace")
     parser.add_argument("--sarif", type=Path, metavar="OUT.sarif", help="save the findings, for CI")
-    add_json_option(parser)
-    parser.epilog = "Arguments for the program follow `--`."
 
 
-def execute(arguments: Namespace, race_probes: bool = False) -> int:
+def execute(arguments: Namespace) -> int:
     from inspector.cli.report import show
     from inspector.jobs.run import prepare
     from inspector.trace.irtrace import save
@@ -37,7 +33,7 @@ def execute(arguments: Namespace, race_probes: bool = False) -> int:
         check_result_destination(output, [*arguments.files, arguments.stdin])
     if arguments.output and arguments.sarif and arguments.output.resolve() == arguments.sarif.resolve():
         raise InputError("-o and --sarif name the same file")
-    options = replace(build_options(arguments), race_probes=race_probes)
+    options = replace(build_options(arguments), race_probes=arguments.command == "check")
     is_saved = bool(arguments.output)
     job, engine = prepare(
         arguments.files, options, run_options(arguments), show_progress, keeps_events=is_saved

@@ -15,14 +15,7 @@ from inspector.analysis.frames.layout import describe_total, total_bytes
 from inspector.analysis.frames.report import Change, FunctionStack, StackReport
 from inspector.cli.collector import without_collecting
 from inspector.cli.options import add_build_options, add_stack_size, build_options, positive
-from inspector.cli.output import (
-    add_json_option,
-    exit_status,
-    print_findings,
-    print_json,
-    print_text,
-    show_progress,
-)
+from inspector.cli.output import exit_status, print_findings, print_json, print_text, show_progress
 from inspector.ir.names import demangle, short_name
 from inspector.jobs.stack import stack, try_noinline
 
@@ -52,7 +45,6 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_build_options(parser)
     add_stack_size(parser)
-    add_json_option(parser)
 
 
 @without_collecting()

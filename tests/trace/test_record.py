@@ -82,7 +82,7 @@ def test_each_thread_has_the_events_that_llvms_own_tool_logs(tmp_path, monkeypat
         return sorted(sequence_of(trace, thread.id, "kind", "detail", "state") for thread in trace.threads)
 
     assert sequences(trace) == sequences(logged)
-    assert trace.outcome.ending is Ending.EXITED and not trace.findings
+    assert trace.outcome.ending is Ending.EXITED and not trace.reported
     assert any(Path(path).name == f"{name}.c" for path in trace.build.sources)
 
 

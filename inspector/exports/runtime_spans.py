@@ -3,8 +3,9 @@
 from functools import cache
 
 from inspector.analysis.teams.barrier import barrier_site
+from inspector.analysis.teams.labels import name_detail, name_kind
 from inspector.trace.arguments import Arguments
-from inspector.trace.events import MUTEX_TRIES, Kind, Sync, TaskStatus, Work
+from inspector.trace.events import MUTEX_TRIES, Kind, Sync, TaskStatus
 from inspector.trace.readers.runtime_arguments import BEGINS, ENDS, MUTEX, MUTEX_EVENTS, MUTEX_NAME, REGION
 from inspector.trace.table import rows_of
 from inspector.trace.trace import Trace
@@ -92,9 +93,9 @@ def _construct(kind: Kind, detail: int) -> str:
         case Kind.IMPLICIT_TASK_BEGIN:
             return "initial task" if detail else "implicit task"
         case Kind.WAIT_BEGIN:
-            return _BARRIERS.get(Sync(detail)) or Sync(detail).name.lower().replace("_", " ")
+            return _BARRIERS.get(Sync(detail)) or name_detail(kind, detail)
         case Kind.WORK_BEGIN:
-            return Work(detail).name.lower().replace("_", " ")
+            return name_detail(kind, detail)
         case Kind.MUTEX_ACQUIRE:
             return "try mutex" if detail in MUTEX_TRIES else "acquire mutex"
         case Kind.MUTEX_RELEASED:
@@ -103,4 +104,4 @@ def _construct(kind: Kind, detail: int) -> str:
             return "task"
         case Kind.PARALLEL_BEGIN | Kind.MASKED_BEGIN | Kind.REDUCTION_BEGIN:
             return kind.name.lower().removesuffix("_begin")
-    return kind.name.lower().replace("_", " ")
+    return name_kind(kind)

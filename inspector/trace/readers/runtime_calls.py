@@ -172,13 +172,13 @@ class _ThreadCalls:
             yield Call(self.id, *fields)
 
     def events(self, teams: Teams, locks: Mapping[int, Column] | None) -> Iterator[_Part]:
-        times, is_worker = self._stack["time"], teams.is_worker(self.id)
+        times, is_worker = self._stack["time"], self.id in teams.workers
         thread_type = ThreadType.WORKER if is_worker else ThreadType.INITIAL
         own: list[Derived] = [(int(times[0]), 0, -2, Kind.THREAD_BEGIN, thread_type, 0, 0, 0)]
         if not is_worker:
-            task = membership(teams.initial_task(self.id), 1, 0)
+            task = membership(teams.initial_tasks[self.id], 1, 0)
             own.append((int(times[0]), 0, -1, Kind.IMPLICIT_TASK_BEGIN, 0, 0, 0, task))
-        time, row, step, *fields = np.array(sorted(own + teams.events_of(self.id)), np.int64).T
+        time, row, step, *fields = np.array(sorted(own + teams.events[self.id]), np.int64).T
         yield _Part(self.id, time, np.where(row < 0, np.searchsorted(times, time), row), step, tuple(fields))
         yield from self._waits(teams)
         if locks is None:
@@ -190,12 +190,12 @@ class _ThreadCalls:
     def _waits(self, teams: Teams) -> Iterator[_Part]:
         for role, sync in _SYNCS.items():
             chosen = self._roles == np.uint8(role)
-            if role == Role.IMPLICIT_BARRIER and teams.is_cut_short(self.id):
+            if role == Role.IMPLICIT_BARRIER and self.id in teams.cut_short:
                 chosen[-1:] = False  # nothing says whether this one was the join
             begins, ends, places = self._begins[chosen], self._ends[chosen], self._places[chosen]
             details = np.full(len(begins), sync, np.uint8)
             if role == Role.IMPLICIT_BARRIER:
-                details[np.isin(ends + 1, teams.body_ends(self.id))] = Sync.BARRIER_PARALLEL
+                details[np.isin(ends + 1, teams.body_ends[self.id])] = Sync.BARRIER_PARALLEL
             yield from self._at(begins, (Kind.SYNC_BEGIN, Kind.WAIT_BEGIN), details, places)
             yield from self._at(ends, (Kind.WAIT_END, Kind.SYNC_END), details, places)
 

@@ -44,34 +44,19 @@ class Teams:
         """
         self.unplaced = 0
         self._stated_regions = stated_regions
-        self._events: dict[int, list[Derived]] = defaultdict(list)
-        self._body_ends: dict[int, list[int]] = defaultdict(list)
         self._task_ids = count(1)
-        self._initial_tasks: dict[int, int] = defaultdict(self._task_ids.__next__)
         self._implicit_tasks: dict[Call, int] = {}
-        self._workers, self._cut_short = set[int](), set[int]()
+        # By thread:
+        self.events: dict[int, list[Derived]] = defaultdict(list)
+        self.body_ends: dict[int, list[int]] = defaultdict(list)  # the stack rows at which it leaves a body
+        self.initial_tasks: dict[int, int] = defaultdict(self._task_ids.__next__)
+        self.workers = set[int]()
+        self.cut_short = set[int]()  # its record ends inside a region that another member is seen to leave
         regions, loose = _find_forks(calls)
         self._place_workers(regions, loose)
         for number, region in enumerate(regions, 1):
             self._add_region(number, region)
         self._add_tasks(calls)
-
-    def is_worker(self, thread: int) -> bool:
-        return thread in self._workers
-
-    def is_cut_short(self, thread: int) -> bool:
-        """Its record ends inside a region that another member is seen to leave."""
-        return thread in self._cut_short
-
-    def initial_task(self, thread: int) -> int:
-        return self._initial_tasks[thread]
-
-    def events_of(self, thread: int) -> list[Derived]:
-        return self._events[thread]
-
-    def body_ends(self, thread: int) -> list[int]:
-        """The stack rows at which the thread leaves a region's body."""
-        return self._body_ends[thread]
 
     def _place_workers(self, regions: list[_Region], loose: list[Call]) -> None:
         """A body belongs to the one region that runs the same function then, and lacks that thread."""
@@ -89,7 +74,7 @@ class Teams:
             candidates = [each for each in candidates if each.fork.end != body.start] or candidates
             if len(candidates) == 1 and len(candidates[0].bodies) < _MOST_MEMBERS:
                 candidates[0].bodies[body.thread] = body
-                self._workers.add(body.thread)
+                self.workers.add(body.thread)
             else:
                 self.unplaced += bool(candidates)
 
@@ -98,17 +83,17 @@ class Teams:
 
     def _add_region(self, region_id: int, region: _Region) -> None:
         fork, size = region.fork, len(region.bodies)
-        own = self._events[fork.thread]
+        own = self.events[fork.thread]
         own.append((fork.start, fork.first_row, 0, Kind.PARALLEL_BEGIN, 0, fork.place, region_id, size))
         threads = sorted(region.bodies, key=lambda thread: (thread != fork.thread, thread))
         for number, thread in enumerate(threads):
             body = region.bodies[thread]
             self._implicit_tasks[body] = next(self._task_ids)
             task = membership(self._implicit_tasks[body], size, number)
-            self._events[thread] += _member_events(fork, body, region_id, task)
-            self._body_ends[thread].append(body.last_row)
+            self.events[thread] += _member_events(fork, body, region_id, task)
+            self.body_ends[thread].append(body.last_row)
         unfinished = {thread for thread, body in region.bodies.items() if body.end == _NEVER}
-        self._cut_short |= unfinished if len(unfinished) < size else set()
+        self.cut_short |= unfinished if len(unfinished) < size else set()
         if fork.end != _NEVER:
             own.append((fork.end, fork.last_row, 8, Kind.PARALLEL_END, 0, fork.place, region_id, 0))
 
@@ -125,9 +110,9 @@ class Teams:
             if call in self._implicit_tasks:
                 current.append((call, self._implicit_tasks[call]))
             elif call.role in (Role.TASK, Role.BODY_OR_TASK):
-                prior, task = current[-1][1] or self.initial_task(thread), next(self._task_ids)
+                prior, task = current[-1][1] or self.initial_tasks[thread], next(self._task_ids)
                 current.append((call, task))
-                events = self._events[thread]
+                events = self.events[thread]
                 events.append(
                     (call.start, call.first_row, 0, Kind.TASK_SCHEDULE, TaskStatus.SWITCH, 0, task, prior)
                 )

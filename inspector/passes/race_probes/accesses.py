@@ -20,6 +20,7 @@ from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.hooks import ACCESS, Hooks
 from inspector.passes.race_probes.locals import Locals
+from inspector.passes.race_probes.masks import MaskedAccess
 from inspector.passes.race_probes.thread_dependence import MARK
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.tsan.library_calls import MEMORY_INTRINSIC
@@ -139,6 +140,9 @@ class AccessProber:
             return []
         if MEMORY_INTRINSIC.match(call.target):
             return self._memory_intrinsic(call)
+        if masked := MaskedAccess.of(self._editor, call):
+            pointer = masked.pointer.value
+            return masked.probes(self._calls, self._name(pointer)) if self._is_shared(pointer) else []
         callee = self._function.module.function(call.callee)
         is_external = callee and (not callee.is_definition or "available_externally" in callee.head)
         if callee and is_external and (known := library_call(call.callee)) and known.effects:

@@ -15,6 +15,7 @@ _SIGNATURES = {
     "__inspector_listed": ("void", "ptr readonly captures(none)", "i64", "i32 zeroext", _ADDRESS),
     # Not readnone, or a copy that is only read would be replaced by its source, here too.
     "__inspector_bytes": ("void", "ptr captures(none)", "i64", "i32 zeroext", _ADDRESS),
+    "__inspector_masked": ("void", "ptr captures(none)", "i64", "i32 zeroext", _ADDRESS),
     "__inspector_name": ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
     "__inspector_note": ("void", _ADDRESS, "i32 zeroext", "i64"),
     "__inspector_iteration": ("i32", "ptr"),

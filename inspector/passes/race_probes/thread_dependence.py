@@ -19,7 +19,9 @@ THREAD_NUMBER = "@omp_get_thread_num("
 MARK = "inspector.thread"  # the attachment of such an access
 
 # These pick no address by their arguments, and run none of the program's code.
-_INERT = re.compile(r"llvm\.(?!mem)|f?printf$|omp_get_|__kmpc_(?!fork|omp_task|taskloop|copyprivate)")
+_INERT = re.compile(
+    r"llvm\.(?!mem|.*(?:mask|gather))|f?printf$|omp_get_|__kmpc_(?!fork|omp_task|taskloop|copyprivate)"
+)
 # Nearly all results are such numbers. They are followed within a function, but not out of it.
 _FLOATING = re.compile(r"(?:^|x )(?:float|double|half|x86_fp80|fp128)\]*(?:,|$)")
 

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from inspector.building.units import Part, _instrument
+from inspector.directives.data_movement import as_taskwaits, has_dependences
 from inspector.directives.index import merged, unit_directives
+from inspector.ir.canonical import canonical
+from inspector.model.build import Unit
 from inspector.model.directive import Directive
 from inspector.model.progress import Progress
 from inspector.processes.parallel import map_with_progress
+from inspector.toolchain.frontend import edited_source_to_ir
 from inspector.toolchain.inputs import Input
 
 
@@ -25,14 +29,26 @@ def _index(built: tuple[Input, Part], progress: Progress) -> tuple[Part, list[Di
     unit = part.unit
     found = unit_directives(source, unit, part.sources, progress)
     names = {directive.name for directive in found} if source.options.race_probes else set()
-    if "ordered" in names and unit.stages:
-        from inspector.passes.race_probes.ordered import with_ordered_threads
-
-        if ir := with_ordered_threads(unit.stages[0].ir, found):
-            stages, _ = _instrument(ir, source, unit.triple, unit.codegen_flags, progress)
-            unit = replace(unit, stages=[unit.stages[0], *stages[1:]])
+    if names and unit.stages and (ir := _with_dropped_clauses(source, unit, found, progress)):
+        stages, _ = _instrument(ir, source, unit.triple, unit.codegen_flags, progress)
+        unit = replace(unit, stages=[unit.stages[0], *stages[1:]])
     if names & {"flush", "atomic"}:
         from inspector.passes.race_probes.flushes import with_exact_flushes
 
         unit = with_exact_flushes(unit, found, part.sources)
     return replace(part, unit=unit), found
+
+
+def _with_dropped_clauses(
+    source: Input, unit: Unit, found: list[Directive], progress: Progress
+) -> str | None:
+    """The front end's IR. None if Clang dropped nothing."""
+    ir = None
+    if any(map(has_dependences, found)):
+        source = source._replace(language=unit.language)
+        ir = canonical(edited_source_to_ir(source, unit.triple, as_taskwaits, progress), unit.path).ir
+    if any(directive.name == "ordered" for directive in found):
+        from inspector.passes.race_probes.ordered import with_ordered_threads
+
+        return with_ordered_threads(ir or unit.stages[0].ir, found) or ir
+    return ir

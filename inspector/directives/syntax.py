@@ -14,7 +14,7 @@ _NAME = re.compile(
     rf"|declare ?[a-z]+|(?:(?:target|{_LEAF}) ?)(?:(?:{_LEAF}) ?)*)\b|(?P<word>\w+))"
 )
 _WORD = re.compile(rf"target|enter|exit|cancellation|declare|{_LEAF}|\w+")
-_MOVES_DATA = ("target enter data", "target exit data", "target update")
+MOVES_DATA = ("target enter data", "target exit data", "target update")
 
 
 def parse_directive(text: str, location: Location) -> Directive:
@@ -30,7 +30,7 @@ def parse_directive(text: str, location: Location) -> Directive:
 def has_body(directive: Directive) -> bool:
     if directive.name == "ordered":
         return not (directive.clause("depend") or directive.clause("doacross"))
-    return directive.name.partition(" ")[0] in WITH_BODY and directive.name not in _MOVES_DATA
+    return directive.name.partition(" ")[0] in WITH_BODY and directive.name not in MOVES_DATA
 
 
 def _clauses(text: str) -> Iterator[Clause]:

@@ -5,20 +5,25 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from inspector.ir.triples import architecture
 from inspector.model.build import Language
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.resource_files import resource_path
+from inspector.toolchain.cache import cached
 from inspector.toolchain.compiler import NO_PASSES, TO_IR, Compiler, find_compiler, relocatable
 from inspector.toolchain.embedded import header_flags, libc_header_flags
 from inspector.toolchain.flags import chosen_language, read_flags
 from inspector.toolchain.headers import compile_file
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.targets import is_host, is_s390x
-from inspector.toolchain.text import read_text
+from inspector.toolchain.text import read_text, write_text
 
 DEFAULT_OPTIMISATION = 2
+_PREPROCESSED = {Language.C: "cpp-output", Language.CXX: "c++-cpp-output"}
+_PREPROCESSED_AWAY = re.compile(r"-include|-fopenmp-version=(?:4\d|50)")
 _STATIC_TLS = re.compile("@(?:got)?tpoff|@(?:GOT)?TPOFF")
 
 
@@ -36,6 +41,22 @@ def source_level(options: BuildOptions) -> int:
 def source_to_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """The functions carry the attributes that ask for instrumentation, but no pass has run."""
     return _compile(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR, *NO_PASSES], ".ll", progress)
+
+
+def edited_source_to_ir(
+    source: Input, triple: str, edit: Callable[[str], str], progress: Progress = no_progress
+) -> str:
+    """As `source_to_ir`, with a change to the preprocessed text."""
+    text = edit(_compile(source, triple, ["-E"], ".i", progress).text)
+    path = cached((text,), ".i", lambda output: write_text(output, text))
+    # The edit may use OpenMP 5.1, and the forced headers are in the text already.
+    own = (
+        flag for flag in read_flags(source.options.compiler_flags) if not _PREPROCESSED_AWAY.match(flag.name)
+    )
+    options = replace(source.options, compiler_flags=tuple(word for flag in own for word in flag.words()))
+    edited = source._replace(path=path, options=options)
+    flags = [*relocatable(triple, "-fPIE"), *TO_IR, *NO_PASSES]
+    return _compile(edited, triple, flags, ".ll", progress, is_preprocessed=True).text
 
 
 def source_to_finished_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
@@ -98,7 +119,12 @@ def source_flags(options: BuildOptions, compiler: Compiler) -> list[str]:
 
 
 def _compile(
-    source: Input, triple: str, output_flags: list[str], suffix: str, progress: Progress
+    source: Input,
+    triple: str,
+    output_flags: list[str],
+    suffix: str,
+    progress: Progress,
+    is_preprocessed: bool = False,
 ) -> Compiled:
     compiler = find_compiler(source.options.compiler)
     # What Linux distributions configure their compilers with. The user's own flags come later, and win.
@@ -107,7 +133,7 @@ def _compile(
     if compiler.is_clang:
         command += ["-fdebug-compilation-dir=/", "-fno-crash-diagnostics", "-fno-addrsig"]
         command += _clang_header_flags(compiler, triple, source.language)
-    command += ["-x", source.language.value]
+    command += ["-x", _PREPROCESSED[source.language] if is_preprocessed else source.language.value]
     output, files = compile_file(command, compiler.stamp, source.path, suffix, progress)
     return Compiled(read_text(output), files)
 

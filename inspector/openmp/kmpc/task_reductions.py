@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from inspector.algorithms.integers import round_up
 from inspector.machine.guest import Call, Routine
 from inspector.openmp.core import taskgroups
 from inspector.openmp.core.state import Thread
@@ -11,10 +12,14 @@ from inspector.openmp.table import EntryTable
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
+_CACHE_LINE = 64
+
 
 class Item:
     def __init__(self, shared: int, original: int, size: int, init: int, fini: int, combine: int) -> None:
-        self.shared, self.original, self.size = shared, original or shared, size
+        self.shared, self.original = shared, original or shared
+        # As in libomp. For an array section of a constant length, Clang gives the size of one element.
+        self.size = round_up(size, _CACHE_LINE)
         self.init, self.fini, self.combine = init, fini, combine
         self.copies: dict[Thread, int] = {}
 
@@ -59,6 +64,13 @@ def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routin
             return item.copies[thread]
     thread.process.host.crash(thread, taskgroups.NO_REDUCTION)
     return 0
+
+
+@serve("__inspector_reduction_copy_size", "p")
+def copy_size(thread: Thread, copy: int) -> int:
+    """For a Check, which gives each lane of a simd loop a fresh copy."""
+    items: Iterator[Item] = taskgroups.reductions_around(thread.task)
+    return next((item.size for item in items if item.copies.get(thread) == copy), 0)
 
 
 def _reduce(thread: Thread, items: list[Item]) -> Routine:

@@ -20,6 +20,7 @@ from inspector.passes.race_probes.variables import Variables
 SIMD_MARK = '!"llvm.loop.vectorize.enable", i1 true'
 
 _TASK_REDUCTION = "@__kmpc_task_reduction_get_th_data("
+_COPY_SIZE = "__inspector_reduction_copy_size"
 _ORDERED_SIMD = "@__captured_stmt"
 _SCAN = "%omp.inscan.reduce"
 _SCAN_PHASE = re.compile(r"%omp\.(?:before|after)\.scan\.bb")
@@ -35,13 +36,11 @@ class SimdMarker(LoopMarker):
         self._prober = AccessProber(editor, calls, variables, stack)
 
     def mark(self) -> None:
-        if any(_TASK_REDUCTION in instruction.operands for instruction in self._function.instructions):
-            return  # the lanes' copy of the variable is the runtime's, and looks shared
         for loop in self._outermost(lambda loop: self._safelen(loop) > 1):
             shared = self._shared_by_simd_lanes(loop)
             budget = self._budget(_LATER_LANES)
             marker = self._calls.call(hooks.SIMD_LANE, budget, self._safelen(loop))
-            renewals = list(self._renew_private_copies(loop, shared))
+            renewals = [*self._renew_private_copies(loop, shared), *self._renew_reduction_copies(loop)]
             self._copy(loop, renewals, marker, budget, Probe.SIMD_END, self._simd_rewrite(loop, shared))
 
     def _safelen(self, loop: Loop) -> int:
@@ -110,6 +109,17 @@ class SimdMarker(LoopMarker):
                     yield f"{product} = mul {count_type} {count}, {size}"
                     size = product
                 yield self._calls.note(Probe.FORGET, name, size)
+
+    def _renew_reduction_copies(self, loop: Loop) -> Iterator[str]:
+        """The runtime holds those of a task reduction, and only it knows their sizes."""
+        flow, editor = self._stack.flow, self._editor
+        for label, block in flow.blocks.items():
+            if label in loop.blocks or not flow.dominates(label, loop.header):
+                continue
+            for call in (each for each in block.instructions if _TASK_REDUCTION in each.operands):
+                size, measure = editor.fresh("race"), editor.declare("i64", _COPY_SIZE, "ptr")
+                editor.insert_after(call.last, f"  {size} = call i64 {measure}(ptr {call.result})")
+                yield self._calls.note(Probe.FORGET, call.result or "null", size)
 
     def _simd_rewrite(self, loop: Loop, shared: set[str]) -> Rewrite:
         counter = next(self._stack.pointers([loop.header], "load"), "null")  # an address of this thread's

@@ -1,0 +1,27 @@
+"""What OpenMP orders and the compiler's code does not raises no alarm, and hides no race beside it."""
+
+import pytest
+
+from inspector.jobs.run import check
+from inspector.model.options import S390X, BuildOptions, RunOptions
+from tests.oracles import tool
+from tests.races.support import PROGRAMS, labelled, marked_races
+
+
+@pytest.mark.parametrize(
+    ("compiler", "target", "flags"),
+    [(None, None, ()), (None, S390X, ("-fopenmp-version=50", "-include", "stdlib.h")), ("gcc", None, ())],
+)
+def test_moving_data_keeps_its_dependences(compiler, target, flags):
+    program = PROGRAMS / "data_movement.c"
+    options = BuildOptions(compiler=compiler and tool(compiler), target=target, compiler_flags=flags)
+    trace = check([program], options, RunOptions())
+    assert trace.text_of(1) == "2\ndone\n"
+    assert labelled(program, trace.findings).keys() == marked_races(program).keys()
+
+
+def test_a_reduction_excuses_only_its_copies_and_the_original():
+    program = PROGRAMS / "reduction_copies.cpp"
+    trace = check([program], BuildOptions(), RunOptions())
+    assert trace.text_of(1) == "2016 22\ndone\n"
+    assert labelled(program, trace.findings).keys() == marked_races(program).keys()

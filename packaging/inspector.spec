@@ -40,7 +40,7 @@ COLLECT(
     analysis.binaries,
     analysis.datas,
     whole_package("inspector.resources"),
-    whole_package("inspector.compiled.prebuilt"),
+    *map(whole_package, filter(find_spec, ["inspector.compiled.prebuilt"])),  # on x86-64 only
     whole_package("ziglang"),
     name="inspector",
 )

@@ -26,11 +26,13 @@ def measure():
             for command in ("check", "run"):
                 home = tempfile.mkdtemp(dir=folder)
                 environment = os.environ | {"HOME": home, "XDG_CACHE_HOME": home, "INSPECTOR_CACHE": ""}
-                first, later = (
-                    command_seconds(
-                        *INSPECTOR, command, source, repeats=count, statuses=(0, 1), env=environment
-                    )
-                    for count in (1, 3)
-                )
+                first, *later = (processor_seconds(command, source, environment) for _ in range(4))
                 target = "at most 15x" if (command, language) == ("check", "C") else ""
-                yield Figure(f"First `{command}`, {language}", first, "s", target, "warm cache", later)
+                yield Figure(f"First `{command}`, {language}", first, "s", target, "warm cache", min(later))
+
+
+def processor_seconds(command, source, environment):
+    """With all the processes that the command starts."""
+    before = sum(os.times()[2:4])
+    command_seconds(*INSPECTOR, command, source, repeats=1, statuses=(0, 1), env=environment)
+    return sum(os.times()[2:4]) - before

@@ -65,6 +65,9 @@ def add_program(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("run").add_argument
     add("--threads", type=positive, metavar="N", help="team size (default: OMP_NUM_THREADS, or 8)")
     add("--seed", type=int, default=0, metavar="N", help="chooses the schedule (default: 0)")
+    add(
+        "--delay", metavar="THREAD:FROM:UNTIL", help="hold a thread back between two ticks, as a finding says"
+    )
     add_stack_size(parser)
     add("--stdin", default="-", metavar="FILE", help="the program's input (default: this command's)")
     add("--cwd", dest="folder", help="the program's working folder")

@@ -34,6 +34,7 @@ from inspector.machine.reach import never_reached
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
+from inspector.model.options import Delay
 from inspector.openmp.runtime import Runtime
 from inspector.processes.children import STOP_SIGNAL
 from inspector.trace.events import EVENT
@@ -67,6 +68,9 @@ class Execution:
         self._symbolizer = symbolizer = Symbolizer(machine)
         self._recorder = Recorder(machine, symbolizer)
         self._scheduler = Scheduler(machine, self, self._recorder.events, request.options.seed)
+        if request.options.delay:
+            scheduler, delay = self._scheduler, Delay.parse(request.options.delay)
+            scheduler.delayed_thread, scheduler.delayed_since, scheduler.delayed_until = delay
         command = [Path(request.build.units[0].path).stem, *request.options.arguments]
         # Race probes change frames, so a Check's stacks are judged after it: jobs/check_stacks.py.
         self._host = GuestHost(
@@ -171,6 +175,7 @@ class Execution:
         ):
             if self._detector:
                 self._detector.poll()
+                self._detector.handovers.note_time(thread.clock)
             self._send_batch()
             self._run_commands(wait=False)
 
@@ -266,7 +271,8 @@ class Execution:
                 thread.has_run = False
                 self._recorder.read_stack(thread)
         batch = self._recorder.take_batch(self._scheduler.run_queue.now)
-        self._parent.send(Growth(batch, paused, self._journal.ending if self._journal else ""))
+        handovers = self._detector.handovers.all(batch.time) if self._detector and batch.outcome else []
+        self._parent.send(Growth(batch, paused, self._journal.ending if self._journal else "", handovers))
         self._last_batch = time.monotonic()
 
     def _finish(self, seconds: float) -> None:

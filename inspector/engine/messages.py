@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.model.build import Build
+from inspector.model.handover import HandOver
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
 from inspector.trace.trace import Batch
@@ -53,6 +54,7 @@ class Growth(Struct, tag=True):
     batch: Batch
     paused: bool = False
     journal_ending: str = ""  # see `Journal.ending`
+    handovers: list[HandOver] = []  # in the last one of a Check
 
 
 class Refusal(Struct, tag=True):

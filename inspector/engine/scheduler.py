@@ -105,6 +105,9 @@ class Scheduler(Struct):
     turns: Turns = held()
     spare_turns: int = word()  # for threads that follow a journal to catch up in
     quantum: int = word()
+    delayed_thread: int = word()
+    delayed_since: int = word()
+    delayed_until: int = word()  # 0 once it is done
     handlers: int = word()  # the address of each trap's `_Handler`, or 0 if it is interpreted
     output_marks: list[int] = words(2)  # the addresses of bytes that are 0 until the guest prints
 
@@ -166,6 +169,8 @@ class Scheduler(Struct):
             if rows_at(BYTE, self.output_marks[0])[0] or rows_at(BYTE, self.output_marks[1])[0]:
                 self._on_output(thread.clock)
             thread.clock += CALL_TICKS
+            if self.delayed_until and thread.id == self.delayed_thread and thread.clock > self.delayed_since:
+                thread.clock, self.delayed_until = max(thread.clock, self.delayed_until), 0
             run_queue.schedule_at(thread, thread.clock)
             self.until_housekeeping -= self._preempted(thread) if thread.trap == PREEMPTED else 1
             if self.until_housekeeping < 0:

@@ -1,8 +1,9 @@
 """Running again: a replay gets the first run's input from its journal, and changes nothing outside itself."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -17,19 +18,20 @@ from inspector.machine.journal import EXHAUSTED
 from inspector.model.build import Build, Language
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
-from inspector.model.options import RunOptions
+from inspector.model.options import Delay, RunOptions
 from inspector.model.progress import Progress
 from inspector.toolchain.libraries import is_system_library, user_libraries
 
 LEAST_SECONDS = 10.0  # that a replay may take
 _SLOWDOWN = 3  # and beyond that, as a multiple of the first run's time
 _POLL_SECONDS = 0.02
-_GRACE_SECONDS = 1.0
+_GRACE_SECONDS = 5.0
 
 
 @dataclass
 class Replay:
     findings: list[Finding] = field(default_factory=list)
+    time: int = 0  # how far it has come
     obstacle: str = ""  # why it ended early, if it did
 
 
@@ -46,6 +48,13 @@ class FirstRun:
     def close(self) -> None:
         self._files.close()
 
+    def with_delay(self, delay: Delay) -> "FirstRun":
+        """A run with the same input and another schedule. `run_again` with no build makes it."""
+        other = copy(self)
+        other._files, other._options = ExitStack(), replace(self._options, delay=str(delay))
+        other.journals = replace(self.journals, turns=other._new_file())
+        return other
+
     def require_repeatable(self) -> None:
         """A shared library's constructors run as it is loaded, before any journal can serve them."""
         build = self.build
@@ -55,16 +64,16 @@ class FirstRun:
                 raise InputError(f"running again would repeat whatever {path.name} does as it is loaded")
 
     def run_again(
-        self, build: Build, is_enough: Callable[[Sequence[Finding]], bool], activity: str, progress: Progress
+        self, build: Build | None, is_enough: Callable[[Replay], bool], activity: str, progress: Progress
     ) -> Replay:
-        """With the first run's turns, and so with its schedule, though `build` may be another."""
+        """Another `build` follows this run's turns, and so has its schedule. None writes them."""
         self.require_repeatable()
         options = replace(self._options, stdin=None, folder=None, breakpoints=())
-        journals = replace(self.journals, replays_system_calls=True, follows_turns=True)
+        journals = replace(self.journals, replays_system_calls=True, follows_turns=build is not None)
         replay, limit = Replay(), LEAST_SECONDS + _SLOWDOWN * self.seconds
-        deadline = None
+        deadline, is_stopping = None, False
         with closing(EngineProcess(options, self._settings)) as engine:
-            engine.send(Request(for_engine(build), options, False, journals))
+            engine.send(Request(for_engine(build or self.build), options, False, journals))
             while deadline is None or monotonic() < deadline + _GRACE_SECONDS:
                 progress(activity, None)
                 try:
@@ -76,15 +85,20 @@ class FirstRun:
                     break
                 if isinstance(report, Growth):
                     deadline = deadline or monotonic() + limit
-                    replay.findings = report.batch.applied_to(replay.findings)
-                    if ending := report.journal_ending:
+                    replay.findings, replay.time = report.batch.applied_to(replay.findings), report.batch.time
+                    if (ending := report.journal_ending) and not is_stopping:
                         ending = (ending == EXHAUSTED and self.journal_ending) or ending
                         replay.obstacle = f"the program cannot be run again past the point where {ending}"
-                    if report.batch.outcome or (report.batch.has_findings and is_enough(replay.findings)):
+                    if report.batch.outcome:
                         break
-                if deadline and monotonic() > deadline and not replay.obstacle:
-                    replay.obstacle = "running again took too long"
-                    engine.send(Command.STOP)
+                if (
+                    deadline
+                    and not is_stopping
+                    and ((has_enough := is_enough(replay)) or monotonic() > deadline)
+                ):
+                    replay.obstacle = "" if has_enough else "running again took too long"
+                    deadline, is_stopping = monotonic(), True
+                    engine.send(Command.STOP)  # the detector then catches up
         return replay
 
     def _new_file(self) -> str:

@@ -190,6 +190,7 @@ def run_trial(
         file.flush()
         options = replace(schedule.applied_to(options), stdin=file.name)
         run = Run(program, options, interactive=False, keeps_events=False)
+        run.reverses_locks = False  # other schedules do that
         run.wants_detail = lambda race: identity(race) not in known
         trace = run.execute(progress, EngineProcess(options, settings={}))
     assert trace.outcome

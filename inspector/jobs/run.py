@@ -57,6 +57,7 @@ class Run:
         self.paused = False
         self._build, self._options, self._interactive = build, options, interactive
         self.wants_detail: Callable[[Finding], bool] = lambda race: True
+        self.reverses_locks = not options.delay
         self._first: FirstRun | None = None
         self._engine: EngineProcess | None = None
         self._early_commands: list[Command] = []
@@ -123,8 +124,7 @@ class Run:
                 elif isinstance(report, Growth):
                     batch = stacks.judged(report.batch, progress)
                     if batch.outcome and self._first and not self._stop_time:
-                        self._first.journal_ending = report.journal_ending
-                        self._end_check(self._first, batch, engine, progress)
+                        self._end_check(self._first, replace(report, batch=batch), engine, progress)
                     else:
                         self._add(batch)
                     self.paused, running, heard = report.paused, True, time.monotonic()
@@ -139,7 +139,7 @@ class Run:
                 self.stop()
         self.paused = False
 
-    def _end_check(self, first: FirstRun, last: Batch, engine: EngineProcess, progress: Progress) -> None:
+    def _end_check(self, first: FirstRun, report: Growth, engine: EngineProcess, progress: Progress) -> None:
         """Runs again for what the first run left open. Its findings and outcome stand in any case."""
 
         def watch(activity: str, fraction: float | None = None) -> None:
@@ -147,8 +147,9 @@ class Run:
                 raise Cancelled
             progress(activity, fraction)
 
+        last = report.batch
         assert last.outcome
-        first.seconds = last.outcome.engine_seconds or 0.0
+        first.seconds, first.journal_ending = last.outcome.engine_seconds or 0.0, report.journal_ending
         try:
             self._add(replace(last, outcome=None))
             races = [each for each in self.trace.reported if each.kind is FindingKind.DATA_RACE]
@@ -157,6 +158,12 @@ class Run:
 
                 engine.close()  # its memory is needed
                 self._add(second_look(first, races, watch))
+            if report.handovers and self.reverses_locks:
+                from inspector.jobs.reversal import reverse_handovers
+
+                engine.close()
+                for batch in reverse_handovers(first, report.handovers, self.trace, watch):
+                    self._add(batch)
         finally:
             self._add(Batch(outcome=last.outcome))
 

@@ -39,7 +39,7 @@ def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -
         ) is None:
             raise InputError("their lines have no IR with debug information")
         again = first.run_again(
-            build, lambda findings: len(revisions(findings)) == len(races), _ACTIVITY, progress
+            build, lambda replay: len(revisions(replay.findings)) == len(races), _ACTIVITY, progress
         )
         revised, reason = revisions(again.findings), again.obstacle or "running again did not meet them"
     except InputError as error:

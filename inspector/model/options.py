@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from enum import StrEnum
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct, ValidationError, convert, to_builtins
 from msgspec.structs import asdict
@@ -46,9 +46,27 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     faults: tuple[Fault, ...] = ()
 
 
+class Delay(NamedTuple):
+    """Holds a thread back where it first stops after one tick, until another."""
+
+    thread: int
+    since: int
+    until: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Delay":
+        if not re.fullmatch(r"[0-9]{1,18}(:[0-9]{1,18}){2}", text):
+            raise InputError(f"{text!r} is not a delay; write THREAD:FROM:UNTIL, as a finding gives it")
+        return cls(*map(int, text.split(":")))
+
+    def __str__(self) -> str:
+        return ":".join(map(str, self))
+
+
 class RunOptions(Struct, frozen=True, kw_only=True):
     threads: int | None = None  # None takes OMP_NUM_THREADS, then DEFAULT_TEAM_SIZE
     seed: int = 0
+    delay: str | None = None  # a `Delay`
     stack_size: int | None = None  # of OpenMP workers; None takes OMP_STACKSIZE
     arguments: tuple[str, ...] = ()
     environment: dict[str, str] = {}  # on top of this process's own

@@ -50,6 +50,7 @@ ACCESS = _row(
 FIBER = _row(
     "clock slot epoch first_epoch released_epoch segment flags role task below"
     " stack_pointer knows_thread other_past heap_low heap_high"
+    " has_locked without_locks"
     " held combining reducing_team fence_released fence_acquirable fenced"
     " chunk_role chunk_epoch loop_epoch iteration_epoch"
     " simd_epoch simd_lane_epoch safelen simd_floor",
@@ -65,6 +66,7 @@ PAGE = _row("number is_exact cells", ("sheet", "i4"), ("stack_of", "i4"))
 SHEET = _row("latest low high reader place span following piece earlier page grain shortcut")
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks fibers free_fiber frames free_frame"
+    " lock_requests handovers"
     " calls space words accesses word_limit access_limit races atomic_clocks sites concurrency unbegun"
     " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits allocations joins highest_clock"
 )
@@ -108,6 +110,8 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "known_ranges": (_row("use generation address count stride"), _CACHE_SIZE),
     "known_changes": (CHANGE, _CACHE_SIZE * 2),
     "known_histories": ("u4", _CACHE_SIZE * 4),
+    "lock_requests": (_row("thread before granted"), 1 << 10),
+    "handovers": (_row("earlier later thread since until repeats generation last_time"), 1 << 10),
     "known_races": ("i8", 1 << 17),
     "races": (RACE, 1 << 16),
     "race_blocks": (HEAP_BLOCK, 1 << 16),

@@ -10,6 +10,7 @@ from inspector.model.progress import Progress
 from inspector.model.verdict import Gap
 from inspector.races.coverage import unlisted_calls
 from inspector.races.findings import RaceReporter
+from inspector.races.handovers import HandOvers
 from inspector.races.journal import Journal
 from inspector.races.limits import passed_limits
 from inspector.races.logical_threads import OrderedThread
@@ -28,6 +29,7 @@ class Detector:
         self._reporter = RaceReporter(host, self._journal.arena, directives)
         self._joins = Counter[int]()  # by the place of the fork
         self.ordering = Ordering(host, self._journal, self._after_outermost_join)
+        self.handovers = HandOvers(host, self._journal.arena)
         self.entries = {
             "__inspector_endless": Entry("", self._end_endless_run),
             "__inspector_freed_twice": Entry("p", self._crash_at_second_free),

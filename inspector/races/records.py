@@ -26,6 +26,9 @@ STEP = np.dtype(
     ]
 )
 
+# Between two barriers. So many in one order are the way that the program works, and no luck.
+ROUTINE_HANDOVERS = 16
+
 ATOMIC = 2  # beside `WRITES`, in the kind of a remembered access
 
 

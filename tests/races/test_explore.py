@@ -43,7 +43,7 @@ def varying(*trials):
 
 
 def test_it_finds_what_one_check_misses(campaign):
-    assert labelled(LUCKY, check([LUCKY]).findings) == {}
+    assert labelled(LUCKY, check([LUCKY]).findings).keys() == {"hidden"}
     assert labelled(LUCKY, campaign.findings()).keys() == {"hidden", "crowded"}
     assert len(campaign.trials) == SCHEDULES
 

@@ -49,6 +49,8 @@ def tick(arena: Tables, fiber: FiberRow) -> None:
 @compiled(inline="never")
 def acquire(arena: Tables, fiber: FiberRow, clock: int) -> None:
     merge(arena, clock, fiber.clock)
+    if fiber.has_locked:
+        merge(arena, clock, fiber.without_locks)
     new_segment(arena, fiber)
 
 
@@ -128,6 +130,7 @@ def begin_fiber(arena: Tables, thread: ThreadRow, step: StepRow) -> None:
         arena.fibers[index].fence_released = new_clock(arena)
         arena.fibers[index].fence_acquirable = new_clock(arena)
         arena.fibers[index].other_past = new_clock(arena)
+        arena.fibers[index].without_locks = new_clock(arena)
     if thread.fiber:
         release(arena, arena.fibers[thread.fiber], thread.past)
     fiber = arena.fibers[index]
@@ -136,7 +139,7 @@ def begin_fiber(arena: Tables, thread: ThreadRow, step: StepRow) -> None:
     fiber.role, fiber.flags = step.role, step.flags
     fiber.knows_thread = fiber.heap_low = fiber.heap_high = fiber.held = fiber.combining = 0
     fiber.chunk_role = fiber.chunk_epoch = fiber.loop_epoch = fiber.simd_epoch = 0
-    fiber.released_epoch = fiber.fenced = 0
+    fiber.released_epoch = fiber.fenced = fiber.has_locked = 0
     clear(arena, fiber.fence_released)
     clear(arena, fiber.fence_acquirable)
     fiber.slot = _choose_slot(arena, fiber.clock, fiber.role == Role.TASK)

@@ -17,6 +17,7 @@ from inspector.races.kernel.fibers import (
     is_threads_own,
     order_of,
 )
+from inspector.races.kernel.handovers import is_handed_over, note_handover
 from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.whereabouts import note_whereabouts
 from inspector.races.records import ATOMIC, Limit, Role
@@ -184,6 +185,8 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
                     order = ORDERED
                 else:
                     _report(arena, earlier, later, address)
+            elif is_handed_over(arena, fiber, earlier, later) and _conflict(earlier, later):
+                note_handover(arena, earlier, later)
             if _makes_redundant(fiber, earlier, later, order):
                 unrecorded &= ~shared
             elif _supersedes(fiber, earlier, later, order):

@@ -26,6 +26,7 @@ from inspector.races.kernel.fibers import (
     note_unlocked,
     release,
 )
+from inspector.races.kernel.handovers import note_request, take_lock
 from inspector.races.kernel.pages import forget_all
 from inspector.races.kernel.reuse import adopt_stack, forget, forget_dead_frames
 from inspector.races.records import Concurrency, Step
@@ -51,7 +52,7 @@ def _fiber_step(arena: Tables, thread: ThreadRow, fiber: FiberRow, step: StepRow
         release(arena, fiber, step.first)
     elif kind == Step.LOCK:
         note_locked(fiber, step.second, step.third)
-        acquire(arena, fiber, step.first)
+        take_lock(arena, fiber, step.first, step.third)
         exchanged(arena, thread, fiber)
     elif kind == Step.UNLOCK:
         note_unlocked(fiber, step.second)
@@ -106,6 +107,8 @@ def take_step(arena: Tables, step: StepRow) -> None:
         block = min(thread.blocks, THREAD_LOCAL_BLOCKS - 1)
         thread.block_low[block], thread.block_high[block], thread.blocks = step.first, step.second, block + 1
     else:
+        if kind == Step.LOCK:
+            note_request(arena, thread, step)
         thread.time = step.time
         if kind == Step.BEGIN:
             arena.state[0].unbegun = max(arena.state[0].unbegun - 1, 0)  # nothing spawns the initial thread

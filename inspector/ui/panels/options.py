@@ -48,6 +48,7 @@ class OptionsPanel(QScrollArea):
         form.addRow(heading("Run"))
         add(
             controls.number("seed", "Seed"),
+            controls.text("delay", "Delay", "THREAD:FROM:UNTIL"),
             controls.size("stack_size", "Stack size", "OMP_STACKSIZE"),
             controls.words("arguments", "Arguments", ""),
             controls.path("stdin", "Input file", "empty input", folder=False),

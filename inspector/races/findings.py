@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache, partial
 from itertools import chain, takewhile
 
 from inspector.algorithms.integers import signed
@@ -32,6 +33,7 @@ class RaceReporter:
 
     def __init__(self, host: Host, arena: Arena, directives: Sequence[Directive]) -> None:
         self._host, self._arena = host, arena
+        self._sample_of = cache(partial(sample_of, host))  # later ones overwrite it
         self._source = SourceText()
         self._stacks = CallStacks(host, arena, directives)
         self._elements = Elements(host, arena, self._stacks, self._source)
@@ -76,7 +78,7 @@ class RaceReporter:
 
     def _access(self, row: Rows) -> Access:
         host, place = self._host, int(row["place"])
-        name, sample = signed(place, 32), sample_of(host, int(row["time"]))
+        name, sample = signed(place, 32), self._sample_of(int(row["time"]))
         return Access(
             kind=int(row["kind"]),
             role=Role(int(row["role"])),
@@ -140,7 +142,8 @@ def _finding(races: Sequence[Race]) -> Finding:
         threads=tuple(dict.fromkeys((earlier.thread, later.thread))),
         time=max(earlier.time, later.time),
         evidence=tuple(
-            access.evidence(race.subject) for access, race in [(earlier, first), (later, first), *others]
+            access.evidence(race.subject, race.memory.scalar)
+            for access, race in [(earlier, first), (later, first), *others]
         ),
         memory=first.element,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from inspector.elf.dwarf.data import Datum
 from inspector.machine.probe_codes import WRITES
 from inspector.model.finding import Element, Evidence
 from inspector.model.location import Location
@@ -54,12 +55,16 @@ class Access:
     def guard(self) -> str:
         return _HOLDING.get(Mutex(self.mutex_kind), "a lock")
 
-    def evidence(self, variable: str) -> Evidence:
+    def evidence(self, variable: str, scalar: Datum | None) -> Evidence:
         actor = f"task {self.task} on thread {self.thread}" if self.task else f"thread {self.thread}"
         parts = [f"{self.verb.capitalize()} of {variable} at {self.place} by {actor}"]
         parts += [_RUNNING_AS[self.role]] if self.role in _RUNNING_AS else []
         parts += [f"under {self.guard}"] if self.mutex else []
-        return Evidence(", ".join(parts), self.stack.places, self.thread, self.time, self.sample.iteration)
+        data = scalar and self.sample.data and self.sample.bytes_at(scalar.address, len(scalar.span()))
+        value = scalar.type.value(data) if scalar and data else None
+        return Evidence(
+            ", ".join(parts), self.stack.places, self.thread, self.time, self.sample.iteration, value
+        )
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,15 @@ def test_each_access_has_its_iteration(target, seed):
 
 
 @pytest.mark.parametrize(("target", "seed"), RUNS)
+def test_each_access_has_its_value(target, seed):
+    races = labelled(ITERATIONS, checked(target, seed).findings)
+    values = {label: [item.value for item in accesses(race)] for label, race in races.items()}
+    assert sorted(values.pop("blocks")) in ([1.5, 1.5], [0.0, 1.5])  # the read comes second, or first
+    assert values.pop("collapsed") in ([-5, -5], [-5, 0])
+    assert values == {"simd": [60, 180], "dynamic": [3500, 3900], "taskloop": [10, 90], "task": [1, 1]}
+
+
+@pytest.mark.parametrize(("target", "seed"), RUNS)
 def test_dynamic_chunks_go_to_the_threads_that_had_them_in_the_first_run(target, seed):
     trace = checked(target, seed)
     race = labelled(ITERATIONS, trace.findings)["dynamic"]

@@ -21,6 +21,7 @@ from inspector.elf.archives import undefined_symbols
 from inspector.engine.process import EngineProcess, own_settings
 from inspector.jobs.build import Program, build
 from inspector.jobs.run import RUNNING, Run
+from inspector.jobs.scratch import inside, scratch_copy
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
@@ -47,6 +48,10 @@ _REMOTE_POLL_SECONDS = 0.5
 _GRACE_SECONDS = 5  # for stopped schedules to hand in what they found
 _CONNECT_SECONDS = 10
 _READS_INPUT = re.compile(r"\b(?:stdin|\w*scanf|getchar\w*|read|_ZSt3cin|_ZNSt3__13cinE|_gfortran_st_read)\b")
+_CHANGES_FILES = re.compile(  # parts of names, so that it errs towards a copy
+    r"open(?!mp|_?MP)|creat(?!e)|mk[a-z]*temp|mkdir|mkfifo|rmdir|remove|rename|link|truncate|system|spawn|syscall"
+    r"|fstream|filebuf|_gfortran_"
+)
 
 
 class Workers(NamedTuple):
@@ -185,7 +190,11 @@ def run_trial(
 ) -> Trial:
     """Earlier schedules have shown the `known` findings, so those need no second look."""
     require_extensions(extensions)
-    with NamedTemporaryFile(prefix="inspector-input-") as file:
+    folder, root = Path(options.folder or ".").resolve(), None
+    with NamedTemporaryFile(prefix="inspector-input-") as file, ExitStack() as scratch:
+        if folder.is_dir() and (program.options.libraries or _names_any(program, _CHANGES_FILES)):
+            root = scratch.enter_context(scratch_copy(folder))
+            options = replace(options, folder=str(inside(root, folder)))
         file.write(text)
         file.flush()
         options = replace(schedule.applied_to(options), stdin=file.name)
@@ -201,7 +210,7 @@ def run_trial(
         result.findings,
         ending,
         exit_code,
-        trace.text_of(1),
+        trace.text_of(1).replace(str(root), "") if root else trace.text_of(1),
         events,
         seconds or 0.0,
         result.coverage,
@@ -239,12 +248,16 @@ def _team_size(options: RunOptions) -> int:
     return options.threads or (setting.isdecimal() and int(setting)) or DEFAULT_TEAM_SIZE
 
 
+def _names_any(program: Build, functions: re.Pattern[str]) -> bool:
+    binaries = [Path(unit.path) for unit in program.units if unit.language is Language.BINARY]
+    texts = [*(unit.assembly or "" for unit in program.units), *undefined_symbols(binaries)]
+    return any(map(functions.search, texts))
+
+
 def _standard_input(program: Build, name: str | None) -> bytes:
     """Every schedule reads the same. A pipe may never end, so it is read only for a program that can."""
     if name == "-":
-        binaries = [Path(unit.path) for unit in program.units if unit.language is Language.BINARY]
-        texts = [*(unit.assembly or "" for unit in program.units), *undefined_symbols(binaries)]
-        wanted = sys.stdin is not None and any(map(_READS_INPUT.search, texts))
+        wanted = sys.stdin is not None and _names_any(program, _READS_INPUT)
         return sys.stdin.buffer.read() if wanted else b""
     try:
         return Path(name).read_bytes() if name else b""

@@ -189,3 +189,27 @@ def test_a_worker_without_the_instructions_of_a_native_build_is_refused(monkeypa
         pytest.raises(InputError, match="a worker's processor lacks"),
     ):
         explore(LUCKY, schedules=1, workers=Workers(executor, 1), compiler_flags=["-march=native"])
+
+
+def test_each_schedule_writes_to_a_copy_of_the_folder(tmp_path):
+    source = tmp_path / "counting.c"
+    source.write_text(r"""
+        #include <stdio.h>
+        #include <unistd.h>
+        int main(void) {
+          int runs, step;
+          char here[4096];
+          fscanf(fopen("state/runs", "r"), "%d", &runs);
+          fscanf(fopen("../step", "r"), "%d", &step);
+          fprintf(fopen("state/runs", "w"), "%d", runs + step);
+          printf("%d %d %s\n", runs + step, unlink("doomed"), getcwd(here, sizeof here));
+          return !fopen("new", "wx");
+        }""")
+    folder = tmp_path.resolve() / "work"
+    (folder / "state").mkdir(parents=True)
+    for name, text in {"state/runs": "5", "../step": "2", "doomed": ""}.items():
+        (folder / name).write_text(text)
+    campaign = explore(source, schedules=3, folder=folder)
+    assert {(trial.stdout, trial.exit_code) for trial in campaign.trials} == {(f"7 0 {folder}\n", 0)}
+    assert sorted(path.name for path in folder.iterdir()) == ["doomed", "state"]
+    assert (folder / "state/runs").read_text() == "5"

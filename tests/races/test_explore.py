@@ -56,13 +56,13 @@ def test_a_thread_may_take_a_lock_ahead_of_one_that_waits():
 
 def test_the_thread_that_hands_out_work_can_come_last():
     path = PROGRAMS / "head_start.c"
-    assert labelled(path, check([path]).findings) == {}
+    assert labelled(path, check([path]).findings).keys() == {"fork", "task"}
     assert labelled(path, explore(build_for_exploring([path])).findings()).keys() == {"fork", "task"}
 
 
 def test_a_thread_can_come_last_however_much_work_the_others_have():
     path = PROGRAMS / "latecomer.c"
-    assert labelled(path, check([path]).findings) == {}
+    assert labelled(path, check([path]).findings).keys() == {"late"}
     assert labelled(path, explore(build_for_exploring([path])).findings()).keys() == {"late"}
 
 

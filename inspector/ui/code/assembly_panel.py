@@ -56,13 +56,8 @@ class AssemblyPanel(QWidget):
 
     @property
     def _by_function(self) -> bool:
-        unit = self._unit
-        return bool(
-            unit
-            and unit.assembly is None
-            and unit.stages
-            and len(unit.stages[-1].ir) > LARGEST_COMPILED_WHOLE
-        )
+        stages = self._unit.stages if self._unit and self._unit.assembly is None else []
+        return bool(stages) and len(stages[-1].ir) > LARGEST_COMPILED_WHOLE
 
     def _refresh(self) -> None:
         unit, directives = self._unit, self.directives.isChecked()

@@ -36,16 +36,14 @@ class Links(QObject):
         """Brings every pane but `origin` to the selection, and returns it with its function found."""
         function, place = selection
         if place and not isinstance(origin, MappedPane):
-            function = next(
-                filter(None, (pane.function_holding(place, function) for pane in self._panes)), function
-            )
+            holders = (pane.function_holding(place, function) for pane in self._panes)
+            function = next(filter(None, holders), function)
         self.selection = selection = Selection(function, place)
         self._assembly.set_function(function if self._after.span_of(function) else None)
+        of_ir = (self._before, self._after)
         for pane in self._panes:
             pane.link(selection)
-            if pane is not origin and not (
-                pane in self._panes[:2] and origin in self._panes[:2] and self._follow(origin)
-            ):
+            if pane is not origin and not (pane in of_ir and origin in of_ir and self._follow(origin)):
                 pane.reveal(selection)
         if origin is not self._source.pane:
             self._source.reveal(selection.source_place or self._start_of(function))
@@ -60,9 +58,8 @@ class Links(QObject):
 
     def _choose_place(self, place: Place) -> None:
         # The function that the line was written in comes before one that it was inlined into.
-        self.choose(
-            Selection(self._after.map.homes.get(place, self.selection.function), place), self._source.pane
-        )
+        function = self._after.map.homes.get(place, self.selection.function)
+        self.choose(Selection(function, place), self._source.pane)
 
     def _choose_line(self, pane: MappedPane, line: int) -> None:
         self.choose(pane.selection_at(line), pane)

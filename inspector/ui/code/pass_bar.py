@@ -26,9 +26,7 @@ class PassBar(QTabBar):
             title = stage.name.replace("&", "&&")
             tab = self.addTab(f"{title}  +{added:,}" if added > 0 else title)
             if stage.anchors:
-                self.setTabToolTip(
-                    tab,
-                    f"The IR after this pass: {max(added, 0):,} new lines, {len(stage.remarks):,} remarks",
-                )
+                counts = f"{max(added, 0):,} new lines, {len(stage.remarks):,} remarks"
+                self.setTabToolTip(tab, f"The IR after this pass: {counts}")
         self.setCurrentIndex(len(stages) - 1)
         self.blockSignals(False)

@@ -62,11 +62,8 @@ class RemarksPanel(QWidget):
                 self._narrow_to_function()
 
     def _narrow_to_function(self) -> None:
-        function = self._function
-        narrow = self.only_function.isChecked()
-        self._in_scope = (
-            [remark for remark in self._all if remark.function == function] if narrow else self._all
-        )
+        everywhere = not self.only_function.isChecked()
+        self._in_scope = [remark for remark in self._all if everywhere or remark.function == self._function]
         self.reasons.set_rows([(None, len(self._in_scope)), *count_by_rule(self._in_scope)])
         self.remarks.set_rows(self._in_scope)
 

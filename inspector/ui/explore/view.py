@@ -39,6 +39,30 @@ def _result(trial: Trial) -> str:
     return ", ".join(kinds) or trial.verdict
 
 
+_FINDING_COLUMNS: list[Column[Sighting]] = [
+    kind_column(lambda s: s.finding),
+    Column("Message", lambda s: s.finding.message, stretch=True, tooltip=_explanation),
+    Column("Schedules", lambda s: s.schedules, numeric=True),
+    Column(
+        _REPLAY,
+        lambda s: s.schedule,
+        lambda s: f"seed {s.schedule.seed}, {s.schedule.team_size} threads",
+        tooltip=lambda s: "Click to open this run",
+        colour=lambda s: theme.colours().accent,
+    ),
+]
+_SCHEDULE_COLUMNS: list[Column[Trial]] = [
+    Column("Seed", lambda trial: trial.schedule.seed, numeric=True),
+    Column("Threads", lambda trial: trial.schedule.team_size, numeric=True),
+    Column(
+        "Result",
+        _result,
+        tooltip=lambda trial: "Double-click to open this run",
+        colour=lambda trial: theme.severity_colour(worst) if (worst := _gravest(trial)) else None,
+    ),
+]
+
+
 class ExploreView(View):
     _trial_ended = Signal(object, object)  # from the job's thread: the campaign that it belongs to, and it
     _changed = Signal()
@@ -59,8 +83,8 @@ class ExploreView(View):
         self.details = plain_label(wrap=True)
         self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.details.setMargin(theme.MARGIN)
-        self.findings = DataTable("Explored findings", self._finding_columns())
-        self.schedules = DataTable("Schedules", self._schedule_columns())
+        self.findings = DataTable("Explored findings", _FINDING_COLUMNS)
+        self.schedules = DataTable("Schedules", _SCHEDULE_COLUMNS)
         upper = splitter("explore-findings", (self.findings, 3), (self.details, 1), vertical=True)
         panes = splitter("explore", (pane("Findings", upper), 5), (pane("Schedules", self.schedules), 2))
         stacked(control_bar(self.start, self.count, self.status, None), self.verdict, panes, into=self.body)
@@ -75,34 +99,6 @@ class ExploreView(View):
         workspace.build_changed.connect(self._drop_if_stale)
         workspace.findings_changed.connect(self._show_awaited)
         self.refresh_on(self._refresh, self._changed, workspace.build_changed)
-
-    @staticmethod
-    def _finding_columns() -> list[Column[Sighting]]:
-        return [
-            kind_column(lambda s: s.finding),
-            Column("Message", lambda s: s.finding.message, stretch=True, tooltip=_explanation),
-            Column("Schedules", lambda s: s.schedules, numeric=True),
-            Column(
-                _REPLAY,
-                lambda s: s.schedule,
-                lambda s: f"seed {s.schedule.seed}, {s.schedule.team_size} threads",
-                tooltip=lambda s: "Click to open this run",
-                colour=lambda s: theme.colours().accent,
-            ),
-        ]
-
-    @staticmethod
-    def _schedule_columns() -> list[Column[Trial]]:
-        return [
-            Column("Seed", lambda trial: trial.schedule.seed, numeric=True),
-            Column("Threads", lambda trial: trial.schedule.team_size, numeric=True),
-            Column(
-                "Result",
-                _result,
-                tooltip=lambda trial: "Double-click to open this run",
-                colour=lambda trial: theme.severity_colour(worst) if (worst := _gravest(trial)) else None,
-            ),
-        ]
 
     def _start_or_stop(self) -> None:
         if self._job.busy:
@@ -150,9 +146,8 @@ class ExploreView(View):
         self.findings.set_rows(sightings)
         self.schedules.set_rows(sorted(trials, key=lambda trial: trial.schedule))
         if selected:
-            self.findings.select_where(
-                lambda sighting: identity(sighting.finding) == identity(selected.finding)
-            )
+            wanted = identity(selected.finding)
+            self.findings.select_where(lambda sighting: identity(sighting.finding) == wanted)
         self._explain(self.findings.current_row or next(iter(sightings), None))
 
     def _explain(self, sighting: Sighting | None) -> None:

@@ -30,17 +30,12 @@ class ThreadRow(NamedTuple):
 
 
 def thread_rows(depths: TraceDepths, baseline: TraceDepths | None, span: Span | None) -> list[ThreadRow]:
-    earlier = baseline.deepest(span) if baseline else {}
-    trace = depths.trace
-    return [
-        ThreadRow(
-            trace.threads[thread],
-            trace.depth_unit,
-            peak,
-            peak - earlier[thread] if thread in earlier else None,
-        )
-        for thread, peak in sorted(depths.deepest(span).items())
-    ]
+    trace, earlier = depths.trace, baseline.deepest(span) if baseline else {}
+    rows = []
+    for thread, peak in sorted(depths.deepest(span).items()):
+        change = peak - earlier[thread] if thread in earlier else None
+        rows.append(ThreadRow(trace.threads[thread], trace.depth_unit, peak, change))
+    return rows
 
 
 def thread_table() -> DataTable[ThreadRow]:

@@ -105,9 +105,8 @@ class BarrierPanel(Panel[Answer | None]):
 
 def _answer(trace: Trace, time: int, choose: Callable[[list[Team]], Team | None]) -> Answer | None:
     moment = moment_at(trace, time)
-    team = choose([team for team in moment.teams.values() if team.barrier]) or last_team_at_barrier(
-        trace, moment.row
-    )
+    at_barriers = [team for team in moment.teams.values() if team.barrier]
+    team = choose(at_barriers) or last_team_at_barrier(trace, moment.row)
     if team is None or team.barrier is None:
         return None
     barrier = team.barrier

@@ -83,7 +83,7 @@ class OutlineTree(QTreeWidget):
                 self._workspace.select_thread(item.line.thread)
 
     def _note_activated(self, item: QTreeWidgetItem) -> None:
-        if isinstance(item, _Item) and item.line.location:
+        if isinstance(item, _Item):
             self._workspace.show_source(item.line.location)
 
 

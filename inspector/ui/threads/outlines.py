@@ -57,9 +57,8 @@ def tasks_panel(workspace: Workspace) -> OutlinePanel:
 
 def _teams(trace: Trace, time: int) -> list[Line]:
     moment = moment_at(trace, time)
-    return team_outline(
-        trace, moment, last_team_at_barrier(trace, moment.row) if len(moment.teams) == 1 else None
-    )
+    last = last_team_at_barrier(trace, moment.row) if len(moment.teams) == 1 else None
+    return team_outline(trace, moment, last)
 
 
 def _stacks(trace: Trace, time: int) -> list[Line]:

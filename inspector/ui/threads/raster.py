@@ -106,8 +106,6 @@ def _paint_captions(
 def _shortened(metrics: QFontMetrics, text: str, width: int) -> str:
     """Of a wait, the place says most, since the colour says the rest. Half a place says nothing."""
     if " at " in text:
-        return next(
-            (each for each in (text, text.rpartition(" at ")[2]) if metrics.horizontalAdvance(each) <= width),
-            "",
-        )
+        forms = (text, text.rpartition(" at ")[2])
+        return next((form for form in forms if metrics.horizontalAdvance(form) <= width), "")
     return metrics.elidedText(text, Qt.TextElideMode.ElideRight, width)

@@ -92,11 +92,8 @@ class Timeline(QAbstractScrollArea):
         return marks
 
     def tooltip_at(self, point: QPointF) -> str:
-        near = [
-            str(each)
-            for centre, each in self.evidence_marks()
-            if (centre - point).manhattanLength() < 1.5 * MARK_RADIUS
-        ]
+        marks, reach = self.evidence_marks(), 1.5 * MARK_RADIUS
+        near = [str(each) for centre, each in marks if (centre - point).manhattanLength() < reach]
         row = self._row_at(point)
         if near or row is None:
             return "\n".join(near)
@@ -106,13 +103,8 @@ class Timeline(QAbstractScrollArea):
         return row.tooltip(time, self.navigation.time_at(point.x() + 4) - time)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        key = (
-            self._workspace.visible_range,
-            self.viewport().size(),
-            self._shown(),
-            self._row_height(),
-            theme.colours().dark,
-        )
+        rows = self._shown(), self._row_height()
+        key = self._workspace.visible_range, self.viewport().size(), rows, theme.colours().dark
         if self._picture is None or self._picture[0] != key:
             self._picture = key, self._draw_picture()
         with QPainter(self.viewport()) as painter:

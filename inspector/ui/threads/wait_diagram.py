@@ -4,15 +4,7 @@ from itertools import combinations
 from math import cos, hypot, pi, sin
 
 from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt, Signal
-from PySide6.QtGui import (
-    QColor,
-    QMouseEvent,
-    QPainter,
-    QPainterPath,
-    QPaintEvent,
-    QPen,
-    QPolygonF,
-)
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.teams.outline import describe_thread
@@ -123,11 +115,8 @@ class WaitDiagram(QWidget):
     def _paint_edge(self, painter: QPainter, edge: Edge, source: QRectF, target: QRectF) -> None:
         curve = _curve(source, target)
         points = [curve.pointAtPercent(step / _STEPS) for step in range(_STEPS + 1)]
-        points = [
-            point
-            for point in points
-            if not source.contains(point) and not target.adjusted(-2, -2, 2, 2).contains(point)
-        ]
+        halo = target.adjusted(-2, -2, 2, 2)
+        points = [point for point in points if not source.contains(point) and not halo.contains(point)]
         if len(points) < 2:
             return
         stuck = edge.on_cycle and self.graph.nodes[edge.waiter].stuck
@@ -150,11 +139,8 @@ def _curve(source: QRectF, target: QRectF) -> QPainterPath:
         curve.cubicTo(start + QPointF(-4 * BEND, -rise), start + QPointF(4 * BEND, -rise), end)
     else:
         line = end - start
-        curve.quadTo(
-            (start + end) / 2
-            + QPointF(line.y(), -line.x()) * (2 * BEND / max(hypot(line.x(), line.y()), 240)),
-            end,
-        )
+        aside = QPointF(line.y(), -line.x()) * (2 * BEND / max(hypot(line.x(), line.y()), 240))
+        curve.quadTo((start + end) / 2 + aside, end)
     return curve
 
 

@@ -5,16 +5,17 @@ statements count, such as `grid->cells = (cell *)malloc(n);`, whose variable is 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from inspector.elf.dwarf.data import Datum, contents, is_library_class
 from inspector.elf.dwarf.debug_info import DAMAGE, DebugInfo
 from inspector.elf.dwarf.expressions import Context, Unknown
-from inspector.elf.dwarf.scopes import member_named, type_named
+from inspector.elf.dwarf.scopes import local_variables, member_named, type_named
 from inspector.elf.dwarf.types import Type, type_of
 from inspector.elf.dwarf.units import Tag
+from inspector.model.location import Location
 from inspector.races.call_stacks import Frame
 from inspector.races.source_text import INDEX, SourceText, closing
 
@@ -33,6 +34,7 @@ _CONSTRUCTED = re.compile(r"(?<![\w.])(?P<path>(?P<call>\w+))\s*[({]")
 _ALLOCATE = re.compile(r"\ballocate\s*\(\s*(\w+)\s*\([^()]*\)\s*(?:,\s*\w+\s*=[^()]*)?\)", re.IGNORECASE)
 _RETURN = re.compile(rf"\breturn\b\s*(?!\s|\(?(?:NULL|nullptr|0)\)?\s*;){_CASTS}([^;]*?)\)*\s*;")
 _DEREFERENCED = re.compile(r"(?:^|[;{}()=:]|\belse|\bdo)\s*\*[\s*]*$")
+_DECLARED = re.compile(r"(?:\*|\bauto|\bconst|restrict|>)\s*$")
 _VECTOR = re.compile(r"std::(?:\w+::)?vector::(\w+)")
 _LARGEST_COOKIE = 16
 
@@ -42,6 +44,19 @@ class Allocation(NamedTuple):
     owner: Datum | None = None  # a pointer or a vector, of which only the expression and the type are known
     is_exact: bool = True  # else the expression has `[]` for a subscript that was no constant
     is_array_new: bool = False
+    is_local: bool = False  # the owner is a plain local variable
+    last_line: int = 0  # of the owner's scope, if this statement declares it
+
+    def is_in_scope(self, places: Iterable[Location]) -> bool:
+        """Whether one of these frames is still in the code that allocated."""
+        frame = self.frame
+        lines = range(frame.place.line, (self.last_line or 1 << 31) + 1)
+        return any(
+            (frame.is_generated or place.function == frame.name)
+            and place.file == frame.place.file
+            and place.line in lines
+            for place in places
+        )
 
     def elements(self, block: range, kind: Type) -> range:
         """`new[]` puts a count before objects that have destructors."""
@@ -77,10 +92,16 @@ class Allocations:
                 path = parts["path"] or parts.get("declared")
                 if path and _DEREFERENCED.search(text[: statement.start()].rstrip()[-200:]):
                     break
+                rest = text[statement.end() :].partition("\n}")[0]  # of the function
+                if path and _is_moved(path, rest):
+                    return Allocation(frame, is_array_new=is_array_new)
                 found = self._owned(frame, path, is_array_new) if path else Allocation(frame)
+                if found.is_local and _DECLARED.search(text[: statement.start()][-200:]):
+                    scope = text[start : statement.start() + closing("{" + text[statement.start() :], 0)]
+                    found = found._replace(last_line=frame.place.line + scope.count("\n"))
                 if first and found.owner and _holds_containers(found.owner.type):
                     return Allocation(frames[first])  # the block may be an element's own
-                if path and not _is_returned(frame, path, text[statement.end() :]):
+                if path and not _is_returned(frame, path, rest):
                     break
         return found
 
@@ -100,7 +121,9 @@ class Allocations:
             else:
                 member = member_named(kind.target if step[0] == "-" else kind, step.lstrip(".->"))
                 expression, kind = expression + step, member.type if member else Type()
-        return Allocation(frame, Datum(expression, kind, 0, Context(), tuple(index)), is_exact, is_array_new)
+        owner = Datum(expression, kind, 0, Context(), tuple(index))
+        is_local = bool(frame.function and local_variables(frame.function, path, frame.place.line))
+        return Allocation(frame, owner, is_exact, is_array_new, is_local)
 
 
 def _statements(text: str, start: int, position: int | None, callee: Frame | None) -> Iterator[re.Match[str]]:
@@ -134,12 +157,18 @@ def _statements(text: str, start: int, position: int | None, callee: Frame | Non
 
 
 def _is_returned(frame: Frame, path: str, rest: str) -> bool:
-    """Unchanged, by the first `return` that gives anything."""
-    if not (frame.function and type_of(frame.function).entry and (result := _RETURN.search(rest))):
-        return False
-    name = re.escape(path)
-    changed = rf"(?<![\w.>*]){name}\s*(?:[-+&|]?=(?!=)|\+\+|--)|(?:\+\+|--)\s*{name}\b"
-    return result[1] == path and not re.search(changed, rest[: result.start()])
+    """By the first `return` that gives anything."""
+    result = _RETURN.search(rest)
+    return bool(frame.function and type_of(frame.function).entry and result and result[1] == path)
+
+
+def _is_moved(path: str, rest: str) -> bool:
+    """Whether the code may point it at other memory, while the block is still in use."""
+    name = rf"(?<![\w.>*]){re.escape(path)}(?![\w.\[]|->)"
+    stepped = rf"{name}\s*(?:[-+&|]=|\+\+|--)|(?:\+\+|--)\s*{name}|\*{re.escape(path)}\s*(?:\+\+|--)"
+    assigned = rf"{name}\s*=(?!=)(?!\s*(?:NULL|nullptr|0)\b|[^;]*\b(?:\w*alloc\w*|new)\b)"
+    swapped = rf"\b(?:swap|move)\s*\([^;]*{name}|\b{re.escape(path)}\.swap\b"
+    return bool(re.search(f"{stepped}|{assigned}|{swapped}", rest))
 
 
 def _rank(kind: Type) -> int:

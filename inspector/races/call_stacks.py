@@ -40,7 +40,9 @@ class Frame(NamedTuple):
 
     @property
     def is_librarys(self) -> bool:
-        return bool(_SYSTEM_HEADER.search(self.place.file))
+        return bool(_SYSTEM_HEADER.search(self.place.file)) or (
+            not self.place.file and self.name.startswith("std::")
+        )
 
     @property
     def is_generated(self) -> bool:
@@ -80,6 +82,14 @@ class CallStacks:
             for frame in _folded(part):
                 construct = self._construct_at(frame.place, number > 0 and frame is part[0])
                 name = _construct_name(frame, construct, fork) if frame.is_generated else frame.name
+                if (
+                    frame.is_generated
+                    and places
+                    and places[-1][0].function == name
+                    and number > 0
+                    and frame is part[0]
+                ):
+                    continue  # a combined construct forks more than once
                 places.append((replace(frame.place, function=name), frame.is_librarys))
                 if not number and (construct or frame.is_generated):
                     constructs.append(construct or name)

@@ -64,8 +64,8 @@ class Elements:
         self._host, self._arena, self._stacks, self._source = host, arena, stacks, source
         self._allocations: dict[int, Allocation | None] = {}
 
-    def raced(self, number: int, callers: set[str], scene: Scene | None = None) -> RacedMemory:
-        """Of a row of `arena.races`. `callers` are the functions that were running."""
+    def raced(self, number: int, callers: set[Location], scene: Scene | None = None) -> RacedMemory:
+        """Of a row of `arena.races`. `callers` are the frames of both accesses."""
         race, row = self._arena.races[number], self._arena.race_blocks[number]
         address = int(race["address"])
         with suppress(*DAMAGE):
@@ -114,7 +114,9 @@ class Elements:
         declared = self._host.debug_info.declared(variable.entry)
         return RacedMemory(address, variable.span, declared if declared.line else None, owner=variable.datum)
 
-    def _in_block(self, address: int, block: Block, callers: set[str], scene: Scene | None) -> RacedMemory:
+    def _in_block(
+        self, address: int, block: Block, callers: set[Location], scene: Scene | None
+    ) -> RacedMemory:
         allocation = self._allocation(block)
         place = allocation.frame.place if allocation and allocation.frame.place.line else None
         memory = RacedMemory(address, block.span, place and Location(place.file, place.line), True)
@@ -132,21 +134,30 @@ class Elements:
         span = allocation.elements(block.span, pointer.type.target) if allocation else block.span
         return pointer.target_at(span, address)
 
-    def _routes(self, block: Block, callers: set[str], scene: Scene | None, depth: int) -> Iterator[_Route]:
+    def _routes(
+        self, block: Block, callers: set[Location], scene: Scene | None, depth: int
+    ) -> Iterator[_Route]:
         """The best first. The allocation's own name is, while its function runs and nothing belies it."""
         allocation = self._allocation(block)
-        named = [_Route(allocation.owner, allocation.is_exact)] if allocation and allocation.owner else []
-        seen = [*self._seen_routes(block, callers, scene, depth)] if scene and depth else []
-        if allocation and scene and named:
-            name = named[0].pointer.expression
-            seen.sort(key=lambda route: route.pointer.expression != name)
-            is_running = allocation.frame.name in callers
-            if is_running and allocation.is_exact and not scene.has_variable_of(name):
+        named: list[_Route] = []
+        if allocation and allocation.owner:
+            is_running = allocation.is_in_scope(callers)
+            if not allocation.is_local or (is_running and block.is_latest):
+                named.append(_Route(allocation.owner, allocation.is_exact))
+            if (
+                is_running
+                and allocation.is_exact
+                and not (scene and scene.has_variable_of(str(allocation.owner)))
+            ):
                 yield from named
+        seen = [*self._seen_routes(block, callers, scene, depth)] if scene and depth else []
+        seen.sort(key=lambda route: not allocation or str(route.pointer) != str(allocation.owner))
         yield from seen
         yield from named
 
-    def _seen_routes(self, block: Block, callers: set[str], scene: Scene, depth: int) -> Iterator[_Route]:
+    def _seen_routes(
+        self, block: Block, callers: set[Location], scene: Scene, depth: int
+    ) -> Iterator[_Route]:
         for address, holder in scene.pointers_to(block)[:_POINTERS_TRIED]:
             with suppress(*DAMAGE):
                 if isinstance(holder, Variable):

@@ -66,7 +66,7 @@ class RaceReporter:
 
     def _race(self, number: int, scene: Scene | None = None) -> Race:
         earlier, later = map(self._access, self._arena.race_accesses[2 * number : 2 * number + 2])
-        callers = {place.function for access in (earlier, later) for place in access.stack.places}
+        callers = {place for access in (earlier, later) for place in access.stack.places}
         memory = self._elements.raced(number, callers, scene)
         expression = str(memory.part or memory.name) or self._name(memory, later, earlier)
         if not memory.whole:

@@ -14,6 +14,7 @@ WRAPPED_SYMBOLS = (
     "__cxa_guard_release",
     "__inspector_turn",
     "dlopen",
+    "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE",
 )
 
 

@@ -31,11 +31,12 @@ class Block(NamedTuple):
     span: range
     serial: int
     stack: int  # of its allocation
+    is_latest: bool  # of the blocks with that stack
 
     @classmethod
     def of(cls, row: Rows) -> "Block":
-        start, size, serial, stack = row.item()
-        return cls(range(start, start + size), serial, stack)
+        start, size, serial, stack, successors = row.item()
+        return cls(range(start, start + size), serial, stack, not successors)
 
 
 def variables_of_frame(host: Host, context: Context, frame: Rows, call: int) -> list[Variable]:
@@ -79,9 +80,9 @@ class Scene:
     @cached_property
     def _blocks(self) -> dict[int, Block]:
         rows = self._arena.heap_blocks
-        return {
-            block.serial: block for block in map(Block.of, np.sort(rows[rows["size"] > 0], order="serial"))
-        }
+        blocks = [*map(Block.of, np.sort(rows[rows["size"] > 0], order="serial"))]
+        latest = {block.stack: block for block in blocks}
+        return {block.serial: block._replace(is_latest=latest[block.stack] is block) for block in blocks}
 
     @cached_property
     def _variables(self) -> list[Variable]:

@@ -14,7 +14,7 @@ _WRITE = re.compile(
 )
 _MEMBER_CALL = re.compile(rf"({_VARIABLE})(?:\.|->)\w+\(")
 _LONGEST_LINE = 500
-_LINES_BEFORE, _LINES_AFTER = 3, 100
+_LINES_BEFORE, _LINES_AFTER = 3, 1000
 
 
 class SourceText:

@@ -27,6 +27,15 @@ void __wrap___cxa_guard_release(void *guard) {
 _Alignas(4) static const char no_name[4];
 #define PLACE place(CALLER, no_name + UNANALYSED)
 
+/* libstdc++ calls pthread_create itself, and the new thread's stacks should go on from the user's call. */
+#define START_THREAD(prefix) prefix##_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE
+__attribute__((weak)) void START_THREAD(__real_)(void *thread, void *state, void *dependence);
+void START_THREAD(__wrap_)(void *thread, void *state, void *dependence) {
+  record((char *)__builtin_frame_address(0) - 1, CALL, call_and_callee(CALLER)); /* below the caller's own probe */
+  START_THREAD(__real_)(thread, state, dependence);
+  record(NULL, RETURN, 0);
+}
+
 #define ACCESS(name, size, kind) \
   void __tsan_##name##size(void *address) { record_access(address, size << 8 | kind, PLACE); }
 #define ACCESSES(prefix, size)                                                                 \

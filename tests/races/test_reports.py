@@ -103,9 +103,12 @@ def test_fortran_frames_have_the_sources_names():
 
 
 def test_a_librarys_frames_are_folded():
-    race = next(each for each in findings_of(PROGRAMS / "elements.cpp") if each.memory.name == "roomy")
-    names = [frame.function for frame in race.evidence[0].stack]
-    assert names == ["std::vector::push_back", "the parallel region at elements.cpp:50", "main"]
+    names = {
+        race.memory.name: [frame.function for frame in race.evidence[0].stack]
+        for race in races_in(findings_of(PROGRAMS / "elements.cpp"))
+    }
+    assert names["roomy"] == ["std::vector::push_back", "the parallel region at elements.cpp:50", "main"]
+    assert names["slots"][1:] == ["std::thread::thread", "main"]
 
 
 def test_the_element_reaches_the_saved_trace_and_sarif(tmp_path):

@@ -25,14 +25,20 @@ def frame_variables(context: Context, code: int | None) -> Iterator[tuple[Entry,
             yield entry, datum
 
 
-def type_named(function: Entry, name: str, line: int, statics: list[Entry]) -> Type:
-    """Of the variable that a name means on a line of the function. Unknown if it may mean two."""
+def local_variables(function: Entry, name: str, line: int) -> list[Entry]:
+    """Those that a name may mean on a line of the function."""
     source = function.follow(At.ORIGIN) or function
     named = [entry for entry in _variables(source, None, inlined=False) if entry.name() == name]
     # What is artificial and yet has a line stands for a variable of an inlined function.
     local = [each for each in named if _line(each) <= (0 if At.ARTIFICIAL in each.forms else line)]
-    if local := [entry for entry in local if _line(entry) == line] or local:
+    return [entry for entry in local if _line(entry) == line] or local
+
+
+def type_named(function: Entry, name: str, line: int, statics: list[Entry]) -> Type:
+    """Of the variable that a name means on a line of the function. Unknown if it may mean two."""
+    if local := local_variables(function, name, line):
         return _common_type(local)
+    source = function.follow(At.ORIGIN) or function
     this = next((entry for entry in source.children() if entry.name() == "this"), None)
     if this and (member := member_named(type_of(this).target, name)):
         return member.type

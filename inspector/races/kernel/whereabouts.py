@@ -65,3 +65,7 @@ def note_whereabouts(arena: Tables, address: int) -> None:
             and block.serial > arena.race_blocks[state.races].serial
         ):
             arena.race_blocks[state.races] = block
+    found = arena.race_blocks[state.races]
+    for row in range(CAPACITY.heap_blocks if found.serial else 0):
+        block = arena.heap_blocks[row]
+        found.successors += block.size > 0 and block.stack == found.stack and block.serial > found.serial

@@ -119,7 +119,7 @@ static void heap(void) {
   TWICE
   packet->words[6] = 1; // names: packet->words[6] packet
   TWICE
-  shifted[2] = 1; // names: block[1] shifted
+  shifted[2] = 1; // names: shifted[] shifted
   TWICE
   rows[2][5] = 1; // names: rows[2][5] rows
   TWICE
@@ -134,12 +134,27 @@ static void swapped(void) {
   fresh[2] = old[2]; // names: fresh[2] old
 }
 
+/* The variable that got the block has moved on, so the line's own name is all that is sure. */
+static void moved_on(int step) {
+  int *cursor = calloc(8, sizeof(int)); // cursor
+  cursor += 2;
+  TWICE
+  if (step == 20) cursor[1] = 1; // names: cursor[] cursor
+  long *first = NULL;
+  for (int i = 0; i < 2; i++) {
+    long *each = calloc(4, sizeof(long)); // each
+    if (!i) first = each;
+  }
+  TWICE
+  if (step == 20) first[3] = 1; // names: first[] each
+}
+
 int main(int count, char **arguments) {
   globals();
   locals(count + 3);
   scopes();
   on_a_workers_stack();
-  for (int step = 0; step < 30; step++) late(step);
+  for (int step = 0; step < 30; step++) late(step), moved_on(step);
   heap();
   swapped();
   puts("done");

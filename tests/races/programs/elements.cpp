@@ -2,8 +2,8 @@
 #include <array>
 #include <cstdio>
 #include <memory>
+#include <thread>
 #include <vector>
-
 #define TWICE _Pragma("omp parallel num_threads(2)")
 
 struct Point { double x, y; };
@@ -50,5 +50,12 @@ int main() {
   TWICE
   roomy.push_back(1); // names: roomy roomy
   for (int step = 0; step < 30; step++) late(step);
+  int slots[4]; // slots
+  auto fill = [&](int slot) {
+    slots[slot] = 1; // names: slots[2] slots
+  };
+  std::thread one(fill, 2), other(fill, 2);
+  one.join();
+  other.join();
   std::puts("done");
 }

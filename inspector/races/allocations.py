@@ -44,7 +44,7 @@ class Allocation(NamedTuple):
     owner: Datum | None = None  # a pointer or a vector, of which only the expression and the type are known
     is_exact: bool = True  # else the expression has `[]` for a subscript that was no constant
     is_array_new: bool = False
-    is_local: bool = False  # the owner is a plain local variable
+    is_local: bool = False  # the owner is a plain local variable, or may be one
     last_line: int = 0  # of the owner's scope, if this statement declares it
 
     def is_in_scope(self, places: Iterable[Location]) -> bool:
@@ -122,7 +122,8 @@ class Allocations:
                 member = member_named(kind.target if step[0] == "-" else kind, step.lstrip(".->"))
                 expression, kind = expression + step, member.type if member else Type()
         owner = Datum(expression, kind, 0, Context(), tuple(index))
-        is_local = bool(frame.function and local_variables(frame.function, path, frame.place.line))
+        declared = frame.function and local_variables(frame.function, root, frame.place.line)
+        is_local = path == root and bool(declared or not kind.entry)
         return Allocation(frame, owner, is_exact, is_array_new, is_local)
 
 

@@ -82,6 +82,7 @@ class CallStacks:
             for frame in _folded(part):
                 construct = self._construct_at(frame.place, number > 0 and frame is part[0])
                 name = _construct_name(frame, construct, fork) if frame.is_generated else frame.name
+                name = name if frame.place.line else frame.place.function  # nothing else tells two apart
                 if (
                     frame.is_generated
                     and places
@@ -158,6 +159,4 @@ def _construct_name(frame: Frame, construct: Directive | None, fork: Location | 
     if construct:
         return f"the {_noun(construct)} at {construct.location}"
     noun = _NOUNS_OF_OUTLINED.get(outlined_kind(frame.place.function) or Outlined.REGION_OR_TASK, "construct")
-    if fork and fork.line:
-        return f"the {noun} at {fork}"
-    return f"a {noun} in {short_name(fork.function)}" if fork else f"a {noun}"
+    return f"the {noun} at {fork if fork and fork.line else frame.place}"

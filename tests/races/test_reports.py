@@ -6,7 +6,7 @@ import re
 import pytest
 
 import inspector
-from tests.oracles import tool
+from tests.oracles import run_tool, tool
 from tests.races.support import PROGRAMS, findings_of, labelled, marked_races, races_in
 
 
@@ -119,3 +119,12 @@ def test_the_element_reaches_the_saved_trace_and_sarif(tmp_path):
     result = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"][0]
     assert result["properties"]["memory"] == {"name": "cube", "index": [2, 1, 3], "size": 240}
     assert result["relatedLocations"][-1]["physicalLocation"]["region"]["startLine"] == 12
+
+
+def test_without_debug_information_the_races_of_two_regions_stay_apart(tmp_path):
+    region = "#pragma omp parallel num_threads(2)\n"
+    source = f'int a, b, puts(const char *);\nint main(void) {{\n{region}a++;\n{region}b++;\nputs("done"); }}'
+    run_tool(
+        "clang-22", "-fopenmp", "-S", "-emit-llvm", "-xc", "-", "-o", tmp_path / "plain.ll", input=source
+    )
+    assert [race.memory.name for race in races_in(findings_of(tmp_path / "plain.ll"))] == ["a", "b"]

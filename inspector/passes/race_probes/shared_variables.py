@@ -14,7 +14,7 @@ from inspector.passes.race_probes.variables import Variables
 
 TAG = "inspector.variable"
 _SLOT = "%vla.address"
-_LENGTH = "%__vla_expr"
+_LENGTH = "__vla_expr"
 _DYNAMIC = re.compile(r", i\d+ %")
 _SCOPE = re.compile(r"\bscope: (!\d+)")
 _OWN_FIELDS = re.compile(r"\b(?:scope|arg|flags): [^,)]+(?:, )?")
@@ -28,6 +28,7 @@ def tag_shared_variables(editor: Editor, variables: Variables, stack: Locals) ->
     arrays = {name for name in declared if _DYNAMIC.search(stack.allocas[name].operands)}
     # Storing an array's address hides from the optimiser that it is private, which it is not beside a fork.
     keeps_arrays = bool(arrays) and any("@__kmpc_" in each.operands for each in function.instructions)
+    lengths = {name for name, each in declared.items() if keeps_arrays and each.name.startswith(_LENGTH)}
     for name, declaration in declared.items():
         alloca, tag = stack.allocas[name], f", !{TAG} {declaration.node}"
         if name in arrays:
@@ -35,10 +36,10 @@ def tag_shared_variables(editor: Editor, variables: Variables, stack: Locals) ->
                 slot = f"{_SLOT}.{alloca.first}"
                 editor.insert_at_entry(function, f"  {slot} = alloca ptr, align 8{tag}")
                 editor.insert_after(alloca.last, f"  store volatile ptr {name}, ptr {slot}, align 8")
-        elif not stack.is_unshared(name) or (keeps_arrays and name.startswith(_LENGTH)):
+        elif not stack.is_unshared(name) or name in lengths:
             editor.replace_line(alloca.first, editor.line(alloca.first) + tag)
-    for line, access in function.accesses.items() if keeps_arrays else ():
-        if access.pointer.startswith(_LENGTH):
+    for line, access in function.accesses.items() if lengths else ():
+        if access.pointer in lengths:
             editor.replace_line(line, editor.line(line).replace("store i", "store volatile i", 1))
 
 

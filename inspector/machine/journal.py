@@ -102,9 +102,10 @@ _COMMANDS = {"ioctl": (0x5401,), "fcntl": (0, 1, 2, 3, 4, 1030)}
 
 
 class _Record(msgspec.Struct, array_like=True):
+    """In the file its length comes before it, and the bytes that the call filled in come after it."""
+
     request: list[int | bytes]
     result: int
-    filled: list[bytes]
 
 
 class Journal:
@@ -128,9 +129,9 @@ class Journal:
         self._bytes += sum(map(len, buffers))
         if self._bytes > MOST_BYTES:
             return self.end(f"it had read {format_size(MOST_BYTES)}")
-        data = msgspec.msgpack.encode((self._request(name, arguments), result, buffers))
+        data = msgspec.msgpack.encode((self._request(name, arguments), result))
         try:
-            self._file.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+            self._file.writelines((len(data).to_bytes(_LENGTH_BYTES), data, *buffers))
         except OSError as error:
             self.end(f"its input could not be kept ({error.strerror})")
 
@@ -150,7 +151,11 @@ class Journal:
         if record.request != self._request(name, arguments):
             self.end("it asked the system for something else than at first")
             return None
-        for buffer, content in zip(self._buffers(name, arguments, record.result), record.filled, strict=True):
+        for buffer in self._buffers(name, arguments, record.result):
+            content = self._file.read(len(buffer))
+            if len(content) < len(buffer):
+                self.end(EXHAUSTED)
+                return None
             buffer[:] = content
         return record.result
 

@@ -35,11 +35,21 @@ static int is_internal(long number, const long *arguments) {
   case SYS_mmap:
     return arguments[3] & MAP_ANONYMOUS;
   case SYS_rt_sigaction: /* a handler that blocked SIGSYS would die of its first system call */
-    return arguments[0] != SIGSYS && !(action && action->mask >> (SIGSYS - 1) & 1);
+    return arguments[0] == SIGSYS || !(action && action->mask >> (SIGSYS - 1) & 1);
   case SYS_munmap: case SYS_mprotect: case SYS_mremap: case SYS_madvise: case SYS_brk:
   case SYS_futex: case SYS_sched_yield:
     return 1;
   }
+  return 0;
+}
+
+/* SIGSYS is ours until the journal ends, but every Fortran program sets a handler for it. */
+static struct kernel_action programs_action;
+
+static long exchange_action(const long *arguments) {
+  struct kernel_action before = programs_action;
+  if (arguments[1]) programs_action = *(struct kernel_action *)arguments[1];
+  if (arguments[2]) *(struct kernel_action *)arguments[2] = before;
   return 0;
 }
 
@@ -56,15 +66,18 @@ static void on_system_call(int signal, siginfo_t *info, void *context) {
   dispatch.is_refused = !is_known || (!dispatch.is_replay && --dispatch.calls_left < 0);
   if (!dispatch.is_refused && (is_made_always || !dispatch.is_replay)) {
     __inspector_calling = registers;
-    dispatch.result = make(number, arguments);
+    int is_about_us = number == SYS_rt_sigaction && arguments[0] == SIGSYS;
+    dispatch.result = is_about_us ? exchange_action(arguments) : make(number, arguments);
     __inspector_calling = 0;
   }
   int needs_journal = dispatch.is_refused || !(is_made_always || (is_printing && !dispatch.is_replay));
   int goes_on = !needs_journal || __inspector_call_engine(dispatch.journal) == 1;
   if (dispatch.is_replay && !goes_on)
     return __inspector_stop_guest(registers);
-  if (!goes_on)
+  if (!goes_on) {
     make(SYS_prctl, (long[6]){SET_DISPATCH, 0});
+    make(SYS_rt_sigaction, (long[6]){SIGSYS, (long)&programs_action, 0, sizeof programs_action.mask});
+  }
   if (dispatch.is_refused) /* the program makes it by itself, as it does all later ones */
     registers[REG_RIP] -= SYSCALL_BYTES;
   else

@@ -4,7 +4,8 @@ from inspector.analysis.findings import assess
 from inspector.jobs.run import check
 from inspector.model.errors import InputError
 from inspector.model.verdict import Verdict
-from tests.races.support import PROGRAMS, labelled
+from tests.oracles import tool
+from tests.races.support import PROGRAMS, labelled, lines_of, races_in
 
 PROGRAM = PROGRAMS / "handovers.c"
 
@@ -56,3 +57,9 @@ def test_routine_use_of_a_lock_costs_no_further_run(tmp_path, case):
 def test_a_delay_must_have_three_numbers(tmp_path):
     with pytest.raises(InputError, match="THREAD:FROM:UNTIL"):
         checked(tmp_path, "before", delay="1:2")
+
+
+def test_a_fortran_program_runs_again_though_it_handles_signals():
+    trace = check(PROGRAMS / "handover.f90", compiler=tool("gfortran"))
+    assert [*map(lines_of, races_in(trace.findings))] == [{7, 11}]
+    assert trace.text_of(1).split() == ["begun"]

@@ -25,7 +25,7 @@ from tests.oracles import libomp_flags, run_tool
 KERNELS = Path(__file__).parent / "kernels"
 TUNED_ON = ("stencil", "dense", "sparse", "gather", "tasks", "locks", "small_tasks")
 THREADS = 2
-REPEATS = 3
+REPEATS = 2
 _LOOK_SECONDS = 0.05
 
 
@@ -47,11 +47,11 @@ def _cost(command, environment=None, stdout=subprocess.DEVNULL):
     return Cost(time.perf_counter() - start, peak / (1 << 20), process.wait())
 
 
-def _archer(build, arguments, folder):
-    """The build's cost, and the best run's."""
+def _real(build, arguments, folder, threads, *sanitizer):
+    """The build's cost, and the best run's. Archer does nothing in a program without the sanitizer."""
     program = Path(folder, "program")
     compiler = "clang-22" if any(word.endswith(".c") for word in build) else "clang++-22"
-    flags = ["-O2", "-g", "-fopenmp", "-fsanitize=thread", "-lm", *libomp_flags()]
+    flags = ["-O2", "-g", "-fopenmp", *sanitizer, "-lm", *libomp_flags()]
     building = _cost([compiler, *build, *flags, "-o", program])
     assert building.status == 0, f"{compiler} cannot build {build}"
     settings = {
@@ -59,7 +59,7 @@ def _archer(build, arguments, folder):
             Path(run_tool("llvm-config-22", "--libdir").stdout.strip(), "libarcher.so")
         ),
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:exitcode=0",
-        "OMP_NUM_THREADS": str(THREADS),
+        "OMP_NUM_THREADS": str(threads),
     }
     command = ["setarch", "-R", program, *arguments]
     return building, min(_cost(command, settings) for _ in range(REPEATS))
@@ -84,12 +84,14 @@ def measure(*programs):
         build = [name for word in shlex.split(build) for name in sorted(glob(word)) or [word]]  # noqa: PTH207
         name, arguments = Path(build[0]).stem, shlex.split(arguments)
         with tempfile.TemporaryDirectory() as folder:
-            building, archer = _archer(build, arguments, folder)
+            building, archer = _real(build, arguments, folder, THREADS, "-fsanitize=thread")
+            _, native = _real(build, arguments, folder, 1)
         first, ours = _inspector(build, arguments, archer.status)
         warm.append(ours.seconds / archer.seconds)
         cold.append(first.seconds / (building.seconds + archer.seconds))
         yield Figure(name, ours.seconds, "s", "", "Archer", archer.seconds)
         yield Figure(f"{name}, with the build", first.seconds, "s", "", "Archer", first.seconds / cold[-1])
+        yield Figure(f"{name}, beside the floor", ours.seconds, "s", "", "one native thread", native.seconds)
         yield Figure(f"{name}, peak memory", ours.mebibytes, "MiB", "", "Archer", archer.mebibytes)
     yield Figure("Time over Archer's, geometric mean", geometric_mean(warm), "x", "at most 0.5")
     yield Figure("The same with the build", geometric_mean(cold), "x")

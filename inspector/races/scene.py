@@ -49,6 +49,10 @@ def variables_of_frame(host: Host, context: Context, frame: Rows, call: int) -> 
     code = anchor + call - 1 - host.bias if call else None
     if code and host.debug_info.function_at(code) is not function:
         code = None
+    # A prologue that probes the stack page by page has more frame than its record says.
+    in_frame = frame_variables(replace(context, read=Context().read), None)
+    if any(datum.address < frame["stack_pointer"] for _, datum in in_frame):
+        return []
     found = [Variable(entry, datum, datum.span()) for entry, datum in frame_variables(context, code)]
     # A dummy argument is only a callee's name for its caller's memory.
     return [each for each in found if not (each.entry.tag == Tag.PARAMETER and each.entry.unit.is_fortran)]

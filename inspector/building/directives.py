@@ -31,7 +31,7 @@ def _index(built: tuple[Input, Part], progress: Progress) -> tuple[Part, list[Di
     names = {directive.name for directive in found} if source.options.race_probes else set()
     if names and unit.stages and (ir := _with_dropped_clauses(source, unit, found, progress)):
         stages, _ = _instrument(ir, source, unit.triple, unit.codegen_flags, progress)
-        unit = replace(unit, stages=[unit.stages[0], *stages[1:]])
+        unit = replace(unit, stages=[unit.stages[0], replace(stages[0], name="clauses"), *stages[1:]])
     if names & {"flush", "atomic"}:
         from inspector.passes.race_probes.flushes import with_exact_flushes
 

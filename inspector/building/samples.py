@@ -10,6 +10,7 @@ from inspector.model.build import Build, Stage, Unit
 from inspector.model.errors import blaming
 from inspector.model.progress import Progress
 from inspector.passes.pipeline import RACE_PROBES, Instrumented
+from inspector.passes.race_probes.flushes import with_exact_flushes
 from inspector.passes.race_probes.module import add_race_probes
 from inspector.passes.samples import Line, add_samples
 from inspector.processes.parallel import map_with_progress
@@ -34,7 +35,9 @@ def with_samples(build: Build, watched: Set[Line], callers: Set[Line], progress:
 
         with blaming(unit.path):
             stages, _ = cached_stages((ir, unit.triple, unit.codegen_flags), compiler, probe)
-        return replace(unit, stages=stages, assembly=None)
+        return with_exact_flushes(
+            replace(unit, stages=stages, assembly=None), build.directives, build.sources
+        )
 
     units = map_with_progress(sampled, build.units, progress)
     return None if units == build.units else with_assembly(replace(build, units=units), progress)

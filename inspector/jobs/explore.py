@@ -104,13 +104,13 @@ class _Watch:
 def build_for_exploring(
     paths: Program, options: BuildOptions | None = None, progress: Progress = no_progress, **keywords: object
 ) -> Build:
-    """A Check's build, without the sources, and with only the IR that a second look starts from."""
+    """A Check's build, with only the IR that a second look starts from."""
     program = with_assembly(build(paths, options, progress, **keywords, race_probes=True), progress)
     units = [
         replace(unit, stages=[stage for stage in unit.stages if stage.name != RACE_PROBES][-1:])
         for unit in program.units
     ]
-    return replace(program, units=units, sources={})
+    return replace(program, units=units)
 
 
 def explore(

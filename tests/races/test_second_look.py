@@ -19,6 +19,7 @@ EXPECTED = {
     "dynamic": [{"k": 3500}, {"k": 3900}],
     "taskloop": [{"t": 10}, {"t": 90}],
     "task": [{}, {}],
+    "flush": [{"f": 0}, {"f": 1}],
 }
 RUNS = [("host", 0), ("host", 1), ("host", 2), ("s390x", 0)]
 
@@ -66,6 +67,7 @@ def test_each_access_has_its_value(target, seed):
     values = {label: [item.value for item in accesses(race)] for label, race in races.items()}
     assert sorted(values.pop("blocks")) in ([1.5, 1.5], [0.0, 1.5])  # the read comes second, or first
     assert values.pop("collapsed") in ([-5, -5], [-5, 0])
+    assert values.pop("flush") == [7, 8]
     assert values == {"simd": [60, 180], "dynamic": [3500, 3900], "taskloop": [10, 90], "task": [1, 1]}
 
 

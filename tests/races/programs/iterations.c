@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 double blocks[1000];
-int grid[40][40], lanes[100], slots[4000], owner[4000], ends[100], tasked;
+int grid[40][40], lanes[100], slots[4000], owner[4000], ends[100], tasked, flushed;
 
 static void add_ten(double *to) {
   for (int i = 0; i < 10; i++) to[i] += 1.5; // race: blocks
@@ -42,6 +42,14 @@ int main(void) {
 #pragma omp task
     tasked = 1; // race: task
 #pragma omp taskwait
+  }
+
+  /* The second build must keep what the first does about flushes, or it would take another course. */
+#pragma omp parallel for num_threads(2)
+  for (int f = 0; f < 2; f++) {
+#pragma omp atomic read seq_cst
+    lanes[f] = tasked;
+    flushed = f + 7; // race: flush
   }
   printf("%d %d\ndone\n", owner[3500], owner[3900]);
 }

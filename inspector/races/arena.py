@@ -74,9 +74,9 @@ SITE = _row("place segment context kind access serial row padding")  # a cache l
 CHANGE = _row("key history")
 CLOCK = _row("start", ("length", "i4"), ("capacity", "i4"))
 ATOMIC_VARIABLE = _row("address clock")
-HEAP_BLOCK = _row("start size serial stack successors")
+HEAP_BLOCK = _row("start size serial stack")
 FRAME = _row("stack_pointer caller stack", ("function", "i4"), ("call", "i4"))
-RACE = _row("address thread_of_stack joins")
+RACE = _row("address thread_of_stack joins later_blocks")
 CALL = _row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4"))
 CELL_PAGE = _row("place low high")
 

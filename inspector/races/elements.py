@@ -70,7 +70,7 @@ class Elements:
         address = int(race["address"])
         with suppress(*DAMAGE):
             if row["serial"]:
-                return self._in_block(address, Block.of(row), callers, scene)
+                return self._in_block(address, Block.of(row, not race["later_blocks"]), callers, scene)
             if scene and (variable := scene.variable_at(address)):
                 return self._in_variable(address, variable)
             holders = [each for each in self._candidates(number) if address in each.span]

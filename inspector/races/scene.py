@@ -34,9 +34,9 @@ class Block(NamedTuple):
     is_latest: bool  # of the blocks with that stack
 
     @classmethod
-    def of(cls, row: Rows) -> "Block":
-        start, size, serial, stack, successors = row.item()
-        return cls(range(start, start + size), serial, stack, not successors)
+    def of(cls, row: Rows, is_latest: bool = False) -> "Block":
+        start, size, serial, stack = row.item()
+        return cls(range(start, start + size), serial, stack, is_latest)
 
 
 def variables_of_frame(host: Host, context: Context, frame: Rows, call: int) -> list[Variable]:

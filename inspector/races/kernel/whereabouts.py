@@ -6,12 +6,18 @@ from inspector.races.kernel.calls import stack_at_call
 from inspector.races.kernel.hashing import mix
 
 # A block lies in one of this many rows. If all are taken the smallest goes, and a report on it says less.
-_ROWS_TRIED = 8
+_ROWS_TRIED = 4
+
+
+@compiled(inline="always")
+def _first_row(start: int) -> int:
+    """Neighbours in the heap share cache lines here too. At most four blocks begin in 128 bytes."""
+    return ((start >> 7) + mix(start >> 22)) * _ROWS_TRIED & CAPACITY.heap_blocks - 1
 
 
 @compiled(inline="never")
 def note_block(arena: Tables, thread: ThreadRow, start: int, size: int, call: int) -> None:
-    blocks, first = arena.heap_blocks, mix(start) & CAPACITY.heap_blocks - _ROWS_TRIED
+    blocks, first = arena.heap_blocks, _first_row(start)
     chosen = first
     for row in range(first, first + _ROWS_TRIED):
         if blocks[row].start == start:
@@ -27,7 +33,7 @@ def note_block(arena: Tables, thread: ThreadRow, start: int, size: int, call: in
 
 @compiled(inline="never")
 def drop_block(arena: Tables, start: int) -> None:
-    first = mix(start) & CAPACITY.heap_blocks - _ROWS_TRIED
+    first = _first_row(start)
     for row in range(first, first + _ROWS_TRIED):
         if arena.heap_blocks[row].start == start:
             arena.heap_blocks[row].start = arena.heap_blocks[row].size = 0
@@ -68,4 +74,4 @@ def note_whereabouts(arena: Tables, address: int) -> None:
     found = arena.race_blocks[state.races]
     for row in range(CAPACITY.heap_blocks if found.serial else 0):
         block = arena.heap_blocks[row]
-        found.successors += block.size > 0 and block.stack == found.stack and block.serial > found.serial
+        race.later_blocks += block.size > 0 and block.stack == found.stack and block.serial > found.serial

@@ -169,7 +169,7 @@ def test_the_engine_dies_with_its_parent():
 def test_what_a_compiler_started_dies_with_our_process(tmp_path):
     os.mkfifo(pipe := tmp_path / "started")
     tool = ["sh", "-c", 'sleep 600 & echo $! > "$0"; wait', str(pipe)]
-    script = f"from inspector.toolchain.process import run; run({tool}, '', lambda _: print(flush=True))"
+    script = f"from inspector.toolchain.process import run; run({tool}, '', lambda *_: print(flush=True))"
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
         handle = os.pidfd_open(int(pipe.read_text()))
         parent.stdout.readline(), parent.stdout.readline()  # the second report comes once the tool is tied

@@ -81,7 +81,7 @@ def test_shell_sessions(page):
 def test_no_example_escapes_the_tests():
     for page in PAGES:
         text = page.read_text()
-        assert "```python" not in text, page.name
+        assert "```python" not in text or page.name == "architecture.md", page.name  # it shows our own code
         assert text.count("$ inspector") == blocks(page, "console").count("$ inspector"), page.name
 
 

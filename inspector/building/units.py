@@ -37,6 +37,8 @@ from inspector.trace.stack_usage import read_stack_usage
 
 _FOR_THE_BACK_END = re.compile(r"-[mfO]|-Xclang")
 _LLVMS_TSAN = re.compile(r"-fsanitize=.*thread")  # it would run beside our own pass
+# Comments would be two thirds of its assembly. Among probes, packing scalars costs more than it saves.
+_FOR_A_CHECK = ("-O2", "-fno-verbose-asm", "-fno-slp-vectorize")
 _IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
 
 
@@ -262,7 +264,7 @@ def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
     """Most flags reach the back end as attributes in the IR, but some only on its command line."""
     flags = (flag for flag in read_flags(options.compiler_flags) if _FOR_THE_BACK_END.match(flag.name))
     kept = [word for flag in flags if not _LLVMS_TSAN.match(flag.name) for word in flag.words()]
-    return (f"-O{level}", *kept, *(["-O2"] if options.race_probes else []))
+    return (f"-O{level}", *kept, *(_FOR_A_CHECK if options.race_probes else ()))
 
 
 def _needs_ir_passes(options: BuildOptions) -> bool:

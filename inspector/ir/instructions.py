@@ -64,7 +64,7 @@ class Instruction(Struct, gc=False):
         return self.attachments and self.attachments.partition(f", !{kind} ")[2].partition(",")[0]
 
 
-class Argument(Struct, gc=False):
+class Argument(Struct, frozen=True, gc=False):
     """An argument of a call, or a parameter of a function."""
 
     type: str
@@ -93,14 +93,15 @@ class Call(Struct, gc=False):
 
 
 def parse_arguments(text: str) -> list[Argument]:
-    arguments = []
-    for part in split_operands(text):
-        if part != "...":
-            value_type, rest = split_type(part)
-            attributes = _ARGUMENT_ATTRIBUTES.match(rest)
-            end = attributes.end() if attributes else 0
-            arguments.append(Argument(value_type, rest[:end], rest[end:]))
-    return arguments
+    return [_parse_argument(part) for part in split_operands(text) if part != "..."]
+
+
+@lru_cache(maxsize=4096)  # most recur, such as a probe's codes and `ptr noundef %this`
+def _parse_argument(text: str) -> Argument:
+    value_type, rest = split_type(text)
+    attributes = _ARGUMENT_ATTRIBUTES.match(rest)
+    end = attributes.end() if attributes else 0
+    return Argument(value_type, rest[:end], rest[end:])
 
 
 def parse_call(instruction: Instruction) -> Call:

@@ -32,6 +32,8 @@ from inspector.passes.tsan.module import CONSTRUCTOR
 
 # Once the probes name their variables, these would only slow every later step down.
 _VARIABLE_RECORD = re.compile(r"\n +#dbg_.*")
+# So would what `using` declares, which in C++ is hundreds of a library's functions in each file.
+_IMPORTED_NAMES = re.compile(r"(= distinct !DICompileUnit\(language: DW_LANG_C.*), imports: !\d+")
 # A call of the runtime is known by its return address, like a probe.
 _RUNTIME_DECLARATION = re.compile(
     r"^declare .*?@(?:__kmpc|omp|pthread)_\w+\(.*\)(?: local_unnamed_addr)?(?=(?: #\d+)?$)", re.MULTILINE
@@ -55,6 +57,7 @@ def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[
     if module.function(CONSTRUCTOR):  # LLVM's own probes are there, and the guest serves them
         return ir, notes
     ir = _RUNTIME_DECLARATION.sub(r"\g<0> nomerge", number_flushes(ir))
+    ir = _IMPORTED_NAMES.sub(r"\1", ir)
     orphaned = orphaned_work(module)
     ir = _Step(ir, exemptions).for_each(partial(_Step.mark_thread_dependence, orphaned=orphaned), "@")
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir

@@ -32,10 +32,10 @@ _STRINGS = {
     rf"_ZNK?{_STRING}(?:ix|\d+(?:at|size|length|capacity|empty|data|c_str|front|back|_M_data))E[mv]$": (
         "reads(argument[0], 1)"  # not its characters, which other threads may be changing
     ),
-    rf"_ZNK?{_STRING}\dc?(?:begin|end)Ev": "reads(argument[AFTER_SMALL_RESULT], 1)",
+    rf"_ZNK?{_STRING}(?:\dc?(?:begin|end)E|cv)": "reads(argument[AFTER_SMALL_RESULT], 1)",
     rf"_ZNK{_STRING}{_SEARCH}E": "reads(argument[0], 1)",  # it may look at only a part
     rf"_ZNK{_STRING}7compareERKS": "reads_string(argument[0])",
-    rf"_ZNK{_STRING}6substrE": "reads(argument[1], 1)",
+    rf"_ZNK?{_STRING}(?:6substr|\dc?r(?:begin|end))E": "reads(argument[1], 1)",
     rf"{_TAKES_TEXT}RKS[45]_$": "reads_string(argument[1])",
     rf"{_TAKES_TEXT}OS[45]_$": "changes_string(argument[1])",
     rf"{_TAKES_TEXT}PKc$": "reads(argument[1], whole(argument[1]))",
@@ -86,7 +86,7 @@ _CONTAINERS = {
     ),
     rf"{_LIST_NODE}10_M_reverse": "writes(argument[0], 16)",
     rf"{_LIST_NODE}4swap": "writes(argument[0], 16); writes(argument[1], 16)",
-    r"_ZSt11_Hash_bytes": "reads(argument[0], (size_t)argument[1])",
+    r"_ZSt11_Hash_bytes|_ZNSt3__113__hash_memory": "reads(argument[0], (size_t)argument[1])",
     r"_ZNSt3__16__sortI": "writes(argument[0], argument[1] - argument[0])",
     r"_ZNKSt8__detail20_Prime_rehash_policy|_ZNSt3__112__next_prime": "",
 }
@@ -104,5 +104,8 @@ PATTERNS = _STRINGS | _STREAMS | _CONTAINERS | dict.fromkeys(_WITHOUT_EFFECTS, "
 
 # libc++ inserts text with inline code, which sets the width and the fill even of a standard stream. That code
 # is left without probes, and the sentry that it makes stands for it.
-INLINE_WITHOUT_EFFECTS = re.compile(r"_ZNK?St3__1(?:8ios_base5width|11_FillHelper|18_SentinelValueFill)")
+# Likewise libstdc++ fills a shared cache in `narrow`.
+INLINE_WITHOUT_EFFECTS = re.compile(
+    r"_ZNK?St3__1(?:8ios_base5width|11_FillHelper|18_SentinelValueFill)|_ZNKSt5ctypeIcE6narrowEcc"
+)
 NEVER_INLINED = re.compile(rf"_ZNSt3__113basic_ostream{_OF_CHARACTERS}6sentryC")

@@ -1,18 +1,19 @@
 """The machine code of a Check that holds no probes. In IR, the pass notes what it leaves out."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from inspector.elf.archives import elf_files, undefined_symbols
 from inspector.elf.file import STT_FUNC
-from inspector.ir.names import demangle
+from inspector.ir.names import demangle, short_name
 from inspector.machine.guest import Host
 from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Language, Unit
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.verdict import Gap
+from inspector.toolchain.headers import is_system_file
 from inspector.wording import first_few
 
 _CALLEES_SHOWN = 12
@@ -54,12 +55,18 @@ def unlisted_calls(host: Host) -> Iterator[Gap]:
     table = host.address_of("__inspector_unlisted")
     if table and (count := host.memory.word(table)):
         callers, names = host.memory.array(table + 8, "u8", 2 * count).reshape(-1, 2).T.tolist()
-        callees = sorted({demangle(host.memory.string(name)) for name in names})
+        callees = sorted({short_name(host.memory.string(name)) for name in names})
         yield Gap(
             "Parallel code gave shared memory to library functions whose accesses are not known, "
             f"and so were not checked: {first_few(callees, _CALLEES_SHOWN, str)}.",
-            tuple(dict.fromkeys(map(host.locate, callers))),
+            tuple(dict.fromkeys(_users_line(host.frames_at(caller)) for caller in callers)),
         )
+
+
+def _users_line(frames: Sequence[Location]) -> Location:
+    return next(
+        (frame for frame in frames if not is_system_file(frame.file)), frames[0] if frames else Location()
+    )
 
 
 def unprobed_functions(build: Build) -> dict[tuple[Language, str], str]:

@@ -31,14 +31,21 @@ static const char *name_of(const void *address) {
   return NAME("") + UNANALYSED;
 }
 
-static __attribute__((noinline)) void touch(const void *caller, uint32_t kind, const void *address, size_t size,
+extern const char __ehdr_start[], _etext[];
+static int is_constant(const char *address) { return __ehdr_start <= address && address < _etext; }
+
+/* A probe grows by the next access from its place, which must be of its own sort. So each sort has its own byte of
+   the call instruction. */
+static __attribute__((noinline)) void touch(const char *caller, uint32_t kind, const void *address, size_t size,
                                             const char *name) {
-  if (size) record_bytes(address, size, kind, place(caller, name));
+  if (!size || is_constant(address)) return;
+  if (size <= LONGEST_ACCESS) record_access(address, size << 8 | kind, place(caller - 2 * kind, name));
+  else record_bytes(address, size, kind, place(caller - 2 * kind - 1, name));
 }
 
 /* The simulated runtime has read or written these bytes, for the call that returns to `caller`. */
 __attribute__((used, retain)) void __inspector_runtime_access(void *address, size_t size, int kind, void *caller) {
-  if (is_users(caller)) touch(caller, kind, address, size, NULL);
+  if (is_users(caller)) record_bytes(address, size, kind, place(caller, NULL));
 }
 
 /* Memory. A null pointer leads to none, and its size is not computed. */
@@ -273,13 +280,12 @@ __asm__(".text; .balign 2; through_thunk: aghi %r15, -248; stmg %r1, %r6, 160(%r
 
 enum { MOST_UNLISTED = 256 };
 struct { word count; struct { const void *caller; const char *name; } calls[MOST_UNLISTED]; } __inspector_unlisted;
-extern const char __ehdr_start[], _etext[];
 
 /* Constants and the frames of the running region or task are not. Without a prototype, any address counts. */
 static int may_be_shared(const char *value) {
   const struct thread *thread = control.thread;
   word address = (word)value;
-  return address >= LOWEST_ADDRESS && address < 1L << 47 && !(__ehdr_start <= value && value < _etext) &&
+  return address >= LOWEST_ADDRESS && address < 1L << 47 && !is_constant(value) &&
          !(thread->stack_floor <= address && address < thread->work_top);
 }
 

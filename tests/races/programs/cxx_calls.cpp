@@ -43,6 +43,8 @@ static void apart(int thread) {
   for (int each : constants) own << each << ' ' << word << "\n";
   for (int each; own >> each; std::getline(own, names[each])) tiles.at(1 + thread)++;
   letters.at(thread) = names[1].substr(1)[0] + letters.size();
+  std::hash<std::string>{}(word);
+  if (*word.rbegin() != std::string_view(word).back()) std::abort();
   std::cerr << "thread " << thread << ' ' << 0.5 << word << std::endl;
   std::cout << "" << std::flush;
 }

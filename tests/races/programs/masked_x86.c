@@ -3,8 +3,9 @@
 #include <omp.h>
 #include <stdio.h>
 
-double stored[8], loaded[8], gathered[8], wide_stored[8], spared[8];
-int wide_scattered[16], wide_gathered[16];
+// Their sizes differ, or races at one index would be one finding.
+double stored[8], loaded[9], gathered[10], wide_stored[8], spared[8];
+int wide_scattered[17], wide_gathered[18];
 char bytes[16], narrowed[16], spared_bytes[16];
 volatile double sink;
 

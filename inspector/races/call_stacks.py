@@ -66,6 +66,7 @@ class CallStacks:
     def __init__(self, host: Host, arena: Arena, directives: Sequence[Directive]) -> None:
         self._host, self._arena = host, arena
         self._directives = [each for each in directives if _noun(each)]
+        self.readable = cache(self._find_readable)
         self._frames_at = cache(self._find_frames)
         self._construct_at = cache(self._find_construct)
 
@@ -73,7 +74,7 @@ class CallStacks:
         """As the compiler made them, innermost first."""
         return [frame for part in self._parts(0, stack) for frame in part]
 
-    def readable(self, code: int, stack: int) -> Stack:
+    def _find_readable(self, code: int, stack: int) -> Stack:
         parts = self._parts(code, stack)
         places: list[tuple[Location, bool]] = []
         constructs: list[object] = []

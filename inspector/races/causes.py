@@ -35,6 +35,8 @@ def _signs(race: Race) -> Iterator[Hashable]:
     yield source_lines(access.place for access in race.accesses)
     # A variable that should be private, or under a lock, races at every line of the construct that uses it.
     yield constructs, memory.whole.start or memory.address, memory.origin
+    if memory.origin and race.element.name:  # the rows of one matrix are many blocks
+        yield constructs, race.element.name, memory.origin
     if len(memory.whole) <= _LARGEST_SCALAR or not memory.is_array:
         return
     # Arrays that are used side by side, as in `x[k] += dx; y[k] += dy`, race at one index.

@@ -37,7 +37,7 @@ class RacedMemory:
     name: str = ""  # of the whole, if there is no owner
     is_exact: bool = True  # else the owner's expression lacks a subscript
 
-    @property
+    @cached_property
     def part(self) -> Datum | None:
         """The element or member."""
         return self.owner and self.owner.part_at(self.address)
@@ -62,6 +62,7 @@ class _Route(NamedTuple):
 class Elements:
     def __init__(self, host: Host, arena: Arena, stacks: CallStacks, source: SourceText) -> None:
         self._host, self._arena, self._stacks, self._source = host, arena, stacks, source
+        self._frames: dict[tuple[int, int, int], list[Variable]] = {}
         self._allocations: dict[int, Allocation | None] = {}
 
     def raced(self, number: int, callers: set[Location], scene: Scene | None = None) -> RacedMemory:
@@ -97,7 +98,11 @@ class Elements:
         )
         if race["thread_of_stack"] < 0:
             return self._statics if self._host.symbol_at(int(race["address"])) else []
-        return variables_of_frame(self._host, Context(), frame, self._call_from(frame, callee))
+        call = self._call_from(frame, callee)
+        key = int(frame["function"]), int(frame["stack_pointer"]), call
+        if key not in self._frames:
+            self._frames[key] = variables_of_frame(self._host, Context(), frame, call)
+        return self._frames[key]
 
     def _call_from(self, frame: Rows, callee: Rows) -> int:
         """Where the frame's function stands, or 0."""

@@ -1,6 +1,7 @@
 /* Lines with the same label have one cause. */
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 double x[64], y[64], total, largest;
 int flag, leaves, late[100];
@@ -44,7 +45,18 @@ static void neighbours(void) {
   for (int i = 0; i < 99; i++) late[i] = late[i + 1]; // race: neighbours
 }
 
+static void rows_of_one_matrix(void) {
+  int *rows[2];
+  for (int row = 0; row < 2; row++) rows[row] = malloc(8 * sizeof(int));
+#pragma omp parallel num_threads(2)
+  {
+    rows[0][1] = 1; // race: rows
+    rows[1][5] = 1; // race: rows
+  }
+}
+
 int main(void) {
+  rows_of_one_matrix();
   three_causes_in_one_loop();
   neighbours();
 #pragma omp parallel num_threads(3) // team

@@ -13,6 +13,7 @@ from inspector.cli.options import add_program, build_options, run_options
 from inspector.cli.output import abandon, show_progress
 from inspector.cli.stopping import cancelled_by_signals
 from inspector.model.errors import Cancelled, InputError
+from inspector.model.progress import RUNNING_AGAIN
 
 if TYPE_CHECKING:
     from inspector.trace.trace import Trace
@@ -76,9 +77,13 @@ class _Echo:
         if not self._keeps_output:
             self._printed = 0
             output.clear()
+        if activity in RUNNING_AGAIN and self._last_byte in b"\n":  # the program prints no more
+            show_progress(activity)
 
     def finish(self) -> None:
         with suppress(Cancelled):
             self("")
-        if self._last_byte not in b"\n":
+        if self._last_byte == b"\n":
+            show_progress("")
+        elif self._last_byte:
             print(file=sys.stderr)  # so that a finding's place begins its line

@@ -15,14 +15,13 @@ from inspector.model.errors import InputError
 from inspector.model.finding import Evidence, Finding, FindingKind
 from inspector.model.handover import HandOver
 from inspector.model.options import Delay
-from inspector.model.progress import Progress
+from inspector.model.progress import REVERSING, Progress
 from inspector.model.verdict import Gap
 from inspector.trace.trace import Batch, Trace
 
 MOST_RUNS = 3
 _SPARE_TICKS = 100_000_000  # the further runs together may be this much longer than the first
 _MARGIN = 200_000  # ticks, for the other threads' new course
-_ACTIVITY = "Reversing the order of a lock"
 
 
 def reverse_handovers(
@@ -72,7 +71,7 @@ def _reverse(
     delay = Delay(thread, since, until + (until - since) + _MARGIN)
     end = delay.until + max(each.seen for each in handovers) - since
     with closing(first.with_delay(delay)) as other:
-        replay = other.run_again(None, lambda replay: replay.time > end, _ACTIVITY, progress)
+        replay = other.run_again(None, lambda replay: replay.time > end, REVERSING, progress)
         known = {place for each in trace.reported if _is_race(each) for place in _lines(each)}
         races = [each for each in replay.findings if _is_race(each) and not known.issuperset(_lines(each))]
         if races:

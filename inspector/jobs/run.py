@@ -164,6 +164,8 @@ class Run:
                 engine.close()
                 for batch in reverse_handovers(first, report.handovers, self.trace, watch):
                     self._add(batch)
+        except (Cancelled, KeyboardInterrupt):
+            self._add(Batch(gaps=[Gap("The check was stopped while it ran the program again.", (), True)]))
         finally:
             self._add(Batch(outcome=last.outcome))
 

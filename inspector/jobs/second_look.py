@@ -13,11 +13,9 @@ from inspector.building.samples import with_samples
 from inspector.jobs.again import FirstRun
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
-from inspector.model.progress import Progress
+from inspector.model.progress import LOOKING_AGAIN, Progress
 from inspector.model.verdict import Gap
 from inspector.trace.trace import Batch
-
-_ACTIVITY = "Looking again at the races"
 
 
 def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -> Batch:
@@ -32,14 +30,14 @@ def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -
         return dict(pairs)
 
     try:
-        progress(_ACTIVITY, None)
+        progress(LOOKING_AGAIN, None)
         first.require_repeatable()
         if (
-            build := with_samples(first.build, watched, callers, lambda *_: progress(_ACTIVITY, None))
+            build := with_samples(first.build, watched, callers, lambda *_: progress(LOOKING_AGAIN, None))
         ) is None:
             raise InputError("their lines have no IR with debug information")
         again = first.run_again(
-            build, lambda replay: len(revisions(replay.findings)) == len(races), _ACTIVITY, progress
+            build, lambda replay: len(revisions(replay.findings)) == len(races), LOOKING_AGAIN, progress
         )
         revised, reason = revisions(again.findings), again.obstacle or "running again did not meet them"
     except InputError as error:

@@ -9,5 +9,9 @@ class Progress(Protocol):
     def __call__(self, activity: str, fraction: float | None = None) -> None: ...
 
 
+# The activities of a Check after its program has ended.
+RUNNING_AGAIN = LOOKING_AGAIN, REVERSING = "Looking again at the races", "Reversing the order of a lock"
+
+
 def no_progress(activity: str, fraction: float | None = None) -> None:
     """The default, for callers that do not watch."""

@@ -2,7 +2,7 @@ import pytest
 
 from inspector.analysis.findings import assess
 from inspector.jobs.run import check
-from inspector.model.errors import InputError
+from inspector.model.errors import Cancelled, InputError
 from inspector.model.verdict import Verdict
 from tests.oracles import tool
 from tests.races.support import PROGRAMS, labelled, lines_of, races_in
@@ -63,3 +63,12 @@ def test_a_fortran_program_runs_again_though_it_handles_signals():
     trace = check(PROGRAMS / "handover.f90", compiler=tool("gfortran"))
     assert [*map(lines_of, races_in(trace.findings))] == [{7, 11}]
     assert trace.text_of(1).split() == ["begun"]
+
+
+def test_a_check_that_is_stopped_before_the_reversal_is_not_clean(tmp_path):
+    def stop(activity, fraction):
+        if "Reversing" in activity:
+            raise Cancelled
+
+    trace = check(PROGRAM, progress=stop, folder=tmp_path, arguments=["before"])
+    assert assess(trace).verdict is Verdict.INCOMPLETE

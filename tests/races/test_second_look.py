@@ -1,4 +1,6 @@
+import socket
 import subprocess
+from contextlib import chdir
 from functools import cache
 
 import pytest
@@ -8,6 +10,7 @@ from inspector.jobs.explore import explore
 from inspector.jobs.run import check
 from inspector.model.errors import Cancelled
 from inspector.trace.records import Ending
+from tests.oracles import tool
 from tests.races.support import PROGRAMS, labelled, races_in
 from tests.support import INSPECTOR
 
@@ -112,3 +115,38 @@ def test_stopping_the_second_look_keeps_the_first_run(stop):
     assert {label: iterations(race) for label, race in labelled(ITERATIONS, trace.findings).items()} == {
         label: [{}, {}] for label in EXPECTED
     }
+
+
+def test_a_library_of_the_users_is_loaded_once(folder):
+    library = folder / "noisy.c"
+    library.write_text(
+        "#include <stdio.h>\n"
+        f'__attribute__((constructor)) void greet(void) {{ fclose(fopen("{folder}/loaded", "wx") ?: '
+        f'fopen("{folder}/twice", "w")); }}'
+    )
+    subprocess.run([tool("gcc"), "-shared", "-fPIC", library, "-o", folder / "libnoisy.so"], check=True)
+    source = folder / "calling.c"
+    source.write_text("void greet(void), (*kept)(void) = greet;\n" + (PROGRAMS / "counter.c").read_text())
+    result = assess(check(source, libraries=["noisy"], library_folders=[folder]))
+    assert races_in(result.findings)
+    assert ["libnoisy.so" in message for message in lacks(result)] == [True]
+    assert [(folder / name).exists() for name in ("loaded", "twice")] == [True, False]
+
+
+def test_a_message_is_sent_once(tmp_path):
+    source = tmp_path / "sending.c"
+    source.write_text("""
+        #include <sys/socket.h>
+        #include <sys/un.h>
+        __attribute__((constructor)) static void send_one(void) {
+          struct sockaddr_un to = {AF_UNIX, "box"};
+          sendto(socket(AF_UNIX, SOCK_DGRAM, 0), "hello", 5, 0, (struct sockaddr *)&to, sizeof to);
+        }""")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as box, chdir(tmp_path):
+        box.bind("box")
+        result = assess(check([source, PROGRAMS / "counter.c"]))
+        assert box.recv(100) == b"hello"
+        with pytest.raises(BlockingIOError):
+            box.recv(100)
+    assert races_in(result.findings)
+    assert ["opened a socket" in message for message in lacks(result)] == [True]

@@ -7,7 +7,7 @@ import pytest
 
 import inspector
 from tests.oracles import run_tool, tool
-from tests.races.support import PROGRAMS, findings_of, labelled, marked_races, races_in
+from tests.races.support import PROGRAMS, findings_of, labelled, lines_of, marked_races, races_in
 
 
 def marked_elements(path):
@@ -128,3 +128,13 @@ def test_without_debug_information_the_races_of_two_regions_stay_apart(tmp_path)
         "clang-22", "-fopenmp", "-S", "-emit-llvm", "-xc", "-", "-o", tmp_path / "plain.ll", input=source
     )
     assert [race.memory.name for race in races_in(findings_of(tmp_path / "plain.ll"))] == ["a", "b"]
+
+
+def test_a_campaign_reports_a_cause_once_though_some_schedules_show_fewer_lines(tmp_path):
+    path = tmp_path / "crowd.c"
+    path.write_text(
+        "int x, omp_get_thread_num(void);\nint main(void) {\n#pragma omp parallel\n"
+        "{ x = 1;\nif (omp_get_thread_num() == 2) x = 2; } }"
+    )
+    (sighting,) = inspector.explore(path, schedules=2, team_sizes=(2, 3)).sightings()
+    assert (lines_of(sighting.finding), sighting.schedules) == ({4, 5}, 2)

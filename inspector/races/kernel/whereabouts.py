@@ -12,7 +12,7 @@ _ROWS_TRIED = 4
 @compiled(inline="always")
 def _first_row(start: int) -> int:
     """Neighbours in the heap share cache lines here too. At most four blocks begin in 128 bytes."""
-    return ((start >> 7) + mix(start >> 22)) * _ROWS_TRIED & CAPACITY.heap_blocks - 1
+    return int(((start >> 7) + mix(start >> 22)) * _ROWS_TRIED & CAPACITY.heap_blocks - 1)
 
 
 @compiled(inline="never")

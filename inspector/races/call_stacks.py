@@ -70,9 +70,9 @@ class CallStacks:
         self._frames_at = cache(self._find_frames)
         self._construct_at = cache(self._find_construct)
 
-    def frames(self, stack: int) -> list[Frame]:
+    def frames(self, stack: int, code: int = 0) -> list[Frame]:
         """As the compiler made them, innermost first."""
-        return [frame for part in self._parts(0, stack) for frame in part]
+        return [frame for part in self._parts(code, stack) for frame in part]
 
     def _find_readable(self, code: int, stack: int) -> Stack:
         parts = self._parts(code, stack)

@@ -16,6 +16,7 @@ from inspector.races.arena import Arena, Rows
 from inspector.races.call_stacks import CallStacks
 from inspector.races.causes import by_cause
 from inspector.races.elements import Elements, RacedMemory
+from inspector.races.initialisers import reads_original
 from inspector.races.race import Access, Race, source_lines
 from inspector.races.records import ANCHOR, Role
 from inspector.races.samples import sample_of
@@ -55,7 +56,13 @@ class RaceReporter:
             self._publish()
 
     def _publish(self) -> None:
-        findings = [_finding(races) for races in by_cause(self._races)]
+        pairs_of_rows = self._arena.race_accesses[: 2 * len(self._races)].reshape(-1, 2)
+        real = [
+            race
+            for race, rows in zip(self._races, pairs_of_rows, strict=True)
+            if not reads_original(rows, self._stacks)
+        ]
+        findings = [_finding(races) for races in by_cause(real)]
         pairs = zip(findings, self._findings, strict=False)
         same = len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
         for finding in self._findings[same:]:

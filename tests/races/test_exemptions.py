@@ -1,11 +1,13 @@
 """What OpenMP orders and the compiler's code does not raises no alarm, and hides no race beside it."""
 
+import subprocess
+
 import pytest
 
 from inspector.jobs.run import check
 from inspector.model.options import S390X, BuildOptions, RunOptions
 from tests.oracles import tool
-from tests.races.support import PROGRAMS, labelled, marked_races
+from tests.races.support import PROGRAMS, findings_of, labelled, marked_races
 
 
 @pytest.mark.parametrize(
@@ -25,3 +27,10 @@ def test_a_reduction_excuses_only_its_copies_and_the_original():
     trace = check([program], BuildOptions(), RunOptions())
     assert trace.text_of(1) == "2016 22\ndone\n"
     assert labelled(program, trace.findings).keys() == marked_races(program).keys()
+
+
+def test_an_object_may_read_the_original_too(tmp_path):
+    program, compiled = PROGRAMS / "reduction_copies.cpp", tmp_path / "copies.o"
+    flags = ["-O1", "-g", "-fPIC", "-fopenmp", "-fsanitize=thread", "-c"]
+    subprocess.run([tool("clang++-22"), *flags, program, "-o", compiled], check=True)
+    assert labelled(program, findings_of(compiled)).keys() == {"initialiser"}

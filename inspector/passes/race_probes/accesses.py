@@ -16,7 +16,6 @@ from inspector.machine.probe_codes import (
     Probe,
 )
 from inspector.passes.editor import Editor
-from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.hooks import ACCESS, Hooks
 from inspector.passes.race_probes.locals import Locals
@@ -35,7 +34,7 @@ _ATOMIC_CALLS = {  # the kind, and which argument is the order
     "__atomic_exchange": (Probe.ATOMIC_UPDATE, 4),
     "__atomic_compare_exchange": (Probe.ATOMIC_UPDATE, 4),
 }
-_INITIALISER = ".omp_initializer."
+INITIALISER = ".omp_initializer."  # of a declared reduction
 _LARGEST_ATOMIC = 16
 
 
@@ -52,8 +51,6 @@ class AccessProber:
     def probe_all(self, checked: bool) -> None:
         """The atomics of a function that is not checked still give order."""
         checked &= not cxx.INLINE_WITHOUT_EFFECTS.match(self._function.name)
-        if self._function.name.startswith(_INITIALISER):
-            self._ignore_all()
         for instruction in self._function.instructions:
             if instruction.attachment("nosanitize"):
                 continue
@@ -75,12 +72,6 @@ class AccessProber:
                 self._editor.insert_after(
                     instruction.last, *(self._line(text, instruction) for text in after)
                 )
-
-    def _ignore_all(self) -> None:
-        """A reduction's initialiser may read the original. Ordering that is the implementation's duty."""
-        self._editor.insert_at_entry(self._function, f"  {self._calls.note(Probe.IGNORE, value=1)}")
-        for instruction in exit_points(self._function, ("ret",)):
-            self._editor.insert_before(instruction.first, f"  {self._calls.note(Probe.IGNORE, value=-1)}")
 
     def probe_of(self, instruction: Instruction, access: Access) -> str:
         kind = READS if instruction.opcode == "load" else WRITES
@@ -138,6 +129,8 @@ class AccessProber:
             return [self._calls.call(hooks.ATOMIC, pointer, detail << 8 | kind, self._name(pointer))]
         if not checked:
             return []
+        if call.callee.startswith(INITIALISER):  # races/initialisers.py looks for it on the call stack
+            self._add_attributes(instruction, call, "noinline")
         if MEMORY_INTRINSIC.match(call.target):
             return self._memory_intrinsic(call)
         if masked := MaskedAccess.of(self._editor, call):
@@ -175,15 +168,18 @@ class AccessProber:
                 lines.append(self._bytes(pointer, size, kind))
         return lines
 
+    def _add_attributes(self, instruction: Instruction, call: Call, attributes: str) -> None:
+        end, line = f"{call.target}({call.argument_text})", self._editor.line(instruction.first)
+        self._editor.replace_line(instruction.first, line.replace(end, f"{end} {attributes}", 1))
+
     def _library_call(
         self, instruction: Instruction, call: Call, callee: Function, known: LibraryCall
     ) -> None:
         """Its wrapper records the accesses, so the call must stay as it is. See races/wrappers.py."""
         editor, line = self._editor, self._editor.line(instruction.first)
         if not known.is_emitted:
-            end = f"{call.target}({call.argument_text})"
             kept = "nobuiltin nomerge" + " noinline" * bool(cxx.NEVER_INLINED.match(call.callee))
-            editor.replace_line(instruction.first, line.replace(end, f"{end} {kept}", 1))
+            self._add_attributes(instruction, call, kept)
         elif instruction.tail != "musttail":
             reference = f"@__inspector_{call.callee}"
             promises = "nomerge nounwind" + " nofree nosync willreturn" * known.only_computes

@@ -3,9 +3,11 @@
 #include <vector>
 
 using Numbers = std::vector<int>;
-int made, cells[65], sum, bins[3];
+volatile int made;
+int cells[65], sum, bins[3];
 
 static Numbers copy(const Numbers &original) {
+  made = 1; // race: initialiser
   return original;
 }
 #pragma omp declare reduction(join:Numbers : omp_out.insert(omp_out.end(), omp_in.begin(), omp_in.end())) \

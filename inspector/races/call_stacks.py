@@ -16,8 +16,9 @@ from inspector.model.location import Location
 from inspector.model.outlined import Outlined, outlined_kind
 from inspector.races.arena import Arena
 from inspector.races.records import ANCHOR
+from inspector.toolchain.headers import is_system_file
 
-_SYSTEM_HEADER = re.compile(r"^/usr/include/|/include/c\+\+/|/libcxx/include/")
+_OTHER_STANDARD_LIBRARY = re.compile(r"/include/c\+\+/|/libcxx/include/")
 _GENERATED = re.compile(r"\.omp[._]|\._omp_|^__omp_offloading_|^__captured_stmt")
 _ABI_TAG = re.compile(r"\[abi:\w+\]")
 _MODULE = re.compile(r"__(\w+?)_MOD_")
@@ -40,9 +41,10 @@ class Frame(NamedTuple):
 
     @property
     def is_librarys(self) -> bool:
-        return bool(_SYSTEM_HEADER.search(self.place.file)) or (
-            not self.place.file and self.name.startswith("std::")
-        )
+        file = self.place.file
+        if not file:
+            return self.name.startswith("std::")
+        return is_system_file(file) or bool(_OTHER_STANDARD_LIBRARY.search(file))
 
     @property
     def is_generated(self) -> bool:

@@ -138,3 +138,13 @@ def test_a_campaign_reports_a_cause_once_though_some_schedules_show_fewer_lines(
     )
     (sighting,) = inspector.explore(path, schedules=2, team_sizes=(2, 3)).sightings()
     assert (lines_of(sighting.finding), sighting.schedules) == ({4, 5}, 2)
+
+
+def test_a_race_in_a_fortified_call_is_placed_in_the_users_code(tmp_path):
+    path = tmp_path / "text.c"
+    path.write_text(
+        "#include <string.h>\nchar text[32]; int puts(const char *);\nint main(int count, char **words) {\n"
+        '#pragma omp parallel\nmemset(text, 1, count + 8);\nputs("done"); }'
+    )
+    (race,) = races_in(findings_of(path, defines=("_FORTIFY_SOURCE=2",)))
+    assert {str(place) for place in race.locations} == {"text.c:5"}

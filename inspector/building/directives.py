@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from inspector.building.units import Part, _instrument
+from inspector.building.units import Part, instrumented
 from inspector.directives.data_movement import as_taskwaits, has_dependences
 from inspector.directives.index import merged, unit_directives
 from inspector.ir.canonical import canonical
@@ -30,7 +30,7 @@ def _index(built: tuple[Input, Part], progress: Progress) -> tuple[Part, list[Di
     found = unit_directives(source, unit, part.sources, progress)
     names = {directive.name for directive in found} if source.options.race_probes else set()
     if names and unit.stages and (ir := _with_dropped_clauses(source, unit, found, progress)):
-        stages, _ = _instrument(ir, source, unit.triple, unit.codegen_flags, progress)
+        stages, _ = instrumented(ir, source, unit.triple, unit.codegen_flags, progress)
         unit = replace(unit, stages=[unit.stages[0], replace(stages[0], name="clauses"), *stages[1:]])
     if names & {"flush", "atomic"}:
         from inspector.passes.race_probes.flushes import with_exact_flushes

@@ -128,7 +128,7 @@ def _from_source(source: Input, progress: Progress) -> Part:
         else:
             (ir, files), warnings = frontend.source_to_ir(source, triple, progress), []
             ir = canonical(ir, str(path)).ir
-        stages, findings = _instrument(ir, source, triple, flags, progress)
+        stages, findings = instrumented(ir, source, triple, flags, progress)
         return Part(unit(stages=stages), read_sources(files), [*warnings, *findings])
 
     # The user's compiler does all the work, so that its own defects show.
@@ -152,7 +152,7 @@ def _from_ir(source: Input, progress: Progress) -> Part:
     if options.optimisation is None and not options.race_probes and " optnone " in ir:
         level = 0  # as the compiler that wrote it would have gone on
     flags = _codegen_flags(options, level)
-    stages, findings = _instrument(ir, source, triple, flags, progress)
+    stages, findings = instrumented(ir, source, triple, flags, progress)
     triple, assembly = parse(stages[-1].ir).triple or triple, None
     compiler = find_compiler(options.compiler)
     if compiler.is_clang and compiler.major_version < EMBEDDED_MAJOR_VERSION and not options.race_probes:
@@ -213,7 +213,7 @@ def _own_triple(found: str | None, options: BuildOptions) -> str:
     return wanted if options.target else found or wanted
 
 
-def _instrument(
+def instrumented(
     ir: str, source: Input, triple: str, flags: tuple[str, ...], progress: Progress
 ) -> pipeline.Instrumented:
     path, language, options, _ = source

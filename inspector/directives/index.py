@@ -49,9 +49,9 @@ def _find(source: Input, unit: Unit, progress: Progress) -> list[Directive]:
     if source.language is Language.FORTRAN:
         return _in_fortran(source, progress)
     from inspector.directives.c import c_directives
-    from inspector.toolchain.frontend import _compile
+    from inspector.toolchain.frontend import run_front_end
 
-    directives = c_directives(_compile(source, unit.triple, ["-E"], ".i", progress).text, unit.path)
+    directives = c_directives(run_front_end(source, unit.triple, ["-E"], ".i", progress).text, unit.path)
     # With no assembly yet, the first stage is the front end's own IR, which has all that can be reached.
     return _judged_by(unit.stages[0].ir, directives) if unit.assembly is None else directives
 

@@ -56,7 +56,9 @@ def ir_to_assembly(
     elif "-zos" in triple:  # LLVM 22 crashes when it writes debug information for z/OS
         ir = _EMISSION_KIND.sub(r"\1NoDebug", ir)
     clang = _clang(compiler, triple, *relocatable(triple, "-fPIC"), *flags, *NO_PASSES, "-fno-addrsig", "-S")
-    return read_text(_run(clang, ir, (".ll", ".s"), "Generating code", progress))
+    assembly = read_text(_run(clang, ir, (".ll", ".s"), "Generating code", progress))
+    # LLVM 22 places the loop that probes a large frame in file 1, also in a unit that has only file 0.
+    return assembly if "\t.file\t1 " in assembly else assembly.replace("\t.loc\t1 0 0", "\t.loc\t0 0 0")
 
 
 def ir_file_to_assembly(

@@ -40,14 +40,14 @@ def source_level(options: BuildOptions) -> int:
 
 def source_to_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """The functions carry the attributes that ask for instrumentation, but no pass has run."""
-    return _compile(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR, *NO_PASSES], ".ll", progress)
+    return run_front_end(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR, *NO_PASSES], ".ll", progress)
 
 
 def edited_source_to_ir(
     source: Input, triple: str, edit: Callable[[str], str], progress: Progress = no_progress
 ) -> str:
     """As `source_to_ir`, with a change to the preprocessed text."""
-    text = edit(_compile(source, triple, ["-E"], ".i", progress).text)
+    text = edit(run_front_end(source, triple, ["-E"], ".i", progress).text)
     path = cached((text,), ".i", lambda output: write_text(output, text))
     # The edit may use OpenMP 5.1, and the forced headers are in the text already.
     own = (
@@ -56,18 +56,20 @@ def edited_source_to_ir(
     options = replace(source.options, compiler_flags=tuple(word for flag in own for word in flag.words()))
     edited = source._replace(path=path, options=options)
     flags = [*relocatable(triple, "-fPIE"), *TO_IR, *NO_PASSES]
-    return _compile(edited, triple, flags, ".ll", progress, is_preprocessed=True).text
+    return run_front_end(edited, triple, flags, ".ll", progress, is_preprocessed=True).text
 
 
 def source_to_finished_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """What the user's Clang hands to its own back end."""
-    return _compile(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR], ".ll", progress)
+    return run_front_end(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR], ".ll", progress)
 
 
 def source_to_assembly(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """The compiler's own passes do the instrumenting."""
     compiler = find_compiler(source.options.compiler)
-    return loadable(lambda flags: _compile(source, triple, [*flags, "-S"], ".s", progress), compiler, triple)
+    return loadable(
+        lambda flags: run_front_end(source, triple, [*flags, "-S"], ".s", progress), compiler, triple
+    )
 
 
 def is_preprocessed(assembly: Input) -> bool:
@@ -118,7 +120,7 @@ def source_flags(options: BuildOptions, compiler: Compiler) -> list[str]:
     return [*flags, *_preprocessor_flags(options), "-w", "-fno-lto", "-fdiagnostics-color=never"]
 
 
-def _compile(
+def run_front_end(
     source: Input,
     triple: str,
     output_flags: list[str],

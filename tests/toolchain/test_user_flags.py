@@ -2,6 +2,7 @@
 
 import pytest
 
+import inspector
 from inspector.building.program import with_assembly
 from inspector.jobs.build import build
 from inspector.model.errors import InputError
@@ -103,3 +104,10 @@ def test_a_noinline_name_must_be_defined_in_some_unit(tmp_path):
     for race_probes in (False, True):
         with pytest.raises(InputError, match=r"--noinline twise: .*did you mean twice\?"):
             built(files, noinline=("n::helper", "twise"), race_probes=race_probes)
+
+
+def test_a_large_frame_runs_with_stack_clash_protection(tmp_path):
+    source = write(
+        tmp_path, "large.c", "int main(int n) { volatile char b[1 << 20]; b[n] = 7; return b[n]; }"
+    )
+    assert inspector.run(source, compiler_flags=["-fstack-clash-protection"]).outcome.exit_code == 7

@@ -43,6 +43,7 @@ class FirstRun:
         self._files = ExitStack()
         self.journals = Journals(self._new_file(), self._new_file())
         self.seconds = 0.0
+        self.last_news = 0  # the tick by which its races were as it left them
         self.journal_ending = ""
 
     def close(self) -> None:

@@ -76,6 +76,7 @@ def _reverse(
         races = [each for each in replay.findings if _is_race(each) and not known.issuperset(_lines(each))]
         if races:
             yield Batch(findings=[_of_another_run(race, delay) for race in races])
+            other.last_news = replay.time
             detail = second_look(other, races, progress)
             revisions = [
                 (_of_another_run(old, delay), _of_another_run(new, delay)) for old, new in detail.revisions

@@ -123,6 +123,8 @@ class Run:
                     activity = report.text
                 elif isinstance(report, Growth):
                     batch = stacks.judged(report.batch, progress)
+                    if self._first and (batch.findings or batch.revisions):
+                        self._first.last_news = batch.time
                     if batch.outcome and self._first and not self._stop_time:
                         self._end_check(self._first, replace(report, batch=batch), engine, progress)
                     else:

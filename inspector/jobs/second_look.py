@@ -10,7 +10,7 @@ from operator import ge
 
 from inspector.analysis.campaign import identity
 from inspector.building.samples import with_samples
-from inspector.jobs.again import FirstRun
+from inspector.jobs.again import FirstRun, Replay
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.progress import LOOKING_AGAIN, Progress
@@ -29,6 +29,10 @@ def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -
         pairs = ((index, new) for new in whole for index, old in enumerate(races) if _is_same(old, new))
         return dict(pairs)
 
+    def is_enough(replay: Replay) -> bool:
+        """Its threads overlap differently between calls of the runtime, so it gets twice the ticks."""
+        return replay.time > 2 * first.last_news or len(revisions(replay.findings)) == len(races)
+
     try:
         progress(LOOKING_AGAIN, None)
         first.require_repeatable()
@@ -36,9 +40,7 @@ def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -
             build := with_samples(first.build, watched, callers, lambda *_: progress(LOOKING_AGAIN, None))
         ) is None:
             raise InputError("their lines have no IR with debug information")
-        again = first.run_again(
-            build, lambda replay: len(revisions(replay.findings)) == len(races), LOOKING_AGAIN, progress
-        )
+        again = first.run_again(build, is_enough, LOOKING_AGAIN, progress)
         revised, reason = revisions(again.findings), again.obstacle or "running again did not meet them"
     except InputError as error:
         revised, reason = {}, error.message

@@ -208,12 +208,15 @@ CALLS: dict[str, LibraryCall] = (
     | declared(_EMITTED_MATH, is_emitted=True, only_computes=True)
 )
 
-# These touch none of the program's memory, or only what a lock of the library's guards.
-WITHOUT_EFFECTS = (
+PURE_MATH = (
     r"(?:__)?(?:c?a?(?:sin|cos|tan)h?|atan2|c?exp|exp(?:2|10|m1)|c?log|log(?:2|10|1p|b)|ilogb|c?pow|c?sqrt|cbrt"
     r"|hypot|erfc?|tgamma|[jy][01n]|ceil|floor|trunc|l{0,2}(?:round|rint)|roundeven|nearbyint|fmod|remainder"
     r"|f(?:abs|dim|ma|max|min)|copysign|nan|next(?:after|toward)|ldexp|scalbl?n|c(?:abs|arg|imag|real|proj)|conj"
-    r"|isnan|isinf|finite|fpclassify|signbit)[flq]?(?:_finite)?",
+    r"|isnan|isinf|finite|fpclassify|signbit)[flq]?(?:_finite)?"
+)
+# These touch none of the program's memory, or only what a lock of the library's guards.
+WITHOUT_EFFECTS = (
+    PURE_MATH,
     r"_ZGV[a-e][NM]\d.*|fe(?:[gs]etround|(?:clear|test|raise|enable|disable)except)|l{0,2}(?:abs|div)",
     r"s?rand(?:om)?|bsearch|strerror|(?:is|to)w?(?:lower|upper)|__ctype_\w+|__errno_location",
     r"isw?(?:alnum|alpha|blank|cntrl|digit|graph|print|punct|space|xdigit)",

@@ -98,8 +98,8 @@ class _Step:
         dependence = ThreadDependence(stack, carried_variables(stack, orphaned))
         for access in dependence.accesses():
             editor.replace_line(access.first, f"{editor.line(access.first)}, !{MARK} !{{}}")
-        for instruction in dependence.exits():
-            editor.insert_before(instruction.first, f"  {self._calls.note(Probe.IDENTIFY)}")
+        for line in {instruction.first for instruction in dependence.exits()}:
+            editor.insert_before(line, f"  {self._calls.note(Probe.IDENTIFY)}")
         for call in (each for each in function.instructions if THREAD_NUMBER in each.operands):
             # The runtime takes a call of the other name for such an exit.
             own = editor.declare("i32", "__inspector_thread_number", "", "nomerge nounwind")

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 
 from inspector.ir.instructions import CALLS, Instruction, parse_call
 from inspector.ir.syntax import GLOBAL, LOCAL
+from inspector.library_calls.libc import PURE_MATH
 from inspector.passes.captures import pointer_sources
-from inspector.passes.race_probes.flow import closure
+from inspector.passes.race_probes.flow import Loop, closure
 from inspector.passes.race_probes.locals import Locals, is_nocapture_call
 
 THREAD_NUMBER = "@omp_get_thread_num("
@@ -21,6 +22,7 @@ MARK = "inspector.thread"  # the attachment of such an access
 # These pick no address by their arguments, and run none of the program's code.
 _INERT = re.compile(
     r"llvm\.(?!mem|.*(?:mask|gather))|f?printf$|omp_get_|__kmpc_(?!fork|omp_task|taskloop|copyprivate)"
+    rf"|(?:{PURE_MATH})$"
 )
 # Nearly all results are such numbers. They are followed within a function, but not out of it.
 _FLOATING = re.compile(r"(?:^|x )(?:float|double|half|x86_fp80|fp128)\]*(?:,|$)")
@@ -54,16 +56,31 @@ class ThreadDependence:
                 yield instruction
 
     def exits(self) -> Iterator[Instruction]:
-        """The calls and returns through which other code may learn which thread runs it."""
+        """The instructions before which other code may learn which thread runs it.
+
+        That holds from then on, so a loop says it once beforehand, and can still have its probes hoisted.
+        """
+        handovers = list(self._handovers())
+        loops = [loop for loop in self._flow.loops if not self._calls_runtime(loop)] if handovers else []
+        for label, instruction in handovers:
+            if loop := next((loop for loop in loops if label in loop.blocks), None):
+                yield from (self._flow.blocks[entry].instructions[-1] for entry in loop.entries)
+            else:
+                yield instruction
+
+    def _calls_runtime(self, loop: Loop) -> bool:
+        return any("@__kmpc_" in instruction.operands for instruction in self._flow.instructions(loop.blocks))
+
+    def _handovers(self) -> Iterator[tuple[str, Instruction]]:
         after_escape = self._after(self._escapes)
         for label, instruction in self._body:
             if instruction.opcode == "ret":
                 if label in after_escape or self._hands_over(instruction):
-                    yield instruction
+                    yield label, instruction
             elif _is_opaque_call(instruction) and (
                 label in after_escape or label in self._controlled or self._hands_over(instruction)
             ):
-                yield instruction
+                yield label, instruction
 
     def _after(self, labels: set[str]) -> set[str]:
         return closure(labels, self._flow.successors, set())

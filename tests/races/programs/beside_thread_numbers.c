@@ -1,4 +1,5 @@
 /* Races between iterations or tasks that one thread ran, in code that can also tell threads apart. */
+#include <math.h>
 #include <omp.h>
 #include <stdio.h>
 
@@ -14,7 +15,7 @@ int main(void) {
 #pragma omp parallel
   {
     int id = omp_get_thread_num();
-    if (id == 999) printf("thread %d\n", id);
+    if (id == 999) printf("thread %d, %g\n", id, sqrt(id));
 #pragma omp for
     for (int i = 0; i < N; i++) {
       counts[id]++;

@@ -294,10 +294,11 @@ def compare(seed, span, regions, write_share=0.4):
     return len(found)
 
 
-@pytest.mark.parametrize("first_seed", [0, 1000])
-def test_short_random_programs_race_at_the_same_accesses(first_seed):
-    counts = [compare(seed, span=600, regions=2) for seed in range(first_seed, first_seed + 100)]
-    assert sum(counts) > 500
+@pytest.mark.parametrize("seeds", [range(4), range(4, 200)], ids=["few", "many"])
+def test_short_random_programs_race_at_the_same_accesses(seeds):
+    """The few are quick enough for the interpreter."""
+    counts = [compare(seed, span=600, regions=2) for seed in seeds]
+    assert sum(counts) > 5 * len(seeds)
 
 
 @pytest.mark.parametrize("span", [40, 3000])

@@ -65,13 +65,16 @@ def _real(build, arguments, folder, threads, *sanitizer):
     return building, min(_cost(command, settings) for _ in range(REPEATS))
 
 
-def _inspector(build, arguments, status):
-    """A first check's cost, and the best later one's. A new macro makes the program new to the cache."""
-    command = [*INSPECTOR, "check", *build, f"-DBENCHMARK_{time.time_ns()}", "--threads", THREADS]
+def _inspector(build, arguments, status, folder):
+    """A first check's cost, and the best later one's. The cache starts with only our own guest code."""
+    cache, empty = {"XDG_CACHE_HOME": folder}, Path(folder, f"empty{Path(build[0]).suffix}")
+    empty.write_text("int main() {}")
+    _cost([*INSPECTOR, "check", empty], cache)
+    command = [*INSPECTOR, "check", *build, "--threads", THREADS]
     costs = []
     for _ in range(REPEATS + 1):
         with tempfile.TemporaryFile() as report:
-            costs.append(_cost([*command, "--json", "--", *arguments], stdout=report))
+            costs.append(_cost([*command, "--json", "--", *arguments], cache, report))
             report.seek(0)
             assert json.load(report)["program"]["exit_code"] == status, "it did not end as under Archer"
     return costs[0], min(costs[1:])
@@ -86,7 +89,7 @@ def measure(*programs):
         with tempfile.TemporaryDirectory() as folder:
             building, archer = _real(build, arguments, folder, THREADS, "-fsanitize=thread")
             _, native = _real(build, arguments, folder, 1)
-        first, ours = _inspector(build, arguments, archer.status)
+            first, ours = _inspector(build, arguments, archer.status, folder)
         warm.append(ours.seconds / archer.seconds)
         cold.append(first.seconds / (building.seconds + archer.seconds))
         yield Figure(name, ours.seconds, "s", "", "Archer", archer.seconds)

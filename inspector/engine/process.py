@@ -7,24 +7,35 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from functools import cache
 from multiprocessing.connection import Connection
 from threading import Lock
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from inspector.compiled import IS_JIT_DISABLED
-from inspector.engine.messages import Command, Report, Request
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
 from inspector.processes.children import STOP_SIGNAL, Child, child_command
 from inspector.processes.lifeline import Lifeline
 
+if TYPE_CHECKING:
+    from inspector.engine.messages import Command, Report, Request
+
 # Objects that were made for an executable need it. The engine keeps it from the programs that it starts.
 STATIC_TLS_TUNABLE = "glibc.rtld.optional_static_tls=2097152:"
 _SETTINGS = ("OMP_", "KMP_", "GOMP_")
 _EXIT_SECONDS = 3
-_read_report = msgspec.msgpack.Decoder(Report).decode
+
+
+@cache
+def _decoder() -> "msgspec.msgpack.Decoder[Report]":
+    """The messages import NumPy, which the engine's start need not wait for."""
+    from inspector.engine.messages import Report
+
+    return msgspec.msgpack.Decoder(Report)
 
 
 class EngineProcess:
@@ -57,7 +68,7 @@ class EngineProcess:
             )
         self._sending = Lock()
 
-    def send(self, message: Request | Command) -> None:
+    def send(self, message: "Request | Command") -> None:
         """Any thread may call this. An engine that has gone shows in `receive`."""
         try:
             data = msgspec.msgpack.encode(message)
@@ -70,10 +81,12 @@ class EngineProcess:
         with self._sending, suppress(OSError):
             self._connection.send_bytes(data)
 
-    def receive(self, seconds: float) -> Report | None:
+    def receive(self, seconds: float) -> "Report | None":
         """Raises `EOFError` once the engine has gone."""
         try:
-            return _read_report(self._connection.recv_bytes()) if self._connection.poll(seconds) else None
+            return (
+                _decoder().decode(self._connection.recv_bytes()) if self._connection.poll(seconds) else None
+            )
         except OSError as error:
             raise EOFError from error
 

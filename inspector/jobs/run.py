@@ -15,7 +15,7 @@ from inspector.engine.messages import Activity, Command, Growth, Refusal, Reques
 from inspector.engine.process import EngineProcess
 from inspector.ir.names import demangle
 from inspector.jobs.again import FirstRun
-from inspector.jobs.build import Program, build, options_of
+from inspector.jobs.build import Program, build
 from inspector.jobs.check_stacks import StackJudge
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
@@ -211,22 +211,6 @@ def _death(status: int, running: bool) -> Batch:
     return Batch(findings=[finding], outcome=Outcome(Ending.CRASHED, 128 - status))
 
 
-def prepare(
-    paths: Program,
-    build_options: BuildOptions,
-    run_options: RunOptions,
-    progress: Progress,
-    keeps_events: bool = True,
-) -> tuple[Run, EngineProcess]:
-    """Builds while the engine starts. Give the engine to `Run.execute`."""
-    engine = EngineProcess(run_options)
-    try:
-        return Run(build(paths, build_options, progress), run_options, False, keeps_events), engine
-    except BaseException:
-        engine.close()
-        raise
-
-
 def run(
     paths: Program,
     build_options: BuildOptions | None = None,
@@ -236,8 +220,9 @@ def run(
 ) -> Trace:
     """Builds the files and runs them to the end."""
     run_options, keywords = for_a_run(run_options, keywords)
-    job, engine = prepare(paths, options_of(paths, build_options, keywords), run_options, progress)
-    return job.execute(progress, engine)
+    with closing(EngineProcess(run_options)) as engine:  # it starts while we build
+        built = build(paths, build_options, progress, **keywords)
+        return Run(built, run_options, interactive=False).execute(progress, engine)
 
 
 def check(

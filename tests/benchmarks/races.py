@@ -67,7 +67,7 @@ def _real(build, arguments, folder, threads, *sanitizer):
 
 def _inspector(build, arguments, status, folder):
     """A first check's cost, and the best later one's. The cache starts with only our own guest code."""
-    cache, empty = {"XDG_CACHE_HOME": folder}, Path(folder, f"empty{Path(build[0]).suffix}")
+    cache, empty = {"INSPECTOR_CACHE": folder}, Path(folder, f"empty{Path(build[0]).suffix}")
     empty.write_text("int main() {}")
     _cost([*INSPECTOR, "check", empty], cache)
     command = [*INSPECTOR, "check", *build, "--threads", THREADS]

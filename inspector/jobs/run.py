@@ -87,15 +87,9 @@ class Run:
 
     def execute(self, progress: Progress = no_progress, engine: EngineProcess | None = None) -> Trace:
         """Cancelling through `progress`, or Ctrl-C, is Stop: the trace so far is returned."""
-
-        def building(activity: str, fraction: float | None = None) -> None:
-            if self._stop_time:
-                raise Cancelled
-            progress(activity, fraction)
-
         with closing(engine or EngineProcess(self._options)) as engine, ExitStack() as journals:
             try:
-                self.trace.build = finished = with_assembly(self._build, building)
+                self.trace.build = finished = with_assembly(self._build, self._until_stopped(progress))
             except Cancelled:
                 self._add(_stopped())
                 return self.trace
@@ -111,6 +105,16 @@ class Run:
                     engine.send(command)
             self._follow(engine, progress)
         return self.trace
+
+    def _until_stopped(self, progress: Progress) -> Progress:
+        """For work that no engine of this run does, and that only its `Progress` can end."""
+
+        def watch(activity: str, fraction: float | None = None) -> None:
+            if self._stop_time:
+                raise Cancelled
+            progress(activity, fraction)
+
+        return watch
 
     def _follow(self, engine: EngineProcess, progress: Progress) -> None:
         activity, running, heard, stacks = "Linking", False, 0.0, StackJudge(self.trace)
@@ -143,13 +147,7 @@ class Run:
 
     def _end_check(self, first: FirstRun, report: Growth, engine: EngineProcess, progress: Progress) -> None:
         """Runs again for what the first run left open. Its findings and outcome stand in any case."""
-
-        def watch(activity: str, fraction: float | None = None) -> None:
-            if self._stop_time:
-                raise Cancelled
-            progress(activity, fraction)
-
-        last = report.batch
+        last, watch = report.batch, self._until_stopped(progress)
         assert last.outcome
         first.seconds, first.journal_ending = last.outcome.engine_seconds or 0.0, report.journal_ending
         try:

@@ -35,7 +35,7 @@ class ThreadDependence:
         """`carried` has the private variables that shared work leaves something in, by the work's block."""
         self._stack, self._flow, self._function = stack, stack.flow, stack.function
         asking = {
-            b.label: i for b in self._function.blocks for i in b.instructions if THREAD_NUMBER in i.operands
+            b.label for b in self._function.blocks for i in b.instructions if THREAD_NUMBER in i.operands
         }
         later = self._after({*asking, *carried})
         self._body = [(b.label, i) for b in self._function.blocks if b.label in later for i in b.instructions]

@@ -82,7 +82,7 @@ class FindingsPanel(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.table = DataTable("Findings", finding_columns(), filterable=False)
+        self.table = DataTable("Findings", finding_columns())
         self.details = QTextBrowser(openLinks=False)
         self.details.setFrameShape(QFrame.Shape.NoFrame)
         self.details.setAccessibleName("Evidence of the selected finding")

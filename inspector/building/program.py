@@ -20,6 +20,7 @@ from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.processes.parallel import map_with_progress
 from inspector.toolchain.backend import ir_to_assembly
+from inspector.toolchain.compiler import find_compiler
 from inspector.toolchain.inputs import Input, read_inputs
 from inspector.toolchain.user_flags import usable_options
 
@@ -33,6 +34,7 @@ def build_files(paths: Sequence[str], options: BuildOptions, progress: Progress)
         source._replace(options=asked) if source.language is Language.IR else source  # its text decides
         for source in read_inputs(paths, options)
     ]
+    inputs = [*map(_with_able_compiler, inputs)]
     parts = _build_parts(inputs, progress)
     kept, findings = of_one_program(inputs, [part.unit for part in parts], progress)
     if len(kept) < len(inputs):  # a Fortran file may have used the module of a variant that is left out
@@ -52,6 +54,13 @@ def build_files(paths: Sequence[str], options: BuildOptions, progress: Progress)
         directives=directives,
         paths=tuple(paths),
     )
+
+
+def _with_able_compiler(source: Input) -> Input:
+    """flang leaves a program's other files to the embedded Clang."""
+    if source.language is Language.FORTRAN or not find_compiler(source.options.compiler).is_flang:
+        return source
+    return source._replace(options=replace(source.options, compiler=None))
 
 
 def _build_parts(inputs: Sequence[Input], progress: Progress) -> list[Part]:

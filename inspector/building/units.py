@@ -25,6 +25,7 @@ from inspector.passes.entry_exit import ENTRY, INLINED
 from inspector.passes.findings import INDIRECT_CALL_HOOK
 from inspector.passes.flags import OPTION_OF_FLAG
 from inspector.passes.tsan.function import SANITIZE
+from inspector.processes.parallel import map_with_progress
 from inspector.resource_files import resource_path
 from inspector.toolchain import backend, cache, frontend
 from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, find_compiler
@@ -36,6 +37,8 @@ from inspector.toolchain.text import read_text
 from inspector.trace.stack_usage import read_stack_usage
 
 _FOR_THE_BACK_END = re.compile(r"-[mfO]|-Xclang")
+# That back end is Clang's, which refuses Fortran's flags.
+_FOR_FLANGS_BACK_END = re.compile(r"-O|-m(?!mlir|odule)|-f(no-)?(veclib|unroll-loops|(slp-)?vectorize)")
 _LLVMS_TSAN = re.compile(r"-fsanitize=.*thread")  # it would run beside our own pass
 # Comments would be two thirds of its assembly. Among probes, packing scalars costs more than it saves.
 _FOR_A_CHECK = ("-O2", "-fno-verbose-asm", "-fno-slp-vectorize")
@@ -84,18 +87,23 @@ def build_unit(source: Input, progress: Progress) -> Part:
 def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
     if not sources:
         return []
-    from inspector.toolchain.fortran import compile_fortran
+    from inspector.toolchain.fortran import compile_fortran, fortran_compiler
 
-    # --noinline may be meant for a C file of the same program.
-    _refuse_ir_passes(replace(sources[0].options, noinline=()))
-    parts = []
-    for source, triple, assembly in compile_fortran(sources, progress):
+    def finish(compiled: tuple[Input, str, str], progress: Progress) -> Part:
+        source, triple, code = compiled
         path, language, options, _ = source
         flags = _codegen_flags(options, frontend.source_level(options))
-        unit = Unit(path=str(path), language=language, triple=triple, assembly=assembly, codegen_flags=flags)
-        texts = named_sources(assembly_files(assembly), path) | read_sources([path])
-        parts.append(_checked(Part(unit, texts), options, progress))
-    return parts
+        unit = partial(Unit, path=str(path), language=language, triple=triple, codegen_flags=flags)
+        if not fortran_compiler(options).is_flang:
+            _refuse_ir_passes(replace(options, noinline=()))  # that may be meant for a C file
+            texts = named_sources(assembly_files(code), path) | read_sources([path])
+            return _checked(Part(unit(assembly=code), texts), options, progress)
+        with blaming(path):
+            stages, findings = instrumented(code, source, triple, flags, progress)
+        files = (name for name in parse(code).metadata.files() if not name.endswith(".mod"))
+        return Part(unit(stages=stages), named_sources(files, path) | read_sources([path]), findings)
+
+    return map_with_progress(finish, compile_fortran(sources, progress), progress)
 
 
 def build_counter_runtime(units: Sequence[Unit], options: BuildOptions, progress: Progress) -> list[Part]:
@@ -217,8 +225,8 @@ def instrumented(
     ir: str, source: Input, triple: str, flags: tuple[str, ...], progress: Progress
 ) -> pipeline.Instrumented:
     path, language, options, _ = source
-    from_front_end = language is not Language.IR
-    is_optimised = from_front_end or options.race_probes or options.optimisation is not None
+    from_front_end = language in (Language.C, Language.CXX)  # flang marks no function for our passes
+    is_optimised = language is not Language.IR or options.race_probes or options.optimisation is not None
 
     def optimise(text: str) -> str:
         return backend.optimise(text, triple, flags, options.compiler, progress)
@@ -229,7 +237,7 @@ def instrumented(
             options,
             optimise if is_optimised else None,
             path=str(path),
-            triple=triple if options.target and not from_front_end else None,
+            triple=triple if options.target and language is Language.IR else None,
             from_front_end=from_front_end,
             progress=progress,
         )
@@ -262,7 +270,8 @@ def _own_version() -> list[str]:
 
 def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
     """Most flags reach the back end as attributes in the IR, but some only on its command line."""
-    flags = (flag for flag in read_flags(options.compiler_flags) if _FOR_THE_BACK_END.match(flag.name))
+    wanted = _FOR_FLANGS_BACK_END if find_compiler(options.compiler).is_flang else _FOR_THE_BACK_END
+    flags = (flag for flag in read_flags(options.compiler_flags) if wanted.match(flag.name))
     kept = [word for flag in flags if not _LLVMS_TSAN.match(flag.name) for word in flag.words()]
     return (f"-O{level}", *kept, *(_FOR_A_CHECK if options.race_probes else ()))
 

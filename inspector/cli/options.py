@@ -29,7 +29,7 @@ def add_build_options(parser: ArgumentParser) -> None:
     add_list("-D", "defines", "NAME[=VALUE]", "define a macro")
     add_list("-l", "libraries", "LIBRARY", "link a library")
     add_list("-L", "library_folders", "FOLDER", "look for libraries here")
-    add("--cc", dest="compiler", help="a Clang, GCC or gfortran to use in place of the embedded Clang")
+    add("--cc", dest="compiler", help="a Clang, GCC, gfortran or flang to use in place of the embedded Clang")
     add("--cflags", dest="compiler_flags", action="extend", type=shlex.split, default=[], metavar="FLAGS",
         help="more compiler flags, as in --cflags='-std=c++20 -march=z13'")  # fmt: skip
     for flag in _SYSTEMZ_FLAGS:

@@ -81,7 +81,7 @@ def _judged_by(ir: str, directives: list[Directive]) -> list[Directive]:
 
 def _in_fortran(source: Input, progress: Progress) -> list[Directive]:
     from inspector.directives.fortran import fortran_directives
-    from inspector.toolchain.fortran import fortran_compiler, fortran_language
+    from inspector.toolchain.fortran import fortran_compiler, fortran_language, language_flags
     from inspector.toolchain.frontend import source_flags
     from inspector.toolchain.process import run_checked
     from inspector.toolchain.text import read_text
@@ -98,7 +98,14 @@ def _in_fortran(source: Input, progress: Progress) -> list[Directive]:
     text = read_text(path)
     if is_preprocessed:
         language = "f77-cpp-input" if is_fixed else "f95-cpp-input"
-        command = [*compiler.command, *flags, "-E", "-cpp", "-x", language, str(path)]
+        command = [
+            *compiler.command,
+            *flags,
+            "-E",
+            "-cpp",
+            *language_flags(language, source, compiler),
+            str(path),
+        ]
         text = run_checked(command, f"Compiling {path.name}", progress)
     folders = [path.parent, *(Path(flag.value) for flag in read_flags(flags) if flag.name == "-I")]
 

@@ -10,7 +10,7 @@ import pycxxfilt
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?= |$)")
 _RUST_ESCAPE = re.compile(r"(?:(?:^|(?<=::))_)?\$([A-Z]{1,2}|u[0-9a-f]{1,5})\$")
 _RUST_PUNCTUATION = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
-_FLANG = re.compile(r"_Q((?:[MSF][a-z0-9_]+)*P[a-z0-9_]+)(\..*)?")
+_FLANG = re.compile(r"_Q((?:[MSF][a-z0-9_]*|B\d+)*[PE][a-z0-9_]+)(\..*)?")
 
 _OPERATOR = re.compile(r"operator(?:\(\)|<=>|->|[<>]{1,2}=?| [\w ]+)")
 _INNERMOST = re.compile(r"<[^<>()]*>|\([^<>()]*\)")
@@ -23,7 +23,7 @@ def demangle(name: str) -> str:
     """The source spelling of a C++, Rust or Flang symbol. Any other name comes back as it is."""
     name = name.removeprefix("\x01")
     if fortran := _FLANG.fullmatch(name):
-        return "::".join(re.findall(r"[a-z0-9_]+", fortran[1])) + (fortran[2] or "")
+        return "::".join(re.findall(r"[MSFPE]([a-z0-9_]+)", fortran[1])) + (fortran[2] or "")
     if not name.startswith(("_Z", "_R", "?")):
         return name
     try:

@@ -1,6 +1,7 @@
 """Which compiler a build uses: the embedded Clang, or the user's own."""
 
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -19,6 +20,7 @@ from inspector.toolchain.targets import triple_of
 EMBEDDED_MAJOR_VERSION = 22
 TO_IR = ("-fno-discard-value-names", "-S", "-emit-llvm")
 NO_PASSES = ("-Xclang", "-disable-llvm-passes")
+_VERSION = re.compile(r"(?:clang|flang|flang-new|^gcc) version ")
 
 
 class Compiler(Struct, frozen=True, kw_only=True):
@@ -26,6 +28,7 @@ class Compiler(Struct, frozen=True, kw_only=True):
     stamp: str  # changes with the compiler, and with the processor: a wrapper may add -march=native unseen
     is_clang: bool = True
     is_embedded: bool = False
+    is_flang: bool = False
     triple: str | None = None  # what it compiles for when it is told nothing
     major_version: int = EMBEDDED_MAJOR_VERSION
 
@@ -79,16 +82,15 @@ def _words(name: str) -> list[str]:
 def _described(command: tuple[str, ...], stamp: str, description: str) -> Compiler:
     lines = description.splitlines()
     triple = next((line.removeprefix("Target: ") for line in lines if line.startswith("Target: ")), None)
-    version = next(
-        (line for line in lines if "clang version " in line or line.startswith("gcc version ")), None
-    )
+    version = next(filter(_VERSION.search, lines), None)
     if triple is None or version is None:
-        raise InputError(f"{command[0]} is not Clang, GCC or gfortran")
+        raise InputError(f"{command[0]} is not Clang, GCC, gfortran or flang")
     major = version.partition(" version ")[2].partition(".")[0]
     return Compiler(
         command=command,
         stamp=stamp,
         is_clang="clang version " in version,
+        is_flang="flang" in version.partition(" version ")[0],
         triple=triple,
         major_version=int(major) if major.isdigit() else 0,
     )

@@ -1,7 +1,7 @@
-"""Compiles Fortran with gfortran. A file needs the modules of those before it, so all are one job."""
+"""Runs gfortran or flang. A file needs the modules of those before it, so all are one job."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -21,6 +21,15 @@ from inspector.toolchain.text import read_text
 
 _INCLUDES = re.compile(r"""include\s*['"<](?!omp_lib)""")
 _NAMES_A_PATH = re.compile(r"(-fintrinsic-modules-path|-fpre-include|--sysroot)(?:=(.*))?")
+# flang cannot turn LLVM's passes off. Its own, which inline array operations, should still run.
+_UNOPTIMISED_IR = [
+    "-fPIE",
+    "-emit-llvm",
+    "-mllvm",
+    "-opt-bisect-limit=0",
+    "-mllvm",
+    "-opt-bisect-verbose=false",
+]
 _FIXED_FORM = (".f", ".for", ".ftn", ".f77")
 _COMPILERS_MODULES = ("omp_lib", "iso_", "ieee_")
 _DEFINES = re.compile(r"^[ \t]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?$", re.IGNORECASE | re.MULTILINE)
@@ -30,7 +39,7 @@ _USES = re.compile(
 
 
 def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[Input, str, str]]:
-    """Each source with its triple and its assembly."""
+    """Each source with its triple and its code: assembly from gfortran, and unoptimised IR from flang."""
     texts = [read_text(source.path).lower() for source in sources]
     compilers = [fortran_compiler(source.options) for source in sources]
     triples = [
@@ -38,23 +47,28 @@ def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[
     ]
 
     def compile_all() -> list[str]:
-        assemblies = [""] * len(sources)
+        codes = [""] * len(sources)
         # gfortran looks for a module in its working folder first. Anywhere else, one that the user's last
         # build left behind would win over the one that is made here.
         with scratch_folder() as modules:
             for module in Path.cwd().glob("*.*mod"):
                 (modules / module.name).symlink_to(module)
             for index in _module_order(texts):
-                compile_with = partial(_compile, compilers[index], sources[index], modules, progress)
-                assemblies[index] = loadable(compile_with, compilers[index], triples[index]).text
-        return assemblies
+                compiler = compilers[index]
+                compile_with = partial(_compile, compiler, sources[index], modules, progress)
+                codes[index] = (
+                    _flangs_ir(compile_with)
+                    if compiler.is_flang
+                    else loadable(compile_with, compiler, triples[index]).text
+                )
+        return codes
 
     if _reads_other_files(texts):  # gfortran lists those only when it preprocesses
-        assemblies = compile_all()
+        codes = compile_all()
     else:
         key = (sources, [file_digest(source.path) for source in sources], compilers, Path.cwd())
-        assemblies = cached_value(key, ".assemblies", list[str], compile_all)
-    return list(zip(sources, triples, assemblies, strict=True))
+        codes = cached_value(key, ".codes", list[str], compile_all)
+    return list(zip(sources, triples, codes, strict=True))
 
 
 def fortran_language(source: Input) -> str:
@@ -65,6 +79,24 @@ def fortran_language(source: Input) -> str:
     return (
         form if source.path.suffix.islower() else f"{form}-cpp-input"
     )  # a capital asks for the preprocessor
+
+
+def language_flags(language: str, source: Input, compiler: Compiler) -> list[str]:
+    """flang has no language for the fixed form."""
+    if not compiler.is_flang or language.startswith("f95"):
+        return ["-x", language]
+    form = [] if "-ffree-form" in source.options.compiler_flags else ["-ffixed-form"]
+    return [*form, "-x", language.replace("f77", "f95")]
+
+
+def _flangs_ir(compile_with: Callable[[list[str]], Compiled]) -> str:
+    """flang takes OpenMP 3.1 unless it is told otherwise, and `_OPENMP` should be what its users get."""
+    try:
+        return compile_with(_UNOPTIMISED_IR).text
+    except InputError as error:
+        if "try -fopenmp-version=" not in error.message:
+            raise
+    return compile_with([*_UNOPTIMISED_IR, "-fopenmp-version=52"]).text
 
 
 def _with_full_paths(words: Sequence[str]) -> Iterator[str]:
@@ -87,9 +119,9 @@ def _compile(
     compiler: Compiler, source: Input, folder: Path, progress: Progress, flags: list[str]
 ) -> Compiled:
     path, output = source.path, folder / "output.s"
-    as_if_here = f"-fdebug-prefix-map={folder}={Path.cwd()}"
     command = [*compiler.command, *flags, *_with_full_paths(source_flags(source.options, compiler)), "-J."]
-    command += [as_if_here, "-S", "-x", fortran_language(source)]
+    command += [] if compiler.is_flang else [f"-fdebug-prefix-map={folder}={Path.cwd()}"]
+    command += ["-S", *language_flags(fortran_language(source), source, compiler)]
     run_checked([*command, path, "-o", output], f"Compiling {path.name}", progress, folder)
     return Compiled(read_text(output), [path])
 
@@ -102,7 +134,9 @@ def fortran_compiler(options: BuildOptions) -> Compiler:
     try:
         return find_compiler(name)
     except InputError:
-        raise InputError(f"Fortran needs {name}; install it, or name another gfortran with --cc") from None
+        raise InputError(
+            f"Fortran needs {name}; install it, or name another gfortran or flang with --cc"
+        ) from None
 
 
 def _module_order(texts: Sequence[str]) -> list[int]:

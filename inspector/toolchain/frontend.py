@@ -106,17 +106,17 @@ def loadable(compile_with: Callable[[list[str]], Compiled], compiler: Compiler, 
 
 
 def source_flags(options: BuildOptions, compiler: Compiler) -> list[str]:
-    """What Clang, GCC and gfortran all take."""
+    """What Clang, GCC, gfortran and flang all take. Our own passes instrument flang's code."""
     wanted = {
         "-pg": options.mcount and not options.race_probes,
         "-finstrument-functions": options.hooks and not options.race_probes,
         "-fsanitize=thread": options.tsan or options.race_probes,
     }
     flags = [f"-O{source_level(options)}", "-g", "-fopenmp", *_own_flags(options, compiler)]
-    flags += [flag for flag, is_wanted in wanted.items() if is_wanted]
+    flags += [flag for flag, is_wanted in wanted.items() if is_wanted and not compiler.is_flang]
     if options.race_probes:
         # GCC instruments what is left after optimising, so only unoptimised code shows every access.
-        flags += ["-O2"] if compiler.is_clang else ["-O0", "-fno-builtin"]
+        flags += ["-O2"] if compiler.is_clang or compiler.is_flang else ["-O0", "-fno-builtin"]
     return [*flags, *_preprocessor_flags(options), "-w", "-fno-lto", "-fdiagnostics-color=never"]
 
 

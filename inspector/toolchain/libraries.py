@@ -9,13 +9,16 @@ from inspector.model.options import S390X, BuildOptions
 from inspector.model.progress import Progress
 from inspector.resource_files import resource_path
 from inspector.toolchain import host
+from inspector.toolchain.cache import cached, file_stamp
+from inspector.toolchain.compiler import find_compiler
 from inspector.toolchain.frontend import compile_guest
 from inspector.toolchain.runtimes import runtime_files
 from inspector.toolchain.targets import HOST_TRIPLE, S390X_TRIPLE, is_host
 
 # These are linked anyway, or simulated.
 _BUILT_IN = frozenset(
-    "c m dl rt util pthread atomic gcc gcc_s stdc++ c++ c++abi gfortran omp gomp iomp5 tsan".split()  # noqa: SIM905
+    "c m dl rt util pthread atomic gcc gcc_s stdc++ c++ c++abi gfortran flang_rt.runtime "  # noqa: SIM905
+    "omp gomp iomp5 tsan".split()
 )
 _CXX_PREFIXES = ("_Z", "__gxx_", "__dynamic_cast", "__cxa_")
 _C_LIBRARY_CXA = {"__cxa_atexit", "__cxa_finalize", "__cxa_at_quick_exit", "__cxa_thread_atexit_impl"}
@@ -42,7 +45,7 @@ def is_system_library(path: Path) -> bool:
     return any(path.is_relative_to(folder) for folder in ("/lib", "/lib64", "/usr/lib", "/usr/lib64"))
 
 
-def host_libraries(undefined: Set[str], progress: Progress) -> list[Path]:
+def host_libraries(undefined: Set[str], options: BuildOptions, progress: Progress) -> list[Path]:
     libc, loader = host.loaded_c_libraries()
     folders = host.library_folders()
     libraries = [_own("glibc_nonshared.c", HOST_TRIPLE, progress)]
@@ -54,6 +57,8 @@ def host_libraries(undefined: Set[str], progress: Progress) -> list[Path]:
         libraries += [libstdcxx] if libstdcxx else runtime_files(HOST_TRIPLE, progress, cxx=True)
     if _needs_fortran(undefined):
         libraries += [_own("gfortran_units.c", HOST_TRIPLE, progress), _required("libgfortran.so.5", folders)]
+    if any(name.startswith(("_Fortran", "_QM__fortran_")) for name in undefined):
+        libraries += [_own("flang_units.c", HOST_TRIPLE, progress), _flang_runtime(options)]
     optional = [*_GLIBC_PARTS, "libgcc_s.so.1", "libatomic.so.1", "libquadmath.so.0", "libgcc.a"]
     return [*libraries, libc, loader, *filter(None, (_search([name], folders) for name in optional))]
 
@@ -74,6 +79,20 @@ def s390x_libraries(undefined: Set[str], options: BuildOptions, progress: Progre
 
 def _own(name: str, triple: str, progress: Progress) -> Path:
     return compile_guest(resource_path("guest", name), triple, ("-ffunction-sections",), progress)
+
+
+def _flang_runtime(options: BuildOptions) -> Path:
+    """A copy whose locks are those of flang_units.c. The simulator's would order all threads that print."""
+    compiler = find_compiler(options.compiler)
+    homes = [Path(compiler.command[0]).resolve().parents[1]] if compiler.is_flang else []
+    homes += sorted(Path("/usr/lib").glob("llvm-*"), reverse=True)  # for flang's IR and objects
+    folders = (folder for home in homes for folder in home.glob("lib*/clang/*/lib/*"))
+    archive = _required("libflang_rt.runtime.a", folders)
+
+    def copy(output: Path) -> None:
+        output.write_bytes(archive.read_bytes().replace(b"pthread_mutex_", b"fortran_mutex_"))
+
+    return cached((file_stamp(archive),), ".a", copy)
 
 
 def _needs_fortran(undefined: Set[str]) -> bool:

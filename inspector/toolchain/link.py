@@ -37,7 +37,7 @@ def link_shared(
 ) -> Path:
     """A shared object in which every symbol is resolved, and the inputs' own definitions win."""
     inputs = [*inputs, *user_libraries(options, HOST_TRIPLE)]
-    libraries = host_libraries(undefined_symbols(inputs), progress)
+    libraries = host_libraries(undefined_symbols(inputs), options, progress)
     folders = dict.fromkeys(str(path.parent) for path in [*inputs, *libraries] if ".so" in path.suffixes)
     arguments = ["-shared", "-Bsymbolic", "-z", "defs", "-z", "now", *(f"-rpath={name}" for name in folders)]
     return _link([*arguments, *flags], inputs, libraries, HOST_TRIPLE, progress)

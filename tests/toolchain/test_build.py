@@ -93,6 +93,7 @@ def test_cxx_uses_the_embedded_library_when_none_is_installed(monkeypatch):
         ("missing.cpp", "#include <vector>\nstd::vector<struct missing> all(1);\n", None, (2, 29)),
         ("a b: é.cpp", '\n#include "missing.h"\n', None, (2, 10)),
         ("a.f90", "program p\n  implicit none\n  missing = 1\nend\n", "gfortran", (3, 9)),
+        ("a.f90", "program p\n  implicit none\n  missing = 1\nend\n", "flang-22", (3, 3)),
     ],
 )
 def test_an_error_has_its_file_line_and_column(tmp_path, name, text, compiler, place):
@@ -156,7 +157,7 @@ def test_requests_that_cannot_be_met_say_what_would_work(tmp_path):
         built(tmp_path / "absent.c")
     with pytest.raises(InputError, match="the compiler absent-cc was not found"):
         built(FRAMES, compiler="absent-cc")
-    with pytest.raises(InputError, match="is not Clang, GCC or gfortran"):
+    with pytest.raises(InputError, match="is not Clang, GCC, gfortran or flang"):
         built(FRAMES, compiler="true")
     with pytest.raises(InputError, match="try --cc s390x-linux-gnu-gcc"):
         built(FRAMES, compiler=tool("gcc"), target="s390x")

@@ -16,11 +16,11 @@ from inspector.jobs.record import record
 from inspector.jobs.report import ProgramReport, Report, Summary, ThreadReport, report
 from inspector.jobs.run import check, run
 from inspector.jobs.stack import stack
-from inspector.jobs.verdict import coverage, findings, save_sarif, verdict
+from inspector.jobs.verdict import accepted, coverage, findings, save_sarif, stale, verdict
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.directive import Directive
 from inspector.model.errors import Cancelled, InputError
-from inspector.model.finding import Element, Evidence, Finding, FindingKind, Severity
+from inspector.model.finding import Acceptance, Element, Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, Fault, RunOptions
 from inspector.model.remark import Remark
@@ -32,12 +32,68 @@ from inspector.trace.stacks import Frame, call_stack
 from inspector.trace.trace import Trace
 
 __all__ = [
-    "BarrierCost", "Build", "BuildOptions", "Campaign", "Cancelled", "DebuggerView", "Directive", "Element",
-    "Ending", "Evidence", "ExportFormat", "Fault", "Finding", "FindingKind", "Frame", "FunctionReport",
-    "FunctionStack", "Gap", "InputError", "Location", "Outcome", "ProgramReport", "Prologue", "Prologues",
-    "Remark", "Report", "RunOptions", "Schedule", "Severity", "Sighting", "StackAdvice", "StackReport",
-    "Stage", "Summary", "ThreadReport", "Trace", "Trial", "Unit", "Verdict", "Workers", "barrier_costs",
-    "build", "build_for_exploring", "call_stack", "check", "coverage", "dask_workers", "explore", "export",
-    "findings", "open", "prologue", "record", "report", "run", "save", "save_sarif", "stack", "state_at",
-    "table", "verdict",
+    "Acceptance",
+    "BarrierCost",
+    "Build",
+    "BuildOptions",
+    "Campaign",
+    "Cancelled",
+    "DebuggerView",
+    "Directive",
+    "Element",
+    "Ending",
+    "Evidence",
+    "ExportFormat",
+    "Fault",
+    "Finding",
+    "FindingKind",
+    "Frame",
+    "FunctionReport",
+    "FunctionStack",
+    "Gap",
+    "InputError",
+    "Location",
+    "Outcome",
+    "ProgramReport",
+    "Prologue",
+    "Prologues",
+    "Remark",
+    "Report",
+    "RunOptions",
+    "Schedule",
+    "Severity",
+    "Sighting",
+    "StackAdvice",
+    "StackReport",
+    "Stage",
+    "Summary",
+    "ThreadReport",
+    "Trace",
+    "Trial",
+    "Unit",
+    "Verdict",
+    "Workers",
+    "accepted",
+    "barrier_costs",
+    "build",
+    "build_for_exploring",
+    "call_stack",
+    "check",
+    "coverage",
+    "dask_workers",
+    "explore",
+    "export",
+    "findings",
+    "open",
+    "prologue",
+    "record",
+    "report",
+    "run",
+    "save",
+    "save_sarif",
+    "stack",
+    "stale",
+    "state_at",
+    "table",
+    "verdict",
 ]  # fmt: skip

@@ -1,14 +1,14 @@
 """The schedules of a campaign, and what they showed when taken together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, cycle, zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.analysis.coverage import NEVER_RAN
-from inspector.model.finding import Evidence, Finding, FindingKind, Severity, rank, tally
+from inspector.model.finding import Acceptance, Evidence, Finding, FindingKind, Severity, rank, tally
 from inspector.model.options import RunOptions
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.races.race import source_lines
@@ -35,20 +35,21 @@ class Trial(Struct, frozen=True):
     """One check of the program."""
 
     schedule: Schedule
-    findings: list[Finding]
+    findings: list[Finding]  # the accepted ones too
     ending: Ending
     exit_code: int | None
     stdout: str
     events: int
     engine_seconds: float
     coverage: list[Gap] = []
+    stale: list[Acceptance] = []
 
     def __repr__(self) -> str:
         return f"<Trial {self.schedule}: {self.verdict}, {tally(self.findings)}>"
 
     @property
     def verdict(self) -> Verdict:
-        return Assessment(self.findings, self.coverage).verdict
+        return Assessment.of(self.findings, self.coverage).verdict
 
 
 class Sighting(Struct, frozen=True):
@@ -71,7 +72,8 @@ def plan(first: Schedule, team_sizes: Sequence[int] = ()) -> Iterator[Schedule]:
 class Campaign:
     """It comes out the same in whatever order the trials end."""
 
-    def __init__(self, planned: int = 0) -> None:
+    def __init__(self, planned: int = 0, sources: Mapping[str, str] | None = None) -> None:
+        self.sources = sources or {}
         self.planned = planned  # schedules
         self.was_cancelled = False
         self.engine_seconds = 0.0
@@ -98,9 +100,10 @@ class Campaign:
     def identities(self) -> set[object]:
         return set(self._sightings)
 
-    def sightings(self) -> list[Sighting]:
-        """The gravest first."""
-        found = [*_whole_races([*self._sightings.values()], len(self.trials)), *self._varying_output()]
+    def sightings(self, accepted: bool = False) -> list[Sighting]:
+        """Of the new findings, or of the accepted ones. The gravest first."""
+        wanted = [each for each in self._sightings.values() if bool(each.finding.accepted_by) == accepted]
+        found = [*_whole_races(wanted, len(self.trials)), *(() if accepted else self._varying_output())]
         return sorted(found, key=lambda s: (rank(s.finding.severity), s.schedule, s.finding.message))
 
     def findings(self) -> list[Finding]:
@@ -111,7 +114,11 @@ class Campaign:
         ]
 
     def assessment(self) -> Assessment:
-        return Assessment(self.findings(), sorted(self._coverage(), key=lambda gap: not gap.incomplete))
+        coverage = sorted(self._coverage(), key=lambda gap: not gap.incomplete)
+        accepted = [each.finding for each in self.sightings(accepted=True)]
+        times = Counter(entry for trial in self.trials for entry in dict.fromkeys(trial.stale))
+        stale = [entry for entry in times if times[entry] == len(self.trials)]
+        return Assessment(self.findings(), coverage, accepted, stale)
 
     def _coverage(self) -> Iterator[Gap]:
         """What any schedule left out, except that a construct need only have run in one."""
@@ -164,7 +171,8 @@ class Campaign:
 def identity(finding: Finding) -> object:
     """Thread numbers and times differ from one schedule to the next, and places do not."""
     places = source_lines(finding.locations)
-    return finding.kind, finding.severity, places or (finding.severity is Severity.NOTE and finding.message)
+    subject = places or (finding.severity is Severity.NOTE and finding.message)
+    return finding.kind, finding.severity, subject, bool(finding.accepted_by)
 
 
 def _whole_races(sightings: list[Sighting], trials: int) -> Iterator[Sighting]:

@@ -7,6 +7,7 @@ from inspector.analysis.teams.deadlock import with_deadlock
 from inspector.analysis.teams.imbalance import imbalance_findings
 from inspector.analysis.teams.lock_order import lock_order_findings
 from inspector.analysis.teams.mismatch import mismatch_findings
+from inspector.known.sorting import accept
 from inspector.model.finding import Finding, rank
 from inspector.model.verdict import Assessment
 from inspector.trace.trace import Trace
@@ -29,4 +30,8 @@ def trace_findings(trace: Trace) -> list[Finding]:
 
 def assess(trace: Trace) -> Assessment:
     findings = trace_findings(trace)
-    return Assessment(findings, coverage_of(trace, findings))
+    coverage = coverage_of(trace, findings)
+    if not (known := trace.run_options and trace.run_options.known):
+        return Assessment.of(findings, coverage)
+    findings, stale = accept(findings, known, trace.sources)
+    return Assessment.of(findings, coverage, stale if trace.is_race_checked else ())

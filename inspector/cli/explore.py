@@ -62,9 +62,10 @@ def execute(arguments: Namespace) -> int:
 
 def _show(campaign: "Campaign", as_json: bool, sarif: Path | None) -> int:
     result = campaign.assessment()
-    with also_as_sarif(result, sarif):
+    with also_as_sarif(result, campaign.sources, sarif):
         if as_json:
-            print_json({"verdict": result.verdict, "coverage": result.coverage, **_report(campaign)})
+            known = {"accepted": result.accepted, "stale": result.stale}
+            print_json({"verdict": result.verdict, "coverage": result.coverage, **known, **_report(campaign)})
         else:
             print_findings(result.findings)
             sizes = ", ".join(map(str, sorted({trial.schedule.team_size for trial in campaign.trials})))

@@ -73,6 +73,10 @@ def add_program(parser: ArgumentParser) -> None:
     add("--cwd", dest="folder", help="the program's working folder")
     add("--override", dest="team_overrides", action="append", default=[], metavar="ROW",
         help="a row of the thread-count table")  # fmt: skip
+    add = parser.add_argument_group("known findings").add_argument
+    add("--baseline", metavar="KNOWN.sarif", help="accept the findings that an earlier --sarif saved")
+    add("--suppressions", action="append", default=[], metavar="FILE",
+        help="accept what this file names, in ThreadSanitizer's format")  # fmt: skip
 
 
 def run_options(arguments: Namespace) -> RunOptions:

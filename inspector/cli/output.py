@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -71,9 +71,13 @@ def print_findings(findings: Iterable[Finding], file: TextIO | None = None) -> N
 
 
 def print_verdict(result: Assessment, file: TextIO | None = None) -> None:
-    """With the coverage that the findings have not told already."""
+    """With what was accepted, and the coverage that the findings have not told already."""
     told = {finding.message for finding in result.findings}
     print_line("", file)
+    for finding in result.accepted:
+        print_line(f"Accepted by {finding.accepted_by[0]}: {finding.message} [{finding.kind}]", file)
+    for entry in result.stale:
+        print_line(f"Stale: {entry.location}: nothing matches {entry.text}", file)
     for gap in (gap for gap in result.coverage if gap.message not in told):
         places = [*dict.fromkeys(map(str, gap.locations))]
         print_line(f"Coverage: {gap.message}", file)
@@ -83,7 +87,7 @@ def print_verdict(result: Assessment, file: TextIO | None = None) -> None:
 
 
 @contextmanager
-def also_as_sarif(result: Assessment, path: Path | None) -> Iterator[None]:
+def also_as_sarif(result: Assessment, sources: Mapping[str, str], path: Path | None) -> Iterator[None]:
     """Around printing a result. If one of the two cannot be written, the other still is."""
     try:
         yield
@@ -91,7 +95,7 @@ def also_as_sarif(result: Assessment, path: Path | None) -> Iterator[None]:
         if path:
             from inspector.exports.sarif import write_sarif
 
-            write_sarif(result, path)
+            write_sarif(result, sources, path)
 
 
 def show_progress(activity: str, fraction: float | None = None) -> None:

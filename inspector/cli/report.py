@@ -18,7 +18,6 @@ from inspector.cli.output import (
 )
 from inspector.ir.names import demangle
 from inspector.jobs.report import Report, report
-from inspector.model.verdict import Assessment
 from inspector.trace.records import Ending
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
@@ -67,8 +66,8 @@ def execute(arguments: Namespace) -> int:
 def show(trace: Trace, as_json: bool, file: TextIO | None = None, sarif: Path | None = None) -> int:
     """Prints the report and gives the exit status. As text, it leaves out the program's own output."""
     result = report(trace)
-    assessment = Assessment(result.findings, result.coverage)
-    with also_as_sarif(assessment, sarif):
+    assessment = result.assessment
+    with also_as_sarif(assessment, trace.sources, sarif):
         show_progress("")
         if as_json:
             print_json(result)

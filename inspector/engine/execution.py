@@ -128,7 +128,9 @@ class Execution:
         from inspector.engine.unprobed import UnprobedCode
         from inspector.races import coverage, detector, guest
 
-        self._detector = detector.Detector(self._host, self._request.build.directives, self._parent.progress)
+        self._detector = detector.Detector(
+            self._host, self._request.build.directives, self._request.options.known, self._parent.progress
+        )
         self._machine.dense_rows = min(self._machine.dense_rows, _DENSE_ROWS_IN_A_CHECK)
         self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
         self._recorder.batch.gaps += coverage.coarse_inputs(self._request.build)

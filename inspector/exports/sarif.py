@@ -1,6 +1,8 @@
 """Findings as SARIF 2.1.0, which code-scanning services read."""
 
 import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,9 @@ from urllib.parse import quote
 import msgspec
 
 from inspector.ir.names import demangle
+from inspector.known.fingerprints import Fingerprints, digest
 from inspector.model.finding import Finding
+from inspector.model.known import LinePrint
 from inspector.model.location import Location
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.trace.files import atomic_write
@@ -19,9 +23,9 @@ _ROOT = "SRCROOT"
 _WHOLE_PROJECT = Location(".")  # services refuse a result that has no place
 
 
-def write_sarif(result: Assessment, path: Path) -> None:
+def write_sarif(result: Assessment, sources: Mapping[str, str], path: Path) -> None:
     """Files under the working folder are named relative to it, as such services expect."""
-    root, findings = Path.cwd(), result.findings
+    root, findings = Path.cwd(), result.findings + result.accepted
     kinds = sorted({finding.kind for finding in findings})
     rules = [
         {"id": kind, "shortDescription": {"text": kind.replace("-", " ").capitalize()}} for kind in kinds
@@ -29,14 +33,14 @@ def write_sarif(result: Assessment, path: Path) -> None:
     run = {
         "tool": {"driver": {"name": "IR Inspector", "version": version("ir-inspector"), "rules": rules}},
         "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},
-        "results": [_result(finding, root) for finding in findings],
+        "results": [*_results(findings, Fingerprints(sources), root)],
         "invocations": [
             {
                 "executionSuccessful": result.verdict is not Verdict.INCOMPLETE,
                 "toolExecutionNotifications": [_notification(gap, root) for gap in result.coverage],
             }
         ],
-        "properties": {"verdict": result.verdict},
+        "properties": {"verdict": result.verdict, "stale": [*map(str, result.stale)]},
     }
     with atomic_write(path) as file:
         file.write(
@@ -45,7 +49,23 @@ def write_sarif(result: Assessment, path: Path) -> None:
         )
 
 
-def _result(finding: Finding, root: Path) -> dict[str, Any]:
+def _results(findings: Sequence[Finding], prints: Fingerprints, root: Path) -> Iterator[dict[str, Any]]:
+    times = Counter[str]()
+    for finding in findings:
+        lines = prints.of(finding)
+        name = digest(*sorted({line.key for line in lines}))
+        times[name] += 1
+        result = _result(finding, lines, root)
+        result["partialFingerprints"] = {"sourceLines/v1": f"{name}:{times[name]}"}
+        if finding.accepted_by:
+            result["suppressions"] = [
+                {"kind": "external", "status": "accepted", "justification": str(each)}
+                for each in finding.accepted_by
+            ]
+        yield result
+
+
+def _result(finding: Finding, lines: Sequence[LinePrint], root: Path) -> dict[str, Any]:
     places = [_location(location, root) for location in finding.locations or [_WHOLE_PROJECT]]
     asides = [str(evidence) for evidence in finding.evidence if not evidence.stack]
     stacks = {(str(e), e.stack, e.thread): e for e in finding.evidence if e.stack}
@@ -70,7 +90,9 @@ def _result(finding: Finding, root: Path) -> dict[str, Any]:
             }
             for (text, stack, thread), evidence in stacks.items()
         ],
-        **_properties(memory=memory and {"name": memory.name, "index": memory.index, "size": memory.size}),
+        **_properties(
+            lines=lines, memory=memory and {"name": memory.name, "index": memory.index, "size": memory.size}
+        ),
     }
 
 

@@ -22,6 +22,7 @@ from inspector.engine.process import EngineProcess, own_settings
 from inspector.jobs.build import Program, build
 from inspector.jobs.run import RUNNING, Run
 from inspector.jobs.scratch import inside, scratch_copy
+from inspector.known.files import with_known
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
@@ -126,6 +127,7 @@ def explore(
 ) -> Campaign:
     """Runs on all cores unless `workers` are given. Cancelling gives the campaign so far."""
     run_options, keywords = for_a_run(run_options, keywords)
+    run_options = with_known(run_options)
     if min(*team_sizes, 1, 1 if schedules is None else schedules) < 1:
         raise InputError("the number of schedules and each team size must be at least 1")
     program = build_for_exploring(program, build_options, progress, **keywords)
@@ -133,7 +135,7 @@ def explore(
     options, extensions = _portable(run_options), assumed_extensions(program)
     total = schedules or DEFAULT_SCHEDULES
     upcoming = islice(plan(Schedule(options.seed, _team_size(options)), team_sizes), total)
-    campaign = Campaign(total)
+    campaign = Campaign(total, program.sources)
     is_local = workers is None  # another process cannot share a watch
     shared = workers.new_flag() if workers and workers.new_flag else None
     stopping = shared or Event()
@@ -207,13 +209,14 @@ def run_trial(
     ending, exit_code, seconds = trace.outcome.ending, trace.outcome.exit_code, trace.outcome.engine_seconds
     return Trial(
         schedule,
-        result.findings,
+        result.findings + result.accepted,
         ending,
         exit_code,
         trace.text_of(1).replace(str(root), "") if root else trace.text_of(1),
         events,
         seconds or 0.0,
         result.coverage,
+        result.stale,
     )
 
 

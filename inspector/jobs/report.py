@@ -5,8 +5,8 @@ from msgspec import Struct
 from inspector.analysis.calls import FunctionReport, called_functions
 from inspector.analysis.findings import assess
 from inspector.analysis.stack.advice import StackAdvice, stack_advice
-from inspector.model.finding import Finding, tally
-from inspector.model.verdict import Gap, Verdict
+from inspector.model.finding import Acceptance, Finding, tally
+from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.trace.events import count_regions
 from inspector.trace.records import Clock, DepthUnit, Ending
 from inspector.trace.trace import Trace
@@ -49,6 +49,12 @@ class Report(Struct, frozen=True, omit_defaults=True):
     summary: Summary
     program: ProgramReport | None = None
     functions: list[FunctionReport] = []  # the most called first
+    accepted: list[Finding] = []
+    stale: list[Acceptance] = []
+
+    @property
+    def assessment(self) -> Assessment:
+        return Assessment(self.findings, self.coverage, self.accepted, self.stale)
 
     def __repr__(self) -> str:
         return f"<Report on {counted(self.summary.events, 'event')}: {self.verdict}, {tally(self.findings)}>"
@@ -76,7 +82,15 @@ def report(trace: Trace) -> Report:
         program = ProgramReport(outcome.exit_code, trace.text_of(1), trace.text_of(2), outcome.ending)
     result = assess(trace)
     return Report(
-        result.verdict, result.findings, result.coverage, threads, summary, program, called_functions(trace)
+        result.verdict,
+        result.findings,
+        result.coverage,
+        threads,
+        summary,
+        program,
+        called_functions(trace),
+        result.accepted,
+        result.stale,
     )
 
 

@@ -17,9 +17,12 @@ from inspector.ir.names import demangle
 from inspector.jobs.again import FirstRun
 from inspector.jobs.build import Program, build
 from inspector.jobs.check_stacks import StackJudge
+from inspector.known.files import with_known
+from inspector.known.sorting import accept
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.known import KnownFindings
 from inspector.model.options import BuildOptions, RunOptions, for_a_run
 from inspector.model.progress import Progress, no_progress
 from inspector.model.verdict import Gap, Verdict
@@ -51,6 +54,7 @@ class Run:
         self, build: Build, options: RunOptions, interactive: bool = True, keeps_events: bool = True
     ) -> None:
         """Breakpoints pause only an `interactive` run. Without `keeps_events`, only a report is wanted."""
+        options = with_known(options)
         self.trace = Trace(Clock.TICKS, "IR Inspector")
         self.trace.build, self.trace.run_options = build, options
         self._add = Keeper(self.trace, keeps_events).add
@@ -153,6 +157,8 @@ class Run:
         try:
             self._add(replace(last, outcome=None))
             races = [each for each in self.trace.reported if each.kind is FindingKind.DATA_RACE]
+            races, _ = accept(races, self._options.known or KnownFindings(), self.trace.sources)
+            races = [each for each in races if not each.accepted_by]  # the others are not worth a run
             if races := [*filter(self.wants_detail, races)]:
                 from inspector.jobs.second_look import second_look
 

@@ -7,7 +7,7 @@ from inspector.analysis.campaign import Campaign
 from inspector.analysis.findings import assess
 from inspector.exports.sarif import write_sarif
 from inspector.model.errors import InputError
-from inspector.model.finding import Finding
+from inspector.model.finding import Acceptance, Finding
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.trace.trace import Trace
 
@@ -18,8 +18,18 @@ class HasFindings(Protocol):
 
 
 def findings(result: Trace | Campaign | HasFindings) -> list[Finding]:
-    """The gravest first."""
+    """The gravest first. Accepted ones are left out."""
     return _assessed(result).findings if isinstance(result, Trace | Campaign) else result.findings
+
+
+def accepted(result: Trace | Campaign) -> list[Finding]:
+    """The findings that a baseline, a suppression or an annotation accepts."""
+    return _assessed(result).accepted
+
+
+def stale(result: Trace | Campaign) -> list[Acceptance]:
+    """The suppressions, and the entries of the baseline, that match nothing."""
+    return _assessed(result).stale
 
 
 def coverage(result: Trace | Campaign) -> list[Gap]:
@@ -32,7 +42,7 @@ def verdict(result: Trace | Campaign) -> Verdict:
 
 
 def save_sarif(result: Trace | Campaign, path: Path | str) -> None:
-    write_sarif(_assessed(result), Path(path))
+    write_sarif(_assessed(result), result.sources, Path(path))
 
 
 def _assessed(result: Trace | Campaign) -> Assessment:

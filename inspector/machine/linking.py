@@ -42,6 +42,13 @@ _OPENMP_NAME = re.compile(r"(__kmpc?|kmpc?|GOMP|GOACC|omp[tx]?|__tgt|llvm_omp)_"
 _NOT_A_LIBRARY = re.compile(
     rf"{_OPENMP_NAME.pattern}|__inspector_|__tsan_|__cyg_profile_|_?mcount$|__fentry__|__tls_get_|\.L"
 )
+# Guest code that only some programs need, and the names that call for it.
+_ON_DEMAND = {
+    "tsan_annotations.c": re.compile(
+        r"(WTF)?Annotate[A-Z]\w+|RunningOnValgrind|ValgrindSlowdown|ThreadSanitizerQuery"
+        r"|__tsan_(mutex_\w+|external_\w+|\w+_fiber\w*|flush_memory|check_no_\w+|default_suppressions)"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -143,6 +150,11 @@ def link_program(
     ]
     compiled = [*_pool.map(with_probes, units, texts)]
     undefined = undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
+    for name, pattern in _ON_DEMAND.items():
+        if wanted := {*filter(pattern.fullmatch, undefined | probed)}:
+            source = resource_path("guest", name)
+            stub.append(_pool.submit(compile_guest, source, target.triple, _MACROS, progress))
+            undefined -= wanted
     unserved = sorted(filter(_OPENMP_NAME.match, undefined))
     wrapped = [*additions.wrapped_symbols]
     if additions.for_imports:

@@ -81,6 +81,16 @@ class Evidence(Struct, frozen=True):
         return f"{self.text} ({known})" if (known := "; ".join(details)) else self.text
 
 
+class Acceptance(Struct, frozen=True):
+    """A suppression, an annotation or an entry of a baseline."""
+
+    text: str
+    location: Location
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.location})"
+
+
 class Finding(Struct, frozen=True):
     kind: FindingKind
     severity: Severity
@@ -90,6 +100,7 @@ class Finding(Struct, frozen=True):
     time: int | None = None
     evidence: tuple[Evidence, ...] = ()
     memory: Element | None = None
+    accepted_by: tuple[Acceptance, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Finding {self.kind}, {self.severity}: {self.message}>"

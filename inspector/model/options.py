@@ -11,6 +11,7 @@ from msgspec import Struct, ValidationError, convert, to_builtins
 from msgspec.structs import asdict
 
 from inspector.model.errors import InputError
+from inspector.model.known import KnownFindings
 
 HOST = "host"
 S390X = "s390x"
@@ -74,6 +75,9 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     stdin: str | None = None  # a file's path; "-" passes this process's input on; None is empty input
     team_overrides: tuple[str, ...] = ()  # rows of the thread-count override table
     breakpoints: tuple[str, ...] = ()
+    baseline: str | None = None  # the path of an earlier run's SARIF
+    suppressions: tuple[str, ...] = ()  # the paths of files in ThreadSanitizer's format
+    known: KnownFindings | None = None  # what those files held; set by a run, never by the user
 
 
 _Options = TypeVar("_Options", BuildOptions, RunOptions)
@@ -101,6 +105,8 @@ def with_keywords(options: _Options | None, kind: type[_Options], keywords: Mapp
     values = asdict(options or kind()) | dict(keywords)
     if isinstance(size := values.get("stack_size"), str):
         values["stack_size"] = parse_size(size)
+    if isinstance(one := values.get("suppressions"), str | os.PathLike):
+        values["suppressions"] = (one,)
     try:
         result = convert(to_builtins(values, enc_hook=os.fspath), kind)
     except (ValidationError, TypeError) as error:

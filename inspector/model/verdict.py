@@ -1,10 +1,11 @@
 """How a run, a check or a campaign ends, and what that leaves out."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
-from inspector.model.finding import Finding, Severity
+from inspector.model.finding import Acceptance, Finding, Severity
 from inspector.model.location import Location
 from inspector.wording import first_few
 
@@ -28,8 +29,17 @@ class Gap(Struct, frozen=True):
 
 
 class Assessment(Struct, frozen=True):
-    findings: list[Finding]
+    findings: list[Finding]  # but for the accepted ones
     coverage: list[Gap] = []
+    accepted: list[Finding] = []
+    stale: list[Acceptance] = []  # suppressions, and entries of the baseline, that match nothing
+
+    @classmethod
+    def of(
+        cls, findings: Sequence[Finding], coverage: Sequence[Gap], stale: Sequence[Acceptance] = ()
+    ) -> "Assessment":
+        new = [finding for finding in findings if not finding.accepted_by]
+        return cls(new, [*coverage], [finding for finding in findings if finding.accepted_by], [*stale])
 
     @property
     def verdict(self) -> Verdict:

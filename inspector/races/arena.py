@@ -69,6 +69,7 @@ STATE = _row(
     " lock_requests handovers"
     " calls space words accesses word_limit access_limit races atomic_clocks sites concurrency unbegun"
     " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits allocations joins highest_clock"
+    " benign"
 )
 SITE = _row("place segment context kind access serial row padding")  # a cache line
 CHANGE = _row("key history")
@@ -112,6 +113,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "known_histories": ("u4", _CACHE_SIZE * 4),
     "lock_requests": (_row("thread before granted"), 1 << 10),
     "handovers": (_row("earlier later thread since until repeats generation last_time"), 1 << 10),
+    "benign": (_row("start stop"), 1 << 16),  # memory whose races the program accepts
     "known_races": ("i8", 1 << 17),
     "races": (RACE, 1 << 16),
     "race_blocks": (HEAP_BLOCK, 1 << 16),

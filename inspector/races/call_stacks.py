@@ -62,6 +62,7 @@ class Stack(NamedTuple):
     places: tuple[Location, ...]  # innermost first; never empty
     place: Location  # the innermost one in the user's own code
     construct: object  # the innermost that it runs in, or else the function that its thread began in
+    compiled: tuple[Location, ...]  # every frame, under the linker's name
 
 
 class CallStacks:
@@ -100,7 +101,10 @@ class CallStacks:
         places = places or [(Location(), False)]
         own = next((place for place, is_librarys in places if not is_librarys), places[0][0])
         root = next((frame.place.function for frame in reversed(parts[0]) if not frame.is_librarys), "")
-        return Stack(tuple(place for place, _ in places), own, constructs[0] if constructs else root)
+        compiled = tuple(frame.place for part in parts for frame in part)
+        return Stack(
+            tuple(place for place, _ in places), own, constructs[0] if constructs else root, compiled
+        )
 
     def _parts(self, code: int, stack: int) -> list[list[Frame]]:
         """The frames of each fiber, from the one that made the access to the initial thread."""

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from inspector.machine.guest import Entry, Host
 from inspector.model.directive import Directive
 from inspector.model.finding import Finding, FindingKind, Severity
+from inspector.model.known import KnownFindings
 from inspector.model.progress import Progress
 from inspector.model.verdict import Gap
+from inspector.races.acceptance import Acceptor
 from inspector.races.coverage import unlisted_calls
 from inspector.races.findings import RaceReporter
 from inspector.races.handovers import HandOvers
@@ -23,14 +25,17 @@ _JOINS_WATCHED = 2
 
 
 class Detector:
-    def __init__(self, host: Host, directives: Sequence[Directive], progress: Progress) -> None:
+    def __init__(
+        self, host: Host, directives: Sequence[Directive], known: KnownFindings | None, progress: Progress
+    ) -> None:
         self._host = host
         self._journal = Journal(lambda count: self._reporter.report_up_to(count), progress)
-        self._reporter = RaceReporter(host, self._journal.arena, directives)
+        acceptor = Acceptor(host, self._journal.arena, known.suppressions if known else ())
+        self._reporter = RaceReporter(host, self._journal.arena, directives, acceptor)
         self._joins = Counter[int]()  # by the place of the fork
         self.ordering = Ordering(host, self._journal, self._after_outermost_join)
         self.handovers = HandOvers(host, self._journal.arena)
-        self.entries = {
+        self.entries = acceptor.entries | {
             "__inspector_endless": Entry("", self._end_endless_run),
             "__inspector_freed_twice": Entry("p", self._crash_at_second_free),
         }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, takewhile
 
@@ -11,6 +12,7 @@ from inspector.machine.guest import GuestThread, Host
 from inspector.machine.probe_codes import WRITES
 from inspector.model.directive import Directive
 from inspector.model.finding import Element, Finding, FindingKind, Severity
+from inspector.races.acceptance import Acceptor
 from inspector.races.advice import what_is_missing
 from inspector.races.arena import Arena, Rows
 from inspector.races.call_stacks import CallStacks
@@ -32,7 +34,8 @@ _OTHERS_NAMED = 4
 class RaceReporter:
     """It reports at once, and revises a finding when it learns more."""
 
-    def __init__(self, host: Host, arena: Arena, directives: Sequence[Directive]) -> None:
+    def __init__(self, host: Host, arena: Arena, directives: Sequence[Directive], acceptor: Acceptor) -> None:
+        self._acceptor = acceptor
         self._host, self._arena = host, arena
         self._sample_of = cache(partial(sample_of, host))  # later ones overwrite it
         self._source = SourceText()
@@ -62,7 +65,11 @@ class RaceReporter:
             for race, rows in zip(self._races, pairs_of_rows, strict=True)
             if not reads_original(rows, self._stacks)
         ]
-        findings = [_finding(races) for races in by_cause(real)]
+        findings = [
+            _finding(races)
+            for accepted in (False, True)
+            for races in by_cause([race for race in real if bool(race.accepted_by) == accepted])
+        ]
         pairs = zip(findings, self._findings, strict=False)
         same = len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
         for finding in self._findings[same:]:
@@ -81,7 +88,8 @@ class RaceReporter:
         element = _element(memory, expression)
         owner = int(self._arena.races[number]["thread_of_stack"])
         unnamed = f"a variable on the stack of thread {owner}" if owner >= 0 else "allocated memory"
-        return Race(earlier, later, memory, element, f"`{element.expression}`" if element.name else unnamed)
+        race = Race(earlier, later, memory, element, f"`{element.expression}`" if element.name else unnamed)
+        return replace(race, accepted_by=self._acceptor.of(race))
 
     def _access(self, row: Rows) -> Access:
         host, place = self._host, int(row["place"])
@@ -153,6 +161,7 @@ def _finding(races: Sequence[Race]) -> Finding:
             for access, race in [(earlier, first), (later, first), *others]
         ),
         memory=first.element,
+        accepted_by=tuple(dict.fromkeys(reason for race in races for reason in race.accepted_by)),
     )
 
 

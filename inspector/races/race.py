@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from inspector.elf.dwarf.data import Datum
 from inspector.machine.probe_codes import WRITES
-from inspector.model.finding import Element, Evidence
+from inspector.model.finding import Acceptance, Element, Evidence
 from inspector.model.location import Location
 from inspector.races.call_stacks import Stack
 from inspector.races.elements import RacedMemory
@@ -74,6 +74,7 @@ class Race:
     memory: RacedMemory
     element: Element
     subject: str  # the element in words
+    accepted_by: tuple[Acceptance, ...] = ()
 
     @property
     def accesses(self) -> tuple[Access, Access]:

@@ -124,6 +124,10 @@ class Trace(Contents, eq=False, dict=True, weakref=True):
         return inspector.findings(self)
 
     @property
+    def sources(self) -> dict[str, str]:
+        return self.build.sources if self.build else {}
+
+    @property
     def is_race_checked(self) -> bool:
         return self.build.options.race_probes if self.build else self.producer.startswith("ThreadSanitizer")
 

@@ -43,6 +43,10 @@ def _report(arena: Tables, earlier: AccessRow, later: AccessRow, address: int) -
     state = arena.state[0]
     key = (earlier.place >> 32) << 32 ^ (later.place >> 32) & 0xFFFFFFFF | -1 << 63
     key ^= (earlier.thread == later.thread) << 62  # two threads make better evidence, if they come later
+    for index in range(state.benign):  # such a race must not hide the same code's race on other memory
+        if arena.benign[index].start <= address < arena.benign[index].stop:
+            key ^= 1 << 61
+            break
     place = mix(key)
     while True:
         place = (place + 1) & (CAPACITY.known_races - 1)

@@ -224,7 +224,7 @@ def _write_findings(trace: Trace | None, findings: list[Finding], path: Path) ->
     from inspector.exports.sarif import write_sarif
 
     result = assess(trace) if trace else Assessment(findings, [Gap("Nothing was run.", incomplete=True)])
-    write_sarif(result, path)
+    write_sarif(result, trace.sources if trace else {}, path)
 
 
 def _write_output(trace: Trace, path: Path) -> None:

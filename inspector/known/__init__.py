@@ -1,0 +1,1 @@
+"""Sets apart the findings that a baseline or a suppression accepts."""

@@ -1,8 +1,10 @@
 """Finds the files that ship with the program."""
 
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
 
+@cache
 def resource_path(*parts: str) -> Path:
     return Path(str(files("inspector.resources"))).joinpath(*parts)

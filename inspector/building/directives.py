@@ -1,31 +1,19 @@
-"""Finds a build's OpenMP directives, and gives a Check's code the clauses that the compiler dropped."""
-
-from collections.abc import Sequence
+"""Finds a unit's OpenMP directives, and gives a Check's code the clauses that the compiler dropped."""
 
 from msgspec.structs import replace
 
 from inspector.building.units import Part, instrumented
 from inspector.directives.data_movement import as_taskwaits, has_dependences
-from inspector.directives.index import merged, unit_directives
+from inspector.directives.index import unit_directives
 from inspector.ir.canonical import canonical
 from inspector.model.build import Unit
 from inspector.model.directive import Directive
 from inspector.model.progress import Progress
-from inspector.processes.parallel import map_with_progress
 from inspector.toolchain.frontend import edited_source_to_ir
 from inspector.toolchain.inputs import Input
 
 
-def with_directives(
-    inputs: Sequence[Input], parts: Sequence[Part], progress: Progress
-) -> tuple[list[Part], list[Directive]]:
-    """There is one part for each input."""
-    indexed = map_with_progress(_index, list(zip(inputs, parts, strict=True)), progress)
-    return [part for part, _ in indexed], merged(found for _, found in indexed)
-
-
-def _index(built: tuple[Input, Part], progress: Progress) -> tuple[Part, list[Directive]]:
-    source, part = built
+def with_directives(source: Input, part: Part, progress: Progress) -> Part:
     unit = part.unit
     found = unit_directives(source, unit, part.sources, progress)
     names = {directive.name for directive in found} if source.options.race_probes else set()
@@ -36,7 +24,7 @@ def _index(built: tuple[Input, Part], progress: Progress) -> tuple[Part, list[Di
         from inspector.passes.race_probes.flushes import with_exact_flushes
 
         unit = with_exact_flushes(unit, found, part.sources)
-    return replace(part, unit=unit), found
+    return replace(part, unit=unit, directives=found)
 
 
 def _with_dropped_clauses(

@@ -14,6 +14,7 @@ from inspector.building.units import (
     with_faulty_passes,
 )
 from inspector.building.variants import of_one_program
+from inspector.directives.index import merged
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import blaming
 from inspector.model.options import BuildOptions
@@ -39,7 +40,6 @@ def build_files(paths: Sequence[str], options: BuildOptions, progress: Progress)
     kept, findings = of_one_program(inputs, [part.unit for part in parts], progress)
     if len(kept) < len(inputs):  # a Fortran file may have used the module of a variant that is left out
         parts = _build_parts(kept, progress)
-    parts, directives = with_directives(kept, parts, progress)
     findings += flag_findings(kept, options.compiler_flags, dropped)
     findings += header_findings(parts, options)
     if options.counters:
@@ -51,7 +51,7 @@ def build_files(paths: Sequence[str], options: BuildOptions, progress: Progress)
         units=units,
         sources={path: text for part in parts for path, text in part.sources.items()},
         findings=[*findings, *(finding for part in parts for finding in part.findings)],
-        directives=directives,
+        directives=merged(part.directives for part in parts),
         paths=tuple(paths),
     )
 
@@ -66,24 +66,37 @@ def _with_able_compiler(source: Input) -> Input:
 def _build_parts(inputs: Sequence[Input], progress: Progress) -> list[Part]:
     """One for each input, in their order."""
     fortran = iter(build_fortran([each for each in inputs if each.language is Language.FORTRAN], progress))
-    others = [source for source in inputs if source.language is not Language.FORTRAN]
-    built = iter(map_with_progress(build_unit, others, progress))
-    return [next(fortran if source.language is Language.FORTRAN else built) for source in inputs]
+    begun = [(source, next(fortran) if source.language is Language.FORTRAN else None) for source in inputs]
+
+    def finish(item: tuple[Input, Part | None], progress: Progress) -> Part:
+        source, part = item
+        part = with_directives(source, part or build_unit(source, progress), progress)
+        if source.options.race_probes:  # it is only built to be run, and need not wait for the other files
+            part = replace(part, unit=unit_with_assembly(part.unit, source.options.compiler, progress))
+        return part
+
+    return map_with_progress(finish, begun, progress, lambda item: item[0].path.stat().st_size)
 
 
 def with_assembly(build: Build, progress: Progress = no_progress) -> Build:
     """Fills `Unit.assembly` of every unit that is not a binary."""
 
     def generate(unit: Unit, progress: Progress) -> Unit:
-        if unit.assembly is not None or not unit.stages:
-            return unit
-        ir, compiler = unit.stages[-1].ir, build.options.compiler
-        with blaming(unit.path):
-            return replace(
-                unit, assembly=ir_to_assembly(ir, unit.triple, unit.codegen_flags, compiler, progress)
-            )
+        return unit_with_assembly(unit, build.options.compiler, progress)
 
-    return replace(build, units=map_with_progress(generate, build.units, progress))
+    return replace(build, units=map_with_progress(generate, build.units, progress, unit_size))
+
+
+def unit_with_assembly(unit: Unit, compiler: str | None, progress: Progress) -> Unit:
+    if unit.assembly is not None or not unit.stages:
+        return unit
+    with blaming(unit.path):
+        assembly = ir_to_assembly(unit.stages[-1].ir, unit.triple, unit.codegen_flags, compiler, progress)
+    return replace(unit, assembly=assembly)
+
+
+def unit_size(unit: Unit) -> int:
+    return len(unit.stages[-1].ir) if unit.stages else 0
 
 
 def disarmed(saved: Build) -> Build:

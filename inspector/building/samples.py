@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from msgspec.structs import replace
 
-from inspector.building.program import with_assembly
+from inspector.building.program import unit_size, unit_with_assembly
 from inspector.building.units import cached_stages
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.errors import blaming
@@ -27,17 +27,17 @@ def with_samples(build: Build, watched: Set[Line], callers: Set[Line], progress:
         if ir is plain:
             return unit
 
-        def optimise(text: str) -> str:
-            return backend.optimise(text, unit.triple, unit.codegen_flags, compiler, progress)
+        optimise = backend.optimiser(unit.triple, unit.codegen_flags, compiler, progress)
 
         def probe() -> Instrumented:
             return [Stage(RACE_PROBES, add_race_probes(ir, optimise)[0])], []
 
         with blaming(unit.path):
             stages, _ = cached_stages((ir, unit.triple, unit.codegen_flags), compiler, probe)
-        return with_exact_flushes(
+        unit = with_exact_flushes(
             replace(unit, stages=stages, assembly=None), build.directives, build.sources
         )
+        return unit_with_assembly(unit, compiler, progress)
 
-    units = map_with_progress(sampled, build.units, progress)
-    return None if units == build.units else with_assembly(replace(build, units=units), progress)
+    units = map_with_progress(sampled, build.units, progress, unit_size)
+    return None if units == build.units else replace(build, units=units)

@@ -1,10 +1,8 @@
 """Builds one input file, in the way that its kind and the chosen compiler call for."""
 
 import re
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -16,6 +14,7 @@ from inspector.ir.module import parse
 from inspector.ir.reader import read_ir
 from inspector.ir.triples import architecture, uses_elf
 from inspector.model.build import Language, Stage, Unit
+from inspector.model.directive import Directive
 from inspector.model.errors import InputError, blaming
 from inspector.model.finding import Finding
 from inspector.model.options import S390X, BuildOptions, Fault
@@ -41,7 +40,11 @@ _FOR_THE_BACK_END = re.compile(r"-[mfO]|-Xclang")
 _FOR_FLANGS_BACK_END = re.compile(r"-O|-m(?!mlir|odule)|-f(no-)?(veclib|unroll-loops|(slp-)?vectorize)")
 _LLVMS_TSAN = re.compile(r"-fsanitize=.*thread")  # it would run beside our own pass
 # Comments would be two thirds of its assembly. Among probes, packing scalars costs more than it saves.
-_FOR_A_CHECK = ("-O2", "-fno-verbose-asm", "-fno-slp-vectorize")
+_FOR_A_CHECK: tuple[str, ...] = ("-O2", "-fno-verbose-asm", "-fno-slp-vectorize")
+# Its variables stay in memory, so the dearer way to follow them through registers would find none.
+_FOR_A_CHECK += ("-mllvm", "-experimental-debug-variable-locations=false")
+_FOR_A_CHECK += ("-mllvm", "-disable-auto-upgrade-debug-info")  # or Clang verifies what it reads twice
+_MAKE_STAGES = ("algorithms", "ir", "passes", "model", "toolchain")
 _IR_FAULTS = {Fault.MCOUNT_AFTER_PROLOGUE, Fault.INSTRUMENT_NAKED, Fault.INLINE_DIAGNOSTICS}
 
 
@@ -51,6 +54,7 @@ class Part(msgspec.Struct, frozen=True):
     unit: Unit
     sources: dict[str, str]
     findings: list[Finding] = []
+    directives: list[Directive] = []
 
 
 def with_faulty_passes(options: BuildOptions, ir: str = "") -> BuildOptions:
@@ -228,8 +232,7 @@ def instrumented(
     from_front_end = language in (Language.C, Language.CXX)  # flang marks no function for our passes
     is_optimised = language is not Language.IR or options.race_probes or options.optimisation is not None
 
-    def optimise(text: str) -> str:
-        return backend.optimise(text, triple, flags, options.compiler, progress)
+    optimise = backend.optimiser(triple, flags, options.compiler, progress)
 
     def run_passes() -> pipeline.Instrumented:
         return pipeline.instrument(
@@ -251,21 +254,8 @@ def cached_stages(
     inputs: tuple[object, ...], compiler: str | None, run_passes: Callable[[], pipeline.Instrumented]
 ) -> pipeline.Instrumented:
     """Placing race probes is the slowest pass, and a campaign checks one build many times."""
-    key = (*inputs, find_compiler(compiler).stamp, _own_version())
-    entry = cache.cached(
-        key, ".stages", lambda output: output.write_bytes(msgspec.msgpack.encode(run_passes()))
-    )
-    return msgspec.msgpack.decode(entry.read_bytes(), type=pipeline.Instrumented)
-
-
-def _own_version() -> list[str]:
-    package = Path(pipeline.__file__).parents[1]
-    files = [
-        file
-        for folder in ("algorithms", "ir", "passes", "model", "toolchain")
-        for file in (package / folder).rglob("*.py")
-    ]
-    return [cache.file_stamp(file) for file in (Path(sys.executable), *sorted(files))]
+    key = (*inputs, find_compiler(compiler).stamp, cache.code_stamp(*_MAKE_STAGES))
+    return cache.cached_value(key, ".stages", tuple[list[Stage], list[Finding]], run_passes)
 
 
 def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from inspector.toolchain.inputs import Input
 # Directives expand macros. This clause is valid wherever `untied` is, and obliges a runtime to nothing.
 _AS_TIED = "untied=mergeable"
 _CLANG_CRASHED = "frontend command failed"
-_PRIVATES_MAP = re.compile(r"^define [^\n]*@\.omp_task_privates_map\..*?^}", re.MULTILINE | re.DOTALL)
+_PRIVATES_MAP = re.compile(r"@\.omp_task_privates_map\.[^\n]*\{\n.*?\n}", re.DOTALL)
 _COMPUTES_A_LENGTH = re.compile(r"= (?:load (?!ptr\b)|call |invoke )")  # else it only moves pointers
 _DEFECT = "Clang miscompiles an untied task that has a variable-length array"
 

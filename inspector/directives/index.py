@@ -27,7 +27,7 @@ def unit_directives(
         return []
     # The code stands for all else that the compiler read, such as system headers.
     code = unit.stages[0].ir if unit.stages else unit.assembly
-    version = [cache.file_stamp(file) for file in sorted(Path(__file__).parent.glob("*.py"))]
+    version = cache.code_stamp("directives")
     key, as_built = (source, code, version, *texts), source._replace(language=unit.language)
     return cache.cached_value(key, ".directives", list[Directive], lambda: _find(as_built, unit, progress))
 

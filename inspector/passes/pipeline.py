@@ -1,7 +1,5 @@
 """Runs the passes in Clang's order."""
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
 from inspector.ir.canonical import judging
@@ -19,10 +17,10 @@ from inspector.passes.findings import instrumented_naked_functions, verifier_fin
 from inspector.passes.marking import mark
 from inspector.passes.tsan.module import add_tsan, wants_tsan
 from inspector.passes.tsan.options import parse_options
+from inspector.toolchain.optimiser import WHOLE, Optimise
 
 INPUT, RETARGET, OPTIMISE, RACE_PROBES = "input", "retarget", "optimise", "race probes"
 
-Optimise = Callable[[str], str]
 Instrumented = tuple[list[Stage], list[Finding]]
 
 _LEFT_OUT = "function left out"
@@ -82,7 +80,7 @@ def _run_passes(
     if options.race_probes:
         from inspector.passes.race_probes.module import add_race_probes
 
-        probed, findings = add_race_probes(stages[-1].ir, optimise or str)
+        probed, findings = add_race_probes(stages[-1].ir, optimise or (lambda ir, _: ir))
         return [*stages, Stage(RACE_PROBES, probed)], findings
 
     def add_hooks(after_inlining: bool) -> None:
@@ -122,6 +120,6 @@ def _retargeted(ir: str, triple: str) -> Stage:
 
 def _optimised(stage: Stage, optimise: Optimise) -> Stage:
     """The optimiser moves and copies the hooks, so they are found again by their callees."""
-    ir = optimise(stage.ir)
+    ir = optimise(stage.ir, WHOLE)
     lines = parse(ir).lines if stage.inserted_lines else []
     return Stage(OPTIMISE, ir, [number for number, line in enumerate(lines, 1) if _HOOK_CALL.match(line)])

@@ -19,11 +19,12 @@ from inspector.toolchain.compiler import (
     find_compiler,
     relocatable,
 )
+from inspector.toolchain.optimiser import Optimise
 from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, is_s390x, refuse_other_s390x
 from inspector.toolchain.text import read_text, write_text
 
-_DECLARED_LOCAL = re.compile(r"^(declare (?:!dbg !\d+ )?|@\S+ = external )dso_local ", re.MULTILINE)
+_DECLARED_LOCAL = re.compile(r"(\n(?:declare (?:!dbg !\d+ )?|@\S+ = external ))dso_local ")
 _DEFINED_LOCAL = re.compile(r"^((?:define|@\S+ =) (?:\w+ )?)dso_local ", re.MULTILINE)
 _EMISSION_KIND = re.compile(r"^(!\d+ = distinct !DICompileUnit\(.*emissionKind: )\w+", re.MULTILINE)
 _GNU_DIALECT = re.compile(r'\.ident\s+"GCC|\.machinemode\s')
@@ -35,12 +36,15 @@ class _Tool(NamedTuple):
     stamp: str
 
 
-def optimise(
-    ir: str, triple: str, flags: Sequence[str], compiler: str | None = None, progress: Progress = no_progress
-) -> str:
+def optimiser(triple: str, flags: Sequence[str], compiler: str | None, progress: Progress) -> Optimise:
     """Runs Clang's own pipeline. `flags` hold the level, as in `Unit.codegen_flags`."""
-    output = _run(_clang(compiler, triple, *flags, *TO_IR), ir, (".ll", ".ll"), "Optimising", progress)
-    return read_text(output).partition("\n")[2]  # the first line names a temporary file
+
+    def optimise(ir: str, part: tuple[str, ...]) -> str:
+        clang = _clang(compiler, triple, *flags, *part, *TO_IR)
+        output = _run(clang, ir, (".ll", ".ll"), "Optimising", progress)
+        return read_text(output).partition("\n")[2]  # the first line names a temporary file
+
+    return optimise
 
 
 def ir_to_assembly(

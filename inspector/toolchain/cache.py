@@ -6,9 +6,11 @@ can leave an entry cut short, and one that has no seal for its present content c
 """
 
 import fcntl
+import functools
 import hashlib
 import os
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -33,7 +35,8 @@ _IN_USE_SECONDS = 1200  # a running job may still hold the path of an entry this
 def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("INSPECTOR_CACHE") or user_cache_path("ir-inspector"), name).absolute()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise _unwritable(folder, error) from None
     return folder
@@ -59,6 +62,14 @@ def file_stamp(path: Path) -> str:
     """Stands in for the content of an installed tool, header or library, which is too large to hash."""
     status = path.stat()
     return f"{path}:{status.st_size}:{status.st_mtime_ns}"
+
+
+@functools.cache
+def code_stamp(*folders: str) -> str:
+    """Stands in for the folders of this package whose code makes an entry."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for folder in folders for file in (package / folder).rglob("*.py"))
+    return digest(*map(file_stamp, (Path(sys.executable), *files)))
 
 
 def find(name: str) -> Path | None:

@@ -132,6 +132,8 @@ def run_front_end(
     # What Linux distributions configure their compilers with. The user's own flags come later, and win.
     cpu = ["-march=z196"] if compiler.is_embedded and is_s390x(triple) else []
     command = [*compiler.for_target(triple), *cpu, *output_flags, *source_flags(source.options, compiler)]
+    if compiler.is_embedded and source.options.race_probes:
+        command += ["-gomit-unreferenced-methods"]  # most of C++'s debug information
     if compiler.is_clang:
         command += ["-fdebug-compilation-dir=/", "-fno-crash-diagnostics", "-fno-addrsig"]
         command += _clang_header_flags(compiler, triple, source.language)

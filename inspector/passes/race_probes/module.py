@@ -29,6 +29,7 @@ from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
 from inspector.passes.race_probes.zeroing import zero_scalars
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
 from inspector.passes.tsan.module import CONSTRUCTOR
+from inspector.toolchain.optimiser import INLINING, TIDYING, WHOLE, Optimise
 
 # Once the probes name their variables, these would only slow every later step down.
 _VARIABLE_RECORD = re.compile(r"\n +#dbg_.*")
@@ -49,7 +50,7 @@ _DROPPED_ATTRIBUTES = (
 )
 
 
-def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[Finding]]:
+def add_race_probes(ir: str, optimise: Optimise) -> tuple[str, list[Finding]]:
     """Gives the finished IR, and a note on each function that is not checked."""
     module = parse(ir)
     exemptions = dict(_exemptions(module))
@@ -62,10 +63,12 @@ def add_race_probes(ir: str, optimise: Callable[[str], str]) -> tuple[str, list[
     ir = _Step(ir, exemptions).for_each(partial(_Step.mark_thread_dependence, orphaned=orphaned), "@")
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir
     ir = _Step(ir, exemptions).for_each(_Step.mark_worksharing_loops, "_init_")
-    ir = optimise(_VARIABLE_RECORD.sub("", _Step(ir, exemptions).for_each(_Step.probe_accesses)))
-    for change in (_Step.drop_private_probes, _Step.hoist):
-        changed = _Step(ir, exemptions).for_each(change, f"@{hooks.ACCESS}(")
-        ir = ir if changed == ir else optimise(changed)
+    ir = _VARIABLE_RECORD.sub("", _Step(ir, exemptions).for_each(_Step.probe_accesses))
+    if (probe := f"@{hooks.ACCESS}(") in ir:
+        ir = _Step(optimise(ir, INLINING), exemptions).for_each(_Step.drop_private_probes, probe)
+    ir = optimise(ir, WHOLE)
+    if (hoisted := _Step(ir, exemptions).for_each(_Step.hoist, probe)) != ir:
+        ir = optimise(hoisted, TIDYING)
     return _Step(ir, exemptions).for_each(_Step.probe_calls), notes
 
 

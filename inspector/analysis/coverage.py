@@ -11,8 +11,9 @@ from inspector.trace.trace import Trace
 
 NEVER_RAN = "These OpenMP constructs never ran."
 NO_RACE_CHECK = Gap("This trace was not checked for races.")
+OTHER_PROGRAMS = Gap("The program started other programs, which were not checked.")
 _LOSSES = (FindingKind.TRUNCATED_TRACE, FindingKind.MALFORMED_TRACE)
-_STARTS_PROGRAMS = ("system", "popen", "posix_spawn", "posix_spawnp", "_gfortran_execute_command_line_i4")
+_STARTS_PROGRAMS = ("system", "_gfortran_execute_command_line_i4")
 
 
 def coverage_of(trace: Trace, findings: Iterable[Finding]) -> list[Gap]:
@@ -21,7 +22,7 @@ def coverage_of(trace: Trace, findings: Iterable[Finding]) -> list[Gap]:
     if not trace.is_race_checked:
         gaps.append(NO_RACE_CHECK)
     elif any(site.location.function in _STARTS_PROGRAMS for site in trace.sites):
-        gaps.append(Gap("The program started other programs, which were not checked."))
+        gaps.append(OTHER_PROGRAMS)
     return sorted(dict.fromkeys(gaps), key=lambda gap: (not gap.incomplete, gap.message == NEVER_RAN))
 
 

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from signal import SIGSEGV
-from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, cast
 
 from msgspec.structs import replace
 
-from inspector.analysis.coverage import never_run
+from inspector.analysis.coverage import OTHER_PROGRAMS, never_run
 from inspector.compiled.library import load
 from inspector.compiled.registry import COMPILED
-from inspector.engine.failures import Overflows, crash_finding, describe, stack_at_signal
+from inspector.engine.failures import Overflows, child_hang, crash_finding, describe, stack_at_signal
 from inspector.engine.host import GuestHost
-from inspector.engine.libc import CLOCK_READERS, libc_entries, refusal
+from inspector.engine.libc import CLOCK_READERS, PROCESS_CALLS, libc_entries, refusal
 from inspector.engine.messages import Command, Growth, Journals, Report, Request
 from inspector.engine.output import OUTPUT_LIMIT, Capture
 from inspector.engine.profile import call_counts
@@ -27,7 +27,7 @@ from inspector.machine.choice import machine_for
 from inspector.machine.descriptors import set_aside
 from inspector.machine.guest import Entry, GuestThread
 from inspector.machine.journal import Journal
-from inspector.machine.layout import MAY_BLOCK, OVERFLOWED, ROWS_FULL
+from inspector.machine.layout import FORKED, MAY_BLOCK, OVERFLOWED, ROWS_FULL
 from inspector.machine.linking import Additions, link_program, with_archives
 from inspector.machine.memory import GuestError
 from inspector.machine.reach import never_reached
@@ -35,13 +35,18 @@ from inspector.model.errors import InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import Delay
+from inspector.model.verdict import Gap
+from inspector.openmp.core.state import Thread
+from inspector.openmp.posix import processes
 from inspector.openmp.runtime import Runtime
 from inspector.processes.children import STOP_SIGNAL
+from inspector.toolchain.targets import HOST_TRIPLE
 from inspector.trace.events import EVENT
 from inspector.trace.records import Ending, Outcome
 from inspector.wording import format_size
 
 if TYPE_CHECKING:
+    from inspector.engine.forks import Family
     from inspector.engine.unprobed import UnprobedCode
     from inspector.races.detector import Detector
 
@@ -81,6 +86,8 @@ class Execution:
         self._detector: Detector | None = None
         self._unprobed: UnprobedCode | None = None
         self._journal: Journal | None = None
+        self._family: Family | None = None
+        self._reported: list[Finding] = []
         self._stepping = False
         self._last_batch = 0.0
         self._paused_seconds = 0.0
@@ -93,6 +100,10 @@ class Execution:
         detector = self._detector
         runtime = Runtime(host, options, build, detector.ordering if detector else None)
         entries = libc_entries(host) | runtime.entries | (detector.entries if detector else {})
+        if self._machine.target.triple != HOST_TRIPLE:
+            entries |= {name: refusal(host, name) for name in PROCESS_CALLS}
+        entries["__inspector_starts_process"] = Entry("pi", self._before_process)
+        entries["__inspector_replaced"] = Entry("i", self._end_as_replaced)
         if unprobed := self._unprobed:
             entries["__inspector_loaded_library"] = Entry("", lambda thread: unprobed.watch_libraries())
         program = link_program(build, self._machine.target, entries, additions, self._parent.progress)
@@ -116,10 +127,15 @@ class Execution:
             self._scheduler.run(entries, self._capture.marks)
         except GuestError as error:
             host.crash(self._scheduler.current, f"it passed the runtime an {error}")
-        except InputError:
-            self._catch_up(self._scheduler.run_queue.now)
-            self._send_batch()  # the trace so far shows how the program came there
-            raise
+        except InputError as error:
+            if not (self._family and self._family.is_child):
+                self._catch_up(self._scheduler.run_queue.now)
+                self._send_batch()  # the trace so far shows how the program came there
+                raise
+            self._recorder.batch.gaps.append(
+                Gap(f"A forked child could not go on: {error}.", incomplete=True)
+            )
+            host.stop()
         if detector and unprobed:
             self._recorder.batch.gaps += [*detector.finish(), *unprobed.gaps()]
         self._finish(time.perf_counter() - started - self._paused_seconds)
@@ -220,11 +236,44 @@ class Execution:
             self._catch_up(thread.clock)
             if self._recorder.batch.findings or self._recorder.batch.output:
                 self._send_batch()
+        elif trap == FORKED:
+            self._enter_child(thread)
         elif trap != OVERFLOWED:
             self._on_signal(thread, self._machine.signal_info())
         elif not self._overflows.note(thread, self._symbolizer.call_stack(thread, thread.return_address)):
             self._host.die(SIGSEGV)
         return self._host.outcome is None
+
+    def _before_process(self, thread: Thread, caller: int, is_fork: int) -> bool:
+        from inspector.engine.forks import Family
+
+        self._capture.is_shared = True
+        if is_fork:
+            processes.before_fork(thread)
+            self._family = self._family or Family()
+            self._family.fork = self._host.locate(caller)
+        elif self._checking:
+            self._recorder.batch.gaps.append(OTHER_PROGRAMS)
+            self._send_batch()  # an exec leaves no other chance
+        return bool(self._family and self._family.is_child)
+
+    def _end_as_replaced(self, thread: GuestThread, status: int) -> None:
+        code = os.waitstatus_to_exitcode(status)
+        self._host.exit(128 - code if code < 0 else code)
+
+    def _enter_child(self, thread: GuestThread) -> None:
+        assert self._family
+        self._family.enter_child()
+        self._parent, self._journal, self._scheduler.turns.is_written = self._family, None, False
+        self._host.is_one_of_several = True
+        self._capture.leave_to_parent()
+        self._machine.enter_child(thread.context)
+        if self._detector:
+            self._detector.enter_child()
+        others = self._scheduler.keep_only(thread)
+        for other in others:
+            self._spins.release(other)
+        processes.enter_child(cast(Thread, thread), cast(list[Thread], others))
 
     def _on_signal(self, thread: GuestThread, info: SignalInfo) -> None:
         machine = self._machine
@@ -250,7 +299,7 @@ class Execution:
         self.on_output(time)
 
     def on_watched_preemption(self, thread: GuestThread) -> None:
-        if self._spins.sample(thread):
+        if self._spins.sample(thread) and not self._host.has_relatives():
             self._host.report(self._spins.finding())
             self._host.finish(Outcome(Ending.HUNG))
 
@@ -273,6 +322,7 @@ class Execution:
                 thread.has_run = False
                 self._recorder.read_stack(thread)
         batch = self._recorder.take_batch(self._scheduler.run_queue.now)
+        self._reported = batch.applied_to(self._reported)
         handovers = self._detector.handovers.all(batch.time) if self._detector and batch.outcome else []
         self._parent.send(Growth(batch, paused, self._journal.ending if self._journal else "", handovers))
         self._last_batch = time.monotonic()
@@ -304,6 +354,14 @@ class Execution:
         if self._journal:
             self._journal.close()
             self._scheduler.turns.flush()
+        if self._family and self._family.is_child:
+            if outcome.ending is Ending.HUNG and not host.outcome:
+                batch.findings.append(child_hang(host, living))
+            self._send_batch()
+            self._family.leave(outcome)
+        if self._family:
+            self._family.add_children(batch, self._reported, outcome.ending is not Ending.STOPPED)
+            self.on_output(self._scheduler.run_queue.now)
         self._send_batch()
 
 

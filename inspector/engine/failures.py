@@ -1,12 +1,12 @@
 """Findings for threads that crash, or that pass the end of their stack."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from inspector.analysis.stack.overflow import Crossing, Overflow, describe_chain, overflow_findings
 from inspector.engine.symbolizer import Symbolizer
 from inspector.ir.names import demangle
 from inspector.machine.base import Machine, SignalInfo
-from inspector.machine.guest import GuestThread
+from inspector.machine.guest import GuestThread, Host
 from inspector.machine.layout import Thread
 from inspector.machine.memory import LOWEST_ADDRESS, PAGE
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
@@ -27,6 +27,18 @@ def crash_finding(thread: GuestThread, cause: str, stack: Sequence[Location]) ->
         thread.clock,
         (Evidence(f"Thread {thread.id} was here", tuple(stack), thread.id, thread.clock),),
     )
+
+
+def child_hang(host: Host, threads: Iterable[GuestThread]) -> Finding:
+    """A forked child keeps no events, from which more could be told."""
+    waits = [
+        Evidence(f"Thread {thread.id} waits here", stack)
+        for thread in threads
+        if thread.return_address and (stack := host.call_stack(thread))[0].line
+    ]
+    places = tuple(dict.fromkeys(item.stack[0] for item in waits))
+    message = "Deadlock: no thread of a forked child can go on."
+    return Finding(FindingKind.DEADLOCK, Severity.ERROR, message, places, evidence=tuple(waits))
 
 
 def describe(info: SignalInfo) -> str:

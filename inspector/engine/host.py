@@ -40,7 +40,7 @@ class GuestHost:
         self._command = command
         self._enforce_stack_limits = enforce_stack_limits
         self.outcome: Outcome | None = None
-        self.at_breakpoint = False
+        self.at_breakpoint = self.is_one_of_several = False
 
         self.memory = machine.memory
         self.main_stack_size = initial_stack_size()
@@ -110,6 +110,12 @@ class GuestHost:
     def write(self, stream: int, text: str) -> None:
         with suppress(OSError):  # the program may have closed it
             os.write(stream, text.encode())
+
+    def has_relatives(self) -> bool:
+        with suppress(ChildProcessError):
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            return True
+        return self.is_one_of_several
 
     def set_errno(self, thread: GuestThread, number: int) -> None:
         self.memory.write(self._machine.field(thread.context, Thread.ERRNO_ADDRESS), number, 4)

@@ -18,15 +18,16 @@ CLOCK_READERS = (
     "getrusage",
     "ftime",
 )
-_PROCESS_CALLS = ("fork", "vfork", "daemon", "execl", "execle", "execlp", "execv", "execve", "execvp")
+PROCESS_CALLS = ("fork", "vfork", "daemon", "execl", "execle", "execlp", "execv", "execve", "execvp")
 _MICROSECOND = TICKS_PER_SECOND // 1_000_000
 _CLOCK_TICK = TICKS_PER_SECOND // 100
 _CHILDREN = -1
 
 
-def refusal(host: Host, name: str, reason: str = "the simulated runtime does not serve") -> Entry:
+def refusal(host: Host, name: str) -> Entry:
     def refuse(thread: GuestThread) -> None:
-        raise InputError(f"the program calls {name}, which {reason}", host.locate(thread.return_address))
+        message = f"the program calls {name}, which the simulated runtime does not serve"
+        raise InputError(message, host.locate(thread.return_address))
 
     return Entry("", refuse)
 
@@ -85,8 +86,7 @@ def libc_entries(host: Host) -> dict[str, Entry]:
         "clock_getcpuclockid": any_clock,
         "pthread_getcpuclockid": any_clock,
         "clock": Entry("", lambda thread: thread.clock // _MICROSECOND),
-        "thrd_create": refusal(host, "thrd_create"),
         "_exit": leave,
         "_Exit": leave,
         "quick_exit": leave,
-    } | {name: refusal(host, name, "would copy or replace the simulator itself") for name in _PROCESS_CALLS}
+    }

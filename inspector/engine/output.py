@@ -23,6 +23,8 @@ class Capture:
         self._first_bytes: list[mmap.mmap] = []
         self._files: list[int] = []
         self._time = 0
+        self._starts = dict.fromkeys(_STREAMS, 0)
+        self.is_shared = False  # other processes write too, so a rewind could lose something
         for stream in _STREAMS:
             with TemporaryFile() as file:
                 file.truncate(1)
@@ -35,11 +37,16 @@ class Capture:
         """Output keeps the order in which it was written, though a turn runs ahead of other threads."""
         parts = []
         for stream, file, first_byte in zip(_STREAMS, self._files, self._first_bytes, strict=True):
-            if size := os.lseek(file, 0, os.SEEK_CUR):
+            start = self._starts[stream]
+            if size := os.lseek(file, 0, os.SEEK_CUR) - start:
                 self._time = max(self._time, time)
                 if kept := min(size, max(0, OUTPUT_LIMIT - self.total_bytes)):
-                    parts.append(Output(self._time, stream, os.pread(file, kept, 0)))
+                    parts.append(Output(self._time, stream, os.pread(file, kept, start)))
                 self.total_bytes += size
-                os.lseek(file, 0, os.SEEK_SET)
+                self._starts[stream] = start + size if self.is_shared else os.lseek(file, 0, os.SEEK_SET)
                 first_byte[0] = 0
         return parts
+
+    def leave_to_parent(self) -> None:
+        """In a forked child."""
+        self.read = lambda time: []  # type: ignore[method-assign]

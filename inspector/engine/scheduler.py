@@ -137,6 +137,14 @@ class Scheduler(Struct):
     def end(self, thread: GuestThread) -> None:
         thread.routines, thread.depth = [], 0
 
+    def keep_only(self, thread: GuestThread) -> list[GuestThread]:
+        """In a forked child. Gives the threads that are gone."""
+        others = [other for other in self.living.values() if other is not thread]
+        for other in others:
+            self.run_queue.drop(other)
+        self.living = {thread.id: thread}
+        return others
+
     def run(self, entries: Mapping[str, Entry], output_marks: Sequence[int]) -> None:
         """Returns when the supervisor ends the run or no thread can go on."""
         machine = self._machine

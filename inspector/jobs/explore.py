@@ -51,7 +51,7 @@ _CONNECT_SECONDS = 10
 _READS_INPUT = re.compile(r"\b(?:stdin|\w*scanf|getchar\w*|read|_ZSt3cin|_ZNSt3__13cinE|_gfortran_st_read)\b")
 _CHANGES_FILES = re.compile(  # parts of names, so that it errs towards a copy
     r"open(?!mp|_?MP)|creat(?!e)|mk[a-z]*temp|mkdir|mkfifo|rmdir|remove|rename|link|truncate|system|spawn|syscall"
-    r"|fstream|filebuf|_gfortran_"
+    r"|exec|fstream|filebuf|_gfortran_"
 )
 
 

@@ -111,6 +111,10 @@ class Machine(ABC):
     def library_return_address(self, context: int, frame: Frame) -> int:
         """For a thread that is inside a library: where `frame` called it from, or 0."""
 
+    def enter_child(self, context: int) -> None:
+        """After a fork by that thread. Only the native machine serves one."""
+        raise NotImplementedError
+
     def load(self, program: Program) -> None:
         self.program = program
         self._load(program)

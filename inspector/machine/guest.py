@@ -224,6 +224,9 @@ class Host(Protocol):
     def write(self, stream: int, text: str) -> None:
         """Adds to the program's standard output (1) or standard error (2)."""
 
+    def has_relatives(self) -> bool:
+        """Whether the program is at work in other processes too, which may end a wait."""
+
     def set_errno(self, thread: GuestThread, number: int) -> None: ...
 
     def pause(self) -> None:

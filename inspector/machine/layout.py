@@ -6,7 +6,7 @@ Every field is 8 bytes.
 from enum import IntEnum
 
 # Why a thread came back to the engine. Numbers from 0 are entries of the runtime.
-PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED, MAY_BLOCK = -1, -2, -3, -4, -5, -6
+PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED, MAY_BLOCK, FORKED = -1, -2, -3, -4, -5, -6, -7
 
 CALL_ARGUMENTS = 2048
 ROW_CAPACITY = 1 << 15

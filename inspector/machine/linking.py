@@ -1,9 +1,9 @@
 """Joins the user's code, its probes, the stub and the runtime's entries into one program."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -48,6 +48,7 @@ _ON_DEMAND = {
         r"(WTF)?Annotate[A-Z]\w+|RunningOnValgrind|ValgrindSlowdown|ThreadSanitizerQuery"
         r"|__tsan_(mutex_\w+|external_\w+|\w+_fiber\w*|flush_memory|check_no_\w+|default_suppressions)"
     ),
+    "kmpc_atomics.c": re.compile(r"__kmpc_atomic_(?!start|end|float16|cmplx16|\w+_fp$)\w+"),
 }
 
 
@@ -62,6 +63,7 @@ class Target:
     link: Callable[[Sequence[Path], BuildOptions, Sequence[str], Progress], Path]
     stub_flags: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()
+    on_demand: Mapping[str, re.Pattern[str]] = field(default_factory=dict)  # as `_ON_DEMAND`
 
 
 @dataclass(frozen=True)
@@ -150,10 +152,12 @@ def link_program(
     ]
     compiled = [*_pool.map(with_probes, units, texts)]
     undefined = undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
-    for name, pattern in _ON_DEMAND.items():
+    own_flags: tuple[str, ...]
+    for name, pattern in {**_ON_DEMAND, **target.on_demand}.items():
         if wanted := {*filter(pattern.fullmatch, undefined | probed)}:
             source = resource_path("guest", name)
-            stub.append(_pool.submit(compile_guest, source, target.triple, _MACROS, progress))
+            own_flags = (*_MACROS, f"-DCHECKS={build.options.race_probes:d}")
+            stub.append(_pool.submit(compile_guest, source, target.triple, own_flags, progress))
             undefined -= wanted
     unserved = sorted(filter(_OPENMP_NAME.match, undefined))
     wrapped = [*additions.wrapped_symbols]

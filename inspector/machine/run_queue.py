@@ -119,6 +119,13 @@ class RunQueue(ThreadQueue):
         """Those that will go on without being woken."""
         return {*self, *map(struct_of, self.heap[1 : 1 + self.count])}
 
+    def drop(self, thread: Schedulable) -> None:
+        """Also from the queue of a lock."""
+        if thread.heap_index:
+            self._cancel(thread)
+        if thread.queue:
+            thread.queue.remove(thread)
+
     @compiled
     def wake(self, thread: Schedulable) -> None:
         if thread.heap_index:

@@ -57,6 +57,9 @@ class Detector:
         """Reports every race so far, as a paused run should."""
         self._journal.catch_up()
 
+    def enter_child(self) -> None:
+        self._journal.start_kernel()
+
     def finish(self) -> list[Gap]:
         self._journal.close()
         return [*passed_limits(self._host, self._journal.arena), *unlisted_calls(self._host)]

@@ -47,6 +47,11 @@ class Journal(Struct):
         self._probes = self.arena.probes[:-LOOKAHEAD].view("i8").reshape(BATCHES, -1)
         self.steps = self._first_steps = self.arena.steps.ctypes.data
         self._batches = self.arena.batches
+        self.start_kernel()
+
+    def start_kernel(self) -> None:
+        """Again in a forked child, which has no other thread. The kernel had caught up."""
+        self._core = -1
         filled, self._filled = map(set_aside, os.pipe())
         self._drained, drained = map(set_aside, os.pipe())
         self._answers = select.poll()

@@ -48,6 +48,12 @@ function __inspector_trap
 	popq %rsp
 	ret
 
+# A cancelled thread's call returns here and gives its true return address, from which the thread then unwinds.
+function __inspector_cancelled
+	pushq %rax
+	movq $-1, %rdi
+	jmp pthread_exit
+
 	.macro suspend
 	push_all rbp, rbx, r12, r13, r14, r15, rax
 	stmxcsr (%rsp)

@@ -118,6 +118,9 @@ REPLACEMENT void pthread_exit(void *result) {
   __builtin_unreachable();
 }
 
+EXPORTED void __inspector_exit_thread(void *result) { pthread_exit(result); }
+REPLACEMENT void thrd_exit(int result) { pthread_exit((void *)(long)result); }
+
 /* A cleanup would bring the unwinder into every program. A personality routine needs none of it. */
 __attribute__((used)) static _Unwind_Reason_Code give_up_once(int version, _Unwind_Action actions) {
   if (actions & _UA_CLEANUP_PHASE)

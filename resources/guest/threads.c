@@ -26,6 +26,8 @@ void __inspector_abandon(word address) {
   __inspector_yield(SIGNALLED, address);
 }
 
+static word run_calls(struct thread *thread, word stack_pointer);
+
 /* The thread has used up its turn. The engine compares its registers from turn to turn, to notice a spin. */
 void __inspector_preempted(word address, word unused, word registers, word size) {
   control.thread->arguments[0] = registers;
@@ -33,6 +35,8 @@ void __inspector_preempted(word address, word unused, word registers, word size)
   control.thread->arguments[2] = control.thread->calls_served;
   __inspector_reach_trap(__inspector_guest_sp, 0);
   __inspector_yield(PREEMPTED, address);
+  if (control.thread->function) /* an asynchronous cancel, which never returns */
+    run_calls(control.thread, __inspector_guest_sp);
 }
 
 /* Runs the guest functions that the engine asks for, until it gives a result instead. */

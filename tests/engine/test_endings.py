@@ -56,10 +56,9 @@ def test_a_worker_may_end_the_program(how, status, printed, target):
     assert (trace.text_of(1), trace.findings) == (f"before\n{printed}", [])
 
 
-@pytest.mark.parametrize(("how", "name"), [("unserved", "__kmpc_not_invented_yet"), ("fork", "fork")])
-def test_a_call_that_is_not_served_is_refused_by_name(how, name):
-    with pytest.raises(InputError, match=rf"endings.c:\d+.*calls {name},"):
-        simulate("endings.c", how, optimisation=0)
+def test_a_call_that_is_not_served_is_refused_by_name():
+    with pytest.raises(InputError, match=r"endings.c:\d+.*calls __kmpc_not_invented_yet,"):
+        simulate("endings.c", "unserved", optimisation=0)
 
 
 @pytest.mark.parametrize("target", TARGETS)

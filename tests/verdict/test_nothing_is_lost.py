@@ -87,9 +87,9 @@ def test_so_does_one_on_dask_whose_own_team_size_is_not_taken(tmp_path, monkeypa
 
 
 def test_a_race_outlives_a_call_that_is_refused():
-    status, report = as_json("check", TROUBLES, "--", "race", "fork")
+    status, report = as_json("check", TROUBLES, "--", "race", "unserved")
     assert (status, kinds(report)) == (1, ["data-race"])
-    assert any("calls fork" in gap["message"] for gap in report["coverage"])
+    assert any("calls __kmpc_not_invented_yet" in gap["message"] for gap in report["coverage"])
 
 
 @pytest.mark.parametrize(("full", "other"), [("-o", "--sarif"), ("--sarif", "-o")])

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import re
 import signal
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,6 +40,9 @@ class NativeMemory(Memory):
     def __init__(self) -> None:
         super().__init__(memoryview((ctypes.c_char * _ADDRESS_SPACE).from_address(0)).cast("B"), "<", 0)
         self._mappings: list[mmap.mmap] = []
+        self.open_own()
+
+    def open_own(self) -> None:
         self._own_memory = set_aside(os.open("/proc/self/mem", os.O_RDONLY))
 
     def reserve(self, size: int) -> int:
@@ -62,6 +66,7 @@ class NativeMachine(Machine):
         ("native.c", "native_switch.s", "futex.c", "descriptors.c", "system_calls.c"),
         "movl ${number}, %r11d\njmp __inspector_trap",
         link_shared,
+        on_demand={"processes.c": re.compile(r"v?fork|daemon|f?exec[lv]p?e?|popen|posix_spawnp?")},
         stub_flags=("-mgeneral-regs-only",),  # probes save no vector register
     )
     quantum = 1_000_000
@@ -70,6 +75,8 @@ class NativeMachine(Machine):
     stack_arguments_at = 8
     general_registers = slice(-120, None)
     callee_saved = (slice(-48, None),)
+    memory: NativeMemory
+    _without_lender = 0
 
     def __init__(self) -> None:
         super().__init__()
@@ -94,7 +101,12 @@ class NativeMachine(Machine):
             raise InputError(f"the system refused one more thread ({os.strerror(error)})")
 
     def _release(self, context: int) -> None:
-        self._guest["__inspector_release"](ctypes.c_void_p(context))
+        if context != self._without_lender:
+            self._guest["__inspector_release"](ctypes.c_void_p(context))
+
+    def enter_child(self, context: int) -> None:
+        self._without_lender = context
+        self.memory.open_own()
 
     def _guard(self, address: int, size: int) -> None:
         _protect(address, size)

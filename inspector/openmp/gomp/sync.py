@@ -75,7 +75,7 @@ def named_critical_end(thread: Thread, name: int) -> None:
     mutexes.release(thread, mutexes.lock_at(thread, name), Mutex.CRITICAL)
 
 
-@serve("GOMP_atomic_start")
+@serve("GOMP_atomic_start __kmpc_atomic_start")
 @compiled
 def atomic_start(thread: Thread) -> None:
     if thread.ordering:
@@ -83,7 +83,7 @@ def atomic_start(thread: Thread) -> None:
     mutexes.acquire(thread, thread.process.atomic or _atomic_lock(thread.process), Mutex.ATOMIC)
 
 
-@serve("GOMP_atomic_end")
+@serve("GOMP_atomic_end __kmpc_atomic_end")
 @compiled
 def atomic_end(thread: Thread) -> None:
     if thread.ordering:

@@ -41,7 +41,7 @@ class ReaderWriterLock:
         return True
 
 
-ENTRIES.constant("pthread_mutexattr_destroy pthread_mutexattr_setpshared pthread_mutexattr_setprotocol")
+ENTRIES.constant("pthread_mutexattr_destroy pthread_mutexattr_setprotocol")
 ENTRIES.constant("pthread_rwlockattr_init pthread_rwlockattr_destroy pthread_rwlockattr_setkind_np")
 serve("pthread_mutex_destroy pthread_spin_init pthread_spin_destroy", "p")(mutexes.destroy)
 serve("pthread_rwlock_init pthread_rwlock_destroy", "p")(objects.destroy)
@@ -58,9 +58,11 @@ def set_type(thread: Thread, attributes: int, mutex_type: int = _NORMAL) -> None
 
 @serve("pthread_mutex_init", "pp")
 def init_mutex(thread: Thread, address: int, attributes: int) -> None:
-    process = thread.process
-    mutex_type = process.memory.read(attributes, 4) if attributes else _NORMAL
-    process.memory.write(address + _TYPE_AT, mutex_type, 4)
+    init_as(thread, address, thread.memory.read(attributes, 4) if attributes else _NORMAL)
+
+
+def init_as(thread: Thread, address: int, mutex_type: int) -> None:
+    thread.memory.write(address + _TYPE_AT, mutex_type, 4)
     mutexes.destroy(thread, address)
 
 

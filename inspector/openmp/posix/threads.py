@@ -1,10 +1,14 @@
 """POSIX threads: their attributes, their life, and their own data."""
 
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from errno import EDEADLK, EINVAL, ESRCH
+from functools import partial
 from typing import NamedTuple
 
-from inspector.machine.guest import BLOCK, PENDING, Call, Routine
+from inspector.machine.guest import BLOCK, PENDING, Call, Request, Routine
+from inspector.machine.layout import PREEMPTED
+from inspector.model.errors import InputError
 from inspector.openmp.core import accesses, regions, thread_data
 from inspector.openmp.core.mutexes import release
 from inspector.openmp.core.state import Lock, Process, Thread
@@ -18,6 +22,7 @@ serve = ENTRIES.serve
 
 _SMALLEST_STACK = 16384
 _DETACHED = 1
+_CANCELED = 2**64 - 1
 _ALL_FRAMES = 2**64 - 1
 _ATTRIBUTES = "QQQ"  # our layout of `pthread_attr_t`: stack size, detach state, lowest address of the stack
 
@@ -41,6 +46,14 @@ class Pthread:
     cleanups: list[Cleanup] = field(default_factory=list)
     initialising: list[tuple[Lock, int]] = field(default_factory=list)  # with `pthread_once`'s callers
     joiner: Thread | None = None
+    is_cancelled: bool = False
+    defies_cancel: bool = False
+    is_asynchronous: bool = False
+    is_at_cancellation_point: bool = False
+
+    @property
+    def must_end(self) -> bool:
+        return self.is_cancelled and not self.defies_cancel
 
 
 class Threads:
@@ -59,8 +72,7 @@ def pthread_of(thread: Thread) -> Pthread:
 ENTRIES.constant("pthread_attr_destroy pthread_attr_setguardsize pthread_attr_setscope")
 ENTRIES.constant("pthread_attr_setschedpolicy pthread_attr_setschedparam pthread_attr_setinheritsched")
 ENTRIES.constant("pthread_attr_setaffinity_np pthread_setaffinity_np pthread_setname_np")
-ENTRIES.constant("pthread_setschedparam pthread_setconcurrency pthread_setcancelstate pthread_setcanceltype")
-ENTRIES.constant("pthread_testcancel")
+ENTRIES.constant("pthread_setschedparam pthread_setconcurrency")
 serve("pthread_equal", "pp")(lambda thread, first, second: first == second)
 
 
@@ -134,7 +146,7 @@ def create(thread: Thread, handle: int, attributes: int, function: int, argument
 def finish(thread: Thread, result: int) -> Routine:
     """The last thread to finish ends the program."""
     process, pthread = thread.process, pthread_of(thread)
-    threads = process.part(Threads)
+    threads, pthread.defies_cancel = process.part(Threads), True
     yield from thread_data.destroy(thread)
     if not (process.needs_libomp or thread.member.region.depth):  # libomp keeps them for other teams
         yield from thread_data.end_workers(thread)
@@ -145,7 +157,7 @@ def finish(thread: Thread, result: int) -> Routine:
     regions.end_root(thread)
     if thread.ordering:
         thread.ordering.thread_end(thread)
-    if pthread.joiner:
+    if pthread.joiner and not pthread.joiner.queue:  # a cancel may have woken it
         pthread.joiner.wake()
     process.host.end_thread(thread)
     yield PENDING
@@ -155,7 +167,67 @@ def finish(thread: Thread, result: int) -> Routine:
 @serve("__inspector_begin_thread_exit", "p")
 def begin_exit(thread: Thread, result: int) -> None:
     """`pthread_exit` is in startup.c, since only the guest can unwind its frames."""
-    pthread_of(thread).result = result
+    pthread = pthread_of(thread)
+    pthread.result, pthread.defies_cancel = result, True
+
+
+@serve("pthread_cancel", "p")
+def cancel(thread: Thread, handle: int) -> int:
+    host, pthread = thread.process.host, thread.process.part(Threads).pthreads.get(handle)
+    if not host.address_of("__inspector_cancelled"):
+        raise InputError(
+            "the program calls pthread_cancel, which s390x does not serve", host.locate(thread.return_address)
+        )
+    if pthread is None:
+        return ESRCH
+    target, was_cancelled, pthread.is_cancelled = pthread.thread, pthread.is_cancelled, True
+    if target is thread:
+        return pthread.is_asynchronous and obey_cancel(thread)
+    if pthread.must_end and not (was_cancelled or pthread.ended):
+        if pthread.is_at_cancellation_point:
+            if not target.queue:  # or it has been woken already
+                target.wake()
+        elif pthread.is_asynchronous and not target.is_waiting and target.trap == PREEMPTED:
+            target.begin(_exit_at_once(target))
+    return 0
+
+
+def _exit_at_once(thread: Thread) -> Routine:
+    return (yield thread.process.host.stub_call("__inspector_exit_thread", _CANCELED))
+
+
+def _set_cancel_mode(field: str, thread: Thread, value: int, old: int) -> int:
+    if value not in (0, 1):
+        return EINVAL
+    pthread = pthread_of(thread)
+    if old:
+        thread.memory.write(old, getattr(pthread, field), 4)
+    setattr(pthread, field, bool(value))
+    return pthread.is_asynchronous and obey_cancel(thread)
+
+
+serve("pthread_setcancelstate", "ip")(partial(_set_cancel_mode, "defies_cancel"))
+serve("pthread_setcanceltype", "ip")(partial(_set_cancel_mode, "is_asynchronous"))
+
+
+@serve("pthread_testcancel")
+def obey_cancel(thread: Thread) -> int:
+    """0, unless the thread must end. Then its call must give this, and returns into `pthread_exit`."""
+    pthread = pthread_of(thread)
+    if not pthread.must_end:
+        return 0
+    pthread.defies_cancel, caller = True, thread.memory.word(thread.stack_pointer())
+    thread.memory.write(thread.stack_pointer(), thread.process.host.address_of("__inspector_cancelled") or 0)
+    return caller
+
+
+def cancellable(thread: Thread, wait: Request) -> Generator[Request, int, None]:
+    """A wait that `pthread_cancel` cuts short."""
+    pthread = pthread_of(thread)
+    if not pthread.must_end:
+        pthread.is_at_cancellation_point = True
+        yield wait
+        pthread.is_at_cancellation_point = False
 
 
 @serve("__inspector_leave_frames", "p")
@@ -196,7 +268,7 @@ def pop_cleanup(thread: Thread, buffer: int, executes: int = 0) -> Routine:
 
 
 @serve("pthread_join", "pp")
-def join(thread: Thread, handle: int, result: int) -> Routine:
+def join(thread: Thread, handle: int, result: int, result_bytes: int = 8) -> Routine:
     pthreads, site = thread.process.part(Threads).pthreads, thread.site()
     pthread = pthreads.get(handle)
     if pthread is None or pthread.thread is thread or pthread.detached or pthread.joiner:
@@ -204,14 +276,17 @@ def join(thread: Thread, handle: int, result: int) -> Routine:
     thread.log(Kind.WAIT_BEGIN, Sync.PTHREAD_JOIN, pthread.thread.id, 0, site, State.BLOCKED)
     if not pthread.ended:
         pthread.joiner = thread
-        yield BLOCK
+        yield from cancellable(thread, BLOCK)
     thread.log(Kind.WAIT_END, Sync.PTHREAD_JOIN, pthread.thread.id, 0, site)
+    if not pthread.ended:
+        pthread.joiner = None
+        return obey_cancel(thread)
     if thread.ordering and pthread.handle is not None:
         thread.ordering.thread_join(thread, pthread.handle)
     if result:
-        thread.memory.write(result, pthread.result)
+        thread.memory.write(result, pthread.result % 256**result_bytes, result_bytes)
     del pthreads[handle]
-    yield from accesses.record(thread, accesses.write(result, 8))
+    yield from accesses.record(thread, accesses.write(result, result_bytes))
     return 0
 
 

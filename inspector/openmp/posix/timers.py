@@ -5,6 +5,8 @@ sleeps until it is due and then runs the signal's handler. It is no logical thre
 """
 
 import errno
+import signal as signals
+import time
 from collections.abc import Generator
 from functools import partial
 from signal import SIGALRM, SIGPROF, SIGVTALRM
@@ -13,6 +15,7 @@ from inspector.machine.guest import BLOCK, TICKS_PER_SECOND, Call, Delay, Reques
 from inspector.machine.run_queue import LATEST
 from inspector.openmp.core import regions
 from inspector.openmp.core.state import Process, Thread
+from inspector.openmp.posix.threads import cancellable, obey_cancel
 from inspector.openmp.stack_sizes import pthread_stack_size
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, State, Sync, ThreadType
@@ -30,7 +33,7 @@ _NOTIFY_NONE, _NOTIFY_THREAD = 1, 2
 
 class Timer:
     def __init__(self, expire: Call | None, is_signal: bool = True) -> None:
-        self._expire, self._is_signal = expire, is_signal
+        self.expire, self.is_signal = expire, is_signal
         self._thread: Thread | None = None
         self._is_waiting = False
         self.due = self.interval = 0
@@ -56,7 +59,7 @@ class Timer:
             self._is_waiting = False
             if 0 < self.due <= thread.clock:
                 self.due = self.interval and thread.clock + self.interval
-                if self._expire and (yield self._expire) and self._is_signal and timers.sleeper:
+                if self.expire and (yield self.expire) and self.is_signal and timers.sleeper:
                     timers.sleeper.wake()
         self._thread = None
         regions.end_root(thread)
@@ -69,6 +72,10 @@ class Timers:
         self.all = [Timer(self.signalling(signal)) for signal in _SIGNALS_OF_INTERVAL_TIMERS]
         self.sleeper: Thread | None = None  # Linux interrupts the initial thread
 
+    def disarm(self) -> None:
+        """In a forked child, where their threads are gone."""
+        self.all, self.sleeper = [Timer(timer.expire, timer.is_signal) for timer in self.all], None
+
     def signalling(self, signal: int, value: int = 0) -> Call:
         return Call(self._handle, (signal, value))
 
@@ -78,9 +85,13 @@ def _sleep(thread: Thread, ticks: int | None) -> Generator[Request, int, int]:
     timers, end = thread.process.part(Timers), thread.clock + (ticks or 0)
     if thread.id == 0:
         timers.sleeper = thread
-    yield BLOCK if ticks is None else Delay(ticks)
+    start, began = thread.clock, time.monotonic()
+    yield from cancellable(thread, BLOCK if ticks is None else Delay(ticks))
     if thread.id == 0:
         timers.sleeper = None
+    if thread.process.host.has_relatives():  # other processes go by the real clock
+        slept = min(thread.clock - start, ticks or LATEST) / TICKS_PER_SECOND
+        time.sleep(max(began + slept - time.monotonic(), 0))
     return max(min(end, LATEST) - thread.clock, 0)
 
 
@@ -97,23 +108,25 @@ def sleep_on_clock(thread: Thread, clock: int, flags: int, request: int, remaind
     left = yield from _sleep(thread, seconds * TICKS_PER_SECOND + nanoseconds - start)
     if left and remainder and not start:
         thread.memory.store(thread.memory.layout("qq"), remainder, *divmod(left, TICKS_PER_SECOND))
-    return errno.EINTR if left else 0
+    return obey_cancel(thread) or (errno.EINTR if left else 0)
 
 
 @serve("nanosleep thrd_sleep", "pp")
 def nanosleep(thread: Thread, request: int, remainder: int) -> Routine:
-    return _failure(thread, int((yield from sleep_on_clock(thread, 0, 0, request, remainder)) or 0))
+    result = int((yield from sleep_on_clock(thread, 0, 0, request, remainder)) or 0)
+    return _failure(thread, result) if result == errno.EINTR else result
 
 
 @serve("usleep", "u")
 def usleep(thread: Thread, microseconds: int) -> Routine:
     left = yield from _sleep(thread, microseconds * _MICROSECOND)
-    return _failure(thread, errno.EINTR if left else 0)
+    return obey_cancel(thread) or _failure(thread, errno.EINTR if left else 0)
 
 
 @serve("sleep", "u")
 def sleep(thread: Thread, seconds: int) -> Routine:
-    return (yield from _sleep(thread, seconds * TICKS_PER_SECOND)) // TICKS_PER_SECOND
+    left = yield from _sleep(thread, seconds * TICKS_PER_SECOND)
+    return obey_cancel(thread) or left // TICKS_PER_SECOND
 
 
 @serve("sched_yield")
@@ -126,9 +139,12 @@ def yield_processor(thread: Thread) -> Routine:
 def await_signal(thread: Thread) -> Routine:
     site = thread.site()
     thread.log(Kind.WAIT_BEGIN, Sync.SIGNAL, 0, 0, site, State.BLOCKED)
-    yield from _sleep(thread, None)
+    if thread.process.host.has_relatives() and not thread.run_queue.threads():
+        signals.pause()  # only another process can end this wait
+    else:
+        yield from _sleep(thread, None)
     thread.log(Kind.WAIT_END, Sync.SIGNAL, 0, 0, site)
-    return _failure(thread, errno.EINTR)
+    return obey_cancel(thread) or _failure(thread, errno.EINTR)
 
 
 @serve("alarm", "u")

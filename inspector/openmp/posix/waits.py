@@ -11,7 +11,8 @@ from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.posix import objects
 from inspector.openmp.posix.mutexes import mutex_at
 from inspector.openmp.posix.objects import new_object, object_at, ticks_until
-from inspector.openmp.posix.threads import abort_once, pthread_of
+from inspector.openmp.posix.processes import share
+from inspector.openmp.posix.threads import abort_once, cancellable, obey_cancel, pthread_of
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, Mutex, State, Sync
 
@@ -35,8 +36,8 @@ class Queue:
         site = thread.site()
         thread.log(Kind.WAIT_BEGIN, Sync.PTHREAD_CONDITION, self.id, 0, site, State.BLOCKED)
         self.waiters.append(thread)
-        yield Delay(ticks_until(thread, deadline)) if deadline else BLOCK
-        late = bool(deadline) and thread in self.waiters
+        yield from cancellable(thread, Delay(ticks_until(thread, deadline)) if deadline else BLOCK)
+        late = bool(deadline or pthread_of(thread).must_end) and thread in self.waiters
         if late:
             self.waiters.remove(thread)
         thread.log(Kind.WAIT_END, Sync.PTHREAD_CONDITION, self.id, 0, site)
@@ -44,11 +45,12 @@ class Queue:
 
     def wake(self, most: int) -> None:
         for _ in range(min(most, len(self.waiters))):
-            self.waiters.popleft().wake()
+            if not (thread := self.waiters.popleft()).queue:  # a cancel may have woken it
+                thread.wake()
 
 
 ENTRIES.constant("pthread_condattr_init pthread_condattr_destroy pthread_condattr_setclock")
-ENTRIES.constant("pthread_condattr_setpshared pthread_barrierattr_init pthread_barrierattr_destroy")
+ENTRIES.constant("pthread_barrierattr_init pthread_barrierattr_destroy")
 serve("pthread_cond_init pthread_cond_destroy pthread_barrier_destroy sem_destroy", "p")(objects.destroy)
 serve("pthread_cond_signal", "p")(lambda thread, address: object_at(thread, address, Queue).wake(1))
 
@@ -70,12 +72,13 @@ def await_condition(thread: Thread, address: int, mutex_address: int, *clock_and
     mutexes.acquire(thread, mutex, Mutex.PTHREAD)
     yield PENDING
     mutex.depth = depth
-    return 0 if signalled else ETIMEDOUT
+    return 0 if signalled else obey_cancel(thread) or ETIMEDOUT
 
 
 @serve("sem_init", "piu")
 def init_semaphore(thread: Thread, address: int, shared: int, value: int) -> None:
     new_object(thread, address, Queue).count = value
+    share(thread, address, shared)
 
 
 @serve("sem_wait", "p")
@@ -83,11 +86,13 @@ def init_semaphore(thread: Thread, address: int, shared: int, value: int) -> Non
 @serve("sem_clockwait", "pip")
 def await_semaphore(thread: Thread, address: int, *clock_and_deadline: int) -> Routine:
     semaphore = object_at(thread, address, Queue)
+    if leaving := obey_cancel(thread):
+        return leaving
     if semaphore.count:
         semaphore.count -= 1
     elif not (yield from semaphore.wait(thread, (0, *clock_and_deadline)[-1])):
         thread.process.host.set_errno(thread, ETIMEDOUT)
-        return -1
+        return obey_cancel(thread) or -1
     if thread.ordering:
         thread.ordering.acquire(thread, semaphore.sync)
     return 0

@@ -30,7 +30,6 @@ __attribute__((noinline)) static void end(const char *how) {
   WHEN("exit") exit(3);
   WHEN("_exit") _exit(4);
   WHEN("unserved") __kmpc_not_invented_yet(); // unserved
-  WHEN("fork") fork();
   WHEN("loop") for (;;) laps++;
   WHEN("read") result = getchar();
   result++;

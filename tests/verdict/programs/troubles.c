@@ -40,7 +40,8 @@ int main(int count, char **arguments) {
     if (IS("fail")) return 1;
     if (IS("say")) puts("started");
     if (IS("block")) poll(0, 0, -1);
-    if (IS("fork")) fork();
+    void __kmpc_not_invented_yet(void);
+    if (IS("unserved")) __kmpc_not_invented_yet();
     if (IS("regions")) regions(atol(arguments[++index]));
     if (IS("overrun")) overrun(atol(arguments[++index]));
     if (IS("close"))

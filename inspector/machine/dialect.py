@@ -16,10 +16,12 @@ class Instruction(NamedTuple):
 @dataclass
 class Function:
     name: str
-    first_line: int
     entry_line: int  # probes for its entry go after this line
     instructions: list[Instruction] = field(default_factory=list)
     inline_blocks: list[list[Instruction]] = field(default_factory=list)  # their lines, directives too
+    jumps: dict[int, str] = field(default_factory=dict)  # each `jump_target`, by the instruction's index
+    calls: dict[int, str] = field(default_factory=dict)  # and each `callee`
+    locations: dict[int, str] = field(default_factory=dict)  # the operands of the last `.loc` before it
     labels: dict[str, tuple[int, int]] = field(default_factory=dict)  # line, and next instruction's index
 
 

@@ -14,14 +14,14 @@ from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.elf.imports import Imports, imports_of
 from inspector.machine import layout, probe_codes
 from inspector.machine.dialect import Dialect
-from inspector.machine.probes import add_probes, defined_functions
+from inspector.machine.probed_units import ProbedUnit
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
+from inspector.processes.parallel import quick_switches, usable_cores
 from inspector.resource_files import resource_path
-from inspector.toolchain import cache
 from inspector.toolchain.backend import assemble
 from inspector.toolchain.frontend import compile_guest
 from inspector.toolchain.libraries import is_system_library, user_libraries
@@ -36,7 +36,7 @@ _MACROS = tuple(
     if name.isupper() and isinstance(value, int)
 )
 # Never shut down: a guest thread would inherit an ended thread's malloc arena, with its stale contents.
-_pool = ThreadPoolExecutor()
+_pool = ThreadPoolExecutor(usable_cores())
 _SERVED_BY_STUB = ("__kmpc_global_thread_num",)
 _OPENMP_NAME = re.compile(r"(__kmpc?|kmpc?|GOMP|GOACC|omp[tx]?|__tgt|llvm_omp)_")
 _NOT_A_LIBRARY = re.compile(
@@ -117,31 +117,17 @@ def link_program(
 ) -> Program:
     """Every OpenMP name that the program uses becomes an entry, so that an unserved one can be refused."""
     served = sorted(served)
-    units = [unit for unit in build.units if unit.assembly is not None]
-    texts = [unit.assembly or "" for unit in units]
+    units = [
+        ProbedUnit(unit, target.triple, target.dialect) for unit in build.units if unit.assembly is not None
+    ]
+    texts = [unit.assembly for unit in build.units if unit.assembly is not None]
     binaries = [_linkable(Path(unit.path)) for unit in build.units if unit.language is Language.BINARY]
-    probed = {name for text in texts for name in defined_functions(text)}.union(served)
+    probed = {name for unit in units for name in unit.functions}.union(served)
 
     def is_library(name: str) -> bool:
         return name not in probed and not _NOT_A_LIBRARY.match(name)
 
     to_object = partial(assemble, triple=target.triple, progress=progress)
-
-    version = [cache.file_stamp(file) for file in sorted(Path(__file__).parent.rglob("*.py"))]
-    setting = cache.digest(version, target.triple, sorted(probed), build.directives)
-
-    def with_probes(unit: Unit, text: str) -> Path:
-        def produce(output: Path) -> None:
-            edited = add_probes(text, target.dialect, is_library, build.directives)
-            output.write_bytes(edited.encode(errors="surrogateescape"))
-
-        try:
-            entry = cache.cached((text, setting), ".probed", produce)
-            return to_object(entry.read_bytes().decode(errors="surrogateescape"))
-        except InputError:
-            if unit.language is Language.ASSEMBLY:
-                to_object(text, path=unit.path)  # a mistake of the user's is reported at its line
-            raise
 
     names = (*_STUB_SOURCES, *target.sources, *additions.sources)
     stub = [
@@ -150,7 +136,12 @@ def link_program(
         )
         for name in names
     ]
-    compiled = [*_pool.map(with_probes, units, texts)]
+    with quick_switches():
+        largest_first = sorted(units, key=lambda unit: -unit.size)
+        begun = {
+            unit: _pool.submit(unit.object, is_library, build.directives, progress) for unit in largest_first
+        }
+        compiled = [begun[unit].result() for unit in units]
     undefined = undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
     own_flags: tuple[str, ...]
     for name, pattern in {**_ON_DEMAND, **target.on_demand}.items():

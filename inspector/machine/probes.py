@@ -7,6 +7,7 @@ code is served like Clang's. Probes run on a stack of their own and leave every 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
+from functools import cache
 from itertools import count
 
 from inspector.machine.dialect import INLINE_ASSEMBLY, Dialect, Function, Instruction, out_of_line
@@ -17,7 +18,7 @@ PROBE_SECTION = "inspector_probes"
 _DEAREST_STEP = 64  # ticks; most of a long body is branches that one pass does not take
 _LARGEST_FRAME = 2**31 - 1
 _NAME = r'(?:"[^"]+"|[^\s:,"#]+)'
-_FUNCTION_TYPE = re.compile(rf"^\s*\.type\s+({_NAME})\s*,\s*[@%]function", re.MULTILINE)
+_FUNCTION_TYPE = re.compile(rf"\.type\s+({_NAME})\s*,\s*[@%]function")
 _LABEL = re.compile(rf"\s*({_NAME}):\s*(#.*)?$")
 _COLD_PART = re.compile(r"\.cold(\.\d+)?$")
 _COUNTS_BYTES = re.compile(r"\.\s*[+-]|^\.(?!L|loc|cfi|p2align|machine)|rcxz|loop")
@@ -25,7 +26,12 @@ _COUNTS_BYTES = re.compile(r"\.\s*[+-]|^\.(?!L|loc|cfi|p2align|machine)|rcxz|loo
 
 def defined_functions(assembly: str) -> KeysView[str]:
     """In the order of their definitions."""
-    return dict.fromkeys(_FUNCTION_TYPE.findall(assembly)).keys()
+    found = _FUNCTION_TYPE.finditer(assembly)  # several times as fast as a search from each line's start
+    return dict.fromkeys(each[1] for each in found if not _before(assembly, each.start()).strip()).keys()
+
+
+def _before(text: str, position: int) -> str:
+    return text[text.rfind("\n", 0, position) + 1 : position]
 
 
 def add_probes(
@@ -36,8 +42,8 @@ def add_probes(
         return assembly
     lines = assembly.split("\n")
     prober, reach = _Prober(dialect, is_library), ReachMarks(directives, assembly, dialect)
-    for function in _functions(lines, defined_functions(assembly)):
-        prober.probe(function, reach.marks(function, lines))
+    for function in _functions(lines, defined_functions(assembly), dialect):
+        prober.probe(function, reach.marks(function))
     for line, text in prober.replaced.items():
         lines[line] = text
     for line in prober.before.keys() | prober.after.keys():
@@ -46,7 +52,13 @@ def add_probes(
     return "\n".join([*lines, f'.section {PROBE_SECTION},"aw",@progbits', records, ""])
 
 
-def _functions(lines: list[str], names: KeysView[str]) -> Iterator[Function]:
+def _functions(lines: list[str], names: KeysView[str], dialect: Dialect) -> Iterator[Function]:
+    @cache  # most lines recur
+    def read(line: str) -> tuple[str, str, str | None, str | None]:
+        word, *rest = line.split(None, 1) or ["#"]
+        instruction = Instruction(0, word, rest[0].partition("#")[0].strip() if rest else "")
+        return word, instruction.operands, dialect.jump_target(instruction), dialect.callee(instruction)
+
     function = None
     in_inline_assembly = False
     for number, line in enumerate(lines):
@@ -54,22 +66,28 @@ def _functions(lines: list[str], names: KeysView[str]) -> Iterator[Function]:
             if label[1] in names and not _COLD_PART.search(label[1]) and not in_inline_assembly:
                 if function:
                     yield function
-                function = Function(label[1], number, number)
+                function = Function(label[1], number)
             elif function and not in_inline_assembly:
                 function.labels[label[1]] = (number, len(function.instructions))
-        elif function and (words := line.split(None, 1)):
-            word = words[0]
-            if word in (INLINE_ASSEMBLY, "#NO_APP"):
+        elif function:
+            word, operands, target, callee = read(line)
+            if word == ".loc":
+                function.locations[len(function.instructions)] = operands
+            if word[0] == "#":
                 # It may hold anything, so it counts as one opaque instruction.
-                if in_inline_assembly := word == INLINE_ASSEMBLY:
+                if word == INLINE_ASSEMBLY:
                     function.instructions.append(Instruction(number, word, ""))
                     function.inline_blocks.append([])
-            elif word[0] == "#":
-                continue
-            elif in_inline_assembly or word[0] != ".":
-                operands = words[1].partition("#")[0].strip() if words[1:] else ""
-                holder = function.inline_blocks[-1] if in_inline_assembly else function.instructions
-                holder.append(Instruction(number, word, operands))
+                if word in (INLINE_ASSEMBLY, "#NO_APP"):
+                    in_inline_assembly = word == INLINE_ASSEMBLY
+            elif in_inline_assembly:
+                function.inline_blocks[-1].append(Instruction(number, word, operands))
+            elif word[0] != ".":
+                if target:
+                    function.jumps[len(function.instructions)] = target
+                elif callee:
+                    function.calls[len(function.instructions)] = callee
+                function.instructions.append(Instruction(number, word, operands))
             elif word == ".cfi_startproc" and not function.instructions:
                 function.entry_line = number
             elif word == ".size":
@@ -113,9 +131,9 @@ class _Prober:
         for index, instruction in enumerate(function.instructions):
             if dialect.is_return(instruction):
                 self.before[instruction.line].append(dialect.leave(next(self._tags)))
-            elif dialect.jump_target(instruction) == "*":
+            elif function.jumps.get(index) == "*":
                 self.before[instruction.line].append(dialect.tick(next(self._tags), 1, function, index))
-            elif callee := dialect.callee(instruction):
+            elif callee := function.calls.get(index):
                 if callee != "*" and self._is_library(callee):
                     self._probe_library_call(instruction, callee)
             elif dialect.may_grow(instruction) and index >= prologue_end:
@@ -123,8 +141,9 @@ class _Prober:
         for block in function.inline_blocks:
             self._probe_inline_jumps(block, function)
         probes = len(self.before) + len(self.after) - earlier_probes
-        for instruction in function.instructions:
-            if dialect.jump_target(instruction) in function.labels and (
+        for index, target in function.jumps.items():
+            instruction = function.instructions[index]
+            if target in function.labels and (
                 longer := dialect.lengthen_jump(next(self._tags), instruction, probes, function)
             ):
                 self.replaced[instruction.line] = longer
@@ -141,8 +160,8 @@ class _Prober:
     def _loops(self, function: Function) -> dict[int, int]:
         """For each instruction that is jumped back to, the nearest jump that does so."""
         loops: dict[int, int] = {}
-        for index, instruction in enumerate(function.instructions):
-            label = function.labels.get(self._dialect.jump_target(instruction) or "")
+        for index, target in function.jumps.items():
+            label = function.labels.get(target)
             if label and function.entry_line < label[0] and label[1] <= index:
                 loops.setdefault(label[1], index)
         return loops
@@ -153,7 +172,7 @@ class _Prober:
         instructions = function.instructions[:first_loop]
         for index, instruction in enumerate(instructions):
             growth = dialect.fixed_growth(instruction)
-            leaves = dialect.jump_target(instruction) or dialect.callee(instruction)
+            leaves = index in function.jumps or index in function.calls
             if leaves or dialect.is_return(instruction) or (dialect.may_grow(instruction) and not growth):
                 return size, index
             size += growth

@@ -13,9 +13,9 @@ from pathlib import Path, PurePath
 
 from inspector.machine.dialect import Dialect, Function
 from inspector.model.directive import Directive, Lines
+from inspector.toolchain.cache import digest
 from inspector.toolchain.sources import numbered_files
 
-_LOCATION = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)")
 # Clang asks once at the function's entry, on the line of its first construct.
 _ASKED_EARLY = "__kmpc_global_thread_num"
 # GCC gives most of these calls no line of their own, and the last is part of a fixed sequence.
@@ -26,7 +26,7 @@ _GCCS_START = re.compile(r"GOMP_(single|loop)\w*_start")
 _GCCS_BOUND = re.compile(r"GOMP_(?:barrier|single|loop\w*_(?:start|end))")
 _STARTED_BY = {"single": "single", "for": "loop", "do": "loop"}
 _OPERAND = re.compile(
-    r"^\s+(?!\.(?:type|size|globl|weak|hidden|section|string|asci))[\w.]+\s+([^#\n]*)", re.MULTILINE
+    r"\n[ \t]+(?!\.(?:loc|cfi|type|size|globl|weak|hidden|section|string|asci))[\w.]+[ \t]+([^#\n]*)"
 )
 _CONCLUSIVE = "_tells"  # beside a cell: it is set by code that would have run if the construct had
 
@@ -35,8 +35,7 @@ def _cells(directives: Sequence[Directive]) -> dict[Lines, str]:
     spans = (
         lines for each in directives if each.is_executable for lines in (each.lines, each.function_lines)
     )
-    unique = dict.fromkeys(filter(None, spans))
-    return {lines: f"__inspector_reached_{number}" for number, lines in enumerate(unique)}
+    return {lines: f"__inspector_reached_{digest(*lines)[:16]}" for lines in spans if lines}
 
 
 def never_reached(
@@ -96,28 +95,29 @@ class ReachMarks:
         )
         self._inlinable = {cells[lines] for lines in called if lines in cells}
         code = assembly.partition(".section\t.debug_")[0] if self._inlinable else ""
-        self._referenced = {*re.findall(r"[\w.]+", " ".join(_OPERAND.findall(code))), "main"}
+        self._referenced = {*re.findall(r"[\w.]+", " ".join({*_OPERAND.findall(code)})), "main"}
         self._used: set[str] = set()
         self._conclusive: set[str] = set()
 
-    def marks(self, function: Function, lines: list[str]) -> Iterator[tuple[int, str]]:
+    def marks(self, function: Function) -> Iterator[tuple[int, str]]:
         """Each with the line of assembly that it goes before."""
-        cells = self._instruction_cells(function, lines) if self._cells_at else []
+        cells = self._instruction_cells(function) if self._cells_at else []
         if not any(cells):
             return
-        for index, instruction in enumerate(function.instructions):
-            if start := _GCCS_START.match(self._dialect.callee(instruction) or ""):
+        for index, callee in function.calls.items():
+            if start := _GCCS_START.match(callee):
                 cells[index] |= self._cells_after(function, index, cells) & self._started_by[start[1]]
         # A function that was inlined wherever it is called leaves a copy that says nothing by not running.
         self._conclusive.update(
-            *(each if function.name in self._referenced else each - self._inlinable for each in cells)
+            *(each if function.name in self._referenced else each - self._inlinable for each in {*cells})
         )
         for block, passed in self._passed_before(function, cells).items():
             for index in block:
-                for cell in sorted(cells[index] - passed):
-                    self._used.add(cell)
-                    yield function.instructions[index].line, self._dialect.mark(cell)
-                passed |= cells[index]
+                if not cells[index] <= passed:
+                    for cell in sorted(cells[index] - passed):
+                        self._used.add(cell)
+                        yield function.instructions[index].line, self._dialect.mark(cell)
+                    passed |= cells[index]
 
     def definitions(self) -> list[str]:
         cells = [f".comm {cell}, 8, 8\n.hidden {cell}" for cell in sorted(self._used)]
@@ -125,11 +125,11 @@ class ReachMarks:
             f".weak {cell}{_CONCLUSIVE}\n{cell}{_CONCLUSIVE} = 1" for cell in sorted(self._conclusive)
         ]
 
-    def _instruction_cells(self, function: Function, lines: list[str]) -> list[frozenset[str]]:
+    def _instruction_cells(self, function: Function) -> list[frozenset[str]]:
         """The cells that each instruction speaks for."""
         result: list[frozenset[str]] = []
         nothing = present = frozenset[str]()
-        heads = self._labelled(function, map(self._dialect.jump_target, function.instructions))
+        heads = self._labelled(function, function.jumps.values())
         # s390x executes a single instruction by its label, so nothing may come between the two.
         executed = self._labelled(
             function,
@@ -139,15 +139,13 @@ class ReachMarks:
                 if each.mnemonic == "exrl"
             ),
         )
-        previous, row_start, is_inherited = function.first_line, 0, False
-        for index, instruction in enumerate(function.instructions):
-            rows = [row.groups() for row in map(_LOCATION.match, lines[previous : instruction.line]) if row]
-            previous = instruction.line
-            if rows:
-                present, row_start = self._cells_at.get(rows[-1], nothing), index
+        row_start, is_inherited, targets = 0, False, function.jumps | function.calls
+        for index in range(len(function.instructions)):
+            if row := function.locations.get(index):
+                present, row_start = self._cells_at.get(tuple(row.split(None, 2)[:2]), nothing), index
             # A line that holds on past a jump's target may be that of the code above.
-            is_inherited = not rows and (is_inherited or index in heads)
-            callee = self._dialect.callee(instruction) or self._dialect.jump_target(instruction) or ""
+            is_inherited = not row and (is_inherited or index in heads)
+            callee = targets.get(index, "")
             is_placed = not is_inherited or (callee[:1] not in ".*" and not _UNPLACED.match(callee))
             result.append(present if is_placed and index not in executed else nothing)
             if callee == _ASKED_EARLY:
@@ -175,14 +173,13 @@ class ReachMarks:
 
     def _passed_before(self, function: Function, cells: list[frozenset[str]]) -> dict[range, frozenset[str]]:
         """For each basic block, the cells that every path to it has set."""
-        dialect, instructions = self._dialect, function.instructions
-        jumps = {
-            index: target for index, each in enumerate(instructions) if (target := dialect.jump_target(each))
-        }
+        dialect, instructions, jumps = self._dialect, function.instructions, function.jumps
         labelled = {index for _, index in function.labels.values()}
         starts = sorted({0, len(instructions), *labelled, *(index + 1 for index in jumps)})
         blocks = {start: range(start, end) for start, end in pairwise(starts)}
-        own = {start: frozenset[str]().union(*cells[start : block.stop]) for start, block in blocks.items()}
+        own = {
+            start: frozenset[str]().union(*{*cells[start : block.stop]}) for start, block in blocks.items()
+        }
         passed: dict[int, frozenset[str]] = {}
         pending: list[tuple[int, frozenset[str]]] = []
         # What no direct jump leads to, such as a case or a handler, is entered with nothing set.

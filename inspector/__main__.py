@@ -1,5 +1,6 @@
 """`inspector`: the window, a command, or one of the program's own child processes."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 else:
     from inspector.late import package as inspector
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # modules and models are many objects, and hardly any is garbage
 _CHILDREN: dict[str, Callable[[list[str]], int]] = {
     Child.LLVM: inspector.ir.llvm_child.main,
     Child.OTF2: inspector.trace.readers.otf2_child.main,
@@ -26,14 +28,22 @@ _CHILDREN: dict[str, Callable[[list[str]], int]] = {
 
 
 def main() -> int:
-    arguments = sys.argv[1:]
+    arguments, usual = sys.argv[1:], gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if len(arguments) > 1 and arguments[0] == CHILD_FLAG and arguments[1] in _CHILDREN:
         return _CHILDREN[arguments[1]](arguments[2:])
 
     # NumPy would start a thread for each core, to spin beside the engine. A recorded program does not
     # inherit this, because it gets `os.environ`.
     os.putenv("OPENBLAS_NUM_THREADS", os.environ.get("OPENBLAS_NUM_THREADS", "1"))
-    return inspector.cli.main.main(arguments, inspector.ui.application.main)
+
+    def open_window(files: list[str]) -> int:
+        gc.set_threshold(*usual)  # there, a long collection is a stall
+        return inspector.ui.application.main(files)
+
+    status = inspector.cli.main.main(arguments, open_window)
+    gc.freeze()  # or Python would go over all of it once more as it exits
+    return status
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ def demangle(name: str) -> str:
     return _RUST_ESCAPE.sub(_rust_character, path.replace("..", "::")) if hashes else readable
 
 
+@lru_cache(maxsize=4096)
 def short_name(symbol: str) -> str:
     """A C++ function without its return type, template arguments and parameters."""
     name = demangle(symbol)

@@ -64,6 +64,7 @@ class Elements:
         self._host, self._arena, self._stacks, self._source = host, arena, stacks, source
         self._frames: dict[tuple[int, int, int], list[Variable]] = {}
         self._allocations: dict[int, Allocation | None] = {}
+        self._best_routes: dict[tuple[Block, int], _Route] = {}  # for the race in hand
 
     def raced(self, number: int, callers: set[Location], scene: Scene | None = None) -> RacedMemory:
         """Of a row of `arena.races`. `callers` are the frames of both accesses."""
@@ -128,6 +129,7 @@ class Elements:
         scene = scene if scene and scene.holds(block) else None
         if scene and (variable := scene.variable_at(address)):  # an allocatable or automatic array
             return replace(memory, owner=variable.datum)
+        self._best_routes.clear()
         routes = [*self._routes(block, callers, scene, _LONGEST_CHAIN)]
         for route in routes:
             with suppress(*DAMAGE):
@@ -168,12 +170,18 @@ class Elements:
                 if isinstance(holder, Variable):
                     route = _Route(holder.datum, True)
                 else:
-                    route = next(self._routes(holder, callers, scene, depth - 1), _NOWHERE)
+                    route = self._best_route(holder, callers, scene, depth - 1)
                     route = route._replace(pointer=self._follow(route, holder, address))
                 pointer = route.pointer.part_at(address)
                 if pointer.address == address and leads_on(pointer.type):
                     context = pointer.context if pointer.context.function else scene.context
                     yield route._replace(pointer=replace(pointer, context=context))
+
+    def _best_route(self, block: Block, callers: set[Location], scene: Scene, depth: int) -> _Route:
+        """Many chains of pointers pass one block."""
+        if (block, depth) not in self._best_routes:
+            self._best_routes[block, depth] = next(self._routes(block, callers, scene, depth), _NOWHERE)
+        return self._best_routes[block, depth]
 
     def _allocation(self, block: Block) -> Allocation | None:
         if block.stack not in self._allocations:

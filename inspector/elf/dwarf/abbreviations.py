@@ -18,6 +18,11 @@ class Abbreviation(NamedTuple):
     constants: list[int]  # the values that take no bytes
     positions: dict[int, int]  # of each attribute among an entry's values, where the constants come last
 
+    @property
+    def fixed_bytes(self) -> int | None:
+        """Of an entry's values. None if entries differ in that."""
+        return None if any(form for _, form in self.runs) else sum(fixed.size for fixed, _ in self.runs)
+
     def read(self, cursor: Cursor) -> list[Value]:
         values: list[Value] = []
         for fixed, form in self.runs:

@@ -2,7 +2,7 @@
 
 import struct
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from inspector.elf.dwarf.expressions import is_static
 from inspector.elf.dwarf.lines import LineTable
 from inspector.elf.dwarf.sections import Sections
-from inspector.elf.dwarf.units import At, Entry, Range, Tag, Unit, read_units
+from inspector.elf.dwarf.units import At, Entry, Tag, Unit, read_units
 from inspector.elf.file import STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, Elf
 from inspector.elf.placement import Placement
 from inspector.model.location import Location
@@ -36,6 +36,15 @@ class RangeIndex(Generic[_Item]):
         return self._items[index][0], self._items[index][2]
 
 
+def _calls_in(scope: Entry) -> Iterator[Entry]:
+    """Those that were inlined directly into it."""
+    for child in scope.children():
+        if child.tag == Tag.INLINED:
+            yield child
+        elif child.has_children:
+            yield from _calls_in(child)
+
+
 class DebugInfo:
     """Addresses are those of the linker, or for an object file those of its `Placement`."""
 
@@ -43,7 +52,7 @@ class DebugInfo:
         self._placement = elf if isinstance(elf, Placement) else Placement(elf)
         self._tables: dict[Unit, LineTable] = {}
         self._functions: dict[Unit, RangeIndex[Entry]] = {}
-        self._inlined: dict[Entry, list[tuple[list[Range], Entry]]] = {}
+        self._inlined: dict[Entry, RangeIndex[Entry]] = {}
 
     def frames_at(self, address: int) -> tuple[Location, ...]:
         """Innermost first, and never empty. For a return address, ask about the byte before it."""
@@ -114,14 +123,12 @@ class DebugInfo:
         return (*frames, Location(file, line, symbol or function.linkage_name(), column))
 
     def _inlined_at(self, function: Entry, address: int) -> list[Entry]:
+        """Innermost first. Only the calls on the way there are decoded."""
         if function not in self._inlined:
-            calls = (entry for _, entry in function.descendants() if entry.tag == Tag.INLINED)
-            self._inlined[function] = [(entry.ranges(), entry) for entry in calls]
-        return [
-            call
-            for ranges, call in reversed(self._inlined[function])
-            if any(low <= address < high for low, high in ranges)
-        ]
+            calls = _calls_in(function)
+            self._inlined[function] = RangeIndex((*each, call) for call in calls for each in call.ranges())
+        found = self._inlined[function].find(address)
+        return [*self._inlined_at(found[1], address), found[1]] if found else []
 
     def _function_in(self, unit: Unit, address: int) -> Entry | None:
         if unit not in self._functions:

@@ -2,8 +2,9 @@
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.algorithms.integers import signed
@@ -79,13 +80,9 @@ class Type(NamedTuple):
                 return extent(self.dimensions(context))
         return self.target.size(context) if self.tag == Tag.ENUMERATION else 0
 
-    def members(self) -> Iterator[Member]:
+    def members(self) -> Sequence[Member]:
         """Those that have bytes of their own at a fixed offset: no bit-field, and no virtual base."""
-        for child in self.entry.children() if self.entry and self.is_record else ():
-            offset = child.get(At.MEMBER_LOCATION)
-            is_part = child.tag in (Tag.MEMBER, Tag.INHERITANCE) and At.BIT_SIZE not in child.forms
-            if is_part and isinstance(offset, int):
-                yield Member(child.name(), offset, type_of(child))
+        return _members(self.entry) if self.entry and self.is_record else ()
 
     def dimensions(self, context: Context, address: int | None = None) -> list[Dimension]:
         """Of an array, as the source orders them. `address` is that of its descriptor."""
@@ -129,6 +126,16 @@ class Type(NamedTuple):
         elif encoding not in (_BOOLEAN, _UNSIGNED, _UNSIGNED_CHARACTER):
             return None
         return number if -(1 << 63) <= number < 1 << 64 else str(number)
+
+
+@lru_cache(maxsize=1024)  # each step along a pointer asks again
+def _members(record: Entry) -> tuple[Member, ...]:
+    parts = (each for each in record.children() if each.tag in (Tag.MEMBER, Tag.INHERITANCE))
+    return tuple(
+        Member(each.name(), offset, type_of(each))
+        for each in parts
+        if isinstance(offset := each.get(At.MEMBER_LOCATION), int) and At.BIT_SIZE not in each.forms
+    )
 
 
 def type_of(entry: Entry) -> Type:

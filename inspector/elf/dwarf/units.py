@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
 from inspector.elf.dwarf import forms
 from inspector.elf.dwarf.abbreviations import Abbreviation, read_abbreviations
@@ -142,9 +144,7 @@ class Entry:
                 depth -= 1
 
     def children(self) -> list["Entry"]:
-        if self.end not in self.unit.families:
-            self.unit.families[self.end] = [entry for depth, entry in self.descendants() if depth == 1]
-        return self.unit.families[self.end]
+        return [*map(self.unit.entry_at, self.unit.outline.children[self.end])] if self.has_children else []
 
     def ranges(self) -> list[Range]:
         if At.RANGES in self.forms:
@@ -164,6 +164,13 @@ class Entry:
         return [value] if isinstance(value, bytes) else []
 
 
+class _Outline(NamedTuple):
+    """The offsets of a unit's entries."""
+
+    by_code: dict[int, list[int]]  # of their abbreviation
+    children: dict[int, list[int]]  # by the end of their parent
+
+
 class Unit:
     def __init__(self, sections: Sections, start: int, siblings: list["Unit"]) -> None:
         self.sections, self.start, self.siblings = sections, start, siblings
@@ -176,7 +183,6 @@ class Unit:
         extra_header_bytes = {2: 8 + self._offset_bytes, 4: 8, 5: 8, 6: 8 + self._offset_bytes}
         self._first = cursor.at + (extra_header_bytes.get(kind, 0) if self.version >= 5 else 1)
         self._entries: dict[int, Entry] = {}
-        self.families: dict[int, list[Entry]] = {}  # children, by the offset of the first
 
     @cached_property
     def root(self) -> Entry:
@@ -196,18 +202,46 @@ class Unit:
         return self.entries({Tag.SUBPROGRAM}, {At.LOW_PC, At.RANGES})
 
     def entries(self, tags: set[int], names: set[int]) -> Iterator[Entry]:
-        """Those with one of these tags and one of these attributes. The others are passed undecoded."""
-        cursor, abbreviations = self.cursor("info", self._first), self.abbreviations
-        wanted = {
-            code
-            for code, each in abbreviations.items()
+        """Those with one of these tags and one of these attributes."""
+        wanted = (
+            self.outline.by_code[code]
+            for code, each in self.abbreviations.items()
             if each.tag in tags and not names.isdisjoint(each.forms)
+        )
+        return map(self.entry_at, sorted(chain.from_iterable(wanted)))
+
+    @cached_property
+    def outline(self) -> "_Outline":
+        """One quick pass, which decodes no entry."""
+        cursor, abbreviations = self.cursor("info", self._first), self.abbreviations
+        found = _Outline({code: [] for code in abbreviations}, {})
+        steps = {
+            code: (found.by_code[code].append, each.fixed_bytes, each.has_children)
+            for code, each in abbreviations.items()
         }
-        while cursor.at < self.end:
-            if (code := cursor.unsigned()) in wanted:
-                yield Entry(self, abbreviations[code], cursor)
-            elif code:
+        data, at, siblings, outer = cursor.data, cursor.at, list[int](), []
+        while at < self.end:
+            start, code = at, data[at]
+            at += 1
+            if code > 127:
+                cursor.at = start
+                code, at = cursor.unsigned(), cursor.at
+            if not code:
+                siblings = outer.pop() if outer else siblings
+                continue
+            note, size, has_children = steps[code]
+            note(start)
+            siblings.append(start)
+            if size is None:
+                cursor.at = at
                 abbreviations[code].skip(cursor)
+                at = cursor.at
+            else:
+                at += size
+            if has_children:
+                outer.append(siblings)
+                siblings = found.children[at] = []
+        return found
 
     @cached_property
     def records(self) -> dict[str, list[Entry]]:

@@ -4,6 +4,8 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+PREBUILT = Path(__file__).parent / "compiled" / "prebuilt"  # filled when the package is built or set up
+
 
 @cache
 def resource_path(*parts: str) -> Path:

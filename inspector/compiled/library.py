@@ -27,13 +27,13 @@ from inspector.compiled.registry import (
 )
 from inspector.compiled.structs import Held, Table
 from inspector.model.progress import Progress, no_progress
+from inspector.resource_files import PREBUILT
 from inspector.toolchain.cache import cached, digest, exclusively, file_digest, find
 from inspector.toolchain.compiler import find_compiler
 from inspector.toolchain.embedded import zig
 from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import HOST_TRIPLE
 
-PREBUILT = Path(__file__).with_name("prebuilt")  # filled when the package is built or set up
 # NumPy needs this level too. On other processors Clang's default is the baseline.
 _BASELINE = ("-march=x86-64-v2",) if HOST_TRIPLE.startswith("x86_64") else ()
 _FLAGS = ("-O3", "-fPIC", *_BASELINE, "-mllvm", "-inline-threshold=1000", "-w")

@@ -2,6 +2,7 @@
 
 import os.path
 import re
+from collections.abc import Set
 from functools import cached_property
 
 from inspector.ir.syntax import unquote
@@ -40,6 +41,12 @@ class Metadata:
             return self._files.get(location[2]) or self._file_of(location[2]), int(location[1])
         line = _LINE.search(text)
         return (self._file_of(node), int(line[1])) if line else ("", 0)
+
+    def locations_at(self, places: Set[tuple[str, int]]) -> set[str]:
+        """The locations that have one of these as their `place`."""
+        lines = "|".join({str(line) for _, line in places})
+        pattern = rf"\n(!\d+) = (?:distinct )?!DILocation\(line: (?:{lines}),"
+        return {node for node in re.findall(pattern, self._text) if self.place(node) in places}
 
     def inlined_at(self, node: str) -> str:
         """The location of the call that this location was inlined into; empty if there is none."""

@@ -23,7 +23,7 @@ from inspector.model.progress import Progress
 from inspector.processes.parallel import quick_switches, usable_cores
 from inspector.resource_files import resource_path
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.frontend import compile_guest
+from inspector.toolchain.guest_code import compile_guest
 from inspector.toolchain.libraries import is_system_library, user_libraries
 
 _STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")
@@ -129,12 +129,9 @@ def link_program(
 
     to_object = partial(assemble, triple=target.triple, progress=progress)
 
-    names = (*_STUB_SOURCES, *target.sources, *additions.sources)
     stub = [
-        _pool.submit(
-            compile_guest, resource_path("guest", name), target.triple, _flags(name, target), progress
-        )
-        for name in names
+        _pool.submit(compile_guest, source, target.triple, flags, progress)
+        for source, flags in guest_sources(target, additions.sources)
     ]
     with quick_switches():
         largest_first = sorted(units, key=lambda unit: -unit.size)
@@ -179,6 +176,12 @@ def link_program(
         if re.match(r"nothing defines (.*, )?main\b", error.message):
             raise InputError("there is no main function to run", Location(build.units[0].path)) from None
         raise
+
+
+def guest_sources(target: Target, additions: Sequence[str]) -> list[tuple[Path, tuple[str, ...]]]:
+    """Each with its flags."""
+    names = (*_STUB_SOURCES, *target.sources, *additions)
+    return [(resource_path("guest", name), _flags(name, target)) for name in names]
 
 
 def _flags(source: str, target: Target) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ Line = tuple[str, int]  # a file's path, and a number
 
 _COUNTER = ".omp.iv"
 _DECLARATION = re.compile(r"#dbg_declare\(ptr (%[^,]+), (!\d+),")
+_LOCATION = re.compile(r", !dbg (!\d+)")
 _NAME = re.compile(r'\bname: ("[^"]*")')
 _TYPE = re.compile(r" (?:type|baseType): (!\d+)")
 _INTEGERS = ("i8", "i16", "i32", "i64")
@@ -36,10 +37,12 @@ _HOOKS = {
 def add_samples(ir: str, watched: Set[Line], callers: Set[Line]) -> str:
     """Loops are followed in the functions that hold a line of either kind."""
     editor = Editor(Stage("", ir), "samples")
-    place, wanted, is_changed = editor.module.metadata.place, watched | callers, False
-    for function in editor.module.functions:
-        lines = [place(instruction.attachment("dbg")) for instruction in function.instructions]
-        if "naked" not in function.attributes and not wanted.isdisjoint(lines):
+    module, is_changed = editor.module, False
+    wanted = module.metadata.locations_at(watched | callers)
+    for function in module.functions if wanted else ():
+        locations = _LOCATION.findall("\n".join(module.lines[function.first + 1 : function.last]))
+        if not wanted.isdisjoint(locations) and "naked" not in function.attributes:
+            lines = [module.metadata.place(each.attachment("dbg")) for each in function.instructions]
             sampler = _Sampler(editor, function)
             is_changed |= sampler.follow_loops() or not watched.isdisjoint(lines)
             for instruction, line in zip(function.instructions, lines, strict=True):

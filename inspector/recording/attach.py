@@ -15,7 +15,7 @@ from inspector.model.errors import InputError
 from inspector.model.progress import Progress
 from inspector.processes.parallel import map_with_progress
 from inspector.resource_files import resource_path
-from inspector.toolchain.frontend import compile_guest
+from inspector.toolchain.guest_code import compile_guest
 from inspector.toolchain.host import library_folders
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE

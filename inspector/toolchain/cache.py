@@ -58,9 +58,9 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def file_stamp(path: Path) -> str:
+def file_stamp(path: str | Path) -> str:
     """Stands in for the content of an installed tool, header or library, which is too large to hash."""
-    status = path.stat()
+    status = os.stat(path)  # noqa: PTH116
     return f"{path}:{status.st_size}:{status.st_mtime_ns}"
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +12,12 @@ from inspector.model.build import Language
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.resource_files import resource_path
-from inspector.toolchain.cache import cached, digest, file_stamp
+from inspector.toolchain.cache import cached
 from inspector.toolchain.compiler import NO_PASSES, TO_IR, Compiler, find_compiler, relocatable
 from inspector.toolchain.embedded import header_flags, libc_header_flags
 from inspector.toolchain.flags import chosen_language, read_flags
 from inspector.toolchain.headers import compile_file
 from inspector.toolchain.inputs import Input
-from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, is_s390x
 from inspector.toolchain.text import read_text, write_text
 
@@ -85,26 +83,6 @@ def preprocess_assembly(source: Input, triple: str, progress: Progress = no_prog
     command = [*compiler.for_target(triple), *_own_flags(options, compiler), *_preprocessor_flags(options)]
     command += ["-E", *header_flags(triple, cxx=False), "-x", "assembler-with-cpp"]
     return read_text(compile_file(command, compiler.stamp, source.path, ".s", progress)[0])
-
-
-def compile_guest(
-    source: Path, triple: str, flags: tuple[str, ...] = (), progress: Progress = no_progress
-) -> Path:
-    """An object from one of our own C or assembly files, which lives inside the inspected program."""
-    compiler = find_compiler(None)
-    command = [*compiler.for_target(triple), "-O2", "-fPIC", *header_flags(triple, cxx=False), *flags, "-c"]
-
-    def produce(output: Path) -> None:
-        run_checked([*command, source, "-o", output], f"Compiling {source.name}", progress)
-
-    return cached((command, compiler.stamp, source, _guest_stamp()), ".o", produce)
-
-
-@cache
-def _guest_stamp() -> str:
-    """Our files include only each other, and the compiler's own headers."""
-    files = sorted(file for folder in ("guest", "include") for file in resource_path(folder).rglob("*.[chs]"))
-    return digest(*map(file_stamp, files))
 
 
 def loadable(compile_with: Callable[[list[str]], Compiled], compiler: Compiler, triple: str) -> Compiled:

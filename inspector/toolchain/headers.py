@@ -32,8 +32,7 @@ def compile_file(
     variables = [os.environ.get(name) for name in _SEARCH_VARIABLES]
     key = cache.digest(command, stamp, source, source.read_bytes(), Path.cwd(), variables)
     if listing := cache.find(f"{key}.read"):
-        read = msgspec.msgpack.decode(listing.read_bytes(), type=list[bytes])
-        files = [Path(os.fsdecode(name)) for name in read]
+        files = [*map(os.fsdecode, msgspec.msgpack.decode(listing.read_bytes(), type=list[bytes]))]
         if output := cache.find(cache.digest(key, _state(files, searched)) + suffix):
             return output, _own(files)
 
@@ -44,7 +43,7 @@ def compile_file(
         result = run([*command, *arguments], f"Compiling {source.name}", progress)
         if result.returncode:
             raise _in_users_terms(first_error(result), result.stderr)
-        files = [source, *_prerequisites(rule)]
+        files = [str(source), *_prerequisites(rule)]
         state = _state(files, searched)
         if any(started <= file.stat().st_mtime_ns <= time.time_ns() for file in _own(files)):
             state.append(str(started))  # a file was saved meanwhile, so nothing may find this output again
@@ -77,27 +76,29 @@ def _in_users_terms(error: InputError, diagnostics: str) -> InputError:
     return error
 
 
-def _own(files: Iterable[Path]) -> list[Path]:
-    return [file for file in dict.fromkeys(files) if not is_system_file(file) and file.is_file()]
+def _own(files: Iterable[str]) -> list[Path]:
+    paths = (Path(file) for file in dict.fromkeys(files) if not is_system_file(file))
+    return [path for path in paths if path.is_file()]
 
 
-def _prerequisites(rule: Path) -> list[Path]:
+def _prerequisites(rule: Path) -> list[str]:
     if not rule.exists():  # nothing was preprocessed
         return []
     text = os.fsdecode(rule.read_bytes()).replace("\\\n", " ").partition(": ")[2]
     names = (re.sub(r"\\([ #:])|\$(\$)", r"\1\2", word) for word in _MAKE_WORD.findall(text))
-    return [Path(name).absolute() for name in names]
+    return [str(Path(name).absolute()) for name in names]
 
 
-def _state(files: Sequence[Path], searched: Sequence[Path]) -> list[str]:
+def _state(files: Sequence[str], searched: Sequence[Path]) -> list[str]:
+    """A file of C++ reads hundreds of headers, for which `Path` is too slow."""
     state = []
     for file in files:
         try:
-            state.append(cache.file_stamp(file) if is_system_file(file) else cache.file_digest(file))
+            state.append(cache.file_stamp(file) if is_system_file(file) else cache.file_digest(Path(file)))
         except OSError:
             state.append("missing")
     # A new file can hide a header further along the search path, or turn a __has_include.
-    included = {part for file in files for part in file.parts}
+    included = {part for file in files for part in file.split("/")}
     for folder in searched:
         names = os.listdir(folder) if os.access(folder, os.R_OK) and folder.is_dir() else []  # noqa: PTH208
         state += sorted(name for name in names if name in included or name.endswith((".h", ".hpp")))

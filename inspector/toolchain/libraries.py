@@ -11,7 +11,7 @@ from inspector.resource_files import resource_path
 from inspector.toolchain import host
 from inspector.toolchain.cache import cached, file_stamp
 from inspector.toolchain.compiler import find_compiler
-from inspector.toolchain.frontend import compile_guest
+from inspector.toolchain.guest_code import compile_guest
 from inspector.toolchain.runtimes import runtime_files
 from inspector.toolchain.targets import HOST_TRIPLE, S390X_TRIPLE, is_host
 

@@ -33,8 +33,11 @@ def test_a_first_check_needs_no_numba_and_the_code_suits_any_processor(tmp_path)
     command = [sys.executable, "-P", "-m", "inspector", "check", tmp_path / "racy.c", "--json"]
     result = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
     assert [finding["kind"] for finding in json.loads(result.stdout)["findings"]] == ["data-race"]
+    objects = [*installed.rglob("*.o"), *tmp_path.glob("cache/builds/*.o")]
+    has_stub = [each for each in objects if b"stack_probes.c" in each.read_bytes()]
+    assert [each.parent for each in has_stub] == [installed / "inspector/compiled/prebuilt/guest"]
 
-    runtime, detector = installed.glob("inspector/compiled/prebuilt/*")
+    runtime, detector = installed.glob("inspector/compiled/prebuilt/*.so")
     for library in (runtime, detector):
         listing = run_tool(
             "objdump", "--disassemble", "--private-headers", "--no-show-raw-insn", library

@@ -6,6 +6,7 @@ import pytest
 
 from inspector.building.program import with_assembly
 from inspector.jobs.build import build
+from inspector.jobs.run import run
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.options import BuildOptions
 from inspector.model.progress import no_progress
@@ -208,3 +209,16 @@ def test_a_native_build_is_refused_where_an_instruction_is_missing(tmp_path, mov
     processor.require_extensions(portable)
     with pytest.raises(InputError, match="lacks avx512f; name one that all workers have"):
         processor.require_extensions(native)
+
+
+def test_after_an_edit_no_other_file_is_probed_or_assembled_again(tmp_path, own_cache):
+    region = "void {}(void) {{\n#pragma omp parallel\n  puts(__func__);\n}}\n"
+    other = write(tmp_path, "other.c", "#include <stdio.h>\n" + region.format("untouched"))
+
+    def objects_after(addition):
+        text = f"#include <stdio.h>\n{addition}void untouched(void);\nint main(void) {{ untouched(); }}\n"
+        assert run([write(tmp_path, "main.c", text), other], threads=1).text_of(1) == "untouched\n"
+        return {each for each in own_cache.glob("builds/*.o") if b"other.c" in each.read_bytes()}
+
+    before = objects_after("")
+    assert before and objects_after(region.format("added")) == before

@@ -219,7 +219,7 @@ class Unit:
             code: (found.by_code[code].append, each.fixed_bytes, each.has_children)
             for code, each in abbreviations.items()
         }
-        data, at, siblings, outer = cursor.data, cursor.at, list[int](), []
+        data, at, siblings, outer = cursor.data, cursor.at, list[int](), list[list[int]]()
         while at < self.end:
             start, code = at, data[at]
             at += 1

@@ -4,7 +4,6 @@ import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from itertools import islice
 
 import numpy as np
 
@@ -76,7 +75,7 @@ class _Collector:
         self._scanner, self._skipped, self._read = scanner, scanner.skipped, Counter[str]()
         self._names, self._threads = Numbering[str | None](None), Numbering[tuple[str, str]]()
         self._phases, self._shapes = Numbering[str](), Table(_SHAPE)
-        self._shape_numbers: dict[tuple[str, Id, Id, Id], int] = {}
+        self._shape_numbers: dict[str, dict[Id, dict[Id, dict[Id, int]]]] = {}
         self._metadata, self._counters = Metadata(self._skipped), Counters(self._skipped)
         self._arguments = SpanArguments()
         self._spans = ThreadSpans(self._skipped, self._arguments)
@@ -108,18 +107,26 @@ class _Collector:
             self._sort_by_thread()
 
     def _shapes_of(self, events: Sequence[Event]) -> Column:
-        known = self._shape_numbers  # a plain dict, which Python indexes much faster than a subclass
+        known = self._shape_numbers  # plain dicts, which Python indexes much faster than a subclass
         try:
-            shapes = [known[event.ph, event.pid, event.tid, event.name] for event in events]
+            shapes = [known[event.ph][event.pid][event.tid][event.name] for event in events]
         except KeyError:
-            shapes = [
-                known.setdefault((event.ph, event.pid, event.tid, event.name), len(known)) for event in events
-            ]
-            fresh = [*islice(reversed(known), len(known) - len(self._shapes))]
-            self._shapes.extend(np.array([self._describe(*key) for key in reversed(fresh)], _SHAPE))
-            enforce(len(self._threads), MOST_THREADS, "threads and lanes")
-            enforce(len(known), MOST_NAMES, "distinct names")
+            shapes = self._with_new_shapes(events)
         return np.frombuffer(struct.pack(f"{len(shapes)}q", *shapes), np.int64)
+
+    def _with_new_shapes(self, events: Sequence[Event]) -> list[int]:
+        known, count = self._shape_numbers, len(self._shapes)
+        shapes, fresh = [], list[tuple[int, ...]]()
+        for event in events:
+            names = known.setdefault(event.ph, {}).setdefault(event.pid, {}).setdefault(event.tid, {})
+            if event.name not in names:
+                names[event.name] = count + len(fresh)
+                fresh.append(self._describe(event.ph, event.pid, event.tid, event.name))
+            shapes.append(names[event.name])
+        self._shapes.extend(np.array(fresh, _SHAPE))
+        enforce(len(self._threads), MOST_THREADS, "threads and lanes")
+        enforce(len(self._shapes), MOST_NAMES, "distinct names")
+        return shapes
 
     def _describe(self, phase: str, pid: Id, tid: Id, name: Id) -> tuple[int, ...]:
         role = _ROLES.get(phase, _Role.UNUSED)

@@ -12,7 +12,7 @@ from inspector.analysis.stack.advice import StackNeed
 from inspector.analysis.teams.deadlock import with_deadlock
 from inspector.analysis.teams.imbalance import BarrierCost, add_costs, imbalance_findings, shows_imbalance
 from inspector.analysis.teams.lock_order import LockOrders
-from inspector.analysis.teams.remainder import last_row_without_tasks, remainder
+from inspector.analysis.teams.remainder import last_row_without_tasks, remainder, without_late_calls
 from inspector.model.finding import Finding
 from inspector.trace.events import EVENT, count_regions
 from inspector.trace.records import Digest, Ending, Outcome
@@ -70,6 +70,9 @@ class RollingAnalysis:
             self._trace.outcome = None
             self._first_row = len(self._trace.events) - (last - row)
             self._since = int(trace.events["time"][row])
+        # A program may make millions of calls and no event.
+        self._note_calls(self._trace)
+        self._trace = without_late_calls(self._trace)
         self._window = max(WINDOW, 2 * self._trace.row_count)
 
     def _analyse(self, trace: Trace, last: int) -> None:
@@ -82,13 +85,18 @@ class RollingAnalysis:
             if (each.time or 0) >= self._since and (each.kind, frozenset(each.locations)) not in known
         ]
         self._lock_orders.note(trace)
-        for thread, track in enumerate(trace.tracks):
-            deepest = int(track.stack["level"].max(initial=0))
-            self._deepest_calls[thread] = max(deepest, self._deepest_calls.get(thread, 0))
+        self._note_calls(trace)
         if self._measures:
             rows = range(self._first_row, last + 1)
             self._costs = add_costs(self._costs, trace, rows)
             self._stack_need.note(trace, rows)
+
+    def _note_calls(self, trace: Trace) -> None:
+        for thread, track in enumerate(trace.tracks):
+            deepest = int(track.stack["level"].max(initial=0))
+            self._deepest_calls[thread] = max(deepest, self._deepest_calls.get(thread, 0))
+        if self._measures:
+            self._stack_need.first_calls.note(trace)
 
     def _without_lost_stacks(self, finding: Finding) -> Finding:
         evidence = (

@@ -48,10 +48,9 @@ def frame_rows(levels: Column, row: int) -> Column:
     level, end, span = int(levels[row]), row, _FIRST_SPAN
     while level > 1 and end > 0:
         start = max(end - span, 0)
-        if levels[start:end].min() < level:
-            lowest = np.minimum.accumulate(np.append(level, levels[start:end][::-1]))
-            steps = np.flatnonzero((lowest[1:] < lowest[:-1]) & (lowest[1:] > 0))
-            found.append(end - 1 - steps)
+        if len(lower := start + np.flatnonzero(levels[start:end] < level)[::-1]):
+            lowest = np.minimum.accumulate(np.append(level, levels[lower]))
+            found.append(lower[(lowest[1:] < lowest[:-1]) & (lowest[1:] > 0)])
             level = int(lowest[-1])
         end, span = start, min(span * 4, _LONGEST_SPAN)
     return np.concatenate(found)

@@ -8,13 +8,15 @@ from msgspec.structs import replace
 
 from inspector.analysis import keeping, rolling
 from inspector.analysis.findings import trace_findings
+from inspector.jobs.build import build
 from inspector.jobs.open import open_trace
 from inspector.jobs.report import report
-from inspector.jobs.run import run
+from inspector.jobs.run import Run, run
 from inspector.model.finding import FindingKind
-from inspector.model.options import Fault
+from inspector.model.options import Fault, RunOptions
 from inspector.trace import irtrace
 from inspector.trace.trace import Batch, Trace
+from tests.support import write
 from tests.teams.runs import CASES, case
 
 NAMES = re.findall(r"CASE\((\w+)\),", CASES.read_text())
@@ -94,3 +96,29 @@ def test_the_event_limit_ends_the_recording_and_not_the_checking(monkeypatch, tm
     deadlock, truncation = trace_findings(saved)
     assert deadlock.message == trace_findings(whole)[0].message
     assert truncation.kind is FindingKind.TRUNCATED_TRACE
+
+
+CALLS_WITHOUT_EVENTS = """
+#include <omp.h>
+volatile int sink;
+__attribute__((noinline)) int count(int n) { return (n < 2 ? n : count(n - 1) + count(n - 2)) + sink; }
+__attribute__((noinline)) int spike(void) { volatile char large[50000]; return large[sink] = count(3); }
+int main(void) {
+#pragma omp parallel num_threads(2)
+  sink = 0 * (count(24) + (omp_get_thread_num() ? 0 : spike()) + count(24));
+}
+"""
+
+
+def test_calls_between_two_events_are_not_all_kept(tiny_windows, tmp_path, monkeypatch):
+    held, extend = [], rolling.RollingAnalysis.extend
+    monkeypatch.setattr(
+        rolling.RollingAnalysis,
+        "extend",
+        lambda self, batch: (extend(self, batch), held.append(self._trace.row_count)),
+    )
+    built = build([write(tmp_path, "calls.c", CALLS_WITHOUT_EVENTS)])
+    whole, rolled = (report(Run(built, RunOptions(), False, keeps).execute()) for keeps in (True, False))
+    assert rolled.threads == whole.threads and rolled.summary.stack_advice == whole.summary.stack_advice
+    assert whole.summary.safe_stack_size > 50_000
+    assert max(held) < 200_000  # of 1.2 million

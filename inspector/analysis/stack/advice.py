@@ -65,7 +65,7 @@ class StackNeed:
 
     def __init__(self) -> None:
         self._workers = WorkerDepth()
-        self._first_calls = FirstCalls()
+        self.first_calls = FirstCalls()
         self._team_sizes: set[int] = set()
         # By thread:
         self._deepest_rows: dict[int, int] = {}
@@ -76,7 +76,7 @@ class StackNeed:
         if not (build := _measured_build(trace)):
             return
         self._workers.note(trace, _costs(trace, build), rows)
-        self._first_calls.note(trace)
+        self.first_calls.note(trace)
         events = trace.events
         begins = np.flatnonzero(events["kind"] == np.uint8(Kind.IMPLICIT_TASK_BEGIN))
         sizes = events["value"][begins[events["subject"][begins] > 0]] >> 16 & 0xFFFF
@@ -98,7 +98,7 @@ class StackNeed:
         kind = next(kind for kind in _SETTINGS if kind in kinds)
         if kind is ThreadType.WORKER:
             depth = self._workers.depth(len(trace.threads))
-            depth = depth._replace(total=max(depth.total, self._first_calls.depth() + depth.runtime))
+            depth = depth._replace(total=max(depth.total, self.first_calls.depth() + depth.runtime))
             total, runtime, untied = self._with_unrecorded(depth, trace, build)
         else:
             total, runtime, untied = Depth(

@@ -47,13 +47,13 @@ class FirstCalls:
         times, levels, depths = stack["time"], stack["level"], stack["depth"]
         start = int(times.searchsorted(self._seen_until.get(thread, -1), "right"))
         self._seen_until[thread] = int(times[-1])
-        rows = start + np.flatnonzero((levels[start:] > 0) & _is_in_region(trace, thread, times[start:]))
-        sites, firsts = np.unique(stack["site"][rows], return_index=True)
-
         called, unfinished = self._called[thread], self._unfinished.get(thread, [])
-        new = [
-            row for site, row in zip(sites.tolist(), rows[firsts].tolist(), strict=True) if site not in called
-        ]
+        is_new = np.ones(len(trace.sites), bool)
+        is_new[[*called]] = False
+        counts = (levels[start:] > 0) & _is_in_region(trace, thread, times[start:])
+        rows = start + np.flatnonzero(counts & is_new.take(stack["site"][start:]))
+        sites, firsts = np.unique(stack["site"][rows], return_index=True)
+        new = rows[firsts].tolist()
         called.update(sites.tolist())
 
         # A call counts until a task starts on top of it, since nesting.py stacks those.
@@ -78,11 +78,14 @@ class FirstCalls:
 
 
 def _is_in_region(trace: Trace, thread: int, times: Column) -> Column:
-    begun, ended = (
-        _times_of(trace, thread, kind).searchsorted(times, "right")
-        for kind in (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
+    """There are far fewer events than `times`, so the answer is worked out only where it can change."""
+    begins, ends = (
+        _times_of(trace, thread, kind) for kind in (Kind.IMPLICIT_TASK_BEGIN, Kind.IMPLICIT_TASK_END)
     )
-    return np.asarray(begun > ended)
+    changes = np.unique(np.append(0, times.searchsorted(np.append(begins, ends))))
+    changes = changes[changes < len(times)]
+    is_inside = begins.searchsorted(times[changes], "right") > ends.searchsorted(times[changes], "right")
+    return np.repeat(is_inside, np.diff(changes, append=len(times)))
 
 
 def _times_of(trace: Trace, thread: int, kind: Kind) -> Column:

@@ -49,6 +49,20 @@ def remainder(trace: Trace, row: int) -> Trace:
     return rest
 
 
+def without_late_calls(trace: Trace) -> Trace:
+    """Of each thread's stacks since the last event, only the deepest and the latest stay."""
+    rest, since = trace.snapshot(), trace.events["time"][-1:].max(initial=-1)
+    for thread, track in enumerate(trace.tracks):
+        stack = track.stack
+        start = int(stack["time"].searchsorted(since, "right"))
+        if len(stack) > 2 * start:  # or copying the earlier rows would cost more than it saves
+            deepest = frame_rows(stack["level"], start + int(stack["depth"][start:].argmax()))
+            rows = np.concatenate([np.arange(start), deepest, _stack_rows(stack, stack["time"][-1:])])
+            rest.tracks[thread].stack = Table(stack.row_type)
+            rest.tracks[thread].stack.extend(_gathered(stack, np.unique(rows)))
+    return rest
+
+
 def _open_rows(trace: Trace, row: int) -> Column:
     index, subjects = index_of(trace), trace.events["subject"]
     regions = subjects[np.concatenate([index.regions.open_at(row), index.members.open_at(row)])]

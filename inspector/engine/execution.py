@@ -159,6 +159,9 @@ class Execution:
         is_replay = journals.replays_system_calls
         self._scheduler.turns.open(_open(journals.turns, journals.follows_turns), journals.follows_turns)
         self._journal = Journal(_open(journals.system_calls, is_replay), self._machine.memory, is_replay)
+        if detector := self._detector:
+            detector.filter.allow(journals.skipping)
+            self._journal.on_end = lambda: detector.filter.allow(None)
         self._machine.attach_journal(self._journal)
         if is_replay and self._journal.ending:  # nothing would keep it from repeating its effects
             self._host.stop()
@@ -323,8 +326,11 @@ class Execution:
                 self._recorder.read_stack(thread)
         batch = self._recorder.take_batch(self._scheduler.run_queue.now)
         self._reported = batch.applied_to(self._reported)
-        handovers = self._detector.handovers.all(batch.time) if self._detector and batch.outcome else []
-        self._parent.send(Growth(batch, paused, self._journal.ending if self._journal else "", handovers))
+        report = Growth(batch, paused, self._journal.ending if self._journal else "")
+        if self._detector and batch.outcome:
+            report.handovers = self._detector.handovers.all(batch.time)
+            report.doubts = self._detector.filter.doubts(batch.time)
+        self._parent.send(report)
         self._last_batch = time.monotonic()
 
     def _finish(self, seconds: float) -> None:

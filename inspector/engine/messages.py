@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.model.build import Build
+from inspector.model.doubts import Doubts, Skipping
 from inspector.model.handover import HandOver
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
@@ -19,6 +20,7 @@ class Journals(Struct):
     turns: str
     replays_system_calls: bool = False
     follows_turns: bool = False
+    skipping: Skipping | None = None  # only if doubts can be settled
 
 
 class Request(Struct):
@@ -55,6 +57,7 @@ class Growth(Struct, tag=True):
     paused: bool = False
     journal_ending: str = ""  # see `Journal.ending`
     handovers: list[HandOver] = []  # in the last one of a Check
+    doubts: Doubts | None = None  # likewise
 
 
 class Refusal(Struct, tag=True):

@@ -16,14 +16,15 @@ from inspector.engine.messages import Command, Growth, Journals, Refusal, Reques
 from inspector.engine.process import EngineProcess
 from inspector.machine.journal import EXHAUSTED
 from inspector.model.build import Build, Language
+from inspector.model.doubts import Doubts, Skipping
 from inspector.model.errors import InputError
-from inspector.model.finding import Finding
+from inspector.model.finding import Finding, FindingKind
 from inspector.model.options import Delay, RunOptions
 from inspector.model.progress import Progress
 from inspector.toolchain.libraries import is_system_library, user_libraries
 
 LEAST_SECONDS = 10.0  # that a replay may take
-_SLOWDOWN = 3  # and beyond that, as a multiple of the first run's time
+_SLOWDOWN = 10  # and beyond that, as a multiple of the first run's time
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 5.0
 
@@ -33,6 +34,15 @@ class Replay:
     findings: list[Finding] = field(default_factory=list)
     time: int = 0  # how far it has come
     obstacle: str = ""  # why it ended early, if it did
+    doubts: Doubts | None = None
+
+
+def is_race(finding: Finding) -> bool:
+    return finding.kind is FindingKind.DATA_RACE
+
+
+def lines_of(finding: Finding) -> set[tuple[str, object]]:
+    return {(place.file, place.line or place.function) for place in finding.locations}
 
 
 class FirstRun:
@@ -41,7 +51,8 @@ class FirstRun:
     def __init__(self, build: Build, options: RunOptions, settings: Mapping[str, str] | None) -> None:
         self.build, self._options, self._settings = build, options, settings
         self._files = ExitStack()
-        self.journals = Journals(self._new_file(), self._new_file())
+        skipping = None if self._repeated_library() else Skipping()
+        self.journals = Journals(self._new_file(), self._new_file(), skipping=skipping)
         self.seconds = 0.0
         self.last_news = 0  # the tick by which its races were as it left them
         self.journal_ending = ""
@@ -49,29 +60,42 @@ class FirstRun:
     def close(self) -> None:
         self._files.close()
 
-    def with_delay(self, delay: Delay) -> "FirstRun":
-        """A run with the same input and another schedule. `run_again` with no build makes it."""
+    def variant(self, delay: Delay | None = None, skipping: Skipping | None = None) -> "FirstRun":
+        """A run with the same input and turns of its own. `run_again` with no build makes it."""
         other = copy(self)
-        other._files, other._options = ExitStack(), replace(self._options, delay=str(delay))
-        other.journals = replace(self.journals, turns=other._new_file())
+        other._files = ExitStack()
+        other._options = replace(self._options, delay=str(delay)) if delay else self._options
+        other.journals = replace(self.journals, turns=other._new_file(), skipping=skipping)
         return other
 
     def require_repeatable(self) -> None:
+        if path := self._repeated_library():
+            raise InputError(f"running again would repeat whatever {path.name} does as it is loaded")
+
+    def _repeated_library(self) -> Path | None:
         """A shared library's constructors run as it is loaded, before any journal can serve them."""
         build = self.build
         files = [Path(unit.path) for unit in build.units if unit.language is Language.BINARY]
         for path in (*files, *user_libraries(build.options, build.units[0].triple)):
             if not is_system_library(path) and not all(elf.is_object for elf in elf_files(path)):
-                raise InputError(f"running again would repeat whatever {path.name} does as it is loaded")
+                return path
+        return None
 
     def run_again(
-        self, build: Build | None, is_enough: Callable[[Replay], bool], activity: str, progress: Progress
+        self,
+        build: Build | None,
+        is_enough: Callable[[Replay], bool],
+        activity: str,
+        progress: Progress,
+        slowdown: int = _SLOWDOWN,
     ) -> Replay:
         """Another `build` follows this run's turns, and so has its schedule. None writes them."""
         self.require_repeatable()
         options = replace(self._options, stdin=None, folder=None, breakpoints=())
         journals = replace(self.journals, replays_system_calls=True, follows_turns=build is not None)
-        replay, limit = Replay(), LEAST_SECONDS + _SLOWDOWN * self.seconds
+        if build:
+            journals.skipping = None  # what is watched must be logged
+        replay, limit = Replay(), LEAST_SECONDS + slowdown * self.seconds
         deadline, is_stopping = None, False
         with closing(EngineProcess(options, self._settings)) as engine:
             engine.send(Request(for_engine(build or self.build), options, False, journals))
@@ -91,6 +115,7 @@ class FirstRun:
                         ending = (ending == EXHAUSTED and self.journal_ending) or ending
                         replay.obstacle = f"the program cannot be run again past the point where {ending}"
                     if report.batch.outcome:
+                        replay.doubts = report.doubts
                         break
                 if (
                     deadline

@@ -9,10 +9,10 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from inspector.jobs.again import FirstRun
+from inspector.jobs.again import FirstRun, is_race, lines_of
 from inspector.jobs.second_look import second_look
 from inspector.model.errors import InputError
-from inspector.model.finding import Evidence, Finding, FindingKind
+from inspector.model.finding import Evidence, Finding
 from inspector.model.handover import HandOver
 from inspector.model.options import Delay
 from inspector.model.progress import REVERSING, Progress
@@ -70,10 +70,10 @@ def _reverse(
     until = max(each.until for each in handovers)
     delay = Delay(thread, since, until + (until - since) + _MARGIN)
     end = delay.until + max(each.seen for each in handovers) - since
-    with closing(first.with_delay(delay)) as other:
+    with closing(first.variant(delay)) as other:
         replay = other.run_again(None, lambda replay: replay.time > end, REVERSING, progress)
-        known = {place for each in trace.reported if _is_race(each) for place in _lines(each)}
-        races = [each for each in replay.findings if _is_race(each) and not known.issuperset(_lines(each))]
+        known = {place for each in trace.reported if is_race(each) for place in lines_of(each)}
+        races = [each for each in replay.findings if is_race(each) and not known.issuperset(lines_of(each))]
         if races:
             yield Batch(findings=[_of_another_run(race, delay) for race in races])
             other.last_news = replay.time
@@ -83,14 +83,6 @@ def _reverse(
             ]
             yield replace(detail, revisions=revisions)
     return "" if races else replay.obstacle
-
-
-def _is_race(finding: Finding) -> bool:
-    return finding.kind is FindingKind.DATA_RACE
-
-
-def _lines(finding: Finding) -> set[tuple[str, object]]:
-    return {(place.file, place.line or place.function) for place in finding.locations}
 
 
 def _of_another_run(race: Finding, delay: Delay) -> Finding:

@@ -156,13 +156,18 @@ class Run:
         first.seconds, first.journal_ending = last.outcome.engine_seconds or 0.0, report.journal_ending
         try:
             self._add(replace(last, outcome=None))
+            if report.doubts:
+                from inspector.jobs.doubts import settle_doubts
+
+                engine.close()  # its memory is needed
+                self._add(settle_doubts(first, report.doubts, self.trace, watch))
             races = [each for each in self.trace.reported if each.kind is FindingKind.DATA_RACE]
             races, _ = accept(races, self._options.known or KnownFindings(), self.trace.sources)
             races = [each for each in races if not each.accepted_by]  # the others are not worth a run
             if races := [*filter(self.wants_detail, races)]:
                 from inspector.jobs.second_look import second_look
 
-                engine.close()  # its memory is needed
+                engine.close()
                 self._add(second_look(first, races, watch))
             if report.handovers and self.reverses_locks:
                 from inspector.jobs.reversal import reverse_handovers

@@ -73,6 +73,10 @@ class Dialect(ABC):
     def around_library_call(self, tag: str) -> tuple[str, str]:
         """`{tag}_probe` labels its record."""
 
+    def with_gates(self, assembly: str) -> str:
+        """Gives the race probes' gates their instructions, where the target has any."""
+        return assembly
+
     def lengthen_jump(
         self, tag: str, instruction: Instruction, probes: int, function: Function
     ) -> str | None:

@@ -3,7 +3,7 @@
 A call that is not listed here ends the journal. The first run goes on without it, and a replay stops there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
@@ -115,9 +115,11 @@ class Journal:
         self._file, self._memory, self.is_replay = file, memory, is_replay
         self._bytes = 0
         self.ending = ""
+        self.on_end: Callable[[], None] = lambda: None
 
     def end(self, reason: str) -> None:
         self.ending = self.ending or reason
+        self.on_end()
 
     def note(self, name: str, arguments: Sequence[int], result: int) -> None:
         """After the first run has made the call."""

@@ -6,7 +6,7 @@ The guest's C gets every number here as a macro.
 from enum import IntEnum
 
 FULL = 1 << 15  # the log is drained once it holds this many records
-PROBE_CAPACITY = FULL + 128
+PROBE_CAPACITY = FULL + 5000  # with room for all of the gates' lists
 LONGEST_ACCESS = 255
 
 # The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size in bytes.
@@ -14,6 +14,14 @@ READS = 0
 WRITES = 1
 RANGE = 4  # the next record holds the count and the stride
 LISTED = 2  # in a probe: its address is a count, and that many addresses follow, two in a record
+
+UNALIGNED = 1 << 16  # above a probe's size, in IR alone: the access may straddle two lines
+
+# The filter in front of the log.
+LINE_BITS = 6
+GUESSES = 1 << 17
+GATE = "inspector.gate"
+NO_THREADS, ONE_TEAM = 0, 1  # as in `Concurrency`
 
 # The low bits of the address of an access's name.
 THREAD_DEPENDENT = 1  # another thread would have used another address, or not have come here
@@ -51,4 +59,5 @@ class Probe(IntEnum):
     ACQUIRE = 23
     RELEASE = 24
     SAMPLE = 31  # tail: the time of the accesses that follow, or their sample's number, negated
+    SKIPPING = 30  # from now on, the filter leaves accesses out
     SWITCH = 25  # the probes that follow are another thread's; address: its id; tail: its clock

@@ -40,7 +40,7 @@ def add_probes(
     """`is_library` tells the callees whose stack use can only be measured from outside."""
     if ".intel_syntax" in assembly.partition(INLINE_ASSEMBLY)[0]:
         return assembly
-    lines = assembly.split("\n")
+    lines = dialect.with_gates(assembly).split("\n")
     prober, reach = _Prober(dialect, is_library), ReachMarks(directives, assembly, dialect)
     for function in _functions(lines, defined_functions(assembly), dialect):
         prober.probe(function, reach.marks(function))

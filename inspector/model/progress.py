@@ -10,7 +10,11 @@ class Progress(Protocol):
 
 
 # The activities of a Check after its program has ended.
-RUNNING_AGAIN = LOOKING_AGAIN, REVERSING = "Looking again at the races", "Reversing the order of a lock"
+RUNNING_AGAIN = SETTLING, LOOKING_AGAIN, REVERSING = (
+    "Looking closer at shared memory",
+    "Looking again at the races",
+    "Reversing the order of a lock",
+)
 
 
 def no_progress(activity: str, fraction: float | None = None) -> None:

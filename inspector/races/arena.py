@@ -66,7 +66,7 @@ PAGE = _row("number is_exact cells", ("sheet", "i4"), ("stack_of", "i4"))
 SHEET = _row("latest low high reader place span following piece earlier page grain shortcut")
 STATE = _row(
     "running threads segments generation width next_slot clocks ticks fibers free_fiber frames free_frame"
-    " lock_requests handovers"
+    " lock_requests handovers skips"
     " calls space words accesses word_limit access_limit races atomic_clocks sites concurrency unbegun"
     " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits allocations joins highest_clock"
     " benign"
@@ -114,6 +114,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "lock_requests": (_row("thread before granted"), 1 << 10),
     "handovers": (_row("earlier later thread since until repeats generation last_time"), 1 << 10),
     "benign": (_row("start stop"), 1 << 16),  # memory whose races the program accepts
+    "identifying": ("u1", _CACHE_SIZE),  # by construct: whether its accesses showed that it knows its thread
     "known_races": ("i8", 1 << 17),
     "races": (RACE, 1 << 16),
     "race_blocks": (HEAP_BLOCK, 1 << 16),

@@ -22,6 +22,7 @@ from inspector.races.records import ANCHOR
 _SPARE_ITERATIONS = 1 << 20  # seed 0 is the quick look, and any other tells this many more apart
 # Waiting for the kernel costs a little time, and most races show as soon as their region runs.
 _JOINS_WATCHED = 2
+_GUEST_TABLES = "race_log", "filter", "guesses"
 
 
 class Detector:
@@ -34,6 +35,7 @@ class Detector:
         self._reporter = RaceReporter(host, self._journal.arena, directives, acceptor)
         self._joins = Counter[int]()  # by the place of the fork
         self.ordering = Ordering(host, self._journal, self._after_outermost_join)
+        self.filter = self._journal.filter
         self.handovers = HandOvers(host, self._journal.arena)
         self.entries = acceptor.entries | {
             "__inspector_endless": Entry("", self._end_endless_run),
@@ -42,8 +44,8 @@ class Detector:
 
     def start(self, seed: int) -> None:
         """Once the guest is loaded, and before the runtime starts."""
-        log = self._host.address_of("__inspector_race_log")
-        assert log is not None
+        log, state, guesses = (self._host.address_of(f"__inspector_{name}") or 0 for name in _GUEST_TABLES)
+        self.filter.open(self._host.memory, state, guesses)
         self.ordering.anchor = self._host.address_of(ANCHOR) or 0
         self._journal.open(self._host.memory, log)
         if seed and (spare := self._host.address_of("__inspector_spare_iterations")):

@@ -4,7 +4,14 @@ from inspector.elf.imports import Imports
 from inspector.races.wrappers import wrappers
 from inspector.toolchain import cache
 
-GUEST_SOURCES = ("race_probes.c", "race_tsan.c", "race_heap.c", "race_masks.c")
+GUEST_SOURCES = (
+    "race_probes.c",
+    "race_filter.c",
+    "race_gates.c",
+    "race_tsan.c",
+    "race_heap.c",
+    "race_masks.c",
+)
 
 _HEAP = "malloc calloc realloc aligned_alloc posix_memalign memalign mmap free"
 _NEW_AND_DELETE = "_Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm"

@@ -17,7 +17,8 @@ from inspector.machine.memory import Memory, libc
 from inspector.machine.probe_codes import PROBE_CAPACITY
 from inspector.model.progress import Progress, no_progress
 from inspector.races.arena import BATCHES, LOOKAHEAD, Arena
-from inspector.races.records import PROBE, STEP, STEP_CAPACITY
+from inspector.races.filter import Filter
+from inspector.races.records import PROBE, STEP, STEP_CAPACITY, Step
 
 _HEADER_WORDS = 2
 _STEP_BYTES = STEP.itemsize
@@ -28,10 +29,11 @@ class Journal(Struct):
     log: int = word()  # the address of the guest's `race_log`, which begins with its count of probes
     steps: int = word()  # the address of the next batch's rows
     step_count: int = word()
+    filter: Filter = held()
 
     def __init__(self, on_races: Callable[[int], None], progress: Progress = no_progress) -> None:
         """`on_races` hears how many rows of `arena.races` are written."""
-        self.arena = Arena()
+        self.arena, self.filter = Arena(), Filter()
         from inspector.races.kernel.drain import serve  # only a Check needs the kernel
 
         load("race detector", [serve], progress)
@@ -72,6 +74,10 @@ class Journal(Struct):
         flags: int = 0,
         /,
     ) -> None:
+        if kind == Step.CONCURRENCY:
+            self.filter.begin_interval(first)
+        elif kind == Step.SPAWN:
+            self.filter.note_spawn(third)
         rows = rows_at(STEP, self.steps)
         prefetch(rows, self.step_count + LOOKAHEAD)  # the kernel's core had it last
         row = rows[self.step_count]

@@ -23,7 +23,8 @@ def _only(*passes: str) -> tuple[str, ...]:
     return ("-O1", "-fvectorize", "-mllvm", f"-opt-disable={skipped}")
 
 
-WHOLE: tuple[str, ...] = ()
+# Each probe counts as a store when LLVM looks for what a loop leaves unchanged, and it soon gives up.
+WHOLE = ("-mllvm", "-memssa-check-limit=2000", "-mllvm", "-licm-mssa-optimization-cap=1000")
 # Enough to show which pointers leave a function.
 INLINING = _only("sroa", "early-cse", "simplifycfg", "inline", "function-attrs")
 # For code that was optimised and then edited: new variables become registers, and freed loops vectors.

@@ -8,6 +8,7 @@ enum { RESTING_BLOCKS = 1024, RESTING_BYTES = 1 << 20, LARGEST_RESTING = 16 << 2
 
 INLINE void *fresh(void *block, size_t size) {
   if (!block) return NULL;
+  __inspector_filter_edges((word)block, size, 1);
   record(block, (uint8_t)(size >> 32) << 8 | ALLOCATE, call_place(CALLER) | (uint32_t)size);
   return block;
 }
@@ -15,7 +16,10 @@ INLINE void *fresh(void *block, size_t size) {
 /* A library may have ordered its free in ways that no probe saw. */
 INLINE void retire(void *block, size_t size, const void *caller) {
   if (!block) return;
-  if (is_users(caller)) add_range((uintptr_t)block, FREE, place(caller, NULL), size, 1);
+  uint64_t where = place(caller, NULL);
+  end_stretch();
+  __inspector_filter_edges((word)block, size, 0);
+  if (is_users(caller) && needs_log((word)block, size, WRITES, site_of(where))) add_range((word)block, FREE, where, size, 1);
   record(block, FORGET, size);
 }
 
@@ -40,6 +44,7 @@ static void release_oldest(void) {
   --*namesakes(oldest.block);
   resting_count--;
   resting_bytes -= oldest.size;
+  __inspector_filter_edges((word)oldest.block, oldest.size, 0);
   record(oldest.block, FORGET, oldest.size);
   oldest.release(oldest.block, oldest.size);
 }

@@ -4,7 +4,7 @@
 #pragma once
 #include <stddef.h>
 
-#include "stub.h"
+#include "race_filter.h"
 
 enum { OPEN_PROBES = 1 << 12 };
 
@@ -18,11 +18,13 @@ extern struct probe_log {
     uint32_t stack;    /* a hash of the calls that led here */
     uint32_t function; /* see __inspector_begin_function */
   } context;
+  uint64_t lists, stretch; /* see race_gates.c */
   struct latest { uint32_t index, stack; } latest[OPEN_PROBES]; /* the last probe, by code and stack */
 } __inspector_race_log;
 #define race_log __inspector_race_log
 extern const char __inspector_text_begin[], __inspector_text_end[];
 void __inspector_access(const void *address, uint32_t how, const char *name);
+void __inspector_close_lists(void);
 #pragma GCC visibility pop
 
 #define CALLER __builtin_return_address(0)
@@ -61,21 +63,33 @@ INLINE void clear_registers(void) {
 
 /* The engine empties the log, and the same turn goes on. Probes jump here, and so need no frame. */
 static __attribute__((noinline, cold)) void drain(void) {
-  __inspector_yield(ROWS_FULL, 0);
+  __inspector_yield_anywhere(ROWS_FULL, 0);
   clear_registers();
 }
 
 INLINE void finish(void) { race_log.used >= FULL ? drain() : clear_registers(); }
 
+/* Before a call, a return, or anything else that no access may be moved across. */
+INLINE void end_stretch(void) {
+  race_log.stretch++;
+  if (race_log.lists) __inspector_close_lists();
+}
+
 /* `how` is detail << 8 | kind. */
 INLINE void record(const volatile void *address, uint32_t how, uint64_t tail) {
+  end_stretch();
   append((uintptr_t)address << 16 | how, tail);
   race_log.closed = race_log.used;
   finish();
 }
 
+INLINE word site_of(uint64_t where) { return (where >> 32) + ((word)race_log.context.stack << 32); }
+
 /* A relaxed atomic orders nothing, so the probes before it may go on growing. */
 INLINE void record_atomic(const volatile void *address, uint32_t how, uint64_t where) {
+  word first = (word)address;
+  if (how >> 8 & (ACQUIRES | RELEASES)) end_stretch();
+  __inspector_note_logged(&first, 1, how >> 8 & SIZE_MASK, (how & 255) != ATOMIC_LOAD);
   append((uintptr_t)address << 16 | how, where);
   if (how >> 8 & (ACQUIRES | RELEASES)) race_log.closed = race_log.used;
   finish();
@@ -106,11 +120,15 @@ INLINE int widen(struct probe *probe, uintptr_t address, uint64_t size) {
   return 1;
 }
 
-INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
+INLINE void add_access(word address, uint32_t how, uint64_t where) {
   struct probe *probe = open_probe(where);
-  if (probe && widen(probe, (uintptr_t)address, how >> 8)) return finish();
+  if (probe && widen(probe, address, how >> 8)) return;
   open_next(where);
-  append((uintptr_t)address << 16 | how, where);
+  append(address << 16 | how, where);
+}
+
+INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
+  if (needs_log((word)address, how >> 8, how, site_of(where))) add_access((word)address, how, where);
   finish();
 }
 
@@ -139,7 +157,23 @@ INLINE void add_bytes(uintptr_t start, size_t size, uint32_t kind, uint64_t wher
   add_range(start, how, where, size, 1);
 }
 
+/* A walk down a column only adds to the same code's last one, if it lies beside that or goes on from it. */
+INLINE void add_strided(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, uint64_t where) {
+  uint64_t size = how >> 8;
+  if (count == 1 || stride <= size) return add_bytes(first, (count - 1) * stride + size, how & WRITES, where);
+  struct probe *probe = open_probe(where);
+  if (probe && probe->head & RANGE && probe[1].tail == stride) {
+    if (probe[1].head == count && widen(probe, first, size)) return;
+    if (probe->head == ((first - probe[1].head * stride) << 16 | how | RANGE)) {
+      probe[1].head += count;
+      return;
+    }
+  }
+  open_next(where);
+  add_range(first, how | RANGE, where, count, stride);
+}
+
 INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64_t where) {
-  add_bytes((uintptr_t)address, size, kind, where);
+  if (needs_log((word)address, size, kind, site_of(where))) add_bytes((word)address, size, kind, where);
   finish();
 }

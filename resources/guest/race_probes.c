@@ -2,6 +2,7 @@
 #include "race_log.h"
 
 enum { CONTEXTS = 1024, ENDLESS_LAPS = 10000, HOISTED_ACCESSES_IN_A_BATCH = 1 << 22 };
+enum { LONG_RANGE = 1024 }; /* in bytes. To log it is cheaper than to filter it */
 enum { MOST_LONG_LOOPS = 1024 };
 enum { UNCOUNTED = 1, RECURSIVE = 2 };
 
@@ -26,7 +27,10 @@ void __wrap___inspector_turn(void) {
   }
   calls_end = 0;
   race_log.closed = race_log.used; /* the runtime may have taken a step */
+  __inspector_filter_turn();
   __real___inspector_turn();
+  end_stretch();
+  __inspector_filter_turn_end();
 }
 
 /* Gives what __inspector_end_function needs. Only the first call of a function by itself counts, so that the
@@ -35,7 +39,8 @@ uint64_t __inspector_begin_function(const void *caller) {
   struct context outer = race_log.context;
   uint32_t function = (uintptr_t)CALLER << 2;
   if (outer.function == (function | RECURSIVE)) return UNCOUNTED;
-  race_log.context.stack = (outer.stack + (uintptr_t)caller) * 0x2545F4914F6CDD1D >> 32;
+  end_stretch();
+  race_log.context.stack = (outer.stack + (uint32_t)((char *)caller - __inspector_text_begin)) * 0x2545F4914F6CDD1D >> 32;
   race_log.context.function = function | (outer.function == function ? RECURSIVE : 0);
   if (race_log.used != calls_end) calls_begin = race_log.used;
   append((uintptr_t)__builtin_frame_address(0) << 16 | CALL, call_and_callee(caller));
@@ -47,6 +52,7 @@ uint64_t __inspector_begin_function(const void *caller) {
 /* A call that added no probe leaves nothing in the log. */
 void __inspector_end_function(uint64_t outer) {
   if (outer == UNCOUNTED) return;
+  end_stretch();
   race_log.context = (struct context){outer >> 32, outer};
   if (race_log.used == calls_end && calls_end > calls_begin && calls_end > race_log.closed) {
     race_log.used = --calls_end;
@@ -58,84 +64,38 @@ void __inspector_end_function(uint64_t outer) {
 }
 
 void __inspector_access(const void *address, uint32_t how, const char *name) {
-  record_access(address, how, place(CALLER, name));
+  record_access(address, how & ~UNALIGNED, place(CALLER, name));
 }
 
 void __inspector_atomic(const void *address, uint32_t how, const char *name) {
   record_atomic(address, how, place(CALLER, name));
 }
 
-/* A walk down a column only adds to the same code's last one, if it lies beside that or goes on from it. */
-INLINE void add_strided(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, uint64_t where) {
-  uint64_t size = how >> 8;
-  if (stride < 0) first += (count - 1) * stride, stride = -stride;
-  if (count == 1 || stride <= size) return add_bytes(first, (count - 1) * stride + size, how & WRITES, where);
-  struct probe *probe = open_probe(where);
-  if (probe && probe->head & RANGE && probe[1].tail == stride) {
-    if (probe[1].head == count && widen(probe, first, size)) return;
-    if (probe->head == ((first - probe[1].head * stride) << 16 | how | RANGE)) {
-      probe[1].head += count;
-      return;
-    }
-  }
-  open_next(where);
-  add_range(first, how | RANGE, where, count, stride);
-}
-
-/* Few probes can hold much work, on which the detector should start while the program goes on. */
-INLINE void finish_many(uint64_t accesses) {
-  uint64_t earlier = hoisted_accesses;
-  hoisted_accesses += accesses;
-  (earlier ^ hoisted_accesses) >= HOISTED_ACCESSES_IN_A_BATCH ? drain() : finish();
-}
-
 void __inspector_accesses(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, const char *name) {
-  if (!count) return;
-  add_strided(first, stride, count, how, place(CALLER, name));
-  finish_many(count);
-}
-
-/* Whether each address is past the one before by `least`, and by at most `slack` more. */
-INLINE int steps_within(const uintptr_t *addresses, uint64_t count, uint64_t least, uint64_t slack) {
-  int64_t signs = 0;
-  for (uint64_t index = 1; index < count; index++) {
-    uint64_t excess = addresses[index] - addresses[index - 1] - least;
-    signs |= excess | (slack - excess);
-  }
-  return signs >= 0;
-}
-
-/* The list has room for an even number of addresses. */
-INLINE void add_list(const uintptr_t *addresses, uint64_t count, uint32_t how, uint64_t where) {
-  struct probe *probe = &race_log.probes[race_log.used];
-  uint64_t pairs = (count + 1) / 2;
-  *probe++ = (struct probe){count << 16 | how | LISTED, where};
-  for (uint64_t index = 0; index < pairs; index++) {
-    probe[index] = ((const struct probe *)addresses)[index];
-    __atomic_signal_fence(__ATOMIC_RELEASE); /* as in add_range; it also keeps memcpy away */
-  }
-  race_log.used += 1 + pairs;
-}
-
-/* What the pass could not prove to be a range often is one. */
-void __inspector_listed(const uintptr_t *addresses, uint64_t count, uint32_t how, const char *name) {
-  if (!count) return;
-  uint64_t where = place(CALLER, name), size = how >> 8;
-  uint64_t first = addresses[0], span = addresses[count - 1] - first, stride = addresses[1] - first;
-  if (span < count * size && steps_within(addresses, count, 0, size))
-    add_bytes(first, span + size, how & WRITES, where);
-  else if (span == (count - 1) * stride && steps_within(addresses, count, stride, 0))
-    add_strided(first, stride, count, how, where);
-  else
-    add_list(addresses, count, how, where);
-  finish_many(count);
+  static uint64_t logged;
+  uint64_t where = place(CALLER, name), size = how >> 8, earlier = logged;
+  hoisted_accesses += count;
+  if (!count || is_unlogged(first)) return;
+  if (stride < 0) first += (count - 1) * stride, stride = -stride;
+  word span = (count - 1) * stride + size;
+  if (stride <= size && span >= LONG_RANGE) __inspector_note_logged(&first, 1, span, how);
+  else if (stride <= 1 << LINE_BITS ? !needs_log(first, span, how, site_of(where))
+                                    : !__inspector_admit_spaced(first, stride, count, size, how, site_of(where)))
+    return;
+  add_strided(first, stride, count, how, where);
+  logged += count;
+  /* Few probes can hold much work, on which the detector should start while the program goes on. */
+  (earlier ^ logged) >= HOISTED_ACCESSES_IN_A_BATCH ? drain() : finish();
 }
 
 void __inspector_bytes(const void *address, uint64_t size, uint32_t kind, const char *name) {
   record_bytes(address, size, kind, place(CALLER, name));
 }
 
-void __inspector_note(const void *address, uint32_t how, uint64_t tail) { record(address, how, tail); }
+void __inspector_note(const void *address, uint32_t how, uint64_t tail) {
+  if (how == SIMD_END) __inspector_filter_lanes(0);
+  record(address, how, tail);
+}
 
 void __inspector_identify(void) { record(NULL, IDENTIFY, 0); }
 
@@ -186,7 +146,7 @@ static int affordable(struct budget *budget, const void *loop) {
 
 void __inspector_leave_loop(struct budget *budget, uint32_t kind) {
   budget->finished |= own_bit();
-  record(NULL, kind, 0);
+  __inspector_note(NULL, kind, 0);
 }
 
 int __inspector_iteration(struct budget *budget) {
@@ -198,6 +158,7 @@ int __inspector_iteration(struct budget *budget) {
 int __inspector_simd_lane(struct budget *budget, uint64_t safelen) {
   int apart = affordable(budget, CALLER);
   const char *callers_frame = (char *)__builtin_frame_address(0) + 2 * sizeof(void *);
+  __inspector_filter_lanes(apart);
   record(callers_frame, apart ? SIMD_LANE : SIMD_END, safelen);
   return apart;
 }

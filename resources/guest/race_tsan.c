@@ -47,10 +47,10 @@ OF_SIZE(1) OF_SIZE(2) OF_SIZE(4) OF_SIZE(8) OF_SIZE(16)
 
 void __tsan_read_range(void *address, size_t size) { record_bytes(address, size, READS, PLACE); }
 void __tsan_write_range(void *address, size_t size) { record_bytes(address, size, WRITES, PLACE); }
-void __tsan_vptr_read(void **address) { record(address, 8 << 8 | READS, PLACE); }
+void __tsan_vptr_read(void **address) { record_access(address, 8 << 8 | READS, PLACE); }
 
 void __tsan_vptr_update(void **address, void *table) {
-  if (*address != table) record(address, 8 << 8 | WRITES, PLACE);
+  if (*address != table) record_access(address, 8 << 8 | WRITES, PLACE);
 }
 
 /* From the numbers of C's memory_order. */

@@ -3,10 +3,13 @@
 import re
 
 from inspector.machine.dialect import INLINE_ASSEMBLY, Dialect, Function, Instruction, out_of_line
+from inspector.machine.native.gates import with_gates
 
 _TICKS = "__inspector_ticks(%rip)"
 _GUEST_SP = "__inspector_guest_sp(%rip)"
-_SETS_FLAGS = re.compile(r"(cmp|test|add|sub|and|or|xor|neg|call|ret)[bwlq]?|v?u?comis[sd]|v?ptest")
+_SETS_FLAGS = re.compile(
+    r"(cmp|test|add|sub|and|or|xor|neg|call|ret)[bwlq]?|v?u?comis[sd]|v?ptest|inspector_\w+"
+)
 _KEEPS_CARRY = re.compile(r"(inc|dec)[bwlq]?")
 _READS_CARRY = re.compile(r"adc|sbb|ado|rc[lr]")
 _READS_FLAGS = re.compile(rf"j|set|f?cmov|loop|pushf|lahf|notrack|{INLINE_ASSEMBLY}|{_READS_CARRY.pattern}")
@@ -74,6 +77,9 @@ class X86(Dialect):
 
     def falls_through(self, instruction: Instruction) -> bool:
         return instruction.mnemonic not in ("jmp", "jmpq", "ud2") and not self.is_return(instruction)
+
+    def with_gates(self, assembly: str) -> str:
+        return with_gates(assembly)
 
     def mark(self, cell: str) -> str:
         return f"movb $1, {cell}(%rip)"

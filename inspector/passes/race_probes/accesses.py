@@ -12,6 +12,7 @@ from inspector.machine.probe_codes import (
     READS,
     RELEASES,
     THREAD_DEPENDENT,
+    UNALIGNED,
     WRITES,
     Probe,
 )
@@ -84,9 +85,8 @@ class AccessProber:
         ):
             text = self._calls.call("__tsan_vptr_update", access.pointer, access.value)
         elif 0 < size <= LONGEST_ACCESS:
-            text = self._calls.plain(
-                ACCESS, access.pointer, size << 8 | kind, self._name(access.pointer, flags)
-            )
+            how = size << 8 | kind | UNALIGNED * (access.alignment < size)
+            text = self._calls.plain(ACCESS, access.pointer, how, self._name(access.pointer, flags))
         else:
             text = self._bytes(access.pointer, size, kind)
         return self._line(text, instruction)
@@ -163,7 +163,8 @@ class AccessProber:
                 and 0 < int(size) <= LONGEST_ACCESS
                 and not self._stack.captures.alloca_of(pointer)
             ):
-                lines.append(self._calls.plain(ACCESS, pointer, int(size) << 8 | kind, self._name(pointer)))
+                how = int(size) << 8 | kind | UNALIGNED
+                lines.append(self._calls.plain(ACCESS, pointer, how, self._name(pointer)))
             else:
                 lines.append(self._bytes(pointer, size, kind))
         return lines

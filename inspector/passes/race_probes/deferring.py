@@ -6,36 +6,19 @@ from typing import NamedTuple
 
 from inspector.ir.module import Function
 from inspector.ir.syntax import split_operands
+from inspector.machine.probe_codes import UNALIGNED
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.flow import Flow, Loop
 from inspector.passes.race_probes.hooks import ACCESS, Hooks
 from inspector.passes.race_probes.induction import Induction
 from inspector.passes.race_probes.loops import redirected
 
-_LIST_LENGTH = 64  # the guest's log keeps this much room
-# These have no debug location, so their instructions take that of each call that they are inlined into.
-_LIST = """\
-define internal void @race.list(ptr %list, ptr %length, ptr %address, i32 %how, ptr %name) alwaysinline {{
-entry:
-  %used = load i64, ptr %length
-  %place = getelementptr inbounds ptr, ptr %list, i64 %used
-  store ptr %address, ptr %place
-  %more = add nuw nsw i64 %used, 1
-  store i64 %more, ptr %length
-  %full = icmp eq i64 %more, {length}
-  br i1 %full, label %record, label %done, !prof !{{!"branch_weights", i32 1, i32 {length}}}
-record:
-  {record}
-  store i64 0, ptr %length
-  br label %done
-done:
-  ret void
-}}"""
+# It has no debug location, so its instructions take that of each call that it is inlined into.
 _ONCE = """\
 define internal void @race.once(ptr %flag, ptr %address, i32 %how, ptr %name) alwaysinline {{
 entry:
   %seen = load i1, ptr %flag
-  br i1 %seen, label %done, label %record, !prof !{{!"branch_weights", i32 64, i32 1}}
+  br i1 %seen, label %done, label %record
 record:
   {record}
   store i1 true, ptr %flag
@@ -79,21 +62,10 @@ class Deferrer:
         self.put_before(loop, [f"  store i1 false, ptr {flag}"])
         return probe.lines(f"call void @race.once(ptr {flag}, {_arguments(probe)})")
 
-    def listed(self, probe: Probe, loop: Loop) -> list[str]:
-        """Lists its addresses, and records them when the list is full or the loop ends."""
-        record = self._calls.listed("%list", _LIST_LENGTH, "%how", "%name")
-        self._editor.define("@race.list", _LIST.format(length=_LIST_LENGTH, record=record))
-        items, length = self._variable(f"[{_LIST_LENGTH} x ptr]"), self._variable("i64")
-        self.put_before(loop, [f"  store i64 0, ptr {length}"])
-        for edge in dict.fromkeys(loop.exits):
-            used = self._editor.fresh("race")
-            record = self._calls.listed(items, used, probe.how, probe.name)
-            self._edges[edge] += probe.lines(f"{used} = load i64, ptr {length}", record)
-        return probe.lines(f"call void @race.list(ptr {items}, ptr {length}, {_arguments(probe)})")
-
     def ranged(self, probe: Probe, loop: Loop, induction: Induction, block: str) -> list[str]:
         """Records its evenly spaced accesses when the loop ends. Every full iteration passes `block`."""
         start, stride, laps = self._variable("ptr"), self._variable("i64"), self._lap_counter(loop)
+        how = int(probe.how) & ~UNALIGNED
         for entry in dict.fromkeys(loop.entries):
             code, first, second = induction.first_two(self._editor, probe.address, entry)
             low, high, distance, step, origin = self._names(5)
@@ -115,7 +87,7 @@ class Deferrer:
                 f"{step} = load i64, ptr {stride}",
                 f"{begun} = load i64, ptr {laps}",
                 f"{count} = sub i64 {begun}, {int(not self._flow.dominates(block, source))}",
-                self._calls.plain("__inspector_accesses", origin, step, count, probe.how, probe.name),
+                self._calls.plain("__inspector_accesses", origin, step, count, how, probe.name),
             )
         return []
 

@@ -103,11 +103,10 @@ class Hoister:
                 return deferrer.once(probe, fixed[-1])
             deferrer.put_before(loop, self._cheapest(probe, loop.header, loops[1:]))
             return []
-        if not (busy := [other for other in loops if other.header not in self._waiting]):
-            return deferrer.plain(probe)
-        if in_every_lap and induction.is_affine(probe.address):
+        is_busy = any(other.header not in self._waiting for other in loops)
+        if is_busy and in_every_lap and induction.is_affine(probe.address):
             return deferrer.ranged(probe, loop, induction, block)
-        return deferrer.listed(probe, busy[-1])
+        return deferrer.plain(probe)
 
 
 def _effect(module: Module, instruction: Instruction) -> _Effect:
@@ -129,7 +128,7 @@ def _is_harmless(module: Module, instruction: Instruction) -> bool:
     callee = module.function(call.callee)
     if callee and not callee.is_definition and "errnomem" in callee.attributes.get("memory"):
         return has_attribute(module, call, "willreturn") and has_attribute(module, call, "nofree")  # libm
-    # In a deep recursion, the lists would take too much stack.
+    # In a deep recursion, the ranges would take too much stack.
     is_shallow = has_attribute(module, call, "willreturn") or has_attribute(module, call, "norecurse")
     promises = (has_attribute(module, call, promise) for promise in ("nounwind", "nofree", "nosync"))
     return call.callee.startswith("llvm.mem") or (is_shallow and all(promises))

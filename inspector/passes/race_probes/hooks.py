@@ -12,7 +12,6 @@ _SIGNATURES = {
     ACCESS: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
     ATOMIC: ("void", _ADDRESS, "i32 zeroext", _ADDRESS),
     "__inspector_accesses": ("void", _ADDRESS, "i64", "i64", "i32 zeroext", _ADDRESS),
-    "__inspector_listed": ("void", "ptr readonly captures(none)", "i64", "i32 zeroext", _ADDRESS),
     # Not readnone, or a copy that is only read would be replaced by its source, here too.
     "__inspector_bytes": ("void", "ptr captures(none)", "i64", "i32 zeroext", _ADDRESS),
     "__inspector_masked": ("void", "ptr captures(none)", "i64", "i32 zeroext", _ADDRESS),
@@ -49,10 +48,6 @@ class Hooks:
     def plain(self, name: str, *arguments: object) -> str:
         """The probe of an ordinary access. The program's own code may move across it."""
         return self.call(name, *arguments, attributes=f"nosync {_TRANSPARENT}")
-
-    def listed(self, *arguments: object) -> str:
-        effects = "nosync memory(argmem: read, inaccessiblemem: readwrite)"
-        return self.call("__inspector_listed", *arguments, attributes=effects)
 
     def note(self, code: int, address: str = "null", value: object = 0) -> str:
         return self.call("__inspector_note", address, code, value, attributes=_TRANSPARENT)

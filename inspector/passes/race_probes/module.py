@@ -17,6 +17,7 @@ from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.accesses import AccessProber
 from inspector.passes.race_probes.carried import carried_variables, orphaned_work
 from inspector.passes.race_probes.flushes import number_flushes
+from inspector.passes.race_probes.gates import add_gates
 from inspector.passes.race_probes.hoisting import Hoister, plain_probes
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.iterations import IterationMarker
@@ -148,6 +149,8 @@ class _Step:
         if not any(i.opcode in CALLS and "@llvm." not in i.operands for i in function.instructions):
             return
         editor = self._editor
+        if editor.module.triple.startswith("x86_64"):
+            add_gates(editor, function)
         declare_tagged_variables(editor, function)
         caller, outer = editor.fresh("race"), editor.fresh("race")
         editor.insert_at_entry(

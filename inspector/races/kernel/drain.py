@@ -147,6 +147,8 @@ def _read_probes(arena: Tables, index: int, end: int) -> None:
         kind, address = head & 255, _address(head)
         if kind == Probe.SWITCH:
             state.running, arena.threads[address].time = address, tail
+        elif kind == Probe.SKIPPING:
+            state.skips = 1
         elif kind == Probe.FREE:
             index += 1
             if _is_checked(arena, thread, fiber):

@@ -84,6 +84,18 @@ def _carries_over(earlier: AccessRow, later: AccessRow) -> bool:
 
 
 @compiled(inline="always")
+def _construct(arena: Tables, fiber: FiberRow) -> int:
+    return int(mix(arena.stacks[arena.origins[fiber.clock]].code) & CAPACITY.identifying - 1)
+
+
+@compiled(inline="always")
+def _identify_by_access(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> None:
+    """The filter may skip such accesses later, and then the construct's past must stand for them."""
+    arena.identifying[_construct(arena, fiber)] = 1
+    identify(arena, thread, fiber)
+
+
+@compiled(inline="always")
 def _makes_redundant(fiber: FiberRow, earlier: AccessRow, later: AccessRow, order: int) -> bool:
     """What a fiber did since it last published anything looks alike to every other fiber."""
     if not is_own(fiber, earlier) or earlier.epoch <= fiber.released_epoch:
@@ -170,8 +182,11 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
     later = arena.accesses[access]
     thread = arena.threads[later.thread]
     fiber = arena.fibers[thread.fiber]
-    if not fiber.knows_thread and _is_thread_local(thread, cell_address + _first_byte(mask)):
-        identify(arena, thread, fiber)
+    if not fiber.knows_thread and (
+        _is_thread_local(thread, cell_address + _first_byte(mask))
+        or (arena.state[0].skips and arena.identifying[_construct(arena, fiber)])
+    ):
+        _identify_by_access(arena, thread, fiber)
     entries, length, unrecorded, changed, holds_anywhere = arena.scratch, 0, mask, False, True
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]
@@ -183,7 +198,7 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
                 address = cell_address + _first_byte(shared)
                 if is_private(thread, fiber, order, address):
                     if order == OTHER_CHUNK and _carries_over(earlier, later):
-                        identify(arena, thread, fiber)
+                        _identify_by_access(arena, thread, fiber)
                     order, holds_anywhere = ORDERED, False
                 elif is_threads_own(arena, thread, order, earlier, later):
                     order = ORDERED

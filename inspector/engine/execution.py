@@ -53,6 +53,7 @@ if TYPE_CHECKING:
 _BATCH_SECONDS = 0.03
 _BATCH_BYTES = 1 << 20
 _DENSE_ROWS_IN_A_CHECK = 100_000  # it needs only the deepest stacks, and findings bring their own
+_DENSE_ROWS_FOR_A_REPORT = 1_000_000
 
 
 class Parent(Protocol):
@@ -70,6 +71,9 @@ class Execution:
         self._request, self._parent = replace(request, build=with_archives(request.build)), parent
         self._checking = request.build.options.race_probes
         self._machine = machine = machine_for(request.build)
+        if not (request.keeps_events or self._checking):
+            machine.spare_rows = max(machine.dense_rows - _DENSE_ROWS_FOR_A_REPORT, 0)
+            machine.dense_rows -= machine.spare_rows
         self._symbolizer = symbolizer = Symbolizer(machine)
         self._recorder = Recorder(machine, symbolizer)
         self._scheduler = Scheduler(machine, self, self._recorder.events, request.options.seed)

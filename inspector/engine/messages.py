@@ -30,6 +30,7 @@ class Request(Struct):
     options: RunOptions
     interactive: bool  # someone can resume a run that a breakpoint pauses
     journals: Journals | None = None
+    keeps_events: bool = True  # else only a report is wanted
 
 
 def for_engine(build: Build) -> Build:

@@ -58,7 +58,7 @@ class Run:
         self.trace = Trace(Clock.TICKS, "IR Inspector")
         self.trace.build, self.trace.run_options = build, options
         self._add = Keeper(self.trace, keeps_events).add
-        self.paused = False
+        self._keeps_events, self.paused = keeps_events, False
         self._build, self._options, self._interactive = build, options, interactive
         self.wants_detail: Callable[[Finding], bool] = lambda race: True
         self.reverses_locks = not options.delay
@@ -104,7 +104,9 @@ class Run:
             files = self._first.journals if self._first else None
             with self._steering:
                 self._engine = engine
-                engine.send(Request(for_engine(finished), self._options, self._interactive, files))
+                engine.send(
+                    Request(for_engine(finished), self._options, self._interactive, files, self._keeps_events)
+                )
                 for command in self._early_commands:
                     engine.send(command)
             self._follow(engine, progress)

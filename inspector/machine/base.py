@@ -59,6 +59,7 @@ class Machine(ABC):
     target: Target
     quantum: int  # ticks in a full turn
     dense_rows: int  # how many stack rows record every call and return
+    spare_rows = 0  # how many more record the deepest stack between any two calls of the runtime
     register_arguments: int
     stack_arguments_at: int
     general_registers: slice  # within a preempted thread's saved registers
@@ -126,6 +127,7 @@ class Machine(ABC):
         self._crossings = memory.array(crossing_at, "u2", len(self.user_code))
         settings = 1, sites, site_at, self.user_code.start, len(self.user_code), crossing_at, self.dense_rows
         memory.store(memory.layout("7Q"), self.control + Control.SITE_COUNT, *settings)
+        memory.write(self.symbol("__inspector_spare_rows"), self.spare_rows)
 
     @cached_property
     def user_code(self) -> range:

@@ -1,13 +1,16 @@
 /* Keeps each thread's shadow call stack, and writes its changes as stack rows.
 
    Rows are dense at first: one for every call and return. Once those are spent, a thread writes its stack
-   at each new low of a window of time and at each runtime call, so spikes survive and memory stays bounded. */
+   at each new low of a window of time and at each runtime call, so spikes survive and memory stays bounded.
+   While there are spare rows, each runtime call opens a new window too, so every task and lock keeps its own peak. */
 #include "stub.h"
 
 /* inspector/machine/layout.py has the same marks. */
 #define SITE_BITS(kind) ((word)(kind) << SITE_KIND_SHIFT)
 
 enum { LIBRARY_REACH = 96 << 10, SHORTEST_WINDOW = 1 << 17, ALWAYS_MEASURED_CALLS = 16 };
+
+word __inspector_spare_rows;
 
 /* The probed code holds one of these for each call into a library. */
 struct library_probe {
@@ -33,7 +36,10 @@ INLINE uint32_t site_at(word address, word mark) {
 INLINE void write_row(struct thread *thread, word level) {
   struct frame *frame = thread->frames + level;
   thread->rows[thread->row_count] = (struct row){now(), frame->site, frame->caller, level, thread->stack_top - frame->low};
-  control.dense_rows -= control.dense_rows > 0;
+  if (control.dense_rows)
+    control.dense_rows--;
+  else if (__inspector_spare_rows)
+    __inspector_spare_rows--;
   if (++thread->row_count == ROW_CAPACITY)
     __inspector_yield_anywhere(ROWS_FULL, 0);
 }
@@ -117,7 +123,7 @@ PROBE void __inspector_reach_trap(word stack_pointer, int is_call) {
   struct thread *thread = settle(stack_pointer + is_call);
   if (is_call)
     resize_frame(thread, thread->level, stack_pointer + RETURN_ADDRESS_BYTES);
-  int new_window = now() >= thread->window_end;
+  int new_window = now() >= thread->window_end || (is_call && __inspector_spare_rows);
   if (new_window) {
     thread->window_end = now() + SHORTEST_WINDOW + (now() >> 12);
     thread->window_low = thread->stack_top;

@@ -122,3 +122,33 @@ def test_calls_between_two_events_are_not_all_kept(tiny_windows, tmp_path, monke
     assert rolled.threads == whole.threads and rolled.summary.stack_advice == whole.summary.stack_advice
     assert whole.summary.safe_stack_size > 50_000
     assert max(held) < 200_000  # of 1.2 million
+
+
+# The call under the lock is shallower than the one before it, and comes after a million others.
+LATE_LOCK = """
+volatile int sink;
+__attribute__((noinline)) int count(int n) { return (n < 2 ? n : count(n - 1) + count(n - 2)) + sink; }
+__attribute__((noinline)) int take(int bytes) { volatile char large[bytes]; return large[sink] = count(1); }
+__attribute__((noinline)) void holder(void) {
+  volatile char own[30000];
+#pragma omp critical
+  own[sink] = 0;
+}
+int main(void) {
+  count(28);
+#pragma omp parallel num_threads(2)
+  {
+#pragma omp barrier
+    take(60000);
+#pragma omp critical
+    take(50000);
+    holder();
+  }
+}
+"""
+
+
+def test_a_report_knows_each_locks_own_depth_after_the_dense_rows(tmp_path):
+    built = build([write(tmp_path, "late.c", LATE_LOCK)])
+    whole, reported = (report(Run(built, RunOptions(), False, keeps).execute()) for keeps in (True, False))
+    assert reported.summary.safe_stack_size == whole.summary.safe_stack_size > 80_000

@@ -7,6 +7,7 @@ from inspector.analysis.teams.debugger import debugger_view as state_at
 from inspector.analysis.teams.imbalance import BarrierCost, barrier_costs
 from inspector.exports.tables import table
 from inspector.jobs.build import build
+from inspector.jobs.build_project import ProjectBuild, build_project
 from inspector.jobs.explore import Workers, build_for_exploring, dask_workers, explore
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.open import open_trace as open
@@ -14,7 +15,7 @@ from inspector.jobs.prologue import Prologues
 from inspector.jobs.prologue import prologues as prologue
 from inspector.jobs.record import record
 from inspector.jobs.report import ProgramReport, Report, Summary, ThreadReport, report
-from inspector.jobs.run import check, run
+from inspector.jobs.run_any import check, run
 from inspector.jobs.stack import stack
 from inspector.jobs.verdict import accepted, coverage, findings, save_sarif, stale, verdict
 from inspector.model.build import Build, Stage, Unit
@@ -27,7 +28,7 @@ from inspector.model.remark import Remark
 from inspector.model.verdict import Gap, Verdict
 from inspector.systemz.prologue import Prologue
 from inspector.trace.irtrace import save
-from inspector.trace.records import Ending, Outcome
+from inspector.trace.records import Ending, Outcome, ProcessInfo
 from inspector.trace.stacks import Frame, call_stack
 from inspector.trace.trace import Trace
 
@@ -54,7 +55,7 @@ __all__ = [
     "InputError",
     "Location",
     "Outcome",
-    "ProgramReport",
+    "ProcessInfo", "ProgramReport", "ProjectBuild",
     "Prologue",
     "Prologues",
     "Remark",
@@ -76,7 +77,7 @@ __all__ = [
     "accepted",
     "barrier_costs",
     "build",
-    "build_for_exploring",
+    "build_for_exploring", "build_project",
     "call_stack",
     "check",
     "coverage",

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import inspector.engine.child
     import inspector.ir.llvm_child
     import inspector.processes.background
+    import inspector.projects.wrapper
     import inspector.trace.readers.otf2_child
     import inspector.ui.application
 else:
@@ -23,6 +24,8 @@ _CHILDREN: dict[str, Callable[[list[str]], int]] = {
     Child.LLVM: inspector.ir.llvm_child.main,
     Child.OTF2: inspector.trace.readers.otf2_child.main,
     Child.ENGINE: inspector.engine.child.main,
+    Child.JOINED_ENGINE: inspector.engine.child.join,
+    Child.COMPILER: inspector.projects.wrapper.main,
     Child.BACKGROUND: inspector.processes.background.main,
 }
 
@@ -31,6 +34,8 @@ def main() -> int:
     arguments, usual = sys.argv[1:], gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if len(arguments) > 1 and arguments[0] == CHILD_FLAG and arguments[1] in _CHILDREN:
+        if arguments[1] == Child.JOINED_ENGINE:  # it gives the program its own environment back
+            os.environ["OPENBLAS_NUM_THREADS"] = "1"
         return _CHILDREN[arguments[1]](arguments[2:])
 
     # NumPy would start a thread for each core, to spin beside the engine. A recorded program does not

@@ -21,9 +21,14 @@ def coverage_of(trace: Trace, findings: Iterable[Finding]) -> list[Gap]:
     gaps = [*_of_ending(trace), *trace.gaps, *_of_findings(findings)]
     if not trace.is_race_checked:
         gaps.append(NO_RACE_CHECK)
-    elif any(site.location.function in _STARTS_PROGRAMS for site in trace.sites):
+    elif not _is_followed(trace) and any(site.location.function in _STARTS_PROGRAMS for site in trace.sites):
         gaps.append(OTHER_PROGRAMS)
     return sorted(dict.fromkeys(gaps), key=lambda gap: (not gap.incomplete, gap.message == NEVER_RAN))
+
+
+def _is_followed(trace: Trace) -> bool:
+    """Under a command, the programs that a program starts are simulated too."""
+    return bool(trace.processes or (trace.build and trace.build.modules))
 
 
 def never_run(unmarked: Sequence[Directive], sites: Iterable[Site]) -> list[Gap]:
@@ -42,15 +47,16 @@ def never_run(unmarked: Sequence[Directive], sites: Iterable[Site]) -> list[Gap]
 
 def _of_ending(trace: Trace) -> Iterator[Gap]:
     outcome = trace.outcome
+    program = "command" if trace.processes or (trace.build and not trace.build.units) else "program"
     if outcome is None:
         if trace.run_options:  # another tool's file need not say how its program ended
             yield Gap("The run had not ended when this trace was taken.", incomplete=True)
     elif outcome.ending is not Ending.EXITED:
         how = "was stopped" if outcome.ending is Ending.STOPPED else outcome.ending
-        yield Gap(f"The program {how}, so the rest of it did not run.", incomplete=True)
+        yield Gap(f"The {program} {how}, so the rest of it did not run.", incomplete=True)
     elif outcome.exit_code:
         doubt = "so it may not have done its work"
-        yield Gap(f"The program exited with status {outcome.exit_code}, {doubt}.", incomplete=True)
+        yield Gap(f"The {program} exited with status {outcome.exit_code}, {doubt}.", incomplete=True)
 
 
 def _of_findings(findings: Iterable[Finding]) -> Iterator[Gap]:

@@ -12,6 +12,7 @@ from inspector.cli.output import UNUSABLE, abandon, add_json_option, print_text,
 from inspector.model.errors import Cancelled, InputError
 
 if TYPE_CHECKING:
+    import inspector.cli.build
     import inspector.cli.explore
     import inspector.cli.export
     import inspector.cli.instrument
@@ -36,6 +37,7 @@ COMMANDS: dict[str, tuple[Command, str]] = {
     "instrument": (inspector.cli.instrument, "instrumented IR, and a remark for every decision"),
     "prologue": (inspector.cli.prologue, "annotated SystemZ prologues"),
     "stack": (inspector.cli.stack, "frames and static stack bounds"),
+    "build": (inspector.cli.build, "a project's own build, so that its programs can be run and checked"),
     "run": (inspector.cli.run, "run on the simulated OpenMP runtime"),
     "check": (inspector.cli.run, "run, checking for races"),
     "explore": (inspector.cli.explore, "check, under many schedules and team sizes"),
@@ -43,7 +45,7 @@ COMMANDS: dict[str, tuple[Command, str]] = {
     "report": (inspector.cli.report, "findings and summary of any trace"),
     "export": (inspector.cli.export, "write a trace in another tool's format"),
 }
-_RUN_A_PROGRAM = ("run", "check", "explore", "record")
+_RUN_A_PROGRAM = ("build", "run", "check", "explore", "record")
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 
 from msgspec import convert
 
+from inspector.jobs.paths import command_of
+from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, Fault, RunOptions, parse_size
 
 _SYSTEMZ_FLAGS = (
@@ -59,8 +61,11 @@ def add_stack_size(parser: ArgumentParser) -> None:
 
 def add_program(parser: ArgumentParser) -> None:
     """The files of a program to run, with the flags of its build and its run."""
-    parser.add_argument("files", nargs="+", metavar="FILE", help="source, IR, assembly or objects")
-    parser.epilog = "Arguments for the program follow `--`."
+    parser.add_argument("files", nargs="*", metavar="FILE", help="source, IR, assembly or objects")
+    parser.epilog = (
+        "Arguments for the program follow `--`. With no FILE, a command follows it, and every program that "
+        "`inspector build` made and the command starts is simulated."
+    )
     add_build_options(parser)
     add = parser.add_argument_group("run").add_argument
     add("--threads", type=positive, metavar="N", help="team size (default: OMP_NUM_THREADS, or 8)")
@@ -81,6 +86,19 @@ def add_program(parser: ArgumentParser) -> None:
 
 def run_options(arguments: Namespace) -> RunOptions:
     return convert(vars(arguments) | {"arguments": arguments.program_arguments}, RunOptions)
+
+
+def command_words(arguments: Namespace) -> list[str]:
+    """Nothing if files are to be built."""
+    if not (arguments.files or arguments.program_arguments):
+        raise InputError(
+            f"name the program's files, or give a command: `inspector {arguments.command} -- ./a.out`"
+        )
+    return (
+        command_of(arguments.files, None, arguments.program_arguments)
+        if arguments.files
+        else [*arguments.program_arguments]
+    )
 
 
 def positive(text: str) -> int:

@@ -2,17 +2,20 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from inspector.cli.destination import check_result_destination
-from inspector.cli.options import add_program, build_options, run_options
+from inspector.cli.options import add_program, build_options, command_words, run_options
 from inspector.cli.output import abandon, show_progress
 from inspector.cli.stopping import cancelled_by_signals
 from inspector.engine.process import EngineProcess
 from inspector.model.errors import Cancelled, InputError
-from inspector.model.progress import RUNNING_AGAIN
+from inspector.model.progress import RUNNING_AGAIN, Progress
 
 if TYPE_CHECKING:
     from inspector.trace.trace import Trace
@@ -29,24 +32,31 @@ def execute(arguments: Namespace) -> int:
         check_result_destination(output, [*arguments.files, arguments.stdin])
     if arguments.output and arguments.sarif and arguments.output.resolve() == arguments.sarif.resolve():
         raise InputError("-o and --sarif name the same file")
+    options = replace(build_options(arguments), race_probes=arguments.command == "check")
+    if words := command_words(arguments):
+        from inspector.jobs.command import CommandRun
+
+        whole = CommandRun(words, options, run_options(arguments), keeps_events=bool(arguments.output))
+        return _report(arguments, whole.trace, whole.execute)
     with closing(EngineProcess(run_options(arguments))) as engine:
-        return _run(arguments, engine)
+        # The engine starts meanwhile: its imports take as long as these.
+        from inspector.jobs.build import build
+        from inspector.jobs.run import Run
+
+        built = build(arguments.files, options, show_progress)
+        job = Run(built, run_options(arguments), interactive=False, keeps_events=bool(arguments.output))
+        return _report(arguments, job.trace, lambda progress: job.execute(progress, engine))
 
 
-def _run(arguments: Namespace, engine: EngineProcess) -> int:
-    """The engine starts meanwhile: its imports take as long as these."""
+def _report(arguments: Namespace, trace: "Trace", execute: Callable[[Progress], object]) -> int:
     from inspector.cli.report import show
-    from inspector.jobs.build import build
-    from inspector.jobs.run import Run
     from inspector.trace.irtrace import save
 
-    is_check, is_saved = arguments.command == "check", bool(arguments.output)
-    built = build(arguments.files, build_options(arguments), show_progress, race_probes=is_check)
-    job = Run(built, run_options(arguments), interactive=False, keeps_events=is_saved)
-    echo = _Echo(job.trace, keeps_output=is_saved)
+    is_saved = bool(arguments.output)
+    echo = _Echo(trace, keeps_output=is_saved)
     with cancelled_by_signals(show_progress if arguments.json else echo) as progress, ExitStack() as last:
         try:
-            trace = job.execute(progress, engine)
+            execute(progress)
         finally:
             if not arguments.json:
                 echo.finish()

@@ -5,12 +5,15 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import NoReturn
 
 import msgspec
 
 from inspector.engine.execution import Execution
+from inspector.engine.joined import CANNOT_RUN, end_as, restore_surroundings
 from inspector.engine.messages import Activity, Command, Refusal, Report, Request
 from inspector.engine.process import STATIC_TLS_TUNABLE
 from inspector.machine.descriptors import set_aside
@@ -32,7 +35,12 @@ class SocketParent:
         self._sending = threading.Lock()  # the linker reports progress from several threads
 
     def request(self) -> Request:
-        return msgspec.msgpack.decode(self._connection.recv_bytes(), type=Request)
+        message: Request | Refusal = msgspec.msgpack.decode(
+            self._connection.recv_bytes(), type=Request | Refusal
+        )
+        if isinstance(message, Refusal):
+            raise InputError(message.message, message.location)
+        return message
 
     def send(self, report: Report) -> None:
         with self._sending:
@@ -50,27 +58,43 @@ class SocketParent:
 def main(arguments: list[str]) -> int:
     # Ctrl-C reaches the parent too, which stops the run in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ.update(GLIBC_TUNABLES=os.environ.get("GLIBC_TUNABLES", "").replace(STATIC_TLS_TUNABLE, ""))
+    inherited = {number: set_aside(number) for number in _inherited_descriptors()}
+    _serve(inherited[int(arguments[0])], None)
+
+
+def join(arguments: list[str]) -> int:
+    """In place of a program that a command has started. Its own arguments follow the socket's number."""
+    restore_surroundings()
+    _serve(set_aside(int(arguments[0])), arguments[1:])
+
+
+def _serve(descriptor: int, joined_command: list[str] | None) -> NoReturn:
+    """An ordinary exit would run the guest's handlers outside the scheduler."""
     signal.signal(STOP_SIGNAL, signal.SIG_IGN)
     gc.set_threshold(50_000)
     threading.stack_size(_THREAD_STACK)
-    os.environ.update(GLIBC_TUNABLES=os.environ.get("GLIBC_TUNABLES", "").replace(STATIC_TLS_TUNABLE, ""))
-    inherited = {number: set_aside(number) for number in _inherited_descriptors()}
-    parent = SocketParent(inherited[int(arguments[0])])
+    parent = SocketParent(descriptor)
     sys.stderr = os.fdopen(set_aside(os.dup(2)), "w", buffering=1)  # 2 is about to become the guest's
     sys.breakpointhook = _debug
     try:
         request = parent.request()
         if request.journals and request.journals.replays_system_calls:
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _HEARD_IN_A_REPLAY)
-        Execution(request, parent).run()
+        outcome = Execution(request, parent, joined_command).run()
+        if joined_command is not None:
+            end_as(outcome)
     except InputError as error:
-        parent.send(Refusal(error.message, error.location))
+        with suppress(OSError):
+            if joined_command is not None:
+                sys.stderr.write(f"inspector: {error}\n")
+            parent.send(Refusal(error.message, error.location))
     except (EOFError, ConnectionError):
         pass
     except BaseException:
         sys.excepthook(*sys.exc_info())
         os._exit(1)
-    os._exit(0)  # an ordinary exit would run the guest's handlers outside the scheduler
+    os._exit(0 if joined_command is None else CANNOT_RUN)
 
 
 def _debug() -> None:

@@ -67,7 +67,9 @@ class Parent(Protocol):
 class Execution:
     """It is the scheduler's `Supervisor`."""
 
-    def __init__(self, request: Request, parent: Parent) -> None:
+    def __init__(self, request: Request, parent: Parent, joined_command: list[str] | None = None) -> None:
+        """With a `joined_command`, this process is the program's own: see engine/joined.py."""
+        self._is_joined = joined_command is not None
         self._request, self._parent = replace(request, build=with_archives(request.build)), parent
         self._checking = request.build.options.race_probes
         self._machine = machine = machine_for(request.build)
@@ -80,7 +82,8 @@ class Execution:
         if request.options.delay:
             scheduler, delay = self._scheduler, Delay.parse(request.options.delay)
             scheduler.delayed_thread, scheduler.delayed_since, scheduler.delayed_until = delay
-        command = [Path(request.build.units[0].path).stem, *request.options.arguments]
+        name = request.options.name or Path(request.build.units[0].path).stem
+        command = joined_command or [name, *request.options.arguments]
         # Race probes change frames, so a Check's stacks are judged after it: jobs/check_stacks.py.
         self._host = GuestHost(
             machine, self._scheduler, symbolizer, self._recorder, command, not self._checking
@@ -96,7 +99,7 @@ class Execution:
         self._last_batch = 0.0
         self._paused_seconds = 0.0
 
-    def run(self) -> None:
+    def run(self) -> Outcome:
         build, options, host = self._request.build, self._request.options, self._host
         os.environ.update(options.environment, GFORTRAN_UNBUFFERED_PRECONNECTED="y")
         load("runtime", COMPILED, self._parent.progress)
@@ -113,7 +116,7 @@ class Execution:
         program = link_program(build, self._machine.target, entries, additions, self._parent.progress)
         entries = {name: self._entry(name, entries.get(name)) for name in program.entries}
         self._enter_folder()
-        self._capture = Capture()
+        self._capture = Capture(not self._is_joined)
         self._machine.load(program)
         host.note_fact("static_tls_bytes", str(program.tls_bytes))
         host.note_fact("target", self._machine.target.triple)
@@ -142,7 +145,7 @@ class Execution:
             host.stop()
         if detector and unprobed:
             self._recorder.batch.gaps += [*detector.finish(), *unprobed.gaps()]
-        self._finish(time.perf_counter() - started - self._paused_seconds)
+        return self._finish(time.perf_counter() - started - self._paused_seconds)
 
     def _prepare_check(self) -> Additions:
         from inspector.engine.unprobed import UnprobedCode
@@ -259,7 +262,7 @@ class Execution:
             processes.before_fork(thread)
             self._family = self._family or Family()
             self._family.fork = self._host.locate(caller)
-        elif self._checking:
+        elif self._checking and not self._is_joined:  # a command's programs are all followed
             self._recorder.batch.gaps.append(OTHER_PROGRAMS)
             self._send_batch()  # an exec leaves no other chance
         return bool(self._family and self._family.is_child)
@@ -337,7 +340,7 @@ class Execution:
         self._parent.send(report)
         self._last_batch = time.monotonic()
 
-    def _finish(self, seconds: float) -> None:
+    def _finish(self, seconds: float) -> Outcome:
         recorder, host = self._recorder, self._host
         living = self._scheduler.living.values()
         for thread in living:
@@ -373,6 +376,7 @@ class Execution:
             self._family.add_children(batch, self._reported, outcome.ending is not Ending.STOPPED)
             self.on_output(self._scheduler.run_queue.now)
         self._send_batch()
+        return outcome
 
 
 def _open(path: str, to_read: bool) -> BinaryIO:

@@ -23,7 +23,7 @@ class Journals(Struct):
     skipping: Skipping | None = None  # only if doubts can be settled
 
 
-class Request(Struct):
+class Request(Struct, tag=True):
     """The parent's first message. Every unit that is not a binary has its assembly."""
 
     build: Build
@@ -62,7 +62,7 @@ class Growth(Struct, tag=True):
 
 
 class Refusal(Struct, tag=True):
-    """An `InputError`. Nothing follows it."""
+    """An `InputError`. Nothing follows it. The parent may send one in place of its request."""
 
     message: str
     location: Location | None

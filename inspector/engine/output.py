@@ -18,7 +18,8 @@ class Capture:
     Each file is rewound once read. Its first byte is mapped, so that looking for news needs no system call.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, is_wanted: bool) -> None:
+        """If not, the guest writes to the process's own streams, and there is never any news."""
         self.total_bytes = 0
         self._first_bytes: list[mmap.mmap] = []
         self._files: list[int] = []
@@ -26,6 +27,9 @@ class Capture:
         self._starts = dict.fromkeys(_STREAMS, 0)
         self.is_shared = False  # other processes write too, so a rewind could lose something
         for stream in _STREAMS:
+            if not is_wanted:
+                self._first_bytes.append(mmap.mmap(-1, 1))
+                continue
             with TemporaryFile() as file:
                 file.truncate(1)
                 os.dup2(file.fileno(), stream)
@@ -36,7 +40,7 @@ class Capture:
     def read(self, time: int) -> list[Output]:
         """Output keeps the order in which it was written, though a turn runs ahead of other threads."""
         parts = []
-        for stream, file, first_byte in zip(_STREAMS, self._files, self._first_bytes, strict=True):
+        for stream, file, first_byte in zip(_STREAMS, self._files, self._first_bytes, strict=False):
             start = self._starts[stream]
             if size := os.lseek(file, 0, os.SEEK_CUR) - start:
                 self._time = max(self._time, time)

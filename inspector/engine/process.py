@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import cache
@@ -22,7 +23,7 @@ from inspector.processes.children import STOP_SIGNAL, Child, child_command
 from inspector.processes.lifeline import Lifeline
 
 if TYPE_CHECKING:
-    from inspector.engine.messages import Command, Report, Request
+    from inspector.engine.messages import Command, Refusal, Report, Request
 
 # Objects that were made for an executable need it. The engine keeps it from the programs that it starts.
 STATIC_TLS_TUNABLE = "glibc.rtld.optional_static_tls=2097152:"
@@ -38,37 +39,19 @@ def _decoder() -> "msgspec.msgpack.Decoder[Report]":
     return msgspec.msgpack.Decoder(Report)
 
 
-class EngineProcess:
-    """Starts at once, so that its imports can overlap the build."""
-
-    def __init__(self, options: RunOptions, settings: Mapping[str, str] | None = None) -> None:
-        """`settings` take the place of this process's OpenMP variables."""
-        # The runtime is loaded as an ELF shared object, and guests' pages are handed back one by one.
-        if sys.platform != "linux" or mmap.PAGESIZE != 4096:
-            raise InputError(
-                "running a program needs Linux with 4 KiB pages, and x86-64 unless the target is s390x"
-            )
-        self.settings = own_settings() if settings is None else settings
-        others = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
-        ours, theirs = socket.socketpair()
-        self._lifeline = Lifeline()
-        with theirs, ExitStack() as files:
-            self._connection = Connection(ours.detach())
-            self._process = self._lifeline.start(
-                child_command(Child.ENGINE, str(theirs.fileno())),
-                stdin=_input(options.stdin, files),
-                stdout=subprocess.DEVNULL,
-                pass_fds=(theirs.fileno(),),
-                env={
-                    "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would only slow the engine's start
-                    **others,
-                    **self.settings,
-                    "GLIBC_TUNABLES": STATIC_TLS_TUNABLE + os.environ.get("GLIBC_TUNABLES", ""),
-                },
-            )
+class Engine(ABC):
+    def __init__(self, connection: Connection, settings: Mapping[str, str]) -> None:
+        self._connection, self.settings = connection, settings
         self._sending = Lock()
 
-    def send(self, message: "Request | Command") -> None:
+    @abstractmethod
+    def send_signal(self, number: int) -> None: ...
+
+    @abstractmethod
+    def close(self) -> int | None:
+        """Gives its exit status, if it is this process's child."""
+
+    def send(self, message: "Request | Refusal | Command") -> None:
         """Any thread may call this. An engine that has gone shows in `receive`."""
         try:
             data = msgspec.msgpack.encode(message)
@@ -92,7 +75,39 @@ class EngineProcess:
 
     def interrupt(self) -> None:
         """Breaks into a guest that does not trap, such as one that waits for input."""
-        self._process.send_signal(STOP_SIGNAL)
+        self.send_signal(STOP_SIGNAL)
+
+
+class EngineProcess(Engine):
+    """Starts at once, so that its imports can overlap the build."""
+
+    def __init__(self, options: RunOptions, settings: Mapping[str, str] | None = None) -> None:
+        """`settings` take the place of this process's OpenMP variables."""
+        # The runtime is loaded as an ELF shared object, and guests' pages are handed back one by one.
+        if sys.platform != "linux" or mmap.PAGESIZE != 4096:
+            raise InputError(
+                "running a program needs Linux with 4 KiB pages, and x86-64 unless the target is s390x"
+            )
+        others = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+        ours, theirs = socket.socketpair()
+        self._lifeline = Lifeline()
+        with theirs, ExitStack() as files:
+            super().__init__(Connection(ours.detach()), own_settings() if settings is None else settings)
+            self._process = self._lifeline.start(
+                child_command(Child.ENGINE, str(theirs.fileno())),
+                stdin=input_descriptor(options.stdin, files),
+                stdout=subprocess.DEVNULL,
+                pass_fds=(theirs.fileno(),),
+                env={
+                    "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would only slow the engine's start
+                    **others,
+                    **self.settings,
+                    "GLIBC_TUNABLES": STATIC_TLS_TUNABLE + os.environ.get("GLIBC_TUNABLES", ""),
+                },
+            )
+
+    def send_signal(self, number: int) -> None:
+        self._process.send_signal(number)
 
     def close(self) -> int:
         """Ends the process if need be, and gives its exit status."""
@@ -116,7 +131,7 @@ def own_settings() -> dict[str, str]:
     return settings
 
 
-def _input(name: str | None, files: ExitStack) -> int | None:
+def input_descriptor(name: str | None, files: ExitStack) -> int | None:
     if name is None or (name == "-" and sys.stdin is None):
         return subprocess.DEVNULL
     if name == "-":

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from inspector.building.program import build_files
 from inspector.jobs.paths import Paths, as_list
 from inspector.model.build import Build
@@ -25,6 +27,10 @@ def build(
         return build_files([*map(str, as_list(paths))], wanted, progress)
     if wanted == paths.options:
         return paths
+    if paths.modules and not is_saved(paths):
+        from inspector.projects.program import build_modules
+
+        return build_modules(paths.modules, replace(wanted, libraries=(), library_folders=()), progress)
     if is_saved(paths):
         raise InputError("a saved trace's build cannot be made again with other options; give its files")
     again = build_files(paths.paths, wanted, progress)

@@ -8,7 +8,7 @@ from inspector.analysis.stack.advice import StackAdvice, stack_advice
 from inspector.model.finding import Acceptance, Finding, tally
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.trace.events import count_regions
-from inspector.trace.records import Clock, DepthUnit, Ending
+from inspector.trace.records import Clock, DepthUnit, Ending, ProcessInfo
 from inspector.trace.trace import Trace
 from inspector.wording import counted
 
@@ -51,6 +51,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
     functions: list[FunctionReport] = []  # the most called first
     accepted: list[Finding] = []
     stale: list[Acceptance] = []
+    processes: list[ProcessInfo] = []  # of a command
 
     @property
     def assessment(self) -> Assessment:
@@ -91,6 +92,7 @@ def report(trace: Trace) -> Report:
         called_functions(trace),
         result.accepted,
         result.stale,
+        trace.processes,
     )
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from inspector.analysis.keeping import Keeper
 from inspector.building.program import with_assembly
 from inspector.engine.messages import Activity, Command, Growth, Refusal, Request, for_engine
-from inspector.engine.process import EngineProcess
+from inspector.engine.process import Engine, EngineProcess
 from inspector.ir.names import demangle
 from inspector.jobs.again import FirstRun
 from inspector.jobs.build import Program, build
@@ -63,7 +63,7 @@ class Run:
         self.wants_detail: Callable[[Finding], bool] = lambda race: True
         self.reverses_locks = not options.delay
         self._first: FirstRun | None = None
-        self._engine: EngineProcess | None = None
+        self._engine: Engine | None = None
         self._early_commands: list[Command] = []
         self._stop_time: float | None = None
         self._steering = Lock()
@@ -89,7 +89,7 @@ class Run:
             else:
                 self._engine.send(command)
 
-    def execute(self, progress: Progress = no_progress, engine: EngineProcess | None = None) -> Trace:
+    def execute(self, progress: Progress = no_progress, engine: Engine | None = None) -> Trace:
         """Cancelling through `progress`, or Ctrl-C, is Stop: the trace so far is returned."""
         with closing(engine or EngineProcess(self._options)) as engine, ExitStack() as journals:
             try:
@@ -122,7 +122,7 @@ class Run:
 
         return watch
 
-    def _follow(self, engine: EngineProcess, progress: Progress) -> None:
+    def _follow(self, engine: Engine, progress: Progress) -> None:
         activity, running, heard, stacks = "Linking", False, 0.0, StackJudge(self.trace)
         while self.trace.outcome is None:
             try:
@@ -151,7 +151,7 @@ class Run:
                 self.stop()
         self.paused = False
 
-    def _end_check(self, first: FirstRun, report: Growth, engine: EngineProcess, progress: Progress) -> None:
+    def _end_check(self, first: FirstRun, report: Growth, engine: Engine, progress: Progress) -> None:
         """Runs again for what the first run left open. Its findings and outcome stand in any case."""
         last, watch = report.batch, self._until_stopped(progress)
         assert last.outcome
@@ -193,9 +193,10 @@ class Run:
         if not self.trace.threads or assess(self.trace).verdict is not Verdict.ERRORS:
             raise error
 
-    def _press_stop(self, engine: EngineProcess, running: bool, silence: float) -> None:
+    def _press_stop(self, engine: Engine, running: bool, silence: float) -> None:
         if self.trace.outcome is None and (not running or silence > _KILL_AFTER_SECONDS):
             self._add(_stopped())
+            engine.send_signal(signal.SIGKILL)
         elif silence > _INTERRUPT_AFTER_SECONDS:
             engine.interrupt()
 
@@ -212,8 +213,10 @@ def _stopped(*gaps: Gap) -> Batch:
     return Batch(gaps=[*gaps], outcome=Outcome(Ending.STOPPED))
 
 
-def _death(status: int, running: bool) -> Batch:
+def _death(status: int | None, running: bool) -> Batch:
     """It is the program's crash only if it may have raised the signal, or damaged the engine's memory."""
+    if status is None:
+        return _stopped(Gap("A signal or a time limit ended the program's process.", incomplete=True))
     cause = signal.strsignal(-status) if status < 0 else f"status {status}"
     message = f"The process that ran the program died ({cause}). The trace ends a moment before that."
     if not running or status >= 0 or -status in _SENT_FROM_OUTSIDE:

@@ -14,6 +14,7 @@ from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.elf.imports import Imports, imports_of
 from inspector.machine import layout, probe_codes
 from inspector.machine.dialect import Dialect
+from inspector.machine.modules import Scopes
 from inspector.machine.probed_units import ProbedUnit
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError
@@ -139,6 +140,11 @@ def link_program(
             unit: _pool.submit(unit.object, is_library, build.directives, progress) for unit in largest_first
         }
         compiled = [begun[unit].result() for unit in units]
+    in_order = sorted(build.units, key=lambda unit: unit.language is Language.BINARY)
+    files = [(unit.module, file) for unit, file in zip(in_order, (*compiled, *binaries), strict=True)]
+    scopes = Scopes(build.modules, files)
+    bound = [scopes.bound(*file) for file in files]
+    compiled, binaries = bound[: len(compiled)], bound[len(compiled) :]
     undefined = undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
     own_flags: tuple[str, ...]
     for name, pattern in {**_ON_DEMAND, **target.on_demand}.items():
@@ -192,7 +198,8 @@ def _flags(source: str, target: Target) -> tuple[str, ...]:
 def _linkable(path: Path) -> Path:
     if any(map(_is_executable, elf_files(path))):
         raise InputError(
-            "a linked executable cannot run on the simulated runtime; give its sources or objects, "
+            "a linked executable runs on the simulated runtime only if it is named alone and was built with "
+            "`inspector build -- make`, or whatever its build's command is. Or give its sources or objects, "
             "or trace it on the real runtime with `inspector record`",
             Location(str(path)),
         )

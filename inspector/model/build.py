@@ -46,9 +46,22 @@ class Unit(Struct, frozen=True, kw_only=True):
     stages: list[Stage] = []  # empty when there is no IR: GCC, assembly and binaries
     assembly: str | None = None  # None until something needs the whole unit's code
     codegen_flags: tuple[str, ...] = ()  # what turning the last stage into assembly needs
+    module: int = 0  # its index in `Build.modules`
 
     def __repr__(self) -> str:
         return f"<Unit {self.path}: {self.language} for {self.triple}, {counted(len(self.stages), 'stage')}>"
+
+
+class Module(Struct, frozen=True, kw_only=True):
+    """An executable or a shared library that `inspector build` made."""
+
+    path: str
+    identity: str  # of its records
+    is_plugin: bool  # it is not loaded with the program, but may be later
+    exports: tuple[str, ...]
+    unresolved: tuple[str, ...]  # the symbols that a plugin takes from whatever loads it
+    needs: tuple[str, ...]  # the identities of other modules
+    libraries: tuple[str, ...]  # the paths of the other shared libraries that it needs
 
 
 class Build(Struct, frozen=True, kw_only=True):
@@ -58,6 +71,7 @@ class Build(Struct, frozen=True, kw_only=True):
     findings: list[Finding] = []
     directives: list[Directive] = []  # of the units that were built from source
     paths: tuple[str, ...] = ()  # as the user named them; none if the build comes from a saved trace
+    modules: list[Module] = []  # none unless a project's own build made it
 
     def __repr__(self) -> str:
         names = first_few([unit.path for unit in self.units], 3, lambda path: PurePath(path).name)

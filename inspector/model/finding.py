@@ -101,6 +101,11 @@ class Finding(Struct, frozen=True):
     evidence: tuple[Evidence, ...] = ()
     memory: Element | None = None
     accepted_by: tuple[Acceptance, ...] = ()
+    # Under a command: the process that it tells of, and all that showed it.
+    test: str | None = None
+    rank: int | None = None
+    tests: tuple[str, ...] = ()
+    ranks: tuple[int, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Finding {self.kind}, {self.severity}: {self.message}>"

@@ -69,6 +69,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     seed: int = 0
     delay: str | None = None  # a `Delay`
     stack_size: int | None = None  # of OpenMP workers; None takes OMP_STACKSIZE
+    name: str | None = None  # the program's argv[0]; None takes its first file's
     arguments: tuple[str, ...] = ()
     environment: dict[str, str] = {}  # on top of this process's own
     folder: str | None = None

@@ -15,9 +15,20 @@ class Child(StrEnum):
     OTF2 = "otf2"
     ENGINE = "engine"
     BACKGROUND = "background"
+    JOINED_ENGINE = "joined-engine"
+    COMPILER = "compiler"
 
 
 def child_command(child: Child, *arguments: str) -> list[str]:
     # -P keeps the working folder off the import path: it may be the user's, with a numpy.py in it.
     python = [] if getattr(sys, "frozen", False) else ["-P", "-m", "inspector"]
     return [sys.executable, *python, CHILD_FLAG, child, *arguments]
+
+
+def isolated_command(child: Child) -> list[str]:
+    """For a start in another program's environment, whose PYTHONPATH and PYTHONHOME are not ours."""
+    if getattr(sys, "frozen", False):
+        return child_command(child)
+    path = [folder for folder in sys.path[not sys.flags.safe_path :] if folder.startswith("/")]
+    code = f"import sys; sys.path += {path!a}; from inspector.__main__ import main; sys.exit(main())"
+    return [sys.executable, "-Ic", code, CHILD_FLAG, child]

@@ -1,5 +1,6 @@
 """Chooses the libraries that a program is linked with, from the symbols that it leaves undefined."""
 
+import re
 from collections.abc import Iterable, Set
 from pathlib import Path
 
@@ -39,6 +40,12 @@ def user_libraries(options: BuildOptions, triple: str) -> list[Path]:
             raise InputError(f"-l{name}: {' or '.join(files)} was not found; name its folder with -L")
         found.append(path)
     return found
+
+
+def is_built_in(path: str) -> bool:
+    """Whether the guest has that library, or a simulation of it, without being told."""
+    name = re.split(r"\.(?:so|a)\b", Path(path).name)[0]
+    return name.removeprefix("lib") in _BUILT_IN or name.startswith(("ld-linux", "libgomp-", "libmvec"))
 
 
 def is_system_library(path: Path) -> bool:

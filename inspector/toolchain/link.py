@@ -43,6 +43,11 @@ def link_shared(
     return _link([*arguments, *flags], inputs, libraries, HOST_TRIPLE, progress)
 
 
+def link_alone(inputs: Sequence[Path], flags: Sequence[str], progress: Progress) -> Path:
+    """A shared object for this machine that is no guest, and has no C library."""
+    return _link(["-shared", "-z", "now", *flags], inputs, [], HOST_TRIPLE, progress)
+
+
 def link_static(
     inputs: Sequence[Path],
     options: BuildOptions = _NO_OPTIONS,

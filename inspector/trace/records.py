@@ -1,6 +1,7 @@
 """The small, non-columnar parts of a trace."""
 
 from enum import StrEnum
+from pathlib import PurePath
 from typing import Any
 
 from msgspec import Struct
@@ -40,6 +41,7 @@ class ThreadInfo(Struct, frozen=True):
     stack_limit: int = 0  # bytes; 0 if unknown
     stack_peak: int = 0  # bytes, with what library calls used; 0 if unknown
     lane: bool = False  # no thread, but a row for spans that are asynchronous or overlap their thread's
+    process: int = 0  # its index in `Trace.processes`, if there are any
 
 
 class Output(Struct, frozen=True):
@@ -93,8 +95,23 @@ class Outcome(Struct, frozen=True):
     engine_seconds: float | None = None
 
 
+class ProcessInfo(Struct, frozen=True):
+    """One of the processes that a command started."""
+
+    command: tuple[str, ...]
+    test: str = ""
+    rank: int | None = None
+    outcome: Outcome | None = None
+
+    @property
+    def name(self) -> str:
+        program = PurePath(self.command[0]).name if self.command else "a program"
+        whole = f"test {self.test}" if self.test else program
+        return whole if self.rank is None else f"rank {self.rank} of {whole}"
+
+
 class Digest(Struct, frozen=True):
-    """What the analyses made of a whole run, of which the trace holds only the beginning."""
+    """What the analyses made of a whole run, of which the trace holds only the beginning, or of a command."""
 
     findings: list[Finding]  # the producer's too
     events: int

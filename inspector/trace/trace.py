@@ -25,6 +25,7 @@ from inspector.trace.records import (
     LineCounts,
     Outcome,
     Output,
+    ProcessInfo,
     Site,
     ThreadInfo,
 )
@@ -104,6 +105,7 @@ class Contents(Struct):
     outcome: Outcome | None = None  # None while live, or when the producer does not say
     gaps: list[Gap] = []  # as `reported`, only the producer's own
     digest: Digest | None = None
+    processes: list[ProcessInfo] = []  # of a command
 
 
 class Trace(Contents, eq=False, dict=True, weakref=True):

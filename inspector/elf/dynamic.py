@@ -1,0 +1,41 @@
+"""What a linked file asks of the loader, and what it offers."""
+
+import struct
+
+from inspector.elf.file import SHT_DYNSYM, STB_LOCAL, Elf, Symbol, string_at
+
+_DT_NEEDED, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 1, 14, 15, 29
+_SHN_ABS = 0xFFF1
+_LINKERS_OWN = ("_init", "_fini", "_start", "_end", "_edata", "__bss_start", "__data_start", "data_start")
+
+
+def needed_libraries(elf: Elf) -> list[str]:
+    return _strings(elf, _DT_NEEDED)
+
+
+def own_name(elf: Elf) -> str | None:
+    return next(iter(_strings(elf, _DT_SONAME)), None)
+
+
+def search_path(elf: Elf) -> list[str]:
+    return [folder for text in _strings(elf, _DT_RPATH, _DT_RUNPATH) for folder in text.split(":")]
+
+
+def exported_names(elf: Elf) -> tuple[str, ...]:
+    offered = (
+        each
+        for each in dynamic_symbols(elf)
+        if each.section not in (0, _SHN_ABS) and each.binding != STB_LOCAL
+    )
+    return tuple(sorted({each.name for each in offered}.difference(_LINKERS_OWN)))
+
+
+def dynamic_symbols(elf: Elf) -> list[Symbol]:
+    return [each for table in elf.sections if table.type == SHT_DYNSYM for each in elf.symbols_of(table)]
+
+
+def _strings(elf: Elf, *tags: int) -> list[str]:
+    if (dynamic := elf.section(".dynamic")) is None:
+        return []
+    strings, entries = elf.contents(elf.linked(dynamic)), struct.iter_unpack("<qQ", elf.contents(dynamic))
+    return [string_at(strings, value) for tag, value in entries if tag in tags]

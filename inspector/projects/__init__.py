@@ -1,0 +1,1 @@
+"""A project under its own build and commands: what the compiler wrappers record, and what it gives."""

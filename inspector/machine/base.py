@@ -14,17 +14,16 @@ from inspector.machine import layout
 from inspector.machine.journal import Journal
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
-from inspector.machine.memory import PAGE, Memory, whole_pages
+from inspector.machine.memory import PAGE, Memory, address_space, whole_pages
 from inspector.machine.run_queue import MOST_LIVE_THREADS
 from inspector.model.errors import InputError
 from inspector.trace.events import STACK_ROW
 
-STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
+_STACK_RESERVE = 256 << 20  # how far a thread may run on past its limit, so that its need can be measured
 ARITHMETIC_EXCEPTION = "integer division by zero, or another arithmetic exception"
 _GUARD = 1 << 20
-_STUB_STACK = 64 << 20
+_STUB_STACK = 64 << 20  # at most
 _STUB_STACK_MARGIN = 64 << 10
-_STEPS = _STUB_STACK  # a nested call of the guest takes less of these than of the stub's stack
 _PROBE_BYTES = 128
 _SITE_CAPACITY = 1 << 24
 _QUARANTINED_CONTEXTS = 256  # ended threads' stacks are reused only after this many
@@ -50,6 +49,12 @@ class SignalInfo(NamedTuple):
     description: str
     address: int | None = None  # that it touched
     unsupported: bool = False  # the machine lacks something; the program is not at fault
+
+
+def _stack_reserve(live_threads: int) -> int:
+    """Under `ulimit -v` later threads get ever less, so that all reserves together cost a sixth of it."""
+    share = address_space() // (1024 + 4 * live_threads**2)
+    return min(max(1 << share.bit_length() >> 1, _GUARD), _STACK_RESERVE)
 
 
 class Machine(ABC):
@@ -173,14 +178,17 @@ class Machine(ABC):
         memory = self.memory
         rows_at = whole_pages(layout.THREAD_BYTES + PAGE)
         frames_at = rows_at + whole_pages(STACK_ROW.itemsize * layout.ROW_CAPACITY)
-        most_frames = (stack_limit + STACK_RESERVE + _GUARD) // 8  # so that the probes need not count them
-        stub_stack_at = (
-            frames_at + whole_pages(memory.layout(layout.FRAME_FIELDS).size * most_frames) + _STEPS
-        )
-        guard_at = stub_stack_at + _STUB_STACK
-        size = guard_at + _GUARD + STACK_RESERVE + whole_pages(stack_limit) + 2 * PAGE
+        reserve = _stack_reserve(len(self._regions))
+        most_frames = (stack_limit + reserve + _GUARD) // 8  # so that the probes need not count them
+        # The scheduler's steps get as much. A nested call of the guest takes less of those.
+        stub_stack_bytes = min(whole_pages(stack_limit + reserve >> 1), _STUB_STACK)
+        steps_at = frames_at + whole_pages(memory.layout(layout.FRAME_FIELDS).size * most_frames)
+        stub_stack_at = steps_at + stub_stack_bytes
+        guard_at = stub_stack_at + stub_stack_bytes
+        size = guard_at + _GUARD + reserve + whole_pages(stack_limit) + 2 * PAGE
         quarantine = self._quarantine[size]
-        start = quarantine.popleft() if len(quarantine) > _QUARANTINED_CONTEXTS else memory.reserve(size)
+        is_due = len(quarantine) > min(_QUARANTINED_CONTEXTS, address_space() // 32 // size)
+        start = quarantine.popleft() if is_due else memory.reserve(size)
         memory.keep_pages_small(start, size)
         self._guard(start + guard_at, _GUARD)
         # Threads at one offset in their pages would share a few cache sets.
@@ -188,7 +196,7 @@ class Machine(ABC):
         self._context_count += 1
         context, top = start + stagger, start + size - PAGE - stagger
         self._regions[context] = start, size
-        floor = top - stack_limit if enforced else top - stack_limit - STACK_RESERVE
+        floor = top - stack_limit if enforced else top - stack_limit - reserve
         stub_stack = start + stub_stack_at + _STUB_STACK_MARGIN, start + guard_at - stagger
         fields = top, top, floor, top, 0, 0, start + frames_at, start + rows_at, *stub_stack
         memory.store(memory.layout("10Q"), context + Thread.STACK_POINTER, *fields)
@@ -211,7 +219,8 @@ class Machine(ABC):
 
     def room_for_steps(self, context: int) -> int:
         """An address of this process, for the scheduler's own stack of the thread."""
-        return self.memory.origin + self.field(context, Thread.STUB_STACK_FLOOR) - _STUB_STACK_MARGIN - _STEPS
+        bottom = self.field(context, Thread.STUB_STACK_FLOOR) - _STUB_STACK_MARGIN
+        return self.memory.origin + bottom - (self.field(context, Thread.STUB_STACK_TOP) - bottom)
 
     def stack_pointer(self, context: int) -> int:
         return self.field(context, Thread.STACK_POINTER)

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import resource
 import struct
 from collections import defaultdict
 from collections.abc import Sequence
@@ -39,6 +40,11 @@ class GuestError(Exception):
 @interpreted
 def refuse_address(address: int) -> int:
     raise GuestError(address % 2**64)
+
+
+def address_space() -> int:
+    """How many bytes `ulimit -v` lets this process map."""
+    return resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64
 
 
 def whole_pages(size: int) -> int:

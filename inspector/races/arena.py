@@ -1,10 +1,12 @@
-"""All of the detector's state, as tables at fixed places in one mapping.
+"""All of the detector's state, as tables at fixed distances from one address.
 
-The capacities are address space only: the system supplies a page when it is first touched. Row 0 of most
-tables stands for "none".
+The large tables are mapped only as far as they are used, so that a Check works under `ulimit -v`. Row 0 of
+most tables stands for "none".
 """
 
+import ctypes
 import mmap
+import weakref
 from collections import namedtuple
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 
 from inspector.algorithms.integers import round_up
 from inspector.compiled.structs import Struct, Table
+from inspector.machine.memory import libc
 from inspector.machine.probe_codes import PROBE_CAPACITY
 from inspector.model.errors import InputError
 from inspector.races.records import PROBE, STEP, STEP_CAPACITY
@@ -31,7 +34,10 @@ BATCHES = 4
 LOOKAHEAD = 16  # how many records ahead the kernel fetches what they will need
 _CACHE_SIZE = 1 << 12
 _SHEETS = 1 << 21
-_MAP_NORESERVE = 0x4000
+LEAST_EXTENT = 1 << 21  # bytes
+_MAP_NORESERVE, _MAP_FIXED_NOREPLACE = 0x4000, 0x100000
+MAP_FLAGS = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE | _MAP_FIXED_NOREPLACE
+_PLACES = range(0x4000 << 32, 0x5000 << 32, 1 << 40)  # Linux puts nothing here by itself
 
 Rows = NDArray[Any]
 
@@ -72,7 +78,7 @@ STATE = _row(
     " benign"
 )
 SITE = _row("place segment context kind access serial row padding")  # a cache line
-CHANGE = _row("key history")
+CHANGE = _row("key result")  # history << 32 | access, and the history that it gives << 8 | the bytes
 CLOCK = _row("start", ("length", "i4"), ("capacity", "i4"))
 ATOMIC_VARIABLE = _row("address clock")
 HEAP_BLOCK = _row("start size serial stack")
@@ -99,6 +105,7 @@ ThreadRow = Annotated[Any, THREAD]
 
 _TABLES: dict[str, tuple[Any, int]] = {
     "state": (STATE, 1),
+    "extents": (_row("end first bytes most_bytes row_bytes address"), 32),  # see `EXTENT`
     "slots": (_row("epoch users"), SLOTS),
     "horizon": ("i8", SLOTS),
     "epoch_classes": ("i4", SLOTS * EPOCH_BUCKETS),
@@ -120,28 +127,33 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "race_blocks": (HEAP_BLOCK, 1 << 16),
     "race_frames": (FRAME, 2 << 16),
     "heap_blocks": (HEAP_BLOCK, 1 << 17),
-    "origins": ("i4", 1 << 28),  # by clock: the stack from which its fibers were spawned
     "race_accesses": (ACCESS, 2 << 16),
     "probes": (PROBE, BATCHES * PROBE_CAPACITY + LOOKAHEAD),
     "steps": (STEP, BATCHES * STEP_CAPACITY + LOOKAHEAD),
-    "threads": (THREAD, 1 << 24),
-    "fibers": (FIBER, 1 << 24),
-    "clocks": (CLOCK, 1 << 28),
-    "ticks": ("i8", 1 << 31),
     "atomics": (ATOMIC_VARIABLE, 1 << 20),
-    "frames": (FRAME, 1 << 27),
     "calls": (CALL, 1 << 19),
     "stacks": (_row("", ("code", "i4"), ("caller", "i4"), ("is_fork", "i4")), 1 << 19),
     "page_index": (PAGE, 2 * PAGES),
     "cell_pages": (CELL_PAGE, PAGES + 1),  # cells outside these bounds are empty
+}
+_GROWING_TABLES: dict[str, tuple[Any, int]] = {
+    "threads": (THREAD, 1 << 24),
+    "fibers": (FIBER, 1 << 26),
+    "clocks": (CLOCK, 1 << 30),
+    "origins": ("i4", 1 << 30),  # by clock: the stack from which its fibers were spawned
+    "ticks": ("i8", 1 << 33),
+    "frames": (FRAME, 1 << 29),
     "sheets": (SHEET, _SHEETS),
     "sheet_accesses": (ACCESS, 2 * _SHEETS),  # of the earlier bitmap, and of the latest
-    # The collector copies what is alive from one half of these two to the other.
-    "histories": ("i8", 1 << 30),
-    "accesses": (ACCESS, 1 << 26),
     "bitmaps": ("i8", _SHEETS << 8),
     "cells": ("u4", (PAGES + 1) * CELLS_PER_PAGE),
 }
+# The collector copies what is alive from one half of these to the other. Each half grows by itself.
+_HALVED_TABLES: dict[str, tuple[Any, int]] = {"histories": ("i8", 1 << 32), "accesses": (ACCESS, 1 << 31)}
+_TABLES |= _GROWING_TABLES | _HALVED_TABLES
+_EXTENTS = [(name, 0) for name in _GROWING_TABLES] + [
+    (name, half) for name in _HALVED_TABLES for half in (0, 1)
+]
 
 
 def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
@@ -156,6 +168,10 @@ def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
 LAYOUT, _SIZE = _lay_out()  # a table's row type, capacity and offset
 # By attribute, which is a constant in compiled code.
 CAPACITY: Any = cast(Any, namedtuple)("Capacity", _TABLES)(*(count for _, count in _TABLES.values()))
+# By attribute too, the row of `extents` that says how much of a table is mapped. A second half has the next.
+EXTENT: Any = cast(Any, namedtuple)("Extent", [*_GROWING_TABLES, *_HALVED_TABLES])(
+    *(index for index, (_, half) in enumerate(_EXTENTS) if not half)
+)
 
 
 class Tables(Struct):
@@ -170,18 +186,42 @@ for _name, (_dtype, _, _offset) in LAYOUT.items():
     setattr(Tables, _name, Table(_dtype, _offset))
 
 
+_NO_ROOM = "the system refused the address space that checking for races needs; raise `ulimit -v`"
+
+
+def _map(address: int, size: int) -> bool:
+    call = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 6)(("mmap", libc))
+    return bool(call(address, size, mmap.PROT_READ | mmap.PROT_WRITE, MAP_FLAGS, -1, 0) == address)
+
+
 class Arena:
     """Each table is an attribute, as a NumPy array."""
 
     def __init__(self) -> None:
-        try:
-            self._memory = mmap.mmap(-1, _SIZE, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
-        except OSError:
-            raise InputError(
-                f"checking for races needs {_SIZE >> 30} GiB of address space, though little memory; "
-                "lift `ulimit -v`, or strict overcommit"
-            ) from None
+        fixed_bytes = LAYOUT[_EXTENTS[0][0]][2]
+        start = next((place for place in _PLACES if _map(place, fixed_bytes)), 0)
+        if not start:
+            raise InputError(_NO_ROOM)
+        self._memory = (ctypes.c_char * _SIZE).from_address(start)
+        weakref.finalize(
+            self._memory, libc.munmap, ctypes.c_void_p(start), ctypes.c_size_t(_SIZE)
+        ).atexit = False
         self.tables = Tables.inside(self._memory)
+        for index, (name, half) in enumerate(_EXTENTS):
+            row, count, offset = LAYOUT[name]
+            count //= 1 + (name in _HALVED_TABLES)
+            first, size = half * count, row.itemsize
+            address = start + offset + first * size
+            if not _map(address, LEAST_EXTENT):
+                raise InputError(_NO_ROOM)
+            self.extents[index] = (
+                first + LEAST_EXTENT // size,
+                first,
+                LEAST_EXTENT,
+                count * size,
+                size,
+                address,
+            )
 
     def __getattr__(self, name: str) -> Rows:
         row, count, offset = LAYOUT[name]

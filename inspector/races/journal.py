@@ -18,7 +18,7 @@ from inspector.machine.probe_codes import PROBE_CAPACITY
 from inspector.model.progress import Progress, no_progress
 from inspector.races.arena import BATCHES, LOOKAHEAD, Arena
 from inspector.races.filter import Filter
-from inspector.races.records import PROBE, STEP, STEP_CAPACITY, Step
+from inspector.races.records import PROBE, STEP, STEP_CAPACITY, Limit, Step
 
 _HEADER_WORDS = 2
 _STEP_BYTES = STEP.itemsize
@@ -134,7 +134,14 @@ class Journal(Struct):
     def _drain(self, filled: int, drained: int) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # they are meant for the guest
         try:
-            self._serve(self.arena.tables, filled, drained)
+            if not self.arena.state["passed_limits"] & Limit.MEMORY:
+                try:
+                    self._serve(self.arena.tables, filled, drained)
+                except MemoryError:
+                    self.arena.state["passed_limits"] |= Limit.MEMORY
+                    os.write(drained, self.arena.state["races"].tobytes())
+            while os.read(filled, 1):  # the program goes on unchecked
+                os.write(drained, self.arena.state["races"].tobytes())
             os.close(filled)
         finally:
             os.close(drained)

@@ -12,8 +12,8 @@ _EFFECTS = {
     "that its oldest were forgotten.",
     Limit.SLOTS: f"More than {USUAL_SLOTS} tasks were unordered at once. A task that had ended may have been "
     "taken as awaited when only a later one was.",
-    Limit.ACCESSES: "Too many accesses had to be remembered at once, and were forgotten.",
-    Limit.MEMORY: "The program touched more than 64 GiB of memory, and the rest was not checked.",
+    Limit.MEMORY: "The race detector ran out of memory, and the rest of the run was not checked. "
+    "Use a smaller input, or raise `ulimit -v`.",
     Limit.ATOMICS: "Several atomic variables shared one clock, so an access may have been taken as ordered.",
 }
 _LONG_LOOPS = {  # by whether it was a thread's first execution of the loop
@@ -25,7 +25,9 @@ _LONG_LOOPS = {  # by whether it was a thread's first execution of the loop
 
 def passed_limits(host: Host, arena: Arena) -> Iterator[Gap]:
     passed = int(arena.state["passed_limits"][0])
-    yield from (Gap(effect) for limit, effect in _EFFECTS.items() if passed & limit)
+    yield from (
+        Gap(effect, (), limit is Limit.MEMORY) for limit, effect in _EFFECTS.items() if passed & limit
+    )
     if table := host.address_of("__inspector_long_loops"):
         rows = host.memory.array(table + 8, "u8", host.memory.word(table)).tolist()
         for is_first, message in _LONG_LOOPS.items():

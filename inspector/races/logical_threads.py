@@ -1,20 +1,27 @@
 """The runtime's side of the detector's fibers and vector clocks, which the kernel knows by number."""
 
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Callable, Sequence
 
 from inspector.compiled.structs import Struct, link, word
 from inspector.machine.guest import GuestThread
 from inspector.races.dependences import Dependences
 
+_NUMBERS_AT_ONCE = 1 << 12
+
 
 class ClockNumbers:
-    def __init__(self) -> None:
-        self.unused = count(2, 2)
+    def __init__(self, announce: Callable[[int], None]) -> None:
+        """`announce` hears of a bound on the numbers, before any passes the one that it heard last."""
+        self._announce, self._last = announce, 0
         self.free: list[int] = []  # their clocks still hold what they held
 
     def take(self) -> int:
-        return self.free.pop() if self.free else next(self.unused)
+        if self.free:
+            return self.free.pop()
+        self._last += 2
+        if not self._last % _NUMBERS_AT_ONCE:
+            self._announce(self._last + _NUMBERS_AT_ONCE)
+        return self._last
 
 
 class SyncClock:

@@ -6,6 +6,7 @@ Every call names the thread on whose behalf it is made, which need not be the on
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -35,7 +36,7 @@ class Ordering(Struct):
         """The last hears the return address of the fork."""
         self._host, self._after_outermost_join = host, after_outermost_join
         self.journal = journal
-        self._numbers = ClockNumbers()
+        self._numbers = ClockNumbers(partial(journal.step, Step.MORE_CLOCKS, 0, 0))
         self._mutexes: WeakValueDictionary[int, _MutexClocks] = WeakValueDictionary()
         self._threads: list[Fiber] = []
         self._leagues_in_turn: dict[int, tuple[Fiber, Fork]] = {}  # by thread

@@ -54,6 +54,7 @@ class Step(IntEnum):
     FLUSH = 17
     FORGET = 18  # first: an address; second: a size
     CONCURRENCY = 19  # first: the `Concurrency` from now on
+    MORE_CLOCKS = 14  # first: a number above all that will be named until the next such step
 
 
 class Concurrency(IntEnum):
@@ -69,7 +70,6 @@ class Limit(IntEnum):
 
     HISTORY = 1
     SLOTS = 2
-    ACCESSES = 4
     MEMORY = 8
     ATOMICS = 16
 

@@ -112,6 +112,10 @@ class S390xMachine(Machine):
         )
         writable = whole_pages(code_end)
         end = (max(section.address + section.size for section in sections) + PAGE) // PAGE * PAGE
+        if end > HEAP.start:
+            raise InputError(
+                "the program's static data is too large for the s390x machine; raise `ulimit -v`"
+            )
         data = UC_PROT_READ | UC_PROT_WRITE
         rights = {
             range(_IMAGE_BASE, writable): UC_PROT_READ | UC_PROT_EXEC,

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 
-from inspector.machine.memory import Memory, map_pages, whole_pages
+from inspector.machine.memory import Memory, address_space, map_pages, whole_pages
 from inspector.model.errors import InputError
 
-HEAP = range(1 << 40, 1 << 43)  # stacks too; the program itself lies far below
+# Stacks lie there too, and the program itself far below.
+HEAP = range(min(1 << 40, address_space() >> 24 << 20), min(1 << 43, address_space() >> 21 << 20))
 
 
 class EmulatedMemory(Memory):

@@ -5,7 +5,8 @@ would have a stack of its own, and nothing that is cached about its accesses wou
 """
 
 from inspector.compiled.functions import compiled
-from inspector.races.arena import CAPACITY, CallRow, Tables, ThreadRow
+from inspector.races.arena import CAPACITY, EXTENT, CallRow, Tables, ThreadRow
+from inspector.races.kernel.growth import make_room
 from inspector.races.kernel.hashing import mix
 
 
@@ -64,6 +65,7 @@ def _push(arena: Tables, thread: ThreadRow, stack_pointer: int, stack: int, func
     else:
         state.frames += 1
         index = state.frames
+        make_room(arena, EXTENT.frames, index + 1)
     frame = arena.frames[index]
     frame.stack_pointer, frame.stack, frame.function, frame.call = stack_pointer, stack, function, call
     frame.caller, thread.frame = thread.frame, index

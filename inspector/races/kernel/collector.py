@@ -4,15 +4,14 @@ from inspector.compiled.functions import compiled
 from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, EPOCH_BUCKETS, AccessRow, CellPageRow, Tables
 from inspector.races.kernel.clocks import epoch_of
 from inspector.races.kernel.epochs import classify_epochs, epoch_class
+from inspector.races.kernel.growth import new_access
 from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.histories import HEADER, intern
-from inspector.races.kernel.pages import forget_all
-from inspector.races.records import Limit, Role
+from inspector.races.records import Role
 
 _LEAST_SIZE = 1 << 17  # in cells
-# With more than this alive, all is forgotten. That can hide a race, and keeps memory within a few GiB.
-_MOST_WORDS = 1 << 27
-_MOST_ACCESSES = 1 << 23
+_MOST_SPARE_WORDS = 1 << 27
+_MOST_SPARE_ACCESSES = 1 << 23
 _WORK_OF_AN_ACCESS = 2
 
 
@@ -46,16 +45,16 @@ def _are_alike(one: AccessRow, other: AccessRow) -> bool:
 
 @compiled(inline="always")
 def _move_access(arena: Tables, access: AccessRow, merges: bool) -> None:
-    state, number = arena.state[0], epoch_class(arena, access) if merges else 0
+    number = epoch_class(arena, access) if merges else 0
     place = mix(access.place + access.stack + (number << 20) + access.task) & CAPACITY.known_accesses - 1
     known = int(arena.known_accesses[place]) if number else 0
     twin = arena.accesses[known]
     if known and _are_alike(twin, access) and epoch_class(arena, twin) == number:
         access.moved = known
         return
-    arena.accesses[state.accesses] = access
-    access.moved = state.accesses
-    state.accesses += 1
+    moved = new_access(arena)
+    arena.accesses[moved] = access
+    access.moved = moved
     if number:
         arena.known_accesses[place] = access.moved
 
@@ -122,14 +121,10 @@ def collect(arena: Tables) -> None:
     for index in range(1, state.cell_pages + 1):
         _move_page(arena, arena.cell_pages[index], merges)
         cell_count += max(arena.cell_pages[index].high - arena.cell_pages[index].low, 0)
-    if state.words - first_word > _MOST_WORDS or state.accesses - first_access > _MOST_ACCESSES:
-        state.words, state.accesses = first_word, first_access
-        state.passed_limits |= Limit.ACCESSES
-        forget_all(arena)
     # The room to grow pays for the next collection, and a larger program loses more with the caches.
     size = max(2 * cell_count, (state.cell_pages + state.sheet_pages) * CELLS_PER_PAGE // 2, _LEAST_SIZE)
-    state.word_limit = state.words + max(state.words - first_word, min(size >> 3, _MOST_WORDS))
-    room = min(size >> (4 if merges else 6), _MOST_ACCESSES)  # merging shows that rows come fast
+    state.word_limit = state.words + max(state.words - first_word, min(size >> 3, _MOST_SPARE_WORDS))
+    room = min(size >> (4 if merges else 6), _MOST_SPARE_ACCESSES)  # merging shows that rows come fast
     state.access_limit = state.accesses + max(state.accesses - first_access, room)
 
 

@@ -10,6 +10,7 @@ fiber's own epochs from the other ones concurrent. Epochs of chunks are odd.
 from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import THREAD_DEPENDENT, UNANALYSED
 from inspector.races.arena import (
+    EXTENT,
     HELD_MUTEXES,
     SLOTS,
     USUAL_SLOTS,
@@ -20,6 +21,7 @@ from inspector.races.arena import (
     ThreadRow,
 )
 from inspector.races.kernel.clocks import advance, clear, epoch_of, merge, new_clock
+from inspector.races.kernel.growth import make_room
 from inspector.races.records import FIXED_TEAM_SIZE, OWN_THREAD, TEAM_OF_ONE, Limit, Role
 
 ORDERED = 0
@@ -127,6 +129,7 @@ def begin_fiber(arena: Tables, thread: ThreadRow, step: StepRow) -> None:
     else:
         state.fibers += 1
         index = state.fibers
+        make_room(arena, EXTENT.fibers, index + 1)
         arena.fibers[index].fence_released = new_clock(arena)
         arena.fibers[index].fence_acquirable = new_clock(arena)
         arena.fibers[index].other_past = new_clock(arena)

@@ -7,7 +7,16 @@ that an access makes to it is worked out once for all of them.
 
 from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import WRITES
-from inspector.races.arena import CAPACITY, HISTORY_LENGTH, AccessRow, ChangeRow, FiberRow, Tables, ThreadRow
+from inspector.races.arena import (
+    CAPACITY,
+    EXTENT,
+    HISTORY_LENGTH,
+    AccessRow,
+    ChangeRow,
+    FiberRow,
+    Tables,
+    ThreadRow,
+)
 from inspector.races.kernel.fibers import (
     ORDERED,
     OTHER_CHUNK,
@@ -17,6 +26,7 @@ from inspector.races.kernel.fibers import (
     is_threads_own,
     order_of,
 )
+from inspector.races.kernel.growth import make_room
 from inspector.races.kernel.handovers import is_handed_over, note_handover
 from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.whereabouts import note_whereabouts
@@ -151,6 +161,7 @@ def intern(arena: Tables, length: int) -> int:
         if not differences:
             return history
     history = int(state.words)
+    make_room(arena, EXTENT.histories + state.space, history + HEADER + length)
     words[history] = length
     for index in range(length):
         words[history + HEADER + index] = entries[index]
@@ -160,20 +171,21 @@ def intern(arena: Tables, length: int) -> int:
 
 
 @compiled(inline="always")
-def _change_key(history: int, access: int, mask: int) -> int:
-    return history << 34 | access << 8 | mask
-
-
-@compiled(inline="always")
-def _known_change(arena: Tables, key: int) -> ChangeRow:
+def _known_change(arena: Tables, history: int, access: int, mask: int) -> ChangeRow:
     """Only the top of a product depends on all of the key, and this is the hottest look-up."""
+    key = history << 32 ^ access << 8 ^ mask
     return arena.known_changes[key * 0x2545F4914F6CDD1D >> 50 & CAPACITY.known_changes - 1]
 
 
 @compiled(inline="always")
-def _remember(arena: Tables, key: int, result: int) -> None:
-    known = _known_change(arena, key)
-    known.key, known.history = key, result
+def _is_change(known: ChangeRow, history: int, access: int, mask: int) -> bool:
+    return not (known.key ^ (history << 32 | access) | known.result & 255 ^ mask)
+
+
+@compiled(inline="always")
+def _remember(arena: Tables, history: int, access: int, mask: int, result: int) -> None:
+    known = _known_change(arena, history, access, mask)
+    known.key, known.result = history << 32 | access, result << 8 | mask
 
 
 @compiled(inline="never")
@@ -223,46 +235,45 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
         length = _insert(arena, length, access, unrecorded)
     result = intern(arena, length) if unrecorded or changed else history
     if holds_anywhere:
-        _remember(arena, _change_key(history, access, mask), result)
+        _remember(arena, history, access, mask, result)
     return result
 
 
 @compiled(inline="always")
 def after_access(arena: Tables, history: int, access: int, mask: int, cell_address: int) -> int:
-    key = _change_key(history, access, mask)
-    known = _known_change(arena, key)
-    return int(known.history) if known.key == key else _work_out(arena, history, access, mask, cell_address)
+    known = _known_change(arena, history, access, mask)
+    if _is_change(known, history, access, mask):
+        return int(known.result >> 8)
+    return _work_out(arena, history, access, mask, cell_address)
 
 
 @compiled(inline="never")
 def _work_out_past_read(arena: Tables, history: int, access: int, mask: int, first: int, last: int) -> int:
-    key = _change_key(history, access, mask)
-    read, length, in_simd = arena.accesses[access], 0, 0
+    read, length, in_simd, unrecorded = arena.accesses[access], 0, 0, mask
     for index in range(history + HEADER, history + HEADER + arena.histories[history]):
         entry = arena.histories[index]
         other = arena.accesses[entry >> 8]
         if other.slot == read.slot and other.epoch <= last and not (other.epoch ^ read.epoch) & 1:
             if first <= other.epoch <= read.epoch:  # the oldest of a span stands for all
-                mask &= ~entry
+                unrecorded &= ~entry
             elif first <= other.epoch or not (read.epoch & 1 or read.role == Role.SIMD_LANE):
-                entry &= ~mask
+                entry &= ~unrecorded
             elif other.role == Role.SIMD_LANE:  # of the simd loops that have ended, the first is enough
-                entry, in_simd = entry & ~(in_simd & mask), in_simd | entry
+                entry, in_simd = entry & ~(in_simd & unrecorded), in_simd | entry
         if entry & 255:
             arena.scratch[length] = entry
             length += 1
-    result = intern(arena, _insert(arena, length, access, mask) if mask else length)
-    _remember(arena, key, result)
+    result = intern(arena, _insert(arena, length, access, unrecorded) if unrecorded else length)
+    _remember(arena, history, access, mask, result)
     return result
 
 
 @compiled(inline="always")
 def with_past_read(arena: Tables, history: int, access: int, mask: int, first: int, last: int) -> int:
     """For a history of reads alone. The read's span went from the epoch `first` to at least `last`."""
-    key = _change_key(history, access, mask)
-    known = _known_change(arena, key)
-    if known.key == key:
-        return int(known.history)
+    known = _known_change(arena, history, access, mask)
+    if _is_change(known, history, access, mask):
+        return int(known.result >> 8)
     return _work_out_past_read(arena, history, access, mask, first, last)
 
 

@@ -5,7 +5,17 @@ eight bytes holds their whole history.
 """
 
 from inspector.compiled.functions import compiled
-from inspector.races.arena import CAPACITY, CELLS_PER_PAGE, PAGE_BITS, PAGE_SIZE, PAGES, PageRow, Tables
+from inspector.races.arena import (
+    CAPACITY,
+    CELLS_PER_PAGE,
+    EXTENT,
+    PAGE_BITS,
+    PAGE_SIZE,
+    PAGES,
+    PageRow,
+    Tables,
+)
+from inspector.races.kernel.growth import make_room
 
 BLOCK = 16  # cells that are compared at once
 
@@ -36,16 +46,16 @@ def cell_at(page: PageRow, address: int) -> int:
 
 
 @compiled(inline="never")
-def enter_page(arena: Tables, page: PageRow, address: int) -> bool:
-    """Fills in an empty row of the index, unless that has no room."""
+def enter_page(arena: Tables, page: PageRow, address: int) -> None:
+    """Fills in an empty row of the index."""
     state = arena.state[0]
-    if not page.number and state.known_pages < PAGES:
-        state.known_pages += 1
-        page.number, start = (address >> PAGE_BITS) + 1, address & -PAGE_SIZE
-        for index in range(state.threads):
-            if arena.threads[index].stack_low < start + PAGE_SIZE and start < arena.threads[index].stack_high:
-                page.stack_of = index + 1
-    return bool(page.number)
+    if state.known_pages == PAGES:
+        raise MemoryError
+    state.known_pages += 1
+    page.number, start = (address >> PAGE_BITS) + 1, address & -PAGE_SIZE
+    for index in range(state.threads):
+        if arena.threads[index].stack_low < start + PAGE_SIZE and start < arena.threads[index].stack_high:
+            page.stack_of = index + 1
 
 
 @compiled(inline="always")
@@ -53,6 +63,7 @@ def give_cells(arena: Tables, place: int) -> None:
     state = arena.state[0]
     if arena.page_index[place].cells:
         return
+    make_room(arena, EXTENT.cells, (state.cell_pages + 2) * CELLS_PER_PAGE)
     state.cell_pages += 1
     arena.page_index[place].cells = state.cell_pages
     used = arena.cell_pages[state.cell_pages]

@@ -2,6 +2,7 @@
 
 from inspector.compiled.functions import compiled
 from inspector.races.arena import PAGE_BITS, Tables
+from inspector.races.kernel.growth import new_access
 from inspector.races.kernel.histories import with_past_read
 from inspector.races.kernel.pages import cell_at, end_of_run, fill, give_cells, note_used
 from inspector.races.kernel.sheets import bitmap_words
@@ -17,9 +18,8 @@ def _bytes_of(bits: int, grain: int) -> int:
 
 @compiled(inline="never")
 def _replay(arena: Tables, index: int, is_latest: int) -> None:
-    state, sheet, cells = arena.state[0], arena.sheets[index], arena.cells
-    access, grain, page = state.accesses, sheet.grain, arena.page_index[sheet.page]
-    state.accesses += 1
+    sheet, cells = arena.sheets[index], arena.cells
+    access, grain, page = new_access(arena), sheet.grain, arena.page_index[sheet.page]
     arena.accesses[access] = arena.sheet_accesses[2 * index + is_latest]
     first, last = sheet.span, arena.sheet_accesses[2 * index + 1].epoch
     bitmap = sheet.latest if is_latest else sheet.earlier

@@ -1,8 +1,10 @@
 """Ends the history of memory that will be used for something else."""
 
 from inspector.compiled.functions import compiled
-from inspector.races.arena import PAGE_SIZE, Tables, ThreadRow
+from inspector.machine.run_queue import MOST_LIVE_THREADS
+from inspector.races.arena import EXTENT, PAGE_SIZE, Tables, ThreadRow
 from inspector.races.kernel.cells import mask_of
+from inspector.races.kernel.growth import make_room
 from inspector.races.kernel.histories import without_bytes
 from inspector.races.kernel.pages import (
     cell_at,
@@ -42,6 +44,7 @@ def forget(arena: Tables, start: int, end: int) -> None:
 @compiled(inline="never")
 def adopt_stack(arena: Tables, index: int, low: int, high: int) -> None:
     state, thread = arena.state[0], arena.threads[index]
+    make_room(arena, EXTENT.threads, index + 2 * MOST_LIVE_THREADS)  # others may be named before they begin
     state.threads = max(state.threads, index + 1)
     thread.stack_low, thread.stack_high, thread.stack_touched = low, high, high
     forget(arena, low, high)

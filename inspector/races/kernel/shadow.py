@@ -26,7 +26,7 @@ from inspector.races.kernel.replay import make_exact
 from inspector.races.kernel.reuse import has_cells
 from inspector.races.kernel.sheets import grain_of, mark, mark_each, mark_following, open_sheet
 from inspector.races.kernel.sites import site_of
-from inspector.races.records import Limit, Role
+from inspector.races.records import Role
 
 _WORTH_REMEMBERING = 16  # accesses in a strided range
 _LONG_LIST = 32  # accesses that make up for clearing a whole bitmap later
@@ -38,9 +38,8 @@ def _touch_pages(arena: Tables, site: SiteRow, start: int, end: int, grain: int)
     while start < end:
         stop, place = min(end, page_end(start)), place_of(arena, start)
         page = arena.page_index[place]
-        if not page.number and not enter_page(arena, page, start):
-            arena.state[0].passed_limits |= Limit.MEMORY
-            return
+        if not page.number:
+            enter_page(arena, page, start)
         if not (page.is_exact or site.kind) and open_sheet(arena, place, site, start, grain):
             mark(arena, site, start, stop - start, grain)
         else:

@@ -11,6 +11,7 @@ tell the latest such piece from the earlier ones, so a sheet has a bitmap for ei
 from inspector.compiled.functions import compiled
 from inspector.races.arena import (
     CAPACITY,
+    EXTENT,
     PAGE_BITS,
     PAGE_SIZE,
     FiberRow,
@@ -21,6 +22,7 @@ from inspector.races.arena import (
     ThreadRow,
 )
 from inspector.races.kernel.fibers import ANY_DISTANCE
+from inspector.races.kernel.growth import make_room
 from inspector.races.kernel.pages import note_stack_touched
 
 # Past these, cells are the better way.
@@ -116,6 +118,7 @@ def _new_bitmap(arena: Tables, grain: int) -> int:
     state = arena.state[0]
     start = state.bitmap_words + 8  # 0 stands for none
     state.bitmap_words += bitmap_words(grain)
+    make_room(arena, EXTENT.bitmaps, start + bitmap_words(grain))
     for word in range(start, start + bitmap_words(grain)):
         arena.bitmaps[word] = 0
     return int(start)
@@ -179,6 +182,8 @@ def _add_sheet(arena: Tables, place: int, last: int, grain: int) -> int:
     """After the page's `last` one, if it has any."""
     state = arena.state[0]
     state.sheets += 1
+    make_room(arena, EXTENT.sheets, state.sheets + 1)
+    make_room(arena, EXTENT.sheet_accesses, 2 * state.sheets + 2)
     if last:
         arena.sheets[last].following = state.sheets
     else:

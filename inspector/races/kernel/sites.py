@@ -5,6 +5,7 @@ from inspector.races.arena import CAPACITY, FiberRow, SiteRow, Tables, ThreadRow
 from inspector.races.kernel.calls import stack_of
 from inspector.races.kernel.collector import collect, is_collection_due
 from inspector.races.kernel.fibers import role_of
+from inspector.races.kernel.growth import new_access
 from inspector.races.kernel.hashing import mix
 
 _SERIALS_IN_A_KEY = 1 << 28  # the keys of sheets hold only the low bits of a serial number
@@ -20,8 +21,7 @@ def _renew(arena: Tables, thread: ThreadRow, fiber: FiberRow, row: int, place: i
         for index in range(CAPACITY.known_sheets):
             arena.known_sheets[index].key = 0
     site.place, site.segment, site.context, site.kind = place, fiber.segment, context, context & 3
-    site.access, site.serial, site.row = state.accesses, state.sites, row
-    state.accesses += 1
+    site.access, site.serial, site.row = new_access(arena), state.sites, row
     access = arena.accesses[site.access]
     access.slot, access.epoch, access.kind, access.role = (
         fiber.slot,

@@ -13,7 +13,7 @@ from inspector.races.arena import (
 )
 from inspector.races.kernel.atomics import fence
 from inspector.races.kernel.calls import enter_fiber, leave_fiber, note_origin
-from inspector.races.kernel.clocks import clear, merge, new_clock
+from inspector.races.kernel.clocks import clear, expect_clocks, merge, new_clock
 from inspector.races.kernel.fibers import (
     acquire,
     begin_chunk,
@@ -99,6 +99,8 @@ def take_step(arena: Tables, step: StepRow) -> None:
             arena.state[0].concurrency = step.first
             if step.first != Concurrency.ANY:
                 forget_all(arena)
+    elif kind == Step.MORE_CLOCKS:
+        expect_clocks(arena, step.first)
     elif kind == Step.STACK:
         adopt_stack(arena, step.thread, step.first, step.second)
         thread.past = new_clock(arena)

@@ -37,7 +37,7 @@ _SHEETS = 1 << 21
 LEAST_EXTENT = 1 << 21  # bytes
 _MAP_NORESERVE, _MAP_FIXED_NOREPLACE = 0x4000, 0x100000
 MAP_FLAGS = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE | _MAP_FIXED_NOREPLACE
-_PLACES = range(0x4000 << 32, 0x5000 << 32, 1 << 40)  # Linux puts nothing here by itself
+_PLACES = range(0x3400 << 32, 0x5400 << 32, 1 << 39)  # Linux puts nothing here by itself
 
 Rows = NDArray[Any]
 
@@ -202,7 +202,7 @@ class Arena:
         start = next((place for place in _PLACES if _map(place, fixed_bytes)), 0)
         if not start:
             raise InputError(_NO_ROOM)
-        self._memory = (ctypes.c_char * _SIZE).from_address(start)
+        self._memory: Any = (ctypes.c_char * _SIZE).from_address(start)
         weakref.finalize(
             self._memory, libc.munmap, ctypes.c_void_p(start), ctypes.c_size_t(_SIZE)
         ).atexit = False

@@ -1,5 +1,6 @@
 """Random programs, fed both to the detector and to a plain one."""
 
+import gc
 import mmap
 import struct
 from random import Random
@@ -288,6 +289,8 @@ def descends(task, ancestor):
 
 def compare(seed, span, regions, write_share=0.4):
     """Both find the same racing accesses. The plain one also names the partners that later ones replaced."""
+    if not seed % 32:
+        gc.collect()  # a process has places for only so many arenas
     found, expected = RandomProgram(seed, span, write_share).run(regions)
     assert found <= expected, f"seed {seed}"
     assert {later for _, later in found} == {later for _, later in expected}, f"seed {seed}"

@@ -127,9 +127,6 @@ class GuestHost:
         self.report(crash_finding(thread, message, self.call_stack(thread)))
         self.die(SIGABRT)
 
-    def arguments(self, thread: GuestThread, count: int) -> Sequence[int]:
-        return self._machine.arguments(thread.context, count)
-
     def stack_bounds(self, thread: GuestThread) -> tuple[int, int]:
         machine, context = self._machine, thread.context
         return machine.reserve_floor(context), machine.field(context, Thread.STACK_TOP)

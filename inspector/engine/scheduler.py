@@ -125,6 +125,8 @@ class Scheduler(Struct):
         thread.run_queue, thread.memory, thread.events = self.run_queue, self.memory, self._events
         thread.budget, thread.pace = self._machine.quantum, self.run_queue.new_pace()
         thread.trap, thread.steps, thread.routines = PREEMPTED, self._machine.room_for_steps(context), []
+        thread.register_arguments = self._machine.register_arguments
+        thread.stack_arguments_at = self._machine.stack_arguments_at
         self.memory.write(context + Thread.ID, thread.id)
         self.threads.append(thread)
         self.living[thread.id] = thread

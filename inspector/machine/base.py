@@ -225,12 +225,6 @@ class Machine(ABC):
     def stack_pointer(self, context: int) -> int:
         return self.field(context, Thread.STACK_POINTER)
 
-    def arguments(self, context: int, count: int) -> list[int]:
-        in_registers = min(count, self.register_arguments)
-        on_stack = self.stack_pointer(context) + self.stack_arguments_at
-        load, words = self.memory.load, self.memory.layout
-        return [*load(words(f"{in_registers}Q"), context), *load(words(f"{count - in_registers}Q"), on_stack)]
-
     def is_heap_or_stack(self, address: int) -> bool:
         """False for the program's image, and for the memory of the engine and the stub."""
         for context, (start, size) in self._regions.items():

@@ -72,6 +72,8 @@ class GuestThread(Schedulable):
     events: EventLog = held()
     # The rest is private to the scheduler.
     context: int = word()
+    register_arguments: int = word()
+    stack_arguments_at: int = word()
     pace: int = word()
     trap: int = word()
     steps: int = word()  # the address of a stack of them
@@ -110,6 +112,14 @@ class GuestThread(Schedulable):
     @compiled
     def stack_pointer(self) -> int:
         return self.memory.read(self.context + Thread.STACK_POINTER)
+
+    @compiled
+    def argument(self, index: int) -> int:
+        """Of the call being served, for variadic entries."""
+        if index < self.register_arguments:
+            return self.memory.read(self.context + Thread.ARGUMENTS + 8 * index)
+        first = self.stack_pointer() + self.stack_arguments_at
+        return self.memory.read(first + 8 * (index - self.register_arguments))
 
     @compiled
     def then(self, step: Any) -> None:
@@ -234,9 +244,6 @@ class Host(Protocol):
 
     def crash(self, thread: GuestThread, message: str) -> None:
         """Ends the run in a `crash` finding at the call being served, as a fatal error of libomp does."""
-
-    def arguments(self, thread: GuestThread, count: int) -> Sequence[int]:
-        """The first `count` arguments of the call being served, for variadic entries."""
 
     def stack_bounds(self, thread: GuestThread) -> tuple[int, int]:
         """The lowest address of the thread's stack, and the one just above it."""

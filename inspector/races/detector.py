@@ -66,12 +66,13 @@ class Detector:
         self._journal.close()
         return [*passed_limits(self._host, self._journal.arena), *unlisted_calls(self._host)]
 
-    def _after_outermost_join(self, thread: OrderedThread, call: int) -> None:
+    def _after_outermost_join(self, thread: OrderedThread, call: int) -> bool:
         """The variables around the region are still there, and tell more of its races."""
         self._joins[call] += 1
         if self._joins[call] <= _JOINS_WATCHED:
             self._journal.catch_up()
             self._reporter.look_around(thread, call)
+        return self._joins[call] < _JOINS_WATCHED
 
     def _crash_at_second_free(self, thread: OrderedThread, caller: int) -> None:
         thread.return_address = caller

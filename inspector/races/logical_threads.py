@@ -75,11 +75,12 @@ class Fiber(Struct):
 
 
 class Fork(Struct):
-    """What the members of one region start from."""
+    """What the members of a region start from. It may serve any number of regions in turn."""
 
     start: int = word()  # a clock, as are the two barriers
     barrier: int = word()
     later_barrier: int = word()  # they take turns, as a thread may reach one before another has left the last
+    size: int = word()
     flags: int = word()
     team: int = word()  # in a league, of the member that began last
     call: int = word()  # its return address, if it is outermost

@@ -11,6 +11,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.memo import Memo
 from inspector.compiled.structs import Struct, held, word
 from inspector.machine.guest import Host
 from inspector.races.dependences import Dependences
@@ -29,18 +30,20 @@ class _MutexClocks(defaultdict[tuple[int, bool], SyncClock]):
 class Ordering(Struct):
     journal: Journal = held()
     anchor: int = word()  # the address of `ANCHOR`
+    is_in_region: bool = word()
+    unwatched_forks: Memo = held()
 
     def __init__(
-        self, host: Host, journal: Journal, after_outermost_join: Callable[[OrderedThread, int], None]
+        self, host: Host, journal: Journal, after_outermost_join: Callable[[OrderedThread, int], bool]
     ) -> None:
-        """The last hears the return address of the fork."""
+        """The last hears the return address of the fork, and says whether to hear of that one again."""
         self._host, self._after_outermost_join = host, after_outermost_join
         self.journal = journal
         self._numbers = ClockNumbers(partial(journal.step, Step.MORE_CLOCKS, 0, 0))
         self._mutexes: WeakValueDictionary[int, _MutexClocks] = WeakValueDictionary()
         self._threads: list[Fiber] = []
         self._leagues_in_turn: dict[int, tuple[Fiber, Fork]] = {}  # by thread
-        self._is_in_region = False
+        self.unwatched_forks = Memo()
 
     def thread_create(self, creator: OrderedThread | None) -> Fiber:
         """For `pthread_create`, and with None for the initial thread. Not for OpenMP workers."""
@@ -66,20 +69,24 @@ class Ordering(Struct):
     def thread_join(self, thread: OrderedThread, created: Fiber) -> None:
         self._step(Step.ACQUIRE, thread, created.clock)
 
-    def fork(self, thread: OrderedThread, size: int, fixed: bool, league: bool = False) -> Fork:
-        """Any parallel or teams region, serialized ones too.
-
-        `fixed`: the program settled the size (a clause, `omp_set_num_threads`, inactive nesting).
-        """
-        fork = Fork(SyncClock(self._numbers), self.new_sync(), self.new_sync())
+    def new_fork(self, size: int, fixed: bool, league: bool = False) -> Fork:
+        """`fixed`: the program settled the size (a clause, `omp_set_num_threads`, inactive nesting)."""
+        fork = Fork(*(SyncClock(self._numbers) for _ in range(3)))
         fork.flags = (FIXED_TEAM_SIZE | TEAM_OF_ONE if size == 1 else FIXED_TEAM_SIZE) if fixed else 0
-        fork.is_league, fork.team = league, 0 if league else thread.fiber.team
-        if not self._is_in_region:
-            self._is_in_region = fork.is_outermost = True
+        fork.size, fork.is_league = size, league
+        return fork
+
+    @compiled
+    def fork(self, thread: OrderedThread, fork: Fork) -> None:
+        """Any parallel or teams region, serialized ones too."""
+        self.journal.step(Step.CLEAR, 0, 0, fork.barrier)
+        self.journal.step(Step.CLEAR, 0, 0, fork.later_barrier)
+        fork.team = 0 if fork.is_league else thread.fiber.team
+        fork.is_outermost, self.is_in_region = not self.is_in_region, True
+        if fork.is_outermost:
             fork.call = thread.return_address
             self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
-        self._spawn(thread, fork.start, size)
-        return fork
+        self._spawn(thread, fork.start, fork.size)
 
     @compiled
     def implicit_task_begin(self, thread: OrderedThread, member: Fiber, fork: Fork) -> None:
@@ -96,22 +103,25 @@ class Ordering(Struct):
         """As soon as the body returns, before the join barrier, which needs no barrier calls."""
         self.task_complete(self._end(thread))
 
+    @compiled
     def join(self, thread: OrderedThread, fork: Fork) -> None:
         """The primary, once all members and tasks have ended."""
         self._step(Step.ACQUIRE, thread, fork.barrier)
         self._step(Step.ACQUIRE, thread, fork.later_barrier)
         if fork.is_outermost:
-            self._is_in_region = False
+            self.is_in_region = False
             self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.NONE)
-            self._after_outermost_join(thread, fork.call)
+            if not self.unwatched_forks.find(fork.call):
+                self.unwatched_forks.keep(fork.call, not self._watch_join(thread, fork.call))
 
     def next_team_in_turn(self, thread: OrderedThread, number: int, size: int) -> None:
         """For a league that one thread runs in one frame. `number` reaches `size` after the last team."""
         if number:
             self.implicit_task_end(thread)
         else:
-            league = self.fork(thread, size, True, league=True)
+            league = self.new_fork(size, True, league=True)
             league.flags |= OWN_THREAD
+            self.fork(thread, league)
             self._leagues_in_turn[thread.id] = self.new_fiber(), league
         if number == size:
             self.join(thread, self._leagues_in_turn.pop(thread.id)[1])
@@ -330,6 +340,10 @@ class Ordering(Struct):
         """OpenMP's mutexes order only the threads of one team of a league."""
         team = thread.fiber.team if kind <= Mutex.CRITICAL else 0
         return clock if clock and not team else self.mutex_clock(mutex, team)
+
+    @interpreted
+    def _watch_join(self, thread: OrderedThread, call: int) -> bool:
+        return self._after_outermost_join(thread, call)
 
     @interpreted
     def _follow_predecessors(self, task: Fiber) -> None:

@@ -84,7 +84,7 @@ class RandomProgram:
     def __init__(self, seed, span, write_share=0.4):
         self.random, self.span, self.write_share = Random(seed), span, write_share
         self.guest, self.plain = Guest("<>"[seed % 2]), PlainDetector()
-        self.ordering = Ordering(self.guest, self.guest.journal, lambda thread, call: None)
+        self.ordering = Ordering(self.guest, self.guest.journal, lambda thread, call: False)
         self.threads = [*map(self.guest.new_thread, range(TEAM_SIZE))]
         self.label = 2
         self.locks, self.held = {1: {}, 2: {}}, set()
@@ -103,7 +103,7 @@ class RandomProgram:
 
     def region(self, main, phase):
         ordering, start = self.ordering, main.logical.release()
-        region = ordering.fork(self.threads[0], TEAM_SIZE, fixed=False)
+        ordering.fork(self.threads[0], region := ordering.new_fork(TEAM_SIZE, fixed=False))
         members = [Task(LogicalThread(start), ordering.new_fiber()) for _ in self.threads]
         for thread, member in zip(self.threads, members, strict=True):
             ordering.implicit_task_begin(thread, member.handle, region)

@@ -18,7 +18,6 @@ _NO_TOOL = -2
 _HARD_PAUSE = 2
 
 _GETTERS: dict[str, Any] = {
-    "omp_get_max_threads": lambda thread: thread.task.icvs.threads[0],
     "omp_get_num_procs": lambda thread: thread.process.settings.icvs.threads[0],
     "omp_get_thread_limit": lambda thread: thread.task.icvs.thread_limit,
     "omp_get_dynamic": lambda thread: thread.task.icvs.dynamic,
@@ -26,7 +25,6 @@ _GETTERS: dict[str, Any] = {
     "omp_get_max_active_levels": lambda thread: thread.task.icvs.max_active_levels,
     "omp_get_level": lambda thread: thread.member.region.level,
     "omp_get_active_level": lambda thread: thread.member.region.active_level,
-    "omp_in_parallel": lambda thread: thread.member.region.active_level > 0,
     "omp_in_final": lambda thread: thread.task.final,
     "omp_in_explicit_task": lambda thread: thread.task.depth > 0,
     "omp_get_cancellation": lambda thread: thread.process.settings.cancellation,
@@ -45,6 +43,18 @@ ENTRIES.constant("kmp_get_blocktime", 200)
 ENTRIES.constant("kmp_get_library", 3)
 ENTRIES.constant("kmp_set_blocktime kmp_set_library_throughput kmp_set_library_turnaround")
 ENTRIES.constant("kmp_set_warnings_on kmp_set_warnings_off kmp_set_disp_num_buffers")
+
+
+@serve("omp_get_max_threads")
+@compiled
+def most_threads(thread: Thread) -> int:
+    return thread.task.icv_set.threads
+
+
+@serve("omp_in_parallel")
+@compiled
+def is_in_parallel(thread: Thread) -> bool:
+    return thread.member.region.active_level > 0
 
 
 @serve("omp_get_num_threads")

@@ -3,8 +3,8 @@
 from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import PENDING, Routine
 from inspector.openmp.core import barriers
-from inspector.openmp.core.state import Body, IcvSet, ImplicitTask, Thread
-from inspector.trace.events import Kind
+from inspector.openmp.core.state import Body, ImplicitTask, Thread
+from inspector.trace.events import Kind, Sync
 
 
 def new_implicit_task(thread: Thread) -> ImplicitTask:
@@ -15,19 +15,27 @@ def new_implicit_task(thread: Thread) -> ImplicitTask:
 
 
 @compiled
-def assign(member: ImplicitTask, thread: Thread, icv_set: IcvSet, previous: ImplicitTask | None) -> None:
-    """In the member's `region`, after `previous`. A worker then wakes, and begins."""
-    member.id, member.thread, member.icv_set = thread.process.new_task_id(), thread, icv_set
-    member.group = member.loop = member.gatherer = None
-    member.singles = member.constructs = member.ordered_left = member.reduction = 0
-    member.has_dephash = member.has_reported = False
+def enlist(member: ImplicitTask, thread: Thread, previous: ImplicitTask | None) -> None:
+    """In the member's `region`, after `previous`."""
+    member.thread = thread
     if previous:
         member.number, previous.following = previous.number + 1, member
-        thread.is_assigned = True
-        _wake_worker(thread)
     else:
         member.region.primary = member
     member.following = member.region.primary
+
+
+@compiled
+def assign(member: ImplicitTask) -> None:
+    """As its region starts. A worker then wakes, and begins."""
+    thread = member.thread
+    member.id, member.icv_set = thread.process.new_task_id(), member.region.icv_set
+    member.group = member.loop = member.gatherer = None
+    member.singles = member.constructs = member.ordered_left = member.reduction = 0
+    member.has_dephash = member.has_reported = False
+    if member.number:
+        thread.is_assigned = True
+        _wake_worker(thread)
 
 
 @compiled
@@ -45,7 +53,8 @@ def end(thread: Thread) -> None:
     if thread.ordering and region.fork:
         thread.ordering.implicit_task_end(thread)
     if region.size > 1:
-        barriers.arrive(thread, region.join, region.join_kind, 0 if member.number else region.site)
+        kind = Sync.BARRIER_TEAMS if region.is_league else Sync.BARRIER_PARALLEL
+        barriers.arrive(thread, region.join, kind, 0 if member.number else region.site)
         barriers.wait(thread)
 
 
@@ -80,11 +89,10 @@ def _await_region(worker: Thread) -> None:
     worker.is_assigned = False
     begin(worker)
     worker.then(end)
-    microtask = worker.member.region.microtask
-    if microtask:
-        microtask.run(worker, worker.id_address)
-    else:
+    if worker.member.region.has_body:
         _begin_body(worker)
+    else:
+        worker.member.region.microtask.run(worker, worker.id_address)
 
 
 @interpreted

@@ -21,7 +21,9 @@ def serial_team(thread: Thread) -> Team:
 
 def take_team(primary: Thread, size: int, new_worker: Callable[[Thread], Thread]) -> Team:
     process, outer = primary.process, primary.member.region
-    in_league = outer.league is not None
+    in_league = bool(outer.league_size)
+    if not outer.depth:
+        primary.hot_region = None
     team = primary.hot_teams.get(outer.depth)
     if team is None:
         team = _pooled_team(primary, size) or Team(next(process.team_ids), size)
@@ -43,16 +45,23 @@ def take_team(primary: Thread, size: int, new_worker: Callable[[Thread], Thread]
     return team
 
 
+def keeps_team(primary: Thread, team: Team) -> bool:
+    """Whether returning it, and taking it again at the same size, would change nothing."""
+    outer = primary.member.region
+    return primary.hot_teams.get(0) is team and not (outer.depth or outer.league_size)
+
+
 def return_team(primary: Thread, team: Team) -> None:
     """At the join, once `primary` is back in the outer region."""
     outer = primary.member.region
     if primary.hot_teams.get(outer.depth) is not team:
         _free_team(primary.process, team)
-    elif outer.league is not None:
+    elif outer.league_size:
         _synchronise(primary, team, team.workers[team.size - 1 :])
 
 
 def free_hot_teams(thread: Thread, least_depth: int = 0) -> None:
+    thread.hot_region = None
     for depth in [depth for depth in thread.hot_teams if depth >= least_depth]:
         _free_team(thread.process, thread.hot_teams.pop(depth))
 

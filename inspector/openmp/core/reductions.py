@@ -1,21 +1,17 @@
 """Reductions, by the method that libomp would choose. The method decides how floating point rounds."""
 
 from enum import IntEnum, auto
-from functools import cache
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.openmp.core import barriers, mutexes
 from inspector.openmp.core.misuse import Construct, unmatched
 from inspector.openmp.core.state import ImplicitTask, Thread
-from inspector.openmp.patterns import Tree
 from inspector.trace.events import BarrierType, Kind, State, Sync
 
 _MOST_FOR_ATOMICS = 4  # threads
 
 # What the compiler's code does next.
 _NOTHING, _COMBINE, _COMBINE_ATOMICALLY = range(3)
-
-_children = cache(Tree.children)
 
 
 class Method(IntEnum):
@@ -34,7 +30,10 @@ def begin(
     if member.reduction == Method.ATOMIC:
         return _COMBINE_ATOMICALLY
     if member.reduction == Method.TREE:
-        member.data, member.combine, member.is_blocking, member.gathered = data, combine, blocking, 0
+        member.data, member.combine, member.is_blocking = data, combine, blocking
+        if not member.region.has_tree:
+            _link_tree(thread)
+        member.awaited_child = member.first_child
         barriers.arrive(
             thread, member.region.reduction, Sync.BARRIER_IMPLEMENTATION, thread.site(), directive
         )
@@ -90,11 +89,11 @@ def _combine_in_turn(thread: Thread) -> int:
 def _gather(thread: Thread) -> None:
     """Each thread combines its children's data into its own, and then reports."""
     member = thread.member
-    child = _child(thread, member.gathered)
+    child = member.awaited_child
     if not child:
         _report(thread)
     elif child.has_reported:
-        child.has_reported, member.gathered = False, member.gathered + 1
+        child.has_reported, member.awaited_child = False, child.next_sibling
         thread.log(Kind.REDUCTION_BEGIN, 0, member.region.id, 0, thread.task.wait_site, State.BARRIER)
         thread.then(_gather_more)
         thread.call(member.combine, member.data, child.data)
@@ -128,8 +127,19 @@ def _after_gather(thread: Thread) -> int:
 
 
 @interpreted
-def _child(thread: Thread, index: int) -> ImplicitTask | None:
-    member, tree = thread.member, thread.process.settings.shapes[BarrierType.REDUCTION].gather
-    region = member.region
-    children = _children(tree, member.number, region.size)
-    return region.team.workers[children[index] - 1].worker_task if index < len(children) else None
+def _link_tree(thread: Thread) -> None:
+    region, tree = thread.member.region, thread.process.settings.shapes[BarrierType.REDUCTION].gather
+    members = [region.primary, *(worker.worker_task for worker in region.workers())]
+    for number, member in enumerate(members):
+        _adopt(member, None)
+        for child in reversed(tree.children(number, region.size)):
+            _adopt(member, members[child])
+    region.has_tree = True
+
+
+@compiled
+def _adopt(member: ImplicitTask, child: ImplicitTask | None) -> None:
+    """As its first child. Links that compiled code sets make no cycles for Python to collect."""
+    if child:
+        child.next_sibling = member.first_child
+    member.first_child = child

@@ -2,35 +2,31 @@
 
 from msgspec.structs import replace
 
+from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import PENDING, Call, Routine
 from inspector.machine.run_queue import MOST_LIVE_THREADS
 from inspector.openmp.core import implicit_tasks, pool, tasks
 from inspector.openmp.core.breakpoints import Breakpoints
 from inspector.openmp.core.microtask import Microtask
 from inspector.openmp.core.misuse import Construct, unmatched
-from inspector.openmp.core.state import (
-    Body,
-    ContentionGroup,
-    LeagueTeam,
-    Region,
-    Strictness,
-    Team,
-    Thread,
-    icv_set_of,
-)
+from inspector.openmp.core.state import ContentionGroup, Region, Strictness, Team, Thread
 from inspector.openmp.debugger import MOST_THREADS, Trigger, overriding_size
 from inspector.openmp.settings import Icvs
-from inspector.trace.events import Kind, State, Sync, ThreadType
+from inspector.trace.events import Kind, State, ThreadType
 
 _TEAMS_WHEN_CHECKING = 4  # libomp's one team could not show a race between teams
 
 
 def begin_root(thread: Thread, thread_type: ThreadType, site: int = 0) -> None:
     """The initial thread, or one that the program made itself at `site`."""
-    region = Region(0, Team(next(thread.process.team_ids), 1), ContentionGroup())
+    region = Region(1, thread.process.settings.icvs, ContentionGroup())
+    region.use(Team(next(thread.process.team_ids), 1))
     thread.log(Kind.THREAD_BEGIN, thread_type, 0, 0, site)
     thread.log(Kind.TEAM, 0, 0, region.team.id)
-    _start_team(thread, region, thread.process.settings.icvs)
+    thread.root_task = member = implicit_tasks.new_implicit_task(thread)
+    member.region = region
+    implicit_tasks.enlist(member, thread, None)
+    _start_team(thread, region)
 
 
 def end_root(thread: Thread) -> None:
@@ -47,74 +43,37 @@ def shut_down(thread: Thread) -> None:
         thread.log_for(worker, Kind.THREAD_END, 0, 0, 0, 0, State.ABSENT)
 
 
-def parallel(thread: Thread, microtask: Microtask, is_serialized: bool = False) -> Routine:
-    thread.store_codeptr()
-    fork(thread, None if is_serialized else microtask)
-    return run_and_join(thread, microtask)
+@compiled
+def fork(thread: Thread, function: int) -> Region:
+    """Wakes the workers. The caller binds the region's microtask, runs its own part, and then calls `join`.
 
-
-def run_and_join(thread: Thread, microtask: Microtask) -> Routine:
-    """The primary thread's part after `fork`."""
-    microtask.run(thread, thread.id_address)
-    yield PENDING
-    return (yield from join(thread))
-
-
-def fork(thread: Thread, microtask: Microtask | None, body: Body | None = None) -> Region:
-    """Starts the workers on `body`, or else on the microtask. The caller runs its own part, and then `join`.
-
-    With no microtask the region is serialized.
+    With no function the region is serialized.
     """
-    function = microtask.function if microtask else 0
-    icvs, outer = thread.task.icvs, thread.member.region
-    clause, thread.requested_threads = thread.requested_threads if microtask else (1,), ()
-    strictness, thread.strictness = thread.strictness, None
-    requested, *nested = clause or icvs.threads
-    override = _override(thread, function)
-    size = min(override or requested, icvs.thread_limit - outer.contention.threads + 1, MOST_THREADS)
-    if outer.depth and (outer.league or not clause) and not strictness:
-        size = _share_of_threads(outer, size)
-    inactive = outer.active_level >= icvs.max_active_levels
-    size = 1 if inactive else max(size, 1)
-    if strictness and size < (override or requested):
-        _refuse_smaller_team(thread, strictness, override or requested, size, inactive)
-    if nested := nested or list(icvs.threads[1:]):
-        icvs = replace(icvs, threads=tuple(nested))
-    region = _open(thread, requested, size, function, outer.contention)
-    region.level += 1
-    region.active_level += region.size > 1
-    region.contention.threads += region.size - 1
-    if thread.ordering:
-        fixed = bool(clause or override) or inactive or icvs.threads_chosen or icvs.thread_limit == 1
-        region.fork = thread.ordering.fork(thread, region.size, fixed)
-    if body:
-        region.body = body
-    else:
-        region.microtask = microtask
-    _start_team(thread, region, icvs)
+    clause, thread.requested_threads = thread.requested_threads if function else 1, 0
+    primary = thread.member.serialized_inner if clause == 1 else thread.member.inner
+    region = (
+        primary.region
+        if primary and _fits(primary.region, thread, clause)
+        else _plan(thread, function, clause)
+    )
+    _start(thread, region, function)
     return region
 
 
-def join(thread: Thread) -> Routine:
-    region = thread.member.region
-    if not region.id or thread.member.number:
+@compiled
+def run_and_join(thread: Thread) -> None:
+    """Leaves steps: the primary thread's part after `fork`."""
+    thread.then(join)
+    thread.member.region.microtask.run(thread, thread.id_address)
+
+
+@compiled
+def join(thread: Thread) -> None:
+    """Leaves steps."""
+    if not thread.member.region.id or thread.member.number:
         unmatched(Construct.PARALLEL_REGION)
+    thread.then(_close)
     implicit_tasks.end(thread)
-    if region.size > 1:
-        yield PENDING
-    else:
-        yield from tasks.run_tasks_until(thread, lambda: not region.unfinished, State.WORKING)
-    if thread.ordering and region.fork:
-        thread.ordering.join(thread, region.fork)
-    thread.log(Kind.IMPLICIT_TASK_END, 0, region.id, thread.member.membership())
-    thread.log(Kind.PARALLEL_END, region.join_kind == Sync.BARRIER_TEAMS, region.id, 0, region.site)
-    thread.member, thread.task = region.outer, region.encountering
-    region.contention.threads -= region.size - 1
-    for block in region.blocks:
-        thread.memory.free(block)
-    if region.size > 1:
-        pool.return_team(thread, region.team)
-    return None
 
 
 def league(thread: Thread, microtask: Microtask) -> Routine:
@@ -130,13 +89,15 @@ def league(thread: Thread, microtask: Microtask) -> Routine:
         yield from end_league_team(initial)
         return None
 
-    region = _open(thread, size, size, microtask.function, ContentionGroup(), is_league=True)
+    region = _new_region(thread, size, size, thread.task.icvs, ContentionGroup())
+    region.is_league = True
     if thread.ordering:
-        region.fork = thread.ordering.fork(thread, size, bool(requested), league=True)
-    region.body = run_team
-    _start_team(thread, region, thread.task.icvs)
+        region.fork = thread.ordering.new_fork(size, bool(requested), league=True)
+    _start(thread, region, microtask.function)
+    region.body, region.has_body = run_team, True
     yield from run_team(thread)
-    yield from join(thread)
+    join(thread)
+    yield PENDING
     return None
 
 
@@ -148,14 +109,15 @@ def league_size(thread: Thread, requested: int) -> int:
 def begin_league_team(thread: Thread, number: int, teams: int, thread_limit: int) -> None:
     icvs = thread.task.icvs
     limit = thread_limit or thread.process.settings.teams_thread_limit or icvs.thread_limit
-    region = _open(thread, min(limit, icvs.threads[0]), 1, 0, ContentionGroup())
-    region.league = LeagueTeam(number, teams)
-    region.is_team_of_league = True
-    _start_team(thread, region, replace(icvs, thread_limit=limit))
+    requested, icvs = min(limit, icvs.threads[0]), replace(icvs, thread_limit=limit)
+    region = _new_region(thread, requested, 1, icvs, ContentionGroup())
+    region.team_number, region.league_size, region.is_team_of_league = number, teams, True
+    _start(thread, region, 0)
 
 
 def end_league_team(thread: Thread) -> Routine:
-    yield from join(thread)
+    join(thread)
+    yield PENDING
     pool.free_hot_teams(thread, max(thread.member.region.depth, thread.process.settings.hot_levels))
     return None
 
@@ -164,20 +126,21 @@ def on_host_device(call: Call, caller: int, thread_limit: int, thread: Thread) -
     """A `target` region begins as the program does: outside any team, with the initial settings."""
     icvs = thread.process.settings.icvs
     thread.store_codeptr(caller)
-    region = _open(thread, 1, 1, 0, ContentionGroup())
-    region.level = region.active_level = 0
-    region.league = None
+    icvs = replace(icvs, thread_limit=thread_limit or icvs.thread_limit)
+    region = _new_region(thread, 1, 1, icvs, ContentionGroup())
+    region.level = region.active_level = region.team_number = region.league_size = 0
     if thread.ordering:
-        region.fork = thread.ordering.fork(thread, 1, True)
-    _start_team(thread, region, replace(icvs, thread_limit=thread_limit or icvs.thread_limit))
+        region.fork = thread.ordering.new_fork(1, True)
+    _start(thread, region, 0)
     yield call
-    return (yield from join(thread))
+    join(thread)
+    yield PENDING
+    return None
 
 
 def place_in_league(thread: Thread) -> tuple[int, int]:
     """The number of the thread's team, and how many teams there are."""
-    team = thread.member.region.league
-    return (0, 1) if team is None else (team.number, team.league_size)
+    return thread.member.region.team_number, thread.member.region.league_size or 1
 
 
 def warn_or_abort(thread: Thread, text: str, is_fatal: bool) -> None:
@@ -211,39 +174,153 @@ def _share_of_threads(outer: Region, wanted: int) -> int:
     return wanted if teams * wanted < MOST_LIVE_THREADS else MOST_LIVE_THREADS // 4 // teams
 
 
-def _open(
-    thread: Thread,
-    requested: int,
-    size: int,
-    microtask: int,
-    contention: ContentionGroup,
-    is_league: bool = False,
-) -> Region:
-    process, outer = thread.process, thread.member.region
-    number, site = next(process.region_ids), thread.load_codeptr()
-    thread.log(Kind.PARALLEL_BEGIN, is_league, number, requested, site)
-    team = pool.take_team(thread, size, _new_worker) if size > 1 else pool.serial_team(thread)
-    thread.log(Kind.TEAM, is_league, number, team.id, thread.events.site_at(microtask) if size > 1 else 0)
-    region = Region(number, team, contention)
-    region.outer, region.encountering, region.site = thread.member, thread.task, site
-    region.level, region.active_level = outer.level, outer.active_level
-    region.depth, region.league = outer.depth + (size > 1), outer.league
-    region.join_kind = Sync.BARRIER_TEAMS if is_league else Sync.BARRIER_PARALLEL
-    region.place = microtask + 1 if microtask else thread.return_address
-    if site and process.settings.breakpoints:
-        process.part(Breakpoints).reach(Trigger.REGION, region.place)
+@compiled
+def _fits(region: Region, thread: Thread, clause: int) -> bool:
+    """Whether `_plan` would make the same region again."""
+    outer = thread.member.region
+    return (
+        region.is_reusable
+        and not thread.requests_more
+        and (region.size == 1 or region is thread.hot_region)
+        and region.clause == clause
+        and region.outer_plan == outer.plan
+        and region.outer_icv_set is thread.task.icv_set
+        and region.other_workers == outer.contention.workers
+    )
+
+
+@interpreted
+def _plan(thread: Thread, function: int, clause: int) -> Region:
+    icvs, outer = thread.task.icvs, thread.member.region
+    strictness, nested = thread.strictness, thread.nested_threads if function else []
+    is_reusable = not (thread.requests_more or thread.process.settings.overrides)
+    thread.strictness, thread.nested_threads, thread.requests_more = None, [], False
+    requested, override = clause or icvs.threads[0], _override(thread, function)
+    size = min(override or requested, icvs.thread_limit - outer.contention.workers, MOST_THREADS)
+    if outer.depth and (outer.league_size or not clause) and not strictness:
+        size = _share_of_threads(outer, size)
+    inactive = outer.active_level >= icvs.max_active_levels
+    size = 1 if inactive else max(size, 1)
+    if strictness and size < (override or requested):
+        _refuse_smaller_team(thread, strictness, override or requested, size, inactive)
+    if nested := nested or list(icvs.threads[1:]):
+        icvs = replace(icvs, threads=tuple(nested))
+    region = _new_region(thread, requested, size, icvs, outer.contention, is_serialized=clause == 1)
+    region.microtask = Microtask()
+    region.level += 1
+    region.active_level += size > 1
+    region.is_reusable, region.clause, region.outer_plan = is_reusable, clause, outer.plan
+    region.outer_icv_set, region.other_workers = thread.task.icv_set, outer.contention.workers
+    if thread.ordering:
+        fixed = bool(clause or override) or inactive or icvs.threads_chosen or icvs.thread_limit == 1
+        region.fork = thread.ordering.new_fork(size, fixed)
     return region
 
 
-def _start_team(primary: Thread, region: Region, icvs: Icvs) -> None:
-    member, icv_set = implicit_tasks.new_implicit_task(primary), icv_set_of(icvs)
-    member.region, primary.member = region, member
-    implicit_tasks.assign(member, primary, icv_set, None)
-    implicit_tasks.begin(primary)
+def _new_region(
+    thread: Thread,
+    requested: int,
+    size: int,
+    icvs: Icvs,
+    contention: ContentionGroup,
+    is_serialized: bool = False,
+) -> Region:
+    """It has no team yet. It lives until the thread's present member plans another in its place."""
+    outer, region = thread.member.region, Region(size, icvs, contention)
+    region.requested, region.plan = requested, thread.process.region_count + 1
+    region.level, region.active_level, region.depth = (
+        outer.level,
+        outer.active_level,
+        outer.depth + (size > 1),
+    )
+    region.team_number, region.league_size = outer.team_number, outer.league_size
+    primary = implicit_tasks.new_implicit_task(thread)
+    primary.region = region
+    implicit_tasks.enlist(primary, thread, None)
+    if is_serialized:
+        thread.member.serialized_inner = primary
+    else:
+        thread.member.inner = primary
+    return region
+
+
+@compiled
+def _start(thread: Thread, region: Region, function: int) -> None:
+    process = thread.process
+    process.region_count += 1
+    region.id, region.site = process.region_count, thread.load_codeptr()
+    thread.log(Kind.PARALLEL_BEGIN, region.is_league, region.id, region.requested, region.site)
+    if region.id == region.plan:
+        _take_team(thread, region)
+    site = thread.events.site_at(function) if region.size > 1 else 0
+    thread.log(Kind.TEAM, region.is_league, region.id, region.plain.team, site)
+    region.outer, region.encountering = thread.member, thread.task
+    region.place = function + 1 if function else thread.return_address
+    region.singles = region.last_single = 0
+    region.has_body = region.cancelled = region.work_cancelled = False
+    region.contention.workers += region.size - 1
+    if region.site and process.has_breakpoints:
+        _reach_breakpoints(thread, region)
+    if thread.ordering and region.fork:
+        thread.ordering.fork(thread, region.fork)
+    _start_team(thread, region)
+
+
+@interpreted
+def _take_team(primary: Thread, region: Region) -> None:
+    if region.size == 1:
+        region.use(pool.serial_team(primary))
+        return
+    region.use(pool.take_team(primary, region.size, _new_worker))
+    region.returns_team = not pool.keeps_team(primary, region.team)
+    if not region.returns_team:
+        primary.hot_region = region
+    previous = region.primary
     for worker in region.workers():
         worker.worker_task.region = region
-        implicit_tasks.assign(worker.worker_task, worker, icv_set, member)
-        member = worker.worker_task
+        implicit_tasks.enlist(worker.worker_task, worker, previous)
+        previous = worker.worker_task
+
+
+@compiled
+def _start_team(primary: Thread, region: Region) -> None:
+    member = primary.member = region.primary
+    implicit_tasks.assign(member)
+    implicit_tasks.begin(primary)
+    for _ in range(region.size - 1):
+        member = member.following
+        implicit_tasks.assign(member)
+
+
+@compiled
+def _close(thread: Thread) -> None:
+    region = thread.member.region
+    if region.unfinished:  # a team of one has no barrier that would have run its tasks
+        thread.then(_close)
+        tasks.run_next_task(thread, State.WORKING)
+        return
+    if thread.ordering and region.fork:
+        thread.ordering.join(thread, region.fork)
+    thread.log(Kind.IMPLICIT_TASK_END, 0, region.id, thread.member.membership())
+    thread.log(Kind.PARALLEL_END, region.is_league, region.id, 0, region.site)
+    thread.member, thread.task = region.outer, region.encountering
+    region.contention.workers -= region.size - 1
+    if region.returns_team or region.has_blocks:
+        _give_back(thread, region)
+
+
+@interpreted
+def _give_back(primary: Thread, region: Region) -> None:
+    while region.blocks:
+        primary.memory.free(region.blocks.pop())
+    region.has_blocks = False
+    if region.returns_team:
+        pool.return_team(primary, region.team)
+
+
+@interpreted
+def _reach_breakpoints(thread: Thread, region: Region) -> None:
+    thread.process.part(Breakpoints).reach(Trigger.REGION, region.place)
 
 
 def _override(thread: Thread, microtask: int) -> int:

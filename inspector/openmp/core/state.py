@@ -39,6 +39,8 @@ class Process(Struct):
     ordering: Ordering | None = held()
     random: RandomNumbers = held()
     task_count: int = word()
+    region_count: int = word()
+    needs_libomp: bool = word()  # it has made a region through Clang's entries, which libgomp lacks
     spare_tasks: ExplicitTask | None = link()  # a list, through `newer`
     known_locks: Memo = held()
     known_idents: Memo = held()
@@ -61,7 +63,7 @@ class Process(Struct):
         self.is_seeded, self.can_cancel = bool(seed), settings.cancellation
         self.has_breakpoints, self.deque_size = bool(settings.breakpoints), settings.deque_size
         self.random = RandomNumbers(seed + 2**64)  # not the scheduler's numbers
-        self.region_ids, self.team_ids, self.mutex_ids = (count(1) for _ in range(3))
+        self.team_ids, self.mutex_ids = count(1), count(1)
         self.thread_pool: list[tuple[int, Thread]] = []  # a heap: libomp reuses the lowest id first
         self.team_pool: list[Team] = []
         self.known_locks, self.known_idents = Memo(), Memo()
@@ -70,7 +72,6 @@ class Process(Struct):
         self.events: dict[int, ExplicitTask] = {}  # detached tasks, by the handle that is yet to be fulfilled
         self.dependence_ids: dict[int, int] = {}  # addresses differ from run to run, and traces must not
         self.key_destructors: list[int] = []  # by pthread key
-        self.needs_libomp = False  # it has made a region through Clang's entries, which libgomp lacks
         self._parts: dict[Callable[[Process], Any], Any] = {}
 
     @compiled
@@ -107,10 +108,13 @@ class Strictness(NamedTuple):
 class Thread(OrderedThread):
     process: Process = held()
     ordering: Ordering | None = held()
-    member: ImplicitTask = held()  # of its innermost region
+    member: ImplicitTask = link()  # of its innermost region
     task: Task = link()  # the one that it is running
     newest_task: ExplicitTask | None = link()  # that it allocated
     codeptr: int = word()
+    requested_threads: int = word()  # by a clause, for its next region
+    requests_more: bool = word()  # that clause has `nested_threads` or `strictness`
+    hot_region: Region | None = link()  # for which its outermost hot team stands ready
     b_worker_arrived: list[int] = words(len(BarrierType))
     id_address: int = word()  # guest memory with its id, which microtasks take by reference
     is_assigned: bool = word()  # a worker whose `worker_task` is in a region that it has yet to begin
@@ -121,6 +125,7 @@ class Thread(OrderedThread):
     wanted_kind: int = word()
     deadline: int = word()
 
+    root_task: ImplicitTask  # of a thread that is no worker
     worker_task: ImplicitTask  # a worker's place in each region that it serves
     last_work: Body  # once it `is_reaped`
 
@@ -130,8 +135,8 @@ class Thread(OrderedThread):
         self.polls = self.polled_at = 0
         self.hot_teams: dict[int, Team] = {}  # by depth of nesting
         self.serial_team: Team | None = None
-        self.requested_threads: tuple[int, ...] = ()  # by a clause, for its next region
-        self.strictness: Strictness | None = None  # of that clause
+        self.nested_threads: list[int] = []
+        self.strictness: Strictness | None = None
         self.requested_teams = (0, 0)  # the number of teams, and the thread limit of each
         self.specifics: dict[int, int] = {}  # the values of pthread keys
         self.copy_destructors: list[Call] = []  # of `threadprivate` objects that the runtime made
@@ -197,30 +202,48 @@ class Team:
             barrier.type, barrier.team, barrier.following = kind, number, following
 
 
-class ContentionGroup:
-    """A contention group: the threads that count against one thread limit."""
+class ContentionGroup(Struct):
+    """The threads that count against one thread limit."""
 
-    def __init__(self) -> None:
-        self.threads = 1
-
-
-class LeagueTeam(NamedTuple):
-    number: int
-    league_size: int
+    workers: int = word()
 
 
 class Region(Struct):
-    """One execution of a parallel or teams construct, or the implicit region around an initial thread."""
+    """A parallel or teams construct that is under way, or the implicit region around an initial thread.
+
+    Planning one is interpreted, and starting it is compiled. So it serves later forks too, as long as they
+    would be planned alike.
+    """
 
     id: int = word()
     size: int = word()
     site: int = word()
+    place: int = word()  # a return address that names it in the source
+    requested: int = word()  # threads
+    active_level: int = word()
+    contention: ContentionGroup = held()
+    icv_set: IcvSet = held()  # that its members begin with
+    outer: ImplicitTask = link()  # where the primary thread came from
+    encountering: Task = link()
+    is_league: bool = word()
+    team_number: int = word()  # these two are of the league that it lies in, or 0
+    league_size: int = word()
+    # What its plan depends on:
+    is_reusable: bool = word()
+    plan: int = word()  # a number of its own
+    outer_plan: int = word()
+    outer_icv_set: IcvSet = link()
+    other_workers: int = word()
+    clause: int = word()
     is_team_of_league: bool = word()
     plain: Barrier = link()  # these three are its team's
     join: Barrier = link()
     reduction: Barrier = link()
-    join_kind: int = word()  # a `Sync`
-    microtask: Microtask | None = held()  # what each worker runs
+    microtask: Microtask = held()  # what each worker runs
+    has_body: bool = word()
+    has_tree: bool = word()  # its members know their children in a reduction
+    has_blocks: bool = word()
+    returns_team: bool = word()  # to the pool, at the join
     fork: Fork | None = link()
     singles: int = word()  # `single` constructs that have their executor
     last_single: int = word()  # the member that ran it
@@ -231,23 +254,25 @@ class Region(Struct):
     unfinished: int = word()
     suspended: int = word()  # tasks that block their thread in a wait for other tasks
 
-    body: Body  # instead of a microtask
-    outer: ImplicitTask  # where the primary thread came from
-    encountering: Task
-    place: int  # a return address that names it in the source
+    body: Body  # instead of the microtask, if it `has_body`
+    team: Team
 
-    def __init__(self, number: int, team: Team, contention: ContentionGroup) -> None:
-        self.id = number
-        self.team = team
-        self.size = team.size
-        self._use(*team.barriers)
-        self.contention = contention
-        self.level = self.active_level = 0
+    def __init__(self, size: int, icvs: Icvs, contention: ContentionGroup) -> None:
+        self.size, self.icv_set, self.contention = size, icv_set_of(icvs), contention
+        self.level = 0
         self.depth = 0  # like `active_level`, but a league counts too
-        self.league: LeagueTeam | None = None  # the one that this region lies in
         self.broadcast = 0  # the data of a `copyprivate` clause
-        self.shared: dict[int, list[Any]] = {}
-        self.blocks: list[int] = []  # guest memory that lasts until the join
+        self.shared: dict[tuple[int, int], list[Any]] = {}
+        self.blocks: list[int] = []
+
+    def keep_until_join(self, block: int) -> None:
+        """Guest memory."""
+        self.blocks.append(block)
+        self.has_blocks = True
+
+    def use(self, team: Team) -> None:
+        self.team = team
+        self._use(*team.barriers)
 
     def workers(self) -> list[Thread]:
         return self.team.workers[: self.size - 1]
@@ -260,8 +285,10 @@ class Region(Struct):
 class IcvSet(Struct):
     """Lets compiled code hand on a task's control variables."""
 
+    threads: int = word()  # for the next region
+
     def __init__(self, icvs: Icvs) -> None:
-        self.icvs = icvs
+        self.icvs, self.threads = icvs, icvs.threads[0]
 
 
 icv_set_of = cache(IcvSet)
@@ -349,6 +376,9 @@ class ImplicitTask(Task):
     region: Region = held()
     number: int = word()
     following: ImplicitTask = link()  # round the team
+    # The primary members of the regions that it planned last, which these keep alive:
+    inner: ImplicitTask | None = held()
+    serialized_inner: ImplicitTask | None = held()
     oldest: ExplicitTask | None = link()  # its deque
     newest: ExplicitTask | None = link()
     queued: int = word()
@@ -364,7 +394,9 @@ class ImplicitTask(Task):
     data: int = word()
     combine: int = word()
     is_blocking: bool = word()
-    gathered: int = word()  # children
+    first_child: ImplicitTask | None = link()
+    next_sibling: ImplicitTask | None = link()
+    awaited_child: ImplicitTask | None = link()
     has_reported: bool = word()
     gatherer: Thread | None = link()  # that waits for it to report
 
@@ -377,7 +409,8 @@ class ImplicitTask(Task):
     def share(self, make: Callable[[], Shared]) -> Shared:
         """The team's state for the next worksharing construct, made by the first member to reach it."""
         shared = self.region.shared
-        self.constructs = index = self.constructs + 1
+        self.constructs += 1
+        index = self.region.id, self.constructs
         if index not in shared:
             shared[index] = [make(), self.region.size]
         place = shared[index]

@@ -147,7 +147,7 @@ def cancellation_of(task: Task) -> int:
 
 def run_tasks_until(thread: Thread, done: Callable[[], bool], state: int) -> Routine:
     while not done():
-        _run_next_task(thread, state)
+        run_next_task(thread, state)
         yield PENDING
     return None
 
@@ -196,7 +196,7 @@ def _begin_body(thread: Thread, task: ExplicitTask) -> None:
 
 
 @compiled
-def _run_next_task(thread: Thread, state: int) -> None:
+def run_next_task(thread: Thread, state: int) -> None:
     task = take(thread, thread.task)
     if task:
         run(thread, task, state)
@@ -209,7 +209,7 @@ def _await_children(thread: Thread) -> None:
     task = thread.task
     if task.children:
         thread.then(_await_children)
-        _run_next_task(thread, State.TASK_WAIT)
+        run_next_task(thread, State.TASK_WAIT)
         return
     task.has_dephash = False
     if thread.ordering:

@@ -39,7 +39,9 @@ def end_workers(thread: Thread) -> Routine:
     process.thread_pool[:] = set(idle) - {(worker.id, worker) for worker in ending}
     heapify(process.thread_pool)
     for worker in ending:
-        fork = thread.ordering.fork(thread, 1, True) if thread.ordering else None
+        fork = None
+        if thread.ordering:
+            thread.ordering.fork(thread, fork := thread.ordering.new_fork(1, True))
         implicit_tasks.reap(worker, partial(_end_worker, thread, fork))
         yield BLOCK
         if thread.ordering and fork:

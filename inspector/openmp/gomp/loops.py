@@ -66,15 +66,16 @@ def start_loop(form: str, schedule: Schedule | None, thread: Thread, *arguments:
 
 def start_parallel_loop(
     schedule: Schedule, is_combined: bool, thread: Thread, function: int, data: int, size: int, *loop: int
-) -> Routine | None:
+) -> None:
     """The older form, which is not combined, leaves it to the guest to run the body and to join."""
     space, chunk = IterationSpace.until(*loop[:3]), 0 if schedule is Schedule.RUNTIME else loop[3]
     begin = partial(loops.begin, space=space, schedule=schedule, chunk=chunk)
-    microtask = regions.start(thread, function, data, size, partial(_begin_on_worker, begin))
+    regions.start_prepared(thread, function, data, size, partial(_begin_on_worker, begin))
     if is_combined or not _is_faulty(thread):
         thread.store_codeptr()
     begin(thread)
-    return run_and_join(thread, microtask) if is_combined else None
+    if is_combined:
+        run_and_join(thread)
 
 
 @serve("GOMP_sections_start", "u")
@@ -98,13 +99,14 @@ def next_section(thread: Thread) -> int:
 
 def start_parallel_sections(
     is_combined: bool, thread: Thread, function: int, data: int, size: int, count: int
-) -> Routine | None:
+) -> None:
     begin = partial(_begin_sections, count)
-    microtask = regions.start(thread, function, data, size, partial(_begin_on_worker, begin))
+    regions.start_prepared(thread, function, data, size, partial(_begin_on_worker, begin))
     if not _is_faulty(thread):
         thread.store_codeptr()
     begin(thread)
-    return run_and_join(thread, microtask) if is_combined else None
+    if is_combined:
+        run_and_join(thread)
 
 
 serve("GOMP_parallel_sections_start", "ppuu")(partial(start_parallel_sections, False))
@@ -113,7 +115,9 @@ serve("GOMP_parallel_sections", "ppuu")(partial(start_parallel_sections, True))
 
 @serve("GOMP_doacross_wait GOMP_doacross_ull_wait")
 def doacross_wait(thread: Thread) -> Routine:
-    return doacross.wait(thread, thread.process.host.arguments(thread, len(doacross.nest_of(thread).spaces)))
+    return doacross.wait(
+        thread, [thread.argument(index) % 2**64 for index in range(len(doacross.nest_of(thread).spaces))]
+    )
 
 
 def _space(*bounds: int) -> IterationSpace:

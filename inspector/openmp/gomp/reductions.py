@@ -5,7 +5,7 @@ alignment, which we replace with the address of all copies; four more words; the
 offset among the copies, and a spare word.
 """
 
-from inspector.machine.guest import Routine
+from inspector.machine.guest import PENDING, Routine
 from inspector.openmp.core import barriers, taskgroups
 from inspector.openmp.core.regions import run_and_join
 from inspector.openmp.core.state import Process, TaskGroup, Thread
@@ -73,13 +73,14 @@ def remap(thread: Thread, count: int, originals_wanted: int, pointers: int) -> N
 
 @serve("GOMP_parallel_reductions", "ppu")
 def parallel_reductions(thread: Thread, function: int, data: int, size: int) -> Routine:
-    microtask = regions.start(thread, function, data, size)
+    regions.start(thread, function, data, size)
     region = thread.member.region
     group = TaskGroup(thread.member, is_implicit=True)
     for member in thread.member, *(worker.worker_task for worker in region.workers()):
         member.group = group
     register(thread, thread.memory.word(data))
-    yield from run_and_join(thread, microtask)
+    run_and_join(thread)
+    yield PENDING
     return region.size
 
 
@@ -108,7 +109,7 @@ def end_worksharing(thread: Thread, cancelled: int) -> Routine:
 
 def _scratch(thread: Thread, size: int) -> int:
     block = thread.process.allocate(size)
-    thread.member.region.blocks.append(block)
+    thread.member.region.keep_until_join(block)
     return block
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from inspector.compiled.functions import compiled
 from inspector.machine.guest import PENDING, Routine
 from inspector.openmp.core import regions
 from inspector.openmp.core.microtask import Microtask
@@ -15,31 +16,36 @@ serve = ENTRIES.serve
 serve("GOMP_parallel_end")(regions.join)
 
 
-def start(
-    thread: Thread, function: int, data: int, size: int, prepare: Callable[[Thread], None] | None = None
-) -> Microtask:
-    """The caller then runs the microtask itself. Each worker runs `prepare` first."""
-    thread.store_codeptr()
-    thread.requested_threads = (size,) if size else ()
-    microtask = Microtask(function, [data], takes_ids=False)
-    regions.fork(thread, microtask, partial(_prepared, prepare, microtask) if prepare else None)
-    return microtask
-
-
 @serve("GOMP_parallel_start", "ppu")
-def start_only(thread: Thread, function: int, data: int, size: int) -> None:
+@compiled
+def start(thread: Thread, function: int, data: int, size: int) -> None:
+    """The caller then runs the microtask itself."""
+    thread.store_codeptr()
+    thread.requested_threads = size
+    regions.fork(thread, function).microtask.bind(function, data, False)
+
+
+def start_prepared(
+    thread: Thread, function: int, data: int, size: int, prepare: Callable[[Thread], None]
+) -> None:
+    """Each worker runs `prepare` first."""
     start(thread, function, data, size)
+    thread.member.region.body, thread.member.region.has_body = partial(_prepared, prepare), True
 
 
 @serve("GOMP_parallel", "ppu")
-def parallel(thread: Thread, function: int, data: int, size: int) -> Routine:
-    return regions.run_and_join(thread, start(thread, function, data, size))
+@compiled
+def parallel(thread: Thread, function: int, data: int, size: int) -> None:
+    start(thread, function, data, size)
+    regions.run_and_join(thread)
 
 
 @serve("GOMP_teams_reg", "ppuu")
 def teams(thread: Thread, function: int, data: int, size: int, thread_limit: int) -> Routine:
     thread.requested_teams = (size, thread_limit)
-    return regions.league(thread, Microtask(function, [data], takes_ids=False))
+    microtask = Microtask()
+    microtask.bind(function, data, False)
+    return regions.league(thread, microtask)
 
 
 @serve("GOMP_teams4", "uuuu")
@@ -75,8 +81,8 @@ serve("GOMP_warning", "pl")(partial(_error, False))
 serve("GOMP_error", "pl")(partial(_error, True))
 
 
-def _prepared(prepare: Callable[[Thread], None], microtask: Microtask, worker: Thread) -> Routine:
+def _prepared(prepare: Callable[[Thread], None], worker: Thread) -> Routine:
     prepare(worker)
-    microtask.run(worker, worker.id_address)
+    worker.member.region.microtask.run(worker, worker.id_address)
     yield PENDING
     return None

@@ -1,5 +1,6 @@
 """Clang's entries for parallel regions, teams and directives that steer them."""
 
+from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
 from inspector.openmp.core import regions
 from inspector.openmp.core.microtask import Microtask
@@ -17,37 +18,47 @@ ENTRIES.constant("__kmpc_ok_to_fork", 1)
 
 
 @serve("__kmpc_fork_call", "pip")
-def fork_call(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
-    return regions.parallel(thread, _microtask(thread, microtask, count))
+@compiled
+def fork_call(thread: Thread, ident: int, count: int, function: int) -> None:
+    thread.store_codeptr()
+    _bind(regions.fork(thread, function).microtask, thread, function, count)
+    regions.run_and_join(thread)
 
 
 @serve("__kmpc_fork_call_if", "pipip")
-def fork_call_if(
-    thread: Thread, ident: int, count: int, microtask: int, condition: int, data: int
-) -> Routine:
-    return regions.parallel(thread, Microtask(microtask, [data], takes_ids=True), is_serialized=not condition)
+@compiled
+def fork_call_if(thread: Thread, ident: int, count: int, function: int, condition: int, data: int) -> None:
+    thread.store_codeptr()
+    regions.fork(thread, function if condition else 0).microtask.bind(function, data, True)
+    regions.run_and_join(thread)
 
 
 @serve("__kmpc_serialized_parallel")
+@compiled
 def serialized_parallel(thread: Thread) -> None:
     thread.store_codeptr()
-    regions.fork(thread, None)  # the guest then calls the body itself
+    regions.fork(thread, 0)  # the guest then calls the body itself
 
 
 @serve("__kmpc_end_serialized_parallel")
-def end_serialized_parallel(thread: Thread) -> Routine:
+@compiled
+def end_serialized_parallel(thread: Thread) -> None:
     thread.member.region.site = thread.site()
-    return regions.join(thread)
+    regions.join(thread)
 
 
 @serve("__kmpc_push_num_threads", "pii")
+@compiled
 def push_num_threads(thread: Thread, ident: int, gtid: int, count: int) -> None:
-    thread.requested_threads = (count,) if count > 0 else ()
+    thread.requested_threads = max(count, 0)
 
 
 @serve("__kmpc_push_num_threads_list", "piup")
 def push_num_threads_list(thread: Thread, ident: int, gtid: int, length: int, counts: int) -> None:
-    thread.requested_threads = tuple(thread.memory.array(counts, "i4", length).tolist())
+    thread.requested_threads, *thread.nested_threads = thread.memory.array(counts, "i4", length).tolist() or [
+        0
+    ]
+    thread.requests_more = True
 
 
 @serve("__kmpc_push_num_threads_strict", "piiip")
@@ -63,8 +74,9 @@ def push_strict_list(thread: Thread, *arguments: int) -> None:
 
 
 @serve("__kmpc_fork_teams", "pip")
-def fork_teams(thread: Thread, ident: int, count: int, microtask: int) -> Routine:
-    return regions.league(thread, _microtask(thread, microtask, count))
+def fork_teams(thread: Thread, ident: int, count: int, function: int) -> Routine:
+    _bind(microtask := Microtask(), thread, function, count)
+    return regions.league(thread, microtask)
 
 
 @serve("__kmpc_push_num_teams", "piii")
@@ -90,9 +102,10 @@ def error(thread: Thread, ident: int, severity: int, message: int) -> None:
 
 def _set_strictness(thread: Thread, severity: int, message: int) -> None:
     thread.strictness = Strictness(severity == _FATAL, thread.memory.string(message) if message else "")
+    thread.requests_more = True
 
 
-def _microtask(thread: Thread, function: int, count: int) -> Microtask:
+@compiled
+def _bind(microtask: Microtask, thread: Thread, function: int, count: int) -> None:
     thread.process.needs_libomp = True
-    shared_variables = thread.process.host.arguments(thread, _FIXED_ARGUMENTS + count)[_FIXED_ARGUMENTS:]
-    return Microtask(function, shared_variables, takes_ids=True)
+    microtask.bind_arguments(function, thread, _FIXED_ARGUMENTS, count)

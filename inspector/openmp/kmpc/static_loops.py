@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from inspector.compiled.functions import compiled, interpreted
+from inspector.compiled.functions import compiled
 from inspector.openmp.core import regions
 from inspector.openmp.core.iterations import (
     block_start,
@@ -38,7 +38,7 @@ def begin(
     schedule &= _WITHOUT_MODIFIERS
     part, parts = thread.member.number, region.size
     if schedule in (_DISTRIBUTE_CHUNKED, _DISTRIBUTE_BLOCKS):
-        part, parts = _in_league(thread, 0), _in_league(thread, 1)
+        part, parts = region.team_number, region.league_size or 1
     start = variable.read(memory, lower)
     trips = _trips(variable, start, variable.read(memory, upper), step)
     if parts > 1 and trips and schedule in (_CHUNKED, _DISTRIBUTE_CHUNKED, _SIMD_BLOCKS):
@@ -109,8 +109,3 @@ def _dispatch_of(work: int) -> int:
     if work == Work.SECTIONS:
         return Dispatch.SECTION
     return Dispatch.DISTRIBUTE_CHUNK if work == Work.DISTRIBUTE else Dispatch.LOOP_CHUNK
-
-
-@interpreted
-def _in_league(thread: Thread, index: int) -> int:
-    return regions.place_in_league(thread)[index]

@@ -40,6 +40,7 @@ def enter_child(thread: Thread, others: Sequence[Thread]) -> None:
     process.thread_pool.clear()
     process.team_pool.clear()
     thread.hot_teams.clear()
+    thread.hot_region = None
     threads = process.part(Threads)
     threads.running = 1
     for other in others:

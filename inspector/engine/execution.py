@@ -1,8 +1,9 @@
 """One run, from linking to the last batch."""
 
+import dataclasses
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from pathlib import Path
 from signal import SIGSEGV
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, cast
@@ -26,8 +27,8 @@ from inspector.machine.base import SignalInfo
 from inspector.machine.choice import machine_for
 from inspector.machine.descriptors import set_aside
 from inspector.machine.guest import Entry, GuestThread
-from inspector.machine.journal import Journal
-from inspector.machine.layout import FORKED, MAY_BLOCK, OVERFLOWED, ROWS_FULL
+from inspector.machine.journal import USES_MPI, Journal
+from inspector.machine.layout import FORKED, MAY_BLOCK, MPI_STATE, OVERFLOWED, ROWS_FULL
 from inspector.machine.linking import Additions, link_program, with_archives
 from inspector.machine.memory import GuestError
 from inspector.machine.reach import never_reached
@@ -113,6 +114,14 @@ class Execution:
         entries["__inspector_replaced"] = Entry("i", self._end_as_replaced)
         if unprobed := self._unprobed:
             entries["__inspector_loaded_library"] = Entry("", lambda thread: unprobed.watch_libraries())
+
+        def serve_mpi(undefined: Set[str]) -> list[str]:
+            from inspector.mpi.entries import mpi_entries
+
+            entries.update(more := mpi_entries(undefined))
+            return [*more]
+
+        additions = dataclasses.replace(additions, for_mpi=serve_mpi)
         program = link_program(build, self._machine.target, entries, additions, self._parent.progress)
         entries = {name: self._entry(name, entries.get(name)) for name in program.entries}
         self._enter_folder()
@@ -164,8 +173,11 @@ class Execution:
 
     def _open_journals(self, journals: Journals) -> None:
         is_replay = journals.replays_system_calls
-        self._scheduler.turns.open(_open(journals.turns, journals.follows_turns), journals.follows_turns)
         self._journal = Journal(_open(journals.system_calls, is_replay), self._machine.memory, is_replay)
+        if self._machine.program.symbols.get(MPI_STATE):
+            self._journal.end(USES_MPI)
+            return
+        self._scheduler.turns.open(_open(journals.turns, journals.follows_turns), journals.follows_turns)
         if detector := self._detector:
             detector.filter.allow(journals.skipping)
             self._journal.on_end = lambda: detector.filter.allow(None)
@@ -275,7 +287,7 @@ class Execution:
         assert self._family
         self._family.enter_child()
         self._parent, self._journal, self._scheduler.turns.is_written = self._family, None, False
-        self._host.is_one_of_several = True
+        self._host.note_relatives(share_memory=True)
         self._capture.leave_to_parent()
         self._machine.enter_child(thread.context)
         if self._detector:
@@ -309,9 +321,9 @@ class Execution:
         self.on_output(time)
 
     def on_watched_preemption(self, thread: GuestThread) -> None:
-        if self._spins.sample(thread) and not self._host.has_relatives():
+        if self._spins.sample(thread) and not self._host.shares_memory():
             self._host.report(self._spins.finding())
-            self._host.finish(Outcome(Ending.HUNG))
+            self._host.hang()
 
     def on_thread_end(self, thread: GuestThread) -> None:
         self._recorder.read_stack(thread, thorough=True)

@@ -1,6 +1,7 @@
 """The engine as the runtime and the detector see it: `machine.guest.Host`."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,6 +19,7 @@ from inspector.machine.layout import Control, Thread
 from inspector.machine.memory import PAGE
 from inspector.model.finding import Finding
 from inspector.model.location import Location
+from inspector.model.verdict import Gap
 from inspector.openmp.stack_sizes import initial_stack_size
 from inspector.trace.events import ThreadType
 from inspector.trace.records import Ending, Outcome, ThreadInfo
@@ -40,7 +42,7 @@ class GuestHost:
         self._command = command
         self._enforce_stack_limits = enforce_stack_limits
         self.outcome: Outcome | None = None
-        self.at_breakpoint = self.is_one_of_several = False
+        self.at_breakpoint = self._is_one_of_several = self._shares_memory = False
 
         self.memory = machine.memory
         self.main_stack_size = initial_stack_size()
@@ -112,10 +114,28 @@ class GuestHost:
             os.write(stream, text.encode())
 
     def has_relatives(self) -> bool:
+        return self._is_one_of_several or self.shares_memory()
+
+    def shares_memory(self) -> bool:
+        """Any child may."""
         with suppress(ChildProcessError):
             os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
             return True
-        return self.is_one_of_several
+        return self._shares_memory
+
+    def note_relatives(self, share_memory: bool) -> None:
+        self._is_one_of_several = True
+        self._shares_memory |= share_memory
+
+    def idle(self, seconds: float) -> None:
+        time.sleep(seconds)
+        self._scheduler.until_housekeeping = 0  # so that findings are sent, and Stop is heard
+
+    def hang(self) -> None:
+        self.finish(Outcome(Ending.HUNG))
+
+    def note_gap(self, gap: Gap) -> None:
+        self._recorder.batch.gaps.append(gap)
 
     def set_errno(self, thread: GuestThread, number: int) -> None:
         self.memory.write(self._machine.field(thread.context, Thread.ERRNO_ADDRESS), number, 4)

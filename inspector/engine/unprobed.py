@@ -53,13 +53,14 @@ class UnprobedCode:
         return True
 
     def gaps(self) -> Iterator[Gap]:
+        known = {*self._libraries}  # the others were loaded by libraries, as MPI loads its dozens of plugins
         self.watch_libraries(in_time=False)
         for path, ran in sorted(self._libraries.items()):
             place = (Location(str(path)),)
             if ran:
                 cure = "Give its sources in place of the library."
                 yield Gap(f"The OpenMP code of {path.name} ran outside the simulator. {cure}", place, True)
-            elif path not in (self._linked or ()):
+            elif path not in (self._linked or ()) and (path in known or not is_system_library(path)):
                 yield Gap(f"{path.name}, which the program loaded, is not checked for races.", place)
         yield from self._objects()
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from inspector.elf.archives import elf_files
 from inspector.engine.messages import Command, Growth, Journals, Refusal, Request, for_engine
 from inspector.engine.process import EngineProcess
-from inspector.machine.journal import EXHAUSTED
+from inspector.machine.journal import EXHAUSTED, USES_MPI
 from inspector.model.build import Build, Language
 from inspector.model.doubts import Doubts, Skipping
 from inspector.model.errors import InputError
@@ -69,6 +69,8 @@ class FirstRun:
         return other
 
     def require_repeatable(self) -> None:
+        if self.journal_ending == USES_MPI:
+            raise InputError(USES_MPI)
         if path := self._repeated_library():
             raise InputError(f"running again would repeat whatever {path.name} does as it is loaded")
 

@@ -31,6 +31,7 @@ from inspector.machine.memory import Memory
 from inspector.machine.run_queue import LATEST, Schedulable
 from inspector.model.finding import Finding
 from inspector.model.location import Location
+from inspector.model.verdict import Gap
 from inspector.trace.events import State, ThreadType
 
 TICKS_PER_SECOND = 1_000_000_000  # for the guest's clocks and sleeps; a tick is about one instruction
@@ -235,7 +236,18 @@ class Host(Protocol):
         """Adds to the program's standard output (1) or standard error (2)."""
 
     def has_relatives(self) -> bool:
-        """Whether the program is at work in other processes too, which may end a wait."""
+        """Whether the program is at work in other processes too, which go by the real clock."""
+
+    def note_relatives(self, share_memory: bool) -> None:
+        """Others than its children. If they `share_memory`, they may end a spin."""
+
+    def idle(self, seconds: float) -> None:
+        """Lets real time pass, in which no thread runs."""
+
+    def hang(self) -> None:
+        """Ends the run as one that can never go on."""
+
+    def note_gap(self, gap: Gap) -> None: ...
 
     def set_errno(self, thread: GuestThread, number: int) -> None: ...
 

@@ -15,6 +15,7 @@ from inspector.wording import format_size
 MOST_CALLS = 50_000  # each costs the first run some microseconds
 MOST_BYTES = 64 << 20
 EXHAUSTED = "its journal ends"  # the first run knows why
+USES_MPI = "an MPI program cannot be run again"
 _LONGEST_PATH = 4096
 _LENGTH_BYTES = 4
 _PRINTED_STREAMS = (1, 2)

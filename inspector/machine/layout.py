@@ -9,6 +9,7 @@ from enum import IntEnum
 PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED, MAY_BLOCK, FORKED = -1, -2, -3, -4, -5, -6, -7
 
 CALL_ARGUMENTS = 2048
+MPI_STATE, MPI_STATE_BYTES = "__inspector_mpi_state", 1 << 16  # only a program that uses MPI has it
 ROW_CAPACITY = 1 << 15
 FRAME_FIELDS = "QQII8x"  # entry, low, site, caller
 

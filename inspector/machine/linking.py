@@ -1,7 +1,7 @@
 """Joins the user's code, its probes, the stub and the runtime's entries into one program."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -43,6 +43,7 @@ _OPENMP_NAME = re.compile(r"(__kmpc?|kmpc?|GOMP|GOACC|omp[tx]?|__tgt|llvm_omp)_"
 _NOT_A_LIBRARY = re.compile(
     rf"{_OPENMP_NAME.pattern}|__inspector_|__tsan_|__cyg_profile_|_?mcount$|__fentry__|__tls_get_|\.L"
 )
+MPI_NAME = re.compile(r"P?MPI_\w+|p?mpi_\w+_")
 # Guest code that only some programs need, and the names that call for it.
 _ON_DEMAND = {
     "tsan_annotations.c": re.compile(
@@ -75,6 +76,7 @@ class Additions:
     wrapped_symbols: Sequence[str] = ()
     # What depends on the program's calls of libraries: a source, its flags, and more symbols to wrap.
     for_imports: Callable[[Imports], tuple[str, tuple[str, ...], Sequence[str]]] | None = None
+    for_mpi: Callable[[Set[str]], Sequence[str]] = lambda used: ()  # gives the names that become entries
 
 
 class Program:
@@ -146,6 +148,8 @@ def link_program(
     bound = [scopes.bound(*file) for file in files]
     compiled, binaries = bound[: len(compiled)], bound[len(compiled) :]
     undefined = undefined_symbols([*compiled, *binaries]).difference(served, _SERVED_BY_STUB)
+    mpi_names = {*filter(MPI_NAME.fullmatch, undefined)} if "mpi.c" in target.on_demand else set()
+    gated = additions.for_mpi(mpi_names) if mpi_names else ()
     own_flags: tuple[str, ...]
     for name, pattern in {**_ON_DEMAND, **target.on_demand}.items():
         if wanted := {*filter(pattern.fullmatch, undefined | probed)}:
@@ -162,7 +166,9 @@ def link_program(
         stub.append(_pool.submit(compile_guest, source, target.triple, (*_MACROS, *own_flags), progress))
         wrapped += more
     entries = [*served, *(name for name in unserved if "@" not in name)]  # a shared library's have versions
-    glue = _entry_code(entries, target), *map(_markers, ("begin", "unprobed", "end"))
+    entry_code = _entry_code(entries, target) + _mpi_entry_code(gated, len(entries))
+    entries += gated
+    glue = entry_code, *map(_markers, ("begin", "unprobed", "end"))
     entry_object, begin, unprobed, end = _pool.map(to_object, glue)
     flags = [f"--script={resource_path('guest', 'guest.ld')}", "-znorelro", *target.link_flags]
     flags += (f"--wrap={name}" for name in wrapped)
@@ -217,6 +223,15 @@ def _entry_code(entries: list[str], target: Target) -> str:
         f".weak {name}\n.hidden {name}\n.type {name},@function\n{name}:\n"
         f"{target.entry_code.format(number=number)}\n"
         for number, name in enumerate(entries)
+    )
+
+
+def _mpi_entry_code(names: Sequence[str], first: int) -> str:
+    """Libraries see these too. resources/guest/mpi.c has the gate."""
+    return "".join(
+        f".weak {name}\n.type {name},@function\n{name}:\nleaq 1f(%rip), %r10\nmovl ${number}, %r11d\n"
+        f'jmp __inspector_mpi_gate\n1: .asciz "{name}"\n'
+        for number, name in enumerate(names, first)
     )
 
 

@@ -28,6 +28,7 @@ class FindingKind(StrEnum):
     UNCHECKED_CODE = "unchecked-code"
     VARYING_OUTPUT = "varying-output"
     LOCK_MISUSE = "lock-misuse"
+    MPI_MISUSE = "mpi-misuse"
     USE_AFTER_FREE = "use-after-free"
     THREAD_LEAK = "thread-leak"
     SIGNAL_UNSAFE = "signal-unsafe"

@@ -21,7 +21,7 @@ from inspector.openmp.kmpc import static_loops, task_reductions, threadprivate
 from inspector.openmp.kmpc import sync as kmpc_sync
 from inspector.openmp.kmpc import tasks as kmpc_tasks
 from inspector.openmp.patterns import shape_facts
-from inspector.openmp.posix import c11, mutexes, processes, threads, timers, waits
+from inspector.openmp.posix import c11, mutexes, processes, semaphores, threads, timers, waits
 from inspector.openmp.settings import read_settings
 from inspector.openmp.stack_sizes import real_runtime
 from inspector.races.ordering import Ordering
@@ -31,7 +31,7 @@ _MODULES = (
     kmpc_regions, static_loops, kmpc_loops, kmpc_sync, kmpc_tasks, task_reductions, threadprivate,
     gomp_regions, gomp_loops, gomp_sync, gomp_tasks, gomp_reductions,
     queries, locks, allocators, affinity, devices, fortran,
-    threads, mutexes, waits, timers, c11, processes,
+    threads, mutexes, waits, timers, c11, processes, semaphores,
 )  # fmt: skip
 
 

@@ -8,6 +8,11 @@ _LOOP_ROLES = {Role.CHUNK, Role.ITERATION}
 
 
 def what_is_missing(earlier: Access, later: Access) -> str:
+    if transfer := next((each for each in (earlier, later) if each.role is Role.TRANSFER), None):
+        return (
+            f"The buffer belongs to the MPI call at {transfer.place} until that completes: "
+            "wait for it first, and order other threads after the wait."
+        )
     advice = _about_guards(earlier, later) or _about_roles(earlier, later)
     if earlier.thread == later.thread and not earlier.role == later.role == Role.SIMD_LANE:
         return f"{advice} One thread happened to run both; another schedule or team size would part them."

@@ -19,6 +19,7 @@ from inspector.races.call_stacks import CallStacks
 from inspector.races.causes import by_cause
 from inspector.races.elements import Elements, RacedMemory
 from inspector.races.initialisers import reads_original
+from inspector.races.mpi_state import is_misuse, misuse_finding
 from inspector.races.race import Access, Race, source_lines
 from inspector.races.records import ANCHOR, Role
 from inspector.races.samples import sample_of
@@ -65,7 +66,9 @@ class RaceReporter:
             for race, rows in zip(self._races, pairs_of_rows, strict=True)
             if not reads_original(rows, self._stacks)
         ]
-        findings = [
+        misuses = [misuse_finding(self._host, race) for race in real if is_misuse(self._host, race)]
+        real = [race for race in real if not is_misuse(self._host, race)]
+        findings = [*{source_lines(each.locations): each for each in misuses}.values()] + [
             _finding(races)
             for accepted in (False, True)
             for races in by_cause([race for race in real if bool(race.accepted_by) == accepted])

@@ -47,6 +47,7 @@ class Fiber(Struct):
     is_outermost: bool = word()  # a member of the outermost region
     is_undeferred: bool = word()
     is_in_chunk: bool = word()
+    chunk_role: int = word()
     has_children: bool = word()
     has_clauses: bool = word()  # `awaited` and `released` hold
     has_dependences: bool = word()  # `dependences` holds

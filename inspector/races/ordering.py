@@ -32,6 +32,7 @@ class Ordering(Struct):
     anchor: int = word()  # the address of `ANCHOR`
     is_in_region: bool = word()
     unwatched_forks: Memo = held()
+    transfers: int = word()  # under way. They outlast forks, barriers and joins, so then nothing is forgotten
 
     def __init__(
         self, host: Host, journal: Journal, after_outermost_join: Callable[[OrderedThread, int], bool]
@@ -85,7 +86,8 @@ class Ordering(Struct):
         fork.is_outermost, self.is_in_region = not self.is_in_region, True
         if fork.is_outermost:
             fork.call = thread.return_address
-            self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
+            if not self.transfers:
+                self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
         self._spawn(thread, fork.start, fork.size)
 
     @compiled
@@ -110,7 +112,7 @@ class Ordering(Struct):
         self._step(Step.ACQUIRE, thread, fork.later_barrier)
         if fork.is_outermost:
             self.is_in_region = False
-            self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.NONE)
+            self.journal.step(Step.JOINED if self.transfers else Step.CONCURRENCY, 0, 0, Concurrency.NONE)
             if not self.unwatched_forks.find(fork.call):
                 self.unwatched_forks.keep(fork.call, not self._watch_join(thread, fork.call))
 
@@ -147,14 +149,14 @@ class Ordering(Struct):
     @compiled
     def barrier_passed(self, thread: OrderedThread) -> None:
         """Once the whole team has left, and before any member goes on."""
-        if thread.fiber.is_outermost:
+        if thread.fiber.is_outermost and not self.transfers:
             self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
 
     @compiled
     def chunk_begin(self, thread: OrderedThread, work: int) -> None:
         """Work that any member might have got: a dynamic or guided chunk, sections, the body of `single`."""
         thread.fiber.is_in_chunk = True
-        role = (
+        thread.fiber.chunk_role = role = (
             Role.SECTION
             if work == Work.SECTIONS
             else Role.SINGLE
@@ -263,6 +265,26 @@ class Ordering(Struct):
         sync, fiber.group = fiber.groups[-1]
         self.acquire(thread, sync)
         fiber.groups = fiber.groups[:-1]
+
+    def transfer_begin(self, thread: OrderedThread) -> Fiber:
+        """The accesses until `transfer_leave` are those of a nonblocking call, which goes on by itself."""
+        if not (self.transfers or self.is_in_region):
+            self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
+        self.transfers += 1
+        fiber = self.new_fiber()
+        fiber.flags = FIXED_TEAM_SIZE | TEAM_OF_ONE | OWN_THREAD
+        self._spawn(thread, fiber.clock, 1)
+        self._begin(thread, fiber, Role.TRANSFER)
+        return fiber
+
+    def transfer_leave(self, thread: OrderedThread) -> None:
+        self._end(thread)
+
+    def transfer_complete(self, thread: OrderedThread, transfer: Fiber) -> None:
+        self._step(Step.ACQUIRE, thread, transfer.clock)
+        self.transfers -= 1
+        if not (self.transfers or self.is_in_region):
+            self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.NONE)
 
     def new_mutex(self, mutex: int) -> Handle:
         """`mutex` is an id of the trace."""

@@ -20,6 +20,7 @@ _RUNNING_AS = {
     Role.ITERATION: "in an iteration of a worksharing loop",
     Role.SIMD_LANE: "in an iteration of a simd loop",
     Role.REDUCTION: "combining a reduction",
+    Role.TRANSFER: "in a nonblocking MPI call, until that completes",
 }
 _HOLDING = {
     Mutex.CRITICAL: "a critical section",

@@ -55,6 +55,7 @@ class Step(IntEnum):
     FORGET = 18  # first: an address; second: a size
     CONCURRENCY = 19  # first: the `Concurrency` from now on
     MORE_CLOCKS = 14  # first: a number above all that will be named until the next such step
+    JOINED = 20  # the outermost region has ended, but the concurrency stays
 
 
 class Concurrency(IntEnum):
@@ -86,6 +87,7 @@ class Role(IntEnum):
     ITERATION = 6
     SIMD_LANE = 7
     REDUCTION = 8
+    TRANSFER = 9  # of a nonblocking MPI call
 
 
 # The flags of a fiber.

@@ -124,6 +124,7 @@ class Sync(IntEnum):
     PTHREAD_CONDITION = 34  # subject the condition variable, numbered as a mutex
     DOACROSS = 35
     SIGNAL = 36
+    MPI = 37
 
 
 class Mutex(IntEnum):

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -61,6 +62,16 @@ REPLACEMENT FILE *popen(const char *command, const char *mode) {
     return REAL(name)(child, file, actions, attributes, arguments, variables);                                \
   }
 SPAWN(posix_spawn) SPAWN(posix_spawnp)
+
+/* For one in shared memory. */
+EXPORTED long __inspector_semaphore(enum { INITIALISE, TRY, POST, VALUE } operation, sem_t *semaphore, word argument) {
+  switch (operation) {
+  case INITIALISE: return REAL(sem_init)(semaphore, 1, argument);
+  case TRY: return REAL(sem_trywait)(semaphore);
+  case POST: return REAL(sem_post)(semaphore);
+  case VALUE: return REAL(sem_getvalue)(semaphore, (int *)argument);
+  }
+}
 
 static int execute(int searches, const char *file, char *const arguments[], char *const variables[]) {
   struct itimerval off = {0}, timer; /* the engine's; it would outlive an exec */

@@ -48,6 +48,8 @@ def with_deadlock(trace: Trace, findings: list[Finding]) -> list[Finding]:
     ending = trace.outcome and trace.outcome.ending
     if ending in (Ending.EXITED, Ending.CRASHED) or not len(trace.events):
         return findings
+    if any(finding.kind is FindingKind.DEADLOCK and finding.ranks for finding in findings):
+        return findings  # between ranks, which this trace alone cannot explain
     moment = moment_at(trace, trace.end_time)
     stuck = stuck_threads(trace, moment)
     spin = next((finding for finding in findings if finding.kind is FindingKind.DEADLOCK), None)

@@ -21,6 +21,7 @@ _AWAITED = {
     Sync.PTHREAD_JOIN: "in a join",
     Sync.PTHREAD_CONDITION: "on a condition variable",
     Sync.SIGNAL: "for a signal",
+    Sync.MPI: "in an MPI call",
     Sync.DOACROSS: "for an earlier iteration",
 }
 

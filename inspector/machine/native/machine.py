@@ -12,7 +12,7 @@ from inspector.machine.base import ARITHMETIC_EXCEPTION, Frame, Machine, SignalI
 from inspector.machine.descriptors import RESERVED, set_aside
 from inspector.machine.journal import Journal
 from inspector.machine.layout import Control
-from inspector.machine.linking import Program, Target
+from inspector.machine.linking import MPI_NAME, Program, Target
 from inspector.machine.memory import PAGE, Memory, libc, map_pages
 from inspector.machine.native.dialect import X86
 from inspector.machine.native.namespace import libraries_of, load_in_namespace
@@ -66,7 +66,10 @@ class NativeMachine(Machine):
         ("native.c", "native_switch.s", "futex.c", "descriptors.c", "system_calls.c"),
         "movl ${number}, %r11d\njmp __inspector_trap",
         link_shared,
-        on_demand={"processes.c": re.compile(r"v?fork|daemon|f?exec[lv]p?e?|popen|posix_spawnp?")},
+        on_demand={
+            "processes.c": re.compile(r"v?fork|daemon|f?exec[lv]p?e?|popen|posix_spawnp?|sem_open"),
+            "mpi.c": MPI_NAME,
+        },
         stub_flags=("-mgeneral-regs-only",),  # probes save no vector register
     )
     quantum = 1_000_000

@@ -28,7 +28,7 @@ def before_fork(thread: Thread) -> None:
     """Each process would have its own copy of such an object, and might wait for ever."""
     if call := thread.process.part(_Sharing).call:
         raise InputError(
-            "the program forks with a lock, condition, semaphore or barrier that processes share, "
+            "the program forks with a lock, condition or barrier that processes share, "
             "which the simulated runtime does not serve",
             thread.process.host.locate(call),
         )

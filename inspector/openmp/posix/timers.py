@@ -91,7 +91,7 @@ def _sleep(thread: Thread, ticks: int | None) -> Generator[Request, int, int]:
         timers.sleeper = None
     if thread.process.host.has_relatives():  # other processes go by the real clock
         slept = min(thread.clock - start, ticks or LATEST) / TICKS_PER_SECOND
-        time.sleep(max(began + slept - time.monotonic(), 0))
+        thread.process.host.idle(max(began + slept - time.monotonic(), 0))
     return max(min(end, LATEST) - thread.clock, 0)
 
 

@@ -11,7 +11,6 @@ from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.posix import objects
 from inspector.openmp.posix.mutexes import mutex_at
 from inspector.openmp.posix.objects import new_object, object_at, ticks_until
-from inspector.openmp.posix.processes import share
 from inspector.openmp.posix.threads import abort_once, cancellable, obey_cancel, pthread_of
 from inspector.openmp.table import EntryTable
 from inspector.trace.events import Kind, Mutex, State, Sync
@@ -78,7 +77,6 @@ def await_condition(thread: Thread, address: int, mutex_address: int, *clock_and
 @serve("sem_init", "piu")
 def init_semaphore(thread: Thread, address: int, shared: int, value: int) -> None:
     new_object(thread, address, Queue).count = value
-    share(thread, address, shared)
 
 
 @serve("sem_wait", "p")

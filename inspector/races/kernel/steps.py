@@ -101,6 +101,8 @@ def take_step(arena: Tables, step: StepRow) -> None:
                 forget_all(arena)
     elif kind == Step.MORE_CLOCKS:
         expect_clocks(arena, step.first)
+    elif kind == Step.JOINED:
+        arena.state[0].joins += 1
     elif kind == Step.STACK:
         adopt_stack(arena, step.thread, step.first, step.second)
         thread.past = new_clock(arena)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <omp.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -59,6 +60,13 @@ int main(int argc, char **argv) {
   while (!*flag) {}
   kill(child, SIGTERM);
   await("paused", child);
+
+  sem_t *ready = (sem_t *)(flag + 16);
+  sem_init(ready, 1, 0);
+  if (!(child = fork())) *flag = 2, sem_post(ready), _exit(0);
+  sem_wait(ready);
+  printf("%d %d\n", *flag, sem_trywait(ready));
+  await("semaphore", child);
 
   char line[16];
   FILE *pipe = popen("echo piped", "r");

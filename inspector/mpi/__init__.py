@@ -1,0 +1,1 @@
+"""MPI calls, which the real library carries out while the simulator watches."""

@@ -60,6 +60,7 @@ FIBER = _row(
     " held combining reducing_team fence_released fence_acquirable fenced"
     " chunk_role chunk_epoch loop_epoch iteration_epoch"
     " simd_epoch simd_lane_epoch safelen simd_floor",
+    ("laps", "i8", (2,)),  # the iterations and the lanes of its present loops so far
     ("mutexes", "i8", (HELD_MUTEXES,)),  # each id << 8 | its kind, for messages; the innermost is last
 )
 THREAD = _row(

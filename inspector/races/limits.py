@@ -16,11 +16,10 @@ _EFFECTS = {
     "Use a smaller input, or raise `ulimit -v`.",
     Limit.ATOMICS: "Several atomic variables shared one clock, so an access may have been taken as ordered.",
 }
-_LONG_LOOPS = {  # by whether it was a thread's first execution of the loop
-    1: "These loops have so many iterations that the later ones were checked only against other threads.",
-    0: "These loops ran again and again. After their first execution, iterations were mostly checked only "
-    "against other threads.",
-}
+_REPEATED_LOOPS = (
+    "These loops ran again and again. After their first execution, iterations were mostly checked only "
+    "against other threads."
+)
 
 
 def passed_limits(host: Host, arena: Arena) -> Iterator[Gap]:
@@ -28,8 +27,6 @@ def passed_limits(host: Host, arena: Arena) -> Iterator[Gap]:
     yield from (
         Gap(effect, (), limit is Limit.MEMORY) for limit, effect in _EFFECTS.items() if passed & limit
     )
-    if table := host.address_of("__inspector_long_loops"):
-        rows = host.memory.array(table + 8, "u8", host.memory.word(table)).tolist()
-        for is_first, message in _LONG_LOOPS.items():
-            if places := dict.fromkeys(host.locate(row >> 1) for row in rows if row & 1 == is_first):
-                yield Gap(message, tuple(places))
+    if (table := host.address_of("__inspector_repeated_loops")) and (count := host.memory.word(table)):
+        loops = host.memory.array(table + 8, "u8", count).tolist()
+        yield Gap(_REPEATED_LOOPS, tuple(dict.fromkeys(map(host.locate, loops))))

@@ -3,7 +3,7 @@
 
 enum { CONTEXTS = 1024, ENDLESS_LAPS = 10000, HOISTED_ACCESSES_IN_A_BATCH = 1 << 22 };
 enum { LONG_RANGE = 1024 }; /* in bytes. To log it is cheaper than to filter it */
-enum { MOST_LONG_LOOPS = 1024 };
+enum { MOST_LISTED_LOOPS = 1024, PASSES = 1 << 18 };
 enum { UNCOUNTED = 1, RECURSIVE = 2 };
 
 struct probe_log race_log;
@@ -117,35 +117,43 @@ void __inspector_lap(void) {
 
 int64_t __inspector_spare_iterations; /* for any loop whose own budget is spent */
 
-struct { word count, places[MOST_LONG_LOOPS]; } __inspector_long_loops;
+struct { word count, places[MOST_LISTED_LOOPS]; } __inspector_repeated_loops;
 
-/* How many more of a loop's iterations may be told apart from the others. */
+/* A thread's first execution of a loop tells all iterations apart. Its others share this budget. */
 struct budget {
-  int64_t first, later; /* in each thread's first execution of the loop, and in all its others */
-  uint64_t finished;    /* a bit for each thread that has left the loop once */
-  uint64_t is_listed;
+  int64_t later;
+  uint32_t is_listed;
+  uint32_t first_of; /* 1 + the thread that was last seen to be in its first execution, or 0 */
 };
 
-INLINE uint64_t own_bit(void) { return 1ull << control.thread->id % 64; }
+/* A loop and a thread that has been through it. To forget one only costs time. */
+static word passes[PASSES];
 
-static int affordable(struct budget *budget, const void *loop) {
+INLINE word own_key(const struct budget *budget) { return (word)budget << 16 ^ control.thread->id; }
+INLINE word *pass_of(word key) { return &passes[key * 0x9E3779B97F4A7C15 >> 40 & (PASSES - 1)]; }
+
+static int is_affordable(struct budget *budget, const void *loop) {
   static struct budget *last_budget;
   static uint64_t paid;
+  if (*pass_of(own_key(budget)) != own_key(budget)) return budget->first_of = control.thread->id + 1, 1;
   uint64_t work = budget == last_budget ? (hoisted_accesses - paid) / 64 : 0;
   last_budget = budget;
   paid = hoisted_accesses;
-  if (!(budget->finished & own_bit()) && budget->first > 0) return budget->first--, 1;
   int64_t *left = budget->later > 0 ? &budget->later : &__inspector_spare_iterations;
   if (*left > 0) return *left -= 1 + work, 1;
-  uint64_t is_first = !(budget->finished & own_bit());
-  if (!(budget->is_listed >> is_first & 1) && __inspector_long_loops.count < MOST_LONG_LOOPS)
-    __inspector_long_loops.places[__inspector_long_loops.count++] = (word)loop << 1 | is_first;
-  budget->is_listed |= 1 << is_first;
+  if (!budget->is_listed && __inspector_repeated_loops.count < MOST_LISTED_LOOPS)
+    __inspector_repeated_loops.places[__inspector_repeated_loops.count++] = (word)loop;
+  budget->is_listed = 1;
   return 0;
 }
 
+INLINE int affordable(struct budget *budget, const void *loop) {
+  return budget->first_of == control.thread->id + 1 || is_affordable(budget, loop);
+}
+
 void __inspector_leave_loop(struct budget *budget, uint32_t kind) {
-  budget->finished |= own_bit();
+  *pass_of(own_key(budget)) = own_key(budget);
+  budget->first_of = 0;
   __inspector_note(NULL, kind, 0);
 }
 

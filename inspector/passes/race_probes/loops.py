@@ -16,7 +16,7 @@ from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.locals import Locals
 
 COPY = "apart"  # the stem of the copies' names
-_FIRST_EXECUTION = 1 << 17  # iterations
+_NEXT_CHUNK = re.compile(r"@__kmpc_dispatch_next_[48]u?\(")
 _LOOP_PROPERTIES = re.compile(r", !llvm\.(?:loop|access\.group) !\d+")
 
 Rewrite = Callable[[Instruction, list[str]], list[str]]
@@ -48,10 +48,17 @@ class LoopMarker:
         outside = flow.instructions(flow.blocks.keys() - loop.blocks)
         return all(defined.isdisjoint(LOCAL.findall(instruction.operands)) for instruction in outside)
 
+    def _whole_construct(self, loop: Loop) -> Loop:
+        """The loop around it that asks for its chunks, if there is one."""
+        flow = self._stack.flow
+        around = [other for other in flow.loops if other is not loop and loop.header in other.blocks]
+        head = flow.blocks[around[-1].header].instructions if around else ()
+        return around[-1] if any(_NEXT_CHUNK.search(each.operands) for each in head) else loop
+
     def _budget(self, later: int) -> str:
         """A `struct budget` of race_probes.c. `later` is for the executions after a thread's first."""
         # Out of the program's own data, whose changes tell a busy thread from a hung one.
-        counts = f"[4 x i64] [i64 {_FIRST_EXECUTION}, i64 {later}, i64 0, i64 0]"
+        counts = f"[2 x i64] [i64 {later}, i64 0]"
         return self._calls.variable("race.budget", f'global {counts}, section "inspector_races"')
 
     def _copy(
@@ -84,10 +91,12 @@ class LoopMarker:
             editor.insert_before(branch.first, f"  {self._calls.note(end)}{suffix}")
             for index in range(branch.first, branch.last + 1):
                 editor.replace_line(index, redirected(editor.line(index), loop.header, check))
-        for target in dict.fromkeys(target for _, target in loop.exits):
-            if (first := flow.blocks[target].instructions[0]).opcode != "landingpad":
-                leave = self._calls.call("__inspector_leave_loop", budget, int(end))
-                editor.insert_before(first.first, f"  {leave}{suffix}")
+        leave = self._calls.call("__inspector_leave_loop", budget, int(end))
+        exits = {target: self._calls.note(end) for _, target in loop.exits}
+        exits |= {target: leave for _, target in self._whole_construct(loop).exits}
+        for target, call in exits.items():
+            if (first := flow.blocks[target].instructions[0]).opcode not in ("landingpad", "phi"):
+                editor.insert_before(first.first, f"  {call}{suffix}")
 
 
 def redirected(line: str, old: str, new: str) -> str:

@@ -23,6 +23,7 @@ from inspector.races.kernel.fibers import (
     identify,
     new_segment,
 )
+from inspector.races.kernel.iterations import can_share_epoch, probe_address
 from inspector.races.kernel.reuse import forget
 from inspector.races.kernel.shadow import (
     expect_touch,
@@ -76,12 +77,12 @@ def _other_probe(
     elif kind == Probe.ITERATION:
         begin_iteration(arena, fiber)
     elif kind == Probe.ITERATIONS_END:
-        fiber.loop_epoch = 0
+        fiber.loop_epoch = fiber.laps[0] = 0
         new_segment(arena, fiber)
     elif kind == Probe.SIMD_LANE:
         begin_simd_lane(arena, fiber, address, tail)
     elif kind == Probe.SIMD_END and fiber.simd_epoch:
-        fiber.simd_epoch = 0
+        fiber.simd_epoch = fiber.laps[1] = 0
         new_segment(arena, fiber)
     elif kind == Probe.SAMPLE:
         thread.time = tail
@@ -96,11 +97,6 @@ def _other_probe(
         write_atomically(arena, fiber, address, RELEASES, False)
 
 
-@compiled(inline="always")
-def _address(head: int) -> int:
-    return head >> 16 & (1 << 48) - 1
-
-
 @compiled(inline="never")
 def _read_accesses(arena: Tables, thread: ThreadRow, fiber: FiberRow, index: int, end: int) -> int:
     """The probes that there are most of. Stops at any other, and gives its index."""
@@ -108,9 +104,9 @@ def _read_accesses(arena: Tables, thread: ThreadRow, fiber: FiberRow, index: int
     atomic = ATOMIC if fiber.combining else 0
     while index < end:
         head, tail = probes[index].head, probes[index].tail
-        kind, size, address = head & 255, head >> 8 & 255, _address(head)
+        kind, size, address = head & 255, head >> 8 & 255, probe_address(head)
         if kind < LISTED:
-            expect_touch(arena, _address(probes[index + LOOKAHEAD].head))
+            expect_touch(arena, probe_address(probes[index + LOOKAHEAD].head))
             if is_checked:
                 touch(arena, thread, fiber, tail, kind | atomic, address, size)
         elif kind < RANGE:
@@ -128,7 +124,9 @@ def _read_accesses(arena: Tables, thread: ThreadRow, fiber: FiberRow, index: int
             leave_function(arena, thread)
         elif Probe.ATOMIC_LOAD <= kind <= Probe.ATOMIC_UPDATE and thread.fiber:
             _atomic(arena, thread, fiber, kind, address, size, tail)
-        else:
+        elif (kind != Probe.ITERATION and kind != Probe.SIMD_LANE) or not can_share_epoch(
+            arena, thread, fiber, index, end
+        ):
             break
         index += 1
     return index
@@ -144,7 +142,7 @@ def _read_probes(arena: Tables, index: int, end: int) -> None:
         if index >= end:
             return
         head, tail = arena.probes[index].head, arena.probes[index].tail
-        kind, address = head & 255, _address(head)
+        kind, address = head & 255, probe_address(head)
         if kind == Probe.SWITCH:
             state.running, arena.threads[address].time = address, tail
         elif kind == Probe.SKIPPING:

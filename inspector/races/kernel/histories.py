@@ -6,7 +6,7 @@ that an access makes to it is worked out once for all of them.
 """
 
 from inspector.compiled.functions import compiled
-from inspector.machine.probe_codes import WRITES
+from inspector.machine.probe_codes import THREAD_DEPENDENT, WRITES
 from inspector.races.arena import (
     CAPACITY,
     EXTENT,
@@ -109,6 +109,8 @@ def _identify_by_access(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> No
 def _makes_redundant(fiber: FiberRow, earlier: AccessRow, later: AccessRow, order: int) -> bool:
     """What a fiber did since it last published anything looks alike to every other fiber."""
     if not is_own(fiber, earlier) or earlier.epoch <= fiber.released_epoch:
+        return False
+    if earlier.place & ~later.place & THREAD_DEPENDENT:  # it would excuse what the later one does not
         return False
     like_chunk = order == OTHER_CHUNK and not (earlier.epoch ^ fiber.epoch) & 1 and not fiber.simd_epoch
     repeats = like_chunk and (earlier.place == later.place or not later.kind & WRITES)

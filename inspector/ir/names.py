@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import pycxxfilt
 
+COPY_SUFFIX = ".inspector."  # and a number: a Check's copy of a function
+
 # Rust's older scheme borrows C++'s, ends in a hash, and spells punctuation with escapes.
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?= |$)")
 _RUST_ESCAPE = re.compile(r"(?:(?:^|(?<=::))_)?\$([A-Z]{1,2}|u[0-9a-f]{1,5})\$")
@@ -21,7 +23,7 @@ _QUALIFIERS = ("const", "volatile", "&", "&&")
 @lru_cache(maxsize=1 << 16)
 def demangle(name: str) -> str:
     """The source spelling of a C++, Rust or Flang symbol. Any other name comes back as it is."""
-    name = name.removeprefix("\x01")
+    name = name.removeprefix("\x01").partition(COPY_SUFFIX)[0]
     if fortran := _FLANG.fullmatch(name):
         return "::".join(re.findall(r"[MSFPE]([a-z0-9_]+)", fortran[1])) + (fortran[2] or "")
     if not name.startswith(("_Z", "_R", "?")):

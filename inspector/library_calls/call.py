@@ -11,6 +11,8 @@ _PROTOTYPE = re.compile(r"(.+?)([\w|]+)\((.*)\)")
 _PARAMETER = re.compile(r"(.+?) ?(\w+)")
 # A stream has a lock of its own, and nothing says how much lies behind the other two.
 _OPAQUE = ("FILE *", "void *", "const void *")
+_WRITES = re.compile("writes|changes|appends|scans|relinks")
+_GOES_FURTHER = re.compile(r"_state|signgam|relinks|scans")
 _TEXT_LENGTHS = {"char *": "whole", "wchar_t *": "whole_wide"}
 
 
@@ -35,6 +37,14 @@ class LibraryCall(NamedTuple):
     forwards_to: str = ""  # a variadic function's form that takes a `va_list`
     is_emitted: bool = False  # compilers also call it of their own accord, for code that has its probes
     only_computes: bool = False  # it neither waits nor frees, so probes may move across it
+
+    @property
+    def writes(self) -> bool:
+        return any(_WRITES.search(effect) for effect in self.effects)
+
+    @property
+    def touches_only_arguments(self) -> bool:
+        return not any(_GOES_FURTHER.search(effect) for effect in self.effects)
 
 
 def declared(rows: dict[str, str], **traits: bool) -> dict[str, LibraryCall]:

@@ -27,6 +27,8 @@ NO_THREADS, ONE_TEAM = 0, 1  # as in `Concurrency`
 THREAD_DEPENDENT = 1  # another thread would have used another address, or not have come here
 UNANALYSED = 2  # it may be so, since the code came without IR
 
+SIMD_VARIABLES = 8  # see `Probe.SIMD_SHARED`
+
 # The bits of an atomic operation's `detail`, above its size. The first two make up the `detail` of a fence.
 SIZE_MASK = 31
 ACQUIRES = 32
@@ -60,4 +62,6 @@ class Probe(IntEnum):
     RELEASE = 24
     SAMPLE = 31  # tail: the time of the accesses that follow, or their sample's number, negated
     SKIPPING = 30  # from now on, the filter leaves accesses out
+    FOLLOWED = 26  # tail: 1 while a pass follows what the locks and atomics yield, then 0
+    SIMD_SHARED = 27  # a variable below the lanes' stack pointer that they all share; tail: its size
     SWITCH = 25  # the probes that follow are another thread's; address: its id; tail: its clock

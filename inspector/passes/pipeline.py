@@ -78,8 +78,11 @@ def _run_passes(
     if triple and not same_platform(parse(ir).triple, triple):
         stages.append(_retargeted(ir, triple))
     if options.race_probes:
+        from inspector.passes.race_probes.flang import is_flangs, prepare_flangs_ir
         from inspector.passes.race_probes.module import add_race_probes
 
+        if is_flangs(ir):
+            stages.append(prepare_flangs_ir(stages[-1]))
         probed, findings = add_race_probes(stages[-1].ir, optimise or (lambda ir, _: ir))
         return [*stages, Stage(RACE_PROBES, probed)], findings
 

@@ -12,12 +12,12 @@ from inspector.ir.syntax import LOCAL, quote, unquote
 from inspector.machine.probe_codes import SAMPLE_BYTES
 from inspector.model.build import Stage
 from inspector.passes.editor import Editor
+from inspector.passes.race_probes.constructs import is_counter
 from inspector.passes.race_probes.flow import Loop
 from inspector.passes.race_probes.locals import Locals
 
 Line = tuple[str, int]  # a file's path, and a number
 
-_COUNTER = ".omp.iv"
 _DECLARATION = re.compile(r"#dbg_declare\(ptr (%[^,]+), (!\d+),")
 _LOCATION = re.compile(r", !dbg (!\d+)")
 _NAME = re.compile(r'\bname: ("[^"]*")')
@@ -143,7 +143,7 @@ class _Sampler:
                     yield instruction
 
     def _is_counter(self, slot: str) -> bool:
-        return _COUNTER in (self._name(slot) or slot)
+        return is_counter(slot, self._name(slot))
 
     def _name(self, slot: str) -> str:
         name = _NAME.search(self._variables.get(slot, ""))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from inspector.algorithms.integers import round_up
 from inspector.compiled.structs import Struct, Table
 from inspector.machine.memory import libc
-from inspector.machine.probe_codes import PROBE_CAPACITY
+from inspector.machine.probe_codes import PROBE_CAPACITY, SIMD_VARIABLES
 from inspector.model.errors import InputError
 from inspector.races.records import PROBE, STEP, STEP_CAPACITY
 
@@ -55,11 +55,13 @@ ACCESS = _row(
 )
 FIBER = _row(
     "clock slot epoch first_epoch released_epoch segment flags role task below"
-    " stack_pointer knows_thread other_past heap_low heap_high"
+    " stack_pointer knows_thread is_followed other_past heap_low heap_high"
     " has_locked without_locks"
     " held combining reducing_team fence_released fence_acquirable fenced"
     " chunk_role chunk_epoch loop_epoch iteration_epoch"
-    " simd_epoch simd_lane_epoch safelen simd_floor",
+    " simd_epoch simd_lane_epoch safelen simd_floor simd_variables",
+    ("simd_low", "i8", (SIMD_VARIABLES,)),
+    ("simd_high", "i8", (SIMD_VARIABLES,)),
     ("laps", "i8", (2,)),  # the iterations and the lanes of its present loops so far
     ("mutexes", "i8", (HELD_MUTEXES,)),  # each id << 8 | its kind, for messages; the innermost is last
 )

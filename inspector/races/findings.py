@@ -18,10 +18,10 @@ from inspector.races.arena import Arena, Rows
 from inspector.races.call_stacks import CallStacks
 from inspector.races.causes import by_cause
 from inspector.races.elements import Elements, RacedMemory
-from inspector.races.initialisers import reads_original
 from inspector.races.mpi_state import is_misuse, misuse_finding
 from inspector.races.race import Access, Race, source_lines
 from inspector.races.records import ANCHOR, Role
+from inspector.races.reductions import is_reduced_by_league, reads_original
 from inspector.races.samples import sample_of
 from inspector.races.scene import Scene
 from inspector.races.source_text import SourceText
@@ -39,7 +39,7 @@ class RaceReporter:
         self._acceptor = acceptor
         self._host, self._arena = host, arena
         self._sample_of = cache(partial(sample_of, host))  # later ones overwrite it
-        self._source = SourceText()
+        self._source, self._directives = SourceText(), directives
         self._stacks = CallStacks(host, arena, directives)
         self._elements = Elements(host, arena, self._stacks, self._source)
         self._races: list[Race] = []  # one for each of the kernel's
@@ -64,7 +64,7 @@ class RaceReporter:
         real = [
             race
             for race, rows in zip(self._races, pairs_of_rows, strict=True)
-            if not reads_original(rows, self._stacks)
+            if not (reads_original(rows, self._stacks) or is_reduced_by_league(race, self._directives))
         ]
         misuses = [misuse_finding(self._host, race) for race in real if is_misuse(self._host, race)]
         real = [race for race in real if not is_misuse(self._host, race)]

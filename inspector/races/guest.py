@@ -11,6 +11,7 @@ GUEST_SOURCES = (
     "race_tsan.c",
     "race_heap.c",
     "race_masks.c",
+    "race_constructs.c",
 )
 
 _HEAP = "malloc calloc realloc aligned_alloc posix_memalign memalign mmap free"

@@ -73,6 +73,7 @@ class Limit(IntEnum):
     SLOTS = 2
     MEMORY = 8
     ATOMICS = 16
+    IDENTITY = 32
 
 
 class Role(IntEnum):

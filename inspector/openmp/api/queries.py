@@ -80,6 +80,11 @@ def followed_thread_number(thread: Thread) -> int:
 @serve("omp_get_team_num")
 def team_number(thread: Thread) -> int:
     thread.identify()
+    return followed_team_number(thread)
+
+
+@serve("__inspector_team_number")
+def followed_team_number(thread: Thread) -> int:
     return regions.place_in_league(thread)[0]
 
 

@@ -54,6 +54,12 @@ serve("__kmpc_task_reduction_modifier_fini")(taskgroups.end)
 @serve("__kmpc_task_reduction_get_th_data", "ipp")
 def private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routine:
     thread.identify()
+    return followed_private_copy(thread, gtid, handle, address)
+
+
+@serve("__inspector_reduction_copy", "ipp")
+def followed_private_copy(thread: Thread, gtid: int, handle: int, address: int) -> Routine:
+    """For code in which a Check's pass has marked all that depends on the result."""
     items: Iterator[Item] = taskgroups.reductions_around(thread.task)
     for item in items:
         if item.is_known_as(address):

@@ -29,6 +29,12 @@ def register(
 @serve("__kmpc_threadprivate __kmpc_threadprivate_cached", "pipp")
 def copy_of(thread: Thread, ident: int, gtid: int, original: int, size: int) -> Routine | int:
     thread.identify()
+    return followed_copy_of(thread, ident, gtid, original, size)
+
+
+@serve("__inspector_threadprivate", "pipp")
+def followed_copy_of(thread: Thread, ident: int, gtid: int, original: int, size: int) -> Routine | int:
+    """For code in which a Check's pass has marked all that depends on the result."""
     variables = thread.process.part(Variables)
     return variables.copies.get((thread.id, original)) or _make_copy(thread, variables, original, size)
 

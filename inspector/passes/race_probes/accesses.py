@@ -18,6 +18,7 @@ from inspector.machine.probe_codes import (
 )
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes import hooks
+from inspector.passes.race_probes.constructs import Role, reserved_role
 from inspector.passes.race_probes.hooks import ACCESS, Hooks
 from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.masks import MaskedAccess
@@ -35,7 +36,6 @@ _ATOMIC_CALLS = {  # the kind, and which argument is the order
     "__atomic_exchange": (Probe.ATOMIC_UPDATE, 4),
     "__atomic_compare_exchange": (Probe.ATOMIC_UPDATE, 4),
 }
-INITIALISER = ".omp_initializer."  # of a declared reduction
 _LARGEST_ATOMIC = 16
 
 
@@ -48,6 +48,7 @@ class AccessProber:
         self._variables = variables
         self._stack = stack
         self._function = stack.function
+        self._flags = 0  # of the instruction in hand
 
     def probe_all(self, checked: bool) -> None:
         """The atomics of a function that is not checked still give order."""
@@ -57,6 +58,7 @@ class AccessProber:
                 continue
             access = self._function.accesses.get(instruction.first)
             after: list[str] = []
+            self._flags = THREAD_DEPENDENT if instruction.attachment(MARK) else 0
             if access and access.ordering and access.scope != "singlethread":
                 after = self._atomic(instruction, access) if self._is_shared(access.pointer) else []
             elif access and checked and access.pointer_type == "ptr" and self._is_shared(access.pointer):
@@ -95,7 +97,7 @@ class AccessProber:
         return f"  {text}{self._editor.debug_suffix(self._function, instruction)}"
 
     def _name(self, pointer: str, flags: int = 0) -> str:
-        return self._calls.text(self._variables.name(self._function, pointer), flags)
+        return self._calls.text(self._variables.name(self._function, pointer), flags | self._flags)
 
     def _bytes(self, pointer: str, size: object, kind: int) -> str:
         return self._calls.plain("__inspector_bytes", pointer, size, kind, self._name(pointer))
@@ -129,7 +131,7 @@ class AccessProber:
             return [self._calls.call(hooks.ATOMIC, pointer, detail << 8 | kind, self._name(pointer))]
         if not checked:
             return []
-        if call.callee.startswith(INITIALISER):  # races/initialisers.py looks for it on the call stack
+        if reserved_role(call.callee) is Role.INITIALISER:  # races/reductions.py looks for its frame
             self._add_attributes(instruction, call, "noinline")
         if MEMORY_INTRINSIC.match(call.target):
             return self._memory_intrinsic(call)

@@ -8,12 +8,11 @@ from inspector.ir.instructions import Instruction, parse_call
 from inspector.ir.module import Function
 from inspector.ir.syntax import LOCAL
 from inspector.passes.captures import Captures
-from inspector.passes.race_probes.flow import Flow, closure
+from inspector.passes.race_probes.flow import Flow
 
 # These take a variable's address and hand it to no other thread.
 _NOCAPTURE_CALLS = ("@llvm.lifetime.", "@__inspector_", "_static_init_", "@__kmpc_dispatch_next_")
 _REDUCE = re.compile(r"@__kmpc_reduce(?:_nowait)?\(")
-_COPYING_OUT = "%.omp.lastprivate.then"
 
 
 class Locals:
@@ -61,26 +60,6 @@ class Locals:
         """Of the loads, or the stores, in these blocks."""
         accesses = self.function.accesses
         return (accesses[i.first].pointer for i in self.flow.instructions(blocks) if i.opcode == opcode)
-
-    def is_live(self, scalar: str, label: str) -> bool:
-        """Whether the program's code may read the value that the variable has at the start of the block."""
-        first_uses = self._first_uses.get(scalar, {})
-        readers = {
-            b for b, opcode in first_uses.items() if opcode == "load" and not b.startswith(_COPYING_OUT)
-        }
-        return not readers.isdisjoint(closure([label], self.flow.successors, first_uses.keys() - readers))
-
-    @cached_property
-    def _first_uses(self) -> dict[str, dict[str, str]]:
-        """By scalar and block, the opcode that meets it first. The start of its lifetime is a call."""
-        uses: dict[str, dict[str, str]] = {scalar: {} for scalar in self.scalars}
-        for block in self.function.blocks:
-            for instruction in block.instructions:
-                access = self.function.accesses.get(instruction.first)
-                for pointer in [access.pointer] if access else begun_by(instruction):
-                    if pointer in uses:
-                        uses[pointer].setdefault(block.label, instruction.opcode)
-        return uses
 
 
 def is_nocapture_call(instruction: Instruction) -> bool:

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from inspector.ir.instructions import CALLS, parse_call
 from inspector.ir.module import Function, Module, parse
 from inspector.ir.names import demangle
-from inspector.machine.probe_codes import Probe
 from inspector.model.build import Stage
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.passes.captures import Captures
@@ -15,7 +13,7 @@ from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.accesses import AccessProber
-from inspector.passes.race_probes.carried import carried_variables, orphaned_work
+from inspector.passes.race_probes.constructs import SIMD_MARK
 from inspector.passes.race_probes.flushes import number_flushes
 from inspector.passes.race_probes.gates import add_gates
 from inspector.passes.race_probes.hoisting import Hoister, plain_probes
@@ -23,9 +21,9 @@ from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.iterations import IterationMarker
 from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.shared_variables import declare_tagged_variables, tag_shared_variables
-from inspector.passes.race_probes.simd import SIMD_MARK, SimdMarker
-from inspector.passes.race_probes.thread_dependence import MARK, THREAD_NUMBER, ThreadDependence
+from inspector.passes.race_probes.simd import SimdMarker
 from inspector.passes.race_probes.variables import Variables
+from inspector.passes.race_probes.versions import mark_thread_dependence
 from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
 from inspector.passes.race_probes.zeroing import zero_scalars
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
@@ -60,8 +58,7 @@ def add_race_probes(ir: str, optimise: Optimise) -> tuple[str, list[Finding]]:
         return ir, notes
     ir = _RUNTIME_DECLARATION.sub(r"\g<0> nomerge", number_flushes(ir))
     ir = _IMPORTED_NAMES.sub(r"\1", ir)
-    orphaned = orphaned_work(module)
-    ir = _Step(ir, exemptions).for_each(partial(_Step.mark_thread_dependence, orphaned=orphaned), "@")
+    ir = mark_thread_dependence(ir, exemptions.keys())
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir
     ir = _Step(ir, exemptions).for_each(_Step.mark_worksharing_loops, "_init_")
     ir = _VARIABLE_RECORD.sub("", _Step(ir, exemptions).for_each(_Step.probe_accesses))
@@ -93,21 +90,6 @@ class _Step:
             ):
                 change(self, function)
         return self._editor.finish().ir
-
-    def mark_thread_dependence(self, function: Function, orphaned: set[str]) -> None:
-        editor, text = self._editor, "".join(self._editor.module.lines[function.first : function.last])
-        if not (orphaned or "@__kmpc_" in text or THREAD_NUMBER in text):
-            return
-        stack = Locals(function)
-        dependence = ThreadDependence(stack, carried_variables(stack, orphaned))
-        for access in dependence.accesses():
-            editor.replace_line(access.first, f"{editor.line(access.first)}, !{MARK} !{{}}")
-        for line in {instruction.first for instruction in dependence.exits()}:
-            editor.insert_before(line, f"  {self._calls.note(Probe.IDENTIFY)}")
-        for call in (each for each in function.instructions if THREAD_NUMBER in each.operands):
-            # The runtime takes a call of the other name for such an exit.
-            own = editor.declare("i32", "__inspector_thread_number", "", "nomerge nounwind")
-            editor.replace_line(call.first, editor.line(call.first).replace(THREAD_NUMBER, f"{own}("))
 
     def mark_simd_loops(self, function: Function) -> None:
         if function.name not in self._exemptions:

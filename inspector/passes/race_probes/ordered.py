@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from inspector.ir.instructions import parse_call
 from inspector.model.build import Stage
 from inspector.model.directive import Directive
 from inspector.passes.editor import Editor
-
-_BODY = "@__captured_stmt"
+from inspector.passes.race_probes.constructs import Role, reserved_role
 
 
 def with_ordered_threads(ir: str, directives: Sequence[Directive]) -> str | None:
@@ -22,9 +22,10 @@ def with_ordered_threads(ir: str, directives: Sequence[Directive]) -> str | None
     editor = Editor(Stage("", ir), "race probes")
     begin, end = (editor.declare("void", f"__kmpc_{name}", "ptr, i32") for name in ("ordered", "end_ordered"))
     for function in editor.module.functions:
-        for call in () if function.name.startswith(_BODY[1:]) else function.instructions:
+        for call in () if reserved_role(function.name) else function.instructions:
             file, line = editor.module.metadata.place(call.attachment("dbg"))
-            if call.opcode == "call" and _BODY in call.operands and (PurePath(file).name, line) in places:
+            is_body = call.opcode == "call" and reserved_role(parse_call(call).callee) is Role.ORDERED_SIMD
+            if is_body and (PurePath(file).name, line) in places:
                 arguments = f"(ptr null, i32 0){editor.debug_suffix(function, call)}"
                 editor.insert_before(call.first, f"  call void {begin}{arguments}")
                 editor.insert_after(call.last, f"  call void {end}{arguments}")

@@ -22,6 +22,7 @@ from inspector.races.kernel.fibers import (
     exchanged,
     identify,
     new_segment,
+    share_with_simd_lanes,
 )
 from inspector.races.kernel.iterations import can_share_epoch, probe_address
 from inspector.races.kernel.reuse import forget
@@ -82,8 +83,12 @@ def _other_probe(
     elif kind == Probe.SIMD_LANE:
         begin_simd_lane(arena, fiber, address, tail)
     elif kind == Probe.SIMD_END and fiber.simd_epoch:
-        fiber.simd_epoch = fiber.laps[1] = 0
+        fiber.simd_epoch = fiber.laps[1] = fiber.simd_variables = 0
         new_segment(arena, fiber)
+    elif kind == Probe.SIMD_SHARED:
+        share_with_simd_lanes(fiber, address, tail)
+    elif kind == Probe.FOLLOWED:
+        fiber.is_followed = tail
     elif kind == Probe.SAMPLE:
         thread.time = tail
         new_segment(arena, fiber)

@@ -8,7 +8,7 @@ fiber's own epochs from the other ones concurrent. Epochs of chunks are odd.
 """
 
 from inspector.compiled.functions import compiled
-from inspector.machine.probe_codes import THREAD_DEPENDENT, UNANALYSED
+from inspector.machine.probe_codes import SIMD_VARIABLES, THREAD_DEPENDENT, UNANALYSED
 from inspector.races.arena import (
     EXTENT,
     HELD_MUTEXES,
@@ -72,12 +72,21 @@ def identify(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> None:
     if not fiber.knows_thread:
         fiber.knows_thread = 1
         acquire(arena, fiber, thread.past)
+        if fiber.role == Role.TASK or fiber.chunk_role or fiber.loop_epoch:
+            _note_work(arena, fiber)
+
+
+@compiled(inline="always")
+def _note_work(arena: Tables, fiber: FiberRow) -> None:
+    if fiber.knows_thread and not fiber.flags & TEAM_OF_ONE:
+        arena.state[0].passed_limits |= Limit.IDENTITY
 
 
 @compiled(inline="always")
 def exchanged(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> None:
     """Outside shared work, a member can draw memory of its own from a pool, under a lock or atomically."""
-    if fiber.role == Role.IMPLICIT_TASK and not fiber.chunk_role and not fiber.loop_epoch:
+    is_own_code = fiber.role == Role.IMPLICIT_TASK and not fiber.chunk_role and not fiber.loop_epoch
+    if is_own_code and not fiber.is_followed and not fiber.combining:
         identify(arena, thread, fiber)
 
 
@@ -142,7 +151,7 @@ def begin_fiber(arena: Tables, thread: ThreadRow, step: StepRow) -> None:
     fiber.role, fiber.flags = step.role, step.flags
     fiber.knows_thread = fiber.heap_low = fiber.heap_high = fiber.held = fiber.combining = 0
     fiber.chunk_role = fiber.chunk_epoch = fiber.loop_epoch = fiber.simd_epoch = 0
-    fiber.released_epoch = fiber.fenced = fiber.has_locked = 0
+    fiber.released_epoch = fiber.fenced = fiber.has_locked = fiber.is_followed = fiber.simd_variables = 0
     clear(arena, fiber.fence_released)
     clear(arena, fiber.fence_acquirable)
     fiber.slot = _choose_slot(arena, fiber.clock, fiber.role == Role.TASK)
@@ -177,6 +186,8 @@ def end_fiber(arena: Tables, thread: ThreadRow) -> None:
 def begin_chunk(arena: Tables, fiber: FiberRow, role: int) -> None:
     """A role of 0 goes back to the member's own code."""
     fiber.chunk_role = role
+    if role:
+        _note_work(arena, fiber)
     tick(arena, fiber)
     fiber.chunk_epoch = fiber.epoch
 
@@ -186,6 +197,7 @@ def begin_iteration(arena: Tables, fiber: FiberRow) -> None:
     if fiber.chunk_role:  # Clang's sections are the iterations of a static loop
         begin_chunk(arena, fiber, fiber.chunk_role)
     elif not fiber.flags & FIXED_TEAM_SIZE:
+        _note_work(arena, fiber)
         tick(arena, fiber)
         fiber.iteration_epoch = fiber.epoch
         fiber.loop_epoch = fiber.loop_epoch or fiber.epoch
@@ -196,6 +208,14 @@ def begin_simd_lane(arena: Tables, fiber: FiberRow, stack_pointer: int, safelen:
     tick(arena, fiber)
     fiber.simd_lane_epoch, fiber.simd_floor, fiber.safelen = fiber.epoch, stack_pointer, safelen
     fiber.simd_epoch = fiber.simd_epoch or fiber.epoch
+
+
+@compiled(inline="never")
+def share_with_simd_lanes(fiber: FiberRow, address: int, size: int) -> None:
+    count = fiber.simd_variables
+    if count < SIMD_VARIABLES:
+        fiber.simd_low[count], fiber.simd_high[count] = address, address + size
+        fiber.simd_variables = count + 1
 
 
 @compiled(inline="always")
@@ -239,7 +259,10 @@ def is_threads_own(
 def is_private(thread: ThreadRow, fiber: FiberRow, order: int, address: int) -> bool:
     """Whether another thread or lane, running the same code, would have had memory of its own here."""
     if order == OTHER_SIMD_LANE:
-        return bool(thread.stack_low <= address < fiber.simd_floor)
+        is_shared = False
+        for each in range(fiber.simd_variables):
+            is_shared |= fiber.simd_low[each] <= address < fiber.simd_high[each]
+        return bool(thread.stack_low <= address < fiber.simd_floor and not is_shared)
     on_stack = thread.stack_low <= address < fiber.stack_pointer
     return bool(order == OTHER_CHUNK and (on_stack or fiber.heap_low <= address < fiber.heap_high))
 

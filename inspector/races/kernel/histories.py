@@ -196,8 +196,9 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
     later = arena.accesses[access]
     thread = arena.threads[later.thread]
     fiber = arena.fibers[thread.fiber]
+    is_followed = later.place & THREAD_DEPENDENT
     if not fiber.knows_thread and (
-        _is_thread_local(thread, cell_address + _first_byte(mask))
+        (not is_followed and _is_thread_local(thread, cell_address + _first_byte(mask)))
         or (arena.state[0].skips and arena.identifying[_construct(arena, fiber)])
     ):
         _identify_by_access(arena, thread, fiber)
@@ -211,7 +212,7 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
             if order != ORDERED and _conflict(earlier, later):
                 address = cell_address + _first_byte(shared)
                 if is_private(thread, fiber, order, address):
-                    if order == OTHER_CHUNK and _carries_over(earlier, later):
+                    if order == OTHER_CHUNK and not is_followed and _carries_over(earlier, later):
                         _identify_by_access(arena, thread, fiber)
                     order, holds_anywhere = ORDERED, False
                 elif is_threads_own(arena, thread, order, earlier, later):

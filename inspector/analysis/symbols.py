@@ -13,7 +13,9 @@ from msgspec.structs import replace
 
 from inspector.analysis.frame_sizes import add_frame_sizes, lacks_sizes, plain_name
 from inspector.elf.dwarf.debug_info import DebugInfo
+from inspector.elf.dwarf.missing import missing_debug_info
 from inspector.elf.file import ELF_MAGIC, SHF_EXECINSTR, Elf
+from inspector.elf.placement import Placement
 from inspector.model.build import Build
 from inspector.model.errors import InputError, unreadable
 from inspector.model.location import Location
@@ -26,7 +28,7 @@ from inspector.trace.readers.source import text_of
 from inspector.trace.records import Site
 from inspector.trace.stack_usage import StackUsage, is_stack_usage, read_stack_usage, with_return_addresses
 from inspector.trace.table import Column
-from inspector.trace.trace import Trace
+from inspector.trace.trace import Batch, Trace
 
 _NM_LINE = re.compile(r"^([0-9a-fA-F]{8,16}) (?:[0-9a-fA-F]+ )?(\w) (.+?)\s*$", re.MULTILINE)
 _CXX_FUNCTION = re.compile(r"_Z\w+(?:\.(?:isra|constprop)\.\d+)*")  # or a copy that GCC has put in its place
@@ -103,12 +105,14 @@ def _name_from_binary(trace: Trace, elf: Elf, path: Path) -> None:
             trace, lambda site: Site(site.address, info.locate(site.address - bias - (not is_profile)))
         )
     _place_functions(trace, elf, info)
+    trace.extend(Batch(findings=[each for each in missing_debug_info(info) if each not in trace.reported]))
     add_sources(trace, named_sources({site.location.file for site in trace.sites} - {""}, path))
 
 
 def _place_functions(trace: Trace, elf: Elf, info: DebugInfo) -> None:
     """Gives source lines to the sites that have only a function's name."""
-    starts = {symbol.name: symbol.address for symbol in elf.symbols if symbol.section and not elf.is_object}
+    symbols = [] if elf.is_object else Placement(elf).symbols
+    starts = {symbol.name: symbol.address for symbol in symbols if symbol.section}
     unplaced = {
         number: site.location.function.partition("/")[0]
         for number, site in enumerate(trace.sites)

@@ -5,6 +5,7 @@ The tables are unpacked whole: pyelftools builds an object for each entry, which
 
 import struct
 import zlib
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -22,6 +23,7 @@ SHT_SYMTAB, SHT_RELA, SHT_NOBITS, SHT_DYNSYM = 2, 4, 8, 11
 SHN_COMMON = 0xFFF2
 _SHF_COMPRESSED, _SHT_SYMTAB_SHNDX, _SHN_XINDEX = 0x800, 18, 0xFFFF
 _ET_REL = 1
+_ZLIB, _ZSTD = 1, 2
 _ARCHITECTURES = {number: name for name, number in ELF_MACHINES.items()}
 _SECTION_SIZE_LIMIT = 1 << 32
 
@@ -84,12 +86,22 @@ class Elf:
         if section.type == SHT_NOBITS:
             return b""
         data = self._slice(section.offset, section.size)
-        if not section.flags & _SHF_COMPRESSED:
-            return data
-        try:
-            return zlib.decompressobj().decompress(data[24:], _SECTION_SIZE_LIMIT)
-        except zlib.error:
-            return b""  # debug information that is compressed in another way counts as missing
+        if section.flags & _SHF_COMPRESSED:
+            method, size = (int.from_bytes(field, self.byte_order) for field in (data[:4], data[8:16]))
+            return self._decompressed(section, data[24:], method, size)
+        if section.name.startswith(".zdebug_") and data.startswith(b"ZLIB"):
+            return self._decompressed(section, data[12:], _ZLIB, int.from_bytes(data[4:12], "big"))
+        return data
+
+    def _decompressed(self, section: Section, data: bytes, method: int, size: int) -> bytes:
+        with suppress(zlib.error, OSError, MemoryError):
+            if method == _ZLIB and size < _SECTION_SIZE_LIMIT:
+                return zlib.decompressobj().decompress(data, size + 1)
+            if method == _ZSTD and size < _SECTION_SIZE_LIMIT:
+                import pyarrow
+
+                return bytes(pyarrow.decompress(data, size, "zstd"))
+        raise self.error(f"section {section.name} cannot be decompressed")
 
     @cached_property
     def symbols(self) -> list[Symbol]:

@@ -78,7 +78,7 @@ class Image:
         """With their addresses. Of several names for one address, the best comes last."""
         symbols = [
             Symbol(symbol.name.partition("@")[0], self.placement.address_of(symbol), *symbol[2:])
-            for symbol in self.elf.symbols
+            for symbol in self.placement.symbols
             if symbol.type in (_NO_TYPE, STT_OBJECT, STT_FUNC, STT_GNU_IFUNC) and symbol.name
             if not self.is_label(symbol)
         ]

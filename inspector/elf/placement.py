@@ -3,12 +3,14 @@
 from collections import Counter
 from functools import cached_property
 
+from inspector.elf.debug_files import separate_file
 from inspector.elf.file import (
     SHF_ALLOC,
     SHF_TLS,
     SHT_DYNSYM,
     SHT_NOBITS,
     SHT_RELA,
+    SHT_SYMTAB,
     STB_WEAK,
     STT_FUNC,
     STT_GNU_IFUNC,
@@ -42,8 +44,8 @@ _S390X_HALFWORDS = {17: 2, 18: 2, 19: 4, 20: 4, 26: 4}  # PC16DBL, PLT16DBL, PC3
 class Placement:
     """A linked file keeps its addresses. Every undefined symbol gets one of its own."""
 
-    def __init__(self, elf: Elf) -> None:
-        self.elf = elf
+    def __init__(self, elf: Elf, look_elsewhere: bool = True) -> None:
+        self.elf, self._look_elsewhere = elf, look_elsewhere
         self.bases: dict[int, int] = {}  # by section index
         self.stubs: dict[str, int] = {}
         self.got: dict[int, int] = {}  # the entries that an object file would get from the linker
@@ -55,6 +57,17 @@ class Placement:
                 self.bases[index] = address = (self.end + 31) & -16 if elf.is_object else section.address
                 size = min(section.size, _ZEROED_BYTES_KEPT) if section.type == SHT_NOBITS else section.size
                 self.end = max(self.end, address + size)
+
+    @cached_property
+    def debug_file(self) -> Elf | None:
+        """The separate file that holds its debug information."""
+        return separate_file(self.elf) if self._look_elsewhere else None
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        """Those that were stripped too, if the separate file has them."""
+        is_stripped = all(section.type != SHT_SYMTAB for section in self.elf.sections)
+        return (self.debug_file.symbols if is_stripped and self.debug_file else []) or self.elf.symbols
 
     def address_of(self, symbol: Symbol) -> int:
         if not symbol.section:

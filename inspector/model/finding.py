@@ -34,6 +34,7 @@ class FindingKind(StrEnum):
     SIGNAL_UNSAFE = "signal-unsafe"
     SANITIZER_REPORT = "sanitizer-report"
     MALFORMED_TRACE = "malformed-trace"
+    MISSING_DEBUG_INFO = "missing-debug-info"
 
 
 class Severity(StrEnum):

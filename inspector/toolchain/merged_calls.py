@@ -17,6 +17,7 @@ from inspector.elf.dwarf.debug_info import DAMAGE, DebugInfo
 from inspector.elf.dwarf.units import Entry, Unit
 from inspector.elf.file import Elf
 from inspector.elf.machine_calls import MachineCall, MachineCalls
+from inspector.elf.placement import Placement
 from inspector.model.location import Location
 from inspector.model.outlined import is_outlined
 from inspector.toolchain.written_calls import WrittenCalls
@@ -31,8 +32,8 @@ _PROBE = "__inspector_"
 class CallPlaces(DebugInfo):
     """Debug information of a linked program, which knows better at the last byte of a call."""
 
-    def __init__(self, elf: Elf) -> None:
-        super().__init__(elf)
+    def __init__(self, elf: Elf, look_elsewhere: bool = True) -> None:
+        super().__init__(Placement(elf, look_elsewhere))
         self._calls = MachineCalls(elf)
         self._written = cache(lambda file: WrittenCalls(Path(file)))
         self._calls_by_line = cache(self._find_calls)

@@ -22,6 +22,7 @@ from inspector.analysis.frames.report import (
     Path,
     StackReport,
 )
+from inspector.elf.dwarf.missing import missing_debug_info
 from inspector.elf.file import Elf
 from inspector.elf.thread_locals import thread_local_bytes
 from inspector.model.location import Location
@@ -80,6 +81,7 @@ def analyse(
         for inflation in frame.inflations:
             inflations.append(inflation if inflation.callee else name_callee(inflation))
             findings.append(inflation_finding(inflations[-1], functions[-1]))
+    findings += missing_debug_info(*(module.debug_info for module in program.modules))
     own_causes = [cause for node in graph.nodes.values() for cause in node.causes]
     thread_local = thread_local_bytes(module.image.elf for module in program.modules)
     return StackReport(functions, bounds.paths, inflations, findings, own_causes, bounds.cycles, thread_local)

@@ -5,12 +5,15 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Generic, TypeVar
 
+from inspector.elf.debug_files import has_debug_info, linked_name, shared_name
 from inspector.elf.dwarf.expressions import is_static
 from inspector.elf.dwarf.lines import LineTable
 from inspector.elf.dwarf.sections import Sections
-from inspector.elf.dwarf.units import At, Entry, Tag, Unit, read_units
+from inspector.elf.dwarf.split import SplitFiles
+from inspector.elf.dwarf.units import At, Entry, Range, Tag, Unit, Units
 from inspector.elf.file import STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, Elf
 from inspector.elf.placement import Placement
 from inspector.model.location import Location
@@ -45,11 +48,25 @@ def _calls_in(scope: Entry) -> Iterator[Entry]:
             yield from _calls_in(child)
 
 
+def _address_index(sections: Sections) -> Iterator[tuple[int, list[Range]]]:
+    """By a unit's offset. It spares reading each of a C library's thousands of units."""
+    cursor = sections.cursor("aranges", 0)
+    while (start := cursor.at) < len(cursor.data):
+        end = cursor.unit_end()
+        cursor.at += 2
+        unit = cursor.integer(cursor.offset_bytes)
+        cursor.at += 2 + (start - cursor.at - 2) % 16
+        spans = [(cursor.integer(8), cursor.integer(8)) for _ in range((end - cursor.at) // 16)]
+        yield unit, [(low, low + size) for low, size in spans]
+        cursor.at = end
+
+
 class DebugInfo:
     """Addresses are those of the linker, or for an object file those of its `Placement`."""
 
     def __init__(self, elf: Elf | Placement) -> None:
         self._placement = elf if isinstance(elf, Placement) else Placement(elf)
+        self.name = self._placement.elf.name
         self._tables: dict[Unit, LineTable] = {}
         self._functions: dict[Unit, RangeIndex[Entry]] = {}
         self._inlined: dict[Entry, RangeIndex[Entry]] = {}
@@ -94,7 +111,26 @@ class DebugInfo:
 
     def producer_at(self, address: int) -> str:
         unit = self._unit_ranges.find(address)
-        return unit[1].root.text(At.PRODUCER) if unit else ""
+        with suppress(*DAMAGE):
+            return unit[1].full.root.text(At.PRODUCER) if unit else ""
+        return ""
+
+    def missing(self) -> list[str]:
+        """Why all or part of it cannot be read. An object may well have none."""
+        elf = self._sections.elf
+        if not has_debug_info(elf):
+            if name := linked_name(elf):
+                return [f"{name} is not found, or is of another build"]
+            return [] if elf.is_object else ["it was built without -g, or stripped"]
+        try:
+            units = self._units
+            lost = [unit.split_file for unit in units if unit.split_file and unit.full is unit]
+            if units and units[0].siblings.shared is None:
+                lost += filter(None, [shared_name(elf)])
+            faults = self._sections.faults or ([] if units else ["it is damaged"])
+            return [*faults, *(f"{name} is not found, or is of another build" for name in lost)]
+        except DAMAGE:
+            return self._sections.faults or ["it is damaged"]
 
     def declared(self, entry: Entry) -> Location:
         """Where a function or variable is declared."""
@@ -138,22 +174,31 @@ class DebugInfo:
         return found[1] if found else None
 
     def _lines(self, unit: Unit) -> LineTable:
+        unit = unit.skeleton
         if unit not in self._tables:
             self._tables[unit] = LineTable(unit)
         return self._tables[unit]
 
     @cached_property
+    def _sections(self) -> Sections:
+        separate = self._placement.debug_file
+        return Sections(Placement(separate) if separate else self._placement)
+
+    @cached_property
     def _units(self) -> list[Unit]:
         with suppress(*DAMAGE):
-            return read_units(Sections(self._placement))
+            return Units(self._sections, SplitFiles(Path(self.name)))
         return []
 
     @cached_property
     def _unit_ranges(self) -> RangeIndex[Unit]:
         ranges: list[tuple[int, int, Unit]] = []
+        indexed: dict[int, list[Range]] = {}
+        with suppress(*DAMAGE):
+            indexed = dict(_address_index(self._sections))
         for unit in self._units:
             with suppress(*DAMAGE):
-                ranges += ((low, high, unit) for low, high in unit.root.ranges())
+                ranges += ((low, high, unit) for low, high in indexed.get(unit.start) or unit.root.ranges())
         return RangeIndex(ranges)
 
     @cached_property
@@ -166,9 +211,7 @@ class DebugInfo:
 
     def _symbols(self, *types: int) -> RangeIndex[str]:
         """Of several names for one address, a global one wins, then the shortest."""
-        symbols = [
-            symbol for symbol in self._placement.elf.symbols if symbol.type in types and symbol.section
-        ]
+        symbols = [symbol for symbol in self._placement.symbols if symbol.type in types and symbol.section]
         symbols.sort(key=lambda symbol: (symbol.binding != STB_LOCAL, -len(symbol.name)))
         placed = ((self._placement.address_of(symbol), symbol) for symbol in symbols)
         return RangeIndex((address, address + symbol.size, symbol.name) for address, symbol in placed)

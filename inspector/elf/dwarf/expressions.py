@@ -11,7 +11,8 @@ from inspector.elf.dwarf.units import At, Entry
 _ADDRESS, _DEREF, _UNSIGNED, _SIGNED, _DUPLICATE, _ADD_CONSTANT = 0x03, 0x06, 0x10, 0x11, 0x12, 0x23
 _FIXED_CONSTANTS, _LITERALS = range(0x08, 0x10), range(0x30, 0x50)
 _REGISTERS, _BASED = range(0x50, 0x70), range(0x70, 0x90)
-_FRAME_BASED, _DEREF_SIZE, _OBJECT, _CALL_FRAME, _ADDRESS_INDEX = 0x91, 0x94, 0x97, 0x9C, 0xA1
+_FRAME_BASED, _DEREF_SIZE, _OBJECT, _CALL_FRAME = 0x91, 0x94, 0x97, 0x9C
+_ADDRESSES = (_ADDRESS, 0xA1, 0xFB)  # in place, by index, and by index before DWARF 5
 _BINARY = {0x1A: operator.and_, 0x1C: operator.sub, 0x1E: operator.mul, 0x22: operator.add}
 
 
@@ -60,7 +61,7 @@ class Context:
         return signed(stack[-1], 64)
 
     def _operand(self, entry: Entry, opcode: int, cursor: Cursor) -> int:
-        if opcode in (_ADDRESS, _ADDRESS_INDEX):
+        if opcode in _ADDRESSES:
             linked = cursor.integer(8) if opcode == _ADDRESS else entry.unit.address(cursor.unsigned())
             return self.bias + linked
         if opcode in _LITERALS:
@@ -81,7 +82,7 @@ class Context:
 
 def is_static(variable: Entry) -> bool:
     location = variable.get(At.LOCATION)
-    return isinstance(location, bytes) and location[:1] in (bytes([_ADDRESS]), bytes([_ADDRESS_INDEX]))
+    return isinstance(location, bytes) and any(opcode in _ADDRESSES for opcode in location[:1])
 
 
 def is_register_based(variable: Entry) -> bool:

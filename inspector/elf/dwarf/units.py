@@ -1,18 +1,23 @@
 """Compilation units and the entries in them."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+from inspector.elf.debug_files import shared_file
 from inspector.elf.dwarf import forms
 from inspector.elf.dwarf.abbreviations import Abbreviation, read_abbreviations
 from inspector.elf.dwarf.forms import Cursor, Value
 from inspector.elf.dwarf.sections import Sections
+from inspector.elf.dwarf.split import SplitFiles
 from inspector.elf.file import string_at
+from inspector.elf.placement import Placement
 
 Range = tuple[int, int]
 _MAX_ORIGINS = 8
+_SKELETON, _SPLIT = 4, 5  # kinds of unit
 _FORTRAN = {0x07, 0x08, 0x0E, 0x22, 0x23, 0x2D}
 
 
@@ -80,8 +85,13 @@ class At:
     STRING_OFFSETS_BASE = 0x72
     ADDRESS_BASE = 0x73
     RANGE_LISTS_BASE = 0x74
+    SPLIT_FILE = 0x76
     LOCATION_LISTS_BASE = 0x8C
     OLD_LINKAGE_NAME = 0x2007
+    OLD_SPLIT_FILE = 0x2130
+    OLD_SPLIT_ID = 0x2131
+    OLD_RANGES_BASE = 0x2132
+    OLD_ADDRESS_BASE = 0x2133
 
 
 class Entry:
@@ -113,8 +123,10 @@ class Entry:
             return None
         if form in forms.UNIT_REFERENCES:
             return self.unit.entry_at(self.unit.start + offset)
-        units = self.unit.siblings if form == forms.REFERENCE_ADDRESS else []
-        return next((unit.entry_at(offset) for unit in units if unit.start <= offset < unit.end), None)
+        if form == forms.REFERENCE_ADDRESS:
+            return self.unit.siblings.entry_at(offset)
+        shared = self.unit.siblings.shared if form in forms.SHARED_REFERENCES else None
+        return None if shared is None else shared.entry_at(offset)
 
     def holder(self, *names: int) -> "Entry":
         """The entry that has one of `names`: this one, or the declaration or abstract instance behind it."""
@@ -172,21 +184,43 @@ class _Outline(NamedTuple):
 
 
 class Unit:
-    def __init__(self, sections: Sections, start: int, siblings: list["Unit"]) -> None:
-        self.sections, self.start, self.siblings = sections, start, siblings
-        cursor = sections.cursor("info", start)
+    def __init__(self, siblings: "Units", start: int) -> None:
+        self.sections, self.start, self.siblings = siblings.sections, start, siblings
+        self.skeleton = siblings.skeleton or self  # it has the addresses and the lines
+        cursor = self.sections.cursor("info", start)
         self.end = cursor.unit_end()
         self._offset_bytes = cursor.offset_bytes
         self.version = cursor.integer(2)
         kind = cursor.take(2)[0] if self.version >= 5 else 1
         self._abbreviations_offset = cursor.integer(self._offset_bytes)
-        extra_header_bytes = {2: 8 + self._offset_bytes, 4: 8, 5: 8, 6: 8 + self._offset_bytes}
+        self._header_id = cursor.integer(8) if kind in (_SKELETON, _SPLIT) else 0
+        extra_header_bytes = {2: 8 + self._offset_bytes, 6: 8 + self._offset_bytes}
         self._first = cursor.at + (extra_header_bytes.get(kind, 0) if self.version >= 5 else 1)
         self._entries: dict[int, Entry] = {}
 
     @cached_property
     def root(self) -> Entry:
         return self.entry_at(self._first)
+
+    @property
+    def split_file(self) -> str:
+        """For a skeleton, the name of the file that has its entries."""
+        root = self.root
+        return (root.text(At.SPLIT_FILE) or root.text(At.OLD_SPLIT_FILE)) if self.skeleton is self else ""
+
+    @cached_property
+    def full(self) -> "Unit":
+        """The split unit that a skeleton stands for, if it is found. Else this one."""
+        if name := self.split_file:
+            for sections in self.siblings.split_files.candidates(self._id, self.root.text(At.FOLDER), name):
+                for unit in Units(sections, self.siblings.split_files, self):
+                    if unit._id == self._id:
+                        return unit
+        return self
+
+    @property
+    def _id(self) -> int:
+        return self._header_id or self.root.number(At.OLD_SPLIT_ID)
 
     def cursor(self, section: str, at: int) -> Cursor:
         return self.sections.cursor(section, at, self._offset_bytes)
@@ -203,6 +237,8 @@ class Unit:
 
     def entries(self, tags: set[int], names: set[int]) -> Iterator[Entry]:
         """Those with one of these tags and one of these attributes."""
+        if self.full is not self:
+            return self.full.entries(tags, names)
         wanted = (
             self.outline.by_code[code]
             for code, each in self.abbreviations.items()
@@ -253,7 +289,7 @@ class Unit:
 
     @property
     def is_fortran(self) -> bool:
-        return self.root.number(At.LANGUAGE) in _FORTRAN
+        return self.full.root.number(At.LANGUAGE) in _FORTRAN
 
     @cached_property
     def abbreviations(self) -> dict[int, Abbreviation]:
@@ -268,20 +304,24 @@ class Unit:
             )
         if form in (forms.STRING_OFFSET, forms.LINE_STRING_OFFSET):
             return string_at(self.sections["str" if form == forms.STRING_OFFSET else "line_str"], value)
+        if form in forms.SHARED_STRINGS:
+            shared = self.siblings.shared
+            return "" if shared is None else string_at(shared.sections["str"], value)
         if form in forms.ADDRESS_INDICES:
             return self.address(value)
         if form == forms.RANGE_LIST_INDEX:
-            return self.root.number(At.RANGE_LISTS_BASE) + self._indexed(
-                "rnglists", At.RANGE_LISTS_BASE, value
-            )
+            return self._base(At.RANGE_LISTS_BASE) + self._indexed("rnglists", At.RANGE_LISTS_BASE, value)
         if form == forms.LOCATION_LIST_INDEX:
-            base = self.root.number(At.LOCATION_LISTS_BASE)
+            base = self._base(At.LOCATION_LISTS_BASE)
             return base + self._indexed("loclists", At.LOCATION_LISTS_BASE, value)
         return value
 
     def listed(self, offset: int, *, with_values: bool) -> Iterator[tuple[int, int, bytes]]:
         """A location list, or without values a range list (DWARF 5, sections 7.7.3 and 7.25)."""
         base = self._base_address
+        if self.version < 5 and self.skeleton is not self:
+            yield from self._listed_in_gnu_split(offset, base, with_values=with_values)
+            return
         if self.version < 5:
             yield from self._listed_before_5(offset, base, with_values=with_values)
             return
@@ -316,20 +356,58 @@ class Unit:
             else:
                 yield base + pair[0], base + pair[1], cursor.take(cursor.integer(2)) if with_values else b""
 
+    def _listed_in_gnu_split(
+        self, offset: int, base: int, *, with_values: bool
+    ) -> Iterator[tuple[int, int, bytes]]:
+        """Before DWARF 5, ranges stay with the skeleton, and locations have a format of their own."""
+        if not with_values:
+            offset += self.skeleton.root.number(At.OLD_RANGES_BASE)
+            yield from self.skeleton.listed(offset, with_values=False)
+            return
+        cursor = self.cursor("loc", offset)
+        while kind := cursor.byte():
+            if kind == 1:
+                base = self.address(cursor.unsigned())
+                continue
+            low = base + cursor.integer(4) if kind == 4 else self.address(cursor.unsigned())
+            start = base if kind == 4 else low
+            high = self.address(cursor.unsigned()) if kind == 2 else start + cursor.integer(4)
+            yield low, high, cursor.take(cursor.integer(2))
+
     @cached_property
     def _base_address(self) -> int:
-        return self.root.number(At.LOW_PC)
+        return self.skeleton.root.number(At.LOW_PC)
 
     def address(self, index: int) -> int:
-        return self.sections.integer("addr", self.root.number(At.ADDRESS_BASE) + 8 * index, 8)
+        root = self.skeleton.root
+        base = root.number(At.ADDRESS_BASE) or root.number(At.OLD_ADDRESS_BASE)
+        return self.skeleton.sections.integer("addr", base + 8 * index, 8)
+
+    def _base(self, name: int) -> int:
+        """In a split unit, a table's entries come right after its header."""
+        if self.skeleton is self or self.version < 5:
+            return self.root.number(name)
+        return 2 * self._offset_bytes + (0 if name == At.STRING_OFFSETS_BASE else 4)
 
     def _indexed(self, section: str, base: int, index: int) -> int:
         size = self._offset_bytes
-        return self.sections.integer(section, self.root.number(base) + size * index, size)
+        return self.sections.integer(section, self._base(base) + size * index, size)
 
 
-def read_units(sections: Sections) -> list[Unit]:
-    units: list[Unit] = []
-    while (start := units[-1].end if units else 0) < len(sections["info"]):
-        units.append(Unit(sections, start, units))
-    return units
+class Units(list[Unit]):
+    """Those of one file."""
+
+    def __init__(self, sections: Sections, split_files: SplitFiles, skeleton: Unit | None = None) -> None:
+        self.sections, self.split_files, self.skeleton = sections, split_files, skeleton
+        while (start := self[-1].end if self else 0) < len(sections["info"]):
+            self.append(Unit(self, start))
+
+    def entry_at(self, offset: int) -> Entry | None:
+        index = bisect_right(self, offset, key=lambda unit: unit.end)
+        return self[index].entry_at(offset) if index < len(self) else None
+
+    @cached_property
+    def shared(self) -> "Units | None":
+        """Those that dwz moved to a file for several binaries. It may hold only strings."""
+        elf = shared_file(self.sections.elf)
+        return Units(Sections(Placement(elf)), self.split_files) if elf else None

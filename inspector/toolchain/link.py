@@ -6,7 +6,8 @@ from collections.abc import Sequence, Set
 from pathlib import Path
 
 from inspector.elf.archives import elf_files, undefined_symbols
-from inspector.elf.file import SHN_COMMON, STT_TLS, Elf
+from inspector.elf.dynamic import dynamic_symbols, needed_libraries
+from inspector.elf.file import SHN_COMMON, STB_WEAK, STT_FUNC, STT_TLS, Elf
 from inspector.elf.text_relocations import disguise, reveal
 from inspector.ir.names import demangle
 from inspector.model.errors import InputError
@@ -40,7 +41,28 @@ def link_shared(
     libraries = host_libraries(undefined_symbols(inputs), options, progress)
     folders = dict.fromkeys(str(path.parent) for path in [*inputs, *libraries] if ".so" in path.suffixes)
     arguments = ["-shared", "-Bsymbolic", "-z", "defs", "-z", "now", *(f"-rpath={name}" for name in folders)]
+    arguments += _apart_from_cxx_libraries(inputs, libraries)
     return _link([*arguments, *flags], inputs, libraries, HOST_TRIPLE, progress)
+
+
+def _apart_from_cxx_libraries(inputs: Sequence[Path], libraries: Sequence[Path]) -> list[str]:
+    """A shared library keeps its own C++ runtime and inline functions.
+
+    Its constructors and its threads run outside the simulator, where the guest's copies cannot.
+    """
+    shared = [elf for path in inputs if ".so" in path.suffixes for elf in elf_files(path)]
+    if not any("c++" in name for elf in shared for name in needed_libraries(elf)):
+        return []
+    wanted = {each.name for elf in shared for each in dynamic_symbols(elf) if not each.section}
+    symbols = (each for path in inputs for elf in elf_files(path) if elf.is_object for each in elf.symbols)
+    weak = {
+        each.name for each in symbols if each.section and (each.binding, each.type) == (STB_WEAK, STT_FUNC)
+    }
+    names = sorted(name for name in weak - wanted if name.startswith("_Z"))
+    text = "{ local: " + "".join(f'"{name}"; ' for name in names) + "};"
+    script = cached((text,), ".map", lambda output: output.write_text(text))
+    archives = (path.name for path in libraries if path.suffix == ".a")
+    return [f"--version-script={script}", *(f"--exclude-libs={name}" for name in archives)]
 
 
 def link_alone(inputs: Sequence[Path], flags: Sequence[str], progress: Progress) -> Path:

@@ -256,7 +256,7 @@ class Execution:
             return True
         if trap == MAY_BLOCK:
             self._catch_up(thread.clock)
-            if self._recorder.batch.findings or self._recorder.batch.output:
+            if (batch := self._recorder.batch).findings or batch.output or batch.gaps:
                 self._send_batch()
         elif trap == FORKED:
             self._enter_child(thread)

@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from msgspec.structs import replace
+
 from inspector.machine.layout import MPI_STATE, MPI_STATE_BYTES
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.mpi.library import Calling, Library
@@ -9,7 +11,10 @@ from inspector.mpi.transfers import Invocation, Transfers
 from inspector.openmp.core.state import Process, Thread
 from inspector.races import mpi_state
 from inspector.races.records import Role
+from inspector.wording import first_few
 
+_IN_REGION, _ALSO = "in a parallel region", " The same holds at "
+_PLACES_SHOWN = 6
 _WORK: dict[int, str] = {Role.SINGLE: "a single construct", Role.SECTION: "a section"}
 
 
@@ -43,6 +48,7 @@ class Levels:
         self._collectives: dict[int, int] = {}  # each communicator's byte of the state
         self._bytes_used = mpi_state.COLLECTIVES
         self._reported: set[int] = set()
+        self._in_regions: Finding | None = None
         self.has_session = False  # it needs no MPI_Init
 
     def initialise(self, call: Invocation, level: int) -> None:
@@ -98,7 +104,7 @@ class Levels:
         elif is_in_team and (work := _unassigned_work(thread)):
             how, needed = f"in {work}, which any thread of the team may run", Level.SERIALIZED
         elif is_in_team and self._level is Level.SINGLE:
-            how, needed = "in a parallel region", Level.FUNNELED
+            how, needed = _IN_REGION, Level.FUNNELED
         else:
             return ""
         granted = f"{locate(self._initialised_at)} was granted only MPI_THREAD_{self._level.name}"
@@ -111,14 +117,24 @@ class Levels:
         place = next((frame for frame in stack if frame.line), self._host.locate(call.caller))
         evidence = Evidence(f"Thread {thread.id} calls MPI_{call.name}", stack, thread.id, thread.clock)
         message = f"Thread {thread.id} calls MPI_{call.name} at {place} {fault}."
-        self._host.report(
-            Finding(
-                FindingKind.MPI_MISUSE,
-                Severity.ERROR,
-                message,
-                (place,),
-                (thread.id,),
-                thread.clock,
-                (evidence,),
-            )
+        finding = Finding(
+            FindingKind.MPI_MISUSE, Severity.ERROR, message, (place,), (thread.id,), thread.clock, (evidence,)
         )
+        if fault.startswith(_IN_REGION):
+            finding = self._with_earlier(finding)
+        self._host.report(finding)
+
+    def _with_earlier(self, finding: Finding) -> Finding:
+        """One edit of MPI_Init cures them all, so they are one finding."""
+        if earlier := self._in_regions:
+            self._host.withdraw(earlier)
+            places = tuple(dict.fromkeys(earlier.locations + finding.locations))
+            others = f"{_ALSO}{first_few(places[1:], _PLACES_SHOWN, str)}." * (len(places) > 1)
+            finding = replace(
+                earlier,
+                message=earlier.message.partition(_ALSO)[0] + others,
+                locations=places,
+                evidence=earlier.evidence + finding.evidence,
+            )
+        self._in_regions = finding
+        return finding

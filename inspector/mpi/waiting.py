@@ -14,6 +14,7 @@ from inspector.trace.events import Kind, State, Sync
 _TRIES = 32  # in each poll, as some transfers advance by one fragment a try
 _SHORTEST_DELAY, _LONGEST_DELAY = 1000, 1_000_000  # ticks
 _BUSY_SECONDS = 0.0003  # most answers come by then
+_FLUSH_SECONDS = 0.005
 _LONGEST_SLEEP = 0.001
 _SLEEPER_TICKS = 10 * _LONGEST_DELAY  # no thread's turn runs so far ahead
 
@@ -36,7 +37,10 @@ class Waiting:
             site = thread.events.site_at(wait.call.caller)
             thread.log(Kind.WAIT_BEGIN, Sync.MPI, 0, 0, site, State.BLOCKED)
             self._waits[thread], since, began = wait, thread.clock, monotonic()
+            has_flushed = False
             while not (error or thread.memory.read(flag, 4)):
+                if not has_flushed and (has_flushed := monotonic() - began > _FLUSH_SECONDS):
+                    yield library.flush()  # the other rank may have failed, and the launcher then kills all
                 yield from self._rest(thread, thread.clock - since, monotonic() - began)
                 error = yield from library.call(test, *arguments, tries=_TRIES, flag=flag)
             del self._waits[thread]

@@ -19,6 +19,7 @@ from inspector.wording import first_few
 _CALLEES_SHOWN = 12
 # The runtime serves these, or they touch none of the program's memory.
 _HARMLESS_LIBRARIES = {"m", "omp", "gomp", "iomp5", "pthread", "rt", "dl", "atomic", "c", "stdc++", "c++"}
+_MPI_LIBRARY = re.compile(r"(:(.*/)?lib)?mpi(ch)?(cxx|fort|_\w+)?(\.|$)")  # mpi/ checks its calls
 _FUNCTION = re.compile(r"^\s*\.type\s+([\w.$]+), *@function$(.*?)^\s*\.size\s+\1,", re.MULTILINE | re.DOTALL)
 # A function that only computes needs no probes, unlike one that calls or reaches beyond its frame.
 _NEEDS_PROBES = re.compile(
@@ -28,6 +29,7 @@ _NEEDS_PROBES = re.compile(
 
 def unchecked_inputs(build: Build) -> list[Finding]:
     libraries = [name for name in build.options.libraries if name not in _HARMLESS_LIBRARIES]
+    libraries = [name for name in libraries if not _MPI_LIBRARY.match(name)]
     notes = [
         _unchecked(f"The library -l{name}", "only the program's own code has probes") for name in libraries
     ]

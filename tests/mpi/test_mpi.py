@@ -17,9 +17,9 @@ LAUNCHERS = {
 }
 
 
-def built(folder, library, source, *flags):
+def built(folder, library, source, *flags, wrapper=None):
     """The command that runs it."""
-    compiler = tool(f"{'mpicc' if source.suffix == '.c' else 'mpif90'}.{library}")
+    compiler = tool(f"{wrapper or ('mpicc' if source.suffix == '.c' else 'mpif90')}.{library}")
     result = run_inspector("build", "--", compiler, "-fopenmp", *flags, source, "-o", "program", cwd=folder)
     assert not result.returncode, result.stderr
     return tool(f"mpirun.{library}"), *LAUNCHERS[library], folder / "program"
@@ -53,12 +53,14 @@ def test_buffers_race_and_the_level_is_kept(tmp_path, library, level, misuses):
 
 
 def test_a_deadlock_has_each_ranks_line_and_keeps_the_other_findings(tmp_path):
-    report = checked(*built(tmp_path, "openmpi", FAULTY), 0, "hang")
+    """As C++, for which Open MPI adds a library whose constructors call the C++ runtime."""
+    report = checked(*built(tmp_path, "openmpi", FAULTY, wrapper="mpicxx"), 0, "hang")
     (deadlock,) = (each for each in report["findings"] if each["kind"] == "deadlock")
     waits = [marked_line(FAULTY, f"rank {rank} waits") for rank in (0, 1)]
     assert [place["line"] for place in deadlock["locations"]] == waits
     assert "in MPI_Recv from rank 0 with tag 3" in deadlock["message"]
-    assert (len(lines(report, "data-race")), len(lines(report, "mpi-misuse"))) == (3, 4)
+    assert lines(report, "data-race") == {*marked_races(FAULTY).values()}
+    assert sorted(map(len, lines(report, "mpi-misuse"))) == [1, 3]  # those that only need FUNNELED are one
 
 
 @pytest.mark.parametrize(("library", "binding"), [("openmpi", "-DPLAIN"), ("mpich", "-DF08")])

@@ -129,7 +129,7 @@ class Levels:
         if earlier := self._in_regions:
             self._host.withdraw(earlier)
             places = tuple(dict.fromkeys(earlier.locations + finding.locations))
-            others = f"{_ALSO}{first_few(places[1:], _PLACES_SHOWN, str)}." * (len(places) > 1)
+            others = f"{_ALSO}{first_few([*map(str, places[1:])], _PLACES_SHOWN, str)}." * (len(places) > 1)
             finding = replace(
                 earlier,
                 message=earlier.message.partition(_ALSO)[0] + others,

@@ -11,6 +11,7 @@ from inspector.processes.children import CHILD_FLAG, Child
 if TYPE_CHECKING:
     import inspector.cli.main
     import inspector.engine.child
+    import inspector.engine.hosted
     import inspector.ir.llvm_child
     import inspector.processes.background
     import inspector.projects.wrapper
@@ -25,6 +26,7 @@ _CHILDREN: dict[str, Callable[[list[str]], int]] = {
     Child.OTF2: inspector.trace.readers.otf2_child.main,
     Child.ENGINE: inspector.engine.child.main,
     Child.JOINED_ENGINE: inspector.engine.child.join,
+    Child.HOSTED_ENGINE: inspector.engine.hosted.main,
     Child.COMPILER: inspector.projects.wrapper.main,
     Child.BACKGROUND: inspector.processes.background.main,
 }

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 from msgspec import to_builtins
@@ -66,7 +67,8 @@ def merge(whole: Trace, parts: Sequence[Part], has_succeeded: bool) -> None:
             for thread, track in enumerate(trace.tracks)
         }
         deepest_calls |= {first + thread: frames for thread, frames in part.deepest_calls.items()}
-        findings += ((_moved(finding, first), part.process) for finding in part.findings)
+        hosted = cache(lambda test: replace(part.process, test=test))  # noqa: B023  # a host runs many tests
+        findings += ((_moved(each, first), hosted(each.test or part.process.test)) for each in part.findings)
         rows, offsets = moved_events(trace, offsets)
         events.append(rows)
     rows = np.concatenate(events)

@@ -5,20 +5,25 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import msgspec
 
 from inspector.engine.execution import Execution
 from inspector.engine.joined import CANNOT_RUN, end_as, restore_surroundings
-from inspector.engine.messages import Activity, Command, Refusal, Report, Request
+from inspector.engine.messages import Activity, Command, Growth, Refusal, Report, Request
 from inspector.engine.process import STATIC_TLS_TUNABLE
 from inspector.machine.descriptors import set_aside
 from inspector.model.errors import InputError
 from inspector.processes.children import STOP_SIGNAL
+from inspector.trace.trace import Batch
+
+if TYPE_CHECKING:
+    from inspector.machine.native.hosted import HostedMachine
 
 _THREAD_STACK = 16 << 20  # static TLS comes out of it, and `ulimit -s` may leave too little for that
 # A handler of the program's that ran between its turns would escape the journal.
@@ -29,8 +34,8 @@ _HEARD_IN_A_REPLAY = {
 
 
 class SocketParent:
-    def __init__(self, descriptor: int) -> None:
-        self._connection = Connection(descriptor)
+    def __init__(self, descriptor: int, revise: Callable[[Batch], Batch] | None = None) -> None:
+        self._connection, self._revise = Connection(descriptor), revise
         self._encoder = msgspec.msgpack.Encoder()
         self._sending = threading.Lock()  # the linker reports progress from several threads
 
@@ -43,6 +48,8 @@ class SocketParent:
         return message
 
     def send(self, report: Report) -> None:
+        if self._revise and isinstance(report, Growth):
+            report.batch = self._revise(report.batch)
         with self._sending:
             self._connection.send_bytes(self._encoder.encode(report))
 
@@ -60,28 +67,39 @@ def main(arguments: list[str]) -> int:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(GLIBC_TUNABLES=os.environ.get("GLIBC_TUNABLES", "").replace(STATIC_TLS_TUNABLE, ""))
     inherited = {number: set_aside(number) for number in _inherited_descriptors()}
-    _serve(inherited[int(arguments[0])], None)
+    _serve(SocketParent(inherited[int(arguments[0])]), None)
 
 
 def join(arguments: list[str]) -> int:
     """In place of a program that a command has started. Its own arguments follow the socket's number."""
     restore_surroundings()
-    _serve(set_aside(int(arguments[0])), arguments[1:])
+    _serve(SocketParent(set_aside(int(arguments[0]))), arguments[1:])
 
 
-def _serve(descriptor: int, joined_command: list[str] | None) -> NoReturn:
+def serve_host(descriptor: int, host: int) -> NoReturn:
+    from inspector.engine.host_tests import HostTests
+    from inspector.machine.native.hosted import HostedMachine
+
+    parent = SocketParent(set_aside(descriptor), HostTests().named)
+    _serve(parent, ["host"], HostedMachine(host))
+
+
+def _serve(
+    parent: SocketParent, joined_command: list[str] | None, hosted: "HostedMachine | None" = None
+) -> NoReturn:
     """An ordinary exit would run the guest's handlers outside the scheduler."""
     signal.signal(STOP_SIGNAL, signal.SIG_IGN)
     gc.set_threshold(50_000)
     threading.stack_size(_THREAD_STACK)
-    parent = SocketParent(descriptor)
     sys.stderr = os.fdopen(set_aside(os.dup(2)), "w", buffering=1)  # 2 is about to become the guest's
     sys.breakpointhook = _debug
     try:
         request = parent.request()
         if request.journals and request.journals.replays_system_calls:
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _HEARD_IN_A_REPLAY)
-        outcome = Execution(request, parent, joined_command).run()
+        outcome = Execution(request, parent, joined_command, hosted).run()
+        if hosted:
+            hosted.leave()
         if joined_command is not None:
             end_as(outcome)
     except InputError as error:

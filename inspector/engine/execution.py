@@ -18,12 +18,13 @@ from inspector.engine.host import GuestHost
 from inspector.engine.libc import CLOCK_READERS, PROCESS_CALLS, libc_entries, refusal
 from inspector.engine.messages import Command, Growth, Journals, Report, Request
 from inspector.engine.output import OUTPUT_LIMIT, Capture
+from inspector.engine.plugins import Plugins
 from inspector.engine.profile import call_counts
 from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
 from inspector.engine.spins import Spins
 from inspector.engine.symbolizer import Symbolizer
-from inspector.machine.base import SignalInfo
+from inspector.machine.base import Machine, SignalInfo
 from inspector.machine.choice import machine_for
 from inspector.machine.descriptors import set_aside
 from inspector.machine.guest import Entry, GuestThread
@@ -68,12 +69,18 @@ class Parent(Protocol):
 class Execution:
     """It is the scheduler's `Supervisor`."""
 
-    def __init__(self, request: Request, parent: Parent, joined_command: list[str] | None = None) -> None:
-        """With a `joined_command`, this process is the program's own: see engine/joined.py."""
+    def __init__(
+        self,
+        request: Request,
+        parent: Parent,
+        joined_command: list[str] | None = None,
+        machine: Machine | None = None,
+    ) -> None:
+        """With a `joined_command`, this process is the program's own: see engine/joined.py and hosted.py."""
         self._is_joined = joined_command is not None
         self._request, self._parent = replace(request, build=with_archives(request.build)), parent
         self._checking = request.build.options.race_probes
-        self._machine = machine = machine_for(request.build)
+        self._machine = machine = machine or machine_for(request.build)
         if not (request.keeps_events or self._checking):
             machine.spare_rows = max(machine.dense_rows - _DENSE_ROWS_FOR_A_REPORT, 0)
             machine.dense_rows -= machine.spare_rows
@@ -89,6 +96,7 @@ class Execution:
         self._host = GuestHost(
             machine, self._scheduler, symbolizer, self._recorder, command, not self._checking
         )
+        self._plugins = Plugins(request.build, machine, self._host)
         self._overflows = Overflows(machine, symbolizer)
         self._spins = Spins(machine, self._scheduler, symbolizer)
         self._detector: Detector | None = None
@@ -115,6 +123,10 @@ class Execution:
         if unprobed := self._unprobed:
             entries["__inspector_loaded_library"] = Entry("", lambda thread: unprobed.watch_libraries())
 
+        if build.modules:
+            entries |= self._plugins.entries
+            additions = dataclasses.replace(additions, sources=(*additions.sources, "plugins.c"))
+
         def serve_mpi(undefined: Set[str]) -> list[str]:
             from inspector.mpi.entries import mpi_entries
 
@@ -127,6 +139,7 @@ class Execution:
         self._enter_folder()
         self._capture = Capture(not self._is_joined)
         self._machine.load(program)
+        self._plugins.hold_back()
         host.note_fact("static_tls_bytes", str(program.tls_bytes))
         host.note_fact("target", self._machine.target.triple)
 
@@ -135,7 +148,7 @@ class Execution:
             detector.start(options.seed)
             unprobed.watch_libraries()
         runtime.start()
-        if self._request.journals:
+        if self._request.journals and not build.is_hosted:
             self._open_journals(self._request.journals)
         self._send_batch()
         self._run_commands(wait=False)
@@ -362,8 +375,9 @@ class Execution:
             self._note_loss(f"Output past the first {format_size(OUTPUT_LIMIT)} was dropped: {lost:,} bytes.")
         batch = recorder.batch
         unmarked = never_reached(
-            self._request.build.directives, self._machine.program.symbols, self._machine.word_at
+            self._plugins.directives(), self._machine.program.symbols, self._machine.word_at
         )
+        batch.gaps += self._plugins.gaps(self._checking)
         batch.gaps += never_run(unmarked, map(self._symbolizer.site, range(self._machine.site_count())))
         batch.findings += self._overflows.findings(recorder.threads, host.tls_on_stack, not self._checking)
         if self._request.build.options.counters and not self._checking:

@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.engine.hosted import HOST_GREETING
 from inspector.engine.process import STATIC_TLS_TUNABLE, Engine
 from inspector.processes.children import Child, isolated_command
 
@@ -52,7 +53,9 @@ class Caller:
 
     def __init__(self, connection: Connection, number: int) -> None:
         self._connection = connection
-        self.library = os.fsdecode(connection.recv_bytes())  # that it is about to load; or else it starts
+        question = connection.recv_bytes()
+        self.is_host = question == HOST_GREETING  # an engine has started in it
+        self.library = "" if self.is_host else os.fsdecode(question)  # that it is about to load
         self.process = Process.read(number)
 
     def answer(self, text: str) -> None:
@@ -61,8 +64,10 @@ class Caller:
             self._connection.send_bytes(os.fsencode(text))
 
     def join(self) -> "JoinedEngine":
-        """Has the process replace itself with an engine."""
+        """Has the process replace itself with an engine, unless it is a host."""
         engine = JoinedEngine(self._connection, self.process.id)
+        if self.is_host:
+            return engine
         words = [f"GLIBC_TUNABLES={STATIC_TLS_TUNABLE}", *isolated_command(Child.JOINED_ENGINE)]
         self._connection.send_bytes(os.fsencode("\0".join(words)))
         return engine

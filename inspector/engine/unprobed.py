@@ -15,6 +15,7 @@ from inspector.model.location import Location
 from inspector.model.outlined import is_outlined
 from inspector.model.verdict import Gap
 from inspector.races.coverage import unprobed_functions
+from inspector.toolchain.cache import is_entry
 from inspector.toolchain.libraries import is_system_library
 
 # What constructs call. GCC's static loops only ask for the team's size; a timer or a setting is no construct.
@@ -34,7 +35,7 @@ class UnprobedCode:
         """After each load. The code of a library that is seen too late counts as having run."""
         for path, bias in {*self._machine.libraries()} - self._watched:
             self._watched.add((path, bias))
-            if not _RUNTIME.match(path.name):
+            if not (_RUNTIME.match(path.name) or is_entry(path)):  # such as a stand-in
                 self._libraries[path] = self._libraries.get(path) or (
                     not is_system_library(path) and self._watch(path, bias, in_time)
                 )

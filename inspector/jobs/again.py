@@ -71,6 +71,8 @@ class FirstRun:
     def require_repeatable(self) -> None:
         if self.journal_ending == USES_MPI:
             raise InputError(USES_MPI)
+        if self.build.is_hosted:
+            raise InputError("the program that loaded the library cannot be run again")
         if path := self._repeated_library():
             raise InputError(f"running again would repeat whatever {path.name} does as it is loaded")
 

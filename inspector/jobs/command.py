@@ -1,5 +1,6 @@
 """Run and Check on a command: every program of the project that it starts runs in an engine of its own."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
@@ -13,25 +14,34 @@ from inspector.analysis.merging import Part, merge
 from inspector.engine.meeting import Caller, JoinedEngine, Meeting, Process
 from inspector.engine.messages import Refusal
 from inspector.engine.output import OUTPUT_LIMIT
+from inspector.engine.plugins import UNFORESEEN
 from inspector.engine.process import input_descriptor
 from inspector.jobs.run import RUNNING, Run
 from inspector.known.files import with_known
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding
+from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.model.verdict import Gap
 from inspector.projects.command import RunningCommand
 from inspector.projects.environment import SESSION, project_environment
-from inspector.projects.program import build_modules, find_modules
-from inspector.projects.tests import build_folder_of, declared_tests, running_test
+from inspector.projects.nearby import remember
+from inspector.projects.program import build_modules, modules_of
+from inspector.projects.stand_in import stand_in
+from inspector.projects.tests import (
+    PYTEST_VARIABLE,
+    build_folder_of,
+    declared_tests,
+    pytest_name,
+    running_test,
+)
 from inspector.trace.records import Clock, Ending, Outcome, Output, ProcessInfo
 from inspector.trace.trace import Batch, Trace
 from inspector.wording import as_text, sentence
 
 _POLL_SECONDS = 0.02
-_PYTEST_VARIABLE = "PYTEST_CURRENT_TEST"
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID")
 _NOTHING_RAN = Gap(
     "The command ran no program or library that `inspector build` made, so nothing was simulated. Clean the "
@@ -67,6 +77,8 @@ class CommandRun:
         self._builds: dict[object, Future[Build]] = {}
         self._activities: dict[int, str] = {}
         self._tests = cache(declared_tests)
+        self._latest_libraries: dict[int, str] = {}  # that each process has asked for
+        self._gaps: list[Gap] = []
         self._output_bytes = 0
         self._is_stopped = False
         self._lock = Lock()
@@ -80,7 +92,7 @@ class CommandRun:
         with ExitStack() as stack:
             meeting = stack.enter_context(closing(Meeting()))
             environment = project_environment({**options.environment, SESSION: meeting.name}, progress)
-            environment.pop(_PYTEST_VARIABLE, None)  # it names the test that runs this job
+            environment.pop(PYTEST_VARIABLE, None)  # it names the test that runs this job
             stdin = input_descriptor(options.stdin, stack)
             command = RunningCommand(self._command, environment, options.folder, stdin, self._note_output)
             stack.enter_context(closing(command))
@@ -122,12 +134,32 @@ class CommandRun:
     def _meet(self, caller: Caller | None, command: RunningCommand) -> None:
         if caller is None:
             return
-        if caller.library:
-            caller.answer("")
-            return
         self.is_program |= caller.process.id == command.id
-        self._followers.append(follower := Thread(target=self._follow, args=(caller,), daemon=True))
+        self._followers.append(follower := Thread(target=self._serve, args=(caller,), daemon=True))
         follower.start()
+
+    def _serve(self, caller: Caller) -> None:
+        try:
+            self._answer(caller) if caller.library else self._follow(caller)
+        except (ProcessLookupError, ConnectionError):
+            pass  # it was killed before it began
+        except BaseException as error:
+            self._failures.append(error)
+            self.stop()
+        finally:
+            self._activities.pop(caller.process.id, None)
+
+    def _answer(self, caller: Caller) -> None:
+        process, answer = caller.process, ""
+        path = os.path.normpath(Path(process.folder, caller.library))
+        try:
+            answer = str(stand_in(path, process.program))
+            self._latest_libraries[process.id] = path
+        except InputError as error:
+            message = f"{Path(path).name} ran outside the simulator: {error.message}."
+            self._gaps.append(Gap(message, (error.location or Location(path),), incomplete=True))
+        finally:
+            caller.answer(answer)
 
     def _follow(self, caller: Caller) -> None:
         process = caller.process
@@ -137,28 +169,29 @@ class CommandRun:
             if self._is_stopped:
                 raise Cancelled
 
-        try:
-            description = self._describe(process)
-            with closing(caller.join()) as engine:
-                trace = self._simulate(process, engine, watch)
-            self._parts.append(Part(description, trace, self._keeps_events))
-        except (ProcessLookupError, ConnectionError):
-            pass  # it was killed before it began
-        except BaseException as error:
-            self._failures.append(error)
-            self.stop()
-        finally:
-            self._activities.pop(process.id, None)
+        description = self._describe(process)
+        first = self._latest_libraries[process.id] if caller.is_host else process.program
+        with closing(caller.join()) as engine:
+            trace = self._simulate(caller, first, engine, watch)
+        if missed := [
+            place.file for gap in trace.gaps if gap.message == UNFORESEEN for place in gap.locations
+        ]:
+            remember(first, missed)
+        self._parts.append(Part(description, trace, self._keeps_events))
 
-    def _simulate(self, process: Process, engine: JoinedEngine, progress: Progress) -> Trace:
-        trace = Trace(Clock.TICKS, "IR Inspector")
+    def _simulate(self, caller: Caller, first: str, engine: JoinedEngine, progress: Progress) -> Trace:
+        process, trace = caller.process, Trace(Clock.TICKS, "IR Inspector")
         environment = {name: value for name, value in process.environment.items() if _is_text(name + value)}
         name, *arguments = map(as_text, process.command or [process.program])
-        options = replace(self._options, name=name, arguments=tuple(arguments), environment=environment)
+        options = replace(
+            self._options,
+            name=name,
+            arguments=tuple(arguments),
+            environment={} if caller.is_host else environment,  # a host may have changed its own
+            folder=None,
+        )
         try:
-            run = Run(
-                self._build(process, progress), replace(options, folder=None), False, self._keeps_events
-            )
+            run = Run(self._build(caller, first, progress), options, False, self._keeps_events)
             run.wants_detail, run.reverses_locks, trace = self.wants_detail, self.reverses_locks, run.trace
             run.execute(progress, engine)
         except InputError as error:
@@ -171,9 +204,10 @@ class CommandRun:
             trace.extend(Batch(outcome=Outcome(Ending.STOPPED)))
         return trace
 
-    def _build(self, process: Process, progress: Progress) -> Build:
+    def _build(self, caller: Caller, first: str, progress: Progress) -> Build:
         """Ranks and tests of one program wait for the first to build it."""
-        modules = find_modules(process.program, (), process.environment, process.folder)
+        process = caller.process
+        modules = modules_of(first, caller.is_host, process.command, process.environment, process.folder)
         with self._lock:
             result = self._builds.setdefault(tuple(modules), own := Future[Build]())
         if result is own:
@@ -191,8 +225,8 @@ class CommandRun:
         return ProcessInfo(tuple(map(as_text, process.command)), as_text(self._test_of(process)), rank)
 
     def _test_of(self, process: Process) -> str:
-        if test := process.environment.get(_PYTEST_VARIABLE):
-            return test.rpartition(" (")[0]
+        if test := process.environment.get(PYTEST_VARIABLE):
+            return pytest_name(test)
         lineage = [process, *process.ancestors()]
         places = dict.fromkeys([Path(process.program).parent, *(Path(each.folder) for each in lineage)])
         tests = [
@@ -211,7 +245,7 @@ class CommandRun:
     def _finish(self, outcome: Outcome) -> None:
         merge(self.trace, self._parts, outcome.exit_code == 0)
         seconds = sum(each.outcome.engine_seconds or 0.0 for each in self.trace.processes if each.outcome)
-        gaps = [] if self._parts else [_NOTHING_RAN]
+        gaps = self._gaps if self._parts or self._gaps else [_NOTHING_RAN]
         self.trace.extend(Batch(gaps=gaps, outcome=replace(outcome, engine_seconds=seconds)))
 
 

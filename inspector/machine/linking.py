@@ -14,7 +14,7 @@ from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.elf.imports import Imports, imports_of
 from inspector.machine import layout, probe_codes
 from inspector.machine.dialect import Dialect
-from inspector.machine.modules import Scopes
+from inspector.machine.modules import Scopes, marker_of
 from inspector.machine.probed_units import ProbedUnit
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import InputError
@@ -81,12 +81,13 @@ class Additions:
 
 class Program:
     def __init__(
-        self, path: Path, entries: list[str], assemblies: list[str], has_unprobed_code: bool
+        self, path: Path, entries: list[str], assemblies: list[str], has_unprobed_code: bool, scopes: Scopes
     ) -> None:
         self.path = path
         self.entries = entries  # by trap number
         self.assemblies = assemblies
         self.has_unprobed_code = has_unprobed_code
+        self.scopes = scopes
         self.elf = Elf.open(path)
 
     @cached_property
@@ -172,6 +173,10 @@ def link_program(
     entry_object, begin, unprobed, end = _pool.map(to_object, glue)
     flags = [f"--script={resource_path('guest', 'guest.ld')}", "-znorelro", *target.link_flags]
     flags += (f"--wrap={name}" for name in wrapped)
+    firsts = {unit.module: index for index, unit in [*enumerate(in_order[: len(compiled)])][::-1]}
+    for module, index in firsts.items():  # the last comes first
+        if build.modules and build.modules[module].is_plugin:
+            compiled.insert(index, to_object(_markers(marker_of(module))))
     # The user's code comes first, so that its own weak definitions win over the stub's.
     objects = [
         begin,
@@ -183,7 +188,9 @@ def link_program(
         entry_object,
     ]
     try:
-        return Program(target.link(objects, build.options, flags, progress), entries, texts, bool(binaries))
+        return Program(
+            target.link(objects, build.options, flags, progress), entries, texts, bool(binaries), scopes
+        )
     except InputError as error:
         if re.match(r"nothing defines (.*, )?main\b", error.message):
             raise InputError("there is no main function to run", Location(build.units[0].path)) from None

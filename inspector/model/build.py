@@ -1,5 +1,6 @@
 """The user's files after compiling and instrumenting, as plain data that a saved trace can hold."""
 
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import PurePath
 
@@ -57,11 +58,29 @@ class Module(Struct, frozen=True, kw_only=True):
 
     path: str
     identity: str  # of its records
+    names: tuple[str, ...]  # by which `dlopen` finds it: its copies' real paths, and their file names
     is_plugin: bool  # it is not loaded with the program, but may be later
     exports: tuple[str, ...]
     unresolved: tuple[str, ...]  # the symbols that a plugin takes from whatever loads it
     needs: tuple[str, ...]  # the identities of other modules
     libraries: tuple[str, ...]  # the paths of the other shared libraries that it needs
+
+
+def needs_first(modules: Sequence[Module], roots: Iterable[int]) -> list[int]:
+    """The numbers of these and of all that they need, each after those that it needs."""
+    numbers = {module.identity: number for number, module in enumerate(modules)}
+    seen, order = set[int](), []
+
+    def visit(number: int) -> None:
+        if number not in seen:
+            seen.add(number)
+            for each in modules[number].needs:
+                visit(numbers[each])
+            order.append(number)
+
+    for number in roots:
+        visit(number)
+    return order
 
 
 class Build(Struct, frozen=True, kw_only=True):
@@ -72,6 +91,11 @@ class Build(Struct, frozen=True, kw_only=True):
     directives: list[Directive] = []  # of the units that were built from source
     paths: tuple[str, ...] = ()  # as the user named them; none if the build comes from a saved trace
     modules: list[Module] = []  # none unless a project's own build made it
+
+    @property
+    def is_hosted(self) -> bool:
+        """It is only libraries, for a program that we did not build."""
+        return bool(self.modules) and self.modules[0].is_plugin
 
     def __repr__(self) -> str:
         names = first_few([unit.path for unit in self.units], 3, lambda path: PurePath(path).name)

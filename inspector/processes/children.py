@@ -16,6 +16,7 @@ class Child(StrEnum):
     ENGINE = "engine"
     BACKGROUND = "background"
     JOINED_ENGINE = "joined-engine"
+    HOSTED_ENGINE = "hosted-engine"
     COMPILER = "compiler"
 
 

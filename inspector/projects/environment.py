@@ -24,6 +24,7 @@ from inspector.toolchain.link import link_alone
 from inspector.toolchain.targets import HOST_TRIPLE
 
 SESSION = "INSPECTOR_SESSION"
+AS_IT_IS = "/./"  # before a library's path, so that the loader takes the file itself
 
 _DRIVERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "f77", "f95", "flang", "flang-new")
 # With a target before it, or a version after it.
@@ -87,6 +88,7 @@ def _auditor(progress: Progress) -> Path:
     texts = {
         "SECTION": SECTION,
         "SESSION": SESSION,
+        "AS_IT_IS": AS_IT_IS,
         "WRAPPERS": WRAPPERS,
         "DRIVERS": "\\0".join(_DRIVERS) + "\\0",
     }

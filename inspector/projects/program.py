@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +12,15 @@ from msgspec.structs import replace
 
 from inspector.directives.index import merged
 from inspector.elf.archives import ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC, elf_files
-from inspector.elf.dynamic import exported_names, needed_libraries
+from inspector.elf.dynamic import dynamic_symbols, exported_names, needed_libraries
 from inspector.elf.file import Elf
-from inspector.model.build import Build, Language, Module, Unit
+from inspector.model.build import Build, Language, Module, Unit, needs_first
 from inspector.model.errors import InputError
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.processes.parallel import map_with_progress
+from inspector.projects.nearby import nearby_libraries
 from inspector.projects.records import Record, is_ours, packed_records, read_record
 from inspector.projects.section import SECTION, read_section
 from inspector.projects.units import recorded_unit
@@ -28,6 +30,7 @@ from inspector.toolchain.libraries import is_built_in
 from inspector.toolchain.targets import HOST_TRIPLE
 
 _FOUND = re.compile(r"^\t(\S+) => (.+?)(?: \(0x\w+\))?$|^\t(/.+) \(0x\w+\)$", re.MULTILINE)
+_LOADS = re.compile(r"dlopen$|lt_dlopen|g_module_open|Py_Initialize|_ZN(8QLibrary|13QPluginLoader)4load")
 _UNRESOLVED = re.compile(r"^undefined symbol: ([^\s,]+).*\t\((.*)\)$", re.MULTILINE)
 
 
@@ -41,37 +44,68 @@ def identity(path: str | Path) -> str:
     return cache.digest(read_section(str(path)))
 
 
-def find_modules(
+def modules_of(
+    first: str, is_hosted: bool, command: Sequence[str], environment: Mapping[str, str], folder: str
+) -> list[Module]:
+    """`first` is the program, or a library that a host is loading."""
+    if not is_hosted and not _may_load_more(modules := _find_modules(first, (), environment, folder)):
+        return modules
+    plugins = [*[first] * is_hosted, *nearby_libraries(first, command, environment, folder)]
+    return _find_modules(None if is_hosted else first, plugins, environment, folder)
+
+
+def _find_modules(
     program: str | None, plugins: Sequence[str], environment: Mapping[str, str], folder: str
 ) -> list[Module]:
-    """The program comes first, then what the loader would bring with it, and then what it may load later."""
+    """The program comes first, then what the loader would bring with it, and then what it may load later.
+
+    With no program, the first plugin is being loaded by one that we did not build.
+    """
     modules: dict[str, Module] = {}
+    names = defaultdict[str, dict[str, None]](dict)
 
     def add(path: str, is_plugin: bool, loading: _Loading) -> None:
-        elf, key = Elf.open(Path(path)), identity(path)
+        key = identity(path)
+        is_new = key not in names
+        names[key] |= dict.fromkeys((os.path.realpath(path), Path(path).name))
+        if not is_new:
+            return
+        elf = Elf.open(Path(path))
         needed = [loading.libraries.get(name, name) for name in needed_libraries(elf)]
         ours = [each for each in needed if is_ours(each)]
+        for each in ours * is_plugin:
+            add(each, True, loading)
         modules[key] = Module(
             path=path,
             identity=key,
+            names=(),
             is_plugin=is_plugin,
             exports=exported_names(elf),
-            unresolved=tuple(name for name, user in loading.unresolved if user == path and is_plugin),
+            unresolved=tuple(name for name, user in loading.unresolved if _is_same(user, path, folder)),
             needs=tuple(map(identity, ours)),
             libraries=tuple(each for each in needed if each not in ours and not is_built_in(each)),
         )
 
+    first = program or plugins[0]
     for root in filter(None, (program, *plugins)):
         try:
-            loading = _loading(root, environment, folder)
+            loading = _Loading({}, []) if identity(root) in names else _loading(root, environment, folder)
         except InputError:
-            if root == program:
+            if root == first:
                 raise
             continue  # loading it will fail by itself
         for path in (root, *filter(is_ours, loading.libraries.values())):
-            if identity(path) not in modules:
-                add(path, root != program, loading)
-    return list(modules.values())
+            add(path, root != program, loading)
+    return [replace(module, names=tuple(names[key])) for key, module in modules.items()]
+
+
+def _may_load_more(modules: Sequence[Module]) -> bool:
+    imports = (each.name for module in modules for each in dynamic_symbols(Elf.open(Path(module.path))))
+    return any(map(_LOADS.match, imports))
+
+
+def _is_same(reported: str, path: str, folder: str) -> bool:
+    return os.path.normpath(Path(folder, reported)) == os.path.normpath(path)
 
 
 def _loading(path: str, environment: Mapping[str, str], folder: str) -> _Loading:
@@ -90,7 +124,7 @@ def _loading(path: str, environment: Mapping[str, str], folder: str) -> _Loading
 
 def build_modules(modules: Sequence[Module], options: BuildOptions, progress: Progress) -> Build:
     """A library's units come before those of its users, so that its constructors run first."""
-    order = _needs_first(modules)
+    order = needs_first(modules, range(len(modules)))
     work = [(number, record) for number in order for record in packed_records(modules[number].path)]
 
     def build(item: tuple[int, bytes], progress: Progress) -> Build:
@@ -118,22 +152,6 @@ def build_modules(modules: Sequence[Module], options: BuildOptions, progress: Pr
         paths=(modules[0].path,),
         modules=list(modules),
     )
-
-
-def _needs_first(modules: Sequence[Module]) -> list[int]:
-    numbers = {module.identity: number for number, module in enumerate(modules)}
-    seen, order = set[int](), []
-
-    def visit(number: int) -> None:
-        if number not in seen:
-            seen.add(number)
-            for each in modules[number].needs:
-                visit(numbers[each])
-            order.append(number)
-
-    for number in range(len(modules)):
-        visit(number)
-    return order
 
 
 def _foreign_units(link: Record) -> Iterator[Unit]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 CTEST_FILE, MESON_FILE = "CTestTestfile.cmake", "meson-info/intro-tests.json"
+PYTEST_VARIABLE = "PYTEST_CURRENT_TEST"
 
 _CALL = re.compile(
     r'^\s*(\w+)\s*\(((?:\[(=*)\[.*?\]\3\]|"(?:\\.|[^"\\])*"|\\.|[^)])*+)\)', re.MULTILINE | re.DOTALL
@@ -65,6 +66,11 @@ def _calls(file: Path, folder: Path, seen: set[str]) -> Iterator[tuple[Path, str
             yield from _calls(folder / words[0], folder, seen)
         else:
             yield folder, call.lower(), words
+
+
+def pytest_name(setting: str) -> str:
+    """Without its phase."""
+    return setting.rpartition(" (")[0]
 
 
 def build_folder_of(path: Path) -> Path | None:

@@ -150,7 +150,7 @@ unsigned la_version(unsigned version) { return 1; }
 char *la_objsearch(const char *path, uintptr_t *cookie, unsigned flag) {
   const char *slash = path;
   while (*slash && *slash != '/') slash++;
-  long socket = session_bytes && *slash && has_records(path) ? ask(path, SOCK_CLOEXEC) : -1;
+  long socket = session_bytes && *slash && !after(AS_IT_IS, path) && has_records(path) ? ask(path, SOCK_CLOEXEC) : -1;
   if (socket < 0) return (char *)path;
   call(SYS_close, socket, 0, 0, 0);
   return answer;

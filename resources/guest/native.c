@@ -16,7 +16,8 @@ void *__tls_get_addr(word *);
 #pragma GCC visibility push(hidden)
 extern char __ehdr_start[], __inspector_text_unprobed[], __inspector_text_end[];
 void __inspector_preempt_unprobed(void);
-word __inspector_interrupted_at;
+__attribute__((weak)) int __inspector_is_in_host(void);
+word __inspector_interrupted_at, __inspector_stack_bottom, __inspector_stack_top;
 int64_t __inspector_ticks;
 word __inspector_spills[2]; /* for the registers that a function's probe borrows */
 
@@ -31,6 +32,7 @@ static word engine_sp;
 static int stop_signal;
 static volatile word turns;
 static int has_wrfsbase;
+static struct sigaction earlier_actions[NSIG];
 static char signal_stack[1 << 17] __attribute__((aligned(16)));
 
 static void use_tls(void *tls) {
@@ -39,6 +41,8 @@ static void use_tls(void *tls) {
   else
     raw_syscall(SYS_arch_prctl, ARCH_SET_FS, (long)tls, 0);
 }
+
+void __inspector_use_tls(void *tls) { use_tls(tls); }
 
 static void await_change(_Atomic int *state, int from) {
   while (*state == from)
@@ -57,11 +61,15 @@ static int note_tls_block(struct dl_phdr_info *module, size_t size, void *thread
   return 0;
 }
 
+__attribute__((noinline)) static void note_tls(struct thread *thread) {
+  thread->errno_address = (word)&errno;
+  dl_iterate_phdr(note_tls_block, thread);
+}
+
 /* A real thread that does nothing lends its errno, thread_local data, exception state and malloc cache. */
 static void *lend_tls(void *borrower) {
   struct thread *thread = borrower;
-  thread->errno_address = (word)&errno;
-  dl_iterate_phdr(note_tls_block, thread);
+  note_tls(thread);
   announce(&thread->lender, PARKED);
   await_change(&thread->lender, PARKED);
   return (void *)raw_syscall(SYS_exit, 0, 0, 0); /* returning would run the guest's destructors here */
@@ -94,6 +102,15 @@ EXPORTED int __inspector_adopt(struct thread *thread) {
   return failed;
 }
 
+/* From a host's thread, which waits meanwhile. */
+EXPORTED void __inspector_borrow(struct thread *thread, void *tls) {
+  void *own;
+  __asm__ volatile("movq %%fs:0, %0" : "=r"(own));
+  use_tls(thread->tls = tls);
+  note_tls(thread);
+  use_tls(own);
+}
+
 EXPORTED void __inspector_release(struct thread *thread) {
   announce(&thread->lender, RELEASED);
   REAL(pthread_join)((pthread_t)thread->tls, 0);
@@ -113,6 +130,7 @@ EXPORTED void __inspector_resume(void) {
     return;
   }
   turns++;
+  __inspector_note_stack(control.thread);
   use_tls(control.thread->tls);
   in_guest = 1;
   __inspector_turn();
@@ -156,6 +174,10 @@ void __inspector_stop_guest(greg_t *registers) { abandon(stop_signal, 0, 0, regi
 
 static void on_fault(int number, siginfo_t *info, void *context) {
   static int patched;
+  if (__inspector_is_in_host && __inspector_is_in_host()) {
+    sigaction(number, &earlier_actions[number], 0);
+    return (void)raise(number);
+  }
   if (in_guest)
     return abandon(number, 1, (word)info->si_addr, ((ucontext_t *)context)->uc_mcontext.gregs);
   /* The runtime followed a wild pointer. A blank page lets it finish; the next turn reports the crash. */
@@ -207,7 +229,7 @@ static void on_timer(int number, siginfo_t *info, void *context) {
 static void handle(int number, void (*handler)(int, siginfo_t *, void *)) {
   struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
   sigfillset(&action.sa_mask);
-  sigaction(number, &action, 0);
+  sigaction(number, &action, &earlier_actions[number]);
 }
 
 EXPORTED void __inspector_attach(int stop) {

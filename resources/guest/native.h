@@ -9,6 +9,13 @@ extern volatile char __inspector_in_guest; /* Linux reads it too, to know whose 
 #define in_guest __inspector_in_guest
 extern greg_t *volatile __inspector_calling; /* the guest's registers, while a system call is made for it */
 
+extern word __inspector_stack_bottom, __inspector_stack_top; /* both stacks of the thread whose turn it is */
+
+INLINE void __inspector_note_stack(struct thread *thread) {
+  __inspector_stack_bottom = thread->stub_stack_floor, __inspector_stack_top = thread->stack_top;
+}
+
+void __inspector_use_tls(void *tls);
 void __inspector_stop_guest(greg_t *registers);
 long __inspector_call_engine(long (*function)(void));
 #pragma GCC visibility pop

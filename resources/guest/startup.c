@@ -26,7 +26,8 @@ static int exit_status;
 /* Registered first, so it runs after all of the program's own handlers. */
 static void finish(void *unused) {
   for (destructor **next = __inspector_destructors_end; next > __inspector_destructors;)
-    (*--next)();
+    if (*--next) /* a plugin's are null unless it was loaded */
+      (*next)();
   __inspector_end_workers();
 #ifdef __GLIBC__
   /* The shared Fortran library would write its buffers out only after this. */
@@ -56,7 +57,16 @@ _Noreturn void __wrap_exit(int status) {
 
 EXPORTED void __inspector_call_exit(int status) { exit(status); }
 
-EXPORTED void __inspector_start(int count, char **arguments) {
+void __inspector_finish(int status) { exit_status = status, finish(0); }
+
+void __inspector_construct(int count, char **arguments) {
+  for (constructor **next = __inspector_constructors; next < __inspector_constructors_end; next++)
+    if (*next)
+      (*next)(count, arguments, environ);
+}
+
+/* hosted.c has another. */
+__attribute__((weak)) EXPORTED void __inspector_start(int count, char **arguments) {
   /* As on a terminal: lines show while the program runs, and survive its crash. */
   setvbuf(stdout, 0, _IOLBF, BUFSIZ);
   program_invocation_name = program_invocation_short_name = arguments[0]; /* assert and err print it */
@@ -64,8 +74,7 @@ EXPORTED void __inspector_start(int count, char **arguments) {
 #ifdef __GLIBC__
   on_exit(note_status, 0);
 #endif
-  for (constructor **next = __inspector_constructors; next < __inspector_constructors_end; next++)
-    (*next)(count, arguments, environ);
+  __inspector_construct(count, arguments);
   exit(main(count, arguments, environ));
 }
 

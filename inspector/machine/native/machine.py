@@ -69,6 +69,9 @@ class NativeMachine(Machine):
         on_demand={
             "processes.c": re.compile(r"v?fork|daemon|f?exec[lv]p?e?|popen|posix_spawnp?|sem_open"),
             "mpi.c": MPI_NAME,
+            "python_lock.c": re.compile(
+                r"PyGILState_(Ensure|Release)|PyEval_(Restore|Acquire|Save|Release)Thread|PyThreadState_DeleteCurrent"
+            ),
         },
         stub_flags=("-mgeneral-regs-only",),  # probes save no vector register
     )
@@ -86,12 +89,18 @@ class NativeMachine(Machine):
         self.memory = NativeMemory()
 
     def _load(self, program: Program) -> None:
-        self._guest = load_in_namespace(program.path)
+        self._guest = self._open(program)
         reserved = (ctypes.c_uint * 2).in_dll(self._guest, "__inspector_reserved_descriptors")
         reserved[:] = [RESERVED.start, RESERVED.stop]
         self._engine_memory = _mapped_ranges()
         self.native_turn = ctypes.addressof(ctypes.c_char.in_dll(self._guest, "__inspector_resume"))
         self.bias = self.native_turn - program.symbols["__inspector_resume"].address
+        self._attach(program)
+
+    def _open(self, program: Program) -> ctypes.CDLL:
+        return load_in_namespace(program.path)
+
+    def _attach(self, program: Program) -> None:
         self._guest["__inspector_attach"](STOP_SIGNAL)
         if program.has_unprobed_code:
             signal.setitimer(signal.ITIMER_VIRTUAL, _SPIN_TIMER_SECONDS, _SPIN_TIMER_SECONDS)

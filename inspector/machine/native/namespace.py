@@ -15,7 +15,7 @@ from inspector.machine.memory import libc
 from inspector.model.errors import InputError
 
 _WORDS = ctypes.POINTER(ctypes.c_size_t)
-_LM_ID_NEWLM = -1
+_LM_ID_BASE, _LM_ID_NEWLM = 0, -1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGEST_IN_ARENA = 32 << 20  # the most that glibc allows
 _MAIN_SEARCH_LIST = 2  # in words, of glibc's `struct link_namespaces`, which begins with the first object
@@ -35,7 +35,7 @@ class _LinkMap(ctypes.Structure):
 def load_in_namespace(path: Path) -> ctypes.CDLL:
     # The two libraries number their thread-specific keys alike, so constructors get a thread to spoil.
     with ThreadPoolExecutor(1) as thread:
-        guest = thread.submit(_open, path).result()
+        guest = thread.submit(_open, path, _LM_ID_NEWLM).result()
     _allow_global_symbols(guest._handle)
     # Each thread keeps an arena of its own. Arenas end in guard pages, whereas a block that is mapped by
     # itself may lie just below the engine's memory.
@@ -43,6 +43,11 @@ def load_in_namespace(path: Path) -> ctypes.CDLL:
     guest.mallopt(_M_MMAP_THRESHOLD, _LARGEST_IN_ARENA)
     guest.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_IN_ARENA)
     return guest
+
+
+def load_beside_host(path: Path) -> ctypes.CDLL:
+    """There it is the engine that has a namespace of its own."""
+    return _open(path, _LM_ID_BASE)
 
 
 def libraries_of(guest: ctypes.CDLL) -> Iterator[tuple[Path, int]]:
@@ -53,10 +58,10 @@ def libraries_of(guest: ctypes.CDLL) -> Iterator[tuple[Path, int]]:
         yield Path(os.fsdecode(entry.name)).absolute(), entry.bias
 
 
-def _open(path: Path) -> ctypes.CDLL:
+def _open(path: Path, namespace: int) -> ctypes.CDLL:
     dlmopen, dlerror = libc["dlmopen"], libc["dlerror"]
     dlmopen.restype, dlerror.restype = ctypes.c_void_p, ctypes.c_char_p
-    if handle := dlmopen(ctypes.c_long(_LM_ID_NEWLM), bytes(path), os.RTLD_NOW):
+    if handle := dlmopen(ctypes.c_long(namespace), bytes(path), os.RTLD_NOW):
         guest = ctypes.CDLL(None)
         guest._handle = handle  # some Pythons ignore the constructor's `handle`
         return guest

@@ -1,0 +1,2 @@
+/* Both plugins need this library, and so share its variable. */
+int uses;

@@ -47,7 +47,7 @@ class Levels:
         self._initialised_at = self._finalised_at = 0
         self._collectives: dict[int, int] = {}  # each communicator's byte of the state
         self._bytes_used = mpi_state.COLLECTIVES
-        self._reported: set[int] = set()
+        self._reported: set[tuple[int, bool]] = set()
         self._in_regions: Finding | None = None
         self.has_session = False  # it needs no MPI_Init
 
@@ -58,8 +58,9 @@ class Levels:
         self._finalised_at = call.caller
 
     def check(self, call: Invocation) -> Calling[None]:
-        if (fault := self._fault(call)) and call.caller not in self._reported:
-            self._reported.add(call.caller)
+        fault = self._fault(call)
+        if fault and (key := (call.caller, fault.startswith(_IN_REGION))) not in self._reported:
+            self._reported.add(key)
             self._report(call, fault)
             yield self._library.flush()
         if self._level is Level.SERIALIZED:

@@ -58,9 +58,10 @@ def test_a_deadlock_has_each_ranks_line_and_keeps_the_other_findings(tmp_path):
     (deadlock,) = (each for each in report["findings"] if each["kind"] == "deadlock")
     waits = [marked_line(FAULTY, f"rank {rank} waits") for rank in (0, 1)]
     assert [place["line"] for place in deadlock["locations"]] == waits
+    assert (deadlock["ranks"], len(deadlock["threads"])) == ([0, 1], 2)
     assert "in MPI_Recv from rank 0 with tag 3" in deadlock["message"]
     assert lines(report, "data-race") == {*marked_races(FAULTY).values()}
-    assert sorted(map(len, lines(report, "mpi-misuse"))) == [1, 3]  # those that only need FUNNELED are one
+    assert sorted(map(len, lines(report, "mpi-misuse"))) == [1, 1, 3]  # those that need FUNNELED are one
 
 
 @pytest.mark.parametrize(("library", "binding"), [("openmpi", "-DPLAIN"), ("mpich", "-DF08")])

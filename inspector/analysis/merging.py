@@ -12,6 +12,7 @@ from inspector.analysis.campaign import identity
 from inspector.analysis.coverage import NEVER_RAN, NO_RACE_CHECK, coverage_of
 from inspector.analysis.findings import trace_findings
 from inspector.analysis.stack.advice import stack_advice
+from inspector.known.files import together
 from inspector.model.build import Build
 from inspector.model.finding import Evidence, Finding, Severity
 from inspector.model.location import Location
@@ -78,6 +79,9 @@ def merge(whole: Trace, parts: Sequence[Part], has_succeeded: bool) -> None:
     totals = sum(part.events for part in parts), sum(part.regions for part in parts)
     whole.build = _joined_build(whole.build, [part.trace.build for part in parts if part.trace.build])
     whole.processes = processes
+    if options := whole.run_options:
+        known = (part.trace.run_options.known for part in parts if part.trace.run_options)
+        whole.run_options = replace(options, known=together([options.known, *known]))
     whole.extend(batch)
     whole.digest = Digest([*_once_each(findings)], *totals, deepest_calls, to_builtins(advice))
 
@@ -118,6 +122,8 @@ def _once_each(findings: Sequence[tuple[Finding, ProcessInfo]]) -> Iterator[Find
         if finding.severity is Severity.NOTE and not finding.threads:
             yield finding
             continue
+        if finding.ranks:  # between ranks, each of which knows only its own threads
+            finding = _with_every_ranks_thread([each for each, _ in group])
         where = Evidence(f"In {_names([process for _, process in group])}")
         tests = dict.fromkeys(process.test for _, process in group if process.test)
         ranks = sorted({process.rank for _, process in group if process.rank is not None})
@@ -129,6 +135,16 @@ def _once_each(findings: Sequence[tuple[Finding, ProcessInfo]]) -> Iterator[Find
             tests=tuple(tests),
             ranks=tuple(ranks),
         )
+
+
+def _with_every_ranks_thread(views: Sequence[Finding]) -> Finding:
+    alike = [each for each in views if each.message == views[0].message]
+    evidence = (
+        next((each for each in items if each.thread is not None), items[0])
+        for items in zip(*(each.evidence for each in alike), strict=True)
+    )
+    threads = (thread for each in alike for thread in each.threads)
+    return replace(views[0], evidence=tuple(evidence), threads=tuple(threads))
 
 
 def _names(processes: Sequence[ProcessInfo]) -> str:

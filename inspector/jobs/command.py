@@ -17,7 +17,7 @@ from inspector.engine.output import OUTPUT_LIMIT
 from inspector.engine.plugins import UNFORESEEN
 from inspector.engine.process import input_descriptor
 from inspector.jobs.run import RUNNING, Run
-from inspector.known.files import with_known
+from inspector.known.files import known_to_process, with_known
 from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding
@@ -191,6 +191,7 @@ class CommandRun:
             folder=None,
         )
         try:
+            options = replace(options, known=known_to_process(self._options, environment, process.folder))
             run = Run(self._build(caller, first, progress), options, False, self._keeps_events)
             run.wants_detail, run.reverses_locks, trace = self.wants_detail, self.reverses_locks, run.trace
             run.execute(progress, engine)

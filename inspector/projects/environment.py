@@ -16,11 +16,13 @@ from inspector.model.errors import InputError
 from inspector.model.progress import Progress
 from inspector.processes.children import Child, child_command
 from inspector.projects.section import SECTION
-from inspector.projects.wrapper import FOLDER_PREFIX, WRAPPERS
+from inspector.projects.wrapper import ANNOTATIONS, FOLDER_PREFIX, WRAPPERS
 from inspector.resource_files import resource_path
 from inspector.toolchain.cache import digest
+from inspector.toolchain.embedded import zig
 from inspector.toolchain.guest_code import compile_guest
 from inspector.toolchain.link import link_alone
+from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import HOST_TRIPLE
 
 SESSION = "INSPECTOR_SESSION"
@@ -30,12 +32,13 @@ _DRIVERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "f77", "f
 # With a target before it, or a version after it.
 _COMPILER = re.compile(rf"(?:.*-)?(?:{'|'.join(map(re.escape, _DRIVERS))})[-.\d]*")
 _ANY_COMPILER = "wrap"  # takes the compiler's path as its first argument
+_ARCHIVE = "libannotations.a"
 
 
 def project_environment(additions: Mapping[str, str], progress: Progress) -> dict[str, str]:
     environment = {**os.environ, **additions}
     path = [each for each in os.get_exec_path(environment) if FOLDER_PREFIX not in each]
-    folder = _wrappers(_compilers(path))
+    folder = _wrappers(_compilers(path), progress)
 
     def before(name: str, first: Path) -> str:
         return ":".join(dict.fromkeys(filter(None, (str(first), *environment.get(name, "").split(":")))))
@@ -56,7 +59,7 @@ def _compilers(path: list[str]) -> dict[str, str]:
     return {name: str(Path(real).absolute()) for name, real in found.items() if real}
 
 
-def _wrappers(compilers: dict[str, str]) -> Path:
+def _wrappers(compilers: dict[str, str], progress: Progress) -> Path:
     """CMake keeps the path that it found, so these lie outside the cache, and never change."""
     if getattr(sys, "frozen", False):
         start = child_command(Child.COMPILER)
@@ -65,14 +68,16 @@ def _wrappers(compilers: dict[str, str]) -> Path:
         code = f"import sys; sys.path.append({root!a}); from inspector.projects.wrapper import main"
         start = [sys.executable, "-ISc", f"{code}; sys.exit(main(sys.argv[1:]))"]
     commands = {name: [*start, real] for name, real in compilers.items()} | {_ANY_COMPILER: start}
-    folder = user_data_path("ir-inspector") / f"{FOLDER_PREFIX}{digest(commands)[:16]}"
+    folder = user_data_path("ir-inspector") / f"{FOLDER_PREFIX}{digest(commands, _ARCHIVE)[:16]}"
     try:
         if not folder.is_dir():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder.parent) as scratch:
                 (new := Path(scratch, "new")).mkdir()
+                _write_annotations(new / _ARCHIVE, progress)
+                head = f"#!/bin/sh\nexport {ANNOTATIONS}={shlex.quote(str(folder / _ARCHIVE))}\n"
                 for name, command in commands.items():
-                    (new / name).write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'))
+                    (new / name).write_bytes(os.fsencode(f'{head}exec {shlex.join(command)} "$@"\n'))
                     (new / name).chmod(0o755)
                 new.rename(folder)
     except OSError as error:
@@ -82,6 +87,12 @@ def _wrappers(compilers: dict[str, str]) -> Path:
                 f"cannot write the compiler wrappers in {folder.parent} ({error.strerror}); {cure}"
             ) from None
     return folder
+
+
+def _write_annotations(archive: Path, progress: Progress) -> None:
+    source = resource_path("guest", "tsan_annotations.c")
+    member = compile_guest(source, HOST_TRIPLE, ("-DOUTSIDE_SIMULATOR",), progress)
+    run_checked([zig(), "ar", "rcs", archive, member], "Writing the compiler wrappers", progress)
 
 
 def _auditor(progress: Progress) -> Path:

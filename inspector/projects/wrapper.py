@@ -12,6 +12,7 @@ from inspector.projects.section import add_section, packed, read_section
 
 # The variables that `projects.environment` sets. resources/guest/attach.c knows the first too.
 WRAPPERS, TALLY = "INSPECTOR_WRAPPERS", "INSPECTOR_TALLY"
+ANNOTATIONS = "INSPECTOR_ANNOTATIONS"  # an archive in which ThreadSanitizer's do nothing
 FOLDER_PREFIX = "inspector-wrappers-"
 
 _C = ("c", "i", "C", "cc", "cp", "cpp", "cxx", "c++", "CPP", "ii")
@@ -68,6 +69,8 @@ def main(arguments: list[str]) -> int:
     environment, words = _real_environment(), _expanded(given)
     if any(map(_is_dropped, words)):
         given = words = [word for word in words if not _is_dropped(word)]
+    if (archive := environment.pop(ANNOTATIONS.encode(), b"")) and _links(words):
+        given = [*given, "-Xlinker", os.fsdecode(archive)]
     try:
         child = os.posix_spawn(compiler, [compiler, *given], environment, setsigdef=(_SIGPIPE, _SIGXFSZ))
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
@@ -79,6 +82,14 @@ def main(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return 130
     return status if status >= 0 else 128 - status
+
+
+def _links(words: list[str]) -> bool:
+    """Given a word for the linker, a compiler that was only asked a question would link."""
+    if not _MAKE_NO_CODE.isdisjoint(words) or "-c" in words or "-r" in words or words[-1:] == ["-o"]:
+        return False
+    command = _Command(words)
+    return bool(command.sources) or any(map(_is_linked, command.inputs))
 
 
 def _is_dropped(word: str) -> bool:

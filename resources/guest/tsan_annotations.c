@@ -98,3 +98,8 @@ IGNORED("Annotate", "CondVarSignal, CondVarSignalAll, CondVarWait, EnableRaceDet
 IGNORED("WTFAnnotate", "HappensAfter, HappensBefore")
 IGNORED("__tsan_", "check_no_mutexes_held, destroy_fiber, external_assign_tag, external_register_header, flush_memory,"
                    "mutex_create, mutex_destroy, set_fiber_name")
+
+#ifdef OUTSIDE_SIMULATOR /* for what `inspector build` links, which must run by itself */
+IGNORED("Annotate", "HappensAfter, HappensBefore")
+IGNORED("__tsan_", "acquire, release, ignore_thread_begin, ignore_thread_end, read1, write1")
+#endif

@@ -1,5 +1,6 @@
 """Suppressions and annotations hide what they hide from the real ThreadSanitizer."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 
 import inspector
 from inspector.known.suppressions import file_in_tsan_options, parse_suppressions
-from tests.oracles import run_tool
+from tests.oracles import run_tool, tool
 from tests.races.support import labelled, marked_races
 from tests.support import run_inspector, write
 
@@ -84,3 +85,17 @@ def test_the_last_and_quoted_file_of_tsan_options(options):
 def test_a_bad_line_is_an_error_with_its_number(line):
     with pytest.raises(inspector.InputError, match=r"^a\.supp:3: "):
         [*parse_suppressions(f"race:f\n# race\n{line}\n", "a.supp")]
+
+
+def test_a_projects_annotations_link_and_each_test_has_its_own_tsan_options(tmp_path):
+    built = run_inspector("build", "--", tool("gcc"), "-fopenmp", ANNOTATED, "-o", "program", cwd=tmp_path)
+    assert not built.returncode, built.stderr
+    assert run_tool(tmp_path / "program").stdout == "done\n"
+    (tmp_path / "test").mkdir()
+    write(tmp_path / "test", "own.supp", "race:^object$\nrace:gone\n")
+    script = "cd test; TSAN_OPTIONS=suppressions=own.supp ../program"
+    report = json.loads(
+        run_inspector("check", "--json", "--", "sh", "-c", script, cwd=tmp_path, input="").stdout
+    )
+    assert {each["memory"]["name"] for each in report["accepted"]} == {"benign", "by_default", "object"}
+    assert [each["text"] for each in report["stale"]] == ["race:gone"]

@@ -1,4 +1,3 @@
-import os
 import shutil
 from pathlib import Path
 
@@ -7,14 +6,6 @@ import pytest
 import inspector
 
 PROGRAMS = Path(__file__).parent / "programs"
-
-
-@pytest.fixture(scope="session", autouse=True)
-def wrappers_of_their_own(tmp_path_factory):
-    """So that the tests leave nothing in the user's data folder."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_DATA_HOME", os.fspath(tmp_path_factory.mktemp("data")))
-        yield
 
 
 @pytest.fixture(scope="session")

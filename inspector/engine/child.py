@@ -16,7 +16,7 @@ import msgspec
 from inspector.engine.execution import Execution
 from inspector.engine.joined import CANNOT_RUN, end_as, restore_surroundings
 from inspector.engine.messages import Activity, Command, Growth, Refusal, Report, Request
-from inspector.engine.process import STATIC_TLS_TUNABLE
+from inspector.engine.process import TUNABLES
 from inspector.machine.descriptors import set_aside
 from inspector.model.errors import InputError
 from inspector.processes.children import STOP_SIGNAL
@@ -65,7 +65,7 @@ class SocketParent:
 def main(arguments: list[str]) -> int:
     # Ctrl-C reaches the parent too, which stops the run in good order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ.update(GLIBC_TUNABLES=os.environ.get("GLIBC_TUNABLES", "").replace(STATIC_TLS_TUNABLE, ""))
+    os.environ.update(GLIBC_TUNABLES=os.environ.get("GLIBC_TUNABLES", "").replace(TUNABLES, ""))
     inherited = {number: set_aside(number) for number in _inherited_descriptors()}
     _serve(SocketParent(inherited[int(arguments[0])]), None)
 

@@ -193,6 +193,8 @@ class Execution:
         self._scheduler.turns.open(_open(journals.turns, journals.follows_turns), journals.follows_turns)
         if detector := self._detector:
             detector.filter.allow(journals.skipping)
+            if journals.intervals is not None:
+                detector.filter.confine(journals.intervals)
             self._journal.on_end = lambda: detector.filter.allow(None)
         self._machine.attach_journal(self._journal)
         if is_replay and self._journal.ending:  # nothing would keep it from repeating its effects
@@ -361,6 +363,7 @@ class Execution:
         report = Growth(batch, paused, self._journal.ending if self._journal else "")
         if self._detector and batch.outcome:
             report.handovers = self._detector.handovers.all(batch.time)
+        if self._detector:
             report.doubts = self._detector.filter.doubts(batch.time)
         self._parent.send(report)
         self._last_batch = time.monotonic()

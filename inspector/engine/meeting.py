@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.engine.hosted import HOST_GREETING
-from inspector.engine.process import STATIC_TLS_TUNABLE, Engine
+from inspector.engine.process import TUNABLES, Engine
 from inspector.processes.children import Child, isolated_command
 
 _CREDENTIALS = struct.Struct("iII")
@@ -68,7 +68,7 @@ class Caller:
         engine = JoinedEngine(self._connection, self.process.id)
         if self.is_host:
             return engine
-        words = [f"GLIBC_TUNABLES={STATIC_TLS_TUNABLE}", *isolated_command(Child.JOINED_ENGINE)]
+        words = [f"GLIBC_TUNABLES={TUNABLES}", *isolated_command(Child.JOINED_ENGINE)]
         self._connection.send_bytes(os.fsencode("\0".join(words)))
         return engine
 

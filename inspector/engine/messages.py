@@ -21,6 +21,7 @@ class Journals(Struct):
     replays_system_calls: bool = False
     follows_turns: bool = False
     skipping: Skipping | None = None  # only if doubts can be settled
+    intervals: tuple[int, ...] | None = None  # a replay checks only these, and its samples
 
 
 class Request(Struct, tag=True):
@@ -58,7 +59,7 @@ class Growth(Struct, tag=True):
     paused: bool = False
     journal_ending: str = ""  # see `Journal.ending`
     handovers: list[HandOver] = []  # in the last one of a Check
-    doubts: Doubts | None = None  # likewise
+    doubts: Doubts | None = None  # so far
 
 
 class Refusal(Struct, tag=True):

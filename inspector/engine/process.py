@@ -25,8 +25,9 @@ from inspector.processes.lifeline import Lifeline
 if TYPE_CHECKING:
     from inspector.engine.messages import Command, Refusal, Report, Request
 
-# Objects that were made for an executable need it. The engine keeps it from the programs that it starts.
-STATIC_TLS_TUNABLE = "glibc.rtld.optional_static_tls=2097152:"
+# Objects that were made for an executable need the first, and the second gives large blocks huge pages.
+# The engine keeps them from the programs that it starts.
+TUNABLES = "glibc.rtld.optional_static_tls=2097152:glibc.malloc.hugetlb=1:"
 _SETTINGS = ("OMP_", "KMP_", "GOMP_")
 _EXIT_SECONDS = 3
 
@@ -102,7 +103,7 @@ class EngineProcess(Engine):
                     "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would only slow the engine's start
                     **others,
                     **self.settings,
-                    "GLIBC_TUNABLES": STATIC_TLS_TUNABLE + os.environ.get("GLIBC_TUNABLES", ""),
+                    "GLIBC_TUNABLES": TUNABLES + os.environ.get("GLIBC_TUNABLES", ""),
                 },
             )
 

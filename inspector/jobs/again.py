@@ -51,6 +51,8 @@ class FirstRun:
     def __init__(self, build: Build, options: RunOptions, settings: Mapping[str, str] | None) -> None:
         self.build, self._options, self._settings = build, options, settings
         self._files = ExitStack()
+        self._spare: list[EngineProcess] = []  # which its variants share
+        self._files.callback(lambda: [engine.close() for engine in self._spare])
         skipping = None if self._repeated_library() else Skipping()
         self.journals = Journals(self._new_file(), self._new_file(), skipping=skipping)
         self.seconds = 0.0
@@ -60,12 +62,27 @@ class FirstRun:
     def close(self) -> None:
         self._files.close()
 
-    def variant(self, delay: Delay | None = None, skipping: Skipping | None = None) -> "FirstRun":
+    def expect_replay(self) -> None:
+        """Lets its engine start while this run goes on."""
+        if not self._spare:
+            self._spare.append(EngineProcess(self._replay_options(), self._settings))
+
+    def _replay_options(self) -> RunOptions:
+        return replace(self._options, stdin=None, folder=None, breakpoints=())
+
+    def variant(
+        self,
+        delay: Delay | None = None,
+        skipping: Skipping | None = None,
+        intervals: tuple[int, ...] | None = None,
+    ) -> "FirstRun":
         """A run with the same input and turns of its own. `run_again` with no build makes it."""
         other = copy(self)
         other._files = ExitStack()
         other._options = replace(self._options, delay=str(delay)) if delay else self._options
-        other.journals = replace(self.journals, turns=other._new_file(), skipping=skipping)
+        other.journals = replace(
+            self.journals, turns=other._new_file(), skipping=skipping, intervals=intervals
+        )
         return other
 
     def require_repeatable(self) -> None:
@@ -92,16 +109,23 @@ class FirstRun:
         activity: str,
         progress: Progress,
         slowdown: int = _SLOWDOWN,
+        is_followed: bool = False,
     ) -> Replay:
-        """Another `build` follows this run's turns, and so has its schedule. None writes them."""
+        """Another `build` follows this run's turns, and so has its schedule. None writes them.
+
+        It checks only its samples. A replay that `is_followed` by another starts that one's engine.
+        """
         self.require_repeatable()
-        options = replace(self._options, stdin=None, folder=None, breakpoints=())
+        options = self._replay_options()
         journals = replace(self.journals, replays_system_calls=True, follows_turns=build is not None)
         if build:
-            journals.skipping = None  # what is watched must be logged
+            journals.skipping, journals.intervals = None, ()
         replay, limit = Replay(), LEAST_SECONDS + slowdown * self.seconds
         deadline, is_stopping = None, False
-        with closing(EngineProcess(options, self._settings)) as engine:
+        self.expect_replay()
+        with closing(self._spare.pop()) as engine:
+            if is_followed:
+                self.expect_replay()
             engine.send(Request(for_engine(build or self.build), options, False, journals))
             while deadline is None or monotonic() < deadline + _GRACE_SECONDS:
                 progress(activity, None)

@@ -15,12 +15,14 @@ _SLOWDOWN = 100  # it is the same run, and only logs more
 
 def settle_doubts(first: FirstRun, doubts: Doubts, trace: Trace, progress: Progress) -> Batch:
     """First without the guesses that were wrong, and if others then fail, without any."""
+    known = [*filter(is_race, trace.reported)]
     for skipping in (replace(first.journals.skipping or Skipping(), distrusted=doubts.guesses), None):
-        with closing(first.variant(skipping=skipping)) as same:
-            replay = same.run_again(None, lambda now: now.time > doubts.until, SETTLING, progress, _SLOWDOWN)
+        with closing(first.variant(None, skipping, doubts.intervals)) as same:
+            replay = same.run_again(
+                None, lambda now: now.time > doubts.until, SETTLING, progress, _SLOWDOWN, bool(known)
+            )
         if not replay.doubts or replay.doubts.since > doubts.until:
             break
-    known = [*filter(is_race, trace.reported)]
     lines = {line for race in known for line in lines_of(race)}
     new = [race for race in replay.findings if is_race(race) and not lines >= lines_of(race)]
     first.last_news = max(first.last_news, replay.time if new else 0)

@@ -135,6 +135,8 @@ class Run:
                     batch = stacks.judged(report.batch, progress)
                     if self._first and (batch.findings or batch.revisions):
                         self._first.last_news = batch.time
+                    if self._first and (report.doubts or any(map(self._wants_second_look, batch.findings))):
+                        self._first.expect_replay()
                     if batch.outcome and self._first and not self._stop_time:
                         self._end_check(self._first, replace(report, batch=batch), engine, progress)
                     else:
@@ -150,6 +152,9 @@ class Run:
             except (Cancelled, KeyboardInterrupt):
                 self.stop()
         self.paused = False
+
+    def _wants_second_look(self, finding: Finding) -> bool:
+        return finding.kind is FindingKind.DATA_RACE and self.wants_detail(finding)
 
     def _end_check(self, first: FirstRun, report: Growth, engine: Engine, progress: Progress) -> None:
         """Runs again for what the first run left open. Its findings and outcome stand in any case."""

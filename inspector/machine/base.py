@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector.elf.file import STT_OBJECT
 from inspector.machine import layout
 from inspector.machine.journal import Journal
 from inspector.machine.layout import Control, Thread
@@ -25,6 +26,7 @@ _GUARD = 1 << 20
 _STUB_STACK = 64 << 20  # at most
 _STUB_STACK_MARGIN = 64 << 10
 _PROBE_BYTES = 128
+_LARGE_VARIABLE = 4 << 20  # its page faults would cost as much as filling it
 _SITE_CAPACITY = 1 << 24
 _QUARANTINED_CONTEXTS = 256  # ended threads' stacks are reused only after this many
 _ARGUMENT_FIELDS = {
@@ -133,6 +135,13 @@ class Machine(ABC):
         settings = 1, sites, site_at, self.user_code.start, len(self.user_code), crossing_at, self.dense_rows
         memory.store(memory.layout("7Q"), self.control + Control.SITE_COUNT, *settings)
         memory.write(self.symbol("__inspector_spare_rows"), self.spare_rows)
+        for symbol in program.elf.symbols:
+            if (
+                symbol.size >= _LARGE_VARIABLE
+                and symbol.type == STT_OBJECT
+                and "__inspector" not in symbol.name
+            ):
+                memory.prefer_huge_pages(self.bias + symbol.address, symbol.size)
 
     @cached_property
     def user_code(self) -> range:

@@ -195,6 +195,9 @@ class Memory(Struct):
         """A huge page would make 2 MiB resident for each stack, and hide which part was touched."""
         self._advise(address, size, mmap.MADV_NOHUGEPAGE)
 
+    def prefer_huge_pages(self, address: int, size: int) -> None:
+        self._advise(address & -PAGE, size, mmap.MADV_HUGEPAGE)
+
     def _advise(self, address: int, size: int, advice: int) -> None:
         libc.madvise(ctypes.c_void_p(self.origin + address), ctypes.c_size_t(size), advice)
 

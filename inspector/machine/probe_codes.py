@@ -20,6 +20,7 @@ UNALIGNED = 1 << 16  # above a probe's size, in IR alone: the access may straddl
 # The filter in front of the log.
 LINE_BITS = 6
 GUESSES = 1 << 17
+INTERVALS = 1 << 14
 GATE = "inspector.gate"
 NO_THREADS, ONE_TEAM = 0, 1  # as in `Concurrency`
 

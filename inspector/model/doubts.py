@@ -14,3 +14,4 @@ class Doubts(Struct, frozen=True):
     since: int  # the tick of the first
     until: int  # by which the interval of the last had ended
     guesses: tuple[int, ...]  # the filter's numbers for the code that it trusted wrongly
+    intervals: tuple[int, ...]  # and for the times between two barriers in which it did

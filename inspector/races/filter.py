@@ -1,11 +1,12 @@
 """The engine's side of resources/guest/race_filter.c, which keeps most accesses out of the log."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 from inspector.compiled.functions import compiled
 from inspector.compiled.structs import Struct, held, word
 from inspector.machine.memory import Memory
-from inspector.machine.probe_codes import GUESSES
+from inspector.machine.probe_codes import GUESSES, INTERVALS
 from inspector.model.doubts import Doubts, Skipping
 from inspector.races.records import Concurrency
 
@@ -22,9 +23,11 @@ class _Field(IntEnum):
     REGION = 16
     MAY_SKIP = 24
     PROBATION = 32
-    IS_IN_DOUBT = 40
-    DOUBTS_START = 48
-    DOUBTS_END = 56
+    IS_REPLAY = 40
+    IS_IN_DOUBT = 48
+    DOUBTS_START = 56
+    DOUBTS_END = 64
+    IS_DOUBTFUL = 72
 
 
 class Filter(Struct):
@@ -36,6 +39,7 @@ class Filter(Struct):
     def open(self, memory: Memory, state: int, guesses: int) -> None:
         self.memory, self.state = memory, state
         self._guesses = memory.array(guesses, _GUESS, GUESSES)
+        self._is_doubtful = memory.array(state + _Field.IS_DOUBTFUL, "u1", INTERVALS)
 
     def allow(self, skipping: Skipping | None) -> None:
         """It may skip only while the run can be made again."""
@@ -43,6 +47,11 @@ class Filter(Struct):
         if skipping:
             self.memory.write(self.state + _Field.PROBATION, skipping.probation)
             self._guesses[_CONFLICTS][list(skipping.distrusted)] = _DISTRUSTED
+
+    def confine(self, intervals: Sequence[int]) -> None:
+        """To these, and to the accesses that are sampled."""
+        self.memory.write(self.state + _Field.IS_REPLAY, 1)
+        self._is_doubtful[list(intervals)] = 1
 
     @compiled
     def begin_interval(self, concurrency: int) -> None:
@@ -61,8 +70,14 @@ class Filter(Struct):
             self.memory.write(self.state + _Field.REGION, call)
 
     def doubts(self, now: int) -> Doubts | None:
+        if not self.state:
+            return None
         is_open = self.memory.read(self.state + _Field.IS_IN_DOUBT)
         if until := now if is_open else self.memory.read(self.state + _Field.DOUBTS_END):
             since = self.memory.read(self.state + _Field.DOUBTS_START)
-            return Doubts(since, until, tuple(self._guesses[_IS_DOUBTED].nonzero()[0].tolist()))
+            guesses, intervals = (
+                tuple(flags.nonzero()[0].tolist())
+                for flags in (self._guesses[_IS_DOUBTED], self._is_doubtful)
+            )
+            return Doubts(since, until, guesses, intervals)
         return None

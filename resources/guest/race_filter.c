@@ -2,7 +2,7 @@
 
    A site is on probation at first: its reads are logged, and it marks the lines that it reads first. If few of those
    are written in the same interval, it is trusted and opens their gates. A region is trusted likewise, with the
-   stacks of its threads, while no thread or task touches another's frames. */
+   frames of its threads that lie deeper than any that another thread or task has touched. */
 #include "integer_registers.h"
 #include "race_log.h"
 
@@ -15,14 +15,16 @@ enum { WAS_READ = 1 << 27, WAS_WRITTEN = 1 << 28, IS_WATCHED = 1 << 29, IS_EDGE 
 
 /* inspector/races/filter.py mirrors these two. */
 struct filter {
-  word interval, concurrency, region; /* the engine sets the first five */
+  word interval, concurrency, region; /* the engine sets the first six */
   word may_skip;
   word probation; /* in accesses. Before twice as many, nothing is skipped: running again would cost more */
+  word is_replay; /* which checks only its samples, and the intervals that are marked as doubtful */
   word is_in_doubt, doubts_start, doubts_end;
+  uint8_t is_doubtful[INTERVALS]; /* by the interval's number, modulo this many */
 } __inspector_filter;
 struct guess {
-  word born; /* the count of accesses at its first, or 0 */
-  uint32_t reads;
+  word born; /* the count of accesses when it had been seen enough, or 0 */
+  union { uint32_t reads, shared_depth; }; /* of a site, and of a region */
   uint16_t conflicts, is_doubted;
 } __inspector_guesses[GUESSES];
 #define filter __inspector_filter
@@ -31,22 +33,24 @@ struct guess {
 _Alignas(8) uint8_t __inspector_gates[LINES];
 __typeof__(__inspector_unlogged) __inspector_unlogged;
 
-static _Alignas(8) uint32_t lines[LINES];
+_Alignas(8) uint32_t __inspector_lines[LINES];
+#define lines __inspector_lines
 static uint8_t is_page_listed[PAGES];
 static uint32_t listed_pages[PAGES], page_count;
-static word interval, is_learning, has_skipped;
+static word interval = -1, is_checked = 1, is_learning, has_skipped;
+static word origin; /* the call stack from which the region was forked */
 static word accesses = 1, interval_start;
 
 static struct stack {
   word low, top;  /* the part that `stack_at` knows */
   word own_top;   /* in this interval, the thread has had the frames below it to itself */
   word visited;   /* and the lowest address that another thread or task has touched */
-  word has_lanes, was_skipped;
+  word skipped_top, has_lanes, samples;
 } stacks[STACKS + 1]; /* by thread, from 1 */
 static uint16_t stack_at[CHUNKS];
 static word stack_count, work_top;
 
-INLINE uint32_t guess_of(word site) { return site * 0x9E3779B97F4A7C15 >> 40 & (GUESSES - 1); }
+INLINE uint32_t guess_of(word site) { return (site + origin) * 0x9E3779B97F4A7C15 >> 40 & (GUESSES - 1); }
 INLINE struct stack *own_stack(void) { return &stacks[control.thread->id < STACKS ? control.thread->id + 1 : 0]; }
 INLINE int was_seen_through(const struct guess *guess) { return guess->born < interval_start; }
 
@@ -61,7 +65,7 @@ INLINE void note_skipping(void) {
 
 static void doubt(struct guess *guess) {
   guess->conflicts = TOLERATED_CONFLICTS + 1;
-  guess->is_doubted = filter.is_in_doubt = 1;
+  guess->is_doubted = filter.is_in_doubt = filter.is_doubtful[interval % INTERVALS] = 1;
   if (!filter.doubts_start) filter.doubts_start = control.start;
 }
 
@@ -96,7 +100,7 @@ INLINE int read_line(uint32_t line, uint32_t own, int is_on_stack) {
   if (!state) list_page(line), lines[line] = state = WAS_READ | own;
   struct guess *reader = &guesses[state & (GUESSES - 1)];
   accesses++;
-  if (reader->reads < LEAST_READS && !reader->reads++) reader->born = accesses;
+  if (reader->reads < LEAST_READS && ++reader->reads == LEAST_READS) reader->born = accesses;
   if (!is_trusted(reader) || (is_on_stack && !was_seen_through(reader))) return 0;
   note_skipping();
   return __inspector_gates[line] = 1;
@@ -104,13 +108,19 @@ INLINE int read_line(uint32_t line, uint32_t own, int is_on_stack) {
 
 enum { ELSEWHERE, SHARED_FRAMES, OWN_FRAMES };
 
+/* Gives the region's guess. */
+INLINE struct guess *note_shared(const struct stack *stack, word address) {
+  struct guess *region = &guesses[guess_of(filter.region)];
+  if (address + region->shared_depth < stack->own_top) region->shared_depth = stack->own_top - address;
+  return region;
+}
+
 static int visit(struct stack *stack, word address) {
   if (stack == own_stack() && address < work_top) return OWN_FRAMES;
   if (address < stack->visited) stack->visited = address;
   if (address >= stack->own_top) return SHARED_FRAMES;
-  struct guess *region = &guesses[guess_of(filter.region)];
-  region->conflicts = TOLERATED_CONFLICTS + 1;
-  if (stack->was_skipped) doubt(region);
+  struct guess *region = note_shared(stack, address);
+  if (address < stack->skipped_top) doubt(region);
   return OWN_FRAMES;
 }
 
@@ -189,25 +199,27 @@ static void begin_interval(void) {
     __builtin_memset_inline(gates, 0, PAGE_LINES);
   }
   for (word each = 1; each <= stack_count; each++)
-    stacks[each].own_top = stacks[each].was_skipped = 0, stacks[each].visited = -1;
+    stacks[each].own_top = stacks[each].skipped_top = 0, stacks[each].visited = -1;
   interval = filter.interval, interval_start = accesses;
-  is_learning = filter.may_skip && filter.concurrency == ONE_TEAM;
+  is_checked = !filter.is_replay || filter.is_doubtful[interval % INTERVALS];
+  is_learning = is_checked && filter.may_skip && filter.concurrency == ONE_TEAM;
   struct guess *region = &guesses[guess_of(filter.region)];
   if (is_learning && !region->born) region->born = accesses;
 }
 
 static void choose_unlogged(void) {
   struct stack *stack = own_stack();
-  struct guess *region = &guesses[guess_of(filter.region)];
   __inspector_unlogged.low = __inspector_unlogged.size = 0;
-  if (filter.concurrency == NO_THREADS && !stack->has_lanes) __inspector_unlogged.size = -1;
+  if ((filter.concurrency == NO_THREADS && !stack->has_lanes) || !(is_checked || stack->samples))
+    __inspector_unlogged.size = -1;
   if (!is_learning || work_top <= stack->low || work_top > stack->top) return;
   if (stack->own_top < work_top) stack->own_top = work_top;
-  if (stack->visited < work_top) region->conflicts = TOLERATED_CONFLICTS + 1;
-  if (stack->has_lanes || region->conflicts > TOLERATED_CONFLICTS || !is_ripe(region)) return;
+  struct guess *region = note_shared(stack, stack->visited < work_top ? stack->visited : stack->own_top);
+  word top = stack->own_top - region->shared_depth < work_top ? stack->own_top - region->shared_depth : work_top;
+  if (stack->has_lanes || top <= stack->low || region->conflicts || !is_ripe(region)) return;
   note_skipping();
-  stack->was_skipped = 1;
-  __inspector_unlogged.low = stack->low, __inspector_unlogged.size = work_top - stack->low;
+  if (stack->skipped_top < top) stack->skipped_top = top;
+  __inspector_unlogged.low = stack->low, __inspector_unlogged.size = top - stack->low;
 }
 
 void __inspector_filter_lanes(int are_apart) {
@@ -215,10 +227,14 @@ void __inspector_filter_lanes(int are_apart) {
   if (stack->has_lanes != are_apart) stack->has_lanes = are_apart, choose_unlogged();
 }
 
+void __inspector_filter_sample(int change) { own_stack()->samples += change, choose_unlogged(); }
+
 void __inspector_filter_turn(void) {
   struct thread *thread = control.thread;
   if (interval != filter.interval) begin_interval();
-  work_top = !thread->function ? thread->work_top : thread->switch_point ? thread->stack_pointer : thread->stack_top;
+  /* The engine also has a thread call the C library, which begins no task. */
+  if (thread->function && !thread->switch_point) work_top = thread->stack_top;
+  else work_top = is_users((void *)thread->function) ? thread->stack_pointer : thread->work_top;
   choose_unlogged();
 }
 
@@ -227,6 +243,7 @@ void __inspector_filter_turn_end(void) {
   struct thread *thread = control.thread;
   struct stack *stack = own_stack();
   word chunk = 1 << CHUNK_BITS, deepest = thread->stack_pointer - chunk / 2;
+  if (filter.concurrency == NO_THREADS) origin = (word)race_log.context.stack << 16;
   if (stack == stacks || thread->stack_pointer < thread->stack_floor) return; /* as in a coroutine */
   if (!stack->top) stack->low = stack->top = thread->stack_top, stack->visited = -1;
   if (stack_count < (word)(stack - stacks)) stack_count = stack - stacks;

@@ -24,6 +24,8 @@ void __inspector_filter_turn(void);
 void __inspector_filter_turn_end(void);
 /* Lanes can race on the thread's own variables, and outside regions too. */
 void __inspector_filter_lanes(int are_apart);
+/* 1 as a sample begins, and -1 as it ends. */
+void __inspector_filter_sample(int change);
 #pragma GCC visibility pop
 
 INLINE uint32_t line_of(word address) { return (uint32_t)address >> LINE_BITS; }

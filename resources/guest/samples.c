@@ -46,6 +46,7 @@ uint32_t __inspector_begin_sample(void) {
   for (word i = 0; nest && nest->count < NESTED_VARIABLES && i < nest->count && count < SAMPLE_VARIABLES; i++)
     if (nest->entries[i].stub_sp == __inspector_stub_sp) sample->variables[count++] = nest->entries[i].variable;
   if (count < SAMPLE_VARIABLES) sample->variables[count].name = 0;
+  __inspector_filter_sample(1);
   record(NULL, SAMPLE, number ? -(int64_t)number : control.start);
   return number;
 }
@@ -55,5 +56,6 @@ void __inspector_end_sample(uint32_t number, const volatile unsigned char *addre
   struct sample *sample = &__inspector_samples[number % SAMPLE_CAPACITY];
   if (size) sample->address = (word)address, sample->size = size;
   for (word i = 0; i < size; i++) sample->bytes[i] = address[i];
+  __inspector_filter_sample(-1);
   record(NULL, SAMPLE, control.start);
 }

@@ -7,6 +7,8 @@ from inspector.compiled.primitives import call_c
 from inspector.races.arena import EXTENT, LEAST_EXTENT, MAP_FLAGS, Tables
 
 _READ_AND_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
+_WORTH_HUGE_PAGES = 16 << 20
+_HUGE_PAGES = 14  # MADV_HUGEPAGE, which only Linux names
 
 
 @compiled(inline="never")
@@ -20,6 +22,8 @@ def _grow(arena: Tables, index: int, rows: int) -> None:
         or call_c("mmap", start, size - extent.bytes, _READ_AND_WRITE, MAP_FLAGS, -1, 0) != start
     ):
         raise MemoryError
+    if size > _WORTH_HUGE_PAGES:
+        call_c("madvise", start, size - extent.bytes, _HUGE_PAGES)
     extent.bytes, extent.end = size, extent.first + size // extent.row_bytes
 
 

@@ -1,23 +1,28 @@
 """Regenerates docs/images/ from the examples:
 
-xvfb-run -a -s '-screen 0 1600x1000x24' .venv/bin/python packaging/screenshots.py
+    xvfb-run -a -s '-screen 0 1920x1080x24' .venv/bin/python packaging/screenshots.py
+
+With a folder and the files of a program or a saved run, it draws every page there, in each theme and size.
 """
 
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
 from inspector.ui.application import start
 from inspector.ui.session.examples import load_examples
+from inspector.ui.tabs import Page
 from inspector.ui.theme import Scheme
 from inspector.ui.window.main_window import MainWindow
+from inspector.ui.window.pages import VIEWS
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
-SIZE = (1400, 780)
+SIZES = ((1280, 720), (1920, 1080))
 QUIET_TURNS = 8
 
 
@@ -32,11 +37,11 @@ def settle(window: MainWindow) -> None:
         sys.exit(str(window.session.problem))
 
 
-def capture(window: MainWindow, name: str, tab: str = "") -> None:
-    if tab:
-        window.bench.show_tab(tab)
+def capture(window: MainWindow, name: str, page: Page | None = None, folder: Path = IMAGES) -> None:
+    if page:
+        window.bench.show_page(page)
     settle(window)
-    window.grab().save(str(IMAGES / f"{name}.png"), "PNG", 0)  # 0 compresses most
+    window.grab().save(str(folder / f"{name}.png"), "PNG", 0)  # 0 compresses most
 
 
 def play(window: MainWindow, example: str) -> None:
@@ -45,35 +50,38 @@ def play(window: MainWindow, example: str) -> None:
 
 
 def tour(window: MainWindow) -> None:
-    workspace = window.workspace
     window.set_scheme(Scheme.LIGHT)
     capture(window, "welcome")
+    for name, example, scheme in (
+        ("race", "A Data Race", Scheme.LIGHT),
+        ("code", "Heat Flow", Scheme.LIGHT),
+        ("prologue", "SystemZ Prologue", Scheme.LIGHT),
+        ("threads", "Barriers and Teams", Scheme.LIGHT),
+        ("hang", "A Hang", Scheme.LIGHT),
+        ("compare", "mcount After the Prologue", Scheme.LIGHT),
+        ("stack", "A Stack Overflow", Scheme.DARK),
+    ):
+        window.set_scheme(scheme)
+        play(window, example)
+        window.bench.explanation.hide()
+        capture(window, name)
 
-    play(window, "Heat Flow")
-    window.bench.explanation.hide()
-    capture(window, "code")
-    capture(window, "prologue", "Prologue")
+
+def survey(window: MainWindow, folder: Path, files: list[str]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    window.documents.open(files)
+    settle(window)
+    window.session.keep_as_baseline()
     window.session.run()
     settle(window)
-    window.bench.view("Threads").tabs.setCurrentIndex(0)
-    window.docks.by_tab["Findings"].hide()
-    window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, window.docks.by_tab["Output"])
-    window.resizeDocks([window.docks.by_tab["Output"]], [220], Qt.Orientation.Horizontal)
-    workspace.set_time(int(workspace.end_time * 0.715))
-    capture(window, "threads")
-
-    window.docks.reset()
-    play(window, "A Hang")
-    capture(window, "hang")
-    play(window, "mcount After the Prologue")
-    capture(window, "compare")
-    window.set_scheme(Scheme.DARK)
-    play(window, "A Stack Overflow")
-    capture(window, "stack")
+    window.workspace.set_time(window.workspace.end_time // 2)
+    for (width, height), scheme, page in product(SIZES, (Scheme.LIGHT, Scheme.DARK), VIEWS):
+        window.resize(width, height)
+        window.set_scheme(scheme)
+        capture(window, f"{width}-{scheme}-{page.name.lower()}", page, folder)
 
 
 def main() -> None:
-    IMAGES.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as settings:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
         application = QApplication([])
@@ -82,9 +90,12 @@ def main() -> None:
         application.setFont(font)
         window = start([])
         window.showNormal()
-        window.resize(*SIZE)
+        window.resize(*SIZES[0])
         try:
-            tour(window)
+            if len(sys.argv) > 2:
+                survey(window, Path(sys.argv[1]), sys.argv[2:])
+            else:
+                tour(window)
         finally:
             window.workspace.jobs.close()
             application.quit()

@@ -13,6 +13,8 @@ _LOCATION = re.compile(r"(?:distinct )?!DILocation\(line: (\d+)(?:, column: \d+)
 _FILE = re.compile(r"[( ]file: (!\d+)")
 _PATH = re.compile(r'filename: ("[^"]*"), directory: ("[^"]*")')
 _INLINED_AT = re.compile(r" inlinedAt: (!\d+)")
+_SCOPE = re.compile(r"[( ]scope: (!\d+)")
+_NAME = re.compile(r'[( ](?:name|linkageName): ("[^"]*")')
 _FIRST_OPERAND = re.compile(r"!\{(!\d+)")
 _VTABLE_TYPE = '!"vtable pointer"'
 
@@ -52,6 +54,18 @@ class Metadata:
         """The location of the call that this location was inlined into; empty if there is none."""
         caller = _INLINED_AT.search(self.nodes.get(node, ""))
         return caller[1] if caller else ""
+
+    def subprogram_of(self, node: str) -> str:
+        """The subprogram that a location or a block lies in; empty if there is none."""
+        seen = set()
+        while node not in seen and "!DISubprogram(" not in (text := self.nodes.get(node, "")):
+            seen.add(node)
+            node = scope[1] if (scope := _SCOPE.search(text)) else ""
+        return node
+
+    def symbol_of(self, subprogram: str) -> str:
+        names = _NAME.findall(self.nodes.get(subprogram, ""))
+        return unquote(names[-1]) if names else ""
 
     def files(self) -> list[str]:
         """Every path that the debug information names."""

@@ -27,7 +27,7 @@ from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
-from inspector.model.options import DEFAULT_TEAM_SIZE, BuildOptions, RunOptions, for_a_run
+from inspector.model.options import BuildOptions, RunOptions, for_a_run, team_size
 from inspector.model.progress import Progress, no_progress
 from inspector.passes.pipeline import RACE_PROBES
 from inspector.processes.parallel import usable_cores
@@ -134,7 +134,7 @@ def explore(
     text = _standard_input(program, run_options.stdin)
     options, extensions = _portable(run_options), assumed_extensions(program)
     total = schedules or DEFAULT_SCHEDULES
-    upcoming = islice(plan(Schedule(options.seed, _team_size(options)), team_sizes), total)
+    upcoming = islice(plan(Schedule(options.seed, team_size(options)), team_sizes), total)
     campaign = Campaign(total, program.sources)
     is_local = workers is None  # another process cannot share a watch
     shared = workers.new_flag() if workers and workers.new_flag else None
@@ -244,11 +244,6 @@ def _portable(options: RunOptions) -> RunOptions:
     """What this process's surroundings say about the run, for a worker that has others."""
     folder = options.folder and str(Path(options.folder).absolute())
     return replace(options, environment=own_settings() | options.environment, folder=folder)
-
-
-def _team_size(options: RunOptions) -> int:
-    setting = options.environment.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return options.threads or (setting.isdecimal() and int(setting)) or DEFAULT_TEAM_SIZE
 
 
 def _names_any(program: Build, functions: re.Pattern[str]) -> bool:

@@ -37,6 +37,16 @@ WITH_BODY = frozenset(
         "workshare",
     }
 )
+_NOUNS = {
+    **dict.fromkeys(("for", "do", "loop", "simd", "distribute", "taskloop"), "loop"),
+    "sections": "sections",
+    "workshare": "workshare construct",
+    "task": "task",
+    "single": "single construct",
+    "parallel": "parallel region",
+    "teams": "teams region",
+    "target": "target region",
+}
 
 
 class Clause(NamedTuple):
@@ -68,6 +78,12 @@ class Directive(Struct, frozen=True):
     @property
     def is_executable(self) -> bool:
         return self.name.partition(" ")[0] in STAND_ALONE | WITH_BODY
+
+    @property
+    def noun(self) -> str:
+        """What messages call it. Empty unless it shares out work or makes threads or tasks."""
+        words = self.name.split() if self.is_executable and "data" not in self.name else []
+        return next((noun for word, noun in _NOUNS.items() if word in words), "")
 
     def clause(self, name: str) -> Clause | None:
         return next((clause for clause in self.clauses if clause.name == name), None)

@@ -16,6 +16,7 @@ from inspector.model.known import KnownFindings
 HOST = "host"
 S390X = "s390x"
 DEFAULT_TEAM_SIZE = 8
+DEFAULT_OPTIMISATION = 2  # of source
 
 
 class Fault(StrEnum):
@@ -84,6 +85,12 @@ class RunOptions(Struct, frozen=True, kw_only=True):
 _Options = TypeVar("_Options", BuildOptions, RunOptions)
 _RANGES = {"optimisation": range(4), "threads": range(1, 1 << 31), "stack_size": range(1, 1 << 63)}
 _SIZE = re.compile(r"\s*(\d+)\s*(?:([kmgt])(?:i?b)?|(b))?\s*", re.IGNORECASE)
+
+
+def team_size(options: RunOptions) -> int:
+    """Of an outermost region that asks for no size."""
+    setting = options.environment.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return options.threads or (setting.isdecimal() and int(setting)) or DEFAULT_TEAM_SIZE
 
 
 def parse_size(text: str, bare_unit: int = 1) -> int:

@@ -9,6 +9,7 @@ _SUFFIX = re.compile(
     r"(?:(?P<REGION>\.omp_outlined(?:_debug__)?)|(?P<TASK>\.omp_task_entry)"
     r"|(?P<REGION_OR_TASK>\._omp_fn\.\d+|\.\.omp_par))\b(?!.*\.omp\.)"
 )
+_GENERATED = re.compile(r"\.omp[._]|\._omp_|^__omp_offloading_|^__captured_stmt")
 
 
 class Outlined(Enum):
@@ -25,3 +26,14 @@ def outlined_kind(name: str) -> Outlined | None:
 
 def is_outlined(name: str) -> bool:
     return outlined_kind(name) is not None
+
+
+def is_generated(name: str) -> bool:
+    """Whether it is outlined, or one of the helpers that go with such functions."""
+    return bool(_GENERATED.search(name))
+
+
+def outlined_noun(name: str) -> str:
+    """What to call it when its directive is not known."""
+    kind = outlined_kind(name)
+    return "parallel region" if kind is Outlined.REGION else "task" if kind is Outlined.TASK else "construct"

@@ -13,26 +13,14 @@ from inspector.ir.names import short_name
 from inspector.machine.guest import Host
 from inspector.model.directive import Directive
 from inspector.model.location import Location
-from inspector.model.outlined import Outlined, outlined_kind
+from inspector.model.outlined import is_generated, outlined_noun
 from inspector.races.arena import Arena
 from inspector.races.records import ANCHOR
 from inspector.toolchain.headers import is_system_file
 
 _OTHER_STANDARD_LIBRARY = re.compile(r"/include/c\+\+/|/libcxx/include/")
-_GENERATED = re.compile(r"\.omp[._]|\._omp_|^__omp_offloading_|^__captured_stmt")
 _ABI_TAG = re.compile(r"\[abi:\w+\]")
 _MODULE = re.compile(r"__(\w+?)_MOD_")
-_NOUNS = {
-    **dict.fromkeys(("for", "do", "loop", "simd", "distribute", "taskloop"), "loop"),
-    "sections": "sections",
-    "workshare": "workshare construct",
-    "task": "task",
-    "single": "single construct",
-    "parallel": "parallel region",
-    "teams": "teams region",
-    "target": "target region",
-}
-_NOUNS_OF_OUTLINED = {Outlined.REGION: "parallel region", Outlined.TASK: "task"}
 
 
 class Frame(NamedTuple):
@@ -48,7 +36,7 @@ class Frame(NamedTuple):
 
     @property
     def is_generated(self) -> bool:
-        return bool(_GENERATED.search(self.place.function))
+        return is_generated(self.place.function)
 
     @property
     def name(self) -> str:
@@ -68,7 +56,7 @@ class Stack(NamedTuple):
 class CallStacks:
     def __init__(self, host: Host, arena: Arena, directives: Sequence[Directive]) -> None:
         self._host, self._arena = host, arena
-        self._directives = [each for each in directives if _noun(each)]
+        self._directives = [each for each in directives if each.noun]
         self.readable = cache(self._find_readable)
         self._frames_at = cache(self._find_frames)
         self._construct_at = cache(self._find_construct)
@@ -157,13 +145,8 @@ def _folded(part: list[Frame]) -> Iterator[Frame]:
             yield run[-1]
 
 
-def _noun(directive: Directive) -> str:
-    words = directive.name.split() if directive.is_executable and "data" not in directive.name else []
-    return next((noun for word, noun in _NOUNS.items() if word in words), "")
-
-
 def _construct_name(frame: Frame, construct: Directive | None, fork: Location | None) -> str:
     if construct:
-        return f"the {_noun(construct)} at {construct.location}"
-    noun = _NOUNS_OF_OUTLINED.get(outlined_kind(frame.place.function) or Outlined.REGION_OR_TASK, "construct")
+        return f"the {construct.noun} at {construct.location}"
+    noun = outlined_noun(frame.place.function)
     return f"the {noun} at {fork if fork and fork.line else frame.place}"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from inspector.ir.triples import architecture
 from inspector.model.build import Language
-from inspector.model.options import BuildOptions
+from inspector.model.options import DEFAULT_OPTIMISATION, BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.resource_files import resource_path
 from inspector.toolchain.cache import cached
@@ -21,7 +21,6 @@ from inspector.toolchain.inputs import Input
 from inspector.toolchain.targets import is_host, is_s390x
 from inspector.toolchain.text import read_text, write_text
 
-DEFAULT_OPTIMISATION = 2
 _PREPROCESSED = {Language.C: "cpp-output", Language.CXX: "c++-cpp-output"}
 _PREPROCESSED_AWAY = re.compile(r"-include|-fopenmp-version=(?:4\d|50)")
 _STATIC_TLS = re.compile("@(?:got)?tpoff|@(?:GOT)?TPOFF")

@@ -15,11 +15,10 @@ from PySide6.QtWidgets import QApplication
 from inspector.model.errors import InputError
 from inspector.processes.background import Function, load
 from inspector.ui.collector import Collector, keep_one_heap
-from inspector.ui.tabs import Tab
 from inspector.ui.tasks import InternalError, JobSlot
 from inspector.ui.widgets.icons import application_icon
 from inspector.ui.window.main_window import MainWindow
-from inspector.ui.window.workbench import VIEWS
+from inspector.ui.window.pages import VIEWS
 
 if TYPE_CHECKING:
     import inspector.analysis.findings
@@ -74,12 +73,12 @@ def start(paths: list[str]) -> MainWindow:
         window.documents.open(paths)
     else:
         JobSlot(jobs).in_process(load, _NEEDED_IN_CHILD)
-    names: list[Function] = [VIEWS[Tab.CODE], *_NEEDED_SOON, *VIEWS.values()]
+    names: list[Function] = [*_NEEDED_SOON, *VIEWS.values()]
 
     def loaded(_: None) -> None:
         linecache.clearcache()  # PySide reads the source of every module that is imported
         gc.freeze()  # the modules' objects would slow every full collection
-        window.bench.make_views()
+        window.bench.pages.make_views()
 
     QTimer.singleShot(0, window, lambda: JobSlot(jobs).in_thread(load, names, done=loaded))
     return window

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from inspector.ui.tabs import Tab
+from inspector.ui.tabs import Page
 from inspector.ui.widgets.focus import tab_stops
 from inspector.ui.widgets.view import View, stacked
 from inspector.ui.workspace import Workspace
@@ -18,37 +18,41 @@ if TYPE_CHECKING:
     import inspector.ui.events.view
     import inspector.ui.frames.view
     import inspector.ui.prologue.view
+    import inspector.ui.stack.calls_view
     import inspector.ui.stack.view
+    import inspector.ui.summary.view
     import inspector.ui.threads.view
 else:
     from inspector.late import package as inspector
 
 MakeView = Callable[[Workspace], View]
 # Those that show one build or run. The window adds the two that show several.
-SINGLE_VIEWS: dict[Tab, MakeView] = {
-    Tab.CODE: inspector.ui.code.view.CodeView,
-    Tab.PROLOGUE: inspector.ui.prologue.view.PrologueView,
-    Tab.THREADS: inspector.ui.threads.view.ThreadsView,
-    Tab.STACK: inspector.ui.stack.view.StackView,
-    Tab.EVENTS: inspector.ui.events.view.EventsView,
-    Tab.FRAMES: inspector.ui.frames.view.FramesView,
+SINGLE_VIEWS: dict[Page, MakeView] = {
+    Page.SUMMARY: inspector.ui.summary.view.SummaryView,
+    Page.THREADS: inspector.ui.threads.view.ThreadsView,
+    Page.CALLS: inspector.ui.stack.calls_view.CallsView,
+    Page.EVENTS: inspector.ui.events.view.EventsView,
+    Page.STACK: inspector.ui.stack.view.StackView,
+    Page.FRAMES: inspector.ui.frames.view.FramesView,
+    Page.CODE: inspector.ui.code.view.CodeView,
+    Page.PROLOGUE: inspector.ui.prologue.view.PrologueView,
 }
 
 
 class LazyView(QWidget):
     made = Signal(QWidget)
 
-    def __init__(self, make: MakeView, workspace: Workspace, after: QWidget) -> None:
-        """The Tab key leads into it from `after`."""
+    def __init__(self, make: MakeView, workspace: Workspace) -> None:
         super().__init__()
-        self._make, self._workspace, self._after = make, workspace, after
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # it passes every key on to the window
+        self._make, self._workspace = make, workspace
         self._view: View | None = None
 
     @property
     def view(self) -> View:
         if self._view is None:
             self._view = view = self._make(self._workspace)
-            stops = [self._after, *tab_stops(view)]
+            stops = [self, *tab_stops(view)]
             stacked(view, into=self)
             for first, second in pairwise(stops):
                 self.setTabOrder(first, second)

@@ -45,6 +45,17 @@ class Settings:
     def set_scheme(self, scheme: Scheme) -> None:
         self._store.setValue("scheme", scheme.value)
 
+    @property
+    def zoom(self) -> int:
+        text = str(self._store.value("zoom"))
+        return int(text) if text.removeprefix("-").isdecimal() else 0
+
+    def set_zoom(self, points: int) -> None:
+        self._store.setValue("zoom", points)
+
+    def forget_layout(self) -> None:
+        self._store.remove("layout")
+
     def state(self, name: str) -> QByteArray:
         """Empty if nothing was saved under `name`."""
         value = self._store.value(name)

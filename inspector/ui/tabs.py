@@ -1,19 +1,33 @@
-"""What the window's tabs and panels are known by. Their titles stand only here."""
+"""The window's tabs, and the pages under each. Their titles stand only here."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
-class Tab(StrEnum):
-    CODE = "Code"
-    PROLOGUE = "Prologue"
-    THREADS = "Threads"
-    STACK = "Stack"
+class Page(StrEnum):
+    SUMMARY = "This run"
+    EXPLORE = "Many schedules"
+    THREADS = "Timeline"
+    CALLS = "Calls"
     EVENTS = "Events"
-    FRAMES = "Frames"
-    EXPLORE = "Explore"
+    STACK = "Measured depth"
+    FRAMES = "Worst case"
+    CODE = "IR and assembly"
+    PROLOGUE = "SystemZ prologue"
     COMPARE = "Compare"
-    # The panels around the tabs. Compare shows some of them as it shows a tab.
-    FUNCTIONS = "Functions"
-    FINDINGS = "Findings"
-    OUTPUT = "Output"
-    OPTIONS = "Options"
+    OUTPUT = "Output"  # a pane under the source, which Compare shows as it shows a page
+
+
+class Tab(NamedTuple):
+    title: str
+    question: str
+    pages: tuple[Page, ...]
+
+
+TABS = (
+    Tab("Summary", "Is the program correct?", (Page.SUMMARY, Page.EXPLORE)),
+    Tab("Threads", "Who waits for whom?", (Page.THREADS, Page.CALLS, Page.EVENTS)),
+    Tab("Stack size", "How much stack does it need?", (Page.STACK, Page.FRAMES)),
+    Tab("Compiled code", "What did the compiler make of it?", (Page.CODE, Page.PROLOGUE)),
+    Tab("Compare", "What changed?", (Page.COMPARE,)),
+)

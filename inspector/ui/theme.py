@@ -83,6 +83,7 @@ _SERIES = (
     ("#555d68", "#c2c8d0"),
 )
 MARGIN = 8  # around a view's controls, and between them
+_ZOOMS = range(-3, 16)
 _POLISHED_AT_ONCE = 300
 _POLISHING_PAUSE_MS = 30
 
@@ -93,6 +94,7 @@ class _Theme(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.dark = False
+        self.zoom = 0  # points added to the font of code
         self.unpolished: list[QWidget] = []  # the visible ones last
 
     def polish_some(self) -> None:
@@ -149,8 +151,14 @@ def text_on(fill: QColor) -> QColor:
 def code_font() -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
     font.setStyleHint(QFont.StyleHint.Monospace)
-    font.setPointSizeF(QApplication.font().pointSizeF())
+    font.setPointSizeF(QApplication.font().pointSizeF() + notifier().zoom)
     return font
+
+
+def set_zoom(points: int) -> None:
+    if points in _ZOOMS and points != notifier().zoom:
+        notifier().zoom = points
+        notifier().changed.emit()
 
 
 def heading_font(scale: float = 1.0) -> QFont:

@@ -13,7 +13,6 @@ from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.model.verdict import Assessment
 from inspector.trace.trace import Trace
-from inspector.ui.tabs import Tab
 from inspector.ui.tasks import Jobs
 
 Range = tuple[int, int]
@@ -71,12 +70,13 @@ class Workspace(QObject):
     function_changed = Signal()
     location_changed = Signal()
     finding_changed = Signal()
+    source_wanted = Signal()  # the user asks to see `location`, though it may be the same as before
 
     # A field that holds unconfirmed text sets its option now, or adds to this list why it cannot.
     confirming_options = Signal(object)
 
     # What a view may ask of the window, by emitting:
-    view_requested = Signal(object)  # a Tab
+    view_requested = Signal(object)  # a Page
     run_requested = Signal(bool)  # with the present options; True for Check
     status_requested = Signal(str)  # a passing line in the status bar
     source_edited = Signal(str, str)  # a path and its new text, to save and rebuild
@@ -88,8 +88,10 @@ class Workspace(QObject):
         self.build_options = BuildOptions()  # for the next build; `build.options` made the present one
         self.run_options = RunOptions()
         self.build: Build | None = None
+        self.labels: dict[str, str] = {}  # of its functions, by symbol, once they have been listed
         self.trace: Trace | None = None
         self.live = False  # another thread is extending `trace`
+        self.paused = False
         self.baseline: Baseline | None = None
         self.earlier: list[Baseline] = []  # this program's replaced builds and runs, the latest first
         self.findings: list[Finding] = []
@@ -103,7 +105,8 @@ class Workspace(QObject):
         self.function: str | None = None  # a symbol's name, not demangled
         self.location: Location | None = None
         self.finding: Finding | None = None  # views mark its evidence
-        self._zoom: Range | None = None
+        self.zoom: Range | None = None  # None while the whole trace is in sight
+        self._least_extent = 0
         self._following = True
 
     @property
@@ -117,7 +120,11 @@ class Workspace(QObject):
     @property
     def visible_range(self) -> Range:
         """Never empty. Until the user zooms it is the whole trace, and grows with it."""
-        return self._zoom or (0, max(self.end_time, 1))
+        return self.zoom or (0, max(self._extent, 1))
+
+    @property
+    def _extent(self) -> int:
+        return max(self.end_time, self._least_extent)
 
     @property
     def findings_in_range(self) -> list[Finding]:
@@ -151,7 +158,7 @@ class Workspace(QObject):
     def set_trace(self, trace: Trace | None, live: bool = False) -> None:
         self.trace, self.live = trace, live
         self.time, self._following = self.end_time, True
-        self.selected_range = self._zoom = self.thread_id = self.finding = None
+        self.selected_range = self.zoom = self.thread_id = self.finding = None
         self.marks = ()
         for signal in (
             self.trace_changed,
@@ -172,7 +179,7 @@ class Workspace(QObject):
         self.trace_grew.emit()
         if moved:
             self.time_changed.emit()
-        if self._zoom is None:
+        if self.zoom is None:
             self.visible_range_changed.emit()
 
     def set_baseline(self, baseline: Baseline | None) -> None:
@@ -237,10 +244,16 @@ class Workspace(QObject):
         """Shifts `span` to lie inside the trace. None fits the whole trace."""
         if span is not None:
             width = max(int(span[1] - span[0]), 1)
-            start = max(min(int(span[0]), self.end_time - width), 0)
-            span = (start, start + width) if width < self.end_time else None
-        if span != self._zoom:
-            self._zoom = span
+            start = max(min(int(span[0]), self._extent - width), 0)
+            span = (start, start + width) if width < self._extent else None
+        if span != self.zoom:
+            self.zoom = span
+            self.visible_range_changed.emit()
+
+    def stretch_axis(self, end: int) -> None:
+        """Lets the time axis reach past the trace's end, so that it is to the scale of a longer one."""
+        if end != self._least_extent:
+            self._least_extent = end
             self.visible_range_changed.emit()
 
     def select_range(self, span: Range | None) -> None:
@@ -271,10 +284,20 @@ class Workspace(QObject):
             self.location_changed.emit()
 
     def show_source(self, location: Location | None) -> None:
-        """Selects `location`, if there is one, and brings the code to the front."""
+        """Selects `location`, if there is one, and scrolls the source to it."""
         if location:
             self.select_location(location)
-            self.view_requested.emit(Tab.CODE)
+            self.source_wanted.emit()
+
+    def show_function(self, start: Location) -> None:
+        self.show_source(start if start.line else None)
+        self.select_function(start.function or None)
+
+    def name_of(self, function: Location) -> str:
+        """As the user would say it, such as `loop at solve.c:12`."""
+        from inspector.analysis.function_names import function_label
+
+        return function_label(function, self.build)
 
     def select_finding(self, finding: Finding | None) -> None:
         """Also goes to its place, thread and moment."""

@@ -68,7 +68,7 @@ def first_screen_seconds(path):
     application.processEvents()
     view.grab()
     seconds = time.perf_counter() - start
-    assert len(view.source.pane.document.lines) > 100_000
+    assert len(view.ir.document.lines) > 100_000
     view.close()
     workspace.jobs.close()
     return seconds

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import inspector
+from inspector.ui.tabs import Page
 from tests.benchmarks.figures import INSPECTOR, Figure, best_seconds, command_seconds
 from tests.benchmarks.window import Stage, perform, play
 from tests.oracles import libomp_flags, run_tool
@@ -108,14 +109,14 @@ class Tour(Stage):
         dialogs.ask_destination = lambda *_: saved.with_suffix(".json")
 
         def explore():
-            bench.show_tab("Explore")
+            bench.show_page(Page.EXPLORE)
             bench.view().count.setValue(SCHEDULES)
             bench.view().start.click()
 
         features = {
             "instrument": partial(session.open, [source], (OPTIONS, inspector.RunOptions())),
-            "prologue": partial(bench.show_tab, "Prologue"),
-            "stack": partial(bench.show_tab, "Frames"),
+            "prologue": partial(bench.show_page, Page.PROLOGUE),
+            "stack": partial(bench.show_page, Page.FRAMES),
             "run": session.run,
             "check": partial(session.run, check=True),
             "explore": explore,

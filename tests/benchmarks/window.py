@@ -12,11 +12,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from inspector.ui.tabs import Page
 from tests.benchmarks.figures import Figure
 
 PROGRAMS = Path(__file__).parents[1] / "ui" / "programs"
 HEAT = Path(__file__).parents[2] / "resources" / "examples" / "heat.c"
-RUN_TABS = ("Threads", "Stack", "Events", "Code")
+RUN_TABS = (Page.THREADS, Page.STACK, Page.EVENTS, Page.CODE)
 
 
 def measure():
@@ -145,7 +146,7 @@ class Stage:
         start = time.perf_counter()
         self.window.documents.open([path])
         self.until(lambda: self.session.title)
-        self.window.bench.show_tab("Prologue")
+        self.window.bench.show_page(Page.PROLOGUE)
         self.until(lambda: self.window.bench.view().comparison)
         figures = {"up": self.up, "prologue": time.perf_counter() - start}
         for name in ("run", "check"):
@@ -163,7 +164,7 @@ class Stage:
         self.reset_stall()
         self.run_to_first_events()
         for title in RUN_TABS:
-            self.window.bench.show_tab(title)
+            self.window.bench.show_page(title)
             self.rest(1)
         stall = self.stall
         self.session.stop()
@@ -171,7 +172,7 @@ class Stage:
 
     def switch_theme(self, path):
         from inspector.ui.theme import Scheme
-        from inspector.ui.window.workbench import VIEWS
+        from inspector.ui.window.pages import VIEWS
 
         self.warm_up()
         self.window.documents.open([path])
@@ -179,7 +180,7 @@ class Stage:
         self.run_to_first_events()
         longest = 0
         for title in VIEWS:
-            self.window.bench.show_tab(title)
+            self.window.bench.show_page(title)
             self.settle()
             self.reset_stall()
             for scheme in (Scheme.DARK, Scheme.LIGHT):
@@ -189,16 +190,16 @@ class Stage:
         return {"stall": longest}
 
     def tour(self, path):
-        from inspector.ui.window.workbench import VIEWS
+        from inspector.ui.window.pages import VIEWS
 
         self.warm_up()
         self.reset_stall()
         self.window.documents.open([path])
         figures = {"open": self.until(lambda: self.workspace.build or self.workspace.trace), "tabs": 0}
         for title in VIEWS:
-            self.window.bench.show_tab(title)
+            self.window.bench.show_page(title)
             figures["tabs"] += self.settle()
-        self.window.bench.show_tab("Stack")
+        self.window.bench.show_page(Page.STACK)
         start = time.perf_counter()
         for step in range(1, 21):  # as a drag does
             self.workspace.select_range((0, self.workspace.end_time * step // 40 + 1))

@@ -25,11 +25,12 @@ from pytestqt.qtbot import QtBot
 from inspector.model.build import Build
 from inspector.trace.trace import Trace
 from inspector.ui.collector import collect_everything, keep_one_heap
+from inspector.ui.tabs import Page
 from inspector.ui.tasks import Task
 from tests.support import child_processes
 from tests.ui.user import User
 
-TABS = ("Threads", "Stack", "Events", "Code", "Prologue", "Frames", "Compare")
+TABS = (Page.THREADS, Page.STACK, Page.EVENTS, Page.CODE, Page.PROLOGUE, Page.FRAMES, Page.COMPARE)
 
 
 class MallocInfo(ctypes.Structure):
@@ -52,7 +53,7 @@ def cycle(user, tabs):
     user.wait(lambda: user.workspace.trace and len(user.workspace.trace.events))
     user.click("Stop")
     for title in tabs:
-        user.tab(title)
+        user.page(title)
     user.session.close()
     user.wait()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -1,4 +1,4 @@
-"""The Code tab, by clicks and keys."""
+"""The IR and the assembly beside the source, by clicks and keys."""
 
 import pytest
 from msgspec.structs import replace
@@ -19,6 +19,8 @@ from inspector.ui.code import assembly_panel, stage_pane
 from inspector.ui.code.lexers import assembly_lexer, ir_lexer, lexer_for
 from inspector.ui.code.pane import CodePane
 from inspector.ui.code.view import CodeView
+from inspector.ui.source.view import SourceView
+from inspector.ui.widgets.view import stacked
 from tests.oracles import SAMPLES, run_tool
 from tests.passes import generator
 from tests.passes.test_against_opt import PROGRAMS, front_end
@@ -29,12 +31,19 @@ INSTRUMENTED = BuildOptions(tsan=True, mcount=True)
 BUMP_LINE, LAST_LINE = 8, 19
 
 
+def show_code(show, workspace):
+    view = CodeView(workspace)
+    view.source = SourceView(workspace)
+    show(stacked(view.source, view, across=True), (1900, 800))
+    return view
+
+
 @pytest.fixture
 def open_code(qtbot, workspace, show):
     def open_code(*paths, options=INSTRUMENTED):
         workspace.paths = tuple(map(str, paths))
         workspace.set_build(build(paths, options))
-        view = show(CodeView(workspace), (1400, 800))
+        view = show_code(show, workspace)
         settle(qtbot, workspace)
         return view
 
@@ -48,19 +57,20 @@ def line_with(pane, text, start=0):
 
 
 def click(pane, line, modifier=Qt.KeyboardModifier.NoModifier):
-    pane.verticalScrollBar().setValue(line - 3)
+    pane.scroll_to(line, 2)
     QTest.mouseClick(pane.viewport(), Qt.MouseButton.LeftButton, modifier, pane.point_of(line))
+    QApplication.processEvents()
 
 
 def hover(pane, line):
-    pane.verticalScrollBar().setValue(line - 3)
+    pane.scroll_to(line, 2)
     point = pane.point_of(line)
     QApplication.sendEvent(pane.viewport(), QHelpEvent(QEvent.Type.ToolTip, point, pane.mapToGlobal(point)))
     return QToolTip.text()
 
 
 def background(pane, line):
-    pane.verticalScrollBar().setValue(line - 3)
+    pane.scroll_to(line, 2)
     return pane.viewport().grab().toImage().pixelColor(pane.point_of(line) - QPoint(3, 0))
 
 
@@ -86,7 +96,6 @@ def test_it_follows_the_workspace(open_code, workspace, qtbot):
     workspace.select_function("leaf")
     settle(qtbot, workspace)
     assert "@leaf(" in view.ir.current_text
-    assert " leaf(" in view.source.pane.current_text
     assert view.assembly.pane.current_text.startswith("leaf:")
     workspace.select_location(Location("race.c", BUMP_LINE))
     settle(qtbot, workspace)
@@ -120,6 +129,7 @@ def test_hovering_demangles_and_keeps_names_as_text(open_code, tmp_path):
 
 def test_remarks_filter_by_words_and_by_reason_and_lead_to_their_line(open_code):
     view = open_code(RACE)
+    view.show_remarks.click()
     remarks, reasons = view.remarks.remarks, view.remarks.reasons
     counts = [int(count) for count, _ in cells(reasons.view)]
     assert counts[0] == sum(counts[1:]) == len(remarks.rows)
@@ -164,7 +174,7 @@ def test_search_and_copy(open_code):
     assert first == line_with(view.ir, "call void @__tsan_func_exit")
     QTest.keyClick(view.search.box, Qt.Key.Key_Return)
     assert view.ir.current_line == line_with(view.ir, "call void @__tsan_func_exit", first)
-    view.search.box.setText("#pragma omp for")
+    view.source.search.box.setText("#pragma omp for")
     assert "#pragma omp for" in view.source.pane.current_text
     view.search.box.setText("nowhere to be found")
     assert view.search.verdict.text() == "No match"
@@ -194,7 +204,7 @@ def test_a_saved_build_shows_without_its_files_and_never_compiles(qtbot, workspa
     saved = with_assembly(built)
     path.unlink()
     workspace.set_build(saved)
-    view = show(CodeView(workspace))
+    view = show_code(show, workspace)
     settle(qtbot, workspace)
     click(view.source.pane, LAST_LINE)
     assert "table" in view.assembly.pane.current_text
@@ -217,7 +227,7 @@ def test_a_file_that_cannot_be_built_can_be_mended(qtbot, workspace, show, tmp_p
     path = tmp_path / "broken.c"
     path.write_text("/* no\N{NO-BREAK SPACE}break */\nint main(void) {}\nreturn\n")
     workspace.paths = (str(path),)
-    view = show(CodeView(workspace))
+    view = show_code(show, workspace)
     workspace.select_location(Location(str(path), 3))
     settle(qtbot, workspace)
     assert view.source.pane.current_text == "return"
@@ -226,16 +236,16 @@ def test_a_file_that_cannot_be_built_can_be_mended(qtbot, workspace, show, tmp_p
     with qtbot.waitSignal(workspace.source_edited) as edited:
         view.source.save_button.click()
     assert edited.args == [str(path), path.read_text().replace("return", "// return")]
-    assert view.edited_file == str(path)
+    assert view.source.edited_file == str(path)
     workspace.source_saved.emit()
-    assert (view.edited_file, view.source.editor.isVisible()) == ("", False)
+    assert (view.source.edited_file, view.source.editor.isVisible()) == ("", False)
 
 
 def test_counts_colour_the_source_and_the_ir(qtbot, workspace, show):
     trace = run([PROGRAMS / "counted.c"], BuildOptions(counters=True, optimisation=0), RunOptions())
     workspace.set_build(trace.build)
     workspace.set_trace(trace)
-    view = show(CodeView(workspace))
+    view = show_code(show, workspace)
     settle(qtbot, workspace)
     source = view.source.pane
     hot, cold, never = (source.style_of(line_with(source, f"// Runs {count}")) for count in (177, 4, 0))

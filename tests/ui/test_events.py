@@ -59,7 +59,7 @@ def test_a_click_on_a_heading_sorts_and_a_second_reverses(qtbot, view, workspace
 
 
 def test_a_click_goes_to_the_time_and_a_double_click_to_the_source(qtbot, view, workspace):
-    with qtbot.waitSignal(workspace.view_requested):
+    with qtbot.waitSignal(workspace.source_wanted):
         click_row(view.table, 15, double=True)
     assert (workspace.time, workspace.thread_id, workspace.location.line) == (900_000, 3, 14)
 

@@ -23,7 +23,7 @@ def test_one_click_opens_the_run_of_a_finding(qtbot, workspace, show):
     assert len(cells(view.schedules.view)) == 6
     assert view.status.text().startswith("6 checked")
 
-    row = next(n for n, texts in enumerate(cells(view.findings.view)) if "`slots[0]`" in texts[1])
+    row = next(n for n, texts in enumerate(cells(view.findings.view)) if "slots[0]" in texts[1])
     assert cells(view.findings.view)[row][3] == "seed 5, 37 threads"
     click_row(view.findings.view, row, column=3)
     qtbot.waitUntil(lambda: workspace.finding is not None, timeout=120_000)

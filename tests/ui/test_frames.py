@@ -31,14 +31,14 @@ def test_with_nothing_open_it_says_what_to_open(qtbot, workspace, show):
 def test_a_click_explains_a_frame_and_the_path_leads_on(qtbot, workspace, show):
     view = opened(qtbot, workspace, show, RECURSION)
     assert cells(view.functions.view)[0][0] == "main"
-    assert "recursion: descend calls descend" in view.details.causes.text()
+    assert "Recursion: descend calls descend" in view.details.causes.text()
     click_row(view.details.path.view, row_of(view.details.path, "descend", column=2), double=True)
     settle(qtbot, workspace)
     assert workspace.function == view.functions.current_row.name == "descend"
     assert cells(view.details.parts.view)[0] == ["1,024", "variable: pad"]
     click_row(view.functions.view, row_of(view.functions, "leaf"))
     settle(qtbot, workspace)
-    assert (view.details.bound_summary.text(), view.details.causes.isVisible()) == ("8 bytes", False)
+    assert (view.details.bound_summary.text(), view.details.pages.isTabVisible(2)) == ("8 bytes", False)
 
 
 def test_one_click_tries_noinline_and_another_keeps_it(qtbot, workspace, show):

@@ -30,8 +30,9 @@ from inspector.model.options import BuildOptions
 from inspector.resource_files import resource_path
 from inspector.trace import irtrace
 from inspector.ui import theme
+from inspector.ui.tabs import Page
 from inspector.ui.theme import Scheme
-from inspector.ui.window.workbench import VIEWS
+from inspector.ui.window.pages import VIEWS, Pages
 from tests.oracles import SAMPLES, libomp_flags, run_tool
 from tests.ui.support import cells
 from tests.ui.user import shown_text
@@ -81,17 +82,17 @@ def test_shift_with_the_cursor_keys_selects_a_range(user, saved_run):
     assert workspace.selected_range == (0, end)
 
 
-@pytest.mark.parametrize("number", range(1, len(VIEWS) + 1))
-def test_tab_leads_from_a_tabs_title_into_its_view_and_round_to_the_title_again(user, saved_run, number):
+@pytest.mark.parametrize("page", VIEWS)
+def test_tab_goes_through_a_page_in_one_stretch_and_round_to_the_tabs_again(user, saved_run, page):
     user.drop(saved_run)
     user.press("Ctrl+B")
-    user.press(f"Ctrl+{number}")
-    start, view, stops = QApplication.focusWidget(), user.window.bench.view(), []
+    view, start, stops = user.page(page), user.window.bench.pages.tabs, []
+    start.setFocus()
     while len(stops) < 60 and start not in stops:
         user.press("Tab", wait=False)
         stops.append(focus := QApplication.focusWidget())
         assert user.window.focus_ring.isVisible() == isinstance(focus, QAbstractScrollArea)
-    inside = [view.isAncestorOf(stop) for stop in stops]
+    inside = [view.isAncestorOf(stop) for stop in stops if not isinstance(stop.parent(), Pages)]
     assert stops[-1] is start and inside == sorted(inside, reverse=True) and (inside[0] or view.hint_text)
 
 
@@ -100,7 +101,7 @@ def test_the_focus_follows_a_panel_that_is_opened_and_closed(user, source):
     user.press("Ctrl+,")
     assert QApplication.focusWidget().accessibleName() == "Compiler"
     user.press("Ctrl+,")
-    assert QApplication.focusWidget() is user.window.bench.tabs.tabBar()
+    assert QApplication.focusWidget() is user.summary.parent()
 
 
 def test_a_name_with_no_suffix_replaces_no_file_unasked(user, saved_run, tmp_path):
@@ -112,27 +113,27 @@ def test_a_name_with_no_suffix_replaces_no_file_unasked(user, saved_run, tmp_pat
     assert not answers and taken.read_text() == "mine"
 
 
-def test_replay_sweeps_the_selected_range_and_stops_at_its_end(user, saved_run):
+def test_play_sweeps_the_selected_range_and_stops_at_its_end(user, saved_run):
     user.drop(saved_run)
     times = []
     user.workspace.time_changed.connect(lambda: times.append(user.workspace.time))
     user.workspace.select_range((1000, 200_000))
     user.window.bench.time_bar.speed.setCurrentText("10x")
     user.press("Ctrl+Space")
-    user.wait(lambda: not user.button("Replay").isChecked())
+    user.wait(lambda: not user.button("Play").isChecked())
     assert (times[0], times[-1]) == (1000, 200_000) and times == sorted(times)
 
 
 def test_the_palette_finds_a_function_and_back_and_forward_retrace_the_steps(user, saved_run):
     user.drop(saved_run)
     bench, workspace = user.window.bench, user.workspace
-    user.press("Ctrl+2")
+    user.page(Page.CODE)
     user.command("conduct")
-    assert (bench.tab, workspace.function) == ("Prologue", "conductivity")
+    assert (bench.page, workspace.function) == (Page.CODE, "conductivity")
     user.press("Alt+Left")
-    assert (bench.tab, workspace.function) == ("Prologue", "main")
+    assert (bench.page, workspace.function) == (Page.CODE, "main")
     user.press("Alt+Left")
-    assert bench.tab == "Threads"
+    assert bench.page == Page.THREADS
     user.press("Alt+Right")
     user.press("Alt+Right")
     assert workspace.function == "conductivity" and not user.button("Forward").isEnabled()
@@ -140,16 +141,17 @@ def test_the_palette_finds_a_function_and_back_and_forward_retrace_the_steps(use
 
 def test_slash_goes_to_the_front_views_search_box_and_f6_round_the_panels(user, saved_run):
     user.drop(saved_run)
-    user.press("Ctrl+5")
+    user.press("Ctrl+2")
+    user.press("Ctrl+2")
     user.press("/")
-    assert QApplication.focusWidget() is user.window.bench.view("Events").search
+    assert QApplication.focusWidget() is user.window.bench.view(Page.EVENTS).search
     user.press("F6")
-    assert QApplication.focusWidget() is user.window.functions.table.filter
+    assert QApplication.focusWidget() is user.button("Play")
 
 
 def test_call_counts_stand_beside_the_functions(user, saved_run):
     user.drop(saved_run)
-    calls = {row[0]: row[1] for row in cells(user.window.functions.table.view)}
+    calls = {row[0]: row[2] for row in cells(user.window.bench.functions.table.view)}
     assert calls["relax"] == f"{4 * 3998:,}"
 
 
@@ -160,7 +162,7 @@ def test_every_tab_fits_the_small_screen_and_every_control_has_a_name(user, save
     controls = (QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox, QLineEdit)
     nameless = set()
     for title in VIEWS:
-        view = user.tab(title)
+        view = user.page(title)
         assert view.minimumSizeHint().width() <= view.parent().width(), title
         for widget in user.window.findChildren(QWidget):
             is_part = isinstance(widget, QScrollBar | QHeaderView) or isinstance(
@@ -170,33 +172,36 @@ def test_every_tab_fits_the_small_screen_and_every_control_has_a_name(user, save
                 label = widget.text() if isinstance(widget, QAbstractButton) else ""
                 if not (widget.accessibleName() or label or widget.objectName().startswith("qt_")):
                     nameless.add(f"{type(widget).__name__} in {type(widget.parent()).__name__} on {title}")
-    assert not nameless and (user.window.width(), user.window.height()) == (1366, 740)
+    assert not nameless and (user.window.width(), user.window.height()) == (1280, 720)
 
 
 def test_every_empty_view_says_what_to_do(user, tmp_path):
     profile = tmp_path / "calls.fdata"
     profile.write_text("1 main 12 1 inc 0 0 3\n")
     user.drop(profile)
-    assert cells(user.window.functions.table.view)[0][:2] == ["inc", "3"]
-    for title in set(VIEWS) - {"Stack"}:
-        hint = user.tab(title).hint_text.splitlines()
+    assert cells(user.window.bench.functions.table.view)[0][:3] == ["inc", "", "3"]
+    for title in set(VIEWS) - {Page.CALLS, Page.SUMMARY}:
+        hint = user.page(title).hint_text.splitlines()
         assert len(hint) >= 2, f"{title} gives no advice: {hint}"
 
 
-def test_the_theme_and_the_docks_are_remembered(user, saved_run):
+def test_the_theme_the_zoom_and_the_layout_are_remembered(user, saved_run):
     user.drop(saved_run)
+    size = user.window.bench.source.pane.font().pointSizeF()
     user.command("Dark Theme")
-    user.click("Hide Functions")
-    user.window.docks.by_tab["Output"].setFloating(True)
+    user.click("Hide the panes")
+    user.press("Ctrl+=")
     user.quit()
     theme.apply(dark=False)
+    theme.set_zoom(0)
     user.start()
     user.drop(saved_run)
+    bench = user.window.bench
     assert user.window.grab().toImage().pixelColor(1000, 5).lightness() < 60
-    assert not user.window.functions.isVisible() and user.window.findings.isVisible()
-    assert user.window.docks.by_tab["Output"].isFloating() and user.window.output.isVisible()
+    assert not bench.panes.isVisible() and bench.source.pane.font().pointSizeF() == size + 1
     user.command("Reset Layout")
-    assert user.window.functions.isVisible()
+    user.press("Ctrl+0")
+    assert bench.panes.isVisible() and bench.source.pane.font().pointSizeF() == size
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(user, monkeypatch):
@@ -218,7 +223,7 @@ def test_an_edit_keeps_the_files_form_and_compare_sets_the_two_runs_side_by_side
     original = source.read_bytes()
     user.drop(source)
     user.click("Run")
-    editor = user.tab("Code").source.editor
+    editor = user.window.bench.source.editor
     user.click("Edit")
     editor.find("1 + 1")
     QTest.keyClicks(editor, "2 + 3")
@@ -227,13 +232,13 @@ def test_an_edit_keeps_the_files_form_and_compare_sets_the_two_runs_side_by_side
     assert user.output == ["2"]
     user.click("Run Again")
     assert user.output == ["5"] and not user.window.bench.staleness.isVisible()
-    assert ["Run", "Output", "2", "5", "differs"] in cells(user.tab("Compare").differences.table.view)
+    assert ["Run", "Output", "2", "5", "differs"] in cells(user.page(Page.COMPARE).differences.table.view)
 
 
 def test_edits_survive_a_cancelled_close_and_a_failed_save(user, source):
     user.drop(source)
     user.click("Edit")
-    editor = user.window.bench.view().source.editor
+    editor = user.window.bench.source.editor
     QTest.keyClicks(editor, "/* new */")
     user.will_answer(Answer.Cancel)
     assert not user.window.close()
@@ -251,16 +256,22 @@ def test_an_edited_example_is_saved_as_a_copy(user, tmp_path):
     original = example.read_text()
     user.click("Heat Flow")
     user.click("Edit")
-    QTest.keyClicks(user.window.bench.view().source.editor, " ")
+    QTest.keyClicks(user.window.bench.source.editor, " ")
     user.will_answer(tmp_path / "mine.c")
     user.click("Save", user.window.bench)
     assert example.read_text() == original != (tmp_path / "mine.c").read_text()
     assert user.window.windowTitle().startswith("mine.c")
 
 
-def test_opening_another_file_asks_about_the_unsaved_run(user, source, saved_run):
+def test_opening_another_file_asks_only_about_a_run_that_cannot_be_made_again(user, source, saved_run):
     user.drop(source)
     user.click("Run")
+    assert not user.window.isWindowModified()
+    user.press("Ctrl+W")
+    user.drop(source)
+    user.click("Run")
+    source.write_text("int main(void) {}")
+    user.wait(user.window.isWindowModified)
     user.will_answer(Answer.Cancel)
     user.drop(saved_run)
     assert user.output == ["2"]
@@ -279,7 +290,7 @@ def test_a_saved_runs_compiler_is_never_started(user, source, tmp_path):
     user.drop(tmp_path / "theirs.irtrace")
     user.press("Ctrl+B")
     for title in VIEWS:
-        user.tab(title)
+        user.page(title)
     user.drop(source)
     assert user.workspace.build and not marker.exists()
 
@@ -318,7 +329,7 @@ def test_record_follows_a_real_program_and_lists_its_trace_as_recent(user, tmp_p
     assert 4 <= len(user.workspace.trace.threads) <= 9  # libomp reuses the threads of a team that has ended
     user.press("Ctrl+W")
     user.click("recording.irtrace")
-    assert "nested.c:11" in shown_text(user.tab("Events"))
+    assert "nested.c:11" in shown_text(user.page(Page.EVENTS))
 
 
 def test_a_profile_gets_its_names_from_added_symbols(user):
@@ -326,8 +337,8 @@ def test_a_profile_gets_its_names_from_added_symbols(user):
     user.drop(gmon / "calls.s390x.gmon.out")
     user.will_answer(gmon / "calls.s390x.nm.txt")
     user.click("Add Symbols…")
-    assert not user.window.functions.add_symbols.isVisible()
-    functions = {row[0]: row[1:] for row in cells(user.window.functions.table.view)}
+    assert not user.window.bench.functions.add_symbols.isVisible()
+    functions = {row[0]: row[2:] for row in cells(user.window.bench.functions.table.view)}
     assert functions["fib"][0] == "21,891" and functions["spin"] == ["1", "0.28 s"]  # as gprof has them
     assert "main | spin | 1 | 0.28 s" in shown_text(user.window.bench.view())
 
@@ -354,13 +365,11 @@ def test_recent_files_that_are_gone_are_not_offered(user, source):
 def test_a_change_of_theme_leaves_every_tab_as_a_start_in_that_theme_does(user, saved_run):
     def visit():
         user.drop(saved_run)
-        user.window.docks.reset()
-        user.press("Ctrl+,")
         return pictures()
 
     def pictures():
         """The colours in each, as columns may have other widths."""
-        images = {title: user.tab(title) and user.window.grab().toImage() for title in VIEWS}
+        images = {title: user.page(title) and user.window.grab().toImage() for title in VIEWS}
         return {title: set(image.constBits().cast("I")) for title, image in images.items()}
 
     light = visit()

@@ -15,6 +15,7 @@ from inspector.late import imported
 from inspector.model.options import BuildOptions
 from inspector.resource_files import resource_path
 from inspector.ui.session.session import DEFAULTS
+from inspector.ui.tabs import Page
 from inspector.ui.widgets.time_axis import TimeRuler
 from tests.oracles import run_tool
 from tests.support import child_processes
@@ -30,13 +31,14 @@ def copy_of(example, folder):
 
 
 def choose_function(user, name):
-    table = user.window.functions.table.view
+    user.pane("Functions")
+    table = user.window.bench.functions.table.view
     click_row(table, [row[0] for row in cells(table)].index(name))
     user.wait()
 
 
 def click_late_in_the_last_step(user):
-    ruler = user.tab("Threads").findChild(TimeRuler)
+    ruler = user.page(Page.THREADS).findChild(TimeRuler)
     QTest.mouseClick(ruler, LEFT, pos=QPoint(round(ruler.navigation.x_of(user.workspace.end_time * 0.97)), 5))
     user.wait()
     return user.workspace.time
@@ -50,26 +52,26 @@ def test_instrument_run_save_and_reopen_without_the_source(user, tmp_path):
     user.click("TSan")
     choose_function(user, "relax")
 
-    code = user.tab("Code")
-    assert "double relax(" in code.source.pane.current_text
+    code = user.page(Page.CODE)
+    assert "double relax(" in user.window.bench.source.pane.current_text
     inserted = [text for line, text in enumerate(code.ir.document.lines, 1) if code.ir.is_inserted(line)]
     assert any("@mcount()" in text for text in inserted) and any(
         "@__tsan_write8" in text for text in inserted
     )
-    prologue = shown_text(user.tab("Prologue"))
+    prologue = shown_text(user.page(Page.PROLOGUE))
     assert "stg %r14, 8(%r15)" in prologue and "brasl %r14, mcount@PLT" in prologue
 
     user.click("Run")
-    assert user.window.bench.tab == "Threads"
+    assert user.window.bench.page == Page.SUMMARY
     assert user.status.startswith("Exited with status 0") and "8 threads" in user.status
     assert [line.partition(":")[0] for line in user.output] == ["step 1", "step 2", "step 3", "step 4"]
-    click_row(user.window.output.table, 1)
+    click_row(user.window.bench.output.table, 1)
     assert user.workspace.time == pytest.approx(user.workspace.end_time / 2, rel=0.2)
     moment = click_late_in_the_last_step(user)
-    seen = {title: shown_text(user.tab(title)) for title in ("Threads", "Stack")}
-    assert "Thread 0 | waiting" in seen["Threads"] and "Thread 3 | working" in seen["Threads"]
-    assert re.search(r"heat.c:40\n[246] of 8 arrived", seen["Threads"])
-    assert "main" in seen["Stack"]
+    seen = {title: shown_text(user.page(title)) for title in (Page.THREADS, Page.STACK)}
+    assert "0 | arrived" in seen[Page.THREADS] and "3 | awaited; working" in seen[Page.THREADS]
+    assert re.search(r"heat.c:40\n[246] of 8 arrived", seen[Page.THREADS])
+    assert "main" in seen[Page.STACK]
 
     user.will_answer(saved)
     user.press("Ctrl+S")
@@ -78,10 +80,10 @@ def test_instrument_run_save_and_reopen_without_the_source(user, tmp_path):
     source.unlink()
     user.click("heat.irtrace")
     assert (user.output, click_late_in_the_last_step(user)) == (output, moment)
-    assert {title: shown_text(user.tab(title)) for title in seen} == seen
+    assert {title: shown_text(user.page(title)) for title in seen} == seen
     choose_function(user, "relax")
-    assert "double relax(" in user.tab("Code").source.pane.current_text
-    assert "stg %r14, 8(%r15)" in shown_text(user.tab("Prologue"))
+    assert "double relax(" in user.window.bench.source.pane.current_text
+    assert "stg %r14, 8(%r15)" in shown_text(user.page(Page.PROLOGUE))
     assert user.button("mcount").isChecked() and not user.button("Run").isEnabled()
 
 
@@ -121,8 +123,7 @@ def test_each_option_reaches_the_program_and_is_remembered_for_its_file(user, tm
     (tmp_path / "input.txt").write_text("hello")
     user.drop(PROGRAMS / "echo.c")
     threads = user.window.findChild(QSpinBox, "threads")
-    QTest.keyClick(threads, Qt.Key.Key_Up)
-    QTest.keyClick(threads, Qt.Key.Key_Up)
+    QTest.keyClick(threads, Qt.Key.Key_Down)
     for field, text in {
         "defines": "GREETING=5",
         "arguments": "one 'two words'",
@@ -137,7 +138,7 @@ def test_each_option_reaches_the_program_and_is_remembered_for_its_file(user, tm
     user.click("Run")
     assert user.output == [
         "greeting 5",
-        "threads 2",
+        "threads 7",
         "last argument two words",
         "colour red",
         f"folder {tmp_path}",
@@ -156,7 +157,7 @@ def test_an_unusable_option_is_refused_by_name(user):
 def test_pause_step_resume_and_stop_an_endless_program(user):
     user.drop(PROGRAMS / "endless.c")
     user.click("Run", wait=False)
-    user.wait(lambda: "Thread 3" in shown_text(user.window.bench.view()) and user.output == ["started"])
+    user.wait(lambda: "of 4 arrived" in shown_text(user.window.bench.view()) and user.output == ["started"])
     user.wait(user.window.status.cancel.isVisible)
 
     user.click("Pause", wait=False)
@@ -193,9 +194,9 @@ def jobs(user, monkeypatch):
 
 def test_compare_compiles_nothing_until_there_are_two_builds(user, jobs):
     user.drop(PROGRAMS / "echo.c")
-    assert user.tab("Compare").hint_text and measure_build not in jobs
+    assert user.page(Page.COMPARE).hint_text and measure_build not in jobs
     user.click("mcount")
-    assert jobs.count(measure_build) == 2 and "brasl %r14, mcount" in shown_text(user.tab("Compare"))
+    assert jobs.count(measure_build) == 2 and "brasl %r14, mcount" in shown_text(user.page(Page.COMPARE))
 
 
 def test_run_takes_the_build_that_is_under_way(user, jobs):
@@ -240,8 +241,9 @@ def test_saving_at_the_prompt_stops_the_run_and_keeps_it(user, tmp_path):
 
 
 def test_a_save_that_fails_keeps_the_run_open(user, tmp_path):
-    user.drop(PROGRAMS / "echo.c")
-    user.click("Run")
+    user.drop(PROGRAMS / "endless.c")
+    user.click("Run", wait=False)
+    user.wait(lambda: user.output)
     (tmp_path / "full.irtrace").symlink_to("/dev/full")
 
     def choose_without_confirming(dialog):
@@ -259,25 +261,24 @@ def test_a_crash_is_a_finding_that_leads_to_its_line(user, tmp_path):
     user.drop(source)
     user.click("Run")
     assert [row[:2] for row in user.findings] == [["crash", "crash.c:3"]]
-    assert user.window.bench.tab == "Code"
-    assert user.window.bench.view().source.pane.current_text == "  *nowhere = 1;"
-    user.window.functions.table.filter.setFocus()
-    user.press("F6")
-    assert user.window.findings.table.view.hasFocus()
+    assert user.window.bench.page == Page.SUMMARY
+    assert user.window.bench.source.pane.current_text == "  *nowhere = 1;"
 
 
 def test_a_race_shows_both_accesses_and_its_links_lead_to_source_and_time(user):
     user.click("A Data Race")
     assert ["data-race", "race.c:9"] in [row[:2] for row in user.findings]
-    details, finding = user.window.findings.details, user.workspace.finding
+    details, finding = user.summary.details, user.workspace.finding
     assert "letters" in details.toPlainText() and details.toPlainText().count("count  race.c:9") == 2
 
     cursor = details.document().find("ticks")
     details.anchorClicked.emit(QUrl(cursor.charFormat().anchorHref()))
-    assert (user.window.bench.tab, user.workspace.time) == ("Threads", finding.evidence[0].time)
+    assert (user.window.bench.page, user.workspace.time) == (Page.THREADS, finding.evidence[0].time)
+    user.page(Page.SUMMARY)
+    user.workspace.select_location(None)
     QTest.mouseClick(details.viewport(), LEFT, pos=_middle_of(details, "race.c:9"))
     user.wait()
-    assert user.window.bench.view().source.pane.current_line == 9
+    assert user.window.bench.source.pane.current_line == 9
 
 
 def _middle_of(browser, text):
@@ -290,7 +291,7 @@ def test_bad_source_names_its_place_and_is_rebuilt_once_mended_on_disk(user, tmp
     source.write_text("int main(void) {\n  return nothing;\n}\n")
     user.drop(source)
     assert user.error.startswith(f"{source}:2:10: ") and "nothing" in user.error
-    assert user.window.bench.view().source.pane.current_text == "  return nothing;"
+    assert user.window.bench.source.pane.current_text == "  return nothing;"
     mended = tmp_path / "draft"
     mended.write_text("int main(void) {\n  return 0;\n}\n")
     mended.replace(source)
@@ -302,7 +303,7 @@ def test_an_error_in_a_header_is_shown_there_and_goes_once_a_rebuild_begins(user
     (tmp_path / "config.h").write_text("#ifndef SIZE\n#error Define SIZE\n#endif\n")
     (tmp_path / "main.c").write_text('#include "config.h"\nint main(void) {}\n')
     user.drop(tmp_path / "main.c")
-    assert user.window.bench.view().source.pane.current_text == "#error Define SIZE"
+    assert user.window.bench.source.pane.current_text == "#error Define SIZE"
     user.workspace.set_options(build=BuildOptions(defines=("SIZE",)))
     assert user.error == ""
 

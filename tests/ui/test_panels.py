@@ -3,8 +3,9 @@ from inspector.model.location import Location
 from inspector.trace.records import Clock, Output
 from inspector.trace.trace import Batch, Trace
 from inspector.ui.panels import output
-from inspector.ui.panels.findings import FindingsPanel
 from inspector.ui.panels.output import OutputPanel
+from inspector.ui.summary.findings import go_to_next_finding
+from inspector.ui.summary.view import SummaryView
 from tests.ui.support import cells, settle
 
 
@@ -25,7 +26,7 @@ def test_markup_in_a_finding_stays_text_and_recursion_is_folded(qtbot, show, wor
         FindingKind.DATA_RACE, Severity.ERROR, "a <i>&amp;</i> b", (place,), evidence=(evidence,)
     )
     workspace.set_findings([finding])
-    panel = show(FindingsPanel(workspace))
+    panel = show(SummaryView(workspace))
     settle(qtbot, workspace)
     text = panel.details.toPlainText()
     assert "a <i>&amp;</i> b" in text and "<a href='9'>read</a>" in text
@@ -38,7 +39,7 @@ def test_the_selected_range_filters_the_findings_that_have_a_time(qtbot, show, w
         FindingKind.DATA_RACE, Severity.ERROR, "race", time=90, evidence=(Evidence("read", time=40),)
     )
     static = Finding(FindingKind.UNBOUNDED_STACK, Severity.WARNING, "static")
-    panel = show(FindingsPanel(workspace))
+    panel = show(SummaryView(workspace))
 
     def listed(findings, span):
         workspace.set_findings(findings)
@@ -50,7 +51,7 @@ def test_the_selected_range_filters_the_findings_that_have_a_time(qtbot, show, w
     assert listed([early, race, static], (30, 50)) == ["race", "static"]
     assert "early" not in panel.details.toPlainText()
     workspace.select_finding(None)
-    assert listed([early, race], (10, 20)) == [] and "selected range" in panel.hint_text
-    panel.go_on(1)
+    assert listed([early, race], (10, 20)) == [] and "selected range" in panel.details.toPlainText()
+    go_to_next_finding(workspace, 1)
     assert workspace.finding is None
     assert listed([early, race], None) == ["early", "race"]

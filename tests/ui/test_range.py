@@ -5,6 +5,7 @@ import json
 import pytest
 from PySide6.QtWidgets import QComboBox
 
+from inspector.ui.tabs import Page
 from tests.ui.support import cells
 from tests.ui.user import shown_text
 
@@ -45,17 +46,19 @@ def select_second_half(user):
 
 
 def calls(user):
-    return {row[0]: row[1] for row in cells(user.window.functions.table.view)}
+    return {row[0]: row[2] for row in cells(user.window.bench.functions.table.view)}
 
 
 def test_call_counts_keep_to_the_range_unless_they_have_no_times(user, phases):
-    stack = user.tab("Stack")
-    stack.pages.setCurrentIndex(2)
+    stack = user.page(Page.CALLS)
+    user.pane("Functions")
     select_second_half(user)
     assert [calls(user)[name] for name in ("early", "late", "main")] == ["1", "7", "0"]
     arcs = [row[:3] for row in cells(stack.call_graph.view)]
     assert ["main", "early", "1"] in arcs and ["(unknown caller)", "inlined", "* 7"] in arcs
-    assert "* Has no times" in shown_text(stack) and "selected range" in shown_text(user.window.functions)
+    assert "* Has no times" in shown_text(stack) and "selected range" in shown_text(
+        user.window.bench.functions
+    )
 
     user.press("Esc")
     assert calls(user)["early"] == "31" and ["(unknown caller)", "inlined", "7"] in [
@@ -67,7 +70,7 @@ def test_call_counts_keep_to_the_range_unless_they_have_no_times(user, phases):
 def test_differences_keep_to_the_range(user, phases):
     user.set_option("defines", "LATE=9")
     user.click("Run")
-    compare = user.tab("Compare")
+    compare = user.page(Page.COMPARE)
     compare.differences.unchanged.setChecked(True)
     select_second_half(user)
     rows = {(row[0], row[1]): row[2:] for row in cells(compare.differences.table.view)}
@@ -78,7 +81,7 @@ def test_differences_keep_to_the_range(user, phases):
 
 def test_a_range_selected_on_either_side_holds_on_both(user, phases):
     user.click("Run")
-    compare = user.tab("Compare")
+    compare = user.page(Page.COMPARE)
     compare.mode.setCurrentText("Output")
     last = user.workspace.trace.output[-1].time
     compare.left.workspace.select_range((last, last + 1))
@@ -91,7 +94,7 @@ def test_a_range_selected_on_either_side_holds_on_both(user, phases):
 def test_a_range_in_ticks_is_not_applied_to_seconds(user, phases, tmp_path):
     spans = [{"name": "early", "ph": "X", "ts": 10 * n, "dur": 5, "pid": 1, "tid": 1} for n in range(4)]
     (tmp_path / "real.json").write_text(json.dumps(spans))
-    compare = user.tab("Compare")
+    compare = user.page(Page.COMPARE)
     select_second_half(user)
     user.will_answer(tmp_path / "real.json")
     user.click("Open…", compare)

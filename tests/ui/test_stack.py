@@ -7,6 +7,7 @@ from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.trace.events import STACK_ROW
 from inspector.trace.records import CallCount, DepthUnit
 from inspector.trace.trace import Batch
+from inspector.ui.stack.calls_view import CallsView
 from inspector.ui.stack.view import StackView
 from tests.stack.test_any_thread import measured
 from tests.stack.traces import add_stacks, empty_trace, random_calls
@@ -93,15 +94,20 @@ def test_hovering_near_a_spike_gives_its_stack(view, opened):
     ]
 
 
-def test_the_icicle_and_the_peaks_keep_to_the_selected_range(qtbot, workspace, view, opened):
+def test_the_icicle_is_of_one_thread_and_like_the_peaks_keeps_to_the_selected_range(
+    qtbot, workspace, view, opened
+):
     def widths(total):
         return {node.function.function: round(width * total) for node, _, _, width in view.icicle.bars}
 
     opened(two_threads())
-    assert widths(1212) == {"walk": 1096, "leaf": 1000, "main": 116, "parse": 100}
+    assert widths(1096) == {"walk": 1096, "leaf": 1000} and "Thread 1" in view.icicle_title.text()
+    click_row(view.threads.view, 0)
+    settle(qtbot, workspace)
+    assert widths(116) == {"main": 116, "parse": 100} and "Thread 0" in view.icicle_title.text()
     workspace.select_range((500, 600))
     settle(qtbot, workspace)
-    assert widths(64) == {"walk": 48, "main": 16}
+    assert widths(16) == {"main": 16}
     assert [row[1] for row in cells(view.threads.view)] == ["16 B", "48 B"]
 
 
@@ -124,14 +130,15 @@ def test_a_kept_run_lies_under_the_next(qtbot, view, opened):
     assert [row[3] for row in cells(view.threads.view)] == ["+0", "+904"]
 
 
-def test_a_trace_without_sizes_opens_on_its_calls_and_counts_frames(workspace, view, opened):
+def test_a_trace_without_sizes_shows_its_calls_and_counts_frames(qtbot, show, workspace, view, opened):
     trace = two_threads(limit=0)
     trace.depth_unit = DepthUnit.FRAMES
     for track in trace.tracks:
         track.stack["depth"][:] = track.stack["level"]
     opened(trace)
     assert [row[1] for row in cells(view.threads.view)] == ["2 frames", "3 frames"]
-    assert view.flame.isVisible()
+    view = show(CallsView(workspace))
+    settle(qtbot, workspace)
     second_row = QPointF(view.flame.navigation.x_of(200), 1.5 * (view.flame.fontMetrics().height() + 3))
     assert view.flame.describe(second_row) == "parse\n200 ticks, from 100 ticks"
     picture = view.flame.viewport().grab().toImage()
@@ -139,7 +146,8 @@ def test_a_trace_without_sizes_opens_on_its_calls_and_counts_frames(workspace, v
     assert picture.pixel(second_row.toPoint()) != picture.pixel(after.toPoint())
 
 
-def test_a_profile_without_threads_opens_on_its_call_graph(workspace, view, opened):
+def test_a_profile_without_threads_opens_on_its_call_graph(show, workspace, opened):
+    view = show(CallsView(workspace))
     trace = empty_trace(threads=0)
     trace.call_counts = [CallCount(1, 2, 5), CallCount(1, 2, 7), CallCount(0, 1, 1), CallCount(2, 5, 3000)]
     opened(trace)

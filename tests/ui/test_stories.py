@@ -6,6 +6,7 @@ import pytest
 
 from inspector.model.options import Fault
 from inspector.ui.session.examples import load_examples
+from inspector.ui.tabs import Page
 from tests.oracles import SAMPLES, run_tool
 from tests.ui.support import cells, click_row
 from tests.ui.user import shown_text
@@ -30,10 +31,10 @@ int main(void) {
 def test_someone_whose_program_hangs_learns_who_waits_for_whom(user):
     user.drop(SAMPLES / "programs" / "hang.c")
     user.click("Run")
-    assert user.window.bench.tab == "Threads"
-    answer = user.window.findings.details.toPlainText().lower()
+    assert user.window.bench.page == Page.SUMMARY
+    answer = user.summary.details.toPlainText().lower()
     assert "threads 0 and 2 wait" in answer and "hang.c:8" in answer and "1 and 3" in answer
-    assert "hang.c:8" in shown_text(user.window.bench.view())
+    assert "hang.c:8" in shown_text(user.page(Page.THREADS))
 
 
 def test_someone_whose_program_crashes_with_more_threads_gets_a_stack_size_that_works(user, tmp_path):
@@ -41,13 +42,13 @@ def test_someone_whose_program_crashes_with_more_threads_gets_a_stack_size_that_
     source.write_text(DEEP_WORKERS)
     user.drop(source)
     user.click("Run")
-    assert user.window.bench.tab == "Stack" and user.findings[0][0] == "stack-overflow"
-    answer = user.window.findings.details.toPlainText()
+    assert user.window.bench.page == Page.SUMMARY and user.findings[0][0] == "stack-overflow"
+    answer = user.summary.details.toPlainText()
     assert "Thread 5" in answer and "solve" in answer and "OMP_STACKSIZE" in answer
 
     assert user.workspace.function == "solve"
-    advice = shown_text(user.window.bench.view()).partition("Safe OMP_STACKSIZE: ")[2].split()
-    user.set_option("stack_size", f"{round(float(advice[0].replace(',', '')) + 0.5)}{advice[1][0]}")
+    user.click("Apply")
+    assert not user.button("Applied").isEnabled()
     user.click("Run")
     assert user.status.startswith("Exited with status 0")
     assert "stack-overflow" not in [row[0] for row in user.findings]
@@ -61,13 +62,13 @@ def test_an_llvm_developer_sees_which_compilers_prologue_breaks_the_mcount_contr
         run_tool(compiler, "--target=s390x-linux-gnu", "-O2", "-pg", "-S", source, "-o", output)
     user.drop(old)
     assert user.findings[0][0] == "mcount-contract"
-    assert "mcount-contract" in shown_text(user.tab("Prologue"))
+    assert "mcount-contract" in shown_text(user.page(Page.PROLOGUE))
 
-    compare = user.tab("Compare")
+    compare = user.page(Page.COMPARE)
     user.will_answer(new)
     user.click("Open…", compare)
     rows = {row[0]: row for row in cells(compare.differences.table.view)}
-    assert rows["Finding"][1].startswith("mcount-contract") and rows["Finding"][4] == "only right"
+    assert rows["Finding"][1].startswith("mcount-contract") and rows["Finding"][4] == "only second"
     assert rows["Prologue"][2].startswith("stg %r14, 8(%r15); brasl") and rows["Prologue"][3].startswith(
         "stmg"
     )
@@ -86,6 +87,7 @@ def test_someone_handed_a_large_trace_finds_its_one_deep_moment(user, tmp_path):
     trace.write_text(json.dumps({"traceEvents": events}))
     user.drop(trace)
     assert "20,029 events" in user.status and "4 threads" in user.status
+    user.page(Page.STACK)
     user.click("Go to peak")
     assert "deep29" in shown_text(user.window.bench.view())
     assert 1_234_500_000 < user.workspace.time < 1_234_590_000
@@ -117,7 +119,7 @@ def test_a_fault_shows_before_and_after_side_by_side(user, title):
     compare.mode.setCurrentText("Differences")
     user.wait()
     assert any(
-        row[1].startswith(kind) and row[4] == "only left" for row in cells(compare.differences.table.view)
+        row[1].startswith(kind) and row[4] == "only first" for row in cells(compare.differences.table.view)
     )
 
 
@@ -129,10 +131,13 @@ def test_every_fault_has_an_example():
 @pytest.mark.parametrize(
     ("title", "kinds", "shown"),
     [
-        ("Heat Flow", [], "instrumented"),
+        ("Heat Flow", [], "after entry-exit"),
+        ("SystemZ Prologue", [], "brasl %r14, mcount"),
+        ("Barriers and Teams", [], "of 8 arrived"),
+        ("Stack Depth", ["load-imbalance"], "What fills the stack of Thread 3"),
         ("A Hang", ["deadlock"], "savings_lock"),
         ("Load Imbalance", ["load-imbalance"], "imbalance.c:16"),
-        ("Nested Teams", [], "Region 4"),
+        ("Nested Teams", [], "arrived"),
         ("A Stack Overflow", ["stack-overflow", "load-imbalance"], "Safe OMP_STACKSIZE"),
     ],
 )

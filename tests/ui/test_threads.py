@@ -13,6 +13,7 @@ from inspector.trace.events import State
 from inspector.trace.records import Clock
 from inspector.trace.trace import Trace
 from inspector.ui import theme
+from inspector.ui.panels.options import OptionsPanel
 from inspector.ui.threads.view import ThreadsView
 from tests.oracles import SAMPLES
 from tests.teams.runs import case, line, sample
@@ -25,7 +26,9 @@ LATE = ROUND * 8 // 10  # in a round, all but the last thread wait by then
 
 @pytest.fixture
 def view(show, workspace):
-    return show(ThreadsView(workspace))
+    view = show(ThreadsView(workspace))
+    view.top.runtime_fields.setChecked(True)
+    return view
 
 
 @pytest.fixture
@@ -104,7 +107,7 @@ def test_keys_choose_a_thread_step_through_arrivals_and_open_the_source(qtbot, l
         QTest.keyClick(timeline, key)
     settle(qtbot, workspace)
     assert (workspace.thread_id, view.barrier.progress.text()) == (1, "3 of 4 arrived, waiting for thread 3")
-    with qtbot.waitSignal(workspace.view_requested):
+    with qtbot.waitSignal(workspace.source_wanted):
         QTest.keyClick(timeline, Qt.Key.Key_Return)
     assert workspace.location.line == 14
     QTest.keyClick(timeline, Qt.Key.Key_Period)
@@ -141,12 +144,14 @@ def test_a_deadlock_opens_the_wait_for_graph_and_marks_its_evidence(qtbot, load,
     settle(qtbot, workspace)
     assert view.tabs.currentWidget() is view.waits
     assert [node.threads for node in view.waits.diagram.graph.nodes] == [(0,), (1,), (2,)]
-    assert ("lock a", "held by thread 0") in tree_lines(view.waits.locks)
     marks = timeline.evidence_marks()
     assert [evidence for _, evidence in marks] == list(finding.evidence)
     assert "thread 1 took lock b" in timeline.tooltip_at(marks[1][0])
     QTest.mouseClick(view.waits.diagram, LEFT, pos=view.waits.diagram.boxes()[2].center().toPoint())
     assert workspace.thread_id == 2
+    view.tabs.setCurrentWidget(view.locks)
+    settle(qtbot, workspace)
+    assert ("lock a", "held by thread 0") in tree_lines(view.locks.tree)
 
 
 def test_marks_of_one_moment_stand_apart(load, workspace):
@@ -193,10 +198,8 @@ def test_tasks_and_stacks_follow_the_cursor(qtbot, load, view, workspace):
     assert [name for name, _ in tree_lines(view.stacks.tree)].count("work") == 2
 
 
-def test_rules_are_checked_added_reordered_and_removed(qtbot, view, workspace):
-    workspace.paths = ("a.c",)
-    workspace.set_build(None)
-    settle(qtbot, workspace)
+def test_rules_are_checked_added_reordered_and_removed(show, workspace):
+    view = show(OptionsPanel(workspace))
     rules = view.rules.overrides
     for text in ("a.c:10-40=4", "@relax = 2", "a.c=many"):
         QTest.keyClicks(rules.entry, text + "\r")

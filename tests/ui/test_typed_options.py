@@ -7,6 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
+from inspector.ui.tabs import Page
+
 PROGRAMS = Path(__file__).parent / "programs"
 
 
@@ -64,7 +66,7 @@ def test_unusable_text_starts_nothing_until_it_is_mended(echo, field, text, name
 
 def test_unusable_text_that_the_focus_has_left_still_holds_until_other_files_are_opened(echo):
     control = type_into(echo, "arguments", "'open")
-    echo.tab("Threads")
+    echo.page(Page.THREADS)
     echo.click("Run", inside=echo.window.bench)
     assert "Arguments" in echo.error and echo.workspace.trace is None
     echo.drop(PROGRAMS / "endless.c")

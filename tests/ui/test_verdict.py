@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from inspector.ui.tabs import Page
 from tests.ui.support import cells
 from tests.ui.user import shown_text
 from tests.verdict.support import TROUBLES, sarif_run
@@ -24,7 +25,7 @@ def test_the_window_and_its_sarif_give_the_commands_verdict(user, tmp_path, word
     user.drop(TROUBLES)
     user.set_option("arguments", words)
     user.click("Check")
-    assert f"Verdict: {verdict}" in shown_text(user.window.findings)
+    assert f"Verdict: {verdict}" in shown_text(user.summary)
     assert verdict in user.status
     user.will_answer(tmp_path / "out.sarif")
     user.command("sarif")
@@ -35,7 +36,7 @@ def test_a_trace_that_was_not_checked_for_races_says_so(user, tmp_path):
     trace = tmp_path / "spans.json"
     trace.write_text(json.dumps([{"name": "f", "ph": "X", "ts": 0, "dur": 5, "pid": 1, "tid": 1}]))
     user.drop(trace)
-    assert "not checked for races" in user.window.findings.verdict.reason.text()
+    assert "not checked for races" in shown_text(user.page(Page.SUMMARY))
 
 
 def test_a_visit_to_frames_leaves_a_runs_findings_and_verdict_alone(user, tmp_path):
@@ -44,15 +45,15 @@ def test_a_visit_to_frames_leaves_a_runs_findings_and_verdict_alone(user, tmp_pa
     user.drop(source)
     user.set_option("stack_size", "1M")
     user.click("Run")
-    frames = user.tab("Frames")
+    frames = user.page(Page.FRAMES)
     assert [row[0] for row in cells(frames.findings.view)] == ["stack-overflow"]
-    assert user.findings == [] and "Verdict: clean" in shown_text(user.window.findings)
+    assert user.findings == [] and "Verdict: clean" in shown_text(user.page(Page.SUMMARY))
 
 
 def test_a_campaign_whose_program_fails_is_incomplete(user):
     user.drop(TROUBLES)
     user.set_option("arguments", "fail")
-    explore = user.tab("Explore")
+    explore = user.page(Page.EXPLORE)
     explore.count.setValue(2)
     user.click("Explore", explore)
     assert "Verdict: incomplete" in shown_text(explore)
@@ -65,5 +66,5 @@ def test_the_coverage_lists_a_construct_that_never_ran(user, tmp_path):
     )
     user.drop(source)
     user.click("Check")
-    assert "Verdict: clean" in shown_text(user.window.findings)
-    assert "never ran.\n    rare.c:9" in user.window.findings.verdict.coverage.toPlainText()
+    assert "Verdict: clean" in shown_text(user.summary)
+    assert "never ran. rare.c:9" in user.summary.details.toPlainText()

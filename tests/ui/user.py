@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from inspector.ui.tabs import TABS, Page
 from inspector.ui.tasks import InternalError
 from inspector.ui.window.main_window import MainWindow
 from tests.ui.support import PATIENCE_MS, cells, settle
@@ -34,14 +35,13 @@ class User:
         self._faults = []
         self.session.changed.connect(self._note_fault)
         self.window.showNormal()
-        self.window.resize(1366, 740)
+        self.window.resize(1280, 720)
         self._activate()
 
     def quit(self):
         self._check_models(self.window)
         self.session.unsaved = False
-        if view := self.window.bench.editing_view():
-            view.end_editing(save=False)
+        self.window.bench.source.end_editing()
         self.window.close()
         self.window.deleteLater()
         assert not self._faults
@@ -90,20 +90,30 @@ class User:
         self.wait()
 
     def set_option(self, field, text):
-        if not self.window.options.isVisible():
+        if not self.window.bench.options.isVisible():
             self.click("Options")
-        line = self.window.options.findChild(QLineEdit, field)
+        line = self.window.bench.options.findChild(QLineEdit, field)
         line.selectAll()
         QTest.keyClicks(line, text)
         QTest.keyClick(line, Qt.Key.Key_Return)
         self.wait()
 
-    def tab(self, title):
-        bar = self.window.bench.tabs.tabBar()
+    def page(self, page):
+        """By a click on its tab, and another on its title."""
+        pages = self.window.bench.pages
+        if self.window.bench.options.isVisible():
+            self.click("Options")
+        tab = next(index for index, tab in enumerate(TABS) if page in tab.pages)
+        for bar, index in ((pages.tabs, tab), (pages.page_bars[tab], TABS[tab].pages.index(page))):
+            QTest.mouseClick(bar, LEFT, pos=bar.tabRect(index).center())
+        self.wait()
+        return pages.view(page)
+
+    def pane(self, title):
+        bar = self.window.bench.panes.bar
         index = next(index for index in range(bar.count()) if bar.tabText(index) == title)
         QTest.mouseClick(bar, LEFT, pos=bar.tabRect(index).center())
         self.wait()
-        return self.window.bench.view()
 
     def will_answer(self, *answers):
         """For the next dialogs in turn: a path, a message box's button, or a function of the dialog."""
@@ -127,13 +137,17 @@ class User:
         return waiting
 
     @property
+    def summary(self):
+        return self.window.bench.view(Page.SUMMARY)
+
+    @property
     def findings(self):
         """Kind, place and message of each row."""
-        return cells(self.window.findings.table.view)
+        return cells(self.summary.table.view)
 
     @property
     def output(self):
-        return [line for (line,) in cells(self.window.output.table)]
+        return [line for (line,) in cells(self.window.bench.output.table)]
 
     @property
     def status(self):
@@ -161,6 +175,8 @@ def shown_text(widget):
             continue
         if isinstance(child, QLabel):
             lines.append(child.text())
+        elif child.accessibleDescription():
+            lines.append(child.accessibleDescription())
         elif isinstance(child, QTextEdit):
             lines.append(child.toPlainText())
         elif isinstance(child, QAbstractItemView):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inspector.model.location import Location
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace, rows_by_key
 
@@ -39,7 +40,7 @@ def sites_at(trace: Trace, calls: CallLevel, times: Column) -> Column:
     return np.where(active, stack["site"][calls.rows[positions]], 0)
 
 
-def dominant_function(trace: Trace, thread: int, start: int, end: int) -> str:
+def dominant_function(trace: Trace, thread: int, start: int, end: int) -> Location | None:
     """The function that is on top of the stack longest, if for a third of that time or more."""
     stack = trace.tracks[thread].stack
     rows = np.searchsorted(
@@ -47,8 +48,8 @@ def dominant_function(trace: Trace, thread: int, start: int, end: int) -> str:
     )
     sites, counts = np.unique(stack["site"][rows[rows > 0] - 1], return_counts=True)
     if not len(sites) or counts.max() < _PROBES / 3:
-        return ""
-    return trace.sites[int(sites[counts.argmax()])].location.function
+        return None
+    return trace.sites[int(sites[counts.argmax()])].location
 
 
 def call_span(trace: Trace, calls: CallLevel, time: int) -> tuple[int, int, int] | None:

@@ -51,8 +51,9 @@ class BarrierCost:
 
     @property
     def straggler(self) -> int:
-        """The thread that was last most often. Of several, the one that waited least."""
-        return int(np.lexsort([self.waits, -self.times_last])[0])
+        """Of the threads that were ever last, the one that waited least at a passage, on average."""
+        is_longest, mean_waits = self.waits == self.waits.max(), self.waits / self.arrivals.clip(min=1)
+        return int(np.lexsort([-self.times_last, mean_waits, is_longest, self.times_last == 0])[0])
 
     def widened(self, thread_count: int) -> "BarrierCost":
         columns = np.array([self.waits, self.arrivals, self.times_last])

@@ -1,5 +1,6 @@
 """The debugger's trees as lines of text, which the window and the command line both show."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from inspector.analysis.teams.labels import STATE_NAMES
@@ -104,17 +105,19 @@ def task_outline(trace: Trace, tasks: Tasks) -> list[Line]:
     return roots
 
 
-def stack_outline(branches: tuple[Branch, ...]) -> list[Line]:
+def _symbol(frame: Location) -> str:
+    return demangle(frame.function or "?")
+
+
+def stack_outline(branches: tuple[Branch, ...], name_of: Callable[[Location], str] = _symbol) -> list[Line]:
     lines = []
     for branch in branches:
         line = Line((name_threads(branch.threads).capitalize(), ""), thread=branch.threads[0])
         for frame in branch.frames:
-            name = demangle(frame.location.function or "?") + f" ({frame.repeats:,} deep)" * (
-                frame.repeats > 1
-            )
+            name = name_of(frame.location) + f" ({frame.repeats:,} deep)" * (frame.repeats > 1)
             place = str(frame.location) if frame.location.line else ""
             line.children.append(Line((name, place), frame.location, branch.threads[0]))
-        line.children += stack_outline(branch.branches)
+        line.children += stack_outline(branch.branches, name_of)
         lines.append(line)
     return lines
 

@@ -1,1 +1,1 @@
-"""The Code tab, and the code pane and lexers that other tabs share."""
+"""The page of IR and assembly, and the code pane and lexers that others share."""

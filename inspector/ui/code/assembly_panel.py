@@ -33,6 +33,7 @@ class AssemblyPanel(QWidget):
         self._target = plain_label(muted=True)
         self._job = JobSlot(workspace.jobs, "Generating code")
         self._spell_file = spell_file
+        self._is_on = True
         self._unit: Unit | None = None
         self._options: BuildOptions | None = None
         self._function: str | None = None
@@ -45,6 +46,11 @@ class AssemblyPanel(QWidget):
         """Without `options` nothing is compiled: a saved trace must not choose a compiler or its flags."""
         self._unit, self._options = unit, options
         self._target.setText(architecture(unit.triple) if unit else "")
+        self._refresh()
+
+    def turn_on(self, on: bool) -> None:
+        """While it is off, nothing is compiled."""
+        self._is_on = on
         self._refresh()
 
     def set_function(self, function: str | None) -> None:
@@ -62,6 +68,8 @@ class AssemblyPanel(QWidget):
     def _refresh(self) -> None:
         unit, directives = self._unit, self.directives.isChecked()
         self._job.cancel()
+        if not self._is_on:
+            return
         if unit and unit.assembly is not None:
             self._start(list_assembly, unit.assembly, directives)
         elif not unit or not unit.stages or not self._options:

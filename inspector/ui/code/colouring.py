@@ -7,7 +7,7 @@ from functools import cache
 
 from pygments.lexer import Lexer
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType, is_token_subtype
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QTextCharFormat, QTextLayout
 
 from inspector.ui import theme
 
@@ -39,6 +39,16 @@ def coloured_runs(lexer: Lexer, line: str, in_comment: bool = False) -> Iterator
         if name := _colour_name(token):
             start = max(position - len(opening), 0)
             yield start, position + len(text) - len(opening) - start, getattr(theme.colours(), name)
+
+
+def coloured_formats(lexer: Lexer | None, line: str, in_comment: bool) -> list[QTextLayout.FormatRange]:
+    formats = []
+    for start, length, colour in coloured_runs(lexer, line, in_comment) if lexer else ():
+        run = QTextLayout.FormatRange()
+        run.start, run.length, run.format = start, length, QTextCharFormat()
+        run.format.setForeground(colour)
+        formats.append(run)
+    return formats
 
 
 @cache

@@ -1,41 +1,37 @@
 """Colours the panes by how often each line ran."""
 
 import re
-from math import log1p
+from collections.abc import Callable
 
 from inspector.analysis.code_maps import Place
 from inspector.model.build import Stage
 from inspector.passes.counters.lines import count_at
 from inspector.trace.records import LineCounts
-from inspector.ui import theme
+from inspector.ui.code.gutter import LineStyle, count_style
 from inspector.ui.code.mapped_pane import MappedPane
-from inspector.ui.code.pane import LineStyle
-from inspector.ui.code.source_panel import SourcePanel
 from inspector.ui.code.stage_pane import StagePane
 
-_FAINTEST = 0.12
 _RUNS = re.compile(r"define |  [%a-z]")
 
 
 class Heat:
-    def __init__(self, source: SourcePanel, ir: StagePane, assembly: MappedPane) -> None:
-        self._source, self._ir, self._assembly = source, ir, assembly
+    def __init__(self, ir: StagePane, assembly: MappedPane, spell_file: Callable[[str], str]) -> None:
+        self._ir, self._assembly, self._spell_file = ir, assembly, spell_file
         self._counts: LineCounts | None = None
         self._stages: list[Stage] = []
         self._by_place: dict[Place, int] = {}
         self._most = 0
-        source.pane.style_of = lambda line: self._style(self._by_place.get((source.file, line)))
         ir.count_style = self._ir_style
         assembly.count_style = self._assembly_style
 
     def show(self, counts: LineCounts | None, stages: list[Stage]) -> None:
         self._counts, self._stages = counts, stages
         source = counts.source if counts else []
-        self._by_place = {(self._source.spell_file(file), line): count for file, line, count in source}
+        self._by_place = {(self._spell_file(file), line): count for file, line, count in source}
         self._most = max([1, *self._by_place.values(), *(counts.counts if counts else ())])
-        self._source.pane.note_width = self._ir.note_width = len(f"{self._most:,}") + 1 if counts else 0
+        self._ir.note_width = len(f"{self._most:,}") + 1 if counts else 0
         self._assembly.note_width = 1 if counts else 0
-        for pane in (self._source.pane, self._ir, self._assembly):
+        for pane in (self._ir, self._assembly):
             pane.viewport().update()
 
     def _ir_style(self, line: int) -> LineStyle:
@@ -50,7 +46,4 @@ class Heat:
         return self._style(self._by_place.get(place) if place else None)._replace(note="")
 
     def _style(self, count: int | None) -> LineStyle:
-        if not count:
-            return LineStyle(note="" if count is None else "0")
-        strength = _FAINTEST + (1 - _FAINTEST) * log1p(max(count, 0)) / log1p(self._most)
-        return LineStyle(note=f"{count:,}", note_background=theme.wash(theme.colours().heat, strength))
+        return count_style(count, self._most)

@@ -1,4 +1,4 @@
-"""Keeps one selection across the source, the IR and the assembly."""
+"""Keeps one selection across the IR and the assembly."""
 
 from functools import partial
 
@@ -9,22 +9,18 @@ from inspector.passes.history import line_after, line_before
 from inspector.ui.code.assembly_panel import AssemblyPanel
 from inspector.ui.code.mapped_pane import MappedPane, Selection
 from inspector.ui.code.pane import CodePane
-from inspector.ui.code.source_panel import SourcePanel
 from inspector.ui.code.stage_pane import StagePane
 
 
 class Links(QObject):
     selected = Signal(object)  # by the user
 
-    def __init__(
-        self, source: SourcePanel, before: StagePane, after: StagePane, assembly: AssemblyPanel
-    ) -> None:
-        super().__init__(source)
+    def __init__(self, before: StagePane, after: StagePane, assembly: AssemblyPanel) -> None:
+        super().__init__(after)
         self.selection = Selection()
-        self._source, self._before, self._after, self._assembly = source, before, after, assembly
+        self._before, self._after, self._assembly = before, after, assembly
         self._panes = (after, before, assembly.pane)
         self._scrolling = False
-        source.place_selected.connect(self._choose_place)
         for pane in self._panes:
             pane.line_selected.connect(partial(self._choose_line, pane))
         for pane in (before, after):
@@ -45,8 +41,6 @@ class Links(QObject):
             pane.link(selection)
             if pane is not origin and not (pane in of_ir and origin in of_ir and self._follow(origin)):
                 pane.reveal(selection)
-        if origin is not self._source.pane:
-            self._source.reveal(selection.source_place or self._start_of(function))
         return selection
 
     def choose(self, selection: Selection, origin: CodePane) -> None:
@@ -55,11 +49,6 @@ class Links(QObject):
     def align_before(self) -> None:
         self._follow(self._after)
         self._scroll_other(self._after)
-
-    def _choose_place(self, place: Place) -> None:
-        # The function that the line was written in comes before one that it was inlined into.
-        function = self._after.map.homes.get(place, self.selection.function)
-        self.choose(Selection(function, place), self._source.pane)
 
     def _choose_line(self, pane: MappedPane, line: int) -> None:
         self.choose(pane.selection_at(line), pane)
@@ -72,7 +61,7 @@ class Links(QObject):
             pane.link(self.selection)
             pane.reveal(self.selection)
 
-    def _start_of(self, function: str | None) -> Place | None:
+    def start_of(self, function: str | None) -> Place | None:
         for pane in self._panes:
             if span := pane.span_of(function):
                 return next(filter(None, map(pane.map.place_at, range(span.first, span.last + 1))), None)
@@ -100,5 +89,5 @@ class Links(QObject):
         other, line = self._counterpart(pane, level)
         if line and not self._scrolling:
             self._scrolling = True
-            other.verticalScrollBar().setValue(line - 1 - (level - pane.visible_lines[0]))
+            other.scroll_to(line, pane.row_on_screen(level))
             self._scrolling = False

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from inspector.analysis.code_maps import LAST_STAGE, CodeMap, Place, Span
 from inspector.ir.names import demangle
 from inspector.ui import theme
-from inspector.ui.code.pane import CodePane, LineStyle
+from inspector.ui.code.document import LONGEST_LINE_SHOWN
+from inspector.ui.code.gutter import LineStyle
+from inspector.ui.code.pane import CodePane
 
 _LINES_ABOVE_FUNCTION = 1
 _MANGLED = re.compile(r"\b_[ZRQ][\w.$]+")
@@ -76,7 +78,7 @@ class MappedPane(CodePane):
 
     def readable_names(self, line: int) -> str:
         """The line's mangled symbols, demangled."""
-        symbols = dict.fromkeys(_MANGLED.findall(self.document.layout(line).text()))
+        symbols = dict.fromkeys(_MANGLED.findall(self.document.lines[line - 1][:LONGEST_LINE_SHOWN]))
         return "\n".join(demangle(symbol) for symbol in symbols if demangle(symbol) != symbol)
 
     def _first_line(self, place: Place, span: Span | None = None) -> int:

@@ -5,7 +5,7 @@ from pathlib import PurePath
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from inspector.ir.names import demangle
+from inspector.ir.names import short_name
 from inspector.model.remark import Remark, count_by_rule
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import splitter, stacked
@@ -31,8 +31,8 @@ class RemarksPanel(QWidget):
             Column("Line", lambda r: r.line or None, spell=str, numeric=True, tooltip=_place),
             Column("Pass", lambda r: r.pass_name),
             Column("Decision", lambda r: r.action),
-            Column("Reason", lambda r: r.reason),
-            Column("Function", lambda r: demangle(r.function)),  # last, since C++ names are long
+            Column("Reason", lambda r: r.reason, stretch=True),
+            Column("Function", lambda r: short_name(r.function), stretch=True),
         ]
         reason_columns: list[Column[Tally]] = [
             Column("Count", lambda tally: tally[1], numeric=True),
@@ -43,7 +43,7 @@ class RemarksPanel(QWidget):
         self._all: list[Remark] = []
         self._in_scope: list[Remark] = []
         self._function: str | None = None
-        stacked(splitter("remarks", (self.remarks, 3), (self.reasons, 2)), into=self)
+        stacked(splitter("remarks", (self.remarks, 3), (self.reasons, 2), least_width=900), into=self)
         self.only_function.toggled.connect(self._narrow_to_function)
         self.reasons.row_selected.connect(self._narrow_to_rule)
         self.remarks.row_selected.connect(self.remark_selected)

@@ -15,9 +15,9 @@ _WIDEST = 240
 class CodeSearch(QWidget):
     """Marks matches in every pane, and steps through the most recently used pane that has any."""
 
-    def __init__(self, panes: Sequence[CodePane]) -> None:
+    def __init__(self, purpose: str, panes: Sequence[CodePane]) -> None:
         super().__init__()
-        self.box = search_box("Find in code")
+        self.box = search_box(purpose)
         self.box.setToolTip("Enter: next match. Shift+Enter: previous match.")
         self.box.setMaximumWidth(_WIDEST)
         self.verdict = plain_label(muted=True)

@@ -36,7 +36,7 @@ class StagePane(MappedPane):
         self.stages, self._all_stages = stages, all_stages
         if old and stages and old[-1] is stages[-1]:
             return
-        row = self.current_line - self.visible_lines[0]
+        row = self.row_on_screen(self.current_line)
         related = old and stages and old[0] is stages[0] and self.current_line
         line = related and follow(max(old, stages, key=len), self.current_line, len(old) - 1, len(stages) - 1)
         ir = stages[-1].ir if stages else ""

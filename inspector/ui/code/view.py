@@ -1,28 +1,25 @@
-"""The Code tab: source, IR and assembly side by side, with one selection."""
+"""The IR after each pass, the assembly and the passes' remarks, which follow the selected source line."""
 
-from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from inspector.analysis.code_maps import Place
 from inspector.ir.module import parse
-from inspector.ir.reader import MAX_BYTES
 from inspector.model.build import Stage, Unit
 from inspector.model.location import Location
 from inspector.model.remark import Remark
 from inspector.passes.history import follow
-from inspector.toolchain.text import read_text
 from inspector.ui.code.assembly_panel import AssemblyPanel
 from inspector.ui.code.heat import Heat
-from inspector.ui.code.lexers import lexer_for
 from inspector.ui.code.links import Links
 from inspector.ui.code.mapped_pane import Selection
 from inspector.ui.code.pass_bar import PassBar
-from inspector.ui.code.remarks_panel import RemarksPanel, describe
+from inspector.ui.code.remarks_panel import RemarksPanel
 from inspector.ui.code.search import CodeSearch
-from inspector.ui.code.source_panel import SourcePanel
 from inspector.ui.code.stage_pane import StagePane
+from inspector.ui.code.tidying import Tidying
+from inspector.ui.source.files import SourceFiles
 from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.range_note import RangeNote
 from inspector.ui.widgets.text import plain_label
@@ -33,40 +30,48 @@ from inspector.ui.workspace import Workspace
 class CodeView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.source = SourcePanel()
-        self.before = StagePane("IR before the pass", workspace.jobs, self.source.spell_file)
-        self.ir = StagePane("IR", workspace.jobs, self.source.spell_file)
-        self.assembly = AssemblyPanel(workspace, self.source.spell_file)
+        self._files = SourceFiles()
+        self.before = StagePane("IR before the pass", workspace.jobs, self._files.spell)
+        self.ir = StagePane("IR", workspace.jobs, self._files.spell)
+        self.assembly = AssemblyPanel(workspace, self._files.spell)
         self.remarks = RemarksPanel()
         self.units = described(
             QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents), "Input file"
         )
         self.passes = PassBar()
         self.compare = described(QCheckBox("Before and after"), "Show the IR before and after the pass")
-        self.show_remarks = described(QCheckBox(), "Show the remarks")
-        self.show_remarks.setChecked(True)
+        self.show_ir, self.show_assembly = _switch("IR", on=True), _switch("Assembly", on=True)
+        self.show_remarks = _switch("Remarks", "Why each pass did what it did")
+        self.debug_info = _switch("Debug info", "Show the IR's debug records and other metadata")
+        self.demangle = _switch("Demangle", "Spell symbols as the source does", on=True)
         self.counts_note = RangeNote()
         self.counts_note.setText("Line counts have no times, so they are of the whole run.")
-        self.search = CodeSearch([self.ir, self.source.pane, self.before, self.assembly.pane])
+        self.search = CodeSearch("Find in code", [self.ir, self.before, self.assembly.pane])
         self._before_title, self._ir_title = plain_label(muted=True), plain_label(muted=True)
         self._before_panel = stacked(title_bar("IR", self._before_title, None), self.before)
-        self._ir_panel = stacked(title_bar("IR", self._ir_title, None), self.ir)
-        self._links = Links(self.source, self.before, self.ir, self.assembly)
-        self._heat = Heat(self.source, self.ir, self.assembly.pane)
+        self._ir_panel = stacked(title_bar("IR", self._ir_title, None, self.compare), self.ir)
+        self._links = Links(self.before, self.ir, self.assembly)
+        self._heat = Heat(self.ir, self.assembly.pane, self._files.spell)
         self._unit: Unit | None = None
         self._followed: tuple[str | None, Location | None] = (None, None)
 
-        panels = (self.source, 3), (self._before_panel, 4), (self._ir_panel, 4), (self.assembly, 3)
+        panels = (self._before_panel, 4), (self._ir_panel, 4), (self.assembly, 3)
+        self._code = splitter("code", *panels, least_width=900)
+        self._pass_bar = control_bar(self.units, self.passes, None)
+        switches = self.show_ir, self.show_assembly, self.show_remarks, self.debug_info, self.demangle
         stacked(
-            control_bar(self.units, self.passes, self.compare, self.show_remarks, None, self.search),
+            control_bar(*switches, None, self.search),
+            self._pass_bar,
             self.counts_note,
-            splitter("code and remarks", (splitter("code", *panels), 7), (self.remarks, 3), vertical=True),
+            splitter("code and remarks", (self._code, 1), (self.remarks, 1), vertical=True),
             into=self.body,
         )
-        self.source.pane.tooltip_of = self._source_remarks
-        self.source.edited.connect(workspace.source_edited)
-        workspace.source_saved.connect(self.source.end_editing)
-        self.show_remarks.toggled.connect(self.remarks.setVisible)
+        self._tidy()
+        self.show_assembly.toggled.connect(self.assembly.turn_on)
+        for switch in switches[:3]:
+            switch.toggled.connect(self._show_pass)
+        for switch in switches[3:]:
+            switch.toggled.connect(self._tidy)
         self.units.activated.connect(self._choose_unit)
         self.passes.currentChanged.connect(self._show_pass)
         self.compare.toggled.connect(self._show_pass)
@@ -77,13 +82,6 @@ class CodeView(View):
         self.refresh_on(
             self._show_counts, workspace.trace_changed, workspace.trace_grew, workspace.selected_range_changed
         )
-
-    @property
-    def edited_file(self) -> str:
-        return self.source.edited_file
-
-    def end_editing(self, save: bool) -> None:
-        (self.source.save if save else self.source.end_editing)()
 
     @property
     def _stages(self) -> list[Stage]:
@@ -97,25 +95,17 @@ class CodeView(View):
     def _show_build(self) -> None:
         build, paths = self.workspace.build, self.workspace.paths
         units = self._units
-        # With no build, the selected place may be that of an error in a header.
-        blamed = [self.workspace.location.file] if paths and self.workspace.location else []
-        sources = build.sources if build else _read_for_preview([*paths, *blamed])
-        self.source.set_sources(sources, {*(unit.path for unit in units), *paths}, editable=bool(paths))
+        self._files.take(build.sources if build else {})
         self.units.clear()
         for unit in units:
             self.units.addItem(PurePath(unit.path).name, unit.path)
         self.units.setVisible(len(units) > 1)
         shown = self._unit and self._unit.path
         self._show_unit(next((unit for unit in units if unit.path == shown), units[0] if units else None))
-        if units or sources:
+        if units:
             self.show_body()
         elif paths and not build:
             self.show_hint("Nothing is built yet", "The code appears here once the build succeeds.")
-        elif (trace := self.workspace.trace) and trace.reported and not trace.end_time:
-            advice = (
-                "They are listed under Findings. Open the program's source and press Check to see them in it."
-            )
-            self.show_hint("This file holds only findings", advice)
         else:
             advice = "Open source, IR, assembly or a saved run. Binaries and other tools' traces hold none."
             self.show_hint("No code to show", advice)
@@ -125,8 +115,12 @@ class CodeView(View):
         unit = self._units[self.units.currentIndex()]
         self._links.selection = Selection()
         self._show_unit(unit)
-        if self.source.files.findData(unit.path) >= 0:
-            self.source.show_file(unit.path)
+        self.workspace.show_source(Location(unit.path))
+
+    def _tidy(self) -> None:
+        for pane in (self.before, self.ir):
+            pane.set_tidying(Tidying(not self.debug_info.isChecked(), self.demangle.isChecked()))
+        self.assembly.pane.set_tidying(Tidying(demangle=self.demangle.isChecked()))
 
     def _show_unit(self, unit: Unit | None) -> None:
         self._unit = unit
@@ -137,22 +131,27 @@ class CodeView(View):
         self.passes.set_stages(self._stages)
         remarks = [remark for stage in self._stages for remark in stage.remarks]
         self.remarks.set_remarks(remarks)
-        self.remarks.setVisible(bool(remarks) and self.show_remarks.isChecked())
         self.show_remarks.setText(f"Remarks ({len(remarks):,})")
         self.show_remarks.setVisible(bool(remarks))
         self.assembly.set_unit(unit, build.options if build and self.workspace.paths else None)
         for control in (self.passes, self.compare):
             control.setVisible(len(self._stages) > 1)
+        for control in (self.show_ir, self.debug_info):
+            control.setVisible(bool(self._stages))
         self._show_counts()
         self._show_pass()
 
     def _show_pass(self) -> None:
         stages = self._stages[: self.passes.currentIndex() + 1]
         comparing = self.compare.isChecked() and len(stages) > 1
-        self.source.setVisible(self.source.files.count() > 0 and not comparing)
-        self._before_panel.setVisible(comparing)
-        self._ir_panel.setVisible(bool(stages))
-        self.assembly.setVisible(self._unit is not None and not comparing)
+        has_ir = bool(stages) and self.show_ir.isChecked()
+        has_assembly = self.show_assembly.isChecked() and not (comparing and has_ir)
+        self._before_panel.setVisible(comparing and has_ir)
+        self._ir_panel.setVisible(has_ir)
+        self.assembly.setVisible(has_assembly)
+        self._code.setVisible(has_ir or has_assembly)
+        self._pass_bar.setVisible(len(self._units) > 1 or len(self._stages) > 1)
+        self.remarks.setVisible(self.show_remarks.isChecked() and not self.show_remarks.isHidden())
         if stages:
             self._ir_title.setText(f"after {stages[-1].name}" if len(stages) > 1 else "as it came")
             self._before_title.setText(f"before {stages[-1].name}")
@@ -171,6 +170,8 @@ class CodeView(View):
 
     def _publish(self, selection: Selection) -> None:
         place = selection.source_place
+        if place is None and selection.function != self.workspace.function:
+            place = self._links.start_of(selection.function)
         location = place and Location(*place, selection.function or "")
         self._followed = selection.function or self.workspace.function, location
         self.workspace.select_location(location)
@@ -182,7 +183,7 @@ class CodeView(View):
         moved = location if anew or location != self._followed[1] else None
         if not moved and not anew and function == self._followed[0]:
             return
-        place = (self.source.spell_file(moved.file), moved.line) if moved and moved.line else None
+        place = (self._files.spell(moved.file), moved.line) if moved and moved.line else None
         if moved and moved.function and not anew:
             function = moved.function
         if unit := self._unit_holding(function, place):
@@ -214,25 +215,15 @@ class CodeView(View):
         if not line:
             self.passes.setCurrentIndex(holder)
         self.ir.select_line(line or remark.ir_line)
-        place = (self.source.spell_file(remark.file), remark.line) if remark.line else None
+        place = (self._files.spell(remark.file), remark.line) if remark.line else None
         own_place = self.ir.selection_at(self.ir.current_line).place
         self._links.choose(Selection(remark.function or None, place or own_place), self.ir)
 
-    def _source_remarks(self, line: int) -> str:
-        on_line = (remark for stage in self._stages for remark in stage.remarks if remark.line == line)
-        return describe(
-            [remark for remark in on_line if self.source.spell_file(remark.file) == self.source.file]
-        )
 
-
-def _read_for_preview(paths: list[str]) -> dict[str, str]:
-    """The files as they are, to show while they are built, or when they cannot be."""
-    texts = {}
-    for path in filter(lexer_for, paths):
-        with suppress(OSError):
-            if Path(path).stat().st_size <= MAX_BYTES:
-                texts[path] = read_text(Path(path))
-    return texts
+def _switch(title: str, tooltip: str = "", on: bool = False) -> QCheckBox:
+    box = described(QCheckBox(title), title, tooltip)
+    box.setChecked(on)
+    return box
 
 
 def _defines(unit: Unit, function: str) -> bool:

@@ -9,33 +9,34 @@ from PySide6.QtWidgets import QCheckBox
 
 from inspector.jobs import compare
 from inspector.jobs.compare import Aspect, Difference, Measure
+from inspector.model.outlined import is_generated
 from inspector.trace.records import Clock
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.compare.side import Side
-from inspector.ui.tabs import Tab
+from inspector.ui.tabs import Page
 from inspector.ui.tasks import Jobs, JobSlot
 from inspector.ui.widgets.range_note import RangeNote, marked
 from inspector.ui.widgets.table import Column, DataTable
-from inspector.ui.widgets.text import plain_label
+from inspector.ui.widgets.text import plain_label, unquoted
 from inspector.ui.widgets.view import View, stacked
 from inspector.ui.workspace import Range, Workspace, binaries_of
 
 LONGEST_TOOLTIP = 2000
 _VIEWS = {
-    Aspect.FINDING: Tab.FINDINGS,
-    Aspect.RUN: Tab.OUTPUT,
-    Aspect.PEAK: Tab.STACK,
-    Aspect.WAIT: Tab.THREADS,
-    Aspect.PROLOGUE: Tab.PROLOGUE,
-    Aspect.FRAME: Tab.FRAMES,
-    Aspect.CALLS: Tab.STACK,
+    Aspect.FINDING: Page.SUMMARY,
+    Aspect.RUN: Page.OUTPUT,
+    Aspect.PEAK: Page.STACK,
+    Aspect.WAIT: Page.THREADS,
+    Aspect.PROLOGUE: Page.PROLOGUE,
+    Aspect.FRAME: Page.FRAMES,
+    Aspect.CALLS: Page.CALLS,
 }
 
 
 def _change_text(row: Difference) -> str:
     if not (row.left and row.right):
-        return "only left" if row.left else "only right"
+        return "only first" if row.left else "only second"
     if not row.change:
         return "differs" if row.differs else ""
     size, unit = abs(row.change), row.left.unit
@@ -62,7 +63,7 @@ def _side_column(
         lambda row: text_of(measure) if (measure := pick(row)) else "",
         stretch=True,
         tooltip=lambda row: (
-            (measure.detail or measure.text)[:LONGEST_TOOLTIP] if (measure := pick(row)) else ""
+            unquoted(measure.detail or measure.text)[:LONGEST_TOOLTIP] if (measure := pick(row)) else ""
         ),
     )
 
@@ -91,7 +92,7 @@ class _Part:
 
 
 class DifferencesView(View):
-    view_wanted = Signal(object)  # the Tab to show twice
+    view_wanted = Signal(object)  # the Page to show twice
 
     def __init__(self, workspace: Workspace, left: Side, right: Side) -> None:
         super().__init__(workspace)
@@ -101,9 +102,9 @@ class DifferencesView(View):
         self.unchanged = QCheckBox("Show what is the same")
         columns = [
             Column[Difference]("What", lambda row: row.either.aspect.value),
-            Column[Difference]("Of", lambda row: row.either.subject),
-            _side_column("Left", lambda row: row.left, self._text_of),
-            _side_column("Right", lambda row: row.right, self._text_of),
+            Column[Difference]("Of", self._subject, stretch=True),
+            _side_column("First", lambda row: row.left, self._text_of),
+            _side_column("Second", lambda row: row.right, self._text_of),
             Column[Difference](
                 "Change", lambda row: row.change, _change_text, numeric=True, colour=_change_colour
             ),
@@ -124,8 +125,13 @@ class DifferencesView(View):
         runs = [side for side in (self._left, self._right) if side.workspace.trace]
         return self.workspace.selected_range if all(side.shares_time for side in runs) else None
 
+    def _subject(self, row: Difference) -> str:
+        measure, function = row.either, row.either.function or ""
+        is_construct = is_generated(function) and measure.aspect is not Aspect.FINDING
+        return self.workspace.labels.get(function, measure.subject) if is_construct else measure.subject
+
     def _text_of(self, measure: Measure) -> str:
-        return marked(measure.text, bool(self._span) and not measure.timed)
+        return marked(unquoted(measure.text), bool(self._span) and not measure.timed)
 
     def _update(self) -> None:
         """Measuring compiles every function, which is wasted while both sides show the same."""

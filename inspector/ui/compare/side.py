@@ -1,27 +1,27 @@
 """One half of a comparison: a choice of build or run, and any view of it."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget
 
 from inspector.ui.lazy_views import SINGLE_VIEWS, LazyView, MakeView
-from inspector.ui.panels.findings import NarrowFindingsPanel
 from inspector.ui.panels.output import OutputPanel
 from inspector.ui.session.findings import FindingsKeeper
-from inspector.ui.tabs import Tab
+from inspector.ui.tabs import Page
 from inspector.ui.widgets.controls import narrow_box
 from inspector.ui.widgets.view import View
 from inspector.ui.workspace import Baseline, Workspace
 
-SIDE_VIEWS: dict[Tab, MakeView] = {**SINGLE_VIEWS, Tab.FINDINGS: NarrowFindingsPanel, Tab.OUTPUT: OutputPanel}
+SIDE_VIEWS: dict[Page, MakeView] = {**SINGLE_VIEWS, Page.OUTPUT: OutputPanel}
 
 
 class Side(QStackedWidget):
     """The present build and run are shown through the window's workspace, any other through its own."""
 
     changed = Signal()
-    page_lost = Signal()
-    page_turned = Signal(str, int)  # a tab widget of the view, by its accessible name, and the page's index
+    page_wanted = Signal(object)
 
     def __init__(self, window_workspace: Workspace, name: str) -> None:
         super().__init__()
@@ -33,8 +33,9 @@ class Side(QStackedWidget):
         self._present = window_workspace
         self._own = Workspace(self, window_workspace.jobs)
         self._keeper = FindingsKeeper(self._own)
-        self._pages: dict[tuple[Tab, bool], LazyView] = {}
-        self._tab: Tab | None = None
+        self._pages: dict[tuple[Page, bool], LazyView] = {}
+        self._shown: Page | None = None
+        self._is_in_step = False  # it is passing a change on, which must not come back
         self.chooser.activated.connect(lambda index: self.choose(self._choices[index]))
         self._own.findings_changed.connect(self.changed)
         self._own.function_changed.connect(self._lead)
@@ -49,7 +50,12 @@ class Side(QStackedWidget):
         window_workspace.function_changed.connect(self._follow)
         window_workspace.time_changed.connect(self._follow_time)
         window_workspace.selected_range_changed.connect(self._follow_range)
+        window_workspace.visible_range_changed.connect(self._follow_zoom)
         self._own.selected_range_changed.connect(self._lead_range)
+        self._own.time_changed.connect(self._lead_time)
+        self._own.visible_range_changed.connect(self._lead_zoom)
+        self._own.source_wanted.connect(lambda: window_workspace.show_source(self._own.location))
+        self._own.view_requested.connect(self.page_wanted)
 
     @property
     def workspace(self) -> Workspace:
@@ -70,41 +76,17 @@ class Side(QStackedWidget):
         self._choices = [None]
         self.choose(None)
 
-    def show_view(self, tab: Tab) -> None:
-        self._tab = tab
+    def show_view(self, page: Page) -> None:
+        self._shown = page
         self.setCurrentWidget(self._page())
 
-    def announce_pages(self) -> None:
-        if self.chosen is None and self._tab:
-            for tabs in self.view.findChildren(QTabWidget):
-                self.page_turned.emit(tabs.accessibleName(), tabs.currentIndex())
-
-    def turn_page(self, name: str, index: int) -> None:
-        for tabs in self.view.findChildren(QTabWidget):
-            if tabs.accessibleName() == name and tabs.isTabVisible(index):
-                tabs.setCurrentIndex(index)
-
     def _page(self) -> LazyView:
-        assert self._tab
-        key = (self._tab, self.chosen is None)
+        assert self._shown
+        key = (self._shown, self.chosen is None)
         if key not in self._pages:
-            self._pages[key] = LazyView(SIDE_VIEWS[self._tab], self.workspace, self.chooser)
-            self._pages[key].made.connect(self._watch_pages)
+            self._pages[key] = LazyView(SIDE_VIEWS[self._shown], self.workspace)
             self.addWidget(self._pages[key])
         return self._pages[key]
-
-    def _watch_pages(self, view: QWidget) -> None:
-        for tabs in view.findChildren(QTabWidget):
-            tabs.currentChanged.connect(self._note_page)
-
-    def _note_page(self, index: int) -> None:
-        """The user's choice leads, and so does the present. Any other view turned its page by itself."""
-        tabs = self.sender()
-        assert isinstance(tabs, QTabWidget)
-        if self.chosen is None or tabs.tabBar().underMouse() or tabs.tabBar().hasFocus():
-            self.page_turned.emit(tabs.accessibleName(), index)
-        else:
-            self.page_lost.emit()
 
     def choose(self, chosen: Baseline | None) -> None:
         if chosen is not self.chosen:
@@ -118,8 +100,8 @@ class Side(QStackedWidget):
             self._follow_range()
             self._follow()
             self._follow_time()
-            if self._tab:
-                self.show_view(self._tab)
+            if self._shown:
+                self.show_view(self._shown)
             self.changed.emit()
 
     def _lead(self) -> None:
@@ -140,8 +122,36 @@ class Side(QStackedWidget):
         self._own.select_range(self._present.selected_range if self.chosen and self.shares_time else None)
 
     def _follow(self) -> None:
+        self._own.labels = self._present.labels
         self._own.select_function(self._present.function)
 
     def _follow_time(self) -> None:
-        at_end = self._present.time == self._present.end_time
-        self._own.set_time(self._own.end_time if at_end else self._present.time)
+        self._pass_on(_copy_time, self._present, self._own)
+
+    def _lead_time(self) -> None:
+        if self.isVisible() and self.shares_time:
+            self._pass_on(_copy_time, self._own, self._present)
+
+    def _follow_zoom(self) -> None:
+        if self.shares_time:
+            self._pass_on(_copy_zoom, self._present, self._own)
+
+    def _lead_zoom(self) -> None:
+        if self.isVisible() and self.shares_time:
+            self._pass_on(_copy_zoom, self._own, self._present)
+
+    def _pass_on(
+        self, copy: Callable[[Workspace, Workspace], None], source: Workspace, target: Workspace
+    ) -> None:
+        if self.chosen and not self._is_in_step:
+            self._is_in_step = True
+            copy(source, target)
+            self._is_in_step = False
+
+
+def _copy_time(source: Workspace, target: Workspace) -> None:
+    target.set_time(target.end_time if source.time == source.end_time else source.time)
+
+
+def _copy_zoom(source: Workspace, target: Workspace) -> None:
+    target.set_visible_range(source.zoom)

@@ -1,18 +1,20 @@
-"""The Compare tab: what differs between two builds or runs, or any view of both side by side."""
+"""What differs between two builds or runs, or any view of both side by side."""
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QPushButton, QStackedWidget
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QPushButton
 
 from inspector.jobs.build import build
 from inspector.model.build import Build
 from inspector.trace.trace import Trace
+from inspector.ui import theme
 from inspector.ui.compare.differences import DifferencesView
+from inspector.ui.compare.mirror import Mirror
 from inspector.ui.compare.side import SIDE_VIEWS, Side
 from inspector.ui.session.names import baseline_of, name_of_files, name_of_result
 from inspector.ui.session.session import read_trace
-from inspector.ui.tabs import Tab
+from inspector.ui.tabs import Page
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets import dialogs
 from inspector.ui.widgets.controls import described
@@ -20,6 +22,7 @@ from inspector.ui.widgets.view import View, control_bar, splitter, stacked
 from inspector.ui.workspace import Baseline, Workspace, binaries_of
 
 DIFFERENCES = "Differences"
+_ANY_HEIGHT = (1 << 24) - 1
 _ADVICE = (
     "Change an option or the source, or run again: the earlier build or run then appears here.\n"
     "Or open a second file or trace."
@@ -27,33 +30,32 @@ _ADVICE = (
 
 
 class CompareView(View):
-    """Until the user chooses, the older of the two is on the left and the present on the right."""
+    """Until the user chooses, the older of the two comes first, and the present second."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.left, self.right = Side(workspace, "Left side"), Side(workspace, "Right side")
+        self.left, self.right = Side(workspace, "First side"), Side(workspace, "Second side")
         self.mode = described(QComboBox(), "What to compare")
         self.mode.addItems([DIFFERENCES, *SIDE_VIEWS])
         self.mode.setMaxVisibleItems(self.mode.count())
         self.open = described(QPushButton("Open…"), "Open", "Compare with another file or trace")
         self.differences = DifferencesView(workspace, self.left, self.right)
-        self._pair = splitter("", (self.left, 1), (self.right, 1))
-        self._modes = QStackedWidget()
-        self._modes.addWidget(self.differences)
-        self._modes.addWidget(self._pair)
+        self._mirrored: set[frozenset[View]] = set()
+        halves = ((stacked(control_bar(side.chooser), side), 1) for side in (self.left, self.right))
+        self._pair = splitter("", *halves, least_width=1000)
         self._chosen_by_user = False
-        self._present_name = ""  # while it has one of its own, the present is on the left
+        self._present_name = ""  # while it has one of its own, the present comes first
         self._job = JobSlot(workspace.jobs, "Opening")
-        halves = control_bar(self.mode, self.left.chooser), control_bar(self.right.chooser, self.open)
-        stacked(stacked(*halves, across=True), self._modes, into=self.body)
+        stacked(control_bar(self.mode, None, self.open), self._pair, self.differences, into=self.body)
+        self._show_mode(DIFFERENCES)
 
         self.mode.currentTextChanged.connect(self._show_mode)
         self.differences.view_wanted.connect(self.mode.setCurrentText)
         self.open.clicked.connect(self._choose_file)
-        for side, other in ((self.left, self.right), (self.right, self.left)):
+        for side in (self.left, self.right):
             side.chooser.activated.connect(self._note_choice)
-            side.page_turned.connect(other.turn_page)
-            side.page_lost.connect(other.announce_pages, Qt.ConnectionType.QueuedConnection)
+            side.page_wanted.connect(self.mode.setCurrentText)
+            side.changed.connect(self._align)
         workspace.baseline_changed.connect(self._note_baseline)
         workspace.earlier_changed.connect(self._release)
         self.refresh_on(
@@ -64,10 +66,10 @@ class CompareView(View):
             workspace.trace_changed,
         )
 
-    def show_beside_baseline(self, tab: Tab, present_name: str) -> None:
-        """Puts the present on the left under another name, until the baseline is dropped."""
+    def show_beside_baseline(self, page: Page, present_name: str) -> None:
+        """Puts the present first, under another name, until the baseline is dropped."""
         self._present_name, self._chosen_by_user = present_name, False
-        self.mode.setCurrentText(tab)
+        self.mode.setCurrentText(page)
         self._offer()
 
     def compare_with(self, paths: list[str]) -> None:
@@ -131,7 +133,34 @@ class CompareView(View):
             self.hint.button.offer("Open…", self._choose_file)
 
     def _show_mode(self, title: str) -> None:
-        if title != DIFFERENCES:
-            for side in (self.left, self.right):
-                side.show_view(Tab(title))
-        self._modes.setCurrentWidget(self.differences if title == DIFFERENCES else self._pair)
+        is_table = title == DIFFERENCES
+        for side in (self.left, self.right):
+            if not is_table:
+                side.show_view(Page(title))
+            side.setVisible(not is_table)
+        self.differences.setVisible(is_table)
+        layout = self.body.layout()
+        assert isinstance(layout, QBoxLayout)
+        layout.setStretchFactor(self._pair, int(not is_table))
+        self._pair.setMaximumHeight(
+            2 * self.open.sizeHint().height() + 2 * theme.MARGIN + 1 if is_table else _ANY_HEIGHT
+        )
+        self._align()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._align()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.workspace.stretch_axis(0)
+
+    def _align(self) -> None:
+        """Puts both runs on one time axis, and ties the views' controls together."""
+        if not self.isVisible() or self.mode.currentText() == DIFFERENCES:
+            return
+        sides = sorted((self.left, self.right), key=lambda side: side.chosen is not None)  # the present leads
+        end = max(side.workspace.end_time for side in sides) if all(side.shares_time for side in sides) else 0
+        for workspace in (self.workspace, *(side.workspace for side in sides)):
+            workspace.stretch_axis(end)
+        if (views := frozenset(side.view for side in sides)) not in self._mirrored:
+            self._mirrored.add(views)
+            Mirror(sides[0].view, sides[1].view)

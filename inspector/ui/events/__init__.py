@@ -1,1 +1,1 @@
-"""The Events tab."""
+"""The table of runtime events."""

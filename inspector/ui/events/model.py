@@ -8,11 +8,11 @@ from typing import cast
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from inspector.analysis.function_names import function_label
 from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.event import Event, event_at
 from inspector.analysis.teams.labels import describe_operands, name_detail, name_kind
 from inspector.analysis.teams.search import describe_address
-from inspector.ir.names import demangle
 from inspector.trace.records import Clock
 from inspector.trace.table import Column as Rows
 from inspector.trace.trace import Trace
@@ -20,7 +20,7 @@ from inspector.ui import theme
 from inspector.ui.widgets.table import Column, RowModel
 
 HEADINGS = ("Time", "Thread", "Event", "Kind", "codeptr_ra", "Source", "Details", "Function")
-_TIME_HEADINGS = {Clock.TICKS: "Ticks", Clock.NANOSECONDS: "Time, ns", Clock.ORDER: "Step"}
+_TIME_HEADINGS = {Clock.TICKS: "Ticks", Clock.NANOSECONDS: "Time, ns", Clock.ORDER: "Order"}
 MOST_ROWS = 64_000_000  # Qt measures a table's height in 32-bit pixels
 
 
@@ -82,6 +82,6 @@ class EventModel(RowModel[int]):
             describe_address(site) or "null" * bad,
             str(site.location) if site.location.line else "",
             describe_operands(self.trace, event),
-            demangle(site.location.function),
+            function_label(site.location, self.trace.build) if site.location.function else "",
         )
         return texts, bad

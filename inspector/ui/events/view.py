@@ -1,4 +1,4 @@
-"""The Events tab: every runtime event, filtered, with jumps to its time and source."""
+"""Every runtime event, filtered, with jumps to its time and source."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.index import row_at
 from inspector.analysis.teams.search import GROUPS, EventFilter, matching_rows
 from inspector.analysis.teams.words import location_of
+from inspector.model.finding import FindingKind
 from inspector.trace.table import Column
 from inspector.trace.trace import Trace
 from inspector.ui.events.model import HEADINGS, MOST_ROWS, EventModel, listed
@@ -51,7 +52,11 @@ class EventsView(Panel[Matches]):
         self.kinds = described(QComboBox(), "Kind of event")
         self.kinds.addItems(["All events", *GROUPS])
         self.one_thread = QCheckBox("Selected thread")
+        self.addresses = described(
+            QCheckBox("codeptr_ra"), "Return addresses", "Show the return address that libomp gives tools"
+        )
         self.count = plain_label(muted=True)
+        self.selected = plain_label(wrap=True)  # its last columns, which a narrow table has no room for
         self.model = EventModel(self)
         self.table = TableView("Events", self.model)
         header = self.table.horizontalHeader()
@@ -65,11 +70,22 @@ class EventsView(Panel[Matches]):
             self.table.setColumnWidth(column, self.fontMetrics().horizontalAdvance(text) + 12)
         self._matches: Matches | None = None
         self._following = False
-        stacked(control_bar(self.search, self.kinds, self.one_thread, self.count), self.table, into=self.body)
+        switches = control_bar(self.one_thread, self.addresses, None, self.count)
+        stacked(
+            control_bar(self.search, self.kinds),
+            switches,
+            self.table,
+            control_bar(self.selected),
+            into=self.body,
+            stretch=self.table,
+        )
         for signal in (self.search.textChanged, self.kinds.currentIndexChanged, self.one_thread.toggled):
             signal.connect(self.ask)
         self.table.selectionModel().currentRowChanged.connect(self._go_to_event)
         self.table.activated.connect(self._show_source)
+        self.addresses.toggled.connect(self._show_addresses)
+        self._show_addresses()
+        self.refresh_on(self._follow_finding, workspace.finding_changed)
         workspace.trace_changed.connect(self._forget_trace)
         self.refresh_on(self._follow_cursor, workspace.time_changed)
 
@@ -104,6 +120,13 @@ class EventsView(Panel[Matches]):
         self.count.setText(count + f"; the first {MOST_ROWS:,} are listed" * (len(answer.rows) > MOST_ROWS))
         self._follow_cursor()
 
+    def _show_addresses(self) -> None:
+        self.table.setColumnHidden(HEADINGS.index("codeptr_ra"), not self.addresses.isChecked())
+
+    def _follow_finding(self) -> None:
+        if self.workspace.finding and self.workspace.finding.kind is FindingKind.BAD_CODEPTR:
+            self.addresses.setChecked(True)
+
     def _follow_cursor(self) -> None:
         trace, current = self.model.trace, self.table.currentIndex()
         if trace is None or not self.model.rowCount() or (self._matches and self._matches.order != Order()):
@@ -117,12 +140,16 @@ class EventsView(Panel[Matches]):
                 self._following = False
 
     def _go_to_event(self, index: QModelIndex) -> None:
+        cells = (
+            index.siblingAtColumn(HEADINGS.index(name)).data() for name in ("Kind", "Details", "Function")
+        )
+        self.selected.setText("  ·  ".join(filter(None, cells)))
         if index.isValid() and self.model.trace and not self._following:
             event = self.model.event_of(index.row())
             self.workspace.reveal_time(event.time)
             self.workspace.select_thread(event.thread)
             if location := location_of(self.model.trace, event.site):
-                self.workspace.select_location(location)
+                self.workspace.show_source(location)
 
     def _show_source(self, index: QModelIndex) -> None:
         trace = self.model.trace

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtCore import QModelIndex, Signal
 from PySide6.QtWidgets import QPushButton, QSpinBox
 
 from inspector.analysis.campaign import Campaign, Schedule, Sighting, Trial, identity
@@ -10,12 +10,13 @@ from inspector.jobs.explore import DEFAULT_SCHEDULES, build_for_exploring, explo
 from inspector.model.build import Build
 from inspector.model.finding import Severity, rank
 from inspector.ui import theme
-from inspector.ui.panels.findings import go_to_finding, kind_column
-from inspector.ui.panels.verdict import VerdictBar
+from inspector.ui.summary.findings import go_to_finding, headline, kind_column
+from inspector.ui.summary.report import Report
+from inspector.ui.summary.verdict import VerdictBar
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.text import plain_label
-from inspector.ui.widgets.view import View, control_bar, pane, splitter, stacked
+from inspector.ui.widgets.view import View, control_bar, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 
 MOST_SCHEDULES = 10_000
@@ -24,10 +25,6 @@ _PURPOSE = (
     "Checks the program under many seeds and team sizes, on all cores. It finds the races and hangs "
     "that only some schedules show, and output that varies."
 )
-
-
-def _explanation(sighting: Sighting) -> str:
-    return "\n".join([sighting.finding.message, *map(str, sighting.finding.evidence)])
 
 
 def _gravest(trial: Trial) -> Severity | None:
@@ -41,7 +38,7 @@ def _result(trial: Trial) -> str:
 
 _FINDING_COLUMNS: list[Column[Sighting]] = [
     kind_column(lambda s: s.finding),
-    Column("Message", lambda s: s.finding.message, stretch=True, tooltip=_explanation),
+    Column("Message", lambda s: headline(s.finding), stretch=True),
     Column("Schedules", lambda s: s.schedules, numeric=True),
     Column(
         _REPLAY,
@@ -79,14 +76,12 @@ class ExploreView(View):
         self.count.setAccessibleName("Number of schedules")
         self.start = QPushButton("Explore")
         self.status = plain_label(muted=True)
-        self.verdict = VerdictBar()
-        self.details = plain_label(wrap=True)
-        self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.details.setMargin(theme.MARGIN)
+        self.details = Report(workspace, of_this_run=False)
+        self.verdict = VerdictBar(self.details)
         self.findings = DataTable("Explored findings", _FINDING_COLUMNS)
         self.schedules = DataTable("Schedules", _SCHEDULE_COLUMNS)
-        upper = splitter("explore-findings", (self.findings, 3), (self.details, 1), vertical=True)
-        panes = splitter("explore", (pane("Findings", upper), 5), (pane("Schedules", self.schedules), 2))
+        lists = tabbed("Explored", {"Findings": self.findings, "Schedules": self.schedules})
+        panes = splitter("explore", (lists, 2), (self.details, 3), vertical=True)
         stacked(control_bar(self.start, self.count, self.status, None), self.verdict, panes, into=self.body)
 
         self.start.clicked.connect(self._start_or_stop)
@@ -98,7 +93,7 @@ class ExploreView(View):
         self.schedules.row_activated.connect(lambda trial: self._replay(trial.schedule))
         workspace.build_changed.connect(self._drop_if_stale)
         workspace.findings_changed.connect(self._show_awaited)
-        self.refresh_on(self._refresh, self._changed, workspace.build_changed)
+        self.refresh_on(self._refresh, self._changed, workspace.build_changed, theme.notifier().changed)
 
     def _start_or_stop(self) -> None:
         if self._job.busy:
@@ -152,7 +147,8 @@ class ExploreView(View):
 
     def _explain(self, sighting: Sighting | None) -> None:
         nothing = "Nothing found so far." if self._job.busy else "Nothing found."
-        self.details.setText(_explanation(sighting) if sighting else nothing)
+        coverage = () if self.verdict.isHidden() else self._campaign.assessment().coverage
+        self.details.tell(sighting.finding if sighting else nothing, coverage)
 
     def _note_finding_click(self, index: QModelIndex) -> None:
         if self.findings.model.columns[index.column()].title == _REPLAY:

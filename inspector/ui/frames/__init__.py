@@ -1,1 +1,1 @@
-"""The Frames tab: static frames and bounds."""
+"""Static frames, and the worst case of each function's stack."""

@@ -2,19 +2,23 @@
 
 from typing import NamedTuple
 
-from PySide6.QtCore import Signal
+from msgspec.structs import replace
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_part
 from inspector.analysis.frames.layout import describe_total
 from inspector.analysis.frames.report import FunctionStack, Link, Part, PartKind, StackReport
-from inspector.ir.names import demangle, short_name
+from inspector.ir.names import demangle
+from inspector.model.location import Location
 from inspector.ui import theme
 from inspector.ui.frames.share_bar import Share, ShareBar
+from inspector.ui.stack.labels import Namer
 from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.text import plain_label
-from inspector.ui.widgets.view import control_bar, pane, splitter, stacked
+from inspector.ui.widgets.view import control_bar, scrolled, stacked, tabbed
+from inspector.wording import sentence
 
 _BOOKKEEPING = 7  # the grey of the series
 _SERIES = {
@@ -33,6 +37,12 @@ class PathRow(NamedTuple):
     position: int
     link: Link
     total: int
+    start: Location
+    name: str
+
+
+def start_of(function: FunctionStack) -> Location:
+    return replace(function.location or Location(), function=function.name)
 
 
 def _series(part: Part) -> int:
@@ -48,7 +58,7 @@ def _tint(series: int) -> QColor:
 
 
 def _link_text(row: PathRow) -> str:
-    return short_name(row.link.function) + (" (perhaps, by an indirect call)" if row.link.is_indirect else "")
+    return row.name + (" (perhaps, by an indirect call)" if row.link.is_indirect else "")
 
 
 _PART_COLUMNS: list[Column[Part]] = [
@@ -63,37 +73,40 @@ _PATH_COLUMNS: list[Column[PathRow]] = [
 
 
 class Details(QWidget):
-    function_chosen = Signal(str)
+    function_chosen = Signal(object)  # where it begins
 
-    def __init__(self) -> None:
+    def __init__(self, name_of: Namer) -> None:
         super().__init__()
+        self._name_of = name_of
         self.parts = DataTable("Contents of the frame", _PART_COLUMNS)
         self.path = DataTable("Worst-case path", _PATH_COLUMNS)
         self._frame_bar, self._path_bar = ShareBar("The frame, to scale"), ShareBar("The path, to scale")
         self.frame_summary, self.bound_summary = plain_label(muted=True), plain_label(muted=True)
         self.causes = plain_label(wrap=True)
-        self.causes.setMinimumWidth(1)
-        self._causes_bar = control_bar(self.causes)
-        frame = pane("Frame", stacked(self._frame_bar, self.parts), self.frame_summary)
-        worst = pane("Worst case", stacked(self._path_bar, self._causes_bar, self.path), self.bound_summary)
-        stacked(splitter("frames-details", (frame, 2), (worst, 3), vertical=True), into=self)
-        self.path.row_activated.connect(lambda row: self.function_chosen.emit(row.link.function))
+        frame = stacked(control_bar(self.frame_summary), self._frame_bar, self.parts)
+        worst = stacked(control_bar(self.bound_summary), self._path_bar, self.path)
+        self.causes.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.causes.setMargin(theme.MARGIN)
+        pages = {"Deepest path": worst, "Own frame": frame, "Why no bound": scrolled(self.causes)}
+        self.pages = tabbed("Parts of the stack", pages)
+        stacked(self.pages, into=self)
+        self.path.row_activated.connect(lambda row: self.function_chosen.emit(row.start))
 
     def show_function(self, report: StackReport, function: FunctionStack) -> None:
-        rows, total = [], 0
+        rows, total, by_name = [], 0, {each.name: each for each in report.functions}
         for position, link in enumerate(report.path_of(function)):
             total += link.size
-            rows.append(PathRow(position, link, total))
+            callee = by_name.get(link.function)
+            start = start_of(callee) if callee else Location(function=link.function)
+            rows.append(PathRow(position, link, total, start, self._name_of(start)))
         self.parts.set_rows(function.parts, refit=True)
         self.path.set_rows(rows, refit=True)
         self._frame_bar.set_shares(
             [Share(_label(part), part.size, _series(part)) for part in function.parts if not part.is_shared]
         )
-        self._path_bar.set_shares(
-            [Share(short_name(row.link.function), row.link.size, row.position) for row in rows]
-        )
+        self._path_bar.set_shares([Share(row.name, row.link.size, row.position) for row in rows])
         more = ", and more at run time" if function.is_dynamic else ""
         self.frame_summary.setText(f"{describe_total(function)}{more}")
         self.bound_summary.setText(f"{describe_bound(function)} bytes")
-        self.causes.setText("\n".join(f"No bound: {describe_cause(cause)}." for cause in function.causes))
-        self._causes_bar.setVisible(bool(function.causes))
+        self.causes.setText("\n".join(sentence(describe_cause(cause)) for cause in function.causes))
+        self.pages.setTabVisible(self.pages.count() - 1, bool(function.causes))

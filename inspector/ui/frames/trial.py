@@ -65,7 +65,7 @@ class NoinlineTrial(QWidget):
         findings = (finding for finding in report.findings if finding.kind is FindingKind.FRAME_INFLATION)
         messages = [finding.message for finding in findings if finding.severity is not Severity.NOTE]
         self._callees = report.inflating_callees
-        more = f" ({len(messages) - 1:,} more under Findings)" if len(messages) > 1 else ""
+        more = f" ({len(messages) - 1:,} more among the findings)" if len(messages) > 1 else ""
         self.banner.set_text(f"{messages[0]}.{more}" if messages else "")
         can_rebuild = bool(self._workspace.paths) and any(unit.stages for unit in build.units)
         self.banner.button.offer("Try noinline" if can_rebuild else "", self._try)

@@ -7,16 +7,17 @@ from PySide6.QtGui import QColor
 
 from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_frame, describe_notes
 from inspector.analysis.frames.report import FunctionStack, StackReport
-from inspector.ir.names import demangle, short_name
+from inspector.ir.names import demangle
 from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.ui import theme
-from inspector.ui.frames.details import Details
+from inspector.ui.frames.details import Details, start_of
 from inspector.ui.frames.trial import NoinlineTrial
-from inspector.ui.panels.findings import finding_columns
+from inspector.ui.summary.findings import finding_columns
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.text import unquoted
 from inspector.ui.widgets.view import View, splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -26,7 +27,6 @@ else:
     from inspector.late import package as inspector
 
 _WORST_CASE_COLUMN = 2
-_WIDEST_NAME = 260
 
 
 class FramesView(View):
@@ -38,9 +38,11 @@ class FramesView(View):
         self.functions = DataTable[FunctionStack]("Frames", self._columns(), filterable=True)
         self.functions.view.sortByColumn(_WORST_CASE_COLUMN, Qt.SortOrder.DescendingOrder)
         self.functions.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.details, self.trial = Details(), NoinlineTrial(workspace)
-        self.findings = DataTable[Finding]("Findings in the frames", finding_columns())
-        upper = splitter("frames", (self.functions, 1), (self.details, 1))
+        self.details, self.trial = Details(workspace.name_of), NoinlineTrial(workspace)
+        self.findings = DataTable[Finding](
+            "Findings in the frames", finding_columns(lambda finding: unquoted(finding.message))
+        )
+        upper = splitter("frames", (self.functions, 1), (self.details, 1), least_width=1000)
         stacked(
             self.trial,
             splitter("frame-findings", (upper, 4), (self.findings, 1), vertical=True),
@@ -48,8 +50,7 @@ class FramesView(View):
         )
 
         self.functions.row_selected.connect(self._choose)
-        self.functions.row_activated.connect(lambda function: workspace.show_source(function.location))
-        self.details.function_chosen.connect(workspace.select_function)
+        self.details.function_chosen.connect(workspace.show_function)
         self.findings.row_selected.connect(workspace.select_finding)
         workspace.finding_changed.connect(self._follow_finding)
         self.refresh_on(self._analyse, workspace.build_changed, workspace.options_changed)
@@ -58,12 +59,18 @@ class FramesView(View):
 
     def _columns(self) -> list[Column[FunctionStack]]:
         return [
-            Column("Function", lambda each: short_name(each.name), tooltip=lambda each: demangle(each.name)),
+            Column(
+                "Function",
+                lambda each: self.workspace.name_of(start_of(each)),
+                stretch=True,
+                tooltip=lambda each: demangle(each.name),
+            ),
             Column("Frame", lambda each: each.frame_bytes, describe_frame, numeric=True),
             Column("Worst case", lambda each: each.at_least, describe_bound, numeric=True, colour=self._warn),
             Column(
                 "Notes",
                 describe_notes,
+                stretch=True,
                 colour=lambda _: theme.colours().muted,
                 tooltip=lambda each: "\n".join(map(describe_cause, each.causes)),
             ),
@@ -97,14 +104,13 @@ class FramesView(View):
             return
         self._report = report
         self.functions.set_rows(report.functions, refit=True)
-        self.functions.view.setColumnWidth(0, min(self.functions.view.columnWidth(0), _WIDEST_NAME))
         self.workspace.set_frame_findings(report.findings)
         self.trial.offer(report, self._analysed[0])
         self.show_body()
         self._follow_selection()
 
     def _list_findings(self) -> None:
-        """Beside a run, the Findings panel holds the run's alone."""
+        """Beside a run, the summary holds the run's alone."""
         listed = set(self.workspace.findings)
         own = [finding for finding in self.workspace.frame_findings if finding not in listed]
         self.findings.set_rows(own)
@@ -126,7 +132,7 @@ class FramesView(View):
     def _choose(self, function: FunctionStack) -> None:
         if self._report:  # namesakes from two files differ, though the selected name stays
             self.details.show_function(self._report, function)
-        self.workspace.select_function(function.name)
+        self.workspace.show_function(start_of(function))
 
     def _follow_finding(self) -> None:
         finding = self.workspace.finding

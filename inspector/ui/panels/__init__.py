@@ -1,1 +1,1 @@
-"""The docks around the views."""
+"""The panes under the source, and the options."""

@@ -8,13 +8,14 @@ from PySide6.QtWidgets import QPushButton
 
 from inspector.model.build import Stage
 from inspector.model.function import FunctionEntry
+from inspector.model.location import Location
 from inspector.trace.trace import Trace
 from inspector.ui import theme
-from inspector.ui.tabs import Tab
+from inspector.ui.tabs import Page
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.range_note import RangeNote, marked
-from inspector.ui.widgets.table import Column, DataTable
+from inspector.ui.widgets.table import Column, DataTable, search_box
 from inspector.ui.widgets.view import View, stacked
 from inspector.ui.workspace import Range, Workspace
 
@@ -25,6 +26,16 @@ else:
 
 _SYMBOLS_ADVICE = "The traced binary gives addresses their names and lines."
 Counted = tuple[list[FunctionEntry], set[str]]  # with the names of those whose calls have no times
+
+
+def _label(entry: FunctionEntry) -> str:
+    return "      " * bool(entry.owner) + entry.label
+
+
+def _place(entry: FunctionEntry) -> str | None:
+    if entry.owner:
+        return f"in {entry.owner}"
+    return str(entry.location) + ", inlined" * bool(entry.inlined_in) if entry.location else None
 
 
 def _tooltip(entry: FunctionEntry) -> str:
@@ -49,15 +60,26 @@ class FunctionsPanel(View):
     """It also keeps the selected function a real one, so it works while hidden."""
 
     symbols_wanted = Signal()
+    listed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         columns: list[Column[FunctionEntry]] = [
-            Column("Function", lambda entry: entry.label, stretch=True, tooltip=_tooltip),
+            Column(
+                "Function",
+                lambda entry: (entry.owner or entry.label, bool(entry.owner)),
+                _label,
+                stretch=True,
+                tooltip=_tooltip,
+            ),
+            Column("Place", _place, colour=lambda _: theme.colours().muted, optional=True),
             Column("Calls", lambda entry: entry.calls, self._calls_text, numeric=True, optional=True),
             Column("Self", lambda entry: entry.seconds, spell="{:.2f} s".format, numeric=True, optional=True),
         ]
-        self.table = DataTable("Functions", columns, filterable=True)
+        self.table = DataTable("Functions", columns)
+        self.filter = search_box("Filter functions")
+        self.table.filter_by(self.filter)
+        self.table.view.setWordWrap(False)
         self.table.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # long names differ at their ends
         self.entries: list[FunctionEntry] = []
         self.note = RangeNote()
@@ -68,7 +90,8 @@ class FunctionsPanel(View):
         self.add_symbols.clicked.connect(self.symbols_wanted)
         stacked(self.add_symbols, self.note, self.table, into=self.body)
         self.table.row_selected.connect(self.choose)
-        self.table.row_activated.connect(lambda: workspace.view_requested.emit(Tab.CODE))
+        self.table.row_activated.connect(lambda: workspace.view_requested.emit(Page.CODE))
+        workspace.location_changed.connect(self._follow_line)
         workspace.build_changed.connect(self._list)
         workspace.trace_changed.connect(self._count)
         workspace.finding_changed.connect(self._follow_finding)
@@ -78,9 +101,7 @@ class FunctionsPanel(View):
         self._show(([], set()))
 
     def choose(self, entry: FunctionEntry) -> None:
-        if entry.location:
-            self.workspace.select_location(entry.location)
-        self.workspace.select_function(entry.name)
+        self.workspace.show_function(replace(entry.location or Location(), function=entry.symbol))
 
     def _calls_text(self, entry: FunctionEntry) -> str:
         return "" if entry.calls is None else marked(f"{entry.calls:,}", entry.name in self._untimed)
@@ -93,27 +114,39 @@ class FunctionsPanel(View):
                 replace(unit, stages=[Stage(last.name, last.ir) for last in unit.stages[-1:]])
                 for unit in build.units
             ]
-            self._listing.in_process(inspector.analysis.functions.defined_functions, units, done=self._take)
+            bare = replace(build, units=units, sources=dict.fromkeys(build.sources, ""), findings=[])
+            self._listing.in_process(inspector.analysis.functions.defined_functions, bare, done=self._take)
         else:
             self._listing.cancel()
             self._take([])
 
     def _take(self, defined: list[FunctionEntry]) -> None:
         self._defined = defined
-        if defined and all(entry.name != self.workspace.function for entry in defined):
+        self.workspace.labels = {entry.name: entry.label for entry in defined}
+        if defined and all(entry.symbol != self.workspace.function for entry in defined):
             places = [place for finding in self.workspace.findings for place in finding.locations]
-            self._select_first_of([*(place.function for place in places), "main", defined[0].name])
+            self._select_first_of([*(place.function for place in places), "main", defined[0].symbol])
+        if self.workspace.location is None:
+            starts = (entry.location for entry in defined if entry.name == self.workspace.function)
+            self.workspace.select_location(next(starts, None))
         self._count()
+
+    def _follow_line(self) -> None:
+        """A click in the source selects the function around it."""
+        place = self.workspace.location
+        if not (place and place.line and self._defined) or place.function:
+            return
+        if entry := inspector.analysis.functions.function_at(self._defined, place.file, place.line):
+            self.workspace.select_function(entry.symbol)
 
     def _follow_finding(self) -> None:
         if finding := self.workspace.finding:
             self._select_first_of([place.function for place in finding.locations[:1]])
 
     def _select_first_of(self, names: list[str]) -> None:
-        """An inlined function is none of the program's."""
-        defined = {entry.name for entry in self._defined}
+        defined = {entry.name: entry.symbol for entry in self._defined}
         if name := next((name for name in names if name in defined), None):
-            self.workspace.select_function(name)
+            self.workspace.select_function(defined[name])
 
     def _count_when_ended(self) -> None:
         if not self.workspace.live:
@@ -135,17 +168,22 @@ class FunctionsPanel(View):
         self.add_symbols.setVisible(all(entry.name.startswith("0x") for entry in entries))
         self.table.set_rows(entries, refit=True)
         self._mark_selected()
-        if entries:
-            self.show_body()
-        elif (trace := self.workspace.trace) and trace.intake and any(site.address for site in trace.sites):
+        if self._has_only_addresses:
             self.show_hint("Only addresses", _SYMBOLS_ADVICE)
             self.hint.button.offer("Add Symbols…", self.symbols_wanted.emit)
-        elif self.workspace.paths and not self.workspace.build:
-            self.show_hint("Not built yet", "The program's functions are listed here.")
         else:
-            self.show_hint("No functions", "Those of a program or a profile are listed here.")
+            self.show_body()
+        self.listed.emit()
+
+    @property
+    def _has_only_addresses(self) -> bool:
+        trace = self.workspace.trace
+        return bool(not self.entries and trace and trace.intake and any(site.address for site in trace.sites))
+
+    def has_content(self) -> bool:
+        return bool(self.entries) or self._has_only_addresses
 
     def _mark_selected(self) -> None:
         current = self.table.current_row
-        if current is None or current.name != self.workspace.function:
+        if current is None or current.symbol != self.workspace.function:
             self.table.select_where(lambda entry: entry.name == self.workspace.function)

@@ -1,22 +1,36 @@
 """Controls that each show and change one field of the workspace's options."""
 
+import os
+import platform
 import shlex
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSpinBox, QWidget
 
+from inspector.model.build import Language
 from inspector.model.errors import InputError
-from inspector.model.options import HOST, S390X, BuildOptions, Fault, RunOptions, parse_size
+from inspector.model.options import (
+    DEFAULT_OPTIMISATION,
+    HOST,
+    S390X,
+    BuildOptions,
+    Fault,
+    RunOptions,
+    parse_size,
+    team_size,
+)
 from inspector.ui import theme
 from inspector.ui.widgets.controls import narrow_box
 from inspector.ui.widgets.icons import ThemedIcon
 from inspector.ui.workspace import Workspace
 
 MOST_THREADS = 4096
-OWN_TARGET = "default"
+AS_GIVEN = "as given"
+_SOURCE = (Language.C, Language.CXX, Language.FORTRAN)
 
 
 class OptionControls(QObject):
@@ -26,6 +40,7 @@ class OptionControls(QObject):
         super().__init__(parent)
         self._workspace, self._set = workspace, workspace.set_option
         self._bound: list[tuple[QWidget, str, Callable[[Any], object]]] = []
+        self._own_target = platform.machine()  # what the files are for, if none is chosen
         self._takers: dict[QWidget, Callable[[], None]] = {}
         self._unconfirmed = set[QWidget]()  # controls whose text is not their option's yet
         workspace.confirming_options.connect(self._confirm)
@@ -55,26 +70,27 @@ class OptionControls(QObject):
     def target(self) -> QComboBox:
         def choose() -> None:
             text = box.currentText().strip()
-            self._set("target", None if text in ("", OWN_TARGET) else text)
+            meanings = {platform.machine(): HOST, self._own_target: None, "": None}
+            self._set("target", meanings.get(text, text))
 
         box = narrow_box("Target", 5)
         box.setEditable(True)
         box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        box.setToolTip(
-            "host, s390x or a triple. By default, source is built for the host and IR keeps its own."
-        )
-        box.addItems([OWN_TARGET, HOST, S390X, "aarch64-linux-gnu"])
+        box.setToolTip("The machine to build for: one of these, or a triple")
+        box.addItems(list(dict.fromkeys([platform.machine(), S390X, "aarch64-linux-gnu"])))
         box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 16)
         box.activated.connect(choose)
         self._take_typing(box, choose)
-        self._bind(box, "target", "Target", lambda target: box.setCurrentText(target or OWN_TARGET))
+        self._bind(box, "target", "Target", box.setCurrentText)
         return box
 
     def optimisation(self) -> QComboBox:
         levels = [None, 0, 1, 2, 3]
         box = QComboBox()
-        box.setToolTip("Optimisation level. By default, IR is left as it is.")
-        box.addItems(["default -O", "-O0", "-O1", "-O2", "-O3"])
+        box.setToolTip(
+            f'Optimisation level. "{AS_GIVEN}" leaves IR as it is, and a compilation database its own.'
+        )
+        box.addItems([AS_GIVEN, "-O0", "-O1", "-O2", "-O3"])
         box.currentIndexChanged.connect(lambda index: self._set("optimisation", levels[index]))
         self._bind(box, "optimisation", "Optimisation", lambda now: box.setCurrentIndex(levels.index(now)))
         return box
@@ -86,10 +102,9 @@ class OptionControls(QObject):
 
         box = QSpinBox(maximum=MOST_THREADS)
         self._take_typing(box, check)
-        box.setSpecialValueText("default")
-        box.setToolTip("The size of a team. The default is OMP_NUM_THREADS, or else 8.")
+        box.setToolTip("The size of a team. 0 goes back to OMP_NUM_THREADS, or else to 8.")
         box.valueChanged.connect(lambda count: self._set("threads", count or None))
-        self._bind(box, "threads", "Threads", lambda count: box.setValue(min(count or 0, MOST_THREADS)))
+        self._bind(box, "threads", "Threads", lambda count: box.setValue(min(count, MOST_THREADS)))
         return box
 
     def number(self, field: str, name: str) -> QLineEdit:
@@ -183,18 +198,38 @@ class OptionControls(QObject):
         self._bound.append((control, field, show))
         self._show_all()
 
+    def _in_effect(self, options: BuildOptions, run: RunOptions, saved: bool) -> dict[str, object]:
+        """The real values of the options that may be left unset."""
+        build, paths = self._workspace.build, self._workspace.paths
+        units = [unit for unit in build.units if unit.triple] if build else []
+        if not (build and build.options.target):
+            self._own_target = units[0].triple.partition("-")[0] if units else platform.machine()
+        is_source = all(unit.language in _SOURCE for unit in units) and not any(
+            path.endswith(".json") for path in paths
+        )
+        unset_level = DEFAULT_OPTIMISATION if is_source else None
+        return {
+            "target": platform.machine() if options.target == HOST else options.target or self._own_target,
+            "optimisation": unset_level if options.optimisation is None else options.optimisation,
+            "threads": team_size(
+                run if saved else replace(run, environment={**os.environ, **run.environment})
+            ),
+        }
+
     def _show_all(self) -> None:
         workspace, trace = self._workspace, self._workspace.trace
         build, run = workspace.options
         if saved := trace is not None and not workspace.paths:
             build = workspace.build.options if workspace.build else BuildOptions()
             run = (trace and trace.run_options) or RunOptions()
+        in_effect = self._in_effect(build, run, saved)
         for control, field, show in self._bound:
             control.setEnabled(not saved)
-            value = getattr(build if field in BuildOptions.__struct_fields__ else run, field)
+            chosen = getattr(build if field in BuildOptions.__struct_fields__ else run, field)
+            value = in_effect.get(field, chosen)
             # Only on a change, so that a build which arrives does not wipe what is being typed.
-            if control.property("shown") != repr(value):
-                control.setProperty("shown", repr(value))
+            if control.property("shown") != repr((chosen, value)):
+                control.setProperty("shown", repr((chosen, value)))
                 with QSignalBlocker(control):
                     show(value)
                 self._settle(control)

@@ -1,12 +1,16 @@
 """Every build and run option. The toolbar repeats the commonest."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QFrame, QScrollArea, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from inspector.model.options import Fault
 from inspector.ui import theme
 from inspector.ui.panels.option_controls import OptionControls
+from inspector.ui.panels.rules import RulesPanel
+from inspector.ui.widgets.controls import flat_button
+from inspector.ui.widgets.icons import ThemedIcon
 from inspector.ui.widgets.text import heading, plain_label
+from inspector.ui.widgets.view import control_bar, scrolled, stacked
 from inspector.ui.workspace import Workspace
 
 FAULTS = {
@@ -18,16 +22,15 @@ FAULTS = {
 }
 
 
-class OptionsPanel(QScrollArea):
+class OptionsPanel(QWidget):
+    close_wanted = Signal()
+
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(widgetResizable=True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        super().__init__()
         self.controls = controls = OptionControls(workspace, self)
         page = QWidget()
         form = QFormLayout(page)
-        form.setContentsMargins(theme.MARGIN, 0, theme.MARGIN, theme.MARGIN)
+        form.setContentsMargins(*[theme.MARGIN] * 4)
         form.setVerticalSpacing(theme.MARGIN // 2)
 
         def add(*fields: QWidget) -> None:
@@ -55,9 +58,15 @@ class OptionsPanel(QScrollArea):
             controls.path("folder", "Folder", "the present one", folder=True),
             controls.environment("environment", "Environment", "NAME=VALUE ..."),
         )
+        self.rules = RulesPanel(workspace)
+        form.addRow(self.rules)
         form.addRow(heading("Faults"))
         form.addRow(plain_label("Each brings back a defect that upstream has cured.", muted=True, wrap=True))
         for fault, meaning in FAULTS.items():
             form.addRow(controls.fault(fault, meaning))
-        self.setWidget(page)
-        self.setMinimumWidth(page.minimumSizeHint().width() + 16)
+        area, close = scrolled(page), flat_button("Close the options", "Back to the pages (Ctrl+,)")
+        for widget in (area, close):
+            widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        ThemedIcon(close, "close")
+        close.clicked.connect(self.close_wanted)
+        stacked(control_bar(heading("Options", 1.15), None, close), area, into=self)

@@ -63,12 +63,10 @@ class OutputPanel(View):
         self._lines = OutputLines()
         self._model = RowModel([Column("", self._text, colour=self._colour, tooltip=lambda _: "")], self)
         self.table = TableView("Program output", self._model)
-        self.table.setFont(theme.code_font())
         self.table.setAlternatingRowColors(False)
         self.table.horizontalHeader().hide()
         self.table.horizontalHeader().setStretchLastSection(True)
         self.table.verticalHeader().setMinimumSectionSize(1)
-        self.table.verticalHeader().setDefaultSectionSize(self.table.fontMetrics().height() + 2)
         stacked(self.table, into=self.body)
         self._more = QTimer(self, singleShot=True, interval=1)
         self.table.clicked.connect(self._go_to_line)
@@ -81,7 +79,11 @@ class OutputPanel(View):
             workspace.trace_grew,
             workspace.selected_range_changed,
             self._more.timeout,
+            theme.notifier().changed,
         )
+
+    def has_content(self) -> bool:
+        return bool(self.workspace.trace and self.workspace.trace.output)
 
     def _start_over(self) -> None:
         self._model.set_rows(range(0))
@@ -97,6 +99,8 @@ class OutputPanel(View):
 
     def _refresh(self) -> None:
         trace, bar = self.workspace.trace, self.table.verticalScrollBar()
+        self.table.setFont(theme.code_font())
+        self.table.verticalHeader().setDefaultSectionSize(self.table.fontMetrics().height() + 2)
         at_end = bar.value() == bar.maximum()
         if trace:
             self._lines.take(trace.output)

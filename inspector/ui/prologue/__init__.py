@@ -1,1 +1,1 @@
-"""The Prologue tab: the SystemZ lab."""
+"""The SystemZ lab."""

@@ -1,14 +1,13 @@
 """A picture of a function's frame, with the highest address at the top."""
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from inspector.systemz.prologue import UNUSED, Slot
 from inspector.systemz.roles import Role
 from inspector.ui import theme
 from inspector.ui.prologue.colours import role_colour
-from inspector.ui.widgets.text import draw_elided
 from inspector.ui.widgets.tooltips import Tooltips
 from inspector.ui.widgets.view import scrolled
 
@@ -16,6 +15,11 @@ _POINTER_WIDTH = 52
 _NARROWEST = 235
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 _RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
+_WRAPPED = _LEFT | Qt.TextFlag.TextWordWrap
+
+
+def _size(slot: Slot) -> str:
+    return f"{slot.size:,} B" if slot.size > 8 else ""
 
 
 class FrameDiagram(QWidget):
@@ -39,13 +43,13 @@ class FrameDiagram(QWidget):
         offsets = (self.fontMetrics().horizontalAdvance(f"{slot.offset:+,}") for slot in slots)
         self._offset_width = max(offsets, default=0) + 10
         self.show_state(stack_pointer, {}, set())
-        self.setMinimumHeight(int(sum(map(self._height, slots))) + (4 + dynamic) * self._line)
 
     def show_state(self, stack_pointer: int, values: dict[int, str], marked: set[int]) -> None:
         self.stack_pointer, self.values, self.marked = stack_pointer, values, marked
         self.setAccessibleDescription(
             "; ".join(f"{slot.offset:+}: {self._text(slot)}" for slot in self.slots)
         )
+        self._fit_height()
         self.update()
 
     def in_scroll_area(self) -> QScrollArea:
@@ -71,12 +75,24 @@ class FrameDiagram(QWidget):
                 painter.drawRect(box)
                 painter.drawText(box.adjusted(6, 0, 0, 0), _LEFT, "grows at run time")
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_height()
+
+    def _fit_height(self) -> None:
+        self.setMinimumHeight(int(sum(map(self._height, self.slots))) + (4 + self._dynamic) * self._line)
+
     @property
     def _line(self) -> int:
         return self.fontMetrics().height() + 4
 
     def _height(self, slot: Slot) -> float:
-        return self._line * (1.5 if slot.size > 8 and slot.offset < 0 else 1)
+        text = self.fontMetrics().boundingRect(
+            self._text_box(slot, self._box(0, 0)).toRect(), _WRAPPED, self._text(slot)
+        )
+        return max(self._line * (1.5 if slot.size > 8 and slot.offset < 0 else 1), text.height() + 4)
+
+    def _text_box(self, slot: Slot, box: QRectF) -> QRectF:
+        return box.adjusted(6, 0, -10 - self.fontMetrics().horizontalAdvance(_size(slot)), 0)
 
     def _box(self, top: float, height: float) -> QRectF:
         return QRectF(self._offset_width, top, self.width() - self._offset_width - _POINTER_WIDTH, height)
@@ -103,7 +119,7 @@ class FrameDiagram(QWidget):
         return top + self._line + 2
 
     def _paint_slot(self, painter: QPainter, slot: Slot, top: float) -> float:
-        colours, metrics, box = theme.colours(), self.fontMetrics(), self._box(top, self._height(slot))
+        colours, box = theme.colours(), self._box(top, self._height(slot))
         self._boxes.append((box, slot))
         painter.fillRect(box, self._fill(slot))
         painter.setPen(colours.border)
@@ -111,11 +127,10 @@ class FrameDiagram(QWidget):
         if slot.offset in self.marked:
             painter.setPen(QPen(colours.accent, 2))
             painter.drawRect(box.adjusted(1, 1, -1, -1))
-        inside, size = box.adjusted(6, 0, -6, 0), f"{slot.size:,} B" if slot.size > 8 else ""
         painter.setPen(colours.muted if slot.content == UNUSED else colours.text)
-        draw_elided(painter, inside.adjusted(0, 0, -metrics.horizontalAdvance(size) - 4, 0), self._text(slot))
+        painter.drawText(self._text_box(slot, box), _WRAPPED, self._text(slot))
         painter.setPen(colours.muted)
-        painter.drawText(inside, _RIGHT, size)
+        painter.drawText(box.adjusted(0, 0, -6, 0), _RIGHT, _size(slot))
         foot = box.bottom() - self._line
         painter.drawText(
             QRectF(0, foot, self._offset_width - 5, self._line),

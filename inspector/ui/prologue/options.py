@@ -20,13 +20,12 @@ _TITLES = {
 
 
 class OptionsButton(QPushButton):
-    """They hold for this tab alone, since the run's own target may know none of them."""
+    """They hold for this page alone, since the run's own target may know none of them."""
 
     changed = Signal()
 
     def __init__(self) -> None:
-        super().__init__("Options")
-        self.setAccessibleName("SystemZ options")
+        super().__init__("SystemZ flags")
         self.actions_by_flag: dict[str, QAction] = {}
         menu = QMenu(self)
         for flag, title in _TITLES.items():
@@ -52,6 +51,6 @@ class OptionsButton(QPushButton):
 
     def _note_change(self) -> None:
         count = len(self.flags())
-        self.setText(f"Options ({count})" if count else "Options")
+        self.setText(f"SystemZ flags ({count})" if count else "SystemZ flags")
         self.setToolTip(" ".join(self.flags()))
         self.changed.emit()

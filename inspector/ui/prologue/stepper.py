@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QWidget
 
@@ -16,7 +16,7 @@ from inspector.ui.prologue.listing import Listing, Row
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.table import Column, DataTable
-from inspector.ui.widgets.text import ElidingLabel
+from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -35,31 +35,35 @@ class Register(NamedTuple):
 
 
 class StepperPane(QWidget):
+    moved = Signal(int)
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.listing = Listing("Executed instructions", compact=True)
         self.registers = _register_table()
         self.diagram = FrameDiagram("The frame at this step")
-        self.back = described(QPushButton("Back"), "Step back", "Step back")
-        self.forward = described(QPushButton("Step"), "Step forward", "Step forward")
+        self.back = described(QPushButton("Previous"), "Previous instruction", "Previous instruction")
+        self.forward = described(QPushButton("Next"), "Next instruction", "Next instruction")
         self.variant = described(QComboBox(), "The code to step through", "The code to step through")
         self.variant.addItems(["Instrumented", "Plain"])
         self.arguments = described(QLineEdit(), "The arguments in %r2 to %r6", "The arguments in %r2 to %r6")
         self.arguments.setText(", ".join(map(str, abi.SAMPLE_ARGUMENTS)))
         self.arguments.setFixedWidth(130)
-        self.note = ElidingLabel()
+        self.note = plain_label(wrap=True)
         self.position = 0
         self._comparison: Comparison | None = None
         self._walk: Walk | None = None
         self._job = JobSlot(workspace.jobs)
-        bar = control_bar(self.back, self.forward, self.note, self.variant, self.arguments)
-        parts = ((self.listing, 3), (self.registers, 4), (self.diagram.in_scroll_area(), 4))
-        stacked(bar, splitter("prologue-stepper", *parts), into=self)
-        self.back.clicked.connect(lambda: self._go_to(self.position - 1))
-        self.forward.clicked.connect(lambda: self._go_to(self.position + 1))
+        bar = control_bar(self.back, self.forward, None, self.variant, self.arguments)
+        self.note.setFixedHeight(2 * self.note.fontMetrics().lineSpacing() + 2)
+        code = splitter("prologue-executed", (self.listing, 1), (self.diagram.in_scroll_area(), 1))
+        parts = splitter("prologue-stepper", (code, 7), (self.registers, 4), least_width=950)
+        stacked(bar, control_bar(self.note), parts, into=self)
+        self.back.clicked.connect(lambda: self.go_to(self.position - 1))
+        self.forward.clicked.connect(lambda: self.go_to(self.position + 1))
         self.variant.currentIndexChanged.connect(self._execute)
         self.arguments.editingFinished.connect(self._execute)
-        self.listing.row_selected.connect(lambda: self._go_to(self.listing.view.currentIndex().row()))
+        self.listing.row_selected.connect(lambda: self.go_to(self.listing.view.currentIndex().row()))
 
     def show_function(self, comparison: Comparison) -> None:
         if comparison is not self._comparison:
@@ -94,9 +98,9 @@ class StepperPane(QWidget):
             [Row(step.text, step.note, step.role, step.offset, faulty=step.faulty) for step in walk.steps]
         )
         self.diagram.show_frame(walk.slots, 0, bool(self._comparison and self._comparison.prologue.dynamic))
-        self._go_to(0)
+        self.go_to(0)
 
-    def _go_to(self, position: int) -> None:
+    def go_to(self, position: int) -> None:
         walk = self._walk
         if walk is None or not 0 <= position < len(walk.steps):
             return
@@ -118,6 +122,7 @@ class StepperPane(QWidget):
             values[step.read] = f"mcount reads: {values.get(step.read, '')}"
             marked.add(step.read)
         self.diagram.show_state(step.stack_pointer, values, marked)
+        self.moved.emit(position)
 
 
 def _register_table() -> DataTable[Register]:

@@ -1,11 +1,11 @@
-"""The Prologue tab."""
+"""The selected function's SystemZ prologue."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from inspector.building.lab import Lab
-from inspector.ir.names import demangle
+from inspector.ir.names import demangle, short_name
 from inspector.jobs.prologue import Comparison, compare_function
 from inspector.model.errors import InputError
 from inspector.systemz.prologue import Prologue, cost, frame_summary
@@ -15,11 +15,13 @@ from inspector.ui.prologue.listing import Listing, prologue_rows
 from inspector.ui.prologue.options import OptionsButton
 from inspector.ui.prologue.stepper import StepperPane
 from inspector.ui.tasks import JobSlot
-from inspector.ui.widgets.text import ElidingLabel, heading, plain_label, plain_tooltip
+from inspector.ui.widgets.text import heading, plain_label, plain_tooltip, unquoted
 from inspector.ui.widgets.view import Refresher, View, control_bar, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 
 ANNOTATED, SIDE_BY_SIDE, STEP = range(3)
+_LOW, _WIDE = 250, 800
+_LEAST_WIDTHS = {True: 480, False: 580}  # for a listing beside its frame, by whether it is compact
 
 
 class _Side(QWidget):
@@ -27,16 +29,20 @@ class _Side(QWidget):
 
     def __init__(self, name: str, compact: bool) -> None:
         super().__init__()
-        self.summary = ElidingLabel()
+        self.summary = plain_label(wrap=True)
         self.summary.setFont(theme.heading_font())
         self.listing = Listing(f"{name} prologue", compact)
         self.diagram = FrameDiagram(f"{name} frame")
-        self._name = name
-        parts = ((self.listing, 2 if compact else 5), (self.diagram.in_scroll_area(), 2))
-        split = splitter(f"prologue-{name.lower()}", *parts)
+        self._name, self._frame = name, self.diagram.in_scroll_area()
+        parts = ((self.listing, 1 if compact else 2), (self._frame, 1))
+        split = splitter(f"prologue-{name.lower()}", *parts, least_width=_LEAST_WIDTHS[compact])
         bar = control_bar(self.summary)
         stacked(bar, split, into=self)
         bar.setVisible(compact)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where it is both low and narrow, the instructions have all the room."""
+        self._frame.setVisible(self.height() >= _LOW or self.width() >= _WIDE)
 
     def show_function(self, function: Prologue, faulty: bool = False) -> None:
         self.summary.setText(f"{self._name}: {frame_summary(function)}")
@@ -50,22 +56,22 @@ class PrologueView(View):
         self.comparison: Comparison | None = None
         self.title = heading("", 1.1)
         self.title.setMinimumWidth(60)
-        self.summary = ElidingLabel()
-        self.summary.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self.summary = plain_label(muted=True, wrap=True)
         self.options = OptionsButton()
         self.verdict = plain_label(wrap=True)
         self.verdict.setMargin(theme.MARGIN // 2)
         self.verdict.setAutoFillBackground(True)
-        self.cost = ElidingLabel()
+        self.cost = plain_label(wrap=True)
         self.annotated = _Side("Annotated", compact=False)
         self.plain, self.instrumented = _Side("Plain", True), _Side("Instrumented", True)
         self.stepper = StepperPane(workspace)
         sides = splitter("prologue-sides", (self.plain, 1), (self.instrumented, 1))
-        pages = {"Annotated": self.annotated, "Side by side": sides, "Step through": self.stepper}
+        pages = {"Annotated": self.annotated, "Side by side": sides, "Execute": self.stepper}
         self.pages = tabbed("Prologue pages", pages)
         self._cost_bar = control_bar(self.cost)
-        bar = control_bar(self.title, self.summary, self.options)
-        stacked(bar, self.verdict, self._cost_bar, self.pages, into=self.body)
+        bar = control_bar(self.title, self.summary, self.options, stretch=self.summary)
+        # What only one side of a comparison may have goes below, so that the listings stay level.
+        stacked(bar, self.pages, self._cost_bar, self.verdict, into=self.body, stretch=self.pages)
         self._lab: Lab | None = None
         self._job = JobSlot(workspace.jobs, "Generating SystemZ code")
         Refresher(self.stepper, self._step_through, (self._job.busy_changed,))
@@ -96,16 +102,19 @@ class PrologueView(View):
         self.comparison = None
         self.show_hint("No SystemZ prologue", str(error))
         if self.options.flags():
-            self.hint.button.offer("Clear the options", self.options.clear)
+            self.hint.button.offer("Clear the flags", self.options.clear)
 
     def _show(self, comparison: Comparison) -> None:
         self.comparison, function = comparison, comparison.prologue
         name, faulty = demangle(function.name), bool(comparison.findings)
-        self.title.setText(self.title.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 420))
+        label = self.workspace.labels.get(function.name) or short_name(function.name)
+        self.title.setText(self.title.fontMetrics().elidedText(label, Qt.TextElideMode.ElideMiddle, 300))
         self.title.setToolTip(plain_tooltip(name))
         origin = f"retargeted from {function.retargeted_from} IR" if function.retargeted_from else "s390x"
         self.summary.setText(f"{origin}: {frame_summary(function)}")
-        self.verdict.setText("\n".join(f"{each.kind}: {each.message}" for each in comparison.findings))
+        self.verdict.setText(
+            "\n".join(f"{each.kind}: {unquoted(each.message)}" for each in comparison.findings)
+        )
         self.verdict.setVisible(faulty)
         self._colour_verdict()
         self.annotated.show_function(function, faulty)

@@ -12,7 +12,7 @@ from inspector.model.options import BuildOptions, RunOptions
 from inspector.resource_files import resource_path
 from inspector.ui.session.names import baseline_of
 from inspector.ui.session.session import Session
-from inspector.ui.tabs import Tab
+from inspector.ui.tabs import Page
 from inspector.ui.workspace import Workspace
 
 BEFORE_THE_FIX = "Before the fix"
@@ -26,7 +26,8 @@ class Example(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     summary: str
     explanation: str
     file: str
-    tab: str  # the name of a `Tab`
+    page: str  # the name of a `Page`
+    core: bool = False  # one of the main views, which the welcome page offers first
     action: Literal["build", "run", "check"] = "run"
     function: str | None = None
     moment: float | None = None  # where the cursor goes after the run, as a share of it
@@ -50,7 +51,7 @@ def is_example_file(path: Path) -> bool:
 
 class ExamplePlayer(QObject):
     changed = Signal()
-    comparison_requested = Signal(object)  # the Tab to show twice
+    comparison_requested = Signal(object)  # the Page to show twice
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -72,9 +73,9 @@ class ExamplePlayer(QObject):
         workspace.select_function(example.function)
         if example.build.faults:
             _start(self._cured, example, replace(example.build, faults=()))
-            self.comparison_requested.emit(Tab[example.tab])
+            self.comparison_requested.emit(Page[example.page])
         else:
-            workspace.view_requested.emit(Tab[example.tab])
+            workspace.view_requested.emit(Page[example.page])
         self.changed.emit()
 
     def _offer_cured(self) -> None:

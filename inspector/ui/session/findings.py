@@ -78,7 +78,7 @@ class FindingsKeeper(QObject):
             self._frames_job.in_process(inspector.jobs.stack.stack_of, workspace.build, done=take)
 
     def _publish(self) -> None:
-        """What the Frames tab finds is no part of a run, whose findings must not depend on a visit there."""
+        """What the worst case finds is no part of a run, whose findings must not depend on a visit there."""
         workspace, build = self._workspace, self._workspace.build
         of_frames = self._causes if workspace.trace else workspace.frame_findings
         findings = dict.fromkeys([*self._of_run, *(build.findings if build else ()), *of_frames])

@@ -24,7 +24,6 @@ class Runner(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.execution: Execution | None = None
-        self.paused = False
         self._workspace = workspace
         self._extent: tuple[int, ...] = ()
         self._job = JobSlot(workspace.jobs, "Starting")
@@ -32,6 +31,10 @@ class Runner(QObject):
         self._job.busy_changed.connect(self._note_busy)
         self._timer = QTimer(self, interval=FRAME_MS)
         self._timer.timeout.connect(self._look)
+
+    @property
+    def paused(self) -> bool:
+        return self._workspace.paused
 
     def start(self, execution: Execution) -> None:
         self.abandon()
@@ -68,8 +71,8 @@ class Runner(QObject):
         trace, paused = self.execution.trace, self.execution.paused
         extent = (trace.end_time, len(trace.events), len(trace.output), len(trace.reported))
         grew, toggled = extent != self._extent, paused != self.paused
-        self._extent, self.paused = extent, paused
-        if grew:
+        self._extent, self._workspace.paused = extent, paused
+        if grew or toggled:
             self._workspace.note_growth()
         if toggled:
             self.changed.emit()
@@ -89,6 +92,6 @@ class Runner(QObject):
     def _let_go(self) -> None:
         if self.execution:
             self._timer.stop()
-            self.execution, self.paused = None, False
+            self.execution, self._workspace.paused = None, False
             self._workspace.note_growth(live=False)
             self.changed.emit()

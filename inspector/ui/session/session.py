@@ -11,6 +11,7 @@ from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.model.progress import Progress, no_progress
+from inspector.trace.records import Ending
 from inspector.trace.trace import Trace
 from inspector.ui.session.files import FileWatcher
 from inspector.ui.session.findings import FindingsKeeper
@@ -28,6 +29,8 @@ else:
     from inspector.late import package as inspector
 
 DEFAULTS = (BuildOptions(), RunOptions())
+LONGEST_CHEAP_RUN = 10**10  # ticks of all threads: some seconds of a processor
+MOST_CHEAP_EVENTS = 1_000_000
 
 
 class Session(QObject):
@@ -64,6 +67,17 @@ class Session(QObject):
     @property
     def running(self) -> bool:
         return self._starting or self.runner.execution is not None
+
+    @property
+    def is_worth_saving(self) -> bool:
+        """A short run that came to its own end is not, while the same source can give it again."""
+        trace, build = self.workspace.trace, self.workspace.build
+        if not (self.unsaved and trace):
+            return False
+        ended = trace.outcome and trace.outcome.ending is not Ending.STOPPED
+        work = trace.end_time * len(trace.threads)
+        short = work <= LONGEST_CHEAP_RUN and len(trace.events) <= MOST_CHEAP_EVENTS
+        return not (ended and short and build and trace.build and trace.build.sources == build.sources)
 
     @property
     def can_step(self) -> bool:
@@ -165,7 +179,7 @@ class Session(QObject):
         name = name_of_result(self.title, workspace.build, workspace.trace)
         workspace.keep_as_baseline(name)
         workspace.status_requested.emit(
-            f"Compare and Stack now set this beside what you build or open next: {name}"
+            f"Compare and Stack size now set this beside what you build or open next: {name}"
         )
 
     def save(self, path: Path) -> None:
@@ -251,7 +265,7 @@ class Session(QObject):
         self.report(None)
 
     def _fail_build(self, error: InputError) -> None:
-        """With no build, the Code tab shows the files themselves, where they can be mended."""
+        """With no build, the files themselves are shown, where they can be mended."""
         workspace, place = self.workspace, error.location
         if workspace.trace is None:
             self._remember(workspace.build, None)

@@ -1,1 +1,1 @@
-"""The Stack tab: measured depth, calls over time and the call graph."""
+"""What a run did with its stacks: depth over time, and calls."""

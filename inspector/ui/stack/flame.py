@@ -10,13 +10,12 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from inspector.analysis.stack.calls import DEEPEST_LEVEL, Call, Calls, Samples
 from inspector.analysis.stack.depth import slice_edges
-from inspector.ir.names import demangle
 from inspector.model.location import Location
 from inspector.trace.arguments import describe_arguments
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 from inspector.ui import theme
-from inspector.ui.stack.labels import function_colour, function_name
+from inspector.ui.stack.labels import function_colour
 from inspector.ui.widgets.time_axis import TimeNavigation
 from inspector.ui.widgets.tooltips import Tooltips
 from inspector.ui.workspace import Workspace
@@ -52,6 +51,9 @@ class FlameChart(QAbstractScrollArea):
         self._reveal_selected_thread()
         self.viewport().update()
 
+    def drop_calls(self) -> None:
+        self._trace, self._threads, self._first_rows = None, [], [0]
+
     def margins(self) -> tuple[float, float]:
         return GUTTER, self.width() - self.viewport().width()
 
@@ -61,7 +63,7 @@ class FlameChart(QAbstractScrollArea):
             return ""
         length = format_time(trace.clock, (trace.end_time if call.end is None else call.end) - call.start)
         state = " so far" * (call.end is None)
-        name = demangle(self._function(call.site).function)
+        name = self._workspace.name_of(self._function(call.site))
         when = f"{length}{state}, from {format_time(trace.clock, call.start)}"
         return "\n".join([name, when, *describe_arguments(trace, place[0], call.row)])
 
@@ -139,7 +141,7 @@ class FlameChart(QAbstractScrollArea):
         painter.setPen(colours.text)
         self._paint_label(painter, self._trace.threads[thread].name, 4, GUTTER - 4, top)
         if calls.levels.peak and calls.levels.peak.depth > DEEPEST_LEVEL:
-            note = f"Levels {DEEPEST_LEVEL + 1} to {calls.levels.peak.depth:,} are shown only under Depth"
+            note = f"Levels {DEEPEST_LEVEL + 1} to {calls.levels.peak.depth:,} are left out here"
             self._paint_label(painter, note, GUTTER, self.viewport().width() - GUTTER, end - 1)
 
     def _paint_level(self, painter: QPainter, calls: Calls, samples: Samples, level: int, row: int) -> None:
@@ -160,7 +162,7 @@ class FlameChart(QAbstractScrollArea):
         labelled = (widths >= _NARROWEST_LABEL) & (sites[starts] >= 0)
         for start, width in zip(starts[labelled].tolist(), widths[labelled].tolist(), strict=True):
             self._paint_label(
-                painter, function_name(self._function(sites[start])), GUTTER + start, width, row
+                painter, self._workspace.name_of(self._function(sites[start])), GUTTER + start, width, row
             )
 
     def _colour(self, site: int) -> int:

@@ -5,10 +5,9 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.stack.usage import UsageNode
-from inspector.model.location import Location
 from inspector.trace.records import DepthUnit
 from inspector.ui import theme
-from inspector.ui.stack.labels import depth_text, function_colour, function_name, with_repeats
+from inspector.ui.stack.labels import depth_text, function_colour, with_repeats
 from inspector.ui.widgets.text import draw_elided
 from inspector.ui.widgets.tooltips import Tooltips
 from inspector.ui.workspace import Workspace
@@ -53,16 +52,12 @@ class Icicle(QWidget):
                 painter.fillRect(bar, function_colour(node.function))
                 if bar.width() > _NARROWEST_LABEL:
                     own = depth_text(self._unit, node.own)
-                    label = f"{with_repeats(node.function, node.frames)}  {own}"
+                    label = f"{with_repeats(self._workspace.name_of(node.function), node.frames)}  {own}"
                     draw_elided(painter, bar.adjusted(4, 0, -2, 0), label)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if node := self._node_at(event.position()):
-            self._workspace.select_function(node.function.function or None)
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if (node := self._node_at(event.position())) and node.function != Location():
-            self._workspace.show_source(node.function)
+            self._workspace.show_function(node.function)
 
     @property
     def _bar_height(self) -> int:
@@ -81,4 +76,4 @@ class Icicle(QWidget):
             return ""
         own, total = (depth_text(self._unit, size, exact=True) for size in (node.own, node.total))
         frames = depth_text(DepthUnit.FRAMES, node.frames)
-        return f"{function_name(node.function)}\n{own} in {frames}\n{total} with what it calls"
+        return f"{self._workspace.name_of(node.function)}\n{own} in {frames}\n{total} with what it calls"

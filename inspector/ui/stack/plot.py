@@ -93,7 +93,8 @@ class DepthPlot(pg.PlotWidget):  # type: ignore[misc]
         thread, peak = min(present, key=lambda each: abs(each[1].depth - pointed))
         depth = depth_text(trace.depth_unit, peak.depth, exact=True)
         title = f"{trace.threads[thread].name} at {format_time(trace.clock, peak.time)}: {depth}"
-        return f"{title}\n{stack_text(trace.depth_unit, shares(trace, thread, peak.row))}"
+        frames = stack_text(trace.depth_unit, shares(trace, thread, peak.row), self._workspace.name_of)
+        return f"{title}\n{frames}"
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         text = self.describe(event.position())

@@ -1,4 +1,4 @@
-"""The Stack tab's tables: threads, one call stack, and the call graph."""
+"""The tables of threads, one call stack, and the call graph."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from inspector.analysis.stack.depth import Span, TraceDepths
 from inspector.analysis.stack.usage import Share
 from inspector.trace.records import DepthUnit, ThreadInfo
 from inspector.ui import theme
-from inspector.ui.stack.labels import depth_text, function_name, with_repeats
+from inspector.ui.stack.labels import Namer, depth_text, with_repeats
 from inspector.ui.widgets.icons import swatch
 from inspector.ui.widgets.range_note import marked
 from inspector.ui.widgets.table import Column, DataTable
@@ -64,9 +64,9 @@ def thread_table() -> DataTable[ThreadRow]:
     return DataTable("Threads' stacks", columns)
 
 
-def call_stack_table() -> DataTable[Share]:
+def call_stack_table(name_of: Namer) -> DataTable[Share]:
     columns: list[Column[Share]] = [
-        Column("Function", lambda share: with_repeats(share.function, share.frames), stretch=True),
+        Column("Function", lambda share: with_repeats(name_of(share.function), share.frames), stretch=True),
         Column(
             "Bytes",
             lambda share: share.size,
@@ -78,15 +78,15 @@ def call_stack_table() -> DataTable[Share]:
     return DataTable("Call stack", columns)
 
 
-def call_graph_table() -> DataTable[Arc]:
+def call_graph_table(name_of: Namer) -> DataTable[Arc]:
     columns: list[Column[Arc]] = [
         Column(
             "Caller",
-            lambda arc: function_name(arc.caller) if arc.caller else NO_CALLER,
+            lambda arc: name_of(arc.caller) if arc.caller else NO_CALLER,
             stretch=True,
             colour=lambda arc: None if arc.caller else theme.colours().warning,
         ),
-        Column("Callee", lambda arc: function_name(arc.callee), stretch=True),
+        Column("Callee", lambda arc: name_of(arc.callee), stretch=True),
         Column(
             "Calls",
             lambda arc: arc.calls.number,

@@ -1,41 +1,31 @@
-"""The Stack tab."""
+"""Each thread's measured depth, and what fills its stack."""
 
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QPushButton
 
 from inspector.analysis.stack.advice import StackAdvice
-from inspector.analysis.stack.call_graph import Arc, arcs
-from inspector.analysis.stack.usage import Share, shares, usage_tree
+from inspector.analysis.stack.usage import shares, usage_tree
 from inspector.trace.records import DepthUnit
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.stack import tables
-from inspector.ui.stack.flame import FlameChart
 from inspector.ui.stack.icicle import Icicle
-from inspector.ui.stack.labels import depth_text
+from inspector.ui.stack.labels import HOW_TO_RECORD_CALLS, depth_text
 from inspector.ui.stack.plot import AXIS_WIDTH, MOST_CURVES, DepthPlot
 from inspector.ui.stack.reader import StackReader
-from inspector.ui.tasks import JobSlot
-from inspector.ui.widgets.range_note import RangeNote
-from inspector.ui.widgets.text import ElidingLabel, heading, plain_tooltip
+from inspector.ui.widgets.text import ElidingLabel, heading, plain_label, plain_tooltip, unquoted
 from inspector.ui.widgets.time_axis import TimeRuler
-from inspector.ui.widgets.view import Refresher, View, control_bar, scrolled, splitter, stacked, tabbed
+from inspector.ui.widgets.view import Refresher, View, control_bar, scrolled, splitter, stacked
 from inspector.ui.workspace import Workspace
 
-DEPTH, CALLS, CALL_GRAPH = range(3)
-_WIDE = 750
-_MOST_STACKS = 64
-_HOW_TO_RECORD = (
-    "This file records no calls. Run the program here, or build it with -finstrument-functions and use "
-    "File > Record."
-)
+_LEAST_HEIGHT_FOR_TABLES = 400
 
 
 class StackView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.reader = StackReader(workspace, self)
-        self.summary = ElidingLabel()
+        self.summary = plain_label(wrap=True)
         self.go_to_peak = QPushButton("Go to peak")
         self.go_to_peak.setToolTip("The deepest moment of the selected thread, or of all")
         self.keep = QPushButton("Keep to compare")
@@ -44,43 +34,27 @@ class StackView(View):
         self.plot = DepthPlot(workspace)
         self.icicle = Icicle(workspace)
         self.icicle_title = heading("")
-        self.flame = FlameChart(workspace)
         self.threads = tables.thread_table()
-        self.call_stack = tables.call_stack_table()
+        self.call_stack = tables.call_stack_table(workspace.name_of)
         self.call_stack_title = ElidingLabel()
         self.call_stack_title.setFont(theme.heading_font())
-        self.call_graph = tables.call_graph_table()
-        self.call_graph_note = RangeNote()
-        self._counting = JobSlot(workspace.jobs)
         self._at_peak: tuple[int, int, int] | None = None  # thread, time and row, as rows may share a time
-        self._page_chosen = False
         self._lay_out()
         self._connect()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_width()
-
-    def _fit_width(self) -> None:
-        """Beside another run there is room only for the charts."""
-        is_wide = self.width() >= _WIDE
-        self._side.setVisible(is_wide and not self._bar.isHidden())
-        for control in (self.keep, self.to_limit):
-            control.setVisible(is_wide)
+        """Above another run there is room only for the charts."""
+        for part in (self._tables, self._bar):
+            part.setVisible(self.height() >= _LEAST_HEIGHT_FOR_TABLES)
 
     def _lay_out(self) -> None:
-        workspace = self.workspace
         icicle = stacked(control_bar(self.icicle_title), scrolled(self.icicle))
-        plot = stacked(TimeRuler(workspace, lambda: (AXIS_WIDTH, 0)), self.plot)
-        pages = {
-            "Depth": splitter("stack-depth", (plot, 2), (icicle, 1), vertical=True),
-            "Calls over time": stacked(TimeRuler(workspace, self.flame.margins), self.flame),
-            "Call graph": stacked(self.call_graph_note, self.call_graph),
-        }
-        self.pages = tabbed("Stack charts", pages)
+        plot = stacked(TimeRuler(self.workspace, lambda: (AXIS_WIDTH, 0)), self.plot)
         frames = stacked(control_bar(self.call_stack_title), self.call_stack)
-        self._side = splitter("stack-tables", (self.threads, 1), (frames, 1), vertical=True)
-        self._bar = control_bar(self.summary, self.to_limit, self.keep, self.go_to_peak)
-        stacked(self._bar, splitter("stack", (self.pages, 7), (self._side, 3)), into=self.body)
+        self._tables = splitter("stack-tables", (self.threads, 2), (frames, 3))
+        self._bar = control_bar(self.go_to_peak, self.keep, self.to_limit, None)
+        parts = splitter("stack", (plot, 5), (icicle, 3), (self._tables, 4), vertical=True)
+        stacked(control_bar(self.summary), self._bar, parts, into=self.body)
 
     def _connect(self) -> None:
         workspace, reader = self.workspace, self.reader
@@ -89,21 +63,16 @@ class StackView(View):
         self.refresh_on(self._show_overview, *content, workspace.selected_range_changed)
         self.refresh_on(self._show_call_stack, *content, workspace.time_changed)
         Refresher(self.plot, self._show_plot, (*content, self.to_limit.toggled))
-        Refresher(self.icicle, self._show_icicle, (reader.changed, workspace.selected_range_changed))
-        Refresher(self.flame, self._show_flame, content)
-        Refresher(self.call_graph, self._count_calls, (reader.changed, workspace.selected_range_changed))
+        Refresher(self.icicle, self._show_icicle, (*content, workspace.selected_range_changed))
         self.go_to_peak.clicked.connect(self._go_to_peak)
         self.keep.clicked.connect(self._keep)
         self.threads.row_selected.connect(lambda row: workspace.select_thread(row.info.id))
         self.threads.row_activated.connect(self._go_to_peak)
-        self.call_stack.row_selected.connect(self._select_frame)
-        self.call_stack.row_activated.connect(lambda share: workspace.show_source(share.function))
-        self.call_graph.row_selected.connect(lambda arc: workspace.select_function(arc.callee.function))
-        self.call_graph.row_activated.connect(lambda arc: workspace.show_source(arc.callee))
+        self.call_stack.row_selected.connect(lambda share: workspace.show_function(share.function))
 
     def _read(self) -> None:
         if self.reader.depths is None or self.reader.depths.trace is not self.workspace.trace:
-            self._page_chosen, self._at_peak = False, None
+            self._at_peak = None
         self.reader.read()
 
     @property
@@ -123,20 +92,12 @@ class StackView(View):
             advice = "Run the program to see how deep each thread's stack goes."
             return self.show_hint("No run yet", advice, offer_run=True)
         rows = tables.thread_rows(depths, self.reader.baseline, workspace.selected_range)
-        has_stacks = bool(depths.peaks())
-        if not has_stacks and not trace.call_counts:
+        if not depths.peaks():
             if workspace.live or self.reader.busy:
                 return self.show_hint("Waiting for the first calls")
-            return self.show_hint("This trace has no stack depths", _HOW_TO_RECORD)
+            return self.show_hint("This trace has no stack depths", HOW_TO_RECORD_CALLS)
         self.show_body()
         in_bytes = trace.depth_unit is DepthUnit.BYTES
-        for page, shown in ((DEPTH, has_stacks), (CALLS, has_stacks), (CALL_GRAPH, bool(trace.call_counts))):
-            self.pages.setTabVisible(page, shown)
-        if not self._page_chosen:
-            self.pages.setCurrentIndex(CALL_GRAPH if not has_stacks else DEPTH if in_bytes else CALLS)
-            self._page_chosen = True
-        self._bar.setVisible(has_stacks)
-        self._fit_width()
         self.to_limit.setEnabled(in_bytes and any(row.info.stack_limit for row in rows))
         self.threads.view.setColumnHidden(2, not in_bytes)
         self.threads.view.setColumnHidden(3, self.reader.baseline is None)
@@ -148,7 +109,7 @@ class StackView(View):
 
     def _show_summary(self, rows: list[tables.ThreadRow], in_bytes: bool) -> None:
         advice, baseline = self.reader.advice, self.workspace.baseline
-        parts = [str(advice)] if advice else []
+        parts = [unquoted(str(advice))] if advice else []
         if deepest := max(rows, key=lambda row: row.peak, default=None):
             parts.append(f"Deepest: {deepest.info.name}, {depth_text(deepest.unit, deepest.peak)}")
         if not in_bytes:
@@ -166,33 +127,14 @@ class StackView(View):
             self.plot.show_depths(self.reader.depths, self.reader.baseline, focus, self.to_limit.isChecked())
 
     def _show_icicle(self) -> None:
-        if depths := self.reader.depths:
-            peaks = depths.peaks(self.workspace.selected_range)
-            deepest = list(peaks.items())[:_MOST_STACKS]
-            stacks = (self.reader.shares(thread, peak.row) for thread, peak in deepest)
-            whose = "each thread's stack at its peak"
-            if len(peaks) > _MOST_STACKS:
-                whose = f"the {_MOST_STACKS} deepest threads' stacks at their peaks"
-            self.icicle_title.setText(f"What fills {whose}")
+        depths, span = self.reader.depths, self.workspace.selected_range
+        if depths:
+            peaks, selected = depths.peaks(span), self.workspace.thread_id
+            thread = selected if selected in peaks else next(iter(peaks), None)
+            stacks = [] if thread is None else [self.reader.shares(thread, peaks[thread].row)]
+            whose = "a thread" if thread is None else depths.trace.threads[thread].name
+            self.icicle_title.setText(f"What fills the stack of {whose} at its peak")
             self.icicle.show_usage(usage_tree(stacks), depths.trace.depth_unit)
-
-    def _show_flame(self) -> None:
-        if self.reader.depths:
-            self.flame.show_calls(self.reader.depths.trace, self.reader.calls())
-
-    def _count_calls(self) -> None:
-        workspace = self.workspace
-        if workspace.trace and not workspace.live:
-            self._counting.in_thread(arcs, workspace.trace, workspace.selected_range, done=self._show_arcs)
-        else:
-            self._counting.cancel()
-            self._show_arcs([])
-
-    def _show_arcs(self, rows: list[Arc]) -> None:
-        self.call_graph.set_rows(rows)
-        self.call_graph_note.explain(
-            bool(self.workspace.selected_range), any(arc.calls.untimed for arc in rows)
-        )
 
     def _show_call_stack(self) -> None:
         depths, thread, time = self.reader.depths, self._focus, self.workspace.time
@@ -222,9 +164,6 @@ class StackView(View):
             self.workspace.set_baseline(None)
         else:
             self.workspace.keep_as_baseline("the kept run")
-
-    def _select_frame(self, share: Share) -> None:
-        self.workspace.select_function(share.function.function or None)
 
 
 def _explained(advice: StackAdvice) -> str:

@@ -1,1 +1,1 @@
-"""The Threads tab: the timeline, the teams, and the debugger's view."""
+"""The timeline, the teams, and the debugger's view."""

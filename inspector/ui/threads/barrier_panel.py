@@ -24,7 +24,7 @@ from inspector.ui.threads.focus import TeamFocus
 from inspector.ui.threads.pattern import Filling, PatternDiagram
 from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.table import Column, DataTable
-from inspector.ui.widgets.text import ElidingLabel, heading
+from inspector.ui.widgets.text import heading, plain_label
 from inspector.ui.widgets.view import control_bar, splitter, stacked
 from inspector.ui.workspace import Workspace
 
@@ -49,7 +49,7 @@ class BarrierPanel(Panel[Answer | None]):
     def __init__(self, workspace: Workspace, focus: TeamFocus) -> None:
         super().__init__(workspace, workspace.time_changed, focus.changed)
         self._focus = focus
-        self.title, self.progress = heading(""), ElidingLabel()
+        self.title, self.progress = heading(""), plain_label(wrap=True)
         self.gather, self.release = PatternDiagram("Gather tree"), PatternDiagram("Release tree")
         columns: list[Column[Seat]] = [
             Column("Thread", lambda seat: seat.thread, numeric=True),
@@ -60,9 +60,9 @@ class BarrierPanel(Panel[Answer | None]):
         diagrams = stacked(self.gather, self.release, across=True)
         for diagram in (self.gather, self.release):
             diagram.thread_clicked.connect(workspace.select_thread)
-        bar = control_bar(self.title, self.progress)
+        bar = control_bar(stacked(self.title, self.progress))
         self.title.setMinimumWidth(1)
-        stacked(bar, splitter("barrier", (diagrams, 4), (self.table, 3)), into=self.body)
+        stacked(bar, splitter("barrier", (diagrams, 1), (self.table, 1)), into=self.body)
         self.table.row_selected.connect(lambda seat: workspace.select_thread(seat.thread))
         self.table.row_activated.connect(lambda seat: workspace.show_source(seat.location))
 

@@ -66,7 +66,6 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
         self.threads.view.setItemDelegateForColumn(1, _Bars(self.threads))
         stacked(splitter("imbalance", (self.barriers, 3), (self.threads, 2)), into=self.body)
         self.barriers.row_selected.connect(self._go_to_worst)
-        self.barriers.row_activated.connect(self._show_source)
         self.threads.row_selected.connect(lambda row: workspace.select_thread(row.thread))
 
     def question(self, trace: Trace) -> Callable[[], list[BarrierCost]]:
@@ -100,7 +99,5 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
         self._chosen = cost.name
         self._show_threads(cost)
         self.workspace.reveal_time(cost.worst_time)
-
-    def _show_source(self, cost: BarrierCost) -> None:
         if trace := self.workspace.trace:
             self.workspace.show_source(location_of(trace, cost.site))

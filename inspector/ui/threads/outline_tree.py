@@ -17,7 +17,7 @@ class _Item(QTreeWidgetItem):
 
 
 class OutlineTree(QTreeWidget):
-    """Choosing a line selects its thread, and activating it shows its source."""
+    """Choosing a line selects its thread, and shows its source."""
 
     line_chosen = Signal(object)
 
@@ -34,7 +34,6 @@ class OutlineTree(QTreeWidget):
         Tooltips(self.viewport(), lambda point: self.indexAt(point.toPoint()).data() or "")
         self.currentItemChanged.connect(self._note_current)
         workspace.trace_changed.connect(self._start_afresh)
-        self.itemActivated.connect(self._note_activated)
 
     def set_lines(self, lines: list[Line]) -> None:
         """Changes only what differs, so that the selection, the folding and the scrolling stay."""
@@ -81,9 +80,6 @@ class OutlineTree(QTreeWidget):
             self.line_chosen.emit(item.line)
             if item.line.thread is not None:
                 self._workspace.select_thread(item.line.thread)
-
-    def _note_activated(self, item: QTreeWidgetItem) -> None:
-        if isinstance(item, _Item):
             self._workspace.show_source(item.line.location)
 
 

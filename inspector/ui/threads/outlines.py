@@ -1,11 +1,12 @@
-"""The panels that are one tree each: teams, call stacks and tasks."""
+"""The panels that are one tree each: teams, locks, call stacks and tasks."""
 
 from collections.abc import Callable
 from functools import partial
 
+from inspector.analysis.function_names import function_label
 from inspector.analysis.teams.merged_stacks import merged_stacks
 from inspector.analysis.teams.moment import moment_at
-from inspector.analysis.teams.outline import Line, stack_outline, task_outline, team_outline
+from inspector.analysis.teams.outline import Line, lock_outline, stack_outline, task_outline, team_outline
 from inspector.analysis.teams.tasks import tasks_at
 from inspector.analysis.teams.teams import last_team_at_barrier
 from inspector.trace.trace import Trace
@@ -40,6 +41,13 @@ def teams_panel(workspace: Workspace) -> OutlinePanel:
     return OutlinePanel(workspace, tree, _teams, "")
 
 
+def locks_panel(workspace: Workspace) -> OutlinePanel:
+    tree = OutlineTree(workspace, "Locks", ["Lock", "Owner and waiters", "When"])
+    return OutlinePanel(
+        workspace, tree, _locks, "No lock is held", "Click a wait for a lock in the timeline."
+    )
+
+
 def stacks_panel(workspace: Workspace) -> OutlinePanel:
     tree = OutlineTree(workspace, "Merged call stacks", ["Function, outermost first", "Line"])
     advice = (
@@ -61,8 +69,14 @@ def _teams(trace: Trace, time: int) -> list[Line]:
     return team_outline(trace, moment, last)
 
 
+def _locks(trace: Trace, time: int) -> list[Line]:
+    return lock_outline(trace, moment_at(trace, time))
+
+
 def _stacks(trace: Trace, time: int) -> list[Line]:
-    return stack_outline(merged_stacks(trace, moment_at(trace, time)))
+    return stack_outline(
+        merged_stacks(trace, moment_at(trace, time)), partial(function_label, build=trace.build)
+    )
 
 
 def _tasks(trace: Trace, time: int) -> list[Line]:

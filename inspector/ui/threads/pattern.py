@@ -78,7 +78,9 @@ class PatternDiagram(QWidget):
                 return
             painter.setPen(colours.muted)
             painter.drawText(
-                QRectF(0, 4, self.width(), self.height()), Qt.AlignmentFlag.AlignHCenter, filling.caption
+                QRectF(0, 4, self.width(), self.height()),
+                Qt.AlignmentFlag.AlignHCenter,
+                filling.caption.replace(": ", "\n"),
             )
             centres, radius = self.centres(), self._radius()
             roomy = radius >= SMALLEST_NUMBERED
@@ -143,7 +145,7 @@ class PatternDiagram(QWidget):
 
     def _area(self) -> QRectF:
         area = QRectF(self.rect()).adjusted(
-            theme.MARGIN, self.fontMetrics().height() + 12, -theme.MARGIN, -theme.MARGIN
+            theme.MARGIN, 2 * self.fontMetrics().height() + 10, -theme.MARGIN, -theme.MARGIN
         )
         spare = max(area.width() - self._leaves * TALLEST_LEVEL, 0) / 2
         return area.adjusted(spare, 0, -spare, 0)

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPolygonF
 
+from inspector.analysis.function_names import function_label
 from inspector.analysis.teams.activity import (
     LateJoins,
     Regions,
@@ -23,7 +24,7 @@ from inspector.analysis.teams.calls import (
 )
 from inspector.analysis.teams.labels import STATE_NAMES
 from inspector.analysis.teams.words import at_site, location_of
-from inspector.ir.names import demangle, short_name
+from inspector.ir.names import demangle
 from inspector.model.location import Location
 from inspector.trace.arguments import describe_arguments
 from inspector.trace.events import State
@@ -113,7 +114,8 @@ class StateRow(TimelineRow):
         if stretch.state is State.WORKING and self.trace.clock is Clock.TICKS:  # only a run sees every call
             if self._region_changes is None:
                 return ""
-            return short_name(dominant_function(self.trace, self.thread, start, end))
+            function = dominant_function(self.trace, self.thread, start, end)
+            return function_label(function, self.trace.build) if function else ""
         return "idle" if stretch.state is State.IDLE else describe_stretch(self.trace, stretch)[0]
 
     def tooltip(self, time: int, reach: int) -> str:
@@ -179,7 +181,7 @@ class CallRow(TimelineRow):
 
     def name_at(self, time: int) -> str:
         location = self.location(time)
-        return demangle(location.function) if location else ""
+        return function_label(location, self.trace.build) if location else ""
 
     def decorate(self, painter: QPainter, area: QRectF, span: Range) -> None:
         painter.setPen(theme.colours().base)

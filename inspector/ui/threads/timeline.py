@@ -20,7 +20,7 @@ from inspector.model.finding import Evidence
 from inspector.ui import theme
 from inspector.ui.threads.raster import paint_outlook, paint_rows
 from inspector.ui.threads.rows import CallRow, TimelineRow
-from inspector.ui.widgets.text import plain_tooltip
+from inspector.ui.widgets.text import plain_tooltip, unquoted
 from inspector.ui.widgets.time_axis import TimeNavigation
 from inspector.ui.workspace import Workspace
 
@@ -93,7 +93,7 @@ class Timeline(QAbstractScrollArea):
 
     def tooltip_at(self, point: QPointF) -> str:
         marks, reach = self.evidence_marks(), 1.5 * MARK_RADIUS
-        near = [str(each) for centre, each in marks if (centre - point).manhattanLength() < reach]
+        near = [unquoted(str(each)) for centre, each in marks if (centre - point).manhattanLength() < reach]
         row = self._row_at(point)
         if near or row is None:
             return "\n".join(near)

@@ -17,7 +17,7 @@ from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.threads.rows import TimelineRow, all_rows, state_rows
 from inspector.ui.threads.timeline import Timeline
-from inspector.ui.widgets.controls import flat_button, on_key
+from inspector.ui.widgets.controls import described, flat_button, on_key
 from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.time_axis import TimeRuler
@@ -78,11 +78,20 @@ class TimelinePanel(Panel[tuple[list[TimelineRow], LateJoins]]):
         self.squeeze = QCheckBox("Low rows")
         self.squeeze.setToolTip("Let rows become too low for text, so that more threads fit")
         self.squeeze.setChecked(True)
+        self.runtime_fields = described(
+            QCheckBox("libomp"), "libomp's fields", "Show libomp's own fields, such as t_pkfn and b_arrived"
+        )
         self.previous_arrival = self._stepper("Previous arrival at a barrier", "[", forward=False)
         self.next_arrival = self._stepper("Next arrival at a barrier", "]", forward=True)
         self._drawn: Trace | None = None
         self._bar = control_bar(
-            self.legend, self.order_note, self.calls, self.squeeze, self.previous_arrival, self.next_arrival
+            self.legend,
+            self.order_note,
+            self.calls,
+            self.squeeze,
+            self.runtime_fields,
+            self.previous_arrival,
+            self.next_arrival,
         )
         stacked(self._bar, self.ruler, self.timeline, into=self.body)
         on_key(self.timeline, ",", lambda: self._step(False, self._of_selected_thread))

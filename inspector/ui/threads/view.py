@@ -1,4 +1,4 @@
-"""The Threads tab: the timeline above, and below it what holds at the cursor."""
+"""The timeline above, and below it what holds at the cursor."""
 
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
@@ -8,15 +8,14 @@ from inspector.ui.threads.barrier_panel import BarrierPanel
 from inspector.ui.threads.counters_panel import CountersPanel
 from inspector.ui.threads.focus import TeamFocus
 from inspector.ui.threads.imbalance_panel import ImbalancePanel
-from inspector.ui.threads.outlines import stacks_panel, tasks_panel, teams_panel
-from inspector.ui.threads.rules import RulesPanel
+from inspector.ui.threads.outlines import locks_panel, stacks_panel, tasks_panel, teams_panel
 from inspector.ui.threads.timeline_panel import TimelinePanel
 from inspector.ui.threads.waits_panel import WaitsPanel
 from inspector.ui.widgets.panel import HOW_TO_RECORD
 from inspector.ui.widgets.view import View, splitter, stacked, tabbed
 from inspector.ui.workspace import Workspace
 
-NARROW = 800
+NARROW = 1000
 
 
 class ThreadsView(View):
@@ -27,29 +26,30 @@ class ThreadsView(View):
         self.teams = teams_panel(workspace)
         self.barrier = BarrierPanel(workspace, focus)
         self.waits = WaitsPanel(workspace)
+        self.locks = locks_panel(workspace)
         self.imbalance = ImbalancePanel(workspace)
         self.counters = CountersPanel(workspace, focus)
         self.stacks = stacks_panel(workspace)
         self.tasks = tasks_panel(workspace)
-        self.rules = RulesPanel(workspace)
+        self._teams_as_tab = teams_panel(workspace)
         self.tabs = tabbed(
             "At the cursor",
             {
+                "Teams": self._teams_as_tab,
                 "Barrier": self.barrier,
                 "Wait-for": self.waits,
+                "Locks": self.locks,
                 "Imbalance": self.imbalance,
-                "Counters": self.counters,
-                "Stacks": self.stacks,
+                "Backtraces": self.stacks,
                 "Tasks": self.tasks,
-                "Breakpoints": self.rules,
+                "b_arrived": self.counters,
             },
         )
-        self._teams_as_tab = teams_panel(workspace)
-        self.tabs.addTab(self._teams_as_tab, "Teams")
+        self.tabs.setCurrentWidget(self.barrier)
         self._left = tabbed("Teams", {"Teams": self.teams})
         self._bottom = splitter("threads-below", (self._left, 2), (self.tabs, 3))
         stacked(splitter("threads", (self.top, 1), (self._bottom, 1), vertical=True), into=self.body)
-        self._had_trace = False
+        self.top.runtime_fields.toggled.connect(self._arrange)
         for panel in (self.teams, self._teams_as_tab):
             panel.tree.line_chosen.connect(focus.choose_line)
         self.refresh_on(self._refresh, workspace.trace_changed, workspace.trace_grew, workspace.build_changed)
@@ -59,25 +59,24 @@ class ThreadsView(View):
         self._arrange()
 
     def _arrange(self) -> None:
-        """Before a run only the breakpoints have a use. In a narrow view, the teams are one more tab."""
-        has_trace, narrow = self.workspace.trace is not None, self.width() < NARROW
-        self._left.setVisible(has_trace and not narrow)
-        for number in range(self.tabs.count()):
-            page = self.tabs.widget(number)
-            wanted = page is self.rules or (has_trace and (narrow or page is not self._teams_as_tab))
-            if wanted != self.tabs.isTabVisible(number):
-                self.tabs.setTabVisible(number, wanted)
-        if has_trace != self._had_trace:
-            self._had_trace = has_trace
-            self.tabs.setCurrentWidget(self.barrier if has_trace else self.rules)
+        """In a narrow view, the teams are one more tab."""
+        narrow, has_fields = self.width() < NARROW, self.top.runtime_fields.isChecked()
+        self._left.setVisible(not narrow)
+        for panel, wanted in ((self._teams_as_tab, narrow), (self.counters, has_fields)):
+            if wanted != self.tabs.isTabVisible(index := self.tabs.indexOf(panel)):
+                self.tabs.setTabVisible(index, wanted)
+        for teams in (self.teams, self._teams_as_tab):
+            teams.tree.setColumnHidden(2, not has_fields)
 
     def _refresh(self) -> None:
         trace = self.workspace.trace
         self._arrange()
-        self._bottom.setVisible(trace is None or self.workspace.live or len(trace.events) > 0)
-        if trace is None and not self.workspace.paths:
-            self.show_hint("No run yet", "Open a program and press Run, or open a trace.")
-        elif trace and not self.workspace.live and not trace.threads and not trace.counters:
+        self._bottom.setVisible(self.workspace.live or bool(trace and len(trace.events)))
+        if trace is None:
+            self.show_hint(
+                "No run yet", "Run the program to watch its threads, or open a trace.", offer_run=True
+            )
+        elif not self.workspace.live and not trace.threads and not trace.counters:
             self.show_hint("This file says nothing about threads", HOW_TO_RECORD)
         else:
             self.show_body()
@@ -92,5 +91,6 @@ class ThreadsView(View):
             FindingKind.BARRIER_COUNTERS: self.counters,
         }
         if finding and finding.kind in panels:
-            self._arrange()
+            if panels[finding.kind] is self.counters:
+                self.top.runtime_fields.setChecked(True)
             self.tabs.setCurrentWidget(panels[finding.kind])

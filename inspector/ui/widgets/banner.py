@@ -8,7 +8,7 @@ from inspector.model.finding import Severity
 from inspector.ui import theme
 from inspector.ui.widgets.controls import OfferButton, flat_button
 from inspector.ui.widgets.icons import ThemedIcon, severity_icon
-from inspector.ui.widgets.text import plain_label, plain_tooltip
+from inspector.ui.widgets.text import plain_label, plain_tooltip, unquoted
 
 MOST_LINES = 5
 MOST_CHARACTERS = 700
@@ -26,7 +26,6 @@ class Banner(QFrame):
         self._symbol = QLabel()
         self._label = plain_label(wrap=True)
         self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._label.setMinimumWidth(1)
         self.button = OfferButton()
         self._close = flat_button("Dismiss", "Dismiss")
         ThemedIcon(self._close, "close")
@@ -47,8 +46,8 @@ class Banner(QFrame):
             self.text = text
             short = "\n".join(text.partition("\n\n")[0].splitlines()[:MOST_LINES])[:MOST_CHARACTERS]
             cut = len(short) < len(text.rstrip())
-            self._label.setText(f"{short} …" if cut else short)
-            self._label.setToolTip(plain_tooltip(text[: 10 * MOST_CHARACTERS]) if cut else "")
+            self._label.setText(unquoted(f"{short} …" if cut else short))
+            self._label.setToolTip(plain_tooltip(unquoted(text[: 10 * MOST_CHARACTERS])) if cut else "")
             self.setVisible(bool(text))
 
     def copy(self) -> None:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QGuiApplication, QIcon, QKeySequence
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QKeySequence, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QLineEdit, QTableView, QWidget
 
 from inspector.ui import theme
@@ -21,6 +21,7 @@ ROOT = QModelIndex()
 
 MOST_ROWS_COPIED = 10_000
 WIDEST_COLUMN = 420
+_MOST_LINES = 6  # of a row
 _ONE_CELL = str.maketrans("\t\r\n", "   ")
 
 
@@ -32,7 +33,7 @@ class Column(Generic[Row]):
     spell: Callable[[Any], str] | None = None  # as `text`, but from the value alone
     numeric: bool = False  # aligned right
     code: bool = False  # in the fixed font
-    stretch: bool = False  # takes the spare width
+    stretch: bool = False  # takes the spare width, and wraps its text
     optional: bool = False  # hidden while no row has a value
     tooltip: Callable[[Row], str] | None = None
     colour: Callable[[Row], QColor | None] | None = None
@@ -147,6 +148,25 @@ class TableView(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setResizeContentsPrecision(30)
+        self.least_row_height = self.verticalHeader().defaultSectionSize()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """With word wrap, only the rows in sight are measured."""
+        row = self.rowAt(0) if self.wordWrap() else -1
+        while 0 <= row < self.model().rowCount() and self.rowViewportPosition(row) < self.viewport().height():
+            self.setRowHeight(row, self.wrapped_height(row))
+            row += 1
+        super().paintEvent(event)
+
+    def wrapped_height(self, row: int) -> int:
+        model, metrics, lines = self.model(), self.fontMetrics(), 1
+        assert isinstance(model, RowModel)
+        for number, column in enumerate(model.columns):
+            if column.stretch and (room := self.columnWidth(number) - 8) > 0:
+                text = column.text_of(model.shown[row])
+                box = metrics.boundingRect(0, 0, room, 0, Qt.TextFlag.TextWordWrap, text)
+                lines = max(lines, min(round(box.height() / metrics.lineSpacing()), _MOST_LINES))
+        return self.least_row_height + (lines - 1) * (metrics.lineSpacing() + 1)
 
     def fit_columns(self) -> None:
         for column in range(self.model().columnCount()):
@@ -179,7 +199,8 @@ class DataTable(QWidget, Generic[Row]):
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorClearable(True)
         self.view.setSortingEnabled(True)
-        header.setStretchLastSection(not any(column.stretch for column in columns))
+        self.view.setWordWrap(any(column.stretch for column in columns))
+        header.setStretchLastSection(not self.view.wordWrap())
         for number, column in enumerate(columns):
             if column.stretch:
                 header.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
@@ -187,9 +208,8 @@ class DataTable(QWidget, Generic[Row]):
         stacked(bar, self.view, into=self)
         self.filter.setVisible(filterable)
         bar.setVisible(filterable or bool(controls))
-        self.filter.textChanged.connect(self.model.set_filter)
+        self.filter_by(self.filter)
         self.model.modelReset.connect(self._find_again)
-        self.filter.returnPressed.connect(self._enter_rows)
         self.view.selectionModel().currentRowChanged.connect(self._note_current)
         self.view.activated.connect(lambda index: self.row_activated.emit(self.rows[index.row()]))
 
@@ -202,6 +222,10 @@ class DataTable(QWidget, Generic[Row]):
     def current_row(self) -> Row | None:
         index = self.view.currentIndex()
         return self.rows[index.row()] if index.isValid() else None
+
+    def filter_by(self, box: QLineEdit) -> None:
+        box.textChanged.connect(self.model.set_filter)
+        box.returnPressed.connect(self._enter_rows)
 
     def set_rows(self, rows: Sequence[Row], *, refit: bool = False) -> None:
         """Keeps the filter, the order and the scroll position. Unless `refit`, the columns' widths too."""

@@ -1,5 +1,6 @@
 """Text for people. Qt guesses at rich text, so whatever may hold a user's words goes through here."""
 
+import re
 from html import escape
 
 from PySide6.QtCore import QRect, QRectF, Qt
@@ -8,9 +9,24 @@ from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from inspector.ui import theme
 
+_QUOTED = re.compile(r"`([^`\n]+)`")
+
+
+def unquoted(message: str) -> str:
+    """Messages put code between backticks, for terminals and for SARIF."""
+    return _QUOTED.sub(r"\1", message)
+
+
+def message_html(message: str) -> str:
+    return _QUOTED.sub(
+        rf'<span style="font-family: \'{theme.code_font().family()}\'">\1</span>', escape(message)
+    )
+
 
 def plain_label(text: str = "", *, muted: bool = False, wrap: bool = False) -> QLabel:
     label = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    if wrap:
+        label.setMinimumWidth(1)
     if muted:
         label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     return label

@@ -1,8 +1,9 @@
-"""What every tab is built on."""
+"""What every page and pane is built on."""
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer, SignalInstance
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, SignalInstance
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
@@ -16,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from inspector.ui import theme
 from inspector.ui.widgets.controls import OfferButton, described
-from inspector.ui.widgets.text import heading, plain_label
+from inspector.ui.widgets.text import heading, plain_label, unquoted
 from inspector.ui.workspace import Workspace
 
 
@@ -50,14 +51,6 @@ class View(QWidget):
     def hint_text(self) -> str:
         """Empty while the body shows."""
         return self.hint.text() if self._pages.currentWidget() is self.hint else ""
-
-    @property
-    def edited_file(self) -> str:
-        """The file that has unsaved edits in this view, if any."""
-        return ""
-
-    def end_editing(self, save: bool) -> None:
-        """Saves the edits or drops them. The window calls it before they would be lost."""
 
     def _let_go(self) -> None:
         """A hidden view would keep the closed trace in memory until it was next shown."""
@@ -125,14 +118,14 @@ class EmptyHint(QWidget):
 
     def set_text(self, title: str, advice: str = "") -> None:
         self._title.setText(title)
-        self._advice.setText(advice)
+        self._advice.setText(unquoted(advice))
 
     def text(self) -> str:
         return f"{self._title.text()}\n{self._advice.text()}".strip()
 
 
-def control_bar(*widgets: QWidget | None) -> QWidget:
-    """A row of controls above a view or pane. None is a stretch."""
+def control_bar(*widgets: QWidget | None, stretch: QWidget | None = None) -> QWidget:
+    """A row of controls above a view or pane. None takes the spare width, or else `stretch` does."""
     bar = QWidget()
     layout = QHBoxLayout(bar)
     layout.setContentsMargins(theme.MARGIN, theme.MARGIN // 2, theme.MARGIN, theme.MARGIN // 2)
@@ -141,18 +134,20 @@ def control_bar(*widgets: QWidget | None) -> QWidget:
         if widget is None:
             layout.addStretch()
         else:
-            layout.addWidget(widget)
+            layout.addWidget(widget, int(widget is stretch))
     return bar
 
 
-def stacked(*widgets: QWidget, into: QWidget | None = None, across: bool = False) -> QWidget:
-    """With no gaps. From top to bottom, the last takes the spare height. `across`, all are equally wide."""
+def stacked(
+    *widgets: QWidget, into: QWidget | None = None, across: bool = False, stretch: QWidget | None = None
+) -> QWidget:
+    """With no gaps. `stretch`, or else the last, takes the spare height. `across`, all are equally wide."""
     box = into or QWidget()
     layout = QHBoxLayout(box) if across else QVBoxLayout(box)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(0)
     for widget in widgets:
-        layout.addWidget(widget, stretch=int(across or widget is widgets[-1]))
+        layout.addWidget(widget, stretch=int(across or widget is (stretch or widgets[-1])))
     return box
 
 
@@ -187,12 +182,34 @@ def tabbed(name: str, pages: dict[str, QWidget]) -> QTabWidget:
     return tabs
 
 
-def splitter(name: str, *shares: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
-    """The window remembers a splitter's sizes by its `name`."""
-    split = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+class _Splitter(QSplitter):
+    def __init__(self, shares: list[int], least_width: int) -> None:
+        super().__init__()
+        self._shares, self._least_width = shares, least_width
+
+    def turn(self, vertical: bool) -> None:
+        self.setOrientation(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+        self.setSizes([share * 1000 for share in self._shares])
+
+    def minimumSizeHint(self) -> QSize:
+        """Or it could never become narrow enough to turn."""
+        return QSize(0, 0) if self._least_width else super().minimumSizeHint()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_narrow = self.width() < self._least_width
+        if self._least_width and is_narrow != (self.orientation() == Qt.Orientation.Vertical):
+            self.turn(is_narrow)
+        super().resizeEvent(event)
+
+
+def splitter(
+    name: str, *shares: tuple[QWidget, int], vertical: bool = False, least_width: int = 0
+) -> QSplitter:
+    """The window remembers its sizes by its `name`. Below `least_width` it turns vertical."""
+    split = _Splitter([share for _, share in shares], least_width)
     split.setObjectName(name)
     for index, (widget, share) in enumerate(shares):
         split.addWidget(widget)
         split.setStretchFactor(index, share)
-    split.setSizes([share * 1000 for _, share in shares])
+    split.turn(vertical)
     return split

@@ -7,18 +7,18 @@ from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
+from inspector.ui import theme
 from inspector.ui.panels.option_controls import OptionControls
 from inspector.ui.session.examples import load_examples
 from inspector.ui.session.names import name_of_files
 from inspector.ui.session.session import Session
-from inspector.ui.tabs import Tab
+from inspector.ui.tabs import TABS
 from inspector.ui.theme import Scheme
 from inspector.ui.widgets import dialogs, time_axis
 from inspector.ui.widgets.icons import ThemedIcon
 from inspector.ui.widgets.text import plain_label
-from inspector.ui.window.docks import Docks
 from inspector.ui.window.documents import TRACE_FORMATS, Documents
-from inspector.ui.window.workbench import VIEWS, Workbench
+from inspector.ui.window.workbench import Workbench
 
 Keys = QKeySequence.StandardKey
 Condition = Callable[[], object]
@@ -43,12 +43,11 @@ class Commands(QObject):
         session: Session,
         bench: Workbench,
         documents: Documents,
-        docks: Docks,
         scheme: Scheme,
     ) -> None:
         super().__init__(window)
         self._window, self._session, self._workspace = window, session, session.workspace
-        self._bench, self._documents, self._docks, self._first_scheme = bench, documents, docks, scheme
+        self._bench, self._documents, self._first_scheme = bench, documents, scheme
         self._conditions: dict[QAction, Condition] = {}
         self._by_symbol: dict[str, QAction] = {}  # those that have an icon, by its name
         self.actions: list[QAction] = []
@@ -58,6 +57,7 @@ class Commands(QObject):
         for signal in (self._session.changed, self._workspace.findings_changed, self._bench.history.changed):
             signal.connect(self._update)
         self._workspace.baseline_changed.connect(self._update)
+        self._workspace.trace_changed.connect(self._update)
         self._update()
 
     def _add(
@@ -161,7 +161,7 @@ class Commands(QObject):
             add(menu, text, partial(self.finding_wanted.emit, step), key, when=lambda: workspace.findings)
         add(menu, "Next Pane&l", self.next_panel_wanted.emit, "F6", when=self._is_open)
         menu.addSeparator()
-        add(menu, "Repla&y", self._bench.time_bar.play.toggle, "Ctrl+Space", when=self._has_trace)
+        add(menu, "Pla&y", self._bench.time_bar.play.toggle, "Ctrl+Space", when=self._has_trace)
         # These letters are no shortcuts, so that the widget with the focus may have them first.
         for text, key in (("Zoom In", "W"), ("Zoom Out", "S"), ("Fit", "F"), ("Mark", "M")):
             press = partial(time_axis.navigate, workspace, ord(key))
@@ -170,15 +170,27 @@ class Commands(QObject):
     def _view_menu(self) -> None:
         window, add = self._window, self._add
         menu = window.menuBar().addMenu("&View")
-        for number, tab in enumerate(VIEWS, 1):
-            add(menu, tab, partial(self._bench.choose_tab, tab), f"Ctrl+{number}", when=self._is_open)
+        bench, layout = self._bench, self._bench.arrangement
+        for number, tab in enumerate(TABS, 1):
+            add(menu, tab.title, partial(bench.pages.choose_tab, tab), f"Ctrl+{number}", when=self._is_open)
+        pages = menu.addMenu("Pa&ge")
+        for page in (page for tab in TABS for page in tab.pages):
+            add(pages, page, partial(bench.pages.choose_page, page), when=self._is_open)
         menu.addSeparator()
-        for tab, dock in self._docks.by_tab.items():
-            menu.addAction(dock.toggleViewAction())
-            self._register(dock.toggleViewAction(), self._is_open, "options" if tab is Tab.OPTIONS else "")
-        self._by_symbol["options"].setShortcut("Ctrl+,")
-        self._by_symbol["options"].setToolTip("All build and run options (Ctrl+,)")
-        add(menu, "Reset &Layout", self._docks.reset, when=self._is_open)
+        for switch, key in (
+            (layout.source_switch, "F9"),
+            (layout.panes_switch, "Shift+F9"),
+            (bench.options_switch, "Ctrl+,"),
+        ):
+            switch.setShortcut(key)
+            menu.addAction(switch)
+            self._register(switch, self._is_open, "options" if switch is bench.options_switch else "")
+        bench.options_switch.setToolTip("All build and run options (Ctrl+,)")
+        add(menu, "Reset &Layout", layout.reset, when=self._is_open)
+        menu.addSeparator()
+        add(menu, "Larger Code", lambda: theme.set_zoom(theme.notifier().zoom + 1), "Ctrl++", "Ctrl+=")
+        add(menu, "Smaller Code", lambda: theme.set_zoom(theme.notifier().zoom - 1), "Ctrl+-")
+        add(menu, "Normal Size of Code", partial(theme.set_zoom, 0), "Ctrl+0")
         menu.addSeparator()
         schemes = QActionGroup(self)
         for scheme in Scheme:
@@ -214,7 +226,7 @@ class Commands(QObject):
         bar.addSeparator()
         add_buttons("run", "check", "pause", "step", "stop", labelled=True)
         bar.addSeparator()
-        for widget in (
+        widgets = (
             plain_label("Target", muted=True),
             controls.target(),
             controls.optimisation(),
@@ -222,11 +234,10 @@ class Commands(QObject):
             controls.switch("tsan", "TSan", "Run the ThreadSanitizer pass. Check finds races without it."),
             controls.switch("hooks", "Hooks", "Call entry and exit hooks, as -finstrument-functions does"),
             controls.switch("counters", "Counters", "Count edges and calls, as BOLT does"),
-        ):
-            bar.addWidget(widget)
-        bar.addSeparator()
-        bar.addWidget(plain_label("Threads", muted=True))
-        bar.addWidget(controls.threads())
+            plain_label("Threads", muted=True),
+            controls.threads(),
+        )
+        self._option_actions = [bar.addWidget(widget) for widget in widgets]
         bar.addWidget(spacer)
         add_buttons("options", labelled=True)
         return bar
@@ -234,6 +245,9 @@ class Commands(QObject):
     def _update(self) -> None:
         for action, condition in self._conditions.items():
             action.setEnabled(bool(condition()))
+        is_foreign = self._is_open() and not (self._workspace.paths or self._workspace.build)
+        for action in self._option_actions:
+            action.setVisible(not is_foreign)  # another tool's trace does not say how it was built
         self._by_symbol["pause"].setChecked(self._session.runner.paused)
 
     def _list_recent(self) -> None:

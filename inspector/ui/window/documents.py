@@ -58,7 +58,7 @@ class Documents(QObject):
         session = self._session
         if not self._may_leave_edits():
             return False
-        if not session.unsaved or self._workspace.trace is None or self.examples.current:
+        if not session.is_worth_saving or self.examples.current:
             return True
         answer = dialogs.ask_to_save(self._window, f"Save the run of {session.title} before it is lost?")
         if answer == Answer.Save:
@@ -120,8 +120,8 @@ class Documents(QObject):
 
     def save(self) -> None:
         """Edits if there are any, and otherwise the run."""
-        if view := self._bench.editing_view():
-            view.end_editing(save=True)
+        if self._bench.source.edited_file:
+            self._bench.source.save()
         elif self._workspace.trace:
             self._save_run()
         else:
@@ -164,13 +164,13 @@ class Documents(QObject):
         self.recent_changed.emit()
 
     def _may_leave_edits(self) -> bool:
-        view = self._bench.editing_view()
-        if view is None:
+        source = self._bench.source
+        if not source.edited_file:
             return True
-        answer = dialogs.ask_to_save(self._window, f"Save your edits to {Path(view.edited_file).name}?")
+        answer = dialogs.ask_to_save(self._window, f"Save your edits to {Path(source.edited_file).name}?")
         if answer != Answer.Cancel:
-            view.end_editing(save=answer == Answer.Save)
-        return self._bench.editing_view() is None
+            (source.save if answer == Answer.Save else source.end_editing)()
+        return not source.edited_file
 
     def _write(self, path: Path, writer: Callable[..., list[str] | None], *arguments: object) -> None:
         """In a slot of its own, so that a second export does not cancel the first."""

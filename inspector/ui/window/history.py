@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtWidgets import QTabWidget
 
 from inspector.model.location import Location
+from inspector.ui.tabs import Page
+from inspector.ui.window.pages import Pages
 from inspector.ui.workspace import Range, Workspace
 
 MOST_PLACES = 200
@@ -15,7 +16,7 @@ MOST_PLACES = 200
 class Place:
     """Moving in time changes a place; only the other fields make a new one."""
 
-    tab: int
+    page: Page
     function: str | None
     location: Location | None
     time: int = field(compare=False)
@@ -25,16 +26,16 @@ class Place:
 class History(QObject):
     changed = Signal()
 
-    def __init__(self, workspace: Workspace, tabs: QTabWidget) -> None:
-        super().__init__(tabs)
-        self._workspace, self._tabs = workspace, tabs
+    def __init__(self, workspace: Workspace, pages: Pages) -> None:
+        super().__init__(pages)
+        self._workspace, self._pages = workspace, pages
         self._places: list[Place] = []
         self._index = 0
-        # One click may move the tab, the function, the line and the time; that is one step.
+        # One click may move the page, the function, the line and the time; that is one step.
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._record)
         for signal in (
-            tabs.currentChanged,
+            pages.changed,
             workspace.function_changed,
             workspace.location_changed,
             workspace.time_changed,
@@ -65,14 +66,15 @@ class History(QObject):
 
     def _here(self) -> Place:
         workspace = self._workspace
-        tab = self._tabs.currentIndex()
-        return Place(tab, workspace.function, workspace.location, workspace.time, workspace.visible_range)
+        page = self._pages.page
+        return Place(page, workspace.function, workspace.location, workspace.time, workspace.visible_range)
 
     def _record(self) -> None:
         here = self._here()
         last = self._places[self._index] if self._places else None
-        # The first function is chosen for the user, and is no step of theirs.
-        if last and (last == here or (last.function is None and last.tab == here.tab)):
+        # The first function and its line are chosen for the user, and are no step of theirs.
+        is_first = last and last.location is None and last.function in (None, here.function)
+        if last and (last == here or (is_first and last.page == here.page)):
             self._places[self._index] = here
         else:
             self._places = [*self._places[: self._index + 1], here][-MOST_PLACES:]
@@ -81,7 +83,7 @@ class History(QObject):
 
     def _go(self, index: int) -> None:
         self._index, place, workspace = index, self._places[index], self._workspace
-        self._tabs.setCurrentIndex(place.tab)
+        self._workspace.view_requested.emit(place.page)
         workspace.select_location(place.location)
         workspace.select_function(place.function)
         if not workspace.live:

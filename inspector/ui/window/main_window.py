@@ -5,25 +5,21 @@ from functools import partial
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from inspector.model.finding import Severity
 from inspector.ui import theme
-from inspector.ui.panels.findings import FindingsPanel, go_to_finding
-from inspector.ui.panels.functions import FunctionsPanel
-from inspector.ui.panels.options import OptionsPanel
-from inspector.ui.panels.output import OutputPanel
 from inspector.ui.session.names import name_of_files
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
-from inspector.ui.tabs import Tab
+from inspector.ui.summary.findings import go_to_finding, go_to_next_finding
 from inspector.ui.theme import Scheme
 from inspector.ui.widgets import focus
 from inspector.ui.widgets.banner import Banner
+from inspector.ui.widgets.text import unquoted
 from inspector.ui.widgets.time_axis import press_key
 from inspector.ui.widgets.view import stacked
 from inspector.ui.window.commands import Commands, title_of
-from inspector.ui.window.docks import Docks
 from inspector.ui.window.documents import Documents
 from inspector.ui.window.palette import Choice, Palette
 from inspector.ui.window.status_bar import StatusBar
@@ -36,9 +32,10 @@ FIRST_SIZE = QSize(1480, 900)
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
-        super().__init__(animated=False)
+        super().__init__()
         self.setAcceptDrops(True)
         self.settings = Settings()
+        theme.set_zoom(self.settings.zoom)
         self._follow_scheme()
         self.workspace = workspace = Workspace(self)
         self.session = session = Session(workspace)
@@ -51,20 +48,10 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(self.bench)
         self.setCentralWidget(stacked(self.problem, self.note, self._pages))
 
-        self.functions, self.findings = FunctionsPanel(workspace), FindingsPanel(workspace)
-        self.output, self.options = OutputPanel(workspace), OptionsPanel(workspace)
-        panels: dict[Tab, QWidget] = {
-            Tab.FUNCTIONS: self.functions,
-            Tab.FINDINGS: self.findings,
-            Tab.OUTPUT: self.output,
-            Tab.OPTIONS: self.options,
-        }
-        self.docks = Docks(self, workspace, self.settings, panels)
-        self.bench.restore_splitters(self.findings)
         self.status = StatusBar(session)
         self.setStatusBar(self.status)
         self.command_palette = Palette(self)
-        self.commands = Commands(self, session, self.bench, self.documents, self.docks, self.settings.scheme)
+        self.commands = Commands(self, session, self.bench, self.documents, self.settings.scheme)
         self.focus_ring = focus.FocusRing(self)
 
         for banner in (self.problem, self.note):
@@ -72,7 +59,7 @@ class MainWindow(QMainWindow):
         self.commands.search_wanted.connect(self.search)
         self.commands.palette_wanted.connect(self.show_palette)
         self.commands.next_panel_wanted.connect(self.focus_next_panel)
-        self.commands.finding_wanted.connect(self.findings.go_on)
+        self.commands.finding_wanted.connect(partial(go_to_next_finding, workspace))
         self.commands.scheme_chosen.connect(self.set_scheme)
         self.documents.noted.connect(self.note.set_text)
         for signal in (session.opened, self.note.dismissed):
@@ -80,9 +67,8 @@ class MainWindow(QMainWindow):
         self.problem.dismissed.connect(partial(session.report, None))
         workspace.jobs.failed.connect(session.report)
         session.changed.connect(self._show_state)
-        for dock in self.docks.by_tab.values():
-            dock.toggleViewAction().triggered.connect(partial(self._follow_dock, dock))
-        self.functions.symbols_wanted.connect(self.documents.add_files)
+        self.bench.functions.symbols_wanted.connect(self.documents.add_files)
+        theme.notifier().changed.connect(self._save_zoom)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_scheme)
         if not self.restoreGeometry(self.settings.state("geometry")):
             room = self.screen().availableSize()
@@ -108,7 +94,10 @@ class MainWindow(QMainWindow):
 
     def focus_next_panel(self) -> None:
         """Tab alone would take dozens of presses to cross a view."""
-        focus.enter_next([self.commands.toolbar, self.bench.tabs, *self.docks.by_tab.values()])
+        bench = self.bench
+        focus.enter_next(
+            [self.commands.toolbar, bench.source, bench.panes, bench.pages, bench.options, bench.time_bar]
+        )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not (self.workspace.trace and press_key(self.workspace, event)):
@@ -134,7 +123,6 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self.settings.set_state("geometry", self.saveGeometry())
-        self.docks.hide()
         self.hide()
         self.workspace.jobs.close()
         event.accept()
@@ -144,15 +132,16 @@ class MainWindow(QMainWindow):
             if action.isEnabled():
                 yield Choice(title_of(action), action.shortcut().toString(), action.trigger)
         for finding in self.workspace.findings:
-            yield Choice(finding.message, finding.kind, partial(go_to_finding, self.workspace, finding))
+            yield Choice(
+                unquoted(finding.message), finding.kind, partial(go_to_finding, self.workspace, finding)
+            )
         for entry in self.documents.recent:
             yield Choice(name_of_files(entry.files), "recent", partial(self.documents.open, entry.files))
-        for function in self.functions.entries:
-            yield Choice(function.label, "function", partial(self.functions.choose, function))
+        for function in self.bench.functions.entries:
+            yield Choice(function.label, "function", partial(self.bench.functions.choose, function))
 
-    def _follow_dock(self, dock: QWidget) -> None:
-        """The focus goes into a panel that is opened, and from one that is closed to the views."""
-        focus.enter(dock if dock.isVisible() else self.bench.tabs)
+    def _save_zoom(self) -> None:
+        self.settings.set_zoom(theme.notifier().zoom)
 
     def _follow_scheme(self) -> None:
         scheme, system = self.settings.scheme, QGuiApplication.styleHints().colorScheme()
@@ -161,13 +150,15 @@ class MainWindow(QMainWindow):
     def _show_state(self) -> None:
         session = self.session
         self.setWindowTitle(f"{session.title}[*] - IR Inspector" if session.title else "IR Inspector[*]")
-        self.setWindowModified(session.unsaved and not self.documents.examples.current)
+        self.setWindowModified(session.is_worth_saving and not self.documents.examples.current)
         self.problem.set_text(str(session.problem or ""))
         page = self.bench if session.title else self.welcome
         if page is not self._pages.currentWidget():
-            (self.docks.show if session.title else self.docks.hide)()
             self._pages.setCurrentWidget(page)
-            focus.enter(page)
+            if session.title:
+                self.bench.pages.take_focus()
+            else:
+                focus.enter(page)
 
 
 def _local_files(data: QMimeData) -> list[str]:

@@ -1,7 +1,7 @@
-"""The time cursor beside the tabs: a slider, and replay."""
+"""The time cursor at the foot of the window: a slider, and playing."""
 
-from PySide6.QtCore import QElapsedTimer, QSignalBlocker, QSize, Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QWidget
+from PySide6.QtCore import QElapsedTimer, QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout, QSlider
 
 from inspector.trace.times import format_time
 from inspector.ui import theme
@@ -11,23 +11,22 @@ from inspector.ui.widgets.text import plain_label
 from inspector.ui.workspace import Workspace
 
 SLIDER_STEPS = 10_000
-REPLAY_SECONDS = 10  # for the visible range at speed 1, so zooming in slows the replay
-REPLAY_FRAME_MS = 33
+PLAY_SECONDS = 10  # for the visible range at speed 1, so zooming in slows it
+PLAY_FRAME_MS = 33
 SPEEDS = (0.1, 0.25, 0.5, 1, 2, 5, 10)
 
 
-class TimeBar(QWidget):
+class TimeBar(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._timer = QTimer(self, interval=REPLAY_FRAME_MS)
+        self.setObjectName("time-bar")
+        self._timer = QTimer(self, interval=PLAY_FRAME_MS)
         self._stopwatch = QElapsedTimer()
         self._owed = 0.0  # the part of a time unit that the last frame left over
-        self.play = flat_button("Replay", "Replay (Ctrl+Space)")
+        self.play = flat_button("Play", "Play (Ctrl+Space)")
         self.play.setCheckable(True)
-        self.speed = described(
-            QComboBox(), "Replay speed", f"At 1x, what is visible takes {REPLAY_SECONDS} seconds"
-        )
+        self.speed = described(QComboBox(), "Speed", f"At 1x, what is visible takes {PLAY_SECONDS} seconds")
         self.speed.addItems([f"{speed:g}x" for speed in SPEEDS])
         self.speed.setCurrentIndex(SPEEDS.index(1))
         self.slider = described(QSlider(Qt.Orientation.Horizontal), "Time")
@@ -41,7 +40,7 @@ class TimeBar(QWidget):
         for widget in (self.play, self.speed, self.slider, self.position):
             layout.addWidget(widget)
 
-        self.play.toggled.connect(self._replay)
+        self.play.toggled.connect(self._play)
         self.slider.valueChanged.connect(self._slide)
         self._timer.timeout.connect(self._advance)
         workspace.trace_changed.connect(self._stop)
@@ -49,10 +48,6 @@ class TimeBar(QWidget):
             signal.connect(self._show)
         theme.notifier().changed.connect(self._paint_icons)
         self._paint_icons()
-
-    def sizeHint(self) -> QSize:
-        """A tab widget gives its corner no more than this."""
-        return QSize(self.minimumWidth(), super().sizeHint().height())
 
     def _show(self) -> None:
         workspace, trace = self._workspace, self._workspace.trace
@@ -74,7 +69,7 @@ class TimeBar(QWidget):
     def _span(self) -> tuple[int, int]:
         return self._workspace.selected_range or (0, self._workspace.end_time)
 
-    def _replay(self, playing: bool) -> None:
+    def _play(self, playing: bool) -> None:
         self._paint_icons()
         self._timer.stop()
         if playing:
@@ -89,7 +84,7 @@ class TimeBar(QWidget):
 
     def _advance(self) -> None:
         first, last = self._workspace.visible_range
-        share = self._stopwatch.restart() / 1000 / REPLAY_SECONDS * SPEEDS[self.speed.currentIndex()]
+        share = self._stopwatch.restart() / 1000 / PLAY_SECONDS * SPEEDS[self.speed.currentIndex()]
         whole, self._owed = divmod(self._owed + share * (last - first), 1)
         end = self._span()[1]
         self._workspace.reveal_time(min(self._workspace.time + int(whole), end))

@@ -48,7 +48,7 @@ class Card(QPushButton):
         self.clicked.connect(lambda: action())
 
     def sizeHint(self) -> QSize:
-        return QSize(SIDE_WIDTH, self._lines * self.fontMetrics().lineSpacing() + 24)
+        return QSize(SIDE_WIDTH, self._lines * self.fontMetrics().lineSpacing() + 22)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
@@ -65,7 +65,7 @@ class WelcomePage(QScrollArea):
         self._recent, self._recent_layout = _column()
         page = QWidget()
         grid = QGridLayout(page)
-        grid.setContentsMargins(24, 16, 24, 16)
+        grid.setContentsMargins(24, 8, 24, 8)
         grid.setHorizontalSpacing(32)
         grid.setVerticalSpacing(theme.MARGIN)
         grid.addLayout(_masthead(), 1, 1, 1, 2)
@@ -95,10 +95,14 @@ class WelcomePage(QScrollArea):
     def _example_column(self) -> QWidget:
         column, layout = _column()
         column.setMaximumWidth(EXAMPLES_WIDTH)
-        layout.addWidget(_section("Examples"))
-        layout.addLayout(self._cards([example for example in load_examples() if not example.build.faults]))
-        layout.addWidget(_section("Five faults from LLVM, before and after"))
-        layout.addLayout(self._cards([example for example in load_examples() if example.build.faults]))
+        examples = load_examples()
+        for title, chosen in (
+            ("The main views", [each for each in examples if each.core]),
+            ("Examples", [each for each in examples if not each.core and not each.build.faults]),
+            ("Five faults from LLVM, before and after", [each for each in examples if each.build.faults]),
+        ):
+            layout.addWidget(_section(title))
+            layout.addLayout(self._cards(chosen))
         layout.addStretch(1)
         return column
 
@@ -152,5 +156,5 @@ def _column() -> tuple[QWidget, QVBoxLayout]:
 
 def _section(title: str) -> QLabel:
     label = heading(title, 1.15)
-    label.setContentsMargins(0, 12, 0, 0)
+    label.setContentsMargins(0, 4, 0, 0)
     return label

@@ -1,64 +1,69 @@
-"""The middle of the window while something is open: banners, the tabs of views, and the time bar."""
+"""The window while something is open: banners, the source, the pages and the time bar."""
 
-from typing import TYPE_CHECKING
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication, QLineEdit, QStackedWidget, QWidget
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QSplitter, QTabWidget, QWidget
-
+from inspector.model.build import Language
 from inspector.model.finding import Severity
-from inspector.ui import theme
-from inspector.ui.lazy_views import SINGLE_VIEWS, LazyView, MakeView
-from inspector.ui.panels.findings import go_to_finding
+from inspector.trace.records import Ending
+from inspector.ui.panels.functions import FunctionsPanel
+from inspector.ui.panels.options import OptionsPanel
+from inspector.ui.panels.output import OutputPanel
 from inspector.ui.session.examples import BEFORE_THE_FIX, ExamplePlayer
 from inspector.ui.session.names import was_checked
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
-from inspector.ui.tabs import Tab
+from inspector.ui.source.view import SourceView
+from inspector.ui.tabs import Page
+from inspector.ui.widgets import focus
 from inspector.ui.widgets.banner import Banner
 from inspector.ui.widgets.view import View, stacked
+from inspector.ui.window.arrangement import Arrangement
 from inspector.ui.window.history import History
+from inspector.ui.window.pages import Pages
+from inspector.ui.window.panes import Panes
 from inspector.ui.window.time_bar import TimeBar
 
-if TYPE_CHECKING:
-    import inspector.ui.compare.view
-    import inspector.ui.explore.view
-else:
-    from inspector.late import package as inspector
-
-VIEWS: dict[Tab, MakeView] = {
-    **SINGLE_VIEWS,
-    Tab.EXPLORE: inspector.ui.explore.view.ExploreView,
-    Tab.COMPARE: inspector.ui.compare.view.CompareView,
-}
-MAKING_PAUSE_MS = 30
-NARROWEST_TIME_BAR = 280
-_TIME_TABS = (Tab.THREADS, Tab.STACK, Tab.EVENTS, Tab.COMPARE)
+_LIVE_PAGES = (Page.THREADS, Page.CALLS, Page.EVENTS, Page.STACK, Page.COMPARE)
 
 
 class Workbench(QWidget):
     def __init__(self, session: Session, settings: Settings) -> None:
         super().__init__()
-        self._session, self._settings = session, settings
+        self._session = session
         self.examples = examples = ExamplePlayer(session)
         self._workspace = workspace = session.workspace
-        self._steering = False  # the user has not chosen a tab since the trace came
+        self._steering = False  # the user has not chosen a page since the trace came
         self.explanation, self.staleness = Banner(Severity.NOTE), Banner(Severity.WARNING)
         self.staleness.button.offer("Run Again", self._run_again)
-        self.tabs = QTabWidget()
-        self.tabs.tabBar().setAccessibleName("Views")
-        self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self._pages = {tab: LazyView(make, workspace, self.tabs.tabBar()) for tab, make in VIEWS.items()}
-        for tab, page in self._pages.items():
-            self.tabs.addTab(page, tab)
-            page.made.connect(self.restore_splitters)
-        self.history = History(workspace, self.tabs)
+        self.source, self.panes, self.pages = SourceView(workspace), Panes(), Pages(workspace)
+        self.functions, self.output = functions, output = FunctionsPanel(workspace), OutputPanel(workspace)
+        self.panes.add(
+            "Functions", functions, functions.has_content, functions.listed, controls=functions.filter
+        )
+        self.panes.add(Page.OUTPUT, output, output.has_content, workspace.trace_changed, workspace.trace_grew)
+        self.options = OptionsPanel(workspace)
+        self.options_switch = QAction("Options", self, checkable=True)
+        self._right = QStackedWidget()
+        self._right.addWidget(self.pages)
+        self._right.addWidget(self.options)
+        self.arrangement = Arrangement(self.source, self.panes, self._right, settings)
+        self.history = History(workspace, self.pages)
         self.time_bar = TimeBar(workspace)
-        self.tabs.setCornerWidget(self.time_bar)
         self.time_bar.hide()
-        stacked(self.explanation, self.staleness, self.tabs, into=self)
+        stacked(
+            self.explanation,
+            self.staleness,
+            self.arrangement,
+            self.time_bar,
+            into=self,
+            stretch=self.arrangement,
+        )
 
-        workspace.view_requested.connect(self.show_tab)
+        self.pages.made.connect(self.arrangement.remember_splitters)
+        self.options_switch.toggled.connect(self._show_options)
+        self.options.close_wanted.connect(self.options_switch.toggle)
+        workspace.view_requested.connect(self.show_page)
         examples.comparison_requested.connect(self._compare)
         session.changed.connect(self._show_notices)
         examples.changed.connect(self._show_notices)
@@ -66,69 +71,47 @@ class Workbench(QWidget):
         workspace.build_changed.connect(self._go_to_first_view)
         session.run_started.connect(self._watch_run)
         session.findings.analysed.connect(self._go_to_answer)
-        self.tabs.tabBarClicked.connect(self._stop_steering)
+        self.pages.chosen.connect(self._note_choice)
 
     @property
-    def tab(self) -> Tab:
-        return list(VIEWS)[self.tabs.currentIndex()]
+    def page(self) -> Page:
+        return self.pages.page
 
-    def view(self, tab: Tab | None = None) -> View:
+    def view(self, page: Page | None = None) -> View:
         """The default is the one in front."""
-        return self._pages[tab or self.tab].view
+        return self.pages.view(page)
 
-    def make_views(self) -> None:
-        """One at each turn of the event loop, so that none has to be made during a run."""
-        if unmade := [page for page in self._pages.values() if not page.is_made]:
-            unmade[0].view.ensurePolished()
-            QTimer.singleShot(MAKING_PAUSE_MS, self, self.make_views)
-
-    def editing_view(self) -> View | None:
-        return next((view for view in self.findChildren(View) if view.edited_file), None)
-
-    def show_tab(self, tab: Tab) -> None:
-        self.tabs.setCurrentWidget(self._pages[tab])
-
-    def choose_tab(self, tab: Tab) -> None:
-        """As the user's own choice."""
-        self._stop_steering()
-        self.show_tab(tab)
-        self.tabs.tabBar().setFocus(Qt.FocusReason.ShortcutFocusReason)
+    def show_page(self, page: Page) -> None:
+        self.pages.show_page(page)
+        self.options_switch.setChecked(False)
 
     def nearest_search_box(self) -> QLineEdit | None:
-        """The visible search box closest to the focus, looking in the front view before the docks."""
+        """The visible search box closest to the focus, looking in the front page before the rest."""
         scopes: list[QWidget] = []
         widget = QApplication.focusWidget()
-        while widget and not widget.isAncestorOf(self.tabs.currentWidget()):
+        while widget and not widget.isAncestorOf(self.pages):
             scopes.append(widget)
             widget = widget.parentWidget()
-        for scope in (*scopes, self.tabs.currentWidget(), self.window()):
+        for scope in (*scopes, self.pages, self):
             for box in scope.findChildren(QLineEdit, "search"):
                 if box.isVisible():
                     return box
         return None
 
-    def restore_splitters(self, inside: QWidget) -> None:
-        for splitter in inside.findChildren(QSplitter):
-            if splitter.objectName():
-                splitter.restoreState(self._settings.state(f"splitters/{splitter.objectName()}"))
-                splitter.splitterMoved.connect(self._save_splitter)
+    def _show_options(self, shown: bool) -> None:
+        self._right.setCurrentWidget(self.options if shown else self.pages)
+        if shown:
+            focus.enter(self.options)
+        else:
+            self.pages.take_focus()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        spare = self.width() - self.tabs.tabBar().sizeHint().width() - theme.MARGIN
-        self.time_bar.setFixedWidth(max(spare, NARROWEST_TIME_BAR))
-
-    def _save_splitter(self) -> None:
-        splitter = self.sender()
-        assert isinstance(splitter, QSplitter)
-        self._settings.set_state(f"splitters/{splitter.objectName()}", splitter.saveState())
-
-    def _compare(self, tab: Tab) -> None:
+    def _compare(self, page: Page) -> None:
         from inspector.ui.compare.view import CompareView
 
-        self.show_tab(Tab.COMPARE)
+        self.show_page(Page.COMPARE)
         view = self.view()
         assert isinstance(view, CompareView)
-        view.show_beside_baseline(tab, BEFORE_THE_FIX)
+        view.show_beside_baseline(page, BEFORE_THE_FIX)
 
     def _run_again(self) -> None:
         """Run or Check, whichever made the present trace."""
@@ -145,39 +128,43 @@ class Workbench(QWidget):
         trace = self._workspace.trace
         self._steering = True
         if trace and len(trace.events):
-            self.show_tab(Tab.THREADS)
+            self.show_page(Page.THREADS)
         elif trace and (trace.call_counts or any(len(track.stack) for track in trace.tracks)):
-            self.show_tab(Tab.STACK)
+            self.show_page(Page.CALLS)
         else:
-            self.show_tab(Tab.THREADS if trace and trace.counters else Tab.CODE)
+            self.show_page(Page.THREADS if trace and trace.counters else Page.SUMMARY)
         self.history.clear()
 
     def _go_to_first_view(self) -> None:
-        """Machine code alone has nothing for the Code tab. SystemZ's is opened for its prologues."""
-        build = self._workspace.build
-        if build and self._steering and self._workspace.paths and self.tab == Tab.CODE:
-            if all(not unit.stages and unit.triple.startswith("s390x") for unit in build.units):
-                self.show_tab(Tab.PROLOGUE)
-            elif all(not unit.stages and not unit.assembly for unit in build.units):
-                self.show_tab(Tab.FRAMES)
-            if self.tab != Tab.CODE:
-                self.history.clear()
+        """IR and machine code are opened to be read: SystemZ's for its prologues, binaries for frames."""
+        build, is_fresh = self._workspace.build, self._steering and not self._session.running
+        if not (build and is_fresh and self._workspace.paths and self.page == Page.SUMMARY):
+            return
+        if all(not unit.stages and unit.triple.startswith("s390x") for unit in build.units):
+            self.show_page(Page.PROLOGUE)
+        elif all(not unit.stages and not unit.assembly for unit in build.units):
+            self.show_page(Page.FRAMES)
+        elif all(unit.language in (Language.IR, Language.ASSEMBLY) for unit in build.units):
+            self.show_page(Page.CODE)
+        if self.page != Page.SUMMARY:
+            self.history.clear()
 
     def _watch_run(self) -> None:
-        self._steering = self.tab != Tab.COMPARE and not self.examples.is_playing
-        if self._steering and self.tab not in _TIME_TABS:
-            self.show_tab(Tab.THREADS)
+        self._steering = self.page != Page.COMPARE and not self.examples.is_playing
+        if self._steering:
+            self.show_page(self.page if self.page in _LIVE_PAGES else Page.THREADS)
 
-    def _stop_steering(self) -> None:
+    def _note_choice(self) -> None:
         self._steering = False
+        self.options_switch.setChecked(False)
 
     def _go_to_answer(self) -> None:
-        """Goes to the gravest finding of a run, but leaves in front a tab that the user has chosen."""
-        workspace = self._workspace
+        """The summary, unless the user stopped the run or chose a page. For a file, only if it has errors."""
+        workspace, trace = self._workspace, self._workspace.trace
         first = workspace.findings[0] if workspace.findings else None
         if first and first.severity is not Severity.NOTE and workspace.finding is None:
-            if self._steering and first.severity is Severity.ERROR:
-                go_to_finding(workspace, first)
-            else:
-                workspace.select_finding(first)
+            workspace.select_finding(first)
+        has_ended = workspace.paths and trace and trace.outcome and trace.outcome.ending is not Ending.STOPPED
+        if self._steering and (has_ended or (first and first.severity is Severity.ERROR)):
+            self.pages.show_page(Page.SUMMARY)
         self._steering = False

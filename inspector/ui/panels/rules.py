@@ -13,7 +13,7 @@ from inspector.ui import theme
 from inspector.ui.widgets.controls import described, on_key
 from inspector.ui.widgets.table import prepare_item_view
 from inspector.ui.widgets.text import heading, plain_label
-from inspector.ui.widgets.view import View, control_bar, splitter, stacked
+from inspector.ui.widgets.view import View, control_bar, stacked
 from inspector.ui.workspace import Workspace
 
 
@@ -50,6 +50,8 @@ class RuleList(QWidget):
                 item = self.list.item(number) or QListWidgetItem(self.list)
                 item.setText(row)
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        self.list.setVisible(bool(rows))
+        self.list.setFixedHeight((len(rows) + 1) * (self.list.fontMetrics().height() + 2))
         self.up.setEnabled(len(rows) > 1)
         self.remove.setEnabled(bool(rows))
 
@@ -102,7 +104,7 @@ class RulesPanel(View):
             "FILE:FIRST-LAST@FUNCTION=THREADS, for the next run. The last match wins, and 0 is no change.",
             parse_override,
         )
-        stacked(splitter("rules", (self.breakpoints, 1), (self.overrides, 1)), into=self.body)
+        stacked(self.breakpoints, self.overrides, into=self.body)
         self.breakpoints.edited.connect(partial(workspace.set_option, "breakpoints"))
         self.overrides.edited.connect(partial(workspace.set_option, "team_overrides"))
         self.refresh_on(self._refresh, workspace.options_changed)

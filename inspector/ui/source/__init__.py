@@ -1,0 +1,1 @@
+"""The source, which stands beside every page."""

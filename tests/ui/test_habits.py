@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -192,6 +192,7 @@ def test_the_theme_the_zoom_and_the_layout_are_remembered(user, saved_run):
     user.click("Hide the panes")
     user.press("Ctrl+=")
     user.quit()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # or it would save what follows
     theme.apply(dark=False)
     theme.set_zoom(0)
     user.start()

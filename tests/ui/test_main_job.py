@@ -157,7 +157,7 @@ def test_an_unusable_option_is_refused_by_name(user):
 def test_pause_step_resume_and_stop_an_endless_program(user):
     user.drop(PROGRAMS / "endless.c")
     user.click("Run", wait=False)
-    user.wait(lambda: "of 4 arrived" in shown_text(user.window.bench.view()) and user.output == ["started"])
+    user.wait(lambda: "of 8 arrived" in shown_text(user.window.bench.view()) and user.output == ["started"])
     user.wait(user.window.status.cancel.isVisible)
 
     user.click("Pause", wait=False)

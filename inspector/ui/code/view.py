@@ -17,9 +17,9 @@ from inspector.ui.code.mapped_pane import Selection
 from inspector.ui.code.pass_bar import PassBar
 from inspector.ui.code.remarks_panel import RemarksPanel
 from inspector.ui.code.search import CodeSearch
+from inspector.ui.code.source_files import SourceFiles
 from inspector.ui.code.stage_pane import StagePane
 from inspector.ui.code.tidying import Tidying
-from inspector.ui.source.files import SourceFiles
 from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.range_note import RangeNote
 from inspector.ui.widgets.text import plain_label

@@ -17,7 +17,7 @@ from inspector.trace.events import State
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.code.gutter import LineStyle, count_style, heat
-from inspector.ui.source.files import SourceFiles
+from inspector.ui.code.source_files import SourceFiles
 from inspector.ui.tabs import Page
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.icons import severity_icon

@@ -12,8 +12,8 @@ from inspector.ui.code.lexers import lexer_for
 from inspector.ui.code.pane import CodePane
 from inspector.ui.code.remarks_panel import describe
 from inspector.ui.code.search import CodeSearch
+from inspector.ui.code.source_files import SourceFiles, read_for_preview
 from inspector.ui.source.editor import Editor
-from inspector.ui.source.files import SourceFiles, read_for_preview
 from inspector.ui.source.marks import KINDS, ThreadMarks
 from inspector.ui.widgets.controls import described, flat_button
 from inspector.ui.widgets.text import plain_tooltip

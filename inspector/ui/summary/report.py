@@ -19,7 +19,7 @@ from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.code.colouring import coloured_runs
 from inspector.ui.code.lexers import lexer_for
-from inspector.ui.source.files import SourceFiles
+from inspector.ui.code.source_files import SourceFiles
 from inspector.ui.summary.findings import HOMES, name_place
 from inspector.ui.tabs import Page
 from inspector.ui.widgets.text import message_html

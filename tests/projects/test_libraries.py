@@ -92,6 +92,7 @@ def test_python_s_lock_orders_an_extension_s_threads_and_a_race_names_its_test(b
         command=command, folder=str(folder), environment={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     )
     assert "2 passed" in trace.text_of(1)
+    assert trace.outcome.exit_code == 0
     (race,) = races(trace)
     assert race.test == "test_counting.py::test_unlocked"
     assert race.locations[0].line == marked_line(folder / "counting.c", "races")

@@ -9,7 +9,7 @@ from inspector.machine.dialect import out_of_line
 from inspector.machine.linking import Program
 from inspector.machine.native.dialect import X86
 from inspector.machine.native.machine import NativeMachine
-from inspector.machine.native.namespace import load_beside_host
+from inspector.machine.native.namespace import load_beside_host, skip_own_destructors
 from inspector.processes.children import STOP_SIGNAL
 
 _HOST_TLS = 8  # its offset in `struct host`
@@ -63,4 +63,6 @@ class HostedMachine(NativeMachine):
 
     def leave(self) -> None:
         """Returns only if the host was not exiting."""
-        self._guest["__inspector_leave_host"]()
+        leave = self._guest["__inspector_leave_host"]
+        skip_own_destructors()
+        leave()

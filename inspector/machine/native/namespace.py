@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from inspector.machine.memory import libc
 from inspector.model.errors import InputError
@@ -18,7 +19,8 @@ _WORDS = ctypes.POINTER(ctypes.c_size_t)
 _LM_ID_BASE, _LM_ID_NEWLM = 0, -1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGEST_IN_ARENA = 32 << 20  # the most that glibc allows
-_MAIN_SEARCH_LIST = 2  # in words, of glibc's `struct link_namespaces`, which begins with the first object
+# In words, of glibc's `struct link_namespaces`, which begins with the first object.
+_OBJECT_COUNT, _MAIN_SEARCH_LIST = 1, 2
 
 
 class _LinkMap(ctypes.Structure):
@@ -73,7 +75,18 @@ def _allow_global_symbols(handle: int) -> None:
 
     In the first namespace that scope is the search list of the first object, and so it is made here.
     """
-    words = ctypes.cast(ctypes.addressof(ctypes.c_char.in_dll(libc, "_rtld_global")), _WORDS)
+    words, namespace = _namespace_of(handle)
     search_list = words[_MAIN_SEARCH_LIST] - words[0]
-    namespace = next(index for index in count() if words[index] == handle)
     words[namespace + _MAIN_SEARCH_LIST] = words[namespace + _MAIN_SEARCH_LIST] or handle + search_list
+
+
+def skip_own_destructors() -> None:
+    """A host's exit would run them on its thread, and they would take its thread-specific data for theirs."""
+    words, namespace = _namespace_of(ctypes.pythonapi._handle)
+    words[namespace + _OBJECT_COUNT] = 0
+
+
+def _namespace_of(first_object: int) -> tuple[Any, int]:
+    """The loader's state as words, and where that namespace begins."""
+    words = ctypes.cast(ctypes.addressof(ctypes.c_char.in_dll(libc, "_rtld_global")), _WORDS)
+    return words, next(index for index in count() if words[index] == first_object)

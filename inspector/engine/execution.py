@@ -336,9 +336,10 @@ class Execution:
         self.on_output(time)
 
     def on_watched_preemption(self, thread: GuestThread) -> None:
-        if self._spins.sample(thread) and not self._host.shares_memory():
-            self._host.report(self._spins.finding())
-            self._host.hang()
+        host = self._host
+        if self._spins.sample(thread) and not (host.shares_memory() or host.claims_spin(self._spins.since())):
+            host.report(self._spins.finding())
+            host.hang()
 
     def on_thread_end(self, thread: GuestThread) -> None:
         self._recorder.read_stack(thread, thorough=True)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from signal import SIGABRT
@@ -43,6 +43,7 @@ class GuestHost:
         self._enforce_stack_limits = enforce_stack_limits
         self.outcome: Outcome | None = None
         self.at_breakpoint = self._is_one_of_several = self._shares_memory = False
+        self.claims_spin: Callable[[int], bool] = lambda since: False
 
         self.memory = machine.memory
         self.main_stack_size = initial_stack_size()

@@ -196,6 +196,10 @@ class Spins:
             roots = b"".join(memory.peek(start, _NEIGHBOURHOOD) for start in starts)
             yield roots
 
+    def since(self) -> int:
+        """When the last of the threads that are stuck began to spin."""
+        return max(watch.spinning_since or 0 for watch in self._watches.values())
+
     def finding(self) -> Finding:
         spinners = sorted(self._scheduler.runnable(), key=attrgetter("id"))
         evidence = tuple(

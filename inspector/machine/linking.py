@@ -42,6 +42,7 @@ _SERVED_BY_STUB = ("__kmpc_global_thread_num",)
 _OPENMP_NAME = re.compile(r"(__kmpc?|kmpc?|GOMP|GOACC|omp[tx]?|__tgt|llvm_omp)_")
 _NOT_A_LIBRARY = re.compile(
     rf"{_OPENMP_NAME.pattern}|__inspector_|__tsan_|__cyg_profile_|_?mcount$|__fentry__|__tls_get_|\.L"
+    r"|(?i:P?MPI_(Test(all|any|some)?|Im?probe)(_f08)?_?$)"  # a loop around these may spin
 )
 MPI_NAME = re.compile(r"P?MPI_\w+|p?mpi_\w+_")
 # Guest code that only some programs need, and the names that call for it.

@@ -48,7 +48,15 @@ def _name_of(symbol: str) -> str:
 def mpi_entries(undefined: Set[str]) -> dict[str, Entry]:
     used = [*filter(_name_of, undefined)]
     symbols = {*used, *(f"{prefix}MPI_{name}" for name in HANDLERS for prefix in ("", "P") if used)}
-    return {symbol: Entry("", partial(_serve, symbol, _name_of(symbol))) for symbol in sorted(symbols)}
+    return {symbol: Entry("", partial(_enter, symbol, _name_of(symbol))) for symbol in sorted(symbols)}
+
+
+def _enter(symbol: str, name: str, thread: Thread) -> Routine:
+    """Our own calls into the guest are no sign that a loop gets anywhere."""
+    had_moved_on = thread.has_moved_on
+    result = yield from _serve(symbol, name, thread)
+    thread.has_moved_on = had_moved_on
+    return result
 
 
 def _arguments(thread: Thread) -> tuple[int, ...]:
@@ -67,6 +75,7 @@ def _serve(symbol: str, name: str, thread: Thread) -> Routine:
         yield from library.require(symbol)
         calls.is_known = yield from library.identify()
         if not calls.is_known:
+            host.note_relatives(share_memory=True)  # for all that is known
             host.note_gap(Gap("MPI calls were not checked: the library is neither Open MPI nor like MPICH."))
     part(Levels).has_session |= name == "Session_init"
     if calls.is_known and not outer:

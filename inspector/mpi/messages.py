@@ -161,10 +161,17 @@ def _replace(call: Invocation, arguments: Sequence[int]) -> Calling[int]:
     return error
 
 
-@handles("Probe Mprobe")
+@handles("Probe Mprobe Iprobe Improbe")
 def _probe(call: Invocation, arguments: Sequence[int]) -> Calling[int]:
-    library = call.thread.process.part(Library)
+    library, waiting = call.thread.process.part(Library), call.thread.process.part(Waiting)
     flag, (peer, tag) = library.scratch(call.thread).first, (signed(each, 32) for each in arguments[:2])
     wait = Wait(call, [Transfer(call, _purpose(library, "from", peer, tag), ())])
-    test = nonblocking(call.name), (*arguments[:3], flag, *arguments[3:5])
-    return call.thread.process.part(Waiting).poll(wait, *test, flag)
+    if not call.name.startswith("I"):
+        return (
+            yield from waiting.poll(
+                wait, nonblocking(call.name), (*arguments[:3], flag, *arguments[3:5]), flag
+            )
+        )
+    error = yield from library.call(call.name, *arguments[:6])
+    yield from waiting.note_test(wait, bool(error or call.thread.memory.read(arguments[3], 4)))
+    return error

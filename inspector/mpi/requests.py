@@ -21,12 +21,15 @@ def _complete(call: Invocation, arguments: Sequence[int]) -> Calling[int]:
     requests = library.handles_at(array, count)
     flag_at = {"": 1, "all": 2, "any": 3, "some": 2}[which]  # of the test; the last is how many are complete
     arguments = [*arguments[:5]]
+    wait = Wait(call, [transfers.pending[each] for each in requests if each in transfers.pending])
     if verb == "Test":
         error = yield from library.call(call.name, *arguments)
+        yield from thread.process.part(Waiting).note_test(
+            wait, bool(error or memory.read(arguments[flag_at], 4))
+        )
     else:
         if which != "some":
             arguments.insert(flag_at, library.scratch(thread).first)
-        wait = Wait(call, [transfers.pending[each] for each in requests if each in transfers.pending])
         error = yield from thread.process.part(Waiting).poll(
             wait, f"Test{which}", arguments, arguments[flag_at]
         )

@@ -1,7 +1,7 @@
 """A blocking call polls, so that the rank's other threads run meanwhile."""
 
-import os
 from collections.abc import Sequence
+from math import inf
 from time import monotonic
 
 from inspector.machine.guest import TICKS_PER_SECOND, Delay
@@ -28,6 +28,26 @@ class Waiting:
         )
         self._waits: dict[Thread, Wait] = {}
         self.stalls = Stalls(process)
+        self._last_failed_test = -1
+        self._tests_in_vain = False  # the threads loop, and only a test that succeeds can change anything
+        process.host.claims_spin = self._claim_spin
+
+    def note_test(self, wait: Wait, has_succeeded: bool) -> Calling[None]:
+        """Of the program's own. An idle loop around tests is a wait."""
+        thread = wait.call.thread
+        if has_succeeded:
+            self._tests_in_vain = False
+            self.stalls.note_progress()
+            return
+        self._last_failed_test = thread.clock
+        if self._tests_in_vain:
+            self._waits[thread] = wait
+            yield from self._rest(thread, 0, inf)
+            del self._waits[thread]
+
+    def _claim_spin(self, since: int) -> bool:
+        self._tests_in_vain = self._last_failed_test >= since
+        return self._tests_in_vain
 
     def poll(self, wait: Wait, test: str, arguments: Sequence[int], flag: int) -> Calling[int]:
         """Calls `test` until it sets the flag. Gives MPI's error code."""
@@ -63,9 +83,7 @@ class Waiting:
             yield Delay(min(_SHORTEST_DELAY + ticks // 4, _LONGEST_DELAY))
             return
         pause = min(seconds / 8, _LONGEST_SLEEP) if seconds > _BUSY_SECONDS else 0
-        if not pause:
-            os.sched_yield()
-        else:
+        if pause:
             self._host.idle(pause / len(self._waits))
         if pause == _LONGEST_SLEEP and not others and thread is next(iter(self._waits)):
             awaited = [each for wait in self._waits.values() for each in wait.transfers]

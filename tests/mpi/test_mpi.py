@@ -64,6 +64,13 @@ def test_a_deadlock_has_each_ranks_line_and_keeps_the_other_findings(tmp_path):
     assert sorted(map(len, lines(report, "mpi-misuse"))) == [1, 1, 3]  # those that need FUNNELED are one
 
 
+def test_idle_polling_is_a_wait_unless_it_has_a_time_limit(tmp_path):
+    command = built(tmp_path, "mpich", source := PROGRAMS / "polls.c")
+    waits = frozenset(marked_line(source, f"rank {rank} waits") for rank in (0, 1))
+    assert lines(checked(*command), "deadlock") == {waits}
+    assert checked(*command, "gives up")["verdict"] == "clean"
+
+
 @pytest.mark.parametrize(("library", "binding"), [("openmpi", "-DPLAIN"), ("mpich", "-DF08")])
 def test_fortran(tmp_path, library, binding):
     report, text = checked(*built(tmp_path, library, HALO, binding)), HALO.read_text().splitlines()

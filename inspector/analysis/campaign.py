@@ -43,6 +43,8 @@ class Trial(Struct, frozen=True):
     engine_seconds: float
     coverage: list[Gap] = []
     stale: list[Acceptance] = []
+    sources: dict[str, str] = {}  # of a command's findings
+    is_output_repeatable: bool = True  # a test runner prints times, and a launcher mixes its ranks' lines
 
     def __repr__(self) -> str:
         return f"<Trial {self.schedule}: {self.verdict}, {tally(self.findings)}>"
@@ -73,7 +75,7 @@ class Campaign:
     """It comes out the same in whatever order the trials end."""
 
     def __init__(self, planned: int = 0, sources: Mapping[str, str] | None = None) -> None:
-        self.sources = sources or {}
+        self.sources = dict(sources or {})
         self.planned = planned  # schedules
         self.was_cancelled = False
         self.engine_seconds = 0.0
@@ -95,7 +97,8 @@ class Campaign:
             self._sightings[key] = replace(earlier, schedules=earlier.schedules + 1)
             kept.append(earlier.finding)
         stdout = self._outputs.setdefault(trial.stdout, trial.stdout)
-        self.trials.append(replace(trial, findings=kept[::-1], stdout=stdout))
+        self.sources |= trial.sources
+        self.trials.append(replace(trial, findings=kept[::-1], stdout=stdout, sources={}))
 
     def identities(self) -> set[object]:
         return set(self._sightings)
@@ -199,11 +202,13 @@ def _origin(race: Sighting) -> object:
 
 
 def _result(trial: Trial) -> tuple[str, int | None]:
-    return trial.stdout, trial.exit_code
+    return trial.stdout if trial.is_output_repeatable else "", trial.exit_code
 
 
 def _first_difference(*trials: Trial) -> list[str]:
-    for number, lines in enumerate(zip_longest(*(t.stdout.splitlines(keepends=True) for t in trials)), 1):
+    for number, lines in enumerate(
+        zip_longest(*(_result(t)[0].splitlines(keepends=True) for t in trials)), 1
+    ):
         if lines[0] != lines[1]:
             quotes = [
                 "missing" if line is None else repr(line.rstrip("\n")[:_LONGEST_QUOTE]) for line in lines

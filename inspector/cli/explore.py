@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import asdict, replace
 
 from inspector.cli.destination import check_result_destination
-from inspector.cli.options import add_program, build_options, positive, run_options
+from inspector.cli.options import add_program, build_options, command_words, positive, run_options
 from inspector.cli.output import (
     EXIT_STATUS,
     also_as_sarif,
@@ -49,12 +49,20 @@ def execute(arguments: Namespace) -> int:
     if arguments.sarif:
         check_result_destination(arguments.sarif, [*arguments.files, arguments.stdin])
     options = replace(run_options(arguments), environment=own_settings())  # before Dask is loaded
+    built_with, words = build_options(arguments), command_words(arguments)
+    if words:
+        options = replace(options, arguments=())
     plan = options, arguments.schedules, arguments.team_sizes
     cluster = dask_workers(arguments.scheduler) if arguments.scheduler else nullcontext()
     with cluster as workers, cancelled_by_signals(show_progress) as progress:
         try:
-            program = build_for_exploring(arguments.files, build_options(arguments), show_progress)
-            campaign = explore(program, *plan, workers, progress=progress)
+            if words:
+                campaign = explore(
+                    (), *plan, workers, progress=progress, build_options=built_with, command=words
+                )
+            else:
+                program = build_for_exploring(arguments.files, built_with, show_progress)
+                campaign = explore(program, *plan, workers, progress=progress)
         finally:
             show_progress("")
         return _show(campaign, arguments.json, arguments.sarif)

@@ -134,7 +134,7 @@ class CommandRun:
     def _meet(self, caller: Caller | None, command: RunningCommand) -> None:
         if caller is None:
             return
-        self.is_program |= caller.process.id == command.id
+        self.is_program |= caller.process.id == command.id and not (caller.is_host or caller.library)
         self._followers.append(follower := Thread(target=self._serve, args=(caller,), daemon=True))
         follower.start()
 

@@ -1,37 +1,34 @@
 """Explore: checks one build under many schedules and team sizes."""
 
-import re
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from threading import Event
 from time import monotonic
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from inspector.analysis.campaign import Campaign, Schedule, Trial, identity, plan
-from inspector.analysis.findings import assess
+from inspector.analysis.campaign import Campaign, Schedule, Trial, plan
 from inspector.building.program import with_assembly
-from inspector.elf.archives import undefined_symbols
-from inspector.engine.process import EngineProcess, own_settings
-from inspector.jobs.build import Program, build
-from inspector.jobs.run import RUNNING, Run
-from inspector.jobs.scratch import inside, scratch_copy
+from inspector.engine.process import own_settings
+from inspector.jobs.build import Program, build, options_of
+from inspector.jobs.paths import Paths, command_of
+from inspector.jobs.run import RUNNING
+from inspector.jobs.trials import run_command_trial, run_trial, standard_input
 from inspector.known.files import with_known
-from inspector.model.build import Build, Language
+from inspector.model.build import Build
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding, FindingKind, Severity
-from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions, for_a_run, team_size
 from inspector.model.progress import Progress, no_progress
 from inspector.passes.pipeline import RACE_PROBES
 from inspector.processes.parallel import usable_cores
-from inspector.toolchain.processor import assumed_extensions, require_extensions
+from inspector.toolchain.processor import assumed_extensions
 from inspector.trace.records import Ending
 
 DEFAULT_SCHEDULES = 24
@@ -48,11 +45,8 @@ _POLL_SECONDS = 0.05
 _REMOTE_POLL_SECONDS = 0.5
 _GRACE_SECONDS = 5  # for stopped schedules to hand in what they found
 _CONNECT_SECONDS = 10
-_READS_INPUT = re.compile(r"\b(?:stdin|\w*scanf|getchar\w*|read|_ZSt3cin|_ZNSt3__13cinE|_gfortran_st_read)\b")
-_CHANGES_FILES = re.compile(  # parts of names, so that it errs towards a copy
-    r"open(?!mp|_?MP)|creat(?!e)|mk[a-z]*temp|mkdir|mkfifo|rmdir|remove|rename|link|truncate|system|spawn|syscall"
-    r"|exec|fstream|filebuf|_gfortran_"
-)
+# Besides OpenMP's, what a command needs of this process's environment on another machine.
+_SEARCH_SETTINGS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "VIRTUAL_ENV", "OMPI_", "HYDRA_", "MPIR_")
 
 
 class Workers(NamedTuple):
@@ -115,7 +109,7 @@ def build_for_exploring(
 
 
 def explore(
-    program: Program,
+    program: Program = (),
     run_options: RunOptions | None = None,
     schedules: int | None = None,
     team_sizes: Sequence[int] = (),
@@ -123,6 +117,7 @@ def explore(
     on_trial: Callable[[Trial], object] = lambda trial: None,
     progress: Progress = no_progress,
     build_options: BuildOptions | None = None,
+    command: Paths | None = None,
     **keywords: object,
 ) -> Campaign:
     """Runs on all cores unless `workers` are given. Cancelling gives the campaign so far."""
@@ -130,12 +125,22 @@ def explore(
     run_options = with_known(run_options)
     if min(*team_sizes, 1, 1 if schedules is None else schedules) < 1:
         raise InputError("the number of schedules and each team size must be at least 1")
-    program = build_for_exploring(program, build_options, progress, **keywords)
-    text = _standard_input(program, run_options.stdin)
-    options, extensions = _portable(run_options), assumed_extensions(program)
-    total = schedules or DEFAULT_SCHEDULES
+    options, total = _portable(run_options), schedules or DEFAULT_SCHEDULES
+    if words := command_of(program, command, options.arguments):
+        searches = {name: value for name, value in os.environ.items() if name.startswith(_SEARCH_SETTINGS)}
+        folder = options.folder or str(Path.cwd())
+        options = replace(options, environment=searches | options.environment, folder=folder)
+        checked = replace(options_of((), build_options, keywords), race_probes=True)
+        trial_of, campaign = partial(run_command_trial, words, checked), Campaign(total)
+        text = standard_input(Path(folder, words[0]), options.stdin)
+    else:
+        built = build_for_exploring(program, build_options, progress, **keywords)
+        trial_of, campaign = (
+            partial(run_trial, built, assumed_extensions(built)),
+            Campaign(total, built.sources),
+        )
+        text = standard_input(built, options.stdin)
     upcoming = islice(plan(Schedule(options.seed, team_size(options)), team_sizes), total)
-    campaign = Campaign(total, program.sources)
     is_local = workers is None  # another process cannot share a watch
     shared = workers.new_flag() if workers and workers.new_flag else None
     stopping = shared or Event()
@@ -164,11 +169,8 @@ def explore(
                     for schedule in islice(upcoming, workers.size - len(running)):
                         watch = _Watch(campaign, stopping)
                         remote = _RemoteWatch(shared) if shared else no_progress
-                        known = campaign.identities()
-                        work = program, extensions, options, schedule, text, known
-                        running[workers.executor.submit(run_trial, *work, watch if is_local else remote)] = (
-                            watch
-                        )
+                        work = options, schedule, text, campaign.identities(), watch if is_local else remote
+                        running[workers.executor.submit(trial_of, *work)] = watch
                 if not running:
                     break
                 done = len(campaign.trials)
@@ -179,45 +181,6 @@ def explore(
             stopping.set()
             collect(wait(running, _GRACE_SECONDS if is_local or shared else 0).done)
     return campaign
-
-
-def run_trial(
-    program: Build,
-    extensions: Set[str],
-    options: RunOptions,
-    schedule: Schedule,
-    text: bytes,
-    known: Set[object],
-    progress: Progress,
-) -> Trial:
-    """Earlier schedules have shown the `known` findings, so those need no second look."""
-    require_extensions(extensions)
-    folder, root = Path(options.folder or ".").resolve(), None
-    with NamedTemporaryFile(prefix="inspector-input-") as file, ExitStack() as scratch:
-        if folder.is_dir() and (program.options.libraries or _names_any(program, _CHANGES_FILES)):
-            root = scratch.enter_context(scratch_copy(folder))
-            options = replace(options, folder=str(inside(root, folder)))
-        file.write(text)
-        file.flush()
-        options = replace(schedule.applied_to(options), stdin=file.name)
-        run = Run(program, options, interactive=False, keeps_events=False)
-        run.reverses_locks = False  # other schedules do that
-        run.wants_detail = lambda race: identity(race) not in known
-        trace = run.execute(progress, EngineProcess(options, settings={}))
-    assert trace.outcome
-    result, events = assess(trace), trace.digest.events if trace.digest else len(trace.events)
-    ending, exit_code, seconds = trace.outcome.ending, trace.outcome.exit_code, trace.outcome.engine_seconds
-    return Trial(
-        schedule,
-        result.findings + result.accepted,
-        ending,
-        exit_code,
-        trace.text_of(1).replace(str(root), "") if root else trace.text_of(1),
-        events,
-        seconds or 0.0,
-        result.coverage,
-        result.stale,
-    )
 
 
 @contextmanager
@@ -244,20 +207,3 @@ def _portable(options: RunOptions) -> RunOptions:
     """What this process's surroundings say about the run, for a worker that has others."""
     folder = options.folder and str(Path(options.folder).absolute())
     return replace(options, environment=own_settings() | options.environment, folder=folder)
-
-
-def _names_any(program: Build, functions: re.Pattern[str]) -> bool:
-    binaries = [Path(unit.path) for unit in program.units if unit.language is Language.BINARY]
-    texts = [*(unit.assembly or "" for unit in program.units), *undefined_symbols(binaries)]
-    return any(map(functions.search, texts))
-
-
-def _standard_input(program: Build, name: str | None) -> bytes:
-    """Every schedule reads the same. A pipe may never end, so it is read only for a program that can."""
-    if name == "-":
-        wanted = sys.stdin is not None and _names_any(program, _READS_INPUT)
-        return sys.stdin.buffer.read() if wanted else b""
-    try:
-        return Path(name).read_bytes() if name else b""
-    except OSError as error:
-        raise InputError(f"cannot read the program's input: {error.strerror}", Location(name or "")) from None

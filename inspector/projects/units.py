@@ -49,7 +49,9 @@ def recorded_unit(packed: bytes, holder: str, options: BuildOptions, progress: P
         record = read_record(packed, holder)
         return _build(record, options, progress) if record.source else Build(options=options, units=[])
 
-    return cache.cached_value(key, ".unit", Build, compute)
+    # Tests that start together share most of their files.
+    with cache.exclusively(f"unit-{cache.digest(packed)[:3]}", lambda: progress("Compiling", None)):
+        return cache.cached_value(key, ".unit", Build, compute)
 
 
 @once

@@ -57,3 +57,18 @@ def test_a_baseline_accepts_a_test_s_race(build, checked):
 
 def test_a_command_that_runs_nothing_of_ours_is_incomplete():
     assert inspector.verdict(inspector.check(command=["true"])) is inspector.Verdict.INCOMPLETE
+
+
+def test_explore_takes_the_command_and_does_not_compare_its_times(build, checked):
+    campaign = inspector.explore(
+        command=["ctest", "--test-dir", build, "-R", "var"], schedules=2, team_sizes=[2]
+    )
+    assert [(each.kind, each.test) for each in inspector.findings(campaign)] == [("data-race", "var1")]
+    assert all("100% tests passed" in trial.stdout for trial in campaign.trials)
+
+
+def test_explore_gives_each_schedule_a_copy_of_the_folder(build, checked, tmp_path):
+    line = f"test ! -e mark && touch mark && {build}/test_var0"
+    result = run_inspector("explore", "--schedules", 2, "--", "sh", "-c", line, cwd=tmp_path)
+    assert result.returncode == 0, result.stdout
+    assert not (tmp_path / "mark").exists()

@@ -17,7 +17,7 @@ from inspector.jobs.record import record
 from inspector.jobs.report import ProgramReport, Report, Summary, ThreadReport, report
 from inspector.jobs.run_any import check, run
 from inspector.jobs.stack import stack
-from inspector.jobs.verdict import accepted, coverage, findings, save_sarif, stale, verdict
+from inspector.jobs.verdict import accept, accepted, coverage, findings, save_sarif, stale, verdict
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.directive import Directive
 from inspector.model.errors import Cancelled, InputError
@@ -74,6 +74,7 @@ __all__ = [
     "Unit",
     "Verdict",
     "Workers",
+    "accept",
     "accepted",
     "barrier_costs",
     "build",

@@ -9,8 +9,11 @@ from typing import Any
 from urllib.parse import quote
 
 import msgspec
+from msgspec.structs import replace
 
 from inspector.ir.names import demangle
+from inspector.known.baseline import match, parse_baseline
+from inspector.known.files import read_known
 from inspector.known.fingerprints import Fingerprints, digest
 from inspector.model.finding import Finding
 from inspector.model.known import LinePrint
@@ -25,7 +28,43 @@ _WHOLE_PROJECT = Location(".")  # services refuse a result that has no place
 
 def write_sarif(result: Assessment, sources: Mapping[str, str], path: Path) -> None:
     """Files under the working folder are named relative to it, as such services expect."""
-    root, findings = Path.cwd(), result.findings + result.accepted
+    _write(_log(result, sources, Path.cwd()), path)
+
+
+def set_accepted(finding: Finding, sources: Mapping[str, str], path: Path, is_accepted: bool) -> None:
+    """Adds it to a baseline, which need not exist yet, or takes it out. All else in the file is kept."""
+    new = _log(Assessment([replace(finding, accepted_by=())]), sources, path.absolute().parent.resolve())
+    if not path.exists():
+        return _write(new, path) if is_accepted else None
+    entries = [*parse_baseline(data := read_known(path), path)]  # this refuses any other file
+    log, (own,) = msgspec.json.decode(data), new["runs"]
+    if not is_accepted:
+        sharing, _ = next(match([Fingerprints(sources).of(finding)], entries))
+        lines = {entry.lines for entry in sharing}
+        for run in log["runs"]:
+            results = run.get("results", ())
+            run["results"] = [each for each in results if _lines_of(each) not in lines]
+    elif log["runs"]:
+        run = log["runs"][0]
+        rules = run.setdefault("tool", {}).setdefault("driver", {}).setdefault("rules", [])
+        rules += (rule for rule in own["tool"]["driver"]["rules"] if rule not in rules)
+        run.setdefault("results", []).extend(own["results"])
+    else:
+        log["runs"] = [own]
+    return _write(log, path)
+
+
+def _lines_of(result: Mapping[str, Any]) -> tuple[LinePrint, ...]:
+    return msgspec.convert(result["properties"]["lines"], tuple[LinePrint, ...])
+
+
+def _write(log: object, path: Path) -> None:
+    with atomic_write(path) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(log)) + b"\n")
+
+
+def _log(result: Assessment, sources: Mapping[str, str], root: Path) -> dict[str, Any]:
+    findings = result.findings + result.accepted
     kinds = sorted({finding.kind for finding in findings})
     rules = [
         {"id": kind, "shortDescription": {"text": kind.replace("-", " ").capitalize()}} for kind in kinds
@@ -42,11 +81,7 @@ def write_sarif(result: Assessment, sources: Mapping[str, str], path: Path) -> N
         ],
         "properties": {"verdict": result.verdict, "stale": [*map(str, result.stale)]},
     }
-    with atomic_write(path) as file:
-        file.write(
-            msgspec.json.format(msgspec.json.encode({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}))
-            + b"\n"
-        )
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def _results(findings: Sequence[Finding], prints: Fingerprints, root: Path) -> Iterator[dict[str, Any]]:

@@ -3,11 +3,17 @@
 from pathlib import Path
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from inspector.analysis.campaign import Campaign
 from inspector.analysis.findings import assess
-from inspector.exports.sarif import write_sarif
+from inspector.exports.sarif import set_accepted, write_sarif
+from inspector.known.baseline import parse_baseline
+from inspector.known.files import read_known
 from inspector.model.errors import InputError
-from inspector.model.finding import Acceptance, Finding
+from inspector.model.finding import Acceptance, Finding, Severity
+from inspector.model.known import KnownFindings
+from inspector.model.options import RunOptions
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.trace.trace import Trace
 
@@ -43,6 +49,17 @@ def verdict(result: Trace | Campaign) -> Verdict:
 
 def save_sarif(result: Trace | Campaign, path: Path | str) -> None:
     write_sarif(_assessed(result), result.sources, Path(path))
+
+
+def accept(trace: Trace, finding: Finding, baseline: Path | str, is_accepted: bool = True) -> None:
+    """Adds one of the trace's findings to a baseline, or takes it out. The trace then goes by that file."""
+    if finding.severity is Severity.NOTE:
+        raise InputError("a note fails no check, so it needs no accepting")
+    path, options = Path(baseline), trace.run_options or RunOptions()
+    set_accepted(finding, trace.sources, path, is_accepted)
+    entries = tuple(parse_baseline(read_known(path), path))
+    known = replace(options.known or KnownFindings(), baseline=entries)
+    trace.run_options = replace(options, baseline=str(path), known=known)
 
 
 def _assessed(result: Trace | Campaign) -> Assessment:

@@ -25,7 +25,7 @@ def with_known(options: RunOptions) -> RunOptions:
         for path in {os.path.realpath(each): each for each in paths}.values()
         for suppression in _suppressions(path)
     ]
-    baseline = parse_baseline(_read(file := Path(options.baseline)), file) if options.baseline else ()
+    baseline = parse_baseline(read_known(file := Path(options.baseline)), file) if options.baseline else ()
     known = KnownFindings(tuple(suppressions), tuple(baseline))
     return replace(options, known=known) if paths or options.baseline else options
 
@@ -52,10 +52,10 @@ def _tsan_file(environment: Mapping[str, str]) -> str:
 
 
 def _suppressions(path: Path) -> tuple[Suppression, ...]:
-    return tuple(parse_suppressions(_read(path).decode("utf-8-sig", "replace"), str(path)))
+    return tuple(parse_suppressions(read_known(path).decode("utf-8-sig", "replace"), str(path)))
 
 
-def _read(path: Path) -> bytes:
+def read_known(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:

@@ -8,7 +8,7 @@ from inspector.known.baseline import match
 from inspector.known.fingerprints import Fingerprints
 from inspector.known.suppressions import DEADLOCK, RACE, RACE_TOP, suppressing
 from inspector.model.finding import Acceptance, Finding
-from inspector.model.known import KnownFindings
+from inspector.model.known import BY_BASELINE, KnownFindings
 
 # A file that is shared with ThreadSanitizer has the other types for reports that only it makes.
 _CAN_BE_STALE = (RACE, RACE_TOP, DEADLOCK)
@@ -24,7 +24,7 @@ def accept(
         reasons = (*finding.accepted_by, *suppressing(finding, known.suppressions))
         used.update(reasons, (entry.acceptance for entry in entries))
         if is_known:
-            reasons += (Acceptance("the baseline", entries[0].acceptance.location),)
+            reasons += (Acceptance(BY_BASELINE, entries[0].acceptance.location),)
         marked.append(replace(finding, accepted_by=reasons))
     listed = [
         *(each.acceptance for each in known.suppressions if each.type in _CAN_BE_STALE),

@@ -8,6 +8,8 @@ from msgspec import Struct
 from inspector.model.finding import Acceptance, FindingKind
 from inspector.model.location import Location
 
+BY_BASELINE = "the baseline"  # the text of such an `Acceptance`
+
 
 class Suppression(Struct, frozen=True):
     """A line such as `race:legacy_*`, in ThreadSanitizer's format."""

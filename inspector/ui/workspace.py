@@ -78,6 +78,7 @@ class Workspace(QObject):
     # What a view may ask of the window, by emitting:
     view_requested = Signal(object)  # a Page
     run_requested = Signal(bool)  # with the present options; True for Check
+    acceptance_requested = Signal(object, bool)  # of a finding; False takes it back
     status_requested = Signal(str)  # a passing line in the status bar
     source_edited = Signal(str, str)  # a path and its new text, to save and rebuild
 

@@ -1,8 +1,11 @@
 import json
 
 import pytest
+from PySide6.QtCore import QUrl
 
+import inspector
 from inspector.ui.tabs import Page
+from tests.support import write
 from tests.ui.support import cells
 from tests.ui.user import shown_text
 from tests.verdict.support import TROUBLES, sarif_run
@@ -68,3 +71,36 @@ def test_the_coverage_lists_a_construct_that_never_ran(user, tmp_path):
     user.click("Check")
     assert "Verdict: clean" in shown_text(user.summary)
     assert "never ran. rare.c:9" in user.summary.details.toPlainText()
+
+
+TWO_RACES = """
+int old, new;
+int main(void) {
+#pragma omp parallel
+  old++;
+#pragma omp parallel
+  new++;
+}
+"""
+
+
+def test_one_click_accepts_a_finding_for_good_and_another_takes_it_back(user, tmp_path):
+    user.drop(source := write(tmp_path, "two.c", TWO_RACES))
+    user.click("Check")
+    user.click("Accept")
+    assert [place for _, place, _ in user.findings] == ["two.c:7"]
+    assert "two.c:5  ·  by the baseline" in shown_text(user.summary)
+    trace = inspector.check(source, baseline=str(tmp_path / "known.sarif"))
+    assert [each.memory.name for each in inspector.findings(trace)] == ["new"]
+    user.click("Check")
+    user.click("Accept")
+    assert "Verdict: clean" in shown_text(user.summary) and "clean" in user.status
+    report = user.summary.details
+    report.anchorClicked.emit(QUrl(report.document().find("Take back").charFormat().anchorHref()))
+    user.wait()
+    assert [place for _, place, _ in user.findings] == ["two.c:5"]
+    assert len(sarif_run(tmp_path / "known.sarif")["results"]) == 1
+
+    write(tmp_path, "known.sarif", "something else")
+    user.click("Accept")
+    assert "not SARIF" in user.error and (tmp_path / "known.sarif").read_text() == "something else"

@@ -55,13 +55,19 @@ class Regions(NamedTuple):
     sites: Column
 
 
-def outermost_regions(trace: Trace) -> Regions:
+def outermost_regions(trace: Trace) -> dict[int, Regions]:
+    """By process."""
     last, times = len(trace.events) - 1, trace.events["time"]
-    forks, joins = index_of(trace).regions.until(last)
-    outermost = forks >= np.maximum.accumulate(np.append(0, joins))[:-1]
-    forks, joins = forks[outermost], joins[outermost]
-    ends = np.where(joins <= last, times[joins.clip(max=last)], np.iinfo(np.int64).max)
-    return Regions(times[forks], ends, fork_sites(trace, forks))
+    all_forks, all_joins = index_of(trace).regions.until(last)
+    process_of = np.array([thread.process for thread in trace.threads], np.int64)
+    regions = {}
+    for process, own in rows_by_key(process_of[trace.events["thread"][all_forks]]):
+        forks, joins = all_forks[own], all_joins[own]
+        outermost = forks >= np.maximum.accumulate(np.append(0, joins))[:-1]
+        forks, joins = forks[outermost], joins[outermost]
+        ends = np.where(joins <= last, times[joins.clip(max=last)], np.iinfo(np.int64).max)
+        regions[process] = Regions(times[forks], ends, fork_sites(trace, forks))
+    return regions
 
 
 class Sampler:

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from inspector.analysis.teams.event import Event, event_at, events_at
 from inspector.analysis.teams.index import JOINS, index_of
+from inspector.analysis.teams.processes import name_own_threads
 from inspector.analysis.teams.words import at_site
 from inspector.trace.events import BarrierType, Kind, Sync
 from inspector.trace.trace import Trace
-from inspector.wording import name_threads
 
 _NOUNS = {
     Sync.BARRIER_IMPLICIT: "implicit barrier",
@@ -100,13 +100,16 @@ def name_barrier(trace: Trace, sync: int, site: int) -> str:
     return f"the {_NOUNS.get(Sync(sync), 'barrier')}{' begun' if place and sync in JOINS else ''}{place}"
 
 
-def describe_progress(barrier: Barrier, team_size: int) -> str:
+def describe_progress(trace: Trace, barrier: Barrier, team_size: int) -> str:
     arrived = f"{len(barrier.arrivals):,} of {team_size:,} arrived"
     if barrier.awaited and not barrier.released:
-        return f"{arrived}, waiting for {name_threads(barrier.awaited)}"
+        return f"{arrived}, waiting for {name_own_threads(trace, barrier.awaited)}"
     if len(barrier.arrivals) < team_size:
         return arrived
-    return f"{arrived}, thread {barrier.arrivals[-1].thread} last" + "; released" * barrier.released
+    return (
+        f"{arrived}, {name_own_threads(trace, [barrier.arrivals[-1].thread])} last"
+        + "; released" * barrier.released
+    )
 
 
 def _types_of(trace: Trace, arrivals: list[Event]) -> list[BarrierType]:

@@ -60,7 +60,7 @@ def debugger_view(trace: Trace, time: int) -> DebuggerView:
 def describe(trace: Trace, view: DebuggerView) -> str:
     moment = view.moment
     barriers = [
-        Line((f"Region {team.region}", team.barrier.name, describe_progress(team.barrier, team.size)))
+        Line((f"Region {team.region}", team.barrier.name, describe_progress(trace, team.barrier, team.size)))
         for team in moment.teams.values()
         if team.barrier
     ]
@@ -71,7 +71,7 @@ def describe(trace: Trace, view: DebuggerView) -> str:
         "Barrier counters": [_counter_line(counters) for counters in view.counters],
         "Locks": lock_outline(trace, moment),
         "Tasks": task_outline(trace, view.tasks) if has_tasks else [],
-        "Call stacks": stack_outline(view.stacks),
+        "Call stacks": stack_outline(trace, view.stacks),
     }
     text = [f"At {format_time(trace.clock, moment.time)}"]
     for title, lines in sections.items():

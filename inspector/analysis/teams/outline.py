@@ -6,6 +6,13 @@ from dataclasses import dataclass, field
 from inspector.analysis.teams.labels import STATE_NAMES
 from inspector.analysis.teams.merged_stacks import Branch
 from inspector.analysis.teams.moment import Moment, ThreadState, describe_wait
+from inspector.analysis.teams.processes import (
+    has_several_processes,
+    name_own_threads,
+    name_process,
+    own_number,
+    title,
+)
 from inspector.analysis.teams.tasks import Tasks, TaskState
 from inspector.analysis.teams.teams import SENTINEL, Team
 from inspector.analysis.teams.words import at_site, location_of, name_site
@@ -14,7 +21,7 @@ from inspector.model.location import Location
 from inspector.trace.events import State
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
-from inspector.wording import counted, name_threads
+from inspector.wording import counted
 
 
 @dataclass
@@ -51,11 +58,26 @@ def team_outline(trace: Trace, moment: Moment, ended: Team | None = None) -> lis
         line = _team_line(trace, ended, "ended")
         line.past = True
         line.children = [
-            Line((f"Thread {member.thread}", "", f"number {member.number}"), thread=member.thread, past=True)
+            Line(
+                (f"Thread {own_number(trace, member.thread)}", "", f"number {member.number}"),
+                thread=member.thread,
+                past=True,
+            )
             for member in ended.members
         ]
         root.children.append(line)
+    if has_several_processes(trace):
+        return _by_process(trace, root, pool)
     return [root, pool] if pool.children else [root]
+
+
+def _by_process(trace: Trace, root: Line, pool: Line) -> list[Line]:
+    groups: dict[int, Line] = {}
+    for line in (*root.children, *pool.children):
+        thread = next(each.thread for each in (line, *line.children) if each.thread is not None)
+        number = trace.threads[thread].process
+        groups.setdefault(number, Line((title(name_process(trace, number)), "", ""))).children.append(line)
+    return [groups[number] for number in sorted(groups)]
 
 
 def describe_thread(trace: Trace, thread: ThreadState) -> str:
@@ -68,11 +90,11 @@ def lock_outline(trace: Trace, moment: Moment) -> list[Line]:
     lines = []
     for lock in moment.locks.values():
         owners = [hold.thread for hold in lock.owners]
-        line = Line((lock.name, f"held by {name_threads(owners)}" if owners else "free", ""))
+        line = Line((lock.name, f"held by {name_own_threads(trace, owners)}" if owners else "free", ""))
         line.children = [
             Line(
                 (
-                    f"Thread {hold.thread}",
+                    f"Thread {own_number(trace, hold.thread)}",
                     verb + at_site(trace, hold.site),
                     f"{when} time {format_time(trace.clock, hold.since)}",
                 ),
@@ -91,7 +113,9 @@ def task_outline(trace: Trace, tasks: Tasks) -> list[Line]:
     lines: dict[int, Line] = {}
     roots: list[Line] = []
     for task in tasks.tasks:
-        state = str(task.state) + f" on thread {task.thread}" * (task.thread is not None)
+        state = str(task.state) + (
+            "" if task.thread is None else f" on {name_own_threads(trace, [task.thread])}"
+        )
         if task.after:
             state += f": {', '.join(map(str, task.after))}"
         name = f"Task {task.id}" if task.region is None else f"Implicit task {task.id}"
@@ -109,15 +133,17 @@ def _symbol(frame: Location) -> str:
     return demangle(frame.function or "?")
 
 
-def stack_outline(branches: tuple[Branch, ...], name_of: Callable[[Location], str] = _symbol) -> list[Line]:
+def stack_outline(
+    trace: Trace, branches: tuple[Branch, ...], name_of: Callable[[Location], str] = _symbol
+) -> list[Line]:
     lines = []
     for branch in branches:
-        line = Line((name_threads(branch.threads).capitalize(), ""), thread=branch.threads[0])
+        line = Line((title(name_own_threads(trace, branch.threads)), ""), thread=branch.threads[0])
         for frame in branch.frames:
             name = name_of(frame.location) + f" ({frame.repeats:,} deep)" * (frame.repeats > 1)
             place = str(frame.location) if frame.location.line else ""
             line.children.append(Line((name, place), frame.location, branch.threads[0]))
-        line.children += stack_outline(branch.branches, name_of)
+        line.children += stack_outline(trace, branch.branches, name_of)
         lines.append(line)
     return lines
 
@@ -143,7 +169,7 @@ def _team_facts(team: Team) -> str:
 
 
 def _thread_line(trace: Trace, thread: ThreadState, region: int, facts: str) -> Line:
-    name = f"Thread {thread.id}"
+    name = f"Thread {own_number(trace, thread.id)}"
     if thread.region != region:
         return Line((name, "", facts), thread=thread.id, region=region)
     location = location_of(trace, thread.wait.site if thread.wait else thread.site)

@@ -12,6 +12,7 @@ from inspector.analysis.function_names import function_label
 from inspector.analysis.teams.codeptr import AddressCheck
 from inspector.analysis.teams.event import Event, event_at
 from inspector.analysis.teams.labels import describe_operands, name_detail, name_kind
+from inspector.analysis.teams.processes import name_own_threads
 from inspector.analysis.teams.search import describe_address
 from inspector.trace.records import Clock
 from inspector.trace.table import Column as Rows
@@ -76,7 +77,7 @@ class EventModel(RowModel[int]):
         )
         texts = (
             f"{event.time:,}",
-            str(event.thread),
+            name_own_threads(self.trace, [event.thread]).removeprefix("thread "),
             name_kind(event.kind),
             name_detail(event.kind, event.detail),
             describe_address(site) or "null" * bad,

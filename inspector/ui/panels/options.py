@@ -57,6 +57,8 @@ class OptionsPanel(QWidget):
             controls.path("stdin", "Input file", "empty input", folder=False),
             controls.path("folder", "Folder", "the present one", folder=True),
             controls.environment("environment", "Environment", "NAME=VALUE ..."),
+            controls.path("baseline", "Baseline", "known findings, as SARIF", folder=False),
+            controls.words("suppressions", "Suppressions", "files in TSan's format"),
         )
         self.rules = RulesPanel(workspace)
         form.addRow(self.rules)

@@ -1,9 +1,12 @@
 """Keeps the workspace's findings in step with its build and its trace."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
+from inspector.model.errors import InputError
 from inspector.model.finding import Finding, FindingKind, rank
 from inspector.model.verdict import Assessment
 from inspector.ui.session.names import was_checked
@@ -13,9 +16,12 @@ from inspector.ui.workspace import Workspace
 if TYPE_CHECKING:
     import inspector.analysis.findings
     import inspector.jobs.stack
+    import inspector.jobs.verdict
     from inspector.analysis.frames.report import StackReport
 else:
     from inspector.late import package as inspector
+
+DEFAULT_BASELINE = "known.sarif"
 
 
 class FindingsKeeper(QObject):
@@ -33,6 +39,20 @@ class FindingsKeeper(QObject):
         workspace.trace_changed.connect(self._start_over)
         workspace.trace_grew.connect(self._follow)
 
+    def set_accepted(self, finding: Finding, is_accepted: bool, home: Path) -> None:
+        """Without a baseline in the options, it goes to the one in `home`, and later runs read that."""
+        workspace, trace = self._workspace, self._workspace.trace
+        assert trace
+        path = Path(workspace.run_options.baseline or home / DEFAULT_BASELINE)
+        try:
+            inspector.jobs.verdict.accept(trace, finding, path, is_accepted)
+        except InputError as error:
+            workspace.jobs.failed.emit(error)
+            return
+        workspace.set_option("baseline", str(path))
+        workspace.status_requested.emit(f"{'Added to' if is_accepted else 'Taken out of'} {path}")
+        self._follow()
+
     def _start_over(self) -> None:
         self._job.cancel()
         self._of_run = []
@@ -48,7 +68,7 @@ class FindingsKeeper(QObject):
     def _follow(self) -> None:
         trace = self._workspace.trace
         if trace and self._workspace.live:
-            self._of_run = list(trace.reported)
+            self._of_run = [each for each in trace.reported if not each.accepted_by]
             self._publish()
         elif trace:
             self._job.in_thread(inspector.analysis.findings.assess, trace, done=self._take)
@@ -82,4 +102,7 @@ class FindingsKeeper(QObject):
         workspace, build = self._workspace, self._workspace.build
         of_frames = self._causes if workspace.trace else workspace.frame_findings
         findings = dict.fromkeys([*self._of_run, *(build.findings if build else ()), *of_frames])
+        accepted = workspace.assessment.accepted if workspace.assessment else ()
+        for each in accepted:  # a build's may be among them
+            findings.pop(replace(each, accepted_by=()), None)
         self._workspace.set_findings(sorted(findings, key=lambda finding: rank(finding.severity)))

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from inspector.model.build import Build
 from inspector.model.errors import InputError
+from inspector.model.finding import Finding
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.records import Ending
@@ -63,6 +64,7 @@ class Session(QObject):
         self.runner.failed.connect(self._fail_run)
         workspace.options_changed.connect(self._note_options)
         workspace.run_requested.connect(self.run)
+        workspace.acceptance_requested.connect(self._set_accepted)
 
     @property
     def running(self) -> bool:
@@ -215,6 +217,10 @@ class Session(QObject):
         self.unsaved = self.run_is_stale = False
         self._watcher.watch(files)
         self.workspace.clear(files if program_options else (), program_options or DEFAULTS)
+
+    def _set_accepted(self, finding: Finding, is_accepted: bool) -> None:
+        first = Path(self.files[0] if self.files else ".").absolute()
+        self.findings.set_accepted(finding, is_accepted, first if first.is_dir() else first.parent)
 
     def _announce(self) -> None:
         self.opened.emit()  # first, so that the right tab is in front when the views appear

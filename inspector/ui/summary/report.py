@@ -12,22 +12,24 @@ from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from inspector.analysis.function_names import construct_of
 from inspector.model.finding import Evidence, Finding, FindingKind
+from inspector.model.known import BY_BASELINE
 from inspector.model.location import Location
 from inspector.model.outlined import is_generated
-from inspector.model.verdict import Gap
+from inspector.model.verdict import Assessment, Gap
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.code.colouring import coloured_runs
 from inspector.ui.code.lexers import lexer_for
 from inspector.ui.code.source_files import SourceFiles
-from inspector.ui.summary.findings import HOMES, name_place
+from inspector.ui.summary.findings import HOMES, headline, name_place
 from inspector.ui.tabs import Page
 from inspector.ui.widgets.text import message_html
 from inspector.ui.workspace import Workspace
 
 MOST_EVIDENCE = 40
 MOST_PLACES = 12
-COVERAGE = "coverage"  # an anchor
+MOST_ACCEPTED = 200
+COVERAGE, ACCEPTED = "coverage", "accepted"  # anchors
 _LINES_AROUND = 2
 _LONGEST_LINE = 400
 
@@ -50,6 +52,8 @@ class Report(QTextBrowser):
         """Text for `finding` says why there is none."""
         self._links = []
         parts = self._finding(finding) if isinstance(finding, Finding) else [_paragraph(escape(finding))]
+        if self._of_this_run and (assessment := self._workspace.assessment):
+            parts += self._known(assessment)
         if coverage:
             parts.append(_heading(f'<a name="{COVERAGE}">What was not checked</a>'))
             parts += [
@@ -60,6 +64,22 @@ class Report(QTextBrowser):
         if (html := "".join(parts)) != self._html:
             self._html = html
             self.setHtml(html)
+
+    def _known(self, assessment: Assessment) -> list[str]:
+        parts = [_heading(f'<a name="{ACCEPTED}">Accepted</a>')] * bool(assessment.accepted)
+        for finding in assessment.accepted[:MOST_ACCEPTED]:
+            reason, where = finding.accepted_by[0], self._places(finding.locations)
+            text = f"{escape(headline(finding))} {where}  ·  by {escape(str(reason))}"
+            if reason.text == BY_BASELINE:
+                take_back = partial(self._workspace.acceptance_requested.emit, finding, False)
+                text += f"  ·  {self._link('Take back', take_back)}"
+            parts.append(_paragraph(text))
+        if (more := len(assessment.accepted) - MOST_ACCEPTED) > 0:
+            parts.append(_paragraph(message_html(f"and {more:,} more, which `inspector report` lists")))
+        if assessment.stale:
+            parts.append(_heading("Entries that match nothing"))
+            parts += (_paragraph(escape(str(each))) for each in assessment.stale[:MOST_ACCEPTED])
+        return parts
 
     def _finding(self, finding: Finding) -> list[str]:
         colour = theme.severity_colour(finding.severity).name()

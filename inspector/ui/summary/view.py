@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QPushButton
 
 from inspector.analysis.stack.advice import StackAdvice, stack_advice
 from inspector.analysis.whereabouts import work_shares
+from inspector.model.finding import Finding, Severity
 from inspector.model.location import Location
 from inspector.trace.trace import Trace
 from inspector.ui import theme
@@ -39,7 +40,13 @@ class SummaryView(View):
         super().__init__(workspace)
         self.table = DataTable("Findings", finding_columns())
         self.details = Report(workspace)
-        self.verdict = VerdictBar(self.details)
+        self.accept = described(
+            QPushButton("Accept"),
+            "Accept",
+            "Add the finding below to the baseline, so that it fails no check",
+        )
+        self.verdict = VerdictBar(self.details, self.accept)
+        self._shown: Finding | None = None
         self.stack_size = plain_label(wrap=True)
         self.apply = described(QPushButton("Apply"), "Apply", "Give the next run's workers this stack size")
         self._stack_bar = control_bar(self.stack_size, self.apply, stretch=self.stack_size)
@@ -49,6 +56,7 @@ class SummaryView(View):
 
         self.table.row_selected.connect(workspace.select_finding)
         self.table.row_activated.connect(partial(go_to_finding, workspace))
+        self.accept.clicked.connect(lambda: workspace.acceptance_requested.emit(self._shown, True))
         self.apply.clicked.connect(self._apply)
         listed = (workspace.findings_changed, workspace.selected_range_changed)
         for signal in listed:
@@ -118,6 +126,9 @@ class SummaryView(View):
         shown = workspace.finding if workspace.finding in findings else next(iter(findings), None)
         if workspace.finding != self.table.current_row:
             self.table.select_where(lambda finding: finding == workspace.finding)
+        self._shown = shown
+        is_of_run = shown and assessment and shown in assessment.findings
+        self.accept.setVisible(bool(is_of_run and shown and shown.severity is not Severity.NOTE))
         self.verdict.show_assessment(assessment)
         self.details.tell(
             shown or self._why_none(), assessment.coverage if assessment else (), self._figures[1]
@@ -134,6 +145,8 @@ class SummaryView(View):
             return "No findings in the selected range. Esc clears the range."
         if workspace.assessment is None:
             return "No findings so far."
+        if workspace.assessment.accepted:
+            return "No new findings."
         more = (
             "Many schedules tries other seeds and team sizes."
             if was_checked(workspace.trace)

@@ -11,6 +11,7 @@ from inspector.analysis.teams.barrier import Arrival, Barrier, describe_progress
 from inspector.analysis.teams.gather import gathered
 from inspector.analysis.teams.moment import Moment, moment_at
 from inspector.analysis.teams.outline import describe_thread
+from inspector.analysis.teams.processes import own_number
 from inspector.analysis.teams.teams import Team, last_team_at_barrier, teams_at
 from inspector.analysis.teams.words import location_of
 from inspector.model.location import Location
@@ -52,7 +53,7 @@ class BarrierPanel(Panel[Answer | None]):
         self.title, self.progress = heading(""), plain_label(wrap=True)
         self.gather, self.release = PatternDiagram("Gather tree"), PatternDiagram("Release tree")
         columns: list[Column[Seat]] = [
-            Column("Thread", lambda seat: seat.thread, numeric=True),
+            Column("Thread", lambda seat: own_number(workspace.trace, seat.thread), numeric=True),
             Column("Status", lambda seat: seat.status, stretch=True, colour=_status_colour),
             Column("Waited", lambda seat: seat.waited, lambda seat: seat.waited_text, numeric=True),
         ]
@@ -76,7 +77,7 @@ class BarrierPanel(Panel[Answer | None]):
         team, barrier = answer.team, answer.barrier
         name = barrier.name.removeprefix("the ")
         self.title.setText(f"Last passed: {name}" if barrier.released else name[0].upper() + name[1:])
-        self.progress.setText(describe_progress(barrier, team.size))
+        self.progress.setText(describe_progress(trace, barrier, team.size))
         self.table.set_rows(answer.seats, refit=True)
         self.table.select_where(lambda seat: seat.thread == self.workspace.thread_id)
         self._fill_trees(trace, answer)

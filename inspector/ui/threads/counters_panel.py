@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox
 from inspector.analysis.teams.counters import MemberCounters, TeamCounters, Verdict, team_counters
 from inspector.analysis.teams.index import row_at
 from inspector.analysis.teams.labels import BARRIER_TYPE_NAMES
+from inspector.analysis.teams.processes import own_number
 from inspector.analysis.teams.teams import Team, teams_at
 from inspector.trace.events import BarrierType
 from inspector.trace.records import Clock
@@ -32,7 +33,7 @@ class CountersPanel(Panel[TeamCounters | None]):
             self.barrier_type.addItem(f"{BARRIER_TYPE_NAMES[barrier].capitalize()} barrier")
         self.team = ElidingLabel()
         columns: list[Column[MemberCounters]] = [
-            Column("Thread", lambda row: row.thread, numeric=True),
+            Column("Thread", lambda row: own_number(workspace.trace, row.thread), numeric=True),
             Column("Reads as", lambda row: row.verdict, colour=_verdict_colour, stretch=True),
             Column("b_arrived", lambda row: row.b_arrived, numeric=True),
             Column("b_worker_arrived", lambda row: row.entries if row.number else None, numeric=True),

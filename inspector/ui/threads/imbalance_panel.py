@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from inspector.analysis.teams.imbalance import BarrierCost, barrier_costs
+from inspector.analysis.teams.processes import own_number
 from inspector.analysis.teams.words import location_of
 from inspector.trace.events import State
 from inspector.trace.records import Clock
@@ -57,7 +58,7 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
             Column("Straggler", lambda cost: cost.straggler, numeric=True),
         ]
         thread_columns: list[Column[ThreadWait]] = [
-            Column("Thread", lambda row: row.thread, numeric=True),
+            Column("Thread", lambda row: own_number(workspace.trace, row.thread), numeric=True),
             Column("Waited", lambda row: row.wait, spell=self._duration, numeric=True, stretch=True),
             Column("Came last", lambda row: row.times_last, numeric=True),
         ]

@@ -75,7 +75,7 @@ def _locks(trace: Trace, time: int) -> list[Line]:
 
 def _stacks(trace: Trace, time: int) -> list[Line]:
     return stack_outline(
-        merged_stacks(trace, moment_at(trace, time)), partial(function_label, build=trace.build)
+        trace, merged_stacks(trace, moment_at(trace, time)), partial(function_label, build=trace.build)
     )
 
 

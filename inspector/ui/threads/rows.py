@@ -1,5 +1,7 @@
 """The rows of the timeline: the regions, a thread's states, one level of its calls, or a counter."""
 
+from itertools import groupby
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPolygonF
@@ -23,6 +25,7 @@ from inspector.analysis.teams.calls import (
     sites_at,
 )
 from inspector.analysis.teams.labels import STATE_NAMES
+from inspector.analysis.teams.processes import has_several_processes, name_process, own_number, title
 from inspector.analysis.teams.words import at_site, location_of
 from inspector.ir.names import demangle
 from inspector.model.location import Location
@@ -52,6 +55,7 @@ def palette() -> list[QColor]:
 class TimelineRow:
     thread: int | None = None
     label = ""
+    is_heading = False  # of a process's rows
 
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
@@ -134,11 +138,11 @@ class StateRow(TimelineRow):
 
 
 class RegionRow(TimelineRow):
-    label = "Regions"
-
-    def __init__(self, trace: Trace, regions: Regions) -> None:
+    def __init__(self, trace: Trace, process: int, regions: Regions | None = None) -> None:
         super().__init__(trace)
-        self._regions = regions
+        self._regions = regions or Regions(*np.empty((3, 0), np.int64))
+        self.is_heading = has_several_processes(trace)
+        self.label = title(name_process(trace, process)) if self.is_heading else "Regions"
 
     def sample(self, sampler: Sampler) -> Column:
         if not len(self._regions.starts):
@@ -236,22 +240,30 @@ class CounterRow(TimelineRow):
 
 
 def thread_label(trace: Trace, thread: int) -> str:
-    """Findings name threads by id, so a thread that has runtime events is labelled with it."""
-    return f"Thread {thread}" if len(trace.tracks[thread].events) else trace.threads[thread].name
+    """Findings name threads by number, so a thread that has runtime events is labelled with it."""
+    return (
+        f"Thread {own_number(trace, thread)}"
+        if len(trace.tracks[thread].events)
+        else trace.threads[thread].name
+    )
 
 
 def state_rows(trace: Trace) -> list[TimelineRow]:
     """What can be drawn at once, with no index."""
     threads = [thread for thread in range(len(trace.threads)) if len(trace.tracks[thread].events)]
-    blank = RegionRow(trace, Regions(*np.empty((3, 0), np.int64)))
-    return [blank, *(StateRow(trace, thread, {}) for thread in threads)] if threads else []
+    rows: list[TimelineRow] = []
+    for process, own in groupby(threads, lambda thread: trace.threads[thread].process):
+        rows += RegionRow(trace, process), *(StateRow(trace, thread, {}) for thread in own)
+    return rows
 
 
 def all_rows(trace: Trace, late: LateJoins, with_calls: bool) -> list[TimelineRow]:
     """A thread with no runtime events always shows its calls."""
-    rows: list[TimelineRow] = [RegionRow(trace, outermost_regions(trace))] if len(trace.events) else []
-    changes = region_changes(trace)
-    for thread in range(len(trace.threads)):
+    rows: list[TimelineRow] = []
+    changes, regions = region_changes(trace), outermost_regions(trace) if len(trace.events) else None
+    for thread, info in enumerate(trace.threads):
+        if regions is not None and not own_number(trace, thread):
+            rows.append(RegionRow(trace, info.process, regions.get(info.process)))
         has_states = len(trace.tracks[thread].events) > 0
         own: list[TimelineRow] = (
             [StateRow(trace, thread, late, changes.get(thread, _NO_TIMES))] if has_states else []

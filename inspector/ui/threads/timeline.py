@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import (
+    QFont,
     QKeyEvent,
     QMouseEvent,
     QPaintEngine,
@@ -173,14 +174,23 @@ class Timeline(QAbstractScrollArea):
         """Low rows have room for only some of theirs."""
         line = self.fontMetrics().height()
         every = 1 << ((line - 2) // self._row_height()).bit_length()
-        painter.setPen(theme.colours().text)
-        for number in shown:
-            if (number - 1) % every == 0:  # the first thread is in the second row
-                band, width = self.row_area(number), self._gutter - 2 * theme.MARGIN
-                box = QRectF(theme.MARGIN, max(band.center().y() - 1 - line / 2, 0), width, line)
-                text = self.fontMetrics().elidedText(
-                    self.rows[number].label, Qt.TextElideMode.ElideMiddle, width
-                )
+        headings = [number for number in shown if self.rows[number].is_heading]
+        colours, bold, last = theme.colours(), QFont(self.font()), -every
+        bold.setBold(True)
+        painter.setPen(colours.text)
+        for number in headings:
+            band = self.row_area(number)
+            painter.fillRect(QRectF(0, band.top(), self._gutter, band.height() - 1), colours.window)
+            painter.fillRect(QRectF(0, band.top() - 1, band.width(), 1), colours.muted)
+        for number in headings if headings and every > 1 else shown:
+            row = self.rows[number]
+            # Without headings, the first thread is in the second row.
+            if number - last >= every if headings else (number - 1) % every == 0:
+                indent = theme.MARGIN * (2 if headings and not row.is_heading else 1)
+                band, width, last = self.row_area(number), self._gutter - indent - theme.MARGIN // 2, number
+                box = QRectF(indent, max(band.center().y() - 1 - line / 2, 0), width, line)
+                painter.setFont(bold if row.is_heading else self.font())
+                text = painter.fontMetrics().elidedText(row.label, Qt.TextElideMode.ElideMiddle, width)
                 painter.drawText(box, Qt.TextFlag.TextSingleLine, text)
 
     def _paint_selected_thread(self, painter: QPainter) -> None:

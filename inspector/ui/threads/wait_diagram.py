@@ -8,11 +8,11 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEve
 from PySide6.QtWidgets import QWidget
 
 from inspector.analysis.teams.outline import describe_thread
+from inspector.analysis.teams.processes import name_own_threads, title
 from inspector.analysis.teams.wait_graph import Edge, WaitGraph
 from inspector.trace.trace import Trace
 from inspector.ui import theme
 from inspector.ui.widgets.tooltips import Tooltips
-from inspector.wording import name_threads
 
 MOST_NODES = 12
 WIDEST_NODE = 250
@@ -38,7 +38,7 @@ class WaitDiagram(QWidget):
     def set_graph(self, trace: Trace, graph: WaitGraph) -> None:
         self.graph = graph
         self._texts = [
-            (name_threads(node.threads).capitalize(), describe_thread(trace, node.first))
+            (title(name_own_threads(trace, node.threads)), describe_thread(trace, node.first))
             for node in graph.nodes[:MOST_NODES]
         ]
         self.setAccessibleDescription("; ".join(f"{name}: {state}" for name, state in self._texts))

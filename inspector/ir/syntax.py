@@ -9,7 +9,7 @@ LOCAL = re.compile(rf"%{NAME}")
 GLOBAL = re.compile(rf"@{NAME}")
 
 _PLAIN_NAME = re.compile(r"[-a-zA-Z._][-a-zA-Z._0-9]*|\d+", re.ASCII)
-_NESTING = re.compile(r'["(\[{<]')
+_NO_INNER_COMMA = re.compile(r'(?:[^"(\[{<]++|[(\[<][^"(\[{<,)\]>]*+[)\]>])*+')
 _STRUCTURE = re.compile(r'"[^"]*"|[(\[{<>}\]),]')
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _TYPE_START = re.compile(rf"ptr(?: addrspace\(\d+\))?|%{NAME}|\w+")
@@ -37,7 +37,7 @@ def global_reference(name: str) -> str:
 
 def split_operands(text: str) -> list[str]:
     """Splits at the commas that no bracket or string encloses."""
-    if not _NESTING.search(text):
+    if _NO_INNER_COMMA.fullmatch(text):
         return text.split(", ") if text else []
     parts, start, depth = [], 0, 0
     for token in _STRUCTURE.finditer(text):

@@ -91,10 +91,21 @@ def measure():
             repeats = 1 if lines > 1_000_000 else 3
             ours = command_seconds(*INSPECTOR, "instrument", path, "-o", output, repeats=repeats)
             theirs = command_seconds("opt-22", "-passes=tsan", "-S", path, "-o", output, repeats=repeats)
-            target = "at most 2x" if lines > 250_000 else ""
+            target = "at most 1x" if lines > 250_000 else ""
             yield Figure(
                 f"`instrument`, {lines:,} lines from {kind}", ours, "s", target, "opt-22 -passes=tsan", theirs
             )
+        plain = c_module(folder / "plain.ll", 1_235, "-g", "-fno-sanitize=thread")
+        hooked = c_module(folder / "hooked.ll", 1_235, "-g", "-fno-sanitize=thread", "-finstrument-functions")
+        profiled = c_module(folder / "profiled.ll", 1_235, "-g", "-fno-sanitize=thread", "-pg")
+        for name, path, flags, passes in (
+            ("entry and exit hooks", hooked, [], "ee-instrument"),
+            ("`mcount`", profiled, [], "ee-instrument<post-inline>"),
+            ("counters", plain, ["--counters"], "pgo-instr-gen,instrprof"),
+        ):
+            ours = command_seconds(*INSPECTOR, "instrument", path, *flags, "-o", output)
+            theirs = command_seconds("opt-22", f"-passes={passes}", "-S", path, "-o", output)
+            yield Figure(f"{name}, C with -g", ours, "s", "at most 1x", f"opt-22 -passes={passes}", theirs)
         yield Figure(
             "First coloured screen of 300,000 lines of IR", first_screen_seconds(large), "s", "0.3 s"
         )

@@ -38,6 +38,10 @@ def measure():
         )
         yield from beside("qemu-s390x", ["qemu-s390x", emulated], "s390x", S390X_SIZES, "at most 2x")
 
+        work = "fibonacci", NATIVE_SIZES["fibonacci"]
+        whole, alone = command_seconds(*INSPECTOR, "run", SOURCE, "--", *work), command_seconds(native, *work)
+        yield Figure("host: fibonacci, the whole command", whole, "s", "at most 1.5x", "native", alone)
+
         work = "fibonacci", TEN_MILLION_CALLS
         uftrace = command_seconds(
             tool("uftrace"), "record", "-d", Path(name, "data"), profiled, *work, cwd=name

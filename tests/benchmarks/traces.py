@@ -1,7 +1,7 @@
 """Opening Chrome JSON beside Perfetto, reopening a saved run, and what recording costs a program.
 
 PERFETTO_COMMAND names a command that loads the trace `{}` into Perfetto's trace processor, such as
-`trace_processor_shell -q /dev/null {}`. If it prints `wall=SECONDS`, that counts in place of its whole time.
+`trace_processor_shell -q /dev/null {}`.
 """
 
 import os
@@ -79,7 +79,7 @@ def load(command, repeats):
         ) as child:
             output = child.communicate()[0]
         assert child.returncode == 0, command
-        own = re.search(r"wall=([\d.]+)", output)
+        own = re.search(r"^wall=([\d.]+)", output, re.MULTILINE)
         seconds.append(float(own[1]) if own else time.perf_counter() - start)
     return min(seconds), int(output.split()[-1]) / 1024
 
@@ -94,7 +94,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 def chrome_figures(folder):
     path, peer = folder / "trace.json", os.environ.get("PERFETTO_COMMAND")
-    ours = [sys.executable, "-c", LOAD, str(path)]
+    ours = [*INSPECTOR, "report", str(path)]
     for complete, style in ((True, "X"), (False, "B/E")):
         write_chrome(path, 2_000_000, complete)
         seconds, megabytes = load(ours, 3)
@@ -102,11 +102,10 @@ def chrome_figures(folder):
             load([word.replace("{}", str(path)) for word in shlex.split(peer)], 2) if peer else (None, None)
         )
         name = f"Chrome JSON, 2 million {style} events"
-        yield Figure(f"{name}: load", seconds, "s", "at most 0.5x", "Perfetto", theirs[0])
+        yield Figure(f"{name}: `report`", seconds, "s", "at most 0.5x", "Perfetto", theirs[0])
         yield Figure(f"{name}: peak memory", megabytes, "MB", "at most 0.33x", "Perfetto", theirs[1])
-    yield Figure(f"{name}: the whole `report` command", command_seconds(*INSPECTOR, "report", path), "s")
     write_chrome(path, 20_000_000, False)
-    name = "Chrome JSON, 20 million B/E events: load"
+    name = "Chrome JSON, 20 million B/E events: `report`"
     yield Figure(name, load(ours, 1)[0], "s", "linear", "ten times 2 million", 10 * seconds)
     path.unlink()
 

@@ -27,5 +27,8 @@ def _only(*passes: str) -> tuple[str, ...]:
 WHOLE = ("-mllvm", "-memssa-check-limit=2000", "-mllvm", "-licm-mssa-optimization-cap=1000")
 # Enough to show which pointers leave a function.
 INLINING = _only("sroa", "early-cse", "simplifycfg", "inline", "function-attrs")
-# For code that was optimised and then edited: new variables become registers, and freed loops vectors.
-TIDYING = _only("sroa", "instcombine", "simplifycfg", "loop-rotate", "loop-vectorize")
+# For code that was optimised and then edited: new variables become registers, and freed loops are sped up.
+TIDYING = (
+    *_only("sroa", "instcombine", "simplifycfg", "loop-rotate", "loop-unroll-full", "loop-vectorize"),
+    "-funroll-loops",
+)

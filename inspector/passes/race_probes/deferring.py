@@ -32,9 +32,10 @@ class Probe(NamedTuple):
     """Of an ordinary access."""
 
     address: str
-    how: str
+    how: int
     name: str
     suffix: str  # its debug location
+    offset: int = 0  # from the address
 
     def lines(self, *instructions: str) -> list[str]:
         return [f"  {instruction}{self.suffix}" for instruction in instructions]
@@ -52,7 +53,8 @@ class Deferrer:
         self._lap_counters: dict[str, str] = {}
 
     def plain(self, probe: Probe) -> list[str]:
-        return probe.lines(self._calls.plain(ACCESS, *probe[:3]))
+        code, address = self._moved(probe.address, probe.offset)
+        return probe.lines(*code, self._calls.plain(ACCESS, address, probe.how, probe.name))
 
     def once(self, probe: Probe, loop: Loop) -> list[str]:
         """Records only its first access in the loop."""
@@ -60,12 +62,14 @@ class Deferrer:
         self._editor.define("@race.once", _ONCE.format(record=record))
         flag = self._variable("i1")
         self.put_before(loop, [f"  store i1 false, ptr {flag}"])
-        return probe.lines(f"call void @race.once(ptr {flag}, {_arguments(probe)})")
+        code, address = self._moved(probe.address, probe.offset)
+        call = f"call void @race.once(ptr {flag}, ptr {address}, i32 {probe.how}, ptr {probe.name})"
+        return probe.lines(*code, call)
 
     def ranged(self, probe: Probe, loop: Loop, induction: Induction, block: str) -> list[str]:
         """Records its evenly spaced accesses when the loop ends. Every full iteration passes `block`."""
         start, stride, laps = self._variable("ptr"), self._variable("i64"), self._lap_counter(loop)
-        how = int(probe.how) & ~UNALIGNED
+        how = probe.how & ~UNALIGNED
         for entry in dict.fromkeys(loop.entries):
             code, first, second = induction.first_two(self._editor, probe.address, entry)
             low, high, distance, step, origin = self._names(5)
@@ -82,12 +86,14 @@ class Deferrer:
             )
         for source, target in dict.fromkeys(loop.exits):
             origin, step, begun, count = self._names(4)
+            code, address = self._moved(origin, probe.offset)
             self._edges[source, target] += probe.lines(
                 f"{origin} = load ptr, ptr {start}",
                 f"{step} = load i64, ptr {stride}",
                 f"{begun} = load i64, ptr {laps}",
                 f"{count} = sub i64 {begun}, {int(not self._flow.dominates(block, source))}",
-                self._calls.plain("__inspector_accesses", origin, step, count, how, probe.name),
+                *code,
+                self._calls.plain("__inspector_accesses", address, step, count, how, probe.name),
             )
         return []
 
@@ -120,6 +126,12 @@ class Deferrer:
             )
         return self._lap_counters[loop.header]
 
+    def _moved(self, address: str, offset: int) -> tuple[list[str], str]:
+        if not offset:
+            return [], address
+        moved = self._editor.fresh("race")
+        return [f"{moved} = getelementptr i8, ptr {address}, i64 {offset}"], moved
+
     def _variable(self, kind: str) -> str:
         name = self._editor.fresh("race")
         self._editor.insert_at_entry(self._function, f"  {name} = alloca {kind}")
@@ -127,10 +139,6 @@ class Deferrer:
 
     def _names(self, count: int) -> Iterable[str]:
         return [self._editor.fresh("race") for _ in range(count)]
-
-
-def _arguments(probe: Probe) -> str:
-    return f"ptr {probe.address}, i32 {probe.how}, ptr {probe.name}"
 
 
 def _coming_from(phi: str, old: str, new: str) -> str:

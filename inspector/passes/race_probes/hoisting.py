@@ -10,14 +10,16 @@ from enum import IntEnum
 from inspector.ir.calls import has_attribute
 from inspector.ir.instructions import CALLS, Instruction, parse_call
 from inspector.ir.module import Function, Module
-from inspector.machine.probe_codes import ACQUIRES, RELEASES
+from inspector.machine.probe_codes import ACQUIRES, RELEASES, UNALIGNED, WRITES
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.deferring import Deferrer, Probe
 from inspector.passes.race_probes.flow import Flow, Loop
 from inspector.passes.race_probes.hooks import ACCESS, ATOMIC, Hooks
 from inspector.passes.race_probes.induction import Induction
+from inspector.passes.race_probes.widening import Widener, joined
 
 _MOST_EXIT_CALLS = 2000  # each way out of a loop gets a call for each of its probes
+_MOST_LINES = 2  # that keep a probe of the same bytes with nothing between. More would find no other race
 
 
 class _Effect(IntEnum):
@@ -43,6 +45,7 @@ class Hoister:
         self._function = function
         self._flow = flow = Flow(function)
         self._deferrer = Deferrer(editor, calls, function, flow)
+        self._widener = Widener(function)
         self._inductions = {loop.header: Induction(flow, loop) for loop in flow.loops}
         self._effects = {i.first: _effect(function.module, i) for i in function.instructions}
         self._waiting: set[str] = set()
@@ -55,9 +58,13 @@ class Hoister:
                 self._around[label].append(loop)
 
     def hoist(self) -> None:
-        for label, instruction, probe in self._distinct_probes():
-            if loops := self._around[label]:
-                self._editor.replace(instruction, *self._cheapest(probe, label, loops))
+        for (label, *_), neighbours in self._distinct_probes().items():
+            for calls, probe in joined(neighbours):
+                first, *others = sorted(calls, key=lambda call: call.first)
+                if others or self._around[label]:
+                    self._editor.replace(first, *self._cheapest(probe, label, self._around[label]))
+                for call in others:
+                    self._editor.replace(call)
         self._deferrer.finish()
 
     def _effect_of(self, loop: Loop) -> _Effect:
@@ -70,25 +77,33 @@ class Hoister:
             return _Effect.MAY_SYNCHRONISE  # which keeps its probes as they are
         return max(_Effect.NONE if loop.exits else _Effect.MAY_WAIT, *(self._effects[i.first] for i in body))
 
-    def _distinct_probes(self) -> Iterator[tuple[str, Instruction, Probe]]:
-        """Deletes those that only repeat another. Findings go by line, so each line keeps its own."""
+    def _distinct_probes(self) -> dict[tuple[str, object], list[tuple[Instruction, Probe]]]:
+        """Deletes those that only repeat others. Groups the rest by their block, and all but their extent."""
         editor, flow, metadata = self._editor, self._flow, self._function.module.metadata
-        seen: defaultdict[object, list[str]] = defaultdict(list)
+        seen: defaultdict[object, list[tuple[str, int, object]]] = defaultdict(list)
+        groups: defaultdict[tuple[str, object], list[tuple[Instruction, Probe]]] = defaultdict(list)
         for label in flow.order:
             loops, body = self._around[label], flow.blocks[label].instructions
             stretch: object = loops[-1].header if loops else body[0].first
             for instruction in body:
                 if self._effects[instruction.first] == _Effect.MAY_SYNCHRONISE:
                     stretch = instruction.first
-                for _, (address, how, name) in plain_probes([instruction]):
-                    location = instruction.attachment("dbg")
-                    earlier = seen[stretch, address, how, location and metadata.place(location)]
-                    if any(flow.dominates(other, label) for other in earlier):
+                for _, (address, code, name) in plain_probes([instruction]):
+                    location, how = instruction.attachment("dbg"), int(code)
+                    kind, line = how & WRITES, location and metadata.place(location)
+                    earlier = seen[stretch, address, how & ~(WRITES | UNALIGNED), name]
+                    covering = [
+                        (k, at) for block, k, at in earlier if k >= kind and flow.dominates(block, label)
+                    ]
+                    if (kind, line) in covering or len({at for _, at in covering} - {line}) >= _MOST_LINES:
                         editor.replace(instruction)
-                    else:
-                        earlier.append(label)
-                        suffix = editor.debug_suffix(self._function, instruction)
-                        yield label, instruction, Probe(address, how, name, suffix)
+                        continue
+                    earlier.append((label, kind, line))
+                    suffix = editor.debug_suffix(self._function, instruction)
+                    probe = self._widener.from_base(Probe(address, how, name, suffix))
+                    alike = stretch, probe.address, kind, name, line, metadata.inlined_at(location)
+                    groups[label, alike].append((instruction, probe))
+        return groups
 
     def _cheapest(self, probe: Probe, block: str, loops: list[Loop]) -> list[str]:
         """The lines for a probe that runs whenever `block` does."""
@@ -102,6 +117,9 @@ class Hoister:
             if not in_every_lap or not all(flow.dominates(block, source) for source, _ in loop.exits):
                 return deferrer.once(probe, fixed[-1])
             deferrer.put_before(loop, self._cheapest(probe, loop.header, loops[1:]))
+            return []
+        if in_every_lap and (whole := self._widener.over_loop(probe, loop, induction)):
+            deferrer.put_before(loop, self._cheapest(whole, loop.header, loops[1:]))
             return []
         is_busy = any(other.header not in self._waiting for other in loops)
         if is_busy and in_every_lap and induction.is_affine(probe.address):

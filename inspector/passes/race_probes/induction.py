@@ -11,6 +11,7 @@ from inspector.passes.race_probes.flow import Flow, Loop
 # These wrap only at 32 bits, and no array is walked that far in one loop.
 _WIDE_CAST = re.compile(r"(?:\w+ )*(?:i32|i64|ptr) \S+ to (?:i32|i64|ptr)")
 _CAST_IDIOM = re.compile(r"ashr exact i64 \S+, (?:29|30|31|32)|and i64 \S+, 4294967295")
+_EXIT = re.compile(r"i1 (%\S+), label (%\S+), label %\S+")
 _CASTS = ("sext", "zext", "trunc", "ptrtoint", "inttoptr")
 
 
@@ -18,7 +19,7 @@ class Induction:
     """For one loop."""
 
     def __init__(self, flow: Flow, loop: Loop) -> None:
-        self._loop = loop
+        self._loop, self._flow = loop, flow
         self._inside = {i.result: i for i in flow.instructions(loop.blocks) if i.result}
         self._header_phis = {i.result for i in flow.blocks[loop.header].instructions if i.opcode == "phi"}
         self._affine: dict[str, bool] = {}
@@ -30,6 +31,21 @@ class Induction:
         if value in self._inside and value not in self._affine:
             self._affine[value] = self._judge(self._inside[value])
         return self._affine.get(value, True)
+
+    def constant_range(self, counter: str) -> range | None:
+        """Its values, if it counts up by one between constants, and nothing else ends the loop."""
+        loop, latch = self._loop, self._loop.latches[0]
+        if counter not in self._header_phis or [source for source, _ in loop.exits] != loop.latches[:1]:
+            return None
+        incoming = _incoming(self._inside[counter])
+        following, starts = incoming.pop(latch), set(incoming.values())
+        branch = _EXIT.fullmatch(self._flow.blocks[latch].instructions[-1].operands)
+        step, test = self._inside.get(following), self._inside.get(branch[1] if branch else "")
+        if not (branch and step and test) or branch[2] != loop.exits[0][1] or len(starts) != 1:
+            return None
+        start, end = starts.pop(), test.operands.removeprefix(f"eq i64 {following}, ")
+        counts = step.opcode == "add" and step.operands.endswith(f" {counter}, 1")
+        return range(int(start), int(end)) if counts and start.isdecimal() and end.isdecimal() else None
 
     def first_two(self, editor: Editor, value: str, entry: str) -> tuple[list[str], str, str]:
         """Code for the edge from `entry`, and what it makes: an affine value's first and second."""

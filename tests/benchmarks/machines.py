@@ -50,8 +50,8 @@ def measure():
         engine = min(simulated("host", *work).outcome.engine_seconds for _ in range(3))
         label = "Recording 11 million calls"
         yield Figure(f"{label}: the engine", engine, "s", "at most 0.5x", "uftrace", uftrace)
-        whole = command_seconds(*INSPECTOR, "run", SOURCE, "--", *work)
-        yield Figure(f"{label}: the whole command", whole, "s", "", "uftrace", uftrace)
+        whole = command_seconds(*INSPECTOR, "run", SOURCE, "-o", Path(name, "calls.irtrace"), "--", *work)
+        yield Figure(f"{label}: the whole command, with `-o`", whole, "s", "", "uftrace", uftrace)
 
     small = SAMPLES / "programs" / "nested.c"
     yield Figure("A small program: `inspector run`", command_seconds(*INSPECTOR, "run", small), "s")

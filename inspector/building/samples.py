@@ -1,14 +1,17 @@
 """A Check's build again, with samples at some lines. Only the units that hold those are compiled."""
 
 from collections.abc import Set
+from contextlib import suppress
 
 from msgspec.structs import replace
 
-from inspector.building.program import unit_size, unit_with_assembly
+from inspector.building.program import build_files, unit_size, unit_with_assembly
 from inspector.building.units import cached_stages
-from inspector.model.build import Build, Stage, Unit
-from inspector.model.errors import blaming
+from inspector.model.build import Build, Language, Stage, Unit
+from inspector.model.errors import InputError, blaming
+from inspector.model.marks import is_marked
 from inspector.model.progress import Progress
+from inspector.passes.gcc.samples import sampled_assembly
 from inspector.passes.pipeline import RACE_PROBES, Instrumented
 from inspector.passes.race_probes.flushes import with_exact_flushes
 from inspector.passes.race_probes.module import add_race_probes
@@ -17,11 +20,30 @@ from inspector.processes.parallel import map_with_progress
 from inspector.toolchain import backend
 
 
+def unoptimised(build: Build, progress: Progress) -> Build:
+    """gfortran's optimiser keeps an automatic array's bounds, and some variables, where no name is found.
+
+    Gives the same build if it has no such code, or if its files are no longer what they were.
+    """
+    is_gfortrans = (
+        unit.language is Language.FORTRAN and is_marked(unit.assembly or "") for unit in build.units
+    )
+    if not (build.paths and any(is_gfortrans)):
+        return build
+    with suppress(InputError):
+        other = build_files(build.paths, replace(build.options, optimisation=0), progress)
+        if other.sources == build.sources:
+            return replace(build, units=other.units)
+    return build
+
+
 def with_samples(build: Build, watched: Set[Line], callers: Set[Line], progress: Progress) -> Build | None:
     """None if no unit has IR of those lines. A unit's stage before its race probes is all that is read."""
     compiler = build.options.compiler
 
     def sampled(unit: Unit, progress: Progress) -> Unit:
+        if unit.assembly and is_marked(unit.assembly):
+            return replace(unit, assembly=sampled_assembly(unit.assembly, watched))
         plain = next((stage.ir for stage in reversed(unit.stages) if stage.name != RACE_PROBES), "")
         ir = plain and add_samples(plain, watched, callers)
         if ir is plain:

@@ -7,6 +7,7 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
+from inspector.building import gcc
 from inspector.building.untied import sound_ir
 from inspector.elf.archives import elf_files
 from inspector.ir.canonical import canonical
@@ -91,7 +92,12 @@ def build_unit(source: Input, progress: Progress) -> Part:
 def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
     if not sources:
         return []
-    from inspector.toolchain.fortran import compile_fortran, fortran_compiler
+    from inspector.toolchain.fortran import Compile, compile_fortran, fortran_compiler, plain_code
+
+    def to_code(source: Input, triple: str, compile_with: Compile) -> str:
+        if gcc.can_mark(source.options, fortran_compiler(source.options), triple):
+            return gcc.checked_fortran(source, triple, compile_with, progress)
+        return plain_code(source, triple, compile_with)
 
     def finish(compiled: tuple[Input, str, str], progress: Progress) -> Part:
         source, triple, code = compiled
@@ -107,7 +113,7 @@ def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
         files = (name for name in parse(code).metadata.files() if not name.endswith(".mod"))
         return Part(unit(stages=stages), named_sources(files, path) | read_sources([path]), findings)
 
-    return map_with_progress(finish, compile_fortran(sources, progress), progress)
+    return map_with_progress(finish, compile_fortran(sources, to_code, gcc.stamp(), progress), progress)
 
 
 def build_counter_runtime(units: Sequence[Unit], options: BuildOptions, progress: Progress) -> list[Part]:
@@ -145,7 +151,8 @@ def _from_source(source: Input, progress: Progress) -> Part:
 
     # The user's compiler does all the work, so that its own defects show.
     _refuse_ir_passes(options)
-    assembly, files = frontend.source_to_assembly(source, triple, progress)
+    to_assembly = gcc.checked_c if gcc.can_mark(options, compiler, triple) else frontend.source_to_assembly
+    assembly, files = to_assembly(source, triple, progress)
     stages = []
     if compiler.is_clang:
         ir = frontend.source_to_finished_ir(source, triple, progress).text

@@ -37,19 +37,19 @@ class _Function(NamedTuple):
 
 
 def c_directives(text: str, path: str) -> list[Directive]:
-    return list(_Source(list(own_lines(text, path))).directives())
+    return list(CSource(list(own_lines(text, path))).directives())
 
 
-class _Source:
+class CSource:
     def __init__(self, lines: list[tuple[str, int, str]]) -> None:
         self._lines = lines
         self._offsets = list(accumulate((len(line) + 1 for _, _, line in lines), initial=0))
         self._text = "\n".join(line for _, _, line in lines)
         self._matches = list(_TOKEN.finditer(self._text))
-        self._tokens = [match[0].lstrip() for match in self._matches]
+        self.tokens = [match[0].lstrip() for match in self._matches]
         self._partners: dict[int, int] = {}
         opened = []
-        for position, token in enumerate(self._tokens):
+        for position, token in enumerate(self.tokens):
             if token in ("(", "[", "{"):
                 opened.append(position)
             elif token in _CLOSERS and opened:
@@ -57,16 +57,16 @@ class _Source:
 
     def directives(self) -> Iterator[Directive]:
         functions = list(self._functions())
-        unused, mentions = self._unused(functions), Counter(self._tokens)
-        for position in range(len(self._tokens)):
-            for text in self._texts_at(position):
-                file, line = self._place(position)
+        unused, mentions = self._unused(functions), Counter(self.tokens)
+        for position in range(len(self.tokens)):
+            for text in self.texts_at(position):
+                file, line = self.place(position)
                 function = next((each for each in functions if each.start < position < each.end), None)
                 directive = parse_directive(text, Location(file, line, function.name if function else ""))
                 if has_body(directive):
-                    directive = replace(directive, last_line=self._last_line(position, self._end(position)))
+                    directive = replace(directive, last_line=self._last_line(position, self.end(position)))
                 if function:
-                    home, first = self._place(function.start)
+                    home, first = self.place(function.start)
                     lines = Lines(home, first, self._last_line(function.start, function.end))
                     directive = replace(
                         directive,
@@ -76,36 +76,36 @@ class _Source:
                     )
                 yield directive
 
-    def _texts_at(self, position: int) -> Iterator[str]:
+    def texts_at(self, position: int) -> Iterator[str]:
         """Of a pragma, or of an attribute such as `[[omp::sequence(directive(...), directive(...))]]`."""
-        token = self._tokens[position]
+        token = self.tokens[position]
         if token[0] == "#" and (pragma := _PRAGMA.match(token)):
             yield token[pragma.end() :]
-        elif token == "[" and self._at(position + 1) == "[":
-            inside = range(position, self._after(position))
-            if "omp" in map(self._at, inside):
+        elif token == "[" and self.at(position + 1) == "[":
+            inside = range(position, self.after(position))
+            if "omp" in map(self.at, inside):
                 for each in inside:
-                    if self._at(each) == "directive" and (end := self._partners.get(each + 1)):
+                    if self.at(each) == "directive" and (end := self._partners.get(each + 1)):
                         yield self._text[self._matches[each + 1].end() : self._matches[end].start()]
 
-    def _end(self, position: int) -> int:
+    def end(self, position: int) -> int:
         """The last token of the statement that starts here."""
         open_ends: list[str] = []  # an `if` may go on with `else`, and a `do` goes on with `while`
         while True:
-            token = self._at(position)
+            token = self.at(position)
             if token in ("if", "for", "while", "switch"):
                 open_ends += [token] if token == "if" else []
-                position = self._after(position + 1 + (self._at(position + 1) == "constexpr"))
+                position = self.after(position + 1 + (self.at(position + 1) == "constexpr"))
             elif token == "do":
                 open_ends.append(token)
                 position += 1
             elif token == "try" or self._is_prefix(position):
-                position = self._after(position)
-            elif token.isidentifier() and self._at(position + 1) == ":":
+                position = self.after(position)
+            elif token.isidentifier() and self.at(position + 1) == ":":
                 position += 2
             else:
                 position = self._after_simple(position)
-                while open_ends and not (open_ends[-1] == "if" and self._at(position) == "else"):
+                while open_ends and not (open_ends[-1] == "if" and self.at(position) == "else"):
                     position = self._after_simple(position) if open_ends.pop() == "do" else position
                 if not open_ends:
                     return position - 1
@@ -113,31 +113,31 @@ class _Source:
                 position += 1
 
     def _is_prefix(self, position: int) -> bool:
-        token = self._at(position)
-        return token.startswith("#") or (token == "[" and self._at(position + 1) == "[")
+        token = self.at(position)
+        return token.startswith("#") or (token == "[" and self.at(position + 1) == "[")
 
     def _after_simple(self, position: int) -> int:
         """Past a block with its handlers, or past the next semicolon."""
-        if self._at(position) == "{":
-            position = self._after(position)
-            while self._at(position) == "catch":
-                position = self._after(self._after(position + 1))
+        if self.at(position) == "{":
+            position = self.after(position)
+            while self.at(position) == "catch":
+                position = self.after(self.after(position + 1))
             return position
-        while self._at(position) not in (";", "", *_CLOSERS):
-            position = self._after(position)
-        return position + (self._at(position) == ";")
+        while self.at(position) not in (";", "", *_CLOSERS):
+            position = self.after(position)
+        return position + (self.at(position) == ";")
 
     def _functions(self) -> Iterator[_Function]:
         """The outermost ones: a lambda belongs to the function that holds it."""
         position = start = 0
         name = None
-        while token := self._at(position):
-            if token == "(" and name is None and self._at(position - 1) not in _NOT_NAMES:
-                name = "" if "operator" in self._tokens[start:position] else self._at(position - 1)
+        while token := self.at(position):
+            if token == "(" and name is None and self.at(position - 1) not in _NOT_NAMES:
+                name = "" if "operator" in self.tokens[start:position] else self.at(position - 1)
             elif token == "{" and name is not None:
-                end = self._after(position)
-                if self._at(end) not in (",", "{"):  # else it initialises a member
-                    head = self._tokens[start:position]
+                end = self.after(position)
+                if self.at(end) not in (",", "{"):  # else it initialises a member
+                    head = self.tokens[start:position]
                     is_local = not {"static", "inline", "template"}.isdisjoint(head)
                     is_local &= "__attribute__" not in head  # such as `constructor`
                     yield _Function(start, end - 1, name if name.isidentifier() else "", is_local)
@@ -148,17 +148,17 @@ class _Source:
                 continue
             elif token[0] == "#" and start == position:
                 start += 1
-            position = self._after(position)
+            position = self.after(position)
 
     def _opens_scope(self, start: int, brace: int) -> bool:
-        return self._at(brace - 2) == "extern" or not _SCOPES.isdisjoint(self._tokens[start:brace])
+        return self.at(brace - 2) == "extern" or not _SCOPES.isdisjoint(self.tokens[start:brace])
 
     def _unused(self, functions: list[_Function]) -> set[_Function]:
         """Those that only they themselves, or other such functions, name."""
-        mentions, unused = Counter(self._tokens), set[_Function]()
+        mentions, unused = Counter(self.tokens), set[_Function]()
         named_in_pragmas = {*re.findall(r"\w+", " ".join(each for each in mentions if each[0] == "#"))}
         own = {
-            function: Counter(self._tokens[function.start : function.end])
+            function: Counter(self.tokens[function.start : function.end])
             for function in functions
             if function.is_local and function.name and function.name not in named_in_pragmas
         }
@@ -172,18 +172,26 @@ class _Source:
                     mentions -= counts
         return unused
 
-    def _at(self, position: int) -> str:
-        return self._tokens[position] if 0 <= position < len(self._tokens) else ""
+    def at(self, position: int) -> str:
+        return self.tokens[position] if 0 <= position < len(self.tokens) else ""
 
-    def _after(self, position: int) -> int:
+    def after(self, position: int) -> int:
         """Past the token, or past the brackets that it opens."""
         return self._partners.get(position, position) + 1
 
-    def _place(self, position: int) -> tuple[str, int]:
-        return self._lines[bisect_right(self._offsets, self._matches[position].start()) - 1][:2]
+    def place(self, position: int) -> tuple[str, int]:
+        return self._lines[self.spot(self.span(position)[0])[0]][:2]
+
+    def spot(self, offset: int) -> tuple[int, int]:
+        """Which of the lines holds that character of their text, and at which column."""
+        index = bisect_right(self._offsets, offset) - 1
+        return index, offset - self._offsets[index]
+
+    def span(self, position: int) -> tuple[int, int]:
+        return self._matches[position].span()
 
     def _last_line(self, start: int, end: int) -> int:
         """In the file of `start`, which an included file may interrupt."""
-        file = self._place(start)[0]
-        places = map(self._place, range(min(end, len(self._tokens) - 1), start - 1, -1))
+        file = self.place(start)[0]
+        places = map(self.place, range(min(end, len(self.tokens) - 1), start - 1, -1))
         return next(line for name, line in places if name == file)

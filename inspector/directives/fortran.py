@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from inspector.directives.preprocessed import own_lines
-from inspector.directives.syntax import has_body, parse_directive
+from inspector.directives.syntax import OF_LOOP, has_body, parse_directive
 from inspector.model.directive import Directive, Lines
 from inspector.model.location import Location
 
@@ -18,20 +18,19 @@ _FREE = re.compile(r"\s*(!\$omp(?=[\s&])|!\$(?=[\s&])|)\s*&?(.*)")
 _FIXED = re.compile(r"(?:([c*!]\$omp)|(?:[c*!]\$|)([ \d]*?))(?:(?<=^.{5})(.)|\t([1-9]?))(.*)")
 _INCLUDE = re.compile(r"""\s*(?:!\$\s+)?include\s*['"](.+?)['"]\s*(?:!.*)?$""", re.IGNORECASE)
 _LABEL = re.compile(r"(\d*)\s*(?:\w+\s*:(?!:)\s*)?(.*)")
-_DO = re.compile(r"do(?:\s*(\d+))?(?:\s*,?\s*(?:while\s*\(.*\)|concurrent\b.*|\w+\s*=.*,.*)|)")
+DO = re.compile(r"do(?:\s*(\d+))?(?:\s*,?\s*(?:while\s*\(.*\)|concurrent\b.*|\w+\s*=.*,.*)|)")
 _END_DO = re.compile(r"end\s*do\b\s*\w*")
 _PROCEDURE = re.compile(
     r"(?!end\s*)(?:[\w*]+\s*(?:\(.*?\))?\s*)??(?:\w+\s+)*(?:subroutine|function|program)\s+(\w+)"
 )
 _END_PROCEDURE = re.compile(r"end(?:\s*(?:subroutine|function|program|procedure|(?:sub)?module)\b.*)?")
-_OF_LOOP = frozenset({"do", "simd", "loop", "taskloop", "distribute"})
 _DEEPEST_INCLUDE = 16
 
 # Gives the path and the text of the file that an `include` line names, if it is found.
 Include = Callable[[str], tuple[str, str] | None]
 
 
-class _Statement(NamedTuple):
+class Statement(NamedTuple):
     file: str
     first: int
     last: int
@@ -42,9 +41,8 @@ class _Statement(NamedTuple):
 
 def fortran_directives(text: str, path: str, columns: int | None, include: Include) -> list[Directive]:
     """`columns` is the length of a line in fixed form, and None for free form."""
-    lines = _with_includes(text, path, include)
-    statements = list(_statements(_fixed_form(lines, columns) if columns else _free_form(lines)))
-    procedures = list(_procedures(statements))
+    statements = statements_of(text, path, columns, include)
+    procedures = list(procedures_of(statements))
     calls = "\n".join(each.text for each in statements if not _END_PROCEDURE.fullmatch(each.text))
     mentions = Counter(re.findall(r"\w+", calls))
     directives = []
@@ -54,7 +52,7 @@ def fortran_directives(text: str, path: str, columns: int | None, include: Inclu
                 (each for each in procedures if each[0] <= position <= each[1]), (0, 0, "")
             )
             directive = parse_directive(statement.text, Location(statement.file, statement.first, name))
-            last = _end(statements, position, directive) if has_body(directive) else position
+            last = construct_end(statements, position, directive) if has_body(directive) else position
             directives.append(
                 replace(
                     directive,
@@ -66,7 +64,12 @@ def fortran_directives(text: str, path: str, columns: int | None, include: Inclu
     return directives
 
 
-def _lines(statements: list[_Statement]) -> Lines:
+def statements_of(text: str, path: str, columns: int | None, include: Include) -> list[Statement]:
+    lines = _with_includes(text, path, include)
+    return list(_statements(_fixed_form(lines, columns) if columns else _free_form(lines)))
+
+
+def _lines(statements: list[Statement]) -> Lines:
     file = statements[0].file
     return Lines(file, statements[0].first, max(each.last for each in statements if each.file == file))
 
@@ -79,28 +82,28 @@ def _with_includes(text: str, path: str, include: Include, depth: int = 0) -> It
             yield file, number, line.lower()
 
 
-def _free_form(lines: Iterable[tuple[str, int, str]]) -> Iterator[tuple[_Statement, bool]]:
+def _free_form(lines: Iterable[tuple[str, int, str]]) -> Iterator[tuple[Statement, bool]]:
     """Each line that holds code, and whether it continues the one before."""
     continues = False
     for file, number, line in lines:
         sentinel, rest = _FREE.findall(line)[0]
         if code := _CODE.findall(rest)[0].rstrip():
-            yield _Statement(file, number, number, sentinel == "!$omp", "", code.removesuffix("&")), continues
+            yield Statement(file, number, number, sentinel == "!$omp", "", code.removesuffix("&")), continues
             continues = code.endswith("&")
 
 
-def _fixed_form(lines: Iterable[tuple[str, int, str]], columns: int) -> Iterator[tuple[_Statement, bool]]:
+def _fixed_form(lines: Iterable[tuple[str, int, str]], columns: int) -> Iterator[tuple[Statement, bool]]:
     for file, number, line in lines:
         if (fields := _FIXED.match(line[:columns])) and (code := _CODE.findall(fields[5])[0]).strip():
             continues = (fields[3] or fields[4] or " ") not in " 0"
             yield (
-                _Statement(file, number, number, bool(fields[1]), "", f"{fields[2] or ''} {code}"),
+                Statement(file, number, number, bool(fields[1]), "", f"{fields[2] or ''} {code}"),
                 continues,
             )
 
 
-def _statements(lines: Iterable[tuple[_Statement, bool]]) -> Iterator[_Statement]:
-    joined: list[_Statement] = []
+def _statements(lines: Iterable[tuple[Statement, bool]]) -> Iterator[Statement]:
+    joined: list[Statement] = []
     for line, continues in lines:
         if continues and joined:
             joined[-1] = joined[-1]._replace(last=line.last, text=f"{joined[-1].text} {line.text}")
@@ -115,7 +118,7 @@ def _statements(lines: Iterable[tuple[_Statement, bool]]) -> Iterator[_Statement
             yield whole._replace(label=label.lstrip("0"), text=text)
 
 
-def _procedures(statements: list[_Statement]) -> Iterator[tuple[int, int, str]]:
+def procedures_of(statements: list[Statement]) -> Iterator[tuple[int, int, str]]:
     """The first and last statement and the name of each, the inner before the outer."""
     opened: list[tuple[int, str]] = []
     outside = 0  # a main program need not begin with `program`
@@ -130,10 +133,10 @@ def _procedures(statements: list[_Statement]) -> Iterator[tuple[int, int, str]]:
             opened.append((position, begun[1]))
 
 
-def _end(statements: list[_Statement], start: int, directive: Directive) -> int:
+def construct_end(statements: list[Statement], start: int, directive: Directive) -> int:
     """The last statement of a construct."""
     words = directive.name.split()
-    if words[-1] in _OF_LOOP:
+    if words[-1] in OF_LOOP:
         last = _loop_end(statements, start)
     elif words == ["atomic"]:
         last = start + 1 + bool(directive.clause("capture"))
@@ -143,13 +146,13 @@ def _end(statements: list[_Statement], start: int, directive: Directive) -> int:
     return last + ends
 
 
-def _loop_end(statements: list[_Statement], start: int) -> int:
+def _loop_end(statements: list[Statement], start: int) -> int:
     labels: list[str] = []  # of the open loops; empty for those that `end do` closes
     for position in range(start, len(statements)):
         statement = statements[position]
         if statement.is_directive:
             continue
-        if loop := _DO.fullmatch(statement.text):
+        if loop := DO.fullmatch(statement.text):
             labels.append((loop[1] or "").lstrip("0"))
         elif statement.label and statement.label in labels:
             del labels[labels.index(statement.label) :]
@@ -160,7 +163,7 @@ def _loop_end(statements: list[_Statement], start: int) -> int:
     return start
 
 
-def _block_end(statements: list[_Statement], start: int, name: str) -> int:
+def _block_end(statements: list[Statement], start: int, name: str) -> int:
     is_block = any(statement.text == "block" for statement in statements[start + 1 : start + 2])
     depth = 0
     for position in range(start + 1, len(statements)):
@@ -180,7 +183,7 @@ def _block_end(statements: list[_Statement], start: int, name: str) -> int:
     return start
 
 
-def _name(statement: _Statement) -> str:
+def _name(statement: Statement) -> str:
     """Of a directive that begins or ends a construct; else empty."""
     if not statement.is_directive:
         return ""

@@ -10,11 +10,9 @@ from inspector.model.build import Language, Unit
 from inspector.model.directive import Directive
 from inspector.model.progress import Progress
 from inspector.toolchain import cache
-from inspector.toolchain.flags import read_flags
 from inspector.toolchain.inputs import Input
 
 _MENTION = re.compile(r"omp\b(?!\.h)")
-_FIXED_COLUMNS = re.compile(r"-ffixed-line-length-(\w+)")
 
 
 def unit_directives(
@@ -47,7 +45,10 @@ def merged(units: Iterable[list[Directive]]) -> list[Directive]:
 
 def _find(source: Input, unit: Unit, progress: Progress) -> list[Directive]:
     if source.language is Language.FORTRAN:
-        return _in_fortran(source, progress)
+        from inspector.directives.fortran import fortran_directives
+        from inspector.toolchain.fortran import fortran_text
+
+        return fortran_directives(*fortran_text(source, progress))
     from inspector.directives.c import c_directives
     from inspector.toolchain.frontend import run_front_end
 
@@ -77,40 +78,3 @@ def _judged_by(ir: str, directives: list[Directive]) -> list[Directive]:
         else each
         for each in directives
     ]
-
-
-def _in_fortran(source: Input, progress: Progress) -> list[Directive]:
-    from inspector.directives.fortran import fortran_directives
-    from inspector.toolchain.fortran import fortran_compiler, fortran_language, language_flags
-    from inspector.toolchain.frontend import source_flags
-    from inspector.toolchain.process import run_checked
-    from inspector.toolchain.text import read_text
-
-    path, compiler = source.path, fortran_compiler(source.options)
-    flags = source_flags(source.options, compiler)
-    language, columns = fortran_language(source), 72
-    is_fixed, is_preprocessed = language.startswith("f77"), language.endswith("cpp-input")
-    for flag in flags:
-        is_fixed = {"-ffixed-form": True, "-ffree-form": False}.get(flag, is_fixed)
-        is_preprocessed = {"-cpp": True, "-nocpp": False}.get(flag, is_preprocessed)
-        if length := _FIXED_COLUMNS.fullmatch(flag):
-            columns = int(length[1]) if length[1].strip("0").isdecimal() else 1 << 30
-    text = read_text(path)
-    if is_preprocessed:
-        language = "f77-cpp-input" if is_fixed else "f95-cpp-input"
-        command = [
-            *compiler.command,
-            *flags,
-            "-E",
-            "-cpp",
-            *language_flags(language, source, compiler),
-            str(path),
-        ]
-        text = run_checked(command, f"Compiling {path.name}", progress)
-    folders = [path.parent, *(Path(flag.value) for flag in read_flags(flags) if flag.name == "-I")]
-
-    def include(name: str) -> tuple[str, str] | None:
-        found = next((file for folder in folders if (file := folder / name).is_file()), None)
-        return (str(found), read_text(found)) if found else None
-
-    return fortran_directives(text, str(path), columns if is_fixed else None, include)

@@ -14,6 +14,7 @@ _NAME = re.compile(
     rf"|declare ?[a-z]+|(?:(?:target|{_LEAF}) ?)(?:(?:{_LEAF}) ?)*)\b|(?P<word>\w+))"
 )
 _WORD = re.compile(rf"target|enter|exit|cancellation|declare|{_LEAF}|\w+")
+OF_LOOP = frozenset({"do", "for", "simd", "loop", "taskloop", "distribute"})  # the last words of such names
 MOVES_DATA = ("target enter data", "target exit data", "target update")
 
 
@@ -31,6 +32,16 @@ def has_body(directive: Directive) -> bool:
     if directive.name == "ordered":
         return not (directive.clause("depend") or directive.clause("doacross"))
     return directive.name.partition(" ")[0] in WITH_BODY and directive.name not in MOVES_DATA
+
+
+def parenthesis_end(text: str, opening: int) -> int:
+    """The position just after the parenthesis that closes the one at `opening`."""
+    depth = 0
+    for token in _TOKEN.finditer(text, opening):
+        depth += (token[0] == "(") - (token[0] == ")")
+        if not depth:
+            return token.end()
+    return len(text)
 
 
 def _clauses(text: str) -> Iterator[Clause]:

@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from operator import ge
 
 from inspector.analysis.campaign import identity
-from inspector.building.samples import with_samples
+from inspector.building.samples import unoptimised, with_samples
 from inspector.jobs.again import FirstRun, Replay
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.progress import LOOKING_AGAIN, Progress
 from inspector.model.verdict import Gap
 from inspector.trace.trace import Batch
+
+_UNOPTIMISED_TICKS = 100_000_000  # a race that comes later is not worth a run that is ten times as slow
 
 
 def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -> Batch:
@@ -36,9 +38,11 @@ def second_look(first: FirstRun, races: Sequence[Finding], progress: Progress) -
     try:
         progress(LOOKING_AGAIN, None)
         first.require_repeatable()
-        if (
-            build := with_samples(first.build, watched, callers, lambda *_: progress(LOOKING_AGAIN, None))
-        ) is None:
+        plain, waiting = first.build, lambda *_: progress(LOOKING_AGAIN, None)
+        lacks_origin = any(not (race.memory and race.memory.allocated_at) for race in races)
+        if lacks_origin and first.last_news < _UNOPTIMISED_TICKS:
+            plain = unoptimised(plain, waiting)
+        if (build := with_samples(plain, watched, callers, waiting)) is None:
             raise InputError("their lines have no IR with debug information")
         again = first.run_again(build, is_enough, LOOKING_AGAIN, progress)
         revised, reason = revisions(again.findings), again.obstacle or "running again did not meet them"

@@ -37,6 +37,7 @@ class LibraryCall(NamedTuple):
     forwards_to: str = ""  # a variadic function's form that takes a `va_list`
     is_emitted: bool = False  # compilers also call it of their own accord, for code that has its probes
     only_computes: bool = False  # it neither waits nor frees, so probes may move across it
+    is_often_own: bool = False  # many programs define it themselves, in a file with probes
 
     @property
     def writes(self) -> bool:
@@ -44,7 +45,7 @@ class LibraryCall(NamedTuple):
 
     @property
     def touches_only_arguments(self) -> bool:
-        return not any(_GOES_FURTHER.search(effect) for effect in self.effects)
+        return not self.is_often_own and not any(_GOES_FURTHER.search(effect) for effect in self.effects)
 
 
 def declared(rows: dict[str, str], **traits: bool) -> dict[str, LibraryCall]:

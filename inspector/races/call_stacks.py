@@ -20,7 +20,7 @@ from inspector.toolchain.headers import is_system_file
 
 _OTHER_STANDARD_LIBRARY = re.compile(r"/include/c\+\+/|/libcxx/include/")
 _ABI_TAG = re.compile(r"\[abi:\w+\]")
-_MODULE = re.compile(r"__(\w+?)_MOD_")
+_MODULE = re.compile(r"__(\w+?)_MOD_|_QM([a-z0-9_]+)P")
 
 
 class Frame(NamedTuple):
@@ -43,7 +43,7 @@ class Frame(NamedTuple):
         if not (self.function and self.function.unit.is_fortran):
             return _ABI_TAG.sub("", short_name(self.place.function))
         module = _MODULE.match(self.place.function)
-        return f"{module[1]}::{self.function.name()}" if module else self.function.name()
+        return f"{module[1] or module[2]}::{self.function.name()}" if module else self.function.name()
 
 
 class Stack(NamedTuple):

@@ -12,6 +12,7 @@ from inspector.machine.probes import defined_functions
 from inspector.model.build import Build, Language, Unit
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
+from inspector.model.marks import unmarked_places
 from inspector.model.verdict import Gap
 from inspector.toolchain.headers import is_system_file
 from inspector.wording import first_few
@@ -20,6 +21,7 @@ _CALLEES_SHOWN = 12
 # The runtime serves these, or they touch none of the program's memory.
 _HARMLESS_LIBRARIES = {"m", "omp", "gomp", "iomp5", "pthread", "rt", "dl", "atomic", "c", "stdc++", "c++"}
 _MPI_LIBRARY = re.compile(r"(:(.*/)?lib)?mpi(ch)?(cxx|fort|_\w+)?(\.|$)")  # mpi/ checks its calls
+_HARMLESS_LIBRARIES |= {"gfortran", "blas", "cblas", "openblas", "lapack"}  # the table has their calls
 _FUNCTION = re.compile(r"^\s*\.type\s+([\w.$]+), *@function$(.*?)^\s*\.size\s+\1,", re.MULTILINE | re.DOTALL)
 # A function that only computes needs no probes, unlike one that calls or reaches beyond its frame.
 _NEEDS_PROBES = re.compile(
@@ -46,9 +48,15 @@ def coarse_inputs(build: Build) -> Iterator[Gap]:
     ]
     if units:
         yield Gap(
-            "These files were not built by Clang from source, so one thread's iterations, simd lanes and "
+            "These files came with ThreadSanitizer's calls alone, so one thread's iterations, simd lanes and "
             "`single` constructs were not checked against each other.",
             tuple(Location(unit.path) for unit in units),
+        )
+    if places := [place for unit in build.units for place in unmarked_places(unit.assembly or "")]:
+        yield Gap(
+            "GCC's code for these constructs does not show where an iteration or a `single` begins, "
+            "so one thread's were not checked against each other.",
+            tuple(dict.fromkeys(places)),
         )
 
 

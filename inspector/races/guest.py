@@ -12,6 +12,7 @@ GUEST_SOURCES = (
     "race_heap.c",
     "race_masks.c",
     "race_constructs.c",
+    "race_marks.c",
 )
 
 _HEAP = "malloc calloc realloc aligned_alloc posix_memalign memalign mmap free"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import NamedTuple
 
 from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
@@ -17,7 +18,7 @@ from inspector.toolchain.frontend import Compiled, loadable, source_flags
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, triple_of
-from inspector.toolchain.text import read_text
+from inspector.toolchain.text import read_text, write_text
 
 _INCLUDES = re.compile(r"""include\s*['"<](?!omp_lib)""")
 _NAMES_A_PATH = re.compile(r"(-fintrinsic-modules-path|-fpre-include|--sysroot)(?:=(.*))?")
@@ -31,6 +32,7 @@ _UNOPTIMISED_IR = [
     "-opt-bisect-verbose=false",
 ]
 _FIXED_FORM = (".f", ".for", ".ftn", ".f77")
+_FIXED_COLUMNS = re.compile(r"-ffixed-line-length-(\w+)")
 _COMPILERS_MODULES = ("omp_lib", "iso_", "ieee_")
 _DEFINES = re.compile(r"^[ \t]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?$", re.IGNORECASE | re.MULTILINE)
 _USES = re.compile(
@@ -38,8 +40,23 @@ _USES = re.compile(
 )
 
 
-def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[Input, str, str]]:
-    """Each source with its triple and its code: assembly from gfortran, and unoptimised IR from flang."""
+class FortranText(NamedTuple):
+    """A source as the compiler's parser gets it."""
+
+    text: str
+    path: str
+    columns: int | None  # the length of a line in fixed form, and None for free form
+    include: Callable[[str], tuple[str, str] | None]  # the path and the text of what an `include` names
+
+
+# Takes more flags, and a text to compile in place of the source's own.
+Compile = Callable[[list[str], FortranText | None], Compiled]
+
+
+def compile_fortran(
+    sources: Sequence[Input], to_code: Callable[[Input, str, Compile], str], stamp: str, progress: Progress
+) -> list[tuple[Input, str, str]]:
+    """Each source with its triple and its code. `stamp` changes with what `to_code` does."""
     texts = [read_text(source.path).lower() for source in sources]
     compilers = [fortran_compiler(source.options) for source in sources]
     triples = [
@@ -54,21 +71,48 @@ def compile_fortran(sources: Sequence[Input], progress: Progress) -> list[tuple[
             for module in Path.cwd().glob("*.*mod"):
                 (modules / module.name).symlink_to(module)
             for index in _module_order(texts):
-                compiler = compilers[index]
-                compile_with = partial(_compile, compiler, sources[index], modules, progress)
-                codes[index] = (
-                    _flangs_ir(compile_with)
-                    if compiler.is_flang
-                    else loadable(compile_with, compiler, triples[index]).text
-                )
+                compile_with = partial(_compile, compilers[index], sources[index], modules, progress)
+                codes[index] = to_code(sources[index], triples[index], compile_with)
         return codes
 
     if _reads_other_files(texts):  # gfortran lists those only when it preprocesses
         codes = compile_all()
     else:
-        key = (sources, [file_digest(source.path) for source in sources], compilers, Path.cwd())
+        key = (sources, [file_digest(source.path) for source in sources], compilers, Path.cwd(), stamp)
         codes = cached_value(key, ".codes", list[str], compile_all)
     return list(zip(sources, triples, codes, strict=True))
+
+
+def plain_code(source: Input, triple: str, compile_with: Compile) -> str:
+    """Assembly from gfortran, and unoptimised IR from flang."""
+    compiler = fortran_compiler(source.options)
+    if compiler.is_flang:
+        return _flangs_ir(lambda flags: compile_with(flags, None))
+    return loadable(lambda flags: compile_with(flags, None), compiler, triple).text
+
+
+def fortran_text(source: Input, progress: Progress) -> FortranText:
+    path, compiler = source.path, fortran_compiler(source.options)
+    flags = source_flags(source.options, compiler)
+    language, columns = fortran_language(source), 72
+    is_fixed, is_preprocessed = language.startswith("f77"), language.endswith("cpp-input")
+    for flag in flags:
+        is_fixed = {"-ffixed-form": True, "-ffree-form": False}.get(flag, is_fixed)
+        is_preprocessed = {"-cpp": True, "-nocpp": False}.get(flag, is_preprocessed)
+        if length := _FIXED_COLUMNS.fullmatch(flag):
+            columns = int(length[1]) if length[1].strip("0").isdecimal() else 1 << 30
+    text = read_text(path)
+    if is_preprocessed:
+        form = language_flags("f77-cpp-input" if is_fixed else "f95-cpp-input", source, compiler)
+        command = [*compiler.command, *flags, "-E", "-cpp", *form, str(path)]
+        text = run_checked(command, f"Compiling {path.name}", progress)
+    folders = [path.parent, *(Path(flag.value) for flag in read_flags(flags) if flag.name == "-I")]
+
+    def include(name: str) -> tuple[str, str] | None:
+        found = next((file for folder in folders if (file := folder / name).is_file()), None)
+        return (str(found), read_text(found)) if found else None
+
+    return FortranText(text, str(path), columns if is_fixed else None, include)
 
 
 def fortran_language(source: Input) -> str:
@@ -116,14 +160,24 @@ def _reads_other_files(texts: Sequence[str]) -> bool:
 
 
 def _compile(
-    compiler: Compiler, source: Input, folder: Path, progress: Progress, flags: list[str]
+    compiler: Compiler,
+    source: Input,
+    folder: Path,
+    progress: Progress,
+    flags: list[str],
+    edited: FortranText | None,
 ) -> Compiled:
-    path, output = source.path, folder / "output.s"
-    command = [*compiler.command, *flags, *_with_full_paths(source_flags(source.options, compiler)), "-J."]
+    path, output, language = source.path, folder / "output.s", fortran_language(source)
+    command = [*compiler.command, *_with_full_paths(source_flags(source.options, compiler)), *flags, "-J."]
     command += [] if compiler.is_flang else [f"-fdebug-prefix-map={folder}={Path.cwd()}"]
-    command += ["-S", *language_flags(fortran_language(source), source, compiler)]
+    if edited:
+        (copies := folder / "edited").mkdir(exist_ok=True)
+        path, language = write_text(copies / path.name, edited.text), "f77" if edited.columns else "f95"
+        command.insert(len(compiler.command), f"-I{source.path.parent}")
+        command += ["-nocpp", f"-fdebug-prefix-map={copies}={source.path.parent}"]
+    command += ["-S", *language_flags(language, source, compiler)]
     run_checked([*command, path, "-o", output], f"Compiling {path.name}", progress, folder)
-    return Compiled(read_text(output), [path])
+    return Compiled(read_text(output), [source.path])
 
 
 def fortran_compiler(options: BuildOptions) -> Compiler:

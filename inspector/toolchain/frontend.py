@@ -12,12 +12,13 @@ from inspector.model.build import Language
 from inspector.model.options import DEFAULT_OPTIMISATION, BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.resource_files import resource_path
-from inspector.toolchain.cache import cached
+from inspector.toolchain.cache import cached, scratch_folder
 from inspector.toolchain.compiler import NO_PASSES, TO_IR, Compiler, find_compiler, relocatable
 from inspector.toolchain.embedded import header_flags, libc_header_flags
 from inspector.toolchain.flags import chosen_language, read_flags
 from inspector.toolchain.headers import compile_file
 from inspector.toolchain.inputs import Input
+from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, is_s390x
 from inspector.toolchain.text import read_text, write_text
 
@@ -69,6 +70,17 @@ def source_to_assembly(source: Input, triple: str, progress: Progress = no_progr
     return loadable(
         lambda flags: run_front_end(source, triple, [*flags, "-S"], ".s", progress), compiler, triple
     )
+
+
+def preprocessed_to_assembly(
+    source: Input, text: str, triple: str, flags: list[str], progress: Progress
+) -> Compiled:
+    """For GCC, with `text` in place of the source's own. Nothing is cached, so `flags` may ask for dumps."""
+    compiler = find_compiler(source.options.compiler)
+    with scratch_folder() as folder:
+        command = [*compiler.command, *source_flags(source.options, compiler), *flags, "-S", "-o", "-"]
+        command += ["-x", _PREPROCESSED[source.language], str(write_text(folder / source.path.name, text))]
+        return Compiled(run_checked(command, f"Compiling {source.path.name}", progress), [])
 
 
 def is_preprocessed(assembly: Input) -> bool:

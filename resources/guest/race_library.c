@@ -8,12 +8,12 @@
 #include <time.h>
 #include <wchar.h>
 
-#include "race_log.h"
+#include "race_marks.h"
 
 typedef int (*comparison)(const void *, const void *), (*comparison_with)(const void *, const void *, void *);
 struct drand48_data;
 
-enum { NAMED_ARGUMENTS = 4 };
+enum { NAMED_ARGUMENTS = 16 };
 static struct { const void *address; const char *name; } named[NAMED_ARGUMENTS];
 
 /* Says what the source calls an argument of the call that follows. */
@@ -24,6 +24,20 @@ void __inspector_name(const void *address, uint32_t position, const char *name) 
 
 /* The low bits of a name's address are flags. */
 #define NAME(text) ({ _Alignas(4) static const char name[sizeof text + 3] = text; name; })
+
+#ifdef __x86_64__
+/* For GCC's code, which tells only whether the call that follows depends on the thread. */
+#define NAME_ARGUMENTS(symbol, flags)                                                                           \
+  __attribute__((used, target("general-regs-only"))) static void name##symbol(struct arguments *given) {        \
+    for (int each = 0; each < NAMED_ARGUMENTS; each++) {                                                        \
+      named[each].address = each < REGISTER_ARGUMENTS ? given->registers[each] : given->stack[each - REGISTER_ARGUMENTS]; \
+      named[each].name = NAME("") + flags;                                                                      \
+    }                                                                                                           \
+  }                                                                                                             \
+  BEFORE_CALL(symbol, name##symbol)
+NAME_ARGUMENTS(__inspector_shared_arguments, 0)
+NAME_ARGUMENTS(__inspector_own_arguments, THREAD_DEPENDENT)
+#endif
 
 static const char *name_of(const void *address) {
   for (int each = 0; each < NAMED_ARGUMENTS; each++)
@@ -227,6 +241,8 @@ static void touch_stream(const void *caller, uint32_t kind, const char *stream) 
   const char *ios = ios_of(stream), *buffer = *(const char **)(ios + IOS_BUFFER), *name = name_of(stream);
   if (touch_ios(caller, kind, ios, name) && stream < buffer && buffer < ios) touch_buffer(caller, kind, buffer, name);
 }
+
+#include "race_arrays.h"
 
 /* Calls without a prototype. Each passes through a thunk, which shows `before` its registers and then jumps on. */
 

@@ -1,5 +1,5 @@
 /* What the code of inspector/passes/race_probes calls. */
-#include "race_log.h"
+#include "race_budgets.h"
 
 enum { CONTEXTS = 1024, ENDLESS_LAPS = 10000, HOISTED_ACCESSES_IN_A_BATCH = 1 << 22 };
 enum { LONG_RANGE = 1024 }; /* in bytes. To log it is cheaper than to filter it */
@@ -119,20 +119,13 @@ int64_t __inspector_spare_iterations; /* for any loop whose own budget is spent 
 
 struct { word count, places[MOST_LISTED_LOOPS]; } __inspector_repeated_loops;
 
-/* A thread's first execution of a loop tells all iterations apart. Its others share this budget. */
-struct budget {
-  int64_t later;
-  uint32_t is_listed;
-  uint32_t first_of; /* 1 + the thread that was last seen to be in its first execution, or 0 */
-};
-
 /* A loop and a thread that has been through it. To forget one only costs time. */
 static word passes[PASSES];
 
 INLINE word own_key(const struct budget *budget) { return (word)budget << 16 ^ control.thread->id; }
 INLINE word *pass_of(word key) { return &passes[key * 0x9E3779B97F4A7C15 >> 40 & (PASSES - 1)]; }
 
-static int is_affordable(struct budget *budget, const void *loop) {
+int __inspector_is_affordable(struct budget *budget, const void *loop) {
   static struct budget *last_budget;
   static uint64_t paid;
   if (*pass_of(own_key(budget)) != own_key(budget)) return budget->first_of = control.thread->id + 1, 1;
@@ -145,10 +138,6 @@ static int is_affordable(struct budget *budget, const void *loop) {
     __inspector_repeated_loops.places[__inspector_repeated_loops.count++] = (word)loop;
   budget->is_listed = 1;
   return 0;
-}
-
-INLINE int affordable(struct budget *budget, const void *loop) {
-  return budget->first_of == control.thread->id + 1 || is_affordable(budget, loop);
 }
 
 void __inspector_leave_loop(struct budget *budget, uint32_t kind) {

@@ -1,5 +1,6 @@
 /* What the code of inspector/passes/samples.py calls. inspector/races/samples.py reads the samples. */
-#include "race_log.h"
+#include "integer_registers.h"
+#include "race_marks.h"
 
 enum { THREADS = 1 << 13, NESTED_VARIABLES = 32 };
 
@@ -13,6 +14,7 @@ struct sample {
 /* The latest ones overwrite the oldest. */
 struct sample __inspector_samples[SAMPLE_CAPACITY];
 static uint32_t sample_count;
+static word nest_count; /* of the threads that have been in a loop */
 
 /* The OpenMP loops that a thread is in. The stub's stack pointer tells a task's from those of the code below it. */
 static struct nest {
@@ -22,11 +24,14 @@ static struct nest {
 
 INLINE struct nest *own_nest(void) { return control.thread->id < THREADS ? &nests[control.thread->id] : NULL; }
 
-/* Before each iteration, and after the last. `loop` is the address of its counter. */
-void __inspector_leave_iteration(const void *loop) {
-  struct nest *nest = own_nest();
+INLINE void leave(struct nest *nest, const void *loop) {
   for (word i = 0; nest && i < nest->count; i++)
     if (nest->entries[i].loop == (word)loop) nest->count = i;
+}
+
+/* Before each iteration, and after the last. `loop` is the address of its counter. */
+void __inspector_leave_iteration(const void *loop) {
+  leave(own_nest(), loop);
   record(NULL, SAMPLE, control.start); /* an exception may have left one open */
 }
 
@@ -59,3 +64,45 @@ void __inspector_end_sample(uint32_t number, const volatile unsigned char *addre
   __inspector_filter_sample(-1);
   record(NULL, SAMPLE, control.start);
 }
+
+#ifdef __x86_64__
+/* For GCC's code. inspector/passes/gcc/samples.py puts these before a mark's call, and around an access. */
+
+#define HOOK(name)                                                 \
+  BEFORE_CALL(__inspector_##name, name)                            \
+  __attribute__((used)) static void name(struct arguments *given)
+
+HOOK(sample_iteration) {
+  const volatile struct mark *mark = given->registers[0];
+  const struct marked_loop *loop = given->registers[1];
+  const char *name = loop->names;
+  __inspector_leave_iteration(loop);
+  if (nest_count <= control.thread->id && own_nest()) nest_count = control.thread->id + 1;
+  for (word each = 0; *name; each++) {
+    __inspector_loop_variable(loop, name, mark->values[each]);
+    while (*(const volatile char *)name++) {}
+  }
+}
+
+HOOK(sample_end) { __inspector_leave_iteration(given->registers[1]); }
+
+HOOK(sample_end_of_team) {
+  for (word each = 0; each < nest_count; each++) leave(&nests[each], given->registers[1]);
+}
+
+static struct { uint32_t number; const void *address; word size; } open_sample;
+
+HOOK(open_access) {
+  open_sample.number = __inspector_begin_sample();
+  open_sample.address = given->registers[0], open_sample.size = (word)given->registers[1];
+}
+
+HOOK(open_call) { __inspector_begin_sample(); }
+
+PROBE void __inspector_close_sample(void) {
+  __inspector_end_sample(open_sample.number, open_sample.address, open_sample.size);
+  open_sample.size = 0;
+}
+#endif
+
+END_OF_INTEGER_REGISTERS

@@ -37,7 +37,7 @@ static int is_internal(long number, const long *arguments) {
   case SYS_rt_sigaction: /* a handler that blocked SIGSYS would die of its first system call */
     return arguments[0] == SIGSYS || !(action && action->mask >> (SIGSYS - 1) & 1);
   case SYS_munmap: case SYS_mprotect: case SYS_mremap: case SYS_madvise: case SYS_brk:
-  case SYS_futex: case SYS_sched_yield:
+  case SYS_futex: case SYS_sched_yield: case SYS_mbind:
     return 1;
   }
   return 0;

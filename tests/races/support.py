@@ -29,7 +29,7 @@ def marked_races(path):
     """The lines of each `// race: LABEL` comment, by label."""
     marked = defaultdict(frozenset)
     for number, line in enumerate(path.read_text().splitlines(), 1):
-        if label := re.search(r"// race: (\w+)$", line):
+        if label := re.search(r"(?://|!) race: (\w+)$", line):
             marked[label[1]] |= {number}
     return dict(marked)
 

@@ -9,21 +9,8 @@ from tests.oracles import run_tool, tool
 from tests.races.support import PROGRAMS, findings_of, labelled, lines_of, marked_races, races_in
 
 RACY = PROGRAMS / "racy.c"
-# These need the IR, or a runtime call that GCC does not make.
-CLANG_ONLY = {
-    "close_iterations",
-    "simd_local",
-    "simd_safelen",
-    "simd_sum",
-    "simd_private",
-    "nested_reduction",
-    "league_reduction",
-    "beside_a_reduction",
-    "guided",
-    "runtime",
-    "scan",
-    "beside_ordered_simd",
-}
+# GCC combines a reduction with plain atomics, and lets nothing stand beside a `scan`.
+CLANG_ONLY = {"nested_reduction", "league_reduction", "scan"}
 
 
 @pytest.mark.parametrize(

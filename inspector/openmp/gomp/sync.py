@@ -5,7 +5,7 @@ from inspector.machine.guest import Routine
 from inspector.openmp.core import barriers, mutexes, worksharing
 from inspector.openmp.core.state import Lock, Process, Thread
 from inspector.openmp.table import EntryTable
-from inspector.trace.events import CancelFlag, Mutex, Sync
+from inspector.trace.events import CancelFlag, Mutex, Sync, Work
 
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
@@ -14,6 +14,21 @@ _BARRIER = Sync.BARRIER_IMPLEMENTATION  # GCC does not say which construct a bar
 _CANCELLED = {1: CancelFlag.PARALLEL, 2: CancelFlag.LOOP, 4: CancelFlag.SECTIONS, 8: CancelFlag.TASKGROUP}
 
 serve("GOMP_single_start")(worksharing.begin_single)
+
+
+@serve("__inspector_mark_begin_single")
+@compiled
+def begin_single_body(thread: Thread) -> None:
+    """GCC does not say where the body ends, so a Check marks both ends in the source."""
+    if thread.ordering:
+        thread.ordering.chunk_begin(thread, Work.SINGLE_EXECUTOR)
+
+
+@serve("__inspector_mark_end_single")
+@compiled
+def end_single_body(thread: Thread) -> None:
+    if thread.ordering:
+        thread.ordering.chunks_end(thread)
 
 
 @serve("GOMP_barrier GOMP_loop_end GOMP_sections_end")

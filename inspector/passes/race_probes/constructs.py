@@ -24,7 +24,7 @@ ANY_DISTANCE = 1 << 62
 SIMD_MARK = '!"llvm.loop.vectorize.enable", i1 true'
 BEGINS_WORK = re.compile(
     r"@(__kmpc_(?:(?:dist_)?for_static_init|dispatch_init|dispatch_next)_[48]u?|__kmpc_single"
-    rf"|GOMP_single(?:_copy)?_start|{ITERATION_MARK})\("
+    rf"|GOMP_single(?:_copy)?_start|GOMP_(?:loop|sections)\w*_next|{ITERATION_MARK})\("
 )
 
 _SCAN = "%omp.inscan.reduce"
@@ -106,9 +106,14 @@ def shared_work(stack: Locals) -> Iterator[Work]:
                 body = flow.controlled_by(label)
                 onward = {to for block in (label, *body) for to in flow.successors[block]} - body
                 yield Work(frozenset(body), sorted(onward), set())
-            elif entry[1] == ITERATION_MARK:
+            elif entry[1].startswith(("GOMP_", ITERATION_MARK)):
                 for loop in [each for each in flow.loops if label in each.blocks][-1:]:
-                    yield Work(loop.blocks, [loop.header, *(to for _, to in loop.exits)], set())
+                    # GCC gives no place to the code that steps the loop's variables.
+                    stores = (each for each in flow.instructions(loop.blocks) if each.opcode == "store")
+                    stepped = {
+                        each.access.pointer for each in stores if each.access and not each.attachment("dbg")
+                    }
+                    yield Work(loop.blocks, [loop.header, *(to for _, to in loop.exits)], stepped)
             elif "dispatch_init" in entry[1]:
                 is_free = given[2].isdecimal() and int(given[2]) & _SCHEDULE_MASK in _FREE_SCHEDULES
             elif "dispatch_next" in entry[1]:

@@ -18,6 +18,8 @@ _PROMISES = re.compile(r" (?:noalias|captures\(none\))")
 _INDUCTION = re.compile(r"%omp_\w+\.iv\d*")
 _INCOMING = re.compile(rf"\[ ([^,]+), (%{NAME}) \]")
 _ORIGINAL = re.compile(r"%omp_orig\d*")
+_LINEAR = re.compile(r"%\.linear_result\d*")
+_DECLARED = re.compile(r"(?<=#dbg_declare\(ptr )%omp\.private\.alloc\d*")
 _SECTIONS = "%omp_section_loop.preheader"
 _WORK_SECTIONS = 0x400  # among the flags of an `ident_t`
 _FORK = re.compile(rf"@__kmpc_fork_call\(ptr ({GLOBAL.pattern}), i32 \d+, ptr ({GLOBAL.pattern})")
@@ -42,6 +44,9 @@ def prepare_flangs_ir(stage: Stage) -> Stage:
                     editor.replace_line(
                         instruction.first, f"{editor.line(instruction.first)}, !nosanitize !{{}}"
                     )
+                elif instruction.opcode == "store" and (slot := _LINEAR.search(instruction.operands)):
+                    record = editor.line(instruction.first - 1)  # it names a copy that the loop does not use
+                    editor.replace_line(instruction.first - 1, _DECLARED.sub(slot[0], record))
                 elif block.label.startswith(_SECTIONS) and "@__kmpc_for_static_init" in instruction.operands:
                     _call_sections(editor, function, instruction)
         if function.reference in forks:
@@ -81,7 +86,8 @@ def _excuse_copying_in(editor: Editor, function: Function, flow: Flow, fork: str
     if end is None or parse_call(end).callee != "__kmpc_barrier":
         return
     sources = (function.module.variables[ident].rest for ident in (fork, parse_call(end).arguments[0].value))
-    if len({GLOBAL.findall(source)[0] for source in sources}) == 1:  # the barrier is the directive's own
+    is_own = not end.attachment("dbg") or len({GLOBAL.findall(source)[0] for source in sources}) == 1
+    if is_own and any("_threadprivate_" in each.operands for each in function.instructions):
         hooks = Hooks(editor)
         editor.insert_at_entry(function, f"  {hooks.note(Probe.IGNORE, 'null', 1)}")
         editor.insert_before(end.first, f"  {hooks.note(Probe.IGNORE, 'null', -1)}")

@@ -5,7 +5,7 @@ from inspector.passes.race_probes.constructs import shared_work
 from inspector.passes.race_probes.flow import Loop
 from inspector.passes.race_probes.loops import COPY, LoopMarker
 
-_LATER_ITERATIONS = 1 << 12
+LATER_ITERATIONS = 1 << 12
 
 
 class IterationMarker(LoopMarker):
@@ -18,6 +18,6 @@ class IterationMarker(LoopMarker):
             return not is_simd and loop.header in split
 
         for loop in self._outermost(is_split):
-            budget = self._budget(_LATER_ITERATIONS)
+            budget = self._budget(LATER_ITERATIONS)
             marker = self._calls.call("__inspector_iteration", budget)
             self._copy(loop, [], marker, budget, Probe.ITERATIONS_END, lambda instruction, lines: lines)

@@ -9,6 +9,7 @@ import re
 from inspector.ir.module import Function
 from inspector.ir.syntax import LOCAL
 from inspector.passes.editor import Editor
+from inspector.passes.race_probes.hooks import SIMD_LANE
 from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.variables import Variables
 
@@ -29,6 +30,7 @@ def tag_shared_variables(editor: Editor, variables: Variables, stack: Locals) ->
     # Storing an array's address hides from the optimiser that it is private, which it is not beside a fork.
     keeps_arrays = bool(arrays) and any("@__kmpc_" in each.operands for each in function.instructions)
     lengths = {name for name, each in declared.items() if keeps_arrays and each.name.startswith(_LENGTH)}
+    has_lanes = any(f"@{SIMD_LANE}(" in each.operands for each in function.instructions)
     for name, declaration in declared.items():
         alloca, tag = stack.allocas[name], f", !{TAG} {declaration.node}"
         if name in arrays:
@@ -36,7 +38,7 @@ def tag_shared_variables(editor: Editor, variables: Variables, stack: Locals) ->
                 slot = f"{_SLOT}.{alloca.first}"
                 editor.insert_at_entry(function, f"  {slot} = alloca ptr, align 8{tag}")
                 editor.insert_after(alloca.last, f"  store volatile ptr {name}, ptr {slot}, align 8")
-        elif not stack.is_unshared(name) or name in lengths:
+        elif not stack.is_unshared(name) or name in lengths or has_lanes:
             editor.replace_line(alloca.first, editor.line(alloca.first) + tag)
     for line, access in function.accesses.items() if lengths else ():
         if access.pointer in lengths:

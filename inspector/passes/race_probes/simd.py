@@ -19,7 +19,7 @@ from inspector.passes.race_probes.variables import Variables
 
 _TASK_REDUCTION = f"@{FOLLOWED['__kmpc_task_reduction_get_th_data']}("
 _COPY_SIZE = "__inspector_reduction_copy_size"
-_LATER_LANES = 1 << 16
+LATER_LANES = 1 << 16
 
 
 class SimdMarker(LoopMarker):
@@ -32,7 +32,7 @@ class SimdMarker(LoopMarker):
         found = {each.loop.header: each for each in simd_loops(self._stack, self._declarations)}
         for loop in self._outermost(lambda loop: loop.header in found):
             simd, shared = found[loop.header], self._shared_by_simd_lanes(loop)
-            budget = self._budget(_LATER_LANES)
+            budget = self._budget(LATER_LANES)
             marker = self._calls.call(hooks.SIMD_LANE, budget, simd.safelen)
             renewals = [*self._renew_private_copies(loop, shared), *self._renew_reduction_copies(loop)]
             self._copy(loop, renewals, marker, budget, Probe.SIMD_END, self._simd_rewrite(simd, shared))

@@ -10,7 +10,7 @@ thread may run them. Where a tainted value reaches code that the module lacks, i
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -73,6 +73,7 @@ class Version:
 
     function: Function
     marks: set[int] = field(default_factory=set)
+    escapes: set[int] = field(default_factory=set)  # the calls and returns that cause exits
     exits: set[int] = field(default_factory=set)
     exchanges: set[int] = field(default_factory=set)  # the locks and atomic updates that are followed
     callees: dict[int, "Version"] = field(default_factory=dict)  # the other calls go to the originals
@@ -195,7 +196,6 @@ class _Walk:
             carried = self._carried_by(work)
             for label in work.resumes:
                 entering[label] |= carried
-        self._leaving = {line for work in works for line in self._users_after(work)}
         if self._function.name in self._module.working:
             self._own_code = flow.blocks.keys() - {label for work in works for label in work.blocks}
         known = -1
@@ -213,13 +213,6 @@ class _Walk:
         excluded = {each.result for each in body} | work.schedule | self._stack.reduction_copies
         written = {place for each in body for place in self._places.written_by(each)}
         return {place for place in written if self._places.is_own(place) and place[0] not in excluded}
-
-    def _users_after(self, work: Work) -> Iterator[int]:
-        """Only GCC's code uses a value of the last iteration without going through memory."""
-        defined = {each.result for each in self._flow.instructions(work.blocks)} - self._stack.allocas.keys()
-        for each in self._flow.instructions(self._flow.blocks.keys() - work.blocks):
-            if each.opcode == "store" and not defined.isdisjoint(LOCAL.findall(each.operands)):
-                yield each.first
 
     def _follow(self, instruction: Instruction) -> None:
         operands = LOCAL.findall(instruction.operands)
@@ -271,7 +264,7 @@ class _Walk:
         was_tainted = is_chosen or self._holds_taint(places)
         if instruction.opcode == "store":
             self._overwrite(access.pointer, self._function.module.layout.store_size(access.type))
-        if access.value in self._values or instruction.first in self._leaving:
+        if access.value in self._values:
             self._publish(places, is_floating=bool(_FLOATING.search(access.type)))
         elif access.value and (is_chosen or self._is_controlled):
             self._decide(places)
@@ -329,6 +322,7 @@ class _Walk:
     def _exit(self, instruction: Instruction) -> None:
         """It holds from then on, so a loop that always gets there says it once beforehand."""
         flow, label = self._flow, self._label
+        self._version.escapes.add(instruction.first)
         loops = (
             loop
             for loop in flow.loops
@@ -353,8 +347,6 @@ class _Walk:
             return False
         if begun := begun_by(instruction):
             self._tainted = {each for each in self._tainted if each[0] not in begun}
-        if call.callee.startswith("__tsan_") and any(map(self._is_dependent, pointer_arguments(call)[:1])):
-            self._version.marks.add(instruction.first)
         if module.places.is_runtimes(call) or _LOCKS.match(call.callee):
             if ".masked." in call.callee and any(map(self._is_dependent, pointer_arguments(call))):
                 self._version.marks.add(instruction.first)

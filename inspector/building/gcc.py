@@ -1,0 +1,105 @@
+"""Builds a source for a Check with GCC or gfortran, so that it is checked as Clang's code is."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from inspector.ir.triples import architecture
+from inspector.model.errors import InputError
+from inspector.model.marks import unmarked_note
+from inspector.model.options import BuildOptions
+from inspector.model.progress import Progress
+from inspector.toolchain import cache, frontend
+from inspector.toolchain.compiler import Compiler, find_compiler
+from inspector.toolchain.frontend import Compiled
+from inspector.toolchain.inputs import Input
+from inspector.toolchain.text import read_text
+
+if TYPE_CHECKING:
+    from inspector.directives.marks import Marked
+    from inspector.toolchain.fortran import Compile
+
+_ALWAYS = ["-fno-omit-frame-pointer", "-masm=att", "-ffixed-r11", "-mstringop-strategy=libcall"]
+# Unoptimised Fortran reads an array's descriptor for each element, which takes ten times as long to check.
+# GCC probes what its optimiser has left, so all that would add a read, drop a write or merge lines is off.
+_OPTIMISED = """
+    -O2 -fno-tree-loop-im -fno-hoist-adjacent-loads -fno-tree-cselim -fno-code-hoisting
+    -fno-tree-partial-pre -fno-tree-dse -fno-tree-sink -fno-tree-tail-merge -fno-crossjumping
+    -fno-ipa-icf -fno-ipa-sra -fno-ipa-modref -fno-ipa-reference-addressable -fno-ipa-pure-const
+    -fno-ipa-cp -fno-partial-inlining -fno-frontend-optimize -fno-optimize-sibling-calls
+    -fno-reorder-blocks-and-partition -fno-schedule-insns2 -fno-ipa-ra -fno-inline-functions-called-once
+    -ftree-loop-vectorize --param=max-completely-peel-times=0
+""".split()  # noqa: SIM905
+_MASKED = re.compile(r"(?i)\s*(?:#\s*pragma\s+|[!c*]\$)omp.*\b(?:master|masked)\b")
+
+
+def can_mark(options: BuildOptions, compiler: Compiler, triple: str) -> bool:
+    is_gcc = not (compiler.is_clang or compiler.is_flang)
+    return options.race_probes and is_gcc and architecture(triple) == "x86_64"
+
+
+def stamp() -> str:
+    return cache.code_stamp("building", "directives", "ir", "library_calls", "model", "passes", "toolchain")
+
+
+def checked_c(source: Input, triple: str, progress: Progress) -> Compiled:
+    from inspector.directives.c_marks import marked_c
+
+    compiler = find_compiler(source.options.compiler)
+    text, files = frontend.run_front_end(source, triple, ["-E"], ".i", progress)
+
+    def compile_text(text: str, flags: list[str]) -> str:
+        def compile_with(more: list[str]) -> Compiled:
+            return frontend.preprocessed_to_assembly(source, text, triple, [*more, *flags], progress)
+
+        return frontend.loadable(compile_with, compiler, triple).text
+
+    def build() -> str:
+        return _checked(text, str(source.path), marked_c(text, str(source.path)), compile_text, [])
+
+    return Compiled(cache.cached_value((text, source, compiler, stamp()), ".marked", str, build), files)
+
+
+def checked_fortran(source: Input, triple: str, compile_with: "Compile", progress: Progress) -> str:
+    from inspector.directives.fortran_marks import marked_fortran
+    from inspector.toolchain.fortran import fortran_compiler, fortran_text
+
+    plain, compiler = fortran_text(source, progress), fortran_compiler(source.options)
+    marked = marked_fortran(plain)
+    is_strict = any(flag.startswith("-std=f") for flag in source.options.compiler_flags)
+
+    def compile_text(text: str, flags: list[str]) -> str:
+        edited = plain._replace(text=text) if text is not plain.text else None
+        flags = [*flags, "-std=gnu"] if edited and is_strict else flags
+        return frontend.loadable(lambda more: compile_with([*more, *flags], edited), compiler, triple).text
+
+    optimising = [] if source.options.optimisation == 0 else _OPTIMISED
+    return _checked(plain.text, plain.path, marked, compile_text, optimising)
+
+
+def _checked(
+    plain: str,
+    path: str,
+    marked: "Marked",
+    compile_text: Callable[[str, list[str]], str],
+    optimising: list[str],
+) -> str:
+    from inspector.directives.preprocessed import own_lines
+    from inspector.passes.gcc.dependence import find_dependence
+    from inspector.passes.gcc.gimple import DUMP_FLAG
+    from inspector.passes.gcc.marks import add_probes
+
+    text, unmarked = marked.text if marked.marked else plain, marked.unmarked
+    masked_lines = {(file, number) for file, number, line in own_lines(plain, path) if _MASKED.match(line)}
+    with cache.scratch_folder() as folder:
+        dump = folder / "dump"
+        flags = [*optimising, *_ALWAYS, f"{DUMP_FLAG}{dump}"]
+        try:
+            assembly = compile_text(text, flags)
+        except InputError:  # a mistake of the user's comes again, at its own line
+            text, unmarked = plain, [*marked.marked, *unmarked]
+            assembly = compile_text(text, flags)
+        dependence = find_dependence(read_text(dump) if dump.exists() else "", assembly, masked_lines)
+    if optimising and dependence.has_dead_reads:
+        assembly = compile_text(text, _ALWAYS)
+    return add_probes(assembly, dependence) + "".join(map(unmarked_note, unmarked))

@@ -54,6 +54,7 @@ _LOCAL_LINKAGE = re.compile(r"\b(?:internal|private) ")
 _FLOATING = re.compile(r"(?:^|x )(?:float|double|half|x86_fp80|fp128)\]*(?:,|$)")
 _ESCAPED: Place = ("", "escaped")  # a tainted value is in memory that code outside the module may read
 _LOCKED: Place = ("", "locked")  # what the thread finds under a lock depends on who came before
+_MOST_EXACT_PLACES = 64  # then members are not told apart: a walk over a tree has a place for each path
 _SPARE_LINES = 4000  # of functions in contexts other than their first; a large module gets more
 
 
@@ -306,7 +307,9 @@ class _Walk:
             if self._is_private(place):
                 self._tainted.add(place)
             elif may_be_lent and place[0] in self._places.positions:
-                self._version.left.add(place)
+                left = self._version.left
+                is_exact = len(left) < _MOST_EXACT_PLACES or place in left
+                left.add(place if is_exact else (place[0], *[""] * len(place[1:])))
 
     def _return(self, instruction: Instruction, is_tainted: bool) -> None:
         version = self._version

@@ -89,4 +89,5 @@ class Waiting:
             awaited = [each for wait in self._waits.values() for each in wait.transfers]
             size = sum(each.size for each in (*awaited, *self._transfers.pending.values()))
             yield from self.stalls.note_stall(thread, [*self._waits.values()], size)
-        yield Delay(_SHORTEST_DELAY + int(pause * TICKS_PER_SECOND))
+        # Real time counts only for a sleeper's sake: it would dwarf the work in the timeline.
+        yield Delay(_SHORTEST_DELAY + int(pause * TICKS_PER_SECOND) if others else 1)

@@ -140,7 +140,8 @@ def describe_stretch(trace: Trace, stretch: Stretch) -> tuple[str, int]:
     if cause.kind == Kind.MUTEX_ACQUIRE:
         return name_mutex(trace, cause.subject, cause.detail) + at_site(trace, cause.site), cause.site
     if cause.kind == Kind.WAIT_BEGIN:
-        return name_detail(cause.kind, cause.detail) + at_site(trace, cause.site), cause.site
+        name = name_detail(cause.kind, cause.detail).replace("mpi", "MPI call")
+        return name + at_site(trace, cause.site), cause.site
     if cause.kind != Kind.SYNC_BEGIN:
         return "", 0
     site = 0 if cause.detail in JOINS else barrier_site(trace, cause.site, cause.value)

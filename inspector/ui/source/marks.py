@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from inspector.analysis.teams.labels import STATE_NAMES
 from inspector.analysis.teams.moment import ThreadState
 from inspector.analysis.teams.outline import describe_thread
+from inspector.analysis.teams.processes import name_own_threads
 from inspector.analysis.whereabouts import threads_by_place, work_shares
 from inspector.model.finding import Finding, Severity
 from inspector.model.location import Location
@@ -24,7 +25,6 @@ from inspector.ui.widgets.icons import severity_icon
 from inspector.ui.widgets.text import unquoted
 from inspector.ui.widgets.view import Refresher
 from inspector.ui.workspace import Workspace
-from inspector.wording import name_threads
 
 LEAST_SHARE = 0.005
 Marked = Iterator[tuple[Location, LineStyle]]
@@ -157,7 +157,7 @@ def _thread_style(trace: Trace, threads: list[ThreadState]) -> LineStyle:
     by_state: dict[State, list[ThreadState]] = {}
     for thread in threads:
         by_state.setdefault(thread.state, []).append(thread)
-    groups = [(name_threads(each.id for each in group), group[0]) for group in by_state.values()]
+    groups = [(name_own_threads(trace, (each.id for each in group)), group[0]) for group in by_state.values()]
     return LineStyle(
         pointer=theme.state_colour(threads[0].state),
         label="; ".join(f"{names} {STATE_NAMES[first.state].split()[0]}" for names, first in groups),

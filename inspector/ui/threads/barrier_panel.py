@@ -96,11 +96,12 @@ class BarrierPanel(Panel[Answer | None]):
         awaited = {numbers[thread]: working for thread in barrier.awaited}
         awaited |= dict.fromkeys(elsewhere, theme.colours().error)
         signalled = frozenset(numbers[thread] for thread in answer.gathered if thread in numbers)
+        first = min((each - own_number(trace, each) for each in numbers), default=0)
         self.gather.set_filling(
-            Filling("Gather", shape.gather, threads, team.size, arrived, awaited, signalled, waiting)
+            Filling("Gather", shape.gather, threads, team.size, arrived, awaited, signalled, waiting, first)
         )
         self.release.set_filling(
-            Filling("Release", shape.release, threads, team.size, left, {}, frozenset(left), working)
+            Filling("Release", shape.release, threads, team.size, left, {}, frozenset(left), working, first)
         )
 
 

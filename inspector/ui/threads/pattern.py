@@ -37,6 +37,8 @@ class Filling:
     def outline_of(self, number: int, default: QColor) -> QColor:
         return self.outlines.get(number, self.fills.get(number, default))
 
+    first_thread: int  # of their process
+
 
 class PatternDiagram(QWidget):
     thread_clicked = Signal(int)
@@ -123,7 +125,9 @@ class PatternDiagram(QWidget):
         if radius >= SMALLEST_NUMBERED and number in filling.threads:
             painter.setPen(theme.text_on(fill))
             painter.drawText(
-                box.adjusted(-9, 0, 9, 0), Qt.AlignmentFlag.AlignCenter, str(filling.threads[number])
+                box.adjusted(-9, 0, 9, 0),
+                Qt.AlignmentFlag.AlignCenter,
+                str(filling.threads[number] - filling.first_thread),
             )
 
     def _lay_out(self, tree: Tree, size: int) -> None:

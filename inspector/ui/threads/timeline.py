@@ -188,7 +188,9 @@ class Timeline(QAbstractScrollArea):
             if number - last >= every if headings else (number - 1) % every == 0:
                 indent = theme.MARGIN * (2 if headings and not row.is_heading else 1)
                 band, width, last = self.row_area(number), self._gutter - indent - theme.MARGIN // 2, number
-                box = QRectF(indent, max(band.center().y() - 1 - line / 2, 0), width, line)
+                box = QRectF(
+                    indent, max(band.center().y() - 1 - line / 2, row.is_heading * band.top()), width, line
+                )
                 painter.setFont(bold if row.is_heading else self.font())
                 text = painter.fontMetrics().elidedText(row.label, Qt.TextElideMode.ElideMiddle, width)
                 painter.drawText(box, Qt.TextFlag.TextSingleLine, text)

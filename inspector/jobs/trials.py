@@ -22,6 +22,7 @@ from inspector.jobs.run import Run
 from inspector.jobs.scratch import inside, scratch_copy
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
+from inspector.model.finding import Acceptance
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.model.progress import Progress
@@ -158,8 +159,14 @@ def _trial(trace: Trace, schedule: Schedule, root: Path | None) -> Trial:
         events,
         trace.outcome.engine_seconds or 0.0,
         result.coverage,
-        result.stale,
+        [_at_home(entry, root) for entry in result.stale],
     )
+
+
+def _at_home(entry: Acceptance, root: Path | None) -> Acceptance:
+    """A test's own suppressions were read in the copy."""
+    place = entry.location
+    return replace(entry, location=replace(place, file=place.file.removeprefix(str(root)))) if root else entry
 
 
 def _names_any(program: Build, functions: re.Pattern[str]) -> bool:

@@ -58,6 +58,12 @@ class Levels:
         self._finalised_at = call.caller
 
     def check(self, call: Invocation) -> Calling[None]:
+        if not self._main and (yield from self._library.ask(call.thread, "Initialized")):  # by a host
+            self._main, self._level = (
+                call.thread,
+                Level((yield from self._library.ask(call.thread, "Query_thread"))),
+            )
+            self._host.note_relatives(share_memory=False)
         fault = self._fault(call)
         if fault and (key := (call.caller, fault.startswith(_IN_REGION))) not in self._reported:
             self._reported.add(key)
@@ -92,7 +98,7 @@ class Levels:
         if self._finalised_at:
             return f"after MPI_Finalize at {locate(self._finalised_at)}"
         if call.name in ("Init", "Init_thread"):
-            return f"after MPI was initialised at {locate(self._initialised_at)}" if self._main else ""
+            return f"after MPI was initialised {self._origin()}" if self._main else ""
         if not self._main:
             return "before MPI_Init"
         if thread is not self._main and call.name == "Finalize":
@@ -108,8 +114,11 @@ class Levels:
             how, needed = _IN_REGION, Level.FUNNELED
         else:
             return ""
-        granted = f"{locate(self._initialised_at)} was granted only MPI_THREAD_{self._level.name}"
-        return f"{how}. That needs at least MPI_THREAD_{needed.name}, but the call at {granted}"
+        granted = f"{self._origin()} was granted only MPI_THREAD_{self._level.name}"
+        return f"{how}. That needs at least MPI_THREAD_{needed.name}, but the call {granted}"
+
+    def _origin(self) -> str:
+        return f"at {self._host.locate(self._initialised_at)}" if self._initialised_at else "in the host"
 
     def _report(self, call: Invocation, fault: str) -> None:
         thread = call.thread

@@ -6,7 +6,8 @@ The guest's C gets every number here as a macro.
 from enum import IntEnum
 
 FULL = 1 << 15  # the log is drained once it holds this many records
-PROBE_CAPACITY = FULL + 5000  # with room for all of the gates' lists
+CALL_CAPACITY = 1 << 12  # beyond that, for the calls that lead to a probe
+PROBE_CAPACITY = FULL + CALL_CAPACITY + 5000  # and for all of the gates' lists
 LONGEST_ACCESS = 255
 
 # The bits of an access's kind. The probes below 8 are accesses, and `detail` is their size in bytes.
@@ -19,7 +20,7 @@ UNALIGNED = 1 << 16  # above a probe's size, in IR alone: the access may straddl
 
 # The filter in front of the log.
 LINE_BITS = 6
-GUESSES = 1 << 17
+GUESSES = (1 << 18) + (1 << 14)
 INTERVALS = 1 << 14
 GATE = "inspector.gate"
 NO_THREADS, ONE_TEAM = 0, 1  # as in `Concurrency`

@@ -6,6 +6,7 @@ from inspector.toolchain import cache
 
 GUEST_SOURCES = (
     "race_probes.c",
+    "race_calls.c",
     "race_filter.c",
     "race_gates.c",
     "race_tsan.c",

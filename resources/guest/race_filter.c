@@ -7,6 +7,7 @@
 #include "race_log.h"
 
 enum { LINES = 1 << (32 - LINE_BITS), PAGE_LINES = 64, PAGES = LINES / PAGE_LINES };
+enum { SITES = GUESSES & (GUESSES - 1) }; /* the other guesses are of regions */
 enum { CHUNK_BITS = 18, CHUNKS = 1 << (32 - CHUNK_BITS), STACKS = 1 << 10 };
 /* Lines at the edge of an array often hold another. Those are watched for good, and the site keeps its trust. */
 enum { TOLERATED_CONFLICTS = 8, LEAST_READS = 64, LEAST_ARRAY = 256 };
@@ -50,7 +51,8 @@ static struct stack {
 static uint16_t stack_at[CHUNKS];
 static word stack_count, work_top;
 
-INLINE uint32_t guess_of(word site) { return (site + origin) * 0x9E3779B97F4A7C15 >> 40 & (GUESSES - 1); }
+INLINE uint32_t guess_of(word site) { return (site + origin) * 0x9E3779B97F4A7C15 >> 40 & (SITES - 1); }
+INLINE struct guess *region_guess(void) { return &guesses[SITES + guess_of(filter.region) % (GUESSES - SITES)]; }
 INLINE struct stack *own_stack(void) { return &stacks[control.thread->id < STACKS ? control.thread->id + 1 : 0]; }
 INLINE int was_seen_through(const struct guess *guess) { return guess->born < interval_start; }
 
@@ -83,7 +85,7 @@ INLINE void write_line(uint32_t line) {
   if (state & WAS_WRITTEN) return;
   lines[line] = (state & LASTING) | WAS_WRITTEN;
   if (!(state & WAS_READ)) return list_page(line);
-  struct guess *reader = &guesses[state & (GUESSES - 1)];
+  struct guess *reader = &guesses[state & (SITES - 1)];
   blame(reader, line);
   if (__inspector_gates[line]) __inspector_gates[line] = 0, doubt(reader);
 }
@@ -98,7 +100,7 @@ INLINE int read_line(uint32_t line, uint32_t own, int is_on_stack) {
   if (state & LASTING) return 0;
   if (state & WAS_WRITTEN) return blame(&guesses[own], line), 0;
   if (!state) list_page(line), lines[line] = state = WAS_READ | own;
-  struct guess *reader = &guesses[state & (GUESSES - 1)];
+  struct guess *reader = &guesses[state & (SITES - 1)];
   accesses++;
   if (reader->reads < LEAST_READS && ++reader->reads == LEAST_READS) reader->born = accesses;
   if (!is_trusted(reader) || (is_on_stack && !was_seen_through(reader))) return 0;
@@ -110,7 +112,7 @@ enum { ELSEWHERE, SHARED_FRAMES, OWN_FRAMES };
 
 /* Gives the region's guess. */
 INLINE struct guess *note_shared(const struct stack *stack, word address) {
-  struct guess *region = &guesses[guess_of(filter.region)];
+  struct guess *region = region_guess();
   if (address + region->shared_depth < stack->own_top) region->shared_depth = stack->own_top - address;
   return region;
 }
@@ -203,7 +205,7 @@ static void begin_interval(void) {
   interval = filter.interval, interval_start = accesses;
   is_checked = !filter.is_replay || filter.is_doubtful[interval % INTERVALS];
   is_learning = is_checked && filter.may_skip && filter.concurrency == ONE_TEAM;
-  struct guess *region = &guesses[guess_of(filter.region)];
+  struct guess *region = region_guess();
   if (is_learning && !region->born) region->born = accesses;
 }
 

@@ -37,8 +37,3 @@ INLINE int are_quiet(word address, word size) {
     if (!__inspector_gates[line_of(address)]) return 0;
   return 1;
 }
-
-INLINE int needs_log(word address, word size, uint32_t kind, word site) {
-  return !is_unlogged(address) && (kind & WRITES || !are_quiet(address, size)) &&
-         __inspector_admit(address, size, kind, site);
-}

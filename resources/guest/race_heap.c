@@ -19,7 +19,7 @@ INLINE void retire(void *block, size_t size, const void *caller) {
   uint64_t where = place(caller, NULL);
   end_stretch();
   __inspector_filter_edges((word)block, size, 0);
-  if (is_users(caller) && needs_log((word)block, size, WRITES, site_of(where))) add_range((word)block, FREE, where, size, 1);
+  if (is_users(caller) && needs_log((word)block, size, WRITES, where)) add_range((word)block, FREE, where, size, 1);
   record(block, FORGET, size);
 }
 

@@ -16,7 +16,7 @@ extern struct probe_log {
   struct probe probes[PROBE_CAPACITY];
   struct context {
     uint32_t stack;    /* a hash of the calls that led here */
-    uint32_t function; /* see __inspector_begin_function */
+    uint32_t function; /* see race_calls.c */
   } context;
   uint64_t lists, stretch; /* see race_gates.c */
   struct latest { uint32_t index, stack; } latest[OPEN_PROBES]; /* the last probe, by code and stack */
@@ -25,6 +25,12 @@ extern struct probe_log {
 extern const char __inspector_text_begin[], __inspector_text_end[];
 void __inspector_access(const void *address, uint32_t how, const char *name);
 void __inspector_close_lists(void);
+
+/* race_calls.c */
+struct call { word stack_pointer; const char *caller, *function; /* the last is any address in it */ };
+extern struct call __inspector_calls[], *__inspector_next_call, *__inspector_unlogged_call;
+void __inspector_log_calls(void), __inspector_end_calls(struct call *call);
+void __inspector_resume_calls(void), __inspector_suspend_calls(void);
 #pragma GCC visibility pop
 
 #define CALLER __builtin_return_address(0)
@@ -40,8 +46,10 @@ INLINE uint64_t place(const void *code, const char *name) {
 
 INLINE uint64_t call_place(const void *caller) { return is_users(caller) ? place(caller, NULL) : 0; }
 
-/* The tail of a CALL. Only a probe that the function itself calls may use this. */
-INLINE uint64_t call_and_callee(const void *caller) { return call_place(caller) | (uint32_t)place(NULL, CALLER); }
+/* Before anything is logged, or the context is used. */
+INLINE void log_calls(void) {
+  if (__inspector_next_call != __inspector_unlogged_call) __inspector_log_calls();
+}
 
 INLINE void append(uint64_t head, uint64_t tail) {
   uint64_t used = race_log.used;
@@ -77,17 +85,27 @@ INLINE void end_stretch(void) {
 
 /* `how` is detail << 8 | kind. */
 INLINE void record(const volatile void *address, uint32_t how, uint64_t tail) {
+  log_calls();
   end_stretch();
   append((uintptr_t)address << 16 | how, tail);
   race_log.closed = race_log.used;
   finish();
 }
 
-INLINE word site_of(uint64_t where) { return (where >> 32) + ((word)race_log.context.stack << 32); }
+INLINE word site_of(uint64_t where) {
+  log_calls();
+  return (where >> 32) + ((word)race_log.context.stack << 32);
+}
+
+INLINE int needs_log(word address, word size, uint32_t kind, uint64_t where) {
+  return !is_unlogged(address) && (kind & WRITES || !are_quiet(address, size)) &&
+         __inspector_admit(address, size, kind, site_of(where));
+}
 
 /* A relaxed atomic orders nothing, so the probes before it may go on growing. */
 INLINE void record_atomic(const volatile void *address, uint32_t how, uint64_t where) {
   word first = (word)address;
+  log_calls();
   if (how >> 8 & (ACQUIRES | RELEASES)) end_stretch();
   __inspector_note_logged(&first, 1, how >> 8 & SIZE_MASK, (how & 255) != ATOMIC_LOAD);
   append((uintptr_t)address << 16 | how, where);
@@ -128,7 +146,7 @@ INLINE void add_access(word address, uint32_t how, uint64_t where) {
 }
 
 INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
-  if (needs_log((word)address, how >> 8, how, site_of(where))) add_access((word)address, how, where);
+  if (needs_log((word)address, how >> 8, how, where)) add_access((word)address, how, where);
   finish();
 }
 
@@ -174,6 +192,6 @@ INLINE void add_strided(uintptr_t first, int64_t stride, uint64_t count, uint32_
 }
 
 INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64_t where) {
-  if (needs_log((word)address, size, kind, site_of(where))) add_bytes((word)address, size, kind, where);
+  if (needs_log((word)address, size, kind, where)) add_bytes((word)address, size, kind, where);
   finish();
 }

@@ -1,66 +1,32 @@
 /* What the code of inspector/passes/race_probes calls. */
 #include "race_budgets.h"
 
-enum { CONTEXTS = 1024, ENDLESS_LAPS = 10000, HOISTED_ACCESSES_IN_A_BATCH = 1 << 22 };
+enum { ENDLESS_LAPS = 10000, HOISTED_ACCESSES_IN_A_BATCH = 1 << 22 };
 enum { LONG_RANGE = 1024 }; /* in bytes. To log it is cheaper than to filter it */
 enum { MOST_LISTED_LOOPS = 1024, PASSES = 1 << 18 };
-enum { UNCOUNTED = 1, RECURSIVE = 2 };
 
 struct probe_log race_log;
 static uint64_t hoisted_accesses;
-static uint64_t calls_begin, calls_end; /* the latest run of CALL probes */
 
 void __real___inspector_turn(void);
 
 /* Logs which thread the next probes belong to. */
 void __wrap___inspector_turn(void) {
   static uint64_t running, last_switch;
-  static struct context contexts[CONTEXTS]; /* sharing one can only leave a call out of a stack */
   if (!race_log.used) last_switch = 0;
   if (control.thread->id != running) {
-    contexts[running % CONTEXTS] = race_log.context;
     running = control.thread->id;
-    race_log.context = contexts[running % CONTEXTS];
     if (last_switch && race_log.used == last_switch) race_log.used--; /* that thread wrote nothing */
     append(running << 16 | SWITCH, control.start);
     last_switch = race_log.used;
   }
-  calls_end = 0;
+  __inspector_resume_calls();
   race_log.closed = race_log.used; /* the runtime may have taken a step */
   __inspector_filter_turn();
   __real___inspector_turn();
+  __inspector_suspend_calls();
   end_stretch();
   __inspector_filter_turn_end();
-}
-
-/* Gives what __inspector_end_function needs. Only the first call of a function by itself counts, so that the
-   probes of a whole recursion can grow together. */
-uint64_t __inspector_begin_function(const void *caller) {
-  struct context outer = race_log.context;
-  uint32_t function = (uintptr_t)CALLER << 2;
-  if (outer.function == (function | RECURSIVE)) return UNCOUNTED;
-  end_stretch();
-  race_log.context.stack = (outer.stack + (uint32_t)((char *)caller - __inspector_text_begin)) * 0x2545F4914F6CDD1D >> 32;
-  race_log.context.function = function | (outer.function == function ? RECURSIVE : 0);
-  if (race_log.used != calls_end) calls_begin = race_log.used;
-  append((uintptr_t)__builtin_frame_address(0) << 16 | CALL, call_and_callee(caller));
-  calls_end = race_log.used;
-  finish();
-  return (uint64_t)outer.stack << 32 | outer.function;
-}
-
-/* A call that added no probe leaves nothing in the log. */
-void __inspector_end_function(uint64_t outer) {
-  if (outer == UNCOUNTED) return;
-  end_stretch();
-  race_log.context = (struct context){outer >> 32, outer};
-  if (race_log.used == calls_end && calls_end > calls_begin && calls_end > race_log.closed) {
-    race_log.used = --calls_end;
-  } else {
-    append(RETURN, 0);
-    calls_end = 0;
-  }
-  finish();
 }
 
 void __inspector_access(const void *address, uint32_t how, const char *name) {
@@ -71,21 +37,24 @@ void __inspector_atomic(const void *address, uint32_t how, const char *name) {
   record_atomic(address, how, place(CALLER, name));
 }
 
-void __inspector_accesses(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, const char *name) {
+static __attribute__((noinline)) void log_range(word first, int64_t stride, word count, uint32_t how, word where) {
   static uint64_t logged;
-  uint64_t where = place(CALLER, name), size = how >> 8, earlier = logged;
+  uint64_t size = how >> 8, earlier = logged;
   hoisted_accesses += count;
-  if (!count || is_unlogged(first)) return;
   if (stride < 0) first += (count - 1) * stride, stride = -stride;
   word span = (count - 1) * stride + size;
-  if (stride <= size && span >= LONG_RANGE) __inspector_note_logged(&first, 1, span, how);
-  else if (stride <= 1 << LINE_BITS ? !needs_log(first, span, how, site_of(where))
+  if (stride <= size && span >= LONG_RANGE) log_calls(), __inspector_note_logged(&first, 1, span, how);
+  else if (stride <= 1 << LINE_BITS ? !needs_log(first, span, how, where)
                                     : !__inspector_admit_spaced(first, stride, count, size, how, site_of(where)))
     return;
   add_strided(first, stride, count, how, where);
   logged += count;
   /* Few probes can hold much work, on which the detector should start while the program goes on. */
   (earlier ^ logged) >= HOISTED_ACCESSES_IN_A_BATCH ? drain() : finish();
+}
+
+void __inspector_accesses(uintptr_t first, int64_t stride, uint64_t count, uint32_t how, const char *name) {
+  if (count && !is_unlogged(first)) log_range(first, stride, count, how, place(CALLER, name));
 }
 
 void __inspector_bytes(const void *address, uint64_t size, uint32_t kind, const char *name) {

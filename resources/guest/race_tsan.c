@@ -3,8 +3,18 @@
 
 void __tsan_init(void) {}
 
-void __tsan_func_entry(const void *caller) { record(__builtin_frame_address(0), CALL, call_and_callee(caller)); }
-void __tsan_func_exit(void) { record(NULL, RETURN, 0); }
+INLINE void begin_call(word stack_pointer, const void *caller) {
+  *__inspector_next_call++ = (struct call){stack_pointer, caller, CALLER};
+}
+
+void __tsan_func_entry(const void *caller) {
+  begin_call((word)__builtin_frame_address(0) + 2 * RETURN_ADDRESS_BYTES, caller);
+}
+
+void __tsan_func_exit(void) {
+  if (__inspector_next_call > __inspector_calls) __inspector_end_calls(__inspector_next_call - 1);
+}
+
 void __tsan_ignore_thread_begin(void) { record(NULL, IGNORE, 1); }
 void __tsan_ignore_thread_end(void) { record(NULL, IGNORE, -1); }
 void __tsan_acquire(void *address) { record(address, ACQUIRE, 0); }
@@ -31,9 +41,9 @@ _Alignas(4) static const char no_name[4];
 #define START_THREAD(prefix) prefix##_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE
 __attribute__((weak)) void START_THREAD(__real_)(void *thread, void *state, void *dependence);
 void START_THREAD(__wrap_)(void *thread, void *state, void *dependence) {
-  record((char *)__builtin_frame_address(0) - 1, CALL, call_and_callee(CALLER)); /* below the caller's own probe */
+  begin_call((word)__builtin_frame_address(0), CALLER);
   START_THREAD(__real_)(thread, state, dependence);
-  record(NULL, RETURN, 0);
+  __tsan_func_exit();
 }
 
 #define ACCESS(name, size, kind) \

@@ -2,7 +2,7 @@
 
 import re
 
-from inspector.machine.probe_codes import GATE, LINE_BITS
+from inspector.machine.probe_codes import GATE, LINE_BITS, LONGEST_ACCESS
 
 READ_GATE, WRITE_GATE = "inspector_read", "inspector_write"
 _STATEMENT = re.compile(rf"#APP\s+# {GATE} (\d+);(\d+);([^;\n]+);([^;\n]+)(?:;(%\w+))?\s+#NO_APP")
@@ -44,18 +44,22 @@ jae .Lshut\@
 .Lshut\@: inspector_log "\address", \how, "\name", .Lpast\@
 .subsection 0
 .endm
-.macro {READ_GATE} address, how, last, name, gates
+.macro inspector_is_quiet address, offset, gates, shut
 leal \address, %r11d
-shrl ${LINE_BITS}, %r11d
-cmpb $0, (\gates,%r11)
-je .Lshut\@
-.if \last
-leal \address, %r11d
-addl $\last, %r11d
-shrl ${LINE_BITS}, %r11d
-cmpb $0, (\gates,%r11)
-je .Lshut\@
+.if \offset
+addl $\offset, %r11d
 .endif
+shrl ${LINE_BITS}, %r11d
+cmpb $0, (\gates,%r11)
+je \shut
+.endm
+.macro {READ_GATE} address, how, last, name, gates
+.irp offset, {", ".join(map(str, range(0, LONGEST_ACCESS, 1 << LINE_BITS)))}
+.if \offset < \last
+inspector_is_quiet "\address", \offset, \gates, .Lshut\@
+.endif
+.endr
+inspector_is_quiet "\address", \last, \gates, .Lshut\@
 .Lpast\@:
 .subsection 1
 .Lshut\@: inspector_is_unlogged "\address"

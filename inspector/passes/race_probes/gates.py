@@ -5,7 +5,7 @@ machine/native/gates.py gives it its instructions.
 """
 
 from inspector.ir.module import Function
-from inspector.machine.probe_codes import GATE, LINE_BITS, UNALIGNED, WRITES
+from inspector.machine.probe_codes import GATE, UNALIGNED, WRITES
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.hoisting import plain_probes
 
@@ -19,7 +19,7 @@ def add_gates(editor: Editor, function: Function) -> None:
     for instruction, (address, code, name) in plain_probes(function.instructions):
         how = int(code) & ~UNALIGNED
         size = how >> 8
-        if size > 1 << LINE_BITS or name[0] == "%":
+        if name[0] == "%":
             continue
         operands = [f"ptr elementtype(i8) {address}", f"ptr {name}"]
         last_byte = size - 1 if int(code) & UNALIGNED or size not in (1, 2, 4, 8) else 0

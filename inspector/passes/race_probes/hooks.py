@@ -22,8 +22,7 @@ _SIGNATURES = {
     "__inspector_lap": ("void",),
     SIMD_LANE: ("i32", "ptr", "i64"),
     "__tsan_vptr_update": ("void", "ptr readonly captures(none)", "ptr"),
-    "__inspector_begin_function": ("i64", "ptr"),
-    "__inspector_end_function": ("void", "i64"),
+    "__inspector_end_calls": ("void", "ptr"),
 }
 # A probe is known by its return address, so no two may be merged.
 # Nor may it keep its function from being inlined.

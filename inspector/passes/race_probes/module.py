@@ -10,9 +10,9 @@ from inspector.model.build import Stage
 from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.passes.captures import Captures
 from inspector.passes.editor import Editor
-from inspector.passes.exits import exit_points
 from inspector.passes.race_probes import hooks
 from inspector.passes.race_probes.accesses import AccessProber
+from inspector.passes.race_probes.calls import track_calls
 from inspector.passes.race_probes.constructs import SIMD_MARK
 from inspector.passes.race_probes.flushes import number_flushes
 from inspector.passes.race_probes.gates import add_gates
@@ -135,16 +135,7 @@ class _Step:
         if editor.module.triple.startswith("x86_64"):
             add_gates(editor, function)
         declare_tagged_variables(editor, function)
-        caller, outer = editor.fresh("race"), editor.fresh("race")
-        editor.insert_at_entry(
-            function,
-            f"  {caller} = call ptr {editor.declare('ptr', 'llvm.returnaddress', 'i32')}(i32 0)",
-            f"  {outer} = {self._calls.call('__inspector_begin_function', caller)}",
-        )
-        for instruction in exit_points(function, ("ret", "resume")):
-            editor.insert_before(
-                instruction.first, f"  {self._calls.call('__inspector_end_function', outer)}"
-            )
+        track_calls(editor, self._calls, function)
 
 
 def _exemptions(module: Module) -> Iterator[tuple[str, str]]:

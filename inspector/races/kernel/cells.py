@@ -70,3 +70,20 @@ def touch_spaced_cells(
         arena.cells[cell] = after
         address += stride
     return address
+
+
+@compiled(inline="always")
+def touch_whole_cells(
+    arena: Tables, site: SiteRow, page: PageRow, address: int, end: int, size: int, stride: int
+) -> int:
+    """As `touch_spaced_cells`, for accesses of a few whole cells. The last of them must end in the page."""
+    note_used(arena, page, address, end - 1 + size)
+    origin, before, after = cell_at(page, address) - (address >> 3), -1, 0
+    while address < end:
+        for cell in range(origin + (address >> 3), origin + (address + size >> 3)):
+            if arena.cells[cell] != before:
+                before = arena.cells[cell]
+                after = after_access(arena, before, site.access, 255, cell - origin << 3)
+            arena.cells[cell] = after
+        address += stride
+    return address

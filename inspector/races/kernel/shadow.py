@@ -12,7 +12,7 @@ from inspector.races.arena import (
     Tables,
     ThreadRow,
 )
-from inspector.races.kernel.cells import touch_cell, touch_cells, touch_spaced_cells
+from inspector.races.kernel.cells import touch_cell, touch_cells, touch_spaced_cells, touch_whole_cells
 from inspector.races.kernel.hashing import mix
 from inspector.races.kernel.pages import (
     cell_at,
@@ -29,6 +29,7 @@ from inspector.races.kernel.sites import site_of
 from inspector.races.records import Role
 
 _WORTH_REMEMBERING = 16  # accesses in a strided range
+_FEW_CELLS = 128  # in bytes: too few to look for runs of one history
 _LONG_LIST = 32  # accesses that make up for clearing a whole bitmap later
 _AT_ONCE = 1 << 12  # accesses between two chances to collect
 
@@ -56,6 +57,8 @@ def _touch(arena: Tables, site: SiteRow, address: int, size: int, grain: int) ->
     end, page = address + size, arena.page_index[place_of(arena, address)]
     if page.is_exact and (address & 7) + size <= 8:
         touch_cell(arena, site, page, address, size)
+    elif page.is_exact and size <= _FEW_CELLS and not (address | size) & 7 and end <= page_end(address):
+        touch_whole_cells(arena, site, page, address, address + 1, size, size)
     elif page.is_exact and end <= page_end(address):
         touch_cells(arena, site, page, address, end)
     elif end > page_end(address) or not mark(arena, site, address, size, grain):
@@ -121,6 +124,10 @@ def _touch_strided(arena: Tables, site: SiteRow, address: int, size: int, count:
         page, stop = arena.page_index[place_of(arena, address)], min(end, page_end(address))
         if page.is_exact and _lie_in_single_cells(address | stride, size):
             address = touch_spaced_cells(arena, site, page, address, stop, size, stride)
+            continue
+        if page.is_exact and grain == 3 and address + size <= page_end(address):
+            stop = min(end, page_end(address) - size + 1)
+            address = touch_whole_cells(arena, site, page, address, stop, size, stride)
             continue
         _touch(arena, site, address, size, grain)
         if size == 1 << grain:

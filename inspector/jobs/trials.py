@@ -71,7 +71,7 @@ def run_command_trial(
     folder = Path(options.folder or ".")
     places = [folder, *(folder / word.rpartition("=")[2] for word in command[1:] if len(word) < 256)]
     works_in_place = not is_our_program(str(folder / command[0])) and (
-        Path(command[0]).name in ("ctest", "meson") or any(map(build_folder_of, places))
+        bool(re.search(r"\b(ctest|meson)\b", " ".join(command))) or any(map(build_folder_of, places))
     )
     with ExitStack() as stack:
         try:

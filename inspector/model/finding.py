@@ -22,6 +22,7 @@ class FindingKind(StrEnum):
     NAKED_INSTRUMENTED = "naked-instrumented"
     BAD_CODEPTR = "bad-codeptr"
     BARRIER_COUNTERS = "barrier-counters"
+    BUILD_ERROR = "build-error"
     INVALID_IR = "invalid-ir"
     TRUNCATED_TRACE = "truncated-trace"
     CRASH = "crash"

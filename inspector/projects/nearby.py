@@ -46,7 +46,9 @@ def nearby_libraries(
     else:
         places += (home, 0), *((each.parent, 0) for each in packages[-1:])
     files = (
-        file for place, depth in dict.fromkeys(places) for file in islice(_files(place, depth), _MOST_ENTRIES)
+        file
+        for place, depth in dict.fromkeys(places)
+        for file in islice(files_below(place, depth), _MOST_ENTRIES)
     )
     libraries = dict.fromkeys(
         file for file in files if file.endswith(".so") or ".so." in file.rpartition("/")[2]
@@ -72,7 +74,7 @@ def _notes(first: str) -> Path:
     return cache.cache_folder("plugins") / cache.digest(os.path.realpath(first))
 
 
-def _files(place: Path, depth: int) -> Iterator[str]:
+def files_below(place: Path, depth: int) -> Iterator[str]:
     """The nearest come first."""
     yield str(place)
     waiting = deque([(str(place), depth)])

@@ -17,7 +17,7 @@ Command = Sequence[str | Path]
 
 _POLL_SECONDS = 0.05
 # Clang and GCC put the message on the line of its place; gfortran quotes the source in between.
-_PLACED_ERROR = re.compile(
+PLACED_ERROR = re.compile(
     r"^(?P<file>[^\n]+?):(?P<line>\d+):(?:(?P<column>\d+)(?:-\d+)?:)?"
     r"(?: |\n(?:\n|[ \d]+\|.*\n|\.+\n)*)(?:fatal )?error: (?P<message>.*)",
     re.IGNORECASE | re.MULTILINE,
@@ -73,7 +73,7 @@ def run_checked(command: Command, activity: str, progress: Progress, folder: Pat
 
 
 def first_error(result: subprocess.CompletedProcess[str]) -> InputError:
-    if placed := _PLACED_ERROR.search(result.stderr):
+    if placed := PLACED_ERROR.search(result.stderr):
         location = Location(placed["file"], int(placed["line"]), column=int(placed["column"] or 0))
         return InputError(placed["message"].removesuffix(" at (1)"), location)
     if unplaced := _ANY_ERROR.search(result.stderr):

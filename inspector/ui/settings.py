@@ -1,5 +1,6 @@
 """What the window remembers between starts."""
 
+import os
 from collections.abc import Sequence
 
 import msgspec
@@ -16,6 +17,12 @@ class Recent(msgspec.Struct, frozen=True):
 
     files: tuple[str, ...]
     build: BuildOptions = BuildOptions()
+    run: RunOptions = RunOptions()
+
+
+class ProjectSettings(msgspec.Struct, frozen=True):
+    build: str  # a line for the shell
+    choice: str = ""  # a test's or a command's name, or such a line
     run: RunOptions = RunOptions()
 
 
@@ -37,6 +44,16 @@ class Settings:
 
     def set_recent(self, entries: Sequence[Recent]) -> None:
         self.set_state("recent", QByteArray(msgspec.json.encode(entries[:MOST_RECENT])))
+
+    def project(self, folder: str) -> ProjectSettings | None:
+        """They are kept here and not in the folder, whose own files must not choose what is run."""
+        try:
+            return msgspec.json.decode(self.state(_key_of(folder)).data(), type=ProjectSettings)
+        except msgspec.DecodeError:
+            return None
+
+    def set_project(self, folder: str, entry: ProjectSettings) -> None:
+        self.set_state(_key_of(folder), QByteArray(msgspec.json.encode(entry)))
 
     @property
     def scheme(self) -> Scheme:
@@ -63,3 +80,7 @@ class Settings:
 
     def set_state(self, name: str, state: QByteArray) -> None:
         self._store.setValue(name, state)
+
+
+def _key_of(folder: str) -> str:
+    return f"projects/{os.fsencode(os.path.realpath(folder)).hex()}"

@@ -1,6 +1,7 @@
 """The one state that all views of a window share."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -86,6 +87,8 @@ class Workspace(QObject):
         super().__init__(parent)
         self.jobs = jobs or Jobs(self)
         self.paths: tuple[str, ...] = ()  # the program's files; empty when a trace was opened
+        self.project = ""  # the folder, if a project is open and not files
+        self.command = ""  # the project's, as a line for the shell
         self.build_options = BuildOptions()  # for the next build; `build.options` made the present one
         self.run_options = RunOptions()
         self.build: Build | None = None
@@ -115,6 +118,15 @@ class Workspace(QObject):
         return self.build_options, self.run_options
 
     @property
+    def can_run(self) -> bool:
+        return bool(self.paths or self.project)
+
+    @property
+    def command_options(self) -> RunOptions:
+        folder = str(Path(self.project, self.run_options.folder or ""))
+        return replace(self.run_options, folder=folder, arguments=())
+
+    @property
     def end_time(self) -> int:
         return self.trace.end_time if self.trace else 0
 
@@ -131,9 +143,9 @@ class Workspace(QObject):
     def findings_in_range(self) -> list[Finding]:
         return [each for each in self.findings if _falls_in(each, self.selected_range)]
 
-    def clear(self, paths: tuple[str, ...], options: Options) -> None:
+    def clear(self, paths: tuple[str, ...], options: Options, project: str = "") -> None:
         """Makes room for other files. Only the baseline is kept."""
-        self.paths, self.earlier = paths, []
+        self.paths, self.project, self.command, self.earlier = paths, project, "", []
         self.build_options, self.run_options = options
         self.select_location(None)
         self.select_function(None)
@@ -151,6 +163,9 @@ class Workspace(QObject):
                 kept.append(older)
         self.earlier = kept
         self.earlier_changed.emit()
+
+    def set_command(self, line: str) -> None:
+        self.command = line
 
     def set_build(self, build: Build | None) -> None:
         self.build, self.frame_findings = build, []

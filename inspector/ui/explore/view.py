@@ -1,5 +1,6 @@
 """Runs a campaign of schedules, lists what it finds, and replays any of it."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, Signal
@@ -29,6 +30,11 @@ _PURPOSE = (
 
 def _gravest(trial: Trial) -> Severity | None:
     return min((finding.severity for finding in trial.findings), key=rank, default=None)
+
+
+def _subject_of(workspace: Workspace) -> tuple[object, Build | None]:
+    """A project's build follows each of its runs, even the replay of a schedule."""
+    return (workspace.paths, workspace.project), None if workspace.project else workspace.build
 
 
 def _result(trial: Trial) -> str:
@@ -67,7 +73,7 @@ class ExploreView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._campaign = Campaign()
-        self._subject = (workspace.paths, workspace.build)
+        self._subject = _subject_of(workspace)
         self._run_options = workspace.run_options
         self._awaited: object = None  # the identity of the finding that a replay is to show
         self._job = JobSlot(workspace.jobs, "Exploring")
@@ -101,13 +107,20 @@ class ExploreView(View):
             return
         workspace = self.workspace
         self._campaign, self._run_options = Campaign(self.count.value()), workspace.run_options
-        self._job.in_process(
-            build_for_exploring, workspace.paths, workspace.build_options, done=self._explore
-        )
+        if workspace.project:
+            job = partial(explore, on_trial=self._adder(), command=workspace.command)
+            self._job.in_thread(job, (), workspace.command_options, self.count.value())
+        else:
+            self._job.in_process(
+                build_for_exploring, workspace.paths, workspace.build_options, done=self._explore
+            )
 
     def _explore(self, program: Build) -> None:
-        job = partial(explore, on_trial=partial(self._trial_ended.emit, self._campaign))
+        job = partial(explore, on_trial=self._adder())
         self._job.in_thread(job, program, self._run_options, self.count.value())
+
+    def _adder(self) -> Callable[[Trial], object]:
+        return partial(self._trial_ended.emit, self._campaign)
 
     def _add(self, campaign: Campaign, trial: Trial) -> None:
         campaign.add(trial)
@@ -115,14 +128,14 @@ class ExploreView(View):
 
     def _drop_if_stale(self) -> None:
         """The first build of the same files changes nothing."""
-        (paths, build), self._subject = self._subject, (self.workspace.paths, self.workspace.build)
-        if paths != self.workspace.paths or (build is not None and build is not self.workspace.build):
+        (opened, version), self._subject = self._subject, _subject_of(self.workspace)
+        if opened != self._subject[0] or (version is not None and version is not self._subject[1]):
             self._job.cancel()
             self._campaign, self._awaited = Campaign(), None
 
     def _refresh(self) -> None:
         trials, sightings = self._campaign.trials, self._campaign.sightings()
-        if not self.workspace.paths:
+        if not self.workspace.can_run:
             self.show_hint(
                 "Explore needs a program", "Open source, IR or objects. A trace cannot be run again."
             )

@@ -219,12 +219,15 @@ class OptionControls(QObject):
     def _show_all(self) -> None:
         workspace, trace = self._workspace, self._workspace.trace
         build, run = workspace.options
-        if saved := trace is not None and not workspace.paths:
+        if saved := trace is not None and not workspace.can_run:
             build = workspace.build.options if workspace.build else BuildOptions()
             run = (trace and trace.run_options) or RunOptions()
         in_effect = self._in_effect(build, run, saved)
         for control, field, show in self._bound:
-            control.setEnabled(not saved)
+            is_the_projects = field in (*BuildOptions.__struct_fields__, "arguments") and bool(
+                workspace.project
+            )
+            control.setEnabled(not (saved or is_the_projects))
             chosen = getattr(build if field in BuildOptions.__struct_fields__ else run, field)
             value = in_effect.get(field, chosen)
             # Only on a change, so that a build which arrives does not wipe what is being typed.

@@ -118,7 +118,7 @@ class OutputPanel(View):
                 self.table.scrollToBottom()
         elif self._lines.texts:
             self.show_hint("No output in the selected range", "Esc clears the range.")
-        elif trace and not self.workspace.live and not self.workspace.paths:
+        elif trace and not self.workspace.live and not self.workspace.can_run:
             self.show_hint("No output", "This trace holds none. Run or record the program to see it.")
         else:
             self.show_hint("No output", "What the program prints appears here.")

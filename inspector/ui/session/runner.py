@@ -9,10 +9,11 @@ from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Workspace
 
 if TYPE_CHECKING:
+    from inspector.jobs.command import CommandRun
     from inspector.jobs.record import Recording
     from inspector.jobs.run import Run
 
-Execution: TypeAlias = "Run | Recording"
+Execution: TypeAlias = "Run | Recording | CommandRun"
 FRAME_MS = 100
 
 
@@ -45,7 +46,7 @@ class Runner(QObject):
         self.changed.emit()
 
     def toggle_pause(self) -> None:
-        if self.execution:
+        if self.execution and hasattr(self.execution, "pause") and hasattr(self.execution, "resume"):
             (self.execution.resume if self.execution.paused else self.execution.pause)()
             self._workspace.set_time(self._workspace.end_time)
             self._look()

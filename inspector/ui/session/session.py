@@ -17,6 +17,7 @@ from inspector.trace.trace import Trace
 from inspector.ui.session.files import FileWatcher
 from inspector.ui.session.findings import FindingsKeeper
 from inspector.ui.session.names import baseline_of, name_of_files, name_of_result
+from inspector.ui.session.project import Project
 from inspector.ui.session.runner import Execution, Runner
 from inspector.ui.tasks import JobSlot
 from inspector.ui.workspace import Options, Workspace
@@ -44,6 +45,7 @@ class Session(QObject):
         self.workspace = workspace
         self.runner = Runner(workspace)
         self.findings = FindingsKeeper(workspace)
+        self.project = Project(workspace, self.runner)
         self.files: tuple[str, ...] = ()  # a program's, or a trace and its symbols
         self.title = ""
         self.problem: InputError | None = None
@@ -62,13 +64,17 @@ class Session(QObject):
         self._preparing.busy_changed.connect(self.changed)
         self.runner.changed.connect(self.changed)
         self.runner.failed.connect(self._fail_run)
+        self.project.changed.connect(self.changed)
+        self.project.reported.connect(self.report)
+        self.project.run_ready.connect(self._start)
+        self.project.outdated.connect(self._note_outdated)
         workspace.options_changed.connect(self._note_options)
         workspace.run_requested.connect(self.run)
         workspace.acceptance_requested.connect(self._set_accepted)
 
     @property
     def running(self) -> bool:
-        return self._starting or self.runner.execution is not None
+        return self._starting or self.project.is_building or self.runner.execution is not None
 
     @property
     def is_worth_saving(self) -> bool:
@@ -107,6 +113,11 @@ class Session(QObject):
         self._replace(paths, name_of_files(paths), options)
         self._announce()
 
+    def open_project(self, folder: str) -> None:
+        """Nothing is run until the user asks."""
+        self._replace((folder,), Path(folder).name or folder, project=folder)
+        self._announce()
+
     def record(self, recording: Execution, title: str) -> None:
         self._replace((), title)
         self._announce()
@@ -120,11 +131,15 @@ class Session(QObject):
     def reload(self) -> None:
         if self.workspace.paths:
             self._rebuild()
+        elif self.workspace.project:
+            self.project.build()
         elif self.files:
             self._opening.in_thread(read_trace, self.files, done=self._show_again, failed=self.report)
 
     def run(self, check: bool = False, paused: bool = False) -> None:
         """Needs a fresh build, as a file that nobody watches may have changed. One under way will do."""
+        if self.workspace.project:
+            self.project.run(check)
         if not self.workspace.paths:
             return
         self.runner.abandon()
@@ -152,17 +167,23 @@ class Session(QObject):
             self._run = Run(build, workspace.run_options)
             if paused:
                 self._run.pause()
-            if workspace.trace:
-                self._remember(workspace.trace.build, workspace.trace)
-            self.problem, self.unsaved = None, True
-            self.run_is_stale = replace(options, race_probes=False) != workspace.build_options
-            self.runner.start(self._run)
-            self.run_started.emit()
+            self._start(self._run, replace(options, race_probes=False) != workspace.build_options)
 
         if fresh and options == self._built_with:
             generate_code(fresh)
         else:
             self._build(self._preparing, options, generate_code)
+
+    def _start(self, execution: Execution, is_stale: bool = False) -> None:
+        if trace := self.workspace.trace:
+            self._remember(trace.build, trace)
+        self.problem, self.unsaved, self.run_is_stale = None, True, is_stale
+        self.runner.start(execution)
+        self.run_started.emit()
+
+    def _note_outdated(self) -> None:
+        self.run_is_stale = self.workspace.trace is not None
+        self.changed.emit()
 
     def step(self) -> None:
         if self.runner.execution is None:
@@ -174,6 +195,7 @@ class Session(QObject):
     def stop(self) -> None:
         self._drop_waiting_run()
         self._preparing.cancel()
+        self.project.stop()
         self.runner.stop()
 
     def keep_as_baseline(self) -> None:
@@ -207,7 +229,9 @@ class Session(QObject):
         self.problem = problem
         self.changed.emit()
 
-    def _replace(self, files: tuple[str, ...], title: str, program_options: Options | None = None) -> None:
+    def _replace(
+        self, files: tuple[str, ...], title: str, program_options: Options | None = None, project: str = ""
+    ) -> None:
         """A program, which alone has options, is built as they arrive in the workspace."""
         for job in (self._opening, self._building, self._preparing):
             job.cancel()
@@ -215,8 +239,8 @@ class Session(QObject):
         self.files, self.title = files, title
         self.problem = self._built_with = self._run = self._waiting_run = None
         self.unsaved = self.run_is_stale = False
-        self._watcher.watch(files)
-        self.workspace.clear(files if program_options else (), program_options or DEFAULTS)
+        self._watcher.watch(() if project else files)
+        self.workspace.clear(files if program_options else (), program_options or DEFAULTS, project)
 
     def _set_accepted(self, finding: Finding, is_accepted: bool) -> None:
         first = Path(self.files[0] if self.files else ".").absolute()

@@ -123,7 +123,7 @@ class SourceView(View):
             self._show_marks()
             self.reshaped.emit()
         self.files.setCurrentIndex(self.files.findData(path))
-        self.edit_button.setEnabled(bool(self.workspace.paths and path) and len(text) <= LARGEST_EDITABLE)
+        self.edit_button.setEnabled(bool(self.workspace.can_run and path) and len(text) <= LARGEST_EDITABLE)
 
     def _follow_location(self) -> None:
         location = self.workspace.location

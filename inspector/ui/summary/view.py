@@ -28,6 +28,7 @@ _INVITATION = (
     "Run finds hangs, crashes and stack overflows, and gives a safe stack size.\n"
     "Check (F7) also finds data races."
 )
+_FOR_A_PROJECT = "Press Build, pick a test or type a command, and press Check (F7)."
 Figures = tuple[StackAdvice | None, list[tuple[Location, float]]]
 
 
@@ -100,7 +101,7 @@ class SummaryView(View):
 
     def _show_stack_size(self) -> None:
         advice, workspace = self._figures[0], self.workspace
-        can_run = bool(workspace.paths)
+        can_run = workspace.can_run
         if advice:
             self.stack_size.setText(unquoted(str(advice)))
             is_applied = workspace.run_options.stack_size == advice.size
@@ -136,6 +137,8 @@ class SummaryView(View):
         if workspace.trace or workspace.findings:
             self.show_body()
             self._fit_list()
+        elif workspace.project:
+            self.show_hint("Not checked yet", _FOR_A_PROJECT)
         else:
             self.show_hint("Not run yet", _INVITATION, offer_run=True)
 
@@ -152,4 +155,4 @@ class SummaryView(View):
             if was_checked(workspace.trace)
             else "Check (F7) also looks for races."
         )
-        return f"No findings. {more}" if workspace.paths else "No findings."
+        return f"No findings. {more}" if workspace.can_run else "No findings."

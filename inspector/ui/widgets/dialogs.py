@@ -45,6 +45,10 @@ def ask_files(parent: QWidget, title: str, folder: str) -> list[str]:
     return QFileDialog.getOpenFileNames(parent, title, folder, ";;".join(_OPENABLE))[0]
 
 
+def ask_folder(parent: QWidget, title: str, folder: str) -> str:
+    return QFileDialog.getExistingDirectory(parent, title, folder)
+
+
 def ask_destination(parent: QWidget, title: str, suggestion: Path) -> Path | None:
     """A name with no suffix gets that of `suggestion`."""
     chosen = QFileDialog.getSaveFileName(

@@ -41,7 +41,7 @@ class View(QWidget):
     def show_hint(self, title: str, advice: str = "", *, offer_run: bool = False) -> None:
         """Says what is missing, and what to do about it."""
         self.hint.set_text(title, advice)
-        self.hint.button.offer("Run" if offer_run and self.workspace.paths else "", self._request_run)
+        self.hint.button.offer("Run" if offer_run and self.workspace.can_run else "", self._request_run)
         self._pages.setCurrentWidget(self.hint)
 
     def show_body(self) -> None:

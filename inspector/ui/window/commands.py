@@ -95,7 +95,7 @@ class Commands(QObject):
         return bool(self._session.title)
 
     def _can_run(self) -> bool:
-        return bool(self._workspace.paths)
+        return self._workspace.can_run
 
     def _has_trace(self) -> bool:
         return self._workspace.trace is not None
@@ -104,13 +104,19 @@ class Commands(QObject):
         window, documents, add = self._window, self._documents, self._add
         menu = window.menuBar().addMenu("&File")
         add(menu, "&Open…", documents.choose_and_open, Keys.Open, symbol="open")
+        add(menu, "Open Pro&ject…", documents.choose_project, "Ctrl+Shift+O")
         self._recent = menu.addMenu("Open Re&cent")
         self._recent.aboutToShow.connect(self._list_recent)
         examples = menu.addMenu("Open E&xample")
         for example in load_examples():
             add(examples, example.title, partial(documents.open_example, example))
         add_files, reload = map(self._with_options, (documents.add_files, self._session.reload))
-        add(menu, "&Add Files or Symbols…", add_files, when=lambda: self._session.files)
+        add(
+            menu,
+            "&Add Files or Symbols…",
+            add_files,
+            when=lambda: self._session.files and not self._workspace.project,
+        )
         add(menu, "Re&load", reload, "Ctrl+Shift+R", when=lambda: self._session.files)
         add(menu, "&Record…", documents.record, symbol="record")
         menu.addSeparator()
@@ -137,11 +143,12 @@ class Commands(QObject):
         run, step = self._with_options(start), self._with_options(session.step)
         check = self._with_options(partial(start, check=True))
         menu = self._window.menuBar().addMenu("&Run")
+        add(menu, "B&uild Project", session.project.build, "Ctrl+Shift+B", when=lambda: workspace.project)
         add(menu, "&Run", run, "F5", "Ctrl+R", when=self._can_run, symbol="run", tip="Run the program")
         add(menu, "&Check", check, "F7", when=self._can_run, symbol="check", tip="Run it, checking for races")
         pause = add(menu, "&Pause", session.runner.toggle_pause, "F8", symbol="pause", tip="Pause or resume")
         pause.setCheckable(True)
-        self._conditions[pause] = lambda: session.runner.execution
+        self._conditions[pause] = lambda: session.runner.execution and not workspace.project
         tip = "Go on to the next runtime event"
         add(menu, "S&tep", step, "F10", when=lambda: session.can_step, symbol="step", tip=tip)
         add(menu, "&Stop", session.stop, "Shift+F5", when=lambda: session.running, symbol="stop")
@@ -245,9 +252,11 @@ class Commands(QObject):
     def _update(self) -> None:
         for action, condition in self._conditions.items():
             action.setEnabled(bool(condition()))
-        is_foreign = self._is_open() and not (self._workspace.paths or self._workspace.build)
+        is_foreign = self._is_open() and not (self._workspace.can_run or self._workspace.build)
         for action in self._option_actions:
-            action.setVisible(not is_foreign)  # another tool's trace does not say how it was built
+            # Another tool's trace does not say how it was built, and a project has its own flags.
+            is_for_a_build = action not in self._option_actions[-2:]
+            action.setVisible(not (is_foreign or (is_for_a_build and self._workspace.project)))
         self._by_symbol["pause"].setChecked(self._session.runner.paused)
 
     def _list_recent(self) -> None:

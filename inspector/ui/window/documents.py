@@ -83,11 +83,22 @@ class Documents(QObject):
         if paths := dialogs.ask_files(self._window, "Open", str(self._folder())):
             self.open(paths)
 
+    def choose_project(self) -> None:
+        folder = dialogs.ask_folder(self._window, "Open Project", str(self._folder()))
+        if folder and self.may_discard():
+            self._session.open_project(folder)
+
     def open(self, paths: Sequence[str]) -> None:
         """Files get back the options that they last had. Options chosen with nothing open are kept."""
         if not self.may_discard():
             return
         files = tuple(str(Path(path).absolute()) for path in paths)
+        if len(files) == 1 and Path(files[0]).is_dir():
+            from inspector.projects.suggestions import is_project
+
+            if self._settings.project(files[0]) or is_project(Path(files[0])):
+                self._session.open_project(os.path.normpath(files[0]))
+                return
         known = next((entry for entry in self._settings.recent if entry.files == files), Recent(files))
         chosen = Recent(files, *self._workspace.options)
         entry = known if self._session.title or chosen == Recent(files) else chosen
@@ -186,7 +197,7 @@ class Documents(QObject):
         """An example is edited as a copy. A saved run's file names are never written to."""
         workspace, path = self._workspace, Path(name)
         try:
-            if not workspace.paths:
+            if not workspace.can_run:
                 raise InputError("This source is part of a saved run. Open the file itself to edit it.")
             if not is_example_file(path):
                 write_source(path, text, path)

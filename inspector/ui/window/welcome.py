@@ -85,6 +85,8 @@ class WelcomePage(QScrollArea):
         layout.addWidget(_section("Start"))
         summary = "C, C++, LLVM IR, a binary or a trace. You can also drop files on this window."
         layout.addWidget(Card("Open…", summary, self._documents.choose_and_open))
+        summary = "Build a folder with its own make, CMake or pip, and check its tests."
+        layout.addWidget(Card("Open Project…", summary, self._documents.choose_project))
         summary = "Trace a real program on the real OpenMP runtime, unmodified."
         layout.addWidget(Card("Record…", summary, self._documents.record))
         layout.addWidget(_section("Recent"))

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QStackedWidget, QWidget
 from inspector.model.build import Language
 from inspector.model.finding import Severity
 from inspector.trace.records import Ending
+from inspector.ui.panels.build_log import BuildLog
 from inspector.ui.panels.functions import FunctionsPanel
 from inspector.ui.panels.options import OptionsPanel
 from inspector.ui.panels.output import OutputPanel
@@ -22,6 +23,7 @@ from inspector.ui.window.arrangement import Arrangement
 from inspector.ui.window.history import History
 from inspector.ui.window.pages import Pages
 from inspector.ui.window.panes import Panes
+from inspector.ui.window.project_bar import ProjectBar
 from inspector.ui.window.time_bar import TimeBar
 
 _LIVE_PAGES = (Page.THREADS, Page.CALLS, Page.EVENTS, Page.STACK, Page.COMPARE)
@@ -41,6 +43,12 @@ class Workbench(QWidget):
         self.panes.add(
             "Functions", functions, functions.has_content, functions.listed, controls=functions.filter
         )
+        self.project_bar, self.build_log = ProjectBar(session, settings), BuildLog(session.project)
+        self.panes.add(
+            "Build", self.build_log, lambda: bool(session.project.log), session.project.log_changed
+        )
+        session.project.log_changed.connect(lambda: self.panes.show_pane(self.build_log))
+        session.runner.finished.connect(lambda: self.panes.show_pane(output) if workspace.project else None)
         self.panes.add(Page.OUTPUT, output, output.has_content, workspace.trace_changed, workspace.trace_grew)
         self.options = OptionsPanel(workspace)
         self.options_switch = QAction("Options", self, checkable=True)
@@ -52,6 +60,7 @@ class Workbench(QWidget):
         self.time_bar = TimeBar(workspace)
         self.time_bar.hide()
         stacked(
+            self.project_bar,
             self.explanation,
             self.staleness,
             self.arrangement,
@@ -151,7 +160,7 @@ class Workbench(QWidget):
 
     def _watch_run(self) -> None:
         self._steering = self.page != Page.COMPARE and not self.examples.is_playing
-        if self._steering:
+        if self._steering and not self._workspace.project:  # its threads come only at its end
             self.show_page(self.page if self.page in _LIVE_PAGES else Page.THREADS)
 
     def _note_choice(self) -> None:
@@ -164,7 +173,9 @@ class Workbench(QWidget):
         first = workspace.findings[0] if workspace.findings else None
         if first and first.severity is not Severity.NOTE and workspace.finding is None:
             workspace.select_finding(first)
-        has_ended = workspace.paths and trace and trace.outcome and trace.outcome.ending is not Ending.STOPPED
+        has_ended = (
+            workspace.can_run and trace and trace.outcome and trace.outcome.ending is not Ending.STOPPED
+        )
         if self._steering and (has_ended or (first and first.severity is Severity.ERROR)):
             self.pages.show_page(Page.SUMMARY)
         self._steering = False

@@ -1,4 +1,4 @@
-/* A team of two passes some barriers. Then it grows to four, and passes one more. */
+/* A team of two passes barriers, then grows to four and passes one more. */
 #include <omp.h>
 #include <stdio.h>
 

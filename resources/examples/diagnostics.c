@@ -1,4 +1,4 @@
-/* A thread with a 24 KiB stack makes one indirect call, which the counter runtime records. */
+/* A thread with a 24 KiB stack makes one indirect call, which is counted. */
 #include <pthread.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* `#pragma omp parallel for schedule(dynamic, 4)`, spelled out as GCC before 4.9 lowered it. */
+/* A parallel loop with schedule(dynamic, 4), as GCC before 4.9 lowered it. */
 #include <stdbool.h>
 #include <stdio.h>
 

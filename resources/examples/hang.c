@@ -1,4 +1,4 @@
-/* Transfers lock the paying account first. Two that go opposite ways each hold what the other needs. */
+/* Transfers lock the paying account first, and two go opposite ways. */
 #include <omp.h>
 #include <stdio.h>
 
@@ -13,7 +13,7 @@ static void audit(void) {
 static void transfer(omp_lock_t *payer_lock, int *payer, omp_lock_t *payee_lock, int *payee) {
   omp_set_lock(payer_lock);
   audit();
-  omp_set_lock(payee_lock); /* The cure: always take the two locks in the same order. */
+  omp_set_lock(payee_lock); /* Cure: always lock in the same order. */
   *payer -= 10;
   *payee += 10;
   omp_unset_lock(payee_lock);

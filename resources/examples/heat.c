@@ -1,4 +1,4 @@
-/* Heat spreads along a rod. Each step shares out the cells, then one thread swaps the buffers. */
+/* Heat spreads along a rod. The threads share out the cells at each step. */
 #include <math.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* Row i of a triangle has i entries, so equal shares of rows are unequal shares of work. */
+/* Row i of a triangle has i entries, so equal shares are unequal work. */
 #include <stdio.h>
 
 enum { ROWS = 1200 };

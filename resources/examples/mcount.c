@@ -1,4 +1,4 @@
-/* gprof learns who called a function from the return address that its prologue leaves for mcount. */
+/* gprof learns the caller from the return address that is left for mcount. */
 #include <stdio.h>
 
 __attribute__((noinline)) int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }

@@ -1,4 +1,4 @@
-/* A naked function has no prologue: its s390x assembly expects the registers as its caller left them. */
+/* A naked function has no prologue, and expects untouched registers. */
 #include <stdio.h>
 
 /* It has a convention of its own: the argument and the result in %r2, the way back in %r7. */

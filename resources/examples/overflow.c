@@ -1,4 +1,4 @@
-/* A recursion with a buffer in each frame. It fits the initial thread's stack, but not a worker's. */
+/* This recursion fits the initial thread's stack, but not a worker's. */
 #include <omp.h>
 #include <stdio.h>
 

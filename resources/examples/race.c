@@ -1,4 +1,4 @@
-/* Counts letters in parallel. Two threads that meet the same letter update one counter at once. */
+/* Counts letters. Threads that meet the same letter update one counter. */
 #include <stdio.h>
 
 static const char text[] = "the quick brown fox jumps over the lazy dog and runs back to the den";
@@ -6,7 +6,7 @@ static int letters[26];
 
 static void count(char letter) {
   if (letter >= 'a' && letter <= 'z')
-    letters[letter - 'a']++; /* The cure: `#pragma omp atomic` above this line. */
+    letters[letter - 'a']++; /* Cure: #pragma omp atomic */
 }
 
 int main(void) {

@@ -1,6 +1,7 @@
 """The window: how soon it answers, and how long its event loop stalls.
 
 Each scene plays in a process of its own, as `python -m tests.benchmarks.window SCENE ARGUMENT`.
+The scene `program FILE... -DNAME... -- ARGUMENT...` gives the stalls with a program of your own.
 """
 
 import json
@@ -206,6 +207,39 @@ class Stage:
             self.rest(0.01)
         self.settle()
         return figures | {"range": time.perf_counter() - start, "stall": self.stall}
+
+    def program(self, *words):
+        """The longest stall at each step, in milliseconds."""
+        from inspector.model.options import BuildOptions, RunOptions
+        from inspector.ui.window.pages import VIEWS
+
+        given, arguments = words[: words.index("--")], words[words.index("--") + 1 :]
+        defines = tuple(word[2:] for word in given if word.startswith("-D"))
+        files = [word for word in given if not word.startswith("-D")]
+        stalls, workspace = {}, self.workspace
+
+        def note(step):
+            self.settle()
+            stalls[step] = round(self.stall * 1000)
+            self.reset_stall()
+
+        self.warm_up()
+        self.reset_stall()
+        self.session.open(files, (BuildOptions(defines=defines), RunOptions(arguments=arguments)))
+        note("open")
+        for name in ("check", "run"):
+            self.session.run(name == "check")
+            note(name)
+        for page in VIEWS:
+            self.window.bench.show_page(page)
+            note(page)
+            for step in range(1, 11):
+                workspace.set_time(workspace.end_time * step // 11)
+                self.rest(0.03)
+            note(f"{page}, as the cursor moves")
+        self.window.bench.source.edit_button.click()
+        note("edit")
+        return stalls
 
 
 def perform(stage, scene, *arguments):

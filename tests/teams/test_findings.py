@@ -1,5 +1,8 @@
 """Lock orders, imbalance, return addresses and barrier counters."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from inspector.analysis.findings import trace_findings
@@ -66,6 +69,13 @@ def test_waits_equal_those_that_uftrace_reports():
     cost = barrier_costs(trace)[0]
     assert (cost.waits / 1e6).tolist() == pytest.approx([180, 120, 60, 0], abs=1)
     assert (cost.passages, cost.straggler) == (3, 3)
+
+
+def test_the_straggler_is_not_the_thread_that_waited_longest():
+    """Thread 0 came last by a hair at two passages, and waited long at the third."""
+    cost = barrier_costs(open_trace(SAMPLES / "uftrace/imbalance.chrome.json"))[0]
+    cost = replace(cost, waits=np.array([900, 10, 400, 400]), times_last=np.array([2, 1, 0, 0]))
+    assert cost.straggler == 1
 
 
 def test_a_log_with_no_times_has_a_straggler_but_no_imbalance():

@@ -180,12 +180,17 @@ def shown_text(widget):
         elif isinstance(child, QTextEdit):
             lines.append(child.toPlainText())
         elif isinstance(child, QAbstractItemView):
-            lines += _rows(child.model(), QModelIndex())
+            lines += _rows(child, QModelIndex())
     return "\n".join(lines)
 
 
-def _rows(model, parent):
+def _rows(view, parent):
+    model, is_hidden = view.model(), getattr(view, "isColumnHidden", lambda _: False)
     for row in range(min(model.rowCount(parent), MOST_ROWS_READ)):
-        indexes = [model.index(row, column, parent) for column in range(model.columnCount(parent))]
+        indexes = [
+            model.index(row, column, parent)
+            for column in range(model.columnCount(parent))
+            if not is_hidden(column)
+        ]
         yield " | ".join(str(index.data() or "") for index in indexes)
-        yield from _rows(model, indexes[0])
+        yield from _rows(view, model.index(row, 0, parent))

@@ -54,6 +54,7 @@ class TraceIndex:
             events, of_kind(Kind.MUTEX_ACQUIRED), of_kind(Kind.MUTEX_RELEASED), _holder, subject
         )
         self.tasks = Spans(events, of_kind(Kind.TASK_CREATE), of_kind(Kind.TASK_SCHEDULE, _TASK_ENDS), _task)
+        self.work = Spans(events, of_kind(Kind.WORK_BEGIN), of_kind(Kind.WORK_END), thread)
         self.last_events = Latest(events, lambda rows: rows["kind"] != Kind.BARRIER_COUNTER.value, thread)
         self.last_switches = Latest(events, of_kind(Kind.TASK_SCHEDULE), thread)
         self.counters = Latest(events, _sets_counter, _counter_set)
@@ -102,6 +103,11 @@ def rows_of(trace: Trace, last: int, *kinds: Kind, first: int = 0) -> Column:
         for piece in strides(last, first)
     )
     return np.concatenate([np.empty(0, np.int64), *found])
+
+
+def kinds_between(trace: Trace, first: int, last: int) -> set[int]:
+    counts = (np.bincount(trace.events["kind"][piece]) for piece in strides(last, first))
+    return {kind for each in counts for kind in np.flatnonzero(each).tolist()}
 
 
 def neighbours(trace: Trace, rows: Column, step: int) -> Column:

@@ -24,6 +24,7 @@ class LineStyle(NamedTuple):
     note: str = ""  # in a column of its own, such as a count
     note_background: QColor | None = None
     label: str = ""  # after the line's text
+    tick: QColor | None = None  # on the scroll bar
     tooltip: str = ""
     action: Callable[[], object] | None = None  # for a click in the gutter
 

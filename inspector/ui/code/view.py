@@ -1,7 +1,9 @@
 """The IR after each pass, the assembly and the passes' remarks, which follow the selected source line."""
 
+from functools import partial
 from pathlib import PurePath
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from inspector.analysis.code_maps import Place
@@ -70,6 +72,7 @@ class CodeView(View):
         self.show_assembly.toggled.connect(self.assembly.turn_on)
         for switch in switches[:3]:
             switch.toggled.connect(self._show_pass)
+            switch.toggled.connect(partial(self._take_turns, switch))
         for switch in switches[3:]:
             switch.toggled.connect(self._tidy)
         self.units.activated.connect(self._choose_unit)
@@ -82,6 +85,15 @@ class CodeView(View):
         self.refresh_on(
             self._show_counts, workspace.trace_changed, workspace.trace_grew, workspace.selected_range_changed
         )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._take_turns(self.show_assembly if self.show_ir.isHidden() else self.show_ir)
+
+    def _take_turns(self, switch: QCheckBox, *_: object) -> None:
+        """Where there is room for only one pane, turning one on turns the others off."""
+        if self.is_low and switch.isChecked():
+            for other in {self.show_ir, self.show_assembly, self.show_remarks} - {switch}:
+                other.setChecked(False)
 
     @property
     def _stages(self) -> list[Stage]:

@@ -1,6 +1,8 @@
 """The table of what differs between the two sides."""
 
 from collections.abc import Callable
+from io import StringIO
+from itertools import zip_longest
 
 from msgspec.structs import replace
 from PySide6.QtCore import Signal
@@ -23,6 +25,7 @@ from inspector.ui.widgets.view import View, stacked
 from inspector.ui.workspace import Range, Workspace, binaries_of
 
 LONGEST_TOOLTIP = 2000
+_LONGEST_OUTPUT = 120
 _VIEWS = {
     Aspect.FINDING: Page.SUMMARY,
     Aspect.RUN: Page.OUTPUT,
@@ -52,6 +55,20 @@ def _change_colour(row: Difference) -> QColor | None:
     if row.change and row.either.unit:
         return theme.colours().good if row.change < 0 else theme.colours().error
     return None
+
+
+def _where_outputs_part(row: Difference) -> Difference:
+    """Each side's first line that differs says more than the beginning that they share."""
+    if not (row.left and row.right and row.either.subject == "Output" and row.differs):
+        return row
+    pairs = zip_longest(StringIO(row.left.detail), StringIO(row.right.detail), fillvalue="")
+    for number, lines in enumerate(pairs, 1):
+        if lines[0] != lines[1]:
+            first, second = (
+                f"line {number:,}: {line.strip()[:_LONGEST_OUTPUT] or 'empty'}" for line in lines
+            )
+            return Difference(replace(row.left, text=first), replace(row.right, text=second))
+    return row
 
 
 def _side_column(
@@ -166,7 +183,7 @@ class DifferencesView(View):
         rows = compare.differences(left, right)
         differing = [row for row in rows if row.differs]
         self._summary.setText(f"{len(differing):,} of {len(rows):,} differ")
-        shown = rows if self.unchanged.isChecked() else differing
+        shown = [*map(_where_outputs_part, rows if self.unchanged.isChecked() else differing)]
         self.table.set_rows(shown, refit=True)
         untimed = any(not side.timed for row in shown for side in (row.left, row.right) if side)
         self.note.explain(bool(self.workspace.selected_range), untimed)

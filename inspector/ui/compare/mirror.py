@@ -7,6 +7,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, SignalInstance
 from PySide6.QtWidgets import QAbstractScrollArea, QCheckBox, QSplitter, QTabBar, QWidget
 
+from inspector.ui.code.pane import CodePane
 from inspector.ui.prologue.stepper import StepperPane
 
 Part = TypeVar("Part", bound=QWidget)
@@ -62,5 +63,7 @@ def _turn(one: QTabBar, twin: QTabBar) -> None:
 
 
 def _scroll(one: QAbstractScrollArea, twin: QAbstractScrollArea) -> None:
-    twin.verticalScrollBar().setValue(one.verticalScrollBar().sliderPosition())
+    """Code moves by the same number of lines, as a function begins at another line on each side."""
+    bar, other = one.verticalScrollBar(), twin.verticalScrollBar()
+    other.setValue(bar.sliderPosition() + (other.value() - bar.value() if isinstance(one, CodePane) else 0))
     twin.horizontalScrollBar().setValue(one.horizontalScrollBar().sliderPosition())

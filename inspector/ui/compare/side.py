@@ -38,7 +38,8 @@ class Side(QStackedWidget):
         self._is_in_step = False  # it is passing a change on, which must not come back
         self.chooser.activated.connect(lambda index: self.choose(self._choices[index]))
         self._own.findings_changed.connect(self.changed)
-        self._own.function_changed.connect(self._lead)
+        for signal in (self._own.function_changed, self._own.location_changed):
+            signal.connect(self._lead)
         for signal in (
             window_workspace.findings_changed,
             window_workspace.build_changed,
@@ -47,7 +48,8 @@ class Side(QStackedWidget):
             window_workspace.selected_range_changed,
         ):
             signal.connect(self.changed)
-        window_workspace.function_changed.connect(self._follow)
+        for signal in (window_workspace.function_changed, window_workspace.location_changed):
+            signal.connect(self._follow)
         window_workspace.time_changed.connect(self._follow_time)
         window_workspace.selected_range_changed.connect(self._follow_range)
         window_workspace.visible_range_changed.connect(self._follow_zoom)
@@ -106,7 +108,7 @@ class Side(QStackedWidget):
 
     def _lead(self) -> None:
         if self.isVisible() and self._own.function:
-            self._present.select_function(self._own.function)
+            self._pass_on(_copy_place, self._own, self._present)
 
     @property
     def shares_time(self) -> bool:
@@ -123,7 +125,7 @@ class Side(QStackedWidget):
 
     def _follow(self) -> None:
         self._own.labels = self._present.labels
-        self._own.select_function(self._present.function)
+        self._pass_on(_copy_place, self._present, self._own)
 
     def _follow_time(self) -> None:
         self._pass_on(_copy_time, self._present, self._own)
@@ -147,6 +149,11 @@ class Side(QStackedWidget):
             self._is_in_step = True
             copy(source, target)
             self._is_in_step = False
+
+
+def _copy_place(source: Workspace, target: Workspace) -> None:
+    target.select_location(source.location)
+    target.select_function(source.function)
 
 
 def _copy_time(source: Workspace, target: Workspace) -> None:

@@ -18,11 +18,11 @@ from inspector.ui.tabs import Page
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets import dialogs
 from inspector.ui.widgets.controls import described
-from inspector.ui.widgets.view import View, control_bar, splitter, stacked
+from inspector.ui.widgets.text import heading
+from inspector.ui.widgets.view import ANY_SIZE, View, control_bar, splitter, stacked
 from inspector.ui.workspace import Baseline, Workspace, binaries_of
 
 DIFFERENCES = "Differences"
-_ANY_HEIGHT = (1 << 24) - 1
 _ADVICE = (
     "Change an option or the source, or run again: the earlier build or run then appears here.\n"
     "Or open a second file or trace."
@@ -41,7 +41,9 @@ class CompareView(View):
         self.open = described(QPushButton("Open…"), "Open", "Compare with another file or trace")
         self.differences = DifferencesView(workspace, self.left, self.right)
         self._mirrored: set[frozenset[View]] = set()
-        halves = ((stacked(control_bar(side.chooser), side), 1) for side in (self.left, self.right))
+        titles = {self.left: heading("First"), self.right: heading("Second")}
+        titles[self.left].setMinimumWidth(titles[self.right].sizeHint().width())
+        halves = ((stacked(control_bar(title, side.chooser), side), 1) for side, title in titles.items())
         self._pair = splitter("", *halves, least_width=1000)
         self._chosen_by_user = False
         self._present_name = ""  # while it has one of its own, the present comes first
@@ -143,7 +145,7 @@ class CompareView(View):
         assert isinstance(layout, QBoxLayout)
         layout.setStretchFactor(self._pair, int(not is_table))
         self._pair.setMaximumHeight(
-            2 * self.open.sizeHint().height() + 2 * theme.MARGIN + 1 if is_table else _ANY_HEIGHT
+            2 * self.open.sizeHint().height() + 2 * theme.MARGIN + 1 if is_table else ANY_SIZE
         )
         self._align()
 

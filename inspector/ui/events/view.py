@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QComboBox
 
 from inspector.analysis.teams.codeptr import AddressCheck
@@ -31,9 +32,10 @@ _WIDEST_CELLS = (
     "implicit task begin",
     "barrier workshare",
     "0x000000000000",
-    "a_source_file.c:000",
+    "a_long_source_file.cpp:0000",
     "region 000, task 000, number 0 of 00",
 )
+_WIDTH_FOR_ALL_COLUMNS = 950
 
 
 class Matches(NamedTuple):
@@ -83,8 +85,8 @@ class EventsView(Panel[Matches]):
             signal.connect(self.ask)
         self.table.selectionModel().currentRowChanged.connect(self._go_to_event)
         self.table.activated.connect(self._show_source)
-        self.addresses.toggled.connect(self._show_addresses)
-        self._show_addresses()
+        self.addresses.toggled.connect(self._choose_columns)
+        self._choose_columns()
         self.refresh_on(self._follow_finding, workspace.finding_changed)
         workspace.trace_changed.connect(self._forget_trace)
         self.refresh_on(self._follow_cursor, workspace.time_changed)
@@ -120,8 +122,14 @@ class EventsView(Panel[Matches]):
         self.count.setText(count + f"; the first {MOST_ROWS:,} are listed" * (len(answer.rows) > MOST_ROWS))
         self._follow_cursor()
 
-    def _show_addresses(self) -> None:
-        self.table.setColumnHidden(HEADINGS.index("codeptr_ra"), not self.addresses.isChecked())
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._choose_columns()
+
+    def _choose_columns(self) -> None:
+        is_wide, has_addresses = self.width() >= _WIDTH_FOR_ALL_COLUMNS, self.addresses.isChecked()
+        wanted = {"Kind": is_wide or not has_addresses, "codeptr_ra": has_addresses}
+        for heading, is_shown in (wanted | dict.fromkeys(("Details", "Function"), is_wide)).items():
+            self.table.setColumnHidden(HEADINGS.index(heading), not is_shown)
 
     def _follow_finding(self) -> None:
         if self.workspace.finding and self.workspace.finding.kind is FindingKind.BAD_CODEPTR:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QResizeEvent
 
 from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_frame, describe_notes
 from inspector.analysis.frames.report import FunctionStack, StackReport
@@ -56,6 +56,10 @@ class FramesView(View):
         self.refresh_on(self._analyse, workspace.build_changed, workspace.options_changed)
         self.refresh_on(self._follow_selection, workspace.function_changed)
         self.refresh_on(self._list_findings, workspace.frame_findings_changed, workspace.findings_changed)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.details.setVisible(not self.is_low)
+        self._list_findings()
 
     def _columns(self) -> list[Column[FunctionStack]]:
         return [
@@ -114,7 +118,7 @@ class FramesView(View):
         listed = set(self.workspace.findings)
         own = [finding for finding in self.workspace.frame_findings if finding not in listed]
         self.findings.set_rows(own)
-        self.findings.setVisible(bool(own))
+        self.findings.setVisible(bool(own) and not self.is_low)
 
     def _show_failure(self, error: InputError) -> None:
         self.show_hint("The frames cannot be read", str(error))

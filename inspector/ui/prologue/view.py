@@ -82,6 +82,15 @@ class PrologueView(View):
             self._refresh, workspace.build_changed, workspace.function_changed, self.options.changed
         )
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        self._cost_bar.setVisible(
+            bool(self.comparison and self.comparison.prologue.plain) and not self.is_low
+        )
+        self.annotated.listing.view.horizontalHeader().setVisible(not self.is_low)
+
     def _forget_code(self) -> None:
         self._lab = None
 
@@ -108,7 +117,7 @@ class PrologueView(View):
         self.comparison, function = comparison, comparison.prologue
         name, faulty = demangle(function.name), bool(comparison.findings)
         label = self.workspace.labels.get(function.name) or short_name(function.name)
-        self.title.setText(self.title.fontMetrics().elidedText(label, Qt.TextElideMode.ElideMiddle, 300))
+        self.title.setText(self.title.fontMetrics().elidedText(label, Qt.TextElideMode.ElideMiddle, 360))
         self.title.setToolTip(plain_tooltip(name))
         origin = f"retargeted from {function.retargeted_from} IR" if function.retargeted_from else "s390x"
         self.summary.setText(f"{origin}: {frame_summary(function)}")
@@ -118,7 +127,7 @@ class PrologueView(View):
         self.verdict.setVisible(faulty)
         self._colour_verdict()
         self.annotated.show_function(function, faulty)
-        self._cost_bar.setVisible(function.plain is not None)
+        self._fit()
         self.pages.setTabEnabled(SIDE_BY_SIDE, function.plain is not None)
         self.pages.setTabToolTip(
             SIDE_BY_SIDE, "" if function.plain else "Turn on mcount, hooks or TSan to compare"

@@ -82,6 +82,7 @@ class FindingMarks(Marks):
                 background=theme.colours().faulty if is_selected else None,
                 icon=severity_icon(finding.severity),
                 label=finding.kind,
+                tick=theme.severity_colour(finding.severity),
                 tooltip=unquoted(finding.message),
                 action=partial(self._open, finding),
             )
@@ -112,7 +113,13 @@ class ThreadMarks(Marks):
             signal.connect(self._give_way)
 
     def signals(self) -> tuple[SignalInstance, ...]:
-        return self.workspace.time_changed, self.workspace.thread_changed, self.workspace.trace_grew
+        workspace = self.workspace
+        return (
+            workspace.time_changed,
+            workspace.thread_changed,
+            workspace.trace_grew,
+            workspace.finding_changed,
+        )
 
     def find(self) -> None:
         """Lets an answer arrive before it asks again, so that the marks move during a run or a drag."""
@@ -136,11 +143,24 @@ class ThreadMarks(Marks):
     def _give_way(self) -> None:
         self._leads = False
 
-    def _take(self, trace: Trace, places: dict[Location, list[ThreadState]]) -> None:
+    def _evidence_at_cursor(self) -> dict[int | None, Location]:
+        """By thread. A finding knows the very line, where the trace knows only the function."""
+        finding, exact = self.workspace.finding, dict[int | None, Location]()
+        for fact in finding.evidence if finding else ():
+            place = next((each for each in fact.stack if each.line and self.files.has(each.file)), None)
+            if place and fact.time == self.workspace.time:
+                exact.setdefault(fact.thread, Location(place.file, place.line))
+        return exact
+
+    def _take(self, trace: Trace, known: dict[Location, list[ThreadState]]) -> None:
         workspace = self.workspace
         if trace is not workspace.trace:
             return
-        places = {place: threads for place, threads in places.items() if not self.has_moved(place)}
+        exact, places = self._evidence_at_cursor(), dict[Location, list[ThreadState]]()
+        for rough, threads in known.items():
+            for thread in threads:
+                if not self.has_moved(place := exact.get(thread.id, rough)):
+                    places.setdefault(place, []).append(thread)
         self.show((place, _thread_style(trace, threads)) for place, threads in places.items())
 
         def interest(place: Location) -> tuple[bool, int]:
@@ -160,6 +180,7 @@ def _thread_style(trace: Trace, threads: list[ThreadState]) -> LineStyle:
     groups = [(name_own_threads(trace, (each.id for each in group)), group[0]) for group in by_state.values()]
     return LineStyle(
         pointer=theme.state_colour(threads[0].state),
+        tick=theme.state_colour(threads[0].state),
         label="; ".join(f"{names} {STATE_NAMES[first.state].split()[0]}" for names, first in groups),
         tooltip="\n".join(f"{names}: {describe_thread(trace, first)}" for names, first in groups),
     )
@@ -205,7 +226,8 @@ class CostMarks(Marks):
 
 def _share_style(share: float, most: float) -> LineStyle:
     tooltip = f"{share:.1%} of the threads' work is in the function or construct that begins here"
-    return LineStyle(note=f"{share:.0%}", note_background=heat(share / most), tooltip=tooltip)
+    colour = heat(share / most)
+    return LineStyle(note=f"{share:.0%}", note_background=colour, tick=colour, tooltip=tooltip)
 
 
 KINDS = (ThreadMarks, FindingMarks, CostMarks)  # where two set the same field of a line, the earlier wins

@@ -15,6 +15,7 @@ from inspector.ui.code.search import CodeSearch
 from inspector.ui.code.source_files import SourceFiles, read_for_preview
 from inspector.ui.source.editor import Editor
 from inspector.ui.source.marks import KINDS, ThreadMarks
+from inspector.ui.source.overview import Overview
 from inspector.ui.widgets.controls import described, flat_button
 from inspector.ui.widgets.text import plain_tooltip
 from inspector.ui.widgets.view import View, control_bar, stacked
@@ -33,6 +34,8 @@ class SourceView(View):
         self.file = ""
         self.sources = SourceFiles()
         self.pane = CodePane("Source")
+        self.overview = Overview()
+        self.pane.setVerticalScrollBar(self.overview)
         self.editor = Editor(self.pane)
         self.files = described(
             QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents), "Source file"
@@ -158,6 +161,13 @@ class SourceView(View):
             self.pane.note_width = width
             self.reshaped.emit()
         self.pane.viewport().update()
+        ticks = {
+            line: style.tick
+            for marks in reversed(self._marks)
+            for (file, line), style in marks.styles.items()
+            if style.tick and file == self.file
+        }
+        self.overview.show_ticks(ticks, len(self.pane.document.lines))
 
     def _explain(self, line: int) -> str:
         remarks = self.workspace.build.remarks if self.workspace.build else []

@@ -47,7 +47,6 @@ def thread_table() -> DataTable[ThreadRow]:
             "Thread",
             lambda row: row.info.id,
             lambda row: row.info.name,
-            stretch=True,
             icon=lambda row: swatch(theme.series_colour(row.info.id)),
         ),
         Column(
@@ -66,7 +65,12 @@ def thread_table() -> DataTable[ThreadRow]:
 
 def call_stack_table(name_of: Namer) -> DataTable[Share]:
     columns: list[Column[Share]] = [
-        Column("Function", lambda share: with_repeats(name_of(share.function), share.frames), stretch=True),
+        Column(
+            "Function",
+            lambda share: with_repeats(name_of(share.function), share.frames),
+            stretch=True,
+            tooltip=lambda share: f"Called from {share.called_from}" if share.called_from.line else "",
+        ),
         Column(
             "Bytes",
             lambda share: share.size,

@@ -18,7 +18,7 @@ from inspector.ui.widgets.time_axis import TimeRuler
 from inspector.ui.widgets.view import Refresher, View, control_bar, scrolled, splitter, stacked
 from inspector.ui.workspace import Workspace
 
-_LEAST_HEIGHT_FOR_TABLES = 400
+_WIDTH_FOR_CALL_SITES = 900
 
 
 class StackView(View):
@@ -43,15 +43,15 @@ class StackView(View):
         self._connect()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """Above another run there is room only for the charts."""
         for part in (self._tables, self._bar):
-            part.setVisible(self.height() >= _LEAST_HEIGHT_FOR_TABLES)
+            part.setVisible(not self.is_low)
+        self.call_stack.view.setColumnHidden(2, self.width() < _WIDTH_FOR_CALL_SITES)
 
     def _lay_out(self) -> None:
         icicle = stacked(control_bar(self.icicle_title), scrolled(self.icicle))
         plot = stacked(TimeRuler(self.workspace, lambda: (AXIS_WIDTH, 0)), self.plot)
         frames = stacked(control_bar(self.call_stack_title), self.call_stack)
-        self._tables = splitter("stack-tables", (self.threads, 2), (frames, 3))
+        self._tables = splitter("stack-tables", (self.threads, 9), (frames, 11))
         self._bar = control_bar(self.go_to_peak, self.keep, self.to_limit, None)
         parts = splitter("stack", (plot, 5), (icicle, 3), (self._tables, 4), vertical=True)
         stacked(control_bar(self.summary), self._bar, parts, into=self.body)
@@ -109,16 +109,16 @@ class StackView(View):
 
     def _show_summary(self, rows: list[tables.ThreadRow], in_bytes: bool) -> None:
         advice, baseline = self.reader.advice, self.workspace.baseline
-        parts = [unquoted(str(advice))] if advice else []
+        safe, parts = unquoted(str(advice or "")), []
         if deepest := max(rows, key=lambda row: row.peak, default=None):
             parts.append(f"Deepest: {deepest.info.name}, {depth_text(deepest.unit, deepest.peak)}")
         if not in_bytes:
             parts.append("Add the binary or a .su file for bytes")
         if baseline and self.reader.baseline:
-            parts.append(f"Outline: {baseline.name}")
+            parts.append(f"Drawn as an outline: {baseline.name}")
         if len(rows) > MOST_CURVES:
             parts.append(f"The {MOST_CURVES} deepest threads are drawn")
-        self.summary.setText("  \N{MIDDLE DOT}  ".join(parts))
+        self.summary.setText("\n".join(filter(None, (safe, "  \N{MIDDLE DOT}  ".join(parts)))))
         if advice:
             self.summary.setToolTip(plain_tooltip(f"{self.summary.text()}\n\n{_explained(advice)}"))
 

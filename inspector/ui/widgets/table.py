@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QGuiApplication, QIcon, QKeySequence, QPaintEvent
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QKeySequence, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QLineEdit, QTableView, QWidget
 
 from inspector.ui import theme
@@ -21,6 +22,8 @@ ROOT = QModelIndex()
 
 MOST_ROWS_COPIED = 10_000
 WIDEST_COLUMN = 420
+_WIDEST_WORD = 320
+_ROWS_MEASURED = 1000
 _MOST_LINES = 6  # of a row
 _ONE_CELL = str.maketrans("\t\r\n", "   ")
 
@@ -149,6 +152,16 @@ class TableView(QTableView):
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setResizeContentsPrecision(30)
         self.least_row_height = self.verticalHeader().defaultSectionSize()
+        self._model = model
+        # By column: the width of its longest word, and of its longest text.
+        self._stretching = {number: (0, 1) for number, column in enumerate(model.columns) if column.stretch}
+        for number in self._stretching:
+            self.horizontalHeader().setSectionResizeMode(number, QHeaderView.ResizeMode.Fixed)
+        self.horizontalHeader().sectionResized.connect(self._note_width)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_width()
+        super().resizeEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """With word wrap, only the rows in sight are measured."""
@@ -159,8 +172,7 @@ class TableView(QTableView):
         super().paintEvent(event)
 
     def wrapped_height(self, row: int) -> int:
-        model, metrics, lines = self.model(), self.fontMetrics(), 1
-        assert isinstance(model, RowModel)
+        model, metrics, lines = self._model, self.fontMetrics(), 1
         for number, column in enumerate(model.columns):
             if column.stretch and (room := self.columnWidth(number) - 8) > 0:
                 text = column.text_of(model.shown[row])
@@ -169,9 +181,38 @@ class TableView(QTableView):
         return self.least_row_height + (lines - 1) * (metrics.lineSpacing() + 1)
 
     def fit_columns(self) -> None:
-        for column in range(self.model().columnCount()):
-            wanted = max(self.sizeHintForColumn(column) + 12, self.horizontalHeader().sectionSizeHint(column))
-            self.setColumnWidth(column, min(wanted, WIDEST_COLUMN))
+        """One that stretches may wrap its text, but keeps room for each word, such as `solve.c:120`."""
+        rows = self._model.shown[:_ROWS_MEASURED]
+        for number, column in enumerate(self._model.columns):
+            texts = [column.title, *(() if column.numeric else map(column.text_of, rows))]
+            wanted = max(self.sizeHintForColumn(number) + 8, self._width_of(texts))
+            if column.stretch:
+                word = self._width_of(" ".join(texts).split()) + 24 * bool(column.icon)
+                self._stretching[number] = min(word, _WIDEST_WORD), min(max(wanted, word), WIDEST_COLUMN)
+            else:
+                self.setColumnWidth(number, min(wanted, WIDEST_COLUMN))
+        self._share_width()
+
+    def _width_of(self, texts: list[str]) -> int:
+        return max(map(self.fontMetrics().horizontalAdvance, nlargest(5, texts, key=len)), default=0) + 16
+
+    def _note_width(self, column: int) -> None:
+        if column not in self._stretching:
+            self._share_width()
+
+    def _share_width(self) -> None:
+        """Evenly among the columns that stretch, but what one does not need goes to the others."""
+        shown = {
+            number: sizes for number, sizes in self._stretching.items() if not self.isColumnHidden(number)
+        }
+        others = self.horizontalHeader().length() - sum(map(self.columnWidth, shown))
+        spare = max(self.viewport().width() - others - sum(least for least, _ in shown.values()), 0)
+        modest_first = sorted(shown.items(), key=lambda item: item[1][1] - item[1][0])
+        for done, (number, (least, wanted)) in enumerate(modest_first):
+            left = len(shown) - done
+            extra = spare if left == 1 else min(wanted - least, spare // left)
+            self.setColumnWidth(number, least + extra)
+            spare -= extra
 
 
 class DataTable(QWidget, Generic[Row]):
@@ -201,9 +242,6 @@ class DataTable(QWidget, Generic[Row]):
         self.view.setSortingEnabled(True)
         self.view.setWordWrap(any(column.stretch for column in columns))
         header.setStretchLastSection(not self.view.wordWrap())
-        for number, column in enumerate(columns):
-            if column.stretch:
-                header.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
         bar = control_bar(self.filter, *controls)
         stacked(bar, self.view, into=self)
         self.filter.setVisible(filterable)

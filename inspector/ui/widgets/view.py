@@ -20,6 +20,9 @@ from inspector.ui.widgets.controls import OfferButton, described
 from inspector.ui.widgets.text import heading, plain_label, unquoted
 from inspector.ui.workspace import Workspace
 
+ANY_SIZE = (1 << 24) - 1  # as a maximum
+_LOW = 400
+
 
 class View(QWidget):
     """Lay the view out in `self.body`. A hint takes its place while there is nothing to show."""
@@ -46,6 +49,11 @@ class View(QWidget):
 
     def show_body(self) -> None:
         self._pages.setCurrentWidget(self.body)
+
+    @property
+    def is_low(self) -> bool:
+        """As above another view in Compare, on a small screen. It then shows one thing at a time."""
+        return self.height() < _LOW
 
     @property
     def hint_text(self) -> str:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
@@ -38,7 +38,7 @@ class Pages(QWidget):
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._workspace = workspace
-        self.tabs = described(QTabBar(expanding=False), "Tabs")
+        self.tabs = described(QTabBar(expanding=False, iconSize=QSize(14, 14)), "Tabs")
         self.page_bars: list[QTabBar] = []  # by tab
         self._lazy: dict[Page, LazyView] = {}
         self._stack = QStackedWidget()

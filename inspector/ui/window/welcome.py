@@ -83,7 +83,7 @@ class WelcomePage(QScrollArea):
         column, layout = _column()
         column.setFixedWidth(SIDE_WIDTH)
         layout.addWidget(_section("Start"))
-        summary = "C, C++, LLVM IR, a binary or a trace. You can also drop files on this window."
+        summary = "C, C++, Fortran, LLVM IR, a binary or a trace. Or drop files on this window."
         layout.addWidget(Card("Open…", summary, self._documents.choose_and_open))
         summary = "Build a folder with its own make, CMake or pip, and check its tests."
         layout.addWidget(Card("Open Project…", summary, self._documents.choose_project))

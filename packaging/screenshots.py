@@ -64,6 +64,7 @@ def tour(window: MainWindow) -> None:
         window.set_scheme(scheme)
         play(window, example)
         window.bench.explanation.hide()
+        window.bench.arrangement.source_switch.setChecked(name != "compare")
         capture(window, name)
 
 

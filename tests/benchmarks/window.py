@@ -99,7 +99,7 @@ class Stage:
         self.window = start([])
         self.session, self.workspace = self.window.session, self.window.workspace
         self.until(self.window.windowHandle().isExposed)
-        self.up = time.time() - float(os.environ["STARTED"])
+        self.up = time.time() - float(os.environ.get("STARTED", "nan"))
         self.pulse = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
         self.pulse.timeout.connect(self._beat)
         self.pulse.start()

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from inspector.analysis.teams.imbalance import BarrierCost, barrier_costs
@@ -20,6 +20,8 @@ from inspector.ui.widgets.panel import Panel
 from inspector.ui.widgets.table import Column, DataTable, Index
 from inspector.ui.widgets.view import splitter, stacked
 from inspector.ui.workspace import Workspace
+
+_WIDTH_FOR_PASSAGES = 750
 
 
 class ThreadWait(NamedTuple):
@@ -65,9 +67,12 @@ class ImbalancePanel(Panel[list[BarrierCost]]):
         self.barriers = DataTable("Barriers by time lost", barrier_columns)
         self.threads = DataTable("Waits at the chosen barrier", thread_columns)
         self.threads.view.setItemDelegateForColumn(1, _Bars(self.threads))
-        stacked(splitter("imbalance", (self.barriers, 3), (self.threads, 2)), into=self.body)
+        stacked(splitter("imbalance", (self.barriers, 5), (self.threads, 3)), into=self.body)
         self.barriers.row_selected.connect(self._go_to_worst)
         self.threads.row_selected.connect(lambda row: workspace.select_thread(row.thread))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.barriers.view.setColumnHidden(1, self.width() < _WIDTH_FOR_PASSAGES)
 
     def question(self, trace: Trace) -> Callable[[], list[BarrierCost]]:
         return partial(barrier_costs, trace, self.workspace.selected_range)

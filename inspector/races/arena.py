@@ -20,14 +20,10 @@ from inspector.machine.probe_codes import PROBE_CAPACITY, SIMD_VARIABLES
 from inspector.model.errors import InputError
 from inspector.races.records import PROBE, STEP, STEP_CAPACITY
 
-SLOTS = 1 << 13  # the widest vector clock
-USUAL_SLOTS = 128  # clocks grow wider than this only for fibers that are under way at once
-EPOCH_BUCKETS = 1 << 10
 PAGE_BITS = 16
 PAGE_SIZE = 1 << PAGE_BITS
 CELLS_PER_PAGE = PAGE_SIZE >> 3  # one for each aligned 8 bytes
 PAGES = 1 << 20
-HISTORY_LENGTH = 2 * SLOTS
 THREAD_LOCAL_BLOCKS = 4
 HELD_MUTEXES = 8
 BATCHES = 4
@@ -46,15 +42,19 @@ def _row(integers: str, *others: tuple[Any, ...]) -> np.dtype[Any]:
     return np.dtype([*((name, "i8") for name in integers.split()), *others], align=True)
 
 
-# What a site (see kernel/sites.py) leaves behind. Histories refer to these.
+# What a site (see kernel/sites.py) leaves behind. Histories refer to these. Its `host` is its thread, or the
+# one that it ran as if on. It `is_inherited` if its slot and epoch are an heir's (see kernel/lives.py).
 ACCESS = _row(
     "epoch time place",
-    *((name, "i4") for name in ("stack", "thread", "task", "mutex", "reducing_team", "moved")),
-    ("slot", "u2"),
-    *((name, "u1") for name in ("kind", "role", "mutex_kind")),
+    *(
+        (name, "i4")
+        for name in ("slot", "stack", "thread", "host", "task", "mutex", "reducing_team", "moved")
+    ),
+    *((name, "u1") for name in ("kind", "role", "mutex_kind", "is_inherited")),
 )
+# Its `ties` count all that keeps it from being strict: its releases, acquires and children not yet inherited.
 FIBER = _row(
-    "clock slot epoch first_epoch released_epoch segment flags role task below"
+    "clock slot epoch first_epoch released_epoch segment flags role task below ties host segment_in_past"
     " stack_pointer knows_thread is_followed other_past heap_low heap_high"
     " has_locked without_locks"
     " held combining reducing_team fence_released fence_acquirable fenced"
@@ -66,24 +66,31 @@ FIBER = _row(
     ("mutexes", "i8", (HELD_MUTEXES,)),  # each id << 8 | its kind, for messages; the innermost is last
 )
 THREAD = _row(
-    "fiber time frame ignoring past stack_low stack_high stack_touched blocks",
+    "fiber time frame ignoring past host stack_low stack_high stack_touched blocks",
     ("block_low", "i8", (THREAD_LOCAL_BLOCKS,)),
     ("block_high", "i8", (THREAD_LOCAL_BLOCKS,)),
 )
 PAGE = _row("number is_exact cells", ("sheet", "i4"), ("stack_of", "i4"))
 # `low` and `high` are the first and the last word in use of the latest bitmap.
-SHEET = _row("latest low high reader place span following piece earlier page grain shortcut")
+SHEET = _row("latest low high place stack role thread slot span following piece earlier page grain shortcut")
 STATE = _row(
-    "running threads segments generation width next_slot clocks ticks fibers free_fiber frames free_frame"
+    "running threads segments generation clocks fibers free_fiber frames free_frame"
     " lock_requests handovers skips"
     " calls space words accesses word_limit access_limit races atomic_clocks sites concurrency unbegun"
     " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits allocations joins highest_clock"
-    " benign"
+    " benign slots next_slot census hosts nodes node_space node_limit"
 )
 SITE = _row("place segment context kind access serial row padding")  # a cache line
-CHANGE = _row("key result")  # history << 32 | access, and the history that it gives << 8 | the bytes
-CLOCK = _row("start", ("length", "i4"), ("capacity", "i4"))
-ATOMIC_VARIABLE = _row("address clock")
+CHANGE = _row("", *((name, "u4") for name in ("history", "access", "mask", "result")))
+# A clock is its `tree`, and `epoch` in `slot`. Its fibers were spawned by the fiber `spawner`, from the stack
+# `origin`. `last_read` and a bag's `opened` are counts of segments.
+CLOCK = _row("tree epoch last_read", *((name, "i4") for name in ("slot", "origin", "spawner", "bag")))
+# `epoch` is its latest, and those up to `first_epoch` were of earlier fibers. A bag names three clocks.
+SLOT = _row(
+    "epoch first_epoch horizon heir_epoch opened census",
+    *((name, "i4") for name in ("heir", "fiber", "buckets", "siblings", "barrier", "group")),
+)
+ATOMIC_VARIABLE = _row("address", ("clock", "i4"), ("following", "i4"))
 HEAP_BLOCK = _row("start size serial stack")
 FRAME = _row("stack_pointer caller stack", ("function", "i4"), ("call", "i4"))
 RACE = _row("address thread_of_stack joins later_blocks")
@@ -102,6 +109,7 @@ RaceRow = Annotated[Any, RACE]
 ProbeRow = Annotated[Any, PROBE]
 SheetRow = Annotated[Any, SHEET]
 SiteRow = Annotated[Any, SITE]
+SlotRow = Annotated[Any, SLOT]
 StepRow = Annotated[Any, STEP]
 FiberRow = Annotated[Any, FIBER]
 ThreadRow = Annotated[Any, THREAD]
@@ -109,11 +117,11 @@ ThreadRow = Annotated[Any, THREAD]
 _TABLES: dict[str, tuple[Any, int]] = {
     "state": (STATE, 1),
     "extents": (_row("end first bytes most_bytes row_bytes address"), 32),  # see `EXTENT`
-    "slots": (_row("epoch users"), SLOTS),
-    "horizon": ("i8", SLOTS),
-    "epoch_classes": ("i4", SLOTS * EPOCH_BUCKETS),
+    "observers": ("i4", 1 << 13),
+    "epoch_classes": ("i4", 1 << 23),
+    "known_joins": (_row("one other joined"), _CACHE_SIZE // 2),
+    "known_entries": ("i4", _CACHE_SIZE),
     "known_accesses": ("u4", _CACHE_SIZE),
-    "scratch": ("i8", HISTORY_LENGTH + 2),
     "message": ("u1", 1),
     "batches": (_row("probes steps"), BATCHES),
     "sites": (SITE, _CACHE_SIZE),
@@ -133,7 +141,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "race_accesses": (ACCESS, 2 << 16),
     "probes": (PROBE, BATCHES * PROBE_CAPACITY + LOOKAHEAD),
     "steps": (STEP, BATCHES * STEP_CAPACITY + LOOKAHEAD),
-    "atomics": (ATOMIC_VARIABLE, 1 << 20),
+    "first_atomics": ("i4", 1 << 20),
     "calls": (CALL, 1 << 19),
     "stacks": (_row("", ("code", "i4"), ("caller", "i4"), ("is_fork", "i4")), 1 << 19),
     "page_index": (PAGE, 2 * PAGES),
@@ -143,8 +151,9 @@ _GROWING_TABLES: dict[str, tuple[Any, int]] = {
     "threads": (THREAD, 1 << 24),
     "fibers": (FIBER, 1 << 26),
     "clocks": (CLOCK, 1 << 30),
-    "origins": ("i4", 1 << 30),  # by clock: the stack from which its fibers were spawned
-    "ticks": ("i8", 1 << 33),
+    "slots": (SLOT, 1 << 29),
+    "atomics": (ATOMIC_VARIABLE, 1 << 29),
+    "scratch": ("i8", 1 << 30),
     "frames": (FRAME, 1 << 29),
     "sheets": (SHEET, _SHEETS),
     "sheet_accesses": (ACCESS, 2 * _SHEETS),  # of the earlier bitmap, and of the latest
@@ -152,7 +161,11 @@ _GROWING_TABLES: dict[str, tuple[Any, int]] = {
     "cells": ("u4", (PAGES + 1) * CELLS_PER_PAGE),
 }
 # The collector copies what is alive from one half of these to the other. Each half grows by itself.
-_HALVED_TABLES: dict[str, tuple[Any, int]] = {"histories": ("i8", 1 << 32), "accesses": (ACCESS, 1 << 31)}
+_HALVED_TABLES: dict[str, tuple[Any, int]] = {
+    "histories": ("i8", 1 << 32),
+    "accesses": (ACCESS, 1 << 31),
+    "nodes": ("i8", 1 << 33),
+}
 _TABLES |= _GROWING_TABLES | _HALVED_TABLES
 _EXTENTS = [(name, 0) for name in _GROWING_TABLES] + [
     (name, half) for name in _HALVED_TABLES for half in (0, 1)
@@ -165,6 +178,7 @@ def _lay_out() -> tuple[dict[str, tuple[np.dtype[Any], int, int]], int]:
         layout[name] = (np.dtype(row), count, offset)
         offset += round_up(np.dtype(row).itemsize * count, mmap.PAGESIZE)
     layout["probe_words"] = (np.dtype("i8"), 2 * layout["probes"][1], layout["probes"][2])
+    layout["whole_nodes"] = (_row("", ("words", "i8", (8,))), layout["nodes"][1] // 8, layout["nodes"][2])
     return layout, offset
 
 

@@ -4,17 +4,12 @@ from collections.abc import Iterator
 
 from inspector.machine.guest import Host
 from inspector.model.verdict import Gap
-from inspector.races.arena import USUAL_SLOTS, Arena
+from inspector.races.arena import Arena
 from inspector.races.records import Limit
 
 _EFFECTS = {
-    Limit.HISTORY: "One thread or task made so many unordered accesses to the same eight bytes "
-    "that its oldest were forgotten.",
-    Limit.SLOTS: f"More than {USUAL_SLOTS} tasks were unordered at once. A task that had ended may have been "
-    "taken as awaited when only a later one was.",
     Limit.MEMORY: "The race detector ran out of memory, and the rest of the run was not checked. "
     "Use a smaller input, or raise `ulimit -v`.",
-    Limit.ATOMICS: "Several atomic variables shared one clock, so an access may have been taken as ordered.",
 }
 _REPEATED_LOOPS = (
     "These loops ran again and again. After their first execution, iterations were mostly checked only "

@@ -40,6 +40,7 @@ class Fiber(Struct):
     """A logical thread, as in TSan: a thread or a task. It must outlive its children."""
 
     below: "Fiber | None" = link()  # what its thread goes back to
+    parent: "Fiber" = link()  # of a task
     flags: int = word()
     team: int = word()  # in a league, from 1
     number: int = word()
@@ -59,6 +60,7 @@ class Fiber(Struct):
     later_barrier: int = word()
     group: int = word()  # of the innermost taskgroup
     awaiting_group: int = word()  # the one that it was created in
+    waiting_for: int = word()  # its `children` or its `group`, while it waits for them
 
     awaited: Sequence[SyncClock] = ()
     released: Sequence[SyncClock] = ()

@@ -17,7 +17,15 @@ from inspector.machine.guest import Host
 from inspector.races.dependences import Dependences
 from inspector.races.journal import Journal
 from inspector.races.logical_threads import ClockNumbers, Fiber, Fork, OrderedThread, SyncClock
-from inspector.races.records import FIXED_TEAM_SIZE, OWN_THREAD, TEAM_OF_ONE, Concurrency, Role, Step
+from inspector.races.records import (
+    FIXED_TEAM_SIZE,
+    IS_AWAITED,
+    OWN_THREAD,
+    TEAM_OF_ONE,
+    Concurrency,
+    Role,
+    Step,
+)
 from inspector.trace.events import Mutex, Work
 
 Handle = Any  # keep it with the object that it stands for, and drop it with that object
@@ -200,7 +208,7 @@ class Ordering(Struct):
             if target and not undeferred
             else parent.flags & ~OWN_THREAD
         )
-        task.siblings = parent.children
+        task.parent, task.siblings = parent, parent.children
         task.barrier = task.later_barrier = parent.barrier
         task.group = task.awaiting_group = parent.group
         task.is_in_chunk = task.has_children = task.has_clauses = task.has_dependences = False
@@ -221,8 +229,30 @@ class Ordering(Struct):
         self._begin(thread, task, Role.TASK)
 
     @compiled
-    def task_leave(self, thread: OrderedThread) -> None:
-        task = self._end(thread)
+    def task_leave(self, thread: OrderedThread, completes: bool) -> None:
+        """Before any waiter goes on. Also for a task that was cancelled. A detached one completes later."""
+        task = thread.fiber
+        if completes and not task.has_clauses:
+            wait = task.parent.waiting_for
+            is_awaited = task.is_undeferred or (
+                wait != 0 and (wait == task.siblings or wait == task.awaiting_group)
+            )
+            flags = IS_AWAITED if is_awaited else 0
+            self.journal.step(
+                Step.FINISH,
+                thread.id,
+                thread.clock,
+                task.siblings,
+                task.barrier,
+                task.awaiting_group,
+                0,
+                flags,
+            )
+            thread.fiber = task.below or task
+        else:
+            self._end(thread)
+            if completes:
+                self.task_complete(task)
         if task.is_undeferred:
             self._step(Step.ACQUIRE, thread, task.clock)
 
@@ -234,7 +264,7 @@ class Ordering(Struct):
 
     @compiled
     def task_complete(self, task: Fiber) -> None:
-        """After `task_leave`, before any waiter goes on. Also for a task that was cancelled."""
+        """Of one that has left its thread, before any waiter goes on."""
         self.journal.step(Step.MERGE, 0, 0, task.clock, task.barrier, task.siblings)
         if task.awaiting_group:
             self.journal.step(Step.MERGE, 0, 0, task.clock, task.awaiting_group)
@@ -242,8 +272,14 @@ class Ordering(Struct):
             self._precede_successors(task)
 
     @compiled
+    def await_children(self, thread: OrderedThread) -> None:
+        """Before the wait. `taskwait` must follow."""
+        thread.fiber.waiting_for = thread.fiber.children
+
+    @compiled
     def taskwait(self, thread: OrderedThread) -> None:
         """After the wait."""
+        thread.fiber.waiting_for = 0
         if thread.fiber.has_children:
             self._step(Step.ACQUIRE, thread, thread.fiber.children)
             thread.fiber.has_dependences = False
@@ -259,9 +295,14 @@ class Ordering(Struct):
         fiber.groups += ((sync, fiber.group),)
         fiber.group = sync.clock
 
+    def await_group(self, thread: OrderedThread) -> None:
+        """Before the wait. `taskgroup_end` must follow."""
+        thread.fiber.waiting_for = thread.fiber.group
+
     def taskgroup_end(self, thread: OrderedThread) -> None:
         """After the wait."""
         fiber = thread.fiber
+        fiber.waiting_for = 0
         sync, fiber.group = fiber.groups[-1]
         self.acquire(thread, sync)
         fiber.groups = fiber.groups[:-1]

@@ -56,6 +56,9 @@ class Step(IntEnum):
     CONCURRENCY = 19  # first: the `Concurrency` from now on
     MORE_CLOCKS = 14  # first: a number above all that will be named until the next such step
     JOINED = 20  # the outermost region has ended, but the concurrency stays
+    FINISH = (
+        21  # a task ends and completes. Its siblings', its barrier's and its group's clock, or 0, hear of it
+    )
 
 
 class Concurrency(IntEnum):
@@ -69,10 +72,7 @@ class Concurrency(IntEnum):
 class Limit(IntEnum):
     """The bits of the state's `passed_limits`."""
 
-    HISTORY = 1
-    SLOTS = 2
     MEMORY = 8
-    ATOMICS = 16
     IDENTITY = 32
 
 
@@ -89,7 +89,10 @@ class Role(IntEnum):
     SIMD_LANE = 7
     REDUCTION = 8
     TRANSFER = 9  # of a nonblocking MPI call
+    ARCHIVE = 10  # not an access, but many: see kernel/archives.py
 
+
+IS_AWAITED = 1  # the flag of a FINISH: the task's parent does nothing more until it is ordered after the task
 
 # The flags of a fiber.
 FIXED_TEAM_SIZE = 1  # the program settled the size of its team

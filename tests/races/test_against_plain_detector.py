@@ -86,7 +86,7 @@ class RandomProgram:
         self.guest, self.plain = Guest("<>"[seed % 2]), PlainDetector()
         self.ordering = Ordering(self.guest, self.guest.journal, lambda thread, call: False)
         self.threads = [*map(self.guest.new_thread, range(TEAM_SIZE))]
-        self.label = 2
+        self.label, self.tie_share = 2, 0.4
         self.locks, self.held = {1: {}, 2: {}}, set()
         self.mutexes = [*map(self.ordering.new_mutex, self.locks)]  # they have clocks while these are kept
         self.ready, self.unfinished = [], []
@@ -188,16 +188,22 @@ class RandomProgram:
             yield self.spawn(thread, task)
         if kind != "loose":
             awaited = task.groups.pop() if kind == "taskgroup" else task.children
+            (self.ordering.await_group if kind == "taskgroup" else self.ordering.await_children)(thread)
             yield from self.wait_for(thread, awaited, task)
             (self.ordering.taskgroup_end if kind == "taskgroup" else self.ordering.taskwait)(thread)
             task.logical.acquire(*(other.done for other in awaited))
 
     def spawn(self, thread, parent):
         types = [Dependence.IN, Dependence.IN, Dependence.INOUT, Dependence.INOUTSET]
-        clauses = [(address, self.random.choice(types)) for address in (8, 16) if self.random.random() < 0.4]
+        clauses = [
+            (address, self.random.choice(types))
+            for address in (8, 16)
+            if self.random.random() < self.tie_share
+        ]
         handle = self.ordering.new_fiber()
         self.ordering.task_create(thread, handle, 1, False, False)
-        self.ordering.task_depend(thread, handle, clauses)
+        if clauses:
+            self.ordering.task_depend(thread, handle, clauses)
         task = Task(LogicalThread(parent.logical.release()), handle, parent)
         task.clauses = clauses
         task.predecessors = [
@@ -221,8 +227,7 @@ class RandomProgram:
                 task.logical.acquire(*(other.done for other in task.predecessors))
                 self.ordering.task_enter(thread, task.handle)
                 yield from self.body(thread, task, len(ancestors(task)) - 1)
-                self.ordering.task_leave(thread)
-                self.ordering.task_complete(task.handle)
+                self.ordering.task_leave(thread, True)
                 task.done = task.logical.release()
             yield
 
@@ -279,6 +284,44 @@ class RandomProgram:
         )
 
 
+class TaskTrees(RandomProgram):
+    """Hundreds of tasks, of which few synchronise, on few bytes that are seldom written."""
+
+    def run(self, regions):
+        self.tie_share = self.random.choice([0, 0.03, 0.3])
+        self.ordering.thread_begin(self.threads[0], self.ordering.thread_create(None))
+        self.region(Task(LogicalThread()), lambda thread, task, start: self.body(thread, task, 0))
+        return self.guest.races(), self.plain.races
+
+    def body(self, thread, task, depth):
+        for _ in range(self.random.randrange(1, 5)):
+            choice = self.random.random()
+            if depth and self.random.random() < self.tie_share:  # a member that locks knows its thread
+                yield from self.locked(thread, task)
+            elif choice < 0.6 or depth == 3:
+                yield self.access(thread, task)
+            elif choice < 0.63:
+                yield self.guest.hasten_collection()
+            else:
+                yield from self.tasking(thread, task)
+
+    def tasking(self, thread, task):
+        if self.random.random() < 0.5:  # some end before their parent waits
+            yield self.spawn(thread, task)
+            yield self.spawn(thread, task)
+            yield from self.wait_for(thread, task.children[-2:], task)
+        yield from super().tasking(thread, task)
+
+    def access(self, thread, task):
+        """Writers of new labels meet readers of few."""
+        self.label += 1
+        writes = self.random.random() < self.write_share
+        label, size = self.label if writes else self.random.choice([1, 2]), self.random.choice([4, 8])
+        address = self.address(size)
+        self.guest.probe(thread, address << 16 | size << 8 | writes, label << 32)
+        self.plain.access(task.logical, label, range(address, address + size), writes)
+
+
 def ancestors(task):
     return [task.parent, *ancestors(task.parent)] if task.parent else []
 
@@ -287,11 +330,11 @@ def descends(task, ancestor):
     return ancestor is None or ancestor in ancestors(task)
 
 
-def compare(seed, span, regions, write_share=0.4):
+def compare(seed, span, regions, write_share=0.4, program=RandomProgram):
     """Both find the same racing accesses. The plain one also names the partners that later ones replaced."""
     if not seed % 32:
         gc.collect()  # a process has places for only so many arenas
-    found, expected = RandomProgram(seed, span, write_share).run(regions)
+    found, expected = program(seed, span, write_share).run(regions)
     assert found <= expected, f"seed {seed}"
     assert {later for _, later in found} == {later for _, later in expected}, f"seed {seed}"
     return len(found)
@@ -309,6 +352,11 @@ def test_programs_that_mostly_read_race_at_the_same_accesses(span):
     """Their reads lie in sheets until a rare write comes."""
     counts = [compare(seed, span, regions=3, write_share=0.06) for seed in range(120)]
     assert sum(counts) > 100
+
+
+@pytest.mark.parametrize(("span", "write_share"), [(16, 0.02), (400, 0.3)])
+def test_trees_of_tasks_race_at_the_same_accesses(span, write_share):
+    assert sum(compare(seed, span, 1, write_share, TaskTrees) for seed in range(40)) > 100
 
 
 def test_accesses_that_the_collector_merges_race_as_they_did():

@@ -82,8 +82,6 @@ def test_an_object_with_threadsanitizers_calls_is_checked_less(tmp_path):
 
 
 LIMITS = {
-    "More than 128 tasks": "#pragma omp parallel masked taskloop grainsize(1)\n"
-    "for (int i = 0; i < 200; i++) a[i] = i;",
     "again and again": 'for (int k = 0; k < 9; k++) _Pragma("omp parallel for")\n'
     "for (int i = 0; i < 1000; i++) a[i] = i;",
     "other programs": 'system("true");',

@@ -26,6 +26,8 @@ def end(thread: Thread) -> Routine:
     if not group or group.owner is not task:
         unmatched(Construct.TASKGROUP)
     thread.log(Kind.WAIT_BEGIN, Sync.TASKGROUP, region, 0, site, State.TASK_WAIT)
+    if thread.ordering:
+        thread.ordering.await_group(thread)
     yield from run_tasks_until(thread, lambda: not group.unfinished, State.TASK_WAIT)
     thread.log(Kind.WAIT_END, Sync.TASKGROUP, region, 0, site)
     if thread.ordering:

@@ -109,7 +109,7 @@ def finish(thread: Thread) -> None:
     thread.log(Kind.TASK_SCHEDULE, status, task.prior.id, task.id, 0, task.prior_state)
     thread.task = task.prior
     if thread.ordering:
-        thread.ordering.task_leave(thread)
+        thread.ordering.task_leave(thread, not task.holds)
     if not task.holds:
         _complete(thread, task)
 
@@ -130,6 +130,8 @@ def fulfil(thread: Thread, task: ExplicitTask) -> None:
         thread.ordering.task_fulfil(thread, task.fiber)
     if not task.holds:
         region = task.region
+        if thread.ordering:
+            thread.ordering.task_complete(task.fiber)
         _complete(thread, task)
         if not region.unfinished:  # no member is awake to notice
             wake_idle(region.plain)
@@ -158,6 +160,8 @@ def taskwait(thread: Thread) -> None:
     task.wait_site = thread.site()
     thread.log(Kind.SYNC_BEGIN, Sync.TASKWAIT, task.region.id, 0, task.wait_site, State.TASK_WAIT)
     thread.log(Kind.WAIT_BEGIN, Sync.TASKWAIT, task.region.id, 0, task.wait_site, State.TASK_WAIT)
+    if thread.ordering:
+        thread.ordering.await_children(thread)
     _await_children(thread)
 
 
@@ -220,8 +224,6 @@ def _await_children(thread: Thread) -> None:
 
 @compiled
 def _complete(thread: Thread, task: ExplicitTask) -> None:
-    if thread.ordering:
-        thread.ordering.task_complete(task.fiber)
     task.parent.children -= 1
     task.region.unfinished -= 1
     task.has_dephash = False

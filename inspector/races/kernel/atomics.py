@@ -2,23 +2,41 @@
 
 from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import ACQUIRES, RELEASES
-from inspector.races.arena import CAPACITY, AtomicRow, FiberRow, Tables
+from inspector.races.arena import CAPACITY, EXTENT, AtomicRow, FiberRow, Tables
 from inspector.races.kernel.clocks import clear, merge, new_clock
 from inspector.races.kernel.fibers import acquire, release
-from inspector.races.records import Limit
+from inspector.races.kernel.growth import make_room
 
-_SHARED = -1  # the row serves several variables, which may only add to its clock
+
+@compiled(inline="always")
+def _bucket(address: int) -> int:
+    return int((address >> 2) + (address >> 22) * 7919 & CAPACITY.first_atomics - 1)
 
 
 @compiled(inline="always")
 def _row_of(arena: Tables, address: int) -> AtomicRow:
-    return arena.atomics[((address >> 2) + (address >> 22) * 7919) & (CAPACITY.atomics - 1)]
+    """One with no clock, if nothing was released through the variable."""
+    row = arena.atomics[arena.first_atomics[_bucket(address)]]
+    while row.clock and row.address != address:
+        row = arena.atomics[row.following]
+    return row
+
+
+@compiled(inline="always")
+def _add_row(arena: Tables, address: int) -> AtomicRow:
+    state, bucket = arena.state[0], _bucket(address)
+    state.atomic_clocks += 1
+    make_room(arena, EXTENT.atomics, state.atomic_clocks + 1)
+    row = arena.atomics[state.atomic_clocks]
+    row.address, row.clock, row.following = address, new_clock(arena), arena.first_atomics[bucket]
+    arena.first_atomics[bucket] = state.atomic_clocks
+    return row
 
 
 @compiled(inline="never")
 def read_atomically(arena: Tables, fiber: FiberRow, address: int, order: int) -> None:
     row = _row_of(arena, address)
-    if row.address != address and row.address != _SHARED:
+    if not row.clock:
         return
     if order & ACQUIRES:
         acquire(arena, fiber, row.clock)
@@ -33,11 +51,7 @@ def write_atomically(arena: Tables, fiber: FiberRow, address: int, order: int, r
         return
     row = _row_of(arena, address)
     if not row.clock:
-        row.address, row.clock = address, new_clock(arena)
-        arena.state[0].atomic_clocks += 1
-    elif row.address != address:
-        row.address = _SHARED
-        arena.state[0].passed_limits |= Limit.ATOMICS
+        row = _add_row(arena, address)
     elif replaces and order & RELEASES:
         clear(arena, row.clock)
     if order & RELEASES:

@@ -90,7 +90,7 @@ def enter_function(arena: Tables, thread: ThreadRow, stack_pointer: int, call: i
 def note_origin(arena: Tables, thread: ThreadRow, clock: int, call: int) -> None:
     """The thread forks a team, or creates a task or a thread, which will begin from `clock`."""
     stack = stack_at_call(arena, thread, call)
-    arena.origins[clock] = stack
+    arena.clocks[clock].origin = stack
     if not arena.stacks[stack].is_fork:
         arena.stacks[stack].is_fork = 1
 
@@ -98,7 +98,7 @@ def note_origin(arena: Tables, thread: ThreadRow, clock: int, call: int) -> None
 @compiled(inline="always")
 def enter_fiber(arena: Tables, thread: ThreadRow, clock: int) -> None:
     """Its stacks go on from its origin, whatever the thread was doing. Its frame is of no function."""
-    _push(arena, thread, 0, int(arena.origins[clock]), 0, 0)
+    _push(arena, thread, 0, int(arena.clocks[clock].origin), 0, 0)
 
 
 @compiled(inline="always")

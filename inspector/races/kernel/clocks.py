@@ -1,14 +1,20 @@
-"""Vector clocks, each no longer than the slots that it has heard of."""
+"""Vector clocks: for each slot, the last epoch that is known to have happened.
+
+A clock is a tree (see trees.py) and one entry beside it, the one that was advanced last. So a task that
+creates no other starts from its parent's clock without making a node.
+"""
 
 from inspector.compiled.functions import compiled
-from inspector.races.arena import EXTENT, SLOTS, USUAL_SLOTS, Tables
+from inspector.races.arena import EXTENT, ClockRow, Tables
 from inspector.races.kernel.growth import make_room
+from inspector.races.kernel.trees import begin_moving, join, look_up, move, with_epoch
+
+_LEAST_ROOM = 1 << 15  # words of nodes
 
 
 @compiled(inline="never")
 def expect_clocks(arena: Tables, end: int) -> None:
     make_room(arena, EXTENT.clocks, end)
-    make_room(arena, EXTENT.origins, end)
 
 
 @compiled(inline="never")
@@ -22,46 +28,74 @@ def new_clock(arena: Tables) -> int:
 @compiled(inline="always")
 def epoch_of(arena: Tables, clock: int, slot: int) -> int:
     row = arena.clocks[clock]
-    return int(arena.ticks[row.start + slot]) if slot < row.length else 0
-
-
-@compiled(inline="never")
-def _widen(arena: Tables, clock: int, length: int) -> None:
-    state, ticks, row = arena.state[0], arena.ticks, arena.clocks[clock]
-    state.highest_clock = max(state.highest_clock, clock)
-    widest = USUAL_SLOTS if length <= USUAL_SLOTS else SLOTS
-    row.capacity = min(max(length + 7 & -8, 2 * row.capacity), widest)  # whole cache lines
-    make_room(arena, EXTENT.ticks, state.ticks + row.capacity)
-    for slot in range(row.length):
-        ticks[state.ticks + slot] = ticks[row.start + slot]
-    row.start = state.ticks
-    state.ticks += row.capacity
+    return int(row.epoch) if row.slot == slot else look_up(arena, row.tree, slot)
 
 
 @compiled(inline="always")
+def is_empty(arena: Tables, clock: int) -> bool:
+    return not (arena.clocks[clock].tree or arena.clocks[clock].slot)
+
+
+@compiled(inline="never")
+def collect_nodes(arena: Tables) -> None:
+    state = arena.state[0]
+    begin_moving(arena)
+    first = state.nodes
+    for clock in range(state.highest_clock + 1):
+        if arena.clocks[clock].tree:
+            arena.clocks[clock].tree = move(arena, arena.clocks[clock].tree)
+    state.node_limit = state.nodes + max(state.nodes - first, 2 * state.highest_clock, _LEAST_ROOM)
+
+
+@compiled(inline="always")
+def _to_change(arena: Tables, clock: int) -> ClockRow:
+    state = arena.state[0]
+    state.highest_clock = max(state.highest_clock, clock)
+    if state.nodes >= state.node_limit:
+        collect_nodes(arena)
+    return arena.clocks[clock]
+
+
+@compiled(inline="always")
+def _fold(arena: Tables, row: ClockRow) -> None:
+    if row.slot:
+        row.tree, row.slot = with_epoch(arena, row.tree, row.slot, row.epoch), 0
+
+
+@compiled(inline="never")
 def advance(arena: Tables, clock: int, slot: int, epoch: int) -> None:
-    row, ticks = arena.clocks[clock], arena.ticks
-    if slot >= row.capacity:
-        _widen(arena, clock, slot + 1)
-    for index in range(row.start + row.length, row.start + slot + 1):
-        ticks[index] = 0
-    row.length = max(row.length, slot + 1)
-    ticks[row.start + slot] = max(ticks[row.start + slot], epoch)
+    if epoch > epoch_of(arena, clock, slot):
+        row = _to_change(arena, clock)
+        if row.slot != slot:
+            _fold(arena, row)
+        row.slot, row.epoch = slot, epoch
+
+
+@compiled(inline="always")
+def note_read(arena: Tables, clock: int) -> None:
+    arena.clocks[clock].last_read = arena.state[0].segments
 
 
 @compiled(inline="always")
 def clear(arena: Tables, clock: int) -> None:
-    arena.clocks[clock].length = 0
+    arena.clocks[clock].tree = arena.clocks[clock].slot = 0
+    note_read(arena, clock)
+
+
+@compiled(inline="never")
+def copy(arena: Tables, source: int, target: int) -> None:
+    """The source is folded first, so that all its copies share that work."""
+    row = _to_change(arena, target)
+    _fold(arena, arena.clocks[source])
+    row.tree, row.slot = arena.clocks[source].tree, 0
 
 
 @compiled(inline="never")
 def merge(arena: Tables, source: int, target: int) -> None:
-    row, length, ticks = arena.clocks[target], arena.clocks[source].length, arena.ticks
-    if length > row.capacity:
-        _widen(arena, target, length)
-    source_start, target_start, common = arena.clocks[source].start, row.start, min(length, row.length)
-    row.length = max(row.length, length)
-    for slot in range(common):
-        ticks[target_start + slot] = max(ticks[target_start + slot], ticks[source_start + slot])
-    for slot in range(common, length):
-        ticks[target_start + slot] = ticks[source_start + slot]
+    row, other = _to_change(arena, target), arena.clocks[source]
+    tree = join(arena, row.tree, other.tree)
+    if tree != row.tree and row.slot and look_up(arena, tree, row.slot) >= row.epoch:
+        row.slot = 0
+    row.tree = tree
+    if other.slot:
+        advance(arena, target, other.slot, other.epoch)

@@ -6,29 +6,30 @@ good. A thread that works under a lock of its own, or a long loop, makes million
 """
 
 from inspector.compiled.functions import compiled
-from inspector.races.arena import EPOCH_BUCKETS, AccessRow, FiberRow, Tables
+from inspector.races.arena import CAPACITY, AccessRow, FiberRow, SlotRow, Tables
+from inspector.races.kernel.clocks import epoch_of
 from inspector.races.kernel.fibers import ANY_DISTANCE
 
+_BUCKETS = 1 << 10  # for each slot
+_LEAST_SPAN = 1 << 7  # of epochs: fewer leave little to merge
 _HELD = -1
 
 
 @compiled(inline="always")
-def _bucket(arena: Tables, slot: int, epoch: int) -> int:
+def _bucket(slot: SlotRow, epoch: int) -> int:
     """A slot's epochs past the horizon fall into buckets of equal width."""
-    low, high = arena.horizon[slot], arena.slots[slot].epoch
-    return int(slot * EPOCH_BUCKETS + (min(max(epoch, low), high) - low) * EPOCH_BUCKETS // (high - low + 1))
+    low, high = slot.horizon, slot.epoch
+    return int(slot.buckets + (min(max(epoch, low), high) - low) * _BUCKETS // (high - low + 1))
 
 
 @compiled(inline="always")
-def _hold(arena: Tables, slot: int, epoch: int) -> None:
-    arena.epoch_classes[_bucket(arena, slot, epoch)] = _HELD
+def _hold(arena: Tables, slot: SlotRow, epoch: int) -> None:
+    arena.epoch_classes[_bucket(slot, epoch)] = _HELD
 
 
 @compiled(inline="never")
-def _hold_own(arena: Tables, fiber: FiberRow) -> None:
+def _hold_own(arena: Tables, slot: SlotRow, fiber: FiberRow) -> None:
     """Those that `order_of` compares the fiber's own accesses with."""
-    slot = fiber.slot
-    _hold(arena, slot, fiber.first_epoch)
     _hold(arena, slot, fiber.released_epoch)
     _hold(arena, slot, fiber.chunk_epoch)
     _hold(arena, slot, fiber.loop_epoch)
@@ -37,33 +38,48 @@ def _hold_own(arena: Tables, fiber: FiberRow) -> None:
     _hold(arena, slot, fiber.simd_lane_epoch)
     _hold(arena, slot, fiber.epoch)
     if fiber.simd_epoch and fiber.safelen < ANY_DISTANCE:  # this bound moves on with the lanes
-        nearest = _bucket(arena, slot, fiber.simd_lane_epoch - 2 * fiber.safelen)
-        for bucket in range(nearest, (slot + 1) * EPOCH_BUCKETS):
+        for bucket in range(
+            _bucket(slot, fiber.simd_lane_epoch - 2 * fiber.safelen), slot.buckets + _BUCKETS
+        ):
             arena.epoch_classes[bucket] = _HELD
 
 
 @compiled(inline="never")
-def classify_epochs(arena: Tables) -> None:
+def _classify(arena: Tables, index: int) -> None:
     """Numbers each run of buckets in which no epoch is held."""
-    state, classes = arena.state[0], arena.epoch_classes
-    for bucket in range(state.width * EPOCH_BUCKETS):
+    slot, classes = arena.slots[index], arena.epoch_classes
+    for bucket in range(slot.buckets, slot.buckets + _BUCKETS):
         classes[bucket] = 0
-    for clock in range(state.highest_clock + 1):
-        row = arena.clocks[clock]
-        for slot in range(row.length):
-            _hold(arena, slot, arena.ticks[row.start + slot])
-    for thread in range(state.threads):
-        fiber = arena.threads[thread].fiber
-        while fiber:
-            _hold_own(arena, arena.fibers[fiber])
-            fiber = arena.fibers[fiber].below
-    number = 1
-    for bucket in range(state.width * EPOCH_BUCKETS):
+    for clock in range(arena.state[0].highest_clock + 1):
+        _hold(arena, slot, epoch_of(arena, clock, index))
+    if slot.fiber:
+        _hold_own(arena, slot, arena.fibers[slot.fiber])
+    number = slot.buckets
+    for bucket in range(slot.buckets, slot.buckets + _BUCKETS):
         number += classes[bucket] == _HELD
         classes[bucket] = 0 if classes[bucket] == _HELD else number
+
+
+@compiled(inline="never")
+def classify_epochs(arena: Tables, budget: int) -> bool:
+    """Of the slots that have many, if that takes fewer steps than `budget`. Says whether it did any."""
+    state, count = arena.state[0], 0
+    for index in range(1, state.slots + 1):
+        slot = arena.slots[index]
+        is_long = not slot.heir and slot.epoch - slot.horizon >= _LEAST_SPAN
+        count += is_long
+        slot.buckets = count * _BUCKETS if is_long and count < CAPACITY.epoch_classes // _BUCKETS else 0
+    is_affordable = count * (state.highest_clock + _BUCKETS) < budget
+    for index in range(1, state.slots + 1 if count else 0):
+        if not is_affordable:
+            arena.slots[index].buckets = 0
+        elif arena.slots[index].buckets:
+            _classify(arena, index)
+    return bool(count and is_affordable)
 
 
 @compiled(inline="always")
 def epoch_class(arena: Tables, access: AccessRow) -> int:
     """0 if its epoch is like no other."""
-    return int(arena.epoch_classes[_bucket(arena, access.slot, access.epoch)])
+    slot = arena.slots[access.slot]
+    return int(arena.epoch_classes[_bucket(slot, access.epoch)]) if slot.buckets else 0

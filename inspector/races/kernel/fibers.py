@@ -1,7 +1,6 @@
 """Fibers: the logical threads, which are threads, implicit tasks and explicit tasks.
 
-A fiber stamps its accesses with a slot and an epoch. Slots are only labels. Reusing or sharing one can hide
-a race and never makes one up, so a slot that the fiber is already ordered after is preferred.
+A fiber stamps its accesses with its slot and its epoch, and its clock says which stamps it is ordered after.
 
 Chunks, iterations and lanes get no slot of their own. They take a new epoch, and `order_of` calls the
 fiber's own epochs from the other ones concurrent. Epochs of chunks are odd.
@@ -9,20 +8,9 @@ fiber's own epochs from the other ones concurrent. Epochs of chunks are odd.
 
 from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import SIMD_VARIABLES, THREAD_DEPENDENT, UNANALYSED
-from inspector.races.arena import (
-    EXTENT,
-    HELD_MUTEXES,
-    SLOTS,
-    USUAL_SLOTS,
-    AccessRow,
-    FiberRow,
-    StepRow,
-    Tables,
-    ThreadRow,
-)
-from inspector.races.kernel.clocks import advance, clear, epoch_of, merge, new_clock
-from inspector.races.kernel.growth import make_room
-from inspector.races.records import FIXED_TEAM_SIZE, OWN_THREAD, TEAM_OF_ONE, Limit, Role
+from inspector.races.arena import HELD_MUTEXES, AccessRow, FiberRow, Tables, ThreadRow
+from inspector.races.kernel.clocks import advance, epoch_of, is_empty, merge, note_read
+from inspector.races.records import FIXED_TEAM_SIZE, TEAM_OF_ONE, Limit, Role
 
 ORDERED = 0
 CONCURRENT = 1
@@ -30,6 +18,7 @@ OTHER_CHUNK = 2  # one thread ran both, but two might have
 OTHER_SIMD_LANE = 3
 
 ANY_DISTANCE = 1 << 32  # as a safelen: more lanes than a loop ever tells apart
+MUTEX_KIND_BITS = 8  # in a fiber's `mutexes`, below the id
 
 
 @compiled(inline="always")
@@ -50,27 +39,51 @@ def tick(arena: Tables, fiber: FiberRow) -> None:
 
 @compiled(inline="never")
 def acquire(arena: Tables, fiber: FiberRow, clock: int) -> None:
+    note_read(arena, clock)
+    if is_empty(arena, clock):
+        return
     merge(arena, clock, fiber.clock)
     if fiber.has_locked:
         merge(arena, clock, fiber.without_locks)
+    fiber.ties += 1
     new_segment(arena, fiber)
 
 
-@compiled(inline="never")
-def release(arena: Tables, fiber: FiberRow, clock: int) -> None:
-    merge(arena, fiber.clock, clock)
+@compiled(inline="always")
+def publish(arena: Tables, fiber: FiberRow, clock: int) -> None:
+    """To a clock that has all of the fiber's."""
     advance(arena, clock, fiber.slot, fiber.epoch)
     fiber.released_epoch = fiber.epoch
+    fiber.ties += 1
     tick(arena, fiber)
     if fiber.loop_epoch:  # later iterations may count on what was published, and not look again
         fiber.loop_epoch = fiber.iteration_epoch = fiber.epoch
 
 
 @compiled(inline="never")
+def release(arena: Tables, fiber: FiberRow, clock: int) -> None:
+    merge(arena, fiber.clock, clock)
+    publish(arena, fiber, clock)
+
+
+@compiled(inline="never")
+def _update_past(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> None:
+    """With the fibers that wait below this one. Strict tasks are never in it: their `host` tells of them."""
+    below = arena.fibers[fiber.below]
+    while below.host == fiber.host and below.segment_in_past != below.segment:
+        merge(arena, below.clock, thread.past)
+        advance(arena, thread.past, below.slot, below.released_epoch)
+        below.segment_in_past, below.ties = below.segment, below.ties + 1
+        below = arena.fibers[below.below]
+
+
+@compiled(inline="never")
 def identify(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> None:
     """Code that knows its thread may use memory kept for that thread, so the thread's own order counts."""
     if not fiber.knows_thread:
-        fiber.knows_thread = 1
+        fiber.knows_thread, fiber.ties = 1, fiber.ties + 1
+        new_segment(arena, fiber)
+        _update_past(arena, thread, fiber)
         acquire(arena, fiber, thread.past)
         if fiber.role == Role.TASK or fiber.chunk_role or fiber.loop_epoch:
             _note_work(arena, fiber)
@@ -93,93 +106,17 @@ def exchanged(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> None:
 @compiled(inline="never")
 def note_locked(fiber: FiberRow, mutex: int, kind: int) -> None:
     fiber.held = min(fiber.held + 1, HELD_MUTEXES)
-    fiber.mutexes[fiber.held - 1] = mutex << 8 | kind
+    fiber.mutexes[fiber.held - 1] = mutex << MUTEX_KIND_BITS | kind
 
 
 @compiled(inline="never")
 def note_unlocked(fiber: FiberRow, mutex: int) -> None:
     kept = 0
     for index in range(fiber.held):
-        if fiber.mutexes[index] >> 8 != mutex:
+        if fiber.mutexes[index] >> MUTEX_KIND_BITS != mutex:
             fiber.mutexes[kept] = fiber.mutexes[index]
             kept += 1
     fiber.held = kept
-
-
-@compiled(inline="never")
-def _choose_slot(arena: Tables, clock: int, is_task: bool) -> int:
-    """A thread always gets one to itself. Tasks can be millions, so one may follow another that has ended."""
-    state, slots = arena.state[0], arena.slots
-    row, first_free = arena.clocks[clock], SLOTS
-    for slot in range(row.length):  # with no early exit, so that it is vectorised
-        is_free = (slots[slot].users == 0) & (arena.ticks[row.start + slot] >= slots[slot].epoch)
-        first_free = min(first_free, slot if is_free else SLOTS)
-    if first_free < SLOTS:
-        return first_free
-    widest = min(USUAL_SLOTS + state.threads, SLOTS) if is_task else SLOTS
-    if state.width >= (USUAL_SLOTS if is_task else widest):
-        for _ in range(state.width + 1):
-            state.next_slot = (state.next_slot + 1) % state.width
-            if not slots[state.next_slot].users:
-                break
-        if not slots[state.next_slot].users or state.width >= widest:
-            state.passed_limits |= Limit.SLOTS
-            return int(state.next_slot)
-    state.width += 1
-    return int(state.width - 1)
-
-
-@compiled(inline="never")
-def begin_fiber(arena: Tables, thread: ThreadRow, step: StepRow) -> None:
-    state = arena.state[0]
-    index = state.free_fiber
-    if index:
-        state.free_fiber = arena.fibers[index].below
-    else:
-        state.fibers += 1
-        index = state.fibers
-        make_room(arena, EXTENT.fibers, index + 1)
-        arena.fibers[index].fence_released = new_clock(arena)
-        arena.fibers[index].fence_acquirable = new_clock(arena)
-        arena.fibers[index].other_past = new_clock(arena)
-        arena.fibers[index].without_locks = new_clock(arena)
-    if thread.fiber:
-        release(arena, arena.fibers[thread.fiber], thread.past)
-    fiber = arena.fibers[index]
-    fiber.below, thread.fiber = thread.fiber, index
-    fiber.clock, fiber.stack_pointer, fiber.task = step.first, step.second, step.third
-    fiber.role, fiber.flags = step.role, step.flags
-    fiber.knows_thread = fiber.heap_low = fiber.heap_high = fiber.held = fiber.combining = 0
-    fiber.chunk_role = fiber.chunk_epoch = fiber.loop_epoch = fiber.simd_epoch = 0
-    fiber.released_epoch = fiber.fenced = fiber.has_locked = fiber.is_followed = fiber.simd_variables = 0
-    clear(arena, fiber.fence_released)
-    clear(arena, fiber.fence_acquirable)
-    fiber.slot = _choose_slot(arena, fiber.clock, fiber.role == Role.TASK)
-    arena.slots[fiber.slot].users += 1
-    tick(arena, fiber)
-    fiber.first_epoch = fiber.epoch
-    if fiber.flags & OWN_THREAD:
-        clear(arena, fiber.other_past)
-        thread.past, fiber.other_past = fiber.other_past, thread.past
-    if fiber.flags & TEAM_OF_ONE:
-        identify(arena, thread, fiber)
-
-
-@compiled(inline="never")
-def end_fiber(arena: Tables, thread: ThreadRow) -> None:
-    """Leaves all that the fiber did in its clock, for those that wait for it."""
-    state, index = arena.state[0], thread.fiber
-    fiber = arena.fibers[index]
-    advance(arena, fiber.clock, fiber.slot, fiber.epoch)
-    arena.slots[fiber.slot].users -= 1
-    if fiber.flags & OWN_THREAD:
-        thread.past, fiber.other_past = fiber.other_past, thread.past
-    else:
-        merge(arena, fiber.clock, thread.past)
-    thread.fiber = fiber.below
-    fiber.below, state.free_fiber = state.free_fiber, index
-    if thread.fiber and arena.fibers[thread.fiber].knows_thread:
-        acquire(arena, arena.fibers[thread.fiber], thread.past)
 
 
 @compiled(inline="never")
@@ -220,17 +157,19 @@ def share_with_simd_lanes(fiber: FiberRow, address: int, size: int) -> None:
 
 @compiled(inline="always")
 def is_own(fiber: FiberRow, access: AccessRow) -> bool:
-    return bool(access.slot == fiber.slot and access.epoch >= fiber.first_epoch)
+    return bool(access.slot == fiber.slot and not access.is_inherited)
 
 
 @compiled(inline="always")
 def order_of(arena: Tables, fiber: FiberRow, earlier: AccessRow) -> int:
-    """How an earlier access stands to the fiber's next one."""
+    """How an earlier access stands to the fiber's next one. It has been settled."""
     epoch = earlier.epoch
     if epoch <= epoch_of(arena, fiber.clock, earlier.slot):
         return ORDERED
-    if not is_own(fiber, earlier):
-        return CONCURRENT
+    if earlier.slot != fiber.slot:
+        return ORDERED if fiber.knows_thread and earlier.host == fiber.host else CONCURRENT
+    if earlier.is_inherited:
+        return ORDERED
     if (
         0 < fiber.simd_epoch <= epoch < fiber.simd_lane_epoch
         and (fiber.simd_lane_epoch - epoch) >> 1 < fiber.safelen
@@ -245,14 +184,18 @@ def order_of(arena: Tables, fiber: FiberRow, earlier: AccessRow) -> int:
 
 @compiled(inline="always")
 def is_threads_own(
-    arena: Tables, thread: ThreadRow, order: int, earlier: AccessRow, later: AccessRow
+    arena: Tables, thread: ThreadRow, fiber: FiberRow, order: int, earlier: AccessRow, later: AccessRow
 ) -> bool:
     """Whether two accesses meet only because one thread made both, or ran what came between them."""
     if order == OTHER_CHUNK:
         flags, is_chunk = earlier.place | later.place, earlier.role == Role.CHUNK
         return bool(flags & THREAD_DEPENDENT or (flags & UNANALYSED and is_chunk))
-    is_past = earlier.epoch <= epoch_of(arena, thread.past, earlier.slot)
-    return bool(order == CONCURRENT and later.place & THREAD_DEPENDENT and is_past)
+    if order != CONCURRENT or not later.place & THREAD_DEPENDENT:
+        return False
+    if earlier.host == later.host:
+        return True
+    _update_past(arena, thread, fiber)
+    return bool(earlier.epoch <= epoch_of(arena, thread.past, earlier.slot))
 
 
 @compiled(inline="always")

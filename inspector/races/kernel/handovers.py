@@ -6,11 +6,17 @@ takes in other fibers' clocks whole, so a hand-over between two others can go un
 
 from inspector.compiled.functions import compiled
 from inspector.races.arena import CAPACITY, AccessRow, FiberRow, StepRow, Tables, ThreadRow
-from inspector.races.kernel.clocks import clear, epoch_of, merge
-from inspector.races.kernel.fibers import acquire, new_segment
+from inspector.races.kernel.clocks import copy, epoch_of, merge
+from inspector.races.kernel.fibers import MUTEX_KIND_BITS, acquire, new_segment
 from inspector.races.kernel.hashing import mix
 from inspector.races.records import ROUTINE_HANDOVERS
 from inspector.trace.events import Mutex
+
+
+@compiled(inline="always")
+def code_of(place: int) -> int:
+    """The probe's address: see `PROBE`."""
+    return place >> 32
 
 
 @compiled(inline="always")
@@ -29,9 +35,8 @@ def take_lock(arena: Tables, fiber: FiberRow, clock: int, kind: int) -> None:
         acquire(arena, fiber, clock)  # no schedule reverses these
         return
     if not fiber.has_locked:
-        fiber.has_locked = 1
-        clear(arena, fiber.without_locks)
-        merge(arena, fiber.clock, fiber.without_locks)
+        fiber.has_locked, fiber.ties = 1, fiber.ties + 1
+        copy(arena, fiber.clock, fiber.without_locks)
     merge(arena, clock, fiber.clock)
     new_segment(arena, fiber)
 
@@ -39,10 +44,10 @@ def take_lock(arena: Tables, fiber: FiberRow, clock: int, kind: int) -> None:
 @compiled(inline="always")
 def is_handed_over(arena: Tables, fiber: FiberRow, earlier: AccessRow, later: AccessRow) -> bool:
     """Of two accesses that are ordered."""
-    if not fiber.has_locked or earlier.thread == later.thread:
+    if not fiber.has_locked or earlier.thread == later.thread or earlier.slot == fiber.slot:
         return False
     for index in range(fiber.held):
-        if fiber.mutexes[index] >> 8 == earlier.mutex:
+        if fiber.mutexes[index] >> MUTEX_KIND_BITS == earlier.mutex:
             return False
     return bool(earlier.epoch > epoch_of(arena, fiber.without_locks, earlier.slot))
 
@@ -63,7 +68,7 @@ def _time_outside_locks(arena: Tables, access: AccessRow) -> int:
 @compiled(inline="never")
 def note_handover(arena: Tables, earlier: AccessRow, later: AccessRow) -> None:
     """Keeps the first of each pair of probes, and counts the others between two barriers."""
-    state, first, second = arena.state[0], earlier.place >> 32, later.place >> 32
+    state, first, second = arena.state[0], code_of(earlier.place), code_of(later.place)
     for attempt in range(CAPACITY.handovers):
         row = arena.handovers[mix(first << 32 ^ second) + attempt & CAPACITY.handovers - 1]
         if not row.repeats:

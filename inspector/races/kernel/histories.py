@@ -1,22 +1,19 @@
 """Histories: the accesses to eight bytes that a later access may still race with.
 
-A history is its length and then its entries, each an access's row << 8 | the bytes that it touched, in order
-of slot and then of age. Entries never change, so that any number of cells can share a history, and the change
-that an access makes to it is worked out once for all of them.
+This is happens-before detection with vector clocks, in which an access is stamped with one epoch, as in
+Flanagan and Freund's FastTrack. It departs from that in three ways. A history lists accesses, not a clock of
+reads, so that a report can name each. Cells share histories (see entries.py), so the change that an access
+makes is worked out once for all of them. And one fiber's chunks and lanes can race (see fibers.py).
+
+An access leaves a history only when another there races with whatever it would. One thing can be missed: a
+further pair of lines, on bytes that are already reported as racing with hundreds of accesses.
 """
 
 from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import THREAD_DEPENDENT, WRITES
-from inspector.races.arena import (
-    CAPACITY,
-    EXTENT,
-    HISTORY_LENGTH,
-    AccessRow,
-    ChangeRow,
-    FiberRow,
-    Tables,
-    ThreadRow,
-)
+from inspector.races.arena import CAPACITY, AccessRow, ChangeRow, FiberRow, Tables, ThreadRow
+from inspector.races.kernel.archives import insert, is_archive
+from inspector.races.kernel.entries import ALL_BYTES, HEADER, access_of, end_of, intern, is_entry_of
 from inspector.races.kernel.fibers import (
     ORDERED,
     OTHER_CHUNK,
@@ -26,14 +23,17 @@ from inspector.races.kernel.fibers import (
     is_threads_own,
     order_of,
 )
-from inspector.races.kernel.growth import make_room
-from inspector.races.kernel.handovers import is_handed_over, note_handover
+from inspector.races.kernel.handovers import code_of, is_handed_over, note_handover
 from inspector.races.kernel.hashing import mix
+from inspector.races.kernel.slots import settle
 from inspector.races.kernel.whereabouts import note_whereabouts
-from inspector.races.records import ATOMIC, Limit, Role
+from inspector.races.records import ATOMIC, Role
 
-HEADER = 1
-_MOST_OF_A_SLOT = 32  # a read and a write of each byte, plain and atomic. More come only of races
+_PRIVATE = 4  # beside the orders of fibers.py: as good as ordered, but only at this address
+_NO_RACE = 1 << ORDERED | 1 << _PRIVATE  # a set of orders
+_MOST_RACING = 256  # entries of an archive
+# The low bits of the keys of known races, whose other bits are two probes' addresses.
+_IS_KEY, _ON_ONE_THREAD, _IS_BENIGN = 1, 2, 4
 
 
 @compiled(inline="always")
@@ -51,11 +51,12 @@ def _stands_for(kind: int, other: int) -> bool:
 @compiled(inline="never")
 def _report(arena: Tables, earlier: AccessRow, later: AccessRow, address: int) -> None:
     state = arena.state[0]
-    key = (earlier.place >> 32) << 32 ^ (later.place >> 32) & 0xFFFFFFFF | -1 << 63
-    key ^= (earlier.thread == later.thread) << 62  # two threads make better evidence, if they come later
+    key = (code_of(earlier.place) << 32 ^ code_of(later.place) & 0xFFFFFFFF) << 3 | _IS_KEY
+    if earlier.thread == later.thread:  # two threads make better evidence, if they come later
+        key |= _ON_ONE_THREAD
     for index in range(state.benign):  # such a race must not hide the same code's race on other memory
         if arena.benign[index].start <= address < arena.benign[index].stop:
-            key ^= 1 << 61
+            key |= _IS_BENIGN
             break
     place = mix(key)
     while True:
@@ -95,7 +96,7 @@ def _carries_over(earlier: AccessRow, later: AccessRow) -> bool:
 
 @compiled(inline="always")
 def _construct(arena: Tables, fiber: FiberRow) -> int:
-    return int(mix(arena.stacks[arena.origins[fiber.clock]].code) & CAPACITY.identifying - 1)
+    return int(mix(arena.stacks[arena.clocks[fiber.clock].origin].code) & CAPACITY.identifying - 1)
 
 
 @compiled(inline="always")
@@ -118,61 +119,6 @@ def _makes_redundant(fiber: FiberRow, earlier: AccessRow, later: AccessRow, orde
 
 
 @compiled(inline="always")
-def _supersedes(fiber: FiberRow, earlier: AccessRow, later: AccessRow, order: int) -> bool:
-    """Whatever races with the earlier access races with the later one too.
-
-    No clock can be ordered after an epoch of a slot and not after the fibers that had the slot before. So a
-    history needs only a few entries for each slot, however many tasks there are.
-    """
-    had_slot_before = earlier.slot == fiber.slot and earlier.epoch < fiber.first_epoch
-    return (order == ORDERED or had_slot_before) and _stands_for(later.kind, earlier.kind)
-
-
-@compiled(inline="never")
-def _insert(arena: Tables, length: int, access: int, mask: int) -> int:
-    entries, slot = arena.scratch, arena.accesses[access].slot
-    own = oldest = 0
-    for index in range(length):
-        if arena.accesses[entries[index] >> 8].slot == slot:
-            own, oldest = own + 1, oldest if own else index
-    if own >= _MOST_OF_A_SLOT or length == HISTORY_LENGTH:
-        arena.state[0].passed_limits |= Limit.HISTORY
-        length -= 1
-        for index in range(oldest, length):
-            entries[index] = entries[index + 1]
-    index = length
-    while index and arena.accesses[entries[index - 1] >> 8].slot > slot:
-        entries[index] = entries[index - 1]
-        index -= 1
-    entries[index] = access << 8 | mask
-    return length + 1
-
-
-@compiled(inline="never")
-def intern(arena: Tables, length: int) -> int:
-    state, entries, words = arena.state[0], arena.scratch, arena.histories
-    key = length
-    for index in range(length):
-        key = key * 1_000_003 + entries[index]
-    place = mix(key) & (CAPACITY.known_histories - 1)
-    history = int(arena.known_histories[place])
-    if words[history] == length:
-        differences = 0
-        for index in range(length):
-            differences |= words[history + HEADER + index] ^ entries[index]
-        if not differences:
-            return history
-    history = int(state.words)
-    make_room(arena, EXTENT.histories + state.space, history + HEADER + length)
-    words[history] = length
-    for index in range(length):
-        words[history + HEADER + index] = entries[index]
-    state.words += HEADER + length
-    arena.known_histories[place] = history
-    return history
-
-
-@compiled(inline="always")
 def _known_change(arena: Tables, history: int, access: int, mask: int) -> ChangeRow:
     """Only the top of a product depends on all of the key, and this is the hottest look-up."""
     key = history << 32 ^ access << 8 ^ mask
@@ -181,13 +127,54 @@ def _known_change(arena: Tables, history: int, access: int, mask: int) -> Change
 
 @compiled(inline="always")
 def _is_change(known: ChangeRow, history: int, access: int, mask: int) -> bool:
-    return not (known.key ^ (history << 32 | access) | known.result & 255 ^ mask)
+    return not (int(known.history) ^ history | int(known.access) ^ access | int(known.mask) ^ mask)
 
 
 @compiled(inline="always")
 def _remember(arena: Tables, history: int, access: int, mask: int, result: int) -> None:
     known = _known_change(arena, history, access, mask)
-    known.key, known.result = history << 32 | access, result << 8 | mask
+    known.history, known.access, known.mask, known.result = history, access, mask, result
+
+
+@compiled(inline="always")
+def _judge(arena: Tables, earlier: AccessRow, later: AccessRow, cell_address: int, shared: int) -> int:
+    """Reports their race, if they have one, and gives their order. They both touched the bytes `shared`."""
+    thread = arena.threads[later.thread]
+    fiber = arena.fibers[thread.fiber]
+    settle(arena, earlier)
+    order = order_of(arena, fiber, earlier)
+    if order != ORDERED and _conflict(earlier, later):
+        address = cell_address + _first_byte(shared)
+        if is_private(thread, fiber, order, address):
+            if order == OTHER_CHUNK and not later.place & THREAD_DEPENDENT and _carries_over(earlier, later):
+                _identify_by_access(arena, thread, fiber)
+            return _PRIVATE
+        if is_threads_own(arena, thread, fiber, order, earlier, later):
+            return ORDERED
+        _report(arena, earlier, later, address)
+    elif is_handed_over(arena, fiber, earlier, later) and _conflict(earlier, later):
+        note_handover(arena, earlier, later)
+    return order
+
+
+@compiled(inline="never")
+def _judge_archive(arena: Tables, archive: AccessRow, later: AccessRow, cell_address: int, mask: int) -> int:
+    """Gives the set of the orders."""
+    orders = 0
+    for index in range(archive.epoch + HEADER, end_of(arena, archive.epoch)):
+        earlier, shared = access_of(arena, arena.histories[index]), arena.histories[index] & mask
+        if shared and is_archive(earlier):
+            orders |= _judge_archive(arena, earlier, later, cell_address, shared)
+        elif shared:
+            orders |= 1 << _judge(arena, earlier, later, cell_address, shared)
+    return orders
+
+
+@compiled(inline="always")
+def _is_long(arena: Tables, archive: AccessRow) -> bool:
+    last = access_of(arena, arena.histories[end_of(arena, archive.epoch) - 1])
+    older = arena.histories[last.epoch] if is_archive(last) else 0
+    return bool(arena.histories[archive.epoch] + older > _MOST_RACING)
 
 
 @compiled(inline="never")
@@ -202,42 +189,38 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
         or (arena.state[0].skips and arena.identifying[_construct(arena, fiber)])
     ):
         _identify_by_access(arena, thread, fiber)
-    entries, length, unrecorded, changed, holds_anywhere = arena.scratch, 0, mask, False, True
-    for index in range(history + HEADER, history + HEADER + arena.histories[history]):
+    entries, length, unrecorded, changed, all_orders = arena.scratch, 0, mask, False, 0
+    for index in range(history + HEADER, end_of(arena, history)):
         entry = arena.histories[index]
-        shared = entry & mask
-        if shared:
-            earlier = arena.accesses[entry >> 8]
-            order = order_of(arena, fiber, earlier)
-            if order != ORDERED and _conflict(earlier, later):
-                address = cell_address + _first_byte(shared)
-                if is_private(thread, fiber, order, address):
-                    if order == OTHER_CHUNK and not is_followed and _carries_over(earlier, later):
-                        _identify_by_access(arena, thread, fiber)
-                    order, holds_anywhere = ORDERED, False
-                elif is_threads_own(arena, thread, order, earlier, later):
-                    order = ORDERED
-                else:
-                    _report(arena, earlier, later, address)
-            elif is_handed_over(arena, fiber, earlier, later) and _conflict(earlier, later):
-                note_handover(arena, earlier, later)
+        earlier, shared, is_superseded = access_of(arena, entry), entry & mask, False
+        if shared and not is_archive(earlier):
+            order = _judge(arena, earlier, later, cell_address, shared)
+            all_orders |= 1 << order
             if _makes_redundant(fiber, earlier, later, order):
                 unrecorded &= ~shared
-            elif _supersedes(fiber, earlier, later, order):
-                entry &= ~shared
-                changed = True
-        if entry & 255:
+            else:  # what is unordered with the earlier one is unordered with the later one too
+                is_superseded = 1 << order & _NO_RACE != 0 and _stands_for(later.kind, earlier.kind)
+        elif shared and _conflict(earlier, later):
+            orders = _judge_archive(arena, earlier, later, cell_address, shared)
+            all_orders |= orders
+            # Otherwise each of a million tasks that race on one variable would meet all the others.
+            is_superseded = (
+                _is_long(arena, earlier) if orders & ~_NO_RACE else _stands_for(later.kind, earlier.kind)
+            )
+        if is_superseded:
+            entry, changed = entry & ~shared, True
+        if entry & ALL_BYTES:
             entries[length] = entry
             length += 1
     for index in range(length):
-        if entries[index] >> 8 == access:
+        if is_entry_of(entries[index], access):
             changed |= bool(unrecorded)
             entries[index] |= unrecorded
             unrecorded = 0
     if unrecorded:
-        length = _insert(arena, length, access, unrecorded)
+        length = insert(arena, length, access, unrecorded)
     result = intern(arena, length) if unrecorded or changed else history
-    if holds_anywhere:
+    if not all_orders & 1 << _PRIVATE:
         _remember(arena, history, access, mask, result)
     return result
 
@@ -246,27 +229,28 @@ def _work_out(arena: Tables, history: int, access: int, mask: int, cell_address:
 def after_access(arena: Tables, history: int, access: int, mask: int, cell_address: int) -> int:
     known = _known_change(arena, history, access, mask)
     if _is_change(known, history, access, mask):
-        return int(known.result >> 8)
+        return int(known.result)
     return _work_out(arena, history, access, mask, cell_address)
 
 
 @compiled(inline="never")
 def _work_out_past_read(arena: Tables, history: int, access: int, mask: int, first: int, last: int) -> int:
     read, length, in_simd, unrecorded = arena.accesses[access], 0, 0, mask
-    for index in range(history + HEADER, history + HEADER + arena.histories[history]):
+    for index in range(history + HEADER, end_of(arena, history)):
         entry = arena.histories[index]
-        other = arena.accesses[entry >> 8]
-        if other.slot == read.slot and other.epoch <= last and not (other.epoch ^ read.epoch) & 1:
+        other = access_of(arena, entry)
+        is_same_fiber = other.slot == read.slot and not (other.is_inherited or read.is_inherited)
+        if is_same_fiber and other.epoch <= last and not (other.epoch ^ read.epoch) & 1:
             if first <= other.epoch <= read.epoch:  # the oldest of a span stands for all
                 unrecorded &= ~entry
             elif first <= other.epoch or not (read.epoch & 1 or read.role == Role.SIMD_LANE):
                 entry &= ~unrecorded
             elif other.role == Role.SIMD_LANE:  # of the simd loops that have ended, the first is enough
                 entry, in_simd = entry & ~(in_simd & unrecorded), in_simd | entry
-        if entry & 255:
+        if entry & ALL_BYTES:
             arena.scratch[length] = entry
             length += 1
-    result = intern(arena, _insert(arena, length, access, unrecorded) if unrecorded else length)
+    result = intern(arena, insert(arena, length, access, unrecorded) if unrecorded else length)
     _remember(arena, history, access, mask, result)
     return result
 
@@ -276,16 +260,5 @@ def with_past_read(arena: Tables, history: int, access: int, mask: int, first: i
     """For a history of reads alone. The read's span went from the epoch `first` to at least `last`."""
     known = _known_change(arena, history, access, mask)
     if _is_change(known, history, access, mask):
-        return int(known.result >> 8)
+        return int(known.result)
     return _work_out_past_read(arena, history, access, mask, first, last)
-
-
-@compiled(inline="never")
-def without_bytes(arena: Tables, history: int, mask: int) -> int:
-    length = 0
-    for index in range(history + HEADER, history + HEADER + arena.histories[history]):
-        entry = arena.histories[index] & ~mask
-        if entry & 255:
-            arena.scratch[length] = entry
-            length += 1
-    return intern(arena, length) if length else 0

@@ -8,7 +8,9 @@ conflicts with any of theirs, and that is seen by looking ahead in the log. The 
 from inspector.compiled.functions import compiled
 from inspector.machine.probe_codes import LISTED, RANGE, SIZE_MASK, THREAD_DEPENDENT, WRITES, Probe
 from inspector.races.arena import FiberRow, Tables, ThreadRow
+from inspector.races.kernel.archives import is_archive
 from inspector.races.kernel.cells import mask_of
+from inspector.races.kernel.entries import HEADER, access_of, end_of
 from inspector.races.kernel.fibers import (
     ANY_DISTANCE,
     ORDERED,
@@ -17,7 +19,6 @@ from inspector.races.kernel.fibers import (
     is_own,
     is_private,
 )
-from inspector.races.kernel.histories import HEADER
 from inspector.races.kernel.pages import cell_at, place_of
 from inspector.races.kernel.reuse import has_cells
 from inspector.races.records import ATOMIC
@@ -37,12 +38,13 @@ def _meets_history(arena: Tables, fiber: FiberRow, order: int, history: int, mas
     since = fiber.simd_lane_epoch
     if order == OTHER_CHUNK:
         since = fiber.chunk_epoch if fiber.chunk_role else fiber.iteration_epoch
-    for index in range(history + HEADER, history + HEADER + arena.histories[history]):
+    for index in range(history + HEADER, end_of(arena, history)):
         entry = arena.histories[index]
-        earlier = arena.accesses[entry >> 8]
+        earlier = access_of(arena, entry)
         conflicts = (earlier.kind | kind) & WRITES and not earlier.kind & kind & ATOMIC
         is_exempt = order == OTHER_CHUNK and earlier.place & THREAD_DEPENDENT
-        if entry & mask and conflicts and earlier.epoch >= since and is_own(fiber, earlier) and not is_exempt:
+        is_present = earlier.epoch >= since and is_own(fiber, earlier) and not is_exempt
+        if entry & mask and conflicts and (is_present or is_archive(earlier)):
             return True
     return False
 

@@ -4,8 +4,8 @@ from inspector.compiled.functions import compiled
 from inspector.machine.run_queue import MOST_LIVE_THREADS
 from inspector.races.arena import EXTENT, PAGE_SIZE, Tables, ThreadRow
 from inspector.races.kernel.cells import mask_of
+from inspector.races.kernel.entries import without_bytes
 from inspector.races.kernel.growth import make_room
-from inspector.races.kernel.histories import without_bytes
 from inspector.races.kernel.pages import (
     cell_at,
     fill,

@@ -14,6 +14,7 @@ from inspector.races.arena import (
     EXTENT,
     PAGE_BITS,
     PAGE_SIZE,
+    AccessRow,
     FiberRow,
     PageRow,
     SheetRow,
@@ -25,14 +26,17 @@ from inspector.races.kernel.fibers import ANY_DISTANCE
 from inspector.races.kernel.growth import make_room
 from inspector.races.kernel.pages import note_stack_touched
 
-# Past these, cells are the better way.
+# Past these, cells are the better way. They hold the same reads, so no limit here loses one.
 _MOST_OF_A_PAGE = 1024
-_MOST_OF_A_READER = 4  # on one page; its spans are short, as between locks
+_MOST_OF_A_READER = 4  # a thread's probe, on one page: its spans are short, as between locks or in tasks
 _MOST_OF_SIMD = 32
 _WORDS_OF_A_PAGE = 1 << 14  # on average
 _SPARE_WORDS = 1 << 20
 
-_ALL_IN_USE = 1  # in a key: the sheet's bounds take in its whole bitmap
+# The fields of a key of `known_sheets`, from its low end: a flag, the grain, the page, the site's serial.
+_ALL_IN_USE = 1  # the sheet's bounds take in its whole bitmap
+_GRAIN_AT, _PAGE_AT, _SERIAL_AT = 1, 3, 35
+SERIALS_IN_A_KEY = 1 << 63 - _SERIAL_AT
 
 
 @compiled(inline="always")
@@ -48,7 +52,9 @@ def bitmap_words(grain: int) -> int:
 
 @compiled(inline="always")
 def _key(site: SiteRow, address: int, grain: int) -> int:
-    return int(site.serial << 35 | (address >> PAGE_BITS) << 3 | grain << 1 | _ALL_IN_USE)
+    return int(
+        site.serial << _SERIAL_AT | (address >> PAGE_BITS) << _PAGE_AT | grain << _GRAIN_AT | _ALL_IN_USE
+    )
 
 
 @compiled(inline="always")
@@ -86,8 +92,8 @@ def mark_each(arena: Tables, site: SiteRow, index: int, end: int, grain: int) ->
         address = arena.probe_words[index]
         number, bit = address >> PAGE_BITS, (address & PAGE_SIZE - 1) >> grain
         known = arena.known_sheets[shortcut + number & CAPACITY.known_sheets - 1]
-        if known.key != key | number << 3:
-            if known.key | _ALL_IN_USE != key | number << 3:
+        if known.key != key | number << _PAGE_AT:
+            if known.key | _ALL_IN_USE != key | number << _PAGE_AT:
                 break
             sheet = arena.sheets[known.sheet]
             sheet.low, sheet.high = sheet.latest, sheet.latest + bitmap_words(grain) - 1
@@ -173,8 +179,14 @@ def _needs_cells(thread: ThreadRow, fiber: FiberRow, page: PageRow, address: int
 
 
 @compiled(inline="always")
-def _serves(sheet: SheetRow, reader: int, site: SiteRow, span: int) -> bool:
-    return not (sheet.reader ^ reader | sheet.place ^ site.place | sheet.span ^ span)
+def _has_reader(sheet: SheetRow, read: AccessRow, grain: int) -> bool:
+    code = sheet.place ^ read.place | sheet.stack ^ read.stack | sheet.role ^ read.role | sheet.grain ^ grain
+    return not (code | sheet.thread ^ read.thread)
+
+
+@compiled(inline="always")
+def _serves(sheet: SheetRow, read: AccessRow, grain: int, span: int) -> bool:
+    return _has_reader(sheet, read, grain) and not (sheet.slot ^ read.slot | sheet.span ^ span)
 
 
 @compiled(inline="always")
@@ -204,16 +216,16 @@ def open_sheet(arena: Tables, place: int, site: SiteRow, address: int, grain: in
     if _needs_cells(thread, fiber, page, address):
         return False
     span, piece = _first_of_span(fiber), _first_of_piece(fiber)
-    reader = ((site.context << 16 | fiber.slot) << 8 | arena.accesses[site.access].role) << 2 | grain
+    read = arena.accesses[site.access]
     known = arena.known_sheets[_shortcut(site, address, grain)]
     last = count = own = 0
     index = int(known.sheet)  # most likely it served the piece before
     sheet = arena.sheets[index]
-    if index > state.sheets or sheet.page != place or not _serves(sheet, reader, site, span):
+    if index > state.sheets or sheet.page != place or not _serves(sheet, read, grain, span):
         index = page.sheet
         sheet = arena.sheets[index]
-    while index and not _serves(sheet, reader, site, span):
-        own += sheet.reader == reader and sheet.place == site.place
+    while index and not _serves(sheet, read, grain, span):
+        own += _has_reader(sheet, read, grain)
         index, last, count = sheet.following, index, count + 1
         sheet = arena.sheets[index]
     if not index:
@@ -223,7 +235,8 @@ def open_sheet(arena: Tables, place: int, site: SiteRow, address: int, grain: in
             return False
         index = _add_sheet(arena, place, last, grain)
         sheet = arena.sheets[index]
-        sheet.reader, sheet.place, sheet.span = reader, site.place, span
+        sheet.place, sheet.stack, sheet.role = read.place, read.stack, read.role
+        sheet.thread, sheet.slot, sheet.span = read.thread, read.slot, span
         _begin_piece(arena, index, site, piece)
         note_stack_touched(arena, page, address & -PAGE_SIZE)
     elif sheet.piece != piece:

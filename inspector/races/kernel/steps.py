@@ -13,12 +13,11 @@ from inspector.races.arena import (
 )
 from inspector.races.kernel.atomics import fence
 from inspector.races.kernel.calls import enter_fiber, leave_fiber, note_origin
-from inspector.races.kernel.clocks import clear, expect_clocks, merge, new_clock
+from inspector.races.kernel.clocks import clear, copy, expect_clocks, merge, new_clock
+from inspector.races.kernel.collector import collect, is_collection_due
 from inspector.races.kernel.fibers import (
     acquire,
     begin_chunk,
-    begin_fiber,
-    end_fiber,
     exchanged,
     identify,
     new_segment,
@@ -27,8 +26,11 @@ from inspector.races.kernel.fibers import (
     release,
 )
 from inspector.races.kernel.handovers import note_request, take_lock
+from inspector.races.kernel.lives import begin_fiber, end_fiber, finish_task, new_host, spawn
 from inspector.races.kernel.pages import forget_all
 from inspector.races.kernel.reuse import adopt_stack, forget, forget_dead_frames
+from inspector.races.kernel.slots import begin_census
+from inspector.races.kernel.trees import root_of
 from inspector.races.records import Concurrency, Step
 
 
@@ -40,12 +42,14 @@ def _fiber_step(arena: Tables, thread: ThreadRow, fiber: FiberRow, step: StepRow
             arena.state[0].concurrency = Concurrency.ANY
         arena.state[0].unbegun += 1 + step.second
         note_origin(arena, thread, step.first, step.third)
-        clear(arena, step.first)
-        release(arena, fiber, step.first)
-    elif kind == Step.END:
+        spawn(arena, thread, fiber, step.first)
+    elif kind == Step.END or kind == Step.FINISH:
         forget_dead_frames(arena, thread, fiber.stack_pointer)
         leave_fiber(arena, thread)
-        end_fiber(arena, thread)
+        if kind == Step.END:
+            end_fiber(arena, thread, fiber)
+        else:
+            finish_task(arena, thread, fiber, step)
     elif kind == Step.ACQUIRE:
         acquire(arena, fiber, step.first)
     elif kind == Step.RELEASE:
@@ -75,7 +79,7 @@ def expect_steps(arena: Tables, index: int) -> None:
     if far.kind == Step.LOCK:
         prefetch(arena.clocks, far.first)
     if near.kind == Step.LOCK:
-        prefetch(arena.ticks, arena.clocks[near.first].start)
+        prefetch(arena.nodes, root_of(arena.clocks[near.first].tree))
 
 
 @compiled(inline="never")
@@ -88,9 +92,8 @@ def take_step(arena: Tables, step: StepRow) -> None:
     elif kind == Step.CLEAR:
         clear(arena, step.first)
     elif kind == Step.COPY:
-        arena.origins[step.second] = arena.origins[step.first]
-        clear(arena, step.second)
-        merge(arena, step.first, step.second)
+        arena.clocks[step.second].origin = arena.clocks[step.first].origin
+        copy(arena, step.first, step.second)
     elif kind == Step.FORGET:
         forget(arena, step.first, step.first + step.second)
     elif kind == Step.CONCURRENCY:
@@ -99,13 +102,14 @@ def take_step(arena: Tables, step: StepRow) -> None:
             arena.state[0].concurrency = step.first
             if step.first != Concurrency.ANY:
                 forget_all(arena)
+                begin_census(arena)
     elif kind == Step.MORE_CLOCKS:
         expect_clocks(arena, step.first)
     elif kind == Step.JOINED:
         arena.state[0].joins += 1
     elif kind == Step.STACK:
         adopt_stack(arena, step.thread, step.first, step.second)
-        thread.past = new_clock(arena)
+        thread.past, thread.host = new_clock(arena), new_host(arena)
     elif kind == Step.THREAD_LOCAL:
         forget(arena, step.first, step.second)
         block = min(thread.blocks, THREAD_LOCAL_BLOCKS - 1)
@@ -116,8 +120,12 @@ def take_step(arena: Tables, step: StepRow) -> None:
         thread.time = step.time
         if kind == Step.BEGIN:
             arena.state[0].unbegun = max(arena.state[0].unbegun - 1, 0)  # nothing spawns the initial thread
+            if is_collection_due(arena):
+                collect(arena)
             forget_dead_frames(arena, thread, step.second)
             enter_fiber(arena, thread, step.first)
             begin_fiber(arena, thread, step)
         elif thread.fiber:
             _fiber_step(arena, thread, arena.fibers[thread.fiber], step)
+        elif kind == Step.SPAWN:  # by a destructor, after its thread's end
+            arena.clocks[step.first].spawner = 0

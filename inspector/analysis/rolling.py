@@ -40,7 +40,8 @@ class RollingAnalysis:
         if self._trace.row_count > self._window or len(self._trace.events) > self._most_events:
             self._roll()
         events = np.frombuffer(batch.events, EVENT)
-        self._events, self._regions = self._events + len(events), self._regions + count_regions(events)
+        self._events += len(events) + batch.omitted_events
+        self._regions += count_regions(events)
         self._trace.extend(replace(batch, output=[]))
 
     def digest(self) -> Digest:

@@ -55,6 +55,7 @@ if TYPE_CHECKING:
 _BATCH_SECONDS = 0.03
 _BATCH_BYTES = 1 << 20
 _DENSE_ROWS_IN_A_CHECK = 100_000  # it needs only the deepest stacks, and findings bring their own
+_EVENTS_OF_A_LONG_RUN = 1 << 19  # by then only a rolling analysis reads them
 _DENSE_ROWS_FOR_A_REPORT = 1_000_000
 
 
@@ -223,6 +224,8 @@ class Execution:
     def housekeeping(self, thread: GuestThread) -> None:
         recorder = self._recorder
         self._spins.watch(thread)
+        if self._checking and not self._request.keeps_events:
+            recorder.events.is_brief = recorder.events.count > _EVENTS_OF_A_LONG_RUN
         self.on_output(self._scheduler.run_queue.now)
         if (
             recorder.waiting_events * EVENT.itemsize > _BATCH_BYTES

@@ -46,6 +46,7 @@ class Recorder:
         batch.threads = [self.threads[id] for id in sorted(self._changed_threads)]
         batch.sites = self._symbolizer.take_new_sites()
         batch.events, self._events_sent = self.events.take(), self.events.count
+        batch.omitted_events, self.events.omitted = self.events.omitted, 0
         self._changed_threads.clear()
         self.stack_bytes = 0
         return batch

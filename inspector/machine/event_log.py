@@ -14,6 +14,8 @@ _CAPACITY = 1 << 16
 
 class EventLog(Struct):
     count: int = word()  # of the whole run
+    is_brief: bool = word()  # events of tasks are then only counted, unless a thread's state changes
+    omitted: int = word()  # since the last batch
     rows: int = word()
     used: int = word()
     sites: Memo = held()
@@ -35,6 +37,13 @@ class EventLog(Struct):
         row.subject, row.value, row.site, row.state = subject, value, site, state
         self.used += 1
         self.count += 1
+
+    @compiled
+    def omits_tasks(self, events: int) -> bool:
+        """Counts that many, if it does."""
+        if self.is_brief:
+            self.omitted += events
+        return self.is_brief
 
     @compiled
     def site_at(self, address: int) -> int:

@@ -66,7 +66,7 @@ FIBER = _row(
     ("mutexes", "i8", (HELD_MUTEXES,)),  # each id << 8 | its kind, for messages; the innermost is last
 )
 THREAD = _row(
-    "fiber time frame ignoring past host stack_low stack_high stack_touched blocks",
+    "fiber time step_time frame ignoring past host stack_low stack_high stack_touched blocks",
     ("block_low", "i8", (THREAD_LOCAL_BLOCKS,)),
     ("block_high", "i8", (THREAD_LOCAL_BLOCKS,)),
 )

@@ -24,10 +24,11 @@ class _Field(IntEnum):
     MAY_SKIP = 24
     PROBATION = 32
     IS_REPLAY = 40
-    IS_IN_DOUBT = 48
-    DOUBTS_START = 56
-    DOUBTS_END = 64
-    IS_DOUBTFUL = 72
+    HAS_TASKS = 48
+    IS_IN_DOUBT = 56
+    DOUBTS_START = 64
+    DOUBTS_END = 72
+    IS_DOUBTFUL = 80
 
 
 class Filter(Struct):
@@ -59,6 +60,7 @@ class Filter(Struct):
             self.awaits_region = self.concurrency == Concurrency.NONE
             self.concurrency = concurrency
             self.memory.write(self.state + _Field.CONCURRENCY, concurrency)
+            self.memory.write(self.state + _Field.HAS_TASKS, 0)
             self.memory.write(self.state, self.memory.read(self.state + _Field.INTERVAL) + 1)
 
     @compiled
@@ -68,6 +70,11 @@ class Filter(Struct):
         elif self.awaits_region:
             self.awaits_region = False
             self.memory.write(self.state + _Field.REGION, call)
+
+    @compiled
+    def note_task(self) -> None:
+        if self.state:
+            self.memory.write(self.state + _Field.HAS_TASKS, 1)
 
     def doubts(self, now: int) -> Doubts | None:
         if not self.state:

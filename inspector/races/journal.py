@@ -10,7 +10,7 @@ from threading import Thread
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.library import load
-from inspector.compiled.primitives import WORD, prefetch, rows_at
+from inspector.compiled.primitives import WORD, rows_at
 from inspector.compiled.structs import Struct, held, word
 from inspector.machine.descriptors import set_aside
 from inspector.machine.memory import Memory, libc
@@ -21,7 +21,6 @@ from inspector.races.filter import Filter
 from inspector.races.records import PROBE, STEP, STEP_CAPACITY, Limit, Step
 
 _HEADER_WORDS = 2
-_STEP_BYTES = STEP.itemsize
 
 
 class Journal(Struct):
@@ -47,7 +46,10 @@ class Journal(Struct):
         self.memory, self.log = memory, log
         self._guest_probes = memory.array(log + _HEADER_WORDS * WORD.itemsize, "i8", 2 * PROBE_CAPACITY)
         self._probes = self.arena.probes[:-LOOKAHEAD].view("i8").reshape(BATCHES, -1)
-        self.steps = self._first_steps = self.arena.steps.ctypes.data
+        self._steps = self.arena.steps[:-LOOKAHEAD].view("i8").reshape(BATCHES, -1)
+        # Rows that the kernel's core has read are slow to write singly, and a turn waits for its stores.
+        self._own_steps = self._steps[0].copy()
+        self.steps = self._own_steps.ctypes.data
         self._batches = self.arena.batches
         self.start_kernel()
 
@@ -78,9 +80,7 @@ class Journal(Struct):
             self.filter.begin_interval(first)
         elif kind == Step.SPAWN:
             self.filter.note_spawn(third)
-        rows = rows_at(STEP, self.steps)
-        prefetch(rows, self.step_count + LOOKAHEAD)  # the kernel's core had it last
-        row = rows[self.step_count]
+        row = rows_at(STEP, self.steps)[self.step_count]
         row.kind, row.thread, row.time, row.position = kind, thread, time, self.memory.read(self.log)
         row.first, row.second, row.third, row.role, row.flags = first, second, third, role, flags
         self.step_count += 1
@@ -93,6 +93,8 @@ class Journal(Struct):
         batch, used = self._batch, self.memory.read(self.log)
         words = used * PROBE.itemsize // WORD.itemsize
         self._probes[batch, :words] = self._guest_probes[:words]
+        words = self.step_count * STEP.itemsize // WORD.itemsize
+        self._steps[batch, :words] = self._own_steps[:words]
         self._batches[batch] = (used, self.step_count)
         self.memory.write(self.log, 0)
         self._sent.append(batch)
@@ -101,7 +103,6 @@ class Journal(Struct):
         while not self._free or self._answers.poll(0):
             self._await_answer()
         self._batch = self._free.pop()  # the one used last, so that spare ones take no memory
-        self.steps = self._first_steps + self._batch * STEP_CAPACITY * _STEP_BYTES
         self.step_count = 0
 
     def _keep_kernel_apart(self) -> None:

@@ -199,6 +199,7 @@ class Ordering(Struct):
         """
         parent = thread.fiber
         self._spawn(thread, task.clock, 1)
+        self.journal.filter.note_task()
         if not parent.has_children:
             parent.has_children = True
             self.journal.step(Step.CLEAR, 0, 0, parent.children)

@@ -47,6 +47,7 @@ class Batch(Struct, kw_only=True):
     threads: list[ThreadInfo] = []  # new threads, and newer figures for known ones
     sites: list[Site] = []
     events: bytes = b""  # EVENT rows, in order of time
+    omitted_events: int = 0  # of a long Check of which only a report is wanted
     stacks: dict[int, bytes] = {}  # STACK_ROW rows by thread
     mutex_names: dict[int, str] = {}
     facts: dict[str, str] = {}

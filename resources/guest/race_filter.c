@@ -8,7 +8,7 @@
 
 enum { LINES = 1 << (32 - LINE_BITS), PAGE_LINES = 64, PAGES = LINES / PAGE_LINES };
 enum { SITES = GUESSES & (GUESSES - 1) }; /* the other guesses are of regions */
-enum { CHUNK_BITS = 18, CHUNKS = 1 << (32 - CHUNK_BITS), STACKS = 1 << 10 };
+enum { CHUNK_BITS = 18, CHUNKS = 1 << (32 - CHUNK_BITS), STACKS = 1 << 10, WORKS = 1 << 12 };
 /* Lines at the edge of an array often hold another. Those are watched for good, and the site keeps its trust. */
 enum { TOLERATED_CONFLICTS = 8, LEAST_READS = 64, LEAST_ARRAY = 256 };
 /* The state of a line. Below these bits is the site that read it first. */
@@ -16,10 +16,11 @@ enum { WAS_READ = 1 << 27, WAS_WRITTEN = 1 << 28, IS_WATCHED = 1 << 29, IS_EDGE 
 
 /* inspector/races/filter.py mirrors these two. */
 struct filter {
-  word interval, concurrency, region; /* the engine sets the first six */
+  word interval, concurrency, region; /* the engine sets the first seven */
   word may_skip;
   word probation; /* in accesses. Before twice as many, nothing is skipped: running again would cost more */
   word is_replay; /* which checks only its samples, and the intervals that are marked as doubtful */
+  word has_tasks; /* in this interval */
   word is_in_doubt, doubts_start, doubts_end;
   uint8_t is_doubtful[INTERVALS]; /* by the interval's number, modulo this many */
 } __inspector_filter;
@@ -50,6 +51,9 @@ static struct stack {
 } stacks[STACKS + 1]; /* by thread, from 1 */
 static uint16_t stack_at[CHUNKS];
 static word stack_count, work_top;
+/* By function that the runtime calls, how far below its top it has called the runtime. Deeper frames create no task
+   that could share them. `works` says which function it is, by `work_top`. A collision only makes a worse guess. */
+static uint32_t call_depths[WORKS], works[WORKS];
 
 INLINE uint32_t guess_of(word site) { return (site + origin) * 0x9E3779B97F4A7C15 >> 40 & (SITES - 1); }
 INLINE struct guess *region_guess(void) { return &guesses[SITES + guess_of(filter.region) % (GUESSES - SITES)]; }
@@ -89,6 +93,9 @@ INLINE void write_line(uint32_t line) {
   blame(reader, line);
   if (__inspector_gates[line]) __inspector_gates[line] = 0, doubt(reader);
 }
+
+extern const char _end[] __attribute__((visibility("hidden")));
+INLINE int is_static(word address) { return address - (word)__inspector_text_end < (word)(_end - __inspector_text_end); }
 
 INLINE int is_trusted(const struct guess *site) {
   return site->reads == LEAST_READS && site->conflicts <= TOLERATED_CONFLICTS && is_ripe(site);
@@ -152,6 +159,8 @@ INLINE enum admission admit(word first, word stride, word count, word size, uint
     for (; count--; first += stride) FOR_EACH_LINE(address, first, size) write_line(line_of(address));
     return LOG_ALWAYS;
   }
+  /* Tasks hand data on with no barrier between, so what they read of the heap is soon written. */
+  if (filter.has_tasks && !is_static(first)) return LOG_ALWAYS;
   if (place == OWN_FRAMES || guesses[own].conflicts > TOLERATED_CONFLICTS) return LOG_ALWAYS;
   /* A region's shared variables are often written at its very end. */
   int is_sure = is_trusted(&guesses[own]) && (place == ELSEWHERE || was_seen_through(&guesses[own]));
@@ -209,6 +218,9 @@ static void begin_interval(void) {
   if (is_learning && !region->born) region->born = accesses;
 }
 
+INLINE uint32_t work_hash(word key) { return key * 0x9E3779B97F4A7C15 >> 40 & (WORKS - 1); }
+INLINE uint32_t *call_depth(void) { return &call_depths[works[work_hash(work_top)]]; }
+
 static void choose_unlogged(void) {
   struct stack *stack = own_stack();
   __inspector_unlogged.low = __inspector_unlogged.size = 0;
@@ -218,6 +230,10 @@ static void choose_unlogged(void) {
   if (stack->own_top < work_top) stack->own_top = work_top;
   struct guess *region = note_shared(stack, stack->visited < work_top ? stack->visited : stack->own_top);
   word top = stack->own_top - region->shared_depth < work_top ? stack->own_top - region->shared_depth : work_top;
+  if (filter.has_tasks) { /* they nest to any depth, so each counts from its own top */
+    word below_calls = work_top - *call_depth();
+    if (work_top < stack->own_top || below_calls < top) top = below_calls;
+  }
   if (stack->has_lanes || top <= stack->low || region->conflicts || !is_ripe(region)) return;
   note_skipping();
   if (stack->skipped_top < top) stack->skipped_top = top;
@@ -237,7 +253,14 @@ void __inspector_filter_turn(void) {
   /* The engine also has a thread call the C library, which begins no task. */
   if (thread->function && !thread->switch_point) work_top = thread->stack_top;
   else work_top = is_users((void *)thread->function) ? thread->stack_pointer : thread->work_top;
+  if (thread->function && work_top != thread->work_top) works[work_hash(work_top)] = work_hash(thread->function);
   choose_unlogged();
+}
+
+static void note_runtime_call(struct stack *stack, word stack_pointer) {
+  if (stack_pointer + *call_depth() < work_top) *call_depth() = work_top - stack_pointer;
+  /* The frames whose accesses were skipped have all returned, and nobody visited them. */
+  if (filter.has_tasks && stack_pointer >= stack->skipped_top) stack->skipped_top = 0;
 }
 
 /* No other thread has run yet since this one came so deep, so none has touched the new part. */
@@ -247,6 +270,7 @@ void __inspector_filter_turn_end(void) {
   word chunk = 1 << CHUNK_BITS, deepest = thread->stack_pointer - chunk / 2;
   if (filter.concurrency == NO_THREADS) origin = (word)race_log.context.stack << 16;
   if (stack == stacks || thread->stack_pointer < thread->stack_floor) return; /* as in a coroutine */
+  if (is_learning && (control.trap >= 0 || control.trap == RETURNED)) note_runtime_call(stack, thread->stack_pointer);
   if (!stack->top) stack->low = stack->top = thread->stack_top, stack->visited = -1;
   if (stack_count < (word)(stack - stacks)) stack_count = stack - stacks;
   while (stack->low > deepest && stack->low > thread->stack_floor && stack_near(stack->low - 1) == stacks) {

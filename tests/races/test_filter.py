@@ -36,3 +36,10 @@ def test_nothing_is_skipped_once_the_run_cannot_be_repeated():
     trace, ran_again = checked(LATE_SHARING, defines=("UNREPEATABLE",))
     assert not ran_again
     assert labelled(LATE_SHARING, inspector.findings(trace)).keys() == marked_races(LATE_SHARING).keys()
+
+
+@pytest.mark.parametrize("is_late", [0, 1])
+def test_nested_tasks_run_again_only_if_they_share_a_frame_that_was_trusted(is_late):
+    path = PROGRAMS / "task_frames.c"
+    trace, ran_again = checked(path, defines=(f"LATE={is_late}",))
+    assert (ran_again, [*labelled(path, inspector.findings(trace))]) == (is_late, ["frame"] * is_late)

@@ -313,6 +313,7 @@ class Task(Struct):
     fiber: Fiber = held()  # in a Check
     # While it waits:
     is_suspended: bool = word()
+    is_wait_logged: bool = word()  # of a taskwait
     wait_site: int = word()
     wait_kind: int = word()
     barrier: Barrier = link()
@@ -347,6 +348,7 @@ class ExplicitTask(Task):
     capacity: int = word()
     size: int = word()  # of the block's part that is in use, or 0 for a spare task
     flags: int = word()  # `TaskFlag`s
+    is_omitted: bool = word()  # its start, from the events
     older: ExplicitTask | None = link()  # in a deque
     newer: ExplicitTask | None = link()
     prior: Task = link()  # what its thread goes back to

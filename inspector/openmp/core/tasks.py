@@ -58,7 +58,8 @@ def create(thread: Thread, task: ExplicitTask, undeferred: bool) -> None:
     task.region.unfinished += 1
     if task.group:
         task.group.unfinished += 1
-    thread.log(Kind.TASK_CREATE, 0, task.id, parent.id << 32 | task.flags, thread.site())
+    if not thread.events.omits_tasks(1):
+        thread.log(Kind.TASK_CREATE, 0, task.id, parent.id << 32 | task.flags, thread.site())
     if thread.ordering:
         thread.ordering.task_create(
             thread, task.fiber, task.id, undeferred, task.flags & TaskFlag.TARGET != 0
@@ -85,7 +86,9 @@ def run(
 def enter(
     thread: Thread, task: ExplicitTask, state: int = State.WORKING, status: int = TaskStatus.SWITCH
 ) -> None:
-    thread.log(Kind.TASK_SCHEDULE, status, task.id, thread.task.id)
+    task.is_omitted = state == State.WORKING and thread.events.omits_tasks(1)
+    if not task.is_omitted:
+        thread.log(Kind.TASK_SCHEDULE, status, task.id, thread.task.id)
     task.thread, task.prior, task.prior_state = thread, thread.task, state
     thread.task = task
     if task.chunk_trips:
@@ -106,7 +109,8 @@ def finish(thread: Thread) -> None:
     task.holds -= 1
     is_cancelled = task.group is not None and task.group.cancelled
     status = TaskStatus.DETACH if task.holds else TaskStatus.CANCEL if is_cancelled else TaskStatus.COMPLETE
-    thread.log(Kind.TASK_SCHEDULE, status, task.prior.id, task.id, 0, task.prior_state)
+    if not (task.is_omitted and thread.events.omits_tasks(1)):
+        thread.log(Kind.TASK_SCHEDULE, status, task.prior.id, task.id, 0, task.prior_state)
     thread.task = task.prior
     if thread.ordering:
         thread.ordering.task_leave(thread, not task.holds)
@@ -157,9 +161,9 @@ def run_tasks_until(thread: Thread, done: Callable[[], bool], state: int) -> Rou
 @compiled
 def taskwait(thread: Thread) -> None:
     task = thread.task
-    task.wait_site = thread.site()
-    thread.log(Kind.SYNC_BEGIN, Sync.TASKWAIT, task.region.id, 0, task.wait_site, State.TASK_WAIT)
-    thread.log(Kind.WAIT_BEGIN, Sync.TASKWAIT, task.region.id, 0, task.wait_site, State.TASK_WAIT)
+    task.wait_site, task.is_wait_logged = thread.site(), False
+    if not thread.events.is_brief:
+        _log_wait(thread, task)
     if thread.ordering:
         thread.ordering.await_children(thread)
     _await_children(thread)
@@ -209,17 +213,27 @@ def run_next_task(thread: Thread, state: int) -> None:
 
 
 @compiled
+def _log_wait(thread: Thread, task: Task) -> None:
+    task.is_wait_logged = True
+    thread.log(Kind.SYNC_BEGIN, Sync.TASKWAIT, task.region.id, 0, task.wait_site, State.TASK_WAIT)
+    thread.log(Kind.WAIT_BEGIN, Sync.TASKWAIT, task.region.id, 0, task.wait_site, State.TASK_WAIT)
+
+
+@compiled
 def _await_children(thread: Thread) -> None:
     task = thread.task
     if task.children:
         thread.then(_await_children)
-        run_next_task(thread, State.TASK_WAIT)
+        run_next_task(thread, State.TASK_WAIT if task.is_wait_logged else State.WORKING)
+        if task.is_suspended and not task.is_wait_logged:  # it may be for good
+            _log_wait(thread, task)
         return
     task.has_dephash = False
     if thread.ordering:
         thread.ordering.taskwait(thread)
-    thread.log(Kind.WAIT_END, Sync.TASKWAIT, task.region.id, 0, task.wait_site)
-    thread.log(Kind.SYNC_END, Sync.TASKWAIT, task.region.id, 0, task.wait_site)
+    if task.is_wait_logged or not thread.events.omits_tasks(4):
+        thread.log(Kind.WAIT_END, Sync.TASKWAIT, task.region.id, 0, task.wait_site)
+        thread.log(Kind.SYNC_END, Sync.TASKWAIT, task.region.id, 0, task.wait_site)
 
 
 @compiled

@@ -72,6 +72,7 @@ def _new_archive(arena: Tables, first: int, end: int, kind: int) -> int:
     archive = arena.accesses[index]
     archive.role, archive.kind, archive.reducing_team = Role.ARCHIVE, kind, team
     archive.epoch, archive.slot, archive.moved = intern(arena, end - first, first), 0, 0
+    archive.is_inherited = 0
     return entry_of(index, mask)
 
 
@@ -106,16 +107,39 @@ def _archive(arena: Tables, length: int, kind: int) -> int:
 
 
 @compiled(inline="always")
+def _is_outlived(arena: Tables, index: int, length: int) -> bool:
+    """By a later entry of `scratch` that the same heir has inherited from the same thread."""
+    entry = arena.scratch[index]
+    access = access_of(arena, entry)
+    if not access.is_inherited:
+        return False
+    for later in range(index + 1, length):
+        other = access_of(arena, arena.scratch[later])
+        differences = other.slot ^ access.slot | other.host ^ access.host | other.kind ^ access.kind
+        differences |= other.reducing_team ^ access.reducing_team | entry & ~arena.scratch[later] & ALL_BYTES
+        if not differences and other.is_inherited and other.epoch >= access.epoch:
+            return True
+    return False
+
+
+@compiled(inline="always")
 def insert(arena: Tables, length: int, access: int, mask: int) -> int:
-    """Into the entries of `scratch`, by slot, so that more histories are equal. Gives their count."""
+    """Into the entries of `scratch`; gives their count. Threads' go by slot, so more histories are equal."""
     entries, later, alike = arena.scratch, arena.accesses[access], 0
+    if length > 1:
+        kept = 0
+        for index in range(length):
+            if not _is_outlived(arena, index, length):
+                entries[kept] = entries[index]
+                kept += 1
+        length = kept
     if length >= _MOST_OF_A_KIND:
         for index in range(length):
             alike += entries[index] & mask != 0 and access_of(arena, entries[index]).kind == later.kind
         if alike >= _MOST_OF_A_KIND:
             length = _archive(arena, length, later.kind)
     index = length
-    while index and access_of(arena, entries[index - 1]).slot > later.slot:
+    while index and later.role != Role.TASK and access_of(arena, entries[index - 1]).slot > later.slot:
         entries[index] = entries[index - 1]
         index -= 1
     entries[index] = entry_of(access, mask)

@@ -168,7 +168,7 @@ def collect(arena: Tables) -> None:
         cell_count += max(arena.cell_pages[index].high - arena.cell_pages[index].low, 0)
     # The room to grow pays for the next collection, and a larger program loses more with the caches.
     size = max(2 * cell_count, (state.cell_pages + state.sheet_pages) * CELLS_PER_PAGE // 2, _LEAST_SIZE)
-    state.word_limit = state.words + max(state.words - first_word, min(size >> 3, _MOST_SPARE_WORDS))
+    state.word_limit = state.words + max(state.words - first_word >> 1, min(size >> 3, _MOST_SPARE_WORDS))
     room = min(size >> (4 if merges else 6), _MOST_SPARE_ACCESSES)  # merging shows that rows come fast
     state.access_limit = state.accesses + max(state.accesses - first_access, room, state.slots >> 2)
 

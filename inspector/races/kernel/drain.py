@@ -12,7 +12,7 @@ from inspector.machine.probe_codes import (
     WRITES,
     Probe,
 )
-from inspector.races.arena import LOOKAHEAD, FiberRow, Tables, ThreadRow
+from inspector.races.arena import CELLS_PER_PAGE, LOOKAHEAD, FiberRow, Tables, ThreadRow
 from inspector.races.kernel.atomics import fence, read_atomically, write_atomically
 from inspector.races.kernel.calls import enter_function, leave_function
 from inspector.races.kernel.collector import collect
@@ -25,6 +25,7 @@ from inspector.races.kernel.fibers import (
     share_with_simd_lanes,
 )
 from inspector.races.kernel.iterations import can_share_epoch, probe_address
+from inspector.races.kernel.pages import fill
 from inspector.races.kernel.reuse import forget
 from inspector.races.kernel.shadow import (
     expect_touch,
@@ -169,6 +170,7 @@ def serve(arena: Tables, filled: int, drained: int) -> None:
     It waits here and not in Python, so that it never competes with the scheduler for the interpreter.
     """
     collect(arena)  # which sets up the empty tables
+    fill(arena, 0, CELLS_PER_PAGE, 0)  # `expect_touch` often points here, and is slow on unmapped memory
     while call_c("read", filled, arena.message, 1) == 1:
         batch = arena.message[0]
         first = done = batch * PROBE_CAPACITY

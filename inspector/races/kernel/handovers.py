@@ -21,12 +21,12 @@ def code_of(place: int) -> int:
 
 @compiled(inline="always")
 def note_request(arena: Tables, thread: ThreadRow, step: StepRow) -> None:
-    """Before the thread's time becomes that of the step, in which it gets a lock."""
+    """Before the step in which the thread gets a lock. Its `time` may be that of the request already."""
     if not arena.fibers[thread.fiber].held:
         state = arena.state[0]
         state.lock_requests += 1
         request = arena.lock_requests[state.lock_requests & CAPACITY.lock_requests - 1]
-        request.thread, request.before, request.granted = step.thread, thread.time, step.time
+        request.thread, request.before, request.granted = step.thread, thread.step_time, step.time
 
 
 @compiled(inline="always")

@@ -117,7 +117,7 @@ def take_step(arena: Tables, step: StepRow) -> None:
     else:
         if kind == Step.LOCK:
             note_request(arena, thread, step)
-        thread.time = step.time
+        thread.time = thread.step_time = step.time
         if kind == Step.BEGIN:
             arena.state[0].unbegun = max(arena.state[0].unbegun - 1, 0)  # nothing spawns the initial thread
             if is_collection_due(arena):

@@ -24,6 +24,7 @@ from inspector.machine.run_queue import RunQueue, Schedulable
 from inspector.model.errors import InputError
 
 CALL_TICKS = 50  # what a call into the runtime costs
+NEVER = 2**63 - 1
 _MOST_THREADS = 1 << 22  # in a whole run
 # In the time that a compiled call takes:
 _HOUSEKEEPING_INTERVAL = 20_000
@@ -98,6 +99,7 @@ class Scheduler(Struct):
     run_queue: RunQueue = held()
     current: GuestThread = link()  # whose call is being served, or whose turn it is
     needs_attention: bool = word()
+    deadline: int = word()  # `on_deadline` is called once all turns up to this time have begun
     until_housekeeping: int = word()
     memory: Memory = held()
     control: int = word()
@@ -117,6 +119,7 @@ class Scheduler(Struct):
         self.run_queue, self.memory = RunQueue(seed), machine.memory
         self.turns, self.spare_turns, self.quantum = Turns(), _MOST_SLOWDOWN, machine.quantum
         self._machine, self._supervisor, self._events = machine, supervisor, events
+        self.deadline, self.on_deadline = NEVER, lambda: None
 
     def add(self, thread: GuestThread, context: int, routine: Routine) -> None:
         if len(self.threads) == _MOST_THREADS:
@@ -166,6 +169,8 @@ class Scheduler(Struct):
             due = run_queue.take_next()
             if not due:
                 return
+            if run_queue.now > self.deadline:
+                self._on_deadline()
             thread = _as_guest_thread(due)
             self.current, thread.clock = thread, run_queue.now
             goes_on = self._serve(thread)
@@ -253,12 +258,12 @@ class Scheduler(Struct):
         memory.write(control + Control.START, thread.clock)
         memory.write(control + Control.BUDGET, thread.budget)
         memory.write(control + Control.PACE, thread.pace)
+        self.until_housekeeping -= 0 if self.native_turn else _INTERPRETED_WEIGHT
         while True:
             if self.native_turn:
                 call_c(self.native_turn)
             else:
                 self._emulate_turn()
-                self.until_housekeeping -= _INTERPRETED_WEIGHT
             thread.trap = memory.read(control + Control.TRAP)
             thread.clock = memory.read(control + Control.CLOCK)
             thread.return_address = memory.read(control + Control.RETURN_ADDRESS)
@@ -284,6 +289,10 @@ class Scheduler(Struct):
     @interpreted
     def _on_attention(self) -> bool:
         return self._supervisor.on_attention()
+
+    @interpreted
+    def _on_deadline(self) -> None:
+        self.on_deadline()
 
     @interpreted
     def _housekeeping(self, thread: GuestThread) -> None:

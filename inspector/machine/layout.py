@@ -7,6 +7,7 @@ from enum import IntEnum
 
 # Why a thread came back to the engine. Numbers from 0 are entries of the runtime.
 PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED, MAY_BLOCK, FORKED = -1, -2, -3, -4, -5, -6, -7
+ALARM = -8
 
 CALL_ARGUMENTS = 2048
 MPI_STATE, MPI_STATE_BYTES = "__inspector_mpi_state", 1 << 16  # only a program that uses MPI has it
@@ -35,9 +36,11 @@ class Thread(IntEnum):
     TLS_BLOCK = 208
     ERRNO_ADDRESS = 216
     ID = 224
-    FUNCTION = 232
-    CALL_COUNT = 240
-    CALL_ARGUMENTS = 248
+    LAST_TRAP = 232
+    STUB_SP = 240
+    FUNCTION = 248
+    CALL_COUNT = 256
+    CALL_ARGUMENTS = 264
 
 
 THREAD_BYTES = Thread.CALL_ARGUMENTS + 8 * CALL_ARGUMENTS + 256  # with the stub's private fields
@@ -56,3 +59,5 @@ class Control(IntEnum):
     DENSE_ROWS = 112
     SIGNAL = 120
     FAULT_ADDRESS = 128
+    ALARM_THREAD = 136
+    ALARM_TIME = 144

@@ -14,6 +14,7 @@ from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.elf.imports import Imports, imports_of
 from inspector.machine import layout, probe_codes
 from inspector.machine.dialect import Dialect
+from inspector.machine.memory import PAGE
 from inspector.machine.modules import Scopes, marker_of
 from inspector.machine.probed_units import ProbedUnit
 from inspector.model.build import Build, Language, Unit
@@ -244,10 +245,13 @@ def _mpi_entry_code(names: Sequence[str], first: int) -> str:
 
 
 def _markers(edge: str) -> str:
-    """The linker keeps objects in order, so these tell where the user's begin and end."""
+    """The linker keeps objects in order, so these tell where the user's begin and end.
+
+    They share no page with the stub, so that the debugger can protect them.
+    """
     flags = {"text": "axR", "data": "awR", "bss": "awR"}  # R: kept though nothing refers to it
     return "".join(
-        f'.section .{name}.marker,"{flag}"\n'
+        f'.section .{name}.marker,"{flag}"\n.balign {1 if edge == "unprobed" else PAGE}\n'
         f".globl __inspector_{name}_{edge}\n__inspector_{name}_{edge}: .zero 8\n"
         for name, flag in flags.items()
     )

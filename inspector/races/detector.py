@@ -51,6 +51,10 @@ class Detector:
         if seed and (spare := self._host.address_of("__inspector_spare_iterations")):
             self._host.memory.write(spare, _SPARE_ITERATIONS)
 
+    def look_away(self) -> None:
+        """For a replay that is only to take the first run's course."""
+        self._journal.is_discarding = True
+
     def poll(self) -> None:
         """Empties the guest's log, and reports the races known by now. The run is not changed."""
         self._journal.poll()

@@ -41,6 +41,7 @@ class Journal(Struct):
         self._batch, *self._free = range(BATCHES)
         self._sent: deque[int] = deque()
         self._core = -1  # the guest's
+        self.is_discarding = False  # the program takes its course, and nothing is checked
 
     def open(self, memory: Memory, log: int) -> None:
         self.memory, self.log = memory, log
@@ -90,6 +91,10 @@ class Journal(Struct):
     @interpreted
     def _send(self) -> None:
         """Hands over the batch. Waits only when the kernel has all the others."""
+        if self.is_discarding:
+            self.memory.write(self.log, 0)
+            self.step_count = 0
+            return
         batch, used = self._batch, self.memory.read(self.log)
         words = used * PROBE.itemsize // WORD.itemsize
         self._probes[batch, :words] = self._guest_probes[:words]

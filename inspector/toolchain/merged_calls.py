@@ -114,7 +114,7 @@ class CallPlaces(DebugInfo):
         return lost if len(lost) > 1 else {line for line, _ in ours}
 
     def _has_line(self, unit: Unit, call: MachineCall) -> bool:
-        rows = self._lines(unit)._rows
+        rows = self._lines(unit).rows
         return rows[bisect_right(rows, call.end - 1, key=lambda row: row[0]) - 1][2] != 0
 
     def _calls_of(self, function: Entry) -> list[MachineCall]:
@@ -123,7 +123,7 @@ class CallPlaces(DebugInfo):
 
     def _find_addresses(self, unit: Unit, file: str) -> dict[int, list[int]]:
         table, addresses = self._lines(unit), defaultdict(list)
-        for address, index, line, _ in table._rows:
+        for address, index, line, _, _ in table.rows:
             if line and table.file(index) == file:
                 addresses[line].append(address)
         return addresses

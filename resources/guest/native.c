@@ -27,6 +27,7 @@ enum { STARTING, PARKED, RELEASED };
 
 volatile char in_guest;
 greg_t *volatile __inspector_calling;
+gregset_t __inspector_last_registers;
 static void *engine_tls;
 static word engine_sp;
 static int stop_signal;
@@ -157,6 +158,8 @@ static int on_guest_stack(greg_t *registers) {
 
 /* Ends the thread's turn for good, once the handler has returned. */
 static void abandon(int signal, int is_fault, word address, greg_t *registers) {
+  for (int i = 0; i < NGREG; i++)
+    __inspector_last_registers[i] = registers[i];
   control.signal = signal;
   control.fault_address = address;
   if (on_guest_stack(registers))

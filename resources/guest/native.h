@@ -8,6 +8,7 @@
 extern volatile char __inspector_in_guest; /* Linux reads it too, to know whose system call it has */
 #define in_guest __inspector_in_guest
 extern greg_t *volatile __inspector_calling; /* the guest's registers, while a system call is made for it */
+EXPORTED extern gregset_t __inspector_last_registers; /* of a thread that was abandoned */
 
 extern word __inspector_stack_bottom, __inspector_stack_top; /* both stacks of the thread whose turn it is */
 

@@ -41,7 +41,7 @@ function __inspector_trap
 	movq %rsp, %rsi
 	movq (%rsp), %rdx
 	movq __inspector_stub_sp(%rip), %rsp
-	push_all rsi, rsi
+	push_all rbx, rbp, r12, r13, r14, r15, rsi, rsi	# the first six are for the debugger
 	call __inspector_serve
 	movq %rax, %xmm0
 	clear ecx, edx, esi, edi, r8d, r9d, r10d, r11d

@@ -26,11 +26,13 @@ function __inspector_trap
 	lgr %r3, %r15
 	lgr %r4, %r14
 	lgrl %r1, __inspector_stub_sp
-	stmg %r14, %r15, 160(%r1)
+	aghi %r1, -160
+	stmg %r6, %r15, 160(%r1)	# all but the last two are for the debugger, as are the floats
 	lgr %r15, %r1
+	floats std, 176
 	brasl %r14, __inspector_serve
 	ldgr %f0, %r2
-	lmg %r14, %r15, 160(%r15)
+	lmg %r14, %r15, 224(%r15)
 	br %r14
 
 	.macro suspend
@@ -63,6 +65,7 @@ function __inspector_invoke
 	lgrl %r8, __inspector_stub_sp
 	aghi %r15, -256
 	stgrl %r15, __inspector_stub_sp
+	stg %r8, 248(%r15)	# for the debugger
 	lgr %r1, %r2
 	lgr %r15, %r4
 	lmg %r2, %r6, 0(%r3)

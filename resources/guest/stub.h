@@ -56,6 +56,7 @@ struct thread {
   struct row *rows;
   word stub_stack_floor, stub_stack_top;
   word tls_block, errno_address, id;
+  word last_trap, stub_sp; /* they tell where its registers lie while it waits */
   word function, call_count, call_arguments[CALL_ARGUMENTS]; /* the call that the engine asks for */
   /* The engine reads nothing below. */
   word rows_level; /* frames up to this level stand in the rows as they are now */
@@ -82,6 +83,9 @@ struct turn_control {
   uint16_t *crossing_at; /* by the same offset: how control has left or entered the user's code there */
   word dense_rows; /* how many rows may still be spent on every call */
   word signal, fault_address;
+  /* The thread with this id less 1 traps when its clock comes to that time, and its turn then goes on. */
+  int64_t alarm_thread, alarm_time;
+  int64_t withheld; /* the ticks of the turn that lie past the alarm, and 1 */
 };
 
 EXPORTED extern struct turn_control __inspector_control;

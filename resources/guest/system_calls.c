@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 enum { SET_DISPATCH = 59, AUTODISARM = 1 << 31, SYSCALL_BYTES = 2, RESTORER_BYTES = 16, KNOWN_CALLS = 512 };
+enum { PAGE = 4096, SIGNALS = 64 };
 
 struct kernel_action { word handler, flags, restorer, mask; };
 
@@ -14,6 +15,8 @@ EXPORTED struct dispatch {
   long (*journal)(void); /* notes the call or gives its result, and says whether the journal goes on */
   long is_replay, calls_left;
   long is_refused, number, arguments[6], result;
+  word next_mapping; /* if it is not 0, memory is mapped from here up, and so at the same addresses each time */
+  word kept_signals; /* a bit for each that the program may not handle */
   char is_journalled[KNOWN_CALLS];
 } __inspector_dispatch;
 #define dispatch __inspector_dispatch
@@ -53,6 +56,23 @@ static long exchange_action(const long *arguments) {
   return 0;
 }
 
+static long make_internal(long number, long *arguments) {
+  if (number == SYS_rt_sigaction && arguments[0] == SIGSYS)
+    return exchange_action(arguments);
+  if (number == SYS_rt_sigaction && (word)arguments[0] < SIGNALS && dispatch.kept_signals >> arguments[0] & 1)
+    arguments[1] = 0;
+  int moves = number == SYS_mremap && arguments[3] == MREMAP_MAYMOVE;
+  if (!dispatch.next_mapping || !(moves || (number == SYS_mmap && !arguments[0])))
+    return make(number, arguments);
+  long place = make(SYS_mmap, (long[6]){dispatch.next_mapping, arguments[moves ? 2 : 1], moves ? 0 : arguments[2],
+                                        moves ? MAP_PRIVATE | MAP_ANONYMOUS : arguments[3], -1});
+  if (place < 0)
+    return place;
+  dispatch.next_mapping += (arguments[moves ? 2 : 1] + 2 * PAGE - 1) & -PAGE;
+  arguments[3] |= MREMAP_FIXED, arguments[4] = place;
+  return moves ? make(number, arguments) : place;
+}
+
 static void on_system_call(int signal, siginfo_t *info, void *context) {
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
   static const int homes[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
@@ -66,8 +86,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context) {
   dispatch.is_refused = !is_known || (!dispatch.is_replay && --dispatch.calls_left < 0);
   if (!dispatch.is_refused && (is_made_always || !dispatch.is_replay)) {
     __inspector_calling = registers;
-    int is_about_us = number == SYS_rt_sigaction && arguments[0] == SIGSYS;
-    dispatch.result = is_about_us ? exchange_action(arguments) : make(number, arguments);
+    dispatch.result = is_made_always ? make_internal(number, arguments) : make(number, arguments);
     __inspector_calling = 0;
   }
   int needs_journal = dispatch.is_refused || !(is_made_always || (is_printing && !dispatch.is_replay));

@@ -11,7 +11,7 @@ static void *engine_switch_point;
 void __inspector_yield(int64_t trap, word address) {
   struct thread *thread = control.thread;
   word guest_sp = __inspector_guest_sp, stub_sp = __inspector_stub_sp;
-  thread->stack_pointer = guest_sp;
+  thread->stack_pointer = guest_sp, thread->stub_sp = stub_sp, thread->last_trap = trap;
   control.trap = trap;
   control.clock = now();
   control.return_address = address;
@@ -28,8 +28,32 @@ void __inspector_abandon(word address) {
 
 static word run_calls(struct thread *thread, word stack_pointer);
 
+/* `now` stays as it is. */
+static void lengthen_turn(int64_t ticks) {
+  control.budget += ticks;
+  set_ticks_left(ticks_left() + ticks);
+}
+
+/* False if the time has come already. */
+static int wind_alarm(void) {
+  int64_t ahead = control.alarm_time - control.start;
+  int64_t quiet = ahead > INT32_MAX ? INT64_MAX : (16 * ahead + control.pace - 1) / control.pace - 1;
+  if (ahead > 0 && quiet <= control.budget) {
+    control.withheld = control.budget - quiet + 1;
+    lengthen_turn(1 - control.withheld);
+  }
+  return ahead > 0;
+}
+
 /* The thread has used up its turn. The engine compares its registers from turn to turn, to notice a spin. */
 void __inspector_preempted(word address, word unused, word registers, word size) {
+  if (control.withheld) {
+    lengthen_turn(control.withheld - 1);
+    control.withheld = 0;
+    __inspector_yield(ALARM, address);
+    if (ticks_left() >= 0)
+      return;
+  }
   control.thread->arguments[0] = registers;
   control.thread->arguments[1] = size;
   control.thread->arguments[2] = control.thread->calls_served;
@@ -89,8 +113,14 @@ static void thread_body(void) {
 /* Runs the thread that the engine chose until its next trap. */
 void __inspector_turn(void) {
   struct thread *thread = control.thread;
-  if (control.trap >= RETURNED) /* any other trap only interrupts a turn */
+  if (control.trap >= RETURNED) { /* any other trap only interrupts a turn */
     set_ticks_left(control.budget);
+    control.withheld = 0;
+    if (control.alarm_thread == thread->id + 1 && !wind_alarm()) {
+      control.trap = ALARM, control.clock = control.start;
+      return;
+    }
+  }
   __inspector_top_frame = thread->frames + thread->level;
   update_watermark(thread);
   if (thread->switch_point)

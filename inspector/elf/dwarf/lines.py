@@ -7,10 +7,11 @@ from functools import cached_property
 from inspector.elf.dwarf.forms import Cursor, Value
 from inspector.elf.dwarf.units import At, Unit
 
-_Row = tuple[int, int, int, int]  # address, file, line, column; the file is -1 where a sequence ends
+Row = tuple[int, int, int, int, int]  # address, file, line, column, flags; the file is -1 where a sequence ends
+STATEMENT, PROLOGUE_END = 1, 2
 _PATH, _FOLDER_INDEX = 1, 2
-_COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _SET_COLUMN = range(1, 6)
-_CONSTANT_ADD_PC, _FIXED_ADVANCE_PC = 8, 9
+_COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _SET_COLUMN, _NEGATE_STATEMENT = range(1, 7)
+_CONSTANT_ADD_PC, _FIXED_ADVANCE_PC, _SET_PROLOGUE_END = 8, 9, 10
 _END_SEQUENCE, _SET_ADDRESS = b"\x01", b"\x02"
 _ROWS_SEARCHED = 32
 
@@ -24,7 +25,8 @@ class LineTable:
         cursor.at += 2 if version >= 5 else 0
         self._start = cursor.integer(cursor.offset_bytes) + cursor.at
         self._instruction_bytes = cursor.byte()
-        cursor.at += 2 if version >= 4 else 1
+        cursor.at += version >= 4
+        self._first_flags = STATEMENT if cursor.byte() else 0
         self._line_base = int.from_bytes(cursor.take(1), signed=True)
         self._line_range, self._first_special = cursor.take(2)
         self._operand_counts = cursor.take(self._first_special - 1)
@@ -37,9 +39,9 @@ class LineTable:
 
     def place(self, address: int) -> tuple[str, int, int]:
         """The file, line and column. Code that the compiler gave line 0 takes the line before it."""
-        rows = self._rows
+        rows = self.rows
         index = bisect_right(rows, address, key=lambda row: row[0])
-        for _, file, line, column in reversed(rows[max(index - _ROWS_SEARCHED, 0) : index]):
+        for _, file, line, column, _ in reversed(rows[max(index - _ROWS_SEARCHED, 0) : index]):
             if line or file < 0:
                 return self.file(file), line, column
         return "", 0, 0
@@ -64,7 +66,7 @@ class LineTable:
         return folders, files
 
     @cached_property
-    def _rows(self) -> list[_Row]:
+    def rows(self) -> list[Row]:
         cursor = self._unit.cursor("line", self._start)
         sequences = []
         while cursor.at < self._end:
@@ -73,9 +75,9 @@ class LineTable:
         kept = sorted((rows for rows in sequences if rows and rows[0][0]), key=lambda rows: rows[0][0])
         return [row for rows in kept for row in rows]
 
-    def _sequence(self, cursor: Cursor) -> list[_Row]:
-        rows: list[_Row] = []
-        address, file, line, column = 0, 1, 1, 0
+    def _sequence(self, cursor: Cursor) -> list[Row]:
+        rows: list[Row] = []
+        address, file, line, column, flags = 0, 1, 1, 0, self._first_flags
         data, step = cursor.data, self._instruction_bytes
         while cursor.at < self._end:
             opcode = data[cursor.at]
@@ -84,13 +86,19 @@ class LineTable:
                 steps, lines = divmod(opcode - self._first_special, self._line_range)
                 address += steps * step
                 line += self._line_base + lines
-                rows.append((address, file, line, column))
+                rows.append((address, file, line, column, flags))
+                flags &= STATEMENT
             elif opcode == _SET_COLUMN:
                 column = cursor.unsigned()
             elif opcode == _ADVANCE_LINE:
                 line += cursor.signed()
             elif opcode == _COPY:
-                rows.append((address, file, line, column))
+                rows.append((address, file, line, column, flags))
+                flags &= STATEMENT
+            elif opcode == _NEGATE_STATEMENT:
+                flags ^= STATEMENT
+            elif opcode == _SET_PROLOGUE_END:
+                flags |= PROLOGUE_END
             elif opcode == _ADVANCE_PC:
                 address += cursor.unsigned() * step
             elif opcode == _SET_FILE:
@@ -103,7 +111,7 @@ class LineTable:
                 for _ in range(self._operand_counts[opcode - 1]):
                     cursor.unsigned()
             elif (extended := cursor.take(cursor.unsigned())) == _END_SEQUENCE:
-                return [*rows, (address, -1, 0, 0)]
+                return [*rows, (address, -1, 0, 0, 0)]
             elif extended.startswith(_SET_ADDRESS):
                 address = int.from_bytes(extended[1:], cursor.order)
         return rows

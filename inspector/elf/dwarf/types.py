@@ -94,7 +94,7 @@ class Type(NamedTuple):
             first = int(self.is_fortran) if first is None else first
             if At.BYTE_STRIDE in each.forms:
                 stride = _bound(each, At.BYTE_STRIDE, context, address)
-            if stride <= 0:
+            if not stride or (stride < 0 and context.code is None):  # only a debugger copes with those
                 raise Unknown
             length = _length(each, first, context, address)
             found.append(Dimension(first, length, stride))
@@ -180,7 +180,7 @@ def _bound(dimension: Entry, name: int, context: Context, address: int | None) -
         if At.CONSTANT in variable.forms:
             return variable.number(At.CONSTANT)
         size = type_of(variable).size()
-        return signed(context.integer(variable, context.evaluate(variable, At.LOCATION), size), 8 * size)
+        return signed(context.contents(variable, size), 8 * size)
     value = dimension.get(name)
     return signed(value, 64) if isinstance(value, int) else context.evaluate(dimension, name, address)
 

@@ -47,14 +47,14 @@ class HostedMachine(NativeMachine):
 
     def _attach(self, program: Program) -> None:
         """With no timer, which would interrupt the host's own calls."""
-        self._guest["__inspector_attach"](STOP_SIGNAL)
+        self.guest["__inspector_attach"](STOP_SIGNAL)
 
     def _adopt(self, context: int) -> None:
         if self._has_initial_thread:
             super()._adopt(context)
         else:
             tls = self.memory.word(self._host + _HOST_TLS)
-            self._guest["__inspector_borrow"](ctypes.c_void_p(context), ctypes.c_void_p(tls))
+            self.guest["__inspector_borrow"](ctypes.c_void_p(context), ctypes.c_void_p(tls))
         self._has_initial_thread = True
 
     def libraries(self) -> Iterator[tuple[Path, int]]:
@@ -63,6 +63,6 @@ class HostedMachine(NativeMachine):
 
     def leave(self) -> None:
         """Returns only if the host was not exiting."""
-        leave = self._guest["__inspector_leave_host"]
+        leave = self.guest["__inspector_leave_host"]
         skip_own_destructors()
         leave()

@@ -5,7 +5,7 @@ import mmap
 import os
 import re
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from inspector.machine.base import ARITHMETIC_EXCEPTION, Frame, Machine, SignalInfo
@@ -40,6 +40,7 @@ class NativeMemory(Memory):
     def __init__(self) -> None:
         super().__init__(memoryview((ctypes.c_char * _ADDRESS_SPACE).from_address(0)).cast("B"), "<", 0)
         self._mappings: list[mmap.mmap] = []
+        self.map: Callable[[int], int] = self._map_anywhere
         self.open_own()
 
     def open_own(self) -> None:
@@ -47,10 +48,13 @@ class NativeMemory(Memory):
 
     def reserve(self, size: int) -> int:
         """Behind a guard page, in case the guest overruns a block that lies below."""
-        pages, address = map_pages(PAGE + size)
-        self._mappings.append(pages)
-        _protect(address, PAGE)
+        _protect(address := self.map(PAGE + size), PAGE)
         return address + PAGE
+
+    def _map_anywhere(self, size: int) -> int:
+        pages, address = map_pages(size)
+        self._mappings.append(pages)
+        return address
 
     def peek(self, address: int, size: int) -> bytes:
         try:
@@ -82,18 +86,18 @@ class NativeMachine(Machine):
     general_registers = slice(-120, None)
     callee_saved = (slice(-48, None),)
     memory: NativeMemory
-    _without_lender = 0
 
     def __init__(self) -> None:
         super().__init__()
         self.memory = NativeMemory()
+        self._without_lender: set[int] = set()  # a fork copies no other thread
 
     def _load(self, program: Program) -> None:
-        self._guest = self._open(program)
-        reserved = (ctypes.c_uint * 2).in_dll(self._guest, "__inspector_reserved_descriptors")
+        self.guest = self._open(program)
+        reserved = (ctypes.c_uint * 2).in_dll(self.guest, "__inspector_reserved_descriptors")
         reserved[:] = [RESERVED.start, RESERVED.stop]
         self._engine_memory = _mapped_ranges()
-        self.native_turn = ctypes.addressof(ctypes.c_char.in_dll(self._guest, "__inspector_resume"))
+        self.native_turn = ctypes.addressof(ctypes.c_char.in_dll(self.guest, "__inspector_resume"))
         self.bias = self.native_turn - program.symbols["__inspector_resume"].address
         self._attach(program)
 
@@ -101,30 +105,41 @@ class NativeMachine(Machine):
         return load_in_namespace(program.path)
 
     def _attach(self, program: Program) -> None:
-        self._guest["__inspector_attach"](STOP_SIGNAL)
-        if program.has_unprobed_code:
+        self.guest["__inspector_attach"](STOP_SIGNAL)
+        self._start_timer()
+
+    def _start_timer(self) -> None:
+        if self.program.has_unprobed_code:
             signal.setitimer(signal.ITIMER_VIRTUAL, _SPIN_TIMER_SECONDS, _SPIN_TIMER_SECONDS)
 
     def attach_journal(self, journal: Journal) -> None:
-        self._dispatcher = Dispatcher(self._guest, journal)
+        self._dispatcher = Dispatcher(self.guest, journal)
 
     def _adopt(self, context: int) -> None:
-        if error := self._guest["__inspector_adopt"](ctypes.c_void_p(context)):
+        if error := self.guest["__inspector_adopt"](ctypes.c_void_p(context)):
             raise InputError(f"the system refused one more thread ({os.strerror(error)})")
 
     def _release(self, context: int) -> None:
-        if context != self._without_lender:
-            self._guest["__inspector_release"](ctypes.c_void_p(context))
+        if context in self._without_lender:
+            self._without_lender.remove(context)
+        else:
+            self.guest["__inspector_release"](ctypes.c_void_p(context))
 
     def enter_child(self, context: int) -> None:
-        self._without_lender = context
+        self._without_lender = {context}
         self.memory.open_own()
+
+    def enter_snapshot(self) -> None:
+        """After a fork of which the guest knows nothing."""
+        self._without_lender = {*self._regions}
+        self.memory.open_own()
+        self._start_timer()
 
     def _guard(self, address: int, size: int) -> None:
         _protect(address, size)
 
     def libraries(self) -> Iterator[tuple[Path, int]]:
-        return libraries_of(self._guest)
+        return libraries_of(self.guest)
 
     def _is_allocated(self, address: int) -> bool:
         return not any(address in mapping for mapping in self._engine_memory)

@@ -16,12 +16,12 @@ _DEEDS = {
 _Callback = ctypes.CFUNCTYPE(ctypes.c_long)
 
 
-class _Dispatch(ctypes.Structure):
+class Dispatch(ctypes.Structure):
     _fields_ = (
         ("journal", _Callback),
         *((name, ctypes.c_long) for name in ("is_replay", "calls_left", "is_refused", "number")),
         ("arguments", ctypes.c_ulong * 6),
-        ("result", ctypes.c_long),
+        *((name, ctypes.c_long) for name in ("result", "next_mapping", "kept_signals")),
         ("is_journalled", ctypes.c_bool * 512),
     )
 
@@ -31,7 +31,7 @@ class Dispatcher:
 
     def __init__(self, guest: ctypes.CDLL, journal: Journal) -> None:
         self._journal = journal
-        self._call = call = _Dispatch.in_dll(guest, "__inspector_dispatch")
+        self._call = call = Dispatch.in_dll(guest, "__inspector_dispatch")
         call.journal = self._callback = _Callback(self._on_call)
         call.is_replay, call.calls_left = journal.is_replay, MOST_CALLS
         for number in _NAMES:

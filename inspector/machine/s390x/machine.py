@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 
 from unicorn import UC_HOOK_INTR, UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE
@@ -78,9 +78,12 @@ class S390xMachine(Machine):
         self._system_calls = SystemCalls(self.memory)
         self._signal_info: SignalInfo | None = None
         self._interrupted: dict[int, UcContext] = {}
+        # For a debugger. The first says whether it halted the CPU, which then goes on.
+        self.on_halt: Callable[[], bool] = lambda: False
+        self.after_engine: Callable[[], None] = lambda: None
 
     def _load(self, program: Program) -> None:
-        self._cpu = cpu = new_cpu()
+        self.cpu = cpu = new_cpu()
         self._map_image(program)
         cpu.hook_add(UC_HOOK_INTR, self._on_interrupt)
         self._engine_point = self.symbol("__inspector_engine_point")
@@ -122,7 +125,7 @@ class S390xMachine(Machine):
             range(writable, end): data,
             HEAP: data,
         }
-        self._flat_memory = FlatMemory(self._cpu, memory.origin, rights)
+        self._flat_memory = FlatMemory(self.cpu, memory.origin, rights)
 
     def _startup_stack(self, program: Program) -> int:
         """What the kernel leaves for `_start`. The program gets its real arguments later."""
@@ -168,7 +171,7 @@ class S390xMachine(Machine):
             self._report_signal()
 
     def _take_counted_turn(self) -> None:
-        cpu, memory, ticks = self._cpu, self.memory, self._counter.ticks
+        cpu, memory, ticks = self.cpu, self.memory, self._counter.ticks
         context, budget = (memory.word(self.control + field) for field in (Control.THREAD, Control.BUDGET))
         ticks.value, start = budget, self._engine_point + _SVC_BYTES
         while True:
@@ -190,8 +193,11 @@ class S390xMachine(Machine):
                 start = self.symbol("__inspector_preempt_unprobed")
 
     def _emulate(self, start: int) -> None:
+        self.after_engine()
         try:
-            self._cpu.emu_start(start, 0)
+            self.cpu.emu_start(start, 0)
+            while self.on_halt():
+                self.cpu.emu_start(self.cpu.reg_read(_PC), 0)
         except UcError:
             self._signal_info = SignalInfo(signal.SIGSEGV, "segmentation fault", self._flat_memory.last_page)
 
@@ -216,6 +222,7 @@ class S390xMachine(Machine):
         try:
             result = self._system_calls.serve(number, [cpu.reg_read(_R2 + index) for index in range(5)])
             cpu.reg_write(_R2, result & 2**64 - 1)
+            self.after_engine()
         except Killed as killed:
             self._signal_info = SignalInfo(
                 killed.signal, (signal.strsignal(killed.signal) or "killed").lower()
@@ -233,9 +240,9 @@ class S390xMachine(Machine):
 
     def _report_signal(self) -> None:
         """Has the stub give the thread up, as the native signal handler does."""
-        cpu, memory = self._cpu, self.memory
+        cpu, memory = self.cpu, self.memory
         context = memory.word(self.control + Control.THREAD)
-        self._r14_at_fault = cpu.reg_read(_R14)
+        self.state_at_fault = cpu.context_save()
         if cpu.reg_read(_R15) > self.field(context, Thread.STUB_STACK_TOP):
             memory.write(self.symbol("__inspector_guest_sp"), cpu.reg_read(_R15))
         cpu.reg_write(_R2, cpu.reg_read(_PC))
@@ -258,5 +265,5 @@ class S390xMachine(Machine):
         return next((address for address in self._return_addresses(frame) if address in self.user_code), 0)
 
     def _return_addresses(self, frame: Frame) -> Iterator[int]:
-        yield self._r14_at_fault
+        yield self.state_at_fault.reg_read(_R14)
         yield self.memory.word(frame.low + _SAVED_R14)

@@ -14,10 +14,12 @@ from inspector.jobs.open import open_trace as open
 from inspector.jobs.prologue import Prologues
 from inspector.jobs.prologue import prologues as prologue
 from inspector.jobs.record import record
+from inspector.jobs.replay import Replay, replay
 from inspector.jobs.report import ProgramReport, Report, Summary, ThreadReport, report
 from inspector.jobs.run_any import check, run
 from inspector.jobs.stack import stack
 from inspector.jobs.verdict import accept, accepted, coverage, findings, save_sarif, stale, verdict
+from inspector.jobs.watch import watch
 from inspector.model.build import Build, Stage, Unit
 from inspector.model.directive import Directive
 from inspector.model.errors import Cancelled, InputError
@@ -25,6 +27,7 @@ from inspector.model.finding import Acceptance, Element, Evidence, Finding, Find
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, Fault, RunOptions
 from inspector.model.remark import Remark
+from inspector.model.values import Moment, Sample, Variable, Visit
 from inspector.model.verdict import Gap, Verdict
 from inspector.systemz.prologue import Prologue
 from inspector.trace.irtrace import save
@@ -54,13 +57,16 @@ __all__ = [
     "Gap",
     "InputError",
     "Location",
+    "Moment",
     "Outcome",
     "ProcessInfo", "ProgramReport", "ProjectBuild",
     "Prologue",
     "Prologues",
     "Remark",
+    "Replay",
     "Report",
     "RunOptions",
+    "Sample",
     "Schedule",
     "Severity",
     "Sighting",
@@ -72,7 +78,9 @@ __all__ = [
     "Trace",
     "Trial",
     "Unit",
+    "Variable",
     "Verdict",
+    "Visit",
     "Workers",
     "accept",
     "accepted",
@@ -89,6 +97,7 @@ __all__ = [
     "open",
     "prologue",
     "record",
+    "replay",
     "report",
     "run",
     "save",
@@ -98,4 +107,5 @@ __all__ = [
     "state_at",
     "table",
     "verdict",
+    "watch",
 ]  # fmt: skip

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import inspector.cli.report
     import inspector.cli.run
     import inspector.cli.stack
+    import inspector.cli.watch
 else:
     from inspector.late import package as inspector
 
@@ -41,11 +42,12 @@ COMMANDS: dict[str, tuple[Command, str]] = {
     "run": (inspector.cli.run, "run on the simulated OpenMP runtime"),
     "check": (inspector.cli.run, "run, checking for races"),
     "explore": (inspector.cli.explore, "check, under many schedules and team sizes"),
+    "watch": (inspector.cli.watch, "values at each visit of a line, or at each write to a variable"),
     "record": (inspector.cli.record, "trace a real program on the real runtime"),
     "report": (inspector.cli.report, "findings and summary of any trace"),
     "export": (inspector.cli.export, "write a trace in another tool's format"),
 }
-_RUN_A_PROGRAM = ("build", "run", "check", "explore", "record")
+_RUN_A_PROGRAM = ("build", "run", "check", "explore", "watch", "record")
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 

@@ -53,7 +53,7 @@ def _report(arguments: Namespace, trace: "Trace", execute: Callable[[Progress], 
     from inspector.trace.irtrace import save
 
     is_saved = bool(arguments.output)
-    echo = _Echo(trace, keeps_output=is_saved)
+    echo = Echo(trace, keeps_output=is_saved)
     with cancelled_by_signals(show_progress if arguments.json else echo) as progress, ExitStack() as last:
         try:
             execute(progress)
@@ -67,7 +67,7 @@ def _report(arguments: Namespace, trace: "Trace", execute: Callable[[Progress], 
         return show(trace, arguments.json, sys.stderr, arguments.sarif)
 
 
-class _Echo:
+class Echo:
     """A `Progress` that passes the program's output on. If nothing reads that any more, it stops the run."""
 
     def __init__(self, trace: "Trace", keeps_output: bool) -> None:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -53,6 +54,12 @@ class SocketParent:
         with self._sending:
             self._connection.send_bytes(self._encoder.encode(report))
 
+    def send_descriptor(self, descriptor: int) -> None:
+        send_handle(self._connection, descriptor, 0)
+
+    def close(self) -> None:
+        self._connection.close()
+
     def command(self, wait: bool) -> Command | None:
         if wait or self._connection.poll():
             return msgspec.msgpack.decode(self._connection.recv_bytes(), type=Command)
@@ -97,6 +104,10 @@ def _serve(
         request = parent.request()
         if request.journals and request.journals.replays_system_calls:
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _HEARD_IN_A_REPLAY)
+        if request.debugging:
+            from inspector.engine.debugger.execution import DebuggedExecution
+
+            DebuggedExecution(request, parent).run()
         outcome = Execution(request, parent, joined_command, hosted).run()
         if hosted:
             hosted.leave()

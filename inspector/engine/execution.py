@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from pathlib import Path
 from signal import SIGSEGV
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, cast
@@ -113,7 +113,7 @@ class Execution:
         build, options, host = self._request.build, self._request.options, self._host
         os.environ.update(options.environment, GFORTRAN_UNBUFFERED_PRECONNECTED="y")
         load("runtime", COMPILED, self._parent.progress)
-        additions = self._prepare_check() if self._checking else Additions(sources=("tsan_unchecked.c",))
+        additions = self._additions()
         detector = self._detector
         runtime = Runtime(host, options, build, detector.ordering if detector else None)
         entries = libc_entries(host) | runtime.entries | (detector.entries if detector else {})
@@ -154,9 +154,7 @@ class Execution:
         self._send_batch()
         self._run_commands(wait=False)
         try:
-            self._scheduler.run(entries, self._capture.marks)
-        except GuestError as error:
-            host.crash(self._scheduler.current, f"it passed the runtime an {error}")
+            self._schedule(entries)
         except InputError as error:
             if not (self._family and self._family.is_child):
                 self._catch_up(self._scheduler.run_queue.now)
@@ -169,6 +167,15 @@ class Execution:
         if detector and unprobed:
             self._recorder.batch.gaps += [*detector.finish(), *unprobed.gaps()]
         return self._finish(time.perf_counter() - started - self._paused_seconds)
+
+    def _schedule(self, entries: Mapping[str, Entry]) -> None:
+        try:
+            self._scheduler.run(entries, self._capture.marks)
+        except GuestError as error:
+            self._host.crash(self._scheduler.current, f"it passed the runtime an {error}")
+
+    def _additions(self) -> Additions:
+        return self._prepare_check() if self._checking else Additions(sources=("tsan_unchecked.c",))
 
     def _prepare_check(self) -> Additions:
         from inspector.engine.unprobed import UnprobedCode
@@ -369,6 +376,8 @@ class Execution:
             report.handovers = self._detector.handovers.all(batch.time)
         if self._detector:
             report.doubts = self._detector.filter.doubts(batch.time)
+        if self._journal and batch.outcome:
+            report.file_reads = self._journal.file_reads
         self._parent.send(report)
         self._last_batch = time.monotonic()
 

@@ -10,6 +10,7 @@ from inspector.model.doubts import Doubts, Skipping
 from inspector.model.handover import HandOver
 from inspector.model.location import Location
 from inspector.model.options import RunOptions
+from inspector.model.tape import FileRead
 from inspector.trace.trace import Batch
 
 
@@ -24,6 +25,14 @@ class Journals(Struct):
     intervals: tuple[int, ...] | None = None  # a replay checks only these, and its samples
 
 
+class Debugging(Struct):
+    """Makes a replay one that can be stopped at any moment."""
+
+    until: int  # it ends there at the latest
+    takes_snapshots: bool  # or else only the one at its start
+    memory: int | None  # for them, in bytes
+
+
 class Request(Struct, tag=True):
     """The parent's first message. Every unit that is not a binary has its assembly."""
 
@@ -32,6 +41,7 @@ class Request(Struct, tag=True):
     interactive: bool  # someone can resume a run that a breakpoint pauses
     journals: Journals | None = None
     keeps_events: bool = True  # else only a report is wanted
+    debugging: Debugging | None = None
 
 
 def for_engine(build: Build) -> Build:
@@ -60,6 +70,17 @@ class Growth(Struct, tag=True):
     journal_ending: str = ""  # see `Journal.ending`
     handovers: list[HandOver] = []  # in the last one of a Check
     doubts: Doubts | None = None  # so far
+    file_reads: dict[str, list[FileRead]] = {}  # in the last one of a run with a journal
+
+
+class Snapshot(Struct, tag=True):
+    """Of a replay that is being debugged. Its socket follows."""
+
+    horizon: int  # the latest time that any thread has reached
+    events: int  # so far
+    course: int  # a digest of their times
+    is_last: bool
+    journal_ending: str
 
 
 class Refusal(Struct, tag=True):
@@ -69,4 +90,4 @@ class Refusal(Struct, tag=True):
     location: Location | None
 
 
-Report = Activity | Growth | Refusal
+Report = Activity | Growth | Snapshot | Refusal

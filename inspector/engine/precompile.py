@@ -17,7 +17,9 @@ def main() -> None:
 
     prebuild({"runtime": runtime, "race detector": [serve]})
     target = NativeMachine.target
-    prebuild_guest(guest_sources(target, (*GUEST_SOURCES, "samples.c", "tsan_unchecked.c")), target.triple)
+    prebuild_guest(
+        guest_sources(target, (*GUEST_SOURCES, "samples.c", "stops.c", "tsan_unchecked.c")), target.triple
+    )
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import cache
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,9 @@ class Engine(ABC):
             )
         except OSError as error:
             raise EOFError from error
+
+    def receive_descriptor(self) -> int:
+        return int(recv_handle(self._connection))
 
     def interrupt(self) -> None:
         """Breaks into a guest that does not trap, such as one that waits for input."""

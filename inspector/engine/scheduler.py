@@ -4,7 +4,7 @@ Each thread has a clock. A turn runs ahead to the thread's next trap; the trap i
 thread's clock is behind it. So threads overlap in time as on separate cores, and events come out sorted.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import GeneratorType
 from typing import Any, Protocol
 
@@ -119,7 +119,8 @@ class Scheduler(Struct):
         self.run_queue, self.memory = RunQueue(seed), machine.memory
         self.turns, self.spare_turns, self.quantum = Turns(), _MOST_SLOWDOWN, machine.quantum
         self._machine, self._supervisor, self._events = machine, supervisor, events
-        self.deadline, self.on_deadline = NEVER, lambda: None
+        self.deadline = NEVER
+        self.on_deadline: Callable[[], None] = lambda: None
 
     def add(self, thread: GuestThread, context: int, routine: Routine) -> None:
         if len(self.threads) == _MOST_THREADS:

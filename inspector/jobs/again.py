@@ -49,7 +49,7 @@ class FirstRun:
     """Holds a run's journals, in files that have no name and so cannot be left behind."""
 
     def __init__(self, build: Build, options: RunOptions, settings: Mapping[str, str] | None) -> None:
-        self.build, self._options, self._settings = build, options, settings
+        self.build, self._options, self.settings = build, options, settings
         self._files = ExitStack()
         self._spare: list[EngineProcess] = []  # which its variants share
         self._files.callback(lambda: [engine.close() for engine in self._spare])
@@ -65,7 +65,7 @@ class FirstRun:
     def expect_replay(self) -> None:
         """Lets its engine start while this run goes on."""
         if not self._spare:
-            self._spare.append(EngineProcess(self._replay_options(), self._settings))
+            self._spare.append(EngineProcess(self._replay_options(), self.settings))
 
     def _replay_options(self) -> RunOptions:
         return replace(self._options, stdin=None, folder=None, breakpoints=())

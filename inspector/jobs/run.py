@@ -17,6 +17,7 @@ from inspector.ir.names import demangle
 from inspector.jobs.again import FirstRun
 from inspector.jobs.build import Program, build
 from inspector.jobs.check_stacks import StackJudge
+from inspector.jobs.tapes import make_tape
 from inspector.known.files import with_known
 from inspector.known.sorting import accept
 from inspector.model.build import Build
@@ -97,7 +98,7 @@ class Run:
             except Cancelled:
                 self._add(_stopped())
                 return self.trace
-            if finished.options.race_probes:
+            if finished.options.race_probes or self._keeps_events:
                 self._first = journals.enter_context(
                     closing(FirstRun(finished, self._options, engine.settings))
                 )
@@ -137,7 +138,10 @@ class Run:
                         self._first.last_news = batch.time
                     if self._first and (report.doubts or any(map(self._wants_second_look, batch.findings))):
                         self._first.expect_replay()
-                    if batch.outcome and self._first and not self._stop_time:
+                    if batch.outcome and self._first and self._keeps_events:
+                        self._first.journal_ending = report.journal_ending
+                        self.trace.tape = make_tape(self._first, self._options, report.file_reads)
+                    if batch.outcome and self._first and self.trace.is_race_checked and not self._stop_time:
                         self._end_check(self._first, replace(report, batch=batch), engine, progress)
                     else:
                         self._add(batch)

@@ -3,6 +3,7 @@
 A call that is not listed here ends the journal. The first run goes on without it, and a replay stops there.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
@@ -10,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from inspector.machine.memory import Memory
+from inspector.model.tape import FileRead
 from inspector.wording import format_size
 
 MOST_CALLS = 50_000  # each costs the first run some microseconds
@@ -116,6 +118,7 @@ class Journal:
         self._file, self._memory, self.is_replay = file, memory, is_replay
         self._bytes = 0
         self.ending = ""
+        self.file_reads: dict[str, list[FileRead]] = {}  # by path
         self.on_end: Callable[[], None] = lambda: None
 
     def end(self, reason: str) -> None:
@@ -137,6 +140,15 @@ class Journal:
             self._file.writelines((len(data).to_bytes(_LENGTH_BYTES), data, *buffers))
         except OSError as error:
             self.end(f"its input could not be kept ({error.strerror})")
+        if name in ("read", "readv", "pread") and result >= 0:
+            self._note_source(arguments[0] & 0xFFFFFFFF, arguments[3] if name == "pread" else None, result)
+        return None
+
+    def _note_source(self, descriptor: int, offset: int | None, size: int) -> None:
+        with suppress(OSError, OverflowError, UnicodeError):  # a pipe has no position
+            offset = os.lseek(descriptor, 0, os.SEEK_CUR) - size if offset is None else offset
+            path = os.readlink(f"/proc/self/fd/{descriptor}".encode()).decode()  # noqa: PTH115
+            self.file_reads.setdefault(path, []).append(FileRead(self._file.tell() - size, offset, size))
 
     def answer(self, name: str, arguments: Sequence[int]) -> int | None:
         """In place of the call. None ends the replay.

@@ -61,3 +61,4 @@ class Control(IntEnum):
     FAULT_ADDRESS = 128
     ALARM_THREAD = 136
     ALARM_TIME = 144
+    WITHHELD = 152

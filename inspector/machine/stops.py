@@ -12,6 +12,8 @@ from inspector.machine.base import Frame, Machine
 from inspector.machine.guest import GuestThread
 from inspector.machine.layout import PREEMPTED, RETURNED, SIGNALLED, Control, Thread
 
+_COMPARED_BYTES = 1 << 16
+
 
 class Cause(Enum):
     BREAKPOINT = auto()
@@ -36,14 +38,17 @@ class Stops(ABC):
     def __init__(self, machine: Machine, on_stop: Callable[[Cause], None]) -> None:
         """Once the program is loaded. The guest goes on when `on_stop` returns."""
         self._machine, self._memory, self._on_stop = machine, machine.memory, on_stop
+        self._watched: dict[range, bytes] = {}  # with their first bytes
 
     @abstractmethod
     def break_at(self, addresses: Collection[int]) -> None:
         """In the user's code. They replace the earlier ones."""
 
     @abstractmethod
-    def watch(self, ranges: Sequence[range]) -> None:
-        """For writes. They replace the earlier ones."""
+    def _watch(self, ranges: Sequence[range]) -> None: ...
+
+    @abstractmethod
+    def _take_written(self) -> set[range]: ...
 
     @abstractmethod
     def running(self) -> Place:
@@ -61,6 +66,9 @@ class Stops(ABC):
     def _ticks_left(self) -> int: ...
 
     @abstractmethod
+    def _set_ticks_left(self, ticks: int) -> None: ...
+
+    @abstractmethod
     def _at_signal(self) -> Place: ...
 
     @abstractmethod
@@ -74,10 +82,35 @@ class Stops(ABC):
     def _outer_stub_sp(self, stub_sp: int) -> int:
         """From what `__inspector_invoke` has saved."""
 
-    def set_alarm(self, thread: int | None, time: int = 0) -> None:
-        """It holds from the thread's next turn on, and rings in each until it is taken back."""
-        self._memory.write(self._machine.control + Control.ALARM_THREAD, 0 if thread is None else thread + 1)
+    def watch(self, ranges: Collection[range]) -> None:
+        """For writes. They replace the earlier ones."""
+        if self._watched.keys() != {*ranges}:
+            self._watched = {each: self._head(each) for each in ranges}
+            self._watch([*self._watched])
+
+    def written(self) -> set[range]:
+        """After a write. One call of a library may have written several."""
+        changed = {each for each, data in self._watched.items() if self._head(each) != data}
+        self._watched |= {each: self._head(each) for each in changed}
+        return changed | self._take_written()
+
+    def _head(self, watched: range) -> bytes:
+        return self._memory.peek(watched.start, min(len(watched), _COMPARED_BYTES))
+
+    def set_alarm(self, thread: int, time: int) -> None:
+        """It rings as each of the thread's turns begins in which its clock may reach that time."""
+        self._memory.write(self._machine.control + Control.ALARM_THREAD, thread + 1)
         self._memory.write(self._machine.control + Control.ALARM_TIME, time)
+
+    def wind_alarm(self, time: int) -> None:
+        """In a turn: it rings again at the first tick probe that brings the clock to that later time."""
+        memory, control = self._memory, self._machine.control
+        start, budget, pace = memory.load(memory.layout("3q"), control + Control.START)
+        whole = budget + memory.read(control + Control.WITHHELD)
+        quiet = min(whole, (16 * (time - start) - 1) // pace)
+        memory.write(control + Control.WITHHELD, whole - quiet)
+        memory.write(control + Control.BUDGET, quiet)
+        self._set_ticks_left(self._ticks_left() + quiet - budget)
 
     def now(self) -> int:
         """The running thread's clock, as the stub reckons it."""
@@ -100,7 +133,9 @@ class Stops(ABC):
     def runtime_calls(self, thread: GuestThread, is_running: bool, is_in_one: bool) -> list[Place]:
         """Those that are under way, innermost first. All but the one that it is in have called the guest."""
         machine, context = self._machine, thread.context
-        stub_sp = machine.word_at("__inspector_stub_sp") if is_running else machine.field(context, Thread.STUB_SP)
+        stub_sp = (
+            machine.word_at("__inspector_stub_sp") if is_running else machine.field(context, Thread.STUB_SP)
+        )
         floor, top = (machine.field(context, end) for end in (Thread.STUB_STACK_FLOOR, Thread.STUB_STACK_TOP))
         calls = []
         while floor < stub_sp <= top:  # the outermost call has saved another thread's

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.ir.declarations import with_last_declarations
 from inspector.ir.triples import architecture, uses_elf
 from inspector.model.errors import InputError
 from inspector.model.progress import Progress, no_progress
@@ -55,6 +56,7 @@ def ir_to_assembly(
     progress: Progress = no_progress,
 ) -> str:
     """Generates code for the IR as it stands. `flags` are `Unit.codegen_flags`."""
+    ir = with_last_declarations(ir)
     if is_host(triple):
         ir = _fit_for_shared_object(ir)
     elif "-zos" in triple:  # LLVM 22 crashes when it writes debug information for z/OS

@@ -13,6 +13,7 @@ import inspector
 from inspector.model.build import Build
 from inspector.model.finding import Finding
 from inspector.model.options import RunOptions
+from inspector.model.tape import Tape
 from inspector.model.verdict import Gap
 from inspector.trace.events import EVENT, STACK_ROW
 from inspector.trace.records import (
@@ -106,6 +107,7 @@ class Contents(Struct):
     outcome: Outcome | None = None  # None while live, or when the producer does not say
     gaps: list[Gap] = []  # as `reported`, only the producer's own
     digest: Digest | None = None
+    tape: Tape | None = None
     processes: list[ProcessInfo] = []  # of a command
 
 

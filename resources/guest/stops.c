@@ -17,11 +17,13 @@ EXPORTED struct __attribute__((aligned(PAGE))) {
   ucontext_t *context;
   const unsigned char *original; /* the user's code, without breakpoints */
   /* The processor's debug registers watch a few bytes. For more, their pages are protected. */
-  long counter_count, counters[COUNTERS], writes, range_count;
+  long counter_count, counters[COUNTERS], counts[COUNTERS], range_count;
   struct range { unsigned char *start, *end; } ranges[RANGES];
+  char is_written[RANGES]; /* by counter, or by range */
   /* The engine reads nothing below. */
   unsigned char *lifted; /* the breakpoint whose instruction is being stepped */
-  unsigned char *compared, before[WIDEST_STORE];
+  struct range *compared;
+  unsigned char before[WIDEST_STORE];
   long compared_bytes, is_open, has_written, awaits_user_code;
   struct sigaction on_fault;
 } __inspector_stops;
@@ -44,12 +46,13 @@ EXPORTED void __inspector_protect_watched(int is_protected) {
 }
 
 /* Two reasons for one trap may come as one signal, so the counters tell, and not the signal. */
-static int has_counted_writes(void) {
-  long before = stops.writes, count = 0;
-  stops.writes = 0;
-  for (long i = 0; i < stops.counter_count; i++, stops.writes += count)
-    raw_syscall(SYS_read, stops.counters[i], (long)&count, sizeof count);
-  return stops.writes != before;
+static void read_counters(void) {
+  for (long i = 0; i < stops.counter_count; i++) {
+    long before = stops.counts[i];
+    raw_syscall(SYS_read, stops.counters[i], (long)&stops.counts[i], sizeof before);
+    if (stops.counts[i] != before)
+      stops.has_written = stops.is_written[i] = 1;
+  }
 }
 
 static void report(word cause, ucontext_t *context) {
@@ -77,7 +80,8 @@ static void after_step(greg_t *registers) {
   if (!stops.lifted)
     registers[REG_EFL] &= ~SINGLE_STEP;
   for (; stops.compared_bytes; stops.compared_bytes--)
-    stops.has_written |= stops.compared[stops.compared_bytes - 1] != stops.before[stops.compared_bytes - 1];
+    if (stops.compared->start[stops.compared_bytes - 1] != stops.before[stops.compared_bytes - 1])
+      stops.has_written = stops.is_written[stops.compared - stops.ranges] = 1;
   if (stops.is_open)
     __inspector_protect_watched(1);
   stops.is_open = 0;
@@ -99,10 +103,9 @@ static int on_trap(siginfo_t *info, ucontext_t *context, int by_guest) {
   if (info->si_code != PERF_TRAP && !(registers[REG_EFL] & SINGLE_STEP))
     return 0;
   after_step(registers);
-  int has_written = has_counted_writes() | stops.has_written;
-  stops.has_written = 0;
-  if (has_written)
-    after_write(context, by_guest);
+  read_counters();
+  if (stops.has_written)
+    stops.has_written = 0, after_write(context, by_guest);
   return 1;
 }
 
@@ -118,9 +121,10 @@ static int on_protected(unsigned char *address, ucontext_t *context) {
   int is_ours = 0;
   for (struct range *range = stops.ranges; range < stops.ranges + stops.range_count; range++) {
     is_ours |= ((word)range->start & -PAGE) <= (word)address && (word)address <= (((word)range->end - 1) | (PAGE - 1));
-    stops.has_written |= range->start <= address && address < range->end;
+    if (range->start <= address && address < range->end)
+      stops.has_written = stops.is_written[range - stops.ranges] = 1;
     if (address < range->start && range->start < address + WIDEST_STORE) /* the store may reach into it */
-      for (stops.compared = range->start, stops.compared_bytes = 0;
+      for (stops.compared = range, stops.compared_bytes = 0;
            stops.compared_bytes < WIDEST_STORE && range->start + stops.compared_bytes < range->end; stops.compared_bytes++)
         stops.before[stops.compared_bytes] = range->start[stops.compared_bytes];
   }

@@ -83,9 +83,9 @@ struct turn_control {
   uint16_t *crossing_at; /* by the same offset: how control has left or entered the user's code there */
   word dense_rows; /* how many rows may still be spent on every call */
   word signal, fault_address;
-  /* The thread with this id less 1 traps when its clock comes to that time, and its turn then goes on. */
+  /* The thread with this id less 1 traps as a turn begins in which it may come to that time. */
   int64_t alarm_thread, alarm_time;
-  int64_t withheld; /* the ticks of the turn that lie past the alarm, and 1 */
+  int64_t withheld; /* ticks that the engine took out of the turn: it traps there, and then gets them back */
 };
 
 EXPORTED extern struct turn_control __inspector_control;

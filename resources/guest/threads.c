@@ -28,27 +28,11 @@ void __inspector_abandon(word address) {
 
 static word run_calls(struct thread *thread, word stack_pointer);
 
-/* `now` stays as it is. */
-static void lengthen_turn(int64_t ticks) {
-  control.budget += ticks;
-  set_ticks_left(ticks_left() + ticks);
-}
-
-/* False if the time has come already. */
-static int wind_alarm(void) {
-  int64_t ahead = control.alarm_time - control.start;
-  int64_t quiet = ahead > INT32_MAX ? INT64_MAX : (16 * ahead + control.pace - 1) / control.pace - 1;
-  if (ahead > 0 && quiet <= control.budget) {
-    control.withheld = control.budget - quiet + 1;
-    lengthen_turn(1 - control.withheld);
-  }
-  return ahead > 0;
-}
-
 /* The thread has used up its turn. The engine compares its registers from turn to turn, to notice a spin. */
 void __inspector_preempted(word address, word unused, word registers, word size) {
   if (control.withheld) {
-    lengthen_turn(control.withheld - 1);
+    control.budget += control.withheld;
+    set_ticks_left(ticks_left() + control.withheld);
     control.withheld = 0;
     __inspector_yield(ALARM, address);
     if (ticks_left() >= 0)
@@ -116,7 +100,7 @@ void __inspector_turn(void) {
   if (control.trap >= RETURNED) { /* any other trap only interrupts a turn */
     set_ticks_left(control.budget);
     control.withheld = 0;
-    if (control.alarm_thread == thread->id + 1 && !wind_alarm()) {
+    if (control.alarm_thread == thread->id + 1 && control.alarm_time <= control.start + (control.budget * control.pace >> 4)) {
       control.trap = ALARM, control.clock = control.start;
       return;
     }

@@ -7,7 +7,9 @@ from functools import cached_property
 from inspector.elf.dwarf.forms import Cursor, Value
 from inspector.elf.dwarf.units import At, Unit
 
-Row = tuple[int, int, int, int, int]  # address, file, line, column, flags; the file is -1 where a sequence ends
+Row = tuple[
+    int, int, int, int, int
+]  # address, file, line, column, flags; the file is -1 where a sequence ends
 STATEMENT, PROLOGUE_END = 1, 2
 _PATH, _FOLDER_INDEX = 1, 2
 _COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _SET_COLUMN, _NEGATE_STATEMENT = range(1, 7)

@@ -1,14 +1,16 @@
-"""From a frame's registers to its caller's, by the call frame information in `.eh_frame`.
+"""From a frame's registers to its caller's, by `.eh_frame` or `.debug_frame`.
 
-DWARF 5, section 6.4, gives the rules, and the Linux Standard Base the section's format.
+DWARF 5, section 6.4, gives the rules, and the Linux Standard Base the first one's format.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inspector.algorithms.integers import signed
 from inspector.elf.dwarf.expressions import Context, Unknown, run_expression
@@ -17,6 +19,7 @@ from inspector.elf.file import Elf
 
 _INDEX_FORMAT = bytes.fromhex("011b033b")  # version 1, with 32-bit offsets
 _POINTER_BYTES = {0: 8, 2: 2, 3: 4, 4: 8, 10: 2, 11: 4, 12: 8}  # by the low half of an encoding
+_COMMON = 0xFFFFFFFF  # marks what several functions share
 _ADVANCES = {2: 1, 3: 2, 4: 4}  # the bytes of each one's operand
 # The stack pointer, how far below the canonical frame address the caller has it, and what a call keeps.
 _CONVENTIONS = {
@@ -40,18 +43,20 @@ class Rules:
         return replace(self, saved=dict(self.saved))
 
 
+class _Table(NamedTuple):
+    data: bytes
+    starts: NDArray[np.int64]  # of its functions, rising
+    records: NDArray[np.int64]  # the offset of each one's
+    is_debug: bool
+
+
 class Unwinder:
     """For one linked file. It raises one of `DAMAGE` where it cannot tell."""
 
     def __init__(self, elf: Elf) -> None:
         self._order = elf.byte_order
         self._stack_pointer, self._save_area, self._kept = _CONVENTIONS[elf.architecture]
-        index, frames = elf.section(".eh_frame_hdr"), elf.section(".eh_frame")
-        self._starts = self._records = np.zeros(0, np.int64)
-        if index and frames and (data := elf.contents(index)).startswith(_INDEX_FORMAT):
-            pairs = np.frombuffer(data[12:], ">i4" if self._order == "big" else "<i4").astype(np.int64)
-            self._starts, self._records = pairs[::2] + index.address, pairs[1::2] + index.address - frames.address
-            self._data = elf.contents(frames)
+        self._tables = [*_tables(elf)]
         self.rules_at = cache(self._find_rules)
 
     def frame_address(self, rules: Rules, context: Context) -> int:
@@ -81,23 +86,49 @@ class Unwinder:
         return context.word(value, 8, self._order) if kind == _SAVED_AT else value
 
     def _find_rules(self, address: int) -> Rules:
-        index = int(np.searchsorted(self._starts, address, "right")) - 1
-        if index < 0:
-            raise Unknown
-        start, own = int(self._starts[index]), Cursor(self._data, int(self._records[index]), self._order)
-        own_end = own.unit_end()
-        common = Cursor(self._data, own.at - own.integer(4), self._order)
+        for table in self._tables:
+            index = int(np.searchsorted(table.starts, address, "right")) - 1
+            if index >= 0 and (rules := self._rules_in(table, index, address)):
+                return rules
+        raise Unknown
+
+    def _rules_in(self, table: _Table, index: int, address: int) -> Rules | None:
+        start, own = int(table.starts[index]), Cursor(table.data, int(table.records[index]), self._order)
+        own_end, place = own.unit_end(), own.at
+        common = Cursor(table.data, own.integer(4) if table.is_debug else place - own.integer(4), self._order)
         common_end = common.unit_end()
         _, version, augmentation = common.integer(4), common.byte(), common.string()
+        common.at += 2 * (version >= 4)
         factors = common.unsigned(), common.signed()
         rules = Rules(common.byte() if version == 1 else common.unsigned())
         pointer_bytes = _pointer_bytes(augmentation, common)
         own.at += pointer_bytes
         if address >= start + own.integer(pointer_bytes):
-            raise Unknown
+            return None
         own.take(own.unsigned() if augmentation else 0)
         first = _follow(common, common_end, rules, {}, factors, 0)
         return _follow(own, own_end, first.copy(), first.saved, factors, address - start)
+
+
+def _tables(elf: Elf) -> Iterator[_Table]:
+    index, frames = elf.section(".eh_frame_hdr"), elf.section(".eh_frame")
+    if index and frames and (data := elf.contents(index)).startswith(_INDEX_FORMAT):
+        pairs = np.frombuffer(data[12:], ">i4" if elf.byte_order == "big" else "<i4").astype(np.int64)
+        yield _Table(
+            elf.contents(frames),
+            pairs[::2] + index.address,
+            pairs[1::2] + index.address - frames.address,
+            False,
+        )
+    if frames := elf.section(".debug_frame"):
+        cursor, found = Cursor(elf.contents(frames), 0, elf.byte_order), []
+        while (record := cursor.at) < len(cursor.data):
+            end = cursor.unit_end()
+            if cursor.integer(4) != _COMMON and 0 < (start := cursor.integer(8)) < 1 << 63:
+                found.append((start, record))
+            cursor.at = end
+        starts, records = np.array(sorted(found), np.int64).reshape(-1, 2).T.copy()
+        yield _Table(cursor.data, starts, records, True)
 
 
 def _pointer_bytes(augmentation: str, cursor: Cursor) -> int:
@@ -111,7 +142,12 @@ def _pointer_bytes(augmentation: str, cursor: Cursor) -> int:
 
 
 def _follow(
-    cursor: Cursor, end: int, rules: Rules, first: Mapping[int, _Rule], factors: tuple[int, int], distance: int
+    cursor: Cursor,
+    end: int,
+    rules: Rules,
+    first: Mapping[int, _Rule],
+    factors: tuple[int, int],
+    distance: int,
 ) -> Rules:
     """Carries out the instructions that apply `distance` bytes into the function."""
     (code_factor, factor), remembered = factors, []

@@ -6,6 +6,7 @@ import os
 import signal
 import struct
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -37,9 +38,10 @@ class _Shared(ctypes.Structure):
     _fields_ = (
         ("report", _Callback),
         *((name, ctypes.c_long) for name in ("cause", "context", "original", "counter_count")),
-        ("counters", ctypes.c_long * _COUNTERS),
-        *((name, ctypes.c_long) for name in ("writes", "range_count")),
+        *((name, ctypes.c_long * _COUNTERS) for name in ("counters", "counts")),
+        ("range_count", ctypes.c_long),
         ("ranges", ctypes.c_long * (2 * _RANGES)),
+        ("is_written", ctypes.c_bool * _RANGES),
     )
 
 
@@ -53,6 +55,7 @@ class NativeStops(Stops):
         self._guest = guest = machine.guest
         self._code = machine.memory.array(machine.user_code.start, "u1", len(machine.user_code))
         self._original, self._offsets = self._code.copy(), np.zeros(0, np.int64)
+        self._owners: list[range] = []  # of each counter or protected range
         self._shared = shared = _Shared.in_dll(guest, "__inspector_stops")
         shared.report = self._callback = _Callback(self._report)
         shared.original = self._original.ctypes.data
@@ -81,29 +84,40 @@ class NativeStops(Stops):
         self._offsets = np.fromiter(addresses, np.int64, len(addresses)) - self._machine.user_code.start
         self._code[self._offsets] = _BREAK
 
-    def watch(self, ranges: Sequence[range]) -> None:
+    def _watch(self, ranges: Sequence[range]) -> None:
         if len(ranges) > _RANGES:
             raise InputError(f"more than {_RANGES:,} pieces of memory would have to be watched")
         shared, protect = self._shared, self._guest["__inspector_protect_watched"]
         protect(False)
         self._close_counters()
-        shared.range_count = shared.writes = 0
+        shared.range_count, shared.counts[:] = 0, [0] * _COUNTERS
+        self._take_written()
+        self._owners = []
         if not self._open_counters(ranges):
             self._close_counters()
             shared.ranges[: 2 * len(ranges)] = [end for each in ranges for end in (each.start, each.stop)]
-            shared.range_count = len(ranges)
+            shared.range_count, self._owners = len(ranges), [*ranges]
             protect(True)
 
     def _open_counters(self, ranges: Sequence[range]) -> bool:
         """False if the debug registers are too few, or the system keeps them from its users."""
         shared = self._shared
-        for start, size in _aligned_parts(ranges):
+        for owner, start, size in _aligned_parts(ranges):
             fields = _PERF_BREAKPOINT, _PERF_ATTRIBUTES.size, 1, _PERF_FLAGS, _ON_WRITE, start, size
-            if shared.counter_count == _COUNTERS or (counter := _open_counter(_PERF_ATTRIBUTES.pack(*fields))) < 0:
+            if (
+                shared.counter_count == _COUNTERS
+                or (counter := _open_counter(_PERF_ATTRIBUTES.pack(*fields))) < 0
+            ):
                 return False
             shared.counters[shared.counter_count] = counter
             shared.counter_count += 1
+            self._owners.append(owner)
         return True
+
+    def _take_written(self) -> set[range]:
+        count, marks = len(self._owners), self._shared.is_written
+        written, marks[:count] = {*compress(self._owners, marks[:count])}, [False] * count
+        return written
 
     def _close_counters(self) -> None:
         for counter in self._shared.counters[: self._shared.counter_count]:
@@ -112,7 +126,9 @@ class NativeStops(Stops):
 
     def running(self) -> Place:
         place = self._saved_by_linux(self._shared.context + _GENERAL_AT)
-        return place._replace(registers=place.registers | self._vectors(self._memory.word(self._shared.context + _FLOATING_AT)))
+        return place._replace(
+            registers=place.registers | self._vectors(self._memory.word(self._shared.context + _FLOATING_AT))
+        )
 
     def after_fork(self) -> None:
         self._machine.enter_snapshot()
@@ -123,6 +139,9 @@ class NativeStops(Stops):
 
     def _ticks_left(self) -> int:
         return self._ticks.value
+
+    def _set_ticks_left(self, ticks: int) -> None:
+        self._ticks.value = ticks
 
     def _at_signal(self) -> Place:
         return self._saved_by_linux(self._machine.symbol("__inspector_last_registers"))
@@ -150,12 +169,12 @@ class NativeStops(Stops):
         return {number: int.from_bytes(value, "little") for number, value in zip(_XMM, values, strict=True)}
 
 
-def _aligned_parts(ranges: Sequence[range]) -> Iterator[tuple[int, int]]:
+def _aligned_parts(ranges: Sequence[range]) -> Iterator[tuple[range, int, int]]:
     for each in ranges:
         start = each.start
         while start < each.stop:
             size = next(size for size in (8, 4, 2, 1) if start % size == 0 and start + size <= each.stop)
-            yield start, size
+            yield each, start, size
             start += size
 
 

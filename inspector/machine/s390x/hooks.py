@@ -3,9 +3,14 @@
 import ctypes
 from collections.abc import Mapping
 
-import numpy as np
 from llvmlite import binding as llvm
-from unicorn import UC_CTL_IO_WRITE, UC_CTL_TLB_FLUSH, UC_HOOK_BLOCK, UC_HOOK_CODE, UC_HOOK_TLB_FILL, UC_TLB_VIRTUAL
+from unicorn import (
+    UC_CTL_IO_WRITE,
+    UC_CTL_TLB_FLUSH,
+    UC_HOOK_BLOCK,
+    UC_HOOK_TLB_FILL,
+    UC_TLB_VIRTUAL,
+)
 from unicorn.unicorn import Uc
 from unicorn.unicorn_py3.unicorn import uclib
 
@@ -48,31 +53,9 @@ stop:
   ret void
 }}
 """
-_ANYWHERE, _PASSES, _STOPPED, _MARKS = range(4)  # the guard's cells
-_GUARD_INSTRUCTION = """
-define void @hook(ptr %cpu, i64 %address, i32 %bytes, ptr %cells) {{
-  %offset = sub i64 %address, {first}
-  %mark = getelementptr i8, ptr %cells, i64 %offset
-  %pass = getelementptr i8, ptr %cells, i64 1
-  %marked = load i8, ptr %mark
-  %anywhere = load i8, ptr %cells
-  %passes = load i8, ptr %pass
-  store i8 0, ptr %pass
-  %wanted = or i8 %marked, %anywhere
-  %stops = icmp ugt i8 %wanted, %passes
-  br i1 %stops, label %stop, label %go
-go:
-  ret void
-stop:
-  %stopped = getelementptr i8, ptr %cells, i64 2
-  store i8 1, ptr %stopped
-  call i32 inttoptr (i64 {emu_stop} to ptr)(ptr %cpu)
-  ret void
-}}
-"""
 
 
-def _add_hook(cpu: Uc, kind: int, ir: str, cells: object, addresses: range) -> object:
+def add_hook(cpu: Uc, kind: int, ir: str, cells: object, addresses: range) -> object:
     """`Uc.hook_add` would wrap the hook in a Python callback."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -102,7 +85,7 @@ class FlatMemory:
         self._patience = _FIRST_PATIENCE
         cpu.ctl_set_tlb_mode(UC_TLB_VIRTUAL)  # type: ignore[attr-defined]
         ir = _FILL_TLB.format(regions=regions, last=len(rights))
-        self._code = _add_hook(cpu, UC_HOOK_TLB_FILL, ir, self._cells, range(2**64))
+        self._code = add_hook(cpu, UC_HOOK_TLB_FILL, ir, self._cells, range(2**64))
 
     @property
     def last_page(self) -> int:
@@ -125,39 +108,4 @@ class BlockCounter:
     def __init__(self, cpu: Uc, code: range) -> None:
         self.ticks = ctypes.c_int64()
         ir = _COUNT_BLOCK.format(emu_stop=ctypes.cast(uclib.uc_emu_stop, ctypes.c_void_p).value)
-        self._code = _add_hook(cpu, UC_HOOK_BLOCK, ir, ctypes.byref(self.ticks), code)
-
-
-class InstructionGuard:
-    """Stops the CPU before marked instructions. It slows all of `code`, so it is installed only on demand."""
-
-    def __init__(self, cpu: Uc, code: range) -> None:
-        self._cpu, self._range = cpu, code
-        self._code: object = None
-        self._cells = np.zeros(_MARKS + len(code), np.uint8)
-        self.marks = self._cells[_MARKS:]  # by offset
-
-    def install(self) -> bool:
-        """Whether that was still to be done."""
-        if is_new := self._code is None:
-            stop = ctypes.cast(uclib.uc_emu_stop, ctypes.c_void_p).value
-            ir = _GUARD_INSTRUCTION.format(emu_stop=stop, first=self._range.start - _MARKS)
-            cells = ctypes.c_void_p(self._cells.ctypes.data)
-            self._code = _add_hook(self._cpu, UC_HOOK_CODE, ir, cells, self._range)
-        return is_new
-
-    @property
-    def stops_anywhere(self) -> bool:
-        return bool(self._cells[_ANYWHERE])
-
-    @stops_anywhere.setter
-    def stops_anywhere(self, value: bool) -> None:
-        self._cells[_ANYWHERE] = value
-
-    def has_stopped(self) -> bool:
-        """Since it was last asked."""
-        stopped, self._cells[_STOPPED] = self._cells[_STOPPED], 0
-        return bool(stopped)
-
-    def pass_once(self) -> None:
-        self._cells[_PASSES] = 1
+        self._code = add_hook(cpu, UC_HOOK_BLOCK, ir, ctypes.byref(self.ticks), code)

@@ -12,12 +12,14 @@ from inspector.algorithms.integers import signed
 from inspector.machine.base import Frame
 from inspector.machine.layout import Control, Thread
 from inspector.machine.s390x.cpu import forget_translations
-from inspector.machine.s390x.hooks import InstructionGuard
+from inspector.machine.s390x.guard import Guard
 from inspector.machine.s390x.machine import S390xMachine
 from inspector.machine.stops import Cause, Place, Stops
 
 _FRAME_POINTER, _STACK_POINTER = 11, 15
-_FLOATS = {16 + index: number for index, number in enumerate((0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15))}
+_FLOATS = {
+    16 + index: number for index, number in enumerate((0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15))
+}
 _NAMES = {number: getattr(names, f"UC_S390X_REG_R{number}") for number in range(16)} | {
     number: getattr(names, f"UC_S390X_REG_F{index}") for number, index in _FLOATS.items()
 }
@@ -33,47 +35,54 @@ class S390xStops(Stops):
     def __init__(self, machine: S390xMachine, on_stop: Callable[[Cause], None]) -> None:
         super().__init__(machine, on_stop)
         self._cpu, self._hooks = machine.cpu, list[int]()
-        self._guard = InstructionGuard(machine.cpu, machine.user_code)
-        machine.on_halt, machine.after_engine = self._on_halt, self._compare
-        self._watched: dict[range, bytes] = {}  # with their contents
+        self._guard = Guard(machine.cpu, machine.memory, machine.user_code)
+        machine.on_halt, machine.after_engine = self._on_halt, self._guard.compare_soon
+        self._written: set[range] = set()
 
     def break_at(self, addresses: Collection[int]) -> None:
         self._guard.marks[:] = 0
-        self._guard.marks[np.fromiter(addresses, np.int64, len(addresses)) - self._machine.user_code.start] = 1
-        if addresses and self._guard.install():
-            forget_translations(self._cpu)
+        self._guard.marks[
+            np.fromiter(addresses, np.int64, len(addresses)) - self._machine.user_code.start
+        ] = 1
+        if addresses:
+            self._guard.install()
 
-    def watch(self, ranges: Sequence[range]) -> None:
+    def _watch(self, ranges: Sequence[range]) -> None:
         cpu = self._cpu
         for hook in self._hooks:
             cpu.hook_del(hook)
         self._hooks = [
-            cpu.hook_add(UC_HOOK_MEM_WRITE, self._on_write, each, each.start - _WIDEST_STORE + 1, each.stop - 1)
+            cpu.hook_add(
+                UC_HOOK_MEM_WRITE, self._on_write, each, each.start - _WIDEST_STORE + 1, each.stop - 1
+            )
             for each in ranges
         ]
-        self._watched = {each: self._memory.peek(each.start, len(each)) for each in ranges}
+        self._take_written()
         self._guard.install()
         forget_translations(cpu)
         cpu.ctl(UC_CTL_TLB_FLUSH, UC_CTL_IO_WRITE)
 
     def _on_write(self, cpu: Uc, access: int, address: int, size: int, value: int, watched: range) -> None:
-        context = self._memory.word(self._machine.control + Control.THREAD)
-        is_probe = cpu.reg_read(_NAMES[_STACK_POINTER]) <= self._machine.field(context, Thread.STUB_STACK_TOP)
-        if address + size > watched.start and not is_probe:
+        if address + size > watched.start and not self._is_in_probe():
             self._guard.stops_anywhere = True
+            self._written.add(watched)
 
-    def _compare(self) -> None:
-        """Unicorn does not see what the engine writes."""
-        if any(self._memory.peek(each.start, len(each)) != data for each, data in self._watched.items()):
-            self._guard.stops_anywhere = True
+    def _take_written(self) -> set[range]:
+        self._guard.compare_with(self._watched)
+        written, self._written = self._written, set()
+        return written
+
+    def _is_in_probe(self) -> bool:
+        context = self._memory.word(self._machine.control + Control.THREAD)
+        top = self._machine.field(context, Thread.STUB_STACK_TOP)
+        return bool(self._cpu.reg_read(_NAMES[_STACK_POINTER]) <= top)
 
     def _on_halt(self) -> bool:
         guard, address = self._guard, self._cpu.reg_read(names.UC_S390X_REG_PC)
         if not guard.has_stopped():
             return False
-        if guard.stops_anywhere:
+        if guard.stops_anywhere and not self._is_in_probe():
             guard.stops_anywhere = False
-            self._watched = {each: self._memory.peek(each.start, len(each)) for each in self._watched}
             self._on_stop(Cause.WRITE)
         if guard.marks[address - self._machine.user_code.start]:
             self._on_stop(Cause.BREAKPOINT)
@@ -92,13 +101,18 @@ class S390xStops(Stops):
     def _ticks_left(self) -> int:
         return signed(self._cpu.reg_read(names.UC_S390X_REG_A3), 32)
 
+    def _set_ticks_left(self, ticks: int) -> None:
+        self._cpu.reg_write(names.UC_S390X_REG_A3, ticks % 2**32)
+
     def _at_signal(self) -> Place:
         return _place(self._machine.state_at_fault)
 
     def _preempted(self, saved: int, size: int) -> dict[int, int]:
         registers = dict(enumerate(self._words(saved, _STACK_POINTER)))
         registers |= zip(_PROBE_SAVES, self._words(saved + size - 8 * len(_PROBE_SAVES), 8), strict=True)
-        return registers | {number: self._memory.word(saved + _VECTORS_AT + 16 * f) for number, f in _FLOATS.items()}
+        return registers | {
+            number: self._memory.word(saved + _VECTORS_AT + 16 * f) for number, f in _FLOATS.items()
+        }
 
     def _in_runtime(self, stub_sp: int) -> Place:
         registers = dict(enumerate(self._words(stub_sp, 10), 6))

@@ -1,0 +1,147 @@
+"""Snapshots of a replay. Each is a fork that sleeps, and that forks again for every inquiry."""
+
+import ctypes
+import fcntl
+import os
+import platform
+import resource
+import signal
+import socket
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
+from multiprocessing.connection import Connection
+from pathlib import Path
+from types import GeneratorType
+from typing import NoReturn
+
+from inspector.engine.debugger.inquiries import Inquiries
+from inspector.engine.debugger.program import Program, Running
+from inspector.machine.memory import PAGE
+from inspector.machine.stops import Cause
+from inspector.model.errors import InputError
+
+MOST_SNAPSHOTS = 160
+_FIRST_SECONDS = 0.08  # of the processor's time between two
+_MOST_BYTES = 4 << 30
+_SHARE_OF_MEMORY = 4
+_CLONE = {"x86_64": 56, "aarch64": 220, "riscv64": 220}.get(platform.machine(), 120)
+_ANY_CHILD = 0x40000000  # __WALL
+_LOOKS_IN_A_TURN = 16
+
+
+class Snapshots:
+    """The first replay takes them. Past its budget, it ends those whose loss lengthens a seek least."""
+
+    def __init__(
+        self, program: Program, announce: Callable[[socket.socket], None], budget: int | None
+    ) -> None:
+        """`announce` hands over a snapshot's socket."""
+        self._program, self._announce = program, announce
+        self._budget = budget or min(_MOST_BYTES, os.sysconf("SC_PHYS_PAGES") * PAGE // _SHARE_OF_MEMORY)
+        self._kept: list[tuple[int, float, int]] = []  # a process, and the seconds and faults before it
+        self._interval = _FIRST_SECONDS
+
+    def take_all(self, in_each: Callable[[], None], until: int) -> Running[None]:
+        """Returns when the run has ended."""
+        program, due = self._program, 0.0
+        while True:
+            is_last = program.cause is Cause.END or program.now > until
+            if is_last or time.process_time() >= due:
+                ours, theirs = socket.socketpair()
+                if not (process := fork(program)):
+                    theirs.close()
+                    in_each()
+                    yield from serve_copies(program, ours)
+                with ours, theirs:
+                    self._announce(theirs)
+                if is_last:
+                    return
+                self._kept.append(
+                    (process, time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
+                )
+                self._thin()
+                due = time.process_time() + self._interval
+            yield from program.run(min(until, program.now + program.machine.quantum // _LOOKS_IN_A_TURN))
+
+    def _thin(self) -> None:
+        """A snapshot costs the pages that were written before the next. Each of those was a fault."""
+        kept, resident = self._kept, int(Path("/proc/self/statm").read_text().split()[1])
+
+        def pages() -> int:
+            costs = [min(later[2] - earlier[2], resident) for earlier, later in pairwise(kept)]
+            return sum(costs) + max(costs[-1:], default=0)
+
+        while len(kept) > 2 and (len(kept) > MOST_SNAPSHOTS or pages() * PAGE > self._budget):
+            gap, index = min(
+                (kept[each + 1][1] - kept[each - 1][1], each) for each in range(1, len(kept) - 1)
+            )
+            os.kill(process := kept.pop(index)[0], signal.SIGKILL)
+            os.waitpid(process, _ANY_CHILD)
+            self._interval = max(self._interval, gap / 2)
+
+
+def collect_children() -> None:
+    """Waits until all have ended."""
+    with suppress(ChildProcessError):
+        while True:
+            os.waitpid(-1, _ANY_CHILD)
+
+
+def fork(program: Program) -> int:
+    """The C library's own would give the stacks of the threads that lend their storage to the next new ones.
+
+    A child that sends no signal as it ends is also none of the guest's, which asks whether it has any.
+    """
+    library = ctypes.PyDLL(None, use_errno=True)
+    if (process := library.syscall(_CLONE, *[ctypes.c_long()] * 5)) < 0:
+        raise InputError(f"the system refused a process for the replay ({os.strerror(ctypes.get_errno())})")
+    if not process:
+        program.stops.after_fork()
+    return int(process)
+
+
+def serve_copies(program: Program, requests: socket.socket) -> Running[NoReturn]:
+    """A request brings the copy's socket, and a pipe whose closing ends it even while the guest runs."""
+    while True:
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG | _ANY_CHILD)[0]:
+                pass
+        try:
+            _, descriptors, _, _ = socket.recv_fds(requests, 1, 2)
+        except OSError:
+            descriptors = []
+        if len(descriptors) < 2:
+            os._exit(0)
+        if not fork(program):
+            requests.close()
+            fcntl.fcntl(descriptors[1], fcntl.F_SETOWN, os.getpid())
+            fcntl.fcntl(descriptors[1], fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(descriptors[1], fcntl.F_SETFL, os.O_ASYNC)
+            yield from _answer(program, Connection(descriptors[0]))
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def _answer(program: Program, connection: Connection) -> Running[NoReturn]:
+    inquiries = Inquiries(program)
+    try:
+        connection.send(None)
+        while True:
+            name, arguments = connection.recv()
+            if name == "become_snapshot":
+                yield from program.run(*arguments)
+                connection.send(program.horizon)
+                yield from serve_copies(program, socket.socket(fileno=os.dup(connection.fileno())))
+            try:
+                result = getattr(inquiries, name)(*arguments)
+                result = (yield from result) if isinstance(result, GeneratorType) else result
+            except InputError as error:
+                result = InputError(error.message, error.location)
+            except Exception:
+                result = RuntimeError(traceback.format_exc())
+            connection.send(result)
+    except (EOFError, OSError):
+        os._exit(0)

@@ -3,17 +3,21 @@
 
 void __tsan_init(void) {}
 
+#ifndef begin_call
 INLINE void begin_call(word stack_pointer, const void *caller) {
   *__inspector_next_call++ = (struct call){stack_pointer, caller, CALLER};
 }
+
+INLINE void end_call(void) {
+  if (__inspector_next_call > __inspector_calls) __inspector_end_calls(__inspector_next_call - 1);
+}
+#endif
 
 void __tsan_func_entry(const void *caller) {
   begin_call((word)__builtin_frame_address(0) + 2 * RETURN_ADDRESS_BYTES, caller);
 }
 
-void __tsan_func_exit(void) {
-  if (__inspector_next_call > __inspector_calls) __inspector_end_calls(__inspector_next_call - 1);
-}
+void __tsan_func_exit(void) { end_call(); }
 
 void __tsan_ignore_thread_begin(void) { record(NULL, IGNORE, 1); }
 void __tsan_ignore_thread_end(void) { record(NULL, IGNORE, -1); }

@@ -4,6 +4,8 @@
 #define record_access(...) ((void)0)
 #define record_atomic(...) ((void)0)
 #define record_bytes(...) ((void)0)
+#define begin_call(...) ((void)0)
+#define end_call() ((void)0)
 #include "race_tsan.c"
 
 #include <string.h>

@@ -9,9 +9,10 @@
 enum { LINES = 1 << (32 - LINE_BITS), PAGE_LINES = 64, PAGES = LINES / PAGE_LINES };
 enum { SITES = GUESSES & (GUESSES - 1) }; /* the other guesses are of regions */
 enum { CHUNK_BITS = 18, CHUNKS = 1 << (32 - CHUNK_BITS), STACKS = 1 << 10, WORKS = 1 << 12 };
-/* Lines at the edge of an array often hold another. Those are watched for good, and the site keeps its trust. */
+/* Lines at the edge of a variable often hold another. Those are watched for good, and the site keeps its trust. */
 enum { TOLERATED_CONFLICTS = 8, LEAST_READS = 64, LEAST_ARRAY = 256 };
 /* The state of a line. Below these bits is the site that read it first. */
+enum { EDGE_READ = 1 << 18, IS_HOT = 1 << 26 }; /* a count, and its top bit */
 enum { WAS_READ = 1 << 27, WAS_WRITTEN = 1 << 28, IS_WATCHED = 1 << 29, IS_EDGE = 1 << 30, LASTING = IS_WATCHED | IS_EDGE };
 
 /* inspector/races/filter.py mirrors these two. */
@@ -104,9 +105,10 @@ INLINE int is_trusted(const struct guess *site) {
 /* Whether its gate is open now. */
 INLINE int read_line(uint32_t line, uint32_t own, int is_on_stack) {
   uint32_t state = lines[line];
-  if (state & LASTING) return 0;
+  if (state & IS_WATCHED) return 0;
   if (state & WAS_WRITTEN) return blame(&guesses[own], line), 0;
-  if (!state) list_page(line), lines[line] = state = WAS_READ | own;
+  if (!(state & WAS_READ)) list_page(line), lines[line] = state |= WAS_READ | own;
+  if ((state & (IS_EDGE | IS_HOT)) == IS_EDGE) return lines[line] += EDGE_READ, 0;
   struct guess *reader = &guesses[state & (SITES - 1)];
   accesses++;
   if (reader->reads < LEAST_READS && ++reader->reads == LEAST_READS) reader->born = accesses;
@@ -192,7 +194,7 @@ void __inspector_note_logged(const word *addresses, word count, word size, uint3
   }
 }
 
-/* The first and the last line of an array hold a part of another, and arrays come and go. */
+/* An overrun shows in the first or the last line of an array, so those are skipped only while they are hot. */
 void __inspector_filter_edges(word block, word size, int begins) {
   if (size < LEAST_ARRAY || !filter.may_skip) return;
   uint32_t *first = &lines[line_of(block)], *last = &lines[line_of(block + size - 1)];

@@ -5,6 +5,14 @@
 #include "race_log.h"
 
 enum { RESTING_BLOCKS = 1024, RESTING_BYTES = 1 << 20, LARGEST_RESTING = 16 << 20 };
+enum { RED_ZONE = 56 }; /* with the C library's header, it keeps any two blocks off one line */
+
+/* The program's own allocator gets the size that was asked for. */
+INLINE size_t padded(const void *allocator, size_t size) {
+  return is_users(allocator) || size + RED_ZONE < size ? size : size + RED_ZONE;
+}
+
+INLINE size_t product(size_t count, size_t size) { return __builtin_mul_overflow(count, size, &size) ? -1 : size; }
 
 INLINE void *fresh(void *block, size_t size) {
   if (!block) return NULL;
@@ -78,12 +86,12 @@ static void deallocate(void *block, size_t size, void (*release)(void *, size_t)
 /* A C program has none of C++'s operators. */
 #define OPTIONAL __attribute__((weak))
 
-ALLOCATOR(malloc, , (size_t size), (size), size)
-ALLOCATOR(calloc, , (size_t count, size_t size), (count, size), count * size)
-ALLOCATOR(aligned_alloc, , (size_t alignment, size_t size), (alignment, size), size)
-ALLOCATOR(memalign, , (size_t alignment, size_t size), (alignment, size), size)
-ALLOCATOR(_Znwm, OPTIONAL, (size_t size), (size), size)
-ALLOCATOR(_Znam, OPTIONAL, (size_t size), (size), size)
+ALLOCATOR(malloc, , (size_t size), (padded(__real_malloc, size)), size)
+ALLOCATOR(calloc, , (size_t count, size_t size), (1, padded(__real_calloc, product(count, size))), count * size)
+ALLOCATOR(aligned_alloc, , (size_t alignment, size_t size), (alignment, padded(__real_aligned_alloc, size)), size)
+ALLOCATOR(memalign, , (size_t alignment, size_t size), (alignment, padded(__real_memalign, size)), size)
+ALLOCATOR(_Znwm, OPTIONAL, (size_t size), (padded(__real__Znwm, size)), size)
+ALLOCATOR(_Znam, OPTIONAL, (size_t size), (padded(__real__Znam, size)), size)
 DEALLOCATOR(free, , (void *block), malloc_usable_size(block))
 DEALLOCATOR(_ZdlPv, OPTIONAL, (void *block), malloc_usable_size(block))
 DEALLOCATOR(_ZdaPv, OPTIONAL, (void *block), malloc_usable_size(block))
@@ -100,12 +108,12 @@ void *__real_realloc(void *block, size_t size);
 void *__wrap_realloc(void *block, size_t size) {
   if (is_resting(block)) __inspector_freed_twice(CALLER);
   retire(block, malloc_usable_size(block), CALLER);
-  return fresh(__real_realloc(block, size), size);
+  return fresh(__real_realloc(block, size ? padded(__real_realloc, size) : 0), size);
 }
 
 int __real_posix_memalign(void **block, size_t alignment, size_t size);
 int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
-  int error = __real_posix_memalign(block, alignment, size);
+  int error = __real_posix_memalign(block, alignment, padded(__real_posix_memalign, size));
   if (!error) fresh(*block, size);
   return error;
 }

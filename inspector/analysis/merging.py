@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.campaign import identity
 from inspector.analysis.coverage import NEVER_RAN, NO_RACE_CHECK, coverage_of
+from inspector.analysis.cython import in_cython_terms
 from inspector.analysis.findings import trace_findings
 from inspector.analysis.stack.advice import stack_advice
 from inspector.known.files import together
@@ -32,7 +33,7 @@ class Part:
 
     def __init__(self, process: ProcessInfo, trace: Trace, keeps_events: bool) -> None:
         self.process, self.trace = replace(process, outcome=trace.outcome), trace
-        self.findings = trace_findings(trace)
+        self.findings = [in_cython_terms(each, trace.sources) for each in trace_findings(trace)]
         self.gaps = [gap for gap in coverage_of(trace, ()) if gap is not NO_RACE_CHECK]
         self.advice, digest = stack_advice(trace), trace.digest
         self.events = digest.events if digest else len(trace.events)

@@ -18,7 +18,7 @@ from inspector.cli.output import (
 )
 from inspector.ir.names import demangle
 from inspector.jobs.report import Report, report
-from inspector.trace.records import Ending
+from inspector.trace.records import Ending, Outcome
 from inspector.trace.times import format_time
 from inspector.trace.trace import Trace
 from inspector.wording import counted, format_size
@@ -73,7 +73,8 @@ def show(trace: Trace, as_json: bool, file: TextIO | None = None, sarif: Path | 
             print_json(result)
         else:
             print_findings(result.findings, file)
-            for line in (*_summary(result), *_threads(result), *_functions(result)):
+            parts = _processes(result) if len(result.processes) > 1 else _threads(result)
+            for line in (*_summary(result), *parts, *_functions(result)):
                 print_line(line, file)
             if trace.intake and any(site.address and not site.location.function for site in trace.sites[1:2]):
                 print_text(
@@ -91,7 +92,7 @@ def _summary(result: Report) -> Iterator[str]:
         parts.append(format_time(summary.clock, summary.duration))
     yield f"{summary.producer}: {', '.join(parts)}; {counted(len(result.findings), 'finding')}"
     if program and program.ending is Ending.EXITED and not program.exit_code:  # or the coverage tells
-        yield f"The program exited with status {program.exit_code}."
+        yield f"The {'command' if result.processes else 'program'} exited with status {program.exit_code}."
     if advice := summary.stack_advice:
         yield str(advice)
         yield from (f"{format_size(size):>12}  {cause}" for cause, size in advice.parts.items() if size)
@@ -108,6 +109,18 @@ def _threads(result: Report) -> Iterator[str]:
         for thread in threads
     ]
     return _table(f"{'thread':>8}{'stack peak':>12}{'frames':>8}  name", rows)
+
+
+def _processes(result: Report) -> Iterator[str]:
+    """Those that failed come first."""
+
+    def ending(outcome: Outcome | None) -> object:
+        return outcome and (outcome.exit_code if outcome.ending is Ending.EXITED else outcome.ending)
+
+    ordered = sorted(result.processes, key=lambda each: ending(each.outcome) == 0)
+    return _table(
+        f"{'status':>8}  process", [f"{ending(each.outcome)!s:>8}  {each.name}" for each in ordered]
+    )
 
 
 def _functions(result: Report) -> Iterator[str]:

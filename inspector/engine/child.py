@@ -114,6 +114,7 @@ def _serve(
         if joined_command is not None:
             end_as(outcome)
     except InputError as error:
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # a parent that refuses does not wait for the answer
         with suppress(OSError):
             if joined_command is not None:
                 sys.stderr.write(f"inspector: {error}\n")

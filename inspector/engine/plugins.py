@@ -35,6 +35,7 @@ class Plugins:
         self.entries = {
             "__inspector_open_module": Entry("pi", self._open),
             "__inspector_module_symbol": Entry("pp", self._symbol),
+            "__inspector_own_path": Entry("", self._own_path),
             "__inspector_unforeseen_module": Entry("p", self._note_unforeseen),
         }
 
@@ -81,6 +82,10 @@ class Plugins:
         text = self._text(name)
         known = self._machine.program.scopes.looked_up(handle - 1, text)
         return self._host.address_of(known or text) or 0 if known or text.startswith("omp_") else 0
+
+    def _own_path(self, thread: GuestThread) -> int:
+        memory = self._machine.memory
+        return 0 if self._build.is_hosted else memory.word(memory.strings([self._build.modules[0].path]))
 
     def _note_unforeseen(self, thread: GuestThread, path: int) -> None:
         self._host.note_gap(Gap(UNFORESEEN, (Location(self._text(path)),), incomplete=True))

@@ -39,10 +39,11 @@ from inspector.projects.tests import (
 )
 from inspector.trace.records import Clock, Ending, Outcome, Output, ProcessInfo
 from inspector.trace.trace import Batch, Trace
-from inspector.wording import as_text, sentence
+from inspector.wording import as_text, first_few, sentence
 
 _POLL_SECONDS = 0.02
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID")
+_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _NOTHING_RAN = Gap(
     "The command ran no program or library that `inspector build` made, so nothing was simulated. Clean the "
     "project, and put `inspector build --` before its build command, as in `inspector build -- make`.",
@@ -79,7 +80,7 @@ class CommandRun:
         self._tests = cache(declared_tests)
         self._latest_libraries: dict[int, str] = {}  # that each process has asked for
         self._gaps: list[Gap] = []
-        self._output_bytes = 0
+        self._output_bytes = self._most_ranks = 0
         self._is_stopped = False
         self._lock = Lock()
 
@@ -223,6 +224,9 @@ class CommandRun:
         names = (*_RANK_VARIABLES, *["SLURM_PROCID"] * ("SLURM_STEP_ID" in environment))
         ranks = (environment[name] for name in names if environment.get(name, "").isdecimal())
         rank = next(map(int, ranks), None)
+        for name in _SIZE_VARIABLES:  # under a launcher ourselves, we are to see only one rank
+            if environment.get(name, "").isdecimal() and name not in os.environ:
+                self._most_ranks = max(self._most_ranks, int(environment[name]))
         return ProcessInfo(tuple(map(as_text, process.command)), as_text(self._test_of(process)), rank)
 
     def _test_of(self, process: Process) -> str:
@@ -247,6 +251,10 @@ class CommandRun:
         merge(self.trace, self._parts, outcome.exit_code == 0)
         seconds = sum(each.outcome.engine_seconds or 0.0 for each in self.trace.processes if each.outcome)
         gaps = self._gaps if self._parts or self._gaps else [_NOTHING_RAN]
+        if unseen := sorted({*range(self._most_ranks)} - {each.rank for each in self.trace.processes}):
+            cause = "They ran on another machine, or are not programs that `inspector build` made."
+            ranks = first_few([*map(str, unseen)], 8, str)
+            gaps.append(Gap(f"These ranks were not simulated: {ranks}. {cause}", incomplete=True))
         self.trace.extend(Batch(gaps=gaps, outcome=replace(outcome, engine_seconds=seconds)))
 
 

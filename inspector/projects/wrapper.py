@@ -8,6 +8,7 @@ import os
 import sys
 
 from inspector.projects.includes import files_read
+from inspector.projects.precompiled import note_source, with_sources
 from inspector.projects.section import add_section, packed, read_section
 
 # The variables that `projects.environment` sets. resources/guest/attach.c knows the first too.
@@ -16,6 +17,7 @@ ANNOTATIONS = "INSPECTOR_ANNOTATIONS"  # an archive in which ThreadSanitizer's d
 FOLDER_PREFIX = "inspector-wrappers-"
 
 _C = ("c", "i", "C", "cc", "cp", "cpp", "cxx", "c++", "CPP", "ii")
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".H")
 _FORTRAN = ("f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08", "f18")
 _SOURCE_LANGUAGES = (
     "c",
@@ -42,6 +44,7 @@ _SIGPIPE, _SIGXFSZ = 13, 25  # Python ignores them
 class _Command:
     def __init__(self, words: list[str]) -> None:
         self.sources: list[tuple[str, bool]] = []  # each with whether it is Fortran
+        self.headers: list[str] = []  # to precompile
         self.inputs: list[str] = []  # the other files
         self.values: dict[str, list[str]] = {flag: [] for flag in _TAKE_A_VALUE}
         rest = (word for word in words if word != "-Xclang")
@@ -56,7 +59,9 @@ class _Command:
                 self.sources.append((word, language.startswith("f")))
             elif language == "none" and (suffix in _C or suffix.lower() in _FORTRAN):
                 self.sources.append((word, suffix not in _C))
-            elif not language.endswith("header"):
+            elif language.endswith("header") or (language == "none" and word.endswith(_HEADERS)):
+                self.headers.append(word)
+            else:
                 self.inputs.append(word)
 
     def last(self, flag: str, default: str) -> str:
@@ -89,7 +94,7 @@ def _links(words: list[str]) -> bool:
     if not _MAKE_NO_CODE.isdisjoint(words) or "-c" in words or "-r" in words or words[-1:] == ["-o"]:
         return False
     command = _Command(words)
-    return bool(command.sources) or any(map(_is_linked, command.inputs))
+    return bool(command.sources) or any(map(os.path.isfile, command.inputs))
 
 
 def _is_dropped(word: str) -> bool:
@@ -137,6 +142,11 @@ def _record(compiler: str, words: list[str]) -> None:
     for variable, flag in variables.items():
         words = [*words, *(flag + each for each in os.environ.get(variable, "").split(":") if each)]
     command = _Command(words)
+    for header in command.headers:  # CMake's is an empty source, which gets the true header by a flag
+        true_header = header if header.endswith(_HEADERS) else command.last("-include", header)
+        note_source(command.last("-o", f"{header}.gch"), true_header)
+    if command.values["-include"] or command.values["-include-pch"]:
+        command = _Command(words := with_sources(words, command.values["-I"]))
     made: dict[str, str | list[str] | dict[str, bytes]] = {
         "compiler": compiler,
         "folder": os.getcwd(),
@@ -150,7 +160,7 @@ def _record(compiler: str, words: list[str]) -> None:
     if "-c" in words:
         default = {path: os.path.splitext(os.path.basename(path))[0] + ".o" for path in units}
         outputs = {command.last("-o", default[path]): record for path, record in units.items()}
-    elif units or any(map(_is_linked, command.inputs)) or (command.values["-l"] and command.values["-o"]):
+    elif units or any(map(os.path.isfile, command.inputs)) or (command.values["-l"] and command.values["-o"]):
         link = b"" if "-r" in words else packed(made | {"files": _foreign_inputs(command)})
         outputs = {command.last("-o", "a.out"): b"".join([*units.values(), link])}
     else:
@@ -159,10 +169,6 @@ def _record(compiler: str, words: list[str]) -> None:
     if recorded and os.path.exists(tally := os.environ.get(TALLY, "")):
         with open(tally, "ab") as file:
             file.write(b"c" * len(units) + b"l" * ("-c" not in words))
-
-
-def _is_linked(path: str) -> bool:
-    return os.path.isfile(path) and not path.endswith((".h", ".hh", ".hpp", ".hxx", ".H"))
 
 
 def _files(source: str, is_fortran: bool, command: _Command) -> dict[str, bytes]:

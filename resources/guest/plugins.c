@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REPLACEMENT __attribute__((weak, visibility("hidden")))
 #define REAL(name) ((__typeof__(name) *)dlvsym(RTLD_NEXT, #name, "GLIBC_2.2.5"))
@@ -33,6 +34,26 @@ REPLACEMENT void *dlsym(void *handle, const char *name) {
 }
 
 REPLACEMENT int dlclose(void *handle) { return is_module(handle) ? 0 : REAL(dlclose)(handle); }
+
+/* The process's file is our Python, but programs find their data, or start again, by their own. */
+const char *__inspector_own_path(void);
+
+__attribute__((visibility("hidden"))) const char *__inspector_true_path(const char *path) {
+  const char *own = path && !strcmp(path, "/proc/self/exe") ? __inspector_own_path() : 0;
+  return own ? own : path;
+}
+
+REPLACEMENT ssize_t readlink(const char *path, char *into, size_t room) {
+  const char *own = __inspector_true_path(path);
+  if (own == path) return REAL(readlink)(path, into, room);
+  room = strnlen(own, room);
+  memcpy(into, own, room);
+  return room;
+}
+
+REPLACEMENT char *realpath(const char *path, char *into) {
+  return ((__typeof__(realpath) *)dlvsym(RTLD_NEXT, "realpath", "GLIBC_2.3"))(__inspector_true_path(path), into);
+}
 
 /* For a library that other code has loaded. Gives whether the guest has it. */
 EXPORTED int __inspector_bind_module(struct stand_in *library) {

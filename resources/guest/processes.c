@@ -20,6 +20,7 @@
 /* It gives whether this process is itself a copy. */
 int __inspector_starts_process(const void *caller, int is_fork);
 void __inspector_replaced(int wait_status);
+REPLACEMENT const char *__inspector_true_path(const char *path); /* plugins.c has it */
 
 static int is_forking; /* a library that forks does so unseen, and its child leaves the simulator at once */
 
@@ -86,6 +87,7 @@ static int execute(int searches, const char *file, char *const arguments[], char
 
 /* The first process has still to report, so the new program runs as its child, and gives it its exit status. */
 static int replace(const void *caller, int searches, const char *file, char *const arguments[], char *const variables[]) {
+  if (__inspector_true_path) file = __inspector_true_path(file);
   int is_copy = __inspector_starts_process(caller, 0), failure[2], error, status;
   __inspector_yield(MAY_BLOCK, 0);
   if (is_copy) return errno = execute(searches, file, arguments, variables), -1;

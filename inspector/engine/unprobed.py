@@ -59,7 +59,7 @@ class UnprobedCode:
         for path, ran in sorted(self._libraries.items()):
             place = (Location(str(path)),)
             if ran:
-                cure = "Give its sources in place of the library."
+                cure = "Build it with `inspector build`, or give its sources in place of the library."
                 yield Gap(f"The OpenMP code of {path.name} ran outside the simulator. {cure}", place, True)
             elif path not in (self._linked or ()) and (path in known or not is_system_library(path)):
                 yield Gap(f"{path.name}, which the program loaded, is not checked for races.", place)

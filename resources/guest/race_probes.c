@@ -6,6 +6,7 @@ enum { LONG_RANGE = 1024 }; /* in bytes. To log it is cheaper than to filter it 
 enum { MOST_LISTED_LOOPS = 1024, PASSES = 1 << 18 };
 
 struct probe_log race_log;
+uint32_t __inspector_resting_mark;
 static uint64_t hoisted_accesses;
 
 void __real___inspector_turn(void);
@@ -20,6 +21,7 @@ void __wrap___inspector_turn(void) {
     append(running << 16 | SWITCH, control.start);
     last_switch = race_log.used;
   }
+  __inspector_resting_mark = ~running;
   __inspector_resume_calls();
   race_log.closed = race_log.used; /* the runtime may have taken a step */
   __inspector_filter_turn();

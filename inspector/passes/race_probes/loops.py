@@ -18,6 +18,28 @@ from inspector.passes.race_probes.locals import Locals
 COPY = "apart"  # the stem of the copies' names
 _NEXT_CHUNK = re.compile(r"@__kmpc_dispatch_next_[48]u?\(")
 _LOOP_PROPERTIES = re.compile(r", !llvm\.(?:loop|access\.group) !\d+")
+_RESTING_MARK = "@__inspector_resting_mark"
+# A short loop may be entered millions of times after its budget is spent.
+_RESTS = """\
+define internal i1 @race.rests(ptr %budget) alwaysinline {
+entry:
+  %field = getelementptr i8, ptr %budget, i64 12
+  %seen = load i32, ptr %field, align 4, !nosanitize !{}
+  %own = load i32, ptr @__inspector_resting_mark, align 4, !nosanitize !{}
+  %rests = icmp eq i32 %seen, %own
+  ret i1 %rests
+}"""
+_LEAVE = """\
+define internal void @race.leave(ptr %budget, i32 %end) alwaysinline {{
+entry:
+  %rests = call i1 @race.rests(ptr %budget)
+  br i1 %rests, label %done, label %leave
+leave:
+  {leave}
+  br label %done
+done:
+  ret void
+}}"""
 
 Rewrite = Callable[[Instruction, list[str]], list[str]]
 
@@ -56,7 +78,12 @@ class LoopMarker:
         return around[-1] if any(_NEXT_CHUNK.search(each.operands) for each in head) else loop
 
     def _budget(self, later: int) -> str:
-        """A `struct budget` of race_probes.c. `later` is for the executions after a thread's first."""
+        """A `struct budget` of race_budgets.h. `later` is for the executions after a thread's first."""
+        editor, leave = self._editor, self._calls.call("__inspector_leave_loop", "%budget", "%end")
+        if not editor.module.function("race.rests"):
+            editor.define(_RESTING_MARK, f"{_RESTING_MARK} = external hidden global i32")
+            editor.define("@race.rests", _RESTS)
+            editor.define("@race.leave", _LEAVE.format(leave=leave))
         # Out of the program's own data, whose changes tell a busy thread from a hung one.
         counts = f"[2 x i64] [i64 {later}, i64 0]"
         return self._calls.variable("race.budget", f'global {counts}, section "inspector_races"')
@@ -67,9 +94,15 @@ class LoopMarker:
         editor, flow, lines = self._editor, self._stack.flow, self._function.module.lines
         defined = [*sorted(loop.blocks), *(i.result for i in flow.instructions(loop.blocks) if i.result)]
         renamed = {name: editor.fresh(COPY) for name in defined}
-        check, answer, affordable = (editor.fresh(COPY) for _ in range(3))
+        enter, rests, begin, check, answer, affordable = (editor.fresh(COPY) for _ in range(6))
         suffix = editor.debug_suffix(self._function, flow.blocks[loop.header].instructions[0])
         text = [
+            f"{enter[1:]}:",
+            f"  {rests} = call i1 @race.rests(ptr {budget}){suffix}",
+            f"  br i1 {rests}, label {loop.header}, label {begin}",
+            f"{begin[1:]}:",
+            f"  {self._calls.note(end)}{suffix}",  # a caller's loop may still be marking its own iterations
+            f"  br label {check}",
             f"{check[1:]}:",
             *(f"  {line}{suffix}" for line in (*preamble, f"{answer} = {marker}")),
             f"  {affordable} = icmp ne i32 {answer}, 0",
@@ -87,11 +120,9 @@ class LoopMarker:
         editor.insert_before(self._function.last, *text)
         for entry in loop.entries:
             branch = flow.blocks[entry].instructions[-1]
-            # A caller's loop may still be marking its own iterations.
-            editor.insert_before(branch.first, f"  {self._calls.note(end)}{suffix}")
             for index in range(branch.first, branch.last + 1):
-                editor.replace_line(index, redirected(editor.line(index), loop.header, check))
-        leave = self._calls.call("__inspector_leave_loop", budget, int(end))
+                editor.replace_line(index, redirected(editor.line(index), loop.header, enter))
+        leave = f"call void @race.leave(ptr {budget}, i32 {end:d})"
         exits = {target: self._calls.note(end) for _, target in loop.exits}
         exits |= {target: leave for _, target in self._whole_construct(loop).exits}
         for target, call in exits.items():

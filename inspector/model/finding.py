@@ -77,11 +77,14 @@ class Evidence(Struct, frozen=True):
     def __hash__(self) -> int:
         return hash((self.text, self.stack, self.thread, self.time))
 
-    def __str__(self) -> str:
-        """The text, with the iteration and the value where they are known."""
+    @property
+    def details(self) -> str:
+        """The iteration and the value, where they are known."""
         iteration = ", ".join(f"{name} = {value}" for name, value in self.iteration.items())
-        details = filter(None, (iteration, "" if self.value is None else f"value {self.value}"))
-        return f"{self.text} ({known})" if (known := "; ".join(details)) else self.text
+        return "; ".join(filter(None, (iteration, "" if self.value is None else f"value {self.value}")))
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.details})" if self.details else self.text
 
 
 class Acceptance(Struct, frozen=True):

@@ -125,7 +125,9 @@ def test_a_races_marks_lead_to_both_accesses(user, source):
     assert user.window.bench.page == Page.SUMMARY
     text = user.summary.details.toPlainText()
     assert text.count("forces[element] += 1;") == text.count("forces[element + 1] = element;") == 2
-    assert len(re.findall(r"element\s=\s\d+", text)) >= 2 and "main.cpp:15" in text
+    assert len(re.findall(r"element = \d+; value", text)) >= 2 and "main.cpp:15" in text
+    user.click("Measure")
+    assert "Safe OMP_STACKSIZE" in shown_text(user.summary)
 
 
 def test_the_function_list_has_constructs_under_their_function_and_finds_inlined_ones(user, source):

@@ -5,8 +5,8 @@ from functools import partial
 from html import escape
 from itertools import groupby
 from pathlib import PurePath
-from textwrap import dedent
 
+from msgspec.structs import replace
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
@@ -19,6 +19,7 @@ from inspector.model.verdict import Assessment, Gap
 from inspector.trace.times import format_time
 from inspector.ui import theme
 from inspector.ui.code.colouring import coloured_runs
+from inspector.ui.code.gutter import heat
 from inspector.ui.code.lexers import lexer_for
 from inspector.ui.code.source_files import SourceFiles
 from inspector.ui.summary.findings import HOMES, headline, name_place
@@ -30,7 +31,7 @@ MOST_EVIDENCE = 40
 MOST_PLACES = 12
 MOST_ACCEPTED = 200
 COVERAGE, ACCEPTED = "coverage", "accepted"  # anchors
-_LINES_AROUND = 2
+_LINES_AROUND = 1
 _LONGEST_LINE = 400
 
 
@@ -107,12 +108,13 @@ class Report(QTextBrowser):
 
     def _side_by_side(self, accesses: list[tuple[int, Evidence]]) -> str:
         rows = (
-            [self._fact(*each) for each in accesses],
+            [self._fact(number, replace(access, iteration={}, value=None)) for number, access in accesses],
+            [access.details and f"<b>{escape(access.details)}</b>" for _, access in accesses],
             [self._excerpt(access) for _, access in accesses],
             [self._stack(access, 0) for _, access in accesses],
         )
         cell = '<td width="50%" style="padding: 0 8px 6px 0; white-space: pre-wrap">{}</td>'
-        cells = "".join(f"<tr>{''.join(map(cell.format, row))}</tr>" for row in rows)
+        cells = "".join(f"<tr>{''.join(map(cell.format, row))}</tr>" for row in rows if any(row))
         return f'<table width="100%" cellspacing="0" style="margin-top: 4px">{cells}</table>'
 
     def _excerpt(self, access: Evidence) -> str:
@@ -126,8 +128,8 @@ class Report(QTextBrowser):
         first, lexer = max(place.line - _LINES_AROUND, 1), lexer_for(place.file)
         lines = files.texts[files.spell(place.file)].split("\n")[first - 1 : place.line + _LINES_AROUND]
         rows = []
-        for number, line in enumerate(dedent("\n".join(lines).expandtabs()).split("\n"), first):
-            line, text, done = line[:_LONGEST_LINE], "", 0
+        for number, whole in enumerate(lines, first):
+            line, text, done = whole.strip()[:_LONGEST_LINE], "", 0  # half a page has no room for indents
             for start, length, colour in coloured_runs(lexer, line) if lexer else ():
                 word = escape(line[start : start + length])
                 text += f'{escape(line[done:start])}<span style="color: {colour.name()}">{word}</span>'
@@ -176,8 +178,10 @@ class Report(QTextBrowser):
                 construct_of(function, self._workspace.build) if is_generated(function.function) else None
             )
             name += escape(f" in {construct.location.function}") if construct else ""
+            fill = heat(share / costs[0][1])
             rows.append(
-                f'<tr><td align="right" style="padding: 0 10px 3px 0">{share:.0%}</td><td>{name}</td></tr>'
+                f'<tr><td align="right" bgcolor="{fill.name()}" style="padding: 2px 6px">{share:.0%}</td>'
+                f'<td style="padding: 2px 8px">{name}</td></tr>'
             )
         return f'<table cellspacing="0">{"".join(rows)}</table>'
 

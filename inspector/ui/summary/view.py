@@ -50,7 +50,10 @@ class SummaryView(View):
         self._shown: Finding | None = None
         self.stack_size = plain_label(wrap=True)
         self.apply = described(QPushButton("Apply"), "Apply", "Give the next run's workers this stack size")
-        self._stack_bar = control_bar(self.stack_size, self.apply, stretch=self.stack_size)
+        self.measure = described(
+            QPushButton("Measure"), "Measure", "Run the program without checking for races"
+        )
+        self._stack_bar = control_bar(self.stack_size, self.apply, self.measure, stretch=self.stack_size)
         self._figures: Figures = None, []
         self._job = JobSlot(workspace.jobs)
         stacked(self.verdict, self._stack_bar, self.table, self.details, into=self.body)
@@ -59,6 +62,7 @@ class SummaryView(View):
         self.table.row_activated.connect(partial(go_to_finding, workspace))
         self.accept.clicked.connect(lambda: workspace.acceptance_requested.emit(self._shown, True))
         self.apply.clicked.connect(self._apply)
+        self.measure.clicked.connect(self._request_run)
         listed = (workspace.findings_changed, workspace.selected_range_changed)
         for signal in listed:
             signal.connect(self._list)
@@ -108,9 +112,8 @@ class SummaryView(View):
             self.apply.setText("Applied" if is_applied else "Apply")
             self.apply.setEnabled(not is_applied)
         else:
-            self.stack_size.setText(
-                "Run gives a safe stack size. Check cannot, as its probes enlarge frames."
-            )
+            self.stack_size.setText("A safe stack size takes a Run, as Check's probes enlarge frames.")
+        self.measure.setVisible(not advice)
         self.apply.setVisible(bool(advice and can_run and advice.setting == "OMP_STACKSIZE"))
         self._stack_bar.setVisible(
             bool(advice or (can_run and workspace.assessment and was_checked(workspace.trace)))

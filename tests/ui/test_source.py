@@ -10,6 +10,7 @@ from PySide6.QtGui import QFontMetricsF
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QTabBar
 
+from inspector.model.location import Location
 from inspector.ui.compare.side import SIDE_VIEWS
 from inspector.ui.tabs import Page
 from inspector.ui.widgets.table import TableView
@@ -141,6 +142,19 @@ def test_the_function_list_has_constructs_under_their_function_and_finds_inlined
     QTest.keyClick(functions.filter, Qt.Key.Key_Return)
     assert cells(functions.table.view)[0][:2] == ["SumForcesOnTheBoundary", "main.cpp:10, inlined"]
     assert source.file.endswith("main.cpp") and source.pane.current_line == 10
+
+
+@pytest.mark.parametrize(
+    ("symbol", "file", "label"),
+    [
+        ("__grid_MOD_smooth", "grid.f90", "grid::smooth"),
+        ("MAIN__", "grid.f90", "main program"),
+        ("daxpy_", "blas.F", "daxpy"),
+        ("daxpy_", "blas.c", "daxpy_"),
+    ],
+)
+def test_fortrans_functions_have_their_names_in_the_source(workspace, symbol, file, label):
+    assert workspace.name_of(Location(file, 3, symbol)) == label
 
 
 def test_ir_is_tidy_until_the_user_asks_for_all_of_it(user, source):

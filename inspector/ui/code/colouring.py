@@ -29,11 +29,15 @@ _COLOURS = (
     (String, "string"),
 )
 _C_FAMILY = {"C", "C++", "Rust"}
+_FORTRAN_DIRECTIVE = re.compile(r"(?:\s*!|[c*])\$omp\b", re.IGNORECASE)
 _COMMENT_OR_STRING = re.compile(r"""//.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'|(/\*(?s:.*?)(?:\*/|\Z))""")
 
 
 def coloured_runs(lexer: Lexer, line: str, in_comment: bool = False) -> Iterator[tuple[int, int, QColor]]:
     """The start, length and colour of each part that is not plain text."""
+    if lexer.name.startswith("Fortran") and _FORTRAN_DIRECTIVE.match(line):  # Pygments sees a comment
+        yield 0, len(line), theme.colours().keyword
+        return
     opening = "/* " * in_comment
     for position, token, text in lexer.get_tokens_unprocessed(f"{opening}{line}\n"):
         if name := _colour_name(token):

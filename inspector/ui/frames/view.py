@@ -42,7 +42,7 @@ class FramesView(View):
         self.findings = DataTable[Finding](
             "Findings in the frames", finding_columns(lambda finding: unquoted(finding.message))
         )
-        upper = splitter("frames", (self.functions, 1), (self.details, 1), least_width=1000)
+        upper = splitter("frames", (self.functions, 4), (self.details, 3), least_width=1000)
         stacked(
             self.trial,
             splitter("frame-findings", (upper, 4), (self.findings, 1), vertical=True),

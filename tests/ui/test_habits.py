@@ -233,7 +233,9 @@ def test_an_edit_keeps_the_files_form_and_compare_sets_the_two_runs_side_by_side
     assert user.output == ["2"]
     user.click("Run Again")
     assert user.output == ["5"] and not user.window.bench.staleness.isVisible()
-    assert ["Run", "Output", "2", "5", "differs"] in cells(user.page(Page.COMPARE).differences.table.view)
+    assert ["Run", "Output", "line 1: 2", "line 1: 5", "differs"] in cells(
+        user.page(Page.COMPARE).differences.table.view
+    )
 
 
 def test_edits_survive_a_cancelled_close_and_a_failed_save(user, source):

@@ -121,7 +121,10 @@ def test_a_races_marks_lead_to_both_accesses(user, source):
     user.press("F7")
     assert source.file.endswith(FILE) and set(marked(source, "icon")) >= {6, 7} <= set(source.overview.ticks)
     assert set(marked(source, "pointer")) & {6, 7}
-    user.page(Page.CODE)
+    user.press("Ctrl+2")
+    user.press("Home")
+    assert source.file.endswith("main.cpp")
+    assert user.page(Page.PROLOGUE).title.text() == f"loop at {FILE}:4" and source.file.endswith(FILE)
     click_line(user, source.pane, 7, in_gutter=True)
     assert user.window.bench.page == Page.SUMMARY
     text = user.summary.details.toPlainText()

@@ -196,7 +196,12 @@ class CodeView(View):
         if not moved and not anew and function == self._followed[0]:
             return
         place = (self._files.spell(moved.file), moved.line) if moved and moved.line else None
-        if moved and moved.function and not anew:
+        if (
+            moved
+            and moved.function
+            and not anew
+            and any(_defines(unit, moved.function) for unit in self._units)
+        ):
             function = moved.function
         if unit := self._unit_holding(function, place):
             self._show_unit(unit)

@@ -30,12 +30,12 @@ _WIDEST_CELLS = (
     "000,000,000",
     "Thread",
     "implicit task begin",
-    "barrier workshare",
+    "fork/join team b_arrived",
     "0x000000000000",
-    "a_long_source_file.cpp:0000",
-    "region 000, task 000, number 0 of 00",
+    "a_long_file_name.cc:000",
+    "region 0000, task 00000, number 00 of 00",
 )
-_WIDTH_FOR_ALL_COLUMNS = 950
+_WIDTH_FOR_ALL_COLUMNS = 1050
 
 
 class Matches(NamedTuple):

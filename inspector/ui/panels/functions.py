@@ -132,9 +132,9 @@ class FunctionsPanel(View):
         self._count()
 
     def _follow_line(self) -> None:
-        """A click in the source selects the function around it."""
+        """Selects the function around the line. A finding has the source's name for it, not the symbol."""
         place = self.workspace.location
-        if not (place and place.line and self._defined) or place.function:
+        if not (place and place.line) or any(entry.symbol == place.function for entry in self._defined):
             return
         if entry := inspector.analysis.functions.function_at(self._defined, place.file, place.line):
             self.workspace.select_function(entry.symbol)

@@ -45,6 +45,7 @@ class SourceView(View):
         self.save_button = flat_button("Save", "Save the file and rebuild (Ctrl+S)", text="Save")
         self.discard_button = flat_button("Discard", "Leave the file as it was", text="Discard")
         self._edit: tuple[str, str] | None = None  # the file in the editor, and its text when that began
+        self._left_by_threads: tuple[str, int] | None = None  # the file, and how far it was scrolled
         self._forms = QStackedWidget()
         self._forms.addWidget(self.pane)
         self._forms.addWidget(self.editor)
@@ -58,7 +59,7 @@ class SourceView(View):
         for marks in self._marks:
             marks.changed.connect(self._show_marks)
             if isinstance(marks, ThreadMarks):
-                marks.moved.connect(self._scroll_to)
+                marks.moved.connect(self._follow_threads)
         self.files.activated.connect(lambda: self._show_file(self.files.currentData()))
         self.pane.line_selected.connect(lambda line: workspace.select_location(Location(self.file, line)))
         self.edit_button.clicked.connect(self._start_editing)
@@ -79,6 +80,11 @@ class SourceView(View):
     def edited_file(self) -> str:
         """The file in the editor, if its text there has changed."""
         return self._edit[0] if self._edit and self.editor.text != self._edit[1] else ""
+
+    def return_to_selection(self) -> None:
+        """If it was the threads that led away from it, and not the user."""
+        if self._left_by_threads == (self.file, self.overview.value()):
+            self._follow_location()
 
     def save(self) -> None:
         """A changed text stays in the editor until `end_editing`, so a save that fails loses nothing."""
@@ -141,6 +147,10 @@ class SourceView(View):
             self._scroll_to(location)
         else:
             self.pane.select_line(0)
+
+    def _follow_threads(self, location: Location) -> None:
+        self._scroll_to(location)
+        self._left_by_threads = self.file, self.overview.value()
 
     def _scroll_to(self, location: Location) -> None:
         if location.line and self._turn_to(location):

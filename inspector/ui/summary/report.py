@@ -97,7 +97,7 @@ class Report(QTextBrowser):
         evidence = list(enumerate(finding.evidence[:MOST_EVIDENCE], 1))
         if finding.kind is FindingKind.DATA_RACE and len(evidence) > 1:
             parts.append(self._side_by_side(evidence[:2]))
-            del evidence[:2]
+            evidence = [(number, replace(access, stack=access.stack[:1])) for number, access in evidence[2:]]
         parts += [
             _paragraph(f"{self._fact(*each)}<br>{self._stack(each[1], 6)}".removesuffix("<br>"))
             for each in evidence

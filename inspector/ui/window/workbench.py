@@ -81,6 +81,7 @@ class Workbench(QWidget):
         session.run_started.connect(self._watch_run)
         session.findings.analysed.connect(self._go_to_answer)
         self.pages.chosen.connect(self._note_choice)
+        self.pages.changed.connect(self._match_source)
 
     @property
     def page(self) -> Page:
@@ -162,6 +163,11 @@ class Workbench(QWidget):
         self._steering = self.page != Page.COMPARE and not self.examples.is_playing
         if self._steering and not self._workspace.project:  # its threads come only at its end
             self.show_page(self.page if self.page in _LIVE_PAGES else Page.THREADS)
+
+    def _match_source(self) -> None:
+        """The other pages are about the selected line, not about the threads at the cursor."""
+        if self.page not in _LIVE_PAGES:
+            self.source.return_to_selection()
 
     def _note_choice(self) -> None:
         self._steering = False

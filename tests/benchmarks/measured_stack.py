@@ -42,14 +42,17 @@ def peer_ms(application, trace):
 
 def measure():
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    from PySide6.QtWidgets import QApplication
+    from PySide6.QtWidgets import QApplication, QStackedWidget
 
-    from inspector.ui.stack.view import CALLS, DEPTH, StackView
+    from inspector.ui.stack.calls_view import CallsView
+    from inspector.ui.stack.view import StackView
     from inspector.ui.workspace import Workspace
 
     application = QApplication.instance() or QApplication([])
     workspace = Workspace()
-    view = StackView(workspace)
+    view = QStackedWidget()
+    for page in (StackView, CallsView):
+        view.addWidget(page(workspace))
     view.resize(*SIZE)
     view.show()
 
@@ -66,7 +69,7 @@ def measure():
             rows = random_calls(points // threads, seed=thread)
             trace.extend(Batch(time=int(rows["time"][-1]), stacks={thread: rows.tobytes()}))
         subject = f"{points:,} points on {threads} thread{'s' * (threads > 1)}"
-        view.pages.setCurrentIndex(DEPTH)
+        view.setCurrentIndex(0)
         began = time.perf_counter()
         workspace.set_trace(trace)
         settle()
@@ -76,7 +79,7 @@ def measure():
             yield Figure(
                 f"Depth, {kind} frame, {subject}", value, "ms", "at most 33 ms", "pyqtgraph alone", peer
             )
-        view.pages.setCurrentIndex(CALLS)
+        view.setCurrentIndex(1)
         settle()
         _, worst = frame_ms(application, workspace.set_visible_range, trace.end_time)
         yield Figure(f"Calls over time, worst frame, {subject}", worst, "ms", "at most 33 ms")

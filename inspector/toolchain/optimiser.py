@@ -31,4 +31,5 @@ INLINING = _only("sroa", "early-cse", "simplifycfg", "inline", "function-attrs")
 TIDYING = (
     *_only("sroa", "instcombine", "simplifycfg", "loop-rotate", "loop-unroll-full", "loop-vectorize"),
     "-funroll-loops",
+    "-fslp-vectorize",
 )

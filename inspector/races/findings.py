@@ -18,10 +18,10 @@ from inspector.races.arena import Arena, Rows
 from inspector.races.call_stacks import CallStacks
 from inspector.races.causes import by_cause
 from inspector.races.elements import Elements, RacedMemory
+from inspector.races.excuses import is_excused
 from inspector.races.mpi_state import is_misuse, misuse_finding
 from inspector.races.race import Access, Race, source_lines
 from inspector.races.records import ANCHOR, Role
-from inspector.races.reductions import is_reduced_by_league, reads_original
 from inspector.races.samples import sample_of
 from inspector.races.scene import Scene
 from inspector.races.source_text import SourceText
@@ -64,7 +64,7 @@ class RaceReporter:
         real = [
             race
             for race, rows in zip(self._races, pairs_of_rows, strict=True)
-            if not (reads_original(rows, self._stacks) or is_reduced_by_league(race, self._directives))
+            if not is_excused(race, rows, self._stacks, self._directives)
         ]
         misuses = [misuse_finding(self._host, race) for race in real if is_misuse(self._host, race)]
         real = [race for race in real if not is_misuse(self._host, race)]

@@ -8,12 +8,15 @@
 enum { SLOTS = 256, INTERNAL_UNIT = -1, WIDE_INTERNAL_UNIT = -2 };
 
 struct statement { int flags, unit; };
-static struct slot { struct statement *statement; char *thread; } slots[SLOTS];
+static struct slot { struct statement *statement; char *thread; int is_writing; } slots[SLOTS];
 static __thread char this_thread;
+
+static struct slot *slot_of(int unit) { return slots + (unsigned)unit % SLOTS; }
+static int is_internal(struct statement *statement) { return statement->unit == INTERNAL_UNIT || statement->unit == WIDE_INTERNAL_UNIT; }
 
 /* A function in an I/O list may do I/O of its own, so a thread never waits for itself. */
 static struct slot *await_unit(int unit) {
-  struct slot *slot = slots + (unsigned)unit % SLOTS;
+  struct slot *slot = slot_of(unit);
   while (slot->statement && slot->thread != &this_thread)
     sched_yield();
   return slot;
@@ -28,7 +31,7 @@ static void await_named_or_all(int *unit) {
 }
 
 static void hold(struct statement *statement) {
-  if (statement->unit == INTERNAL_UNIT || statement->unit == WIDE_INTERNAL_UNIT)
+  if (is_internal(statement))
     return;
   struct slot *slot = await_unit(statement->unit);
   if (!slot->statement)
@@ -36,30 +39,57 @@ static void hold(struct statement *statement) {
 }
 
 static void let_go(struct statement *statement) {
-  struct slot *slot = slots + (unsigned)statement->unit % SLOTS;
+  struct slot *slot = slot_of(statement->unit);
   if (slot->statement == statement)
     slot->statement = 0;
 }
 
-/* Exported, so that the flush at the program's exit comes here too. */
-#define BEFORE(name, action)                                                                       \
-  __attribute__((visibility("default"))) void _gfortran_##name(void *argument) {                   \
-    static void (*real)(void *);                                                                   \
-    if (!real)                                                                                     \
-      real = dlsym(RTLD_NEXT, "_gfortran_" #name);                                                 \
-    action(argument);                                                                              \
-    real(argument);                                                                                \
+/* After an I/O error the library exits with that statement's unit locked, so a flush of all would never end. */
+static __thread struct statement *in_library;
+static int written_units[SLOTS], written_count;
+
+static void hold_for_writing(struct statement *statement) {
+  int known = 0;
+  while (known < written_count && written_units[known] != statement->unit) known++;
+  if (known == written_count && known < SLOTS && !is_internal(statement)) written_units[written_count++] = statement->unit;
+  hold(statement);
+  if (slot_of(statement->unit)->statement == statement) slot_of(statement->unit)->is_writing = 1;
+}
+
+#define EXPORTED __attribute__((visibility("default")))
+#define REAL(name) ({ static void (*real)(void *); real ?: (real = dlsym(RTLD_NEXT, "_gfortran_" #name)); })
+
+/* `change` is 1 if the statement goes on after the call, and -1 if the call ends one that did. */
+#define STATEMENT(name, action, change)                          \
+  EXPORTED void _gfortran_##name(struct statement *statement) {  \
+    action(statement);                                           \
+    if (change >= 0 && !in_library) in_library = statement;      \
+    REAL(name)(statement);                                       \
+    if (change <= 0 && in_library == statement) in_library = 0;  \
   }
 
-BEFORE(st_read, hold)
-BEFORE(st_write, hold)
-BEFORE(st_read_done, let_go)
-BEFORE(st_write_done, let_go)
-BEFORE(st_open, await_statement)
-BEFORE(st_close, await_statement)
-BEFORE(st_flush, await_statement)
-BEFORE(st_inquire, await_statement)
-BEFORE(st_rewind, await_statement)
-BEFORE(st_backspace, await_statement)
-BEFORE(st_endfile, await_statement)
-BEFORE(flush_i4, await_named_or_all)
+STATEMENT(st_read, hold, 1)
+STATEMENT(st_write, hold_for_writing, 1)
+STATEMENT(st_read_done, let_go, -1)
+STATEMENT(st_write_done, let_go, -1)
+STATEMENT(st_open, await_statement, 0)
+STATEMENT(st_close, await_statement, 0)
+STATEMENT(st_flush, await_statement, 0)
+STATEMENT(st_inquire, await_statement, 0)
+STATEMENT(st_rewind, await_statement, 0)
+STATEMENT(st_backspace, await_statement, 0)
+STATEMENT(st_endfile, await_statement, 0)
+
+/* The flush at the program's exit comes here too. */
+EXPORTED void _gfortran_flush_i4(int *unit) {
+  if (unit || !in_library) {
+    await_named_or_all(unit);
+    return REAL(flush_i4)(unit);
+  }
+  struct slot *own = slot_of(in_library->unit);
+  int is_released = own->statement == in_library;
+  if (is_released) (own->is_writing ? REAL(st_write_done) : REAL(st_read_done))(in_library), own->statement = 0;
+  for (int each = 0; each < written_count; each++)
+    if (!slot_of(written_units[each])->statement && (is_released || written_units[each] != in_library->unit))
+      REAL(flush_i4)(&written_units[each]);
+}

@@ -73,3 +73,16 @@ def test_a_loop_that_cannot_be_marked_is_in_the_coverage(tmp_path):
     path.write_text("integer :: a(9)\n!$omp parallel do\ndo i = 1, 9; a(i) = i\nend do\nend\n")
     trace = check([path], BuildOptions(compiler=tool("gfortran")), RunOptions())
     assert [place.line for gap in trace.gaps if "GCC's code" in gap.message for place in gap.locations] == [2]
+
+
+@pytest.mark.parametrize(
+    "statement", ["write(7, '(i3)') 'text'", "open(8, file='absent', status='old')", "read(text, *) number"]
+)
+def test_an_io_error_ends_the_program_and_keeps_its_files(statement, tmp_path):
+    path = tmp_path / "error.f90"
+    path.write_text(
+        f"character(4) :: text = 'text'\nopen(7, file='kept')\nwrite(7, '(a)') text\n{statement}\nend\n"
+    )
+    trace = check([path], BuildOptions(compiler=tool("gfortran")), RunOptions(folder=str(tmp_path)))
+    assert trace.outcome.exit_code == 2
+    assert (tmp_path / "kept").read_text().startswith("text\n")

@@ -131,7 +131,7 @@ class AccessProber:
             return [self._calls.call(hooks.ATOMIC, pointer, detail << 8 | kind, self._name(pointer))]
         if not checked:
             return []
-        if reserved_role(call.callee) is Role.INITIALISER:  # races/reductions.py looks for its frame
+        if reserved_role(call.callee) is Role.INITIALISER:  # races/excuses.py looks for its frame
             self._add_attributes(instruction, call, "noinline")
         if MEMORY_INTRINSIC.match(call.target):
             return self._memory_intrinsic(call)

@@ -3,7 +3,7 @@ module work
   use omp_lib
   implicit none(type, external)
   integer, parameter :: n = 64
-  integer :: own(0:255), counter
+  integer :: own(0:255), counter, lane
   !$omp threadprivate(counter)
   type mesh
     real(8), allocatable :: u(:, :)
@@ -103,6 +103,18 @@ contains
     a(0) = total + sums
   end subroutine
 
+  subroutine lanes_in_a_team(grid)
+    type(mesh) :: grid
+    integer :: i
+    !$omp parallel do
+    do i = 1, n
+      !$omp simd
+      do lane = 1, 4
+        grid%u(lane, i) = 1
+      end do
+    end do
+  end subroutine
+
   subroutine singles(a)
     integer :: a(0:)
     !$omp parallel num_threads(2)
@@ -137,6 +149,7 @@ program constructs
   call identities(a, b)
   call schedules(a, c, d, 3 - command_argument_count() - 1)
   call lanes(a)
+  call lanes_in_a_team(grid)
   call singles(e)
   call short_copy(text)
   print '(a)', 'done'

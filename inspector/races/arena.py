@@ -128,7 +128,7 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "known_sheets": (_row("key", ("sheet", "i4"), ("bitmap", "i4")), _CACHE_SIZE * 8),
     "known_ranges": (_row("use generation address count stride"), _CACHE_SIZE),
     "known_changes": (CHANGE, _CACHE_SIZE * 2),
-    "known_histories": ("u4", _CACHE_SIZE * 4),
+    "known_histories": (_row("", ("history", "u4"), ("tag", "i4")), _CACHE_SIZE * 2),
     "lock_requests": (_row("thread before granted"), 1 << 10),
     "handovers": (_row("earlier later thread since until repeats generation last_time"), 1 << 10),
     "benign": (_row("start stop"), 1 << 16),  # memory whose races the program accepts

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-STEP_CAPACITY = 1 << 11
+STEP_CAPACITY = 1 << 13
 
 # `head` is address << 16 | detail << 8 | Probe. `tail` is code << 32 | name where nothing else is said:
 # the probe's return address and the variable's name, each as a signed distance from `ANCHOR`.

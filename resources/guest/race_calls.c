@@ -33,7 +33,8 @@ INLINE void log_call(struct call *call) {
   spare ? spare = entry->below : unused++;
   *entry = (struct logged){call, outer, innermost};
   innermost = entry;
-  race_log.context.stack = (outer.stack + (uint32_t)(call->caller - __inspector_text_begin)) * 0x2545F4914F6CDD1D >> 32;
+  uint32_t below = is_users(call->caller) ? outer.stack : 0; /* a task is no callee of what its thread ran before */
+  race_log.context.stack = (below + (uint32_t)(call->caller - __inspector_text_begin)) * 0x2545F4914F6CDD1D >> 32;
   race_log.context.function = function | (outer.function == function ? RECURSIVE : 0);
   if (race_log.used != calls_end) calls_begin = race_log.used;
   word probe_frame = call->stack_pointer - 2 * RETURN_ADDRESS_BYTES;

@@ -54,7 +54,8 @@ static uint16_t stack_at[CHUNKS];
 static word stack_count, work_top;
 /* By function that the runtime calls, how far below its top it has called the runtime. Deeper frames create no task
    that could share them. `works` says which function it is, by `work_top`. A collision only makes a worse guess. */
-static uint32_t call_depths[WORKS], works[WORKS];
+static uint32_t call_depths[WORKS + 1];
+static struct work { uint32_t top, function; } works[WORKS];
 
 INLINE uint32_t guess_of(word site) { return (site + origin) * 0x9E3779B97F4A7C15 >> 40 & (SITES - 1); }
 INLINE struct guess *region_guess(void) { return &guesses[SITES + guess_of(filter.region) % (GUESSES - SITES)]; }
@@ -221,7 +222,10 @@ static void begin_interval(void) {
 }
 
 INLINE uint32_t work_hash(word key) { return key * 0x9E3779B97F4A7C15 >> 40 & (WORKS - 1); }
-INLINE uint32_t *call_depth(void) { return &call_depths[works[work_hash(work_top)]]; }
+INLINE uint32_t *call_depth(void) {
+  struct work work = works[work_hash(work_top)];
+  return &call_depths[work.top == (uint32_t)work_top ? work.function : WORKS];
+}
 
 static void choose_unlogged(void) {
   struct stack *stack = own_stack();
@@ -255,7 +259,8 @@ void __inspector_filter_turn(void) {
   /* The engine also has a thread call the C library, which begins no task. */
   if (thread->function && !thread->switch_point) work_top = thread->stack_top;
   else work_top = is_users((void *)thread->function) ? thread->stack_pointer : thread->work_top;
-  if (thread->function && work_top != thread->work_top) works[work_hash(work_top)] = work_hash(thread->function);
+  if (thread->function && work_top != thread->work_top)
+    works[work_hash(work_top)] = (struct work){work_top, work_hash(thread->function)};
   choose_unlogged();
 }
 

@@ -145,7 +145,7 @@ def _clear_caches(arena: Tables) -> None:
     for index in range(CAPACITY.known_changes):
         arena.known_changes[index].access = 0
     for index in range(CAPACITY.known_histories):
-        arena.known_histories[index] = 0
+        arena.known_histories[index].history = 0
     for index in range(CAPACITY.known_accesses):
         arena.known_accesses[index] = 0
 

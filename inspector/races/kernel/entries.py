@@ -42,9 +42,9 @@ def intern(arena: Tables, length: int, first: int = 0) -> int:
     key = length
     for index in range(length):
         key = key * 1_000_003 + entries[first + index]
-    place = mix(key) & (CAPACITY.known_histories - 1)
-    history = int(arena.known_histories[place])
-    if words[history] == length:
+    known, tag = arena.known_histories[mix(key) & CAPACITY.known_histories - 1], key & 0x7FFFFFFF
+    history = int(known.history)
+    if known.tag == tag and words[history] == length:  # the tag saves a cache miss
         differences = 0
         for index in range(length):
             differences |= words[history + HEADER + index] ^ entries[first + index]
@@ -56,7 +56,7 @@ def intern(arena: Tables, length: int, first: int = 0) -> int:
     for index in range(length):
         words[history + HEADER + index] = entries[first + index]
     state.words += HEADER + length
-    arena.known_histories[place] = history
+    known.history, known.tag = history, tag
     return history
 
 

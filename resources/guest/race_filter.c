@@ -10,7 +10,7 @@ enum { LINES = 1 << (32 - LINE_BITS), PAGE_LINES = 64, PAGES = LINES / PAGE_LINE
 enum { SITES = GUESSES & (GUESSES - 1) }; /* the other guesses are of regions */
 enum { CHUNK_BITS = 18, CHUNKS = 1 << (32 - CHUNK_BITS), STACKS = 1 << 10, WORKS = 1 << 12 };
 /* Lines at the edge of a variable often hold another. Those are watched for good, and the site keeps its trust. */
-enum { TOLERATED_CONFLICTS = 8, LEAST_READS = 64, LEAST_ARRAY = 256 };
+enum { TOLERATED_CONFLICTS = 8, LEAST_READS = 64, LEAST_RUNS = 64, LEAST_ARRAY = 256 };
 /* The state of a line. Below these bits is the site that read it first. */
 enum { EDGE_READ = 1 << 18, IS_HOT = 1 << 26 }; /* a count, and its top bit */
 enum { WAS_READ = 1 << 27, WAS_WRITTEN = 1 << 28, IS_WATCHED = 1 << 29, IS_EDGE = 1 << 30, LASTING = IS_WATCHED | IS_EDGE };
@@ -54,7 +54,7 @@ static uint16_t stack_at[CHUNKS];
 static word stack_count, work_top;
 /* By function that the runtime calls, how far below its top it has called the runtime. Deeper frames create no task
    that could share them. `works` says which function it is, by `work_top`. A collision only makes a worse guess. */
-static uint32_t call_depths[WORKS + 1];
+static struct task_code { uint32_t call_depth, runs; } task_codes[WORKS + 1];
 static struct work { uint32_t top, function; } works[WORKS];
 
 INLINE uint32_t guess_of(word site) { return (site + origin) * 0x9E3779B97F4A7C15 >> 40 & (SITES - 1); }
@@ -222,9 +222,9 @@ static void begin_interval(void) {
 }
 
 INLINE uint32_t work_hash(word key) { return key * 0x9E3779B97F4A7C15 >> 40 & (WORKS - 1); }
-INLINE uint32_t *call_depth(void) {
+INLINE struct task_code *task_code(void) {
   struct work work = works[work_hash(work_top)];
-  return &call_depths[work.top == (uint32_t)work_top ? work.function : WORKS];
+  return &task_codes[work.top == (uint32_t)work_top ? work.function : WORKS];
 }
 
 static void choose_unlogged(void) {
@@ -237,7 +237,8 @@ static void choose_unlogged(void) {
   struct guess *region = note_shared(stack, stack->visited < work_top ? stack->visited : stack->own_top);
   word top = stack->own_top - region->shared_depth < work_top ? stack->own_top - region->shared_depth : work_top;
   if (filter.has_tasks) { /* they nest to any depth, so each counts from its own top */
-    word below_calls = work_top - *call_depth();
+    if (task_code()->runs < LEAST_RUNS) return;
+    word below_calls = work_top - task_code()->call_depth;
     if (work_top < stack->own_top || below_calls < top) top = below_calls;
   }
   if (stack->has_lanes || top <= stack->low || region->conflicts || !is_ripe(region)) return;
@@ -265,7 +266,9 @@ void __inspector_filter_turn(void) {
 }
 
 static void note_runtime_call(struct stack *stack, word stack_pointer) {
-  if (stack_pointer + *call_depth() < work_top) *call_depth() = work_top - stack_pointer;
+  struct task_code *code = task_code();
+  if (stack_pointer + code->call_depth < work_top) code->call_depth = work_top - stack_pointer;
+  code->runs += control.trap == RETURNED && code->runs < LEAST_RUNS && code != &task_codes[WORKS];
   /* The frames whose accesses were skipped have all returned, and nobody visited them. */
   if (filter.has_tasks && stack_pointer >= stack->skipped_top) stack->skipped_top = 0;
 }

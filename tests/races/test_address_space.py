@@ -17,7 +17,7 @@ def check_within(limit, *arguments):
     return [gap["message"] for gap in report["coverage"] if "ran out of memory" in gap["message"]]
 
 
-@pytest.mark.parametrize("options", [("--threads", 64), ("--target", "s390x")], ids=["native", "s390x"])
+@pytest.mark.parametrize("options", [("--threads", 200), ("--target", "s390x")], ids=["native", "s390x"])
 def test_sixteen_gibibytes_are_enough(options):
     assert not check_within(16, *options, "--", 0)
 

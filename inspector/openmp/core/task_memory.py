@@ -6,7 +6,7 @@ from inspector.machine.memory import GuestError
 from inspector.openmp.core.state import ExplicitTask, Process, Task, Thread
 
 _USUAL_CAPACITY = 256
-_MOST_KEPT = 4096
+_MOST_KEPT = 1 << 16
 
 
 @compiled

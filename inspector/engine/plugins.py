@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections import defaultdict
+from functools import cache
 
 from inspector.machine.base import Machine
 from inspector.machine.guest import Call, Entry, GuestThread, Host, Routine
@@ -12,8 +13,8 @@ from inspector.model.location import Location
 from inspector.model.verdict import Gap
 
 UNFORESEEN = (
-    "A library of the project was loaded from a place that was not known beforehand, so it ran outside the "
-    "simulator. The place is remembered: run the command again."
+    "A library of the project ran outside the simulator. Unless a note says that it cannot be built, its "
+    "place was not known beforehand. That is now remembered: run the command again."
 )
 _TOOK_TURNS = Gap(
     "Several threads of the host called the project's libraries. Their calls took turns, and were not "
@@ -28,6 +29,7 @@ class Plugins:
         self._numbers = {
             name: number for number, each in modules[::-1] for name in (each.identity, *each.names)
         }
+        self._exports = cache(lambda number: {*build.modules[number].exports})
         self._loaded = {number for number, each in modules if not each.is_plugin}
         # By module: where each lies in its table, and the function.
         self._constructors = defaultdict[int, list[tuple[int, int]]](list)
@@ -79,9 +81,11 @@ class Plugins:
         return number + 1
 
     def _symbol(self, thread: GuestThread, handle: int, name: int) -> int:
-        text = self._text(name)
-        known = self._machine.program.scopes.looked_up(handle - 1, text)
-        return self._host.address_of(known or text) or 0 if known or text.startswith("omp_") else 0
+        text, modules = self._text(name), self._build.modules
+        for number in needs_first(modules, [handle - 1])[::-1]:
+            if text in self._exports(number):
+                return self._host.address_of(self._machine.program.renamed[number].get(text, text)) or 0
+        return (text.startswith("omp_") and self._host.address_of(text)) or 0
 
     def _own_path(self, thread: GuestThread) -> int:
         memory = self._machine.memory

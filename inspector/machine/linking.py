@@ -6,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec import msgpack
 from msgspec.structs import replace
+from xxhash import xxh3_128_hexdigest
 
 from inspector.elf.archives import elf_files, undefined_symbols
 from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
@@ -24,8 +27,9 @@ from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.processes.parallel import quick_switches, usable_cores
 from inspector.resource_files import resource_path
+from inspector.toolchain import cache
 from inspector.toolchain.backend import assemble
-from inspector.toolchain.guest_code import compile_guest
+from inspector.toolchain.guest_code import compile_guest, guest_stamp
 from inspector.toolchain.libraries import is_system_library, user_libraries
 
 _STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")
@@ -39,6 +43,7 @@ _MACROS = tuple(
 )
 # Never shut down: a guest thread would inherit an ended thread's malloc arena, with its stale contents.
 _pool = ThreadPoolExecutor(usable_cores())
+_MAKE_THE_LINK = ("elf", "library_calls", "machine", "mpi", "races", "toolchain")
 _SERVED_BY_STUB = ("__kmpc_global_thread_num",)
 _OPENMP_NAME = re.compile(r"(__kmpc?|kmpc?|GOMP|GOACC|omp[tx]?|__tgt|llvm_omp)_")
 _NOT_A_LIBRARY = re.compile(
@@ -81,16 +86,21 @@ class Additions:
     for_mpi: Callable[[Set[str]], Sequence[str]] = lambda used: ()  # gives the names that become entries
 
 
+class _Link(NamedTuple):
+    path: str
+    entries: list[str]
+    mpi_names: list[str]
+    renamed: list[dict[str, str]]
+
+
 class Program:
-    def __init__(
-        self, path: Path, entries: list[str], assemblies: list[str], has_unprobed_code: bool, scopes: Scopes
-    ) -> None:
-        self.path = path
-        self.entries = entries  # by trap number
-        self.assemblies = assemblies
-        self.has_unprobed_code = has_unprobed_code
-        self.scopes = scopes
-        self.elf = Elf.open(path)
+    def __init__(self, build: Build, link: _Link) -> None:
+        self.path = Path(link.path)
+        self.entries = link.entries  # by trap number
+        self.renamed = link.renamed  # see `Scopes.renamed`
+        self.assemblies = [unit.assembly for unit in build.units if unit.assembly is not None]
+        self.has_unprobed_code = any(unit.language is Language.BINARY for unit in build.units)
+        self.elf = Elf.open(self.path)
 
     @cached_property
     def symbols(self) -> dict[str, Symbol]:
@@ -123,10 +133,27 @@ def link_program(
 ) -> Program:
     """Every OpenMP name that the program uses becomes an entry, so that an unserved one can be refused."""
     served = sorted(served)
+    if not build.modules:
+        return Program(build, _link(build, target, served, additions, progress))
+    # A project's program starts once for each test and rank, and reading all its objects would take too long.
+    sources = additions.sources, additions.wrapped_symbols, target.sources, guest_stamp()
+    libraries = [*map(cache.file_stamp, user_libraries(build.options, target.triple))]
+    binaries = [cache.file_stamp(unit.path) for unit in build.units if unit.language is Language.BINARY]
+    modules = [replace(module, path="", names=()) for module in build.modules]
+    parts = xxh3_128_hexdigest(msgpack.encode((build.units, build.directives, modules, build.options)))
+    key = parts, served, sources, libraries, binaries, cache.code_stamp(*_MAKE_THE_LINK)
+    known = cache.cached_value(key, ".link", _Link, lambda: _link(build, target, served, additions, progress))
+    if not (path := cache.find(Path(known.path).name)):
+        return Program(build, _link(build, target, served, additions, progress))
+    if known.mpi_names:
+        additions.for_mpi({*known.mpi_names})
+    return Program(build, known._replace(path=str(path)))
+
+
+def _link(build: Build, target: Target, served: list[str], additions: Additions, progress: Progress) -> _Link:
     units = [
         ProbedUnit(unit, target.triple, target.dialect) for unit in build.units if unit.assembly is not None
     ]
-    texts = [unit.assembly for unit in build.units if unit.assembly is not None]
     binaries = [_linkable(Path(unit.path)) for unit in build.units if unit.language is Language.BINARY]
     probed = {name for unit in units for name in unit.functions}.union(served)
 
@@ -190,9 +217,8 @@ def link_program(
         entry_object,
     ]
     try:
-        return Program(
-            target.link(objects, build.options, flags, progress), entries, texts, bool(binaries), scopes
-        )
+        path = target.link(objects, build.options, flags, progress)
+        return _Link(str(path), entries, sorted(mpi_names), scopes.renamed())
     except InputError as error:
         if re.match(r"nothing defines (.*, )?main\b", error.message):
             raise InputError("there is no main function to run", Location(build.units[0].path)) from None

@@ -56,10 +56,12 @@ class Scopes:
             return path
         return cache.cached((elf.data, edits), ".o", lambda output: output.write_bytes(edited(elf, edits)))
 
-    def looked_up(self, number: int, name: str) -> str | None:
-        """The guest's name for what `dlsym` finds through that module."""
-        holders = (each for each in needs_first(self._modules, [number])[::-1] if name in self._exports[each])
-        return next((self._names[each].get(name, name) for each in holders), None)
+    def renamed(self) -> list[dict[str, str]]:
+        """For each module, the exports that have another name in the guest."""
+        return [
+            {name: known for name, known in names.items() if name != known and name in exports}
+            for names, exports in zip(self._names, self._exports, strict=True)
+        ]
 
     @cached_property
     def _scopes(self) -> list[list[int]]:

@@ -16,6 +16,7 @@ from inspector.elf.dynamic import dynamic_symbols, exported_names, needed_librar
 from inspector.elf.file import Elf
 from inspector.model.build import Build, Language, Module, Unit, needs_first
 from inspector.model.errors import InputError
+from inspector.model.finding import Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
@@ -127,14 +128,24 @@ def build_modules(modules: Sequence[Module], options: BuildOptions, progress: Pr
     order = needs_first(modules, range(len(modules)))
     work = [(number, record) for number in order for record in packed_records(modules[number].path)]
 
+    failures: dict[int, InputError] = {}
+
     def build(item: tuple[int, bytes], progress: Progress) -> Build:
         number, packed = item
         path = modules[number].path
-        built = recorded_unit(packed, path, options, progress)
+        try:
+            built = recorded_unit(packed, path, options, progress)
+        except InputError as error:
+            if not modules[number].is_plugin:
+                raise
+            failures[number] = error
+            return Build(options=options, units=[])
         units = built.units or [*_foreign_units(read_record(packed, path))]
         return replace(built, units=[replace(unit, module=number) for unit in units])
 
     parts = map_with_progress(build, work, progress)
+    if failures:
+        return _without(failures, modules, options, progress)
     units = [unit for part in parts for unit in part.units]
     if not units:
         raise InputError("none of its code was compiled by `inspector build`; clean it, and build it again")
@@ -152,6 +163,30 @@ def build_modules(modules: Sequence[Module], options: BuildOptions, progress: Pr
         paths=(modules[0].path,),
         modules=list(modules),
     )
+
+
+def _without(
+    failures: Mapping[int, InputError], modules: Sequence[Module], options: BuildOptions, progress: Progress
+) -> Build:
+    """These plugins may never be loaded, so they must not stop the run."""
+    others = [
+        each
+        for number, each in enumerate(modules)
+        if failures.keys().isdisjoint(needs_first(modules, [number]))
+    ]
+    if not others:
+        raise failures[min(failures)]
+    built = build_modules(others, options, progress)
+    notes = (
+        Finding(
+            FindingKind.UNCHECKED_CODE,
+            Severity.NOTE,
+            f"{Path(modules[number].path).name} cannot be built for the simulator: {error.message}.",
+            (error.location,) if error.location else (),
+        )
+        for number, error in sorted(failures.items())
+    )
+    return replace(built, findings=[*built.findings, *notes])
 
 
 def _foreign_units(link: Record) -> Iterator[Unit]:

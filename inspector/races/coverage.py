@@ -30,7 +30,8 @@ _NEEDS_PROBES = re.compile(
 
 
 def unchecked_inputs(build: Build) -> list[Finding]:
-    libraries = [name for name in build.options.libraries if name not in _HARMLESS_LIBRARIES]
+    named = (re.sub(r"^:lib(.+)\.so\b.*", r"\1", name) for name in build.options.libraries)
+    libraries = [name for name in named if name not in _HARMLESS_LIBRARIES]
     libraries = [name for name in libraries if not _MPI_LIBRARY.match(name)]
     notes = [
         _unchecked(f"The library -l{name}", "only the program's own code has probes") for name in libraries

@@ -40,11 +40,11 @@ def prebuild_guest(sources: Iterable[tuple[Path, tuple[str, ...]]], triple: str)
 
 
 def _shipped(source: Path, triple: str, flags: tuple[str, ...]) -> Path:
-    return _SHIPPED / f"{digest(source.name, triple, flags, _all_sources())}.o"
+    return _SHIPPED / f"{digest(source.name, triple, flags, guest_stamp())}.o"
 
 
 @cache
-def _all_sources() -> str:
+def guest_stamp() -> str:
     """They include only each other and the compiler's own headers, which differ by the version of glibc."""
     files = sorted(file for folder in ("guest", "include") for file in resource_path(folder).rglob("*.[chs]"))
     return digest(host.glibc_minor(), *(file.read_bytes() for file in files))

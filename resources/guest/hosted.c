@@ -5,14 +5,18 @@
 #include "native.h"
 #include "stand_in.h"
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #pragma GCC visibility push(hidden)
-enum { POLL_NANOSECONDS = 50000, POLLS_AT_EXIT = 50000 };
+enum { POLL_NANOSECONDS = 50000, POLLS_AT_EXIT = 50000, PAGE = 4096 };
 
 /* hosted_calls.s fills it from the caller's registers. */
 struct call { void *function; word integers[8], vectors[16], *stack; };
@@ -29,7 +33,7 @@ static struct thread *initial;
 static struct call *pending;
 static void *waiting_point, *caller_point;
 static _Atomic long caller; /* the real thread that runs the simulator, if any does */
-static long first_caller;
+static long first_caller, process;
 static int is_new_child, is_forking, is_leaving, is_over, exit_status;
 
 static long real_thread(void) { return raw_syscall(SYS_gettid, 0, 0, 0); }
@@ -89,6 +93,30 @@ static void at_exit(int status, void *unused) {
   run_in_guest(&(struct call){__inspector_finish, {status}});
 }
 
+/* Python's worker processes end with _exit, which runs no handler. */
+static void at_immediate_exit(int status) {
+  int is_simulating = process == raw_syscall(SYS_getpid, 0, 0, 0) && !is_new_child && !is_over;
+  if (is_simulating && !__inspector_is_in_host()) _exit(status);
+  if (is_simulating && take_turn(real_thread(), POLLS_AT_EXIT)) run_in_guest(&(struct call){_exit, {status}});
+  raw_syscall(SYS_exit_group, status, 0, 0);
+}
+
+static void redirect_exit(struct link_map *object) {
+  word table[DT_NUM] = {0};
+  for (ElfW(Dyn) *entry = object->l_ld; entry->d_tag; entry++)
+    if (entry->d_tag < DT_NUM) table[entry->d_tag] = entry->d_un.d_val;
+  static const int lists[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+  for (int list = 0; list < 2; list++)
+    for (word at = 0; at < table[lists[list][1]]; at += sizeof(ElfW(Rela))) {
+      ElfW(Rela) *relocation = (void *)(table[lists[list][0]] + at);
+      ElfW(Sym) *symbol = (ElfW(Sym) *)table[DT_SYMTAB] + ELF64_R_SYM(relocation->r_info);
+      void **slot = (void *)(object->l_addr + relocation->r_offset);
+      if (!strcmp((char *)table[DT_STRTAB] + symbol->st_name, "_exit") &&
+          !mprotect((void *)((word)slot & -PAGE), PAGE, PROT_READ | PROT_WRITE))
+        *slot = at_immediate_exit;
+    }
+}
+
 /* The engine has sent its last word. If the host was exiting, it goes on with that. */
 EXPORTED void __inspector_leave_host(void) {
   if (!is_leaving) return;
@@ -112,7 +140,7 @@ static void before_fork(void) {
 static void after_fork(void) { if (is_forking) is_forking = 0, caller = 0; }
 
 static void in_child(void) {
-  is_new_child |= is_forking;
+  is_new_child |= is_forking, process = raw_syscall(SYS_getpid, 0, 0, 0);
   first_caller = 0, caller = is_forking ? 0 : real_thread(), is_forking = 0;
 }
 
@@ -128,6 +156,9 @@ EXPORTED void __inspector_start(int count, char **arguments) {
   initial = control.thread;
   __inspector_construct(count, arguments);
   on_exit(at_exit, 0);
+  process = raw_syscall(SYS_getpid, 0, 0, 0);
+  for (struct link_map *object = dlopen(0, RTLD_LAZY); object; object = object->l_next)
+    if (!object->l_prev || strstr(object->l_name, "libpython")) redirect_exit(object);
   pthread_atfork(before_fork, after_fork, in_child);
   __inspector_host->gate = __inspector_call_in, __inspector_host->bind = bind;
   __inspector_switch_to_new(&waiting_point, (word)parking + sizeof parking, park);

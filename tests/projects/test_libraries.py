@@ -96,3 +96,25 @@ def test_python_s_lock_orders_an_extension_s_threads_and_a_race_names_its_test(b
     (race,) = races(trace)
     assert race.test == "test_counting.py::test_unlocked"
     assert race.locations[0].line == marked_line(folder / "counting.c", "races")
+
+
+def test_a_host_that_ends_at_once_has_a_whole_verdict(plugins):
+    assert inspector.verdict(host(plugins, "_exit", "./lib1.so")) is Verdict.CLEAN
+
+
+def test_a_plainly_built_program_may_be_linked_with_our_library(plugins, tmp_path):
+    text = """double total(double *, int, int, int, int, int, int, double);
+    int main(void) { return total((double[64]){0}, 64, 0, 0, 0, 0, 10, 0.5); }"""
+    run_tool("cc", write(tmp_path, "plain.c", text), plugins / "lib2.so", "-o", tmp_path / "plain")
+    trace = inspector.check(command=[tmp_path / "plain"])
+    assert (trace.outcome.exit_code, len(races(trace))) == (6, 1)
+
+
+def test_a_plugin_that_cannot_be_built_again_stops_no_run(plugins, tmp_path):
+    write(tmp_path, "gone.h", "")
+    source = write(tmp_path, "odd.c", '#define NAME "gone.h"\n#include NAME\n')
+    inspector.build_project(["cc", "-shared", source, "-o", tmp_path / "odd.so"])
+    (tmp_path / "gone.h").unlink()
+    trace = inspector.check(command=[plugins / "loader", tmp_path])
+    assert inspector.verdict(trace) is Verdict.CLEAN
+    assert "odd.so cannot be built" in inspector.findings(trace)[0].message

@@ -25,6 +25,8 @@ elif how == "fork":
         print(call(plugins[-1]), flush=True)
         os._exit(0)
     print(os.wait()[1])
+elif how == "_exit":
+    os._exit(0)
 elif how == "crash":
     call(plugins[-1])
     ctypes.string_at(4096, 1)

@@ -17,6 +17,7 @@ from inspector.known.files import together
 from inspector.model.build import Build
 from inspector.model.finding import Evidence, Finding, Severity
 from inspector.model.location import Location
+from inspector.model.tape import Tape
 from inspector.model.verdict import Gap
 from inspector.trace.events import EVENT, count_regions
 from inspector.trace.records import Digest, Ending, ProcessInfo
@@ -80,6 +81,9 @@ def merge(whole: Trace, parts: Sequence[Part], has_succeeded: bool) -> None:
     totals = sum(part.events for part in parts), sum(part.regions for part in parts)
     whole.build = _joined_build(whole.build, [part.trace.build for part in parts if part.trace.build])
     whole.processes = processes
+    whole.only_process = parts[0].trace if len(parts) == 1 and parts[0].trace.tape else None
+    obstacles = (part.trace.tape.obstacle for part in parts if part.trace.tape)
+    whole.tape = next((Tape(obstacle=each) for each in obstacles if each), None)
     if options := whole.run_options:
         known = (part.trace.run_options.known for part in parts if part.trace.run_options)
         whole.run_options = replace(options, known=together([options.known, *known]))

@@ -1,8 +1,10 @@
 """Values at any moment of a run, by replaying it."""
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from copy import copy as shallow_copy
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +14,7 @@ from inspector.engine.debugger.messages import Stride, Target, Write
 from inspector.engine.process import EngineProcess
 from inspector.jobs.snapshots import REPLAYING, Copy, Snapshots
 from inspector.model.errors import InputError
-from inspector.model.finding import Finding, FindingKind
+from inspector.model.finding import Evidence, Finding, FindingKind, Value
 from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
 from inspector.model.values import Moment, Variable, Visit
@@ -39,8 +41,8 @@ class Replay:
         engine: EngineProcess | None = None,
     ) -> None:
         """`memory` bounds the snapshots, in bytes. One that `seeks` little takes none."""
-        self.trace, self.progress = trace, progress
-        self.snapshots = Snapshots(trace, seeks, memory, engine)
+        self.trace, self.progress = trace.only_process or trace, progress
+        self.snapshots = Snapshots(self.trace, seeks, memory, engine, progress)
         self._copies: dict[Moment, Copy] = {}  # that stands at a moment; there is at most one
         self.close = weakref.finalize(self, _close, self.snapshots, self._copies)
 
@@ -49,6 +51,13 @@ class Replay:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def twin(self) -> "Replay":
+        """For a second thread. It shares the snapshots, and so lasts no longer than this one."""
+        other = shallow_copy(self)
+        other._copies = {}
+        other.close = weakref.finalize(other, _close, None, other._copies)
+        return other
 
     def seek(self, time: int, thread: int = 0) -> Moment:
         """Where the thread begins its next line from that time on, or where it waits."""
@@ -62,34 +71,49 @@ class Replay:
 
         The finding may be of another build's run. Then a race is found by its line and its iteration.
         """
-        item = finding.evidence[evidence] if evidence < len(finding.evidence) else None
-        thread = item.thread if item and item.thread is not None else next(iter(finding.threads), 0)
-        time = item.time if item and item.time is not None else finding.time
+        item = (
+            finding.evidence[evidence]
+            if evidence < len(finding.evidence)
+            else Evidence("", time=finding.time)
+        )
+        thread = next(iter(finding.threads), 0) if item.thread is None else item.thread
         if finding.kind in _AT_THE_END:
             return self.seek(self.trace.end_time, thread)
-        if (
-            finding.kind is FindingKind.DATA_RACE
-            and item
-            and (places := [each for each in item.stack if each.line])
-        ):
-            place = next((each for each in places if each.file in self.trace.sources), places[0])
-            is_own = time is not None and finding in self.trace.reported
-            starts = dict.fromkeys((time or 0, self._last_event(thread, time or 0))) if is_own else [0]
-            found = []
-            for since in starts:
-                with closing(self._copy(since)) as copy:
-                    wanted = thread if is_own or not item.iteration else None
-                    moment, is_exact = copy.ask(
-                        self.progress, "find_visit", place, item.iteration, wanted, since
-                    )
-                if is_exact:
-                    return moment  # type: ignore[no-any-return]
-                found += [moment] if moment else []
-            if found:
-                return found[0]  # type: ignore[no-any-return]
-        if time is None:
+        places = [each for each in item.stack if each.line and each.file in self.trace.sources]
+        is_own = item.time is not None and any(item in each.evidence for each in self.trace.reported)
+        if finding.kind is FindingKind.DATA_RACE and places:
+            starts = (item.time or 0, self._last_event(thread, item.time or 0)) if is_own else (0,)
+            if found := self.find(places[0], item.iteration, thread, starts, is_sure=is_own):
+                return found
+        if (time := finding.time if item.time is None else item.time) is None:
             raise InputError("this finding has no moment in this run")
         return self.seek(time, thread)
+
+    def find(
+        self,
+        place: Location | str,
+        values: Mapping[str, Value],
+        thread: int,
+        starts: Sequence[int] = (0,),
+        is_sure: bool = False,
+    ) -> Moment | None:
+        """A visit of the line at which loop variables have these values, or failing that a near one.
+
+        It looks for some seconds from each time in `starts`: in that thread, and unless it `is_sure`, in all.
+        """
+        near, attempts = (
+            None,
+            [(thread, since) for since in dict.fromkeys(starts) if thread < len(self.trace.threads)],
+        )
+        for who, since in [*attempts, *[(None, 0)] * (not is_sure)]:
+            with closing(self._copy(since)) as copy:
+                moment, is_final = copy.ask(
+                    self.progress, "find_visit", parse_place(place), values, who, since
+                )
+            near = moment if is_final else near or moment
+            if is_final:
+                break
+        return near
 
     def frames(self, moment: Moment) -> list[Location]:
         """Innermost first, without those of libraries. None if the thread is idle, unborn or ended."""
@@ -157,18 +181,26 @@ class Replay:
 
     def writes(self, moment: Moment, expression: str, frame: int = 0) -> Iterator[Visit]:
         """Every write to the memory that it stands for at this moment, earlier or later, in their order."""
+        return chain.from_iterable(self.write_pages(moment, expression, frame))
+
+    def write_pages(self, moment: Moment, expression: str, frame: int = 0) -> Iterator[list[Visit]]:
+        """A page comes every tenth of a second, and may be empty."""
         target = self._ask(moment, "target", expression, frame)
         for page in self._write_pages(self._birth(target, moment), target):
-            yield from self._ask(moment, "as_written", expression, frame, page) if page else ()
+            yield page and self._ask(moment, "as_written", expression, frame, page)
 
-    def visits(self, place: Location | str, expressions: Sequence[str] = ()) -> Iterator[Visit]:
+    def visits(
+        self, place: Location | str, expressions: Sequence[str] = (), since: Moment | None = None
+    ) -> Iterator[Visit]:
         """Of a line, given as `FILE:LINE`, in the order in which they were simulated."""
-        for page in self.visit_pages(place, expressions):
-            yield from page
+        return chain.from_iterable(self.visit_pages(place, expressions, since))
 
-    def visit_pages(self, place: Location | str, expressions: Sequence[str] = ()) -> Iterator[list[Visit]]:
-        """A page comes every tenth of a second, and may be empty."""
-        with closing(self._copy(0)) as copy:
+    def visit_pages(
+        self, place: Location | str, expressions: Sequence[str] = (), since: Moment | None = None
+    ) -> Iterator[list[Visit]]:
+        with closing(self._copy(since.time if since else 0)) as copy:
+            if since:
+                copy.ask(self.progress, "seek", since)
             copy.ask(self.progress, "list_visits", parse_place(place), [*expressions])
             yield from self._pages(copy)
 
@@ -260,7 +292,7 @@ class Replay:
 def _close(snapshots: Snapshots | None, copies: dict[Moment, Copy]) -> None:
     while copies:
         copies.popitem()[1].close()
-    if snapshots:
+    if snapshots is not None:
         snapshots.close()
 
 

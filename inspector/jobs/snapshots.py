@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 from xxhash import xxh3_64
 
+from inspector.building.samples import with_variables
 from inspector.engine.messages import Activity, Debugging, Journals, Refusal, Request, Snapshot, for_engine
 from inspector.engine.process import EngineProcess
 from inspector.jobs.tapes import journal_of
@@ -31,6 +32,7 @@ _DIED = "the process that replayed the program died"
 
 def tape_of(trace: Trace) -> Tape:
     """Raises `InputError` with the reason if the trace cannot be replayed. Nothing is read or executed."""
+    trace = trace.only_process or trace
     if trace.tape and not trace.tape.obstacle and trace.build and trace.build.units and trace.run_options:
         return trace.tape
     if trace.tape and trace.tape.obstacle:
@@ -41,6 +43,8 @@ def tape_of(trace: Trace) -> Tape:
         reason = "it has not ended"
     elif len(trace.processes) > 1:
         reason = "it has several processes, and what they told each other was not kept"
+    elif trace.processes:
+        reason = "a command's saved trace does not hold what its program read; run the command again"
     else:
         reason = "its trace does not hold what the program read; run it again"
     raise InputError(f"this run cannot be replayed: {reason}")
@@ -95,7 +99,12 @@ class Snapshots:
     """The first replay runs ahead by itself, and a request for a later moment waits for it."""
 
     def __init__(
-        self, trace: Trace, are_many: bool, memory: int | None, engine: EngineProcess | None
+        self,
+        trace: Trace,
+        are_many: bool,
+        memory: int | None,
+        engine: EngineProcess | None,
+        progress: Progress,
     ) -> None:
         tape, build, options = tape_of(trace), trace.build, trace.run_options
         assert build and options
@@ -113,11 +122,15 @@ class Snapshots:
             file.flush()
             self._engine = engine or EngineProcess(options, tape.settings)
             resources.callback(self._engine.close)
+            build = with_variables(build, progress) if trace.is_race_checked else build
             journals = Journals(f"/proc/{os.getpid()}/fd/{file.fileno()}", "", True, skipping=Skipping())
             is_cut = trace.digest or not trace.outcome or trace.outcome.ending is Ending.STOPPED
             wishes = Debugging(trace.end_time + (0 if is_cut else _LONGEST_TURN), are_many, memory)
             self._engine.send(Request(for_engine(build), options, False, journals, debugging=wishes))
             self._resources = resources.pop_all()
+
+    def __len__(self) -> int:
+        return len(self._kept)
 
     def close(self) -> None:
         with self._lock:

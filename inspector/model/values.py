@@ -4,10 +4,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from inspector.model.finding import Value
+from inspector.model.finding import FindingKind, Value
 from inspector.model.location import Location
 
 OPTIMISED_OUT = "<optimised out>"
+STOPPING_KINDS = (FindingKind.DATA_RACE, FindingKind.CRASH, FindingKind.DEADLOCK)  # they have an exact moment
 
 
 class Moment(Struct, frozen=True):
@@ -38,6 +39,7 @@ class Variable(Struct, frozen=True):
     sharing: str = ""  # in a parallel region: "shared", "private", or the clause that makes it private
     parts: int = 0  # how many elements or members it expands to
     shape: tuple[int, ...] = ()  # of an array of numbers
+    origin: tuple[int, ...] = ()  # its first index in each dimension
     is_in_memory: bool = False
     is_optimised_out: bool = False  # all of it, or a part
     error: str = ""  # why it has no value

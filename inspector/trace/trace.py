@@ -117,6 +117,7 @@ class Trace(Contents, eq=False, dict=True, weakref=True):
         self.tracks: list[Track] = []  # by thread id
         self.counters: dict[str, Table] = {}  # COUNTER_ROW series by name
         self.arguments, self.argument_text = Table(ARGUMENT_ROW), Table(TEXT_BYTE)
+        self.only_process: Trace | None = None  # of a command, as it ran; no file holds it
         self._growing = Lock()
 
     def __repr__(self) -> str:

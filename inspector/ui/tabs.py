@@ -8,6 +8,7 @@ class Page(StrEnum):
     SUMMARY = "This run"
     EXPLORE = "Many schedules"
     THREADS = "Timeline"
+    VARIABLES = "Variables"
     CALLS = "Calls"
     EVENTS = "Events"
     STACK = "Measured depth"
@@ -26,7 +27,11 @@ class Tab(NamedTuple):
 
 TABS = (
     Tab("Summary", "Is the program correct?", (Page.SUMMARY, Page.EXPLORE)),
-    Tab("Threads", "Who waits for whom?", (Page.THREADS, Page.CALLS, Page.EVENTS)),
+    Tab(
+        "Threads",
+        "Who waits for whom, and what did the variables hold?",
+        (Page.THREADS, Page.CALLS, Page.EVENTS, Page.VARIABLES),
+    ),
     Tab("Stack size", "How much stack does it need?", (Page.STACK, Page.FRAMES)),
     Tab("Compiled code", "What did the compiler make of it?", (Page.CODE, Page.PROLOGUE)),
     Tab("Compare", "What changed?", (Page.COMPARE,)),

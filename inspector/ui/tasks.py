@@ -75,6 +75,7 @@ class Jobs(QObject):
     """All the jobs of one window. The status bar shows those that have an activity."""
 
     changed = Signal()
+    closing = Signal()  # for what keeps processes between its jobs
     failed = Signal(object)  # an InputError that its job had no handler for
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -105,6 +106,7 @@ class Jobs(QObject):
                 slot.cancel()
         for slot in list(self.slots):
             slot.wait()
+        self.closing.emit()
         self.pool.close()
 
 

@@ -12,6 +12,7 @@ from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.values import Moment
 from inspector.model.verdict import Assessment
 from inspector.trace.trace import Trace
 from inspector.ui.tasks import Jobs
@@ -71,6 +72,8 @@ class Workspace(QObject):
     function_changed = Signal()
     location_changed = Signal()
     finding_changed = Signal()
+    stop_changed = Signal()
+    line_clicked = Signal(object)  # the user has chosen this Location in the source
     source_wanted = Signal()  # the user asks to see `location`, though it may be the same as before
 
     # A field that holds unconfirmed text sets its option now, or adds to this list why it cannot.
@@ -109,6 +112,8 @@ class Workspace(QObject):
         self.function: str | None = None  # a symbol's name, not demangled
         self.location: Location | None = None
         self.finding: Finding | None = None  # views mark its evidence
+        self.evidence = 0  # the piece of it whose variables are wanted
+        self.stop: tuple[Moment, Location] | None = None  # the frame whose variables are shown
         self.zoom: Range | None = None  # None while the whole trace is in sight
         self._least_extent = 0
         self._following = True
@@ -315,9 +320,14 @@ class Workspace(QObject):
 
         return function_label(function, self.build)
 
-    def select_finding(self, finding: Finding | None) -> None:
+    def set_stop(self, stop: tuple[Moment, Location] | None) -> None:
+        if stop != self.stop:
+            self.stop = stop
+            self.stop_changed.emit()
+
+    def select_finding(self, finding: Finding | None, evidence: int = 0) -> None:
         """Also goes to its place, thread and moment."""
-        self.finding = finding
+        self.finding, self.evidence = finding, evidence
         if finding:
             if times := _moments(finding):
                 self.reveal_time(times[0])

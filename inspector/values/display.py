@@ -54,6 +54,7 @@ def describe(name: str, expression: str, get: Getter, declared: Entry | None = N
             text,
             parts=_count_parts(value),
             shape=value.shape if isinstance(value, Array) and is_numeric else (),
+            origin=tuple(each.first for each in value.dimensions) if isinstance(value, Array) else (),
             is_in_memory=isinstance(data, Data) and data.storage.held is None,
             is_optimised_out=writer.has_gaps,
         )

@@ -52,6 +52,18 @@ def parse(text: str, is_fortran: bool) -> Node:
     return node
 
 
+def split_list(text: str) -> list[str]:
+    """At the commas and semicolons that lie outside all brackets."""
+    items, depth = [""], 0
+    for letter in text:
+        depth += (letter in "([") - (letter in ")]")
+        if letter in ",;" and depth <= 0:
+            items.append("")
+        else:
+            items[-1] += letter
+    return [item.strip() for item in items if item.strip()]
+
+
 def names_in(node: Node) -> list[str]:
     """Of variables, from left to right."""
     if node[0] == "name":

@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace as with_fields
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from inspector.engine.debugger.approach import Approach
 from inspector.engine.debugger.messages import Page, Stride, Target, Write
 from inspector.engine.debugger.program import Program, Running
 from inspector.engine.debugger.writes import Follower
@@ -112,12 +115,13 @@ class Inquiries:
     def find_visit(
         self, place: Location, iteration: Mapping[str, Value], thread: int | None, since: int
     ) -> Running[tuple[Moment | None, bool]]:
-        """The first from that time on at which the loop variables have these values, or else the first."""
-        program, first = self._program, None
+        """The first from that time on with these values, or else a near one, and whether it has them."""
+        program, approach = self._program, Approach([*iteration.values()])
         _, addresses = self._code.line_starts(place.file, place.line)
-        yield from program.run_thread(thread or 0, (), since, since)
         end = None
         while not end or time.process_time() < end:
+            if since:
+                yield from program.run_thread(thread or 0, (), since, since)
             if thread is None:
                 program.break_at(addresses)
             cause = yield from (
@@ -125,13 +129,12 @@ class Inquiries:
             )
             if cause is not Cause.BREAKPOINT:
                 break
-            moment = program.moment()
-            scope = self._scope_of_line(moment.thread, place.line)
-            values = [(scope.describe(name), wanted) for name, wanted in iteration.items()]
-            if all(each.error or each.value == wanted for each, wanted in values):
-                return moment, not any(each.error for each, _ in values)
-            first, end = first or moment, end or time.process_time() + _SEARCH_SECONDS
-        return first, False
+            moment, end = program.moment(), end or time.process_time() + _SEARCH_SECONDS
+            values = map(self._scope_of_line(moment.thread, place.line).describe, iteration)
+            if approach.is_there(moment, [None if each.error else each.value for each in values]):
+                return moment, True
+            since = 0 if thread is None else approach.next_look()
+        return approach.nearest, False
 
     def frames(self) -> list[Location]:
         program, thread = self._program, self._moment.thread
@@ -151,6 +154,15 @@ class Inquiries:
     def array(self, expression: str, frame: int) -> NDArray[Any]:
         if not isinstance(value := self._object(expression, frame), Array):
             raise InputError(f"{expression} is no array; give a pointer its length, as in p[0:n]")
+        if (
+            value.element_type() is None and len(value.shape) == 1 and value.first.is_record
+        ):  # vectors in a vector
+            rows = (resolved(value.at(0, index)) for index in range(value.shape[0]))
+            with suppress(ValueError):
+                return np.stack(
+                    [row.numbers() if isinstance(row, Array) else value.numbers() for row in rows]
+                )
+            raise InputError(f"the rows of {expression} differ in length, or there are none")
         return value.numbers()
 
     def target(self, expression: str, frame: int) -> Target:

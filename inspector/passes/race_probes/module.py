@@ -50,7 +50,7 @@ _DROPPED_ATTRIBUTES = (
 )
 
 
-def add_race_probes(ir: str, optimise: Optimise) -> tuple[str, list[Finding]]:
+def add_race_probes(ir: str, optimise: Optimise, keeps_variables: bool = False) -> tuple[str, list[Finding]]:
     """Gives the finished IR, and a note on each function that is not checked."""
     module = parse(ir)
     exemptions = dict(_exemptions(module))
@@ -62,7 +62,8 @@ def add_race_probes(ir: str, optimise: Optimise) -> tuple[str, list[Finding]]:
     ir = mark_thread_dependence(ir, exemptions.keys())
     ir = _Step(ir, exemptions).for_each(_Step.mark_simd_loops, "!llvm.loop") if SIMD_MARK in ir else ir
     ir = _Step(ir, exemptions).for_each(_Step.mark_worksharing_loops, "_init_")
-    ir = _VARIABLE_RECORD.sub("", _Step(ir, exemptions).for_each(_Step.probe_accesses))
+    ir = _Step(ir, exemptions).for_each(_Step.probe_accesses)
+    ir = ir if keeps_variables else _VARIABLE_RECORD.sub("", ir)
     if (probe := f"@{hooks.ACCESS}(") in ir:
         ir = _Step(optimise(ir, INLINING), exemptions).for_each(_Step.drop_private_probes, probe)
     ir = optimise(ir, WHOLE)

@@ -98,6 +98,26 @@ class FindingMarks(Marks):
         self.workspace.view_requested.emit(Page.SUMMARY)
 
 
+class StopMarks(Marks):
+    """The line whose variables are shown."""
+
+    def signals(self) -> tuple[SignalInstance, ...]:
+        return (self.workspace.stop_changed,)
+
+    def find(self) -> None:
+        self.show(self._marked())
+
+    def _marked(self) -> Marked:
+        if (stop := self.workspace.stop) and not self.has_moved(stop[1]):
+            label = (
+                f"Thread {stop[0].thread} {'has just written here' if stop[0].follows_write else 'is here'}"
+            )
+            yield (
+                stop[1],
+                LineStyle(background=theme.colours().match, pointer=theme.colours().accent, label=label),
+            )
+
+
 class ThreadMarks(Marks):
     """The threads at the cursor."""
 
@@ -119,6 +139,7 @@ class ThreadMarks(Marks):
             workspace.thread_changed,
             workspace.trace_grew,
             workspace.finding_changed,
+            workspace.stop_changed,
         )
 
     def find(self) -> None:
@@ -161,6 +182,12 @@ class ThreadMarks(Marks):
             for thread in threads:
                 if not self.has_moved(place := exact.get(thread.id, rough)):
                     places.setdefault(place, []).append(thread)
+        if stop := workspace.stop:  # the replay knows better where that thread is
+            others = (
+                (place, [each for each in group if each.id != stop[0].thread])
+                for place, group in places.items()
+            )
+            places, self._leads = {place: threads for place, threads in others if threads}, False
         self.show((place, _thread_style(trace, threads)) for place, threads in places.items())
 
         def interest(place: Location) -> tuple[bool, int]:
@@ -230,4 +257,5 @@ def _share_style(share: float, most: float) -> LineStyle:
     return LineStyle(note=f"{share:.0%}", note_background=colour, tick=colour, tooltip=tooltip)
 
 
-KINDS = (ThreadMarks, FindingMarks, CostMarks)  # where two set the same field of a line, the earlier wins
+# Where two set the same field of a line, the earlier wins.
+KINDS = (StopMarks, ThreadMarks, FindingMarks, CostMarks)

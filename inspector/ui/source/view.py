@@ -62,6 +62,7 @@ class SourceView(View):
                 marks.moved.connect(self._follow_threads)
         self.files.activated.connect(lambda: self._show_file(self.files.currentData()))
         self.pane.line_selected.connect(lambda line: workspace.select_location(Location(self.file, line)))
+        self.pane.line_selected.connect(lambda line: workspace.line_clicked.emit(Location(self.file, line)))
         self.edit_button.clicked.connect(self._start_editing)
         self.save_button.clicked.connect(self.save)
         self.discard_button.clicked.connect(self.end_editing)

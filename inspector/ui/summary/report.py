@@ -15,6 +15,7 @@ from inspector.model.finding import Evidence, Finding, FindingKind
 from inspector.model.known import BY_BASELINE
 from inspector.model.location import Location
 from inspector.model.outlined import is_generated
+from inspector.model.values import STOPPING_KINDS
 from inspector.model.verdict import Assessment, Gap
 from inspector.trace.times import format_time
 from inspector.ui import theme
@@ -90,6 +91,8 @@ class Report(QTextBrowser):
             title += (
                 f"  ·  {self._link(f'Show in {page}', partial(self._workspace.view_requested.emit, page))}"
             )
+        if self._has_variables(finding):
+            title += f"  ·  {self._link('Show variables', partial(self._show_variables, finding))}"
         parts = [_paragraph(title), _paragraph(message_html(finding.message))]
         if finding.memory and (place := finding.memory.allocated_at):
             name = escape(finding.memory.name or "The memory")
@@ -197,6 +200,14 @@ class Report(QTextBrowser):
 
     def _follow_link(self, url: QUrl) -> None:
         self._links[int(url.toString())]()
+
+    def _has_variables(self, finding: Finding) -> bool:
+        trace = self._workspace.trace
+        return bool(self._of_this_run and trace and trace.run_options and finding.kind in STOPPING_KINDS)
+
+    def _show_variables(self, finding: Finding) -> None:
+        self._workspace.view_requested.emit(Page.VARIABLES)
+        self._workspace.select_finding(finding)
 
     def _go_to_moment(self, evidence: Evidence) -> None:
         self._workspace.reveal_time(evidence.time or 0)

@@ -168,6 +168,8 @@ class Commands(QObject):
             add(menu, text, partial(self.finding_wanted.emit, step), key, when=lambda: workspace.findings)
         add(menu, "Next Pane&l", self.next_panel_wanted.emit, "F6", when=self._is_open)
         menu.addSeparator()
+        for text, forward, key in (("Next L&ine", True, "F11"), ("Pre&vious Line", False, "Shift+F11")):
+            add(menu, text, partial(self._bench.step_line, forward), key, when=self._has_trace)
         add(menu, "Pla&y", self._bench.time_bar.play.toggle, "Ctrl+Space", when=self._has_trace)
         # These letters are no shortcuts, so that the widget with the focus may have them first.
         for text, key in (("Zoom In", "W"), ("Zoom Out", "S"), ("Fit", "F"), ("Mark", "M")):

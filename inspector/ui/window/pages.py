@@ -18,12 +18,14 @@ from inspector.ui.workspace import Workspace
 if TYPE_CHECKING:
     import inspector.ui.compare.view
     import inspector.ui.explore.view
+    import inspector.ui.values.view
 else:
     from inspector.late import package as inspector
 
 VIEWS: dict[Page, MakeView] = {
     **SINGLE_VIEWS,
     Page.EXPLORE: inspector.ui.explore.view.ExploreView,
+    Page.VARIABLES: inspector.ui.values.view.VariablesView,
     Page.COMPARE: inspector.ui.compare.view.CompareView,
 }
 MAKING_PAUSE_MS = 30

@@ -95,6 +95,15 @@ class Workbench(QWidget):
         self.pages.show_page(page)
         self.options_switch.setChecked(False)
 
+    def step_line(self, forward: bool) -> None:
+        from inspector.ui.values.view import VariablesView
+
+        self.pages.chosen.emit()
+        self.show_page(Page.VARIABLES)
+        view = self.view()
+        assert isinstance(view, VariablesView)
+        view.step(forward)
+
     def nearest_search_box(self) -> QLineEdit | None:
         """The visible search box closest to the focus, looking in the front page before the rest."""
         scopes: list[QWidget] = []
@@ -160,7 +169,7 @@ class Workbench(QWidget):
             self.history.clear()
 
     def _watch_run(self) -> None:
-        self._steering = self.page != Page.COMPARE and not self.examples.is_playing
+        self._steering = self.page not in (Page.COMPARE, Page.VARIABLES) and not self.examples.is_playing
         if self._steering and not self._workspace.project:  # its threads come only at its end
             self.show_page(self.page if self.page in _LIVE_PAGES else Page.THREADS)
 

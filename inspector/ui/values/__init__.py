@@ -1,0 +1,1 @@
+"""The Variables page: values at any moment, by replay."""

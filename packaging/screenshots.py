@@ -18,6 +18,7 @@ from inspector.ui.application import start
 from inspector.ui.session.examples import load_examples
 from inspector.ui.tabs import Page
 from inspector.ui.theme import Scheme
+from inspector.ui.values.view import VariablesView
 from inspector.ui.window.main_window import MainWindow
 from inspector.ui.window.pages import VIEWS
 
@@ -66,6 +67,24 @@ def tour(window: MainWindow) -> None:
         window.bench.explanation.hide()
         window.bench.arrangement.source_switch.setChecked(name != "compare")
         capture(window, name)
+    values(window)
+
+
+def values(window: MainWindow) -> None:
+    window.set_scheme(Scheme.LIGHT)
+    play(window, "Heat Flow")
+    window.bench.explanation.hide()
+    window.workspace.set_option("optimisation", 0)
+    window.session.run()
+    settle(window)
+    window.bench.show_page(Page.VARIABLES)
+    view = window.bench.view()
+    assert isinstance(view, VariablesView)
+    settle(window)
+    view.debugger.jump(lambda replay, _: replay.find("heat.c:36", {"step": 2, "cell": 1700}, 3), "Not found")
+    view.tree.want("first")
+    view.details.setCurrentWidget(view.plot)
+    capture(window, "values")
 
 
 def survey(window: MainWindow, folder: Path, files: list[str]) -> None:

@@ -187,7 +187,7 @@ class Replay:
         """A page comes every tenth of a second, and may be empty."""
         target = self._ask(moment, "target", expression, frame)
         for page in self._write_pages(self._birth(target, moment), target):
-            yield page and self._ask(moment, "as_written", expression, frame, page)
+            yield self._ask(moment, "as_written", expression, frame, page) if page else []
 
     def visits(
         self, place: Location | str, expressions: Sequence[str] = (), since: Moment | None = None

@@ -70,9 +70,9 @@ class Scope:
         return Evaluation(self).of(expression)
 
     def describe(self, expression: str) -> Variable:
-        return describe(
-            expression, expression, partial(self.evaluate, expression), self._locals.get(expression)
-        )
+        is_foreign = expression.isidentifier() and expression not in self._locals
+        declared = ((is_foreign and self._owner(expression)) or self)._locals.get(expression)
+        return describe(expression, expression, partial(self.evaluate, expression), declared)
 
     def find(self, name: str) -> Object:
         if variable := self._locals.get(name):

@@ -104,7 +104,7 @@ def test_visits_steps_threads_and_writes(user):
 
     QTest.keyClick(view.threads, Qt.Key.Key_Down)
     user.wait()
-    assert _values(view)["me"][0] == "3"
+    assert user.workspace.stop[0].thread == 3 and _values(view)["own"][0] == "30"
     user.window.bench.time_bar.slider.setValue(0)
     user.wait()
     assert "in none of the program's functions" in shown_text(view)

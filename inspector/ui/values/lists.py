@@ -39,7 +39,7 @@ class VisitList(QWidget):
         self._workspace, self._debugger = workspace, debugger
         self._fixed: list[Column[Visit]] = [
             Column("Thread", lambda visit: visit.moment.thread, numeric=True),
-            Column("Time", lambda visit: visit.moment.time, spell=self._spell_time, numeric=True),
+            Column("Time", lambda visit: visit.moment.time, spell=self._spell_time),
             Column("Line", lambda visit: str(visit.location), tooltip=lambda visit: visit.location.function),
         ]
         self.table = DataTable(name, [*self._fixed, *(_value_column("", index) for index in range(values))])

@@ -45,8 +45,8 @@ def picture_of(replay: Replay, sight: Sight, variable: Variable) -> Picture:
     )
     values = np.where(usable, values, np.nan)
     if array.ndim > 1:
-        is_fortran = "(" in variable.type
-        values = values[(..., *[0] * (array.ndim - 2))] if is_fortran else values[(0,) * (array.ndim - 2)]
+        while values.ndim > 2:
+            values = values[..., 0] if variable.type.endswith(")") else values[0]  # Fortran's, or C's
         steps = tuple(-(-length // _MOST_CELLS) for length in values.shape)
         return Picture(values[:: steps[0], :: steps[1]], steps, (*origin, 0, 0)[:2], caption)
     step = -(-len(values) // _MOST_POINTS)

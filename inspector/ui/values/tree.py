@@ -20,7 +20,9 @@ class VariableTree(QTreeWidget):
     chosen = Signal()  # `current` is another
 
     def __init__(self, debugger: Debugger) -> None:
-        super().__init__(uniformRowHeights=True, indentation=14)
+        super().__init__()
+        self.setUniformRowHeights(True)
+        self.setIndentation(14)
         prepare_item_view(self, "Variables")
         self.setHeaderLabels(["Name", "Value", "Kind", "Type"])
         self.header().setStretchLastSection(False)

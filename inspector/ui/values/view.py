@@ -40,9 +40,7 @@ class VariablesView(View):
         self.threads, self.frames = narrow_box("Thread", 9), narrow_box("Frame", 12)
         self.previous = described(QPushButton("Previous Line"), "Previous Line", "Of this thread (Shift+F11)")
         self.next = described(QPushButton("Next Line"), "Next Line", "Of this thread (F11)")
-        self.into = described(
-            QCheckBox("Into calls", checked=True), "Into calls", "Stop in called functions too"
-        )
+        self.into = described(QCheckBox("Into calls"), "Into calls", "Stop in called functions too")
         self.other_access = described(QPushButton("Other Access"), "Other Access", "Of the selected race")
         self.who = described(
             QPushButton("Who wrote this?"), "Who wrote this?", "Go to the last write, and list all"
@@ -54,7 +52,7 @@ class VariablesView(View):
         self.tree = VariableTree(debugger)
         self.across, self.plot = ThreadValues(workspace, debugger), ArrayPlot(debugger)
         self.writes, self.visits = Writes(workspace, debugger), Visits(workspace, debugger)
-        self._details = {
+        self._details: dict[str, ThreadValues | ArrayPlot | Writes | Visits] = {
             "All threads": self.across,
             "Plot": self.plot,
             "Writes": self.writes,
@@ -73,6 +71,7 @@ class VariablesView(View):
             splitter("variables", (upper, 5), (self.details, 4), vertical=True),
             into=self.body,
         )
+        self.into.setChecked(True)
         self._is_leading = False  # it is this page that changes the workspace
         self._wanted: Move | None = None  # or else the cursor's moment
         self._is_wanted = True
@@ -113,7 +112,7 @@ class VariablesView(View):
             signal.connect(self._want_cursor)
         moves = workspace.time_changed, workspace.thread_changed, workspace.finding_changed
         self.refresh_on(self._refresh, workspace.trace_changed, workspace.trace_grew, *moves)
-        self.refresh_on(lambda: debugger.sight and self._show(False), theme.notifier().changed)
+        self.refresh_on(lambda: self._show(False) if debugger.sight else None, theme.notifier().changed)
 
     def step(self, forward: bool) -> None:
         self._refresh()
@@ -130,7 +129,7 @@ class VariablesView(View):
 
         def last_write(replay: Replay, moment: Moment) -> Moment | None:
             write = replay.last_write(sight.moment, variable.expression, sight.frame)
-            return write and write.moment
+            return write.moment if write else None
 
         self.debugger.jump(last_write, f"Nothing has written {variable.expression} before this moment")
         self._wanted = None

@@ -6,10 +6,13 @@ from inspector.analysis.teams.debugger import DebuggerView
 from inspector.analysis.teams.debugger import debugger_view as state_at
 from inspector.analysis.teams.imbalance import BarrierCost, barrier_costs
 from inspector.exports.tables import table
+from inspector.fixes.patch import Patch
+from inspector.fixes.repair import Repair
 from inspector.jobs.build import build
 from inspector.jobs.build_project import ProjectBuild, build_project
 from inspector.jobs.explore import Workers, build_for_exploring, dask_workers, explore
 from inspector.jobs.export import ExportFormat, export
+from inspector.jobs.fix import fix
 from inspector.jobs.open import open_trace as open
 from inspector.jobs.prologue import Prologues
 from inspector.jobs.prologue import prologues as prologue
@@ -21,6 +24,7 @@ from inspector.jobs.stack import stack
 from inspector.jobs.verdict import accept, accepted, coverage, findings, save_sarif, stale, verdict
 from inspector.jobs.watch import watch
 from inspector.model.build import Build, Stage, Unit
+from inspector.model.cause import Cause, CauseKind, Fix
 from inspector.model.directive import Directive
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Acceptance, Element, Evidence, Finding, FindingKind, Severity
@@ -42,6 +46,7 @@ __all__ = [
     "BuildOptions",
     "Campaign",
     "Cancelled",
+    "Cause", "CauseKind",
     "DebuggerView",
     "Directive",
     "Element",
@@ -51,6 +56,7 @@ __all__ = [
     "Fault",
     "Finding",
     "FindingKind",
+    "Fix",
     "Frame",
     "FunctionReport",
     "FunctionStack",
@@ -59,10 +65,12 @@ __all__ = [
     "Location",
     "Moment",
     "Outcome",
+    "Patch",
     "ProcessInfo", "ProgramReport", "ProjectBuild",
     "Prologue",
     "Prologues",
     "Remark",
+    "Repair",
     "Replay",
     "Report",
     "RunOptions",
@@ -94,6 +102,7 @@ __all__ = [
     "explore",
     "export",
     "findings",
+    "fix",
     "open",
     "prologue",
     "record",

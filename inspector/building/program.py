@@ -1,6 +1,6 @@
 """Builds all of a program's files, and generates their code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -28,14 +28,20 @@ from inspector.toolchain.user_flags import usable_options
 _LEVEL_FLAGS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Oz")
 
 
-def build_files(paths: Sequence[str], options: BuildOptions, progress: Progress) -> Build:
+def build_files(
+    paths: Sequence[str],
+    options: BuildOptions,
+    progress: Progress,
+    moved: Callable[[Input], Input] = lambda source: source,
+) -> Build:
+    """`moved` may put a copy in an input's place."""
     asked, dropped = usable_options(options)
     options = with_faulty_passes(asked)
     inputs = [
         source._replace(options=asked) if source.language is Language.IR else source  # its text decides
         for source in read_inputs(paths, options)
     ]
-    inputs = [*map(_with_able_compiler, inputs)]
+    inputs = [_with_able_compiler(moved(source)) for source in inputs]
     parts = _build_parts(inputs, progress)
     kept, findings = of_one_program(inputs, [part.unit for part in parts], progress)
     if len(kept) < len(inputs):  # a Fortran file may have used the module of a variant that is left out

@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from inspector.races.detector import Detector
 
 _BATCH_SECONDS = 0.03
+_CLOCK_LEAP, _LONGEST_LEAP = 61_234_567_891, 97  # ticks, and how many times that
 _BATCH_BYTES = 1 << 20
 _DENSE_ROWS_IN_A_CHECK = 100_000  # it needs only the deepest stacks, and findings bring their own
 _EVENTS_OF_A_LONG_RUN = 1 << 19  # by then only a rolling analysis reads them
@@ -223,6 +224,8 @@ class Execution:
         handler: Callable[..., Any] = entry.handler
 
         def read_clock(*arguments: Any) -> Any:
+            if self._request.options.slow_clock:  # the first reading stays, as it often is a seed
+                arguments[0].clock += _CLOCK_LEAP * min(self._spins.clock_readings, _LONGEST_LEAP)
             self._spins.clock_readings += 1
             return handler(*arguments)
 

@@ -1,7 +1,7 @@
 """Findings as SARIF 2.1.0, which code-scanning services read."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,7 @@ from inspector.ir.names import demangle
 from inspector.known.baseline import match, parse_baseline
 from inspector.known.files import read_known
 from inspector.known.fingerprints import Fingerprints, digest
+from inspector.model.cause import Fix
 from inspector.model.finding import Finding
 from inspector.model.known import LinePrint
 from inspector.model.location import Location
@@ -125,9 +126,29 @@ def _result(finding: Finding, lines: Sequence[LinePrint], root: Path) -> dict[st
             }
             for (text, stack, thread), evidence in stacks.items()
         ],
+        **({"fixes": [_fix(each, root) for each in finding.fixes]} if finding.fixes else {}),
         **_properties(
-            lines=lines, memory=memory and {"name": memory.name, "index": memory.index, "size": memory.size}
+            lines=lines,
+            memory=memory and {"name": memory.name, "index": memory.index, "size": memory.size},
+            cause=finding.cause and finding.cause.kind,
         ),
+    }
+
+
+def _fix(fix: Fix, root: Path) -> dict[str, Any]:
+    by_file = defaultdict(list)
+    for each in fix.replacements:
+        region = {"startLine": each.start.line, "startColumn": each.start.column}
+        region |= {"endLine": each.end.line, "endColumn": each.end.column}
+        by_file[each.start.file].append({"deletedRegion": region, "insertedContent": {"text": each.text}})
+    changes = [
+        {**_location(Location(file), root)["physicalLocation"], "replacements": replacements}
+        for file, replacements in by_file.items()
+    ]
+    return {
+        "description": _message(fix.description),
+        "artifactChanges": changes,
+        **_properties(patch=fix.patch),
     }
 
 

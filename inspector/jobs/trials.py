@@ -51,8 +51,7 @@ def run_trial(
 ) -> Trial:
     """Earlier schedules have shown the `known` findings, so those need no second look."""
     require_extensions(extensions)
-    needs_copy = bool(program.options.libraries) or _names_any(program, _CHANGES_FILES)
-    with _surroundings(schedule.applied_to(options), text, needs_copy) as (options, root):
+    with surroundings(schedule.applied_to(options), text, writes_files(program)) as (options, root):
         run = Run(program, options, interactive=False, keeps_events=False)
         _spare_replays(run, known)
         return _trial(run.execute(progress, EngineProcess(options, settings={})), schedule, root)
@@ -80,7 +79,7 @@ def run_command_trial(
         except Cancelled:
             return Trial(schedule, [], Ending.STOPPED, None, "", 0, 0.0)
         options, root = stack.enter_context(
-            _surroundings(schedule.applied_to(options), text, not works_in_place)
+            surroundings(schedule.applied_to(options), text, not works_in_place)
         )
         run = CommandRun(command, build_options, options, keeps_events=False)
         _spare_replays(run, known)
@@ -88,6 +87,10 @@ def run_command_trial(
     files = {place.file for finding in trial.findings for place in finding.locations}
     sources = {path: text for path, text in run.trace.sources.items() if path in files}
     return replace(trial, sources=sources, is_output_repeatable=run.is_program)
+
+
+def writes_files(program: Build) -> bool:
+    return bool(program.options.libraries) or _names_any(program, _CHANGES_FILES)
 
 
 def standard_input(program: Build | Path, name: str | None) -> bytes:
@@ -114,7 +117,7 @@ def standard_input(program: Build | Path, name: str | None) -> bytes:
 
 
 @contextmanager
-def _surroundings(
+def surroundings(
     options: RunOptions, text: bytes, needs_copy: bool
 ) -> Iterator[tuple[RunOptions, Path | None]]:
     """Also gives the root of the working folder's copy."""

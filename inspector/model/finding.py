@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from inspector.model.cause import Cause, Fix
 from inspector.model.location import Location
 from inspector.wording import counted
 
@@ -112,6 +113,8 @@ class Finding(Struct, frozen=True):
     rank: int | None = None
     tests: tuple[str, ...] = ()
     ranks: tuple[int, ...] = ()
+    cause: Cause | None = None
+    fixes: tuple[Fix, ...] = ()  # only `fix` tries any
 
     def __repr__(self) -> str:
         return f"<Finding {self.kind}, {self.severity}: {self.message}>"

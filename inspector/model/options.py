@@ -79,6 +79,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     breakpoints: tuple[str, ...] = ()
     baseline: str | None = None  # the path of an earlier run's SARIF
     suppressions: tuple[str, ...] = ()  # the paths of files in ThreadSanitizer's format
+    slow_clock: bool = False  # each reading costs much time; set by `fix`, to learn which output is a time
     known: KnownFindings | None = None  # what those files held; set by a run, never by the user
 
 

@@ -17,7 +17,8 @@ from inspector.elf.dwarf.types import Type, type_of
 from inspector.elf.dwarf.units import Tag
 from inspector.model.location import Location
 from inspector.races.call_stacks import Frame
-from inspector.races.source_text import INDEX, SourceText, closing
+from inspector.races.source_text import INDEX, SourceText
+from inspector.statements.statement import closing
 
 _PATH = rf"(?<![\w.>])[A-Za-z_]\w*(?:{INDEX}|(?:\.|->)\w+)*"
 _STEP = re.compile(rf"{INDEX}|(?:\.|->)\w+")

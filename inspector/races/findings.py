@@ -1,7 +1,7 @@
 """Puts the kernel's races into words: one finding for each cause."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, takewhile
@@ -10,13 +10,14 @@ from inspector.algorithms.integers import signed
 from inspector.ir.names import demangle
 from inspector.machine.guest import GuestThread, Host
 from inspector.machine.probe_codes import WRITES
+from inspector.model.cause import Cause
 from inspector.model.directive import Directive
 from inspector.model.finding import Element, Finding, FindingKind, Severity
 from inspector.races.acceptance import Acceptor
-from inspector.races.advice import what_is_missing
 from inspector.races.arena import Arena, Rows
 from inspector.races.call_stacks import CallStacks
 from inspector.races.causes import by_cause
+from inspector.races.diagnosis.cause import Diagnostician
 from inspector.races.elements import Elements, RacedMemory
 from inspector.races.excuses import is_excused
 from inspector.races.mpi_state import is_misuse, misuse_finding
@@ -42,6 +43,7 @@ class RaceReporter:
         self._source, self._directives = SourceText(), directives
         self._stacks = CallStacks(host, arena, directives)
         self._elements = Elements(host, arena, self._stacks, self._source)
+        self._diagnostician = Diagnostician(host, directives)
         self._races: list[Race] = []  # one for each of the kernel's
         self._findings: list[Finding] = []
 
@@ -69,7 +71,7 @@ class RaceReporter:
         misuses = [misuse_finding(self._host, race) for race in real if is_misuse(self._host, race)]
         real = [race for race in real if not is_misuse(self._host, race)]
         findings = [*{source_lines(each.locations): each for each in misuses}.values()] + [
-            _finding(races)
+            _finding(races, partial(self._diagnostician.cause_of, all_races=real))
             for accepted in (False, True)
             for races in by_cause([race for race in real if bool(race.accepted_by) == accepted])
         ]
@@ -130,10 +132,10 @@ def _element(memory: RacedMemory, expression: str) -> Element:
     )
 
 
-def _finding(races: Sequence[Race]) -> Finding:
+def _finding(races: Sequence[Race], cause_of: Callable[[Sequence[Race]], Cause]) -> Finding:
     """Its first two pieces of evidence are one race. The others are the accesses at its other lines."""
-    races = sorted(races, key=lambda race: race.earlier.thread == race.later.thread)
-    first = races[0]
+    races = sorted(races, key=lambda race: (race.memory.is_array, race.earlier.thread == race.later.thread))
+    first, cause = races[0], cause_of(races)
     earlier, later = first.accesses
     by_line: dict[tuple[str, int, str], tuple[Access, Race]] = {}
     for race in races:
@@ -147,7 +149,7 @@ def _finding(races: Sequence[Race]) -> Finding:
     more = [access.place for access, _ in others]
     message = (
         f"Data race on {first.subject}{_whereabouts(first.memory)}: nothing orders the {earlier.verb} "
-        f"at {earlier.place} and the {later.verb} at {later.place}. {what_is_missing(earlier, later)}"
+        f"at {earlier.place} and the {later.verb} at {later.place}. {cause.text}"
     )
     if more:
         listed = first_few([*map(str, more)], _OTHERS_NAMED, str)
@@ -164,6 +166,7 @@ def _finding(races: Sequence[Race]) -> Finding:
             for access, race in [(earlier, first), (later, first), *others]
         ),
         memory=first.element,
+        cause=cause,
         accepted_by=tuple(dict.fromkeys(reason for race in races for reason in race.accepted_by)),
     )
 

@@ -48,8 +48,12 @@ class Access:
         return self.stack.place
 
     @property
+    def writes(self) -> bool:
+        return bool(self.kind & WRITES)
+
+    @property
     def verb(self) -> str:
-        verb = "write" if self.kind & WRITES else "read"
+        verb = "write" if self.writes else "read"
         return f"atomic {verb}" if self.kind & ATOMIC and self.role != Role.REDUCTION else verb
 
     @property

@@ -41,16 +41,6 @@ class SourceText:
         return names.pop() if len(names) == 1 else ""
 
 
-def closing(text: str, opening: int) -> int:
-    """The offset of the bracket that closes the one at `opening`."""
-    depth = 0
-    for bracket in re.finditer(r"[][(){}]", text[opening:]):
-        depth += 1 if bracket[0] in "([{" else -1
-        if not depth:
-            return opening + bracket.start()
-    return len(text)
-
-
 def _code_lines(file: str) -> list[str]:
     """Latin-1, because columns count bytes."""
     path = Path(file)

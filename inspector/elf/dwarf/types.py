@@ -84,6 +84,10 @@ class Type(NamedTuple):
         """Those that have bytes of their own at a fixed offset: no bit-field, and no virtual base."""
         return _members(self.entry) if self.entry and self.is_record else ()
 
+    def bit_fields(self) -> list[str]:
+        parts = self.entry.children() if self.entry and self.is_record else []
+        return [each.name() for each in parts if At.BIT_SIZE in each.forms]
+
     def dimensions(self, context: Context, address: int | None = None) -> list[Dimension]:
         """Of an array, as the source orders them. `address` is that of its descriptor."""
         ranges = [each for each in self.entry.children() if each.tag == Tag.SUBRANGE] if self.entry else []

@@ -1,0 +1,1 @@
+"""Edits that may cure a finding, and what it takes to judge them. `jobs/fix.py` tries them."""

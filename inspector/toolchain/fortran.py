@@ -1,4 +1,4 @@
-"""Runs gfortran or flang. A file needs the modules of those before it, so all are one job."""
+"""Runs gfortran or flang. A file needs the modules of those before it, so they are compiled in order."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
-from inspector.toolchain.cache import cached_value, file_digest, scratch_folder
+from inspector.toolchain.cache import cached_value, file_digest, file_stamp, scratch_folder
 from inspector.toolchain.compiler import Compiler, find_compiler
 from inspector.toolchain.flags import LANGUAGES, SEARCH_FLAGS, chosen_language, read_flags
 from inspector.toolchain.frontend import Compiled, loadable, source_flags
@@ -20,7 +20,8 @@ from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, triple_of
 from inspector.toolchain.text import read_text, write_text
 
-_INCLUDES = re.compile(r"""include\s*['"<](?!omp_lib)""")
+_INCLUDES = re.compile(r"""(?im)^[ \t]*(?:[!c*]\$[ \t]+)?include[ \t]*['"](?!omp_lib)(.+?)['"]""")
+_MODULE_FILES = "*.*mod"
 _NAMES_A_PATH = re.compile(r"(-fintrinsic-modules-path|-fpre-include|--sysroot)(?:=(.*))?")
 # flang cannot turn LLVM's passes off. Its own, which inline array operations, should still run.
 _UNOPTIMISED_IR = [
@@ -63,23 +64,21 @@ def compile_fortran(
         each.choose_triple(source.options.target) for each, source in zip(compilers, sources, strict=True)
     ]
 
-    def compile_all() -> list[str]:
-        codes = [""] * len(sources)
-        # gfortran looks for a module in its working folder first. Anywhere else, one that the user's last
-        # build left behind would win over the one that is made here.
-        with scratch_folder() as modules:
-            for module in Path.cwd().glob("*.*mod"):
-                (modules / module.name).symlink_to(module)
-            for index in _module_order(texts):
-                compile_with = partial(_compile, compilers[index], sources[index], modules, progress)
-                codes[index] = to_code(sources[index], triples[index], compile_with)
-        return codes
-
-    if _reads_other_files(texts):  # gfortran lists those only when it preprocesses
-        codes = compile_all()
-    else:
-        key = (sources, [file_digest(source.path) for source in sources], compilers, Path.cwd(), stamp)
-        codes = cached_value(key, ".codes", list[str], compile_all)
+    codes = [""] * len(sources)
+    # gfortran looks for a module in its working folder first. Anywhere else, one that the user's last
+    # build left behind would win over the one that is made here.
+    with scratch_folder() as modules:
+        for module in Path.cwd().glob(_MODULE_FILES):
+            (modules / module.name).symlink_to(module)
+        for index in _module_order(texts):
+            source, compiler = sources[index], compilers[index]
+            make = partial(
+                to_code, source, triples[index], partial(_compile, compiler, source, modules, progress)
+            )
+            inputs = _inputs(source, compiler, modules, progress)
+            codes[index] = (
+                _cached((source, compiler, Path.cwd(), stamp, inputs), make, modules) if inputs else make()
+            )
     return list(zip(sources, triples, codes, strict=True))
 
 
@@ -153,10 +152,46 @@ def _with_full_paths(words: Sequence[str]) -> Iterator[str]:
             yield from flag.words()
 
 
-def _reads_other_files(texts: Sequence[str]) -> bool:
-    whole = "\n".join(texts)
-    unknown = set(_USES.findall(whole)).difference(_DEFINES.findall(whole))
-    return bool(_INCLUDES.search(whole)) or not all(name.startswith(_COMPILERS_MODULES) for name in unknown)
+def _inputs(source: Input, compiler: Compiler, modules: Path, progress: Progress) -> list[str] | None:
+    """The texts and the modules that a compilation may read. None if one of them is not found."""
+    text, _, _, include = fortran_text(source, progress)
+    texts = [text]
+    for each in texts:
+        for name in _INCLUDES.findall(each):
+            if (found := include(name)) is None:
+                return None
+            texts += [found[1]] * (found[1] not in texts)
+    whole = "\n".join(texts).lower()
+    flags = read_flags(source_flags(source.options, compiler))
+    folders = [modules, source.path.parent, *(Path(flag.value) for flag in flags if flag.name == "-I")]
+    words = {*re.findall(r"\w+", whole)}
+    files = [
+        file
+        for folder in folders
+        for file in sorted(folder.glob(_MODULE_FILES))
+        if words.issuperset(re.findall(r"\w+", file.stem)) and file.is_file()
+    ]
+    unknown = {*_USES.findall(whole)}.difference(_DEFINES.findall(whole), (file.stem for file in files))
+    if not all(name.startswith(_COMPILERS_MODULES) for name in unknown):
+        return None
+    return [*texts, file_digest(source.path), *map(file_digest, files)]
+
+
+def _cached(key: tuple[object, ...], make: Callable[[], str], modules: Path) -> str:
+    """Keeps the code together with the modules that were written beside it."""
+
+    def stamps() -> set[tuple[Path, str]]:
+        return {(file, file_stamp(file)) for file in modules.glob(_MODULE_FILES) if not file.is_symlink()}
+
+    def make_all() -> tuple[str, dict[str, bytes]]:
+        before, code = stamps(), make()
+        return code, {file.name: file.read_bytes() for file, _ in stamps() - before}
+
+    code, written = cached_value(key, ".code", tuple[str, dict[str, bytes]], make_all)
+    for name, data in written.items():
+        (modules / name).unlink(missing_ok=True)
+        (modules / name).write_bytes(data)
+    return code
 
 
 def _compile(

@@ -120,6 +120,14 @@ def test_fortran_notices_a_changed_source_and_a_changed_include(tmp_path):
         assert value_in(source) == value
 
 
+def test_fortran_notices_a_changed_module(tmp_path):
+    tool("gfortran")
+    user = write(tmp_path, "m.f90", "module m\nuse sizes\ninteger :: value = n\nend module\n")
+    for value in (11, 12, 11):
+        sizes = write(tmp_path, "sizes.f90", f"module sizes\ninteger, parameter :: n = {value}\nend module\n")
+        assert f".long\t{value}\n" in build([user, sizes], BuildOptions()).units[0].assembly
+
+
 DAMAGE = {
     "emptied": lambda data: b"",
     "cut": lambda data: data[: len(data) // 2],

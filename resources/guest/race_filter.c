@@ -142,7 +142,7 @@ INLINE int holds(const struct stack *stack, word address) { return address - sta
 /* Lines stand for all addresses that are equal modulo 4 GiB, so one that a thread's frames share stays shut. */
 INLINE int may_open(word address, int place) {
   const struct stack *stack = stack_near(address);
-  return stack == stacks || (place == SHARED_FRAMES && address >= stack->own_top);
+  return stack == stacks || (place == SHARED_FRAMES && address >= (stack->own_top & -(1 << LINE_BITS)));
 }
 
 INLINE int place_of(word address) {
@@ -241,6 +241,7 @@ static void choose_unlogged(void) {
     word below_calls = work_top - task_code()->call_depth;
     if (work_top < stack->own_top || below_calls < top) top = below_calls;
   }
+  top &= -(1 << LINE_BITS); /* the forker's variables share this line, and its gate may open */
   if (stack->has_lanes || top <= stack->low || region->conflicts || !is_ripe(region)) return;
   note_skipping();
   if (stack->skipped_top < top) stack->skipped_top = top;

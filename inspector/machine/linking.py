@@ -182,7 +182,7 @@ def _link(build: Build, target: Target, served: list[str], additions: Additions,
     gated = additions.for_mpi(mpi_names) if mpi_names else ()
     own_flags: tuple[str, ...]
     for name, pattern in {**_ON_DEMAND, **target.on_demand}.items():
-        if wanted := {*filter(pattern.fullmatch, undefined | probed)}:
+        if wanted := {*filter(pattern.fullmatch, mpi_names if name == "mpi.c" else undefined | probed)}:
             source = resource_path("guest", name)
             own_flags = (*_MACROS, f"-DCHECKS={build.options.race_probes:d}")
             stub.append(_pool.submit(compile_guest, source, target.triple, own_flags, progress))

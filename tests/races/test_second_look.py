@@ -150,3 +150,13 @@ def test_a_message_is_sent_once(tmp_path):
             box.recv(100)
     assert races_in(result.findings)
     assert ["opened a socket" in message for message in lacks(result)] == [True]
+
+
+def test_a_program_with_its_own_mpi_stubs_is_run_again(tmp_path):
+    path = tmp_path / "stubs.c"
+    path.write_text(
+        "int sum;\nint MPI_Init(void) { return 0; }\nint main(void) {\nMPI_Init();\n"
+        "#pragma omp parallel for\nfor (int i = 0; i < 64; i++) sum += i;\n}\n"
+    )
+    (race,) = races_in(check(path).findings)
+    assert all("i" in dict(item.iteration) for item in race.evidence[:2])

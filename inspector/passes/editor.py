@@ -74,7 +74,7 @@ class Editor:
     def fresh(self, stem: str) -> str:
         """A local name that the module does not use, such as `%tsan.1`. `stem` must be a plain word."""
         if stem not in self._serials:
-            taken = re.findall(rf"%{re.escape(stem)}\.(\d+)", self.module.text)
+            taken = re.findall(rf"{re.escape(stem)}\.(\d+)", self.module.text)  # an entry's label has no %
             self._serials[stem] = count(max(map(int, taken), default=0) + 1)
         return f"%{stem}.{next(self._serials[stem])}"
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
-from inspector.model.marks import unmarked_note
+from inspector.model.marks import MarkKind, unmarked_note
 from inspector.model.options import BuildOptions
 from inspector.model.progress import Progress
 from inspector.toolchain import cache, frontend
@@ -28,7 +28,7 @@ _OPTIMISED = """
     -fno-ipa-icf -fno-ipa-sra -fno-ipa-modref -fno-ipa-reference-addressable -fno-ipa-pure-const
     -fno-ipa-cp -fno-partial-inlining -fno-frontend-optimize -fno-optimize-sibling-calls
     -fno-reorder-blocks-and-partition -fno-schedule-insns2 -fno-ipa-ra -fno-inline-functions-called-once
-    -ftree-loop-vectorize --param=max-completely-peel-times=0
+    -ftree-loop-vectorize
 """.split()  # noqa: SIM905
 _MASKED = re.compile(r"(?i)\s*(?:#\s*pragma\s+|[!c*]\$)omp.*\b(?:master|masked)\b")
 
@@ -55,7 +55,9 @@ def checked_c(source: Input, triple: str, progress: Progress) -> Compiled:
         return frontend.loadable(compile_with, compiler, triple).text
 
     def build() -> str:
-        return _checked(text, str(source.path), marked_c(text, str(source.path)), compile_text, [])
+        return _checked(
+            text, str(source.path), _if_openmp(marked_c(text, str(source.path)), source), compile_text, []
+        )
 
     return Compiled(cache.cached_value((text, source, compiler, stamp()), ".marked", str, build), files)
 
@@ -65,7 +67,7 @@ def checked_fortran(source: Input, triple: str, compile_with: "Compile", progres
     from inspector.toolchain.fortran import fortran_compiler, fortran_text
 
     plain, compiler = fortran_text(source, progress), fortran_compiler(source.options)
-    marked = marked_fortran(plain)
+    marked = _if_openmp(marked_fortran(plain), source)
     is_strict = any(flag.startswith("-std=f") for flag in source.options.compiler_flags)
 
     def compile_text(text: str, flags: list[str]) -> str:
@@ -74,7 +76,16 @@ def checked_fortran(source: Input, triple: str, compile_with: "Compile", progres
         return frontend.loadable(lambda more: compile_with([*more, *flags], edited), compiler, triple).text
 
     optimising = [] if source.options.optimisation == 0 else _OPTIMISED
+    if optimising and MarkKind.SIMD_LANE in marked.text:  # lanes that were unrolled would share their reads
+        optimising = [*optimising, "--param=max-completely-peel-times=0"]
     return _checked(plain.text, plain.path, marked, compile_text, optimising)
+
+
+def _if_openmp(marked: "Marked", source: Input) -> "Marked":
+    """A project may build a file with its directives turned off."""
+    return (
+        marked._replace(marked=[], unmarked=[]) if "-fno-openmp" in source.options.compiler_flags else marked
+    )
 
 
 def _checked(

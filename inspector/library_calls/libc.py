@@ -202,9 +202,25 @@ _MATH = _in_each_precision(
     }
 )
 
+# ThreadSanitizer's pass leaves these alone. Clang calls them for what is too wide for the processor.
+_WIDE_ATOMICS = {
+    "void __atomic_load(size_t n, void *cell, void *to, int order)": (
+        "atomically(cell, n, ATOMIC_LOAD, order)"
+    ),
+    "void __atomic_store(size_t n, void *cell, void *from, int order)": (
+        "atomically(cell, n, ATOMIC_STORE, order)"
+    ),
+    "void __atomic_exchange(size_t n, void *cell, void *from, void *to, int order)": (
+        "atomically(cell, n, ATOMIC_UPDATE, order)"
+    ),
+    "_Bool __atomic_compare_exchange(size_t n, void *cell, void *old, void *new, int order, int failure)": (
+        "atomically(cell, n, result ? ATOMIC_UPDATE : ATOMIC_LOAD, result ? order : failure)"
+    ),
+}
+
 CALLS: dict[str, LibraryCall] = (
     declared(_STRINGS | _FORTIFIED | _FORMATTED | _FILES | _CALENDAR | _UTILITIES | _MATH)
-    | declared(_EMITTED, is_emitted=True)
+    | declared(_EMITTED | _WIDE_ATOMICS, is_emitted=True)
     | declared(_EMITTED_MATH, is_emitted=True, only_computes=True)
 )
 

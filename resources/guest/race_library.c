@@ -68,6 +68,8 @@ __attribute__((used, retain)) void __inspector_runtime_access(void *address, siz
 #define reads(address, size) TOUCH(READS, address, size)
 #define writes(address, size) TOUCH(WRITES, address, size)
 #define allocates(address, size) ((address) ? record(address, ALLOCATE, call_place(caller) | (uint32_t)(size)) : (void)0)
+#define atomically(cell, size, kind, order) \
+  record_atomic(cell, (order_bits(order) | least(size, 16)) << 8 | (kind), place(caller, NULL))
 #define appends(text, size) \
   (reads(text, whole(text) - (size)), touch(caller, WRITES, text + whole(text) - (size), size, name_of(text)))
 

@@ -102,6 +102,12 @@ INLINE int needs_log(word address, word size, uint32_t kind, uint64_t where) {
          __inspector_admit(address, size, kind, site_of(where));
 }
 
+/* From the numbers of C's memory_order. */
+INLINE uint32_t order_bits(int order) {
+  static const uint8_t bits[8] = {0, ACQUIRES, ACQUIRES, RELEASES, ACQUIRES | RELEASES, ACQUIRES | RELEASES};
+  return bits[order & 7];
+}
+
 /* A relaxed atomic orders nothing, so the probes before it may go on growing. */
 INLINE void record_atomic(const volatile void *address, uint32_t how, uint64_t where) {
   word first = (word)address;

@@ -67,12 +67,6 @@ void __tsan_vptr_update(void **address, void *table) {
   if (*address != table) record_access(address, 8 << 8 | WRITES, PLACE);
 }
 
-/* From the numbers of C's memory_order. */
-static uint32_t order_bits(int order) {
-  static const uint8_t bits[8] = {0, ACQUIRES, ACQUIRES, RELEASES, ACQUIRES | RELEASES, ACQUIRES | RELEASES};
-  return bits[order & 7];
-}
-
 void __tsan_atomic_thread_fence(int order) { record(NULL, order_bits(order) << 8 | FENCE, 0); }
 void __tsan_atomic_signal_fence(int order) {}
 

@@ -34,3 +34,10 @@ def test_an_object_may_read_the_original_too(tmp_path):
     flags = ["-O1", "-g", "-fPIC", "-fopenmp", "-fsanitize=thread", "-c"]
     subprocess.run([tool("clang++-22"), *flags, program, "-o", compiled], check=True)
     assert labelled(program, findings_of(compiled)).keys() == {"initialiser"}
+
+
+def test_an_objects_wide_atomic_flag_gives_order(tmp_path):
+    program, compiled = PROGRAMS / "wide_flag.c", tmp_path / "flag.o"
+    flags = ["-O1", "-g", "-fPIC", "-fopenmp", "-fsanitize=thread", "-c"]
+    subprocess.run([tool("clang-22"), *flags, program, "-o", compiled], check=True)
+    assert labelled(program, findings_of(compiled)).keys() == {"late"}

@@ -86,3 +86,11 @@ def test_an_io_error_ends_the_program_and_keeps_its_files(statement, tmp_path):
     trace = check([path], BuildOptions(compiler=tool("gfortran")), RunOptions(folder=str(tmp_path)))
     assert trace.outcome.exit_code == 2
     assert (tmp_path / "kept").read_text().startswith("text\n")
+
+
+def test_directives_that_are_turned_off_mean_nothing(tmp_path):
+    path = tmp_path / "off.f90"
+    path.write_text(
+        "integer :: a(9) = 1\n!$omp simd\ndo i = 2, 9\na(i) = a(i - 1)\nend do\nprint '(a)', 'done'\nend"
+    )
+    assert races_in(findings_of(path, compiler=tool("gfortran"), compiler_flags=("-fno-openmp",))) == []

@@ -32,7 +32,7 @@ def _with_dropped_clauses(
 ) -> str | None:
     """The front end's IR. None if Clang dropped nothing."""
     ir = None
-    if any(map(has_dependences, found)):
+    if any(map(has_dependences, found)) and not source.options.device:
         source = source._replace(language=unit.language)
         ir = canonical(edited_source_to_ir(source, unit.triple, as_taskwaits, progress), unit.path).ir
     if any(directive.name == "ordered" for directive in found):

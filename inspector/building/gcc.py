@@ -56,7 +56,12 @@ def checked_c(source: Input, triple: str, progress: Progress) -> Compiled:
 
     def build() -> str:
         return _checked(
-            text, str(source.path), _if_openmp(marked_c(text, str(source.path)), source), compile_text, []
+            text,
+            str(source.path),
+            _if_openmp(marked_c(text, str(source.path)), source),
+            compile_text,
+            [],
+            source.options,
         )
 
     return Compiled(cache.cached_value((text, source, compiler, stamp()), ".marked", str, build), files)
@@ -78,7 +83,7 @@ def checked_fortran(source: Input, triple: str, compile_with: "Compile", progres
     optimising = [] if source.options.optimisation == 0 else _OPTIMISED
     if optimising and MarkKind.SIMD_LANE in marked.text:  # lanes that were unrolled would share their reads
         optimising = [*optimising, "--param=max-completely-peel-times=0"]
-    return _checked(plain.text, plain.path, marked, compile_text, optimising)
+    return _checked(plain.text, plain.path, marked, compile_text, optimising, source.options)
 
 
 def _if_openmp(marked: "Marked", source: Input) -> "Marked":
@@ -94,6 +99,7 @@ def _checked(
     marked: "Marked",
     compile_text: Callable[[str, list[str]], str],
     optimising: list[str],
+    options: BuildOptions,
 ) -> str:
     from inspector.directives.preprocessed import own_lines
     from inspector.passes.gcc.dependence import find_dependence
@@ -113,4 +119,4 @@ def _checked(
         dependence = find_dependence(read_text(dump) if dump.exists() else "", assembly, masked_lines)
     if optimising and dependence.has_dead_reads:
         assembly = compile_text(text, _ALWAYS)
-    return add_probes(assembly, dependence) + "".join(map(unmarked_note, unmarked))
+    return add_probes(assembly, dependence, bool(options.device)) + "".join(map(unmarked_note, unmarked))

@@ -1,9 +1,11 @@
 """Builds all of a program's files, and generates their code."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
+from inspector.building.device import with_device
 from inspector.building.directives import with_directives
 from inspector.building.ignored_flags import flag_findings, header_findings, require_noinline_names
 from inspector.building.units import (
@@ -35,6 +37,13 @@ def build_files(
     moved: Callable[[Input], Input] = lambda source: source,
 ) -> Build:
     """`moved` may put a copy in an input's place."""
+    build = partial(_build_files, paths, progress=progress, moved=moved)
+    return with_device(build(options), options, build)
+
+
+def _build_files(
+    paths: Sequence[str], options: BuildOptions, progress: Progress, moved: Callable[[Input], Input]
+) -> Build:
     asked, dropped = usable_options(options)
     options = with_faulty_passes(asked)
     inputs = [

@@ -125,6 +125,11 @@ class Execution:
         if unprobed := self._unprobed:
             entries["__inspector_loaded_library"] = Entry("", lambda thread: unprobed.watch_libraries())
 
+        if detector and build.has_device:
+            from inspector.offload.entries import device_entries
+
+            entries |= device_entries(build.directives, detector)
+            additions = dataclasses.replace(additions, sources=(*additions.sources, "device.c"))
         if build.modules:
             entries |= self._plugins.entries
             additions = dataclasses.replace(additions, sources=(*additions.sources, "plugins.c"))

@@ -44,6 +44,7 @@ class GuestHost:
         self.outcome: Outcome | None = None
         self.at_breakpoint = self._is_one_of_several = self._shares_memory = False
         self.claims_spin: Callable[[int], bool] = lambda since: False
+        self.original_of: Callable[[int], int] = lambda address: address
 
         self.memory = machine.memory
         self.main_stack_size = initial_stack_size()

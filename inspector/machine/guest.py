@@ -194,6 +194,7 @@ def _advance_routine(thread: GuestThread) -> bool:
 class Host(Protocol):
     memory: Memory
     claims_spin: Callable[[int], bool]  # all threads have spun since that tick: is it for another process?
+    original_of: Callable[[int], int]  # the host's address for one in a device's copy, and else the same
     main_stack_size: int  # the initial thread's, as `ulimit -s` would set it
 
     @property

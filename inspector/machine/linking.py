@@ -15,7 +15,7 @@ from xxhash import xxh3_128_hexdigest
 from inspector.elf.archives import elf_files, undefined_symbols
 from inspector.elf.file import SHF_TLS, STB_LOCAL, Elf, Symbol
 from inspector.elf.imports import Imports, imports_of
-from inspector.machine import layout, probe_codes
+from inspector.machine import device_codes, layout, probe_codes
 from inspector.machine.dialect import Dialect
 from inspector.machine.memory import PAGE
 from inspector.machine.modules import Scopes, marker_of
@@ -38,7 +38,9 @@ _STUB_FLAGS = ("-fno-stack-protector", "-fno-vectorize", "-fno-slp-vectorize")
 # The numbers that both languages use stand in Python alone.
 _MACROS = tuple(
     f"-D{name}=({value:d})"
-    for name, value in (vars(layout) | vars(probe_codes) | dict(probe_codes.Probe.__members__)).items()
+    for name, value in (
+        vars(layout) | vars(device_codes) | vars(probe_codes) | dict(probe_codes.Probe.__members__)
+    ).items()
     if name.isupper() and isinstance(value, int)
 )
 # Never shut down: a guest thread would inherit an ended thread's malloc arena, with its stale contents.

@@ -91,6 +91,7 @@ class Build(Struct, frozen=True, kw_only=True):
     directives: list[Directive] = []  # of the units that were built from source
     paths: tuple[str, ...] = ()  # as the user named them; none if the build comes from a saved trace
     modules: list[Module] = []  # none unless a project's own build made it
+    has_device: bool = False  # its `target` regions get memory of their own
 
     @property
     def is_hosted(self) -> bool:

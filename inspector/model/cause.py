@@ -28,6 +28,11 @@ class CauseKind(StrEnum):
     ESCAPED_EXCEPTION = "escaped-exception"
     SMALL_TEAM = "small-team"
     REDUCTION_COPIES = "reduction-copies"
+    MAP_TYPE = "map-type"
+    MISSING_MAP = "missing-map"
+    MISSING_UPDATE = "missing-update"
+    SHORT_SECTION = "short-section"
+    OTHER_MAPPING = "other-mapping"
     UNSETTLED = "unsettled"
 
 
@@ -35,7 +40,7 @@ class Cause(Struct, frozen=True, omit_defaults=True):
     kind: CauseKind
     text: str  # a part of the finding's message
     variable: str = ""  # as the construct names it
-    operator: str = ""  # as a reduction clause names it
+    operator: str = ""  # as a reduction clause names it; or a map type
     distance: int | None = None  # between two iterations, in values of the loop's variable
     place: Location | None = None  # of the directive, declaration or throw to blame
 

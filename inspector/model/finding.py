@@ -30,6 +30,7 @@ class FindingKind(StrEnum):
     UNCHECKED_CODE = "unchecked-code"
     VARYING_OUTPUT = "varying-output"
     LOCK_MISUSE = "lock-misuse"
+    BAD_MAPPING = "bad-mapping"
     MPI_MISUSE = "mpi-misuse"
     USE_AFTER_FREE = "use-after-free"
     THREAD_LEAK = "thread-leak"

@@ -83,6 +83,10 @@ def _run_passes(
 
         if is_flangs(ir):
             stages.append(prepare_flangs_ir(stages[-1]))
+        if options.device:
+            from inspector.passes.device import add_device_probes
+
+            stages.append(add_device_probes(stages[-1]))
         probed, findings = add_race_probes(stages[-1].ir, optimise or (lambda ir, _: ir))
         return [*stages, Stage(RACE_PROBES, probed)], findings
 

@@ -5,11 +5,13 @@ import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from inspector.building.device import with_device
 from inspector.directives.index import merged
 from inspector.elf.archives import ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC, elf_files
 from inspector.elf.dynamic import dynamic_symbols, exported_names, needed_libraries
@@ -124,6 +126,12 @@ def _loading(path: str, environment: Mapping[str, str], folder: str) -> _Loading
 
 
 def build_modules(modules: Sequence[Module], options: BuildOptions, progress: Progress) -> Build:
+    build = partial(_build_modules, modules, progress=progress)
+    plain = build(replace(options, device=False))  # or each file would decide for itself
+    return with_device(replace(plain, options=replace(plain.options, device=None)), options, build)
+
+
+def _build_modules(modules: Sequence[Module], options: BuildOptions, progress: Progress) -> Build:
     """A library's units come before those of its users, so that its constructors run first."""
     order = needs_first(modules, range(len(modules)))
     work = [(number, record) for number in order for record in packed_records(modules[number].path)]

@@ -18,6 +18,7 @@ from inspector.races.limits import passed_limits
 from inspector.races.logical_threads import OrderedThread
 from inspector.races.ordering import Ordering
 from inspector.races.records import ANCHOR
+from inspector.races.witness import Witness
 
 _SPARE_ITERATIONS = 1 << 20  # seed 0 is the quick look, and any other tells this many more apart
 # Waiting for the kernel costs a little time, and most races show as soon as their region runs.
@@ -31,6 +32,7 @@ class Detector:
     ) -> None:
         self._host = host
         self._journal = Journal(lambda count: self._reporter.report_up_to(count), progress)
+        self.witness = Witness(host, self._journal, directives)
         acceptor = Acceptor(host, self._journal.arena, known.suppressions if known else ())
         self._reporter = RaceReporter(host, self._journal.arena, directives, acceptor)
         self._joins = Counter[int]()  # by the place of the fork

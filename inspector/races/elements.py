@@ -70,6 +70,8 @@ class Elements:
         """Of a row of `arena.races`. `callers` are the frames of both accesses."""
         race, row = self._arena.races[number], self._arena.race_blocks[number]
         address = int(race["address"])
+        if (original := self._host.original_of(address)) != address:
+            return self.at(original, callers, scene)
         with suppress(*DAMAGE):
             if row["serial"]:
                 return self._in_block(address, Block.of(row, not race["later_blocks"]), callers, scene)
@@ -78,6 +80,16 @@ class Elements:
             holders = [each for each in self._candidates(number) if address in each.span]
             if len({(each.datum.expression, each.span) for each in holders}) == 1:
                 return self._in_variable(address, holders[0])
+        return RacedMemory(address)
+
+    def at(self, address: int, callers: set[Location], scene: Scene | None) -> RacedMemory:
+        """What lies there now."""
+        with suppress(*DAMAGE):
+            if scene and (block := scene.block_at(address)):
+                return self._in_block(address, block, callers, scene)
+            statics = (each for each in self._statics if address in each.span)
+            if variable := (scene and scene.variable_at(address)) or next(statics, None):
+                return self._in_variable(address, variable)
         return RacedMemory(address)
 
     def copied(self, number: int, name: str) -> RacedMemory | None:

@@ -90,7 +90,7 @@ class RaceReporter:
         expression = str(memory.part or memory.name) or self._name(memory, later, earlier)
         if not memory.whole:
             memory = self._elements.copied(number, expression) or memory
-        element = _element(memory, expression)
+        element = element_of(memory, expression)
         owner = int(self._arena.races[number]["thread_of_stack"])
         unnamed = f"a variable on the stack of thread {owner}" if owner >= 0 else "allocated memory"
         race = Race(earlier, later, memory, element, f"`{element.expression}`" if element.name else unnamed)
@@ -121,7 +121,7 @@ class RaceReporter:
         return next(filter(None, chain(names, assigned, (access.name for access in accesses))), "")
 
 
-def _element(memory: RacedMemory, expression: str) -> Element:
+def element_of(memory: RacedMemory, expression: str) -> Element:
     subscripted, part = _SUBSCRIPTED.fullmatch(expression), memory.part
     return Element(
         name=subscripted[1] if subscripted else expression,

@@ -37,4 +37,4 @@ def sample_of(host: Host, time: int) -> Sample:
             break
         text = host.memory.string(name)
         iteration[text[1:]] = signed(value) if text[0] == "s" else value
-    return Sample(began, iteration, address, data[:size])
+    return Sample(began, iteration, host.original_of(address), data[:size])

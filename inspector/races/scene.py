@@ -69,6 +69,9 @@ class Scene:
     def holds(self, block: Block) -> bool:
         return block.serial in self._blocks
 
+    def block_at(self, address: int) -> Block | None:
+        return next((each for each in reversed(self._blocks.values()) if address in each.span), None)
+
     def variable_at(self, address: int) -> Variable | None:
         """The outermost, since a Fortran pointer may be another name for it."""
         return next((each for each in self._variables if address in each.span), None)

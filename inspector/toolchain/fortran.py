@@ -14,7 +14,7 @@ from inspector.model.progress import Progress
 from inspector.toolchain.cache import cached_value, file_digest, file_stamp, scratch_folder
 from inspector.toolchain.compiler import Compiler, find_compiler
 from inspector.toolchain.flags import LANGUAGES, SEARCH_FLAGS, chosen_language, read_flags
-from inspector.toolchain.frontend import Compiled, loadable, source_flags
+from inspector.toolchain.frontend import Compiled, device_flags, loadable, source_flags
 from inspector.toolchain.inputs import Input
 from inspector.toolchain.process import run_checked
 from inspector.toolchain.targets import is_host, triple_of
@@ -86,7 +86,7 @@ def plain_code(source: Input, triple: str, compile_with: Compile) -> str:
     """Assembly from gfortran, and unoptimised IR from flang."""
     compiler = fortran_compiler(source.options)
     if compiler.is_flang:
-        return _flangs_ir(lambda flags: compile_with(flags, None))
+        return _flangs_ir(lambda flags: compile_with([*flags, *device_flags(source.options, triple)], None))
     return loadable(lambda flags: compile_with(flags, None), compiler, triple).text
 
 

@@ -40,7 +40,14 @@ def source_level(options: BuildOptions) -> int:
 
 def source_to_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """The functions carry the attributes that ask for instrumentation, but no pass has run."""
-    return run_front_end(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR, *NO_PASSES], ".ll", progress)
+    flags = [*relocatable(triple, "-fPIE"), *TO_IR, *NO_PASSES, *device_flags(source.options, triple)]
+    return run_front_end(source, triple, flags, ".ll", progress)
+
+
+def device_flags(options: BuildOptions, triple: str) -> list[str]:
+    """Without a device, Clang and flang drop every `map` clause. The device runs the host's code."""
+    is_wanted = options.device and "-fno-openmp" not in options.compiler_flags
+    return [f"-fopenmp-targets={triple}", "--offload-host-only"] if is_wanted else []
 
 
 def edited_source_to_ir(

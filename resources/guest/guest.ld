@@ -13,4 +13,9 @@ SECTIONS {
     KEEP(*(.fini_array .dtors))
     HIDDEN(__inspector_destructors_end = .);
   }
+  .guest_device_variables : {
+    HIDDEN(__inspector_device_variables = .);
+    KEEP(*(.gnu.offload_vars))
+    HIDDEN(__inspector_device_variables_end = .);
+  }
 } INSERT AFTER .data;

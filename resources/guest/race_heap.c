@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include "device.h"
 #include "race_log.h"
 
 enum { RESTING_BLOCKS = 1024, RESTING_BYTES = 1 << 20, LARGEST_RESTING = 16 << 20 };
@@ -17,6 +18,7 @@ INLINE size_t product(size_t count, size_t size) { return __builtin_mul_overflow
 INLINE void *fresh(void *block, size_t size) {
   if (!block) return NULL;
   __inspector_filter_edges((word)block, size, 1);
+  IF_DEVICE(block, (word)block, size, 1);
   record(block, (uint8_t)(size >> 32) << 8 | ALLOCATE, call_place(CALLER) | (uint32_t)size);
   return block;
 }
@@ -65,6 +67,7 @@ __attribute__((destructor(101))) static void release_all(void) {
 /* `release` may ignore the size. The program's own operator delete must not be kept waiting. */
 static void deallocate(void *block, size_t size, void (*release)(void *, size_t), const void *caller) {
   if (is_resting(block)) __inspector_freed_twice(caller);
+  if (block) IF_DEVICE(block, (word)block, size, 0);
   if (!block || size > LARGEST_RESTING || !is_users(caller) || is_users(release)) {
     retire(block, size, caller);
     return release(block, size);
@@ -107,6 +110,7 @@ void *__wrap_mmap(void *wish, size_t size, int protection, int flags, int file, 
 void *__real_realloc(void *block, size_t size);
 void *__wrap_realloc(void *block, size_t size) {
   if (is_resting(block)) __inspector_freed_twice(CALLER);
+  IF_DEVICE(block, (word)block, malloc_usable_size(block), 0);
   retire(block, malloc_usable_size(block), CALLER);
   return fresh(__real_realloc(block, size ? padded(__real_realloc, size) : 0), size);
 }

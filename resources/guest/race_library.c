@@ -8,6 +8,7 @@
 #include <time.h>
 #include <wchar.h>
 
+#include "device.h"
 #include "race_marks.h"
 
 typedef int (*comparison)(const void *, const void *), (*comparison_with)(const void *, const void *, void *);
@@ -53,12 +54,14 @@ static int is_constant(const char *address) { return __ehdr_start <= address && 
 static __attribute__((noinline)) void touch(const char *caller, uint32_t kind, const void *address, size_t size,
                                             const char *name) {
   if (!size || is_constant(address)) return;
+  IF_DEVICE(call, (word)address, size, kind, caller, 0);
   if (size <= LONGEST_ACCESS) record_access(address, size << 8 | kind, place(caller - 2 * kind, name));
   else record_bytes(address, size, kind, place(caller - 2 * kind - 1, name));
 }
 
 /* The simulated runtime has read or written these bytes, for the call that returns to `caller`. */
 __attribute__((used, retain)) void __inspector_runtime_access(void *address, size_t size, int kind, void *caller) {
+  if (is_users(caller)) IF_DEVICE(call, (word)address, size, kind, caller, 1);
   if (is_users(caller)) record_bytes(address, size, kind, place(caller, NULL));
 }
 

@@ -1,4 +1,5 @@
 /* What the code of inspector/passes/race_probes calls. */
+#include "device.h"
 #include "race_budgets.h"
 
 enum { ENDLESS_LAPS = 10000, HOISTED_ACCESSES_IN_A_BATCH = 1 << 22 };
@@ -25,6 +26,7 @@ void __wrap___inspector_turn(void) {
   __inspector_resume_calls();
   race_log.closed = race_log.used; /* the runtime may have taken a step */
   __inspector_filter_turn();
+  IF_DEVICE(turn);
   __real___inspector_turn();
   __inspector_suspend_calls();
   end_stretch();

@@ -1,6 +1,7 @@
 """Implicit tasks: giving one to each member of a team, running it, and a worker's wait for the next."""
 
 from inspector.compiled.functions import compiled, interpreted
+from inspector.machine.device_codes import DEVICE_THREADS
 from inspector.machine.guest import PENDING, Routine
 from inspector.openmp.core import barriers
 from inspector.openmp.core.state import Body, ImplicitTask, Thread
@@ -34,6 +35,10 @@ def assign(member: ImplicitTask) -> None:
     member.singles = member.constructs = member.ordered_left = member.reduction = 0
     member.has_dephash = member.has_reported = False
     if member.number:
+        kernels = thread.process.kernels
+        if kernels:  # it goes where the primary thread is
+            primary, own = member.region.primary.thread.id % DEVICE_THREADS, thread.id % DEVICE_THREADS
+            thread.memory.write(kernels + 8 * own, thread.memory.read(kernels + 8 * primary))
         thread.is_assigned = True
         _wake_worker(thread)
 

@@ -42,6 +42,9 @@ class Process(Struct):
     region_count: int = word()
     needs_libomp: bool = word()  # it has made a region through Clang's entries, which libgomp lacks
     spare_tasks: ExplicitTask | None = link()  # a list, through `newer`
+    kernels: int = (
+        word()
+    )  # if there is a device: the guest's table of the target region that each thread works for
     known_locks: Memo = held()
     known_idents: Memo = held()
     critical: Lock | None = held()  # GCC's unnamed one

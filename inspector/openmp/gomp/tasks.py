@@ -73,7 +73,7 @@ def _begin_with_clauses(
 ) -> None:
     def routine() -> Routine:
         yield from _copy_arguments(thread, task.arguments[0], data, copy, size)
-        return (yield from _start(thread, task, bool(deferred & 0xFF), depend if flags & _DEPEND else 0))
+        return (yield from start(thread, task, bool(deferred & 0xFF), depend if flags & _DEPEND else 0))
 
     if flags & _DETACH:
         handle = tasks.detach(thread, task)
@@ -138,10 +138,10 @@ def target(thread: Thread, device: int, function: int, count: int, *rest: int) -
         memory.copy(place, memory.word(block + 8 * index), lengths[index])
         memory.write(block + 8 * index, place)
         place += lengths[index]
-    limit = _thread_limit(thread, clauses)
+    limit = thread_limit(thread, clauses)
     task.body = partial(regions.on_host_device, Call(function, (block,)), thread.return_address, limit)
     task.has_body = True
-    return _start(thread, task, bool(flags & _TARGET_NOWAIT), depend)
+    return start(thread, task, bool(flags & _TARGET_NOWAIT), depend)
 
 
 @serve("GOMP_target_update_ext GOMP_target_enter_exit_data", "ippppup")
@@ -175,7 +175,7 @@ def _copy_arguments(
         thread.memory.copy(arguments, data, size)
 
 
-def _start(thread: Thread, task: ExplicitTask, deferred: bool, depend: int) -> Routine:
+def start(thread: Thread, task: ExplicitTask, deferred: bool, depend: int) -> Routine:
     depends = _read_depends(thread, depend) if depend else ()
     if deferred:
         tasks.submit_dependent(thread, task, depends)
@@ -187,7 +187,7 @@ def _start(thread: Thread, task: ExplicitTask, deferred: bool, depend: int) -> R
     return None
 
 
-def _thread_limit(thread: Thread, clauses: int) -> int:
+def thread_limit(thread: Thread, clauses: int) -> int:
     """From a list of words that ends in 0. A clause's value is in its word's upper bits, or the next word."""
     while clauses and (clause := thread.memory.word(clauses)):
         clauses += 8

@@ -33,15 +33,15 @@ _CLONE = re.compile(r"\.(?:part|isra|constprop|cold)\b.*")
 _NAME = ".Linspector_name"  # empty. The low bits of its address are flags
 
 
-def add_probes(assembly: str, dependence: Dependence) -> str:
-    prober = _Prober(dependence)
+def add_probes(assembly: str, dependence: Dependence, has_device: bool = False) -> str:
+    prober = _Prober(dependence, has_device)
     code = _LINES.sub(prober.edit, assembly)
     return "\n".join([ASSEMBLY_HEADER + _MACROS + code, *prober.definitions(), ""])
 
 
 class _Prober:
-    def __init__(self, dependence: Dependence) -> None:
-        self._dependence = dependence
+    def __init__(self, dependence: Dependence, has_device: bool) -> None:
+        self._dependence, self._has_device = dependence, has_device
         self._files: dict[str, tuple[str, Mark | None]] = {}
         self._place, self._function = Place("", 0, 0), ""
         self._mark: Mark | None = None
@@ -79,6 +79,8 @@ class _Prober:
         callee, dependence = target.strip("*").partition("@")[0], self._dependence
         access = _ACCESS.fullmatch(callee)
         is_dependent = dependence.holds_for(self._place, not access or access[1] == "write")
+        if self._has_device and not self._mark:
+            yield from _device_probes(callee)
         if access and self._mark:
             yield from self._of_mark(self._mark, access[1] == "write")
         elif access:
@@ -115,6 +117,24 @@ class _Prober:
         if mark.kind is MarkKind.SIMD_LANE:
             yield "movq\t%rbp, %rdx"
         yield f"call\t{MARK_PREFIX}{mark.kind}@PLT"
+
+
+def _device_probes(callee: str) -> Iterator[str]:
+    """Before a call of ThreadSanitizer's. See resources/guest/device.c."""
+    if access := _ACCESS.fullmatch(callee):
+        verb, size = access.groups()
+        if size in ("1", "2", "4", "8"):
+            yield from (f"call\t__inspector_device_{verb}{size}", "movq\t%rax, %rdi")
+            return
+        yield from [f"movl\t${size}, %esi"] * size.isdecimal()
+        yield from (f"call\t__inspector_device_{verb}", "movq\t%rax, %rdi", "movq\t%rdx, %rsi")
+    elif callee == "__tsan_func_exit":
+        yield from (
+            "movq\t%rsp, %rdi",
+            "movq\t%rbp, %rsi",
+            "subq\t%rsp, %rsi",
+            "call\t__inspector_device_forget",
+        )
 
 
 def _name(is_dependent: bool) -> str:

@@ -124,6 +124,12 @@ class _Step:
                 is_plain = "@__inspector_bytes(" in instruction.operands or any(plain_probes([instruction]))
                 if is_plain and captures.private_alloca(parse_call(instruction).arguments[0].value):
                     self._editor.replace(instruction)
+                elif "@__inspector_device_" in instruction.operands:
+                    pointers = (
+                        each.value for each in parse_call(instruction).arguments if each.type == "ptr"
+                    )
+                    if all(map(captures.private_alloca, pointers)):
+                        self._editor.replace(instruction)
 
     def hoist(self, function: Function) -> None:
         Hoister(self._editor, self._calls, function).hoist()

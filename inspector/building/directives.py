@@ -6,7 +6,7 @@ from inspector.building.units import Part, instrumented
 from inspector.directives.data_movement import as_taskwaits, has_dependences
 from inspector.directives.index import unit_directives
 from inspector.ir.canonical import canonical
-from inspector.model.build import Unit
+from inspector.model.build import Language, Unit
 from inspector.model.directive import Directive
 from inspector.model.progress import Progress
 from inspector.toolchain.frontend import edited_source_to_ir
@@ -35,6 +35,10 @@ def _with_dropped_clauses(
     if any(map(has_dependences, found)) and not source.options.device:
         source = source._replace(language=unit.language)
         ir = canonical(edited_source_to_ir(source, unit.triple, as_taskwaits, progress), unit.path).ir
+    if source.options.device and unit.language is not Language.FORTRAN:
+        from inspector.passes.race_probes.combined import with_shared_scalars
+
+        ir = with_shared_scalars(unit.stages[0].ir, found)
     if any(directive.name == "ordered" for directive in found):
         from inspector.passes.race_probes.ordered import with_ordered_threads
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from inspector.fixes.changes import Candidate
+from inspector.fixes.mappings import mapping_candidates
 from inspector.fixes.races import race_candidates
 from inspector.fixes.sharing import without_reduction_copies
 from inspector.model.finding import Finding, FindingKind
@@ -11,6 +12,7 @@ from inspector.statements.sources import Sources
 # Each gives its candidates in the order in which they are preferred. They need not compile, or be right.
 PROPOSERS: dict[FindingKind, Callable[[Finding, Sources], Iterable[Candidate]]] = {
     FindingKind.DATA_RACE: race_candidates,
+    FindingKind.BAD_MAPPING: mapping_candidates,
     FindingKind.STACK_OVERFLOW: without_reduction_copies,
 }
 

@@ -4,6 +4,7 @@ SHADOW_PAGE_BITS = 24
 SHADOW_PAGES = 1 << 47 - SHADOW_PAGE_BITS
 SHADOW_HEADER = 4096
 DEVICE_THREADS = 1 << 16
+SHARED_SCALARS = 256  # of one region; see passes/race_probes/combined.py
 
 # The state of a byte. With no bit set it has the latest value, and no twin that a write would make stale.
 BYTE_SHARED = 1  # its twin has the same value

@@ -45,9 +45,9 @@ def _launch(
     device: Device,
     thread: Thread,
     number: int,
+    host_arguments: Sequence[int] | None,
     function: int,
     record: int,
-    host_arguments: Sequence[int] | None,
 ) -> Routine:
     if not device.is_chosen(thread, number):
         return _RUN_ON_HOST

@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from inspector.machine.device_codes import DEVICE_THREADS
+from inspector.machine.device_codes import DEVICE_THREADS, SHARED_SCALARS
 from inspector.machine.guest import Call, Request
 from inspector.model.directive import Directive
 from inspector.model.location import Location
@@ -22,7 +22,7 @@ from inspector.races.witness import Witness
 NUMBER, HOST_NUMBER = 0, 1
 DEFAULT = -1
 _SHARING = ("unified_shared_memory", "self_maps")
-_KERNEL_BYTES = 40  # `struct kernel`
+_KERNEL_BYTES = 40 + 8 * SHARED_SCALARS  # `struct kernel`
 
 Steps = Generator[Request, int, None]
 

@@ -19,7 +19,7 @@ struct page {
 };
 struct twin { word begin, end, other, writer; };
 struct resident { word address, copy, size; }; /* a `declare target` variable */
-struct kernel { word is_running; struct { word low, high; } host_stacks[2]; };
+struct kernel { word is_running; struct { word low, high; } host_stacks[2]; void *scalars[SHARED_SCALARS]; };
 
 struct {
   word twin_count;
@@ -223,6 +223,12 @@ __attribute__((used, retain)) void __inspector_device_run(void (*region)(void *)
   region(arguments);
   __inspector_end_calls(own);
 }
+
+void __inspector_share_scalar(word number, void *variable) {
+  if (kernel) kernel->scalars[number] = variable;
+}
+
+void *__inspector_shared_scalar(word number, void *own) { return kernel ? kernel->scalars[number] : own; }
 
 static void swap(uint8_t *restrict one, uint8_t *restrict other, word size) {
   for (word index = 0; index < size; index++) {

@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from inspector.analysis.findings import trace_findings
+from inspector.jobs.fix import fix
 from inspector.jobs.run import check
 from inspector.model.finding import FindingKind
 from tests.oracles import run_tool, tool
+from tests.races.support import labelled, marked_races
 from tests.support import run_inspector, write
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -98,3 +100,22 @@ def test_a_program_without_target_constructs_has_no_device(tmp_path):
     text = "int omp_get_num_devices(void);\nint main(void) { return omp_get_num_devices(); }\n"
     trace, _ = checked(write(tmp_path, "host.c", text))
     assert "__inspector_device" not in trace.build.units[0].stages[-1].ir
+
+
+def test_regions_and_copies_race_on_the_hosts_names():
+    _, findings = checked(PROGRAMS / "races.c")
+    found = labelled(PROGRAMS / "races.c", findings)
+    assert found.keys() == marked_races(PROGRAMS / "races.c").keys() and len(findings) == len(found)
+    assert found["element"].memory.expression == "sums[3]"
+    assert found["scalar"].memory.name == "twice"
+    assert "copies it to or from the device" in found["update"].message
+
+
+def test_fixes_change_a_type_add_an_update_and_widen_a_section():
+    patch = fix([PROGRAMS / "curable.c"], threads=2).patch
+    added = [line[1:].strip().replace(" ", "") for line in patch.splitlines() if line.startswith("+#")]
+    assert added == [
+        "#pragmaomptargetmap(tofrom:a)",
+        "#pragmaomptargetupdateto(b)",
+        "#pragmaomptargetmap(tofrom:c[0:8])",
+    ]

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 from inspector.machine.guest import Host
 from inspector.model.cause import Cause, CauseKind
 from inspector.model.directive import Directive
+from inspector.model.outlined import Outlined, outlined_kind
 from inspector.races.diagnosis.conflict import Conflict, variable_in
 from inspector.races.diagnosis.guards import by_roles, guard_cause
 from inspector.races.diagnosis.ordering import barrier_cause, task_cause
 from inspector.races.diagnosis.sharing import sharing_cause
 from inspector.races.diagnosis.storage import storage_cause
-from inspector.races.race import Race
+from inspector.races.race import Access, Race
 from inspector.races.records import Role
 from inspector.statements.sources import Sources
 
@@ -44,6 +45,12 @@ class Diagnostician:
                 "wait for it first, and order other threads after the wait."
             )
             return Cause(CauseKind.UNSETTLED, text)
+        if copy := next(filter(self._is_clauses, (earlier, later)), None):
+            text = (
+                f"A clause of the construct at {copy.place} copies it to or from the device: "
+                "order that with `depend`, a taskwait or a barrier, or map a smaller section."
+            )
+            return Cause(CauseKind.UNSETTLED, text, conflict.variable)
         if stored := storage_cause(conflict, self._host.symbol_at(conflict.first.memory.address)):
             return stored
         guarded, barrier = guard_cause(earlier, later, conflict.variable), barrier_cause(conflict)
@@ -56,6 +63,15 @@ class Diagnostician:
             or barrier
             or Cause(CauseKind.UNSETTLED, by_roles(earlier, later), conflict.variable)
         )
+
+    def _is_clauses(self, access: Access) -> bool:
+        """The runtime's accesses have no name, and lie in no code of the construct's."""
+        file, line = access.place.file, access.place.line
+        around = (each for each in self._sources.within(file, 0, line) if each.name.startswith("target"))
+        is_generated = any(
+            outlined_kind(each.function) is Outlined.REGION for each in access.stack.compiled[:1]
+        )
+        return not (access.name or is_generated) and any(line == each.lines.first for each in around)
 
     def _with_schedule(self, race: Race, cause: Cause) -> Cause:
         earlier, later = race.accesses

@@ -1,6 +1,7 @@
 """What a linked file asks of the loader, and what it offers."""
 
 import struct
+from pathlib import Path
 
 from inspector.elf.file import SHT_DYNSYM, STB_LOCAL, Elf, Symbol, string_at
 
@@ -17,8 +18,13 @@ def own_name(elf: Elf) -> str | None:
     return next(iter(_strings(elf, _DT_SONAME)), None)
 
 
-def search_path(elf: Elf) -> list[str]:
-    return [folder for text in _strings(elf, _DT_RPATH, _DT_RUNPATH) for folder in text.split(":")]
+def search_path(elf: Elf) -> tuple[str, ...]:
+    """For a file that was opened by its path."""
+    home = str(Path(elf.name).resolve().parent)
+    folders = (
+        folder for text in _strings(elf, _DT_RPATH, _DT_RUNPATH) for folder in text.split(":") if folder
+    )
+    return tuple(each.replace("${ORIGIN}", home).replace("$ORIGIN", home) for each in folders)
 
 
 def exported_names(elf: Elf) -> tuple[str, ...]:

@@ -204,6 +204,7 @@ def _link(build: Build, target: Target, served: list[str], additions: Additions,
     entry_object, begin, unprobed, end = _pool.map(to_object, glue)
     flags = [f"--script={resource_path('guest', 'guest.ld')}", "-znorelro", *target.link_flags]
     flags += (f"--wrap={name}" for name in wrapped)
+    flags += dict.fromkeys(f"-rpath={folder}" for module in build.modules for folder in module.search_path)
     firsts = {unit.module: index for index, unit in [*enumerate(in_order[: len(compiled)])][::-1]}
     for module, index in firsts.items():  # the last comes first
         if build.modules and build.modules[module].is_plugin:

@@ -64,6 +64,7 @@ class Module(Struct, frozen=True, kw_only=True):
     unresolved: tuple[str, ...]  # the symbols that a plugin takes from whatever loads it
     needs: tuple[str, ...]  # the identities of other modules
     libraries: tuple[str, ...]  # the paths of the other shared libraries that it needs
+    search_path: tuple[str, ...]  # where its `dlopen` looks
 
 
 def needs_first(modules: Sequence[Module], roots: Iterable[int]) -> list[int]:

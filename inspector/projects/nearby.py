@@ -22,13 +22,7 @@ def nearby_libraries(
 ) -> list[str]:
     """`first` is the program, or the first library that a host loads. The loader's own search comes first."""
     home = Path(first).parent
-    searched = [
-        *environment.get("LD_LIBRARY_PATH", "").split(":"),
-        *(
-            each.replace("${ORIGIN}", str(home)).replace("$ORIGIN", str(home))
-            for each in search_path(Elf.open(Path(first)))
-        ),
-    ]
+    searched = *environment.get("LD_LIBRARY_PATH", "").split(":"), *search_path(Elf.open(Path(first)))
     settings = (value for name, value in environment.items() if "PLUGIN" in name or "MODULE_" in name)
     named = [word.rpartition("=")[2] for word in command[1:]] + [
         each for value in settings for each in value.split(":")

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from inspector.building.device import with_device
 from inspector.directives.index import merged
 from inspector.elf.archives import ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC, elf_files
-from inspector.elf.dynamic import dynamic_symbols, exported_names, needed_libraries
+from inspector.elf.dynamic import dynamic_symbols, exported_names, needed_libraries, search_path
 from inspector.elf.file import Elf
 from inspector.model.build import Build, Language, Module, Unit, needs_first
 from inspector.model.errors import InputError
@@ -87,6 +87,7 @@ def _find_modules(
             unresolved=tuple(name for name, user in loading.unresolved if _is_same(user, path, folder)),
             needs=tuple(map(identity, ours)),
             libraries=tuple(each for each in needed if each not in ours and not is_built_in(each)),
+            search_path=search_path(elf),
         )
 
     first = program or plugins[0]

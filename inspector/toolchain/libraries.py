@@ -21,6 +21,8 @@ _BUILT_IN = frozenset(
     "c m dl rt util pthread atomic gcc gcc_s stdc++ c++ c++abi gfortran flang_rt.runtime "  # noqa: SIM905
     "omp gomp iomp5 tsan".split()
 )
+# A project's files are compiled again without its sanitizers.
+_BUILT_IN_PREFIXES = ("ld-linux", "libgomp-", "libmvec", "libasan", "libubsan", "liblsan", "libclang_rt")
 _CXX_PREFIXES = ("_Z", "__gxx_", "__dynamic_cast", "__cxa_")
 _C_LIBRARY_CXA = {"__cxa_atexit", "__cxa_finalize", "__cxa_at_quick_exit", "__cxa_thread_atexit_impl"}
 _GLIBC_PARTS = ("libm.so.6", "libmvec.so.1", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1")
@@ -45,7 +47,7 @@ def user_libraries(options: BuildOptions, triple: str) -> list[Path]:
 def is_built_in(path: str) -> bool:
     """Whether the guest has that library, or a simulation of it, without being told."""
     name = re.split(r"\.(?:so|a)\b", Path(path).name)[0]
-    return name.removeprefix("lib") in _BUILT_IN or name.startswith(("ld-linux", "libgomp-", "libmvec"))
+    return name.removeprefix("lib") in _BUILT_IN or name.startswith(_BUILT_IN_PREFIXES)
 
 
 def is_system_library(path: Path) -> bool:

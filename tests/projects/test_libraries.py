@@ -118,3 +118,10 @@ def test_a_plugin_that_cannot_be_built_again_stops_no_run(plugins, tmp_path):
     trace = inspector.check(command=[plugins / "loader", tmp_path])
     assert inspector.verdict(trace) is Verdict.CLEAN
     assert "odd.so cannot be built" in inspector.findings(trace)[0].message
+
+
+def test_a_plainly_built_plugin_is_found_along_the_program_s_own_path(plugins):
+    run_tool("cc", "-shared", "-fPIC", "-DNUMBER=4", "plugin.c", "base.c", "-o", "libplain.so", cwd=plugins)
+    trace = load(plugins, "libplain.so")
+    assert "4 7\n" in trace.text_of(1)
+    assert "libplain.so, which the program loaded, is not checked" in inspector.coverage(trace)[0].message

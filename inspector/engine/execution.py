@@ -181,7 +181,12 @@ class Execution:
             self._host.crash(self._scheduler.current, f"it passed the runtime an {error}")
 
     def _additions(self) -> Additions:
-        return self._prepare_check() if self._checking else Additions(sources=("tsan_unchecked.c",))
+        return self._prepare_check() if self._checking else self._prepare_run()
+
+    def _prepare_run(self) -> Additions:
+        if self._machine.target.triple == HOST_TRIPLE:
+            return Additions(("tsan_unchecked.c",))
+        return Additions(("tsan_unchecked.c", "s390x_heap.c"), ("free", "realloc"))
 
     def _prepare_check(self) -> Additions:
         from inspector.engine.unprobed import UnprobedCode

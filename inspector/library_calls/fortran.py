@@ -47,7 +47,9 @@ _GFORTRAN = {
     "system_clock_8": "writes($0, 8); writes($1, 8); writes($2, 8)",
     r"st_(?:\w+_done|open|close|flush|rewind|backspace|endfile)|flush_i\d|set_\w+|(?:error_)?stop_\w+"
     r"|(?:runtime|os)_error\w*|pow_\w+|size[01]|associated|iargc|selected_\w+"
-    "|is_contiguous0|i?rand|abort": "",
+    "|is_contiguous0|abort": "",
+    "rand": "draws(rand)",
+    "irand": "draws(irand)",
 }
 
 _TYPE = r"(?:Integer|Unsigned|Real|Complex|Logical|Character)?_?\d*"
@@ -78,8 +80,9 @@ _FLANG = {
     "CharacterCompareScalar1": "reads($0, #2); reads($1, #3)",
     "(?:Index|Scan|Verify)1": "reads($0, #1); reads($2, #3)",
     "LenTrim1": "reads($0, #1)",
-    "RandomNumber": "writes_box($0)",
+    "RandomNumber": "writes_box($0); draws(random_number)",
     "(?:Allocatable|Pointer)(?:Allocate|Deallocate)\\w*|PointerAssociate\\w*": "writes($0, sizeof(void *))",
+    "(?:Allocatable|Pointer)(?:Allocate|Deallocate)": "uses_heap()",
     r"io(?:Begin(?!Internal)\w+|Set\w+|EnableHandlers|EndIoStatement|Output(?:Integer|Real|Complex|Logical)\d*)"
     r"|(?:Allocatable|Pointer)(?:SetBounds|Init\w+|Nullify\w+|IsAssociated\w*|ApplyMold)|Stop\w+|Program\w+"
     r"|ReportFatalUserError|Is\w+|Size|[LU]bound|CpuTime|SystemClock\w+|ArgumentCount|Selected\w+"

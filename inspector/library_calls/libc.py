@@ -170,6 +170,8 @@ _UTILITIES = {
     "void qsort_r(void *base, size_t n, size_t size, comparison_with order, void *context)": (
         "writes(base, n > 1 ? n * size : 0)"
     ),
+    "int rand()": "draws(rand)",
+    "long random()": "draws(random)",
     "int rand_r(unsigned *seed)": "",
     "double drand48()": _DRAWS,
     "long lrand48|mrand48()": _DRAWS,
@@ -234,7 +236,7 @@ PURE_MATH = (
 WITHOUT_EFFECTS = (
     PURE_MATH,
     r"_ZGV[a-e][NM]\d.*|fe(?:[gs]etround|(?:clear|test|raise|enable|disable)except)|l{0,2}(?:abs|div)",
-    r"s?rand(?:om)?|bsearch|strerror|(?:is|to)w?(?:lower|upper)|__ctype_\w+|__errno_location",
+    r"srand(?:om)?|bsearch|strerror|(?:is|to)w?(?:lower|upper)|__ctype_\w+|__errno_location",
     r"isw?(?:alnum|alpha|blank|cntrl|digit|graph|print|punct|space|xdigit)",
     r"f(?:close|flush|eof|error|ileno|seeko?|tello?|sync)|f?(?:get|put)c|(?:get|put)char|ungetc|rewind|clearerr",
     r"setv?buf|open|close|lseek|isatty|difftime|getp?pid|gettid|getpagesize|sysconf|sched_\w+|syscall",

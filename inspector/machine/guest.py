@@ -228,6 +228,9 @@ class Host(Protocol):
     def exit(self, status: int) -> None:
         """Ends the run once the current handler returns or yields."""
 
+    def die(self, signal: int) -> None:
+        """Ends the run as that signal would, and reports nothing."""
+
     def stub_call(self, symbol: str, *arguments: int) -> Call:
         """For a routine to yield: a call of a function in resources/guest."""
 

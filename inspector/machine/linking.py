@@ -38,9 +38,14 @@ _STUB_FLAGS = ("-fno-stack-protector", "-fno-vectorize", "-fno-slp-vectorize")
 # The numbers that both languages use stand in Python alone.
 _MACROS = tuple(
     f"-D{name}=({value:d})"
-    for name, value in (
-        vars(layout) | vars(device_codes) | vars(probe_codes) | dict(probe_codes.Probe.__members__)
-    ).items()
+    for names in (
+        vars(layout),
+        vars(device_codes),
+        vars(probe_codes),
+        probe_codes.Probe.__members__,
+        probe_codes.Fault.__members__,
+    )
+    for name, value in names.items()
     if name.isupper() and isinstance(value, int)
 )
 # Never shut down: a guest thread would inherit an ended thread's malloc arena, with its stale contents.

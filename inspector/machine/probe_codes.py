@@ -41,6 +41,23 @@ SAMPLE_CAPACITY = 1 << 20
 SAMPLE_BYTES = 16
 SAMPLE_VARIABLES = 6
 
+MOST_FAULTS = 256
+UNSET_PATTERN = 0xFAD5E7C3  # fills a private variable. As a number of any type it is far below zero
+# The flags of a `Fault`.
+BY_WRITE = 64
+FURTHER_ON = 128  # the address is that of a fence, which the access has stepped over
+
+
+class Fault(IntEnum):
+    """What the guest finds by itself."""
+
+    OUT_OF_BOUNDS = 1
+    USE_AFTER_FREE = 2
+    SECOND_FREE = 3
+    FREE_OF_NO_BLOCK = 4
+    UNSET = 5
+    SHARED_GENERATOR = 6
+
 
 class Probe(IntEnum):
     """The kinds of record that are no plain access."""
@@ -66,4 +83,6 @@ class Probe(IntEnum):
     SKIPPING = 30  # from now on, the filter leaves accesses out
     FOLLOWED = 26  # tail: 1 while a pass follows what the locks and atomics yield, then 0
     SIMD_SHARED = 27  # a variable below the lanes' stack pointer that they all share; tail: its size
+    FAULT = 28  # detail: a `Fault`
+    RESTS = 29  # the block is freed, and kept from reuse
     SWITCH = 25  # the probes that follow are another thread's; address: its id; tail: its clock

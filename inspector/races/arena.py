@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from inspector.algorithms.integers import round_up
 from inspector.compiled.structs import Struct, Table
 from inspector.machine.memory import libc
-from inspector.machine.probe_codes import PROBE_CAPACITY, SIMD_VARIABLES
+from inspector.machine.probe_codes import MOST_FAULTS, PROBE_CAPACITY, SIMD_VARIABLES
 from inspector.model.errors import InputError
 from inspector.races.records import PROBE, STEP, STEP_CAPACITY
 
@@ -78,7 +78,7 @@ STATE = _row(
     " lock_requests handovers skips"
     " calls space words accesses word_limit access_limit races atomic_clocks sites concurrency unbegun"
     " known_pages cell_pages sheet_pages sheets bitmap_words passed_limits allocations joins highest_clock"
-    " benign slots next_slot census hosts nodes node_space node_limit"
+    " faults benign slots next_slot census hosts nodes node_space node_limit"
 )
 SITE = _row("place segment context kind access serial row padding")  # a cache line
 CHANGE = _row("", *((name, "u4") for name in ("history", "access", "mask", "result")))
@@ -91,7 +91,8 @@ SLOT = _row(
     *((name, "i4") for name in ("heir", "fiber", "buckets", "siblings", "barrier", "group")),
 )
 ATOMIC_VARIABLE = _row("address", ("clock", "i4"), ("following", "i4"))
-HEAP_BLOCK = _row("start size serial stack")
+HEAP_BLOCK = _row("start size serial", ("stack", "i4"), ("freed_by", "i4"))  # both are stacks
+FAULT = _row("kind address place stack thread time joins")
 FRAME = _row("stack_pointer caller stack", ("function", "i4"), ("call", "i4"))
 RACE = _row("address thread_of_stack joins later_blocks")
 CALL = _row("", ("caller", "i4"), ("code", "i4"), ("stack", "i4"))
@@ -137,6 +138,8 @@ _TABLES: dict[str, tuple[Any, int]] = {
     "races": (RACE, 1 << 16),
     "race_blocks": (HEAP_BLOCK, 1 << 16),
     "race_frames": (FRAME, 2 << 16),
+    "faults": (FAULT, MOST_FAULTS),
+    "fault_blocks": (HEAP_BLOCK, MOST_FAULTS),
     "heap_blocks": (HEAP_BLOCK, 1 << 17),
     "race_accesses": (ACCESS, 2 << 16),
     "probes": (PROBE, BATCHES * PROBE_CAPACITY + LOOKAHEAD),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from signal import SIGABRT
 
 from inspector.machine.guest import Entry, Host
 from inspector.model.directive import Directive
@@ -11,6 +12,7 @@ from inspector.model.progress import Progress
 from inspector.model.verdict import Gap
 from inspector.races.acceptance import Acceptor
 from inspector.races.coverage import unlisted_calls
+from inspector.races.faults import FaultReporter
 from inspector.races.findings import RaceReporter
 from inspector.races.handovers import HandOvers
 from inspector.races.journal import Journal
@@ -31,17 +33,18 @@ class Detector:
         self, host: Host, directives: Sequence[Directive], known: KnownFindings | None, progress: Progress
     ) -> None:
         self._host = host
-        self._journal = Journal(lambda count: self._reporter.report_up_to(count), progress)
+        self._journal = Journal(self._report, progress)
         self.witness = Witness(host, self._journal, directives)
         acceptor = Acceptor(host, self._journal.arena, known.suppressions if known else ())
         self._reporter = RaceReporter(host, self._journal.arena, directives, acceptor)
+        self._faults = FaultReporter(host, self._journal.arena, directives)
         self._joins = Counter[int]()  # by the place of the fork
         self.ordering = Ordering(host, self._journal, self._after_outermost_join)
         self.filter = self._journal.filter
         self.handovers = HandOvers(host, self._journal.arena)
         self.entries = acceptor.entries | {
             "__inspector_endless": Entry("", self._end_endless_run),
-            "__inspector_freed_twice": Entry("p", self._crash_at_second_free),
+            "__inspector_abort": Entry("", lambda thread: host.die(SIGABRT)),
         }
 
     def start(self, seed: int) -> None:
@@ -78,11 +81,12 @@ class Detector:
         if self._joins[call] <= _JOINS_WATCHED:
             self._journal.catch_up()
             self._reporter.look_around(thread, call)
+            self._faults.look_around(thread, call)
         return self._joins[call] < _JOINS_WATCHED
 
-    def _crash_at_second_free(self, thread: OrderedThread, caller: int) -> None:
-        thread.return_address = caller
-        self._host.crash(thread, "it freed a block twice")
+    def _report(self, races: int) -> None:
+        self._reporter.report_up_to(races)
+        self._faults.report()
 
     def _end_endless_run(self, thread: OrderedThread) -> None:
         """A program may end without one of its own threads, but not without `main` or a member of a team."""

@@ -74,7 +74,7 @@ class Elements:
             return self.at(original, callers, scene)
         with suppress(*DAMAGE):
             if row["serial"]:
-                return self._in_block(address, Block.of(row, not race["later_blocks"]), callers, scene)
+                return self.in_block(address, Block.of(row, not race["later_blocks"]), callers, scene)
             if scene and (variable := scene.variable_at(address)):
                 return self._in_variable(address, variable)
             holders = [each for each in self._candidates(number) if address in each.span]
@@ -132,7 +132,7 @@ class Elements:
         declared = self._host.debug_info.declared(variable.entry)
         return RacedMemory(address, variable.span, declared if declared.line else None, owner=variable.datum)
 
-    def _in_block(
+    def in_block(
         self, address: int, block: Block, callers: set[Location], scene: Scene | None
     ) -> RacedMemory:
         allocation = self._allocation(block)

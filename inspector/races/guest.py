@@ -11,13 +11,15 @@ GUEST_SOURCES = (
     "race_gates.c",
     "race_tsan.c",
     "race_heap.c",
+    "race_fences.c",
+    "race_faults.c",
     "race_masks.c",
     "race_constructs.c",
     "race_marks.c",
 )
 
-_HEAP = "malloc calloc realloc aligned_alloc posix_memalign memalign mmap free"
-_NEW_AND_DELETE = "_Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm"
+_HEAP = "malloc calloc realloc aligned_alloc posix_memalign memalign mmap free malloc_usable_size"
+_NEW_AND_DELETE = "_Znwm _Znam _ZnwmSt11align_val_t _ZnamSt11align_val_t _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm"
 WRAPPED_SYMBOLS = (
     *_HEAP.split(),
     *_NEW_AND_DELETE.split(),

@@ -35,7 +35,7 @@ class Block(NamedTuple):
 
     @classmethod
     def of(cls, row: Rows, is_latest: bool = False) -> "Block":
-        start, size, serial, stack = row.item()
+        start, size, serial, stack, _ = row.item()
         return cls(range(start, start + size), serial, stack, is_latest)
 
 

@@ -150,6 +150,9 @@ INLINE int place_of(word address) {
   return stack != stacks && holds(stack, address) ? visit(stack, address) : ELSEWHERE;
 }
 
+int __inspector_is_on_stack(word address) { return holds(stack_near(address), address); }
+word __inspector_filter_interval(void) { return interval; }
+
 #define FOR_EACH_LINE(address, first, size) \
   for (word address = (first) & -(1 << LINE_BITS); address < (first) + (size); address += 1 << LINE_BITS)
 

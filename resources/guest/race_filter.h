@@ -20,6 +20,9 @@ void __inspector_note_logged(const word *addresses, word count, word size, uint3
 /* A heap block begins, or ends. */
 void __inspector_filter_edges(word block, word size, int begins);
 
+word __inspector_filter_interval(void);
+int __inspector_is_on_stack(word address);
+
 void __inspector_filter_turn(void);
 void __inspector_filter_turn_end(void);
 /* Lanes can race on the thread's own variables, and outside regions too. */

@@ -45,9 +45,11 @@ static void log_list(const struct gate *gate, const word *addresses, word count)
   uint64_t where = place_of(gate), size = how >> 8;
   word first = addresses[0], span = addresses[count - 1] - first, stride = addresses[1] - first;
   if (span < count * size && steps_within(addresses, count, 0, size)) {
+    check_fences(first, span + size, 0, how, where);
     __inspector_note_logged(&first, 1, span + size, how);
     return add_bytes(first, span + size, how & WRITES, where);
   }
+  for (word index = 0; index < count; index++) check_fences(addresses[index], size, 0, how, where);
   __inspector_note_logged(addresses, count, size, how);
   if ((int64_t)stride > 0 && span == (count - 1) * stride && steps_within(addresses, count, stride, 0))
     add_strided(first, stride, count, how, where);
@@ -75,6 +77,7 @@ PROBE void __inspector_pass_gate(void) {
     uint64_t where = place_of(gate), address = *NO_LIST;
     enum admission admission = __inspector_admit(address, gate->how >> 8, gate->how, site_of(where));
     state->cursor = NO_LIST;
+    check_fences(address, gate->how >> 8, 0, gate->how, where);
     if (admission == SKIP) return;
     add_access(address, gate->how, where);
     if (admission == LOG_ALWAYS && state->stretch == race_log.stretch && race_log.lists < MOST_LISTS) {

@@ -73,6 +73,7 @@ __attribute__((used, retain)) void __inspector_runtime_access(void *address, siz
 #define allocates(address, size) ((address) ? record(address, ALLOCATE, call_place(caller) | (uint32_t)(size)) : (void)0)
 #define atomically(cell, size, kind, order) \
   record_atomic(cell, (order_bits(order) | least(size, 16)) << 8 | (kind), place(caller, NULL))
+#define uses_heap() (__inspector_heap_caller = caller)
 #define appends(text, size) \
   (reads(text, whole(text) - (size)), touch(caller, WRITES, text + whole(text) - (size), size, name_of(text)))
 
@@ -84,6 +85,7 @@ extern int signgam;
 #define reads_state(function) touch(caller, READS, &function##_state, 1, STATE(function))
 #define changes_state(function) touch(caller, WRITES, &function##_state, 1, STATE(function))
 #define returns_state(function, size) (result ? touch(caller, WRITES, result, size, STATE(function)) : (void)0)
+#define draws(function) __inspector_draw(place(caller, NAME(#function)))
 #define sets_signgam() touch(caller, WRITES, &signgam, sizeof signgam, NAME("signgam"))
 
 /* Lengths, in bytes. */

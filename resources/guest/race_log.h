@@ -4,6 +4,7 @@
 #pragma once
 #include <stddef.h>
 
+#include "race_faults.h"
 #include "race_filter.h"
 
 enum { OPEN_PROBES = 1 << 12 };
@@ -113,6 +114,7 @@ INLINE void record_atomic(const volatile void *address, uint32_t how, uint64_t w
   word first = (word)address;
   log_calls();
   if (how >> 8 & (ACQUIRES | RELEASES)) end_stretch();
+  if (!is_unlogged(first)) check_fences(first, how >> 8 & SIZE_MASK, 0, (how & 255) != ATOMIC_LOAD, where);
   __inspector_note_logged(&first, 1, how >> 8 & SIZE_MASK, (how & 255) != ATOMIC_LOAD);
   append((uintptr_t)address << 16 | how, where);
   if (how >> 8 & (ACQUIRES | RELEASES)) race_log.closed = race_log.used;
@@ -152,6 +154,7 @@ INLINE void add_access(word address, uint32_t how, uint64_t where) {
 }
 
 INLINE void record_access(const void *address, uint32_t how, uint64_t where) {
+  if (!is_unlogged((word)address)) check_fences((word)address, how >> 8, 0, how, where);
   if (needs_log((word)address, how >> 8, how, where)) add_access((word)address, how, where);
   finish();
 }
@@ -198,6 +201,7 @@ INLINE void add_strided(uintptr_t first, int64_t stride, uint64_t count, uint32_
 }
 
 INLINE void record_bytes(const void *address, size_t size, uint32_t kind, uint64_t where) {
+  if (size && !is_unlogged((word)address)) check_fences((word)address, size, 0, kind, where);
   if (needs_log((word)address, size, kind, where)) add_bytes((word)address, size, kind, where);
   finish();
 }

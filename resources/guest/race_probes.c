@@ -47,6 +47,7 @@ static __attribute__((noinline)) void log_range(word first, int64_t stride, word
   hoisted_accesses += count;
   if (stride < 0) first += (count - 1) * stride, stride = -stride;
   word span = (count - 1) * stride + size;
+  check_fences(first, span, stride, how, where);
   if (stride <= size && span >= LONG_RANGE) log_calls(), __inspector_note_logged(&first, 1, span, how);
   else if (stride <= 1 << LINE_BITS ? !needs_log(first, span, how, where)
                                     : !__inspector_admit_spaced(first, stride, count, size, how, site_of(where)))

@@ -9,10 +9,10 @@ from tests.support import marked_line, write
 from tests.verdict.support import TROUBLES, as_json, kinds
 
 
-@pytest.mark.parametrize("command", ["run", "check"])
-def test_a_double_free_is_a_crash_at_its_line(command):
+@pytest.mark.parametrize(("command", "kind"), [("run", "crash"), ("check", "invalid-free")])
+def test_a_double_free_is_found_at_its_line(command, kind):
     status, report = as_json(command, TROUBLES, "--", "free", timeout=120)
-    assert (status, kinds(report)) == (1, ["crash"])
+    assert (status, kinds(report)) == (1, [kind])
     assert report["findings"][0]["locations"][0]["line"] == marked_line(TROUBLES, "second free")
 
 

@@ -36,7 +36,7 @@ from inspector.races.kernel.shadow import (
 )
 from inspector.races.kernel.sites import site_of
 from inspector.races.kernel.steps import expect_steps, take_step
-from inspector.races.kernel.whereabouts import drop_block, note_block
+from inspector.races.kernel.whereabouts import drop_block, note_block, note_fault, note_free
 from inspector.races.records import ATOMIC, STEP_CAPACITY, Concurrency
 
 
@@ -74,6 +74,10 @@ def _other_probe(
     elif kind == Probe.FORGET:
         drop_block(arena, address)
         forget(arena, address, address + tail)
+    elif kind == Probe.RESTS:
+        note_free(arena, thread, address, tail >> 32)
+    elif kind == Probe.FAULT:
+        note_fault(arena, thread, detail, address, tail)
     elif kind == Probe.FENCE:
         fence(arena, fiber, detail)
     elif kind == Probe.ITERATION:

@@ -1,12 +1,13 @@
-"""Notes which heap block or stack frame holds a race's address, before the program uses it for another."""
+"""Notes which heap block or stack frame holds a finding's address, before the program uses it for another."""
 
 from inspector.compiled.functions import compiled
 from inspector.races.arena import CAPACITY, RaceRow, Tables, ThreadRow
-from inspector.races.kernel.calls import stack_at_call
+from inspector.races.kernel.calls import stack_at_call, stack_of
 from inspector.races.kernel.hashing import mix
 
 # A block lies in one of this many rows. If all are taken the smallest goes, and a report on it says less.
 _ROWS_TRIED = 4
+_HEADER, _RED_ZONE = 8, 64  # the fences before and after a block
 
 
 @compiled(inline="always")
@@ -27,7 +28,7 @@ def note_block(arena: Tables, thread: ThreadRow, start: int, size: int, call: in
             chosen = row
     state, block = arena.state[0], blocks[chosen]
     state.allocations += 1
-    block.start, block.size, block.serial = start, size, state.allocations
+    block.start, block.size, block.serial, block.freed_by = start, size, state.allocations, 0
     block.stack = stack_at_call(arena, thread, call) if call else 0
 
 
@@ -37,6 +38,30 @@ def drop_block(arena: Tables, start: int) -> None:
     for row in range(first, first + _ROWS_TRIED):
         if arena.heap_blocks[row].start == start:
             arena.heap_blocks[row].start = arena.heap_blocks[row].size = 0
+
+
+@compiled(inline="never")
+def note_free(arena: Tables, thread: ThreadRow, start: int, call: int) -> None:
+    first = _first_row(start)
+    for row in range(first, first + _ROWS_TRIED):
+        if arena.heap_blocks[row].start == start:
+            arena.heap_blocks[row].freed_by = stack_at_call(arena, thread, call)
+
+
+@compiled(inline="never")
+def note_fault(arena: Tables, thread: ThreadRow, kind: int, address: int, place: int) -> None:
+    state = arena.state[0]
+    fault, found = arena.faults[state.faults], arena.fault_blocks[state.faults]
+    fault.kind, fault.address, fault.place, fault.stack = kind, address, place, stack_of(arena, thread)
+    fault.thread, fault.time, fault.joins = state.running, thread.time, state.joins
+    for row in range(CAPACITY.heap_blocks if address else 0):
+        block = arena.heap_blocks[row]
+        is_near = block.start - _HEADER <= address < block.start + block.size + _RED_ZONE
+        if is_near and (
+            block.start > found.start or (block.start == found.start and block.serial > found.serial)
+        ):
+            arena.fault_blocks[state.faults] = block
+    state.faults += 1
 
 
 @compiled(inline="always")

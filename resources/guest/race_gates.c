@@ -3,7 +3,7 @@
 #include "integer_registers.h"
 #include "race_log.h"
 
-enum { LIST_LENGTH = 32, LIST_BYTES = LIST_LENGTH * sizeof(word), MOST_LISTS = 256 };
+enum { LIST_LENGTH = 32, LIST_BYTES = LIST_LENGTH * sizeof(word), MOST_LISTS = 256, MOST_RUNS = 3 };
 
 struct gate_state { word *cursor, stretch; };
 /* This follows the call. `back` counts from its own end, and the other distances from their starts. */
@@ -39,11 +39,18 @@ INLINE void add_list(const word *addresses, word count, uint32_t how, uint64_t w
   race_log.used += 1 + pairs;
 }
 
+/* Of evenly spaced addresses. A list that crosses the end of a row has several. */
+INLINE word end_of_run(const word *addresses, word start, word count) {
+  word end = start + 1;
+  while (end < count && addresses[end] - addresses[end - 1] == addresses[start + 1] - addresses[start]) end++;
+  return end;
+}
+
 /* What the pass could not prove to be a range often is one. */
 static void log_list(const struct gate *gate, const word *addresses, word count) {
   uint32_t how = gate->how;
   uint64_t where = place_of(gate), size = how >> 8;
-  word first = addresses[0], span = addresses[count - 1] - first, stride = addresses[1] - first;
+  word first = addresses[0], span = addresses[count - 1] - first;
   if (span < count * size && steps_within(addresses, count, 0, size)) {
     check_fences(first, span + size, 0, how, where);
     __inspector_note_logged(&first, 1, span + size, how);
@@ -51,10 +58,16 @@ static void log_list(const struct gate *gate, const word *addresses, word count)
   }
   for (word index = 0; index < count; index++) check_fences(addresses[index], size, 0, how, where);
   __inspector_note_logged(addresses, count, size, how);
-  if ((int64_t)stride > 0 && span == (count - 1) * stride && steps_within(addresses, count, stride, 0))
-    add_strided(first, stride, count, how, where);
-  else
-    add_list(addresses, count, how, where);
+  word ends[MOST_RUNS], runs = 0;
+  for (word end = 0; end < count; ends[runs++] = end) {
+    if (runs == MOST_RUNS) return add_list(addresses, count, how, where);
+    end = end_of_run(addresses, end, count);
+  }
+  for (word run = 0, start = 0; run < runs; start = ends[run++]) {
+    word length = ends[run] - start, low = addresses[start], high = addresses[ends[run] - 1];
+    int64_t stride = length > 1 ? addresses[start + 1] - low : 0;
+    add_strided(stride < 0 ? high : low, stride < 0 ? -stride : stride, length, how, where);
+  }
 }
 
 void __inspector_close_lists(void) {

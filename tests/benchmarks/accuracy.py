@@ -21,6 +21,7 @@ SECONDS = 120  # some of them never end
 def _has_race(path, options):
     """None if it was not built."""
     helpers = [*path.parent.glob("utilities/*polybench.c")] if "polybench/" in path.read_text() else []
+    helpers += ["-DPOLYBENCH_TIME"] * bool(helpers)  # as the suite's own script builds those
     command = ["timeout", str(SECONDS), *INSPECTOR, "check", path, *helpers, *options, "--json"]
     with tempfile.TemporaryDirectory() as folder:
         result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, cwd=folder)

@@ -105,7 +105,10 @@ def _name_from_binary(trace: Trace, elf: Elf, path: Path) -> None:
             trace, lambda site: Site(site.address, info.locate(site.address - bias - (not is_profile)))
         )
     _place_functions(trace, elf, info)
-    trace.extend(Batch(findings=[each for each in missing_debug_info(info) if each not in trace.reported]))
+    if not is_profile:  # which names only functions
+        trace.extend(
+            Batch(findings=[each for each in missing_debug_info(info) if each not in trace.reported])
+        )
     add_sources(trace, named_sources({site.location.file for site in trace.sites} - {""}, path))
 
 

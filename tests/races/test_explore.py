@@ -50,7 +50,7 @@ def test_it_finds_what_one_check_misses(campaign):
 
 def test_a_thread_may_take_a_lock_ahead_of_one_that_waits():
     path = PROGRAMS / "barging.c"
-    assert labelled(path, check([path]).findings) == {}
+    assert labelled(path, check([path]).findings).keys() == {"barging"}  # by reversing the hand-over
     assert labelled(path, explore(build_for_exploring([path]), schedules=8).findings()).keys() == {"barging"}
 
 

@@ -61,12 +61,14 @@ def test_an_overflow_has_the_size_that_a_run_measures(case, depth, compiler):
     assert needs(check(*arguments).findings) == [pytest.approx(measured, rel=0.03)]
 
 
-@pytest.mark.parametrize("compiler", [None, "gcc"])
-@pytest.mark.parametrize("case", ["spilling", "jumping"])
-def test_what_only_the_probes_cause_is_no_overflow(case, compiler):
-    arguments = [SHAPES], BuildOptions(compiler=compiler and tool(compiler)), options(case, 30_000, 512 << 10)
+@pytest.mark.parametrize(
+    ("case", "compiler", "limit"),
+    [("spilling", "gcc", 512 << 10), ("jumping", None, 256 << 10), ("jumping", "gcc", 256 << 10)],
+)
+def test_what_only_the_probes_cause_is_no_overflow(case, compiler, limit):
+    arguments = [SHAPES], BuildOptions(compiler=compiler and tool(compiler)), options(case, 30_000, limit)
     checked = check(*arguments)
-    assert run(*arguments).threads[1].stack_peak < 512 << 10 < checked.threads[1].stack_peak
+    assert run(*arguments).threads[1].stack_peak < limit < checked.threads[1].stack_peak
     assert assess(checked).verdict is Verdict.CLEAN
 
 

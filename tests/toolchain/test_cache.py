@@ -148,7 +148,7 @@ def test_damaged_entries_of_every_kind_are_built_again(tmp_path, own_cache, dama
     whole = results()
     entries = list(own_cache.glob("builds/*"))
     assert {entry.suffix for entry in entries} == {
-        *(".ll", ".s", ".o", ".so", ".read", ".version", ".stages", ".codes", ".directives")
+        *(".ll", ".s", ".o", ".so", ".read", ".version", ".stages", ".code", ".directives")
     }
     for entry in entries:
         entry.write_bytes(DAMAGE[damage](entry.read_bytes()))

@@ -32,7 +32,7 @@ ENDINGS = {
     "SIGTERM": lambda process: process.terminate(),
     "SIGHUP to the group": lambda process: os.killpg(process.pid, signal.SIGHUP),
     "Ctrl-C": lambda process: os.killpg(process.pid, signal.SIGINT),
-    "a killed engine": lambda process: os.kill(*child_processes(process.pid), signal.SIGKILL),
+    "a killed engine": lambda process: [os.kill(pid, signal.SIGKILL) for pid in child_processes(process.pid)],
 }
 
 

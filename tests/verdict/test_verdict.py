@@ -3,7 +3,7 @@
 import pytest
 
 import inspector
-from tests.oracles import SAMPLES, libomp_flags, run_tool, tool
+from tests.oracles import SAMPLES, libomp_flags, run_tool
 from tests.support import run_inspector, write
 from tests.verdict.support import PROGRAMS, TROUBLES, as_json, kinds, sarif_run
 
@@ -78,7 +78,7 @@ def test_an_object_with_threadsanitizers_calls_is_checked_less(tmp_path):
     run_tool("gcc", "-fopenmp", "-g", "-fsanitize=thread", "-c", KERNEL, "-o", tmp_path / "kernel.o")
     result = checked([CALLER, tmp_path / "kernel.o"], "region")
     assert result.verdict == "errors" and not any(gap.incomplete for gap in result.coverage)
-    assert any("iterations" in gap.message for gap in checked([TROUBLES], compiler=tool("gcc")).coverage)
+    assert any("iterations" in gap.message for gap in result.coverage)
 
 
 LIMITS = {

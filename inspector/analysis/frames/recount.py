@@ -20,7 +20,9 @@ from inspector.model.outlined import is_outlined
 from inspector.trace.records import Site
 from inspector.trace.table import Column, stable_order
 
-_CLONE = re.compile(r"\.(?:constprop|isra|part|cold|localalias|llvm|specialized|argprom|argelim)(?:\.\d+)?")
+_CLONE = re.compile(
+    r"\.(?:constprop|isra|part|cold|localalias|llvm|inspector|specialized|argprom|argelim)(?:\.\d+)?"
+)
 _PROBES = ("__inspector_", "__tsan_")
 _INLINED_LEVELS = 4
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # for hashing

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from inspector.building.device import with_device
+from inspector.building.device import shows_target, with_device
 from inspector.building.directives import with_directives
 from inspector.building.ignored_flags import flag_findings, header_findings, require_noinline_names
 from inspector.building.units import (
@@ -37,8 +37,12 @@ def build_files(
     moved: Callable[[Input], Input] = lambda source: source,
 ) -> Build:
     """`moved` may put a copy in an input's place."""
-    build = partial(_build_files, paths, progress=progress, moved=moved)
-    return with_device(build(options), options, build)
+
+    def has_targets() -> bool:
+        inputs = read_inputs(paths, usable_options(options)[0])
+        return any(shows_target(_with_able_compiler(source), progress) for source in inputs)
+
+    return with_device(partial(_build_files, paths, progress=progress, moved=moved), options, has_targets)
 
 
 def _build_files(

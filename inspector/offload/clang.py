@@ -26,6 +26,9 @@ class _Components(dict[int, list[Item]]):
         super().__init__()
 
 
+serve("__tgt_register_requires")(lambda device, thread: None)  # of Clang before 19
+
+
 @serve("__tgt_target_kernel", "pliipp")
 def kernel(
     device: Device, thread: Thread, ident: int, number: int, teams: int, threads: int, *rest: int

@@ -1,5 +1,6 @@
 """The device as the entries see it: which constructs go to it, and running a region there."""
 
+import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cache
 
@@ -19,8 +20,7 @@ from inspector.openmp.core import regions
 from inspector.openmp.core.state import ExplicitTask, Process, Thread, icv_set_of
 from inspector.races.witness import Witness
 
-NUMBER, HOST_NUMBER = 0, 1
-DEFAULT = -1
+_DEFAULT = -1
 _SHARING = ("unified_shared_memory", "self_maps")
 _KERNEL_BYTES = 40 + 8 * SHARED_SCALARS  # `struct kernel`
 
@@ -36,6 +36,8 @@ class Device:
         self.shadow = Shadow(process.memory, host.address_of("__inspector_device") or 0)
         self.environment = Environment(process, self.shadow, lambda *misuse: self.faults.of_clause(*misuse))
         self.faults = Faults(host, self.environment, self.shadow, witness)
+        # Of devices. It is also the host's number.
+        self.count = int(os.environ.get("OMP_TARGET_OFFLOAD", "").strip().lower() != "disabled")
         self.construct_at = cache(self._find_construct)
         self.open_regions: dict[
             int, list[tuple[Construct, list[Item]]]
@@ -63,8 +65,11 @@ class Device:
 
     def is_chosen(self, thread: Thread, number: int) -> bool:
         self.faults.threads[thread.id] = thread
-        number = thread.task.icvs.default_device if number == DEFAULT else number
-        return number == NUMBER and not self.launch_of(thread)
+        number = thread.task.icvs.default_device if number == _DEFAULT else number
+        return self.has_number(number) and not self.launch_of(thread)
+
+    def has_number(self, number: int) -> bool:
+        return 0 <= number < self.count
 
     def launch_of(self, thread: Thread) -> Launch | None:
         """None on the host."""

@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from inspector.machine.device_codes import BYTE_ABSENT, BYTE_STALE, BYTE_UNSET, IS_LINK
+from inspector.machine.memory import GuestError
 from inspector.offload import items
 from inspector.offload.items import Construct, Item, Use
 from inspector.offload.shadow import Shadow
@@ -228,6 +229,10 @@ class Environment:
         if (symbol := self._host.symbol_at(item.begin)) and item.begin not in self._constants:
             is_whole = self._host.symbol_at(item.begin + size - 1) == (symbol[0], symbol[1] + size - 1)
             size = size if is_whole else self.global_at(item.begin).stop - item.begin
+        if item.flags & (items.TO | items.FROM) and not self._memory.peek(item.begin + size - 1, 1):
+            section = range(item.begin, item.begin + size)
+            if not (size := bisect_right(section, False, key=lambda at: not self._memory.peek(at, 1))):
+                raise GuestError(item.begin)
         if size < item.size:
             self._misuse(Misuse.EXCEEDS_VARIABLE, use, None, size)
         mapping = Mapping(item.begin, size, use)

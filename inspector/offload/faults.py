@@ -55,6 +55,10 @@ class Faults:
     ) -> None:
         mapping, original = self._mapping_at(address)
         loss, region = self._environment.loss_at(original), launch.place if launch else None
+        if mapping and mapping.is_paired and state & codes.BYTE_STALE:
+            self._environment.storage.excuse_pointers(mapping)
+            if not any(part.states[0] & _OF_VALUES for (part,) in self._shadow.stretches(1, address)):
+                return
         if state & _OF_VALUES:
             self._forgive(mapping, loss, original, address, size, bool(launch))
         # To name the element takes long, so what is plainly a repeat is dropped first.

@@ -4,7 +4,7 @@ from errno import EINVAL
 from math import inf
 
 from inspector.machine.guest import Routine
-from inspector.offload.device import HOST_NUMBER, NUMBER, Device
+from inspector.offload.device import Device
 from inspector.offload.items import Construct, Item, Use
 from inspector.offload.storage import Mapping
 from inspector.openmp.api import allocators
@@ -18,11 +18,11 @@ serve = ENTRIES.serve
 
 _LARGEST = 1 << 36
 
-serve("omp_get_num_devices omp_get_num_devices_")(lambda device, thread: 1)
-serve("omp_get_initial_device omp_get_initial_device_")(lambda device, thread: HOST_NUMBER)
+serve("omp_get_num_devices omp_get_num_devices_")(lambda device, thread: device.count)
+serve("omp_get_initial_device omp_get_initial_device_")(lambda device, thread: device.count)
 serve("omp_is_initial_device omp_is_initial_device_")(lambda device, thread: not device.launch_of(thread))
 serve("omp_get_device_num omp_get_device_num_")(
-    lambda device, thread: NUMBER if device.launch_of(thread) else HOST_NUMBER
+    lambda device, thread: 0 if device.launch_of(thread) else device.count
 )
 serve("__inspector_device_begin")(lambda device, thread: None)  # each entry begins the device
 
@@ -46,7 +46,7 @@ def is_accessible(device: Device, thread: Thread, address: int, size: int, numbe
 @serve("omp_get_mapped_ptr", "pi")
 def mapped_pointer(device: Device, thread: Thread, address: int, number: int) -> int:
     if _shares_memory(device, number):
-        return address if number in (NUMBER, HOST_NUMBER, -1) else 0
+        return address if -1 <= number <= device.count else 0
     return (device.environment.find(address) and device.device_address(address, address)) or 0
 
 
@@ -98,7 +98,7 @@ def disassociate(device: Device, thread: Thread, host: int, number: int) -> int:
 
 
 def _shares_memory(device: Device, number: int) -> bool:
-    return number != NUMBER or device.environment.shares_memory
+    return not device.has_number(number) or device.environment.shares_memory
 
 
 def _use(thread: Thread, name: str, item: Item) -> Use:

@@ -49,6 +49,7 @@ class Mapping:
 class Storage:
     def __init__(self, process: Process, shadow: Shadow) -> None:
         self._process, self._memory, self._shadow = process, process.memory, shadow
+        self._arenas: list[range] = []
         self._unused = range(0)
         self._spare = defaultdict[int, list[range]](list)
         self._resting: dict[tuple[int, int], Mapping] = {}  # unmapped, the oldest first
@@ -117,10 +118,24 @@ class Storage:
             first = stop + 8
         return faults
 
+    def excuse_pointers(self, mapping: Mapping) -> None:
+        """A program may attach a pointer by hand. Its two copies then differ, and neither is stale."""
+        first, word = -mapping.host % 8, np.dtype(f"{self._memory.byte_order}u8")
+        host_side, device_side = (side + first for side in self.sides(mapping))
+        for host, device in self._shadow.stretches(max(mapping.size - first, 0) & -8, host_side, device_side):
+            if len(device.values) % 8 == 0 and ((host.states | device.states) & BYTE_STALE).any():
+                values = device.values.view(word)
+                inside = np.any(
+                    [(arena.start <= values) & (values < arena.stop) for arena in self._arenas], 0
+                )
+                if inside.any():
+                    host.states[inside.repeat(8)], device.states[inside.repeat(8)] = 0, device.flip
+
     def part(self, mapping: Mapping) -> bool:
         """The twins part. Says whether the host is left with stale bytes."""
         if not mapping.is_paired:
             return False
+        self.excuse_pointers(mapping)
         self._shadow.unpair(mapping.host, mapping.device)
         mapping.is_paired, is_lost = False, False
         for host, device in self._shadow.stretches(mapping.size, *self.sides(mapping)):
@@ -162,6 +177,7 @@ class Storage:
             self._memory.keep_pages_small(start, length + 2 * PAGE)
             start += -start % PAGE
             self._unused = range(start, start + length)
+            self._arenas.append(self._unused)
         span, self._unused = self._unused[:size], self._unused[size:]
         self._shadow.give_to_device(span)
         self._starts.insert(bisect_right(self._starts, span.start), span.start)

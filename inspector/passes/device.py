@@ -7,6 +7,7 @@ from inspector.ir.module import Function
 from inspector.ir.syntax import GLOBAL, global_reference, split_operands, split_type, unquote
 from inspector.machine.device_codes import IS_LINK, VARIABLES_SECTION
 from inspector.model.build import Stage
+from inspector.model.errors import InputError
 from inspector.passes.editor import Editor
 from inspector.passes.exits import exit_points
 from inspector.passes.race_probes.flang import is_flangs
@@ -133,7 +134,7 @@ class _Prober:
         editor, module = self._editor, self._function.module
         kernel = module.callables.get(_REGION_ID.sub(r"\1\2\3", region_id))
         if kernel is None:
-            return
+            raise InputError("a target region has no code for the host, as under -fopenmp-offload-mandatory")
         starter = global_reference(f"{kernel.name}.start")
         lines = [f"define internal void {starter}(ptr %list) noinline {{"]
         for number, parameter in enumerate(kernel.parameters):

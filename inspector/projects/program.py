@@ -127,9 +127,7 @@ def _loading(path: str, environment: Mapping[str, str], folder: str) -> _Loading
 
 
 def build_modules(modules: Sequence[Module], options: BuildOptions, progress: Progress) -> Build:
-    build = partial(_build_modules, modules, progress=progress)
-    plain = build(replace(options, device=False))  # or each file would decide for itself
-    return with_device(replace(plain, options=replace(plain.options, device=None)), options, build)
+    return with_device(partial(_build_modules, modules, progress=progress), options)
 
 
 def _build_modules(modules: Sequence[Module], options: BuildOptions, progress: Progress) -> Build:

@@ -1,4 +1,5 @@
 /* ThreadSanitizer's interface, for GCC's code and for IR that LLVM has already instrumented. */
+#include "device.h"
 #include "race_log.h"
 
 void __tsan_init(void) {}
@@ -50,8 +51,9 @@ void START_THREAD(__wrap_)(void *thread, void *state, void *dependence) {
   __tsan_func_exit();
 }
 
+#define CHECK_MAPPING(address, size, kind) IF_DEVICE(call, (word)address, size, kind, CALLER, 0)
 #define ACCESS(name, size, kind) \
-  void __tsan_##name##size(void *address) { record_access(address, size << 8 | kind, PLACE); }
+  void __tsan_##name##size(void *address) { CHECK_MAPPING(address, size, kind), record_access(address, size << 8 | kind, PLACE); }
 #define ACCESSES(prefix, size)                                                                 \
   ACCESS(prefix##read, size, READS) ACCESS(prefix##write, size, WRITES)                        \
   ACCESS(prefix##volatile_read, size, READS) ACCESS(prefix##volatile_write, size, WRITES)      \
@@ -59,8 +61,8 @@ void START_THREAD(__wrap_)(void *thread, void *state, void *dependence) {
 #define OF_SIZE(size) ACCESSES(, size) ACCESSES(unaligned_, size)
 OF_SIZE(1) OF_SIZE(2) OF_SIZE(4) OF_SIZE(8) OF_SIZE(16)
 
-void __tsan_read_range(void *address, size_t size) { record_bytes(address, size, READS, PLACE); }
-void __tsan_write_range(void *address, size_t size) { record_bytes(address, size, WRITES, PLACE); }
+void __tsan_read_range(void *address, size_t size) { CHECK_MAPPING(address, size, READS), record_bytes(address, size, READS, PLACE); }
+void __tsan_write_range(void *address, size_t size) { CHECK_MAPPING(address, size, WRITES), record_bytes(address, size, WRITES, PLACE); }
 void __tsan_vptr_read(void **address) { record_access(address, 8 << 8 | READS, PLACE); }
 
 void __tsan_vptr_update(void **address, void *table) {
@@ -70,11 +72,13 @@ void __tsan_vptr_update(void **address, void *table) {
 void __tsan_atomic_thread_fence(int order) { record(NULL, order_bits(order) << 8 | FENCE, 0); }
 void __tsan_atomic_signal_fence(int order) {}
 
-#define NOTE(kind, order) \
-  record_atomic(cell, (order_bits(order) | sizeof *cell) << 8 | kind, place(CALLER, NULL))
+#define LOADED (CHECK_MAPPING(cell, sizeof *cell, READS), *cell)
+#define NOTE(kind, order)                                                    \
+  kind == ATOMIC_LOAD ? (void)0 : CHECK_MAPPING(cell, sizeof *cell, WRITES), \
+      record_atomic(cell, (order_bits(order) | sizeof *cell) << 8 | kind, place(CALLER, NULL))
 #define UPDATE(bits, type, name, result)                                                       \
   type __tsan_atomic##bits##_##name(type *cell, type value, int order) {                       \
-    type old = *cell;                                                                          \
+    type old = LOADED;                                                                         \
     *cell = result;                                                                            \
     NOTE(ATOMIC_UPDATE, order);                                                                \
     return old;                                                                                \
@@ -82,14 +86,14 @@ void __tsan_atomic_signal_fence(int order) {}
 #define COMPARE_EXCHANGE(bits, type, strength)                                                 \
   int __tsan_atomic##bits##_compare_exchange_##strength(type *cell, type *expected, type value, \
                                                         int order, int failure_order) {        \
-    int equal = *cell == *expected;                                                            \
+    int equal = LOADED == *expected;                                                           \
     if (equal) *cell = value, NOTE(ATOMIC_UPDATE, order);                                      \
     else *expected = *cell, NOTE(ATOMIC_LOAD, failure_order);                                  \
     return equal;                                                                              \
   }
 #define ATOMICS(bits, type)                                                                    \
   type __tsan_atomic##bits##_load(type *cell, int order) {                                     \
-    type value = *cell;                                                                        \
+    type value = LOADED;                                                                       \
     NOTE(ATOMIC_LOAD, order);                                                                  \
     return value;                                                                              \
   }                                                                                            \
@@ -99,7 +103,7 @@ void __tsan_atomic_signal_fence(int order) {}
   }                                                                                            \
   type __tsan_atomic##bits##_compare_exchange_val(type *cell, type expected, type value,       \
                                                   int order, int failure_order) {              \
-    type old = *cell;                                                                          \
+    type old = LOADED;                                                                         \
     if (old == expected) *cell = value, NOTE(ATOMIC_UPDATE, order);                            \
     else NOTE(ATOMIC_LOAD, failure_order);                                                     \
     return old;                                                                                \

@@ -66,6 +66,19 @@ static void attached(double *a) {
   show("attached", a);
 }
 
+static void attached_by_hand(double *a) {
+  struct mesh mesh = {'m', N, a};
+#pragma omp target data map(to: mesh) map(a[0:N])
+  {
+#pragma omp target
+    mesh.cells = a;
+    if (mesh.cells != a) abort();
+#pragma omp target
+    mesh.cells[0]++;
+  }
+  show("attached by hand", mesh.cells);
+}
+
 static void declared(void) {
   int got;
   table[1] = 7;
@@ -125,5 +138,5 @@ static void on_the_host(double *a) {
 
 int main(void) {
   counted(ramp()), scratch(ramp(), 1), scratch(ramp(), 2), attached(ramp()), declared(), by_hand(ramp());
-  deferred(ramp()), from_threads(), on_the_host(ramp());
+  deferred(ramp()), from_threads(), on_the_host(ramp()), attached_by_hand(ramp());
 }

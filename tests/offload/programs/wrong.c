@@ -121,6 +121,14 @@ static void declared(void) {
   sink = table[2]; // bad: target update from(table)
 }
 
+static void counted_atomically(void) {
+  int count = 0;
+#pragma omp target parallel map(to: count)
+#pragma omp atomic
+  count++;
+  sink = count; // bad: Change that to `map(tofrom: count)`
+}
+
 static void device_pointer(double *a) {
 #pragma omp target data map(a[0:N])
 #pragma omp target data use_device_ptr(a)
@@ -150,5 +158,5 @@ int main(void) {
   section_too_short(ramp()), section_begins_late(ramp()), not_mapped(ramp()), stack_not_mapped();
   no_update_to(ramp()), no_update_from(ramp()), overwritten(ramp()), released(ramp());
   shallow_copy(ramp()), not_attached(ramp()), declared(), device_pointer(ramp()), block_never_filled();
-  extended(ramp()), section_too_long(ramp());
+  extended(ramp()), section_too_long(ramp()), counted_atomically();
 }

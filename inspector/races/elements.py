@@ -86,7 +86,7 @@ class Elements:
         """What lies there now."""
         with suppress(*DAMAGE):
             if scene and (block := scene.block_at(address)):
-                return self._in_block(address, block, callers, scene)
+                return self.in_block(address, block, callers, scene)
             statics = (each for each in self._statics if address in each.span)
             if variable := (scene and scene.variable_at(address)) or next(statics, None):
                 return self._in_variable(address, variable)

@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import os
 import platform
+import re
 import resource
 import signal
 import socket
@@ -11,7 +12,6 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import GeneratorType
@@ -24,7 +24,7 @@ from inspector.machine.stops import Cause
 from inspector.model.errors import InputError
 
 MOST_SNAPSHOTS = 160
-_FIRST_SECONDS = 0.08  # of the processor's time between two
+_SECONDS, _SECONDS_WITH_FAULTS = 0.13, 0.25  # of the processor's time between two
 _MOST_BYTES = 4 << 30
 _SHARE_OF_MEMORY = 4
 _CLONE = {"x86_64": 56, "aarch64": 220, "riscv64": 220}.get(platform.machine(), 120)
@@ -41,15 +41,18 @@ class Snapshots:
         """`announce` hands over a snapshot's socket."""
         self._program, self._announce = program, announce
         self._budget = budget or min(_MOST_BYTES, os.sysconf("SC_PHYS_PAGES") * PAGE // _SHARE_OF_MEMORY)
-        self._kept: list[tuple[int, float, int]] = []  # a process, and the seconds and faults before it
-        self._interval = _FIRST_SECONDS
+        self._kept: list[tuple[int, float]] = []  # a process, and the seconds before it
+        self._bytes = self._last_cost = 0
 
     def take_all(self, in_each: Callable[[], None], until: int) -> Running[None]:
         """Returns when the run has ended."""
-        program, due = self._program, 0.0
+        program, due, latest, earliest = self._program, 0.0, 0.0, 0
         while True:
             is_last = program.cause is Cause.END or program.now > until
-            if is_last or time.process_time() >= due:
+            if is_last or (
+                program.now >= earliest and (time.process_time() >= latest or _own_seconds() >= due)
+            ):
+                self._last_cost = _private_bytes("self") if self._kept else 0
                 ours, theirs = socket.socketpair()
                 if not (process := fork(program)):
                     theirs.close()
@@ -57,30 +60,37 @@ class Snapshots:
                     yield from serve_copies(program, ours)
                 with ours, theirs:
                     self._announce(theirs)
+                self._keep(process)
                 if is_last:
                     return
-                self._kept.append(
-                    (process, time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
-                )
-                self._thin()
-                due = time.process_time() + self._interval
+                due, latest = _own_seconds() + _SECONDS, time.process_time() + _SECONDS_WITH_FAULTS
+                earliest = program.now + (until - program.now) // self._count_affordable()
             yield from program.run(min(until, program.now + program.machine.quantum // _LOOKS_IN_A_TURN))
 
-    def _thin(self) -> None:
-        """A snapshot costs the pages that were written before the next. Each of those was a fault."""
-        kept, resident = self._kept, int(Path("/proc/self/statm").read_text().split()[1])
+    def _count_affordable(self) -> int:
+        """From now to the end, so that they can be spread evenly. Some always are, at the cost of others."""
+        count = min((self._budget - self._bytes) // max(self._last_cost, 1), MOST_SNAPSHOTS - len(self._kept))
+        return max(count, len(self._kept) // 4, 2)
 
-        def pages() -> int:
-            costs = [min(later[2] - earlier[2], resident) for earlier, later in pairwise(kept)]
-            return sum(costs) + max(costs[-1:], default=0)
-
-        while len(kept) > 2 and (len(kept) > MOST_SNAPSHOTS or pages() * PAGE > self._budget):
-            gap, index = min(
-                (kept[each + 1][1] - kept[each - 1][1], each) for each in range(1, len(kept) - 1)
-            )
-            os.kill(process := kept.pop(index)[0], signal.SIGKILL)
+    def _keep(self, process: int) -> None:
+        """It costs the pages that were written since the one before."""
+        kept = self._kept
+        kept.append((process, time.process_time()))
+        self._bytes += self._last_cost
+        while len(kept) > 2 and (len(kept) > MOST_SNAPSHOTS or self._bytes > self._budget):
+            _, index = min((kept[each + 1][1] - kept[each - 1][1], each) for each in range(1, len(kept) - 1))
+            self._bytes -= _private_bytes(process := kept.pop(index)[0])
+            os.kill(process, signal.SIGKILL)
             os.waitpid(process, _ANY_CHILD)
-            self._interval = max(self._interval, gap / 2)
+
+
+def _own_seconds() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_utime
+
+
+def _private_bytes(process: int | str) -> int:
+    found = re.search(r"Private_Dirty: +(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text())
+    return int(found[1]) << 10 if found else 0
 
 
 def collect_children() -> None:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
-from inspector.cli.options import add_program, build_options, positive, run_options
+from inspector.cli.options import add_program, build_options, command_words, positive, run_options
 from inspector.cli.output import EXIT_STATUS, print_findings, print_json, print_line, show_progress
 from inspector.cli.stopping import cancelled_by_signals
 from inspector.engine.process import EngineProcess
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.verdict import Gap
 
 if TYPE_CHECKING:
     from inspector.jobs.watch import Question
@@ -25,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     add_program(parser)
     parser.epilog = (
         "Arguments for the program follow `--`. It is built with -O0 unless -O says otherwise. "
-        "FILE may also be a saved trace, whose program is then run again."
+        "FILE may also be a program that `inspector build` made, or a saved trace, which is then replayed."
     )
     add = parser.add_argument_group("values").add_argument
     add(
@@ -40,8 +41,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    if not arguments.files:
-        raise InputError("name the program's files, or a saved trace")
     with (
         closing(EngineProcess(run_options(arguments))) as first,
         closing(EngineProcess(RunOptions())) as second,
@@ -58,7 +57,10 @@ def execute(arguments: Namespace) -> int:
         else:
             trace = _run(arguments, question, first)
         with cancelled_by_signals(show_progress) as progress:
-            samples = question.answer(trace, progress, None if is_saved else second)
+            samples, obstacle = question.answer(trace, progress, None if is_saved else second)
+    if obstacle:
+        reason = obstacle.message if isinstance(obstacle, InputError) else "the replay was stopped"
+        trace.gaps.append(Gap(f"Later values are missing: {reason}.", incomplete=True))
     result = report(trace)
     show_progress("")
     if arguments.json:
@@ -66,7 +68,9 @@ def execute(arguments: Namespace) -> int:
     else:
         _print(samples, len(arguments.expressions) or 1)
         print_findings(result.findings, sys.stderr)
-        if not samples:
+        if obstacle:
+            print_line(trace.gaps[-1].message, sys.stderr)
+        elif not samples:
             print_line(
                 f"Nothing wrote {arguments.writes}."
                 if arguments.writes
@@ -78,15 +82,19 @@ def execute(arguments: Namespace) -> int:
 
 def _run(arguments: Namespace, question: "Question", engine: EngineProcess) -> "Trace":
     from inspector.cli.run import Echo
+    from inspector.jobs.command import CommandRun
     from inspector.jobs.run import Run
-    from inspector.jobs.watch import build_to_watch
 
-    program = build_to_watch(arguments.files, build_options(arguments), show_progress)
-    question.check(program)
-    job = Run(program, run_options(arguments), interactive=False)
+    job: Run | CommandRun
+    if words := command_words(arguments):
+        job = CommandRun(words, build_options(arguments), run_options(arguments))
+    else:
+        job = question.first_run(
+            arguments.files, build_options(arguments), run_options(arguments), show_progress
+        )
     echo = Echo(job.trace, keeps_output=True)
     with cancelled_by_signals(show_progress if arguments.json else echo) as progress:
-        job.execute(progress, engine)
+        job.execute(progress, engine) if isinstance(job, Run) else job.execute(progress)
     if not arguments.json:
         echo.finish()
     return job.trace

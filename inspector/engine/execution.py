@@ -209,6 +209,7 @@ class Execution:
         if self._machine.program.symbols.get(MPI_STATE):
             self._journal.end(USES_MPI)
             return
+        self._journal.most_calls = journals.most_calls or self._journal.most_calls
         self._scheduler.turns.open(_open(journals.turns, journals.follows_turns), journals.follows_turns)
         if detector := self._detector:
             detector.filter.allow(journals.skipping)

@@ -21,6 +21,7 @@ class Journals(Struct):
     turns: str
     replays_system_calls: bool = False
     follows_turns: bool = False
+    most_calls: int | None = None  # of the system, for a run that is made only to be replayed
     skipping: Skipping | None = None  # only if doubts can be settled
     intervals: tuple[int, ...] | None = None  # a replay checks only these, and its samples
 

@@ -26,6 +26,10 @@ _PAGE = 1000
 _AT_THE_END = (FindingKind.CRASH, FindingKind.DEADLOCK)
 
 
+class JournalEnded(InputError):
+    """A list has come to the point past which the run cannot be replayed."""
+
+
 class Replay:
     """It runs the program again, and repeats none of its output or file writes. One thread uses it at a time.
 
@@ -225,7 +229,7 @@ class Replay:
             self.progress(REPLAYING, min(time / max(self.trace.end_time, 1), 1))
             yield page
             if ending and time < self.trace.end_time:
-                raise InputError(self.snapshots.explain(ending))
+                raise JournalEnded(self.snapshots.explain(ending))
 
     def _follows(self, birth: Moment, target: Target, write: Write) -> bool:
         """For a write in the very tick in which its frame began."""

@@ -62,6 +62,7 @@ class Run:
         self._keeps_events, self.paused = keeps_events, False
         self._build, self._options, self._interactive = build, options, interactive
         self.wants_detail: Callable[[Finding], bool] = lambda race: True
+        self.most_journalled_calls: int | None = None
         self.reverses_locks = not options.delay
         self._first: FirstRun | None = None
         self._engine: Engine | None = None
@@ -102,7 +103,7 @@ class Run:
                 self._first = journals.enter_context(
                     closing(FirstRun(finished, self._options, engine.settings))
                 )
-            files = self._first.journals if self._first else None
+            files = self._first and replace(self._first.journals, most_calls=self.most_journalled_calls)
             with self._steering:
                 self._engine = engine
                 engine.send(

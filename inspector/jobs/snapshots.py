@@ -9,6 +9,7 @@ from tempfile import TemporaryFile
 from threading import RLock
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 from xxhash import xxh3_64
 
@@ -26,7 +27,9 @@ from inspector.trace.trace import Trace
 
 REPLAYING = "Replaying"
 _POLL_SECONDS = 0.02
-_LONGEST_TURN = 2_200_000  # in ticks
+_LONGEST_TURN, _SHORT_TURN = 2_200_000, 20_000  # in ticks
+_DENSE_EVENTS = 2000  # in the longest turn
+_NEAR_SNAPSHOTS = 3
 _DIED = "the process that replayed the program died"
 
 
@@ -110,7 +113,7 @@ class Snapshots:
         assert build and options
         self._trace, self._tape, self._lock = trace, tape, RLock()
         self._kept: list[_Kept] = []
-        self._near: tuple[_Kept, Copy] | None = None
+        self._near: dict[_Kept, Copy] = {}  # those made on the way to the latest seeks
         self._events, self._course = 0, xxh3_64()
         self.reached, self.is_complete, self._are_many = 0, False, are_many
         self.obstacle = ""  # to any time past `reached`
@@ -134,9 +137,8 @@ class Snapshots:
 
     def close(self) -> None:
         with self._lock:
-            self._forget_near()
-            while self._kept:
-                self._kept.pop().requests.close()
+            for kept in (*self._near, *self._kept):
+                self._forget(kept)
             with suppress(EOFError, OSError):  # so that it can collect its children
                 self._engine.receive(1.0 if self.is_complete and not self.obstacle else 0)
             self.is_complete, self.obstacle, self.reached = True, "the replay has been closed", -1
@@ -155,8 +157,9 @@ class Snapshots:
         with self._lock:
             for kept in self._before(time):
                 with suppress(OSError, EOFError):
-                    if time - kept.horizon > 3 * _LONGEST_TURN and self._are_many:
-                        kept = self._approach(kept, time, progress)
+                    for margin in self._margins(time):
+                        if time - kept.horizon > 2 * margin:
+                            kept = self._approach(kept, time, margin, progress)
                     return Copy(kept.requests)
                 self._forget(kept)
         raise InputError(_DIED)
@@ -181,31 +184,32 @@ class Snapshots:
 
     def _before(self, time: int) -> Iterator[_Kept]:
         """Latest first. The first snapshot was taken before anything ran."""
-        usable = [each for each in (*self._kept[1:], *(self._near or ())[:1]) if each.horizon < time]
+        usable = [each for each in (*self._kept[1:], *self._near) if each.horizon < time]
         return iter([*sorted(usable, key=lambda each: -each.horizon), *self._kept[:1]])
 
-    def _approach(self, kept: _Kept, time: int, progress: Progress) -> _Kept:
+    def _margins(self, time: int) -> list[int]:
+        """How near the time a further snapshot is tried. Among dense events, turns are short and slow."""
+        first, last = np.searchsorted(self._trace.events["time"], (time - _LONGEST_TURN, time))
+        return [_LONGEST_TURN, *[_SHORT_TURN] * int(last - first > _DENSE_EVENTS)] * self._are_many
+
+    def _approach(self, kept: _Kept, time: int, margin: int, progress: Progress) -> _Kept:
         copy = Copy(kept.requests)
-        horizon = copy.ask(progress, "become_snapshot", time - _LONGEST_TURN)
+        horizon = copy.ask(progress, "become_snapshot", time - margin)
         if horizon >= time:
             copy.close()
             return kept
-        self._forget_near()
-        self._near = _Kept(horizon, socket.socket(fileno=os.dup(copy.connection.fileno()))), copy
-        return self._near[0]
+        near = _Kept(horizon, socket.socket(fileno=os.dup(copy.connection.fileno())))
+        self._near[near] = copy
+        for old in [*self._near][:-_NEAR_SNAPSHOTS]:
+            self._forget(old)
+        return near
 
     def _forget(self, kept: _Kept) -> None:
-        if kept in self._kept:
+        kept.requests.close()
+        if kept in self._near:
+            self._near.pop(kept).close()
+        elif kept in self._kept:
             self._kept.remove(kept)
-            kept.requests.close()
-        else:
-            self._forget_near()
-
-    def _forget_near(self) -> None:
-        if self._near:
-            self._near[0].requests.close()
-            self._near[1].close()
-        self._near = None
 
     def _keep(self, report: Snapshot, requests: socket.socket) -> None:
         for each in [each for each in self._kept if _has_ended(each.requests)]:

@@ -1,12 +1,13 @@
 """Watch: runs a program, and lists values at each visit of a line or at each write."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import islice
+from typing import NamedTuple
 
 from inspector.engine.process import EngineProcess
 from inspector.jobs.build import Program, build, options_of
-from inspector.jobs.replay import Replay, parse_place
+from inspector.jobs.replay import JournalEnded, Replay, parse_place
 from inspector.jobs.run import Run
 from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
@@ -19,6 +20,18 @@ from inspector.values.code import match_file
 from inspector.values.syntax import parse
 
 _VISITS_TO_JUDGE_BY = 1000
+_MOST_SYSTEM_CALLS = 5_000_000
+
+
+class Answer(NamedTuple):
+    samples: list[Sample]
+    obstacle: Cancelled | JournalEnded | None  # to the rest of them
+
+    def whole(self) -> list[Sample]:
+        """Or what there was when the caller cancelled."""
+        if isinstance(self.obstacle, JournalEnded):
+            raise self.obstacle
+        return self.samples
 
 
 class Question:
@@ -41,7 +54,23 @@ class Question:
         if limit is not None and limit < 1:
             raise InputError(f"the limit must be at least 1, and is {limit}")
 
-    def check(self, program: Build) -> None:
+    def first_run(
+        self,
+        paths: Program,
+        options: BuildOptions | None,
+        run_options: RunOptions,
+        progress: Progress,
+        **keywords: object,
+    ) -> Run:
+        """Without optimisation, unless a level is given: the optimiser drops variables and merges lines."""
+        if not isinstance(paths, Build) and options_of(paths, options, keywords).optimisation is None:
+            keywords["optimisation"] = 0
+        self._check(program := build(paths, options, progress, **keywords))
+        run = Run(program, run_options, interactive=False)
+        run.most_journalled_calls = _MOST_SYSTEM_CALLS
+        return run
+
+    def _check(self, program: Build) -> None:
         languages = {unit.language is Language.FORTRAN for unit in program.units}
         has_all_sources = all(
             unit.path in program.sources and unit.language is not Language.IR for unit in program.units
@@ -53,19 +82,23 @@ class Question:
         ):
             parse(text, *languages)
 
-    def answer(self, trace: Trace, progress: Progress, engine: EngineProcess | None = None) -> list[Sample]:
-        """Visits come in order of time, and writes in their own order. Cancelling gives those so far."""
+    def answer(self, trace: Trace, progress: Progress, engine: EngineProcess | None = None) -> Answer:
+        """Visits come in order of time, and writes in their own order."""
         visits: list[Visit] = []
-        with Replay(trace, progress, seeks=False, engine=engine) as replay, suppress(Cancelled):
+        obstacle = None
+        with Replay(trace, progress, seeks=False, engine=engine) as replay:
             found = self._visits(replay) if self._writes is None else replay.follow(self._writes, self._place)
-            for visit in islice(found, self._limit):
-                visits.append(visit)
-                if len(visits) == _VISITS_TO_JUDGE_BY:
-                    _require_known_names(visits)
+            try:
+                for visit in islice(found, self._limit):
+                    visits.append(visit)
+                    if len(visits) == _VISITS_TO_JUDGE_BY:
+                        _require_known_names(visits)
+            except (Cancelled, JournalEnded) as error:
+                obstacle = error
         _require_known_names(visits)
         if self._writes is None:
             visits.sort(key=lambda visit: visit.moment.time)
-        return [sample for visit in visits for sample in visit.samples()]
+        return Answer([sample for visit in visits for sample in visit.samples()], obstacle)
 
     def _visits(self, replay: Replay) -> Iterator[Visit]:
         assert self._place
@@ -76,15 +109,6 @@ def _require_known_names(visits: Sequence[Visit]) -> None:
     for values in zip(*(visit.values for visit in visits[:_VISITS_TO_JUDGE_BY]), strict=True):
         if all(each.is_mistaken for each in values):
             raise InputError(f"{values[0].expression}: {values[0].error}", visits[0].location)
-
-
-def build_to_watch(
-    paths: Program, options: BuildOptions | None, progress: Progress, **keywords: object
-) -> Build:
-    """Without optimisation, unless a level is given: the optimiser drops variables and merges lines."""
-    if not isinstance(paths, Build) and options_of(paths, options, keywords).optimisation is None:
-        keywords["optimisation"] = 0
-    return build(paths, options, progress, **keywords)
 
 
 def watch(
@@ -103,10 +127,9 @@ def watch(
     if isinstance(paths, Trace):
         if build_options or run_options or keywords:
             raise InputError("a trace is replayed as it ran, and takes no options")
-        return question.answer(paths, progress)
+        return question.answer(paths, progress).whole()
     run_options, keywords = for_a_run(run_options, keywords)
     with closing(EngineProcess(run_options)) as first, closing(EngineProcess(RunOptions())) as second:
-        program = build_to_watch(paths, build_options, progress, **keywords)
-        question.check(program)
-        trace = Run(program, run_options, interactive=False).execute(progress, first)
-        return question.answer(trace, progress, second)
+        run = question.first_run(paths, build_options, run_options, progress, **keywords)
+        trace = run.execute(progress, first)
+        return question.answer(trace, progress, second).whole()

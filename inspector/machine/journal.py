@@ -116,7 +116,7 @@ class Journal:
 
     def __init__(self, file: BinaryIO, memory: Memory, is_replay: bool) -> None:
         self._file, self._memory, self.is_replay = file, memory, is_replay
-        self._bytes = 0
+        self._bytes, self.most_calls = 0, MOST_CALLS
         self.ending = ""
         self.file_reads: dict[str, list[FileRead]] = {}  # by path
         self.on_end: Callable[[], None] = lambda: None

@@ -42,6 +42,17 @@ def describe(name: str, expression: str, get: Getter, declared: Entry | None = N
     """Whatever keeps it from having a value is told in its place."""
     try:
         value, writer = resolved(get()), _Writer()
+        if isinstance(value, Data) and value.type.tag == Tag.BASE:  # the common case, of every visit
+            number, is_in_memory = value.number(), value.storage.held is None
+            text, plain = _typed_number(value, number), _scalar(number)
+            return Variable(
+                name,
+                expression,
+                type_name(value),
+                text if plain is None else plain,
+                text,
+                is_in_memory=is_in_memory,
+            )
         text = writer.text(value)
         scalar = _scalar(value)
         is_numeric = isinstance(value, Array) and value.element_type() is not None
@@ -233,12 +244,18 @@ class _Writer:
         if isinstance(value, Pointer):
             return self._pointer(value)
         if not isinstance(value, Data):
-            return self._number(value)
+            return _number(value)
         if value.is_record:
             if value.type.entry and At.DECLARATION in value.type.entry.forms:
                 return "<not described by the compiler>"
             return self._list((f"{name} = ", partial(resolved, each)) for name, each in _own_members(value))
-        return self._pointer(value.pointer()) if value.type.tag == Tag.POINTER else self._typed_number(value)
+        if value.type.tag in (Tag.BASE, Tag.ENUMERATION):
+            return _typed_number(value, value.number())
+        return (
+            self._pointer(value.pointer())
+            if value.type.tag == Tag.POINTER
+            else f"{{...}} at {value.address:#x}"
+        )
 
     def _list(self, parts: Iterator[tuple[str, Getter]]) -> str:
         texts = []
@@ -262,25 +279,18 @@ class _Writer:
             return f"{text} {_quoted(data.partition(bytes(1))[0])}" if data else text
         return text
 
-    def _typed_number(self, value: Data) -> str:
-        if value.type.entry is None or value.type.tag not in (Tag.BASE, Tag.ENUMERATION):
-            return f"{{...}} at {value.address:#x}"
-        number = value.number()
-        if isinstance(number, int) and value.type.tag == Tag.ENUMERATION:
-            mask = (1 << 8 * value.type.size()) - 1
-            names = (
-                each.name()
-                for each in value.type.entry.children()
-                if each.number(At.CONSTANT) & mask == number & mask
-            )
-            return next(names, str(number))
-        if isinstance(number, bool) and value.type.is_fortran:
-            return ".true." if number else ".false."
-        if isinstance(number, int) and _is_character(value):
-            return f"{number} {_quoted(bytes([number & 255]), chr(39))}"
-        return self._number(number)
 
-    def _number(self, number: Number) -> str:
-        if isinstance(number, complex):
-            return f"({number.real}, {number.imag})"
-        return str(number).lower()
+def _typed_number(value: Data, number: Number) -> str:
+    if isinstance(number, int) and value.type.entry and value.type.tag == Tag.ENUMERATION:
+        mask, enumerators = (1 << 8 * value.type.size()) - 1, value.type.entry.children()
+        names = (each.name() for each in enumerators if each.number(At.CONSTANT) & mask == number & mask)
+        return next(names, str(number))
+    if isinstance(number, bool) and value.type.is_fortran:
+        return ".true." if number else ".false."
+    if isinstance(number, int) and -128 <= number < 256 and _is_character(value):
+        return f"{number} {_quoted(bytes([number & 255]), chr(39))}"
+    return _number(number)
+
+
+def _number(number: Number) -> str:
+    return f"({number.real}, {number.imag})" if isinstance(number, complex) else str(number).lower()

@@ -153,6 +153,8 @@ class Scope:
             return SHARED
         if declared := self._declared_sharing(variable):
             return declared
+        if self._is_outlined and not self._constructs:  # an object's directives are not known
+            return ""
         with suppress(LookupError, InputError):
             data = variable_data(variable, self.storage.context)
             data = data.pointer().data() if data.type.is_reference else data
@@ -180,6 +182,8 @@ class Scope:
             return SHARED if type_of(variable).is_reference else FIRSTPRIVATE
         if "._omp_fn." in self.frame.place.function and variable in self.frame.scope.children():
             with suppress(LookupError):
+                if not self._constructs:
+                    return ""
                 if self._is_task:
                     is_own = (
                         self._sharing_at(variable_data(variable, self.storage.context).address) == PRIVATE

@@ -8,7 +8,7 @@ import pytest
 
 import inspector
 from inspector.engine.debugger.snapshots import MOST_SNAPSHOTS
-from tests.oracles import SAMPLES
+from tests.oracles import SAMPLES, run_tool
 from tests.support import child_processes, run_inspector, write
 from tests.values.support import PROGRAMS, line, place
 
@@ -159,6 +159,35 @@ def test_what_cannot_be_replayed_says_why(folder):
         assert replay.frames(replay.seek(0))[0].line < line("files.c", "print")
         with pytest.raises(inspector.InputError, match="past the point where it started another program"):
             replay.seek(trace.end_time)
+
+
+def test_the_command_lists_the_values_before_an_obstacle(folder):
+    result = _watch(folder, "files.c", "--json", "--", "x", input="12")
+    printed = json.loads(result.stdout)
+    assert (result.returncode, [each["value"] for each in printed["samples"]]) == (3, [42])
+    assert any("it started another program" in each["message"] for each in printed["coverage"])
+
+
+def test_mpi_is_refused(tmp_path):
+    flags = run_tool("mpicc.openmpi", "--showme:compile").stdout.split()
+    folders = run_tool("mpicc.openmpi", "--showme:libdirs").stdout.split()
+    source = write(
+        tmp_path, "ranks.c", "#include <mpi.h>\nint main(void) { int is; return MPI_Initialized(&is); }"
+    )
+    trace = inspector.run(source, compiler_flags=flags, libraries=["mpi"], library_folders=folders)
+    with pytest.raises(inspector.InputError, match="cannot be replayed: an MPI program"):
+        inspector.replay(trace)
+
+
+def test_a_projects_program_is_replayed(tmp_path):
+    run_inspector(
+        "build", "--", "gcc", "-g", "-O0", "-fopenmp", PROGRAMS / "team.c", "-o", "team", cwd=tmp_path
+    )
+    trace = inspector.run(command=[str(tmp_path / "team")])
+    assert [each.value for each in inspector.watch(trace, place("team.c", "print"), ["sum", "hits"])] == [
+        28,
+        4,
+    ]
 
 
 def test_every_snapshot_continues_the_same_run_at_the_same_addresses(tmp_path):

@@ -40,6 +40,7 @@ class Program:
         self.written: set[range] = set()
         self._armed: Collection[int] = ()
         self._stacks: dict[int, Stack] = {}
+        self._stopped_at: Place | None = None
         self._unwinders = cache(lambda path: Unwinder(Elf.open(path)))
         self._image = range(
             machine.bias, machine.bias + max(s.address + s.size for s in machine.program.elf.sections)
@@ -70,7 +71,7 @@ class Program:
         """To the next stop. The deadline comes once all turns up to that time have begun."""
         if self.cause is not Cause.END and (self.cause is not Cause.DEADLINE or self.now <= deadline):
             self.scheduler.deadline = min(deadline, self.end)
-            self._stacks.clear()
+            self._stacks, self._stopped_at = {}, None
             self.cause = yield
             self.written = self.stops.written() if self.cause is Cause.WRITE else set()
         return self.cause
@@ -97,7 +98,7 @@ class Program:
 
     def moment(self) -> Moment:
         """At a breakpoint, or after a write."""
-        thread, (code, registers, _) = self.scheduler.current, self.stops.running()
+        thread, (code, registers, _) = self.scheduler.current, self._place()
         depth = self.stack_top(thread.id) - registers[self.stops.stack_pointer]
         return Moment(thread.id, self.stops.now(), code - self.machine.bias, depth, self.cause is Cause.WRITE)
 
@@ -163,11 +164,15 @@ class Program:
             for each in sections
         ]
 
+    def _place(self) -> Place:
+        self._stopped_at = self._stopped_at or self.stops.running()
+        return self._stopped_at
+
     def _parts(self, id: int) -> Iterator[Iterator[Place] | list[Place]]:
         if not (thread := self.scheduler.living.get(id)):
             return
         is_running = self.running == id
-        if place := self.stops.running() if is_running else self.stops.waiting(thread):
+        if place := self._place() if is_running else self.stops.waiting(thread):
             yield self._attempts(thread.context, place, is_running)
         yield from ([call] for call in self.stops.runtime_calls(thread, is_running, not place))
 

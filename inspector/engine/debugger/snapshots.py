@@ -89,8 +89,10 @@ def _own_seconds() -> float:
 
 
 def _private_bytes(process: int | str) -> int:
-    found = re.search(r"Private_Dirty: +(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text())
-    return int(found[1]) << 10 if found else 0
+    with suppress(OSError):  # something else may have ended it
+        if found := re.search(r"Private_Dirty: +(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text()):
+            return int(found[1]) << 10
+    return 0
 
 
 def collect_children() -> None:

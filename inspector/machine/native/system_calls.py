@@ -2,7 +2,7 @@
 
 import ctypes
 
-from inspector.machine.journal import JOURNALLED, MOST_CALLS, Journal
+from inspector.machine.journal import JOURNALLED, Journal
 from inspector.machine.memory import GuestError
 
 _NAMES = {call.x86_64: name for name, call in JOURNALLED.items()}
@@ -33,7 +33,7 @@ class Dispatcher:
         self._journal = journal
         self._call = call = Dispatch.in_dll(guest, "__inspector_dispatch")
         call.journal = self._callback = _Callback(self._on_call)
-        call.is_replay, call.calls_left = journal.is_replay, MOST_CALLS
+        call.is_replay, call.calls_left = journal.is_replay, journal.most_calls
         for number in _NAMES:
             call.is_journalled[number] = True
         if guest["__inspector_begin_dispatch"]():
@@ -43,7 +43,7 @@ class Dispatcher:
         call, journal = self._call, self._journal
         try:
             if call.calls_left < 0:
-                journal.end(f"it had made {MOST_CALLS:,} system calls")
+                journal.end(f"it had made {journal.most_calls:,} system calls")
             elif call.is_refused:
                 journal.end(_DEEDS.get(call.number, f"it made system call {call.number}"))
             elif journal.is_replay:

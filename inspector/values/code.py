@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from inspector.elf.dwarf.debug_info import DAMAGE
@@ -18,13 +18,15 @@ from inspector.ir.names import demangle
 from inspector.model.directive import Directive
 from inspector.model.errors import InputError
 from inspector.model.location import Location
+from inspector.model.outlined import is_generated
 from inspector.races.call_stacks import Frame
 from inspector.toolchain.merged_calls import CallPlaces
 
 _COMMON_BLOCK, _MODULE, _NAMED_CONSTANT, _NAMESPACE = 0x1A, 0x1E, 0x27, 0x39
 _VARIABLES = (Tag.VARIABLE, Tag.PARAMETER, _NAMED_CONSTANT)
 _OUTLINING = {"parallel", "task", "taskloop", "teams", "target"}
-_NOP_BYTES = 2
+_TICK_PROBE = re.compile(rb"\x48\x83\x2d.{5}\x0f\x88", re.DOTALL)  # x86-64's: subq and js
+_NOP_BYTES, _MOVE_BYTES = 2, 6
 _HELPER = re.compile(r"reduction_func|omp_task_(?:privates_map|dup|destructor)|\.red_|^_GLOBAL__")
 
 
@@ -41,6 +43,7 @@ class Code(CallPlaces):
 
     def __init__(self, elf: Elf, directives: Sequence[Directive]) -> None:
         super().__init__(elf)
+        self._elf = elf
         self.directives, self._outlining = directives, [*filter(is_outlining, directives)]
         self.is_librarys = cache(lambda file: Frame(Location(file), None).is_librarys)
         self.scopes_at = cache(self._find_scopes)
@@ -131,6 +134,15 @@ class Code(CallPlaces):
         """Innermost first."""
         places = self.frames_at(address)
         functions: list[Entry | None] = [*self.functions_at(address)[-len(places) :]]
+        if (
+            functions and functions[-1] and self.is_librarys(places[-1].file)
+        ):  # a row may precede its inlined call
+            before = [each for each in self.statements_of(functions[-1]) if each.address <= address]
+            places = (
+                (*places[:-1], *(Location(*each[1:3], places[-1].function) for each in before[-1:]))
+                if before
+                else places
+            )
         return [*zip(places, functions or [None], strict=False)]
 
     def _rows_of(self, function: Entry) -> list[Row]:
@@ -157,12 +169,34 @@ class Code(CallPlaces):
     def _line_changes(self, function: Entry) -> Iterator[Statement]:
         table, ranges = self._lines(function.unit), function.ranges()
         prologue = range(ranges[0][0], self.body_start(function))
-        rows = (
+        rows = [
             row for row in self._rows_of(function) if row[2] and row[4] & STATEMENT and row[0] not in prologue
-        )
+        ]
+        if function.unit.is_fortran and not _is_optimised(function):
+            rows = [
+                each for row, after in pairwise([*rows, rows[-1]]) for each in self._past_setup(row, after[0])
+            ]
         firsts = [next(run) for _, run in groupby(rows, lambda row: row[1:3])]
         for (address, file, line, column, _), end in zip(firsts, [*firsts[1:], ranges[-1][1:]], strict=False):
             yield Statement(address, table.file(file), line, column, end[0] - address)
+
+    def _past_setup(self, row: Row, end: int) -> list[Row]:
+        """gfortran gives the code that shares out a static loop the line of the body, which follows it.
+
+        That code begins after a call that the source would make with an underscore. It has one tick probe,
+        and the loop's head has the next.
+        """
+        if not any(
+            self.callee_before(row[0] - back) == "omp_get_thread_num" for back in range(_MOVE_BYTES + 1)
+        ):
+            return [row]
+        text = self._elf.section(".text")
+        start = row[0] - text.address + text.offset if text else 0
+        probes = [
+            row[0] + each.start()
+            for each in _TICK_PROBE.finditer(self._elf.data[start : start + end - row[0]])
+        ]
+        return [(address, *row[1:]) for address in probes[1:2]]
 
     def _without_captures(self, function: Entry, statements: list[Statement]) -> list[Statement]:
         """A construct gets its variables on the lines of its body, which itself runs in another function."""
@@ -220,12 +254,15 @@ class Code(CallPlaces):
 
 
 def _true_starts(entries: list[Statement], function: Entry) -> list[Statement]:
-    """Compilers give the last line of a loop's body to a `nop` after it, and Flang to the loop's exit."""
+    """Compilers give the last line of a loop's body to a `nop` after it, or to the loop's start or exit."""
     if not entries or _is_optimised(function):
         return entries
+    real = [each for each in entries if not 0 <= each.size <= _NOP_BYTES] or entries
     if function.unit.is_fortran:
-        return [max(entries, key=lambda each: each.size)]
-    return [each for each in entries if not 0 <= each.size <= _NOP_BYTES] or entries
+        longest = max(each.size for each in entries)
+        large = [each for each in entries if 2 * each.size >= longest] or entries
+        return real[-1:] if is_generated(function.linkage_name()) else large[:1]
+    return real
 
 
 def is_outlining(directive: Directive) -> bool:

@@ -25,7 +25,8 @@ from inspector.values.stacks import Frame, Stack
 
 SHARED, PRIVATE, FIRSTPRIVATE = "shared", "private", "firstprivate"
 _SHARING_CLAUSES = (SHARED, PRIVATE, FIRSTPRIVATE, "lastprivate", "reduction", "in_reduction", "linear")
-_COMPILERS_NAME = re.compile(r"__|.*\.|vla$")
+_COMPILERS_NAME = re.compile(r"__|.*\.")
+_LENGTH = "vla"  # what Clang calls that of a variable-length array
 _MOST_GLOBALS = 500
 
 
@@ -76,17 +77,9 @@ class Scope:
 
     def find(self, name: str) -> Object:
         if variable := self._locals.get(name):
-            try:
-                data = variable_data(variable, self.storage.context)
-                return resolved(data) if data.type.is_reference and self._is_outlined else data
-            except LookupError:
-                if not (
-                    self._is_outlined and self._declared_sharing(variable) == SHARED and self._owner(name)
-                ):
-                    raise
+            return self._local(variable)
         if owner := self._owner(name):
-            if self._clause(name) not in ("", SHARED):
-                raise LookupError  # nothing is left of its private copy
+            self._require_shared(name)
             return owner.find(name)
         if member := self._member_of_this(name):
             return member
@@ -95,17 +88,37 @@ class Scope:
             if frame.scope and frame.scope.name() == function:
                 return Scope(self._threads, self.thread, frame).find(last)
         found = self._code.global_named(name, self._unit)
-        if not (
-            found := found
-            or (self._unit and self._is_outlined and self._code.static_named(name, self._unit))
-            or None
-        ):
+        if not found and self._unit and self._is_outlined:
+            found = self._code.static_named(name, self._unit)
+        if not found:
             raise UnknownName(f"no variable {name} here")
         if found.tag == Tag.ENUMERATOR:
             return found.number(At.CONSTANT)
-        if self._is_outlined and self._clause(name) not in ("", SHARED):
-            raise LookupError
+        self._require_shared(name)
         return variable_data(found, self.storage.context)
+
+    def _local(self, variable: Entry) -> Object:
+        """A region may have lost a shared array's bounds, or a variable. The fork's frame has them."""
+        name, kind = variable.name(), type_of(variable)
+        is_shared = self._is_outlined and self._declared_sharing(variable) == SHARED
+        is_array = kind.tag == Tag.ARRAY or (
+            kind.target.tag == Tag.ARRAY and (kind.is_reference or kind.is_fortran)
+        )
+        may_be_array = is_array or _LENGTH in self._locals  # Clang passes such an array as its first element
+        with suppress(LookupError):
+            if is_shared and may_be_array and (owner := self._owner(name)):
+                return owner.find(name)
+        try:
+            data = variable_data(variable, self.storage.context)
+            return resolved(data) if kind.is_reference and self._is_outlined else data
+        except LookupError:
+            if is_shared and (owner := self._owner(name)):
+                return owner.find(name)
+            raise
+
+    def _require_shared(self, name: str) -> None:
+        if self._is_outlined and self._clause(name) not in ("", SHARED):
+            raise LookupError  # nothing is left of its private copy
 
     def base_type(self, words: str) -> Type:
         def key(name: str) -> set[str]:
@@ -179,7 +192,7 @@ class Scope:
         ) not in ("", SHARED):
             return ""
         if variable.tag == Tag.PARAMETER:
-            return SHARED if type_of(variable).is_reference else FIRSTPRIVATE
+            return SHARED if type_of(variable).is_reference or variable.name() == "this" else FIRSTPRIVATE
         if "._omp_fn." in self.frame.place.function and variable in self.frame.scope.children():
             with suppress(LookupError):
                 if not self._constructs:
@@ -282,13 +295,15 @@ class Scope:
             return None
         if not Data(type_of(this).target, 0, self.storage).member(name):
             return None
-        value = resolved(variable_data(this, self.storage.context))
+        value = resolved(self._local(this))
         return value.pointer().data().member(name) if isinstance(value, Data) else None
 
     def _shown_locals(self) -> Iterator[str]:
         for name, entry in self._locals.items():
             is_artificial = At.ARTIFICIAL in entry.holder(At.ARTIFICIAL).forms
-            if not (_COMPILERS_NAME.match(name) or (is_artificial and name.startswith("_"))):
+            if not (
+                _COMPILERS_NAME.match(name) or (is_artificial and (name.startswith("_") or name == _LENGTH))
+            ):
                 yield name
 
     def _shown_globals(self) -> list[str]:

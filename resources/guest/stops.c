@@ -45,6 +45,9 @@ EXPORTED void __inspector_protect_watched(int is_protected) {
     protect(range->start, range->end, is_protected ? PROT_READ : PROT_READ | PROT_WRITE);
 }
 
+/* Watched pages may be new, or have new rights. */
+void __inspector_after_mapping(void) { __inspector_protect_watched(!stops.awaits_user_code); }
+
 /* Two reasons for one trap may come as one signal, so the counters tell, and not the signal. */
 static void read_counters(void) {
   for (long i = 0; i < stops.counter_count; i++) {

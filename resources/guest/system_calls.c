@@ -73,6 +73,8 @@ static long make_internal(long number, long *arguments) {
   return moves ? make(number, arguments) : place;
 }
 
+__attribute__((weak, visibility("hidden"))) void __inspector_after_mapping(void) {} /* see stops.c */
+
 static void on_system_call(int signal, siginfo_t *info, void *context) {
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
   static const int homes[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
@@ -88,6 +90,8 @@ static void on_system_call(int signal, siginfo_t *info, void *context) {
     __inspector_calling = registers;
     dispatch.result = is_made_always ? make_internal(number, arguments) : make(number, arguments);
     __inspector_calling = 0;
+    if (is_made_always)
+      __inspector_after_mapping();
   }
   int needs_journal = dispatch.is_refused || !(is_made_always || (is_printing && !dispatch.is_replay));
   int goes_on = !needs_journal || __inspector_call_engine(dispatch.journal) == 1;

@@ -105,6 +105,11 @@ def test_fortran_arrays_keep_their_bounds(compiler):
     assert writes[-2:] == [14, 28]
 
 
+def test_a_shared_array_has_its_bounds_in_a_region():
+    visits = replay_of("arrays.f90").visits(place("arrays.f90", "count"), ["i", "size(table)"])
+    assert sorted([each.value for each in visit.values] for visit in visits) == [[i, 8] for i in range(1, 5)]
+
+
 @BUILDS
 def test_variables_are_marked_shared_or_private(options):
     replay = replay_of("team.c", **options)
@@ -180,6 +185,8 @@ def test_who_wrote_this(options):
     assert replay.last_write(moment, "squares[2]").location.line == line("kinds.c", "clear")
     assert len([*replay.writes(moment, "grid")]) == 6  # too large for the debug registers
     assert replay.last_write(moment, "greeting") is None
+    cleared = replay.last_write(moment, "squares[0:16]")  # and in memory that was not mapped at first
+    assert cleared.location.line == line("kinds.c", "clear")
 
 
 @MACHINES

@@ -207,11 +207,17 @@ class Inquiries:
         path, addresses = self._code.line_starts(place.file, place.line)
         program.break_at(addresses)
 
+        latest: list[Visit | None] = [None]
+
         def visit(cause: Cause) -> list[Visit]:
             moment = program.moment()
             scope = self._scope_of_line(moment.thread, place.line)
             where = Location(path, place.line, scope.place().function if scope.frame else "")
-            return [Visit(moment, where, tuple(map(scope.describe, expressions)))]
+            new = Visit(moment, where, tuple(map(scope.describe, expressions)))
+            old, latest[0] = latest[0], new
+            # The optimiser interleaves lines, and then one visit passes several starts within a tick.
+            is_same = old and replace(old.moment, code=moment.code) == moment and old.values == new.values
+            return [] if is_same and old and old.moment.code != moment.code else [new]
 
         self._on_stop = visit
 

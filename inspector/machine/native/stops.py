@@ -77,6 +77,7 @@ class NativeStops(Stops):
         if (address := function(wanted, ctypes.c_size_t(size), rights, flags, -1, ctypes.c_long())) < 0:
             raise InputError(f"the system refused {size >> 20} MiB of address space for the replay")
         self._dispatch.next_mapping += whole_pages(size) + PAGE
+        self._guest["__inspector_protect_watched"](True)
         return int(address)
 
     def break_at(self, addresses: Collection[int]) -> None:

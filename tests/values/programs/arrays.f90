@@ -14,12 +14,20 @@ contains
     part = part * factor
     steps = steps + len(label) ! scale
   end subroutine
+
+  subroutine count_up(table, n)
+    integer :: n, i, table(n, 2)
+    !$omp parallel do num_threads(2)
+    do i = 1, n
+      table(i, 2) = i + steps ! count
+    end do
+  end subroutine
 end module
 
 program arrays
   use fields
   implicit none
-  integer :: i, j, total, fixed(-1:1)
+  integer :: i, j, total, fixed(-1:1), table(4, 2)
   integer, allocatable :: later(:)
   type(cell) :: cells(2)
   logical :: done
@@ -36,5 +44,6 @@ program arrays
     total = total + j ! total
   end do
   call scale(field(1, 4:1:-1), 2d0, name)
+  call count_up(table, 4)
   print *, total, field(1, 4) ! print
 end program

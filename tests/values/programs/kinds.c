@@ -47,7 +47,7 @@ int main(int count, char **arguments) {
   uint64_t large = UINT64_MAX;
   short negative = -12;
   long double wide = 1.25L;
-  int *squares = malloc(6 * sizeof *squares); // allocate
+  int *squares = malloc(16 * sizeof *squares); // allocate
   for (int i = 0; i < 6; i++) {
     squares[i] = i * i; // square
     total += squares[i]; // add

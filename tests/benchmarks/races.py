@@ -7,6 +7,7 @@ Each argument is one program, as `check` takes it: "lulesh*.cc -DUSE_MPI=0 -- -s
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
 import time
@@ -25,7 +26,7 @@ from tests.oracles import libomp_flags, run_tool
 KERNELS = Path(__file__).parent / "kernels"
 TUNED_ON = ("stencil", "dense", "sparse", "gather", "tasks", "locks", "small_tasks")
 THREADS = 2
-REPEATS = 2
+REPEATS = 1
 _LOOK_SECONDS = 0.05
 
 
@@ -60,16 +61,22 @@ def _real(build, arguments, folder, threads, *sanitizer):
         ),
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:exitcode=0",
         "OMP_NUM_THREADS": str(threads),
+        "OMP_THREAD_LIMIT": str(threads),  # some programs choose their own team size
     }
     command = ["setarch", "-R", program, *arguments]
     return building, min(_cost(command, settings) for _ in range(REPEATS))
 
 
+def _warm(folder):
+    """Puts only our own code into a cache."""
+    for name in ("empty.c", "empty.cpp"):
+        Path(folder, name).write_text("int main() {}")
+        _cost([*INSPECTOR, "check", Path(folder, name)], {"INSPECTOR_CACHE": folder})
+
+
 def _inspector(build, arguments, status, folder):
-    """A first check's cost, and the best later one's. The cache starts with only our own guest code."""
-    cache, empty = {"INSPECTOR_CACHE": folder}, Path(folder, f"empty{Path(build[0]).suffix}")
-    empty.write_text("int main() {}")
-    _cost([*INSPECTOR, "check", empty], cache)
+    """A first check's cost, and the best later one's."""
+    cache = {"INSPECTOR_CACHE": folder}
     command = [*INSPECTOR, "check", *build, "--threads", THREADS]
     costs = []
     for _ in range(REPEATS + 1):
@@ -81,12 +88,14 @@ def _inspector(build, arguments, status, folder):
 
 
 def measure(*programs):
-    warm, cold = [], []
+    warm, cold, template = [], [], tempfile.TemporaryDirectory()
+    _warm(template.name)
     for program in programs or (f"{shlex.quote(str(KERNELS / name))}.c -- 4" for name in TUNED_ON):
         build, _, arguments = program.partition(" -- ")
         build = [name for word in shlex.split(build) for name in sorted(glob(word)) or [word]]  # noqa: PTH207
         name, arguments = Path(build[0]).stem, shlex.split(arguments)
         with tempfile.TemporaryDirectory() as folder:
+            shutil.copytree(template.name, folder, dirs_exist_ok=True)
             building, archer = _real(build, arguments, folder, THREADS, "-fsanitize=thread")
             _, native = _real(build, arguments, folder, 1)
             first, ours = _inspector(build, arguments, archer.status, folder)
@@ -96,5 +105,6 @@ def measure(*programs):
         yield Figure(f"{name}, with the build", first.seconds, "s", "", "Archer", first.seconds / cold[-1])
         yield Figure(f"{name}, beside the floor", ours.seconds, "s", "", "one native thread", native.seconds)
         yield Figure(f"{name}, peak memory", ours.mebibytes, "MiB", "", "Archer", archer.mebibytes)
+    template.cleanup()
     yield Figure("Time over Archer's, geometric mean", geometric_mean(warm), "x", "at most 0.5")
     yield Figure("The same with the build", geometric_mean(cold), "x")

@@ -283,7 +283,8 @@ class Environment:
 
     def _attach(self, item: Item, copies: Sequence[Mapping], new: set[Mapping]) -> None:
         private = next((each for each in copies if each.holds_all(item.base, 8)), None)
-        holder, pointee = private or self.find(item.base), self.find_pointee(item.begin)
+        descriptor = next((each for each in copies if private and each.holds_all(item.begin, 1)), None)
+        holder, pointee = private or self.find(item.base), descriptor or self.find_pointee(item.begin)
         if not (holder and holder.holds_all(item.base, 8) and pointee):
             return
         if private or holder in new or pointee in new or item.flags & items.ALWAYS:

@@ -21,6 +21,13 @@ contains
     end do
     !$omp end target
   end subroutine
+
+  subroutine negate(x)
+    real, allocatable :: x(:)
+    !$omp target map(x(1:4))
+    x(2) = -x(2)
+    !$omp end target
+  end subroutine
 end module
 
 program arrays
@@ -37,7 +44,8 @@ program arrays
   !$omp target update from(a(2:3))
   if (a(2) /= 3) stop 1
   !$omp target exit data map(from: a)
-  if (sum(a) /= 48) stop 2
+  call negate(a)
+  if (sum(a) /= 42) stop 2
 
   !$omp target map(to: b)
   b(2) = 5

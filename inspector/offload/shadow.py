@@ -104,6 +104,8 @@ class Shadow:
     def pair(self, one: int, other: int, size: int) -> None:
         memory = self._memory
         for begin, twin in ((one, other), (other, one)):
+            for address in (begin, *range(begin + PAGE & -PAGE, begin + size, PAGE)):
+                self._page_in_use(address, min(begin + size - address, PAGE - address % PAGE))
             index = bisect_left(self._begins, begin)
             row = self._twins + _TWIN_BYTES * index
             memory.copy(row + _TWIN_BYTES, row, _TWIN_BYTES * (len(self._begins) - index))
@@ -135,14 +137,19 @@ class Shadow:
         first = self._page(address) + SHADOW_HEADER + 2 * PAGE + address % PAGE // _GRANULE
         return np.frombuffer(self._memory.view(first, count), np.uint8)
 
-    def _stretch(self, address: int, size: int) -> Stretch:
+    def _page_in_use(self, address: int, size: int) -> tuple[int, int]:
+        """Has the guest mind the states of these bytes. Gives their page, and its `flip`."""
         memory, page = self._memory, self._page(address)
         header = memory.layout("QQQ")
         flip, low, high = memory.load(header, page)
         if not flip:
             memory.store(header, page, 0, min(low or address, address), max(high, address + size))
+        return page, flip & 0xFF
+
+    def _stretch(self, address: int, size: int) -> Stretch:
+        memory, (page, flip) = self._memory, self._page_in_use(address, size)
         states = page + SHADOW_HEADER + address % PAGE
         values, own, seen = (
             np.frombuffer(memory.view(at, size), np.uint8) for at in (address, states, states + PAGE)
         )
-        return Stretch(values, own, seen, flip & 0xFF)
+        return Stretch(values, own, seen, flip)

@@ -23,6 +23,14 @@ static void never_copied_back(double *a) {
   sink = a[3]; // bad: Change that to `map(tofrom: a[0:N])`
 }
 
+static void never_copied_out(void) {
+  static int result[N];
+#pragma omp target enter data map(alloc: result)
+#pragma omp target
+  result[1] = 1;
+  sink = result[1]; // bad: Add `target update from(result)`
+}
+
 static void never_copied_in(double *a) {
 #pragma omp target map(from: a[0:N])
   for (int i = 0; i < N; i++) a[i] += 1; // bad: Change that to `map(tofrom: a[0:N])`
@@ -154,7 +162,7 @@ static void section_too_long(double *a) {
 }
 
 int main(void) {
-  never_copied_back(ramp()), never_copied_in(ramp()), only_allocated(), half_written(ramp());
+  never_copied_out(), never_copied_back(ramp()), never_copied_in(ramp()), only_allocated(), half_written(ramp());
   section_too_short(ramp()), section_begins_late(ramp()), not_mapped(ramp()), stack_not_mapped();
   no_update_to(ramp()), no_update_from(ramp()), overwritten(ramp()), released(ramp());
   shallow_copy(ramp()), not_attached(ramp()), declared(), device_pointer(ramp()), block_never_filled();

@@ -15,6 +15,7 @@ from inspector.compiled.library import load
 from inspector.compiled.registry import COMPILED
 from inspector.engine.failures import Overflows, child_hang, crash_finding, describe, stack_at_signal
 from inspector.engine.host import GuestHost
+from inspector.engine.joined import end_as
 from inspector.engine.libc import CLOCK_READERS, PROCESS_CALLS, libc_entries, refusal
 from inspector.engine.messages import Command, Growth, Journals, Report, Request
 from inspector.engine.output import OUTPUT_LIMIT, Capture
@@ -427,7 +428,7 @@ class Execution:
             if outcome.ending is Ending.HUNG and not host.outcome:
                 batch.findings.append(child_hang(host, living))
             self._send_batch()
-            self._family.leave(outcome)
+            end_as(outcome)  # so that the program's `waitpid` learns what it would have
         if self._family:
             self._family.add_children(batch, self._reported, outcome.ending is not Ending.STOPPED)
             self.on_output(self._scheduler.run_queue.now)

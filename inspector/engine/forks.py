@@ -5,13 +5,11 @@ Its events are dropped. Its findings and gaps go to a file, which the first proc
 
 import fcntl
 import os
-import resource
 import select
 import signal
 from collections import defaultdict
 from collections.abc import Iterator
 from tempfile import TemporaryFile
-from typing import NoReturn
 
 import msgspec
 from msgspec.structs import replace
@@ -23,7 +21,6 @@ from inspector.machine.descriptors import set_aside
 from inspector.model.finding import Evidence, Finding, FindingKind
 from inspector.model.location import Location
 from inspector.model.verdict import Gap
-from inspector.trace.records import Ending, Outcome
 from inspector.trace.trace import Batch
 
 _PATIENCE_SECONDS = 5  # for children that outlive the program
@@ -73,17 +70,6 @@ class Family:
 
     def progress(self, activity: str, fraction: float | None = None) -> None:
         pass
-
-    def leave(self, outcome: Outcome) -> NoReturn:
-        """So that the program's `waitpid` learns what it would have."""
-        if outcome.ending is not Ending.EXITED:
-            number = outcome.exit_code - 128 if outcome.exit_code else signal.SIGKILL
-            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            if number != signal.SIGKILL:
-                signal.signal(number, signal.SIG_DFL)
-                signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
-            os.kill(os.getpid(), number)
-        os._exit(outcome.exit_code or 0)
 
     def add_children(self, batch: Batch, own: list[Finding], waits: bool) -> None:
         """To the last batch of the first process, which has reported `own` so far."""

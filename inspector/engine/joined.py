@@ -34,6 +34,7 @@ def end_as(outcome: Outcome) -> NoReturn:
     if number in signal.valid_signals() - {signal.SIGKILL}:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # it would be the simulator's
         signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-    signal.raise_signal(signal.SIGKILL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
+        os.kill(os.getpid(), number)
+    os.kill(os.getpid(), signal.SIGKILL)
     raise AssertionError

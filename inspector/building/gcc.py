@@ -117,6 +117,6 @@ def _checked(
             text, unmarked = plain, [*marked.marked, *unmarked]
             assembly = compile_text(text, flags)
         dependence = find_dependence(read_text(dump) if dump.exists() else "", assembly, masked_lines)
-    if optimising and dependence.has_dead_reads:
+    if optimising and (dependence.has_dead_reads or dependence.unset):
         assembly = compile_text(text, _ALWAYS)
     return add_probes(assembly, dependence, bool(options.device)) + "".join(map(unmarked_note, unmarked))

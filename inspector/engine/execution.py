@@ -196,6 +196,8 @@ class Execution:
         self._detector = detector.Detector(
             self._host, self._request.build.directives, self._request.options.known, self._parent.progress
         )
+        if self._request.options.keeps_region_states:
+            self._detector.keep_region_states()
         self._machine.dense_rows = min(self._machine.dense_rows, _DENSE_ROWS_IN_A_CHECK)
         self._recorder.batch.findings += coverage.unchecked_inputs(self._request.build)
         self._recorder.batch.gaps += coverage.coarse_inputs(self._request.build)

@@ -6,6 +6,7 @@ from inspector.fixes.changes import Candidate
 from inspector.fixes.mappings import mapping_candidates
 from inspector.fixes.races import race_candidates
 from inspector.fixes.sharing import without_reduction_copies
+from inspector.fixes.unset import unset_candidates
 from inspector.model.finding import Finding, FindingKind
 from inspector.statements.sources import Sources
 
@@ -13,6 +14,7 @@ from inspector.statements.sources import Sources
 PROPOSERS: dict[FindingKind, Callable[[Finding, Sources], Iterable[Candidate]]] = {
     FindingKind.DATA_RACE: race_candidates,
     FindingKind.BAD_MAPPING: mapping_candidates,
+    FindingKind.UNINITIALISED: unset_candidates,
     FindingKind.STACK_OVERFLOW: without_reduction_copies,
 }
 

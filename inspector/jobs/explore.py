@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from inspector.analysis.campaign import Campaign, Schedule, Trial, plan
+from inspector.analysis.campaign import THREAD_LIMIT, Campaign, Schedule, Trial, plan
 from inspector.building.program import with_assembly
 from inspector.engine.process import own_settings
 from inspector.jobs.build import Program, build, options_of
@@ -140,7 +140,9 @@ def explore(
             Campaign(total, built.sources),
         )
         text = standard_input(built, options.stdin)
-    upcoming = islice(plan(Schedule(options.seed, team_size(options)), team_sizes), total)
+    upcoming = islice(
+        plan(Schedule(options.seed, team_size(options)), team_sizes, _may_limit(options)), total
+    )
     is_local = workers is None  # another process cannot share a watch
     shared = workers.new_flag() if workers and workers.new_flag else None
     stopping = shared or Event()
@@ -170,17 +172,42 @@ def explore(
                         watch = _Watch(campaign, stopping)
                         remote = _RemoteWatch(shared) if shared else no_progress
                         work = options, schedule, text, campaign.identities(), watch if is_local else remote
-                        running[workers.executor.submit(trial_of, *work)] = watch
+                        running[workers.executor.submit(_as_allowed, trial_of, *work)] = watch
                 if not running:
                     break
                 done = len(campaign.trials)
                 progress(f"Checked {done:,} of {total:,} schedules", done / total)
                 collect(wait(running, _POLL_SECONDS, FIRST_COMPLETED).done)
+            watch = _Watch(campaign, stopping)
+            remote = _RemoteWatch(shared) if shared else no_progress
+            rest = text, campaign.identities(), watch if is_local else remote
+            traced = replace(options, keeps_region_states=True)
+            again = [workers.executor.submit(trial_of, traced, each, *rest) for each in campaign.to_compare()]
+            stack.callback(lambda: all(each.done() for each in again) or stopping.set())
+            while wait(again, _POLL_SECONDS).not_done:
+                progress("Looking for the region where the output begins to vary", None)
+            campaign.compare([each.result() for each in again])
         except (Cancelled, KeyboardInterrupt):
             campaign.was_cancelled = True
             stopping.set()
             collect(wait(running, _GRACE_SECONDS if is_local or shared else 0).done)
     return campaign
+
+
+def _may_limit(options: RunOptions) -> bool:
+    """Unless the user has settled that."""
+    is_fixed = options.environment.get("OMP_DYNAMIC", "").strip().lower().startswith(("f", "n", "0"))
+    return not (is_fixed or options.environment.get(THREAD_LIMIT))
+
+
+def _as_allowed(
+    trial_of: Callable[..., Trial], options: RunOptions, schedule: Schedule, *rest: object
+) -> Trial:
+    """Only a run shows that the program forbids smaller teams."""
+    trial = trial_of(options, schedule, *rest)
+    if schedule.thread_limit and trial.forbids_smaller_teams:
+        return trial_of(options, replace(schedule, thread_limit=0), *rest)
+    return trial
 
 
 @contextmanager

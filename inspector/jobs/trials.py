@@ -11,6 +11,7 @@ from pathlib import Path
 from stat import S_ISREG
 from tempfile import NamedTemporaryFile
 
+import msgspec
 from msgspec.structs import replace
 
 from inspector.analysis.campaign import Schedule, Trial, identity
@@ -24,8 +25,9 @@ from inspector.model.build import Build, Language
 from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Acceptance
 from inspector.model.location import Location
-from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.options import FIXED_TEAMS, BuildOptions, RunOptions
 from inspector.model.progress import Progress
+from inspector.model.region_state import FACT, RegionState
 from inspector.projects.section import is_our_program
 from inspector.projects.tests import build_folder_of
 from inspector.toolchain.processor import require_extensions
@@ -163,7 +165,17 @@ def _trial(trace: Trace, schedule: Schedule, root: Path | None) -> Trial:
         trace.outcome.engine_seconds or 0.0,
         result.coverage,
         [_at_home(entry, root) for entry in result.stale],
+        forbids_smaller_teams=FIXED_TEAMS in trace.facts,
+        regions=_region_states(trace),
     )
+
+
+def _region_states(trace: Trace) -> list[RegionState]:
+    def printed_by(time: int) -> int:
+        return sum(len(part.data) for part in trace.output if part.stream == 1 and part.time <= time)
+
+    states = msgspec.json.decode(trace.facts.get(FACT, "[]"), type=list[RegionState])
+    return [replace(each, printed=(printed_by(each.times[0]), printed_by(each.times[1]))) for each in states]
 
 
 def _at_home(entry: Acceptance, root: Path | None) -> Acceptance:

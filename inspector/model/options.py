@@ -66,6 +66,9 @@ class Delay(NamedTuple):
         return ":".join(map(str, self))
 
 
+FIXED_TEAMS = "fixed_team_sizes"  # a fact of a trace: the program forbids smaller teams than it asks for
+
+
 class RunOptions(Struct, frozen=True, kw_only=True):
     threads: int | None = None  # None takes OMP_NUM_THREADS, then DEFAULT_TEAM_SIZE
     seed: int = 0
@@ -81,6 +84,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     baseline: str | None = None  # the path of an earlier run's SARIF
     suppressions: tuple[str, ...] = ()  # the paths of files in ThreadSanitizer's format
     slow_clock: bool = False  # each reading costs much time; set by `fix`, to learn which output is a time
+    keeps_region_states: bool = False  # set by `explore`, to learn where two runs part
     known: KnownFindings | None = None  # what those files held; set by a run, never by the user
 
 

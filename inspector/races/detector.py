@@ -11,15 +11,19 @@ from inspector.model.known import KnownFindings
 from inspector.model.progress import Progress
 from inspector.model.verdict import Gap
 from inspector.races.acceptance import Acceptor
+from inspector.races.call_stacks import CallStacks
 from inspector.races.coverage import unlisted_calls
 from inspector.races.faults import FaultReporter
 from inspector.races.findings import RaceReporter
 from inspector.races.handovers import HandOvers
+from inspector.races.initialisers import Initialisers
 from inspector.races.journal import Journal
 from inspector.races.limits import passed_limits
 from inspector.races.logical_threads import OrderedThread
 from inspector.races.ordering import Ordering
 from inspector.races.records import ANCHOR
+from inspector.races.region_states import RegionStates
+from inspector.races.scene import Scene
 from inspector.races.witness import Witness
 
 _SPARE_ITERATIONS = 1 << 20  # seed 0 is the quick look, and any other tells this many more apart
@@ -40,6 +44,11 @@ class Detector:
         self._faults = FaultReporter(host, self._journal.arena, directives)
         self._joins = Counter[int]()  # by the place of the fork
         self.ordering = Ordering(host, self._journal, self._after_outermost_join)
+        self._initialisers = Initialisers(host, directives)
+        self._states: RegionStates | None = None
+        self.ordering.before_outermost_fork = self._before_outermost_fork
+        self.ordering.watches_forks = bool(self._initialisers.reductions)
+        self._stacks = CallStacks(host, self._journal.arena, directives)
         self.filter = self._journal.filter
         self.handovers = HandOvers(host, self._journal.arena)
         self.entries = acceptor.entries | {
@@ -60,6 +69,9 @@ class Detector:
         """For a replay that is only to take the first run's course."""
         self._journal.is_discarding = True
 
+    def keep_region_states(self) -> None:
+        self._states, self.ordering.watches_forks = RegionStates(self._host, self._stacks), True
+
     def poll(self) -> None:
         """Empties the guest's log, and reports the races known by now. The run is not changed."""
         self._journal.poll()
@@ -73,7 +85,20 @@ class Detector:
 
     def finish(self) -> list[Gap]:
         self._journal.close()
+        if self._states:
+            self._states.finish()
         return [*passed_limits(self._host, self._journal.arena), *unlisted_calls(self._host)]
+
+    def _scene(self, thread: OrderedThread, call: int) -> Scene:
+        self._journal.catch_up()
+        return Scene(self._host, self._journal.arena, thread.id, call)
+
+    def _before_outermost_fork(self, thread: OrderedThread) -> None:
+        scene = self._scene(thread, thread.return_address)
+        stack = range(thread.stack_pointer(), self._host.stack_bounds(thread)[1])
+        self._initialisers.before_region(scene, stack)
+        if self._states and self._states.is_watching:
+            self._states.before_region(scene, stack, thread.clock)
 
     def _after_outermost_join(self, thread: OrderedThread, call: int) -> bool:
         """The variables around the region are still there, and tell more of its races."""
@@ -82,6 +107,10 @@ class Detector:
             self._journal.catch_up()
             self._reporter.look_around(thread, call)
             self._faults.look_around(thread, call)
+        self._initialisers.after_region()
+        if self._states and self._states.is_watching:
+            self._states.after_region(self._scene(thread, call), call, thread.clock)
+            return True
         return self._joins[call] < _JOINS_WATCHED
 
     def _report(self, races: int) -> None:

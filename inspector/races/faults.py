@@ -58,7 +58,8 @@ class FaultReporter:
         rows = range(self._seen, int(self._state["faults"][0]))
         self._seen = rows.stop
         for row in rows:
-            finding = self._finding(row)
+            if not (finding := self._finding(row)):
+                continue
             place, variable = finding.locations[0], finding.memory
             is_unset = finding.kind is FindingKind.UNINITIALISED and variable and variable.allocated_at
             cause = variable if is_unset else (finding.kind, place.file, place.line or place.function)
@@ -76,12 +77,12 @@ class FaultReporter:
                 and arena.faults[row]["joins"] == arena.state[0]["joins"] - 1
             ):
                 scene = scene or Scene(self._host, arena, thread.id, call)
-                if (new := self._finding(row, scene)) != old:
+                if (new := self._finding(row, scene)) and new != old:
                     self._host.withdraw(old)
                     self._host.report(new)
                     self._findings[row] = new
 
-    def _finding(self, row: int, scene: Scene | None = None) -> Finding:
+    def _finding(self, row: int, scene: Scene | None = None) -> Finding | None:
         kind, address, place, stack, thread, time, _ = self._arena.faults[row].item()
         flags, text = kind & (BY_WRITE | FURTHER_ON), signed(place, 32)
         name = self._host.memory.string((self._host.address_of(ANCHOR) or 0) + text).strip() if text else ""
@@ -95,6 +96,9 @@ class FaultReporter:
             )
             return _finding(seen, message, f"Call of `{name}`", severity=Severity.WARNING)
         if seen.fault is Fault.UNSET:
+            name, _, lending_line = name.partition(" ")  # see passes/gcc/unset.py
+            if lending_line and not any(each.line == int(lending_line) for each in stack.compiled):
+                return None
             message, directive = explain_unset(name, stack, self._directives)
             places = [directive.location] if directive else []
             element = Element(name, (), next(iter(places), None), name)

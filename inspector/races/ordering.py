@@ -40,6 +40,7 @@ class Ordering(Struct):
     anchor: int = word()  # the address of `ANCHOR`
     is_in_region: bool = word()
     unwatched_forks: Memo = held()
+    watches_forks: bool = word()
     transfers: int = word()  # under way. They outlast forks, barriers and joins, so then nothing is forgotten
 
     def __init__(
@@ -48,6 +49,7 @@ class Ordering(Struct):
         """The last hears the return address of the fork, and says whether to hear of that one again."""
         self._host, self._after_outermost_join = host, after_outermost_join
         self.journal = journal
+        self.before_outermost_fork: Callable[[OrderedThread], None] = lambda thread: None
         self._numbers = ClockNumbers(partial(journal.step, Step.MORE_CLOCKS, 0, 0))
         self._mutexes: WeakValueDictionary[int, _MutexClocks] = WeakValueDictionary()
         self._threads: list[Fiber] = []
@@ -94,6 +96,8 @@ class Ordering(Struct):
         fork.is_outermost, self.is_in_region = not self.is_in_region, True
         if fork.is_outermost:
             fork.call = thread.return_address
+            if self.watches_forks and not self.unwatched_forks.find(fork.call):
+                self._watch_fork(thread)
             if not self.transfers:
                 self.journal.step(Step.CONCURRENCY, 0, 0, Concurrency.TEAM)
         self._spawn(thread, fork.start, fork.size)
@@ -404,6 +408,10 @@ class Ordering(Struct):
         """OpenMP's mutexes order only the threads of one team of a league."""
         team = thread.fiber.team if kind <= Mutex.CRITICAL else 0
         return clock if clock and not team else self.mutex_clock(mutex, team)
+
+    @interpreted
+    def _watch_fork(self, thread: OrderedThread) -> None:
+        self.before_outermost_fork(thread)
 
     @interpreted
     def _watch_join(self, thread: OrderedThread, call: int) -> bool:

@@ -67,32 +67,32 @@ class Scene:
         self.context = Context(host.memory.peek, host.bias)
 
     def holds(self, block: Block) -> bool:
-        return block.serial in self._blocks
+        return block.serial in self.blocks
 
     def block_at(self, address: int) -> Block | None:
-        return next((each for each in reversed(self._blocks.values()) if address in each.span), None)
+        return next((each for each in reversed(self.blocks.values()) if address in each.span), None)
 
     def variable_at(self, address: int) -> Variable | None:
         """The outermost, since a Fortran pointer may be another name for it."""
-        return next((each for each in self._variables if address in each.span), None)
+        return next((each for each in self.variables if address in each.span), None)
 
     def has_variable_of(self, expression: str) -> bool:
         root = re.split(r"\W", expression)[0]
-        return any(each.datum.expression == root for each in self._variables)
+        return any(each.datum.expression == root for each in self.variables)
 
     def pointers_to(self, block: Block) -> list[tuple[int, Variable | Block]]:
         """The words that hold its start, each with what it lies in. Variables come first."""
         return self._pointers.get(block.span.start, [])
 
     @cached_property
-    def _blocks(self) -> dict[int, Block]:
+    def blocks(self) -> dict[int, Block]:
         rows = self._arena.heap_blocks
         blocks = [*map(Block.of, np.sort(rows[rows["size"] > 0], order="serial"))]
         latest = {block.stack: block for block in blocks}
         return {block.serial: block._replace(is_latest=latest[block.stack] is block) for block in blocks}
 
     @cached_property
-    def _variables(self) -> list[Variable]:
+    def variables(self) -> list[Variable]:
         """The static ones, and then those of the thread's frames from the outermost."""
         host, arena = self._host, self._arena
         frames: list[list[Variable]] = []
@@ -109,7 +109,7 @@ class Scene:
 
     @cached_property
     def _pointers(self) -> dict[int, list[tuple[int, Variable | Block]]]:
-        starts = np.sort(np.array([block.span.start for block in self._blocks.values()], np.uint64))
+        starts = np.sort(np.array([block.span.start for block in self.blocks.values()], np.uint64))
         found: dict[int, list[tuple[int, Variable | Block]]] = defaultdict(list)
         word = np.dtype(f"{self._host.memory.byte_order}u8")
         for span, holder in self._searched():
@@ -122,7 +122,7 @@ class Scene:
 
     def _searched(self) -> Iterator[tuple[range, Variable | Block]]:
         budget = _MOST_SEARCHED
-        holders: list[Variable | Block] = [*self._variables, *self._blocks.values()]
+        holders: list[Variable | Block] = [*self.variables, *self.blocks.values()]
         for holder in holders:
             if 0 < len(holder.span) <= min(_LARGEST_SEARCHED, budget):
                 budget -= len(holder.span)

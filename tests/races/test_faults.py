@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import inspector
 from inspector.jobs.build import build
 from inspector.jobs.run import check, run
 from inspector.model.options import S390X
@@ -38,18 +39,53 @@ def faults(trace):
         ("heap.cpp", "g++", None),
         ("heap.f90", "gfortran", None),
         ("heap.f90", "flang-22", None),
+        ("unset.c", None, None),
+        ("unset.c", None, S390X),
+        ("unset.c", "gcc", None),
+        ("unset.f90", "gfortran", None),
+        ("unset.f90", "flang-22", None),
+        ("initialisers.c", None, None),
+        ("initialisers.c", "gcc", None),
         ("locks.c", None, S390X),
         ("locks.c", "gcc", None),
     ],
 )
 def test_each_marked_fault_is_found_and_no_other(name, compiler, target):
     expected = marks(PROGRAMS / name)
+    if compiler == "gcc":
+        expected = {place: words for place, words in expected.items() if "(Clang)" not in words}
     found = faults(check(PROGRAMS / name, compiler=compiler and tool(compiler), target=target))
     assert found.keys() == expected.keys()
     for place, words in expected.items():
-        assert words in found[place].message
+        assert words.removesuffix(" (Clang)") in found[place].message
         if place[1] in ("out-of-bounds", "use-after-free"):
             assert found[place].memory.allocated_at
+
+
+def test_a_missing_clause_gets_a_tried_fix(tmp_path):
+    source = tmp_path / "scale.c"
+    source.write_text(
+        "#include <stdio.h>\nint main(void) {\n  int a[9], scale = 2, last;\n"
+        "#pragma omp parallel for private(scale, last)\n"
+        "  for (int i = 0; i < 9; i++) a[i] = scale * i, last = i;\n"
+        '  printf("%d %d\\n", a[8], last);\n}\n'
+    )
+    patch = str(inspector.fix(source).patch)
+    assert "firstprivate(scale)" in patch
+    assert "lastprivate(last)" in patch
+
+
+def test_explore_names_the_region_and_the_thread_limit():
+    source = PROGRAMS / "varying.c"
+    program = build(source, race_probes=True)
+    (varying,) = inspector.explore(program, schedules=4, arguments=("order",)).findings()
+    assert varying.locations[0].line == marked_line(source, "begins to vary")
+    assert "`order`" in varying.message
+    limited = inspector.explore(program, schedules=6, arguments=("tail",))
+    (smaller,) = limited.findings()
+    assert (smaller.severity, limited.assessment().verdict) == ("warning", "clean")
+    assert "OMP_THREAD_LIMIT=3" in smaller.message
+    assert not inspector.explore(program, schedules=6, arguments=("fixed",)).findings()
 
 
 def test_address_sanitizer_sees_the_same_heap_faults(tmp_path):

@@ -4,6 +4,7 @@ from typing import Any
 
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import TICKS_PER_SECOND, Routine
+from inspector.model.options import FIXED_TEAMS
 from inspector.openmp.core import accesses, regions, tasks, thread_data
 from inspector.openmp.core.state import ImplicitTask, Thread, set_icvs
 from inspector.openmp.debugger import MOST_THREADS
@@ -110,6 +111,8 @@ def set_num_threads(thread: Thread, count: int) -> None:
 @serve("omp_set_dynamic", "i")
 def set_dynamic(thread: Thread, enabled: int) -> None:
     set_icvs(thread, dynamic=bool(enabled))
+    if not enabled:
+        thread.process.host.note_fact(FIXED_TEAMS, "true")
 
 
 @serve("omp_set_nested", "i")

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from inspector.compiled.functions import compiled, interpreted
 from inspector.machine.guest import PENDING, Call, Routine
 from inspector.machine.run_queue import MOST_LIVE_THREADS
+from inspector.model.options import FIXED_TEAMS
 from inspector.openmp.core import implicit_tasks, pool, tasks
 from inspector.openmp.core.breakpoints import Breakpoints
 from inspector.openmp.core.microtask import Microtask
@@ -201,6 +202,8 @@ def _plan(thread: Thread, function: int, clause: int) -> Region:
         size = _share_of_threads(outer, size)
     inactive = outer.active_level >= icvs.max_active_levels
     size = 1 if inactive else max(size, 1)
+    if strictness:
+        thread.process.host.note_fact(FIXED_TEAMS, "true")
     if strictness and size < (override or requested):
         _refuse_smaller_team(thread, strictness, override or requested, size, inactive)
     if nested := nested or list(icvs.threads[1:]):

@@ -1,4 +1,4 @@
-"""Turns GCC's dump of unoptimised GIMPLE into IR, for the analysis of thread dependence alone.
+"""Turns GCC's dump of unoptimised GIMPLE into IR, to find thread dependence and unset variables.
 
 That IR is never compiled. It keeps which values, memory and branches depend on which, and drops what is
 computed. Locals are registers within a block, and live in an `alloca` if they cross one or have an address.
@@ -54,6 +54,7 @@ class Translation(NamedTuple):
     places: list[Place]  # by the number in each instruction's `!dbg`
     copying: set[Place]  # where memory is copied or filled, for which GCC may write moves with no probes
     has_dead_reads: bool  # a region reads memory into a variable that nothing uses
+    variables: dict[str, dict[str, bool]]  # by function, its locals, and whether each is a record
 
 
 class Symbols(NamedTuple):
@@ -85,7 +86,10 @@ def translate(dump: str, symbols: Symbols) -> Translation:
     ]
     copying = {Place(file, int(line), int(column)) for file, line, column in _COPYING.findall(dump)}
     text = "\n".join(line for body in bodies for line in body.lines())
-    return Translation(text + "\n", [*places], copying, any(body.has_dead_reads() for body in bodies))
+    variables = {body.name: body.variables() for body in bodies}
+    return Translation(
+        text + "\n", [*places], copying, any(body.has_dead_reads() for body in bodies), variables
+    )
 
 
 def _listed(text: str) -> list[str]:
@@ -109,7 +113,7 @@ class _Function:
         places: dict[Place, int],
         members: dict[str, int],
     ) -> None:
-        self._name, self._symbols, self._places, self._members = name, symbols, places, members
+        self.name, self._symbols, self._places, self._members = name, symbols, places, members
         declarations, _, code = _STRING.sub("0", body).partition("  <bb ")
         self._code = f"  <bb {code}"
         opening = next(
@@ -137,9 +141,21 @@ class _Function:
         self._dying: set[str] = set()
         self._read, self._used = set[str](), set[str]()
 
+    def variables(self) -> dict[str, bool]:
+        """Those whose every write is in the IR."""
+        hidden = " ".join(
+            re.findall(r"__asm__.*|(?:PART_EXPR|BIT_FIELD_REF|CONVERT_EXPR) ?<.* = ", self._code)
+        )
+        unknown = {*_NAMES.findall(_ANY_PLACE.sub("", hidden).replace("<", " ")), *self._parameters}
+        return {
+            name: bool(re.search(r"\b(?:struct|union) [^*&]*$", kind))
+            for name, kind in self._types.items()
+            if name[0].isalpha() and name not in unknown and (name in self._in_memory or "." not in name)
+        }
+
     def has_dead_reads(self) -> bool:
         unused = (name for name in self._read - self._used if not _TEMPORARY.match(name))
-        return "._omp_fn" in self._name and any(unused)
+        return "._omp_fn" in self.name and any(unused)
 
     def lines(self) -> Iterator[str]:
         blocks = re.split(r"^  <bb (\d+)>[^\n]*\n", self._code, flags=re.MULTILINE)[1:]
@@ -155,8 +171,8 @@ class _Function:
         for label, body, following in zip(labels, bodies, [*labels[1:], ""], strict=False):
             self._block(label, body, following, aliases)
         parameters = ", ".join(f"ptr %{name}.given" for name in self._parameters)
-        linkage = "" if self._name in self._symbols.exported else "internal "
-        yield f"define {linkage}ptr @{self._name}({parameters}) {{"
+        linkage = "" if self.name in self._symbols.exported else "internal "
+        yield f"define {linkage}ptr @{self.name}({parameters}) {{"
         yield "entry:"
         slots = {*self._parameters, *self._crossing, *self._in_memory & self._types.keys()}
         yield from (self._alloca(name) for name in sorted(slots - self._dying))
@@ -307,6 +323,8 @@ class _Function:
                 operands.append(self._register(found[0]))
         first, *others = [each for each in operands if each[0] in "%@"] or ["0"]
         is_floating = bool(_FLOATING.search(kind)) if kind else first in self._floating and "<" not in text
+        if first != "0" and not others and not start and not re.fullmatch(rf"\s*(?:&.*|{_NAME})", text):
+            self._emit(f"freeze i64 {first}")  # it is computed with, and not just copied
         if first == "0" or (not others and is_floating == (first in self._floating)):
             return first
         value = self._emit(f"getelementptr i8, ptr {first}{''.join(f', i64 {each}' for each in others)}")

@@ -17,7 +17,7 @@ from inspector.toolchain.sources import unescaped
 
 MARK_PREFIX = "__inspector_mark_"
 _LINES = re.compile(
-    r'^\t\.file (?P<number>\d+) (?:"[^"]*" )?"(?P<file>.*)"$|^\t\.loc (?P<place>\d+ \d+ \d+)'
+    r'^\t\.file (?P<number>\d+) (?:"[^"]*" )?"(?P<file>.*)"$|^\t\.loc (?P<place>\d+ \d+ \d+).*'
     r"|^\tcall\t(?P<callee>.*)|^\t\.type\t(?P<function>\S+), @function"
     r"|^\t(?P<move>v?mov(?:[bwlq]|z[bw]l|[au]p[sd]|dq[au]))\t(?P<operands>.*\(.*)",
     re.MULTILINE,
@@ -28,6 +28,8 @@ _NOT_SHARED = re.compile(r"%r[sb]p|%fs|@|\.LC")
 # As macros, the stack probes do not take them for a frame that grows.
 _MACROS = """.macro inspector_save_flags\npushfq\npushfq\n.endm
 .macro inspector_restore_flags\npopfq\npopfq\n.endm
+.macro inspector_read_unset name\nleaq -128(%rsp), %rsp\npushfq\npushq %rdi\nleaq \\name(%rip), %rdi
+call __inspector_read_unset\npopq %rdi\npopfq\nleaq 128(%rsp), %rsp\n.endm
 """
 _CLONE = re.compile(r"\.(?:part|isra|constprop|cold)\b.*")
 _NAME = ".Linspector_name"  # empty. The low bits of its address are flags
@@ -44,6 +46,7 @@ class _Prober:
         self._dependence, self._has_device = dependence, has_device
         self._files: dict[str, tuple[str, Mark | None]] = {}
         self._place, self._function = Place("", 0, 0), ""
+        self._unset = sorted({*dependence.unset.values()})
         self._mark: Mark | None = None
         self._loops: dict[tuple[str, int], Mark] = {}  # by the directive's line
 
@@ -59,6 +62,8 @@ class _Prober:
             number, line, column = found["place"].split()
             file, self._mark = self._files[number]
             self._place = Place(file, int(line), int(column))
+            if not self._mark and (name := self._dependence.unset.get((self._function, self._place))):
+                return f"{found[0]}\n\tinspector_read_unset .Linspector_unset{self._unset.index(name)}"
         elif found["function"]:
             self._function = _CLONE.sub("", found["function"])
         else:
@@ -69,6 +74,9 @@ class _Prober:
 
     def definitions(self) -> Iterator[str]:
         yield f"\t.section .rodata\n\t.balign 4\n{_NAME}:\n\t.zero 4"
+        yield from (
+            f'.Linspector_unset{number}:\n\t.asciz "{name}"' for number, name in enumerate(self._unset)
+        )
         yield '\t.section inspector_races,"aw",@progbits'
         for number, mark in enumerate(self._loops.values()):
             later = LATER_LANES if mark.kind is MarkKind.SIMD_LANE else LATER_ITERATIONS

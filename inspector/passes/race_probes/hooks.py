@@ -19,6 +19,8 @@ _SIGNATURES = {
     "__inspector_note": ("void", _ADDRESS, "i32 zeroext", "i64"),
     "__inspector_iteration": ("i32", "ptr"),
     "__inspector_leave_loop": ("void", "ptr", "i32 zeroext"),
+    "__inspector_read_unset": ("void", _ADDRESS),
+    "__inspector_fill_unset": ("void", "ptr captures(none)", "i64"),
     "__inspector_lap": ("void",),
     SIMD_LANE: ("i32", "ptr", "i64"),
     "__tsan_vptr_update": ("void", "ptr readonly captures(none)", "ptr"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from inspector.ir.instructions import CALLS, parse_call
 from inspector.ir.module import Function, Module, parse
@@ -22,10 +23,10 @@ from inspector.passes.race_probes.iterations import IterationMarker
 from inspector.passes.race_probes.locals import Locals
 from inspector.passes.race_probes.shared_variables import declare_tagged_variables, tag_shared_variables
 from inspector.passes.race_probes.simd import SimdMarker
+from inspector.passes.race_probes.unset import UnsetChecker
 from inspector.passes.race_probes.variables import Variables
 from inspector.passes.race_probes.versions import mark_thread_dependence
 from inspector.passes.race_probes.waiting import awaited_loads, endless_loops
-from inspector.passes.race_probes.zeroing import zero_scalars
 from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE
 from inspector.passes.tsan.module import CONSTRUCTOR
 from inspector.toolchain.optimiser import INLINING, TIDYING, WHOLE, Optimise
@@ -81,6 +82,10 @@ class _Step:
         self._variables = Variables(self._editor.module)
         self._exemptions = exemptions
 
+    @cached_property
+    def _unset(self) -> UnsetChecker:
+        return UnsetChecker(self._editor, self._calls, self._variables)
+
     def for_each(self, change: Callable[["_Step", Function], None], sign: str = "") -> str:
         """Changes the functions whose text holds `sign`."""
         module = self._editor.module
@@ -107,11 +112,11 @@ class _Step:
         stack = Locals(function)
         checked = function.name not in self._exemptions
         AccessProber(self._editor, self._calls, self._variables, stack).probe_all(checked)
-        zero_scalars(self._editor, stack)
         tag_shared_variables(self._editor, self._variables, stack)
         for load in awaited_loads(stack):
             line = self._editor.line(load.first)
             self._editor.replace_line(load.first, line.replace(" = load ", " = load volatile ", 1))
+        self._unset.check(stack, checked)
         for head in endless_loops(stack):
             lap = f"  {self._calls.call('__inspector_lap')}{self._editor.debug_suffix(function, head)}"
             self._editor.insert_before(head.first, lap)

@@ -48,6 +48,9 @@ class Variables:
             self._declarations[function.name] = found
         return self._declarations[function.name]
 
+    def name_of(self, node: str) -> str:
+        return _name_in(self._module.metadata.nodes.get(node, ""))
+
     def name(self, function: Function, pointer: str, depth: int = 0) -> str:
         """Such as `total`, `*p`, `rows[]` or `node->next`; empty if nothing tells."""
         if declaration := self.declarations(function).get(pointer):

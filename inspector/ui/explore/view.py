@@ -49,14 +49,17 @@ _FINDING_COLUMNS: list[Column[Sighting]] = [
     Column(
         _REPLAY,
         lambda s: s.schedule,
-        lambda s: f"seed {s.schedule.seed}, {s.schedule.team_size} threads",
+        lambda s: (
+            f"seed {s.schedule.seed}, {s.schedule.team_size} threads"
+            + f", limited to {s.schedule.thread_limit}" * bool(s.schedule.thread_limit)
+        ),
         tooltip=lambda s: "Click to open this run",
         colour=lambda s: theme.colours().accent,
     ),
 ]
 _SCHEDULE_COLUMNS: list[Column[Trial]] = [
     Column("Seed", lambda trial: trial.schedule.seed, numeric=True),
-    Column("Threads", lambda trial: trial.schedule.team_size, numeric=True),
+    Column("Threads", lambda trial: trial.schedule.thread_limit or trial.schedule.team_size, numeric=True),
     Column(
         "Result",
         _result,

@@ -6,6 +6,7 @@
 #include "race_log.h"
 
 enum { LINE = 1 << LINE_BITS, PAGE = 1 << FENCE_PAGE_BITS, ALIGNMENT = 8, HEADER = 8 };
+enum { CLEARINGS = 256, LONG_SPAN = 16 * PAGE };
 enum { LONGEST_SEARCH = 1 << 20 }; /* for the start of a block, in bytes */
 
 typedef union {
@@ -25,7 +26,14 @@ INLINE fences fences_at(word address) {
   return found.high_bits == none.high_bits ? found : none;
 }
 
-INLINE void set_fences(word address, fences these) { lines[line_of(address)] = these, *fenced_page(address) = 1; }
+/* Long spans that hold no fence, by the code that walked them: a walk down a column spans most of its array. */
+static struct clearing { word low, high, changes; } clearings[CLEARINGS];
+static word changes = 1;
+
+INLINE void set_fences(word address, fences these) {
+  lines[line_of(address)] = these, *fenced_page(address) = 1, changes++;
+}
+
 INLINE word start_in_line(word block) { return (block - 1) % LINE / ALIGNMENT + 1; }
 INLINE uint64_t low_bits(word count) { return count < 64 ? (1ull << count) - 1 : -1; }
 
@@ -91,19 +99,31 @@ static __attribute__((noinline, cold)) void report(word address, int is_stepped_
   __inspector_fault(address, fault | (how & WRITES ? BY_WRITE : 0) | (is_stepped_over ? FURTHER_ON : 0), where);
 }
 
-void __inspector_check_fences(word first, word span, word stride, uint32_t how, uint64_t where) {
-  word end = first + span;
-  for (word line = first & -LINE; line < end; line += LINE) {
+/* The first fenced byte from `low` to before `high`, or 0. */
+INLINE word first_fence(word low, word high) {
+  for (word line = low & -LINE; line < high && low < high; line += LINE) {
     if (!*fenced_page(line)) {
       line |= PAGE - LINE;
     } else if (lines[line_of(line)].bits) {
-      uint64_t touched = low_bits(end - line) & ~low_bits(first > line ? first - line : 0);
+      uint64_t touched = low_bits(high - line) & ~low_bits(low > line ? low - line : 0);
       uint64_t met = touched & fenced_bytes(fences_at(line));
-      if (!met) continue;
-      word address = line + __builtin_ctzll(met);
-      return report(address, stride && (address - first) % stride >= (how >> 8 & 255), how, where);
+      if (met) return line + __builtin_ctzll(met);
     }
   }
+  return 0;
+}
+
+static __attribute__((noinline)) word first_fence_of_long_span(word low, word high, uint64_t where) {
+  struct clearing *known = &clearings[(where >> 32) % CLEARINGS];
+  if (known->changes != changes || high < known->low || known->high < low) *known = (struct clearing){low, low, changes};
+  word address = first_fence(low, known->low) ?: first_fence(known->high, high);
+  if (!address) known->low = low < known->low ? low : known->low, known->high = high > known->high ? high : known->high;
+  return address;
+}
+
+void __inspector_check_fences(word first, word span, word stride, uint32_t how, uint64_t where) {
+  word end = first + span, address = span < LONG_SPAN ? first_fence(first, end) : first_fence_of_long_span(first, end, where);
+  if (address) report(address, stride && (address - first) % stride >= (how >> 8 & 255), how, where);
 }
 
 END_OF_INTEGER_REGISTERS

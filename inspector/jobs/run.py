@@ -103,7 +103,9 @@ class Run:
                 self._first = journals.enter_context(
                     closing(FirstRun(finished, self._options, engine.settings))
                 )
-            files = self._first and replace(self._first.journals, most_calls=self.most_journalled_calls)
+            files = (
+                replace(self._first.journals, most_calls=self.most_journalled_calls) if self._first else None
+            )
             with self._steering:
                 self._engine = engine
                 engine.send(

@@ -172,7 +172,12 @@ class _Prober:
         instructions = function.instructions[:first_loop]
         for index, instruction in enumerate(instructions):
             growth = dialect.fixed_growth(instruction)
-            leaves = index in function.jumps or index in function.calls
+            # A Check's function notes its call right after its prologue, and may then push arguments.
+            leaves = (
+                index in function.jumps
+                or index in function.calls
+                or "__inspector_next_call" in instruction.operands
+            )
             if leaves or dialect.is_return(instruction) or (dialect.may_grow(instruction) and not growth):
                 return size, index
             size += growth

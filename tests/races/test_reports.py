@@ -148,3 +148,14 @@ def test_a_race_in_a_fortified_call_is_placed_in_the_users_code(tmp_path):
     )
     (race,) = races_in(findings_of(path, defines=("_FORTIFY_SOURCE=2",)))
     assert {str(place) for place in race.locations} == {"text.c:5"}
+
+
+def test_a_variable_is_named_when_the_fork_pushes_many_arguments(tmp_path):
+    path, names = tmp_path / "pushes.c", "abcdefghijkl"
+    path.write_text(
+        f"__attribute__((noinline)) void work(long n) {{\nlong last, {' = n, '.join(names)} = n;\n"
+        f"#pragma omp parallel\nlast = {' + '.join(names)};\n}}\n"
+        "int main(int count, char **words) { work(count); }\n"
+    )
+    (race,) = races_in(inspector.check(path).findings)
+    assert race.memory.name == "last"

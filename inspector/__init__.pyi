@@ -1,6 +1,8 @@
 from inspector.analysis.calls import FunctionReport
 from inspector.analysis.campaign import Campaign, Schedule, Sighting, Trial
 from inspector.analysis.frames.report import FunctionStack, StackReport
+from inspector.analysis.profile.critical_path import critical_path
+from inspector.analysis.profile.result import Profile
 from inspector.analysis.stack.advice import StackAdvice
 from inspector.analysis.teams.debugger import DebuggerView
 from inspector.analysis.teams.debugger import debugger_view as state_at
@@ -14,6 +16,7 @@ from inspector.jobs.explore import Workers, build_for_exploring, dask_workers, e
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.fix import fix
 from inspector.jobs.open import open_trace as open
+from inspector.jobs.profile import profile
 from inspector.jobs.prologue import Prologues
 from inspector.jobs.prologue import prologues as prologue
 from inspector.jobs.record import record
@@ -66,7 +69,7 @@ __all__ = [
     "Moment",
     "Outcome",
     "Patch",
-    "ProcessInfo", "ProgramReport", "ProjectBuild",
+    "ProcessInfo", "Profile", "ProgramReport", "ProjectBuild",
     "Prologue",
     "Prologues",
     "Remark",
@@ -97,13 +100,14 @@ __all__ = [
     "build_for_exploring", "build_project",
     "call_stack",
     "check",
-    "coverage",
+    "coverage", "critical_path",
     "dask_workers",
     "explore",
     "export",
     "findings",
     "fix",
     "open",
+    "profile",
     "prologue",
     "record",
     "replay",

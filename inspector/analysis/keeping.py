@@ -10,6 +10,7 @@ from inspector.trace.events import EVENT
 from inspector.trace.trace import Batch, Trace
 
 if TYPE_CHECKING:
+    from inspector.analysis.profile.measuring import Meter
     from inspector.analysis.rolling import RollingAnalysis
 
 # An endless loop around a lock logs ten million a second, and must not take over a quarter of the memory.
@@ -24,9 +25,21 @@ class Keeper:
         """Without `keeps_events`, only the trace's report is wanted."""
         self._trace, self._keeps_events = trace, keeps_events
         self._rolling: RollingAnalysis | None = None
+        self._meter: Meter | None = None
 
     def add(self, batch: Batch) -> None:
         trace = self._trace
+        if batch.samples and self._meter is None:
+            from inspector.analysis.profile.measuring import Meter
+
+            self._meter = Meter(trace.clock)
+        if self._meter:
+            self._meter.add(batch)
+            batch = batch if self._keeps_events else replace(batch, events=b"", stacks={})
+            if batch.outcome:  # whoever sees that may read the measures
+                trace.extend(Batch(sites=batch.sites, mutex_names=batch.mutex_names))
+                batch = replace(batch, sites=[])
+                trace.measures = [self._meter.measures(trace, max(trace.end_time, batch.time))]
         is_full = (
             len(trace.events) > EVENT_LIMIT if self._keeps_events else trace.row_count > _ROWS_OF_A_SHORT_RUN
         )

@@ -81,6 +81,7 @@ def merge(whole: Trace, parts: Sequence[Part], has_succeeded: bool) -> None:
     totals = sum(part.events for part in parts), sum(part.regions for part in parts)
     whole.build = _joined_build(whole.build, [part.trace.build for part in parts if part.trace.build])
     whole.processes = processes
+    whole.measures = [each for part in parts for each in part.trace.measures]
     whole.only_process = parts[0].trace if len(parts) == 1 and parts[0].trace.tape else None
     obstacles = (part.trace.tape.obstacle for part in parts if part.trace.tape)
     whole.tape = next((Tape(obstacle=each) for each in obstacles if each), None)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import inspector.cli.export
     import inspector.cli.fix
     import inspector.cli.instrument
+    import inspector.cli.profile
     import inspector.cli.prologue
     import inspector.cli.record
     import inspector.cli.report
@@ -45,11 +46,12 @@ COMMANDS: dict[str, tuple[Command, str]] = {
     "explore": (inspector.cli.explore, "check, under many schedules and team sizes"),
     "watch": (inspector.cli.watch, "values at each visit of a line, or at each write to a variable"),
     "fix": (inspector.cli.fix, "a patch that was tried, and cures what a check finds"),
+    "profile": (inspector.cli.profile, "where the time goes, how it would scale, and why"),
     "record": (inspector.cli.record, "trace a real program on the real runtime"),
     "report": (inspector.cli.report, "findings and summary of any trace"),
     "export": (inspector.cli.export, "write a trace in another tool's format"),
 }
-_RUN_A_PROGRAM = ("build", "run", "check", "explore", "fix", "watch", "record")
+_RUN_A_PROGRAM = ("build", "run", "check", "explore", "fix", "watch", "profile", "record")
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 

@@ -50,6 +50,7 @@ from inspector.wording import format_size
 
 if TYPE_CHECKING:
     from inspector.engine.forks import Family
+    from inspector.engine.sampler import Sampler
     from inspector.engine.unprobed import UnprobedCode
     from inspector.races.detector import Detector
 
@@ -88,6 +89,9 @@ class Execution:
             machine.spare_rows = max(machine.dense_rows - _DENSE_ROWS_FOR_A_REPORT, 0)
             machine.dense_rows -= machine.spare_rows
         self._symbolizer = symbolizer = Symbolizer(machine)
+        self._sampler: Sampler | None = None
+        if request.options.profiled and not self._checking and machine.target.triple == HOST_TRIPLE:
+            self._prepare_profile()
         self._recorder = Recorder(machine, symbolizer)
         self._scheduler = Scheduler(machine, self, self._recorder.events, request.options.seed)
         if request.options.delay:
@@ -181,7 +185,17 @@ class Execution:
         except GuestError as error:
             self._host.crash(self._scheduler.current, f"it passed the runtime an {error}")
 
+    def _prepare_profile(self) -> None:
+        from inspector.engine.sampler import Sampler, weighing
+
+        machine = self._machine
+        machine.target, self._sampler = weighing(machine.target), Sampler(machine, self._symbolizer)
+        if not self._request.keeps_events:
+            machine.dense_rows = machine.spare_rows = 0
+
     def _additions(self) -> Additions:
+        if self._sampler:
+            return self._sampler.additions
         return self._prepare_check() if self._checking else self._prepare_run()
 
     def _prepare_run(self) -> Additions:
@@ -292,6 +306,8 @@ class Execution:
         if trap == ROWS_FULL:
             if self._detector:
                 self._detector.poll()
+            if self._sampler:
+                self._sampler.drain()
             self._recorder.read_stack(thread)
             if self._recorder.stack_bytes > _BATCH_BYTES // 2:
                 self._send_batch()
@@ -386,6 +402,8 @@ class Execution:
             if thread.has_run:
                 thread.has_run = False
                 self._recorder.read_stack(thread)
+        if self._sampler:
+            self._recorder.batch.samples = self._sampler.take(bool(self._recorder.batch.outcome))
         batch = self._recorder.take_batch(self._scheduler.run_queue.now)
         self._reported = batch.applied_to(self._reported)
         report = Growth(batch, paused, self._journal.ending if self._journal else "")

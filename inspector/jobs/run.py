@@ -99,7 +99,7 @@ class Run:
             except Cancelled:
                 self._add(_stopped())
                 return self.trace
-            if finished.options.race_probes or self._keeps_events:
+            if finished.options.race_probes or (self._keeps_events and not self._options.profiled):
                 self._first = journals.enter_context(
                     closing(FirstRun(finished, self._options, engine.settings))
                 )

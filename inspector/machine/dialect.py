@@ -1,6 +1,7 @@
 """Functions in assembly, and what the probes need to know of a target's instructions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +12,12 @@ class Instruction(NamedTuple):
     line: int
     mnemonic: str
     operands: str
+
+
+class Placed(NamedTuple):
+    line: int
+    probe: str
+    is_after: bool = False
 
 
 @dataclass
@@ -72,6 +79,12 @@ class Dialect(ABC):
     @abstractmethod
     def around_library_call(self, tag: str) -> tuple[str, str]:
         """`{tag}_probe` labels its record."""
+
+    def block_ticks(
+        self, function: Function, tags: Iterator[str], is_library: Callable[[str], bool]
+    ) -> list[Placed]:
+        """Finer probes, if it has any, in place of one for each loop."""
+        return []
 
     def with_gates(self, assembly: str) -> str:
         """Gives the race probes' gates their instructions, where the target has any."""

@@ -41,6 +41,13 @@ SAMPLE_CAPACITY = 1 << 20
 SAMPLE_BYTES = 16
 SAMPLE_VARIABLES = 6
 
+# What a profile's tick probe says of itself. The lowest bits are its cost.
+TRAFFIC_SHIFT, TRAFFIC_UNITS, MOST_TRAFFIC = 14, 4, 255  # its block's bytes for each tick, in quarters
+WRITE_SIZE_SHIFT, MOST_WRITE_SIZE = 22, 127
+IS_ATOMIC = 1 << 29
+IS_LIBRARY = 1 << 30  # its address is the callee's name
+SAMPLE_WORDS = 1 << 17
+
 MOST_FAULTS = 256
 UNSET_PATTERN = 0xFAD5E7C3  # fills a private variable. As a number of any type it is far below zero
 # The flags of a `Fault`.

@@ -30,7 +30,7 @@ class ProbedUnit:
     def __init__(self, unit: Unit, triple: str, dialect: Dialect) -> None:
         self._unit, self._triple, self._dialect = unit, triple, dialect
         self._assembly = unit.assembly or ""
-        stamps = cache.code_stamp("machine", "toolchain"), find_compiler(None).stamp
+        stamps = cache.code_stamp("library_calls", "machine", "toolchain"), find_compiler(None).stamp
         self._key = cache.digest(self._assembly, triple, type(dialect).__name__, stamps)
         self._outline = cache.cached_value((self._key,), ".outline", _Outline, self._read_outline)
         self.functions, self.size = self._outline.functions, len(self._assembly)

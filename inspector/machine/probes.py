@@ -115,6 +115,9 @@ class _Prober:
             self.before[marked].append(mark)
         loops = self._loops(function)
         costs, entry_cost = _costs(loops, len(function.instructions))
+        for line, probe, is_after in dialect.block_ticks(function, self._tags, self._is_library):
+            (self.after if is_after else self.before)[line].append(probe)
+            costs, entry_cost = {}, 1
         frame_bytes, prologue_end = self._straight_prologue(function, min(loops, default=None))
         tag = next(self._tags)
         frame_bytes = min(frame_bytes, _LARGEST_FRAME)
@@ -189,7 +192,7 @@ class _Prober:
         self.records.append(f'.balign 4\n{tag}_probe: .long 0, 0, 0\n.asciz "{name}"')
         before, after = self._dialect.around_library_call(tag)
         self.before[call.line].append(before)
-        self.after[call.line].append(after)
+        self.after[call.line].insert(0, after)  # its label must be the return address
 
 
 def _costs(loops: dict[int, int], length: int) -> tuple[dict[int, int], int]:

@@ -16,6 +16,10 @@ class FindingKind(StrEnum):
     BARRIER_MISMATCH = "barrier-mismatch"
     LOCK_ORDER = "lock-order"
     LOAD_IMBALANCE = "load-imbalance"
+    FALSE_SHARING = "false-sharing"
+    LOCK_CONTENTION = "lock-contention"
+    SERIAL_SECTION = "serial-section"
+    TINY_REGIONS = "tiny-regions"
     STACK_OVERFLOW = "stack-overflow"
     UNBOUNDED_STACK = "unbounded-stack"
     FRAME_INFLATION = "frame-inflation"
@@ -120,6 +124,7 @@ class Finding(Struct, frozen=True):
     ranks: tuple[int, ...] = ()
     cause: Cause | None = None
     fixes: tuple[Fix, ...] = ()  # only `fix` tries any
+    gain: float | None = None  # in a profile: the share of the time that its cure would save
 
     def __repr__(self) -> str:
         return f"<Finding {self.kind}, {self.severity}: {self.message}>"

@@ -85,6 +85,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     suppressions: tuple[str, ...] = ()  # the paths of files in ThreadSanitizer's format
     slow_clock: bool = False  # each reading costs much time; set by `fix`, to learn which output is a time
     keeps_region_states: bool = False  # set by `explore`, to learn where two runs part
+    profiled: bool = False  # ticks are finer, and stacks are sampled; set by `profile`
     known: KnownFindings | None = None  # what those files held; set by a run, never by the user
 
 

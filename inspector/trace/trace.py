@@ -16,6 +16,7 @@ from inspector.model.options import RunOptions
 from inspector.model.tape import Tape
 from inspector.model.verdict import Gap
 from inspector.trace.events import EVENT, STACK_ROW
+from inspector.trace.measures import Measures, Samples
 from inspector.trace.records import (
     BranchCount,
     CallCount,
@@ -60,6 +61,7 @@ class Batch(Struct, kw_only=True):
     call_counts: list[CallCount] = []
     branch_counts: list[BranchCount] = []
     line_counts: list[LineCounts] = []
+    samples: Samples | None = None  # of a profiled run
     outcome: Outcome | None = None
 
     @property
@@ -109,6 +111,7 @@ class Contents(Struct):
     digest: Digest | None = None
     tape: Tape | None = None
     processes: list[ProcessInfo] = []  # of a command
+    measures: list[Measures] = []  # of a profiled run, by process
 
 
 class Trace(Contents, eq=False, dict=True, weakref=True):

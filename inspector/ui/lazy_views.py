@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import inspector.ui.code.view
     import inspector.ui.events.view
     import inspector.ui.frames.view
+    import inspector.ui.profile.view
     import inspector.ui.prologue.view
     import inspector.ui.stack.calls_view
     import inspector.ui.stack.view
@@ -32,6 +33,7 @@ SINGLE_VIEWS: dict[Page, MakeView] = {
     Page.THREADS: inspector.ui.threads.view.ThreadsView,
     Page.CALLS: inspector.ui.stack.calls_view.CallsView,
     Page.EVENTS: inspector.ui.events.view.EventsView,
+    Page.PROFILE: inspector.ui.profile.view.ProfileView,
     Page.STACK: inspector.ui.stack.view.StackView,
     Page.FRAMES: inspector.ui.frames.view.FramesView,
     Page.CODE: inspector.ui.code.view.CodeView,

@@ -9,6 +9,7 @@ class Page(StrEnum):
     EXPLORE = "Many schedules"
     THREADS = "Timeline"
     VARIABLES = "Variables"
+    PROFILE = "Profile"
     CALLS = "Calls"
     EVENTS = "Events"
     STACK = "Measured depth"
@@ -29,8 +30,8 @@ TABS = (
     Tab("Summary", "Is the program correct?", (Page.SUMMARY, Page.EXPLORE)),
     Tab(
         "Threads",
-        "Who waits for whom, and what did the variables hold?",
-        (Page.THREADS, Page.CALLS, Page.EVENTS, Page.VARIABLES),
+        "Who waits for whom, what did the variables hold, and why does it not scale?",
+        (Page.THREADS, Page.CALLS, Page.EVENTS, Page.VARIABLES, Page.PROFILE),
     ),
     Tab("Stack size", "How much stack does it need?", (Page.STACK, Page.FRAMES)),
     Tab("Compiled code", "What did the compiler make of it?", (Page.CODE, Page.PROLOGUE)),

@@ -1,5 +1,6 @@
 """The one state that all views of a window share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,7 @@ class Workspace(QObject):
     visible_range_changed = Signal()
     selected_range_changed = Signal()
     marks_changed = Signal()
+    critical_path_changed = Signal()
     thread_changed = Signal()
     function_changed = Signal()
     location_changed = Signal()
@@ -82,6 +84,7 @@ class Workspace(QObject):
     # What a view may ask of the window, by emitting:
     view_requested = Signal(object)  # a Page
     run_requested = Signal(bool)  # with the present options; True for Check
+    profile_requested = Signal()
     acceptance_requested = Signal(object, bool)  # of a finding; False takes it back
     status_requested = Signal(str)  # a passing line in the status bar
     source_edited = Signal(str, str)  # a path and its new text, to save and rebuild
@@ -108,6 +111,7 @@ class Workspace(QObject):
         self.time = 0
         self.selected_range: Range | None = None
         self.marks: tuple[Range, ...] = ()
+        self.critical_path: Sequence[tuple[int, int, int]] = ()  # each step's thread, start and end
         self.thread_id: int | None = None
         self.function: str | None = None  # a symbol's name, not demangled
         self.location: Location | None = None
@@ -180,7 +184,7 @@ class Workspace(QObject):
         self.trace, self.live = trace, live
         self.time, self._following = self.end_time, True
         self.selected_range = self.zoom = self.thread_id = self.finding = None
-        self.marks = ()
+        self.marks, self.critical_path = (), ()
         for signal in (
             self.trace_changed,
             self.time_changed,
@@ -288,6 +292,10 @@ class Workspace(QObject):
         mark = self.selected_range or (self.time, self.time)
         self.marks = tuple(sorted(set(self.marks) ^ {mark}))
         self.marks_changed.emit()
+
+    def show_critical_path(self, steps: Sequence[tuple[int, int, int]]) -> None:
+        self.critical_path = steps
+        self.critical_path_changed.emit()
 
     def select_thread(self, thread_id: int | None) -> None:
         if thread_id != self.thread_id:

@@ -5,7 +5,7 @@ import re
 from inspector.machine.dialect import INLINE_ASSEMBLY, Dialect, Function, Instruction, out_of_line
 from inspector.machine.native.gates import with_gates
 
-_TICKS = "__inspector_ticks(%rip)"
+TICKS = "__inspector_ticks(%rip)"
 _GUEST_SP = "__inspector_guest_sp(%rip)"
 _SETS_FLAGS = re.compile(
     r"(cmp|test|add|sub|and|or|xor|neg|call|ret)[bwlq]?|v?u?comis[sd]|v?ptest|inspector_\w+"
@@ -52,9 +52,10 @@ def _slow_path(tag: str, branch: str, code: str) -> str:
     return f"{branch} {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njmp {tag}") + f"\n{tag}:"
 
 
-def _quick_tick(tag: str, cost: int) -> str:
-    return f"subq ${cost}, {_TICKS}\n" + _slow_path(
-        tag, "js", _on_stub_stack(_call("__inspector_preempt", tag))
+def preempting_tick(tag: str, cost: int, note: str = "") -> str:
+    """It changes the flags. The code in `note` runs first if it fires."""
+    return f"subq ${cost}, {TICKS}\n" + _slow_path(
+        tag, "js", _on_stub_stack(note + _call("__inspector_preempt", tag))
     )
 
 
@@ -99,10 +100,10 @@ class X86(Dialect):
         return instruction.mnemonic == "subq" or "%rbp" not in instruction.operands
 
     def tick(self, tag: str, cost: int, function: Function, before: int) -> str:
-        if not _flags_matter(function, before):
-            return _quick_tick(tag, cost)
+        if not flags_matter(function, before):
+            return preempting_tick(tag, cost)
         # jrcxz is the one branch that needs no flag; bswap brings the sign into reach.
-        count = f"movq {_TICKS}, %rcx\nleaq -{cost}(%rcx), %rcx\nmovq %rcx, {_TICKS}"
+        count = f"movq {TICKS}, %rcx\nleaq -{cost}(%rcx), %rcx\nmovq %rcx, {TICKS}"
         preempt = _call("__inspector_preempt", tag)
         test = f"bswapq %rcx\nmovzbl %cl, %ecx\njrcxz {tag}"
         return _on_stub_stack(f"pushq %rcx\n{count}\n{test}\nmovq (%rsp), %rcx\n{preempt}\n{tag}:\npopq %rcx")
@@ -110,7 +111,7 @@ class X86(Dialect):
     def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
         push = _PUSH_FRAME.format(tag=tag, frame_bytes=frame_bytes)
         settle = _slow_path(f"{tag}_low", "jb", _on_stub_stack("call __inspector_enter"))
-        return f"{push}\n{settle}\n{_quick_tick(tag, cost)}"
+        return f"{push}\n{settle}\n{preempting_tick(tag, cost)}"
 
     def grow(self, tag: str, instruction: Instruction) -> str:
         call = _call("__inspector_grow", tag)
@@ -132,7 +133,7 @@ class X86(Dialect):
         return f"decl {probe}(%rip)\n{before}", f"{tag}_return:\ncmpl $0, {probe}(%rip)\n{after}"
 
 
-def _flags_matter(function: Function, index: int) -> bool:
+def flags_matter(function: Function, index: int) -> bool:
     """Whether the code from this instruction on may read a flag before it sets them."""
     instructions = function.instructions
     for _ in range(_LOOK_AHEAD):

@@ -87,17 +87,17 @@ class Project(QObject):
 
         self._building.in_thread(job, done=partial(self._end_build, then), failed=self.reported.emit)
 
-    def run(self, check: bool) -> None:
+    def run(self, check: bool, profiled: bool = False) -> None:
         """After a build, if a source is known to have changed."""
         if self.is_building or (self._needs_build and self.build_line.strip()):
-            self.build(partial(self._start, check))
+            self.build(partial(self._start, check, profiled))
         else:
-            self._start(check)
+            self._start(check, profiled)
 
     def stop(self) -> None:
         self._building.cancel()
 
-    def _start(self, check: bool) -> None:
+    def _start(self, check: bool, profiled: bool) -> None:
         from inspector.jobs.command import CommandRun
         from inspector.jobs.paths import as_command
 
@@ -105,7 +105,11 @@ class Project(QObject):
         if workspace.command.strip():
             command = as_command(workspace.command)
             self.run_ready.emit(
-                CommandRun(command, BuildOptions(race_probes=check), workspace.command_options)
+                CommandRun(
+                    command,
+                    BuildOptions(race_probes=check),
+                    replace(workspace.command_options, profiled=profiled),
+                )
             )
         else:
             self.reported.emit(InputError("Build the project, and then pick a test or type a command."))

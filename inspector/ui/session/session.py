@@ -66,10 +66,12 @@ class Session(QObject):
         self.runner.failed.connect(self._fail_run)
         self.project.changed.connect(self.changed)
         self.project.reported.connect(self.report)
+        self._is_profiled = False
         self.project.run_ready.connect(self._start)
         self.project.outdated.connect(self._note_outdated)
         workspace.options_changed.connect(self._note_options)
         workspace.run_requested.connect(self.run)
+        workspace.profile_requested.connect(lambda: self.run(profiled=True))
         workspace.acceptance_requested.connect(self._set_accepted)
 
     @property
@@ -136,10 +138,11 @@ class Session(QObject):
         elif self.files:
             self._opening.in_thread(read_trace, self.files, done=self._show_again, failed=self.report)
 
-    def run(self, check: bool = False, paused: bool = False) -> None:
+    def run(self, check: bool = False, paused: bool = False, profiled: bool = False) -> None:
         """Needs a fresh build, as a file that nobody watches may have changed. One under way will do."""
+        self._is_profiled = profiled
         if self.workspace.project:
-            self.project.run(check)
+            self.project.run(check, profiled)
         if not self.workspace.paths:
             return
         self.runner.abandon()
@@ -164,7 +167,7 @@ class Session(QObject):
         def start(build: Build) -> None:
             from inspector.jobs.run import Run
 
-            self._run = Run(build, workspace.run_options)
+            self._run = Run(build, replace(workspace.run_options, profiled=self._is_profiled))
             if paused:
                 self._run.pause()
             self._start(self._run, replace(options, race_probes=False) != workspace.build_options)

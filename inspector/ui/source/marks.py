@@ -214,7 +214,7 @@ def _thread_style(trace: Trace, threads: list[ThreadState]) -> LineStyle:
 
 
 class CostMarks(Marks):
-    """Each line's count if the run has counters, and otherwise each function's share of the work."""
+    """Each line's count if the run has counters, or else each line's or function's share of the work."""
 
     def signals(self) -> tuple[SignalInstance, ...]:
         return self.workspace.trace_changed, self.workspace.trace_grew, self.workspace.selected_range_changed
@@ -226,6 +226,11 @@ class CostMarks(Marks):
         elif trace.line_counts:
             self.job.cancel()
             self.show(self._counted(trace))
+        elif trace.measures:
+            from inspector.analysis.profile.result import line_shares
+
+            done = partial(self._take, where="at this line, or in its basic block")
+            self.job.in_thread(line_shares, trace, self.workspace.selected_range, done=done)
         else:
             self.job.in_thread(work_shares, trace, self.workspace.selected_range, done=self._take)
 
@@ -238,21 +243,25 @@ class CostMarks(Marks):
             if not self.has_moved(place):
                 yield place, count_style(count, most)._replace(tooltip="How often it ran in the whole run")
 
-    def _take(self, functions: list[tuple[Location, float]]) -> None:
+    def _take(
+        self,
+        functions: list[tuple[Location, float]],
+        where: str = "in the function or construct that begins here",
+    ) -> None:
         shares: dict[Location, float] = {}
         for function, share in functions:
             place = Location(function.file, function.line)
             shares[place] = shares.get(place, 0) + share
         most = max(shares.values(), default=1)
         self.show(
-            (place, _share_style(share, most))
+            (place, _share_style(share, most, where))
             for place, share in shares.items()
             if share >= LEAST_SHARE and not self.has_moved(place)
         )
 
 
-def _share_style(share: float, most: float) -> LineStyle:
-    tooltip = f"{share:.1%} of the threads' work is in the function or construct that begins here"
+def _share_style(share: float, most: float, where: str) -> LineStyle:
+    tooltip = f"{share:.1%} of the threads' work is {where}"
     colour = heat(share / most)
     return LineStyle(note=f"{share:.0%}", note_background=colour, tick=colour, tooltip=tooltip)
 

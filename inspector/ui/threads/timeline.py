@@ -1,6 +1,7 @@
 """One row for each thread, against time."""
 
 from collections import defaultdict
+from itertools import groupby
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import (
@@ -50,6 +51,7 @@ class Timeline(QAbstractScrollArea):
         self.navigation = TimeNavigation(self, workspace, self.plot_area)
         workspace.thread_changed.connect(self._reveal_thread)
         workspace.finding_changed.connect(self.viewport().update)
+        workspace.critical_path_changed.connect(self.viewport().update)
 
     def set_rows(self, rows: list[TimelineRow], late: LateJoins) -> None:
         self.rows, self._late, self._picture = rows, late, None
@@ -114,6 +116,7 @@ class Timeline(QAbstractScrollArea):
             else:
                 painter.drawPixmap(0, 0, self._picture[1])
             self._paint_selected_thread(painter)
+            self._paint_critical_path(painter)
             self.navigation.paint_overlay(painter)
             self._paint_evidence(painter)
 
@@ -203,6 +206,25 @@ class Timeline(QAbstractScrollArea):
                 painter.fillRect(QRectF(0, band.top(), 3, max(band.height() - 1, 3)), tint)
                 tint.setAlpha(45)
                 painter.fillRect(QRectF(0, band.top(), self._gutter, band.height() - 1), tint)
+
+    def _paint_critical_path(self, painter: QPainter) -> None:
+        """A line that follows it from thread to thread."""
+        numbers, (first, last), area = self._first_rows(), self._workspace.visible_range, self.plot_area()
+        corners = (
+            (
+                round(area.left() + area.width() * (min(max(time, first), last) - first) / (last - first)),
+                thread,
+            )
+            for thread, start, end in self._workspace.critical_path
+            if thread in numbers and end >= first and start <= last
+            for time in (start, end)
+        )
+        points = [
+            QPointF(x, self.row_area(numbers[thread]).center().y()) for (x, thread), _ in groupby(corners)
+        ]
+        if points:
+            painter.setPen(QPen(theme.colours().text, 2))
+            painter.drawPolyline(points)
 
     def _paint_evidence(self, painter: QPainter) -> None:
         finding, marks = self._workspace.finding, self.evidence_marks()

@@ -26,6 +26,7 @@ from inspector.ui.window.panes import Panes
 from inspector.ui.window.project_bar import ProjectBar
 from inspector.ui.window.time_bar import TimeBar
 
+_RESULT_PAGES = (Page.COMPARE, Page.VARIABLES, Page.PROFILE)  # a run leaves these in front
 _LIVE_PAGES = (Page.THREADS, Page.CALLS, Page.EVENTS, Page.STACK, Page.COMPARE)
 
 
@@ -135,7 +136,8 @@ class Workbench(QWidget):
     def _run_again(self) -> None:
         """Run or Check, whichever made the present trace."""
         if self._workspace.confirm_options():
-            self._session.run(check=was_checked(self._workspace.trace))
+            trace = self._workspace.trace
+            self._session.run(check=was_checked(trace), profiled=bool(trace and trace.measures))
 
     def _show_notices(self) -> None:
         example = self.examples.current
@@ -169,7 +171,7 @@ class Workbench(QWidget):
             self.history.clear()
 
     def _watch_run(self) -> None:
-        self._steering = self.page not in (Page.COMPARE, Page.VARIABLES) and not self.examples.is_playing
+        self._steering = self.page not in _RESULT_PAGES and not self.examples.is_playing
         if self._steering and not self._workspace.project:  # its threads come only at its end
             self.show_page(self.page if self.page in _LIVE_PAGES else Page.THREADS)
 

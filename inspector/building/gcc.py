@@ -13,6 +13,7 @@ from inspector.toolchain import cache, frontend
 from inspector.toolchain.compiler import Compiler, find_compiler
 from inspector.toolchain.frontend import Compiled
 from inspector.toolchain.inputs import Input
+from inspector.toolchain.sources import read_sources
 from inspector.toolchain.text import read_text
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def stamp() -> str:
 
 def checked_c(source: Input, triple: str, progress: Progress) -> Compiled:
     from inspector.directives.c_marks import marked_c
+    from inspector.passes.gcc.columns import with_source_columns
 
     compiler = find_compiler(source.options.compiler)
     text, files = frontend.run_front_end(source, triple, ["-E"], ".i", progress)
@@ -55,16 +57,14 @@ def checked_c(source: Input, triple: str, progress: Progress) -> Compiled:
         return frontend.loadable(compile_with, compiler, triple).text
 
     def build() -> str:
-        return _checked(
-            text,
-            str(source.path),
-            _if_openmp(marked_c(text, str(source.path)), source),
-            compile_text,
-            [],
-            source.options,
+        assembly = _checked(
+            text, path, _if_openmp(marked_c(text, path), source), compile_text, [], source.options
         )
+        return with_source_columns(assembly, text, path, sources)
 
-    return Compiled(cache.cached_value((text, source, compiler, stamp()), ".marked", str, build), files)
+    path, sources = str(source.path), read_sources(files)
+    key = (text, source, compiler, stamp(), *sources.values())
+    return Compiled(cache.cached_value(key, ".marked", str, build), files)
 
 
 def checked_fortran(source: Input, triple: str, compile_with: "Compile", progress: Progress) -> str:

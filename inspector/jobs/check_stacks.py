@@ -137,14 +137,8 @@ def _crossing(stack: Column, sites: list[Site]) -> Crossing:
 def _recounter(probed: Build, sites: list[Site], progress: Progress) -> "Recounter":
     from inspector.analysis.frames.program import Program
     from inspector.analysis.frames.recount import Recounter
-    from inspector.building.gcc import can_mark
     from inspector.jobs.build import build
     from inspector.jobs.stack import machine_code
-    from inspector.toolchain.compiler import find_compiler
 
-    flags = probed.options.compiler_flags
-    if can_mark(probed.options, find_compiler(probed.options.compiler), probed.units[0].triple):
-        # Calls are matched by their columns, and GCC's Check is built from preprocessed text.
-        flags = (*flags, "-no-integrated-cpp")
-    plain = build(probed, progress=progress, race_probes=False, compiler_flags=flags)
+    plain = build(probed, progress=progress, race_probes=False)
     return Recounter(Program(machine_code(probed, progress)), Program(machine_code(plain, progress)), sites)

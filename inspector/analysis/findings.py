@@ -8,7 +8,7 @@ from inspector.analysis.teams.imbalance import imbalance_findings
 from inspector.analysis.teams.lock_order import lock_order_findings
 from inspector.analysis.teams.mismatch import mismatch_findings
 from inspector.known.sorting import accept
-from inspector.model.finding import Finding, rank
+from inspector.model.finding import Finding, FindingKind, rank
 from inspector.model.verdict import Assessment
 from inspector.trace.trace import Trace
 
@@ -25,6 +25,10 @@ def trace_findings(trace: Trace) -> list[Finding]:
         findings += with_deadlock(trace, trace.reported[:])
         for analysis in (*EVENT_ANALYSES, lock_order_findings, imbalance_findings):
             findings += analysis(trace)
+    if trace.build and any(each.kind is FindingKind.STACK_OVERFLOW for each in findings):
+        from inspector.analysis.stack.reduction_copies import with_reduction_copies
+
+        findings = with_reduction_copies(findings, trace.build)
     return sorted(findings, key=lambda finding: rank(finding.severity))
 
 

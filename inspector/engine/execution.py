@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Mapping, Set
 from pathlib import Path
-from signal import SIGSEGV
+from signal import SIGABRT, SIGSEGV
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, cast
 
 from msgspec.structs import replace
@@ -366,7 +366,13 @@ class Execution:
         if machine.stack_pointer(thread.context) <= machine.reserve_floor(thread.context):
             self._overflows.note(thread, stack, can_go_on=False)
         else:
-            self._host.report(crash_finding(thread, describe(info), stack))
+            crash = crash_finding(thread, describe(info), stack)
+            if info.signal == SIGABRT:
+                from inspector.engine.exceptions import with_escaped_exception
+
+                directives = self._request.build.directives
+                crash = with_escaped_exception(crash, machine, self._symbolizer, thread, directives)
+            self._host.report(crash)
         self._host.die(info.signal)
 
     def on_output(self, time: int) -> None:

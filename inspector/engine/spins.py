@@ -4,7 +4,7 @@ A watched thread is preempted at every probe. It spins if it comes back to the s
 registers and stack. It is stuck if every thread that can run spins, and no memory within reach changes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -170,8 +170,13 @@ class Spins:
         digest = xxh3_64(seed=self.clock_readings)
         for part in (machine.user_section("data"), machine.user_section("bss"), *self._other_parts()):
             digest.update(machine.memory.view(part.start, len(part)))
+        # The stub leaves the time below a stack's top frame.
+        dead = [
+            range(machine.reserve_floor(each.context), machine.stack_pointer(each.context))
+            for each in spinners
+        ]
         for spinner in sorted(spinners, key=attrgetter("id")):
-            for windows in self._reachable(self._watches[spinner].pointers):
+            for windows in self._reachable(self._watches[spinner].pointers, dead):
                 digest.update(windows)
         return digest.intdigest()
 
@@ -180,7 +185,7 @@ class Spins:
         if probes := machine.program.elf.section(PROBE_SECTION):
             yield range(machine.bias + probes.address, machine.bias + probes.address + probes.size)
 
-    def _reachable(self, roots: bytes) -> Iterator[bytes]:
+    def _reachable(self, roots: bytes, dead: Sequence[range]) -> Iterator[bytes]:
         memory = self._machine.memory
         seen: set[int] = set()
         for _ in range(_POINTER_HOPS):
@@ -193,8 +198,13 @@ class Spins:
             ]
             seen.update(fresh)
             starts = filter(self._machine.is_heap_or_stack, (block * _NEIGHBOURHOOD for block in fresh))
-            roots = b"".join(memory.peek(start, _NEIGHBOURHOOD) for start in starts)
+            roots = b"".join(self._window(start, dead) for start in starts)
             yield roots
+
+    def _window(self, start: int, dead: Sequence[range]) -> bytes:
+        end = start + _NEIGHBOURHOOD
+        start = next((min(each.stop, end) for each in dead if start in each), start)
+        return self._machine.memory.peek(start, end - start) if start < end else b""
 
     def since(self) -> int:
         """When the last of the threads that are stuck began to spin."""

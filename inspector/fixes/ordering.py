@@ -8,7 +8,7 @@ from inspector.model.directive import Directive, Lines
 from inspector.model.location import Location
 from inspector.statements.clauses import clause_naming, items, modifier
 from inspector.statements.code import Code
-from inspector.statements.sources import Sources, makes_task, parting, shares_work
+from inspector.statements.sources import Sources, makes_task, shares_work
 from inspector.statements.statement import Form
 from inspector.statements.uses import Role, assignment, names_in, uses_of, variable_of
 
@@ -69,7 +69,11 @@ def taskwait(fault: Fault) -> Iterator[Candidate]:
 
 def _parted(fault: Fault) -> tuple[Location, Location] | None:
     """In the order of the text."""
-    places = parting(*fault.stacks) if len(fault.stacks) == 2 else None
+    places = (
+        fault.sources.parting(fault.stacks[0], fault.stacks[1], fault.origin)
+        if len(fault.stacks) == 2
+        else None
+    )
     return places if places is None or places[0].line < places[1].line else (places[1], places[0])
 
 

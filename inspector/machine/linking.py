@@ -58,12 +58,14 @@ _NOT_A_LIBRARY = re.compile(
     r"|(?i:P?MPI_(Test(all|any|some)?|Im?probe)(_f08)?_?$)"  # a loop around these may spin
 )
 MPI_NAME = re.compile(r"P?MPI_\w+|p?mpi_\w+_")
+_PERSONALITY = "__gxx_personality_v0"
 # Guest code that only some programs need, and the names that call for it.
 _ON_DEMAND = {
     "tsan_annotations.c": re.compile(
         r"(WTF)?Annotate[A-Z]\w+|RunningOnValgrind|ValgrindSlowdown|ThreadSanitizerQuery"
         r"|__tsan_(mutex_\w+|external_\w+|\w+_fiber\w*|flush_memory|check_no_\w+|default_suppressions)"
     ),
+    "throws.c": re.compile(_PERSONALITY),
     "kmpc_atomics.c": re.compile(r"__kmpc_atomic_(?!start|end|float16|cmplx16|\w+_fp$)\w+"),
 }
 
@@ -188,6 +190,7 @@ def _link(build: Build, target: Target, served: list[str], additions: Additions,
     mpi_names = {*filter(MPI_NAME.fullmatch, undefined)} if "mpi.c" in target.on_demand else set()
     gated = additions.for_mpi(mpi_names) if mpi_names else ()
     own_flags: tuple[str, ...]
+    wrapped = [*additions.wrapped_symbols, *undefined & {_PERSONALITY}]
     for name, pattern in {**_ON_DEMAND, **target.on_demand}.items():
         if wanted := {*filter(pattern.fullmatch, mpi_names if name == "mpi.c" else undefined | probed)}:
             source = resource_path("guest", name)
@@ -195,7 +198,6 @@ def _link(build: Build, target: Target, served: list[str], additions: Additions,
             stub.append(_pool.submit(compile_guest, source, target.triple, own_flags, progress))
             undefined -= wanted
     unserved = sorted(filter(_OPENMP_NAME.match, undefined))
-    wrapped = [*additions.wrapped_symbols]
     if additions.for_imports:
         imports = imports_of([*compiled, *binaries], undefined.difference(unserved))
         name, own_flags, more = additions.for_imports(imports)

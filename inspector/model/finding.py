@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.model.cause import Cause, Fix
 from inspector.model.location import Location
@@ -128,6 +129,10 @@ class Finding(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"<Finding {self.kind}, {self.severity}: {self.message}>"
+
+
+def with_cause(finding: Finding, cause: Cause) -> Finding:
+    return replace(finding, message=f"{finding.message.rstrip('.')}. {cause.text}", cause=cause)
 
 
 def tally(findings: Sequence[Finding]) -> str:

@@ -42,6 +42,23 @@ class Sources:
         found = (each for each in self.directives if each.location.file == file)
         return sorted((each for each in found if first <= each.lines.first <= last), key=lambda d: d.lines)
 
+    def parting(
+        self, one: Sequence[Location], other: Sequence[Location], origin: Location | None
+    ) -> tuple[Location, Location] | None:
+        """The two lines of one function at which two call stacks go different ways.
+
+        A recursion appears only once in a stack. If both use a local, declared at `origin`, they part there.
+        """
+        code = self.code(origin.file) if origin else None
+        home = code.function_at(origin.line) if code and origin else None
+        lines = {each[0].line for each in (one, other) if code and each[0].file == code.path}
+        if code and home and len(lines) == 2 and all(code.function_at(line) is home for line in lines):
+            return one[0], other[0]
+        for first, second in zip(reversed(one), reversed(other), strict=False):
+            if (first.file, first.line) != (second.file, second.line):
+                return (first, second) if first.file == second.file and first.line and second.line else None
+        return None
+
     def has_nowait(self, directive: Directive) -> bool:
         """Fortran puts it on the `end` directive."""
         code = self.code(directive.location.file)
@@ -69,11 +86,3 @@ def makes_threads(directive: Directive) -> bool:
 def makes_task(directive: Directive) -> bool:
     is_deferred_target = directive.name.startswith("target") and bool(directive.clause("nowait"))
     return directive.name == "task" or is_deferred_target
-
-
-def parting(one: Sequence[Location], other: Sequence[Location]) -> tuple[Location, Location] | None:
-    """The two lines of one function at which two call stacks go different ways."""
-    for first, second in zip(reversed(one), reversed(other), strict=False):
-        if (first.file, first.line) != (second.file, second.line):
-            return (first, second) if first.file == second.file and first.line and second.line else None
-    return None

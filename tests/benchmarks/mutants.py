@@ -33,6 +33,8 @@ from tests.benchmarks.figures import Figure
 
 THREADS = 4
 SECONDS = 20  # for a real run, which takes less than one
+# Archer does not see that libomp reuses these.
+_IN_A_TASKS_DESCRIPTOR = re.compile(r"Location is heap block.*\n.*\n.*libomp")
 _TIMED = re.compile(r"(?im)^.*(time|mop/s|fom|date|load avg|speedup).*$")
 
 
@@ -105,7 +107,9 @@ class _RealRuntime:
         }
         command = ["timeout", str(SECONDS), "setarch", "-R", self._folder / "real", *self._arguments]
         result = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
-        return result.returncode, "WARNING: ThreadSanitizer" in result.stderr, _TIMED.sub("", result.stdout)
+        reports = result.stderr.split("WARNING: ThreadSanitizer")[1:]
+        has_race = not all(map(_IN_A_TASKS_DESCRIPTOR.search, reports))
+        return result.returncode, has_race, _TIMED.sub("", result.stdout)
 
     def objection(self, file):
         """Empty if it is as good as the original."""

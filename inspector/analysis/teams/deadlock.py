@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from inspector.analysis.teams.evidence import evidence_at
 from inspector.analysis.teams.moment import Moment, Wait, describe_wait, moment_at
+from inspector.analysis.teams.small_team import small_team_cause
 from inspector.analysis.teams.words import at_site, locations_of
-from inspector.model.finding import Evidence, Finding, FindingKind, Severity
+from inspector.model.finding import Evidence, Finding, FindingKind, Severity, with_cause
 from inspector.trace.events import State
 from inspector.trace.records import Clock, Ending
 from inspector.trace.trace import Trace
@@ -53,10 +54,17 @@ def with_deadlock(trace: Trace, findings: list[Finding]) -> list[Finding]:
     moment = moment_at(trace, trace.end_time)
     stuck = stuck_threads(trace, moment)
     spin = next((finding for finding in findings if finding.kind is FindingKind.DEADLOCK), None)
-    if not stuck and (spin or ending is not Ending.HUNG):
+    if not stuck and not spin and ending is not Ending.HUNG:
         return findings
     groups = {wait: threads for wait, threads in wait_groups(moment).items() if threads[0] in stuck}
-    hang = _finding(trace, moment, groups, spin)
+    hang = _finding(trace, moment, groups, spin) if stuck or not spin else spin
+    # OpenMP's own barriers know the size of the team, and a lock does not count threads.
+    counting = [
+        *(spin.threads if spin else ()),
+        *(each for each in stuck if moment.threads[each].state is State.BLOCKED),
+    ]
+    if cause := small_team_cause(trace, moment, counting):
+        hang = with_cause(hang, cause)
     return [hang, *(finding for finding in findings if finding is not spin)]
 
 

@@ -36,6 +36,7 @@ class Team(Struct, frozen=True):
     league: bool
     members: tuple[Member, ...]  # those that have begun and not yet left, by number
     barrier: Barrier | None  # the latest one that a member is at
+    requested: int = 0  # threads
 
 
 def teams_at(trace: Trace, row: int) -> dict[int, Team]:
@@ -75,6 +76,7 @@ def teams_at(trace: Trace, row: int) -> dict[int, Team]:
             bool(fork.detail),
             _members(tasks),
             barrier,
+            fork.value,
         )
     return teams
 

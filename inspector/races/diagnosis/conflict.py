@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from inspector.model.directive import Directive
+from inspector.model.location import Location
 from inspector.races.race import Access, Race
 from inspector.races.records import Role
 from inspector.statements import uses
@@ -47,6 +48,12 @@ class Conflict:
         """Those inside one construct."""
         found = [(race, each) for race in self.races if (each := self.construct_of(race))]
         return [race for race, construct in found if construct == found[0][1]]
+
+    @cached_property
+    def parting(self) -> tuple[Location, Location] | None:
+        race = self.first
+        origin = None if race.memory.is_allocated else race.memory.origin
+        return self.sources.parting(race.earlier.stack.places, race.later.stack.places, origin)
 
     @cached_property
     def has_rival_writes(self) -> bool:

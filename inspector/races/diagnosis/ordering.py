@@ -5,7 +5,7 @@ from inspector.model.directive import Directive
 from inspector.model.location import Location
 from inspector.races.diagnosis.conflict import Conflict
 from inspector.races.race import Access
-from inspector.statements.sources import holds, makes_task, makes_threads, parting, shares_work
+from inspector.statements.sources import holds, makes_task, makes_threads, shares_work
 from inspector.statements.statement import Form
 
 
@@ -20,7 +20,7 @@ def barrier_cause(conflict: Conflict) -> Cause | None:
         if construct.name != "parallel" or conflict.has_rival_writes:
             return None
     teams = [next(filter(makes_threads, conflict.nest(access)), None) for access in race.accesses]
-    places = parting(*(access.stack.places for access in race.accesses))
+    places = conflict.parting
     if not (places and teams[0] and teams[0] == teams[1] and "parallel" in teams[0].name):
         return None
     (first, one), (second, other) = sorted(zip(places, race.accesses, strict=True), key=lambda p: p[0].line)
@@ -52,7 +52,7 @@ def task_cause(conflict: Conflict) -> Cause | None:
     innermost = [_task_of(conflict, access) for access in race.accesses]
     if not any(innermost):
         return None
-    places = parting(*(access.stack.places for access in race.accesses))
+    places = conflict.parting
     if places and any(holds(each, places[0]) and holds(each, places[1]) for each in innermost if each):
         places = None if innermost[0] == innermost[1] else places
     on = f" on `{variable}`" if variable else ""

@@ -64,7 +64,7 @@ def _is_close(one: str, other: str, within: Tolerance) -> bool:
     ):
         return one == other
     values = [Decimal(re.sub("[dD]", "e", each)) for each in (one, other)]
-    size, finest = max(map(abs, values)), min(values, key=lambda each: int(each.as_tuple().exponent))
-    _, digits, exponent = finest.as_tuple()
-    last_place = Decimal(10) ** int(exponent) if len(digits) >= _IN_FULL else 0
+    size, (_, digits, exponent) = max(map(abs, values)), values[0].as_tuple()
+    is_rounded = len(digits) >= _IN_FULL and values[0].same_quantum(values[1])
+    last_place = Decimal(10) ** int(exponent) if is_rounded else 0
     return size <= within.zero or abs(values[0] - values[1]) <= max(size * within.relative, last_place)

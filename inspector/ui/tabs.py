@@ -7,6 +7,7 @@ from typing import NamedTuple
 class Page(StrEnum):
     SUMMARY = "This run"
     EXPLORE = "Many schedules"
+    FIX = "Fix"
     THREADS = "Timeline"
     VARIABLES = "Variables"
     PROFILE = "Profile"
@@ -27,7 +28,7 @@ class Tab(NamedTuple):
 
 
 TABS = (
-    Tab("Summary", "Is the program correct?", (Page.SUMMARY, Page.EXPLORE)),
+    Tab("Summary", "Is the program correct?", (Page.SUMMARY, Page.EXPLORE, Page.FIX)),
     Tab(
         "Threads",
         "Who waits for whom, what did the variables hold, and why does it not scale?",

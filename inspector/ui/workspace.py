@@ -85,6 +85,7 @@ class Workspace(QObject):
     view_requested = Signal(object)  # a Page
     run_requested = Signal(bool)  # with the present options; True for Check
     profile_requested = Signal()
+    fix_requested = Signal()  # of the Fix page, once it is in front
     acceptance_requested = Signal(object, bool)  # of a finding; False takes it back
     status_requested = Signal(str)  # a passing line in the status bar
     source_edited = Signal(str, str)  # a path and its new text, to save and rebuild

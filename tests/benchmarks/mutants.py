@@ -96,7 +96,15 @@ class _RealRuntime:
         return output
 
     def _run(self, file):
-        link = ["clang++-22", "-fopenmp", "-fsanitize=thread", f"-L{self._libraries}", "-o", "real"]
+        link = [
+            "clang++-22",
+            "-fopenmp",
+            "-fsanitize=thread",
+            f"-L{self._libraries}",
+            "-fuse-ld=gold",
+            "-o",
+            "real",
+        ]
         link += [self._compile(file, "first.o"), *self._objects, *["-l:libgfortran.so.5"] * is_fortran(file)]
         subprocess.run(link, cwd=self._folder, check=True)
         environment = os.environ | {

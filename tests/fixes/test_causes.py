@@ -49,3 +49,40 @@ def test_each_race_gets_the_cause_that_its_comment_gives(name):
 def test_only_an_update_that_commutes_has_an_operator(statement, operator):
     *_, use = uses_of("s", Code("a.c", statement).statements)
     assert (use.operator, use.role is Role.UPDATE) == (operator, bool(operator))
+
+
+ENDINGS = """#include <cstdlib>
+#include <vector>
+double bins[1 << 20];
+int main(int, char **arguments) {
+  std::vector<int> few(2);
+  int arrived = 0, choice = arguments[1][0];
+#pragma omp parallel for
+  for (int i = 0; i < 3; i++) {
+    try { few.at(9) = 0; } catch (...) {}
+    if (choice == 'a') abort();
+    if (choice == 'e') few.at(i) = 1;
+  }
+#pragma omp parallel num_threads(4) if (choice == 's')
+  if (__atomic_add_fetch(&arrived, 1, __ATOMIC_ACQ_REL) && choice == 's')
+    while (__atomic_load_n(&arrived, __ATOMIC_ACQUIRE) < 4) {}
+#pragma omp parallel for reduction(+ : bins)
+  for (int i = 0; i < 3; i++) bins[i]++;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("choice", "words"),
+    [
+        ("abort", None),
+        ("exception", "thrown at a.cpp:11 cannot leave the parallel region at a.cpp:7"),
+        ("spin", "the region at a.cpp:13 asks for 4 threads and gets 2"),
+        ("reduction", "reduction at a.cpp:16 puts a private copy of `bins` on each thread's stack"),
+    ],
+)
+def test_a_crash_a_hang_and_an_overflow_name_their_cause(choice, words, tmp_path_factory):
+    (path := tmp_path_factory.getbasetemp() / "a.cpp").write_text(ENDINGS)
+    trace = inspector.check(path, arguments=[choice], environment={"OMP_THREAD_LIMIT": "2"})
+    finding = trace.findings[0]
+    assert words in finding.message if words else (finding.kind, finding.cause) == ("crash", None)

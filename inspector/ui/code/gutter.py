@@ -27,6 +27,7 @@ class LineStyle(NamedTuple):
     tick: QColor | None = None  # on the scroll bar
     tooltip: str = ""
     action: Callable[[], object] | None = None  # for a click in the gutter
+    number: str | None = None  # in place of the line's own
 
     def over(self, other: "LineStyle") -> "LineStyle":
         """Takes from `other` what it leaves unset, and both tooltips."""
@@ -60,7 +61,11 @@ class Gutter:
             painter.setPen(colours.text)
             painter.drawText(QRectF(0, top, self._notes - PADDING / 2, height), _RIGHT, style.note)
         painter.setPen(colours.text if is_current else colours.muted)
-        painter.drawText(QRectF(0, top, self._numbers_end, height), _RIGHT, str(line))
+        painter.drawText(
+            QRectF(0, top, self._numbers_end, height),
+            _RIGHT,
+            str(line) if style.number is None else style.number,
+        )
         box = QRect(self._numbers_end + 2, int(top), _MARK_WIDTH - 1, int(height))
         if style.icon:
             style.icon.paint(painter, box)

@@ -44,6 +44,7 @@ class CodePane(QAbstractScrollArea):
         self.style_of: Callable[[int], LineStyle] = lambda line: LineStyle()
         self.tooltip_of: Callable[[int], str] = lambda line: ""
         self.note_width = 0  # in characters
+        self.last_number = 0  # if styles give the lines other numbers
         self.current_line = 0  # 0 is none
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -196,7 +197,7 @@ class CodePane(QAbstractScrollArea):
 
     @property
     def _gutter(self) -> Gutter:
-        return Gutter(self.fontMetrics(), len(self.document.lines), self.note_width)
+        return Gutter(self.fontMetrics(), max(len(self.document.lines), self.last_number), self.note_width)
 
     def _restyle(self) -> None:
         self.setFont(theme.code_font())

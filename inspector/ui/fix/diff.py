@@ -36,8 +36,10 @@ class DiffPane(CodePane):
     def show_patch(self, patch: Patch | None) -> None:
         rows = [*_rows(patch)] if patch else []
         if rows != self._shown:
-            self._shown = rows
-            self.set_text("\n".join(row.text for row in rows), lexer_for(rows[0].place.file) if rows else None)
+            self._shown, self.last_number = rows, max((row.place.line for row in rows), default=0)
+            self.set_text(
+                "\n".join(row.text for row in rows), lexer_for(rows[0].place.file) if rows else None
+            )
 
     def _select(self, line: int) -> None:
         if line <= len(self._shown):
@@ -62,7 +64,9 @@ def _rows(patch: Patch) -> Iterator[_Row]:
                 sign = " " if kind == "equal" else "-"
                 yield from (_Row(sign, old[at], Location(file, at + 1)) for at in range(start, stop))
                 if kind != "equal":
-                    yield from (_Row("+", text, Location(file, start + 1)) for text in new[new_start:new_stop])
+                    yield from (
+                        _Row("+", text, Location(file, start + 1)) for text in new[new_start:new_stop]
+                    )
 
 
 def _lines(text: str) -> list[str]:

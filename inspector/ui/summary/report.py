@@ -93,6 +93,8 @@ class Report(QTextBrowser):
             )
         if self._has_variables(finding):
             title += f"  ·  {self._link('Show variables', partial(self._show_variables, finding))}"
+        if self._may_be_fixed(finding):
+            title += f"  ·  {self._link('Find a fix', self._find_fix)}"
         parts = [_paragraph(title), _paragraph(message_html(finding.message))]
         if finding.memory and (place := finding.memory.allocated_at):
             name = escape(finding.memory.name or "The memory")
@@ -208,6 +210,21 @@ class Report(QTextBrowser):
     def _show_variables(self, finding: Finding) -> None:
         self._workspace.view_requested.emit(Page.VARIABLES)
         self._workspace.select_finding(finding)
+
+    def _may_be_fixed(self, finding: Finding) -> bool:
+        build = self._workspace.trace and self._workspace.trace.build
+        if not (build and self._workspace.paths and self._of_this_run):
+            return False
+        from inspector.fixes.proposals import candidates_for
+        from inspector.statements.sources import Sources
+
+        return bool(
+            candidates_for(finding, Sources(build.directives, lambda path: build.sources.get(path, "")))
+        )
+
+    def _find_fix(self) -> None:
+        self._workspace.view_requested.emit(Page.FIX)
+        self._workspace.fix_requested.emit()
 
     def _go_to_moment(self, evidence: Evidence) -> None:
         self._workspace.reveal_time(evidence.time or 0)

@@ -18,6 +18,7 @@ from inspector.ui.workspace import Workspace
 if TYPE_CHECKING:
     import inspector.ui.compare.view
     import inspector.ui.explore.view
+    import inspector.ui.fix.view
     import inspector.ui.values.view
 else:
     from inspector.late import package as inspector
@@ -25,6 +26,7 @@ else:
 VIEWS: dict[Page, MakeView] = {
     **SINGLE_VIEWS,
     Page.EXPLORE: inspector.ui.explore.view.ExploreView,
+    Page.FIX: inspector.ui.fix.view.FixView,
     Page.VARIABLES: inspector.ui.values.view.VariablesView,
     Page.COMPARE: inspector.ui.compare.view.CompareView,
 }

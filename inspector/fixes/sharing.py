@@ -36,10 +36,14 @@ def private(fault: Fault) -> Iterator[Candidate]:
 
 
 def scratch(fault: Fault) -> Iterator[Candidate]:
-    """It is not known to be a temporary, so nothing may want it afterwards."""
+    """It is not known to be a temporary, so it must not begin with an update, nor be wanted afterwards."""
     homes = _homes(fault)
-    if homes and not _is_read_after(fault, homes[0]):
-        yield from private(fault)
+    if (
+        homes
+        and not _is_read_after(fault, homes[0])
+        and _uses_in(fault, homes[0])[0].role in (Role.SET, Role.READ)
+    ):
+        yield from (with_clause(each, "private", fault.root) for each in homes)
 
 
 def firstprivate(fault: Fault) -> Iterator[Candidate]:

@@ -15,7 +15,9 @@ def small_team_cause(trace: Trace, moment: Moment, threads: Collection[int]) -> 
             place = trace.sites[team.site].location
             is_nested = team.size == 1 and any(each.size > 1 for each in own[:-1])
             why = (
-                "it is nested, and OMP_MAX_ACTIVE_LEVELS forbids more" if is_nested else "of a limit such as OMP_THREAD_LIMIT"
+                "it is nested, and OMP_MAX_ACTIVE_LEVELS forbids more"
+                if is_nested
+                else "of a limit such as OMP_THREAD_LIMIT"
             )
             text = (
                 f"The team is smaller than asked: the region at {place} asks for "

@@ -65,7 +65,9 @@ class FixView(View):
         workspace = self.workspace
         if workspace.paths and workspace.confirm_options():
             self._take(None)
-            self._job.in_process(build_for_exploring, workspace.paths, workspace.build_options, done=self._try)
+            self._job.in_process(
+                build_for_exploring, workspace.paths, workspace.build_options, done=self._try
+            )
 
     def _try(self, program: Build) -> None:
         self._job.in_thread(partial(fix, run_options=self.workspace.run_options), program, done=self._take)
@@ -96,7 +98,9 @@ class FixView(View):
         except InputError as error:
             self.workspace.jobs.failed.emit(error)
             return False
-        self.workspace.status_requested.emit(f"{verb} {listed([PurePath(file).name for file in patch.after])}")
+        self.workspace.status_requested.emit(
+            f"{verb} {listed([PurePath(file).name for file in patch.after])}"
+        )
         return True
 
     def _refresh(self) -> None:
@@ -112,7 +116,11 @@ class FixView(View):
         self.apply.setEnabled(bool(self._repair and self._repair.patch))
         self.undo.setEnabled(bool(self._applied) and not is_busy)
         self.diff.show_patch(shown.patch if shown and not is_busy else None)
-        lines = ["Trying edits on a copy…"] if is_busy or not shown else _account(shown, shown is not self._repair)
+        lines = (
+            ["Trying edits on a copy…"]
+            if is_busy or not shown
+            else _account(shown, shown is not self._repair)
+        )
         self.account.setText(unquoted("\n".join(lines)))
 
 

@@ -114,7 +114,7 @@ def _describe(result: "Profile") -> Iterator[str]:
         figures = f"{region.share:7.1%}{region.imbalance:11.0%}{speedups[8]:7.1f}{speedups[128]:8.1f}"
         yield f"{figures}  {'; '.join(notes)}"
     if result.speedup and not result.findings:
-        yield f"No cause is worth 5% of the time on {result.threads} threads."
+        yield f"No single cause is worth 5% of the time on {result.threads} threads."
     elif result.regions:
         yield ""
 

@@ -28,7 +28,8 @@ from inspector.model.outlined import is_generated, is_outlined
 from inspector.trace.measures import SAMPLE, Samples, SharedLine
 from inspector.trace.table import Column
 
-_HEADER_WORDS = 8
+Stack = tuple[Location, ...]
+_HEADER_WORDS = 9
 _PARTS_NAMED = 8
 _LIBRARY_HEADERS = ("/include/c++/", "/libcxx/include/", "/usr/include/")
 
@@ -43,9 +44,9 @@ class Sampler:
     def __init__(self, machine: Machine, symbolizer: Symbolizer) -> None:
         self._machine, self._symbolizer = machine, symbolizer
         self._numbers: dict[tuple[int, ...], int] = {}  # of stacks, by the words that the guest wrote
-        self._stacks: dict[tuple[Location, ...], int] = {}
+        self._stacks: dict[tuple[Stack, Stack], int] = {}  # as `Samples.stacks` and `call_lines`
         self._sent_stacks = 0
-        self._places: dict[int, tuple[Location, ...]] = {}
+        self._places: dict[int, tuple[Stack, Stack]] = {}
         self._headers = array("q")  # as the guest wrote them, with the stack's number first
         self._sent_words = 0
 
@@ -56,7 +57,7 @@ class Sampler:
         machine.memory.write(machine.symbol("__inspector_sample_words"), 0)
         start = 0
         while start < count:
-            length, forking, _, _, _, facts, address, _ = header = words[start : start + _HEADER_WORDS]
+            length, forking, _, _, _, facts, address, _, _ = header = words[start : start + _HEADER_WORDS]
             key = (
                 forking,
                 address * bool(facts & IS_LIBRARY),
@@ -70,45 +71,49 @@ class Sampler:
 
     def take(self, is_last: bool) -> Samples:
         self.drain()
-        stack, _, time, _, weight, facts, _, _ = self._columns(self._sent_words)
+        stack, _, time, _, weight, facts, *_ = self._columns(self._sent_words)
         rows = np.zeros(len(time), SAMPLE)
         rows["time"], rows["weight"], rows["stack"] = time, weight, stack
         rows["traffic"] = weight * (facts >> TRAFFIC_SHIFT & MOST_TRAFFIC) / TRAFFIC_UNITS
         stacks = [*self._stacks][self._sent_stacks :]
         self._sent_words, self._sent_stacks = len(self._headers), len(self._stacks)
-        return Samples(rows.tobytes(), stacks, self._shared_lines() if is_last else [])
+        shared_lines = self._shared_lines() if is_last else []
+        return Samples(
+            rows.tobytes(), [each[0] for each in stacks], [each[1] for each in stacks], shared_lines
+        )
 
     def _columns(self, first_word: int) -> Column:
         return np.array(self._headers[first_word:], np.int64).reshape(-1, _HEADER_WORDS).T
 
-    def _stack(self, forking: int, library: int, code: int, *sites: int) -> tuple[Location, ...]:
-        """The first `forking` of the sites are the initial thread's, if another thread was sampled."""
-        frames = [self._symbolizer.site(site).location for site in sites]
+    def _stack(self, forking: int, library: int, code: int, *words: int) -> tuple[Stack, Stack]:
+        """The first `forking` of the frames are the initial thread's, if another thread was sampled."""
+        frames = [self._symbolizer.site(word & 0xFFFFFFFF).location for word in words]
         callers, own = frames[:forking], frames[forking:]
         forked = next((index for index, each in enumerate(callers) if is_outlined(each.function)), forking)
         callers = callers[:forked] if own and is_outlined(own[0].function) else []
-        if code not in self._places:
-            self._places[code] = self._inlined_and_line(code)
-        *inlined, line = self._places[code]
+        (*inlined, line), here = self._place(code)
         called = [Location(function=self._machine.memory.string(library))] if library else []
-        return (*callers, *own, *inlined, *called, line)
+        calls = (self._symbolizer.site(word >> 32).location for word in reversed(words[forking:]))
+        return (*callers, *own, *inlined, *called, line), (*here, *(each for each in calls if each.line))
 
-    def _inlined_and_line(self, code: int) -> tuple[Location, ...]:
-        info, address = self._symbolizer.debug_info, code - self._machine.bias
-        frames = info.frames_at(address)
-        inlined = [
-            replace(info.declared(entry), function=frame.function)
-            for frame, entry in zip(frames[:-1], info.functions_at(address), strict=False)
-            if not is_generated(frame.function)
-        ]
-        own = (
-            each for each in frames if each.line and not any(part in each.file for part in _LIBRARY_HEADERS)
-        )
-        line = next(own, Location())
-        return (*inlined[::-1], Location(line.file, line.line))
+    def _place(self, code: int) -> tuple[Stack, Stack]:
+        """The inlined functions and the line, and where each stands. None is in a library's header."""
+        if code not in self._places:
+            info, address = self._symbolizer.debug_info, code - self._machine.bias
+            frames = info.frames_at(address)
+            own = [each for each in frames if not any(part in each.file for part in _LIBRARY_HEADERS)]
+            inlined = [
+                replace(info.declared(entry), function=frame.function)
+                for frame, entry in zip(frames[:-1], info.functions_at(address), strict=False)
+                if frame in own and not is_generated(frame.function)
+            ]
+            lines = tuple(Location(each.file, each.line, each.function) for each in own if each.line)
+            line = Location(lines[0].file, lines[0].line) if lines else Location()
+            self._places[code] = (*inlined[::-1], line), lines
+        return self._places[code]
 
     def _shared_lines(self) -> list[SharedLine]:
-        stack, _, time, thread, weight, facts, address, code = self._columns(0)
+        stack, _, time, thread, weight, facts, address, code, _ = self._columns(0)
         writes = np.zeros(len(time), WRITE)
         for name, column in {"stack": stack, "time": time, "thread": thread, "weight": weight}.items():
             writes[name] = column
@@ -136,9 +141,8 @@ class Sampler:
 
     def _shared_line(self, writes: Column, owner: Datum | None) -> SharedLine:
         addresses = np.unique(writes["address"])[:_PARTS_NAMED].tolist()
-        stacks = [*self._stacks]
-        numbers, counts = np.unique(writes["stack"], return_counts=True)
-        frequent = numbers[np.argsort(-counts, kind="stable")].tolist()
+        codes, counts = np.unique(writes["code"], return_counts=True)
+        lines = (self._place(code)[0][-1] for code in codes[np.argsort(-counts, kind="stable")].tolist())
         if owner:
             first = owner.part_at(addresses[0])
             memory = Element(owner.expression, first.index, None, str(first), len(owner.span()))
@@ -149,8 +153,8 @@ class Sampler:
             memory,
             [*dict.fromkeys(parts)],
             np.unique(writes["thread"]).tolist(),
-            [*dict.fromkeys(stacks[each][-1] for each in frequent if stacks[each][-1].line)],
-            frequent[0],
+            [*dict.fromkeys(each for each in lines if each.line)],
+            int(np.bincount(writes["stack"]).argmax()),
             int(writes["count"].sum()),
             bool(writes["is_atomic"][0]),
         )

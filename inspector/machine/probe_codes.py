@@ -46,6 +46,7 @@ TRAFFIC_SHIFT, TRAFFIC_UNITS, MOST_TRAFFIC = 14, 4, 255  # its block's bytes for
 WRITE_SIZE_SHIFT, MOST_WRITE_SIZE = 22, 127
 IS_ATOMIC = 1 << 29
 IS_LIBRARY = 1 << 30  # its address is the callee's name
+SPREAD = 4  # a sample goes to one of so many instructions of the block
 SAMPLE_WORDS = 1 << 17
 
 MOST_FAULTS = 256

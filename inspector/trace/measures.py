@@ -74,6 +74,7 @@ class Samples(Struct):
     rows: bytes = b""  # SAMPLE
     # Outermost first. Each is a function's start, but the last, which is the line that ran, if that is known.
     stacks: list[tuple[Location, ...]] = []
+    call_lines: list[tuple[Location, ...]] = []  # for each stack, innermost first: where each frame stands
     shared_lines: list[SharedLine] = []
 
 

@@ -4,9 +4,13 @@
    grows with the work so far, so the number of samples grows only with its logarithm. */
 #include "stub.h"
 
-enum { SHORTEST_PERIOD = 1000, PERIOD_SHIFT = 12, END_FRAMES = 32, LONGEST_SAMPLE = 8 + 4 * END_FRAMES };
+enum { SHORTEST_PERIOD = 1000, PERIOD_SHIFT = 12, END_FRAMES = 32, LONGEST_SAMPLE = 9 + 4 * END_FRAMES };
 
-word __inspector_sampled[3]; /* what the probe that fired says of itself, its address, and room for its use */
+/* The probe that fires leaves this. */
+struct {
+  word facts, address, spill;
+  const int32_t *spread; /* the distances to SPREAD of the instructions that it counts, evenly spaced by cost */
+} __inspector_sampled;
 word __inspector_sample_words, __inspector_samples[SAMPLE_WORDS];
 
 static int64_t until_sample = SHORTEST_PERIOD, sampled_work, withheld, left_at_last_look;
@@ -21,7 +25,7 @@ static word *put_frames(word *next, const struct thread *thread) {
   for (word level = 1; level <= thread->level; level++) {
     if (level == END_FRAMES + 1 && thread->level > 2 * END_FRAMES)
       level = thread->level - END_FRAMES + 1;
-    *next++ = thread->frames[level].site;
+    *next++ = thread->frames[level].site | (word)thread->frames[level].caller << 32;
   }
   return next;
 }
@@ -38,7 +42,9 @@ static void take_sample(word address) {
   __inspector_reach_trap(__inspector_guest_sp, 0);
   word *sample = __inspector_samples + __inspector_sample_words, *next = sample + 2;
   *next++ = now(), *next++ = control.thread->id, *next++ = passed + period;
-  *next++ = __inspector_sampled[0], *next++ = __inspector_sampled[1], *next++ = address;
+  *next++ = __inspector_sampled.facts, *next++ = __inspector_sampled.address, *next++ = address;
+  const int32_t *spread = __inspector_sampled.spread;
+  *next++ = spread ? (word)spread + spread[(random_state >> 56) % SPREAD] : address;
   word *own = control.thread == initial_thread ? next : put_frames(next, initial_thread);
   sample[0] = put_frames(own, control.thread) - sample;
   sample[1] = own - next;
@@ -58,7 +64,7 @@ void __wrap___inspector_preempted(word address, word unused, word registers, wor
   until_sample -= left_at_last_look - ticks_left();
   if (until_sample < 0)
     take_sample(address);
-  __inspector_sampled[0] = 0;
+  __inspector_sampled.facts = 0, __inspector_sampled.spread = 0;
   control.budget += withheld;
   set_ticks_left(withhold(ticks_left() + withheld));
   if (ticks_left() < 0)

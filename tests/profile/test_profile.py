@@ -97,6 +97,16 @@ def test_members_that_share_a_line_are_named():
     assert finding.threads == (0, 1) and "counters.hits, counters.misses" in finding.message
 
 
+def test_memory_on_the_heap_is_named_by_its_line():
+    (finding,) = profiled("shapes.c", "heap").findings
+    assert (finding.kind, finding.memory.name, len(finding.threads)) == ("false-sharing", "sums", 8)
+
+
+def test_serial_work_names_its_call_too():
+    (finding,) = profiled("six_causes.c", 3).findings
+    assert {7, 21} <= {each.line for each in finding.locations}
+
+
 def test_a_hot_atomic_is_contention():
     assert causes(profiled("shapes.c", "atomic")) == [("lock-contention", 56)]
 

@@ -1,7 +1,8 @@
 """Why a process does not scale, and what curing each cause would gain."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from inspector.wording import counted, first_few, name_threads
 LEAST_GAIN = 0.05
 _AS_GOOD = 1.02  # a schedule within this of the best one's time
 _PLACES_NAMED = 3
+_PART = r"([A-Za-z_]\w*)(?:\[(?:[^][]|\[[^][]*\])*\]|\([^()=]*\)|(?:\.|->|%)\w+)+"
+_WRITTEN = re.compile(rf"{_PART}\s*(?:[-+*/|&^]?=(?!=)|\+\+|--)|(?:\+\+|--){_PART}")
 
 
 class Cause(NamedTuple):
@@ -31,12 +34,12 @@ class Cause(NamedTuple):
     memory: Element | None = None
 
 
-def scaling_findings(models: list[Model]) -> list[Finding]:
+def scaling_findings(models: list[Model], sources: Mapping[str, str]) -> list[Finding]:
     """The greatest gain first. The same cause in several phases or processes is one finding."""
     whole = sum(model.whole_steps(model.threads)[-1] for model in models)
     alike: dict[tuple[FindingKind, str], list[tuple[Cause, int]]] = {}
     for model in models:
-        for cause in _Search(model, whole).causes():
+        for cause in _Search(model, whole, sources).causes():
             key = cause.kind, f"{cause.locations[:1]} {cause.memory and cause.memory.name}"
             alike.setdefault(key, []).append((cause, model.threads))
     findings = []
@@ -61,7 +64,8 @@ def scaling_findings(models: list[Model]) -> list[Finding]:
 
 
 class _Search:
-    def __init__(self, model: Model, whole: float) -> None:
+    def __init__(self, model: Model, whole: float, sources: Mapping[str, str]) -> None:
+        self._sources = sources
         self._model, self._threads, self._constructs = model, model.threads, model.measures.constructs
         self._negligible = whole * LEAST_GAIN / 50
 
@@ -99,13 +103,12 @@ class _Search:
         rows = np.frombuffer(samples.rows, SAMPLE)
         by_stack = np.bincount(rows["stack"], rows["weight"], len(samples.stacks)).tolist()
         places, stacks = Counter[Location](), dict[Location, tuple[Location, ...]]()
-        for weight, stack in sorted(zip(by_stack, samples.stacks, strict=True), key=lambda each: -each[0]):
-            if weight and not any(is_outlined(frame.function) for frame in stack):
-                place = next(
-                    (frame for frame in stack[::-1] if frame.line), stack[-2] if stack[1:] else stack[0]
-                )
-                places[place] += int(weight)
-                stacks.setdefault(place, stack[-2::-1])
+        for number in sorted(range(len(by_stack)), key=lambda each: -by_stack[each]):
+            stack = samples.stacks[number]
+            if by_stack[number] and not any(is_outlined(frame.function) for frame in stack):
+                place = next((frame for frame in stack[::-1] if frame.line), stack[max(len(stack) - 2, 0)])
+                places[place] += int(by_stack[number])
+                stacks.setdefault(place, samples.call_lines[number] if samples.call_lines else stack[-2::-1])
         work = model.serial + sum(map(work_of, model.measures.phases))
         hottest = places.most_common(_PLACES_NAMED)
         return Cause(
@@ -113,7 +116,7 @@ class _Search:
             model.serial * (1 - 1 / self._threads),
             f"{model.serial / max(work, 1):.0%} of the work lies outside parallel regions",
             "Share that work among the threads",
-            tuple(place for place, _ in hottest),
+            (*(place for place, _ in hottest), *(stacks[hottest[0][0]][1:] if hottest else ())),
             evidence=tuple(
                 Evidence(f"{weight / places.total():.0%} of it is at {place}", stacks[place])
                 for place, weight in hottest
@@ -231,13 +234,22 @@ class _Search:
         )
         return Cause(FindingKind.TINY_REGIONS, saving, fault, cure, (place,))
 
+    def _written_at(self, place: Location) -> Element | None:
+        """For memory that is not static: what the line writes to, if that is one variable."""
+        text = "".join(self._sources.get(place.file, "").split("\n")[place.line - 1 : place.line])
+        names = {each[1] or each[2] for each in _WRITTEN.finditer(text)} - {"for", "if", "while"}
+        return Element(names.pop()) if len(names) == 1 else None
+
     def _shared_line(self, line: SharedLine) -> Cause:
+        memory = line.memory if line.memory.name else next(map(self._written_at, line.locations), None)
         saving, who = self._model.sharing(line, self._threads), name_threads(line.threads)
         often = f"about {float(f'{line.writes:.2g}'):,.0f} times"
         where = f" at {line.locations[0]}" if line.locations else ""
         if line.is_atomic:
             kind, cure = FindingKind.LOCK_CONTENTION, "Use a reduction, or add up privately first"
-            what = first_few(line.parts, 4, str) if line.memory.name else "the same memory"
+            what = (
+                first_few(line.parts, 4, str) if line.memory.name else memory.name if memory else "one place"
+            )
             fault = f"{who.capitalize()} update {what} atomically{where}, {often}, one after another"
         else:
             kind, cure = (
@@ -245,8 +257,7 @@ class _Search:
                 "Work on a private copy, or give each thread 64 bytes of its own",
             )
             fault = (
-                f"{who.capitalize()} write different parts of {line.memory.name or 'a block of memory'} "
+                f"{who.capitalize()} write different parts of {memory.name if memory else 'one block'} "
                 f"that share a cache line{where}, {often}: {', '.join(line.parts)}"
             )
-        memory = line.memory if line.memory.name else None
         return Cause(kind, saving, fault, cure, tuple(line.locations), tuple(line.threads), memory=memory)

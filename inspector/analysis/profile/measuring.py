@@ -94,6 +94,7 @@ class Meter:
         samples = Samples(
             b"".join(each.rows for each in self._parts),
             [*chain.from_iterable(each.stacks for each in self._parts)],
+            [*chain.from_iterable(each.call_lines for each in self._parts)],
             [*chain.from_iterable(each.shared_lines for each in self._parts)],
         )
         asked = team_size(trace.run_options) if trace.run_options else 1

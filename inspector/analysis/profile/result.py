@@ -91,7 +91,7 @@ def profile_of(trace: Trace, span: Span | None = None) -> Profile:
     models = [Model(each, clock) for each in measures_of(trace, span)]
     is_predicted = not span and any(each.measures.phases or trace.run_options for each in models)
     findings = [each for each in trace.reported if each.severity is Severity.ERROR]
-    findings += scaling_findings(models) if is_predicted else []
+    findings += scaling_findings(models, trace.sources) if is_predicted else []
     gaps = [
         gap
         for gap in coverage_of(trace, trace.reported)

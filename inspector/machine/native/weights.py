@@ -4,18 +4,20 @@ A probe stands before a write if its block has one. When it is sampled, it leave
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from inspector.library_calls.costs import Held, cost_of
-from inspector.machine.dialect import Function, Instruction, Placed
+from inspector.machine.dialect import Function, Instruction, Placed, out_of_line
 from inspector.machine.native.dialect import TICKS, X86, flags_matter, preempting_tick
 from inspector.machine.probe_codes import (
     IS_ATOMIC,
     IS_LIBRARY,
     MOST_TRAFFIC,
+    SPREAD,
     TRAFFIC_SHIFT,
     TRAFFIC_UNITS,
     WRITE_SIZE_SHIFT,
@@ -107,18 +109,34 @@ class WeighingX86(X86):
         changed = {_family(instructions[index].operands.rpartition(",")[2].strip()) for index in block}
         moved = sum(each.size for each in accesses.values() if changed.intersection(each.registers))
         traffic = min(TRAFFIC_UNITS * moved // sum(costs.values()), MOST_TRAFFIC)
+        first = block.start
         for index, cost in costs.items():
+            tag, counted = next(tags), instructions[first : block.stop if index == last else index + 1]
+            first = index + 1
             facts, address = min(cost, (1 << TRAFFIC_SHIFT) - 1) | traffic << TRAFFIC_SHIFT, ""
             if (access := accesses.get(index)) and access.writes:
                 facts |= access.size << WRITE_SIZE_SHIFT | IS_ATOMIC * access.is_atomic
                 address = access.operand
-            yield Placed(instructions[index].line, _tick(next(tags), cost, facts, address))
+            if len(counted) < SPREAD:
+                yield Placed(instructions[index].line, _tick(tag, cost, facts, address))
+                continue
+            # A label follows its instruction, so that the byte before it lies in no probe.
+            sums = [*accumulate(_weight(each.mnemonic) for each in counted)]
+            chosen = [bisect_right(sums, cost * (2 * part + 1) // (2 * SPREAD)) for part in range(SPREAD)]
+            yield from (Placed(counted[each].line, f"{tag}_{each}:", True) for each in sorted({*chosen}))
+            distances = ", ".join(f"{tag}_{each} - 1 - {tag}_spread" for each in chosen)
+            table = out_of_line(f"{tag}_spread: .long {distances}")
+            yield Placed(
+                instructions[index].line, f"{table}\n{_tick(tag, cost, facts, address, f'{tag}_spread')}"
+            )
 
 
-def _tick(tag: str, cost: int, facts: int, address: str) -> str:
+def _tick(tag: str, cost: int, facts: int, address: str, spread: str = "") -> str:
     note = f"movq ${facts}, __inspector_sampled(%rip)\n"
-    if address:
-        note += f"pushq %rdi\nleaq {address}, %rdi\nmovq %rdi, __inspector_sampled+8(%rip)\npopq %rdi\n"
+    for offset, operand in ((8, address), (24, spread and f"{spread}(%rip)")):
+        if operand:
+            note += f"pushq %rdi\nleaq {operand}, %rdi\n"
+            note += f"movq %rdi, __inspector_sampled+{offset}(%rip)\npopq %rdi\n"
     return preempting_tick(tag, cost, note)
 
 

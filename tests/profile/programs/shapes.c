@@ -66,6 +66,10 @@ int main(int count, char **words) {
 #pragma omp task depend(inout : a[i % 2])
       a[i % 2] += work(20000);
     }
+  } else if (!strcmp(shape, "heap")) {
+    volatile long *sums = calloc(64, sizeof *sums);
+#pragma omp parallel
+    for (int i = 0, me = omp_get_thread_num(); i < 100000; i++) sums[me] += i;
   } else {
     even(1000);
     abort();

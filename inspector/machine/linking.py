@@ -194,7 +194,7 @@ def _link(build: Build, target: Target, served: list[str], additions: Additions,
     for name, pattern in {**_ON_DEMAND, **target.on_demand}.items():
         if wanted := {*filter(pattern.fullmatch, mpi_names if name == "mpi.c" else undefined | probed)}:
             source = resource_path("guest", name)
-            own_flags = (*_MACROS, f"-DCHECKS={build.options.race_probes:d}")
+            own_flags = (*_MACROS, f"-DCHECKS={build.options.race_probes:d}", "-funwind-tables")
             stub.append(_pool.submit(compile_guest, source, target.triple, own_flags, progress))
             undefined -= wanted
     unserved = sorted(filter(_OPENMP_NAME.match, undefined))

@@ -53,7 +53,7 @@ class Causes:
             return self._stale_on_device(mapping) if self._region else self._stale_on_host(mapping)
         came_from_host = not (self._region and mapping) or mapping.origin.item.flags & items.TO
         if loss and (state & codes.BYTE_OUTDATED or (came_from_host and loss.state == codes.BYTE_UNSET)):
-            return self._lost(loss)
+            return self._lost(loss, original)
         if mapping:
             return self._unset(mapping)
         return Explanation(", which has no valid value.", _other("Copy it from the device first."))
@@ -142,8 +142,12 @@ class Causes:
         problem = f"{start} {origin} still has it mapped."
         return Explanation(problem, self._update("from", origin), (origin,), writer)
 
-    def _lost(self, loss: Loss) -> Explanation:
-        clause, origin, writer = self.clause(loss.use), self.clause(loss.mapping.origin), loss.writer
+    def _lost(self, loss: Loss, address: int) -> Explanation:
+        clause, origin, writer = (
+            self.clause(loss.use_at(address)),
+            self.clause(loss.mapping.origin),
+            loss.writer,
+        )
         if loss.state == codes.BYTE_UNSET:
             problem = f", which is unset: {clause} has copied it from the device, where nothing wrote it."
             better = "to" if origin.map_type == "alloc" else "tofrom"

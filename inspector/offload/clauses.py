@@ -68,7 +68,7 @@ def name_of(item: Item, memory: Memory) -> str:
     """Empty if the compiler gave none. flang puts the file first."""
     fields = memory.string(item.name).split(";") if item.name else ["", ""]
     name = fields[2 if _FORTRAN_FILE.search(fields[1]) and "/" in fields[1] else 1]
-    return "" if name == "unknown" else name
+    return "" if name == "unknown" else name.replace(".template ", ".")
 
 
 def clause_of(use: Use, memory: Memory, expression: str) -> MapClause:

@@ -1,7 +1,7 @@
 """The device data environment, by OpenMP 5.2's rules for the `map` clause (section 5.8.3)."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from math import inf
 from typing import NamedTuple
@@ -40,6 +40,12 @@ class Loss(NamedTuple):
     state: int  # `BYTE_STALE` if its value was overwritten, `BYTE_UNSET`, or 0 if nothing was copied
     writer: int  # of the value that was lost
     to_device: bool = False
+    parts: Sequence[Use] = ()  # all of that construct's items in the mapping
+
+    def use_at(self, address: int) -> Use:
+        """A mapper, or a list of members, may treat each part in its own way."""
+        holding = (each for each in self.parts if 0 <= address - each.item.begin < each.item.size)
+        return min(holding, key=lambda each: each.item.size, default=self.use)
 
 
 class Environment:
@@ -104,12 +110,12 @@ class Environment:
         self._shadow.pair(mapping.host, mapping.device, mapping.size)
         mapping.is_paired = True
 
-    def remove(self, mapping: Mapping, use: Use) -> None:
+    def remove(self, mapping: Mapping, use: Use, parts: Iterable[Use] = ()) -> None:
         index = bisect_right(self._begins, mapping.host) - 1
         del self._begins[index], self._mappings[index]
         mapping.ending, writer = use, self._shadow.last_writer(mapping.device)
         if self.storage.part(mapping):
-            self._note_loss(Loss(mapping, use, 0, writer))
+            self._note_loss(Loss(mapping, use, 0, writer, parts=[*parts]))
 
     def copy_privately(
         self, thread: Thread, construct: Construct, listed: Sequence[Item]
@@ -191,7 +197,7 @@ class Environment:
                 mapping.kept = use
         for mapping, use in named.items():
             if not (mapping.count or mapping.holds):
-                self.remove(mapping, use)
+                self.remove(mapping, use, (part for each, part in found if each is mapping))
                 self.storage.release(mapping)
 
     def update(self, thread: Thread, construct: Construct, listed: Sequence[Item]) -> None:

@@ -14,11 +14,13 @@ from inspector.offload import items
 from inspector.offload.environment import Environment
 from inspector.offload.faults import Faults, Launch
 from inspector.offload.items import Construct, Item, Use
+from inspector.offload.results import lost_results
 from inspector.offload.shadow import Shadow
 from inspector.offload.storage import Mapping
 from inspector.openmp.core import regions
 from inspector.openmp.core.state import ExplicitTask, Process, Thread, icv_set_of
 from inspector.races.witness import Witness
+from inspector.statements.sources import Sources
 
 _DEFAULT = -1
 _SHARING = ("unified_shared_memory", "self_maps")
@@ -43,6 +45,7 @@ class Device:
             int, list[tuple[Construct, list[Item]]]
         ] = {}  # GCC's `target data`, by thread
         self._launches: dict[int, Launch] = {}  # by the address of the guest's record
+        self._sources, self._launched = Sources(directives), set[int]()
         self._records: dict[int, int] = {}  # by thread
         self._initial_thread: Thread | None = None
         self._moved = host.address_of("__inspector_device_moved") or 0
@@ -98,6 +101,10 @@ class Device:
         """`function` takes the address of the list of its arguments."""
         process, memory, caller = self._process, thread.memory, thread.return_address
         construct = self.construct_at(caller, "target")
+        if construct.name == "target" and construct.directive and caller not in self._launched:
+            self._launched.add(caller)
+            for finding in lost_results(construct.directive, listed, memory, self._sources):
+                process.host.report(finding)
         self.environment.enter(thread, construct, listed, [*copies.values()])
         words = arguments()
         yield from self.record_moves(thread)

@@ -62,6 +62,13 @@ program arrays
     d(i) = 0 ! bad: Widen the section
   end do
 
+  !$omp target
+  !$omp parallel do reduction(+: total) ! bad: Add `map(tofrom: total)`
+  do i = 1, 16
+    total = total + i
+  end do
+  !$omp end target
+
   table(1) = 9
   !$omp target map(from: total)
   total = table(1) ! bad: target update to(table)

@@ -57,6 +57,16 @@ int main() {
     total = grid[1][2]; // bad: reads `grid[1][2]`
   }
 
+#pragma omp target
+#pragma omp parallel for reduction(+: total) // bad: Add `map(tofrom: total)`
+  for (int i = 0; i < 4; i++) total += i;
+#pragma omp target map(on_host)
+  {
+#pragma omp parallel for reduction(+: total)
+    for (int i = 0; i < 4; i++) total += i;
+    on_host = total;
+  }
+
   linked[1] = 8;
 #pragma omp target map(to: linked) map(total)
   total = linked[1];

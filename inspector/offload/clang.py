@@ -6,17 +6,19 @@ from itertools import product
 
 from inspector.machine.guest import Call, Routine
 from inspector.offload import items
+from inspector.offload.clauses import name_of
 from inspector.offload.device import Device
 from inspector.offload.items import Item
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.table import EntryTable
+from inspector.races.source_text import INDEX
 
 ENTRIES = EntryTable()
 serve = ENTRIES.serve
 
 _RUN_ON_HOST = 1
 _LISTS = "plipppppp"
-_STEP = re.compile(r"\[([^][:]*)(?::[^][:]*(?::([^][]*))?)?\]")
+_SUBSCRIPTS = re.compile(rf"(?:{INDEX})+$")
 
 
 class _Components(dict[int, list[Item]]):
@@ -164,14 +166,19 @@ def _parts(thread: Thread, item: Item) -> Iterator[Item]:
 
 
 def _rows(thread: Thread, item: Item) -> Iterator[Item]:
-    """Of a strided section. `begin` points at the offset, count and stride of each of `size` dimensions."""
-    words = thread.process.read_words(item.begin, 3 * item.size)
-    *outer, (_, last_count, element) = zip(words[::3], words[1::3], words[2::3], strict=True)
-    steps = (
-        [step.strip() for _, step in _STEP.findall(thread.memory.string(item.name).split(";")[1])]
-        if item.name
-        else []
-    )
+    """Of a strided section. `begin` points at an offset, count and stride for each dimension and the element.
+
+    `size` should say how many those are, but where a length is no constant Clang puts the bytes there.
+    """
+    subscripts = _SUBSCRIPTS.search(name_of(item, thread.memory))
+    steps = [
+        (each[1:-1].split(":")[2:] or [""])[0].strip()
+        for each in re.findall(INDEX, subscripts[0] if subscripts else "")
+    ]
+    words = thread.process.read_words(item.begin, 3 * (len(steps) + 1 if steps else item.size))
+    *outer, (offset, last_count, element) = zip(words[::3], words[1::3], words[2::3], strict=True)
+    while outer and (offset, last_count) != (0, 1):  # a subscript led through a pointer, and has no dimension
+        offset, last_count, element = outer.pop()
     places = []
     for number, (offset, count, stride) in enumerate(outer, -len(outer)):
         step = steps[number] if -number <= len(steps) else ""

@@ -112,7 +112,7 @@ def test_regions_and_copies_race_on_the_hosts_names():
 
 
 def test_fixes_change_a_type_add_an_update_and_widen_a_section():
-    patch = fix([PROGRAMS / "curable.c"], threads=2).patch
+    patch = bytes(fix([PROGRAMS / "curable.c"], threads=2).patch).decode()
     added = [line[1:].strip().replace(" ", "") for line in patch.splitlines() if line.startswith("+#")]
     assert added == [
         "#pragmaomptargetmap(tofrom:a)",

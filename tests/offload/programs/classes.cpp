@@ -52,7 +52,7 @@ int main() {
   {
 #pragma omp target
     for (int i = 0; i < 16; i++) grid[i / 4][i % 4] = i;
-#pragma omp target update from(grid[1:2:2][1:2:2])
+#pragma omp target update from(grid[1:2:2][1:field.size / 2:2])
     assert(grid[1][1] == 5 && grid[1][3] == 7 && grid[3][1] == 13 && grid[3][3] == 15);
     total = grid[1][2]; // bad: reads `grid[1][2]`
   }

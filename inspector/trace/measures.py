@@ -85,3 +85,23 @@ class Measures(Struct):
     phases: list[Phase]
     holders: list[tuple[int, int, int]]  # a lock's construct, a thread, and how long that held it
     samples: Samples
+
+    def __post_init__(self) -> None:
+        """A file may be damaged."""
+        count, samples = len(self.constructs), self.samples
+        stacks = np.frombuffer(samples.rows, SAMPLE)["stack"].tolist()
+        stacks += (each.stack for each in samples.shared_lines)
+        is_sound = (
+            count > 0
+            and self.team_size > 0
+            and all(0 <= each.parent < max(index, 1) for index, each in enumerate(self.constructs))
+            and all(each.count > 0 and each.shared for each in self.phases)
+            and all(
+                0 <= index < count for each in self.phases for index in (each.region, each.loop, each.lock)
+            )
+            and 0 <= min(stacks, default=0) <= max(stacks, default=0) < len(samples.stacks) + (not stacks)
+            and all(samples.stacks)
+            and len(samples.call_lines) in (0, len(samples.stacks))
+        )
+        if not is_sound:
+            raise ValueError("its profile refers to parts that it lacks")

@@ -107,6 +107,11 @@ def test_serial_work_names_its_call_too():
     assert {7, 21} <= {each.line for each in finding.locations}
 
 
+def test_a_team_inside_a_target_region_scales():
+    result = profiled("shapes.c", "target")
+    assert not result.findings and speedup(result, 8) > 7.5
+
+
 def test_a_hot_atomic_is_contention():
     assert causes(profiled("shapes.c", "atomic")) == [("lock-contention", 56)]
 
@@ -124,6 +129,17 @@ def test_tasks_have_work_and_span():
 def test_a_program_that_fails_gives_the_profile_so_far():
     result = profiled("shapes.c", "abort")
     assert result.incomplete and result.findings[0].kind == "crash" and result.regions[0].line == 29
+
+
+def test_a_stopped_run_gives_the_profile_so_far():
+    def stop_once_running(activity, fraction=None):
+        polls.append(activity)
+        if polls.count("Running") > 12:
+            raise inspector.Cancelled
+
+    polls = []
+    result = inspector.profile(built("shapes.c"), arguments=["endless"], progress=stop_once_running)
+    assert result.incomplete and result.verdict == "incomplete"
 
 
 def test_a_saved_trace_has_the_same_profile_and_totals_for_a_range(tmp_path):

@@ -161,13 +161,15 @@ class _Search:
         noun = "sections" if phase.schedule == Work.SECTIONS else "loop" if phase.loop else "region"
         ratio = self._model.steps(phase, self._threads)[2] * self._threads / max(work_of(phase), 1)
         fault = f"In the {noun} at {place}, the slowest thread has {ratio:.1f} times the average work"
-        cure = "Divide the work evenly, as `schedule(dynamic)` does for a loop"
+        times = dict(self._model.schedules(phase, self._threads))
         evidence: tuple[Evidence, ...] = ()
         straggler = phase.shared.index(max(phase.shared))
         if noun == "sections":
             cure = "Split the longest section"
-        elif noun == "loop":
-            times = dict(self._model.schedules(phase, self._threads))
+        elif noun == "region":  # it may hold a loop whose iterations no event counts
+            kind = "guided" if times["guided"] <= _AS_GOOD * min(times.values()) else "dynamic"
+            cure = f"Divide the work evenly, as `schedule({kind})` would for a loop"
+        else:
             best = next(name for name, time in times.items() if time <= _AS_GOOD * min(times.values()))
             if (scheduled := self._saving(phase, None, times[best])) >= saving / 2:
                 cure, saving = f"Use `schedule({best})`", scheduled

@@ -1,6 +1,6 @@
 """Adds one process's events up, in order of time, into tables of a fixed size.
 
-A nested region counts as a part of the outermost one around it.
+A nested region counts as a part of the outermost one around it, unless that has only one thread.
 """
 
 from typing import Annotated, Any
@@ -26,6 +26,7 @@ THREAD = words_named(
 MUTEX = words_named("id phase held")
 PHASE, HOLDER = 16, 17  # beside `ConstructKind`
 MOST_MEMBERS = 512
+_NESTED_WORKER = -1  # in place of its number. Like a task, its work belongs to no member of the team
 Event = Annotated[Any, EVENT]
 EntryRow = Annotated[Any, ENTRY]
 ThreadRow = Annotated[Any, THREAD]
@@ -162,7 +163,7 @@ class Tally(Struct):
     def _add_to_phase(self, thread: ThreadRow, time: int) -> None:
         phase = self._at(_ENTRIES)
         self.paths.extend(self._task_of(thread), thread.id, self.now - time, self.now)
-        if thread.task:
+        if thread.task or thread.number == _NESTED_WORKER:
             phase.task_work += time
         elif self._at(thread.work).kind == ConstructKind.SINGLE:
             phase.single += time
@@ -184,7 +185,10 @@ class Tally(Struct):
     @compiled
     def _follow_team(self, thread: ThreadRow, event: Event) -> None:
         kind, is_own = event.kind, self.region != 0 and event.subject == self.region_id
-        if kind == Kind.PARALLEL_BEGIN and not self.region and not event.detail:
+        is_alone = self.size == 1 and event.thread == self.primary and not thread.task
+        if kind == Kind.PARALLEL_BEGIN and (is_alone or not self.region) and not event.detail:
+            if self.region:  # such as `target`, or a league's only team
+                self._end_phase(0)
             self._change_region(self._entry(0, ConstructKind.REGION, event.site))
             self.region_id, self.primary, self.size = event.subject, event.thread, 0
             thread.depth = 1
@@ -197,6 +201,7 @@ class Tally(Struct):
             self._at(self.region).count += self.counts * int(event.thread == self.primary)
             self._at(self.region).overhead += (self.now - self.changed_at) * int(event.thread != self.primary)
         elif kind == Kind.IMPLICIT_TASK_BEGIN and self.region and event.subject:
+            thread.number = thread.number if thread.depth else _NESTED_WORKER
             thread.depth = max(thread.depth, 1) + 1
         elif kind == Kind.IMPLICIT_TASK_END and thread.depth > 1:
             thread.depth -= 1

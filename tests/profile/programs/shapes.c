@@ -70,6 +70,11 @@ int main(int count, char **words) {
     volatile long *sums = calloc(64, sizeof *sums);
 #pragma omp parallel
     for (int i = 0, me = omp_get_thread_num(); i < 100000; i++) sums[me] += i;
+  } else if (!strcmp(shape, "target")) {
+#pragma omp target teams distribute parallel for
+    for (int i = 0; i < 1024; i++) a[i] = work(1000);
+  } else if (!strcmp(shape, "endless")) {
+    for (;;) even(1000);
   } else {
     even(1000);
     abort();

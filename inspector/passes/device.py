@@ -24,6 +24,7 @@ _REGION_ID = re.compile(r'(@"?)\.(__omp_offloading_.*)\.region_id("?)')
 _DECLARED = re.compile(r'^!\d+ = !\{i32 1, !("[^"]*"), i32 (\d+), i32 \d+\}$', re.MULTILINE)
 _LINK, _LINK_POINTER = 1, re.compile(r"(?:_[0-9a-f]+)?_decl_tgt_ref_ptr$")
 _DIRECTIVE_LINE = re.compile(r"_l(\d+)(?:_\d+)?$")
+_IDENT_LINE = re.compile(r";(\d+);\d+;;")
 _CLEARS_FIELD = re.compile(r"%bf\.clear\d* = and \S+ (%bf\.load\d*),")
 
 
@@ -77,6 +78,8 @@ class _Prober:
                         self._probe(instruction, "write", access.pointer, size)
             elif instruction.opcode in CALLS:
                 call = parse_call(instruction)
+                if call.callee.startswith("__tgt_target") and not instruction.attachment("dbg"):
+                    self._give_line(instruction, call.arguments[0].value)
                 if call.callee == _LAUNCH:
                     self._name_kernel(instruction, call.arguments[4].value)
                 elif call.callee.startswith("llvm.lifetime.end"):
@@ -126,6 +129,14 @@ class _Prober:
         place = editor.debug_suffix(self._function, instruction)
         editor.insert_before(instruction.first, f"  call void {probe}({arguments}){place}")
 
+    def _give_line(self, call: Instruction, ident: str) -> None:
+        """Older Clangs name the directive's line only in the call's `ident_t`."""
+        editor, variables = self._editor, self._function.module.variables
+        text = GLOBAL.search(variables[ident].rest) if ident in variables else None
+        if place := text and _IDENT_LINE.search(variables[text[0]].rest):
+            suffix = editor.debug_suffix(self._function, None, int(place[1]))
+            editor.replace_line(call.last, editor.line(call.last) + suffix)
+
     def _name_kernel(self, launch: Instruction, region_id: str) -> None:
         """The runtime gets a function that takes the region's arguments in an array, as GCC's regions do.
 
@@ -171,7 +182,9 @@ class _Prober:
         call, place = parse_call(launch), _DIRECTIVE_LINE.search(kernel.name)
         if place and (node := launch.attachment("dbg")):  # which is often that of the statement before
             line = line.replace(f", !dbg {node}", editor.debug_suffix(self._function, None, int(place[1])))
-        entry = editor.declare("i32", "__inspector_flang_kernel", "ptr, i64, i32, i32, ptr, ptr", "nounwind")
+        entry = editor.declare(
+            "i32", "__inspector_flang_kernel", "ptr, i64, i32, i32, ptr, ptr", "nomerge nounwind"
+        )
         start = ", ".join(f"{each.type} {each.value}" for each in call.arguments[:3])
         return line.replace(
             f"@{_LAUNCH}({start}", f"{entry}(ptr {slots}, i64 {call.arguments[1].value}, i32 {len(given)}"

@@ -37,7 +37,7 @@ _VARIABLE_RECORD = re.compile(r"\n +#dbg_.*")
 _IMPORTED_NAMES = re.compile(r"(= distinct !DICompileUnit\(language: DW_LANG_C.*), imports: !\d+")
 # A call of the runtime is known by its return address, like a probe.
 _RUNTIME_DECLARATION = re.compile(
-    r"^declare .*?@(?:__kmpc|omp|pthread|P?MPI|mpi)_\w+\(.*\)(?: local_unnamed_addr)?(?=(?: #\d+)?$)",
+    r"^declare .*?@(?:__kmpc|__tgt|omp|pthread|P?MPI|mpi)_\w+\(.*\)(?: local_unnamed_addr)?(?=(?: #\d+)?$)",
     re.MULTILINE,
 )
 _HOOK_REQUESTS = ("instrument-function-entry", "instrument-function-exit")

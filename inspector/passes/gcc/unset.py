@@ -25,8 +25,11 @@ def unset_reads(module: Module, translation: Translation) -> dict[tuple[str, Pla
             own = _watched(function, variables[function.name], is_parallel)
             watched = [each for each in own if is_parallel or each.name in private_names]
             for read in finder.of(function, watched)[1] if watched else ():
-                node, call = read.instruction.attachment("dbg"), read.call and read.call.attachment("dbg")
-                if read.is_sure and node and call != "" and _begins_place(read.function, read.instruction):
+                # One load serves all of a block, and may be for the compiler's own copy.
+                users = finder.users(read.function).get(read.instruction.result or "", ())
+                use = next((each for each in users if each.opcode != "store"), read.instruction)
+                node, call = use.attachment("dbg"), read.call and read.call.attachment("dbg")
+                if read.is_sure and node and call != "" and _begins_place(read.function, use):
                     line = f" {translation.places[int(call[1:])].line}" if call else ""
                     found[read.function.name, translation.places[int(node[1:])]] = read.variable.name + line
     return found

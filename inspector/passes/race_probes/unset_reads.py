@@ -106,6 +106,7 @@ def _is_copy(load: Instruction, users: dict[str, list[Instruction]], may_be_memb
     passing = ("call", "invoke", "ret", "and", "insertvalue") if may_be_member else ()
     return all(
         (each.opcode == "store" and each.access and each.access.pointer != load.result)
+        or "@__kmpc_fork_" in each.operands
         or (each.opcode in passing and not re.search(r"\.\.\.\)|@llvm\.|@_Fortran", each.operands))
         for each in users.get(load.result or "", ())
     )
@@ -245,11 +246,13 @@ class _Search:
             return
         for store in users.get(load.result or "", ()):
             target = store.access.pointer if store.access else ""
-            if target in self._variables and target in self._stack.scalars:  # the copy is as unset
-                loads = (each for each in users[target] if each.opcode == "load")
-                for each in (each for each in loads if not _is_copy(each, users, False)):
-                    self.exposed.add(variable)
-                    yield UnsetRead(variable, function, each, False)
+            if target in self._stack.scalars:  # the copy is as unset
+                is_only = sum(each.opcode == "store" for each in users[target]) == 1
+                is_first = is_sure and is_only and variable not in self._ever_set and not variable.is_record
+                for each in users[target]:
+                    if each.opcode == "load" and not _is_copy(each, users, variable.is_record):
+                        self.exposed.add(variable)
+                        yield UnsetRead(variable, function, each, is_first)
             elif is_sure and not variable.is_record and "lastprivate" not in label and self._is_users(target):
                 self.exposed.add(variable)
                 yield UnsetRead(variable, function, load, True)

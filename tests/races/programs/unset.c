@@ -27,7 +27,8 @@ static void wrong(int n) {
     if (sign == '-') out[i] = 0; // uninitialised firstprivate(sign)
     last = i;
   }
-  out[0] = last + 1; // uninitialised lastprivate(last)
+  int copy = last;
+  if (n) out[0] = copy + 1; // uninitialised lastprivate(last)
 #pragma omp parallel
 #pragma omp single
 #pragma omp task private(step)

@@ -65,7 +65,8 @@ class Trial(Struct, frozen=True):
 
     @property
     def verdict(self) -> Verdict:
-        return Assessment.of(self.findings, self.coverage).verdict
+        findings = [_softened(each, self.schedule) for each in self.findings]
+        return Assessment.of(findings, self.coverage).verdict
 
 
 class Sighting(Struct, frozen=True):
@@ -111,7 +112,7 @@ class Campaign:
             if earlier is None or _preference(trial.schedule) < _preference(earlier.schedule):
                 earlier = Sighting(finding, trial.schedule, earlier.schedules if earlier else 0)
             self._sightings[key] = replace(earlier, schedules=earlier.schedules + 1)
-            kept.append(_softened(earlier.finding, trial.schedule))
+            kept.append(earlier.finding)
         stdout = self._outputs.setdefault(trial.stdout, trial.stdout)
         self.sources |= trial.sources
         self.trials.append(replace(trial, findings=kept[::-1], stdout=stdout, sources={}))

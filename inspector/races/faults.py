@@ -49,7 +49,8 @@ class FaultReporter:
     def __init__(self, host: Host, arena: Arena, directives: Sequence[Directive]) -> None:
         self._host, self._arena, self._directives = host, arena, directives
         self._stacks = CallStacks(host, arena, directives)
-        self._elements = Elements(host, arena, self._stacks, SourceText())
+        self._source = SourceText()
+        self._elements = Elements(host, arena, self._stacks, self._source)
         self._state, self._seen = arena.state, 0
         self._findings: dict[int, Finding] = {}  # by the row of `arena.faults`
         self._causes: set[object] = set()
@@ -96,6 +97,7 @@ class FaultReporter:
             )
             return _finding(seen, message, f"Call of `{name}`", severity=Severity.WARNING)
         if seen.fault is Fault.UNSET:
+            name = name or self._name_at(stack.place)
             name, _, lending_line = name.partition(" ")  # see passes/gcc/unset.py
             if lending_line and not any(each.line == int(lending_line) for each in stack.compiled):
                 return None
@@ -104,6 +106,10 @@ class FaultReporter:
             element = Element(name, (), next(iter(places), None), name)
             return _finding(seen, message, f"Read of `{name}`", element, places)
         return self._on_heap(row, seen, scene)
+
+    def _name_at(self, place: Location) -> str:
+        text, _, position = self._source.around(place)
+        return "" if position is None else re.split(r"\W", text[position:], maxsplit=1)[0]
 
     def _on_heap(self, row: int, seen: _Sighting, scene: Scene | None) -> Finding:
         found = self._arena.fault_blocks[row]

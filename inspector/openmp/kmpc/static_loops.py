@@ -101,6 +101,8 @@ def end(thread: Thread, ident: int) -> None:
 def _trips(variable: Variable, first: int, last: int, step: int) -> int:
     low, high = (first, last) if step > 0 else (last, first)
     is_empty = is_below(high, low) if variable.is_unsigned else high < low
+    if high - low == 0xFFFFFFFF and variable.size == 4 and step == 1:
+        return 0  # the count wraps, as in libomp. flang writes an empty loop so
     return 0 if is_empty or not step else divide(high - low, abs(step)) + 1
 
 

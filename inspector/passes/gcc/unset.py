@@ -50,6 +50,5 @@ def _begins_place(function: Function, read: Instruction) -> bool:
         for label in flow.order
         if any(each.attachment("dbg") == node for each in flow.blocks[label].instructions)
     ]
-    return any(each is read for each in flow.blocks[sharing[0]].instructions) and all(
-        flow.dominates(sharing[0], label) for label in sharing
-    )
+    own = flow.blocks[sharing[0]].instructions if sharing else []
+    return any(each is read for each in own) and all(flow.dominates(sharing[0], label) for label in sharing)

@@ -27,6 +27,7 @@ _SCALAR = re.compile(r"(i\d+|ptr|float|double), (?:i64 1, )?(align \d+)")
 _BITS = {"i32": 32, "float": 32, "i64": 64, "double": 64, "ptr": 64}
 _PATTERNS = {32: signed(UNSET_PATTERN, 32), 64: signed(UNSET_PATTERN << 32 | UNSET_PATTERN, 64)}
 _INTEGER_CHECKS = 1 << 16  # of one read. A random 32-bit number would sooner or later be the pattern
+_NO_ADDRESS = ("undef", "poison")
 _FLANGS_COPY = "%omp.private.alloc"
 _TASKS_COPY = re.compile(r"#dbg_declare\(ptr (%\.(first|last)?priv\.ptr\.addr\d*), (!\d+)")
 _IN_CONSTRUCT = re.compile(r"@__kmpc_(?:\w+_static_init|dispatch_init|single|omp_task_alloc)")
@@ -71,6 +72,9 @@ class UnsetChecker:
         names = {copy.name for each in copies.values() for copy in each.values()}
         names |= {
             variables.name_of(found[3]) for text in texts.values() for found in _TASKS_COPY.finditer(text)
+        }
+        self._bounded = {
+            each.name for each, text in texts.items() if re.search(r", ptr (?:undef|poison), align", text)
         }
         finder = UnsetReads(self._places)
         for function, text in texts.items():
@@ -145,8 +149,18 @@ class UnsetChecker:
                 self._editor.insert_after(
                     start.last, f"  store {kind[1]} zeroinitializer, ptr {name}, {kind[2]}"
                 )
+        for load in function.instructions if function.name in self._bounded else ():
+            if load.opcode == "load" and load.access and load.access.pointer in _NO_ADDRESS:
+                self._replace_bound(function, load, load.access.type)
         for read in self._reads.get(function.name, {}).values() if is_checked else ():
             self._check(read)
+
+    def _replace_bound(self, function: Function, load: Instruction, kind: str) -> None:
+        """Clang gives a private variable no address in its own loop's bounds. The source will name it."""
+        report = self._calls.plain("__inspector_read_unset", "null") + self._editor.debug_suffix(
+            function, load
+        )
+        self._editor.replace(load, f"  {report}", f"  {load.result} = freeze {kind} zeroinitializer")
 
     def _fill(self, function: Function, variable: Watched, start: Instruction) -> None:
         editor, pointer, size, lines = self._editor, variable.slot, str(variable.size or 0), []

@@ -29,6 +29,8 @@ static void wrong(int n) {
   }
   int copy = last;
   if (n) out[0] = copy + 1; // uninitialised lastprivate(last)
+#pragma omp parallel for private(n)
+  for (int i = 0; i < n % 2; i++) out[i] = 0; // uninitialised firstprivate(n)
 #pragma omp parallel
 #pragma omp single
 #pragma omp task private(step)

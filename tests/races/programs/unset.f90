@@ -26,7 +26,7 @@ program unset
   implicit none
   real(8) :: a(64), scale, factor, table(4), previous, part
   complex(8) :: z
-  integer :: i, last, kept
+  integer :: i, j, last, kept
   logical :: is_first
   character(20) :: text
   scale = 2; factor = 3; table = 1; is_first = .true.
@@ -43,5 +43,11 @@ program unset
   write (text, *) kept
   write (text, *) last ! uninitialised lastprivate(last)
   call scaled(a, scale)
+  !$omp parallel do collapse(2)
+  do i = 1, 2
+    do j = 1, kept - 64
+      stop 'an empty loop ran'
+    end do
+  end do
   print '(a)', 'done'
 end program

@@ -97,7 +97,7 @@ class Campaign:
         self.engine_seconds = 0.0
         self.trials: list[Trial] = []
         self._sightings: dict[object, Sighting] = {}
-        self._divergence: Divergence | None = None
+        self.divergence: Divergence | None = None
         self._outputs: dict[str, str] = {}  # so that equal ones are held once
 
     def __repr__(self) -> str:
@@ -183,7 +183,7 @@ class Campaign:
 
     def compare(self, trials: Sequence[Trial]) -> None:
         if trials and all(each.ending is Ending.EXITED for each in trials):
-            self._divergence = find_divergence(*(Course(_result(each)[0], each.regions) for each in trials))
+            self.divergence = find_divergence(*(Course(_result(each)[0], each.regions) for each in trials))
 
     def _finished(self, limited: bool = False) -> list[Trial]:
         ended = (each for each in self.trials if each.ending is Ending.EXITED)
@@ -204,7 +204,7 @@ class Campaign:
     def _varying_output(self) -> Iterator[Sighting]:
         if found := self._differing_trials():
             first, other, severity, cause = found
-            finished, divergence = self._finished(), self._divergence
+            finished, divergence = self._finished(), self.divergence
             results = len({_result(trial) for trial in finished})
             message = (
                 f"The program's result varies {cause}: {results} different ones in {len(finished)} runs."

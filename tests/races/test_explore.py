@@ -88,6 +88,7 @@ def test_each_race_replays_from_its_seed_and_team_size(campaign):
 
 def test_the_order_in_which_trials_end_does_not_matter(campaign):
     again = Campaign()
+    again.divergence = campaign.divergence  # that comes from runs of its own
     for each in sorted(campaign.trials, key=lambda each: each.schedule, reverse=True):
         again.add(each)
     assert again.sightings() == campaign.sightings()

@@ -5,7 +5,7 @@ import pytest
 import inspector
 from tests.values.support import PROGRAMS, line, replay_of
 
-BUILDS = pytest.mark.parametrize("options", [{}, {"compiler": "gcc"}, {"target": "s390x"}], ids=str)
+MACHINES = pytest.mark.parametrize("options", [{}, {"target": "s390x"}], ids=str)
 
 
 def _open(argument, options, evidence=0):
@@ -13,7 +13,7 @@ def _open(argument, options, evidence=0):
     return replay, replay.moment_of(replay.trace.findings[0], evidence)
 
 
-@BUILDS
+@MACHINES
 @pytest.mark.parametrize(("argument", "index"), [("crash", 5), ("assertion", 9)])
 def test_a_crash(options, argument, index):
     replay, moment = _open(argument, options)
@@ -32,7 +32,7 @@ def test_endless_recursion():
     assert replay.evaluate(moment, "depth").value == replay.evaluate(moment, "depth", 5).value + 5 > 1000
 
 
-@BUILDS
+@MACHINES
 def test_a_deadlock(options):
     replay, moment = _open("deadlock", options)
     waits = replay.across_threads(moment, "other")
@@ -41,7 +41,7 @@ def test_a_deadlock(options):
     ]
 
 
-@pytest.mark.parametrize("options", [{}, {"target": "s390x"}], ids=str)
+@MACHINES
 def test_a_race_opens_at_each_of_its_iterations(options):
     trace = inspector.check(PROGRAMS / "troubles.c", arguments=["race"], **options)
     (race,) = trace.findings

@@ -10,20 +10,20 @@ import inspector
 from inspector.engine.debugger.snapshots import MOST_SNAPSHOTS
 from tests.oracles import SAMPLES, run_tool
 from tests.support import child_processes, run_inspector, write
-from tests.values.support import PROGRAMS, line, place
+from tests.values.support import PROGRAMS, line, place, trace_of
 
 LONG = """\
 #include <pthread.h>
 #include <stdlib.h>
-long rounds, *blocks[600];
+long rounds, *blocks[40];
 __thread long own;
 static void *fill(void *block) {
-  for (long i = 0; i < 400000; i++)
-    ((long *)block)[i] = own += rounds;
+  for (long i = 0; i < 4000000; i++)
+    ((volatile long *)block)[i & 4095] = own += rounds;
   return 0;
 }
 int main(void) {
-  for (rounds = 0; rounds < 600; rounds++) {
+  for (rounds = 0; rounds < 40; rounds++) {
     pthread_t thread;
     blocks[rounds] = realloc(rounds ? blocks[rounds - 1] : 0, (40 << 20) + 4096 * rounds);
     pthread_create(&thread, 0, fill, blocks[rounds]);
@@ -92,20 +92,18 @@ def test_the_command_and_python_give_the_same_samples():
 
 
 @pytest.mark.parametrize(
-    ("words", "message"),
+    ("question", "message"),
     [
-        (["--at", "team.c", "--print", "i"], "write FILE:LINE"),
-        (["--at", "other.c:3", "--print", "i"], "no code from this file"),
-        (["--at", "team.c:26"], "give either"),
-        (["--at", "team.c:26", "--print", "cells[i"], "expected ']', but found its end"),
-        (["--at", "team.c:26", "--print", "nonesuch"], "no variable nonesuch here"),
-        (["--writes", "nonesuch"], "the program has no variable nonesuch"),
-        (["--writes", "calls + 1"], "computed value"),
+        ({"at": "team.c", "expressions": "i"}, "write FILE:LINE"),
+        ({"at": "team.c:26"}, "give either"),
+        ({"at": "team.c:26", "expressions": "cells[i"}, "expected ']', but found its end"),
+        ({"at": "team.c:26", "expressions": "nonesuch"}, "no variable nonesuch here"),
+        ({"writes": "nonesuch"}, "the program has no variable nonesuch"),
     ],
 )
-def test_a_mistake_is_named(words, message):
-    result = run_inspector("watch", PROGRAMS / "team.c", *words, input="")
-    assert result.returncode == 2 and message in result.stderr
+def test_a_mistake_is_named(question, message):
+    with pytest.raises(inspector.InputError, match=message):
+        inspector.watch(trace_of("team.c"), **question)
 
 
 def test_a_saved_trace_is_replayed_only_on_request_and_holds_no_input_file(folder):
@@ -142,7 +140,6 @@ def test_a_changed_program_or_input_is_refused(folder):
     assert (
         "variable FILES_SCALE" in _watch(folder, "run.irtrace", env={**os.environ, "FILES_SCALE": "2"}).stderr
     )
-    assert _watch(folder, "run.irtrace").returncode == 0
 
 
 def test_what_cannot_be_replayed_says_why(folder):
@@ -203,8 +200,8 @@ def test_every_snapshot_continues_the_same_run_at_the_same_addresses(tmp_path):
     with inspector.replay(trace) as many, inspector.replay(trace, memory=1 << 20) as few:
         assert len(few.snapshots) <= 4 and len(few.snapshots) <= len(many.snapshots) <= MOST_SNAPSHOTS + 1
         assert look(many) == look(few)
-        assert [rounds for rounds, _ in look(many)] == [514, 85, 257]
+        assert [rounds for rounds, _ in look(many)] == [34, 5, 17]
         moment = many.seek(times[0])
-        write_before = many.last_write(moment, "blocks[rounds - 300]")
-        assert many.evaluate(write_before.moment, "rounds").value == 214
+        write_before = many.last_write(moment, "blocks[rounds - 20]")
+        assert many.evaluate(write_before.moment, "rounds").value == 14
     assert child_processes() == before

@@ -24,7 +24,7 @@ from inspector.machine.stops import Cause
 from inspector.model.errors import InputError
 
 MOST_SNAPSHOTS = 160
-_SECONDS, _SECONDS_WITH_FAULTS = 0.13, 0.25  # of the processor's time between two
+_SECONDS, _LONGEST_SECONDS = 0.13, 0.25  # between two: of its own work, and with faults and waits
 _MOST_BYTES = 4 << 30
 _SHARE_OF_MEMORY = 4
 _CLONE = {"x86_64": 56, "aarch64": 220, "riscv64": 220}.get(platform.machine(), 120)
@@ -49,9 +49,7 @@ class Snapshots:
         program, due, latest, earliest = self._program, 0.0, 0.0, 0
         while True:
             is_last = program.cause is Cause.END or program.now > until
-            if is_last or (
-                program.now >= earliest and (time.process_time() >= latest or _own_seconds() >= due)
-            ):
+            if is_last or (program.now >= earliest and (time.monotonic() >= latest or _own_seconds() >= due)):
                 self._last_cost = _private_bytes("self") if self._kept else 0
                 ours, theirs = socket.socketpair()
                 if not (process := fork(program)):
@@ -63,7 +61,7 @@ class Snapshots:
                 self._keep(process)
                 if is_last:
                     return
-                due, latest = _own_seconds() + _SECONDS, time.process_time() + _SECONDS_WITH_FAULTS
+                due, latest = _own_seconds() + _SECONDS, time.monotonic() + _LONGEST_SECONDS
                 earliest = program.now + (until - program.now) // self._count_affordable()
             yield from program.run(min(until, program.now + program.machine.quantum // _LOOKS_IN_A_TURN))
 

@@ -270,6 +270,8 @@ def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
     wanted = _FOR_FLANGS_BACK_END if find_compiler(options.compiler).is_flang else _FOR_THE_BACK_END
     flags = (flag for flag in read_flags(options.compiler_flags) if wanted.match(flag.name))
     kept = [word for flag in flags if not _LLVMS_TSAN.match(flag.name) for word in flag.words()]
+    if options.race_probes:  # the gates are written in AT&T syntax
+        kept = [word for word in kept if not word.startswith("-masm=")]
     return (f"-O{level}", *kept, *(_FOR_A_CHECK if options.race_probes else ()))
 
 

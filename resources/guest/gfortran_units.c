@@ -93,3 +93,11 @@ EXPORTED void _gfortran_flush_i4(int *unit) {
     if (!slot_of(written_units[each])->statement && (is_released || written_units[each] != in_library->unit))
       REAL(flush_i4)(&written_units[each]);
 }
+
+/* For a backtrace the library would take the signals by which the engine tells where a thread crashed. */
+EXPORTED void _gfortran_set_options(int count, const int *given) {
+  enum { BACKTRACE = 3, MOST = 16 };
+  int options[MOST];
+  for (int each = 0; each < count && each < MOST; each++) options[each] = each == BACKTRACE ? 0 : given[each];
+  ((void (*)(int, int *))dlsym(RTLD_NEXT, "_gfortran_set_options"))(count < MOST ? count : MOST, options);
+}

@@ -43,3 +43,8 @@ def test_nested_tasks_run_again_only_if_they_share_a_frame_that_was_trusted(is_l
     path = PROGRAMS / "task_frames.c"
     trace, ran_again = checked(path, defines=(f"LATE={is_late}",))
     assert (ran_again, [*labelled(path, inspector.findings(trace))]) == (is_late, ["frame"] * is_late)
+
+
+def test_a_build_in_intel_syntax_has_its_gates():
+    trace, _ = checked(LATE_SHARING, compiler_flags=("-masm=intel",))
+    assert labelled(LATE_SHARING, inspector.findings(trace)).keys() == marked_races(LATE_SHARING).keys()

@@ -94,3 +94,10 @@ def test_directives_that_are_turned_off_mean_nothing(tmp_path):
         "integer :: a(9) = 1\n!$omp simd\ndo i = 2, 9\na(i) = a(i - 1)\nend do\nprint '(a)', 'done'\nend"
     )
     assert races_in(findings_of(path, compiler=tool("gfortran"), compiler_flags=("-fno-openmp",))) == []
+
+
+def test_a_crash_in_gfortrans_code_has_its_line(tmp_path):
+    path = tmp_path / "divides.f90"
+    path.write_text("program p\n  n = command_argument_count()\n  print *, 8 / n\nend\n")
+    (crash,) = check(path, BuildOptions(compiler=tool("gfortran"))).findings
+    assert (crash.kind, crash.locations[0].line) == ("crash", 3)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from inspector.analysis.stack.overflow import Crossing, Overflow, describe_chain, overflow_findings
 from inspector.engine.symbolizer import Symbolizer
-from inspector.ir.names import demangle
+from inspector.ir.names import spoken_name
 from inspector.machine.base import Machine, SignalInfo
 from inspector.machine.guest import GuestThread, Host
 from inspector.machine.layout import Thread
@@ -17,7 +17,7 @@ from inspector.trace.records import ThreadInfo
 
 def crash_finding(thread: GuestThread, cause: str, stack: Sequence[Location]) -> Finding:
     place = next((frame for frame in stack if frame.line), stack[0] if stack else Location())
-    inside = f" in {demangle(place.function)}" if place.function else ""
+    inside = f" in {spoken_name(place.function)}" if place.function else ""
     return Finding(
         FindingKind.CRASH,
         Severity.ERROR,

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import pycxxfilt
 
+from inspector.model.outlined import is_outlined, outlined_noun
+
 COPY_SUFFIX = ".inspector."  # and a number: a Check's copy of a function
 
 # Rust's older scheme borrows C++'s, ends in a hash, and spells punctuation with escapes.
@@ -50,6 +52,11 @@ def short_name(symbol: str) -> str:
     words = [word for word in name.replace(" const::", "::").split() if word not in _QUALIFIERS]
     short = words[-1].replace(_HELD, operator[0] if operator else "") if words else symbol
     return short + (f".{suffix.removesuffix(')')}" if dot else "")
+
+
+def spoken_name(symbol: str) -> str:
+    """For a message, where the compiler's name for a construct's code would mean nothing."""
+    return f"a {outlined_noun(symbol)}" if is_outlined(symbol) else demangle(symbol)
 
 
 def is_named(symbol: str, names: Collection[str]) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector.ir.names import demangle
+from inspector.ir.names import spoken_name
 from inspector.model.finding import Evidence, Finding, FindingKind, Severity
 from inspector.model.location import Location
 from inspector.trace.events import ThreadType
@@ -46,7 +46,7 @@ def describe_chain(sites: Column, function_at: Callable[[int], str]) -> str:
     repeats = np.diff(starts, append=len(sites))
 
     def link(run: int) -> str:
-        name = demangle(function_at(int(sites[starts[run]])))
+        name = spoken_name(function_at(int(sites[starts[run]])))
         return f"{name} ({repeats[run]:,} frames)" if repeats[run] > 1 else name
 
     runs = range(len(starts))
@@ -81,7 +81,7 @@ def overflow_findings(overflows: Iterable[Overflow]) -> Iterator[Finding]:
 
 def _message(overflow: Overflow, others: int) -> str:
     thread, need, thread_local, crossing, exhausted = overflow
-    where = demangle(crossing.stack[0].function) if crossing.stack else "code that has no probes"
+    where = spoken_name(crossing.stack[0].function) if crossing.stack else "code that has no probes"
     sentences = [
         f"Thread {thread.id} overflows its stack in {where}: it needs {'at least ' * exhausted}{need} "
         f"bytes ({format_size(need)}) and the limit is {thread.stack_limit} "

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from inspector.fixes.changes import Candidate, with_clause
 from inspector.model.finding import Finding
-from inspector.races.unset import precedes
 from inspector.statements.sources import Sources
 
 
@@ -18,7 +17,7 @@ def _clauses(finding: Finding, sources: Sources) -> Iterator[Candidate]:
         return
     name, blamed, read = finding.memory.name, finding.memory.allocated_at, finding.locations[0]
     if not blamed:
-        earlier = [each for each in sources.within(read.file, 1, read.line) if precedes(each, read)]
+        earlier = [each for each in sources.within(read.file, 1, read.line) if each.precedes(read)]
         tasks = [with_clause(each, "shared", name) for each in reversed(earlier) if each.name == "task"]
         yield from tasks or (with_clause(each, "lastprivate", name) for each in reversed(earlier))
         return

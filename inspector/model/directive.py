@@ -85,5 +85,10 @@ class Directive(Struct, frozen=True):
         words = self.name.split() if self.is_executable and "data" not in self.name else []
         return next((noun for word, noun in _NOUNS.items() if word in words), "")
 
+    def precedes(self, place: Location) -> bool:
+        """In one function."""
+        function = self.function_lines
+        return bool(function and function.file == place.file and self.last_line < place.line <= function.last)
+
     def clause(self, name: str) -> Clause | None:
         return next((clause for clause in self.clauses if clause.name == name), None)

@@ -22,7 +22,7 @@ def explain_unset(name: str, stack: Stack, directives: Sequence[Directive]) -> t
                     f"makes copies with no value. Use `firstprivate({name})`, or set it first.",
                     directive,
                 )
-    earlier = [each for each in directives if precedes(each, stack.place)]
+    earlier = [each for each in directives if each.precedes(stack.place)]
     for directive in sorted(earlier, key=lambda each: -each.location.line):
         if any(_privatising(directive, name)):
             can_copy_out = not _COPYING_OUT.isdisjoint(directive.name.split())
@@ -49,13 +49,6 @@ def _privatising(directive: Directive, name: str) -> Iterator[str]:
 def _holds(directive: Directive, place: Location) -> bool:
     file, first, last = directive.lines
     return file == place.file and first <= place.line <= last
-
-
-def precedes(directive: Directive, place: Location) -> bool:
-    function = directive.function_lines
-    return bool(
-        function and function.file == place.file and directive.last_line < place.line <= function.last
-    )
 
 
 def _noun(directive: Directive) -> str:

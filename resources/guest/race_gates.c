@@ -102,4 +102,9 @@ PROBE void __inspector_pass_gate(void) {
   if (race_log.used >= FULL) __inspector_yield_anywhere(ROWS_FULL, 0);
 }
 
+/* After a compare-and-swap in GCC's code that has succeeded. */
+PROBE void __inspector_exchanged(const void *address, uint32_t size) {
+  record_atomic(address, size << 8 | ATOMIC_UPDATE, place(CALLER, NULL));
+}
+
 END_OF_INTEGER_REGISTERS

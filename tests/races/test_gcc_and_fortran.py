@@ -101,3 +101,14 @@ def test_a_crash_in_gfortrans_code_has_its_line(tmp_path):
     path.write_text("program p\n  n = command_argument_count()\n  print *, 8 / n\nend\n")
     (crash,) = check(path, BuildOptions(compiler=tool("gfortran"))).findings
     assert (crash.kind, crash.locations[0].line) == ("crash", 3)
+
+
+def test_gccs_combining_of_a_floating_point_reduction_is_a_write(tmp_path):
+    path = tmp_path / "early.c"
+    path.write_text(
+        "double sum, seen;\nint main(void) {\n#pragma omp parallel\n{\n"
+        "#pragma omp for reduction(+ : sum) nowait\nfor (int i = 0; i < 40; i++) sum += i;\n"
+        "if (sum < 0) seen = 1;\n}\n}\n"
+    )
+    (race,) = races_in(check(path, BuildOptions(compiler=tool("gcc"))).findings)
+    assert lines_of(race) == {5, 7}

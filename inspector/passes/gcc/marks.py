@@ -19,6 +19,7 @@ MARK_PREFIX = "__inspector_mark_"
 _LINES = re.compile(
     r'^\t\.file (?P<number>\d+) (?:"[^"]*" )?"(?P<file>.*)"$|^\t\.loc (?P<place>\d+ \d+ \d+).*'
     r"|^\tcall\t(?P<callee>.*)|^\t\.type\t(?P<function>\S+), @function"
+    r"|^\tlock cmpxchg(?P<width>[bwlq])\t%\w+, (?P<exchanged>.*)"
     r"|^\t(?P<move>v?mov(?:[bwlq]|z[bw]l|[au]p[sd]|dq[au]))\t(?P<operands>.*\(.*)",
     re.MULTILINE,
 )
@@ -30,6 +31,9 @@ _MACROS = """.macro inspector_save_flags\npushfq\npushfq\n.endm
 .macro inspector_restore_flags\npopfq\npopfq\n.endm
 .macro inspector_read_unset name\nleaq -128(%rsp), %rsp\npushfq\npushq %rdi\nleaq \\name(%rip), %rdi
 call __inspector_read_unset\npopq %rdi\npopfq\nleaq 128(%rsp), %rsp\n.endm
+.macro inspector_exchanged address, size\njne .Lfailed\\@\nleaq \\address, %r11\nleaq -128(%rsp), %rsp
+pushfq\npushq %rdi\npushq %rsi\nmovq %r11, %rdi\nmovl $\\size, %esi\ncall __inspector_exchanged
+popq %rsi\npopq %rdi\npopfq\nleaq 128(%rsp), %rsp\n.Lfailed\\@:\n.endm
 """
 _CLONE = re.compile(r"\.(?:part|isra|constprop|cold)\b.*")
 _NAME = ".Linspector_name"  # empty. The low bits of its address are flags
@@ -53,6 +57,9 @@ class _Prober:
     def edit(self, found: re.Match[str]) -> str:
         if found["callee"]:
             return "\n".join(f"\t{line}" if line[0] != "#" else line for line in self._call(found["callee"]))
+        if found["exchanged"]:  # GCC gives no probe to the atomics and reductions that it makes loops of
+            probe = f'\n\tinspector_exchanged "{found["exchanged"]}", {_MOVED_BYTES[found["width"]]}'
+            return found[0] + probe * ("%fs" not in probe)
         if found["move"]:
             is_copy = self._place in self._dependence.copying and not self._mark
             return "\n".join(

@@ -19,6 +19,7 @@ from inspector.offload.shadow import Shadow
 from inspector.offload.storage import Mapping
 from inspector.openmp.core import regions
 from inspector.openmp.core.state import ExplicitTask, Process, Thread, icv_set_of
+from inspector.races.records import Role
 from inspector.races.witness import Witness
 from inspector.statements.sources import Sources
 
@@ -83,7 +84,7 @@ class Device:
         ordering, caller = thread.ordering, thread.return_address
         for address, size, writes, is_atomic in moves:
             if is_atomic and ordering:
-                ordering.combine_begin(thread)
+                ordering.combine_begin(thread, 0, Role.COPY)
             yield Call(self._moved, (address, size, writes, caller))
             if is_atomic and ordering:
                 ordering.combine_end(thread)

@@ -357,12 +357,12 @@ class Ordering(Struct):
         self._step(Step.UNLOCK, thread, self._clock_in_team(thread, key, kind, clock), mutex)
 
     @compiled
-    def combine_begin(self, thread: OrderedThread, region: int = 0) -> None:
+    def combine_begin(self, thread: OrderedThread, region: int = 0, role: int = Role.REDUCTION) -> None:
         """Until `combine_end`, accesses count as atomic: a reduction's combining, `GOMP_atomic_start`.
 
         With the id of a `region`, they still race with the combining of another region's team.
         """
-        self._step(Step.COMBINE, thread, 1, region)
+        self._step(Step.COMBINE, thread, role, region)
 
     @compiled
     def combine_end(self, thread: OrderedThread) -> None:

@@ -20,6 +20,7 @@ _RUNNING_AS = {
     Role.ITERATION: "in an iteration of a worksharing loop",
     Role.SIMD_LANE: "in an iteration of a simd loop",
     Role.REDUCTION: "combining a reduction",
+    Role.COPY: "copying to or from the device",
     Role.TRANSFER: "in a nonblocking MPI call, until that completes",
 }
 _HOLDING = {
@@ -54,7 +55,9 @@ class Access:
     @property
     def verb(self) -> str:
         verb = "write" if self.writes else "read"
-        return f"atomic {verb}" if self.kind & ATOMIC and self.role != Role.REDUCTION else verb
+        return (
+            f"atomic {verb}" if self.kind & ATOMIC and self.role not in (Role.REDUCTION, Role.COPY) else verb
+        )
 
     @property
     def guard(self) -> str:

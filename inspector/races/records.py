@@ -50,7 +50,7 @@ class Step(IntEnum):
     UNLOCK = 12  # as RELEASE; second: the mutex
     CHUNK = 13  # the role 0 goes back to the fiber's own code
     IDENTIFY = 15
-    COMBINE = 16  # first: 1 to begin, 0 to end; second: the only team that it is atomic in, or 0
+    COMBINE = 16  # first: a `Role` to begin, 0 to end; second: the only team that it is atomic in, or 0
     FLUSH = 17
     FORGET = 18  # first: an address; second: a size
     CONCURRENCY = 19  # first: the `Concurrency` from now on
@@ -90,6 +90,7 @@ class Role(IntEnum):
     REDUCTION = 8
     TRANSFER = 9  # of a nonblocking MPI call
     ARCHIVE = 10  # not an access, but many: see kernel/archives.py
+    COPY = 11  # to or from a device, which the runtime makes under its own lock
 
 
 IS_AWAITED = 1  # the flag of a FINISH: the task's parent does nothing more until it is ordered after the task

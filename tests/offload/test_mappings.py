@@ -119,3 +119,15 @@ def test_fixes_change_a_type_add_an_update_and_widen_a_section():
         "#pragmaomptargetupdateto(b)",
         "#pragmaomptargetmap(tofrom:c[0:8])",
     ]
+
+
+def test_a_copy_that_races_with_the_host_is_not_called_a_reduction(tmp_path):
+    text = (
+        "int a[8];\nint main(void) {\n#pragma omp parallel num_threads(2)\n{\n"
+        "#pragma omp target nowait map(to : a)\n(void)a[0];\n#pragma omp masked\na[1] = 1;\n}\n}\n"
+    )
+    (race,) = (
+        each for each in check([write(tmp_path, "early.c", text)]).findings if each.kind == "data-race"
+    )
+    assert "copies it to or from the device" in race.message
+    assert not any("reduction" in item.text for item in race.evidence)

@@ -66,6 +66,8 @@ class Diagnostician:
 
     def _is_clauses(self, access: Access) -> bool:
         """The runtime's accesses have no name, and lie in no code of the construct's."""
+        if access.role is Role.COPY:
+            return True
         file, line = access.place.file, access.place.line
         around = (each for each in self._sources.within(file, 0, line) if each.name.startswith("target"))
         is_generated = any(

@@ -213,7 +213,7 @@ def is_private(thread: ThreadRow, fiber: FiberRow, order: int, address: int) -> 
 @compiled(inline="always")
 def role_of(fiber: FiberRow) -> int:
     if fiber.combining:
-        return Role.REDUCTION
+        return int(fiber.combining)
     if fiber.simd_epoch:
         return Role.SIMD_LANE
     return Role.ITERATION if fiber.loop_epoch else int(fiber.chunk_role or fiber.role)

@@ -13,7 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from inspector.model.outlined import is_outlined
+from inspector.model.outlined import Outlined, outlined_kind
 from tests.benchmarks.figures import Figure, command_seconds
 from tests.oracles import libomp_flags
 
@@ -40,12 +40,14 @@ def output(*command, **options):
 
 
 def on(threads):
-    return os.environ | {"OMP_NUM_THREADS": str(threads), "OMP_PROC_BIND": "true"}
+    """A waiting thread that yields would lose its core to whatever else runs on the machine."""
+    pinning = {"OMP_PROC_BIND": "true", "KMP_USE_YIELD": "0"} if threads > 1 else {}
+    return os.environ | {"OMP_NUM_THREADS": str(threads)} | pinning
 
 
 def native(words, program):
     compiler = "clang-22" if any(word.endswith(".c") for word in words) else "clang++-22"
-    flags = ["-O2", "-g", "-w", "-fopenmp", "-fno-omit-frame-pointer", *libomp_flags(), "-lm"]
+    flags = ["-O2", "-g", "-w", "-fopenmp", *libomp_flags(), "-lm"]
     output(compiler, *words, *flags, "-o", program)
     return program
 
@@ -54,26 +56,23 @@ def profile_command(words, arguments):
     return [sys.executable, "-m", "inspector", "profile", *words, "--json", "--", *arguments]
 
 
-def perf_shares(program, arguments):
-    """By the line of the outermost region on each sample's stack, on one thread."""
+def perf_samples(program, arguments):
+    """On one thread: the line of each sample's outermost region or None, and whether it is in the kernel."""
     data = program.with_suffix(".perf")
-    output("perf", "record", "-e", "cpu-clock", "-F", 4999, "-g", "-o", data, program, *arguments, env=on(1))
+    flags = ["-e", "cpu-clock", "-F", 1499, "--call-graph", "dwarf,8192", "-m", 4096, "-o", data]
+    output("perf", "record", *flags, program, *arguments, env=on(1))
     symbols = [line.split() for line in output("nm", "--defined-only", program).splitlines()]
-    starts = {
-        name: f"0x{address}" for address, _, name in symbols if is_outlined(name) and "task_entry" not in name
-    }
+    starts = {name: f"0x{at}" for at, _, name in symbols if outlined_kind(name) is Outlined.REGION}
     found = json.loads(output("llvm-symbolizer-22", "--output-style=JSON", "-e", program, *starts.values()))
     lines = {name: each["Symbol"][-1]["StartLine"] for name, each in zip(starts, found, strict=True)}
-    samples, region = Counter(), None
+    region = None
     script = output("perf", "script", "-i", data, "-F", "ip,sym,dso", "--no-demangle", "--no-inline")
     for sample in script.strip().split("\n\n"):
-        frames = [line.split()[1:] for line in sample.strip().splitlines()]
-        regions = [lines[frame[0]] for frame in frames if frame[0] in lines]
-        # Libraries keep no frame pointers. A sample whose chain they broke stays in the region before it.
-        if regions or (str(program) in frames[0][-1] and any(frame[0] == "main" for frame in frames)):
+        names = [line.split()[1] for line in sample.strip().splitlines()]
+        regions = [lines[name] for name in names if name in lines]
+        if regions or "main" in names:  # a stack that is too deep to unwind stays in the region before it
             region = regions[-1] if regions else None
-        samples[region] += 1
-    return {line: count / samples.total() for line, count in samples.most_common() if line}
+        yield region, "kernel" in sample
 
 
 def against_reality(text, folder):
@@ -81,12 +80,16 @@ def against_reality(text, folder):
     name, program = Path(words[0]).stem, native(words, folder / "program")
     result = json.loads(output(*profile_command(words, arguments)))
     ours = {each["line"]: each["share"] for each in result["regions"]}
-    theirs = perf_shares(program, arguments)
-    gap = max(abs(ours.get(line, 0) - theirs.get(line, 0)) for line in {*ours, *theirs})
-    yield Figure(f"{name}: greatest gap in a region's share", 100 * gap, "points", "at most 10")
-    same = len({*[*ours][:3]} & {*[*theirs][:3]})
-    yield Figure(f"{name}: top regions in common", same, f"of {min(len(theirs), 3)}", "all")
-    one, two = (command_seconds(program, *arguments, env=on(threads)) for threads in (1, 2))
+    samples = [*perf_samples(program, arguments)]
+    for scope, has_kernel in (("all samples", True), ("user code", False)):
+        counts = Counter(line for line, in_kernel in samples if has_kernel or not in_kernel)
+        theirs = {line: count / counts.total() for line, count in counts.most_common() if line}
+        gap = max(abs(ours.get(line, 0) - theirs.get(line, 0)) for line in {*ours, *theirs})
+        yield Figure(f"{name}, {scope}: greatest gap in a region's share", 100 * gap, "points", "at most 10")
+        top = [line for line in theirs if theirs[line] >= 0.01][:3]
+        same = len({*[*ours][: len(top)]} & {*top})
+        yield Figure(f"{name}, {scope}: top regions in common", same, f"of {len(top)}", "all")
+    one, two = (command_seconds(program, *arguments, env=on(threads), repeats=4) for threads in (1, 2))
     predicted = result["speedup"][1]["speedup"]
     yield Figure(f"{name}: speed-up on two threads", predicted, "x", "within 15%", "libomp", one / two)
     seconds = command_seconds(*profile_command(words, arguments), repeats=2)

@@ -46,3 +46,19 @@ def test_the_critical_path_goes_to_the_timeline(user, tmp_path):
     user.click("Critical path", profiled(user, tmp_path / "chain.c"))
     assert user.window.bench.page == Page.THREADS
     assert sum(end - start > 9000 for _, start, end in user.window.workspace.critical_path) == 9
+
+
+def test_compare_shows_the_profiles_before_and_after_an_edit(user, tmp_path):
+    source = tmp_path / "rows.c"
+    source.write_text(EXAMPLE.read_text())
+    view = profiled(user, source)
+    user.session.keep_as_baseline()
+    source.write_text(EXAMPLE.read_text().replace("schedule(static)", "schedule(guided)"))
+    user.wait(lambda: "guided" in user.workspace.build.sources[str(source)])
+    user.wait()
+    user.click("Profile", user.page(Page.PROFILE))
+    user.wait(lambda: view.profile and not view.profile.findings)
+    compare = user.page(Page.COMPARE)
+    compare.mode.setCurrentText(Page.PROFILE)
+    user.wait(lambda: compare.left.view.profile and compare.right.view.profile)
+    assert [len(side.view.causes.rows) for side in (compare.left, compare.right)] == [1, 0]

@@ -26,6 +26,7 @@ from inspector.machine.probe_codes import (
 # A tick is one plain instruction. These take a core as long as that many.
 _WEIGHTS = {
     r"lock|xchg": 50,
+    r"v?cvtt\w+": 20,
     r"i?div[bwlq]?": 25,
     r"v?sqrt..|fsqrt": 16,
     r"v?div..|fdiv\w*": 12,

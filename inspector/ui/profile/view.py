@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QPushButton
 
 from inspector.analysis.profile.costs import Cost
@@ -73,10 +75,11 @@ class ProfileView(Panel[Profile | str]):
         self._following = JobSlot(workspace.jobs)
         workspace.trace_changed.connect(self._following.cancel)
         curve = stacked(control_bar(self.part, self._path, stretch=self.part), self.plot)
+        self._scaling = splitter("profile", (curve, 3), (self.causes, 2), vertical=True)
         self.tabs = tabbed(
             "Parts of the profile",
             {
-                "Scaling": splitter("profile", (curve, 3), (self.causes, 2), vertical=True),
+                "Scaling": self._scaling,
                 "Constructs": self.constructs,
                 "Functions": self.functions,
                 "Flame graph": scrolled(self.flame),
@@ -91,6 +94,9 @@ class ProfileView(Panel[Profile | str]):
         self.tabs.currentChanged.connect(self._explain_range)
         self.causes.row_selected.connect(lambda each: workspace.show_source(next(iter(each.locations), None)))
         self.flame.chosen.connect(self._go_to_function)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._scaling.setOrientation(Qt.Orientation.Horizontal if self.is_low else Qt.Orientation.Vertical)
 
     def _cost_table(self, title: str) -> DataTable[Cost]:
         def column(heading: str, field: str) -> Column[Cost]:

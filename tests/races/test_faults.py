@@ -128,3 +128,27 @@ def test_a_plain_run_on_s390x_notices_a_second_free(size, tmp_path):
     )
     (crash,) = run(source, target=S390X, arguments=(str(size),)).findings
     assert (crash.kind, crash.locations[0].line) == ("crash", 4)
+
+
+def test_an_untied_tasks_copy_is_unset_only_until_one_of_its_parts_sets_it(tmp_path):
+    path = tmp_path / "untied.c"
+    path.write_text("""int main(void) {
+  int n = 5, t, x = 0, y = 0;
+#pragma omp parallel
+#pragma omp single
+  {
+#pragma omp task untied shared(x) private(n)
+    x = 2 * (n - 1);
+#pragma omp task untied shared(y) private(t)
+    {
+      t = 3;
+#pragma omp taskyield
+      y = t + 1;
+    }
+  }
+  return y != 4;
+}
+""")
+    trace = check(path)
+    assert [(each.kind, each.locations[0].line) for each in trace.findings] == [("uninitialised", 7)]
+    assert trace.outcome.exit_code == 0

@@ -17,6 +17,7 @@ from inspector.ir.syntax import NAME, split_operands
 from inspector.machine.probe_codes import UNSET_PATTERN
 from inspector.passes.editor import Editor
 from inspector.passes.race_probes.constructs import Role
+from inspector.passes.race_probes.flow import Flow, closure
 from inspector.passes.race_probes.hooks import Hooks
 from inspector.passes.race_probes.locals import Locals, begun_by
 from inspector.passes.race_probes.places import ModulePlaces
@@ -28,6 +29,7 @@ _BITS = {"i32": 32, "float": 32, "i64": 64, "double": 64, "ptr": 64}
 _PATTERNS = {32: signed(UNSET_PATTERN, 32), 64: signed(UNSET_PATTERN << 32 | UNSET_PATTERN, 64)}
 _INTEGER_CHECKS = 1 << 16  # of one read. A random 32-bit number would sooner or later be the pattern
 _NO_ADDRESS = ("undef", "poison")
+_UNTIED_PART = "%.untied.jmp."
 _FLANGS_COPY = "%omp.private.alloc"
 _TASKS_COPY = re.compile(r"#dbg_declare\(ptr (%\.(first|last)?priv\.ptr\.addr\d*), (!\d+)")
 _IN_CONSTRUCT = re.compile(r"@__kmpc_(?:\w+_static_init|dispatch_init|single|omp_task_alloc)")
@@ -83,7 +85,10 @@ class UnsetChecker:
             if own and "setjmp" not in text:
                 exposed, reads = finder.of(function, [*own.values()])
                 self._filled[function.name] = {each.slot: each for each in exposed}
+                _, resumed = _parts_of_untied_task(function)
                 for read in reads:
+                    if read.variable.is_indirect and (read.call or read.instruction).first in resumed:
+                        continue
                     self._reads.setdefault(read.function.name, {}).setdefault(read.instruction.first, read)
 
     def _is_outlined(self, function: Function) -> bool:
@@ -123,7 +128,7 @@ class UnsetChecker:
                     yield Watched(declared.name, slot, None, True, is_indirect=True)
             elif slot.startswith(_FLANGS_COPY) or not declared.is_users:
                 yield from self._watched(function, declared.name, slot, _type_of(alloca), True)
-        for slot, when, node in _TASKS_COPY.findall(text) if "untied" not in text else ():
+        for slot, when, node in _TASKS_COPY.findall(text):
             address = _address_in(function, slot)
             used = address and re.search(f"{_TYPED_USE}{address.result},", text)
             if used and when != "first":
@@ -173,9 +178,11 @@ class UnsetChecker:
             lines.append(f"{(product := editor.fresh('race'))} = mul i64 {size}, {count[4:]}")
             size = product
         lines.append(self._calls.call("__inspector_fill_unset", pointer, size))
-        editor.insert_after(
-            start.last, *(f"  {line}{editor.debug_suffix(function, start)}" for line in lines)
-        )
+        lines = [f"  {line}{editor.debug_suffix(function, start)}" for line in lines]
+        if variable.is_indirect and (beginning := _parts_of_untied_task(function)[0]):
+            editor.insert_before(beginning.first, *lines)
+        else:
+            editor.insert_after(start.last, *lines)
 
     def _check(self, read: UnsetRead) -> None:
         editor, calls, load = self._editor, self._calls, read.instruction
@@ -198,6 +205,19 @@ class UnsetChecker:
         ]
         first = editor.line(load.first).replace(f"{load.result} = ", f"{value} = ", 1)
         editor.replace_line(load.first, "\n".join([first, *(f"  {line}{suffix}" for line in lines)]))
+
+
+def _parts_of_untied_task(function: Function) -> tuple[Instruction | None, set[int]]:
+    """Its function is called anew after each scheduling point, and the first call only queues it.
+
+    Gives the instruction at which its body begins, and the lines that a later call can reach.
+    """
+    labels = [block.label for block in function.blocks if block.label.startswith(_UNTIED_PART)]
+    if len(labels) < 2:
+        return None, set()
+    flow = Flow(function)
+    resumed = flow.instructions(closure(labels[2:], flow.successors, set()))
+    return flow.blocks[labels[1]].instructions[0], {each.first for each in resumed}
 
 
 def _type_of(alloca: Instruction) -> str:

@@ -1,7 +1,11 @@
-"""Builds a source for a Check with GCC or gfortran, so that it is checked as Clang's code is."""
+"""Builds an edited copy of a source with GCC or gfortran, whose code does not show its constructs.
+
+So it is checked and profiled as Clang's code is.
+"""
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from inspector.ir.triples import architecture
@@ -18,6 +22,7 @@ from inspector.toolchain.text import read_text
 
 if TYPE_CHECKING:
     from inspector.directives.marks import Marked
+    from inspector.directives.static_loops import Announcer
     from inspector.toolchain.fortran import Compile
 
 _ALWAYS = ["-fno-omit-frame-pointer", "-masm=att", "-ffixed-r11", "-mstringop-strategy=libcall"]
@@ -36,14 +41,14 @@ _MASKED = re.compile(r"(?i)\s*(?:#\s*pragma\s+|[!c*]\$)omp.*\b(?:master|masked)\
 
 def can_mark(options: BuildOptions, compiler: Compiler, triple: str) -> bool:
     is_gcc = not (compiler.is_clang or compiler.is_flang)
-    return options.race_probes and is_gcc and architecture(triple) == "x86_64"
+    return (options.race_probes or options.announces_loops) and is_gcc and architecture(triple) == "x86_64"
 
 
 def stamp() -> str:
     return cache.code_stamp("building", "directives", "ir", "library_calls", "model", "passes", "toolchain")
 
 
-def checked_c(source: Input, triple: str, progress: Progress) -> Compiled:
+def c_code(source: Input, triple: str, progress: Progress) -> Compiled:
     from inspector.directives.c_marks import marked_c
     from inspector.passes.gcc.columns import with_source_columns
 
@@ -57,6 +62,8 @@ def checked_c(source: Input, triple: str, progress: Progress) -> Compiled:
         return frontend.loadable(compile_with, compiler, triple).text
 
     def build() -> str:
+        if not source.options.race_probes:
+            return _announcing(text, lambda announcer: announcer.edited_c(text, path), compile_text)
         assembly = _checked(
             text, path, _if_openmp(marked_c(text, path), source), compile_text, [], source.options
         )
@@ -67,12 +74,11 @@ def checked_c(source: Input, triple: str, progress: Progress) -> Compiled:
     return Compiled(cache.cached_value(key, ".marked", str, build), files)
 
 
-def checked_fortran(source: Input, triple: str, compile_with: "Compile", progress: Progress) -> str:
-    from inspector.directives.fortran_marks import marked_fortran
+def fortran_code(source: Input, triple: str, compile_with: "Compile", progress: Progress) -> str:
+    from inspector.directives.fortran_marks import announcing_fortran, marked_fortran
     from inspector.toolchain.fortran import fortran_compiler, fortran_text
 
     plain, compiler = fortran_text(source, progress), fortran_compiler(source.options)
-    marked = _if_openmp(marked_fortran(plain), source)
     is_strict = any(flag.startswith("-std=f") for flag in source.options.compiler_flags)
 
     def compile_text(text: str, flags: list[str]) -> str:
@@ -80,10 +86,25 @@ def checked_fortran(source: Input, triple: str, compile_with: "Compile", progres
         flags = [*flags, "-std=gnu"] if edited and is_strict else flags
         return frontend.loadable(lambda more: compile_with([*more, *flags], edited), compiler, triple).text
 
+    if not source.options.race_probes:
+        return _announcing(plain.text, partial(announcing_fortran, plain), compile_text)
+    marked = _if_openmp(marked_fortran(plain), source)
     optimising = [] if source.options.optimisation == 0 else _OPTIMISED
     if optimising and MarkKind.SIMD_LANE in marked.text:  # lanes that were unrolled would share their reads
         optimising = [*optimising, "--param=max-completely-peel-times=0"]
     return _checked(plain.text, plain.path, marked, compile_text, optimising, source.options)
+
+
+def _announcing(
+    plain: str, edit: Callable[["Announcer"], str], compile_text: Callable[[str, list[str]], str]
+) -> str:
+    from inspector.directives.static_loops import Announcer
+
+    announcer = Announcer()
+    try:
+        return announcer.with_lines(compile_text(edit(announcer), []))
+    except InputError:  # a mistake of the user's comes again, at its own line
+        return compile_text(plain, [])
 
 
 def _if_openmp(marked: "Marked", source: Input) -> "Marked":

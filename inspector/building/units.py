@@ -96,7 +96,7 @@ def build_fortran(sources: Sequence[Input], progress: Progress) -> list[Part]:
 
     def to_code(source: Input, triple: str, compile_with: Compile) -> str:
         if gcc.can_mark(source.options, fortran_compiler(source.options), triple):
-            return gcc.checked_fortran(source, triple, compile_with, progress)
+            return gcc.fortran_code(source, triple, compile_with, progress)
         return plain_code(source, triple, compile_with)
 
     def finish(compiled: tuple[Input, str, str], progress: Progress) -> Part:
@@ -151,7 +151,7 @@ def _from_source(source: Input, progress: Progress) -> Part:
 
     # The user's compiler does all the work, so that its own defects show.
     _refuse_ir_passes(options)
-    to_assembly = gcc.checked_c if gcc.can_mark(options, compiler, triple) else frontend.source_to_assembly
+    to_assembly = gcc.c_code if gcc.can_mark(options, compiler, triple) else frontend.source_to_assembly
     assembly, files = to_assembly(source, triple, progress)
     stages = []
     if compiler.is_clang:

@@ -11,7 +11,7 @@ from typing import TextIO
 
 import msgspec
 
-from inspector.ir.names import demangle
+from inspector.ir.names import spoken_name
 from inspector.model.finding import Finding
 from inspector.model.verdict import Assessment, Verdict
 from inspector.wording import first_few
@@ -63,7 +63,7 @@ def print_findings(findings: Iterable[Finding], file: TextIO | None = None) -> N
             if finding.memory and number >= 2:  # the further lines of a race
                 continue
             for frame in evidence.stack[:_FRAMES_SHOWN]:
-                name = demangle(frame.function) or "?"
+                name = spoken_name(frame.function) or "?"
                 place = f", line {frame.line}" if f" at {Path(frame.file).name}:" in name else f" at {frame}"
                 print_line(f"    {name}{place if frame.line else ''}", file)
             if len(evidence.stack) > _FRAMES_SHOWN:

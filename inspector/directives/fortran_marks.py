@@ -16,6 +16,7 @@ from inspector.directives.marks import (
     stores,
 )
 from inspector.directives.preprocessed import indexed_lines
+from inspector.directives.static_loops import SCHEDULE, Announcer
 from inspector.directives.syntax import parenthesis_end, parse_directive
 from inspector.model.directive import Directive
 from inspector.model.location import Location
@@ -30,6 +31,10 @@ _INDENT = " " * 6
 
 def marked_fortran(source: FortranText) -> Marked:
     return _Marker(source).mark()
+
+
+def announcing_fortran(source: FortranText, announcer: Announcer) -> str:
+    return _Marker(source).announce(announcer)
 
 
 class _Marker:
@@ -47,10 +52,25 @@ class _Marker:
             directive = parse_directive(statement.text if statement.is_directive else "", place)
             if is_loop(directive) or block_marks(directive):
                 (marked if self._mark(position, directive) else unmarked).append(place)
+        return Marked(self._edited(), unmarked, marked)
+
+    def announce(self, announcer: Announcer) -> str:
+        for position, own in enumerate(self._statements):
+            directive = parse_directive(own.text if own.is_directive else "", Location(own.file, own.first))
+            if (clause := announcer.schedule(directive)) and self._ends_line(position):
+                span = range(self._indices[own.file, own.first], self._indices[own.file, own.last] + 1)
+                if directive.clause("schedule") and not any(SCHEDULE.search(self._lines[at]) for at in span):
+                    continue  # it is split over lines
+                for index in span:
+                    self._lines[index] = SCHEDULE.sub(lambda old: " " * len(old[0]), self._lines[index])
+                self._add_clause(own, clause)
+        return self._edited() if self._after else self._source.text
+
+    def _edited(self) -> str:
         lines = [line_marker(self._source.path, 1)]
         for index, line in enumerate(self._lines):
             lines += [*self._before.get(index, ()), line, *self._after.get(index, ())]
-        return Marked("\n".join(lines), unmarked, marked)
+        return "\n".join(lines)
 
     def _mark(self, position: int, directive: Directive) -> bool:
         statements, end = self._statements, construct_end(self._statements, position, directive)

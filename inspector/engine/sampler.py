@@ -25,13 +25,13 @@ from inspector.machine.probe_codes import (
 from inspector.model.finding import Element
 from inspector.model.location import Location
 from inspector.model.outlined import is_generated, is_outlined
+from inspector.toolchain.headers import is_system_file
 from inspector.trace.measures import SAMPLE, Samples, SharedLine
 from inspector.trace.table import Column
 
 Stack = tuple[Location, ...]
 _HEADER_WORDS = 9
 _PARTS_NAMED = 8
-_LIBRARY_HEADERS = ("/include/c++/", "/libcxx/include/", "/usr/include/")
 
 
 def weighing(target: Target) -> Target:
@@ -101,7 +101,7 @@ class Sampler:
         if code not in self._places:
             info, address = self._symbolizer.debug_info, code - self._machine.bias
             frames = info.frames_at(address)
-            own = [each for each in frames if not any(part in each.file for part in _LIBRARY_HEADERS)]
+            own = [each for each in frames if not is_system_file(each.file)]
             inlined = [
                 replace(info.declared(entry), function=frame.function)
                 for frame, entry in zip(frames[:-1], info.functions_at(address), strict=False)
@@ -118,6 +118,7 @@ class Sampler:
         for name, column in {"stack": stack, "time": time, "thread": thread, "weight": weight}.items():
             writes[name] = column
         writes["address"], writes["code"], writes["is_atomic"] = address, code, facts & IS_ATOMIC != 0
+        writes["is_call"] = facts & IS_LIBRARY != 0
         writes["size"] = facts >> WRITE_SIZE_SHIFT & MOST_WRITE_SIZE
         writes["count"] = weight / np.maximum(facts & (1 << TRAFFIC_SHIFT) - 1, 1)
         by_variable: dict[tuple[object, bool], list[Column]] = {}
@@ -143,7 +144,9 @@ class Sampler:
         addresses = np.unique(writes["address"])[:_PARTS_NAMED].tolist()
         codes, counts = np.unique(writes["code"], return_counts=True)
         lines = (self._place(code)[0][-1] for code in codes[np.argsort(-counts, kind="stable")].tolist())
-        if owner:
+        if is_call := bool(writes["is_call"][0]):
+            memory, parts = Element(), [self._machine.memory.string(addresses[0])]
+        elif owner:
             first = owner.part_at(addresses[0])
             memory = Element(owner.expression, first.index, None, str(first), len(owner.span()))
             parts = [str(owner.part_at(address)) for address in addresses]
@@ -157,4 +160,5 @@ class Sampler:
             int(np.bincount(writes["stack"]).argmax()),
             int(writes["count"].sum()),
             bool(writes["is_atomic"][0]),
+            is_call,
         )

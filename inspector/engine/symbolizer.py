@@ -6,6 +6,7 @@ from inspector.machine import layout
 from inspector.machine.base import Machine
 from inspector.machine.guest import GuestThread
 from inspector.model.location import Location
+from inspector.toolchain.headers import is_system_file
 from inspector.toolchain.merged_calls import CallPlaces
 from inspector.trace.records import Site
 
@@ -95,7 +96,10 @@ class Symbolizer:
             return self.function_site(address)
         if address not in machine.user_code and self.symbol_at(address - 1) is None:
             return Site(1, Location(function="a shared library"))
-        return Site(address - machine.bias, self.frames_at(address)[0])
+        frames = self.frames_at(address)  # `std::mutex` and its like make their calls in a library's header
+        return Site(
+            address - machine.bias, next((f for f in frames if not is_system_file(f.file)), frames[0])
+        )
 
     def take_new_sites(self) -> list[Site]:
         numbers = range(self._handed_over, self._machine.site_count())

@@ -61,7 +61,7 @@ class CommandRun:
         options: RunOptions,
         keeps_events: bool = True,
     ) -> None:
-        if replace(build_options, race_probes=False, faults=()) != BuildOptions():
+        if replace(build_options, race_probes=False, announces_loops=False, faults=()) != BuildOptions():
             raise InputError("a project is compiled as its own build says, so give the flags to that build")
         self._command, self._build_options, self._keeps_events = command, build_options, keeps_events
         self._options = with_known(options)

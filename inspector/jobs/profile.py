@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from inspector.engine.process import EngineProcess
-from inspector.jobs.build import Program, build, options_of
+from inspector.jobs.build import Program, build, is_saved, options_of
 from inspector.jobs.open import is_trace, open_trace
 from inspector.jobs.paths import Paths, as_list, command_of
 from inspector.jobs.run import Run
@@ -64,6 +64,7 @@ def measure(
 ) -> Trace:
     """`watch` gives the progress for the build, and then for the run that grows a trace."""
     run_options = replace(run_options, profiled=True)
+    options = options if is_saved(paths) else replace(options, announces_loops=True)
     if command:
         from inspector.jobs.command import CommandRun
 

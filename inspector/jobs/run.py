@@ -15,7 +15,7 @@ from inspector.engine.messages import Activity, Command, Growth, Refusal, Reques
 from inspector.engine.process import Engine, EngineProcess
 from inspector.ir.names import demangle
 from inspector.jobs.again import FirstRun
-from inspector.jobs.build import Program, build
+from inspector.jobs.build import Program, build, is_saved
 from inspector.jobs.check_stacks import StackJudge
 from inspector.jobs.tapes import make_tape
 from inspector.known.files import with_known
@@ -246,6 +246,8 @@ def run(
 ) -> Trace:
     """Builds the files and runs them to the end."""
     run_options, keywords = for_a_run(run_options, keywords)
+    if run_options.profiled and not is_saved(paths):
+        keywords["announces_loops"] = True
     with closing(EngineProcess(run_options)) as engine:  # it starts while we build
         built = build(paths, build_options, progress, **keywords)
         return Run(built, run_options, interactive=False).execute(progress, engine)

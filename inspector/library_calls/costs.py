@@ -23,6 +23,7 @@ class Cost(NamedTuple):
     held: Held = Held.AS_SIZE
     positions: tuple[int, ...] = ()  # among the arguments that are integers or pointers
     scale: int = 0
+    takes_lock: bool = False  # one that all threads share
 
 
 _UNLISTED = Cost(40)
@@ -52,6 +53,7 @@ _COSTS = {
     r"strto\w+|ato[fil]+|f?puts|fgets": Cost(200),
     r"(m|c|re|aligned_)alloc|(posix_)?memalign|free|_Z(n[wa]|d[la])\w+": Cost(60),
     r"(ceil|floor|trunc|l*round|l*rint|f(abs|max|min)|copysign|sqrt|ldexp|frexp)[fl]?": Cost(12),
+    r"rand|random|_gfortran_i?rand|_FortranARandomNumber": Cost(80, takes_lock=True),
     r"__\w+_loc(ation)?": Cost(4),
     r"(pow|cbrt|tan|atan2|sincos|[lt]gamma|erfc?)[fl]?": Cost(120),
     PURE_MATH: Cost(60),

@@ -41,7 +41,7 @@ SAMPLE_CAPACITY = 1 << 20
 SAMPLE_BYTES = 16
 SAMPLE_VARIABLES = 6
 
-# What a profile's tick probe says of itself. The lowest bits are its cost.
+# What a profile's tick probe says of itself. The lowest bits are its ticks for each write.
 TRAFFIC_SHIFT, TRAFFIC_UNITS, MOST_TRAFFIC = 14, 4, 255  # its block's bytes for each tick, in quarters
 WRITE_SIZE_SHIFT, MOST_WRITE_SIZE = 22, 127
 IS_ATOMIC = 1 << 29

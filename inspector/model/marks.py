@@ -12,6 +12,10 @@ from typing import NamedTuple
 from inspector.model.location import Location
 
 MOST_VALUES = 4
+# For a profile: a dynamic loop with one of these chunk sizes is a static one. The size's last four digits are
+# the loop's own chunk size, and the four before them number the loop.
+MOST_ANNOUNCED = 10_000
+ANNOUNCED = range(2_000_000_000, 2_000_000_000 + MOST_ANNOUNCED**2)
 ASSEMBLY_HEADER = "# __inspector_marked\n"
 _SEPARATOR = "?inspector?"
 _UNMARKED = "# inspector.unmarked "

@@ -44,6 +44,7 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     hooks: bool = False
     counters: bool = False
     race_probes: bool = False  # set by Check, never by the user
+    announces_loops: bool = False  # GCC's static loops call the runtime; set by `profile`, never by the user
     device: bool | None = None  # whether `target` regions get one; set by a Check's build, never by the user
     noinline: tuple[str, ...] = ()  # functions to keep out of line
     faults: tuple[Fault, ...] = ()

@@ -68,6 +68,7 @@ class SharedLine(Struct):
     stack: int  # of the most frequent write
     writes: int  # estimated from samples
     is_atomic: bool  # then they write the same bytes
+    is_call: bool = False  # it is the lock inside a library function, which `parts` names
 
 
 class Samples(Struct):

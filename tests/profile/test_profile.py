@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 from functools import cache
@@ -50,6 +51,50 @@ def test_each_of_six_causes_is_the_only_finding(case, kind, lines, words):
     (finding,) = profiled("six_causes.c", case).findings
     assert finding.kind == kind and finding.locations[0].line in lines
     assert words in finding.message and finding.gain > 0.4
+
+
+def test_false_sharing_counts_the_writes_of_an_unrolled_loop():
+    often = re.search(r"about ([\d,]+) times", profiled("six_causes.c", 1).findings[0].message)[1]
+    assert int(often.replace(",", "")) == pytest.approx(8_000_000, rel=0.2)
+
+
+def test_gccs_loops_are_known_as_clangs_are():
+    tool("gcc")
+    triangle, combined, uneven = (profiled("six_causes.c", case, compiler="gcc") for case in (0, 2, 4))
+    assert "Use `schedule(" in triangle.findings[0].message
+    assert "taken 2,000 times" in combined.findings[0].message
+    assert "No schedule cures that" in uneven.findings[0].message
+    assert speedup(uneven, 128) < 1.1
+
+
+@pytest.mark.parametrize("name", ["static_loops.f90", "static_loops.f"])
+def test_gfortrans_static_loops_keep_their_threads_and_get_their_own_times(name):
+    tool("gfortran")
+    trace = inspector.run(PROGRAMS / name, threads=4, profiled=True)
+    assert trace.text_of(1) == inspector.run(PROGRAMS / name, threads=4).text_of(1)
+    assert trace.text_of(1).split()[:2] == ["0001112233", "0011223300"]
+    result = inspector.profile(trace)
+    lines = [n for n, line in enumerate((PROGRAMS / name).read_text().split("\n"), 1) if "omp do" in line]
+    assert sorted(each.line for each in result.constructs if each.kind == "loop") == lines
+    assert causes(result) == [("load-imbalance", lines[-1])]
+
+
+@pytest.mark.parametrize("compiler", [None, "g++"])
+@pytest.mark.parametrize(
+    ("case", "kind", "marker", "words"),
+    [
+        (0, "false-sharing", "tally.hits++", "byte 0, byte 16, byte 32"),
+        (1, "lock-contention", "std::lock_guard", "mutex"),
+        (2, "lock-contention", "rand()", "call rand"),
+        (3, "serial-section", "// setup", "while the others wait"),
+    ],
+)
+def test_causes_that_no_construct_shows_are_at_the_users_line(compiler, case, kind, marker, words):
+    result = profiled("hidden_causes.cpp", case, compiler=compiler and tool(compiler))
+    lines = (PROGRAMS / "hidden_causes.cpp").read_text().split("\n")
+    assert causes(result) == [(kind, next(n for n, line in enumerate(lines, 1) if marker in line))]
+    assert words in result.findings[0].message
+    assert case == 0 or speedup(result, 128) < 3
 
 
 def test_the_curve_follows_the_arithmetic_of_a_triangle_and_of_amdahl():

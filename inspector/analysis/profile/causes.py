@@ -247,7 +247,13 @@ class _Search:
         saving, who = self._model.sharing(line, self._threads), name_threads(line.threads)
         often = f"about {float(f'{line.writes:.2g}'):,.0f} times"
         where = f" at {line.locations[0]}" if line.locations else ""
-        if line.is_atomic:
+        if line.is_call:
+            kind, cure = FindingKind.LOCK_CONTENTION, "Give each thread a generator of its own"
+            fault = (
+                f"{who.capitalize()} call {line.parts[0]}{where}, {often}, and each call takes the same lock"
+            )
+            memory = None
+        elif line.is_atomic:
             kind, cure = FindingKind.LOCK_CONTENTION, "Use a reduction, or add up privately first"
             what = (
                 first_few(line.parts, 4, str) if line.memory.name else memory.name if memory else "one place"

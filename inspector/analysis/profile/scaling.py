@@ -179,7 +179,7 @@ def work_of(phase: Phase) -> int:
 
 
 def trips_of(phase: Phase) -> int:
-    """In an average run. GCC divides static loops itself, so no event counts their iterations."""
+    """In an average run. No event counts the iterations of a loop that the program divides itself."""
     return max(round(phase.trips / phase.count), 1) if phase.schedule else _UNKNOWN_TRIPS
 
 

@@ -13,6 +13,7 @@ WRITE = np.dtype(
         *((name, "<i8") for name in ("time", "thread", "weight", "address", "size", "code", "stack")),
         ("count", "<f8"),
         ("is_atomic", "?"),
+        ("is_call", "?"),  # of a library function that takes a lock
     ]
 )
 _LEAST_HANDOVERS = 8
@@ -38,7 +39,11 @@ def contended_writes(writes: Column) -> Iterator[Column]:
             own["is_atomic"] = False
             yield own
     rest = plain[~np.isin(plain["code"], np.concatenate(taken))]
-    yield from filter(_is_interleaved, _frequent(rest, rest["code"]))
+    for group in _frequent(rest, rest["code"]):
+        if stride := _interleaving(group):  # the first round stands for all
+            first = group["address"].min()
+            group["address"] = first + (group["address"] - first) % stride
+            yield group
 
 
 def _occurrences(keys: Column) -> Column:
@@ -63,8 +68,8 @@ def _of_unshared_bytes(writes: Column) -> Column:
     return np.asarray(writes[own])
 
 
-def _is_interleaved(writes: Column) -> bool:
-    """Whether threads walk through one array together, each to its own part of the lines.
+def _interleaving(writes: Column) -> int:
+    """The stride by which threads walk through one array together, each to its own part of the lines, or 0.
 
     `schedule(static, 1)` does that. No line is written often, but each thread keeps to one stride.
     """
@@ -72,10 +77,10 @@ def _is_interleaved(writes: Column) -> bool:
         writes["address"][rows] for _, rows in rows_by_key(writes["thread"]) if len(rows) >= _LEAST_FOR_STRIDE
     ]
     if len(walks) < 2 or _handovers(writes) < _LEAST_HANDOVERS:
-        return False
+        return 0
     stride = int(np.gcd.reduce(np.concatenate([np.diff(walk) for walk in walks])))
     if not stride or max(walk.min() for walk in walks) >= min(walk.max() for walk in walks):
-        return False
+        return 0
     offsets = np.sort([walk[0] % stride for walk in walks])
     gaps = np.diff(offsets)
-    return bool(gaps.min() >= writes["size"][0] and 2 * np.median(gaps) <= 1 << LINE_BITS)
+    return stride * bool(gaps.min() >= writes["size"][0] and 2 * np.median(gaps) <= 1 << LINE_BITS)

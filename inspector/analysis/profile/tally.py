@@ -21,11 +21,13 @@ ENTRY = words_named(
     "longest_chunk held acquisitions"
 )
 THREAD = words_named(
-    "id time state depth number work last_work task wanted lock locks_held mutex shared chunk created"
+    "id time state depth number work last_work task wanted lock locks_held mutex "
+    "shared unshared chunk created"
 )
 MUTEX = words_named("id phase held")
 PHASE, HOLDER = 16, 17  # beside `ConstructKind`
 MOST_MEMBERS = 512
+_LONE_RATIO = 16
 _NESTED_WORKER = -1  # in place of its number. Like a task, its work belongs to no member of the team
 Event = Annotated[Any, EVENT]
 EntryRow = Annotated[Any, ENTRY]
@@ -51,6 +53,7 @@ class Tally(Struct):
     serial_time: int = word()
     region: int = word()  # the open one's entry, or 0
     region_id: int = word()
+    fork_site: int = word()
     primary: int = word()
     changed_at: int = word()  # the latest fork or join
     size: int = word()
@@ -169,6 +172,7 @@ class Tally(Struct):
             phase.single += time
         else:
             thread.shared += time
+            thread.unshared += 0 if thread.work else time
             thread.chunk += time
 
     @compiled
@@ -191,7 +195,7 @@ class Tally(Struct):
                 self._end_phase(0)
             self._change_region(self._entry(0, ConstructKind.REGION, event.site))
             self.region_id, self.primary, self.size = event.subject, event.thread, 0
-            thread.depth = 1
+            thread.depth, self.fork_site = 1, event.site
         elif kind == Kind.TEAM and is_own and event.site:  # after a tail call, only this names the region
             self.region = self._entry(0, ConstructKind.REGION, event.site)
         elif kind == Kind.IMPLICIT_TASK_BEGIN and is_own:
@@ -236,7 +240,8 @@ class Tally(Struct):
             thread.work = thread.last_work = self._begin(self.region, ConstructKind.SINGLE, event.site)
         elif kind == Kind.WORK_BEGIN and (work <= Work.SECTIONS or work >= Work.LOOP_STATIC):
             sort = ConstructKind.SECTIONS if work == Work.SECTIONS else ConstructKind.LOOP
-            thread.work = thread.last_work = self._entry(self.region, int(sort), event.site)
+            site = event.site if event.site else self.fork_site  # a combined construct's worker
+            thread.work = thread.last_work = self._entry(self.region, int(sort), site)
             thread.chunk = 0
             self._at(thread.work).count += self.counts * int(not thread.number)
             if event.value >= phase.trips:
@@ -289,6 +294,23 @@ class Tally(Struct):
             thread.lock = thread.lock if thread.locks_held else 0
 
     @compiled
+    def _set_lone_work_apart(self, run: EntryRow) -> None:
+        """Outside loops, work that one member has to itself is serial: no event tells of GCC's `master`.
+
+        Not so in a real trace, where it may be a part of one of GCC's static loops.
+        """
+        lone, most, others = 0, 0, 0
+        for index in range(self.thread_count):
+            thread = self._thread(index)
+            self._advance(thread)
+            others = max(others, min(most, thread.unshared))
+            if thread.unshared > most:
+                lone, most = index, thread.unshared
+        if self.call_time and self.size > 1 and most > _LONE_RATIO * (others + self.call_time):
+            self._thread(lone).shared -= most - others
+            run.single += most - others
+
+    @compiled
     def _end_phase(self, site: int) -> None:
         run, size = self._at(_ENTRIES), min(max(self.size, 1), MOST_MEMBERS)
         # Teams of different sizes are kept apart.
@@ -297,14 +319,14 @@ class Tally(Struct):
             phase.size, phase.members = size, self.member_words
             self.member_words += size
         longest, created, path = 0, 0, max(self.paths.longest, self.path_at_phase)
+        self._set_lone_work_apart(run)
         for index in range(self.thread_count):
             thread = self._thread(index)
-            self._advance(thread)
             if thread.depth:
                 rows_at(WORD, self.member_rows)[phase.members + thread.number % size] += thread.shared
                 longest, created = max(longest, thread.shared), max(created, thread.created)
                 path = max(path, self.paths.at(index + 1).path)
-            thread.shared, thread.created, thread.last_work = 0, 0, 0
+            thread.shared, thread.unshared, thread.created, thread.last_work = 0, 0, 0, 0
         for index in range(self.thread_count):
             self.paths.at(index + 1).path = path
         phase.count += 1

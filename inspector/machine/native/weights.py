@@ -112,10 +112,12 @@ class WeighingX86(X86):
         traffic = min(TRAFFIC_UNITS * moved // sum(costs.values()), MOST_TRAFFIC)
         first = block.start
         for index, cost in costs.items():
-            tag, counted = next(tags), instructions[first : block.stop if index == last else index + 1]
-            first = index + 1
-            facts, address = min(cost, (1 << TRAFFIC_SHIFT) - 1) | traffic << TRAFFIC_SHIFT, ""
+            span = range(first, block.stop if index == last else index + 1)
+            tag, counted, first = next(tags), instructions[span.start : span.stop], index + 1
+            facts, address = traffic << TRAFFIC_SHIFT, ""
             if (access := accesses.get(index)) and access.writes:
+                repeats = sum(accesses.get(each) == access for each in span)  # in an unrolled loop
+                facts |= min(round(cost / repeats), (1 << TRAFFIC_SHIFT) - 1)
                 facts |= access.size << WRITE_SIZE_SHIFT | IS_ATOMIC * access.is_atomic
                 address = access.operand
             if len(counted) < SPREAD:
@@ -127,9 +129,9 @@ class WeighingX86(X86):
             yield from (Placed(counted[each].line, f"{tag}_{each}:", True) for each in sorted({*chosen}))
             distances = ", ".join(f"{tag}_{each} - 1 - {tag}_spread" for each in chosen)
             table = out_of_line(f"{tag}_spread: .long {distances}")
-            yield Placed(
-                instructions[index].line, f"{table}\n{_tick(tag, cost, facts, address, f'{tag}_spread')}"
-            )
+            # Data that came first would take the line that `.loc` has just set.
+            probe = _tick(tag, cost, facts, address, f"{tag}_spread")
+            yield Placed(instructions[index].line, f"{probe}\n{table}")
 
 
 def _tick(tag: str, cost: int, facts: int, address: str, spread: str = "") -> str:
@@ -160,8 +162,10 @@ def _library_tick(tag: str, call: Instruction, name: str) -> Placed:
     if lines:
         shift = f"shlq ${cost.scale}" if cost.scale > 0 else f"shrq ${-cost.scale}"
         lines.append(f"testq %r11, %r11\njs {tag}_free\n{shift}, %r11\nsubq %r11, {TICKS}\n{tag}_free:")
+    # Threads take turns at such a call, as they do at an atomic write.
+    facts = IS_ATOMIC | 1 << WRITE_SIZE_SHIFT | cost.fixed if cost.takes_lock else 0
+    lines.append(_tick(tag, cost.fixed, IS_LIBRARY | facts, f"{tag}_name(%rip)"))
     lines.append(f'.pushsection .rodata\n{tag}_name: .asciz "{name}"\n.popsection')
-    lines.append(_tick(tag, cost.fixed, IS_LIBRARY, f"{tag}_name(%rip)"))
     return Placed(call.line, "\n".join(lines), is_after)
 
 

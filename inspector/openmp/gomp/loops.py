@@ -8,6 +8,7 @@ from functools import partial
 
 from inspector.compiled.functions import compiled
 from inspector.machine.guest import Routine
+from inspector.model.marks import ANNOUNCED, MOST_ANNOUNCED
 from inspector.model.options import Fault
 from inspector.openmp.core import doacross, loops, ordered
 from inspector.openmp.core.iterations import IterationSpace
@@ -60,7 +61,7 @@ def start_loop(form: str, schedule: Schedule | None, thread: Thread, *arguments:
     if not space.trips:
         return 0
     thread.store_codeptr()
-    loops.begin(thread, space, schedule, chunk, is_ordered=form == "ordered_")
+    loops.begin(thread, space, *_as_written(schedule, chunk), is_ordered=form == "ordered_")
     return next_chunk(thread, start, end)
 
 
@@ -68,7 +69,8 @@ def start_parallel_loop(
     schedule: Schedule, is_combined: bool, thread: Thread, function: int, data: int, size: int, *loop: int
 ) -> None:
     """The older form, which is not combined, leaves it to the guest to run the body and to join."""
-    space, chunk = IterationSpace.until(*loop[:3]), 0 if schedule is Schedule.RUNTIME else loop[3]
+    space = IterationSpace.until(*loop[:3])
+    schedule, chunk = _as_written(schedule, 0 if schedule is Schedule.RUNTIME else loop[3])
     begin = partial(loops.begin, space=space, schedule=schedule, chunk=chunk)
     regions.start_prepared(thread, function, data, size, partial(_begin_on_worker, begin))
     if is_combined or not _is_faulty(thread):
@@ -118,6 +120,11 @@ def doacross_wait(thread: Thread) -> Routine:
     return doacross.wait(
         thread, [thread.argument(index) % 2**64 for index in range(len(doacross.nest_of(thread).spaces))]
     )
+
+
+def _as_written(schedule: Schedule, chunk: int) -> tuple[Schedule, int]:
+    is_announced = schedule is Schedule.DYNAMIC and chunk in ANNOUNCED
+    return (Schedule.STATIC, chunk % MOST_ANNOUNCED) if is_announced else (schedule, chunk)
 
 
 def _space(*bounds: int) -> IterationSpace:

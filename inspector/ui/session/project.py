@@ -107,7 +107,7 @@ class Project(QObject):
             self.run_ready.emit(
                 CommandRun(
                     command,
-                    BuildOptions(race_probes=check),
+                    BuildOptions(race_probes=check, announces_loops=profiled),
                     replace(workspace.command_options, profiled=profiled),
                 )
             )

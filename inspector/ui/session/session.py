@@ -155,7 +155,8 @@ class Session(QObject):
 
     def _prepare(self, check: bool, paused: bool, fresh: Build | None = None) -> None:
         workspace = self.workspace
-        options = replace(workspace.build_options, race_probes=check)
+        asked = workspace.build_options
+        options = replace(asked, race_probes=check, announces_loops=self._is_profiled)
 
         def generate_code(build: Build) -> None:
             if options == workspace.build_options:
@@ -170,7 +171,7 @@ class Session(QObject):
             self._run = Run(build, replace(workspace.run_options, profiled=self._is_profiled))
             if paused:
                 self._run.pause()
-            self._start(self._run, replace(options, race_probes=False) != workspace.build_options)
+            self._start(self._run, asked != workspace.build_options)
 
         if fresh and options == self._built_with:
             generate_code(fresh)

@@ -112,7 +112,7 @@ class Lab:
         if not unit.stages:
             return None
         final = unit.stages[-1].ir if names is None else self._cut(unit.stages[-1].ir, names)
-        if not (options.counters or variants.is_instrumented(final)):
+        if not (options.has_counters or variants.is_instrumented(final)):
             return None
         before = [stage for stage in unit.stages if stage.name in (INPUT, RETARGET, OPTIMISE)]
         return self._compile(unit, (before or unit.stages)[-1].ir, names, True, progress)
@@ -209,7 +209,7 @@ def for_systemz(options: BuildOptions) -> BuildOptions:
 def _uninstrumented(options: BuildOptions) -> BuildOptions:
     flags = tuple(flag for flag in options.compiler_flags if not _INSTRUMENTING_FLAG.match(flag))
     off = dict.fromkeys(("tsan", "mcount", "hooks", "counters", "race_probes"), False)
-    return replace(options, compiler_flags=flags, **off)
+    return replace(options, compiler_flags=flags, passes=(), **off)
 
 
 def _left_out(unit: Unit) -> dict[str, str]:

@@ -19,7 +19,7 @@ from inspector.building.variants import of_one_program
 from inspector.directives.index import merged
 from inspector.model.build import Build, Language, Unit
 from inspector.model.errors import blaming
-from inspector.model.options import BuildOptions
+from inspector.model.options import LEVELS, BuildOptions
 from inspector.model.progress import Progress, no_progress
 from inspector.processes.parallel import map_with_progress
 from inspector.toolchain.backend import ir_to_assembly
@@ -27,7 +27,7 @@ from inspector.toolchain.compiler import find_compiler
 from inspector.toolchain.inputs import Input, read_inputs
 from inspector.toolchain.user_flags import usable_options
 
-_LEVEL_FLAGS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Oz")
+_LEVEL_FLAGS = [f"-O{level}" for level in LEVELS]
 
 
 def build_files(
@@ -61,7 +61,7 @@ def _build_files(
         parts = _build_parts(kept, progress)
     findings += flag_findings(kept, options.compiler_flags, dropped)
     findings += header_findings(parts, options)
-    if options.counters:
+    if options.has_counters:
         parts += build_counter_runtime([part.unit for part in parts], options, progress)
     units = [part.unit for part in parts]
     require_noinline_names(options.noinline, units)

@@ -18,7 +18,7 @@ from inspector.model.build import Language, Stage, Unit
 from inspector.model.directive import Directive
 from inspector.model.errors import InputError, blaming
 from inspector.model.finding import Finding
-from inspector.model.options import S390X, BuildOptions, Fault
+from inspector.model.options import S390X, BuildOptions, Fault, Level
 from inspector.model.progress import Progress
 from inspector.passes import pipeline
 from inspector.passes.entry_exit import ENTRY, INLINED
@@ -265,7 +265,7 @@ def cached_stages(
     return cache.cached_value(key, ".stages", tuple[list[Stage], list[Finding]], run_passes)
 
 
-def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
+def _codegen_flags(options: BuildOptions, level: Level) -> tuple[str, ...]:
     """Most flags reach the back end as attributes in the IR, but some only on its command line."""
     wanted = _FOR_FLANGS_BACK_END if find_compiler(options.compiler).is_flang else _FOR_THE_BACK_END
     flags = (flag for flag in read_flags(options.compiler_flags) if wanted.match(flag.name))
@@ -276,9 +276,11 @@ def _codegen_flags(options: BuildOptions, level: int) -> tuple[str, ...]:
 
 
 def _needs_ir_passes(options: BuildOptions) -> bool:
-    return bool(options.counters or options.noinline or _IR_FAULTS.intersection(options.faults))
+    return bool(options.counters or options.passes or options.noinline or _IR_FAULTS & set(options.faults))
 
 
 def _refuse_ir_passes(options: BuildOptions) -> None:
     if _needs_ir_passes(options):
-        raise InputError("GCC gives no IR, which --counters, --noinline and this --fault need; use Clang")
+        raise InputError(
+            "GCC gives no IR, which --counters, --noinline, --passes and this --fault need; use Clang"
+        )

@@ -7,7 +7,7 @@ from msgspec import convert
 
 from inspector.jobs.paths import command_of
 from inspector.model.errors import InputError
-from inspector.model.options import BuildOptions, Fault, RunOptions, parse_size
+from inspector.model.options import LEVELS, BuildOptions, Fault, RunOptions, parse_size
 
 _SYSTEMZ_FLAGS = (
     "-mbackchain",
@@ -26,7 +26,7 @@ def add_build_options(parser: ArgumentParser) -> None:
         add(flag, dest=name, action="append", default=[], metavar=metavar, help=purpose)
 
     add("--target", metavar="host|s390x|TRIPLE", help="IR keeps its own target unless this is given")
-    add("-O", dest="optimisation", type=int, choices=range(4), help="optimisation level")
+    add("-O", dest="optimisation", type=level, choices=LEVELS, help="optimisation level")
     add_list("-I", "include_folders", "FOLDER", "look for headers here")
     add_list("-D", "defines", "NAME[=VALUE]", "define a macro")
     add_list("-l", "libraries", "LIBRARY", "link a library")
@@ -41,6 +41,7 @@ def add_build_options(parser: ArgumentParser) -> None:
     add("--mcount", action="store_true", help="call mcount from each function, as -pg does")
     add("--hooks", action="store_true", help="call entry and exit hooks, as -finstrument-functions does")
     add("--counters", action="store_true", help="count edges and calls, as BOLT does")
+    add_list("--passes", "passes", "NAME,...", "run only these of our passes on the IR as it is, as opt does")
     add_list("--noinline", "noinline", "FUNCTION", "keep a function out of line")
     add("--fault", dest="faults", action="append", default=[], choices=[fault.value for fault in Fault],
         metavar="NAME", help=f"bring back a cured defect: {', '.join(Fault)}")  # fmt: skip
@@ -99,6 +100,10 @@ def command_words(arguments: Namespace) -> list[str]:
         if arguments.files
         else [*arguments.program_arguments]
     )
+
+
+def level(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 def positive(text: str) -> int:

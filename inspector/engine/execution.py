@@ -437,7 +437,7 @@ class Execution:
         batch.gaps += self._plugins.gaps(self._checking)
         batch.gaps += never_run(unmarked, map(self._symbolizer.site, range(self._machine.site_count())))
         batch.findings += self._overflows.findings(recorder.threads, host.tls_on_stack, not self._checking)
-        if self._request.build.options.counters and not self._checking:
+        if self._request.build.options.has_counters and not self._checking:
             from inspector.engine.counters import add_counts
 
             add_counts(batch, self._request.build, self._machine, self._symbolizer)

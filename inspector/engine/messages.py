@@ -47,7 +47,7 @@ class Request(Struct, tag=True):
 
 def for_engine(build: Build) -> Build:
     """Only counters are read back through the IR, and it can be most of the build."""
-    if build.options.counters:
+    if build.options.has_counters:
         return build
     return replace(build, units=[replace(unit, stages=[]) for unit in build.units], sources={})
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from enum import StrEnum
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct, ValidationError, convert, to_builtins
 from msgspec.structs import asdict
@@ -17,6 +17,9 @@ HOST = "host"
 S390X = "s390x"
 DEFAULT_TEAM_SIZE = 8
 DEFAULT_OPTIMISATION = 2  # of source
+
+Level = int | Literal["s", "z"]  # what follows -O
+LEVELS: tuple[Level, ...] = (0, 1, 2, 3, "s", "z")
 
 
 class Fault(StrEnum):
@@ -31,7 +34,7 @@ class Fault(StrEnum):
 
 class BuildOptions(Struct, frozen=True, kw_only=True):
     target: str | None = None  # HOST, S390X or a triple; None is IR's own, and HOST for source
-    optimisation: int | None = None  # None leaves IR as it is, and means the default level for source
+    optimisation: Level | None = None  # None leaves IR as it is, and means the default level for source
     include_folders: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
@@ -43,11 +46,21 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     mcount: bool = False
     hooks: bool = False
     counters: bool = False
+    passes: tuple[str, ...] = ()  # only these run, on the IR as it is; as opt names them
     race_probes: bool = False  # set by Check, never by the user
     announces_loops: bool = False  # GCC's static loops call the runtime; set by `profile`, never by the user
     device: bool | None = None  # whether `target` regions get one; set by a Check's build, never by the user
     noinline: tuple[str, ...] = ()  # functions to keep out of line
     faults: tuple[Fault, ...] = ()
+
+    @property
+    def pass_names(self) -> list[str]:
+        """An item of `passes` may list several, with commas."""
+        return [name.strip() for item in self.passes for name in item.split(",")]
+
+    @property
+    def has_counters(self) -> bool:
+        return self.counters or "counters" in self.pass_names
 
 
 class Delay(NamedTuple):
@@ -128,7 +141,7 @@ def with_keywords(options: _Options | None, kind: type[_Options], keywords: Mapp
     except (ValidationError, TypeError) as error:
         raise InputError(f"invalid {kind.__name__}: {error}") from None
     for name, allowed in _RANGES.items():
-        if (value := getattr(result, name, None)) is not None and value not in allowed:
+        if isinstance(value := getattr(result, name, None), int) and value not in allowed:
             raise InputError(f"{name} must be from {allowed.start} to {allowed[-1]:,}, and is {value}")
     return result
 

@@ -1,5 +1,7 @@
 """Runs the passes in Clang's order."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from inspector.ir.canonical import judging
@@ -7,7 +9,7 @@ from inspector.ir.module import parse
 from inspector.ir.retarget import retarget
 from inspector.ir.triples import same_platform
 from inspector.model.build import Stage
-from inspector.model.errors import Cancelled
+from inspector.model.errors import Cancelled, InputError
 from inspector.model.finding import Finding
 from inspector.model.options import BuildOptions, Fault
 from inspector.model.progress import Progress, no_progress
@@ -15,7 +17,7 @@ from inspector.model.remark import Remark
 from inspector.passes import entry_exit
 from inspector.passes.findings import instrumented_naked_functions, verifier_findings
 from inspector.passes.marking import mark
-from inspector.passes.tsan.module import add_tsan, wants_tsan
+from inspector.passes.tsan.module import add_tsan, add_tsan_constructor, wants_tsan
 from inspector.passes.tsan.options import parse_options
 from inspector.toolchain.optimiser import WHOLE, Optimise
 
@@ -44,6 +46,7 @@ def instrument(
     options' flags, LLVM first judges and upgrades it; IR that LLVM cannot read raises `InputError`.
     """
     parse_options(options.tsan_options)
+    _chosen_passes(options, progress)
     if from_front_end:
         unflagged = replace(options, tsan=False, mcount=False, hooks=False, compiler_flags=())
         return _run_passes(ir, unflagged, optimise, triple, progress)
@@ -98,6 +101,10 @@ def _run_passes(
 
     if marked := mark(stages[-1], options):
         stages.append(marked)
+    if options.passes:
+        for run_pass in _chosen_passes(options, progress):
+            stages.append(run_pass(stages[-1]))
+        return stages, instrumented_naked_functions(parse(stages[-1].ir))
     add_hooks(after_inlining=False)
     if optimise:
         progress("Optimising", None)
@@ -106,12 +113,39 @@ def _run_passes(
         naked_too = Fault.INSTRUMENT_NAKED in options.faults
         stages.append(add_tsan(stages[-1], parse_options(options.tsan_options), naked_too, progress))
     if options.counters:
-        from inspector.passes.counters.insert import add_counters
-
-        progress("Placing counters", None)
-        stages.append(add_counters(stages[-1]))
+        stages.append(_counted(stages[-1], progress))
     add_hooks(after_inlining=True)
     return stages, instrumented_naked_functions(parse(stages[-1].ir))
+
+
+def _chosen_passes(options: BuildOptions, progress: Progress) -> list[Callable[[Stage], Stage]]:
+    """Those of `options.passes`, by opt's names. Each runs whether or not an attribute asks for it."""
+    tsan = parse_options(options.tsan_options)
+    naked_too = Fault.INSTRUMENT_NAKED in options.faults
+    misplaced = Fault.MCOUNT_AFTER_PROLOGUE in options.faults
+    known: dict[str, Callable[[Stage], Stage]] = {
+        "tsan": lambda stage: add_tsan(stage, tsan, naked_too, progress, with_constructor=False),
+        "tsan-module": add_tsan_constructor,
+        "ee-instrument": lambda stage: entry_exit.add_hooks(stage, False, misplaced),
+        "ee-instrument<post-inline>": lambda stage: entry_exit.add_hooks(stage, True, misplaced),
+        "counters": lambda stage: _counted(stage, progress),
+    }
+    names = options.pass_names
+    for name in names:
+        if name not in known:
+            raise InputError(f"--passes: {name!r} is none of our passes, which are {', '.join(known)}")
+        if names.count(name) > 1:
+            raise InputError(f"--passes names {name} twice")
+    if names and options.counters and "counters" not in names:
+        raise InputError("--passes runs only the passes that it names; add counters to them")
+    return [known[name] for name in names]
+
+
+def _counted(stage: Stage, progress: Progress) -> Stage:
+    from inspector.passes.counters.insert import add_counters
+
+    progress("Placing counters", None)
+    return add_counters(stage)
 
 
 def _retargeted(ir: str, triple: str) -> Stage:

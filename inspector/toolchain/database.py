@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from inspector.ir.triples import architecture
 from inspector.model.errors import InputError
 from inspector.model.location import Location
-from inspector.model.options import BuildOptions
+from inspector.model.options import BuildOptions, Level
 from inspector.toolchain.flags import LANGUAGES, SEARCH_FLAGS, Flag, absolute, read_flags, with_response_files
 from inspector.toolchain.known_flags import IMMATERIAL, KEPT, KEPT_FOR_ITS_TARGET
 from inspector.toolchain.targets import is_host, triple_of
@@ -27,11 +27,11 @@ from inspector.toolchain.text import read_text
 DATABASE_NAME = "compile_commands.json"
 
 _LEVEL = re.compile(r"-O(\d+|[sgz]|fast|)")
-_LEVELS = {
+_LEVELS: dict[str, tuple[Level, tuple[str, ...]]] = {
     "": (1, ()),
     "g": (1, ("-Og",)),
-    "s": (2, ("-Os",)),
-    "z": (2, ("-Oz",)),
+    "s": ("s", ()),
+    "z": ("z", ()),
     "fast": (3, ("-ffast-math",)),
 }
 _WITH_PREFIX = {"-iwithprefix": "-idirafter", "-iwithprefixbefore": "-I"}

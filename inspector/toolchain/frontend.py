@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from inspector.ir.triples import architecture
 from inspector.model.build import Language
-from inspector.model.options import DEFAULT_OPTIMISATION, BuildOptions
+from inspector.model.errors import InputError
+from inspector.model.options import DEFAULT_OPTIMISATION, BuildOptions, Level
 from inspector.model.progress import Progress, no_progress
 from inspector.resource_files import resource_path
 from inspector.toolchain.cache import cached, scratch_folder
@@ -32,7 +33,7 @@ class Compiled(NamedTuple):
     files: list[Path]  # the source, and the user's headers
 
 
-def source_level(options: BuildOptions) -> int:
+def source_level(options: BuildOptions) -> Level:
     if options.race_probes:  # the probes go in before the optimiser, which then can hide no access
         return 2
     return DEFAULT_OPTIMISATION if options.optimisation is None else options.optimisation
@@ -121,6 +122,8 @@ def source_flags(options: BuildOptions, compiler: Compiler) -> list[str]:
         "-finstrument-functions": options.hooks and not options.race_probes,
         "-fsanitize=thread": options.tsan or options.race_probes,
     }
+    if compiler.is_flang and isinstance(level := source_level(options), str):
+        raise InputError(f"flang has no -O{level}; give -O0 to -O3, or use gfortran")
     flags = [f"-O{source_level(options)}", "-g", "-fopenmp", *_own_flags(options, compiler)]
     flags += [flag for flag, is_wanted in wanted.items() if is_wanted and not compiler.is_flang]
     if options.race_probes:

@@ -12,7 +12,7 @@ from inspector.passes.tsan.function import NO_CHECKING, OPTED_OUT, SANITIZE, Fun
 from inspector.passes.tsan.options import TsanOptions
 from inspector.passes.tsan.runtime import HOOK_PREFIX, runtime_call
 
-PASS_NAME = "tsan"
+PASS_NAME, MODULE_PASS_NAME = "tsan", "tsan-module"
 CONSTRUCTOR = "tsan.module_ctor"
 
 _DONE_FLAG = '!"nosanitize_thread"'
@@ -32,12 +32,17 @@ def wants_tsan(module: Module) -> bool:
 
 
 def add_tsan(
-    stage: Stage, options: TsanOptions, instrument_naked: bool = False, progress: Progress = no_progress
+    stage: Stage,
+    options: TsanOptions,
+    instrument_naked: bool = False,
+    progress: Progress = no_progress,
+    *,
+    with_constructor: bool = True,
 ) -> Stage:
     """`instrument_naked` leaves out the exemption of naked functions, as LLVM once did."""
     editor = Editor(stage, PASS_NAME)
     module = editor.module
-    repeated = _DONE_FLAG in module.metadata.listed(_FLAGS_NAME) or module.function(CONSTRUCTOR) is not None
+    repeated = _has_run(module)
     has_counters = bool(COUNTER_SECTION.search(module.outside_functions))
     for function in module.functions:
         progress("Running the TSan pass", function.first / len(module.lines))
@@ -46,14 +51,24 @@ def add_tsan(
         else:
             FunctionInstrumenter(editor, function, options, has_counters).instrument()
             function.forget_body()
-    if repeated:
-        editor.module_remark("no constructor added", "TSan has run on this module before")
-    else:
+    if with_constructor:
         _add_constructor(editor)
     return editor.finish()
 
 
+def add_tsan_constructor(stage: Stage) -> Stage:
+    editor = Editor(stage, MODULE_PASS_NAME)
+    _add_constructor(editor)
+    return editor.finish()
+
+
+def _has_run(module: Module) -> bool:
+    return _DONE_FLAG in module.metadata.listed(_FLAGS_NAME) or module.function(CONSTRUCTOR) is not None
+
+
 def _exemption(function: Function, instrument_naked: bool, repeated: bool) -> str | None:
+    if function.name == CONSTRUCTOR:
+        return "it starts TSan's runtime"
     if repeated and any(
         f" @{HOOK_PREFIX}" in line for line in function.module.lines[function.first : function.last]
     ):
@@ -64,6 +79,9 @@ def _exemption(function: Function, instrument_naked: bool, repeated: bool) -> st
 
 
 def _add_constructor(editor: Editor) -> None:
+    if _has_run(editor.module):
+        editor.module_remark("no constructor added", "TSan has run on this module before")
+        return
     reference = f"@{CONSTRUCTOR}"
     body = f"  {runtime_call(editor, 'init')}\n  ret void"
     group = editor.attribute_group(_constructor_attributes(editor.module))

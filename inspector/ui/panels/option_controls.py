@@ -16,6 +16,7 @@ from inspector.model.errors import InputError
 from inspector.model.options import (
     DEFAULT_OPTIMISATION,
     HOST,
+    LEVELS,
     S390X,
     BuildOptions,
     Fault,
@@ -85,12 +86,12 @@ class OptionControls(QObject):
         return box
 
     def optimisation(self) -> QComboBox:
-        levels = [None, 0, 1, 2, 3]
+        levels = [None, *LEVELS]
         box = QComboBox()
         box.setToolTip(
             f'Optimisation level. "{AS_GIVEN}" leaves IR as it is, and a compilation database its own.'
         )
-        box.addItems([AS_GIVEN, "-O0", "-O1", "-O2", "-O3"])
+        box.addItems([AS_GIVEN, *(f"-O{level}" for level in LEVELS)])
         box.currentIndexChanged.connect(lambda index: self._set("optimisation", levels[index]))
         self._bind(box, "optimisation", "Optimisation", lambda now: box.setCurrentIndex(levels.index(now)))
         return box

@@ -46,6 +46,7 @@ class OptionsPanel(QWidget):
             controls.words("library_folders", "Search (-L)", "folders"),
             controls.words("compiler_flags", "Flags", "-std=c++20 ..."),
             controls.words("tsan_options", "TSan options", "distinguish-volatile=1"),
+            controls.words("passes", "Only these passes", "tsan counters ..."),
             controls.words("noinline", "Never inline", "functions"),
         )
         form.addRow(heading("Run"))

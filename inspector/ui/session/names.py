@@ -58,6 +58,7 @@ def _flags(options: BuildOptions) -> list[str]:
         options.compiler and PurePath(options.compiler).name,
         None if options.optimisation is None else f"-O{options.optimisation}",
         *(name for name in ("mcount", "tsan", "hooks", "counters") if getattr(options, name)),
+        *(f"only {name}" for name in options.pass_names),
         *(f"-D{define}" for define in options.defines),
         *options.compiler_flags,
         *(f"noinline {function}" for function in options.noinline),

@@ -1,7 +1,7 @@
 """Functions in assembly, and what the probes need to know of a target's instructions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -89,6 +89,10 @@ class Dialect(ABC):
     def with_gates(self, assembly: str) -> str:
         """Gives the race probes' gates their instructions, where the target has any."""
         return assembly
+
+    def stand_ins(self, functions: Sequence[Function]) -> dict[int, str]:
+        """By line, code for the instructions that the machine lacks."""
+        return {}
 
     def lengthen_jump(
         self, tag: str, instruction: Instruction, probes: int, function: Function

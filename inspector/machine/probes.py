@@ -16,6 +16,7 @@ from inspector.model.directive import Directive
 
 PROBE_SECTION = "inspector_probes"
 _DEAREST_STEP = 64  # ticks; most of a long body is branches that one pass does not take
+_LINES_OF_A_PROBE = 30
 _LARGEST_FRAME = 2**31 - 1
 _NAME = r'(?:"[^"]+"|[^\s:,"#]+)'
 _FUNCTION_TYPE = re.compile(rf"\.type\s+({_NAME})\s*,\s*[@%]function")
@@ -42,7 +43,9 @@ def add_probes(
         return assembly
     lines = dialect.with_gates(assembly).split("\n")
     prober, reach = _Prober(dialect, is_library), ReachMarks(directives, assembly, dialect)
-    for function in _functions(lines, defined_functions(assembly), dialect):
+    functions = [*_functions(lines, defined_functions(assembly), dialect)]
+    prober.replaced |= dialect.stand_ins(functions)
+    for function in functions:
         prober.probe(function, reach.marks(function))
     for line, text in prober.replaced.items():
         lines[line] = text
@@ -144,6 +147,9 @@ class _Prober:
         for block in function.inline_blocks:
             self._probe_inline_jumps(block, function)
         probes = len(self.before) + len(self.after) - earlier_probes
+        if self.replaced:
+            stand_ins = (self.replaced.get(instruction.line, "") for instruction in function.instructions)
+            probes += sum(text.count("\n") for text in stand_ins) // _LINES_OF_A_PROBE + 1
         for index, target in function.jumps.items():
             instruction = function.instructions[index]
             if target in function.labels and (

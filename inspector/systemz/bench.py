@@ -8,6 +8,8 @@ from unicorn.unicorn import UcError
 from inspector.algorithms.integers import round_up
 from inspector.elf.placement import FIRST_SECTION
 from inspector.machine.s390x.cpu import forget_translations, new_cpu
+from inspector.machine.s390x.decoding import instruction_length
+from inspector.machine.s390x.later.expansion import expanded
 from inspector.machine.s390x.repairs import Repairs
 from inspector.systemz import abi
 from inspector.systemz.code import Function
@@ -21,6 +23,7 @@ _THREAD_POINTER = 0x8000
 _LOW_MEMORY = 0x1_0000  # so that small arguments and zeros can be followed as pointers
 _SPARE_STACK = 1 << 20
 _PAGE = 4096
+_EXPANSIONS = 1 << 56  # where those of later instructions lie
 _NOWHERE = 1  # no instruction is at an odd address
 _REGISTERS = {
     name: getattr(s390x_const, f"UC_S390X_REG_{name.upper()}")
@@ -49,6 +52,7 @@ class Bench:
         code = bytearray(function.image.read(function.address, function.size))
         self._repairs = Repairs(memoryview(code), [range(len(code))])
         self._cpu.mem_write(function.address, bytes(code))
+        self._expansions = self._load_expansions()
         self._lowest = ENTRY_STACK_POINTER - round_up(function.annotation.frame_bytes, _PAGE) - _SPARE_STACK
         self._cpu.mem_map(self._lowest, ENTRY_STACK_POINTER + _SPARE_STACK - self._lowest)
         for around in (ENTRY_STACK_POINTER, ENTRY_STACK_POINTER - function.annotation.frame_bytes):
@@ -81,16 +85,40 @@ class Bench:
         """False if the CPU refused an instruction. A jump to where no code is still counts as done."""
         start = self["pc"]
         self.written = []
-        if length := self._repairs.emulate(self._cpu, start - self._function.address):
-            self["pc"] = start + length
-            return True
         if until != _NOWHERE:
             forget_translations(self._cpu)
         try:
-            self._cpu.emu_start(start, until, count=count)
+            if expansion := self._expansions.get(start):
+                return self._run_expansion(start, expansion)
+            if (following := self._repairs.emulate(self._cpu, start, self._function.address)) is not None:
+                self["pc"] = following
+            else:
+                self._cpu.emu_start(start, until, count=count)
         except UcError:
             return self["pc"] != start
         return True
+
+    def _run_expansion(self, address: int, expansion: range) -> bool:
+        before = self._cpu.context_save()
+        try:
+            self._cpu.emu_start(expansion.start, expansion.stop)
+        except UcError:
+            self._cpu.context_restore(before)  # it has borrowed registers
+            return False
+        self["pc"] = address + instruction_length(self._function.image.read(address, 1)[0])
+        return True
+
+    def _load_expansions(self) -> dict[int, range]:
+        bodies, places, end = expanded(code for _, code in self._repairs.expandable), {}, _EXPANSIONS
+        self._cpu.mem_map(_EXPANSIONS, round_up(sum(len(body) + 2 for body in bodies.values()) + 1, _PAGE))
+        for code, body in bodies.items():
+            self._cpu.mem_write(end, body)
+            places[code], end = range(end, end + len(body)), end + len(body) + 2
+        return {
+            self._function.address + at: places[code]
+            for at, code in self._repairs.expandable
+            if code in places
+        }
 
     def meaning(self, value: int) -> str:
         """What a reader would call the value; empty for a mere number."""

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from inspector.machine.s390x.decoding import disassembler, instruction_length
+from inspector.machine.s390x.decoding import disassembled, instruction_length
 
 
 class Address(NamedTuple):
@@ -72,13 +72,13 @@ def decode(code: bytes, address: int) -> list[Instruction]:
 
 @lru_cache(1 << 16)
 def _form(raw: bytes) -> Form:
-    decoded = next(disassembler().disasm_lite(raw, 0), None)
+    decoded = disassembled(raw)
     if decoded is None:
         # Newer than the disassembler. Those that begin with B9 name their result in the same place.
         written: tuple[str, ...] = (f"r{raw[3] >> 4}",) if raw[0] == 0xB9 else ()
         return Form(".insn", (), Flow.NEXT, None, written, f"0x{raw.hex()}")
-    mnemonic = decoded[2]
-    spelling = _HEXADECIMAL.sub(lambda number: str(int(number[0], 16)), decoded[3])
+    mnemonic = decoded[0]
+    spelling = _HEXADECIMAL.sub(lambda number: str(int(number[0], 16)), decoded[1])
     operands = tuple(_operand(text.strip()) for text in _OPERAND.findall(spelling))
     flow, distance = _flow(raw)
     return Form(mnemonic, operands, flow, distance, _written(mnemonic, operands), spelling)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from random import Random
 
+from tests.machine.later_instructions import TAKES_NANS, compared_float_control
 from tests.oracles import run_tool
 
 _LISTED = re.compile(r"^ *\w+:\t([0-9a-f ]+?) *\t([a-z]\w*)\t?(\S*)", re.MULTILINE)
@@ -44,22 +45,29 @@ def collect(binaries, per_mnemonic):
     return [sample for group in groups for sample in random.sample(group, min(per_mnemonic, len(group)))]
 
 
+def as_bytes(encoding):
+    return ".byte " + ",".join(f"0x{byte}" for byte in encoding.split())
+
+
 def assembly(samples):
-    """The table that instruction_harness.c runs."""
+    """The table that instruction_harness.c runs, of pairs of assembly and the instruction in it."""
     code, table = (
-        [".machine z13", ".text"],
+        [".machine z15", ".text"],
         [".data", ".balign 8", ".globl samples, sample_count", "samples:"],
     )
-    for number, (encoding, text) in enumerate(samples):
+    for number, (written, text) in enumerate(samples):
         address = None if _TAKES_NO_ADDRESS.fullmatch(text.split()[0]) else _ADDRESS.search(text)
         displacement, index, base = (int(part or 0) for part in address.groups()) if address else (0, 0, 0)
-        table.append(f".quad sample{number}, {base}, {index}, {displacement}")
+        floats = f"{bool(TAKES_NANS.fullmatch(text)):d}, {compared_float_control(text)}"
+        table.append(f".quad sample{number}, {base}, {index}, {displacement}, {floats}")
         code += [
-            f".type sample{number},@function; sample{number}:",
+            f".type sample{number},@function\nsample{number}:",
             "stmg %r2,%r15,16(%r15); lay %r15,-512(%r15); vstm %v8,%v15,160(%r15)",
-            "vlm %v0,%v15,128(%r2); vlm %v16,%v31,384(%r2); l %r0,124(%r2); spm %r0; lmg %r0,%r14,0(%r2)",
-            ".byte " + ",".join(f"0x{byte}" for byte in encoding.split()),
-            "stmg %r0,%r14,288(%r15); ipm %r0; lg %r2,528(%r15); mvc 0(120,%r2),288(%r15); stg %r0,120(%r2)",
+            "vlm %v0,%v15,128(%r2); vlm %v16,%v31,384(%r2); l %r0,124(%r2); spm %r0; lfpc 120(%r2)",
+            "lmg %r0,%r14,0(%r2)",
+            written,
+            "stmg %r0,%r14,288(%r15)\nipm %r0\nlg %r2,528(%r15); mvc 0(120,%r2),288(%r15); st %r0,124(%r2)",
+            "stfpc 120(%r2); lhi %r0,0; sfpc %r0",
             "vstm %v0,%v15,128(%r2); vstm %v16,%v31,384(%r2); vlm %v8,%v15,160(%r15)",
             "lmg %r6,%r15,560(%r15); br %r14",
             f".size sample{number}, .-sample{number}",

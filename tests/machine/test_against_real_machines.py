@@ -9,10 +9,10 @@ import pytest
 
 from inspector.jobs.report import report
 from inspector.jobs.run import run
-from inspector.machine.s390x.repairs import quad_square_root
+from inspector.machine.s390x import quad
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, RunOptions
-from tests.machine import instruction_samples
+from tests.machine import instruction_samples, later_instructions
 from tests.oracles import SAMPLES, run_tool
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -29,6 +29,13 @@ def printed(paths, folder, seed=0, **options):
     trace = run(paths, BuildOptions(**options), RunOptions(folder=str(folder), seed=seed))
     assert trace.findings == []
     return trace.text_of(1)
+
+
+def unlike_qemu(samples, folder):
+    (folder / "samples.s").write_text(instruction_samples.assembly(samples))
+    paths = [PROGRAMS / "instruction_harness.c", folder / "samples.s"]
+    ours, theirs = printed(paths, folder, target="s390x").split(), under_qemu(folder, "-O2", *paths).split()
+    return [text for (_, text), our, their in zip(samples, ours, theirs, strict=True) if our != their]
 
 
 @pytest.mark.parametrize("compiler", [None, "gcc"])
@@ -71,14 +78,16 @@ def test_each_instruction_that_compilers_emit_does_what_it_does_under_qemu(tmp_p
         cwd=tmp_path,
     )
     samples = instruction_samples.collect([*libraries, *tmp_path.glob("*.o")], per_mnemonic=4)
-    (tmp_path / "samples.s").write_text(instruction_samples.assembly(samples))
-    paths = [PROGRAMS / "instruction_harness.c", tmp_path / "samples.s"]
-    ours, theirs = (
-        printed(paths, tmp_path, target="s390x").split(),
-        under_qemu(tmp_path, "-O2", *paths).split(),
-    )
     assert len(samples) > 1000
-    assert [text for (_, text), our, their in zip(samples, ours, theirs, strict=True) if our != their] == []
+    assert unlike_qemu([(instruction_samples.as_bytes(code), text) for code, text in samples], tmp_path) == []
+
+
+def test_each_instruction_of_z14_and_z15_does_what_it_does_under_qemu(tmp_path):
+    texts = later_instructions.texts(per_mnemonic=2)
+    in_place = [(text, text) for text in texts]
+    with_no_use_for_the_condition = [(f"{text}\ncr %r0,%r1", text) for text in texts if text[0] == "m"]
+    by_trampolines = [(f"#APP\n{text}\n#NO_APP", text) for text in texts[1::2]]
+    assert unlike_qemu([*in_place, *with_no_use_for_the_condition, *by_trampolines], tmp_path) == []
 
 
 def test_call_counts_equal_gprofs(tmp_path):
@@ -93,13 +102,11 @@ def test_call_counts_equal_gprofs(tmp_path):
     assert {function.name: function.calls for function in ours} == theirs
 
 
-@pytest.mark.parametrize(
-    ("cpu", "body", "name"), [("z14", "(__int128)a * b >> 64", "mgrk"), ("z15", "a & ~b", "ncgrk")]
-)
+@pytest.mark.parametrize(("cpu", "body", "name"), [("arch15", "__builtin_ctzl(a)", "ctzg")])
 def test_code_for_a_newer_cpu_names_the_instruction_and_the_cure(cpu, body, name, tmp_path):
     source = tmp_path / "new.c"
     source.write_text(f"volatile long x = 3, y = 5;\nint main(void) {{ long a = x, b = y; x = {body}; }}\n")
-    with pytest.raises(InputError, match=rf"new.c:2.*instruction {name} .*-march=z13"):
+    with pytest.raises(InputError, match=rf"new.c:2.*instruction {name} .*-march=z16"):
         run([source], BuildOptions(target="s390x", compiler_flags=(f"-march={cpu}",)))
 
 
@@ -123,5 +130,5 @@ def test_a_quad_square_root_is_the_nearest_number():
         (0x4001 << 112) - 1,
         *(random.randrange(0x7FFF << 112) for _ in range(50)),
     ):
-        below, root, above = (value(quad_square_root(bits) + step) for step in (-1, 0, 1))
+        below, root, above = (value(quad.square_root(bits)[0] + step) for step in (-1, 0, 1))
         assert ((below + root) / 2) ** 2 < value(bits) < ((root + above) / 2) ** 2

@@ -70,3 +70,24 @@ def test_instructions_that_unicorn_gets_wrong_give_the_right_values():
     assembly = "f: risbhg %r3, %r2, 0, 159, 32\n lzxr %f0\n sqxbr %f4, %f0\n br %r14"
     last = walk(assembled(assembly).functions()[0], [6, 1]).steps[-1]
     assert (last.text, last.registers["r3"]) == ("(exit)", 6 << 32 | 1)
+
+
+def test_each_instruction_of_a_later_cpu_is_one_step():
+    lines = [
+        "msgrkc %r4, %r2, %r3",
+        "cgr %r2, %r3",
+        "selgrl %r5, %r4, %r2",
+        "popcnt %r3, %r5, 8",
+        "vlvgf %v17, %r2, 0",
+        "wcefb %v17, %v17, 0, 0",
+        "wfmaxsb %f2, %v17, %f0, 4",
+        "stg %r14, 16(%r15)",
+        "bi 16(%r15)",
+    ]
+    steps = walk(assembled("f: " + "\n".join(lines)).functions()[0], [6, 7]).steps
+    assert [step.text for step in steps[1:]] == [*lines, "(exit)"]
+    assert not steps[-1].faulty
+    changed = {
+        name: value for name, value in steps[-1].registers.items() if value != steps[0].registers[name]
+    }
+    assert changed == {"r3": 3, "r4": 42, "r5": 42, "f2": 0x40C0_0000 << 32}

@@ -1,8 +1,10 @@
 """Probes for s390x assembly. They need no more than a z10."""
 
 import re
+from collections.abc import Sequence
 
 from inspector.machine.dialect import Dialect, Function, Instruction, out_of_line
+from inspector.machine.s390x.later.inlining import inlined
 
 _DIRECT_JUMP = re.compile(r"j\w*|brcl?|brct[gh]?|brx\w+|cl?g?[ri]j\w*")
 _REGISTER_JUMP = re.compile(r"b(?!as|r[acx]|p)\w*|cl?g?[ri]b\w*")
@@ -81,7 +83,7 @@ class SystemZ(Dialect):
         if _DIRECT_JUMP.fullmatch(instruction.mnemonic):
             return last
         if _REGISTER_JUMP.fullmatch(instruction.mnemonic):
-            return last if "%r14" in last or last in ("%r0", "0") else "*"
+            return last if last in ("%r14", "0(%r14)", "%r0", "0") and instruction.mnemonic != "bi" else "*"
         return None
 
     def callee(self, instruction: Instruction) -> str | None:
@@ -95,7 +97,7 @@ class SystemZ(Dialect):
         return instruction[1:] == ("br", "%r14")
 
     def falls_through(self, instruction: Instruction) -> bool:
-        return instruction.mnemonic not in ("j", "jg", "br")
+        return instruction.mnemonic not in ("j", "jg", "br", "bi")
 
     def mark(self, cell: str) -> str:
         """The stack pointer is never 0, and storing it takes no other register."""
@@ -138,6 +140,9 @@ class SystemZ(Dialect):
             f"larl %r1, {tag}_probe\nasi 0(%r1), -1\n{before}\n{tag}_before:",
             f"{tag}_return:\nlarl %r1, {tag}_probe\nlt %r1, 0(%r1)\n{after}\n{tag}_after:",
         )
+
+    def stand_ins(self, functions: Sequence[Function]) -> dict[int, str]:
+        return inlined(functions)
 
     def lengthen_jump(
         self, tag: str, instruction: Instruction, probes: int, function: Function

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from signal import SIGFPE, SIGILL
 
 from inspector.machine.base import ARITHMETIC_EXCEPTION, SignalInfo
-from inspector.machine.s390x.decoding import disassembler, instruction_length
+from inspector.machine.s390x.decoding import disassembled, instruction_length
 from inspector.model.progress import no_progress
 from inspector.toolchain.backend import without_gnu_extensions
 from inspector.toolchain.cache import scratch_folder
@@ -23,7 +23,7 @@ def explain_exception(code: bytes, assemblies: Iterable[str]) -> SignalInfo:
     code = code[: instruction_length(code[0])]
     if not code[0] or code[0] == 1:  # compilers trap by jumping into the middle of an instruction
         return SignalInfo(SIGILL, "illegal instruction")
-    name = _decoded_name(code) or _assembled_name(code, assemblies)
+    name = found[0] if (found := disassembled(code)) else _assembled_name(code, assemblies)
     if _DIVIDES.fullmatch(name):
         return SignalInfo(SIGFPE, ARITHMETIC_EXCEPTION)
     if _TRAPS.fullmatch(name):
@@ -33,17 +33,13 @@ def explain_exception(code: bytes, assemblies: Iterable[str]) -> SignalInfo:
     return SignalInfo(
         SIGILL,
         f"the s390x emulator lacks the instruction {name or '.insn'} ({code.hex()}); "
-        "it runs code for z10 to z13, so rebuild with -march=z13 (here: --cflags=-march=z13)",
+        "it runs code for z10 to z16, so rebuild with -march=z16 (here: --cflags=-march=z16)",
         unsupported=True,
     )
 
 
-def _decoded_name(code: bytes) -> str:
-    return next((found[2] for found in disassembler().disasm_lite(code, 0, 1)), "")
-
-
 def _assembled_name(code: bytes, assemblies: Iterable[str]) -> str:
-    """Capstone knows nothing after z14, but the assembler can list which line became these bytes."""
+    """The disassembler knows nothing after z15, but the assembler can list which line became these bytes."""
     encoded = re.compile(
         rf"^\s*(\w+).*# encoding: \[{','.join(f'{byte:#04x}' for byte in code)}\]", re.MULTILINE
     )

@@ -19,6 +19,7 @@ from inspector.machine.s390x.cpu import new_cpu
 from inspector.machine.s390x.dialect import SystemZ, preemption_distance
 from inspector.machine.s390x.exceptions import explain_exception
 from inspector.machine.s390x.hooks import BlockCounter, FlatMemory
+from inspector.machine.s390x.later import trampolines
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 from inspector.machine.s390x.repairs import Repairs
 from inspector.machine.s390x.syscalls import Killed, SystemCalls, Unserved
@@ -110,6 +111,7 @@ class S390xMachine(Machine):
             range(s.address, s.address + s.size) for s in elf.symbols if s.type == STT_FUNC and s.section
         }
         self._repairs = Repairs(memory.space, functions)
+        self._trampolines = trampolines.Trampolines(memory.space, self._repairs.expandable)
         code_end = max(
             section.address + section.size for section in sections if section.flags & SHF_EXECINSTR
         )
@@ -121,6 +123,7 @@ class S390xMachine(Machine):
             )
         data = UC_PROT_READ | UC_PROT_WRITE
         rights = {
+            **({trampolines.AREA: UC_PROT_EXEC} if self._trampolines.are_used else {}),
             range(_IMAGE_BASE, writable): UC_PROT_READ | UC_PROT_EXEC,
             range(writable, end): data,
             HEAP: data,
@@ -199,14 +202,17 @@ class S390xMachine(Machine):
             while self.on_halt():
                 self.cpu.emu_start(self.cpu.reg_read(_PC), 0)
         except UcError:
+            self.cpu.reg_write(_PC, self._trampolines.origin(self.cpu.reg_read(_PC)))
             self._signal_info = SignalInfo(signal.SIGSEGV, "segmentation fault", self._flat_memory.last_page)
 
     def _on_interrupt(self, cpu: Uc, number: int, _: object) -> None:
         address = cpu.reg_read(_PC)
         if number != _SUPERVISOR_CALL:
             code = self.memory.peek(address, 12)
-            if distance := preemption_distance(code) or self._repairs.emulate(cpu, address):
-                cpu.reg_write(_PC, address + distance)
+            distance = preemption_distance(code)
+            following = address + distance if distance else self._repairs.emulate(cpu, address)
+            if following is not None:
+                cpu.reg_write(_PC, following)
                 return
             self._signal_info = explain_exception(code, self.program.assemblies)
         elif address not in (self._engine_point, self._restore_point):

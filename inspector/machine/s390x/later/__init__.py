@@ -1,0 +1,1 @@
+"""The instructions of z14 to z16, which Unicorn lacks."""

@@ -58,7 +58,7 @@ def _search_string(registers: Registers, fields: Fields) -> bool:
         )
 
     length = lengths[7] // size * size
-    length = min(length, end(wanted)) if end(wanted) < 16 else length
+    length = min(length, end(wanted)) if stops_at_zero else length
     starts = range(0, min(end(text) + 1, 16), size)
     found = next((at for at in starts if wanted.startswith(text[at : at + length])), 16)
     if found < 16:

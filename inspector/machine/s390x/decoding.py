@@ -78,7 +78,7 @@ def disassembled(code: bytes) -> tuple[str, str] | None:
     """The mnemonic and the operands of one instruction."""
     fields = Fields(code)
     if later := _of_z15(fields):
-        return later[0], ", ".join(map(str, later[1:]))
+        return str(later[0]), ", ".join(map(str, later[1:]))
     hint = fields[8] if fields.opcode in _TAKE_ALIGNMENT_HINTS else 0
     if hint:
         code = bytes([*code[:4], fields[9], code[5]])
@@ -86,7 +86,7 @@ def disassembled(code: bytes) -> tuple[str, str] | None:
     return found and (found[2], f"{found[3]}, {hint}" if hint else found[3])
 
 
-def _of_z15(fields: Fields) -> tuple[str, *tuple[str | int, ...]] | None:
+def _of_z15(fields: Fields) -> tuple[object, ...] | None:
     opcode = fields.opcode
     if fields.code[0] == 0xB9:
         registers = f"%r{fields[6]}", f"%r{fields[7]}", f"%r{fields[4]}"

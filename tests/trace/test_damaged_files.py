@@ -140,7 +140,7 @@ def test_too_many_threads_are_refused(tmp_path):
     [
         (b"", "empty"),
         (b"int main;", "no trace of a known format"),
-        (gzip.compress(b"[]" * 99)[:-8] + bytes(8), "gzip"),
+        (gzip.compress(b"[]" * 99, mtime=0)[:-8] + bytes(8), "gzip"),
     ],
 )
 def test_what_is_no_trace_is_refused_by_name(tmp_path, data, message):

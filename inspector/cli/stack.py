@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 
 from inspector.analysis.frames.findings import (
+    describe_assumption,
     describe_bound,
     describe_cause,
     describe_frame,
@@ -43,6 +44,12 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="rebuild with the callees that inflate frames out of line, and compare",
     )
+    parser.add_argument(
+        "--before",
+        action="append",
+        metavar="FILE",
+        help="compare with this earlier build, such as the input of llvm-bolt",
+    )
     add_build_options(parser)
     add_stack_size(parser)
 
@@ -50,7 +57,9 @@ def configure(parser: ArgumentParser) -> None:
 @without_collecting()
 def execute(arguments: Namespace) -> int:
     options = build_options(arguments)
-    report = stack(arguments.files, options, arguments.stack_size, show_progress, arguments.function)
+    report = stack(
+        arguments.files, options, arguments.stack_size, show_progress, arguments.function, arguments.before
+    )
     callees = report.inflating_callees if arguments.try_noinline else []
     changes = try_noinline(arguments.files, options, callees, show_progress) if callees else []
     if arguments.function:
@@ -60,7 +69,12 @@ def execute(arguments: Namespace) -> int:
     if arguments.json:
         functions = [_as_json(report, function) for function in report.functions]
         tried = {"noinline": list(map(_change_as_json, changes))} if arguments.try_noinline else {}
-        data = {"thread_local_bytes": report.thread_local_bytes}
+        data: dict[str, object] = {
+            "thread_local_bytes": report.thread_local_bytes,
+            "assumptions": report.assumptions,
+        }
+        if arguments.before:
+            data["changes"] = list(map(_change_as_json, report.changes))
         print_json({"findings": report.findings, "functions": functions, **data, **tried})
     else:
         explained = report.functions
@@ -70,9 +84,16 @@ def execute(arguments: Namespace) -> int:
             explained = _worth_explaining(deepest)
         for function in explained:
             _explain(report, function)
+        if report.assumptions and not arguments.function:
+            print_text("The figures assume that:")
+            for assumption in report.assumptions:
+                print_text(f"  {describe_assumption(assumption)}")
+            print_text("")
         print_findings(report.findings)
+        if arguments.before:
+            _print_comparison(arguments.before, report.changes, arguments.top)
         if arguments.try_noinline:
-            _print_changes(callees, changes)
+            _print_trial(callees, changes)
     return exit_status(report.findings)
 
 
@@ -104,6 +125,8 @@ def _explain(report: StackReport, function: FunctionStack) -> None:
     print_text(f"  path: {describe_path(report, function)}")
     for cause in function.causes:
         print_text(f"  no bound: {describe_cause(cause)}")
+    for assumption in function.assumptions:
+        print_text(f"  assumes: {describe_assumption(assumption)}")
     if total_bytes(function.parts) > function.frame_bytes:
         print_text(f"  frame: {describe_total(function)}")
     for part in function.parts:
@@ -111,15 +134,26 @@ def _explain(report: StackReport, function: FunctionStack) -> None:
     print_text("")
 
 
-def _print_changes(callees: list[str], changes: list[Change]) -> None:
+def _print_comparison(before: list[str], changes: list[Change], rows: int) -> None:
+    print_text(f"\nSince {', '.join(before)}{':' if changes else ', no frame or worst case has changed.'}")
+    _print_changes(changes[:rows], "none")
+    if len(changes) > rows:
+        print_text(f"  and {len(changes) - rows:,} more functions; --top and --json show them")
+
+
+def _print_trial(callees: list[str], changes: list[Change]) -> None:
     if not changes:
         reason = "these files come with them inlined" if callees else "no callee inflates a frame"
         print_text(f"\nnoinline changes nothing: {reason}.")
     else:
         print_text(f"\nWith noinline on {', '.join(map(short_name, callees))}:")
+    _print_changes(changes, "inlined")
+
+
+def _print_changes(changes: list[Change], missing: str) -> None:
     for change in changes:
         frames, bounds = (
-            " -> ".join(describe(each) if each else "inlined" for each in (change.before, change.after))
+            " -> ".join(describe(each) if each else missing for each in (change.before, change.after))
             for describe in (describe_frame, describe_bound)
         )
         print_text(f"  {short_name(change.name)}: frame {frames}; worst case {bounds}")
@@ -137,6 +171,7 @@ def _as_json(report: StackReport, function: FunctionStack) -> dict[str, object]:
         "stack_bound": function.stack_bound,
         "at_least": function.at_least,
         "causes": function.causes,
+        "assumptions": function.assumptions,
         "calls": function.calls,
         "path": list(islice(report.path_of(function), _JSON_LINKS)),
         "contents": function.parts,
@@ -145,5 +180,9 @@ def _as_json(report: StackReport, function: FunctionStack) -> dict[str, object]:
 
 
 def _change_as_json(change: Change) -> dict[str, object]:
-    before, after = (each.frame_bytes if each else None for each in (change.before, change.after))
-    return {"name": change.name, "frame_bytes_before": before, "frame_bytes_after": after}
+    row: dict[str, object] = {"name": change.name}
+    for moment, function in (("before", change.before), ("after", change.after)):
+        row[f"frame_bytes_{moment}"] = function and function.frame_bytes
+        row[f"at_least_{moment}"] = function and function.at_least
+        row[f"stack_bound_{moment}"] = function and function.stack_bound
+    return row

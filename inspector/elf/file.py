@@ -22,7 +22,7 @@ SHF_ALLOC, SHF_EXECINSTR, SHF_TLS = 0x2, 0x4, 0x400
 SHT_SYMTAB, SHT_RELA, SHT_NOBITS, SHT_DYNSYM = 2, 4, 8, 11
 SHN_COMMON = 0xFFF2
 _SHF_COMPRESSED, _SHT_SYMTAB_SHNDX, _SHN_XINDEX = 0x800, 18, 0xFFFF
-_ET_REL = 1
+_ET_REL, _ET_DYN = 1, 3
 _ZLIB, _ZSTD = 1, 2
 _ARCHITECTURES = {number: name for name, number in ELF_MACHINES.items()}
 _SECTION_SIZE_LIMIT = 1 << 32
@@ -67,7 +67,7 @@ class Elf:
             raise self.error("32-bit ELF files are not supported")
         self.byte_order: Literal["big", "little"] = "big" if data[5:6] == b"\x02" else "little"
         header = self._table("HHIQQQIHHHHHH", 16, 1)[0]
-        self.is_object = header[0] == _ET_REL
+        self.is_object, self.is_position_independent = header[0] == _ET_REL, header[0] == _ET_DYN
         self.architecture = _ARCHITECTURES.get(header[1], f"machine{header[1]}")
         self.entry: int = header[3]
         self.sections = self._read_sections(header[5], header[11], header[12])

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from inspector.elf.file import SHF_EXECINSTR, STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol
 from inspector.elf.placement import Placement
 
-_NO_TYPE = 0
+_NO_TYPE, _ABSOLUTE = 0, 0xFFF1
 _UNWIND_INDEX_FORMAT = bytes.fromhex("011b033b")  # version 1, with 32-bit offsets
 _CONSTANT_DATA = (".data.rel.ro", ".got")
 _WRITABLE = 1
+_SETS_FRAME_ADDRESS = (b"\x0c", b"\x0d", b"\x0e", b"\x0f")  # DW_CFA_def_cfa and its like
+_LEFT_BY_BOLT = ".bolt.org.text"  # the old copies of functions that it moved
 
 
 class Section(NamedTuple):
@@ -21,6 +23,11 @@ class Section(NamedTuple):
     data: bytes
     executable: bool
     writable: bool
+    has_pointers: bool  # position-independent code has them only where the loader writes
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.writable or self.name.startswith(_CONSTANT_DATA)
 
 
 class Image:
@@ -30,6 +37,7 @@ class Image:
         self.elf = elf
         self.placement = placement = Placement(elf)
         self.got, self.end = placement.got, placement.end
+        self.owners: dict[int, int] = {}  # by the start of code that begins inside another function's frame
         try:
             self.sections = sorted(self._sections())
             self._starts = [section.address for section in self.sections]
@@ -61,8 +69,7 @@ class Image:
     def constant_at(self, address: int) -> int | None:
         """What a literal pool or the GOT holds there. The program's variables may have changed."""
         section = self.section_at(address)
-        is_variable = section is not None and section.writable and not section.name.startswith(_CONSTANT_DATA)
-        return None if is_variable else self.integer(address)
+        return self.integer(address) if section is None or section.is_constant else None
 
     def is_label(self, symbol: Symbol) -> bool:
         """Whether it only marks a place for a tool, as AArch64's `$x` does, and names nothing."""
@@ -71,8 +78,11 @@ class Image:
     def _sections(self) -> Iterator[Section]:
         for index, address in self.placement.bases.items():
             if data := self.placement.contents(index):
-                name, _, flags, *_ = self.elf.sections[index]
-                yield Section(address, name, data, bool(flags & SHF_EXECINSTR), bool(flags & _WRITABLE))
+                header = self.elf.sections[index]
+                executable, writable = bool(header.flags & SHF_EXECINSTR), bool(header.flags & _WRITABLE)
+                is_fixed = not self.elf.is_position_independent
+                has_pointers = writable or is_fixed or data != self.elf.contents(header)
+                yield Section(address, header.name, data, executable, writable, has_pointers)
 
     def _symbols(self) -> list[Symbol]:
         """With their addresses. Of several names for one address, the best comes last."""
@@ -90,15 +100,18 @@ class Image:
         entry = ">ii" if self.elf.byte_order == "big" else "<ii"
         for header in self.sections:
             if header.name == ".eh_frame_hdr" and header.data[:4] == _UNWIND_INDEX_FORMAT:
-                for start, record in iter_unpack(entry, header.data[12:]):
-                    address = header.address + start
-                    if address in self.names:
+                previous = end = 0
+                for start, offset in sorted(iter_unpack(entry, header.data[12:]), key=lambda each: each[1]):
+                    address, record = header.address + start, self.read(header.address + offset, 32)
+                    size = int.from_bytes(record[12:16], self.elf.byte_order)
+                    # GCC writes a cold part's record right after its function's, and its code far away.
+                    if _starts_inside_a_frame(record) and not previous <= address < end + 64:
+                        self.owners[address] = previous
+                    previous, end, section = address, address + size, self.section_at(address)
+                    if address in self.names or not section:
                         continue
-                    size, section = self.integer(header.address + record + 12, 4), self.section_at(address)
-                    if section and "plt" not in section.name:
-                        yield Symbol(
-                            f"function_{address:x}", address, max(size or 0, 0), STT_FUNC, STB_LOCAL, 0
-                        )
+                    if "plt" not in section.name and section.name != _LEFT_BY_BOLT:
+                        yield unnamed_function(address, size)
 
     def _functions(self, symbols: list[Symbol]) -> Iterator[Symbol]:
         """Hand-written assembly often gives its functions neither a type nor a size."""
@@ -106,6 +119,8 @@ class Image:
         for symbol in symbols:
             section = self.section_at(symbol.address)
             if not section or not section.executable or symbol.type == STT_OBJECT:
+                continue
+            if symbol.section == _ABSOLUTE and symbol.type == _NO_TYPE:  # a linker's mark, with no extent
                 continue
             if symbol.type != _NO_TYPE or symbol.binding != STB_LOCAL or symbol.address == section.address:
                 starts[symbol.address] = symbol, section
@@ -117,3 +132,12 @@ class Image:
                 size = min(symbol.size or (following - address if following else room), room)
                 covered = address + size
                 yield symbol._replace(size=size)
+
+
+def unnamed_function(address: int, size: int) -> Symbol:
+    return Symbol(f"function_{address:x}", address, size, STT_FUNC, STB_LOCAL, 0)
+
+
+def _starts_inside_a_frame(record: bytes) -> bool:
+    """Whether the unwinder's first rule for it, which follows the augmentation, moves the frame's address."""
+    return len(record) > 16 and record[17 + record[16] :].startswith(_SETS_FRAME_ADDRESS)

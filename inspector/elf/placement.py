@@ -49,6 +49,7 @@ class Placement:
         self.bases: dict[int, int] = {}  # by section index
         self.stubs: dict[str, int] = {}
         self.got: dict[int, int] = {}  # the entries that an object file would get from the linker
+        self.resolvers: dict[str, int] = {}  # of the ifuncs that the sections read so far refer to
         self.end = FIRST_SECTION
         self._stubs_end = FIRST_SECTION if elf.is_object else -(1 << 32)
         self._tables: dict[int, list[Symbol]] = {}
@@ -86,7 +87,8 @@ class Placement:
             address = self._stub(symbol.name) if symbol in self._weak_aliases else self.address_of(symbol)
             target = address + relocation.addend
             if relocation.type == _RESOLVED_AT_START.get(self.elf.architecture):
-                target = self._stub(self._chosen_at_start.get(target, f"function chosen by {target:#x}"))
+                name = self._chosen_at_start.get(target, f"function chosen by {target:#x}")
+                self.resolvers[name], target = target, self._stub(name)
             if relocation.type in _THROUGH_GOT.get(self.elf.architecture, ()):
                 slot = self._stub(f"{symbol.name}@GOT")
                 self.got[slot], target = address, slot + relocation.addend

@@ -33,9 +33,13 @@ def stack(
     stack_size: int | str | None = None,
     progress: Progress = no_progress,
     functions: str | Sequence[str] = (),
+    before: Program | None = None,
     **keywords: object,
 ) -> StackReport:
-    """The findings include the build's own. With `functions`, the report is about those alone."""
+    """The findings include the build's own. With `functions`, the report is about those alone.
+
+    `before` is another build of the program, such as the input of BOLT, and gives the report its `changes`.
+    """
     size = with_keywords(None, RunOptions, {"stack_size": stack_size}).stack_size
     built = build(paths, options, progress, **keywords, race_probes=False)
     built = with_assembly(disarmed(built) if is_saved(built) else built, progress)
@@ -45,7 +49,18 @@ def stack(
     if functions:
         report = _narrowed(report, [functions] if isinstance(functions, str) else functions)
         held = [each for each in report.functions if each.role is not Role.MAIN or each in held]
+    if before:
+        changes = changes_since(stack(before, options, None, progress, (), None, **keywords), report)
+        report = replace(report, changes=[each for each in changes if each.after or not functions])
     return _judged(report, held, size or _size_in_environment(built))
+
+
+def changes_since(before: StackReport, after: StackReport) -> list[Change]:
+    """Those whose frame or worst case differs. Functions of both builds come first, by their growth."""
+    old, new = ({function.name: function for function in report.functions} for report in (before, after))
+    changes = (Change(name, old.get(name), new.get(name)) for name in old | new)
+    changed = (change for change in changes if _figures(change.before) != _figures(change.after))
+    return sorted(changed, key=lambda each: (not (each.before and each.after), -each.growth))
 
 
 def stack_of(built: Build, stack_size: int | None = None, progress: Progress = no_progress) -> StackReport:
@@ -67,9 +82,7 @@ def try_noinline(
     before = _analyse(build(paths, options, progress), (), progress)
     kept_out = replace(options, noinline=(*options.noinline, *callees))
     after = _analyse(build(paths, kept_out, progress), callees, progress)
-    old, new = ({function.name: function for function in report.functions} for report in (before, after))
-    changes = [Change(name, old.get(name), new.get(name)) for name in old | new]
-    changed = [change for change in changes if _figures(change.before) != _figures(change.after)]
+    changed = changes_since(before, after)
     return sorted(changed, key=lambda change: _figures(change.after)[0] - _figures(change.before)[0])
 
 

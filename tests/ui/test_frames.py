@@ -5,6 +5,7 @@ from PySide6.QtTest import QTest
 from inspector.jobs.build import build
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.ui.frames.view import FramesView
+from inspector.ui.widgets import dialogs
 from tests.frames.support import PROGRAMS, source
 from tests.oracles import SAMPLES
 from tests.ui.support import cells, click_row, settle
@@ -50,6 +51,20 @@ def test_one_click_tries_noinline_and_another_keeps_it(qtbot, workspace, show):
     assert (before, after) == ("20,008", "8")
     QTest.mouseClick(view.trial.keep, Qt.MouseButton.LeftButton)
     assert set(workspace.build_options.noinline) == {"give_up", "note", "rebuild"}
+
+
+def test_it_compares_with_an_earlier_build_and_states_assumptions(
+    qtbot, workspace, show, tmp_path, monkeypatch
+):
+    text = "int f(int n) {{ volatile char pad[{0}]; __builtin_memset((char *)pad, 1, n); return pad[n]; }}"
+    earlier, later = (source(tmp_path, text.format(size), f"{size}.c") for size in (1000, 5000))
+    view = opened(qtbot, workspace, show, later)
+    assert "allowance, as for memset" in view.details.assumptions.text()
+    monkeypatch.setattr(dialogs, "ask_files", lambda *_: [str(earlier)])
+    QTest.mouseClick(view.comparison.button, Qt.MouseButton.LeftButton)
+    settle(qtbot, workspace)
+    ((name, *figures),) = cells(view.comparison.changes.view)
+    assert (name, [int(each.replace(",", "")) // 1000 for each in figures]) == ("f", [1, 5, 1, 5])
 
 
 def test_a_smaller_stack_size_brings_an_overflow(qtbot, workspace, show):

@@ -150,4 +150,5 @@ AARCH64 = InstructionSet(
     frame_pointer="x29",
     dwarf_registers={19: "x19", 29: "x29", 31: STACK_POINTER},
     exit_calls=frozenset({93, 94}),
+    builds_addresses=True,
 )

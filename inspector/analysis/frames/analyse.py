@@ -1,18 +1,17 @@
 """From machine code, or from `.su` files, to a `StackReport`."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 
 from msgspec.structs import replace
 
-from inspector.analysis.frames.bounds import Bounds
 from inspector.analysis.frames.calls import CallGraph
-from inspector.analysis.frames.findings import inflation_finding
+from inspector.analysis.frames.findings import inflation_finding, instrumentation_finding
 from inspector.analysis.frames.forked import forked_map
 from inspector.analysis.frames.frame import Frame, read_frame
-from inspector.analysis.frames.program import Program
+from inspector.analysis.frames.program import Function, Program
 from inspector.analysis.frames.report import (
     Cause,
     CauseKind,
@@ -25,6 +24,7 @@ from inspector.analysis.frames.report import (
 from inspector.elf.dwarf.missing import missing_debug_info
 from inspector.elf.file import Elf
 from inspector.elf.thread_locals import thread_local_bytes
+from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.model.progress import Progress, no_progress
 from inspector.trace.stack_usage import StackUsage
@@ -45,23 +45,15 @@ def analyse(
     """
     progress("Reading machine code", None)
     program = Program(files)
-    graph = CallGraph(program)
-    frames: list[Frame] = []
-    code_bytes = sum(function.symbol.size for function in program.functions)
-    processes = min(os.cpu_count() or 1, _MOST_PROCESSES, code_bytes // _CODE_BYTES_PER_PROCESS)
-    with closing(forked_map(partial(read_frame, program), program.functions, processes)) as read:
-        for function, frame in zip(program.functions, read, strict=True):
-            if len(frames) % _FUNCTIONS_PER_REPORT == 0:
-                progress("Reading frames", len(frames) / len(program.functions))
-            graph.add(function, frame)
-            frames.append(frame)
-    graph.finish()
-    for node in graph.nodes.values() if never_called else ():
-        node.edges = [edge for edge in node.edges if edge.callee.name not in never_called]
-    bounds = Bounds(graph.nodes.values())
+    frames = _read_all(program, progress)
+    graph = CallGraph(program, frames)
+    bounds = graph.bounds(never_called)
     functions, inflations, findings = [], [], []
-    for frame, (function, node) in zip(frames, graph.nodes.items(), strict=True):
-        path, causes = bounds.of(node)
+    for function, node in graph.nodes.items():
+        frame, (path, causes) = frames[function], bounds.of(node)
+        callees = (
+            program.callee_at(function.module, call.target) for call in frame.calls if call.target is not None
+        )
         functions.append(
             FunctionStack(
                 name=node.name,
@@ -71,11 +63,12 @@ def analyse(
                 at_least=bounds.paths[path].total,
                 causes=causes,
                 path=path,
-                calls=frame.callee_names,
+                calls=tuple(dict.fromkeys(each if isinstance(each, str) else each.name for each in callees)),
                 parts=frame.parts,
                 role=node.role,
                 is_called=node.is_called,
                 aliases=function.aliases,
+                assumptions=bounds.assumptions(node),
             )
         )
         for inflation in frame.inflations:
@@ -84,7 +77,47 @@ def analyse(
     findings += missing_debug_info(*(module.debug_info for module in program.modules))
     own_causes = [cause for node in graph.nodes.values() for cause in node.causes]
     thread_local = thread_local_bytes(module.image.elf for module in program.modules)
-    return StackReport(functions, bounds.paths, inflations, findings, own_causes, bounds.cycles, thread_local)
+    report = StackReport(
+        functions, bounds.paths, inflations, findings, own_causes, bounds.cycles, thread_local
+    )
+    findings += _instrumentation_findings(report, frames)
+    return report
+
+
+def _instrumentation_findings(report: StackReport, frames: dict[Function, Frame]) -> Iterator[Finding]:
+    stacks = dict(zip(frames, report.functions, strict=True))
+    handlers, callers = [], []
+    for function, frame in frames.items():
+        if bolt := function.module.bolt:
+            if bolt.is_handler(function.symbol.address):
+                handlers.append(stacks[function])
+            elif any(call.target and bolt.is_handler(call.target) for call in frame.calls):
+                callers.append(stacks[function])
+    if handlers and callers:
+        deepest = max(handlers, key=lambda each: each.at_least)
+        callers.sort(key=lambda each: (not each.role, each.name.startswith("_")))
+        yield instrumentation_finding(list(report.path_of(deepest)), callers)
+
+
+def _read_all(program: Program, progress: Progress) -> dict[Function, Frame]:
+    """Also those of the functions without a symbol that turn up as the code is read."""
+    frames: dict[Function, Frame] = {}
+    entered = {each: {each.image.elf.entry, *each.stored_pointers.values()} for each in program.modules}
+    while True:
+        unread = program.functions[len(frames) :]
+        code_bytes = sum(function.symbol.size for function in unread)
+        processes = min(os.cpu_count() or 1, _MOST_PROCESSES, code_bytes // _CODE_BYTES_PER_PROCESS)
+        with closing(forked_map(partial(read_frame, program), unread, processes)) as read:
+            for function, frame in zip(unread, read, strict=True):
+                if len(frames) % _FUNCTIONS_PER_REPORT == 0:
+                    progress("Reading frames", len(frames) / len(program.functions))
+                frames[function] = frame
+                entered[function.module].update(frame.mentioned, (call.target or 0 for call in frame.calls))
+        for module, addresses in entered.items():
+            program.discover(module, addresses)
+            addresses.clear()
+        if len(frames) == len(program.functions):
+            return frames
 
 
 def with_stack_usage(report: StackReport, usages: Iterable[StackUsage]) -> StackReport:

@@ -8,8 +8,8 @@ larger of the first, and of the other two stacked.
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from inspector.analysis.frames.calls import INDIRECT, Edge, Node
-from inspector.analysis.frames.report import Cause, CauseKind, Link, Path, Role
+from inspector.analysis.frames.nodes import INDIRECT, Edge, Node
+from inspector.analysis.frames.report import Assumption, AssumptionKind, Cause, CauseKind, Link, Path, Role
 
 _NO_PATH = -1
 _CYCLE_KEPT = 16
@@ -22,6 +22,7 @@ class _Worst(NamedTuple):
     wait: int
     task: int
     causes: dict[CauseKind, Cause]
+    assumptions: dict[AssumptionKind, Assumption]
 
 
 class Bounds:
@@ -42,6 +43,13 @@ class Bounds:
             tuple(worst.causes[kind] for kind in CauseKind if kind in worst.causes) if worst.causes else ()
         )
         return self._whole(worst), causes
+
+    def assumptions(self, node: Node) -> tuple[Assumption, ...]:
+        made = self._worst[node].assumptions
+        return tuple(made[kind] for kind in AssumptionKind if kind in made) if made else ()
+
+    def is_unbounded(self, node: Node) -> bool:
+        return node in self._worst and bool(self._worst[node].causes)
 
     def _visit(self, root: Node) -> None:
         """Depth first, without Python's recursion: a chain of calls may be thousands long."""
@@ -65,6 +73,7 @@ class Bounds:
 
     def _combine(self, node: Node) -> _Worst:
         causes = {cause.kind: cause for cause in reversed(node.causes)}
+        assumptions = {each.kind: each for each in node.assumptions}
         plain: tuple[int, int, int] = (node.size, node.size, _NO_PATH)  # the total, own bytes, and the rest
         wait = plain if node.runs_tasks else None
         task = _NO_PATH
@@ -73,7 +82,7 @@ class Bounds:
             if worst is None:  # it is further up the chain, so the path would go round
                 causes.setdefault(CauseKind.RECURSION, Cause(CauseKind.RECURSION, node.name, callee.name))
                 continue
-            causes = worst.causes | causes
+            causes, assumptions = worst.causes | causes, worst.assumptions | assumptions
             if starts is Role.TASK:
                 task = max(task, self._whole(worst), key=self._total)
                 task = max(task, worst.task, key=self._total)
@@ -87,7 +96,8 @@ class Bounds:
                     waiting = (depth + self._total(worst.wait), depth, worst.wait)
                     wait = max(wait or waiting, waiting)
             plain = max(plain, (depth + self._total(rest), depth, rest))
-        return _Worst(self._path(node, *plain), self._path(node, *wait) if wait else _NO_PATH, task, causes)
+        waits = self._path(node, *wait) if wait else _NO_PATH
+        return _Worst(self._path(node, *plain), waits, task, causes, assumptions)
 
     def _whole(self, worst: _Worst) -> int:
         if _NO_PATH in (worst.wait, worst.task):

@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from inspector.analysis.frames.calls import INDIRECT
+from inspector.analysis.frames.library import THREAD_BYTES
+from inspector.analysis.frames.nodes import INDIRECT
 from inspector.analysis.frames.report import (
+    Assumption,
+    AssumptionKind,
     Cause,
     CauseKind,
     FunctionStack,
     Inflation,
+    Link,
     Part,
     Role,
     StackReport,
@@ -20,6 +24,7 @@ from inspector.wording import first_few, format_size
 
 _NAMES_SHOWN = 6
 _LINKS_SHOWN = 12
+_LARGE_SHARE = 0.1
 _CAUSES = {
     CauseKind.RECURSION: "recursion: {function} calls {callee}",
     CauseKind.DYNAMIC: "{function} allocates an amount of stack that is known only when it runs",
@@ -28,6 +33,14 @@ _CAUSES = {
     CauseKind.UNREADABLE: "{function} holds an instruction that cannot be decoded",
     CauseKind.UNTIED: "{function} makes an untied task, which may start on top of any other that waits",
     CauseKind.NO_CALLS: "a .su file does not say what {function} calls",
+}
+_ASSUMPTIONS = {
+    AssumptionKind.LIBRARY: "library code stays within its allowance, as for {}",
+    AssumptionKind.SHORT_FORMATS: "{} and its like print no long double, and no field over 1,000 bytes",
+    AssumptionKind.NO_ABORT: "calls that end the program, such as {}, are not followed",
+    AssumptionKind.OWN_POINTERS: "no other file supplies the target of an indirect call, as in {}",
+    AssumptionKind.SIGNATURES: "a structure's pointer holds a function of its declared type, as in {}",
+    AssumptionKind.PLACES: "a pointer is called from the offset or table where it was put, as in {}",
 }
 _SETTINGS = {
     Role.REGION: "OMP_STACKSIZE sets a worker's stack",
@@ -41,6 +54,10 @@ def describe_cause(cause: Cause) -> str:
     return _CAUSES[cause.kind].format(function=short_name(cause.function), callee=short_name(cause.callee))
 
 
+def describe_assumption(assumption: Assumption) -> str:
+    return _ASSUMPTIONS[assumption.kind].format(short_name(assumption.function))
+
+
 def describe_bound(function: FunctionStack) -> str:
     return f"{'at least ' if function.causes else ''}{function.at_least:,}"
 
@@ -50,7 +67,8 @@ def describe_frame(function: FunctionStack) -> str:
 
 
 def describe_notes(function: FunctionStack) -> str:
-    return ", ".join([*filter(None, [function.role]), *(cause.kind for cause in function.causes)])
+    assumed = ["with assumptions"] if function.assumptions and not function.causes else []
+    return ", ".join([*filter(None, [function.role]), *(cause.kind for cause in function.causes), *assumed])
 
 
 def describe_part(part: Part) -> str:
@@ -126,6 +144,22 @@ def inflation_finding(inflation: Inflation, function: FunctionStack) -> Finding:
     )
 
 
+def instrumentation_finding(hook: Sequence[Link], callers: Sequence[FunctionStack]) -> Finding:
+    """`hook` is the worst path of BOLT's handler for indirect calls."""
+    total = sum(link.size for link in hook)
+    large = [
+        f"{short_name(link.function)} ({link.size:,})" for link in hook if link.size >= _LARGE_SHARE * total
+    ]
+    names = first_few([each.name for each in callers], _NAMES_SHOWN, short_name)
+    message = (
+        f"BOLT's instrumentation takes up to {total:,} bytes of the calling thread's stack at each indirect "
+        f"call, as in {names}. The largest frames are in its runtime: {', '.join(large)}. "
+        "Give each thread that much more stack while it is profiled"
+    )
+    locations = tuple(each.location for each in callers)
+    return Finding(FindingKind.FRAME_INFLATION, Severity.WARNING, message, locations)
+
+
 def entry_points(report: StackReport) -> list[FunctionStack]:
     """What a stack size is held against. Only a program that starts no thread has `main` held to it."""
     started = [each for each in report.functions if each.role in (Role.REGION, Role.TASK, Role.THREAD)]
@@ -140,8 +174,12 @@ def overflow_findings(
     for function in held:
         reserve = WORKER_BYTES if function.role in (Role.REGION, Role.TASK) else 0
         thread_local = 0 if function.role is Role.MAIN else report.thread_local_bytes
-        if function.at_least + thread_local + reserve > stack_size:
+        if function.at_least + thread_local + reserve + _kept_by_glibc(function) > stack_size:
             yield _overflow(report, function, stack_size, thread_local, reserve)
+
+
+def _kept_by_glibc(function: FunctionStack) -> int:
+    return THREAD_BYTES if function.role is Role.THREAD else 0
 
 
 def _overflow(
@@ -152,7 +190,9 @@ def _overflow(
     need = f"{subject} needs {describe_bound(function)} bytes of stack in the worst case"
     if thread_local:
         need += f", and {thread_local:,} more for thread-local and threadprivate data"
-    if function.at_least + thread_local > stack_size:
+    if kept := _kept_by_glibc(function):
+        need += f", beside the {kept:,} that glibc keeps"
+    if function.at_least + thread_local + kept > stack_size:
         severity, verdict = Severity.ERROR, f"and the stack has {stack_size:,}"
     else:
         severity = Severity.WARNING

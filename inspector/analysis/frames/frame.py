@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from inspector.analysis.frames.inflation import find_inflations
 from inspector.analysis.frames.layout import Layout
+from inspector.analysis.frames.pointers import Pointers
 from inspector.analysis.frames.program import Function, Program
 from inspector.analysis.frames.report import Inflation, Part
 from inspector.analysis.frames.sizes import reported_size
@@ -21,8 +22,9 @@ class Frame(Struct, frozen=True, gc=False):
     is_dynamic: bool
     is_readable: bool
     calls: list[Call]
-    callee_names: tuple[str, ...]
-    mentioned: list[int]  # the addresses of functions, once for each time that the code makes one
+    mentioned: list[int]  # the addresses that the code makes or loads, once for each time
+    written: set[int]  # the fixed addresses
+    pointers: Pointers | None  # if it makes an indirect call, or a function's address
     parts: tuple[Part, ...]
     inflations: list[Inflation]
 
@@ -39,6 +41,10 @@ def read_frame(program: Program, function: Function) -> Frame:
     place = module.debug_info.declared(entry) if entry else Location()
     if entry and not place.line:  # GCC gives an outlined region no line
         place = module.debug_info.locate(address)
+    mentioned = [value for index, value in walk.mentions if (index, value) not in walk.accesses]
+    has_pointers = any(call.target is None for call in walk.calls) or any(
+        program.pointer_to(module, value) for value in mentioned
+    )
     return Frame(
         Location(place.file, place.line, function.name)
         if place.file
@@ -48,8 +54,9 @@ def read_frame(program: Program, function: Function) -> Frame:
         walk.is_dynamic and (elf.is_object or address != elf.entry),  # `_start` only aligns its stack
         walk.is_readable,
         walk.calls,
-        tuple(dict.fromkeys(names.values())),
-        [value for _, value in walk.mentions if program.function_at(module, value)],
+        mentioned,
+        {address for (_, address), writes in walk.accesses.items() if writes},
+        function.pointers(walk) if has_pointers else None,
         layout.parts(reduces=is_outlined(function.name) and not _REDUCES.isdisjoint(names.values())),
         list(find_inflations(function, walk, layout, names)),
     )

@@ -1,22 +1,28 @@
 """The functions of some objects, archives or executables, with names resolved as a linker would."""
 
 import re
+from bisect import bisect_right, insort
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from struct import iter_unpack
 
-from inspector.analysis.frames.steps import InstructionSet
+from inspector.analysis.frames.bolt import Instrumentation
+from inspector.analysis.frames.pointers import Pointers, trace_pointers
+from inspector.analysis.frames.steps import InstructionSet, Steps
+from inspector.analysis.frames.unnamed import functions_in
 from inspector.analysis.frames.walk import Walk
 from inspector.elf.archives import elf_files
 from inspector.elf.dwarf.debug_info import DebugInfo
+from inspector.elf.dynamic import binds_lazily, dynamic_symbols, needed_libraries
 from inspector.elf.file import STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol
-from inspector.elf.image import Image
+from inspector.elf.image import Image, unnamed_function
 
 _COLD_PART = re.compile(r"(.+)\.cold(?:\.\d+)?")
 _PLT_ENTRY_BYTES = 32
+_LIBRARY_MARKS = ("_IO_2_1_stdout_", "_ZN9__gnu_cxx27__verbose_terminate_handlerEv")
 # The loader's and the unwinder's tables. Code that takes an address from the GOT shows that itself.
 _NOT_THE_PROGRAMS_POINTERS = (
     ".got",
@@ -26,6 +32,7 @@ _NOT_THE_PROGRAMS_POINTERS = (
     ".dyn",
     ".rela",
     ".eh_frame",
+    ".bolt.org.eh_frame",
     "__mcount_loc",
     "__patchable",
 )
@@ -48,6 +55,9 @@ class Function:
     def walk(self) -> Walk:
         return self.module.walk([self.symbol, *self.cold_parts])
 
+    def pointers(self, walk: Walk | None = None) -> Pointers:
+        return trace_pointers(walk or self.walk(), self.module.machine, self.module.image)
+
 
 Callee = Function | str  # a name stands for code that is not here
 
@@ -60,24 +70,119 @@ class Module:
         self.image = Image(elf)
         self.debug_info = DebugInfo(self.image.placement)
         self.functions: dict[int, Function] = {}
-        namesakes = Counter(symbol.name for symbol in self.image.symbols)
-        for symbol in sorted(self.image.functions, key=lambda symbol: ".cold" in symbol.name):
-            cold = _COLD_PART.fullmatch(symbol.name)
-            is_part = cold and namesakes[cold[1]] == 1 and self.is_from_gcc(symbol)
-            if cold and is_part and (owner := self.functions.get(self.image.addresses[cold[1]])):
-                owner.cold_parts.append(symbol)
-            elif symbol.type != STT_GNU_IFUNC:
-                self.functions[symbol.address] = Function(symbol, self)
+        self.bolt = Instrumentation.of(self.image)
+        self._pieces: dict[int, tuple[Symbol, Function]] = {}  # functions and their cold parts
+        symbols = [*self.image.functions, *(self.bolt.runtime_functions() if self.bolt else [])]
+        owners = {symbol.address: self._owner(symbol) for symbol in symbols}
+        for symbol in sorted(symbols, key=lambda symbol: owners[symbol.address] is not None):
+            function = self.functions.get(owners[symbol.address] or -1)
+            if function:
+                function.cold_parts.append(symbol)
+            else:
+                function = Function(symbol, self)
+                if symbol.type != STT_GNU_IFUNC:
+                    self.functions[symbol.address] = function
+            self._pieces[symbol.address] = symbol, function
+        self._starts = sorted(self._pieces)
 
     def walk(self, parts: list[Symbol]) -> Walk:
         addresses, steps = [], []
         for part in parts:
-            more_addresses, more_steps = self.machine.decode(
-                self.image.read(part.address, part.size), part.address
-            )
+            more_addresses, more_steps = self._decode(self.image.read(part.address, part.size), part.address)
             addresses += more_addresses
             steps += more_steps
         return Walk(self.machine, addresses, steps, self.image.constant_at)
+
+    def function_around(self, address: int) -> Function | None:
+        """An ifunc's resolver too."""
+        if index := bisect_right(self._starts, address):
+            symbol, function = self._pieces[self._starts[index - 1]]
+            return function if address < symbol.address + symbol.size else None
+        return None
+
+    def discover(self, addresses: Iterable[int]) -> list[Function]:
+        """Adds functions for the code at these addresses that is part of none, and for what that calls."""
+        gaps = defaultdict[int, list[int]](list)
+        for address in sorted(set(addresses) - self._pieces.keys()):
+            if self.is_code(address) and not self.function_around(address):
+                gaps[self._gap_around(address).stop].append(address)
+        found = []
+        for end, entered in gaps.items():
+            start = self._gap_around(entered[0]).start
+            # Data or padding before the first entry may put the decoding out of step.
+            for first in dict.fromkeys([start, entered[0]]):
+                spans = list(functions_in(self._decode, self.image.read(first, end - first), first, entered))
+                if any(span.start == entered[0] for span in spans):
+                    break
+            found += [Function(unnamed_function(span.start, len(span)), self) for span in spans]
+        for function in found:
+            self.functions[function.symbol.address] = function
+            self._pieces[function.symbol.address] = function.symbol, function
+            insort(self._starts, function.symbol.address)
+        return found
+
+    def is_code(self, address: int) -> bool:
+        section = self.image.section_at(address)
+        return section is not None and section.executable and "plt" not in section.name
+
+    def is_bound_lazily(self, address: int) -> bool:
+        """Whether the first call to this address goes through the loader."""
+        section = self.image.section_at(address) if self._binds_lazily else None
+        return section is not None and section.name in (".plt", ".plt.sec")
+
+    @cached_property
+    def resolvers(self) -> dict[str, int]:
+        """By the names of its ifuncs."""
+        named = {each.name: each.address for each in self.image.symbols if each.type == STT_GNU_IFUNC}
+        return {name: at for name, at in (named | self.image.placement.resolvers).items() if self.is_code(at)}
+
+    @cached_property
+    def uses_glibc(self) -> bool:
+        return "libc.so.6" in needed_libraries(self.image.elf) or self.holds_the_library
+
+    @cached_property
+    def holds_the_library(self) -> bool:
+        """Whether glibc or libstdc++ is part of it."""
+        return any(each.section and each.name in _LIBRARY_MARKS for each in self.image.symbols)
+
+    @cached_property
+    def exported(self) -> set[int]:
+        """The addresses that code in other files can name."""
+        elf = self.image.elf
+        symbols = self.image.symbols if elf.is_object else dynamic_symbols(elf)
+        return {each.address for each in symbols if each.section and each.binding != STB_LOCAL}
+
+    def _decode(self, code: bytes, address: int) -> tuple[list[int], list[Steps]]:
+        addresses, steps = self.machine.decode(code, address)
+        if self.bolt:
+            self.bolt.untangle(addresses, steps)
+        return addresses, steps
+
+    def _owner(self, symbol: Symbol) -> int | None:
+        """The function of which it is a cold part."""
+        cold = _COLD_PART.fullmatch(symbol.name) if ".cold" in symbol.name else None
+        if cold and self._namesakes[cold[1]] == 1 and (self._is_from_bolt or self.is_from_gcc(symbol)):
+            return self.image.addresses[cold[1]]
+        return self.image.owners.get(symbol.address) if cold or not symbol.section else None
+
+    def _gap_around(self, address: int) -> range:
+        section, index = self.image.section_at(address), bisect_right(self._starts, address)
+        assert section
+        before = [self._pieces[start][0] for start in self._starts[max(index - 1, 0) : index]]
+        start = max([section.address, *(symbol.address + symbol.size for symbol in before)])
+        return range(start, min([section.address + len(section.data), *self._starts[index : index + 1]]))
+
+    @cached_property
+    def _namesakes(self) -> Counter[str]:
+        return Counter(symbol.name for symbol in self.image.symbols)
+
+    @cached_property
+    def _is_from_bolt(self) -> bool:
+        return self.image.elf.section(".note.bolt_info") is not None
+
+    @cached_property
+    def _binds_lazily(self) -> bool:
+        return binds_lazily(self.image.elf)
 
     @cached_property
     def names_at(self) -> dict[int, dict[str, None]]:
@@ -99,18 +204,26 @@ class Module:
 
     def through_plt(self, address: int) -> int:
         section = self.image.section_at(address)
-        if section is None or "plt" not in section.name:
+        if section is None or "plt" not in section.name or not section.executable:
             return address
         calls = self.walk([Symbol("", address, _PLT_ENTRY_BYTES, 0, 0, 0)]).calls
         return calls[0].target if calls and calls[0].target is not None else address
 
-    def stored_pointers(self) -> Iterator[int]:
-        word = ">q" if self.image.elf.byte_order == "big" else "<q"
+    @cached_property
+    def stored_pointers(self) -> dict[int, int]:
+        """The words of its data that may be addresses, by their own address."""
+        word, found = ">q" if self.image.elf.byte_order == "big" else "<q", dict[int, int]()
+        low, names = min(self.image.placement.bases.values(), default=0), self.image.names
         for section in self.image.sections:
-            if not section.executable and not section.name.startswith(_NOT_THE_PROGRAMS_POINTERS):
-                data = section.data[-section.address % 8 :]
-                words = {value for (value,) in iter_unpack(word, data[: len(data) & -8])}
-                yield from sorted(words & self.image.names.keys() | words & self.functions.keys())
+            is_programs = not section.executable and not section.name.startswith(_NOT_THE_PROGRAMS_POINTERS)
+            if section.has_pointers and is_programs:
+                data, start = section.data[-section.address % 8 :], section.address + -section.address % 8
+                found |= {
+                    start + 8 * position: value
+                    for position, (value,) in enumerate(iter_unpack(word, data[: len(data) & -8]))
+                    if value and (low <= value <= self.image.end or value in names)
+                }
+        return found
 
     @cached_property
     def _producers(self) -> bytes:
@@ -128,33 +241,55 @@ class Program:
         self._globals: dict[str, Function] = {}
         self._variables: set[str] = set()
         self._replaced: dict[Function, Function] = {}  # weak definitions that lose to another
-        self.callee_at = cache(self._find_callee)
+        self.callee_at, self.pointer_to = cache(self._find_callee), cache(self._find_pointee)
         self._link()
         everything = (function for module in self.modules for function in module.functions.values())
         self.functions = [function for function in everything if function not in self._replaced]
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
-        """Whether no other code can hand it a pointer to a function."""
-        return "main" in self._globals
+        """Whether it is a program, which other code does not call, and looks up no function by its name."""
+        imports = {name for module in self.modules for name in module.image.placement.stubs}
+        return ("main" in self._globals or "__libc_start_main" in imports) and "dlsym" not in imports
+
+    def _find_pointee(self, module: Module, address: int) -> Callee | None:
+        """The function that a pointer with this value calls."""
+        return self.function_at(module, module.through_plt(address))
+
+    def discover(self, module: Module, addresses: Iterable[int]) -> None:
+        if found := module.discover(addresses):
+            self.functions += found
+            self.callee_at.cache_clear()
+            self.pointer_to.cache_clear()
 
     def _find_callee(self, module: Module, address: int) -> Callee:
         target = module.through_plt(address)
-        return self.function_at(module, target) or module.image.names.get(target) or f"code at {address:#x}"
+        if callee := self.function_at(module, target):
+            return callee
+        around = module.function_around(target)  # hand-written code shares its tails
+        if around and around.symbol.type != STT_GNU_IFUNC:
+            return self._replaced.get(around, around)
+        return module.image.names.get(target) or f"code at {address:#x}"
 
     def function_at(self, module: Module, address: int) -> Callee | None:
         """None for a variable. An undefined symbol may be either, and counts as a function."""
         if function := module.functions.get(address):
             return self._replaced.get(function, function)
         name = module.image.names.get(address)
+        if name and module.resolvers.get(name) == address:
+            return name
         if name is None or module.image.placement.stubs.get(name) != address or name in self._variables:
             return None
-        return self._globals.get(name, name)
+        return name if name in module.resolvers else self._globals.get(name, name)
 
     def _link(self) -> None:
         visible = [
             (symbol, module) for module in self.modules for symbol in module.image.symbols if symbol.section
         ]
+        for module in self.modules:  # a linked file knows the types of its imports
+            self._variables |= {
+                each.name for each in module.image.symbols if each.type == STT_OBJECT and not each.section
+            }
         reachable = set[Function]()  # by some name that is still its own
         for symbol, module in sorted(visible, key=lambda entry: entry[0].binding != STB_GLOBAL):
             is_local = symbol.binding == STB_LOCAL

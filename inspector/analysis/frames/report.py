@@ -49,6 +49,22 @@ class Cause(Struct, frozen=True, gc=False):
     callee: str = ""
 
 
+class AssumptionKind(StrEnum):
+    LIBRARY = "library allowance"
+    SHORT_FORMATS = "short formats"
+    NO_ABORT = "no abort"
+    OWN_POINTERS = "own pointers"
+    SIGNATURES = "signatures"
+    PLACES = "pointers stay in place"
+
+
+class Assumption(Struct, frozen=True, gc=False):
+    """What a bound rests on, beyond the code that was read."""
+
+    kind: AssumptionKind
+    function: str  # that gets the allowance, or makes the indirect call
+
+
 class Role(StrEnum):
     """How a function comes to be at the bottom of a stack, or on top of the runtime's frames."""
 
@@ -87,6 +103,7 @@ class FunctionStack(Struct, frozen=True, kw_only=True, gc=False):
     role: Role | None = None
     is_called: bool = False
     aliases: tuple[str, ...] = ()  # its other symbols, such as `f@@VERSION` or a second constructor's
+    assumptions: tuple[Assumption, ...] = ()  # one of each kind
 
     def __repr__(self) -> str:
         bound = f"{'at least' if self.causes else 'at most'} {self.at_least:,}"
@@ -109,11 +126,16 @@ class Inflation(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True):
-    """A function before and after another build. It is missing where it was inlined everywhere."""
+    """A function in two builds. It is missing where it was inlined everywhere."""
 
     name: str
     before: FunctionStack | None
     after: FunctionStack | None
+
+    @property
+    def growth(self) -> int:
+        """Of the worst case."""
+        return (self.after.at_least if self.after else 0) - (self.before.at_least if self.before else 0)
 
 
 class StackReport(Struct, frozen=True):
@@ -124,9 +146,16 @@ class StackReport(Struct, frozen=True):
     causes: list[Cause] = []  # each where it arises, and not in the callers that inherit it
     cycles: list[list[str]] = []  # of calls
     thread_local_bytes: int = 0  # which every thread but the initial one has on its stack
+    changes: list[Change] = []  # since the build that it was compared with, the largest growth first
 
     def __repr__(self) -> str:
         return f"<StackReport of {counted(len(self.functions), 'function')}: {tally(self.findings)}>"
+
+    @property
+    def assumptions(self) -> list[Assumption]:
+        """One of each kind that some function's figure rests on."""
+        made = {each.kind: each for function in reversed(self.functions) for each in function.assumptions}
+        return [made[kind] for kind in AssumptionKind if kind in made]
 
     @property
     def inflating_callees(self) -> list[str]:

@@ -43,6 +43,9 @@ def _relative(form: Form, target: int) -> Steps:
         return _with_flow(form, Step(do.GO, do.USUALLY if is_usual else NONE, NONE, target))
     if form.mnemonic in ("larl", "lgrl"):
         return (Step(do.ADD if form.mnemonic == "larl" else do.LOAD, _name(form.operands[0]), NONE, target),)
+    if form.mnemonic.startswith("st"):
+        is_word = form.mnemonic == "stgrl"
+        return (Step(do.STORE if is_word else do.TOUCH, _name(form.operands[0]), NONE, target),)
     return _forgotten(form)
 
 

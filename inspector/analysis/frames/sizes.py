@@ -17,7 +17,7 @@ def reach(walk: Walk, machine: InstructionSet) -> int:
 
 def reported_size(walk: Walk, machine: InstructionSet, *, is_from_gcc: bool) -> int:
     """What -fstack-usage says. GCC counts the return address and pushed arguments, and Clang neither."""
-    return walk.depth if is_from_gcc else prologue_depth(walk, machine) - machine.return_address_bytes
+    return walk.depth if is_from_gcc else max(prologue_depth(walk, machine) - machine.return_address_bytes, 0)
 
 
 def prologue_depth(walk: Walk, machine: InstructionSet) -> int:

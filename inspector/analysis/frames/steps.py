@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 # Plain numbers, since the walk compares them millions of times.
-FORGET = 0  # register = something unknown
+FORGET = 0  # register = something unknown; if second is that register, either that or first
 ADD = 1  # register = first + second + number
 SUBTRACT = 2  # register = first - second
 ALIGN = 3  # register = first, rounded down to a multiple of number
@@ -25,6 +25,7 @@ UNREADABLE = 14
 STACK_POINTER = "sp"
 SCRATCH = "scratch"  # holds what an instruction fetches for its own use
 USUALLY = "usually"  # marks a branch on "not equal" or "not negative", which most often hold
+ONLY_READS = "only reads"  # marks a touch that is known to write nothing
 NONE = ""  # an absent register, which reads as 0
 
 
@@ -37,17 +38,19 @@ class Step(Struct, frozen=True, gc=False):
 
 
 Steps = tuple[Step, ...]
+Decode = Callable[[bytes, int], tuple[list[int], list[Steps]]]  # each instruction's address and steps
 THROUGH_A_TABLE = (Step(SWITCH), Step(END))
 
 
 class InstructionSet(NamedTuple):
-    decode: Callable[[bytes, int], tuple[list[int], list[Steps]]]  # each instruction's address and steps
+    decode: Decode
     arguments: tuple[str, ...]
     preserved: frozenset[str]  # by calls
     frame_pointer: str
     dwarf_registers: dict[int, str]
     exit_calls: frozenset[int]  # the numbers of the system calls that do not return
     alignment: int = 16
+    builds_addresses: bool = False  # from a page and an offset, so some uses of a variable go unseen
     return_address_bytes: int = 0  # that a call pushes
     save_area_bytes: int = 0  # that a caller provides at the bottom of its frame
 

@@ -61,11 +61,13 @@ class Walk:
         self.is_readable = True
         self.calls: list[Call] = []  # tail calls too
         self.mentions: list[tuple[int, int]] = []  # each instruction that makes or reads an address, and that
+        self.accesses: dict[tuple[int, int], bool] = {}  # by instruction and address: whether it may write
         self.uses: list[Use] = []
         self.read: set[int] = set()  # the offsets that are used other than by a plain store
         self.lowerings: list[Lowering] = []
         self.saved: dict[str, int] = {}  # the offset at which each register is first stored
         self.bases: dict[str, int] = {}  # the offsets that the frame and base pointers are first given
+        self.addresses_made: set[tuple[str, int]] = set()  # each register that is given an offset, and that
         self.jumps: dict[int, int] = {}
         self.ends: set[int] = set()  # control does not pass to the next instruction
         self.exits: set[int] = set()  # may return, or make a tail call
@@ -177,8 +179,10 @@ class Walk:
                     state.pop(register, None)
                 else:
                     state[register] = value
-                    if step.first == STACK_POINTER and kind == do.ADD:
-                        self.bases.setdefault(register, value - _TOP)
+                    if kind == do.ADD and _STACK_LOW < value < _STACK_HIGH:
+                        self.addresses_made.add((register, value - _TOP))
+                        if step.first == STACK_POINTER:
+                            self.bases.setdefault(register, value - _TOP)
 
     def _move_stack_pointer(self, index: int, value: int | None, state: _State) -> None:
         if value is None or not _STACK_LOW < value < _STACK_HIGH:
@@ -234,8 +238,12 @@ class Walk:
             self.uses.append(Use(index, address - _TOP, bool(step.second)))
             if step.kind != do.STORE:
                 self.read.add(address - _TOP)
-        elif not step.first:
-            self.mentions.append((index, address))
+            return address
+        if not step.first:
+            self.mentions.append((index, step.number if step.second else address))
+        if not step.second:
+            fixed = address - _GUESS if address > _GUESS_LOW else address
+            self.accesses[index, fixed] = step.kind != do.LOAD and step.register != do.ONLY_READS
         return address
 
     def _mention(self, index: int, value: int, register: str) -> None:

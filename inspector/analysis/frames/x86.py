@@ -4,6 +4,8 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from inspector.algorithms.integers import signed
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps, jump
@@ -84,6 +86,8 @@ def _steps(prefixed: str, text: str, next_address: int) -> Steps:
     registers = [_PART[name] for name in written if name in _PART and mnemonic not in _KEEPS_FIRST_OPERAND]
     implied = () if mnemonic == "imul" and len(operands) > 1 else _ALSO_WRITES.get(mnemonic, ())
     forgotten = (Step(do.FORGET, name) for name in (*registers, *implied))
+    if memory and (mnemonic in ("cmp", "test") or "[" not in operands[0]) and mnemonic not in ("xchg", "lea"):
+        memory = replace(memory, register=do.ONLY_READS)
     return (*([memory] if memory else []), *forgotten)
 
 
@@ -129,8 +133,10 @@ def _arithmetic(mnemonic: str, operands: list[str], memory: Step | None) -> Step
         return ()
     if mnemonic == "lea" and memory:
         if memory.second:
-            return memory, Step(do.FORGET, left)
+            return memory, Step(do.FORGET, left, SCRATCH)
         return (Step(do.ADD, left, memory.first, memory.number),)
+    if mnemonic.startswith("cmov") and right:
+        return (Step(do.FORGET, left, right, 0, left),)
     if mnemonic in ("add", "sub") and number is not None:
         return (Step(do.ADD, left, left, number if mnemonic == "add" else -number),)
     if mnemonic in ("add", "sub") and right:

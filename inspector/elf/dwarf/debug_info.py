@@ -121,6 +121,8 @@ class DebugInfo:
         if not has_debug_info(elf):
             if name := linked_name(elf):
                 return [f"{name} is not found, or is of another build"]
+            if elf.section(".note.bolt_info"):
+                return ["llvm-bolt drops it, unless it is given -update-debug-sections"]
             return [] if elf.is_object else ["it was built without -g, or stripped"]
         try:
             units = self._units

@@ -144,13 +144,19 @@ def _members(record: Entry) -> tuple[Member, ...]:
 
 def type_of(entry: Entry) -> Type:
     """Of a variable or a member, or what a function returns."""
+    found = declared_type(entry).entry
+    if found and At.DECLARATION in found.forms and found.tag in (Tag.STRUCTURE, Tag.CLASS):
+        return Type(_definition(found))
+    return Type(found)
+
+
+def declared_type(entry: Entry) -> Type:
+    """A structure that its unit only declares is not looked for in the others."""
     found = entry.holder(At.TYPE).follow(At.TYPE)
     for _ in range(_LONGEST_ALIASING):
         if found is None or found.tag not in _ALIASES:
             break
         found = found.follow(At.TYPE)
-    if found and At.DECLARATION in found.forms and found.tag in (Tag.STRUCTURE, Tag.CLASS):
-        return Type(_definition(found))
     return Type(found)
 
 

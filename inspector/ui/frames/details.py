@@ -7,7 +7,12 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from inspector.analysis.frames.findings import describe_bound, describe_cause, describe_part
+from inspector.analysis.frames.findings import (
+    describe_assumption,
+    describe_bound,
+    describe_cause,
+    describe_part,
+)
 from inspector.analysis.frames.layout import describe_total
 from inspector.analysis.frames.report import FunctionStack, Link, Part, PartKind, StackReport
 from inspector.ir.names import demangle
@@ -82,12 +87,18 @@ class Details(QWidget):
         self.path = DataTable("Worst-case path", _PATH_COLUMNS)
         self._frame_bar, self._path_bar = ShareBar("The frame, to scale"), ShareBar("The path, to scale")
         self.frame_summary, self.bound_summary = plain_label(muted=True), plain_label(muted=True)
-        self.causes = plain_label(wrap=True)
+        self.causes, self.assumptions = plain_label(wrap=True), plain_label(wrap=True)
         frame = stacked(control_bar(self.frame_summary), self._frame_bar, self.parts)
         worst = stacked(control_bar(self.bound_summary), self._path_bar, self.path)
-        self.causes.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.causes.setMargin(theme.MARGIN)
-        pages = {"Deepest path": worst, "Own frame": frame, "Why no bound": scrolled(self.causes)}
+        for label in (self.causes, self.assumptions):
+            label.setAlignment(Qt.AlignmentFlag.AlignTop)
+            label.setMargin(theme.MARGIN)
+        pages = {
+            "Deepest path": worst,
+            "Own frame": frame,
+            "Assumes": scrolled(self.assumptions),
+            "Why no bound": scrolled(self.causes),
+        }
         self.pages = tabbed("Parts of the stack", pages)
         stacked(self.pages, into=self)
         self.path.row_activated.connect(lambda row: self.function_chosen.emit(row.start))
@@ -109,4 +120,7 @@ class Details(QWidget):
         self.frame_summary.setText(f"{describe_total(function)}{more}")
         self.bound_summary.setText(f"{describe_bound(function)} bytes")
         self.causes.setText("\n".join(sentence(describe_cause(cause)) for cause in function.causes))
+        assumed = (sentence(describe_assumption(each)) for each in function.assumptions)
+        self.assumptions.setText("\n".join(assumed))
+        self.pages.setTabVisible(self.pages.count() - 2, bool(function.assumptions))
         self.pages.setTabVisible(self.pages.count() - 1, bool(function.causes))

@@ -1,19 +1,15 @@
 """Tries `noinline` on the callees that inflate frames, and shows before and after."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from inspector.analysis.frames.report import Change, FunctionStack, StackReport
-from inspector.ir.names import short_name
+from inspector.analysis.frames.report import Change, StackReport
 from inspector.model.build import Build
 from inspector.model.finding import FindingKind, Severity
-from inspector.ui import theme
+from inspector.ui.frames.changes import ChangeTable
 from inspector.ui.tasks import JobSlot
 from inspector.ui.widgets.banner import Banner
-from inspector.ui.widgets.table import Column, DataTable
 from inspector.ui.widgets.view import pane, stacked
 from inspector.ui.workspace import Workspace
 
@@ -21,19 +17,6 @@ if TYPE_CHECKING:
     import inspector.jobs.stack
 else:
     from inspector.late import package as inspector
-
-_ROWS_SHOWN = 4
-
-
-def _columns(title: str, size: Callable[[FunctionStack], int]) -> list[Column[Change]]:
-    def colour(change: Change) -> QColor | None:
-        shrank = change.before and change.after and size(change.after) < size(change.before)
-        return theme.colours().good if shrank else None
-
-    return [
-        Column(f"{title} before", lambda change: change.before and size(change.before), numeric=True),
-        Column("after", lambda change: change.after and size(change.after), numeric=True, colour=colour),
-    ]
 
 
 class NoinlineTrial(QWidget):
@@ -43,12 +26,7 @@ class NoinlineTrial(QWidget):
         self._callees: list[str] = []
         self._job = JobSlot(workspace.jobs, "Trying noinline")
         self.banner = Banner(Severity.WARNING)
-        columns: list[Column[Change]] = [
-            Column("Function", lambda change: short_name(change.name), stretch=True),
-            *_columns("Frame", lambda function: function.frame_bytes),
-            *_columns("Stack", lambda function: function.at_least),
-        ]
-        self.changes = DataTable("Before and after noinline", columns)
+        self.changes = ChangeTable("Before and after noinline")
         self.keep = QPushButton("Build This Way")
         self.keep.setToolTip("Keeps them out of line in this window's builds. Your files stay as they are.")
         self.keep.clicked.connect(self._keep)
@@ -82,9 +60,7 @@ class NoinlineTrial(QWidget):
                 "noinline changes no frame: the files come with the callee inlined"
             )
             return
-        self.changes.set_rows(changes)
-        row_height = self.changes.view.verticalHeader().defaultSectionSize()
-        self.changes.setFixedHeight(row_height * (min(len(changes), _ROWS_SHOWN) + 1) + theme.MARGIN)
+        self.changes.show_changes(changes)
         self._result.show()
 
     def _keep(self) -> None:

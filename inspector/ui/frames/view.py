@@ -12,6 +12,7 @@ from inspector.model.build import Build
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.ui import theme
+from inspector.ui.frames.comparison import Comparison
 from inspector.ui.frames.details import Details, start_of
 from inspector.ui.frames.trial import NoinlineTrial
 from inspector.ui.summary.findings import finding_columns
@@ -35,7 +36,10 @@ class FramesView(View):
         self._report: StackReport | None = None
         self._analysed: tuple[Build | None, int | None] = (None, None)
         self._job = JobSlot(workspace.jobs, "Reading frames")
-        self.functions = DataTable[FunctionStack]("Frames", self._columns(), filterable=True)
+        self.comparison = Comparison(workspace)
+        self.functions = DataTable[FunctionStack](
+            "Frames", self._columns(), filterable=True, controls=[self.comparison.button]
+        )
         self.functions.view.sortByColumn(_WORST_CASE_COLUMN, Qt.SortOrder.DescendingOrder)
         self.functions.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.details, self.trial = Details(workspace.name_of), NoinlineTrial(workspace)
@@ -45,6 +49,7 @@ class FramesView(View):
         upper = splitter("frames", (self.functions, 4), (self.details, 3), least_width=1000)
         stacked(
             self.trial,
+            self.comparison,
             splitter("frame-findings", (upper, 4), (self.findings, 1), vertical=True),
             into=self.body,
         )
@@ -91,6 +96,7 @@ class FramesView(View):
             return
         self._analysed, self._report = (build, stack_size), None
         self.trial.clear()
+        self.comparison.offer(None)
         if build is None:
             self._job.cancel()
             self.show_hint(
@@ -110,6 +116,7 @@ class FramesView(View):
         self.functions.set_rows(report.functions, refit=True)
         self.workspace.set_frame_findings(report.findings)
         self.trial.offer(report, self._analysed[0])
+        self.comparison.offer(report)
         self.show_body()
         self._follow_selection()
 

@@ -1,0 +1,109 @@
+"""What `llvm-bolt -instrument` leaves in a program: a hook in each indirect call, and a nameless runtime."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from inspector.analysis.frames import steps as do
+from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, Step, Steps
+from inspector.elf.archives import elf_files
+from inspector.elf.file import SHF_EXECINSTR, SHT_RELA, STB_LOCAL, STT_FUNC, Elf, Symbol
+from inspector.elf.image import Image, Section
+from inspector.model.errors import InputError
+
+_RUNTIME_SECTION, _COUNTERS = ".bolt.extra.", ".bolt.instr.counters"
+_ADDED_SECTIONS = (".text.injected", _COUNTERS)
+_ARCHIVE = "libbolt_rt_instr.a"
+_HANDLER = bytes.fromhex("9c488b3d")  # pushfq, and a load of the runtime's hook from a variable
+_LEAVES_HANDLER = bytes.fromhex("ff6424")  # a jump to the real target, which lies below the stack pointer
+_PUSHED_BYTES = 24  # the first argument, the target, and the number of the call
+_PUSH_RDI = Step(do.ADD, STACK_POINTER, STACK_POINTER, -8), Step(do.STORE, "rdi", STACK_POINTER)
+_RELOCATED_FROM, _RELOCATED_BYTES = 2, 10  # the linker may change the opcode before a field too
+
+
+class Instrumentation:
+    def __init__(self, image: Image, runtime: Section) -> None:
+        self._image, self._runtime = image, runtime
+
+    @classmethod
+    def of(cls, image: Image) -> "Instrumentation | None":
+        runtimes = [each for each in image.sections if each.executable and _RUNTIME_SECTION in each.name]
+        return cls(image, runtimes[0]) if runtimes and image.elf.section(_COUNTERS) else None
+
+    def is_runtime(self, address: int) -> bool:
+        """Whether BOLT added the code or data there."""
+        section = self._image.section_at(address)
+        return section is not None and (_RUNTIME_SECTION in section.name or section.name in _ADDED_SECTIONS)
+
+    def is_handler(self, address: int) -> bool:
+        """Whether it is what indirect calls go through."""
+        return self.is_runtime(address) and self._image.read(address, len(_HANDLER)) == _HANDLER
+
+    def runtime_functions(self) -> list[Symbol]:
+        """With the names that they have in an installed BOLT's archive, if its code is the same."""
+        for path in _archives():
+            with suppress(InputError):
+                for elf in elf_files(path):
+                    if symbols := self._symbols_from(elf):
+                        return symbols
+        return []
+
+    def untangle(self, addresses: list[int], steps: list[Steps]) -> None:
+        """Makes two plain calls of each hooked one: to the real target, and to the handler.
+
+        The caller pushes three words and calls the handler, which pops them and jumps on to the target.
+        """
+        for index, each in enumerate(steps):
+            if not each or each[0].kind not in (do.CALL, do.GO, do.LOAD):
+                continue
+            transfer, address = each[0], addresses[index]
+            if transfer.kind == do.LOAD:
+                if self.is_runtime(address) and self._image.read(address, 3) == _LEAVES_HANDLER:
+                    steps[index] = Step(do.RETURN), Step(do.END)
+            elif (
+                not transfer.first
+                and steps[index - 5 : index : 2] == [_PUSH_RDI] * 3
+                and self.is_handler(transfer.number)
+            ):
+                steps[index - 5 : index + 1] = _plain_calls(steps[index - 4], transfer)
+
+    def _symbols_from(self, elf: Elf) -> list[Symbol]:
+        for index, section in enumerate(elf.sections):
+            if section.flags & SHF_EXECINSTR and section.size == len(self._runtime.data):
+                theirs, ours = bytearray(elf.contents(section)), bytearray(self._runtime.data)
+                tables = (each for each in elf.sections if each.type == SHT_RELA and each.info == index)
+                for relocation in (each for table in tables for each in elf.relocations(table)):
+                    start = relocation.offset - _RELOCATED_FROM
+                    ours[start : start + _RELOCATED_BYTES] = theirs[start : start + _RELOCATED_BYTES]
+                if ours == theirs:
+                    return [
+                        each._replace(address=self._runtime.address + each.address, binding=STB_LOCAL)
+                        for each in elf.symbols
+                        if each.section == index and each.type == STT_FUNC
+                    ]
+        return []
+
+
+def _plain_calls(fetch: Steps, transfer: Step) -> list[Steps]:
+    """For the six instructions. The target is fetched while the first argument is pushed."""
+    is_tail_call = transfer.kind == do.GO
+    down, up = (Step(do.ADD, STACK_POINTER, STACK_POINTER, sign * _PUSHED_BYTES) for sign in (-1, 1))
+    hook = down, Step(do.CALL, NONE, NONE, transfer.number), up
+    return [
+        _PUSH_RDI[:1],
+        tuple(replace(step, register=SCRATCH) if step.register == "rdi" else step for step in fetch),
+        (Step(do.ADD, STACK_POINTER, STACK_POINTER, 8),),
+        (),
+        (Step(transfer.kind, NONE, SCRATCH),),
+        (*hook, Step(do.END)) if is_tail_call else hook,
+    ]
+
+
+def _archives() -> Iterator[Path]:
+    if program := shutil.which("llvm-bolt"):
+        yield from Path(program).resolve().parents[1].glob(f"lib*/{_ARCHIVE}")
+    yield from Path("/usr").glob(f"lib*/{_ARCHIVE}")
+    yield from Path("/usr").glob(f"lib*/llvm*/lib*/{_ARCHIVE}")

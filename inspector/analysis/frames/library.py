@@ -1,0 +1,100 @@
+"""Allowances for the functions of the C and C++ libraries whose stack does not grow with their input.
+
+They are for glibc and libstdc++. tests/frames/test_library.py measures calls of each group against them.
+They include the lazy binding of the library's own calls. A function that may run any of the
+program's code, as `dlopen` does, has none.
+"""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from inspector.analysis.frames.report import AssumptionKind
+
+SHALLOW_BYTES = 512  # for a call that returns without running any of the program's code
+LAZY_BINDING_BYTES = 4096  # the loader saves every vector register, and looks the name up
+THREAD_BYTES = 4400  # that glibc keeps of a new thread's stack: its control block and spare thread-local room
+
+
+class Allowance(NamedTuple):
+    size: int
+    assumption: AssumptionKind = AssumptionKind.LIBRARY
+
+
+# By name: the position of the function among its arguments, and the bytes beneath that function.
+CALLING_BACK = {"pthread_once": (1, 1024), "bsearch": (4, 512), "qsort": (3, 10240), "qsort_r": (3, 10240)}
+
+_INSERTED = r"mem(cpy|move|set|cmp)|bcmp|_?_?mcount|__fentry__|__stack_chk_fail|__tls_get_(addr|offset)"
+_LEAVES = (
+    r"(__)?w?mem(cpy|move|set|cmp|chr|rchr|pcpy|cmpeq)(_chk)?|bcmp|(__)?(explicit_)?bzero(_chk)?|(__)?rawmemchr"
+    r"|(__)?(str|wcs|stp|wcp)(n?(len|cmp|cpy|cat|casecmp)|r?chr|chrnul)(_chk)?|r?index"
+    r"|__(h_)?errno_location|__ctype_(b|tolower|toupper)_loc|to(lower|upper)|l?l?abs"
+    r"|_?setjmp|__sigsetjmp|pthread_(self|equal|getspecific)|get(e?[ug]id|p?pid|pagesize)|(hton|ntoh)[ls]"
+    r"|__cxa_(get_globals(_fast)?|get_exception_ptr|begin_catch)"
+    r"|(__)?(uselocale|nl_langinfo(_l)?|(tow(lower|upper)|iswctype|wctype)(_l)?)|__ctype_get_mb_cur_max|__sched_cpucount"
+)
+_SYSTEM_CALLS = (
+    r"(__)?(p?(read|write)v?|open(at)?|creat|lseek|[fl]?x?stat(at|fs|vfs)?|fcntl|f?truncate|mmap|[gs]etrlimit)"
+    r"(64)?(_2|_chk)?|close|ioctl|dup[23]?|pipe2?|f(data)?sync|(f?access|unlink|rename|mkdir|symlink)(at)?"
+    r"|readlink(at)?|link(at)?|rmdir|f?ch(mod|own|dir)|umask|isatty|utimes?|m(unmap|remap|protect|advise)"
+    r"|p?poll|p?select|epoll_(create1?|ctl|wait)|socket|bind|listen|accept4?|connect|shutdown|[gs]etsockopt"
+    r"|(send|recv)(to|from|msg)?|get(sock|peer)name|waitpid|kill|sched_(yield|getaffinity)|syscall|uname"
+    r"|time|gettimeofday|clock(_get(time|res))?|(nano|u)?sleep|remove|arc4random(_buf|_uniform)?|getrandom|getentropy|__fdelt_chk"
+    r"|sig(action|(empty|fill|add|del)set|procmask)|pthread_sigmask|_exit|_Exit"
+)
+_SMALL = (
+    r"str(c?spn|pbrk|sep|tok(_r)?)|(secure_)?getenv|(__isoc23_)?strto(u?ll?|[iu]max)|ato(i|ll?)|s?rand(om|_r)?"
+    r"|pthread_(mutex|cond|rwlock|spin)(attr)?_\w+|pthread_attr_(init|[gs]et(stacksize|detachstate))"
+    r"|sem_(init|destroy|post|(try|timed)?wait)|f(error|eof|ileno)|clearerr|_?_?(sig)?longjmp(_chk)?"
+    r"|__cxa_guard_(acquire|release|abort)"
+)
+_MATHS = (
+    r"(__)?(a?(sin|cos|tan)h?|atan2|sincos|exp(2|10|m1)?|log(2|10|1p|b)?|pow|sqrt|cbrt|hypot|erfc?|fmod|modf"
+    r"|remainder|frexp|ldexp|scalbn|floor|ceil|trunc|l?l?round|l?l?rint|nearbyint|fabs|fmin|fmax|fma|copysign"
+    r"|nextafter)f?(_finite)?|fe[gs]etround"
+)
+_HEAP = (
+    r"(__libc_)?(malloc|calloc|realloc|free|memalign)|reallocarray|posix_memalign|aligned_alloc"
+    r"|malloc_usable_size|(__)?strn?dup|_Z(n[wa]m|d[la]Pvm?)(St11align_val_t)?(RKSt9nothrow_t)?"
+    r"|__cxa_(allocate|free)_exception|__cxa_atexit|pthread_(setspecific|attr_destroy|join|detach)"
+    r"|(__)?(free|dup)locale|pthread_key_(create|delete)"
+)
+_STREAMS = (
+    r"(__)?f(read|write|[gp][eu]t[cs]|flush)(_unlocked)?(_chk)?|(get|put)c(har)?(_unlocked)?|puts|ungetc"
+    r"|f(d?open|close|seeko?|tello?)(64)?|rewind|setv?buf|strstr|memmem|(__)?strto(d|f)(_l)?|atof|getcwd|(open|read|close|fdopen)dir(64)?"
+)
+_FORMATS = r"(__)?v?(sn?|as)printf(_chk)?"
+_PRINTS = r"(__)?v?[fd]?printf(_chk)?"  # an unbuffered stream gets a buffer on the stack
+_READS_FILES = (
+    r"(__xpg_)?strerror(_r)?|perror|(gm|local)time(_r)?|mktime|sysconf|pthread_create|(__)?newlocale"
+    r"|(__)?(dc?)?gettext"
+)
+_THROWS = (
+    r"_Unwind_(Resume(_or_Rethrow)?|RaiseException)|__cxa_((re)?throw|end_catch|bad_\w+)|_ZSt\d+__throw_\w+"
+)
+_ENDS_THE_PROGRAM = (
+    r"abort|(quick_)?exit|v?errx?|__(stack_chk|chk|fortify|assert|assert_perror)_fail|__libc_fatal|__libc_message|malloc_printerr|_ZSt9terminatev"
+    r"|__cxa_(pure_virtual|deleted_virtual|call_unexpected|call_terminate)|_ZSt21__glibcxx_assert_fail\w+"
+)
+_ALLOWANCES = {
+    _ENDS_THE_PROGRAM: Allowance(SHALLOW_BYTES, AssumptionKind.NO_ABORT),
+    f"{_LEAVES}|{_INSERTED}": Allowance(SHALLOW_BYTES),
+    f"{_SYSTEM_CALLS}|{_SMALL}": Allowance(1024),
+    _MATHS: Allowance(1024),
+    _HEAP: Allowance(4096),
+    _STREAMS: Allowance(6144),
+    _FORMATS: Allowance(12288, AssumptionKind.SHORT_FORMATS),
+    _PRINTS: Allowance(20480, AssumptionKind.SHORT_FORMATS),
+    _READS_FILES: Allowance(16384),
+    f"{_THROWS}|__cxa_throw_bad_array_new_length": Allowance(12288),
+}
+
+
+@cache
+def allowance(name: str) -> Allowance | None:
+    return next((each for pattern, each in _ALLOWANCES.items() if re.fullmatch(pattern, name)), None)
+
+
+def allowance_anywhere(name: str) -> Allowance | None:
+    """Whichever library the code will be linked with. Compilers insert these calls on their own."""
+    return allowance(name) if re.fullmatch(_INSERTED, name) else None

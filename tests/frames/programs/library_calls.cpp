@@ -1,0 +1,87 @@
+// Prints how much stack a call of each group of library functions takes, each in a process that has made none.
+#include <dirent.h>
+#include <fcntl.h>
+#include <libintl.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <clocale>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <stdexcept>
+
+static char room[1 << 18], text[1 << 16], needle[600];
+static void *volatile kept;
+static volatile double real, huge = 1e300;
+static long numbers[1 << 16];
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_t thread;
+static timespec moment;
+static time_t seconds;
+static tm date;
+static struct stat status;
+
+static void measure(const char *name, void (*call)()) {
+  if (fork()) return void(wait(nullptr));
+  static ucontext_t outer, inner;
+  std::fill(room, room + sizeof room, 'u');
+  getcontext(&inner);
+  inner.uc_stack = {room, 0, sizeof room}, inner.uc_link = &outer;
+  makecontext(&inner, call, 0);
+  swapcontext(&outer, &inner);
+  char *touched = std::find_if(room, room + sizeof room, [](char each) { return each != 'u'; });
+  dprintf(1, "%s %td\n", name, room + sizeof room - touched);
+  _exit(0);
+}
+
+#define CALL(name, ...) measure(#name, [] { __VA_ARGS__; })
+#define DIGITS(count) (memset(text, '7', count), text[1] = '.', text)
+
+int main() {
+  static auto order = [](const void *, const void *) { return 1; };
+  CALL(memmove, memmove(text + 1, text, 50000));
+  CALL(strcasecmp, real = strcasecmp(text, needle));
+  CALL(strcspn, real = strcspn("abc", "0123456789defghijklmnopqrstuvwxyz"));
+  CALL(strstr, memset(needle, '7', 599), kept = strstr(DIGITS(5000), needle));
+  CALL(memmem, memset(needle, '7', 599), kept = memmem(DIGITS(5000), 5000, needle, 599));
+  CALL(strtol, real = strtol("12345", nullptr, 0));
+  CALL(strtod, real = strtod(DIGITS(5000), nullptr));
+  CALL(getenv, kept = getenv("HOME"));
+  CALL(open, close(open("/", O_RDONLY)));
+  CALL(stat, stat("/", &status));
+  CALL(remove, remove("/no/such/file"));
+  CALL(sigaction, static struct sigaction action; sigaction(SIGUSR1, &action, &action));
+  CALL(clock_gettime, clock_gettime(CLOCK_MONOTONIC, &moment));
+  CALL(arc4random_buf, arc4random_buf(text, 64));
+  CALL(getcwd, kept = getcwd(nullptr, 0));
+  CALL(opendir, kept = readdir(opendir("/")));
+  CALL(pthread_cond_timedwait, pthread_mutex_lock(&mutex), pthread_cond_timedwait(&condition, &mutex, &moment));
+  CALL(pthread_once, pthread_once(&once, [] {}));
+  CALL(pthread_create, pthread_create(&thread, nullptr, [](void *none) { return none; }, nullptr));
+  CALL(sin, real = sin(huge));
+  CALL(tan, real = tan(huge));
+  CALL(pow, real = pow(huge, 0.3));
+  CALL(malloc, kept = malloc(100), kept = realloc(kept, 1 << 24), free(kept));
+  CALL(_Znwm, kept = new char[1 << 20]);
+  CALL(fopen, FILE *file = fopen("/dev/null", "w+"); fwrite(text, 1, 9000, file), fseek(file, 0, 0), fclose(file));
+  CALL(qsort, qsort(numbers, 1 << 16, 8, order), qsort(numbers, 127, 8, order));
+  CALL(snprintf, snprintf(text, sizeof text, "%s %1000d %.690f", "a", 1, DBL_MAX));
+  CALL(fprintf, fprintf(stderr, "%s %1000d %.690f", "a", 1, DBL_MAX));
+  CALL(strerror, setlocale(LC_ALL, "C.UTF-8"), kept = strerror(2));
+  CALL(perror, perror("a"));
+  CALL(gettext, kept = gettext("a"));
+  CALL(newlocale, kept = newlocale(LC_ALL_MASK, "C.UTF-8", nullptr));
+  CALL(localtime_r, setenv("TZ", "Europe/Paris", 1), localtime_r(&seconds, &date));
+  CALL(sysconf, real = sysconf(_SC_NPROCESSORS_ONLN) + sysconf(_SC_PHYS_PAGES));
+  CALL(__cxa_throw, try { throw std::runtime_error("a"); } catch (...){});
+}

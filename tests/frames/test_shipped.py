@@ -1,0 +1,84 @@
+"""Binaries as they ship: rewritten by BOLT, stripped, or with their debug information elsewhere."""
+
+import json
+import signal
+
+import pytest
+
+from inspector.analysis.frames import bolt
+from inspector.jobs.stack import stack
+from tests.frames.support import PROGRAMS, functions_of, report_of, source
+from tests.oracles import run_tool
+from tests.support import run_inspector
+
+CHAIN = """#define F __attribute__((noinline)) int
+static F deep(int n) { volatile char pad[7000]; pad[n] = 1; return pad[1]; }
+static F passes_on(int n) { return deep(n + 1); }
+static F middle(int n) { volatile char pad[2000]; pad[n] = 1; return passes_on(n) + pad[1]; }
+int main(int n, char **words) { return middle(n) + 1; }"""
+
+
+@pytest.fixture(scope="module")
+def bolted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bolt")
+    before, after = folder / "before", folder / "after"
+    run_tool("clang-22", "-O2", PROGRAMS / "bolt_thread.c", "-o", before, "-Wl,-q,-z,now")
+    run_tool("llvm-bolt-22", before, "-instrument", "-o", after, f"--instrumentation-file={folder}/profile")
+    return before, after
+
+
+@pytest.mark.parametrize(("kibibytes", "status"), [(24, -signal.SIGSEGV), (25, 0)])
+def test_an_instrumented_thread_overflows_where_the_real_one_does(bolted, kibibytes, status):
+    assert run_tool(bolted[1], str(kibibytes), check=False).returncode == status
+    kinds = [each.kind for each in stack([bolted[1]], stack_size=kibibytes << 10).findings]
+    assert ("stack-overflow" in kinds) == bool(status)
+
+
+def test_the_command_names_bolts_frames_and_compares_with_its_input(bolted):
+    result = run_inspector("stack", bolted[1], "--function", "worker", "--before", bolted[0], "--json")
+    printed = json.loads(result.stdout)
+    (message,) = (each["message"] for each in printed["findings"] if each["kind"] == "frame-inflation")
+    assert "getOrAllocEntry (10," in message and "allocate (10," in message
+    (change,) = printed["changes"]
+    assert change["stack_bound_before"] < 100 and 20_000 < change["stack_bound_after"] < 21_200
+
+
+def test_bolts_runtime_is_followed_without_its_archive(bolted, monkeypatch):
+    named = functions_of(report_of(bolted[1]))["worker"]
+    monkeypatch.setattr(bolt, "_archives", list)
+    report = report_of(bolted[1])
+    worker = functions_of(report)["worker"]
+    assert worker.stack_bound == named.stack_bound
+    assert [*report.path_of(worker)][-1].function.startswith("function_")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "s390x-linux-gnu-gcc"])
+def test_calls_are_followed_into_code_with_neither_symbols_nor_unwind_tables(tmp_path, compiler):
+    path, bounds = source(tmp_path, CHAIN), []
+    for flags in ([], ["-s"]):
+        run_tool(
+            compiler,
+            "-O2",
+            "-fno-asynchronous-unwind-tables",
+            "-fno-unwind-tables",
+            *flags,
+            path,
+            "-o",
+            tmp_path / "program",
+        )
+        bounds += [
+            each.stack_bound for each in report_of(tmp_path / "program").functions if each.role == "main"
+        ]
+    assert bounds[0] == bounds[1] > 9000
+
+
+def test_a_stripped_cold_part_stays_with_its_function(tmp_path):
+    text = """__attribute__((cold, noinline, noipa)) static void rare(volatile char *pad) { pad[1] = 2; }
+    int work(int n) { volatile char pad[3000]; pad[n] = 1; if (n == 77) rare(pad); return pad[2] * n; }"""
+    run_tool("gcc", "-O2", "-shared", "-fPIC", source(tmp_path, text), "-o", tmp_path / "named.so")
+    assert "work.cold" in run_tool("nm", tmp_path / "named.so").stdout
+    run_tool("strip", tmp_path / "named.so", "-o", tmp_path / "stripped.so")
+    named, stripped = (
+        functions_of(report_of(tmp_path / f"{name}.so"))["work"] for name in ("named", "stripped")
+    )
+    assert named.stack_bound == stripped.stack_bound > 3000

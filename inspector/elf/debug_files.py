@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from inspector.elf.file import SHF_ALLOC, Elf, string_at
+from inspector.elf.file import SHF_ALLOC, SHT_NOBITS, Elf, string_at
 from inspector.model.errors import InputError
 
 SYSTEM_FOLDER = Path("/usr/lib/debug")
@@ -14,6 +14,13 @@ _BUILD_ID_AT = 16  # after the note's header and "GNU"
 
 def has_debug_info(elf: Elf) -> bool:
     return bool(elf.section(".debug_info") or elf.section(".zdebug_info"))
+
+
+def is_only_debug_info(elf: Elf) -> bool:
+    """As `objcopy --only-keep-debug` and `-gsplit-dwarf` write it."""
+    if code := elf.section(".text"):
+        return code.type == SHT_NOBITS
+    return bool(elf.section(".debug_info.dwo"))
 
 
 def linked_name(elf: Elf) -> str:

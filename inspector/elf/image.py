@@ -1,6 +1,7 @@
 """An object, library or executable as it would lie in memory, with its names and functions."""
 
-from bisect import bisect_right
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from struct import error as StructError
 from struct import iter_unpack
@@ -71,6 +72,20 @@ class Image:
         section = self.section_at(address)
         return self.integer(address) if section is None or section.is_constant else None
 
+    def possible_pointers(self, section: Section) -> Iterator[tuple[int, int]]:
+        """Each word with its address. In position-independent files, only those that the loader sets."""
+        start, data = section.address, section.data
+        if (places := self.placement.relocated_places) is not None:
+            for place in places[bisect_left(places, start) : bisect_left(places, start + len(data))]:
+                yield (
+                    place,
+                    int.from_bytes(data[place - start : place - start + 8], self.elf.byte_order, signed=True),
+                )
+        elif section.has_pointers:
+            data, word = data[-start % 8 :], ">q" if self.elf.byte_order == "big" else "<q"
+            for position, (value,) in enumerate(iter_unpack(word, data[: len(data) & -8])):
+                yield start + -start % 8 + 8 * position, value
+
     def is_label(self, symbol: Symbol) -> bool:
         """Whether it only marks a place for a tool, as AArch64's `$x` does, and names nothing."""
         return symbol.name.startswith(("$x", "$d")) and symbol.type == _NO_TYPE
@@ -136,6 +151,10 @@ class Image:
 
 def unnamed_function(address: int, size: int) -> Symbol:
     return Symbol(f"function_{address:x}", address, size, STT_FUNC, STB_LOCAL, 0)
+
+
+def is_unnamed(name: str) -> bool:
+    return re.fullmatch(r"function_[0-9a-f]{3,}", name) is not None
 
 
 def _starts_inside_a_frame(record: bytes) -> bool:

@@ -1,7 +1,9 @@
 """Gives an ELF file's sections and symbols addresses, and applies its relocations, as a linker would."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
+from typing import Literal
 
 from inspector.elf.debug_files import separate_file
 from inspector.elf.file import (
@@ -21,6 +23,7 @@ from inspector.elf.file import (
 )
 
 FIRST_SECTION = 0x100_0000  # where an object file is put; its undefined symbols lie just below
+_SHT_RELR, _ANDROID_RELOCATIONS = 19, (0x60000001, 0x60000002, 0x6FFFFF00)
 _STUB_BYTES = 16  # an undefined symbol's share of that space
 _ZEROED_BYTES_KEPT = 1 << 16  # zeroed data may be larger than a branch reaches, and nothing here reads it
 
@@ -113,6 +116,19 @@ class Placement:
         ]
 
     @cached_property
+    def relocated_places(self) -> list[int] | None:
+        """Where the loader stores addresses, in order. None if an address needs no relocation."""
+        if not self.elf.is_position_independent:
+            return None
+        places = {entry.offset for entry, _ in self._dynamic_relocations}
+        for section in self.elf.sections:
+            if section.type in _ANDROID_RELOCATIONS:
+                return None
+            if section.type == _SHT_RELR:
+                places.update(_packed_places(self.elf.contents(section), self.elf.byte_order))
+        return sorted(places)
+
+    @cached_property
     def _weak_aliases(self) -> set[Symbol]:
         """Another file may replace such a name and not the function's others, so it is called by name."""
         symbols = self.elf.symbols if self.elf.is_object else []
@@ -173,6 +189,19 @@ class Placement:
             return
         if 0 <= at <= len(data) - size:
             data[at : at + size] = (value % (1 << 8 * size)).to_bytes(size, self.elf.byte_order)
+
+
+def _packed_places(data: bytes, byte_order: Literal["big", "little"]) -> Iterator[int]:
+    """An even word is a place. An odd one has a bit for each of the 63 words that follow."""
+    place = 0
+    for at in range(0, len(data), 8):
+        word = int.from_bytes(data[at : at + 8], byte_order)
+        if word & 1:
+            yield from (place + 8 * bit for bit in range(63) if word >> bit & 2)
+            place += 8 * 63
+        else:
+            yield word
+            place = word + 8
 
 
 def _aarch64_instruction(word: int, kind: int, place: int, target: int) -> int:

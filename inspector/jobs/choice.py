@@ -14,7 +14,7 @@ def findings_about(findings: Iterable[Finding], symbols: Set[str]) -> list[Findi
     return [finding for finding, functions in named if not functions or functions & symbols]
 
 
-def no_such_function(name: str, symbols: Iterable[str]) -> InputError:
+def no_such_function(name: str, symbols: Iterable[str], reason: str = "") -> InputError:
     near = get_close_matches(name, list(map(short_name, symbols)), 1)
-    hint = f"did you mean {near[0]}?" if near else "the optimiser may have inlined it"
+    hint = f"did you mean {near[0]}?" if near else reason or "the optimiser may have inlined it"
     return InputError(f"there is no function {name}; {hint}")

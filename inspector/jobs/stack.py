@@ -13,7 +13,9 @@ from inspector.analysis.frames.origin import name_callee
 from inspector.analysis.frames.report import Change, FunctionStack, Role, StackReport
 from inspector.building.program import disarmed, with_assembly
 from inspector.elf.archives import elf_files
+from inspector.elf.debug_files import is_only_debug_info
 from inspector.elf.file import ELF_MAGIC, Elf
+from inspector.elf.image import is_unnamed
 from inspector.ir.names import is_named
 from inspector.jobs.build import Program, build, is_saved
 from inspector.jobs.choice import findings_about, no_such_function
@@ -115,7 +117,8 @@ def _narrowed(report: StackReport, names: Sequence[str]) -> StackReport:
         ]
         if not found:
             known = [symbol for each in report.functions for symbol in (each.name, *each.aliases)]
-            raise no_such_function(name, known)
+            is_stripped = any(map(is_unnamed, known))
+            raise no_such_function(name, known, "its symbol may have been stripped" * is_stripped)
         chosen += found
     symbols = {symbol for function in chosen for symbol in (function.name, *function.aliases)}
     return replace(
@@ -141,7 +144,12 @@ def _figures(function: FunctionStack | None) -> tuple[int, int]:
 
 def _machine_code(unit: Unit, progress: Progress) -> list[Elf]:
     if unit.assembly is None:
-        return elf_files(Path(unit.path))
+        files = elf_files(Path(unit.path))
+        if any(map(is_only_debug_info, files)):
+            raise files[0].error(
+                "this holds debug information and no code; give the binary that it belongs to"
+            )
+        return files
     with blaming(unit.path):
         written = unit.path if unit.language is Language.ASSEMBLY else ""
         code = assemble(unit.assembly, unit.triple, progress, written).read_bytes()

@@ -6,7 +6,9 @@ import signal
 import pytest
 
 from inspector.analysis.frames import bolt
+from inspector.analysis.frames.report import PartKind
 from inspector.jobs.stack import stack
+from inspector.model.errors import InputError
 from tests.frames.support import PROGRAMS, functions_of, report_of, source
 from tests.oracles import run_tool
 from tests.support import run_inspector
@@ -41,6 +43,13 @@ def test_the_command_names_bolts_frames_and_compares_with_its_input(bolted):
     assert "getOrAllocEntry (10," in message and "allocate (10," in message
     (change,) = printed["changes"]
     assert change["stack_bound_before"] < 100 and 20_000 < change["stack_bound_after"] < 21_200
+
+
+def test_counters_are_no_part_of_the_compilers_frame(bolted):
+    before, after = (functions_of(report_of(path)) for path in bolted)
+    for name in ("main", "worker", "twice", "apply"):
+        assert before[name].frame_bytes == after[name].frame_bytes
+    assert {each.kind: each.size for each in after["twice"].parts}[PartKind.PROFILING] == 128 + 16
 
 
 def test_bolts_runtime_is_followed_without_its_archive(bolted, monkeypatch):
@@ -82,3 +91,14 @@ def test_a_stripped_cold_part_stays_with_its_function(tmp_path):
         functions_of(report_of(tmp_path / f"{name}.so"))["work"] for name in ("named", "stripped")
     )
     assert named.stack_bound == stripped.stack_bound > 3000
+
+
+def test_stripped_files_say_what_they_lack(tmp_path):
+    program = tmp_path / "program"
+    run_tool("gcc", "-O2", "-g", source(tmp_path, CHAIN), "-o", program)
+    run_tool("objcopy", "--only-keep-debug", program, tmp_path / "elsewhere")
+    run_tool("strip", program)
+    with pytest.raises(InputError, match="symbol may have been stripped"):
+        stack([program], functions="deep")
+    with pytest.raises(InputError, match="debug information and no code"):
+        stack([tmp_path / "elsewhere"])

@@ -49,7 +49,7 @@ def _relative(word: int, address: int) -> Steps:
     if word & 0x1F000000 == 0x10000000:  # adr, adrp
         distance = signed(word >> 5, 19) << 2 | word >> 29 & 3
         value = (address & _PAGE) + (distance << 12) if word >> 31 else address + distance
-        return (Step(do.ADD, f"x{word & 31}", NONE, value),)
+        return (Step(do.ADD, f"x{word & 31}", NONE, value, is_relative=True),)
     return ()
 
 
@@ -83,6 +83,8 @@ def _steps(word: int) -> Steps:
         return _access(mnemonic, text[: address.start()].split(", ")[:-1], address)
     if mnemonic == "cmp" and operands[0] == STACK_POINTER:
         return (Step(do.PROBE, NONE, _register(operands[1])),)
+    if mnemonic == "csel" and all(each[0] == "x" and each != "xzr" for each in operands[:3]):
+        return do.either(*map(_register, operands[:3]))
     if mnemonic.startswith(_WRITES_NOTHING):
         return (Step(do.FORGET, SCRATCH),)
     return (_arithmetic(mnemonic, operands) or Step(do.FORGET, _register(operands[0]) or SCRATCH),)

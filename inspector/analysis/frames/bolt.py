@@ -1,6 +1,8 @@
 """What `llvm-bolt -instrument` leaves in a program: a hook in each indirect call, and a nameless runtime."""
 
+import re
 import shutil
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +23,13 @@ _HANDLER = bytes.fromhex("9c488b3d")  # pushfq, and a load of the runtime's hook
 _LEAVES_HANDLER = bytes.fromhex("ff6424")  # a jump to the real target, which lies below the stack pointer
 _PUSHED_BYTES = 24  # the first argument, the target, and the number of the call
 _PUSH_RDI = Step(do.ADD, STACK_POINTER, STACK_POINTER, -8), Step(do.STORE, "rdi", STACK_POINTER)
+# Saves rax and the flags, increments, and restores them. A leaf first steps over its red zone.
+_COUNTER = re.compile(
+    rb"(\x48\x8d\x64\x24\x80)?\x50\xb8\0{4}\x9f\x50\xb8\0{4}\x0f\x90\xc0\xf0\x48\xff\x05.{4}"
+    rb"(?:\x04|\x80\xc0)\x7f\x58\x9e\x58(?(1)\x48\x8d\xa4\x24\x80\0{3})",
+    re.DOTALL,
+)
+_COUNTER_BYTES, _RED_ZONE_BYTES = 16, 128
 _RELOCATED_FROM, _RELOCATED_BYTES = 2, 10  # the linker may change the opcode before a field too
 
 
@@ -51,11 +60,15 @@ class Instrumentation:
                         return symbols
         return []
 
-    def untangle(self, addresses: list[int], steps: list[Steps]) -> None:
-        """Makes two plain calls of each hooked one: to the real target, and to the handler.
+    def untangle(self, code: bytes, addresses: list[int], steps: list[Steps]) -> None:
+        """Sets counters apart from the frame, and makes two plain calls of each hooked one.
 
         The caller pushes three words and calls the handler, which pops them and jumps on to the target.
         """
+        for found in _COUNTER.finditer(code):
+            first, end = (bisect_left(addresses, addresses[0] + at) for at in found.span())
+            borrow = Step(do.BORROW, number=_COUNTER_BYTES + (_RED_ZONE_BYTES if found[1] else 0))
+            steps[first:end] = [(borrow,), *[()] * (end - first - 1)]
         for index, each in enumerate(steps):
             if not each or each[0].kind not in (do.CALL, do.GO, do.LOAD):
                 continue
@@ -90,12 +103,16 @@ class Instrumentation:
 def _plain_calls(fetch: Steps, transfer: Step) -> list[Steps]:
     """For the six instructions. The target is fetched while the first argument is pushed."""
     is_tail_call = transfer.kind == do.GO
-    down, up = (Step(do.ADD, STACK_POINTER, STACK_POINTER, sign * _PUSHED_BYTES) for sign in (-1, 1))
-    hook = down, Step(do.CALL, NONE, NONE, transfer.number), up
+    hook = Step(do.BORROW, number=_PUSHED_BYTES), Step(do.CALL, NONE, NONE, transfer.number)
+    fetch = tuple(
+        replace(step, register=SCRATCH, number=step.number - 8 * (step.first == STACK_POINTER))
+        for step in fetch
+        if step.register == "rdi"
+    )
     return [
-        _PUSH_RDI[:1],
-        tuple(replace(step, register=SCRATCH) if step.register == "rdi" else step for step in fetch),
-        (Step(do.ADD, STACK_POINTER, STACK_POINTER, 8),),
+        (),
+        fetch,
+        (),
         (),
         (Step(transfer.kind, NONE, SCRATCH),),
         (*hook, Step(do.END)) if is_tail_call else hook,

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from inspector.analysis.frames.bounds import Bounds
 from inspector.analysis.frames.frame import Frame
+from inspector.analysis.frames.glibc import Glibc
 from inspector.analysis.frames.indirect import IndirectCall, IndirectCalls
 from inspector.analysis.frames.library import (
     CALLING_BACK,
@@ -50,6 +51,7 @@ class CallGraph:
         self.nodes = {function: Node(function.name) for function in program.functions}
         self._outside: dict[str, Node] = {}
         self._uses_glibc = any(module.uses_glibc for module in program.modules)
+        self._glibc = Glibc(program, frames)
         self._lazy_binding = _allowed("the loader's lazy binding", LAZY_BINDING_BYTES)
         self._taken: dict[Callee, set[Module]] = {}
         self._indirect: list[IndirectCall] = []
@@ -63,7 +65,7 @@ class CallGraph:
 
     def bounds(self, never_called: Collection[str]) -> Bounds:
         """An assumption is made only where there is no bound without it."""
-        indirect = IndirectCalls(self._program, self._frames, self._all_taken(), self._call)
+        indirect = IndirectCalls(self._program, self._frames, self._glibc, self._all_taken(), self._call)
         indirect.join(self._indirect)
         for node in self.nodes.values() if never_called else ():
             node.edges = [
@@ -103,7 +105,7 @@ class CallGraph:
             if (
                 name in CALLING_BACK
                 and self._uses_glibc
-                and (isinstance(callee, str) or callee.module.holds_the_library)
+                and (isinstance(callee, str) or self._is_the_librarys(callee))
             ):
                 self._call_back(function, name, call)
             else:
@@ -129,7 +131,7 @@ class CallGraph:
     def _stand_in_for_libraries(self, bounds: Bounds) -> bool:
         """Where the library's own code gives no bound, its callers take the allowance. True if any."""
         for function, node in self.nodes.items():
-            if function.module.holds_the_library and bounds.is_unbounded(node):
+            if self._is_the_librarys(function) and bounds.is_unbounded(node):
                 names = (function.name, *function.aliases)
                 if given := next(filter(None, map(allowance, names)), None):
                     self._stand_ins[node] = _allowed(node.name, *given)
@@ -138,6 +140,9 @@ class CallGraph:
                 if edge.callee in self._stand_ins:
                     node.edges[index] = edge._replace(callee=self._stand_ins[edge.callee])
         return bool(self._stand_ins)
+
+    def _is_the_librarys(self, function: Function) -> bool:
+        return function.module.holds_the_library or function in self._glibc.functions
 
     def _is_only_for_the_runtime(self, callee: Callee) -> bool:
         if isinstance(callee, str):

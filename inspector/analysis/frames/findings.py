@@ -29,6 +29,7 @@ _CAUSES = {
     CauseKind.RECURSION: "recursion: {function} calls {callee}",
     CauseKind.DYNAMIC: "{function} allocates an amount of stack that is known only when it runs",
     CauseKind.INDIRECT: "{function} makes an indirect call whose target may lie in other files",
+    CauseKind.UNPROVEN: "{function} makes an indirect call whose targets are likely, but not proven",
     CauseKind.UNKNOWN_CALLEE: "{function} calls {callee}, whose code is not here",
     CauseKind.UNREADABLE: "{function} holds an instruction that cannot be decoded",
     CauseKind.UNTIED: "{function} makes an untied task, which may start on top of any other that waits",
@@ -40,7 +41,7 @@ _ASSUMPTIONS = {
     AssumptionKind.NO_ABORT: "calls that end the program, such as {}, are not followed",
     AssumptionKind.OWN_POINTERS: "no other file supplies the target of an indirect call, as in {}",
     AssumptionKind.SIGNATURES: "a structure's pointer holds a function of its declared type, as in {}",
-    AssumptionKind.PLACES: "a pointer is called from the offset or table where it was put, as in {}",
+    AssumptionKind.TABLES: "a table without a symbol ends where the next thing is referred to, as in {}",
 }
 _SETTINGS = {
     Role.REGION: "OMP_STACKSIZE sets a worker's stack",
@@ -51,7 +52,12 @@ _SETTINGS = {
 
 
 def describe_cause(cause: Cause) -> str:
-    return _CAUSES[cause.kind].format(function=short_name(cause.function), callee=short_name(cause.callee))
+    words = _CAUSES[cause.kind]
+    if cause.function == INDIRECT:
+        words = words.replace(" calls ", " may reach ")
+    elif cause.callee == INDIRECT:
+        words = words.replace(" calls {callee}", " makes an indirect call that may lead back to it")
+    return words.format(function=short_name(cause.function), callee=short_name(cause.callee))
 
 
 def describe_assumption(assumption: Assumption) -> str:
@@ -112,6 +118,7 @@ def unbounded_findings(report: StackReport) -> Iterator[Finding]:
     summaries = {
         CauseKind.UNKNOWN_CALLEE: "Bounds leave out the stack of callees whose code is not here: {}",
         CauseKind.INDIRECT: "Bounds leave out the unknown targets of indirect calls in {}",
+        CauseKind.UNPROVEN: "Figures count only the likely targets of indirect calls in {}",
         CauseKind.UNREADABLE: "Some instructions cannot be decoded, so frames may be larger in {}",
         CauseKind.UNTIED: "Bounds leave out that untied tasks may start on top of unrelated tasks, in {}",
     }

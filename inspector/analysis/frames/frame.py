@@ -1,5 +1,7 @@
 """All that one function's own code says, before anything is known of its callees' stacks."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from inspector.analysis.frames.inflation import find_inflations
@@ -8,11 +10,13 @@ from inspector.analysis.frames.pointers import Pointers
 from inspector.analysis.frames.program import Function, Program
 from inspector.analysis.frames.report import Inflation, Part
 from inspector.analysis.frames.sizes import reported_size
-from inspector.analysis.frames.walk import Call
+from inspector.analysis.frames.steps import ADD, STACK_POINTER, STORE
+from inspector.analysis.frames.walk import Call, Walk
 from inspector.model.location import Location
 from inspector.model.outlined import is_outlined
 
 _REDUCES = frozenset({"__kmpc_reduce", "__kmpc_reduce_nowait", "GOMP_atomic_start"})
+_LARGEST_SETTER = 128
 
 
 class Frame(Struct, frozen=True, gc=False):
@@ -24,7 +28,7 @@ class Frame(Struct, frozen=True, gc=False):
     calls: list[Call]
     mentioned: list[int]  # the addresses that the code makes or loads, once for each time
     written: set[int]  # the fixed addresses
-    pointers: Pointers | None  # if it makes an indirect call, or a function's address
+    pointers: Pointers | None  # if it makes an indirect call or a function's address, or may be a setter
     parts: tuple[Part, ...]
     inflations: list[Inflation]
 
@@ -41,9 +45,14 @@ def read_frame(program: Program, function: Function) -> Frame:
     place = module.debug_info.declared(entry) if entry else Location()
     if entry and not place.line:  # GCC gives an outlined region no line
         place = module.debug_info.locate(address)
-    mentioned = [value for index, value in walk.mentions if (index, value) not in walk.accesses]
+    mentions = _without_plain_numbers(walk) if elf.is_position_independent else walk.mentions
+    mentioned = [value for index, value in mentions if (index, value) not in walk.accesses]
     has_pointers = any(call.target is None for call in walk.calls) or any(
         program.pointer_to(module, value) for value in mentioned
+    )
+    is_traced = has_pointers or (
+        is_short_and_open(program, function)
+        and any(step.kind == STORE and step.first != STACK_POINTER for steps in walk.steps for step in steps)
     )
     return Frame(
         Location(place.file, place.line, function.name)
@@ -56,7 +65,28 @@ def read_frame(program: Program, function: Function) -> Frame:
         walk.calls,
         mentioned,
         {address for (_, address), writes in walk.accesses.items() if writes},
-        function.pointers(walk) if has_pointers else None,
+        function.pointers(walk) if is_traced else None,
         layout.parts(reduces=is_outlined(function.name) and not _REDUCES.isdisjoint(names.values())),
         list(find_inflations(function, walk, layout, names)),
     )
+
+
+def is_short_and_open(program: Program, function: Function) -> bool:
+    """As a setter is, through which a library's user installs a callback."""
+    return function.symbol.size <= _LARGEST_SETTER and program.is_open(function)
+
+
+def _without_plain_numbers(walk: Walk) -> Iterator[tuple[int, int]]:
+    """In position-independent code, 4096 is a size, even if a function happens to lie there."""
+    numbers, addresses = set[int](), set[int]()
+    for index, value in walk.mentions:
+        for step in walk.steps[index]:
+            if step.kind != ADD or step.second or step.is_relative:
+                continue
+            start = value - step.number
+            if (start in numbers and start not in addresses) if step.first else not start:
+                numbers.add(value)
+                break
+        else:
+            addresses.add(value)
+            yield index, value

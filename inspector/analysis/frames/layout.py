@@ -45,7 +45,8 @@ class Layout:
     """
 
     def __init__(self, walk: Walk, machine: InstructionSet, entry: Entry | None, name: str) -> None:
-        self.size = reach(walk, machine)
+        self._reach = reach(walk, machine)
+        self.size = max(self._reach, walk.borrowed)
         self._walk, self._machine = walk, machine
         self._body = -prologue_depth(walk, machine)
         self._objects = {use.offset for use in walk.uses if use.is_object}
@@ -125,6 +126,8 @@ class Layout:
         machine = self._machine
         if machine.return_address_bytes:
             yield Slot(-machine.return_address_bytes, 0, PartKind.RETURN_ADDRESS)
+        if self.size > self._reach:
+            yield Slot(-self.size, -self._reach, PartKind.PROFILING)
         if self._walk.depth > -self._body:
             yield Slot(-self._walk.depth, self._body, PartKind.ARGUMENTS)
         if machine.save_area_bytes and self.size + self._top >= machine.save_area_bytes:

@@ -31,7 +31,11 @@ _LEAVES = (
     r"|__(h_)?errno_location|__ctype_(b|tolower|toupper)_loc|to(lower|upper)|l?l?abs"
     r"|_?setjmp|__sigsetjmp|pthread_(self|equal|getspecific)|get(e?[ug]id|p?pid|pagesize)|(hton|ntoh)[ls]"
     r"|__cxa_(get_globals(_fast)?|get_exception_ptr|begin_catch)"
-    r"|(__)?(uselocale|nl_langinfo(_l)?|(tow(lower|upper)|iswctype|wctype)(_l)?)|__ctype_get_mb_cur_max|__sched_cpucount"
+    r"|(__)?(uselocale|nl_langinfo(_l)?|(tow(lower|upper)|iswctype|wctype)(_l)?)"
+    r"|__ctype_get_mb_cur_max|__sched_cpucount|isw?(al(num|pha)|blank|cntrl|x?digit|graph|lower|print|punct|space|upper)"
+    r"|tow(lower|upper)|wcwidth|memccpy|getauxval|dirfd|(__xpg_)?basename|difftime|localeconv|sigismember"
+    r"|gnu_get_libc_version|__fsetlocking|__(popcount|clz|ctz)[dt]i2|__u?(div|mod|divmod)ti[34]"
+    r"|_ZSt\d+_Rb_tree_\w+|_ZNSt8__detail15_List_node_base\w+|_ZSt11_Hash_bytesPKvmm"
 )
 _SYSTEM_CALLS = (
     r"(__)?(p?(read|write)v?|open(at)?|creat|lseek|[fl]?x?stat(at|fs|vfs)?|fcntl|f?truncate|mmap|[gs]etrlimit)"
@@ -40,11 +44,15 @@ _SYSTEM_CALLS = (
     r"|p?poll|p?select|epoll_(create1?|ctl|wait)|socket|bind|listen|accept4?|connect|shutdown|[gs]etsockopt"
     r"|(send|recv)(to|from|msg)?|get(sock|peer)name|waitpid|kill|sched_(yield|getaffinity)|syscall|uname"
     r"|time|gettimeofday|clock(_get(time|res))?|(nano|u)?sleep|remove|arc4random(_buf|_uniform)?|getrandom|getentropy|__fdelt_chk"
+    r"|prctl|tc[gs]etattr|socketpair|flock|msync|shm(get|at|dt|ctl)|eventfd|(timerfd|inotify)_\w+|epoll_pwait"
+    r"|getrusage|sysinfo|[gs]etpriority|setsid|alarm|sendfile(64)?|[fl]?(get|set|list|remove)xattr|gethostname"
+    r"|posix_[mf]advise(64)?|posix_fallocate(64)?|utimensat|futimens|fch(mod|own)at|lchown|execve?|wait|signal"
+    r"|raise|pthread_kill|sched_(getcpu|setaffinity)|m(un)?lock|dirname|f(un|try)?lockfile"
     r"|sig(action|(empty|fill|add|del)set|procmask)|pthread_sigmask|_exit|_Exit"
 )
 _SMALL = (
     r"str(c?spn|pbrk|sep|tok(_r)?)|(secure_)?getenv|(__isoc23_)?strto(u?ll?|[iu]max)|ato(i|ll?)|s?rand(om|_r)?"
-    r"|pthread_(mutex|cond|rwlock|spin)(attr)?_\w+|pthread_attr_(init|[gs]et(stacksize|detachstate))"
+    r"|pthread_(mutex|cond|rwlock|spin|barrier)(attr)?_\w+|pthread_attr_(init|[gs]et(stacksize|detachstate))"
     r"|sem_(init|destroy|post|(try|timed)?wait)|f(error|eof|ileno)|clearerr|_?_?(sig)?longjmp(_chk)?"
     r"|__cxa_guard_(acquire|release|abort)"
 )
@@ -57,17 +65,34 @@ _HEAP = (
     r"(__libc_)?(malloc|calloc|realloc|free|memalign)|reallocarray|posix_memalign|aligned_alloc"
     r"|malloc_usable_size|(__)?strn?dup|_Z(n[wa]m|d[la]Pvm?)(St11align_val_t)?(RKSt9nothrow_t)?"
     r"|__cxa_(allocate|free)_exception|__cxa_atexit|pthread_(setspecific|attr_destroy|join|detach)"
+    r"|unsetenv|__register_atfork|inet_pton|if_(nametoindex|indextoname)|pthread_(attr_)?[gs]etaffinity_np"
     r"|(__)?(free|dup)locale|pthread_key_(create|delete)"
 )
 _STREAMS = (
     r"(__)?f(read|write|[gp][eu]t[cs]|flush)(_unlocked)?(_chk)?|(get|put)c(har)?(_unlocked)?|puts|ungetc"
-    r"|f(d?open|close|seeko?|tello?)(64)?|rewind|setv?buf|strstr|memmem|(__)?strto(d|f)(_l)?|atof|getcwd|(open|read|close|fdopen)dir(64)?"
+    r"|f(d?open|close|seeko?|tello?)(64)?|rewind|setv?buf|strstr|memmem|(__)?strto(d|f)(_l)?|atof|getcwd"
+    r"|(open|read|close|fdopen|rewind)dir(64)?|(__)?get(delim|line)|open_memstream|strcasestr|mk(o?s|d)temp(64)?"
+    r"|tmpfile(64)?|inet_ntop|getloadavg"
 )
 _FORMATS = r"(__)?v?(sn?|as)printf(_chk)?"
 _PRINTS = r"(__)?v?[fd]?printf(_chk)?"  # an unbuffered stream gets a buffer on the stack
 _READS_FILES = (
     r"(__xpg_)?strerror(_r)?|perror|(gm|local)time(_r)?|mktime|sysconf|pthread_create|(__)?newlocale"
-    r"|(__)?(dc?)?gettext"
+    r"|(__)?(dc?)?gettext|bind(textdomain|_textdomain_codeset)|gai_strerror|strsignal|(__)?realpath(_chk)?"
+    r"|(__)?strftime(_l)?|(asc|c)time(_r)?|timegm|tzset|__sysconf|get_nprocs(_conf)?"
+)
+_SCANS = r"(__isoc(99|23)_)?v?[sf]?scanf|(__)?strtold(_l)?"
+# These may load the converter of a character set.
+_CONVERTS = (
+    r"iconv(_open|_close)?|(__)?(mbr?(towc|len)|wcr?tomb|mbsn?r?towcs|wcsn?r?tombs)(_chk)?|btowc|wctob"
+    r"|f?(get|put)wc|ungetwc"
+)
+# They allocate and may throw, but make no virtual call.
+_CONTAINERS = (
+    r"_ZNK?St7__cxx1112basic_stringI[cw]St11char_traitsI[cw]ESaI[cw]EE\w+|_ZNKSt8__detail20_Prime_rehash_policy\w+"
+    r"|_ZNSt(9exception|9bad_alloc|12out_of_range|16invalid_argument"
+    r"|\d+(runtime|logic|length|domain|range|overflow|underflow)_error)[CD][012]E\w+"
+    r"|_ZNKSt(9exception|9bad_alloc|13runtime_error|11logic_error)4whatEv"
 )
 _THROWS = (
     r"_Unwind_(Resume(_or_Rethrow)?|RaiseException)|__cxa_((re)?throw|end_catch|bad_\w+)|_ZSt\d+__throw_\w+"
@@ -86,6 +111,9 @@ _ALLOWANCES = {
     _FORMATS: Allowance(12288, AssumptionKind.SHORT_FORMATS),
     _PRINTS: Allowance(20480, AssumptionKind.SHORT_FORMATS),
     _READS_FILES: Allowance(16384),
+    _SCANS: Allowance(24576),
+    _CONVERTS: Allowance(16384),
+    _CONTAINERS: Allowance(13312),
     f"{_THROWS}|__cxa_throw_bad_array_new_length": Allowance(12288),
 }
 

@@ -3,6 +3,7 @@
 Unlike the walk, this goes round loops until nothing changes, so a value's sources hold on every path.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -54,6 +55,7 @@ class Pointers(NamedTuple):
     targets: dict[int, Sources]
     arguments: dict[int, list[Sources]]
     stores: dict[tuple[int, int], Store]  # and by the offset
+    structures: dict[int, set[Source]]  # by an offset that a call goes through: the pointers that it is from
 
     def target(self, index: int) -> Sources:
         return self.targets.get(index, _ANYTHING)
@@ -68,13 +70,14 @@ def trace_pointers(walk: Walk, machine: InstructionSet, image: Image) -> Pointer
 
 class _Tracer:
     def __init__(self, walk: Walk, machine: InstructionSet, image: Image) -> None:
-        self.found = Pointers({}, {}, {})
+        self.found = Pointers({}, {}, {}, {})
         self._walk, self._machine, self._image = walk, machine, image
         self._cases = set(self._table_entries()) if walk.switches else set()
         self._leaders = {*walk.jumps.values(), *self._cases, *walk.orphans}
         self._escaped = min(self._objects(), default=1 << 32)
         self._entered: dict[int, _State] = {}
         self._pending: set[int] = set()
+        self._structures = defaultdict[int, set[Source]](set)
         if not walk.steps or (walk.switches and not self._cases):
             return
         start: _State = {
@@ -87,6 +90,8 @@ class _Tracer:
         for orphan in walk.orphans:
             if orphan not in self._entered:
                 self._settle(orphan, {STACK_POINTER: _EVERYTHING})
+        called = (each for sources in self.found.targets.values() for each in sources)
+        self.found.structures.update((at, self._structures[at]) for kind, at in called if kind is From.FIELD)
 
     def _table_entries(self) -> Iterator[int]:
         """Where its switches lead. An entry is an address, or a distance from the table."""
@@ -207,8 +212,10 @@ class _Tracer:
             return frozenset({Source(From.VARIABLE, at) if value is None else Source(From.NUMBER, value)})
         if base.kind is From.ELEMENT:
             return frozenset({Source(From.TABLE, base.number or at)})
-        is_field = base.kind is not From.DISPLACED and step.number >= 0
-        return frozenset({Source(From.FIELD, step.number)}) if is_field else _ANYTHING
+        if base.kind is From.DISPLACED or step.number < 0:
+            return _ANYTHING
+        self._structures[step.number].add(base)
+        return frozenset({Source(From.FIELD, step.number)})
 
     def _store(self, index: int, step: Step, state: _State) -> None:
         if step.register == do.ONLY_READS:

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from struct import iter_unpack
 
 from inspector.analysis.frames.bolt import Instrumentation
 from inspector.analysis.frames.pointers import Pointers, trace_pointers
@@ -146,6 +145,10 @@ class Module:
         return any(each.section and each.name in _LIBRARY_MARKS for each in self.image.symbols)
 
     @cached_property
+    def has_classes(self) -> bool:
+        return any(each.name.startswith(("_Z", "__gxx_")) for each in self.image.symbols)
+
+    @cached_property
     def exported(self) -> set[int]:
         """The addresses that code in other files can name."""
         elf = self.image.elf
@@ -155,7 +158,7 @@ class Module:
     def _decode(self, code: bytes, address: int) -> tuple[list[int], list[Steps]]:
         addresses, steps = self.machine.decode(code, address)
         if self.bolt:
-            self.bolt.untangle(addresses, steps)
+            self.bolt.untangle(code, addresses, steps)
         return addresses, steps
 
     def _owner(self, symbol: Symbol) -> int | None:
@@ -212,18 +215,15 @@ class Module:
     @cached_property
     def stored_pointers(self) -> dict[int, int]:
         """The words of its data that may be addresses, by their own address."""
-        word, found = ">q" if self.image.elf.byte_order == "big" else "<q", dict[int, int]()
-        low, names = min(self.image.placement.bases.values(), default=0), self.image.names
-        for section in self.image.sections:
-            is_programs = not section.executable and not section.name.startswith(_NOT_THE_PROGRAMS_POINTERS)
-            if section.has_pointers and is_programs:
-                data, start = section.data[-section.address % 8 :], section.address + -section.address % 8
-                found |= {
-                    start + 8 * position: value
-                    for position, (value,) in enumerate(iter_unpack(word, data[: len(data) & -8]))
-                    if value and (low <= value <= self.image.end or value in names)
-                }
-        return found
+        image = self.image
+        low = min(image.placement.bases.values(), default=0)
+        return {
+            place: value
+            for section in image.sections
+            if not section.executable and not section.name.startswith(_NOT_THE_PROGRAMS_POINTERS)
+            for place, value in image.possible_pointers(section)
+            if value and (low <= value <= image.end or value in image.names)
+        }
 
     @cached_property
     def _producers(self) -> bytes:
@@ -251,6 +251,10 @@ class Program:
         """Whether it is a program, which other code does not call, and looks up no function by its name."""
         imports = {name for module in self.modules for name in module.image.placement.stubs}
         return ("main" in self._globals or "__libc_start_main" in imports) and "dlsym" not in imports
+
+    def is_open(self, function: Function) -> bool:
+        """Whether code that is not here may call it by name."""
+        return not self.is_whole and function.symbol.address in function.module.exported
 
     def _find_pointee(self, module: Module, address: int) -> Callee | None:
         """The function that a pointer with this value calls."""

@@ -20,6 +20,7 @@ class PartKind(StrEnum):
     RETURN_ADDRESS = "return address"
     SAVE_AREA = "save area for callees"
     ARGUMENTS = "outgoing arguments"
+    PROFILING = "BOLT's counters and hooks"
     PADDING = "padding or unused"
 
 
@@ -35,6 +36,7 @@ class CauseKind(StrEnum):
     RECURSION = "recursion"
     DYNAMIC = "dynamic allocation"
     INDIRECT = "indirect call"
+    UNPROVEN = "unproven target"
     UNKNOWN_CALLEE = "unknown callee"
     UNREADABLE = "unreadable code"
     UNTIED = "untied task"
@@ -55,7 +57,7 @@ class AssumptionKind(StrEnum):
     NO_ABORT = "no abort"
     OWN_POINTERS = "own pointers"
     SIGNATURES = "signatures"
-    PLACES = "pointers stay in place"
+    TABLES = "table extents"
 
 
 class Assumption(Struct, frozen=True, gc=False):

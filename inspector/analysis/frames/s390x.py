@@ -42,7 +42,8 @@ def _relative(form: Form, target: int) -> Steps:
         is_usual = is_sign_test or form.mnemonic.endswith(("jne", "jlh"))
         return _with_flow(form, Step(do.GO, do.USUALLY if is_usual else NONE, NONE, target))
     if form.mnemonic in ("larl", "lgrl"):
-        return (Step(do.ADD if form.mnemonic == "larl" else do.LOAD, _name(form.operands[0]), NONE, target),)
+        kind = do.ADD if form.mnemonic == "larl" else do.LOAD
+        return (Step(kind, _name(form.operands[0]), NONE, target, is_relative=True),)
     if form.mnemonic.startswith("st"):
         is_word = form.mnemonic == "stgrl"
         return (Step(do.STORE if is_word else do.TOUCH, _name(form.operands[0]), NONE, target),)
@@ -92,6 +93,9 @@ def _copy(form: Form) -> Steps:
     mnemonic, operands = form.mnemonic, form.operands
     if mnemonic in MOVES:
         return (Step(do.ADD, _name(operands[0]), _name(operands[1])),)
+    if mnemonic.startswith(("locgr", "selgr")):
+        sources = operands[:2] if mnemonic.startswith("locgr") else operands[1:3]
+        return do.either(_name(operands[0]), *map(_name, sources))
     if mnemonic in ("mvghi", "mvhi") and isinstance(operands[0], Address):
         return (_at(do.STORE, NONE, operands[0]),)
     if not operands or not isinstance(place := operands[-1], Address):

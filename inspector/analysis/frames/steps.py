@@ -21,6 +21,7 @@ RETURN = 11  # may return
 END = 12  # does not go on to the next instruction
 SYSTEM_CALL = 13  # with its number in first
 UNREADABLE = 14
+BORROW = 15  # added code takes number bytes for a moment, and a call after it in the instruction is on top
 
 STACK_POINTER = "sp"
 SCRATCH = "scratch"  # holds what an instruction fetches for its own use
@@ -35,6 +36,7 @@ class Step(Struct, frozen=True, gc=False):
     first: str = NONE
     number: int = 0
     second: str = NONE
+    is_relative: bool = False  # an addition whose number was reckoned from the instruction's own address
 
 
 Steps = tuple[Step, ...]
@@ -53,6 +55,13 @@ class InstructionSet(NamedTuple):
     builds_addresses: bool = False  # from a page and an offset, so some uses of a variable go unseen
     return_address_bytes: int = 0  # that a call pushes
     save_area_bytes: int = 0  # that a caller provides at the bottom of its frame
+
+
+def either(register: str, first: str, second: str) -> Steps:
+    """A conditional move."""
+    if register in (first, second):
+        return (Step(FORGET, register, second if register == first else first, 0, register),)
+    return Step(ADD, register, second), Step(FORGET, register, first, 0, register)
 
 
 def jump(first: str, number: int = 0) -> Steps:

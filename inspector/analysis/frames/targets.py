@@ -12,6 +12,7 @@ from inspector.analysis.frames.program import Callee, Function, Module, Program
 from inspector.elf.file import STT_OBJECT, Symbol
 
 _MOST_STEPS = 400  # of one search, after which it gives up
+_WIDEST_REACH = 56  # of a vector store, beyond its first word
 _SMALLEST_ADDRESS = 256  # smaller numbers are marks, such as a null pointer or SIG_IGN
 
 
@@ -42,10 +43,6 @@ class Targets:
         reach.is_unknown |= bool(pending)
         return reach
 
-    def is_open(self, function: Function) -> bool:
-        """Whether code that is not here may call it by name."""
-        return not self._program.is_whole and function.symbol.address in function.module.exported
-
     def _follow(self, function: Function, source: Source, reach: Reach) -> Iterator[tuple[Function, Sources]]:
         module, (kind, number) = function.module, source
         data = self.data(module)
@@ -58,7 +55,7 @@ class Targets:
             else:
                 reach.is_unknown |= abs(number) >= _SMALLEST_ADDRESS
         elif kind is From.ARGUMENT:
-            reach.is_foreign |= self.is_open(function)
+            reach.is_foreign |= self._program.is_open(function)
             is_exported = not module.image.elf.is_object and function.symbol.address in module.exported
             reach.is_unknown |= function in self._referred_to or (is_exported and self._program.is_whole)
             for caller, index in self._callers[function]:
@@ -134,14 +131,18 @@ class Data:
         """Whether the word there changes only by this file's stores to that very address."""
         if self._module.bolt and self._module.bolt.is_runtime(address):
             return True
-        symbol = self._symbol_around(address)
-        if symbol is None or self.is_shared(address) or self._module.machine.builds_addresses:
-            return False
-        end, referred = symbol.address + symbol.size, self.referred_to
-        wider = (at for at in range(max(address - 56, symbol.address), address, 8) if at in self.writers)
-        return bisect_left(referred, symbol.address) == bisect_left(referred, end) and not any(wider)
+        is_certain = self._symbol_around(address) and not self._module.machine.builds_addresses
+        return bool(is_certain) and not self.may_change_unseen(address)
 
-    def is_shared(self, address: int) -> bool:
+    def may_change_unseen(self, address: int) -> bool:
+        """By another file, through a pointer to it, or by a wide store that starts before it."""
+        start, end, referred = address - _WIDEST_REACH, address + 8, self.referred_to
+        if symbol := self._symbol_around(address):
+            start, end = symbol.address, symbol.address + symbol.size
+        wider = any(at in self.writers for at in range(max(address - _WIDEST_REACH, start), address, 8))
+        return wider or self._is_shared(address) or bisect_left(referred, start) < bisect_left(referred, end)
+
+    def _is_shared(self, address: int) -> bool:
         """Whether other files can name the variable there."""
         if symbol := self._symbol_around(address):
             return symbol.address in self._module.exported and not self._is_alone

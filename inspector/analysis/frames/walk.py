@@ -57,6 +57,7 @@ class Walk:
     ) -> None:
         self.addresses, self.steps = addresses, steps
         self.depth = machine.return_address_bytes  # the deepest that the stack pointer goes
+        self.borrowed = 0  # the deepest that a profiler's added code goes
         self.is_dynamic = False
         self.is_readable = True
         self.calls: list[Call] = []  # tail calls too
@@ -259,8 +260,12 @@ class Walk:
         elif kind == do.GO:
             self._go(index, step, state)
         elif kind == do.CALL:
-            self._call(index, step, state, _TOP - state[STACK_POINTER])
+            before = self.steps[index][self.steps[index].index(step) - 1]
+            pushed = before.number if before.kind == do.BORROW else 0
+            self._call(index, step, state, _TOP - state[STACK_POINTER] + pushed)
             self._note_inside(state)
+        elif kind == do.BORROW:
+            self.borrowed = max(self.borrowed, _TOP - state[STACK_POINTER] + step.number)
         elif kind == do.RETURN:
             self.exits.add(index)
         elif kind == do.SWITCH:

@@ -60,7 +60,8 @@ def _is_switch(operand: str, instructions: list[tuple[int, int, str, str]], inde
         return False
     for _, _, mnemonic, operands in reversed(instructions[max(index - 12, 0) : index]):
         if operands.startswith(f"{operand},") and mnemonic not in _KEEPS_FIRST_OPERAND:
-            return mnemonic == "add"
+            place = _memory(operands, 0) if mnemonic == "lea" else None
+            return mnemonic == "add" or bool(place and place.first and place.second)
     return False
 
 
@@ -134,9 +135,9 @@ def _arithmetic(mnemonic: str, operands: list[str], memory: Step | None) -> Step
     if mnemonic == "lea" and memory:
         if memory.second:
             return memory, Step(do.FORGET, left, SCRATCH)
-        return (Step(do.ADD, left, memory.first, memory.number),)
+        return (Step(do.ADD, left, memory.first, memory.number, is_relative=not memory.first),)
     if mnemonic.startswith("cmov") and right:
-        return (Step(do.FORGET, left, right, 0, left),)
+        return do.either(left, left, right)
     if mnemonic in ("add", "sub") and number is not None:
         return (Step(do.ADD, left, left, number if mnemonic == "add" else -number),)
     if mnemonic in ("add", "sub") and right:

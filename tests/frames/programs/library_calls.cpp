@@ -1,10 +1,14 @@
 // Prints how much stack a call of each group of library functions takes, each in a process that has made none.
+#include <arpa/inet.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <libintl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -16,7 +20,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <cwchar>
 #include <stdexcept>
+#include <string>
 
 static char room[1 << 18], text[1 << 16], needle[600];
 static void *volatile kept;
@@ -83,5 +89,26 @@ int main() {
   CALL(newlocale, kept = newlocale(LC_ALL_MASK, "C.UTF-8", nullptr));
   CALL(localtime_r, setenv("TZ", "Europe/Paris", 1), localtime_r(&seconds, &date));
   CALL(sysconf, real = sysconf(_SC_NPROCESSORS_ONLN) + sysconf(_SC_PHYS_PAGES));
+  CALL(gethostname, gethostname(text, 100));
+  CALL(tcsetattr, static termios mode; tcgetattr(-1, &mode), tcsetattr(-1, 0, &mode));
+  CALL(signal, signal(SIGUSR1, SIG_IGN), raise(SIGUSR1));
+  CALL(posix_fallocate, posix_fallocate(-1, 0, 1));
+  CALL(inet_pton, inet_pton(AF_INET6, "::ffff:1.2.3.4", text));
+  CALL(inet_ntop, inet_ntop(AF_INET6, DIGITS(16), needle, 100));
+  CALL(getline, static char *line; static size_t size; getline(&line, &size, fopen("/etc/passwd", "r")));
+  CALL(tmpfile, kept = tmpfile());
+  CALL(getloadavg, static double load; getloadavg(&load, 1));
+  CALL(realpath, kept = realpath("/proc/self/exe", nullptr));
+  CALL(strftime, setenv("TZ", "Europe/Paris", 1), strftime(text, sizeof text, "%c %Z %s %Ex %900Y", &date));
+  CALL(strsignal, kept = strsignal(200));
+  CALL(sscanf, static long double wide; sscanf(DIGITS(20000), "%Lf %[a-z]", &wide, needle));
+  CALL(iconv_open, kept = iconv_open("UTF-16//TRANSLIT", "EUC-JP"));
+  CALL(iconv, static char *from, *to; static size_t left = 9000, free = 50000; from = DIGITS(9000), to = text + 9000;
+       iconv(iconv_open("ISO-2022-JP//TRANSLIT", "EUC-JP"), &from, &left, &to, &free));
+  CALL(mbstowcs, setlocale(LC_ALL, "C.UTF-8"), real = mbstowcs(nullptr, DIGITS(9000), 0));
+  CALL(putwc, setlocale(LC_ALL, "C.UTF-8"), putwc(0x20ac, stderr));
+  CALL(_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE6resizeEmc,
+       try { std::string(900, 'a').resize(1ul << 60, 'b'); } catch (...){});
+  CALL(_ZNSt13runtime_errorC1EPKc, std::runtime_error(DIGITS(900)));
   CALL(__cxa_throw, try { throw std::runtime_error("a"); } catch (...){});
 }

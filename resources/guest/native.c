@@ -33,6 +33,8 @@ static word engine_sp;
 static int stop_signal;
 static volatile word turns;
 static int has_wrfsbase;
+static pthread_mutex_t *loader_lock;
+static int (*lock)(pthread_mutex_t *), (*unlock)(pthread_mutex_t *);
 static struct sigaction earlier_actions[NSIG];
 static char signal_stack[1 << 17] __attribute__((aligned(16)));
 
@@ -124,6 +126,17 @@ EXPORTED void __inspector_destroy_thread_locals(void) {
     destroy();
 }
 
+/* A library's constructor runs under the loader's lock, and may crash, exit or call back. The engine needs that lock too. */
+static void yield_loader(struct thread *thread) {
+  while (loader_lock->__data.__owner && !unlock(loader_lock))
+    thread->loader_depth++;
+}
+
+static void reclaim_loader(struct thread *thread) {
+  for (; thread->loader_depth; thread->loader_depth--)
+    lock(loader_lock);
+}
+
 EXPORTED void __inspector_resume(void) {
   __asm__ volatile("movq %%fs:0, %0; movq %%rsp, %1" : "=r"(engine_tls), "=r"(engine_sp));
   if (control.signal) { /* the engine met a bad address of the guest's; see on_fault */
@@ -133,9 +146,11 @@ EXPORTED void __inspector_resume(void) {
   turns++;
   __inspector_note_stack(control.thread);
   use_tls(control.thread->tls);
+  reclaim_loader(control.thread);
   in_guest = 1;
   __inspector_turn();
   in_guest = 0;
+  yield_loader(control.thread);
   use_tls(engine_tls);
 }
 
@@ -235,8 +250,9 @@ static void handle(int number, void (*handler)(int, siginfo_t *, void *)) {
   sigaction(number, &action, &earlier_actions[number]);
 }
 
-EXPORTED void __inspector_attach(int stop) {
+EXPORTED void __inspector_attach(int stop, pthread_mutex_t *loaders) {
   static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+  loader_lock = loaders, lock = REAL(pthread_mutex_lock), unlock = REAL(pthread_mutex_unlock);
   has_wrfsbase = getauxval(AT_HWCAP2) & 2;
   sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, 0);
   for (unsigned i = 0; i < sizeof faults / sizeof *faults; i++)

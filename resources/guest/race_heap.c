@@ -26,7 +26,10 @@ extern __attribute__((weak)) void *__libc_malloc(size_t size), *__inspector_host
 /* A host's libraries were bound to its own `free` before we came. */
 INLINE int has_fences(void) { return __real_malloc == __libc_malloc && !&__inspector_host; }
 
-#define NEXT(name) ({ static __typeof__(name) *next; next ?: (next = dlsym(RTLD_NEXT, #name)); })
+/* dlsym drops a pending error by calling `free`, so it is asked only for another library's allocator. */
+extern __attribute__((weak)) void __libc_free(void *block), *__libc_realloc(void *block, size_t size);
+#define LOOKED_UP(name) ({ static __typeof__(name) *next; next ?: (next = dlsym(RTLD_NEXT, #name)); })
+#define NEXT(name) (__real_malloc == __libc_malloc ? __libc_##name : LOOKED_UP(name))
 __attribute__((weak)) EXPORTED void free(void *block) {
   if (has_fences()) remove_fences(block);
   if (block) NEXT(free)(block);

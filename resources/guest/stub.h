@@ -64,6 +64,7 @@ struct thread {
   word window_low, library_entry, calls_served;
   int64_t window_end;
   int popped;
+  int loader_depth;   /* how often it held the loader's lock as its turn ended */
   _Atomic int lender; /* the state of the native thread that lends its TLS */
   void *switch_point, *tls;
 };

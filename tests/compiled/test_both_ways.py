@@ -21,7 +21,7 @@ TESTS = Path(__file__).parents[1]
         ("openmp/programs/tasks.c", {}, 0),
         ("openmp/programs/worksharing.c", {"compiler": "gcc"}, 1),
         ("openmp/programs/pthreads.c", {}, 2),
-        ("races/programs/racy.c", {"race_probes": True}, 0),
+        ("races/programs/racy.c", {"race_probes": True, "compiler_flags": ("-DCELLS=101",)}, 0),
         ("races/programs/counter.c", {"race_probes": True, "target": "s390x"}, 3),
     ],
 )

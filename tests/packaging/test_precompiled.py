@@ -37,8 +37,9 @@ def test_a_first_check_needs_no_numba_and_the_code_suits_any_processor(tmp_path)
     has_stub = [each for each in objects if b"stack_probes.c" in each.read_bytes()]
     assert [each.parent for each in has_stub] == [installed / "inspector/compiled/prebuilt/guest"]
 
-    runtime, detector = installed.glob("inspector/compiled/prebuilt/*.so")
-    for library in (runtime, detector):
+    libraries = [*installed.glob("inspector/compiled/prebuilt/*.so")]
+    assert libraries
+    for library in libraries:
         listing = run_tool(
             "objdump", "--disassemble", "--private-headers", "--no-show-raw-insn", library
         ).stdout

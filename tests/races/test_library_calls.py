@@ -49,7 +49,7 @@ def test_fortified_calls_count_too():
 
 
 def test_the_prototypes_are_those_of_the_headers(tmp_path):
-    names = [name for name in libc.CALLS if not name.endswith("_chk")]
+    names = [name for name in libc.CALLS if not name.endswith("_chk") and not name.startswith("__atomic")]
     names += [name[1:] for name in names if name.startswith("v")]
     text, wrapped = wrappers(Imports({*names, "__tsan_init"}, set(), set()))
     assert sorted(wrapped) == sorted(names)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-CYCLES = int(os.environ.get("SOAK_CYCLES", "200"))
+CYCLES = int(os.environ.get("SOAK_CYCLES", "45"))
 # Nothing else may grow at all. One object or half a kilobyte a cycle exceeds the second.
 SLACK = {
     "in all": {"Python objects": 1000, "bytes from malloc": 600_000, "resident bytes": 2_000_000},

@@ -10,7 +10,6 @@ from inspector.machine.linking import Program
 from inspector.machine.native.dialect import X86
 from inspector.machine.native.machine import NativeMachine
 from inspector.machine.native.namespace import load_beside_host, skip_own_destructors
-from inspector.processes.children import STOP_SIGNAL
 
 _HOST_TLS = 8  # its offset in `struct host`
 
@@ -45,9 +44,8 @@ class HostedMachine(NativeMachine):
         ctypes.c_size_t.in_dll(guest, "__inspector_host").value = self._host
         return guest
 
-    def _attach(self, program: Program) -> None:
-        """With no timer, which would interrupt the host's own calls."""
-        self.guest["__inspector_attach"](STOP_SIGNAL)
+    def _start_timer(self) -> None:
+        """It would interrupt the host's own calls."""
 
     def _adopt(self, context: int) -> None:
         if self._has_initial_thread:

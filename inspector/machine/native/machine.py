@@ -15,7 +15,7 @@ from inspector.machine.layout import Control
 from inspector.machine.linking import MPI_NAME, Program, Target
 from inspector.machine.memory import PAGE, Memory, libc, map_pages
 from inspector.machine.native.dialect import X86
-from inspector.machine.native.namespace import libraries_of, load_in_namespace
+from inspector.machine.native.namespace import libraries_of, load_in_namespace, loader_lock
 from inspector.machine.native.system_calls import Dispatcher
 from inspector.model.errors import InputError
 from inspector.processes.children import STOP_SIGNAL
@@ -99,14 +99,11 @@ class NativeMachine(Machine):
         self._engine_memory = _mapped_ranges()
         self.native_turn = ctypes.addressof(ctypes.c_char.in_dll(self.guest, "__inspector_resume"))
         self.bias = self.native_turn - program.symbols["__inspector_resume"].address
-        self._attach(program)
+        self.guest["__inspector_attach"](STOP_SIGNAL, loader_lock())
+        self._start_timer()
 
     def _open(self, program: Program) -> ctypes.CDLL:
         return load_in_namespace(program.path)
-
-    def _attach(self, program: Program) -> None:
-        self.guest["__inspector_attach"](STOP_SIGNAL)
-        self._start_timer()
 
     def _start_timer(self) -> None:
         if self.program.has_unprobed_code:

@@ -21,6 +21,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGEST_IN_ARENA = 32 << 20  # the most that glibc allows
 # In words, of glibc's `struct link_namespaces`, which begins with the first object.
 _OBJECT_COUNT, _MAIN_SEARCH_LIST = 1, 2
+_RECURSIVE_MUTEX_END = [1, 0, 0]  # the last three of its five words, whether or not it is held
 
 
 class _LinkMap(ctypes.Structure):
@@ -86,7 +87,20 @@ def skip_own_destructors() -> None:
     words[namespace + _OBJECT_COUNT] = 0
 
 
+def loader_lock() -> ctypes.c_void_p:
+    """The loader's locks lie side by side, and the first is that of `dlopen`, `dlsym` and `dlclose`."""
+    words = ctypes.cast(state := _loader_state(), _WORDS)
+    starts = (
+        at for at in count() if words[at + 2 : at + 5] == words[at + 7 : at + 10] == _RECURSIVE_MUTEX_END
+    )
+    return ctypes.c_void_p(state + 8 * next(starts))
+
+
+def _loader_state() -> int:
+    return ctypes.addressof(ctypes.c_char.in_dll(libc, "_rtld_global"))
+
+
 def _namespace_of(first_object: int) -> tuple[Any, int]:
     """The loader's state as words, and where that namespace begins."""
-    words = ctypes.cast(ctypes.addressof(ctypes.c_char.in_dll(libc, "_rtld_global")), _WORDS)
+    words = ctypes.cast(_loader_state(), _WORDS)
     return words, next(index for index in count() if words[index] == first_object)

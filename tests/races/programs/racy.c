@@ -5,6 +5,9 @@
 #include <string.h>
 
 #define N 1000
+#ifndef CELLS
+#define CELLS 100003
+#endif
 int x, y, flag, a[N + 1], b[N];
 
 static void neighbouring_iterations(void) {
@@ -260,7 +263,6 @@ static void doacross_that_misses_a_dimension(void) {
 }
 
 static void one_among_many_scattered_writes(void) {
-  enum { CELLS = 100003 };
   static double cells[CELLS];
 #pragma omp parallel for num_threads(2)
   for (long i = 0; i <= CELLS; i++)

@@ -1,6 +1,7 @@
 from inspector.analysis.calls import FunctionReport
 from inspector.analysis.campaign import Campaign, Schedule, Sighting, Trial
 from inspector.analysis.frames.report import FunctionStack, StackReport
+from inspector.analysis.pipeline.result import FunctionHistory, PassStage, Pipeline
 from inspector.analysis.profile.critical_path import critical_path
 from inspector.analysis.profile.result import Profile
 from inspector.analysis.stack.advice import StackAdvice
@@ -16,6 +17,7 @@ from inspector.jobs.explore import Workers, build_for_exploring, dask_workers, e
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.fix import fix
 from inspector.jobs.open import open_trace as open
+from inspector.jobs.passes import pipeline
 from inspector.jobs.profile import profile
 from inspector.jobs.prologue import Prologues
 from inspector.jobs.prologue import prologues as prologue
@@ -61,14 +63,14 @@ __all__ = [
     "FindingKind",
     "Fix",
     "Frame",
-    "FunctionReport",
+    "FunctionHistory", "FunctionReport",
     "FunctionStack",
     "Gap",
     "InputError",
     "Location",
     "Moment",
     "Outcome",
-    "Patch",
+    "PassStage", "Patch", "Pipeline",
     "ProcessInfo", "Profile", "ProgramReport", "ProjectBuild",
     "Prologue",
     "Prologues",
@@ -107,6 +109,7 @@ __all__ = [
     "findings",
     "fix",
     "open",
+    "pipeline",
     "profile",
     "prologue",
     "record",

@@ -21,6 +21,7 @@ from inspector.toolchain.sources import FILE_DIRECTIVE, numbered_files
 
 Place = tuple[str, int]  # a file and a line
 LAST_STAGE = "<IR>"  # as a file: the place is a line of the IR that the back end was given
+LARGEST_COMPILED_WHOLE = 1_500_000  # characters of IR; beyond it, one function is compiled at a time
 
 _DEBUG_LOCATION = re.compile(r" !dbg (!\d+)")
 _LABEL = re.compile(r'("[^"]+"|[^\s,:"]+):')
@@ -97,6 +98,17 @@ def compile_listing(
     unit = replace(unit, stages=[Stage("listed", ir)])
     (compiled,) = with_assembly(Build(options=options, units=[unit]), progress).units
     return list_assembly(compiled.assembly or "", directives, own_lines)
+
+
+def is_listed_by_function(unit: Unit) -> bool:
+    return unit.assembly is None and bool(unit.stages) and len(unit.stages[-1].ir) > LARGEST_COMPILED_WHOLE
+
+
+def function_listing(unit: Unit, options: BuildOptions, function: str, progress: Progress) -> Listing:
+    """A listing that holds the function, as the window shows it."""
+    if unit.assembly is not None:
+        return list_assembly(unit.assembly, False)
+    return compile_listing(unit, options, function if is_listed_by_function(unit) else None, False, progress)
 
 
 def list_assembly(assembly: str, directives: bool, own_lines: bool = False) -> Listing:

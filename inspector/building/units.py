@@ -28,9 +28,10 @@ from inspector.passes.tsan.function import SANITIZE
 from inspector.processes.parallel import map_with_progress
 from inspector.resource_files import resource_path
 from inspector.toolchain import backend, cache, frontend
-from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, find_compiler
+from inspector.toolchain.compiler import EMBEDDED_MAJOR_VERSION, Tool, find_compiler
 from inspector.toolchain.flags import read_flags
 from inspector.toolchain.inputs import Input
+from inspector.toolchain.optimiser import WHOLE
 from inspector.toolchain.sources import assembly_files, named_sources, read_sources
 from inspector.toolchain.targets import HOST_TRIPLE, assembly_triple, is_s390x, linux_triple, triple_of
 from inspector.toolchain.text import read_text
@@ -158,6 +159,15 @@ def _from_source(source: Input, progress: Progress) -> Part:
         ir = frontend.source_to_finished_ir(source, triple, progress).text
         stages = [Stage("input", canonical(ir, str(path)).ir)]
     return Part(unit(stages=stages, assembly=assembly), read_sources(files))
+
+
+def optimisers_job(source: Input, progress: Progress) -> tuple[str, Tool] | None:
+    """What `build_unit` will optimise, and how, unless one of our passes comes first."""
+    options = source.options
+    if source.language not in (Language.C, Language.CXX) or options.compiler or options.passes:
+        return None
+    triple, flags = triple_of(options.target), _codegen_flags(options, frontend.source_level(options))
+    return sound_ir(source, triple, progress)[0].text, backend.optimising_tool(triple, flags, None, WHOLE)
 
 
 def _from_ir(source: Input, progress: Progress) -> Part:

@@ -13,7 +13,7 @@ _LOCAL_LINKAGE = re.compile(r"\b(?:private|internal) ")
 _DEFINING_LINKAGE = re.compile(
     r"\b(?:available_externally|linkonce(?:_odr)?|weak(?:_odr)?|common|appending) "
 )
-_UNIT_LISTS = re.compile(r", (?:enums|retainedTypes|globals|imports|macros): !\d+")
+UNIT_LISTS = re.compile(r", (?:enums|retainedTypes|globals|imports|macros): !\d+")
 _MODULE_FLAGS = re.compile(r"\n(!llvm\.module\.flags = .*)")
 _SETTINGS = re.compile(r"\n((?:source_filename|target) .*)")
 _VARIABLE_ATTACHMENTS = re.compile(r"(?:, !\w+ !\d+)+(?=(?: #\d+)?$)")
@@ -83,7 +83,7 @@ class _Cut:
         module = self._module
         match reference[0]:
             case "!" if node := module.metadata.nodes.get(reference):
-                return f"{reference} = {_UNIT_LISTS.sub('', node) if '!DICompileUnit(' in node else node}"
+                return f"{reference} = {UNIT_LISTS.sub('', node) if '!DICompileUnit(' in node else node}"
             case "#" if reference in module.group_texts:
                 return f"attributes {reference} = {{{module.group_texts[reference]}}}"
             case "%" if reference in module.named_types:

@@ -72,6 +72,11 @@ class Metadata:
         paths = _PATH.finditer(self._text, max(self._text.find("!DIFile("), 0))
         return list(dict.fromkeys(_joined(path) for path in paths))
 
+    def paths_by_name(self) -> dict[str, str]:
+        """LLVM's dumps and remarks name a file without its directory."""
+        paths = _PATH.finditer(self._text, max(self._text.find("!DIFile("), 0))
+        return {unquote(path[1]): _joined(path) for path in paths}
+
     def is_vtable_tag(self, node: str) -> bool:
         """Whether a `!tbaa` tag marks the access of an object's vtable pointer."""
         tag = self.nodes.get(node, "")

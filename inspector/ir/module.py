@@ -85,6 +85,9 @@ class Module:
         """The definition or declaration of that (mangled) name."""
         return self._by_name.get(name)
 
+    def defines(self, name: str) -> bool:
+        return name in self._by_name and self._by_name[name].is_definition
+
     def function_at(self, index: int) -> Function | None:
         """The definition that holds `lines[index]`."""
         position = bisect_right(self.functions, index, key=lambda function: function.first) - 1

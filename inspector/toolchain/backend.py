@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from inspector.ir.declarations import with_last_declarations
 from inspector.ir.triples import architecture, uses_elf
@@ -17,6 +16,7 @@ from inspector.toolchain.compiler import (
     NO_PASSES,
     TO_IR,
     Compiler,
+    Tool,
     find_compiler,
     relocatable,
 )
@@ -32,20 +32,31 @@ _GNU_DIALECT = re.compile(r'\.ident\s+"GCC|\.machinemode\s')
 _PIE_LEVEL = re.compile(r'(!"PIE Level", i32 )\d')
 
 
-class _Tool(NamedTuple):
-    command: list[str]
-    stamp: str
-
-
 def optimiser(triple: str, flags: Sequence[str], compiler: str | None, progress: Progress) -> Optimise:
     """Runs Clang's own pipeline. `flags` hold the level, as in `Unit.codegen_flags`."""
 
     def optimise(ir: str, part: tuple[str, ...]) -> str:
-        clang = _clang(compiler, triple, *flags, *part, *TO_IR)
+        clang = optimising_tool(triple, flags, compiler, part)
         output = _run(clang, ir, (".ll", ".ll"), "Optimising", progress)
         return read_text(output).partition("\n")[2]  # the first line names a temporary file
 
     return optimise
+
+
+def optimising_tool(triple: str, flags: Sequence[str], compiler: str | None, part: Sequence[str]) -> Tool:
+    return _clang(compiler, triple, *flags, *part, *TO_IR)
+
+
+def code_generator(ir: str, triple: str, flags: Sequence[str], compiler: str | None) -> tuple[Tool, str]:
+    """Also the IR as that must be given it."""
+    ir = with_last_declarations(ir)
+    if is_host(triple):
+        ir = _fit_for_shared_object(ir)
+    elif "-zos" in triple:  # LLVM 22 crashes when it writes debug information for z/OS
+        ir = _EMISSION_KIND.sub(r"\1NoDebug", ir)
+    return _clang(
+        compiler, triple, *relocatable(triple, "-fPIC"), *flags, *NO_PASSES, "-fno-addrsig", "-S"
+    ), ir
 
 
 def ir_to_assembly(
@@ -56,12 +67,7 @@ def ir_to_assembly(
     progress: Progress = no_progress,
 ) -> str:
     """Generates code for the IR as it stands. `flags` are `Unit.codegen_flags`."""
-    ir = with_last_declarations(ir)
-    if is_host(triple):
-        ir = _fit_for_shared_object(ir)
-    elif "-zos" in triple:  # LLVM 22 crashes when it writes debug information for z/OS
-        ir = _EMISSION_KIND.sub(r"\1NoDebug", ir)
-    clang = _clang(compiler, triple, *relocatable(triple, "-fPIC"), *flags, *NO_PASSES, "-fno-addrsig", "-S")
+    clang, ir = code_generator(ir, triple, flags, compiler)
     assembly = read_text(_run(clang, ir, (".ll", ".s"), "Generating code", progress))
     # LLVM 22 places the loop that probes a large frame in file 1, also in a unit that has only file 0.
     return assembly if "\t.file\t1 " in assembly else assembly.replace("\t.loc\t1 0 0", "\t.loc\t0 0 0")
@@ -91,7 +97,7 @@ def assemble(assembly: str, triple: str, progress: Progress = no_progress, path:
     assembler = _clang(None, triple, *newest_cpu, "-c")
     if _GNU_DIALECT.search(assembly):
         if gnu_as := shutil.which("as" if is_host(triple) else f"{architecture(triple)}-linux-gnu-as"):
-            assembler = _Tool([gnu_as, "-W"], file_stamp(Path(gnu_as)))
+            assembler = Tool([gnu_as, "-W"], file_stamp(Path(gnu_as)))
         else:
             assembly = without_gnu_extensions(assembly)
     return _run(assembler, assembly, (".s", ".o"), "Assembling", progress)
@@ -124,15 +130,15 @@ def _fit_for_shared_object(ir: str) -> str:
     return ir
 
 
-def _clang(name: str | None, triple: str, *arguments: str) -> _Tool:
+def _clang(name: str | None, triple: str, *arguments: str) -> Tool:
     compiler = find_compiler(name)
     if not compiler.is_clang or compiler.major_version < EMBEDDED_MAJOR_VERSION:  # it cannot read our IR
         compiler = find_compiler(None)
     command = [*compiler.for_target(triple), "-w", "-fno-color-diagnostics", "-fno-crash-diagnostics"]
-    return _Tool([*command, *arguments], compiler.stamp)
+    return Tool([*command, *arguments], compiler.stamp)
 
 
-def _run(tool: _Tool, text: str, suffixes: tuple[str, str], activity: str, progress: Progress) -> Path:
+def _run(tool: Tool, text: str, suffixes: tuple[str, str], activity: str, progress: Progress) -> Path:
     def produce(output: Path) -> None:
         source = write_text(output.with_name(f"input{suffixes[0]}"), text)
         try:

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -21,6 +22,13 @@ EMBEDDED_MAJOR_VERSION = 22
 TO_IR = ("-fno-discard-value-names", "-S", "-emit-llvm")
 NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 _VERSION = re.compile(r"(?:clang|flang|flang-new|^gcc) version ")
+
+
+class Tool(NamedTuple):
+    """A command that lacks only its files."""
+
+    command: list[str]
+    stamp: str
 
 
 class Compiler(Struct, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ from inspector.model.options import DEFAULT_OPTIMISATION, BuildOptions, Level
 from inspector.model.progress import Progress, no_progress
 from inspector.resource_files import resource_path
 from inspector.toolchain.cache import cached, scratch_folder
-from inspector.toolchain.compiler import NO_PASSES, TO_IR, Compiler, find_compiler, relocatable
+from inspector.toolchain.compiler import NO_PASSES, TO_IR, Compiler, Tool, find_compiler, relocatable
 from inspector.toolchain.embedded import header_flags, libc_header_flags
 from inspector.toolchain.flags import chosen_language, read_flags
 from inspector.toolchain.headers import compile_file
@@ -70,6 +70,12 @@ def edited_source_to_ir(
 def source_to_finished_ir(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
     """What the user's Clang hands to its own back end."""
     return run_front_end(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR], ".ll", progress)
+
+
+def finishing_tool(source: Input, triple: str) -> Tool:
+    """The command of `source_to_finished_ir`, with its input."""
+    command, stamp = _front_end(source, triple, [*relocatable(triple, "-fPIE"), *TO_IR], False)
+    return Tool([*command, str(source.path)], stamp)
 
 
 def source_to_assembly(source: Input, triple: str, progress: Progress = no_progress) -> Compiled:
@@ -140,6 +146,12 @@ def run_front_end(
     progress: Progress,
     is_preprocessed: bool = False,
 ) -> Compiled:
+    tool = _front_end(source, triple, output_flags, is_preprocessed)
+    output, files = compile_file(*tool, source.path, suffix, progress)
+    return Compiled(read_text(output), files)
+
+
+def _front_end(source: Input, triple: str, output_flags: list[str], is_preprocessed: bool) -> Tool:
     compiler = find_compiler(source.options.compiler)
     # What Linux distributions configure their compilers with. The user's own flags come later, and win.
     cpu = ["-march=z196"] if compiler.is_embedded and is_s390x(triple) else []
@@ -150,8 +162,7 @@ def run_front_end(
         command += ["-fdebug-compilation-dir=/", "-fno-crash-diagnostics", "-fno-addrsig"]
         command += _clang_header_flags(compiler, triple, source.language)
     command += ["-x", _PREPROCESSED[source.language] if is_preprocessed else source.language.value]
-    output, files = compile_file(command, compiler.stamp, source.path, suffix, progress)
-    return Compiled(read_text(output), files)
+    return Tool(command, compiler.stamp)
 
 
 def _own_flags(options: BuildOptions, compiler: Compiler) -> Iterator[str]:

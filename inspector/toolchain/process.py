@@ -7,6 +7,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from inspector.model.errors import InputError
 from inspector.model.location import Location
@@ -31,6 +33,7 @@ def run(
     progress: Progress,
     environment: Mapping[str, str] | None = None,
     folder: Path | None = None,
+    errors_to: IO[bytes] | int = subprocess.PIPE,
 ) -> subprocess.CompletedProcess[str]:
     """Calls `progress` all the while, so that cancelling ends the tool and whatever it started."""
     progress(activity, None)
@@ -40,7 +43,7 @@ def run(
             command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=errors_to,
             encoding="utf-8",
             errors="replace",
             env={**os.environ, "LC_ALL": "C", **(environment or {})},
@@ -70,6 +73,17 @@ def run_checked(command: Command, activity: str, progress: Progress, folder: Pat
     if result.returncode:
         raise first_error(result)
     return result.stdout
+
+
+def run_for_log(command: Command, activity: str, progress: Progress) -> str:
+    """Returns the tool's standard error. A file takes many small writes much faster than a pipe."""
+    with TemporaryFile() as log:
+        result = run(command, activity, progress, errors_to=log)
+        log.seek(0)
+        result.stderr = log.read().decode(errors="replace")
+    if result.returncode:
+        raise first_error(result)
+    return result.stderr
 
 
 def first_error(result: subprocess.CompletedProcess[str]) -> InputError:

@@ -61,6 +61,6 @@ def test_the_levels_for_size_give_clangs_code(level):
 
     source = PROGRAMS / "counted.c"
     ours = run_inspector("instrument", source, f"-O{level}").stdout
-    theirs = run_tool("clang-22", f"-O{level}", "-g", *TO_IR, "-o", "-", source).stdout
+    theirs = run_tool("clang-22", f"-O{level}", "-g", "-fopenmp", *TO_IR, "-o", "-", source).stdout
     assert opcodes(ours) == opcodes(theirs)
     assert (" optsize " in ours, " minsize " in ours) == (True, level == "z")

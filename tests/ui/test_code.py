@@ -8,6 +8,7 @@ from PySide6.QtGui import QGuiApplication, QHelpEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
+from inspector.analysis import code_maps
 from inspector.analysis.code_maps import compile_listing, list_assembly
 from inspector.building.program import with_assembly
 from inspector.jobs.build import build
@@ -15,7 +16,7 @@ from inspector.jobs.run import run
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
 from inspector.ui import theme
-from inspector.ui.code import assembly_panel, stage_pane
+from inspector.ui.code import stage_pane
 from inspector.ui.code.lexers import assembly_lexer, ir_lexer, lexer_for
 from inspector.ui.code.pane import CodePane
 from inspector.ui.code.view import CodeView
@@ -187,7 +188,7 @@ def test_search_and_copy(open_code):
 
 
 def test_a_large_module_compiles_one_function_at_a_time(open_code, workspace, qtbot, monkeypatch):
-    monkeypatch.setattr(assembly_panel, "LARGEST_COMPILED_WHOLE", 0)
+    monkeypatch.setattr(code_maps, "LARGEST_COMPILED_WHOLE", 0)
     monkeypatch.setattr(stage_pane, "LARGEST_MAPPED_AT_ONCE", 0)
     view = open_code(RACE)
     assert view.assembly.content.hint_text.startswith("Select a function")
@@ -307,7 +308,7 @@ def test_the_lexers_know_all_that_compilers_print():
 def test_ir_without_debug_information_links_to_assembly_by_line(
     open_code, workspace, qtbot, tmp_path, monkeypatch, by_function
 ):
-    monkeypatch.setattr(assembly_panel, "LARGEST_COMPILED_WHOLE", 0 if by_function else 10**9)
+    monkeypatch.setattr(code_maps, "LARGEST_COMPILED_WHOLE", 0 if by_function else 10**9)
     path = tmp_path / "race.ll"
     run_tool("clang-22", "-fopenmp", "-S", "-emit-llvm", RACE, "-o", path)
     view = open_code(path)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from inspector.analysis.code_maps import Listing, compile_listing, list_assembly
+from inspector.analysis.code_maps import Listing, compile_listing, is_listed_by_function, list_assembly
 from inspector.ir.triples import architecture
 from inspector.model.build import Stage, Unit
 from inspector.model.errors import InputError
@@ -18,8 +18,6 @@ from inspector.ui.widgets.controls import described
 from inspector.ui.widgets.text import plain_label
 from inspector.ui.widgets.view import View, stacked, title_bar
 from inspector.ui.workspace import Workspace
-
-LARGEST_COMPILED_WHOLE = 1_500_000  # characters of IR; beyond it, only the selected function is compiled
 
 
 class AssemblyPanel(QWidget):
@@ -62,8 +60,7 @@ class AssemblyPanel(QWidget):
 
     @property
     def _by_function(self) -> bool:
-        stages = self._unit.stages if self._unit and self._unit.assembly is None else []
-        return bool(stages) and len(stages[-1].ir) > LARGEST_COMPILED_WHOLE
+        return bool(self._unit and is_listed_by_function(self._unit))
 
     def _refresh(self) -> None:
         unit, directives = self._unit, self.directives.isChecked()

@@ -1,6 +1,7 @@
 from inspector.analysis.calls import FunctionReport
 from inspector.analysis.campaign import Campaign, Schedule, Sighting, Trial
 from inspector.analysis.frames.report import FunctionStack, StackReport
+from inspector.analysis.pipeline.graph import FlowGraph
 from inspector.analysis.pipeline.result import FunctionHistory, PassStage, Pipeline
 from inspector.analysis.profile.critical_path import critical_path
 from inspector.analysis.profile.result import Profile
@@ -16,6 +17,7 @@ from inspector.jobs.build_project import ProjectBuild, build_project
 from inspector.jobs.explore import Workers, build_for_exploring, dask_workers, explore
 from inspector.jobs.export import ExportFormat, export
 from inspector.jobs.fix import fix
+from inspector.jobs.graph import graph, save_graph
 from inspector.jobs.open import open_trace as open
 from inspector.jobs.passes import pipeline
 from inspector.jobs.profile import profile
@@ -51,7 +53,8 @@ __all__ = [
     "BuildOptions",
     "Campaign",
     "Cancelled",
-    "Cause", "CauseKind",
+    "Cause",
+    "CauseKind",
     "DebuggerView",
     "Directive",
     "Element",
@@ -62,16 +65,23 @@ __all__ = [
     "Finding",
     "FindingKind",
     "Fix",
+    "FlowGraph",
     "Frame",
-    "FunctionHistory", "FunctionReport",
+    "FunctionHistory",
+    "FunctionReport",
     "FunctionStack",
     "Gap",
     "InputError",
     "Location",
     "Moment",
     "Outcome",
-    "PassStage", "Patch", "Pipeline",
-    "ProcessInfo", "Profile", "ProgramReport", "ProjectBuild",
+    "PassStage",
+    "Patch",
+    "Pipeline",
+    "ProcessInfo",
+    "Profile",
+    "ProgramReport",
+    "ProjectBuild",
     "Prologue",
     "Prologues",
     "Remark",
@@ -99,15 +109,18 @@ __all__ = [
     "accepted",
     "barrier_costs",
     "build",
-    "build_for_exploring", "build_project",
+    "build_for_exploring",
+    "build_project",
     "call_stack",
     "check",
-    "coverage", "critical_path",
+    "coverage",
+    "critical_path",
     "dask_workers",
     "explore",
     "export",
     "findings",
     "fix",
+    "graph",
     "open",
     "pipeline",
     "profile",
@@ -117,6 +130,7 @@ __all__ = [
     "report",
     "run",
     "save",
+    "save_graph",
     "save_sarif",
     "stack",
     "stale",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import inspector.cli.explore
     import inspector.cli.export
     import inspector.cli.fix
+    import inspector.cli.graph
     import inspector.cli.instrument
     import inspector.cli.passes
     import inspector.cli.profile
@@ -40,6 +41,7 @@ class Command(Protocol):
 COMMANDS: dict[str, tuple[Command, str]] = {
     "instrument": (inspector.cli.instrument, "instrumented IR, and a remark for every decision"),
     "passes": (inspector.cli.passes, "each pass that changed a function, with its diff"),
+    "graph": (inspector.cli.graph, "a function's control-flow graph, with its counters and counts"),
     "prologue": (inspector.cli.prologue, "annotated SystemZ prologues"),
     "stack": (inspector.cli.stack, "frames and static stack bounds"),
     "build": (inspector.cli.build, "a project's own build, so that its programs can be run and checked"),

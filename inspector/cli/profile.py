@@ -14,7 +14,8 @@ from inspector.cli.options import add_program, build_options, command_words, run
 from inspector.cli.output import EXIT_STATUS, print_findings, print_json, print_line, show_progress
 from inspector.cli.run import Echo
 from inspector.cli.stopping import cancelled_by_signals
-from inspector.jobs.profile import measure, named_trace
+from inspector.jobs.open import named_trace
+from inspector.jobs.profile import measure
 from inspector.model.progress import Progress
 from inspector.trace.files import atomic_write
 from inspector.trace.times import format_time

@@ -21,7 +21,10 @@ class Attributes:
         return iter(self._found)
 
     def __str__(self) -> str:
-        return " ".join(found[0] for found in self._found.values())
+        return " ".join(self.spellings())
+
+    def spellings(self) -> list[str]:
+        return [found[0] for found in self._found.values()]
 
     def get(self, name: str) -> str:
         """The attribute's value or argument; empty if it has none or is absent."""

@@ -15,7 +15,7 @@ def with_own_lines(module: Module, functions: Iterable[Function]) -> str:
     added = [
         f'{file} = !DIFile(filename: "ir", directory: "")',
         f"{unit} = distinct !DICompileUnit(language: DW_LANG_C, file: {file}, "
-        "emissionKind: DebugDirectivesOnly)",
+        "emissionKind: DebugDirectivesOnly, nameTableKind: None)",  # LLVM crashes on DWARF 5's table
         f"{signature} = !DISubroutineType(types: !{{}})",
         f"{flag} = !{{i32 2, {_VERSION_FLAG}, i32 3}}",
         f"!llvm.dbg.cu = !{{{unit}}}",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Set
 from difflib import get_close_matches
 
-from inspector.ir.names import short_name
+from inspector.ir.names import is_named, short_name
 from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 
@@ -18,3 +18,7 @@ def no_such_function(name: str, symbols: Iterable[str], reason: str = "") -> Inp
     near = get_close_matches(name, list(map(short_name, symbols)), 1)
     hint = f"did you mean {near[0]}?" if near else reason or "the optimiser may have inlined it"
     return InputError(f"there is no function {name}; {hint}")
+
+
+def meant_by(name: str, symbols: list[str]) -> list[str]:
+    return [name] if name in symbols else [symbol for symbol in symbols if is_named(symbol, [name])]

@@ -1,5 +1,6 @@
 """Opens a trace of any format. Nothing in the file is executed."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.jobs.paths import Paths, as_list
@@ -37,6 +38,12 @@ def open_trace(path: Path | str, progress: Progress = no_progress, symbols: Path
 
         add_symbols(trace, [Path(each) for each in as_list(symbols)], progress)
     return trace
+
+
+def named_trace(files: Sequence[object], progress: Progress) -> Trace | None:
+    """Files that follow a trace are its symbols."""
+    names = [*map(str, files)]
+    return open_trace(names[0], progress, names[1:]) if names and is_trace(names[0]) else None
 
 
 def _file_of(path: Path) -> Path:

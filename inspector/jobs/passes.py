@@ -9,10 +9,10 @@ from inspector.analysis.pipeline.result import FunctionHistory, Pipeline
 from inspector.analysis.pipeline.subject import Subject, subjects
 from inspector.building.units import optimisers_job
 from inspector.ir.module import Module
-from inspector.ir.names import demangle, is_named
+from inspector.ir.names import demangle
 from inspector.ir.slices import slice_for
 from inspector.jobs.build import Program, build, options_of
-from inspector.jobs.choice import findings_about, no_such_function
+from inspector.jobs.choice import findings_about, meant_by, no_such_function
 from inspector.jobs.paths import Paths, as_list
 from inspector.model.build import Build
 from inspector.model.errors import InputError
@@ -58,7 +58,7 @@ def chosen_functions(built: Build, name: str | None) -> list[tuple[Subject, str]
     if name is None:
         return every
     symbols = [symbol for _, symbol in every]
-    if meant := _meant_by(name, symbols):
+    if meant := meant_by(name, symbols):
         return [each for each in every if each[1] in meant]
     raise no_such_function(name, symbols, "no IR here defines it")
 
@@ -77,9 +77,11 @@ def history_of(built: Build, symbol: str | None, progress: Progress = no_progres
     raise InputError(f"no IR here defines {demangle(symbol)}")
 
 
-def remarks_of_llvm(built: Build, progress: Progress = no_progress) -> list[list[Remark]]:
-    """For each unit that has IR."""
-    return map_with_progress(llvm_remarks, [*subjects(built)], progress)
+def remarks_of_llvm(built: Build, progress: Progress = no_progress) -> dict[str, list[Remark]]:
+    """By the path of each unit that has IR."""
+    every = [*subjects(built)]
+    found = map_with_progress(llvm_remarks, every, progress)
+    return {subject.unit.path: remarks for subject, remarks in zip(every, found, strict=True)}
 
 
 def _subjects(built: Build) -> list[Subject]:
@@ -98,10 +100,6 @@ def _optimisers_job(paths: Paths, options: BuildOptions, progress: Progress) -> 
 def _start_early(ir: str, optimiser: Tool, function: str, progress: Progress) -> None:
     """While the build optimises on one core, another follows the function, and leaves that in the cache."""
     module = Module(ir)
-    for name in _meant_by(function, [each.name for each in module.functions]):
+    for name in meant_by(function, [each.name for each in module.functions]):
         with suppress(InputError):
             dump_optimiser(optimiser, slice_for(module, name), name, progress)
-
-
-def _meant_by(name: str, symbols: list[str]) -> list[str]:
-    return [name] if name in symbols else [symbol for symbol in symbols if is_named(symbol, [name])]

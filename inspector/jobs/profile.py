@@ -1,6 +1,5 @@
 """Profile: where the time goes, how the program would scale, and why."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 
 from inspector.engine.process import EngineProcess
 from inspector.jobs.build import Program, build, is_saved, options_of
-from inspector.jobs.open import is_trace, open_trace
+from inspector.jobs.open import named_trace
 from inspector.jobs.paths import Paths, as_list, command_of
 from inspector.jobs.run import Run
 from inspector.model.build import Build
@@ -46,12 +45,6 @@ def profile(
     words = command_of(paths, command, run_options.arguments)
     options = options_of(() if words else paths, build_options, keywords)
     return profile_of(measure(paths, words, options, run_options, lambda trace: progress))
-
-
-def named_trace(files: Sequence[object], progress: Progress) -> Trace | None:
-    """Files that follow a trace are its symbols."""
-    names = [*map(str, files)]
-    return open_trace(names[0], progress, names[1:]) if names and is_trace(names[0]) else None
 
 
 def measure(

@@ -72,6 +72,8 @@ class LineCounts(Struct, frozen=True):
     starts: list[int]  # lines of the IR that the counter pass read, rising
     counts: list[int]  # of the lines from each start to the next; -1 where nothing was counted
     source: list[tuple[str, int, int]]  # a file, a line and its count
+    # The lines of each branch that was taken and of its target, and its count. Older traces have none.
+    edges: list[tuple[int, int, int]] | None = None
 
 
 class Intake(Struct, frozen=True):

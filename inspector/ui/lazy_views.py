@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import inspector.ui.code.view
     import inspector.ui.events.view
     import inspector.ui.frames.view
+    import inspector.ui.graph.view
+    import inspector.ui.passes.view
     import inspector.ui.profile.view
     import inspector.ui.prologue.view
     import inspector.ui.stack.calls_view
@@ -37,6 +39,8 @@ SINGLE_VIEWS: dict[Page, MakeView] = {
     Page.STACK: inspector.ui.stack.view.StackView,
     Page.FRAMES: inspector.ui.frames.view.FramesView,
     Page.CODE: inspector.ui.code.view.CodeView,
+    Page.PASSES: inspector.ui.passes.view.PassesView,
+    Page.GRAPH: inspector.ui.graph.view.GraphView,
     Page.PROLOGUE: inspector.ui.prologue.view.PrologueView,
 }
 

@@ -16,6 +16,8 @@ class Page(StrEnum):
     STACK = "Measured depth"
     FRAMES = "Worst case"
     CODE = "IR and assembly"
+    PASSES = "Passes"
+    GRAPH = "Control flow"
     PROLOGUE = "SystemZ prologue"
     COMPARE = "Compare"
     OUTPUT = "Output"  # a pane under the source, which Compare shows as it shows a page
@@ -35,6 +37,10 @@ TABS = (
         (Page.THREADS, Page.CALLS, Page.EVENTS, Page.VARIABLES, Page.PROFILE),
     ),
     Tab("Stack size", "How much stack does it need?", (Page.STACK, Page.FRAMES)),
-    Tab("Compiled code", "What did the compiler make of it?", (Page.CODE, Page.PROLOGUE)),
+    Tab(
+        "Compiled code",
+        "What did the compiler make of it?",
+        (Page.CODE, Page.PASSES, Page.GRAPH, Page.PROLOGUE),
+    ),
     Tab("Compare", "What changed?", (Page.COMPARE,)),
 )

@@ -13,6 +13,7 @@ from inspector.model.errors import InputError
 from inspector.model.finding import Finding
 from inspector.model.location import Location
 from inspector.model.options import BuildOptions, RunOptions
+from inspector.model.remark import Remark
 from inspector.model.values import Moment
 from inspector.model.verdict import Assessment
 from inspector.trace.trace import Trace
@@ -63,6 +64,7 @@ class Workspace(QObject):
     findings_changed = Signal()
     assessment_changed = Signal()
     frame_findings_changed = Signal()
+    llvm_remarks_changed = Signal()
     source_saved = Signal()  # the answer to `source_edited`, unless that failed or was cancelled
 
     time_changed = Signal()
@@ -108,6 +110,8 @@ class Workspace(QObject):
         self.findings: list[Finding] = []
         self.assessment: Assessment | None = None  # of the trace, once it is whole and analysed
         self.frame_findings: list[Finding] = []  # of the static analysis, once that has been asked for
+        # By unit, while a page that is about them is in front.
+        self.llvm_remarks: dict[str, list[Remark]] | None = None
 
         self.time = 0
         self.selected_range: Range | None = None
@@ -180,6 +184,11 @@ class Workspace(QObject):
     def set_build(self, build: Build | None) -> None:
         self.build, self.frame_findings = build, []
         self.build_changed.emit()
+
+    def set_llvm_remarks(self, remarks: dict[str, list[Remark]] | None) -> None:
+        if remarks is not self.llvm_remarks:
+            self.llvm_remarks = remarks
+            self.llvm_remarks_changed.emit()
 
     def set_trace(self, trace: Trace | None, live: bool = False) -> None:
         self.trace, self.live = trace, live

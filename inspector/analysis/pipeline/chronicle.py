@@ -67,10 +67,10 @@ class Chronicle:
     def _followed(self, rows: Sequence[Row], same: Sequence[int], origin: int) -> list[CodeLine]:
         """Stages share the lines that stay as they are."""
         lines = []
-        for row, old in zip(rows, same, strict=True):
+        for number, (row, old) in enumerate(zip(rows, same, strict=True)):
             if old != NEW and self.rows[old] is row:
                 lines.append(self._lines[old])
             else:
-                source = origin if old == NEW else self._lines[old].origin
-                lines.append(CodeLine(row.text, source, row.is_instruction, row.file, row.line))
+                born = (origin, number) if old == NEW else (self._lines[old].origin, self._lines[old].birth)
+                lines.append(CodeLine(row.text, born[0], row.is_instruction, row.file, row.line, born[1]))
         return lines

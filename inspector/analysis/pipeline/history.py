@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
 from inspector.analysis.code_maps import Listing, function_listing
 from inspector.analysis.pipeline.chronicle import Chronicle
@@ -102,8 +103,10 @@ def _add_stages(
     chronicle: Chronicle, subject: Subject, name: str, progress: Progress
 ) -> OptimiserDumps | None:
     unit, optimiser = subject.unit, _follow_optimiser(subject, name, progress)
+    touched = _attributes_we_change(subject, name)
     for position, (stage, module) in enumerate(zip(unit.stages, subject.modules, strict=True)):
         rows = module_rows(module, name)
+        rows[:0] = (Row(f"; {each}", ";") for each in _attributes(module, name) if each in touched)
         if position == subject.optimised and optimiser:
             _add_optimiser(chronicle, optimiser, subject, name, progress)
             chronicle.restate(rows)
@@ -111,6 +114,21 @@ def _add_stages(
             is_from_source = position == 0 and len(unit.stages) > 1 and unit.language is not Language.IR
             chronicle.add(FRONT_END if is_from_source else stage.name, rows, frame_of_ir(rows, module.layout))
     return optimiser
+
+
+def _attributes_we_change(subject: Subject, name: str) -> set[str]:
+    """A function's text has only their group's number. On SystemZ they are all that asks for mcount."""
+    changed = set[str]()
+    for position, modules in enumerate(pairwise(subject.modules), 1):
+        if position != subject.optimised and all(module.defines(name) for module in modules):
+            before, after = (set(_attributes(module, name)) for module in modules)
+            changed |= before ^ after
+    return changed
+
+
+def _attributes(module: Module, name: str) -> list[str]:
+    function = module.function(name)
+    return function.attributes.spellings() if function and function.is_definition else []
 
 
 def _follow_optimiser(subject: Subject, name: str, progress: Progress) -> OptimiserDumps | None:

@@ -127,7 +127,7 @@ def _is_same_instruction(old: Row, new: Row, shape: Callable[[str], str]) -> boo
     if old.opcode != new.opcode:
         return False
     is_named_alike = old.result == new.result == shape(new.result) != ""
-    is_named_otherwise = old.result and new.result and shape(old.result) != shape(new.result)
+    is_named_otherwise = old.result and new.result and _unnumbered(old.result) != _unnumbered(new.result)
     is_placed_alike = (old.line, old.site) == (new.line, new.site)
     return (
         is_named_alike or (is_placed_alike and not is_named_otherwise) or shape(old.text) == shape(new.text)

@@ -27,6 +27,10 @@ class CodeLine(Struct, frozen=True, gc=False):
     is_instruction: bool
     file: str = ""
     line: int = 0
+    birth: int = 0  # its index in the lines of its origin
+
+    def descends_from(self, other: "CodeLine") -> bool:
+        return (self.origin, self.birth) == (other.origin, other.birth)
 
 
 class Inlining(Struct, frozen=True):

@@ -20,7 +20,7 @@ _LOCATED = re.compile(r"(.*(?:!dbg|debug-location).*?) ?; (.*?):(\d+)(:\d+)?((?:
 _OUTERMOST_CALL = re.compile(r":(\d+(?::\d+)?)(?: \])+$")
 _NOISE = re.compile(
     r",? (?:!dbg|!DIAssignID|debug-location|debug-instr-number \d+)| #\d+(?=$|[,\0]| [a-z{\[!])"
-    r"| +; (?:preds = |No predecessors).*|; %bb\..*"
+    r"| +; (?:preds = |No predecessors).*|; %bb\..*| !DILocation\([^)]*\)"
 )
 _IR = re.compile(rf"  (?:(%{NAME}) = )?(?:(?:must|no)?tail )?([a-z_]+)")
 _LABEL = re.compile(rf"({NAME}):$")

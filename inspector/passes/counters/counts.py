@@ -80,9 +80,9 @@ def line_counts(unit: int, functions: list[FunctionCounts]) -> LineCounts:
         counts.append(NOT_COUNTED)
         for (place, _), count in copies.items():
             by_place[place] += count
-    return LineCounts(
-        unit, starts, counts, [(*place, count) for place, count in by_place.items() if place[1]]
-    )
+    source = [(*place, count) for place, count in by_place.items() if place[1]]
+    edges = [(start.first + 1, end.first + 1, n) for each in functions for start, end, n in each.branches]
+    return LineCounts(unit, starts, counts, source, edges)
 
 
 def _callees(site: CallSite, cells: Sequence[int], read_words: ReadWords) -> dict[str | int, int]:

@@ -54,10 +54,12 @@ class FunctionPlan(Struct):
 
 
 class Plan:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, only: Function | None = None) -> None:
+        """A plan of `only` one function counts the same edges, in other cells."""
         self.table = f"{TABLE_PREFIX}{zlib.crc32(module.text.encode()):08x}"
         self.cell_count = 0
-        self.functions = [self._plan(function) for function in module.functions if not exemption(function)]
+        functions = [only] if only else module.functions
+        self.functions = [self._plan(function) for function in functions if not exemption(function)]
 
     def _take_cells(self, count: int) -> int:
         self.cell_count += count

@@ -4,14 +4,23 @@ import re
 from collections.abc import Callable
 
 from inspector.analysis.code_maps import Place
-from inspector.model.build import Stage
+from inspector.model.build import Stage, Unit
 from inspector.passes.counters.lines import count_at
 from inspector.trace.records import LineCounts
+from inspector.trace.trace import Trace
 from inspector.ui.code.gutter import LineStyle, count_style
 from inspector.ui.code.mapped_pane import MappedPane
 from inspector.ui.code.stage_pane import StagePane
 
 _RUNS = re.compile(r"define |  [%a-z]")
+
+
+def counts_of(unit: Unit, trace: Trace | None) -> LineCounts | None:
+    """Counts belong to the build that ran, which a later rebuild may have replaced."""
+    if not (trace and trace.build and unit.stages):
+        return None
+    ran = trace.build.units
+    return next((c for c in trace.line_counts if ran[c.unit].stages[-1].ir == unit.stages[-1].ir), None)
 
 
 class Heat:

@@ -13,7 +13,7 @@ from inspector.model.location import Location
 from inspector.model.remark import Remark
 from inspector.passes.history import follow
 from inspector.ui.code.assembly_panel import AssemblyPanel
-from inspector.ui.code.heat import Heat
+from inspector.ui.code.heat import Heat, counts_of
 from inspector.ui.code.links import Links
 from inspector.ui.code.mapped_pane import Selection
 from inspector.ui.code.pass_bar import PassBar
@@ -81,6 +81,7 @@ class CodeView(View):
         self.remarks.remark_selected.connect(self._go_to_remark)
         self._links.selected.connect(self._publish)
         self.refresh_on(self._show_build, workspace.build_changed)
+        self.refresh_on(self._list_remarks, workspace.llvm_remarks_changed)
         self.refresh_on(self._follow_workspace, workspace.function_changed, workspace.location_changed)
         self.refresh_on(
             self._show_counts, workspace.trace_changed, workspace.trace_grew, workspace.selected_range_changed
@@ -141,10 +142,7 @@ class CodeView(View):
         places = (index for index, each in enumerate(self._units) if each is unit)
         self.units.setCurrentIndex(next(places, -1))
         self.passes.set_stages(self._stages)
-        remarks = [remark for stage in self._stages for remark in stage.remarks]
-        self.remarks.set_remarks(remarks)
-        self.show_remarks.setText(f"Remarks ({len(remarks):,})")
-        self.show_remarks.setVisible(bool(remarks))
+        self._list_remarks()
         self.assembly.set_unit(unit, build.options if build and self.workspace.paths else None)
         for control in (self.passes, self.compare):
             control.setVisible(len(self._stages) > 1)
@@ -152,6 +150,14 @@ class CodeView(View):
             control.setVisible(bool(self._stages))
         self._show_counts()
         self._show_pass()
+
+    def _list_remarks(self) -> None:
+        llvms = (self.workspace.llvm_remarks or {}).get(self._unit.path, []) if self._unit else []
+        remarks = [*(remark for stage in self._stages for remark in stage.remarks), *llvms]
+        self.remarks.set_remarks(remarks)
+        self.show_remarks.setText(f"Remarks ({len(remarks):,})")
+        self.show_remarks.setVisible(bool(remarks))
+        self.remarks.setVisible(self.show_remarks.isChecked() and bool(remarks))
 
     def _show_pass(self) -> None:
         stages = self._stages[: self.passes.currentIndex() + 1]
@@ -173,10 +179,7 @@ class CodeView(View):
 
     def _show_counts(self) -> None:
         trace, build = self.workspace.trace, self.workspace.build
-        # Counts belong to the build that ran, which a later rebuild may have replaced.
-        ran = trace.build.units if trace and trace.build and build else []
-        of_units = trace.line_counts if trace and ran else []
-        counts = next((each for each in of_units if _same_code(ran[each.unit], self._unit)), None)
+        counts = counts_of(self._unit, trace) if self._unit and build else None
         self._heat.show(counts, self._stages)
         self.counts_note.setVisible(bool(counts and self.workspace.selected_range))
 
@@ -225,7 +228,10 @@ class CodeView(View):
     def _go_to_remark(self, remark: Remark) -> None:
         """Stays on the pass shown if the line can be followed there."""
         stages = self._stages
-        holder = next(n for n, stage in enumerate(stages) if any(r is remark for r in stage.remarks))
+        holder = next((n for n, stage in enumerate(stages) if any(r is remark for r in stage.remarks)), None)
+        if holder is None:  # LLVM's own, which knows only the source
+            self.workspace.show_function(Location(remark.file, remark.line, remark.function))
+            return
         line = holder <= self.passes.currentIndex() and follow(
             stages, remark.ir_line, holder, self.passes.currentIndex()
         )
@@ -248,7 +254,3 @@ def _defines(unit: Unit, function: str) -> bool:
         return f"\n{function}:" in (unit.assembly or "")
     found = function in unit.stages[-1].ir and parse(unit.stages[-1].ir).function(function)
     return bool(found and found.is_definition)
-
-
-def _same_code(one: Unit, other: Unit | None) -> bool:
-    return other is not None and bool(other.stages) and one.stages[-1].ir == other.stages[-1].ir

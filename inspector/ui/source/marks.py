@@ -1,8 +1,9 @@
 """What the source's gutter shows. Each kind of mark is a class here, listed in `KINDS`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from PySide6.QtCore import QObject, Signal, SignalInstance
 from PySide6.QtWidgets import QWidget
@@ -25,8 +26,10 @@ from inspector.ui.widgets.icons import severity_icon
 from inspector.ui.widgets.text import unquoted
 from inspector.ui.widgets.view import Refresher
 from inspector.ui.workspace import Workspace
+from inspector.wording import first_few
 
 LEAST_SHARE = 0.005
+_ACTIONS_SHOWN = 2
 Marked = Iterator[tuple[Location, LineStyle]]
 
 
@@ -266,5 +269,25 @@ def _share_style(share: float, most: float, where: str) -> LineStyle:
     return LineStyle(note=f"{share:.0%}", note_background=colour, tick=colour, tooltip=tooltip)
 
 
+class RemarkMarks(Marks):
+    """What LLVM's passes and ours decided about each line."""
+
+    def signals(self) -> tuple[SignalInstance, ...]:
+        return (self.workspace.llvm_remarks_changed,)
+
+    def find(self) -> None:
+        self.show(self._marked())
+
+    def _marked(self) -> Marked:
+        build, llvms = self.workspace.build, self.workspace.llvm_remarks
+        if build is None or llvms is None:
+            return
+        actions = defaultdict[tuple[str, int], dict[str, None]](dict)
+        for remark in chain(*llvms.values(), build.remarks):
+            actions[remark.file, remark.line][remark.action] = None
+        for place, names in actions.items():
+            yield Location(*place), LineStyle(mark="•", label=first_few([*names], _ACTIONS_SHOWN, str))
+
+
 # Where two set the same field of a line, the earlier wins.
-KINDS = (StopMarks, ThreadMarks, FindingMarks, CostMarks)
+KINDS = (StopMarks, ThreadMarks, FindingMarks, CostMarks, RemarkMarks)

@@ -1,6 +1,7 @@
 """One source file at a time, with its marks, to read or to edit."""
 
 from functools import reduce
+from itertools import chain
 from pathlib import PurePath
 
 from PySide6.QtCore import QSize, Qt, Signal
@@ -181,7 +182,8 @@ class SourceView(View):
         self.overview.show_ticks(ticks, len(self.pane.document.lines))
 
     def _explain(self, line: int) -> str:
-        remarks = self.workspace.build.remarks if self.workspace.build else []
+        ours = self.workspace.build.remarks if self.workspace.build else []
+        remarks = chain(*(self.workspace.llvm_remarks or {}).values(), ours)
         here = [each for each in remarks if each.line == line and self.sources.spell(each.file) == self.file]
         return f"{self._style(line).tooltip}\n{describe(here)}".strip()
 

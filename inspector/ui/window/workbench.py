@@ -12,6 +12,7 @@ from inspector.ui.panels.options import OptionsPanel
 from inspector.ui.panels.output import OutputPanel
 from inspector.ui.session.examples import BEFORE_THE_FIX, ExamplePlayer
 from inspector.ui.session.names import was_checked
+from inspector.ui.session.remarks import RemarkFinder
 from inspector.ui.session.session import Session
 from inspector.ui.settings import Settings
 from inspector.ui.source.view import SourceView
@@ -26,7 +27,8 @@ from inspector.ui.window.panes import Panes
 from inspector.ui.window.project_bar import ProjectBar
 from inspector.ui.window.time_bar import TimeBar
 
-_RESULT_PAGES = (Page.COMPARE, Page.VARIABLES, Page.PROFILE)  # a run leaves these in front
+_RESULT_PAGES = (Page.COMPARE, Page.VARIABLES, Page.PROFILE, Page.GRAPH)  # a run leaves these in front
+_REMARK_PAGES = (Page.CODE, Page.PASSES)
 _LIVE_PAGES = (Page.THREADS, Page.CALLS, Page.EVENTS, Page.STACK, Page.COMPARE)
 
 
@@ -58,6 +60,7 @@ class Workbench(QWidget):
         self._right.addWidget(self.options)
         self.arrangement = Arrangement(self.source, self.panes, self._right, settings)
         self.history = History(workspace, self.pages)
+        self._remarks = RemarkFinder(workspace, self)
         self.time_bar = TimeBar(workspace)
         self.time_bar.hide()
         stacked(
@@ -83,6 +86,7 @@ class Workbench(QWidget):
         session.findings.analysed.connect(self._go_to_answer)
         self.pages.chosen.connect(self._note_choice)
         self.pages.changed.connect(self._match_source)
+        self.pages.changed.connect(lambda: self._remarks.want(self.page in _REMARK_PAGES))
 
     @property
     def page(self) -> Page:

@@ -1,0 +1,1 @@
+"""The page that lists each pass that changed a function."""

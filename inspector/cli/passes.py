@@ -75,7 +75,7 @@ def _origins(function: FunctionHistory) -> Iterator[str]:
 def _stage_json(stage: PassStage, is_brief: bool) -> dict[str, object]:
     fields = ("function", "loop", "form", "added", "removed", "frame_bytes", "frame_change", "is_dynamic")
     names = (*fields, "inlinings", *(() if is_brief else ("diff",)))
-    return {"pass": stage.pass_name} | {name: getattr(stage, name) for name in names}
+    return {"pass": stage.pass_name, **{name: getattr(stage, name) for name in names}}
 
 
 def _function_json(function: FunctionHistory) -> dict[str, object]:
@@ -96,4 +96,5 @@ def _function_json(function: FunctionHistory) -> dict[str, object]:
         "file": function.file,
         "triple": function.triple,
         "notes": function.notes,
-    } | code
+        **code,
+    }

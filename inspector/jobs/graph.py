@@ -30,15 +30,16 @@ def graph(
     **keywords: object,
 ) -> FlowGraph:
     """Of the IR that the counter pass read, or else of the last. Only a trace gives counts."""
-    trace = paths if isinstance(paths, Trace) else None
-    if not isinstance(paths, Trace | Build):
-        trace = named_trace(as_list(paths), progress)
-    program = trace.build if trace else paths
-    if program is None or isinstance(program, Trace):
+    given = paths if isinstance(paths, Trace | Build) else named_trace(as_list(paths), progress) or paths
+    trace = given if isinstance(given, Trace) else None
+    if not isinstance(given, Trace):
+        units = build(given, options_of(given, options, keywords), progress).units
+    elif given.build is None:
         raise InputError("this trace holds no IR: give one that `run --counters` saved, or the source")
-    if trace and (keywords or options not in (None, BuildOptions())):
+    elif keywords or options not in (None, BuildOptions()):
         raise InputError("a trace is drawn as it was built; give the source to use other options")
-    units = (program if trace else build(program, options_of(program, options, keywords), progress)).units
+    else:
+        units = given.build.units
     defined = {
         number: [each.name for each in parse(unit.stages[graphed_stage(unit)].ir).functions]
         for number, unit in enumerate(units)

@@ -10,7 +10,7 @@ from inspector.ir.module import Module
 from inspector.model.progress import Progress
 from inspector.toolchain.cache import cached_value, digest, exclusively, scratch_folder
 from inspector.toolchain.compiler import Tool
-from inspector.toolchain.process import run_checked, run_for_log
+from inspector.toolchain.process import Command, run_checked, run_for_log
 from inspector.toolchain.remarks import Decision, read_record, record_flags
 from inspector.toolchain.text import read_text, write_text
 from inspector.trace.stack_usage import read_stack_usage
@@ -66,7 +66,7 @@ def dump_optimiser(tool: Tool, ir: str | None, function: str, progress: Progress
             output, record = folder / "output.ll", folder / "remarks.yaml"
             options = _llvm_options(function, "-print-before-all", f"-ir-dump-directory={collector.folder}")
             source = [] if ir is None else [write_text(folder / "input.ll", ir)]
-            command = [*tool.command, *options, *record_flags(record), *source, "-o", output]
+            command: Command = [*tool.command, *options, *record_flags(record), *source, "-o", output]
             run_checked(command, "Following the optimiser", collect)
             collector.take_files(all_are_whole=True)
             collector.take(function_text(Module(read_text(output)), function))
@@ -84,7 +84,7 @@ def optimiser_decisions(tool: Tool, ir: str | None, progress: Progress) -> list[
         with scratch_folder() as folder:
             record = folder / "remarks.yaml"
             source = [] if ir is None else [write_text(folder / "input.ll", ir)]
-            command = [*tool.command, *record_flags(record), *source, "-o", folder / "output.ll"]
+            command: Command = [*tool.command, *record_flags(record), *source, "-o", folder / "output.ll"]
             run_checked(command, "Asking LLVM for its remarks", progress)
             return [*read_record(read_text(record))]
 
@@ -105,7 +105,7 @@ def dump_back_end(tool: Tool, ir: str, function: str, progress: Progress) -> Bac
                 f"-print-before={_FIRST_IN_BACK_END},{_AFTER_LOOP_PASSES}",  # once, not for each loop
             )
             source = write_text(folder / "input.ll", ir)
-            command = [*tool.command, *options, "-fstack-usage", source, "-o", folder / "output.s"]
+            command: Command = [*tool.command, *options, "-fstack-usage", source, "-o", folder / "output.s"]
             dumps = _back_end_dumps(run_for_log(command, "Following the back end", progress))
             sizes = folder / "output.su"
             frame = next(iter(read_stack_usage(sizes)), None) if sizes.exists() else None
@@ -157,8 +157,9 @@ def _passes_on_ir(tool: Tool, progress: Progress) -> Sequence[str]:
 
     def ask() -> list[str]:
         with scratch_folder() as folder:
-            command = [*tool.command, "-mllvm", "-debug-pass=Arguments", write_text(folder / "empty.ll", "")]
-            listed = run_for_log([*command, "-o", folder / "empty.s"], "Listing the passes", progress)
+            files: Command = [write_text(folder / "empty.ll", ""), "-o", folder / "empty.s"]
+            command: Command = [*tool.command, "-mllvm", "-debug-pass=Arguments", *files]
+            listed = run_for_log(command, "Listing the passes", progress)
         names = re.findall(r" -(\S+)", listed.partition("Pass Arguments:")[2].partition("\n")[0])
         end = next((number for number, name in enumerate(names) if _SELECTS.search(name)), 0)
         return [name for name in dict.fromkeys(names[:end]) if name not in (*_LOOP_PASSES, "verify")]

@@ -59,11 +59,13 @@ def read_record(text: str) -> Iterator[Decision]:
             continue
         arguments = [(key, _text(value)) for key, value in _ARGUMENT.findall(record["arguments"])]
         words = (short_name(value) if key in ("Callee", "Caller") else value for key, value in arguments)
+        reason = " ".join("".join(words).partition(" at callsite ")[0].split())
+        is_aside = record["kind"].startswith("Analysis") and not reason.startswith("loop not vectorized")
         yield Decision(
             record["pass"],
             _text(record["function"]),
-            "analysed" if record["kind"].startswith("Analysis") else action,
-            " ".join("".join(words).partition(" at callsite ")[0].split()),
+            "analysed" if is_aside else action,
+            reason,
             _text(record["name"]),
             _text(record["file"] or ""),
             int(record["line"] or 0),

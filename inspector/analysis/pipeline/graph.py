@@ -41,7 +41,7 @@ class FlowEdge(Struct, frozen=True, kw_only=True):
 
     @property
     def caption(self) -> str:
-        return ": ".join(filter(None, (self.condition, "" if self.count is None else f"{self.count:,}")))
+        return f"{self.condition}{times(self.count)}".strip()
 
 
 class FlowGraph(Struct, frozen=True, kw_only=True):
@@ -54,6 +54,10 @@ class FlowGraph(Struct, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         sizes = f"{counted(len(self.blocks), 'block')}, {counted(len(self.edges), 'edge')}"
         return f"<FlowGraph of {self.function}: {sizes}>"
+
+
+def times(count: int | None) -> str:
+    return "" if count is None else f" \N{MULTIPLICATION SIGN}{count:,}"
 
 
 def graphed_stage(unit: Unit) -> int:
@@ -122,8 +126,8 @@ def _edges(blocks: list[Block]) -> Iterator[tuple[int, int, str]]:
             for label, word in zip(labels, _CONDITIONS.get(last.opcode, ()), strict=False):
                 conditions[label].append(word)
         for label, words in conditions.items():
-            if label in positions:  # IR that the verifier rejects is shown too
-                yield source, positions[label], first_few(words, _CASES_SHOWN, str)
+            case = "case " * (last.opcode == "switch" and label != labels[0])
+            yield source, positions[label], case + first_few(words, _CASES_SHOWN, str)
         if last.opcode in ("ret", "resume"):
             yield source, OUTSIDE, "unwind" * (last.opcode == "resume")
 

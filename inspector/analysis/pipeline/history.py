@@ -52,6 +52,7 @@ _UNIQUE_SUFFIX = re.compile(r"(@[-\w.$]+?)(?:\.\d+)+\b")  # LLVM counts these th
 
 def function_history(subject: Subject, name: str, progress: Progress) -> FunctionHistory:
     unit, chronicle, notes = subject.unit, Chronicle(name), []
+    steps: list[Callable[[Subject, str, Progress], object]]
     steps = [partial(_add_stages, chronicle), _follow_back_end, _list]
     optimiser, back_end, listing = map_with_progress(
         lambda step, note: step(subject, name, note), steps, progress

@@ -1,11 +1,14 @@
 """Has Graphviz's dot place a control-flow graph's blocks and route its edges."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from inspector.analysis.pipeline.graph import FlowBlock, FlowEdge, FlowGraph
+from inspector.analysis.pipeline.graph import FlowBlock, FlowEdge, FlowGraph, times
 from inspector.ir.names import demangle, short_name
 from inspector.wording import counted
 
@@ -53,7 +56,8 @@ def lay_out(graph: FlowGraph) -> Drawing:
     for number, size in enumerate(sizes):
         width, height = (each / _POINTS_PER_INCH for each in size)
         dot.get_node(number).attr.update(label="", fixedsize="true", width=width, height=height)
-    dot.layout("dot")
+    with _silenced():
+        dot.layout("dot")
     *_, width, height = map(float, dot.graph_attr["bb"].split(","))
 
     def point(text: str) -> Point:
@@ -83,7 +87,21 @@ def as_dot(graph: FlowGraph) -> str:
 
 
 def as_svg(graph: FlowGraph) -> str:
-    return str(_with_code(graph).draw(format="svg", prog="dot").decode())
+    with _silenced():
+        return str(_with_code(graph).draw(format="svg", prog="dot").decode())
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Graphviz brings its own Fontconfig, which warns of all that is new in the system's settings."""
+    errors = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
 
 
 def _with_code(graph: FlowGraph) -> Any:
@@ -122,8 +140,7 @@ def _ends(edge: FlowEdge) -> tuple[str, str]:
 
 
 def _caption(block: FlowBlock) -> list[str]:
-    times = "" if block.count is None else f" \N{MULTIPLICATION SIGN}{block.count:,}"
-    lines = [_shortened(block.label, _LONGEST_CAPTION) + times]
+    lines = [_shortened(block.label, _LONGEST_CAPTION) + times(block.count)]
     lines.append(f"line {block.location.line}" if block.location.line else counted(len(block.code), "line"))
     if block.calls:
         more = f" +{len(block.calls) - 1}" * (len(block.calls) > 1)

@@ -51,7 +51,6 @@ class Inlining(Struct, frozen=True):
 class DiffLine(Struct, frozen=True, gc=False):
     sign: str  # "+", "-" or " "
     code: CodeLine
-    number: int  # in the pass's output, from 1; 0 for a line that it took out
 
 
 class PassStage(Struct, frozen=True, kw_only=True):
@@ -114,14 +113,14 @@ class PassStage(Struct, frozen=True, kw_only=True):
         merged: list[DiffLine] = []
         new: list[DiffLine] = []
         passed = 0
-        for number, (line, old) in enumerate(zip(self.lines, self.kept, strict=True), 1):
+        for line, old in zip(self.lines, self.kept, strict=True):
             if old < 0:
-                new.append(DiffLine("+", line, number))
+                new.append(DiffLine("+", line))
             else:
-                merged += (DiffLine("-", gone, 0) for gone in self.before[passed:old])
-                merged += (*new, DiffLine(" ", line, number))
+                merged += (DiffLine("-", gone) for gone in self.before[passed:old])
+                merged += (*new, DiffLine(" ", line))
                 new, passed = [], old + 1
-        return [*merged, *(DiffLine("-", gone, 0) for gone in self.before[passed:]), *new]
+        return [*merged, *(DiffLine("-", gone) for gone in self.before[passed:]), *new]
 
     def __repr__(self) -> str:
         return f"<PassStage {self.title}: +{self.added} -{self.removed} lines of {self.form}>"

@@ -109,7 +109,7 @@ class GraphView(View):
         self.stages.setVisible(len(unit.stages) > 1)
         self.legend.setText(_legend(unit, position, graph))
         has_counts = graph.edges[0].count is not None
-        self.count_button.setVisible(self.workspace.can_run and not has_counts and not self._stage)
+        self.count_button.setVisible(self.workspace.can_run and not has_counts)
         self.show_body()
         self.canvas.show_drawing(drawing)
         self.ir.show_stage(unit.stages, position + 1)
@@ -122,6 +122,7 @@ class GraphView(View):
 
     def _count(self) -> None:
         if self.workspace.confirm_options():
+            self._stage = None
             self.workspace.set_option("counters", True)
             self.workspace.run_requested.emit(False)
 

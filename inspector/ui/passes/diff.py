@@ -10,7 +10,7 @@ from inspector.ui.code.lexers import assembly_lexer, ir_lexer
 from inspector.ui.code.pane import CodePane
 from inspector.ui.code.tidying import Tidying
 
-_GAP = DiffLine(" ", CodeLine("", 0, is_instruction=False), 0)
+_GAP = DiffLine(" ", CodeLine("", 0, is_instruction=False))
 
 
 class PassDiff(CodePane):
@@ -27,11 +27,10 @@ class PassDiff(CodePane):
         """Scrolls to the first change."""
         self._history, lines = history, stage.diff_lines()
         if not stage.before:  # all is new where the form changes, and to say so would tell nothing
-            lines = [DiffLine(" ", line.code, line.number) for line in lines]
+            lines = [DiffLine(" ", line.code) for line in lines]
         elif not is_whole:
             lines = [line for hunk in hunks(lines) for line in (_GAP, *lines[hunk.start : hunk.stop])][1:]
-        self.shown, self.last_number = lines, len(stage.lines)
-        self.note_width = len(str(len(history.stages))) + 1
+        self.shown, self.last_number = lines, len(history.stages) * 10  # room for the sign too
         lexer = assembly_lexer(history.triple) if stage.form is Form.ASSEMBLY else ir_lexer()
         self.set_text("\n".join(line.code.text for line in lines), lexer)
         self.scroll_to(self.line_where(lambda line: line.sign != " ") or 1)
@@ -55,7 +54,7 @@ class PassDiff(CodePane):
         code = self.code_at(line)
         if not (self._history and code.is_instruction):
             return ""
-        return f"Brought in by {code.origin + 1}. {self._history.brought_in_by(code).title}"
+        return f"Brought in by #{code.origin + 1}, {self._history.brought_in_by(code).title}"
 
     def _at(self, line: int) -> DiffLine:
         return self.shown[line - 1] if 0 < line <= len(self.shown) else _GAP
@@ -69,7 +68,6 @@ class PassDiff(CodePane):
         return LineStyle(
             fills[shown.sign],
             shown.sign.strip(),
-            note=f"{shown.code.origin + 1}." if shown.code.is_instruction else "",
-            note_background=colours.selection if is_linked else None,
-            number=str(shown.number or ""),
+            pointer=colours.accent if is_linked else None,
+            number=f"#{shown.code.origin + 1}" if shown.code.is_instruction else "",
         )

@@ -60,6 +60,7 @@ def graph_seconds(path):
     while view.graph is None:
         time.sleep(0.001)
         turn()
+        assert not view.hint_text.startswith("No "), view.hint_text
     turn()
     drawn = time.perf_counter() - began
     for block in range(0, BLOCKS, 25):
@@ -80,7 +81,7 @@ def list_seconds(path, function, cache):
         shutil.rmtree(cache, ignore_errors=True)
         command_seconds(*INSPECTOR, "passes", cache.with_name("tiny.c"), repeats=1, env=environment)
         if is_built:
-            command_seconds(*INSPECTOR, "stack", path, repeats=1, env=environment)
+            command_seconds(*INSPECTOR, "instrument", path, repeats=1, env=environment)
         times.append(command_seconds(*command, repeats=1, env=environment))
     return min(times[::2]), min(times[1::2])
 

@@ -95,3 +95,11 @@ def test_the_command_draws_a_saved_run(tmp_path):
 def test_what_cannot_be_drawn_is_an_error(keywords, message):
     with pytest.raises(inspector.InputError, match=message):
         inspector.graph(counted_run(), **keywords)
+
+
+def test_in_a_large_graph_the_longest_edges_name_their_target(tmp_path):
+    tests = "".join(f"if (p[{n}]) goto fail;\n" for n in range(40))
+    path = write(tmp_path, "a.c", f"int main(int n, char **p) {{ {tests} return 0; fail: return 1; }}")
+    drawing = lay_out(inspector.graph(path, optimisation=0))
+    cut = [route.caption for route in drawing.routes if route.is_cut]
+    assert set(cut) == {"to %fail"} and len(cut) < 40

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from inspector.analysis.pipeline.graph import FlowBlock, FlowEdge, FlowGraph, times
+from inspector.algorithms.graphs import post_order
+from inspector.analysis.pipeline.graph import FlowBlock, FlowGraph, times
 from inspector.ir.names import demangle, short_name
 from inspector.wording import counted
 
@@ -18,9 +20,8 @@ CHARACTER_WIDTH, LINE_HEIGHT, PADDING = 7.2, 15, 5  # of a 12-point fixed font
 _POINTS_PER_INCH = 72
 _LONGEST_CAPTION = 26
 _LONGEST_LINE = 100
-_MOST_EDGES_FOR_FULL_EFFORT = 300
-# dot's searches for fewer crossings and straighter edges take minutes on a thousand edges.
-_LESS_EFFORT = {"nslimit": "0.5", "nslimit1": "0.5", "mclimit": "0.2", "searchsize": "10"}
+# dot's time grows with more than the square of the rows that edges cross, and nobody can follow such edges.
+_MOST_ROWS_CROSSED, _LONGEST_NEVER_CUT = 600, 6
 
 
 class Box(Struct, frozen=True):
@@ -34,7 +35,9 @@ class Box(Struct, frozen=True):
 class Route(Struct, frozen=True):
     curve: list[Point]  # a start, and three more points for each cubic Bézier segment
     tip: Point  # of the arrow, which begins at the curve's end
+    caption: str
     caption_centre: Point
+    is_cut: bool  # it ends early, and its caption names its target
 
 
 class Drawing(Struct, frozen=True):
@@ -45,9 +48,19 @@ class Drawing(Struct, frozen=True):
     routes: list[Route]  # and for each edge
 
 
+class _Link(NamedTuple):
+    """An edge as dot gets it."""
+
+    source: str
+    target: str
+    caption: str
+    is_cut: bool
+
+
 def lay_out(graph: FlowGraph) -> Drawing:
     """Each block is a few words, for a window that shows the IR beside it."""
-    dot = _skeleton(graph)
+    links = _links(graph)
+    dot = _skeleton(graph, links)
     captions = [*map(_caption, graph.blocks)]
     sizes = [
         (max(map(len, lines)) * CHARACTER_WIDTH + 2 * PADDING, len(lines) * LINE_HEIGHT + 2 * PADDING)
@@ -69,15 +82,15 @@ def lay_out(graph: FlowGraph) -> Drawing:
         x, y = point(dot.get_node(number).attr["pos"])
         boxes.append(Box(x - size[0] / 2, y - size[1] / 2, *size, lines))
     routes = []
-    for edge in graph.edges:
-        source, target = _ends(edge)
-        found = dot.get_edge(source, target).attr
+    for link in links:
+        found = dot.get_edge(link.source, link.target).attr
         if found["pos"]:
             tip, *curve = map(point, found["pos"].partition(";")[0].split())
         else:  # dot gives up on an edge now and then
-            start, tip = (point(dot.get_node(end).attr["pos"]) for end in (source, target))
+            start, tip = (point(dot.get_node(end).attr["pos"]) for end in (link.source, link.target))
             curve = [start, start, tip, tip]
-        routes.append(Route(curve, tip, point(found["lp"]) if found.get("lp") else curve[len(curve) // 2]))
+        centre = point(found["lp"]) if found.get("lp") else curve[len(curve) // 2]
+        routes.append(Route(curve, tip, link.caption, centre, link.is_cut))
     return Drawing(graph, width, height, boxes, routes)
 
 
@@ -105,38 +118,64 @@ def _silenced() -> Iterator[None]:
 
 
 def _with_code(graph: FlowGraph) -> Any:
-    dot = _skeleton(graph)
+    links = _links(graph)
+    dot = _skeleton(graph, links)
     dot.graph_attr.update(label=_label([demangle(graph.function)]), labelloc="t", fontname="Courier")
     for number, block in enumerate(graph.blocks):
         lines = [_shortened(line, _LONGEST_LINE) for line in block.code]
         dot.get_node(number).attr["label"] = _label([" ".join(_caption(block)[:2]), *lines])
-    for edge in graph.edges:
+    for edge, link in zip(graph.edges, links, strict=True):
         if edge.has_counter:
-            dot.get_edge(*_ends(edge)).attr.update(color="#0069a8", penwidth=2)
+            dot.get_edge(link.source, link.target).attr.update(color="#0069a8", penwidth=2)
     return dot
 
 
-def _skeleton(graph: FlowGraph) -> Any:
+def _skeleton(graph: FlowGraph, links: list[_Link]) -> Any:
     from pygraphviz import AGraph
 
-    effort = _LESS_EFFORT if len(graph.edges) > _MOST_EDGES_FOR_FULL_EFFORT else {}
-    dot = AGraph(directed=True, strict=False, ranksep="0.3", nodesep="0.25", **effort)
-    dot.node_attr.update(shape="box", fontname="Courier", fontsize="12")
+    dot = AGraph(directed=True, strict=False, ranksep="0.3", nodesep="0.25")
+    dot.node_attr.update(shape="point", label="", fontname="Courier", fontsize="12")
     dot.edge_attr.update(fontname="Courier", fontsize="12", arrowsize="0.7")
-    dot.add_node("caller", shape="point", label="")
-    dot.add_nodes_from(range(len(graph.blocks)))
-    for edge in graph.edges:
-        source, target = _ends(edge)
-        if edge.target is None:
-            dot.add_node(target, shape="point", label="")
-        dot.add_edge(source, target, label=f" {edge.caption}" if edge.caption else "")
+    dot.add_node("caller")
+    dot.add_nodes_from(range(len(graph.blocks)), shape="box")
+    for link in links:
+        dot.add_edge(link.source, link.target, label=link.caption and _label([f" {link.caption}"]))
     return dot
 
 
-def _ends(edge: FlowEdge) -> tuple[str, str]:
-    """Each return has a point of its own, or long edges would run to a common one."""
-    source = "caller" if edge.source is None else str(edge.source)
-    return source, f"after {source}" if edge.target is None else str(edge.target)
+def _links(graph: FlowGraph) -> list[_Link]:
+    """Each return ends at a point of its own, or long edges would run to a common one."""
+    links, cut = [], _too_long(graph)
+    for number, edge in enumerate(graph.edges):
+        source, caption = "caller" if edge.source is None else str(edge.source), edge.caption
+        if edge.target is not None and number in cut:
+            caption = f"{caption} to {_shortened(graph.blocks[edge.target].label, _LONGEST_CAPTION)}".strip()
+        ends_early = edge.target is None or number in cut
+        links.append(
+            _Link(source, f"end {number}" if ends_early else str(edge.target), caption, number in cut)
+        )
+    return links
+
+
+def _too_long(graph: FlowGraph) -> set[int]:
+    """The longest edges, as many as must go. A block's row is the length of the longest way to it."""
+    inner = {
+        n: (e.source, e.target)
+        for n, e in enumerate(graph.edges)
+        if e.source is not None and e.target is not None
+    }
+    successors: list[list[int]] = [[] for _ in graph.blocks]
+    for source, target in inner.values():
+        successors[source].append(target)
+    rows, passed = [0] * len(successors), set[int]()
+    for block in reversed([*post_order(0, successors.__getitem__, set())]):
+        passed.add(block)
+        for target in set(successors[block]) - passed:
+            rows[target] = max(rows[target], rows[block] + 1)
+    lengths = {number: abs(rows[target] - rows[source]) for number, (source, target) in inner.items()}
+    long = sorted((n for n in lengths if lengths[n] > _LONGEST_NEVER_CUT), key=lengths.__getitem__)
+    totals = accumulate(lengths[number] for number in long)
+    return {number for number, total in zip(long, totals, strict=True) if total > _MOST_ROWS_CROSSED}
 
 
 def _caption(block: FlowBlock) -> list[str]:

@@ -25,7 +25,6 @@ from inspector.ui.widgets.tooltips import Tooltips
 _MARGIN = 12
 _LEAST_READABLE, _LARGEST = 0.45, 3.0
 _STEP = 1.25
-_REACH = 100  # of an edge's caption and arrow, beyond its curve
 _LINES_IN_TOOLTIP = 25
 
 
@@ -101,7 +100,8 @@ class Canvas(QGraphicsView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
-            self._choose(self._block_at(event.position()))
+            block = self._block_at(event.position())
+            self._choose(self._named_at(event.position()) if block is None else block)
         super().mousePressEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -141,6 +141,14 @@ class Canvas(QGraphicsView):
     def _block_at(self, point: QPointF) -> int | None:
         place = self.mapToScene(point.toPoint())
         return next(iter(_within(self._box_bounds, QRectF(place, place))), None) if self.drawing else None
+
+    def _named_at(self, point: QPointF) -> int | None:
+        """The target of an edge that was cut short, if this is on its caption."""
+        place, drawing = self.mapToScene(point.toPoint()), self.drawing
+        for edge, route in zip(drawing.graph.edges, drawing.routes, strict=True) if drawing else ():
+            if route.is_cut and _caption_box(route).contains(place):
+                return edge.target
+        return None
 
     def _code_at(self, point: QPointF) -> str:
         block = self._block_at(point)
@@ -187,10 +195,8 @@ class Canvas(QGraphicsView):
         painter.drawPolygon(QPolygonF([tip, end + across, end - across]))
         if edge.source is None or edge.target is None:
             painter.drawEllipse(QPointF(*route.curve[0]) if edge.source is None else tip, 3, 3)
-        x, y = route.caption_centre
         painter.setPen(colours.accent if edge.has_counter else colours.text if is_near else colours.muted)
-        box = QRectF(x - 2 * _REACH, y - LINE_HEIGHT, 4 * _REACH, 2 * LINE_HEIGHT)
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f" {edge.caption}")
+        painter.drawText(_caption_box(route), Qt.AlignmentFlag.AlignCenter, route.caption)
 
     def _paint_block(self, painter: QPainter, drawing: Drawing, number: int, is_readable: bool) -> None:
         count, colours, rect = drawing.graph.blocks[number].count, theme.colours(), self._rect(number)
@@ -206,9 +212,15 @@ class Canvas(QGraphicsView):
             painter.drawText(rect.topLeft() + QPointF(PADDING, PADDING + (row + 0.78) * LINE_HEIGHT), line)
 
 
+def _caption_box(route: Route) -> QRectF:
+    (x, y), width = route.caption_centre, (len(route.caption) + 1) * CHARACTER_WIDTH
+    return QRectF(x - width / 2 + 3, y - LINE_HEIGHT, width, 2 * LINE_HEIGHT)
+
+
 def _bounds(route: Route) -> tuple[float, float, float, float]:
-    xs, ys = zip(*route.curve, route.tip, strict=True)
-    return min(xs) - _REACH, min(ys) - LINE_HEIGHT, max(xs) + _REACH, max(ys) + LINE_HEIGHT
+    box = _caption_box(route)
+    xs, ys = zip(*route.curve, route.tip, (box.left(), box.top()), (box.right(), box.bottom()), strict=True)
+    return min(xs) - PADDING, min(ys) - PADDING, max(xs) + PADDING, max(ys) + PADDING
 
 
 def _within(bounds: np.ndarray, rect: QRectF) -> list[int]:

@@ -14,7 +14,10 @@ from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
+from inspector.model.location import Location
+from inspector.model.options import BuildOptions
 from inspector.ui.application import start
+from inspector.ui.passes.view import PassesView
 from inspector.ui.session.examples import load_examples
 from inspector.ui.tabs import Page
 from inspector.ui.theme import Scheme
@@ -22,7 +25,8 @@ from inspector.ui.values.view import VariablesView
 from inspector.ui.window.main_window import MainWindow
 from inspector.ui.window.pages import VIEWS
 
-IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
+ROOT = Path(__file__).resolve().parents[1]
+IMAGES = ROOT / "docs" / "images"
 SIZES = ((1280, 720), (1920, 1080))
 QUIET_TURNS = 8
 
@@ -68,6 +72,26 @@ def tour(window: MainWindow) -> None:
         window.bench.arrangement.source_switch.setChecked(name != "compare")
         capture(window, name)
     values(window)
+    compiler(window)
+
+
+def compiler(window: MainWindow) -> None:
+    window.documents.open([str(ROOT / "tests/pipeline/programs/total.c")])
+    settle(window)
+    window.workspace.select_function("total")
+    window.bench.show_page(Page.PASSES)
+    settle(window)
+    view = window.bench.view()
+    assert isinstance(view, PassesView)
+    view.steps.view.selectRow(next(number for number, step in enumerate(view.steps.rows) if step.inlining))
+    capture(window, "passes")
+    window.documents.open([str(ROOT / "tests/pipeline/programs/branches.c")])
+    settle(window)
+    window.workspace.set_options(BuildOptions(optimisation=0, counters=True))
+    window.session.run()
+    settle(window)
+    window.workspace.show_function(Location(window.workspace.paths[0], 6, "classify"))
+    capture(window, "graph", Page.GRAPH)
 
 
 def values(window: MainWindow) -> None:

@@ -10,6 +10,7 @@ from inspector.cli.output import exit_status, print_findings, print_json, print_
 from inspector.ir.names import demangle
 from inspector.jobs.passes import pipeline
 from inspector.model.location import Location
+from inspector.model.remark import Remark
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -56,9 +57,12 @@ def _summary(function: FunctionHistory) -> Iterator[str]:
         yield f"{number:>4}{f'+{stage.added} -{stage.removed}':>14}{frame:>20}  {stage.title}"
         yield from (f"{'':>42}{each}" for each in stage.inlinings if each.frame_bytes)
     yield from function.notes
-    for remark in function.remarks:
-        place = f"{Location(remark.file, remark.line)}: " if remark.line else ""
-        yield f"{place}{remark.action}: {remark.reason} [{remark.pass_name}]"
+    yield from dict.fromkeys(map(_remark_text, function.remarks))  # an unrolled line has many alike
+
+
+def _remark_text(remark: Remark) -> str:
+    place = f"{Location(remark.file, remark.line)}: " if remark.line else ""
+    return f"{place}{remark.action}: {remark.reason} [{remark.pass_name}]"
 
 
 def _origins(function: FunctionHistory) -> Iterator[str]:

@@ -17,7 +17,7 @@ from inspector.trace.stack_usage import read_stack_usage
 
 ANOTHER_FUNCTIONS_PASS = "a pass on another function"
 
-_VERSION = 1  # of what the cache holds
+_VERSION = 2  # of what the cache holds
 # An instruction's address tells it from its like, wherever a pass moves it.
 _DETAILS = ("-print-inst-addrs", "-print-inst-debug-locs", "-print-mi-addrs", "-print-loop-func-scope")
 _BEFORE = re.compile(r"; \*\*\* IR Dump Before (.*?) on (?:(loop \S+) in function )?")
@@ -29,6 +29,24 @@ _SELECTS = re.compile(r"isel$|irtranslator")
 _FIRST_IN_BACK_END = "pre-isel-intrinsic-lowering"
 _LOOP_PASSES = ("canon-freeze", "loop-reduce", "loop-term-fold")
 _AFTER_LOOP_PASSES, _LOOP_PASSES_TITLE = "mergeicmps", "Loop Strength Reduction (loop-reduce)"
+# Printing IR in the back end takes a system call for each word. These passes act only on IR with such a word.
+_ACTS_ON = {
+    "atomic-expand": "atomic|cmpxchg|fence",
+    "callbrprepare": "callbr",
+    "dwarf-eh-prepare": "personality",
+    "expand-reductions": "llvm.vector.reduce",
+    "gc-lowering": ' gc "',
+    "indirectbr-expand": "indirectbr",
+    "interleaved-access": "shufflevector|interleave",
+    "objc-arc-contract": "objc",
+    "post-inline-ee-instrument": "instrument-function",
+    "safe-stack": "safestack",
+    "scalarize-masked-mem-intrin": "llvm.masked|llvm.experimental.vector",
+    "shadow-stack-gc-lowering": ' gc "',
+    "stack-protector": " ssp",
+    "x86-lower-amx-intrinsics": "amx",
+    "x86-lower-amx-type": "amx",
+}
 
 
 class Dump(Struct, frozen=True):
@@ -98,10 +116,11 @@ def dump_back_end(tool: Tool, ir: str, function: str, progress: Progress) -> Bac
 
     def produce() -> BackEndDumps:
         with scratch_folder() as folder:
+            names = (each for each in _passes_on_ir(tool, progress) if re.search(_ACTS_ON.get(each, ""), ir))
             options = _llvm_options(
                 function,
                 "-print-changed=quiet",
-                f"-print-after={','.join(_passes_on_ir(tool, progress))}",
+                f"-print-after={','.join(names)}",
                 f"-print-before={_FIRST_IN_BACK_END},{_AFTER_LOOP_PASSES}",  # once, not for each loop
             )
             source = write_text(folder / "input.ll", ir)

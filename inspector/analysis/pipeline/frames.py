@@ -1,11 +1,13 @@
 """The frame's size after a pass, and the inlined calls that it owes its growth to."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from inspector.analysis.pipeline.result import Inlining
 from inspector.analysis.pipeline.rows import Row
+from inspector.ir.instructions import CALLS
 from inspector.ir.layout import Layout, UnsizedTypeError
 from inspector.ir.module import Module
 from inspector.ir.syntax import GLOBAL, LOCAL, global_reference, split_operands, unquote
@@ -13,6 +15,7 @@ from inspector.model.location import Location
 from inspector.toolchain.remarks import Decision
 
 _FRAME_OBJECT = re.compile(r"  fi#\d+: (?:size=(\d+)|(variable sized))(?!.*\bfixed\b)")
+_CALLEE = re.compile(rf"({GLOBAL.pattern})\(")
 _COUNT = re.compile(r"i\d+ (.*)")
 _INLINED_SUFFIX = re.compile(r"(?:\.i\d*)+$")
 
@@ -38,12 +41,16 @@ def frame_of_machine_code(rows: Sequence[Row]) -> Frame:
 def take_decisions(waiting: list[Decision], before: Sequence[Row], after: Sequence[Row]) -> list[Decision]:
     """Of one run of the inliner, from the front of `waiting`: up to a call that a later run takes out."""
 
-    def calls(rows: Sequence[Row], callee: str) -> set[str]:
-        return {row.address for row in rows if f"{global_reference(callee)}(" in row.text}
+    def calls(rows: Sequence[Row]) -> dict[str, set[str]]:
+        addresses = defaultdict[str, set[str]](set)
+        for row in (row for row in rows if row.opcode in CALLS):
+            for callee in _CALLEE.findall(row.text):
+                addresses[callee].add(row.address)
+        return addresses
 
-    count = 0
-    for callee in (decision.inlined for decision in waiting):
-        if count and (old := calls(before, callee)) and old <= calls(after, callee):
+    count, old, new = 0, calls(before), calls(after)
+    for callee in (global_reference(decision.inlined) for decision in waiting):
+        if count and old[callee] and old[callee] <= new[callee]:
             break
         count += 1
     taken, waiting[:] = waiting[:count], waiting[count:]
@@ -74,7 +81,8 @@ def inlinings(
                 sum(size for _, size in brought[n]),
             ),
         )
-        brought[owner].append(("" if name.isdecimal() else name, _alloca_bytes(row.text, module.layout) or 0))
+        is_compilers = name.isdecimal() or name.startswith(".")
+        brought[owner].append(("" if is_compilers else name, _alloca_bytes(row.text, module.layout) or 0))
     found = [
         Inlining(
             decision.inlined,

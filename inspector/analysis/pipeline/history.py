@@ -196,6 +196,8 @@ def _add_optimiser(
     for number, dump in enumerate(found.dumps):
         progress("Comparing the passes", number / len(found.dumps))
         rows = reader.rows(dump.text)
+        if rows == chronicle.rows:
+            continue
         add = partial(chronicle.add, rows=rows, frame=frame_of_ir(rows, module.layout), loop=dump.loop)
         if not rows:
             chronicle.add(REMOVED, rows, Frame(None))

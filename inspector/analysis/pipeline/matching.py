@@ -58,7 +58,7 @@ def match(before: Sequence[Row], after: Sequence[Row], is_ir: bool) -> Match:
         return shape(old.text) == shape(new.text) and _NUMBERED.sub(renumbered, old.text) == new.text
 
     alike = [
-        old if old != NEW and is_unchanged(before[old], row) else NEW
+        old if old != NEW and (before[old] is row or is_unchanged(before[old], row)) else NEW
         for old, row in zip(same, after, strict=True)
     ]
     kept = [NEW] * len(after)
@@ -191,6 +191,8 @@ def _matcher(old: Sequence[Hashable], new: Sequence[Hashable]) -> "SequenceMatch
 
 def _in_order(olds: Sequence[int]) -> list[int]:
     """The positions of a longest rising run of these, without those that are `NEW`."""
+    if (paired := [old for old in olds if old != NEW]) == sorted(paired):  # most passes move nothing
+        return [position for position, old in enumerate(olds) if old != NEW]
     tops: list[int] = []  # the least last value of a run of each length
     ends: list[int] = []
     previous = [-1] * len(olds)

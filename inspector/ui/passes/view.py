@@ -5,7 +5,7 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QCheckBox
 
 from inspector.analysis.pipeline.result import FunctionHistory, Inlining, PassStage
-from inspector.ir.names import short_name
+from inspector.ir.names import is_outlined, outlined_noun, short_name
 from inspector.jobs.passes import history_of
 from inspector.model.errors import InputError
 from inspector.model.location import Location
@@ -35,9 +35,14 @@ class Step(NamedTuple):
     def title(self) -> str:
         if not (call := self.inlining):
             return self.stage.title
-        variables = f" brings {first_few(call.variables, 2, str)}" if call.variables else ""
-        place = f", line {call.location.line}" if call.location.line else ""
-        return f"    {short_name(call.callee)}{place}{',' * bool(place and variables)}{variables}"
+        parts = [
+            f"the {outlined_noun(call.callee)}'s body"
+            if is_outlined(call.callee)
+            else short_name(call.callee)
+        ]
+        parts += [f"line {call.location.line}"] * bool(call.location.line)
+        parts += [f"brings {first_few(call.variables, 2, str)}"] * bool(call.variables)
+        return f"    {', '.join(parts)}"
 
     @property
     def growth(self) -> int:
@@ -86,7 +91,6 @@ class PassesView(View):
         self.notes = plain_label(muted=True, wrap=True)
         self.notes.setMargin(theme.MARGIN // 2)
         self.steps = DataTable("Passes", _COLUMNS, filterable=True, controls=[self.title])
-        self.steps.view.setWordWrap(False)
         self.diff = PassDiff(self._files.spell)
         self.whole = described(QCheckBox("Whole function"), "Show the unchanged lines too")
         self.search = CodeSearch("Find in this pass", [self.diff])

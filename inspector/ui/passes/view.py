@@ -5,10 +5,11 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QCheckBox
 
 from inspector.analysis.pipeline.result import FunctionHistory, Inlining, PassStage
-from inspector.ir.names import is_outlined, outlined_noun, short_name
+from inspector.ir.names import short_name
 from inspector.jobs.passes import history_of
 from inspector.model.errors import InputError
 from inspector.model.location import Location
+from inspector.model.outlined import is_outlined, outlined_noun
 from inspector.ui import theme
 from inspector.ui.code.search import CodeSearch
 from inspector.ui.code.source_files import SourceFiles

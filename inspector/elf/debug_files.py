@@ -1,14 +1,16 @@
 """Finds the files that hold a binary's debug information, where gdb looks for them."""
 
+import lzma
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from inspector.elf.file import SHF_ALLOC, SHT_NOBITS, Elf, string_at
+from inspector.elf.file import SHF_ALLOC, SHT_NOBITS, Elf, Symbol, string_at
 from inspector.model.errors import InputError
 
 SYSTEM_FOLDER = Path("/usr/lib/debug")
+_MOST_PACKED_BYTES = 1 << 28
 _BUILD_ID_AT = 16  # after the note's header and "GNU"
 
 
@@ -43,6 +45,14 @@ def separate_file(elf: Elf) -> Elf | None:
     return next(
         (each for each in elf_files_at(paths) if has_debug_info(each) and _describes(each, elf)), None
     )
+
+
+def packed_symbols(elf: Elf) -> list[Symbol]:
+    """Fedora and RHEL leave the names of static functions in a stripped file, as "MiniDebugInfo"."""
+    if packed := _contents(elf, ".gnu_debugdata"):
+        with suppress(lzma.LZMAError, InputError):
+            return Elf(lzma.LZMADecompressor().decompress(packed, _MOST_PACKED_BYTES), elf.name).symbols
+    return []
 
 
 def shared_name(elf: Elf) -> str:

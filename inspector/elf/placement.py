@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
-from inspector.elf.debug_files import separate_file
+from inspector.elf.debug_files import packed_symbols, separate_file
 from inspector.elf.file import (
     SHF_ALLOC,
     SHF_TLS,
@@ -69,9 +69,12 @@ class Placement:
 
     @cached_property
     def symbols(self) -> list[Symbol]:
-        """Those that were stripped too, if the separate file has them."""
-        is_stripped = all(section.type != SHT_SYMTAB for section in self.elf.sections)
-        return (self.debug_file.symbols if is_stripped and self.debug_file else []) or self.elf.symbols
+        """Those that were stripped too, if the separate file or a packed table has them."""
+        if any(section.type == SHT_SYMTAB for section in self.elf.sections):
+            return self.elf.symbols
+        if self.debug_file and self.debug_file.symbols:
+            return self.debug_file.symbols
+        return [*self.elf.symbols, *(packed_symbols(self.elf) if self._look_elsewhere else ())]
 
     def address_of(self, symbol: Symbol) -> int:
         if not symbol.section:

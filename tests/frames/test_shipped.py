@@ -1,6 +1,7 @@
 """Binaries as they ship: rewritten by BOLT, stripped, or with their debug information elsewhere."""
 
 import json
+import lzma
 import signal
 
 import pytest
@@ -102,3 +103,13 @@ def test_stripped_files_say_what_they_lack(tmp_path):
         stack([program], functions="deep")
     with pytest.raises(InputError, match="debug information and no code"):
         stack([tmp_path / "elsewhere"])
+
+
+def test_names_come_from_a_packed_table_of_symbols(tmp_path):
+    program, table = tmp_path / "program", tmp_path / "table"
+    run_tool("gcc", "-O2", source(tmp_path, CHAIN), "-o", program)
+    run_tool("objcopy", "--only-keep-debug", program, table)
+    run_tool("objcopy", "--strip-all", "-R", ".comment", "-K", "deep", "-K", "middle", table)
+    table.write_bytes(lzma.compress(table.read_bytes()))
+    run_tool("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={table}", program)
+    assert functions_of(report_of(program))["middle"].stack_bound > 9000

@@ -21,7 +21,7 @@ def test_no_library_call_takes_more_than_its_allowance(tmp_path):
     program = tmp_path / "calls"
     run_tool("g++", "-fno-builtin", "-w", "-Wl,-z,now", PROGRAMS / "library_calls.cpp", "-o", program)
     measured = [line.split() for line in run_tool(program).stdout.splitlines()]
-    assert len(measured) == 54
+    assert len(measured) == 56
     for name, depth in measured:
         assert int(depth) <= (CALLING_BACK[name][1] if name in CALLING_BACK else allowance(name).size), name
 

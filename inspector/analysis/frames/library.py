@@ -47,11 +47,13 @@ _SYSTEM_CALLS = (
     r"|prctl|tc[gs]etattr|socketpair|flock|msync|shm(get|at|dt|ctl)|eventfd|(timerfd|inotify)_\w+|epoll_pwait"
     r"|getrusage|sysinfo|[gs]etpriority|setsid|alarm|sendfile(64)?|[fl]?(get|set|list|remove)xattr|gethostname"
     r"|posix_[mf]advise(64)?|posix_fallocate(64)?|utimensat|futimens|fch(mod|own)at|lchown|execve?|wait|signal"
-    r"|raise|pthread_kill|sched_(getcpu|setaffinity)|m(un)?lock|dirname|f(un|try)?lockfile"
+    r"|raise|pthread_kill|sched_(getcpu|setaffinity)|m(un)?lock|gettid|getres[ug]id|statx|s?brk|fallocate(64)?"
+    r"|getdomainname|dirname|f(un|try)?lockfile"
     r"|sig(action|(empty|fill|add|del)set|procmask)|pthread_sigmask|_exit|_Exit"
 )
 _SMALL = (
     r"str(c?spn|pbrk|sep|tok(_r)?)|(secure_)?getenv|(__isoc23_)?strto(u?ll?|[iu]max)|ato(i|ll?)|s?rand(om|_r)?"
+    r"|[dejlmns]rand48"
     r"|pthread_(mutex|cond|rwlock|spin|barrier)(attr)?_\w+|pthread_attr_(init|[gs]et(stacksize|detachstate))"
     r"|sem_(init|destroy|post|(try|timed)?wait)|f(error|eof|ileno)|clearerr|_?_?(sig)?longjmp(_chk)?"
     r"|__cxa_guard_(acquire|release|abort)"
@@ -59,7 +61,8 @@ _SMALL = (
 _MATHS = (
     r"(__)?(a?(sin|cos|tan)h?|atan2|sincos|exp(2|10|m1)?|log(2|10|1p|b)?|pow|sqrt|cbrt|hypot|erfc?|fmod|modf"
     r"|remainder|frexp|ldexp|scalbn|floor|ceil|trunc|l?l?round|l?l?rint|nearbyint|fabs|fmin|fmax|fma|copysign"
-    r"|nextafter)f?(_finite)?|fe[gs]etround"
+    r"|nextafter|[jy][01n]|[lt]gamma|significand|ilogb|fdim|remquo)f?(_finite|_r)?|fe[gs]etround"
+    r"|__(fpclassify|isnan|isinf|finite|signbit)[fl]?"
 )
 _HEAP = (
     r"(__libc_)?(malloc|calloc|realloc|free|memalign)|reallocarray|posix_memalign|aligned_alloc"

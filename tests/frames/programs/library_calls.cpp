@@ -76,6 +76,8 @@ int main() {
   CALL(pthread_create, pthread_create(&thread, nullptr, [](void *none) { return none; }, nullptr));
   CALL(sin, real = sin(huge));
   CALL(tan, real = tan(huge));
+  CALL(jn, real = jn(5, huge) + yn(5, 1e22));
+  CALL(tgamma, real = tgamma(-huge / 7e298) + lgamma(-huge / 3e299));
   CALL(pow, real = pow(huge, 0.3));
   CALL(malloc, kept = malloc(100), kept = realloc(kept, 1 << 24), free(kept));
   CALL(_Znwm, kept = new char[1 << 20]);

@@ -6,6 +6,7 @@ Unlike the walk, this goes round loops until nothing changes, so a value's sourc
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.analysis.frames import steps as do
@@ -16,6 +17,7 @@ from inspector.elf.image import Image
 _MOST_SOURCES = 16
 _WIDEST_STORE = 64
 _MOST_CASES = 4096
+_REMEMBERED = 1 << 14
 
 
 class From(IntEnum):
@@ -77,6 +79,7 @@ class _Tracer:
         self._escaped = min(self._objects(), default=1 << 32)
         self._entered: dict[int, _State] = {}
         self._pending: set[int] = set()
+        self._kept = machine.preserved | {NONE, STACK_POINTER}
         self._structures = defaultdict[int, set[Source]](set)
         if not walk.steps or (walk.switches and not self._cases):
             return
@@ -120,20 +123,18 @@ class _Tracer:
     def _enter(self, index: int, state: _State) -> None:
         known = self._entered.get(index)
         if known is None:
-            joined = dict(state)
-        else:
-            joined = dict(known)
-            for key, old in known.items():
-                if (new := state.get(key, _ANYTHING)) is not old:
-                    joined[key] = self._union(old, new)
-            joined |= {key: self._union(state[key], _ANYTHING) for key in state.keys() - known.keys()}
-        if joined != known:
-            self._entered[index] = joined
+            self._entered[index] = dict(state)
             self._pending.add(index)
+            return
+        for key in {key for key, _ in known.items() ^ state.items()}:
+            old = known.get(key, _ANYTHING)
+            if (joined := self._union(old, state.get(key, _ANYTHING))) != old:
+                known[key] = joined
+                self._pending.add(index)
 
     def _union(self, first: Sources, second: Sources) -> Sources:
         """Only the addresses of functions stay exact, or a counter would gain a number on each round."""
-        if second <= first or first is _EVERYTHING:
+        if second <= first or first == _EVERYTHING:
             return first
         both = frozenset(map(self._widened, first | second))
         return _EVERYTHING if _DISPLACED in both or len(both) > _MOST_SOURCES else both
@@ -178,14 +179,13 @@ class _Tracer:
         if step.kind == do.ADD:
             return self._address(step, state)
         if step.kind == do.LOAD:
-            return frozenset(
-                each for base in self._base(step, state) for each in self._loaded(base, step, state)
-            )
+            loaded = [self._loaded(base, step, state) for base in self._base(step, state)]
+            return loaded[0] if len(loaded) == 1 else frozenset().union(*loaded)
         return _EVERYTHING
 
     def _address(self, step: Step, state: _State) -> Sources:
         bases = self._base(step, state)
-        return frozenset(_moved(base, step.number) for base in bases) if step.number else bases
+        return _all_moved(bases, step.number) if step.number else bases
 
     def _base(self, step: Step, state: _State) -> Sources:
         """With the index added, but not yet the number."""
@@ -215,7 +215,7 @@ class _Tracer:
         if base.kind is From.DISPLACED or step.number < 0:
             return _ANYTHING
         self._structures[step.number].add(base)
-        return frozenset({Source(From.FIELD, step.number)})
+        return _field(step.number)
 
     def _store(self, index: int, step: Step, state: _State) -> None:
         if step.register == do.ONLY_READS:
@@ -227,7 +227,7 @@ class _Tracer:
             slots = [key for key in state if isinstance(key, int)]
         for slot in slots:
             width = 8 if step.kind == do.STORE else _WIDEST_STORE
-            for key in [key for key in state if isinstance(key, int) and slot - 8 < key < slot + width]:
+            for key in state.keys() & range(slot - 7, slot + width):
                 del state[key]
         if len(bases) == len(slots) == 1 and bases is not _EVERYTHING and slots[0] < self._escaped:
             if step.kind == do.STORE:
@@ -241,10 +241,19 @@ class _Tracer:
         self.found.targets[index] = self._address(step, state)
         self.found.arguments[index] = [state.get(name, _ANYTHING) for name in self._machine.arguments]
         if step.kind == do.CALL:
-            kept = self._machine.preserved
-            for key in [key for key in state if isinstance(key, str) and key not in kept]:
-                if key not in (NONE, STACK_POINTER):
+            for key in state.keys() - self._kept:
+                if isinstance(key, str):
                     del state[key]
+
+
+@lru_cache(_REMEMBERED)
+def _field(offset: int) -> Sources:
+    return frozenset({Source(From.FIELD, offset)})
+
+
+@lru_cache(_REMEMBERED)
+def _all_moved(bases: Sources, distance: int) -> Sources:
+    return frozenset(_moved(base, distance) for base in bases)
 
 
 def _moved(base: Source, distance: int) -> Source:

@@ -15,7 +15,7 @@ from inspector.machine.journal import Journal
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, whole_pages
-from inspector.machine.s390x.cpu import new_cpu
+from inspector.machine.s390x.cpu import new_cpu, stop_only_between_blocks
 from inspector.machine.s390x.dialect import SystemZ, preemption_distance
 from inspector.machine.s390x.exceptions import explain_exception
 from inspector.machine.s390x.hooks import BlockCounter, FlatMemory
@@ -85,6 +85,7 @@ class S390xMachine(Machine):
 
     def _load(self, program: Program) -> None:
         self.cpu = cpu = new_cpu()
+        stop_only_between_blocks(cpu, True)
         self._map_image(program)
         cpu.hook_add(UC_HOOK_INTR, self._on_interrupt)
         self._engine_point = self.symbol("__inspector_engine_point")

@@ -31,7 +31,7 @@ from inspector.toolchain.targets import S390X_TRIPLE, is_s390x, refuse_other_s39
 _PACKED = "-mpacked-stack"
 _SOURCES = (Language.C, Language.CXX)
 _INSTRUMENTING_FLAG = re.compile(
-    r"-pg$|-finstrument-function|-fsanitize=|-m(fentry|nop-mcount|record-mcount)"
+    r"-pg$|-finstrument-function|-fsanitize=|-fxray-|-m(fentry|nop-mcount|record-mcount)"
 )
 
 
@@ -81,7 +81,8 @@ class Lab:
 
     def names(self, unit: Unit, progress: Progress) -> list[str]:
         if unit.stages:
-            return [function.name for function in self._module(unit.stages[-1].ir).functions]
+            module = self._module(unit.stages[-1].ir)
+            return [*(function.name for function in module.functions), *module.function_aliases]
         if unit.assembly and architecture(unit.triple) != S390X:
             return sorted(defined_functions(unit.assembly))
         return list(self._whole(unit, progress).named)
@@ -163,6 +164,7 @@ class Lab:
         self, unit: Unit, ir: str, names: Sequence[str] | None, plain: bool, progress: Progress
     ) -> Compiled:
         options, refused = self._build.options, _left_out(unit)
+        aliases = self._module(ir).function_aliases
         if names is not None:
             ir = self._cut(ir, names)
         if not is_s390x(unit.triple):
@@ -177,7 +179,10 @@ class Lab:
         assembly = ir_to_assembly(ir, S390X_TRIPLE, flags, options.compiler if is_own else None, progress)
         code = replace(assembled(assembly, progress), is_packed=ATTRIBUTE_OF_FLAG[_PACKED] in ir)
         functions = code.functions()
-        return Compiled(functions, by_name(functions), code, unit, Module(ir), self._origin(unit), refused)
+        named = by_name(functions)
+        named |= {alias: named[name] for alias, name in aliases.items() if name in named}
+        refused |= {alias: refused[aliases[alias]] for alias in names or () if aliases.get(alias) in refused}
+        return Compiled(functions, named, code, unit, Module(ir), self._origin(unit), refused)
 
     def _module(self, ir: str) -> Module:
         """`parse` remembers too few modules for a build of several units and stages."""
@@ -187,7 +192,7 @@ class Lab:
 
     def _cut(self, ir: str, names: Sequence[str]) -> str:
         module = self._module(ir)
-        functions = filter(None, map(module.function, names))
+        functions = filter(None, (module.function(module.function_aliases.get(name, name)) for name in names))
         return cut_functions(module, [function.name for function in functions if function.is_definition])
 
     def _origin(self, unit: Unit) -> str:

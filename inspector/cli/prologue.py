@@ -12,7 +12,7 @@ from inspector.systemz.prologue import Prologue, cost, frame_summary
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="source, IR, s390x assembly or an ELF file")
-    parser.add_argument("--function", metavar="NAME", help="only this one; mangled or not")
+    parser.add_argument("--function", metavar="NAME", help="only this one; mangled or not, or an alias")
     parser.add_argument(
         "--compare", action="store_true", help="also the plain code, and what instrumentation costs"
     )
@@ -39,7 +39,8 @@ def execute(arguments: Namespace) -> int:
 
 def _lines(function: Prologue) -> Iterator[str]:
     origin = f" (retargeted from {function.retargeted_from})" if function.retargeted_from else ""
-    yield f"{demangle(function.name)}{origin}: {frame_summary(function)}"
+    names = dict.fromkeys(demangle(name) for name in (function.name, function.alias) if name)
+    yield f"{', also named '.join(names)}{origin}: {frame_summary(function)}"
     yield from _listing(function, "")
     if function.plain:
         yield from _listing(function.plain, "plain ")

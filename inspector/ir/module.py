@@ -103,6 +103,24 @@ class Module:
         }
 
     @cached_property
+    def function_aliases(self) -> dict[str, str]:
+        """For each other name of a function that is defined here, the function's own."""
+        aliasees = {
+            reference: found[0]
+            for reference, variable in self.variables.items()
+            if variable.kind == "alias" and (found := GLOBAL.search(variable.rest))
+        }
+        names = {}
+        for alias, reference in aliasees.items():
+            seen = {alias}
+            while reference in aliasees and reference not in seen:
+                seen.add(reference)
+                reference = aliasees[reference]
+            if (function := self.callables.get(reference)) and function.is_definition:
+                names[unquote(alias[1:])] = function.name
+        return names
+
+    @cached_property
     def named_types(self) -> dict[str, str]:
         return dict(_NAMED_TYPE.findall(self.outside_functions))
 

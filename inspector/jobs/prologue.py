@@ -51,7 +51,7 @@ def prologues(
     progress: Progress = no_progress,
     **keywords: object,
 ) -> Prologues:
-    """Source is compiled for s390x, and other IR retargeted. `function` may be given demangled."""
+    """Source is compiled for s390x, and other IR retargeted. `function` may be demangled, or an alias."""
     options = options_of(paths, options, keywords)
     flags = options.compiler_flags
     unmet = [flag for flag in abi.NEED_FENTRY if flag in flags and "-mfentry" not in flags]
@@ -71,11 +71,11 @@ def prologues(
     for unit in built.units:
         names = [name for name in lab.names(unit, progress) if is_named(name, asked)] if asked else None
         compiled, plain = _both(lab, unit, names, compare, progress)
-        wanted = [compiled.named.get(name) for name in names or ()]
         for position, each in enumerate(compiled.functions):
             progress("Reading prologues", position / len(compiled.functions))
-            if not asked or each in wanted:
-                described.append(_described(each, compiled, plain))
+            wanted_as = [name for name in names or () if compiled.named.get(name) is each]
+            if wanted_as or not asked:
+                described.append(_described(each, wanted_as, compiled, plain))
         refusals += (
             Refusal(*each) for each in compiled.refused.items() if not asked or is_named(each[0], asked)
         )
@@ -96,7 +96,7 @@ def compare_function(lab: Lab, name: str | None, progress: Progress = no_progres
     compiled, plain = _both(lab, lab.unit_of(name, progress), [name], True, progress)
     if name not in compiled.named:
         raise _refusal(Refusal(name, compiled.refused.get(name, "the back end emits no code for it")))
-    prologue = _described(compiled.named[name], compiled, plain)
+    prologue = _described(compiled.named[name], [name], compiled, plain)
     findings = findings_of([compiled.named[name]], compiled.unit, compiled.module)
     return Comparison(prologue, compiled.code, plain.code if plain and prologue.plain else None, findings)
 
@@ -110,9 +110,13 @@ def _both(
     return compiled, plain[0] if plain else None
 
 
-def _described(function: Function, compiled: Compiled, plain: Compiled | None) -> Prologue:
+def _described(function: Function, names: list[str], compiled: Compiled, plain: Compiled | None) -> Prologue:
+    """`names` are those by which it was asked for."""
+    alias = names[0] if names and function.name not in names else None
     other = describe(plain.named[function.name]) if plain and function.name in plain.named else None
-    return replace(describe(function), retargeted_from=compiled.retargeted_from or None, plain=other)
+    return replace(
+        describe(function), alias=alias, retargeted_from=compiled.retargeted_from or None, plain=other
+    )
 
 
 def _refusal(refusal: Refusal) -> InputError:

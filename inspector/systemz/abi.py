@@ -4,6 +4,7 @@ SAVE_AREA_BYTES = 160  # every caller provides them, from its stack pointer up
 MCOUNT_SLOT = 8
 BACKCHAIN_SLOTS = (0, 152)  # the second is that of a packed stack
 STACK_GUARD_OFFSET = 40  # from the thread pointer
+SPLIT_STACK_LIMIT_OFFSET = 56  # likewise
 
 STACK_POINTER = "r15"
 RETURN_ADDRESS = "r14"
@@ -25,6 +26,7 @@ NEED_FENTRY = ("-mnop-mcount", "-mrecord-mcount")  # LLVM takes these flags only
 ENTRY_HOOKS = ("__tsan_func_entry", "__cyg_profile_func_enter", "__cyg_profile_func_enter_bare")
 EXIT_HOOKS = ("__tsan_func_exit", "__cyg_profile_func_exit")
 HOOK_ARGUMENTS = {"__tsan_func_entry": 1, "__cyg_profile_func_enter": 2, "__cyg_profile_func_exit": 2}
+MORESTACK = "__morestack"
 STACK_GUARD = "__stack_chk_guard"
 STACK_CHECK_FAILED = "__stack_chk_fail"
 SAMPLE_ARGUMENTS = (42, 2, 3, 4, 5)  # small, so that the loops they bound are short

@@ -21,12 +21,24 @@ _PREPARES = {
     Role.EXIT_HOOK: "Loads an argument of the exit hook",
     Role.RELEASE: "Loads the size of the frame",
     Role.RETURN: "Fetches the return address",
+    Role.EXPOLINE_RETURN: "Fetches the return address",
 }
 _PREPARES_EXIT = {
     Role.EXIT_HOOK: "Keeps an argument for the exit hook",
     Role.RELEASE: "Points at the literal pool, which holds the size of the frame",
 }
 _PREPARES_ADDRESS = "Works out the address of the save slots"
+_IN_A_SLED = ("Leaves room for XRay's patch", "Loads the function's number, which XRay fills in")
+_IN_A_SPLIT_STACK_CHECK = {
+    "ear": "Fetches the thread pointer",
+    "sllg": "Fetches the thread pointer",
+    "lg": "Loads the limit of this stack segment",
+    "cg": "Compares %r15 with the limit of this stack segment",
+    "cgr": "Compares %r15 with the room that the frame needs",
+    "larl": "Points at the frame's size and the place to go on at",
+    "jg": f"Jumps to {abi.MORESTACK}, which runs the rest on a new segment",
+    "jgl": f"If the frame does not fit, has {abi.MORESTACK} run the rest on a new segment",
+}
 
 
 class Purpose(NamedTuple):
@@ -47,6 +59,7 @@ class Annotation:
         self._needs: list[tuple[int, Role, Value]] = []
         self._has_frame_pointer = False
         self._mark_entry_padding()
+        self._mark_detours()
         self._mark_probe_loops()
         for at, effect in sorted(paths.effects.items()):
             self._mark(at, effect)
@@ -95,6 +108,23 @@ class Annotation:
                 self._give(at, Role.MCOUNT_NOP, f"Holds the place of the profiling call{self._recorded(at)}")
             else:
                 self._give(at, Role.PATCH_SPACE, "Leaves room for a patch at run time")
+
+    def _mark_detours(self) -> None:
+        instructions, detours = self._paths.instructions, self._paths.detours
+        for at in detours.split_stack_check:
+            explanation = _IN_A_SPLIT_STACK_CHECK.get(instructions[at].form.mnemonic, "Adds the frame's size")
+            self._give(at, Role.SPLIT_STACK, explanation)
+        for first, *inner, last in detours.sleds:
+            is_entry = instructions[last].form.flow is Flow.CALL
+            role = Role.XRAY_ENTRY if is_entry else Role.XRAY_EXIT
+            if is_entry:
+                self._give(first, role, "Skips the sled, until XRay patches it at run time")
+            else:
+                self._give(first, Role.RETURN, "Returns to the caller, until XRay patches it at run time")
+            for at, explanation in zip(inner, _IN_A_SLED, strict=True):
+                self._give(at, role, explanation)
+            handler = self._image.name_at(instructions[last].target or -1) or "XRay's handler"
+            self._give(last, role, f"Once patched, {'calls' if is_entry else 'returns through'} {handler}")
 
     def _mark_probe_loops(self) -> None:
         for start, end in self._paths.probe_loops.items():
@@ -254,14 +284,16 @@ class Annotation:
         if effect.before not in (0, None):
             return  # with its frame still there: a jump to the function's cold part, or a computed goto
         condition = ", if the condition holds" if instruction.form.flow is Flow.BRANCH else ""
+        way = " through an expoline" * (at in self._paths.detours.expolines)
         destination = effect.inputs[-1] if effect.inputs and instruction.target is None else None
         through_r14 = abi.RETURN_ADDRESS in instruction.form.spelling.rpartition(",")[2]
         if through_r14 or (destination and destination.base in (abi.RETURN_ADDRESS, AFTER_MCOUNT)):
-            self._give(at, Role.RETURN, f"Returns to the caller{condition}", destination)
+            role = Role.EXPOLINE_RETURN if way else Role.RETURN
+            self._give(at, role, f"Returns to the caller{way}{condition}", destination)
         elif effect.before == 0:
             callee = self._image.name_at(instruction.target or -1) or "another function"
             self._give(
-                at, Role.TAIL_CALL, f"Jumps to {callee}, which returns to this one's caller{condition}"
+                at, Role.TAIL_CALL, f"Jumps{way} to {callee}, which returns to this one's caller{condition}"
             )
 
     def _mark_restores(self, register: str, value: Value) -> None:

@@ -6,6 +6,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from inspector.systemz import abi
+from inspector.systemz.detours import Detours
 from inspector.systemz.image import SystemzImage
 from inspector.systemz.instructions import Flow, Instruction
 from inspector.systemz.values import (
@@ -25,7 +26,8 @@ class Paths:
     """Everything is keyed by position in `instructions`. Code that nothing reaches has no effect."""
 
     def __init__(self, image: SystemzImage, instructions: list[Instruction]) -> None:
-        self.instructions = instructions
+        self.detours = Detours(image, instructions)
+        self.instructions = instructions = self.detours.straightened
         self.effects: dict[int, Effect] = {}
         self.exits: dict[int, State] = {}  # returns and tail calls, with the state that they leave
         self.probe_loops: dict[int, int] = {}  # from the first instruction of each to its last
@@ -63,9 +65,9 @@ class Paths:
         framed = [state for state in self._after_calls.values() if _stack_pointer(state) != 0]
         if not framed or len(self.effects) == len(self.instructions):
             return
-        frame = reduce(join, framed)
+        frame, unpatched = reduce(join, framed), {at for sled in self.detours.sleds for at in sled[1:]}
         for at, instruction in enumerate(self.instructions):
-            if at not in self.effects and instruction.form.flow is not Flow.NOP:
+            if at not in self.effects and at not in unpatched and instruction.form.flow is not Flow.NOP:
                 self._starts.add(at)
                 self._enter(at, frame)
                 self._settle()

@@ -38,6 +38,7 @@ class Prologue(Struct, frozen=True, kw_only=True, omit_defaults=True):
     slots: list[Slot]  # from the highest address down, without gaps
     instructions: int  # in the whole function
     code_bytes: int
+    alias: str | None = None  # another of its names, if it was asked for by that
     retargeted_from: str | None = None  # the architecture that its IR was written for
     plain: "Prologue | None" = None  # the same function without instrumentation
 

@@ -10,6 +10,8 @@ class Role(StrEnum):
     FENTRY_CALL = "mcount-fentry-call"
     MCOUNT_NOP = "mcount-nop"
     PATCH_SPACE = "patch-space"
+    XRAY_ENTRY = "xray-entry-sled"
+    SPLIT_STACK = "split-stack-check"
     STACK_LIMIT = "stack-limit-check"
     SAVE_REGISTERS = "save-registers"
     SAVE_FLOAT = "save-float-register"
@@ -27,7 +29,9 @@ class Role(StrEnum):
     RESTORE_REGISTERS = "restore-registers"
     RELEASE = "release-frame"
     RETURN = "return"
+    EXPOLINE_RETURN = "expoline-return"
     TAIL_CALL = "tail-call"
+    XRAY_EXIT = "xray-exit-sled"
 
     @property
     def is_mcount(self) -> bool:
@@ -35,7 +39,11 @@ class Role(StrEnum):
 
     @property
     def is_instrumentation(self) -> bool:
-        return self.is_mcount or self in (Role.ENTRY_HOOK, Role.EXIT_HOOK)
+        return self.is_mcount or self in (Role.ENTRY_HOOK, Role.EXIT_HOOK, Role.XRAY_ENTRY, Role.XRAY_EXIT)
+
+    @property
+    def is_return(self) -> bool:
+        return self in (Role.RETURN, Role.EXPOLINE_RETURN)
 
     @property
     def in_epilogue(self) -> bool:
@@ -49,5 +57,7 @@ _EPILOGUE = {
     Role.RESTORE_REGISTERS,
     Role.RELEASE,
     Role.RETURN,
+    Role.EXPOLINE_RETURN,
     Role.TAIL_CALL,
+    Role.XRAY_EXIT,
 }

@@ -15,7 +15,14 @@ _MOST_BODY_STEPS = 200
 _MOST_STEPS = 2000
 _MOST_LOCAL_SLOTS = 6
 _MOST_PROBE_INSTRUCTIONS = 1 << 22  # enough for a frame of 4 GiB
-_TAKES_FRAME_DOWN = (Role.RESTORE_FLOAT, Role.RESTORE_REGISTERS, Role.RELEASE, Role.RETURN, Role.TAIL_CALL)
+_TAKES_FRAME_DOWN = (
+    Role.RESTORE_FLOAT,
+    Role.RESTORE_REGISTERS,
+    Role.RELEASE,
+    Role.RETURN,
+    Role.EXPOLINE_RETURN,
+    Role.TAIL_CALL,
+)
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -96,6 +103,7 @@ class _Stepper:
         self.bench["pc"] = instruction.address
         if not self.bench.run():
             return False
+        self._follow_detour(at)
         room = len(self._function.annotation.slots) + _MOST_LOCAL_SLOTS - len(self.watched)
         new_slots = [slot for slot in dict.fromkeys(self.bench.written) if slot not in self.watched]
         self.watched += new_slots[:room]
@@ -104,6 +112,18 @@ class _Stepper:
             self._function.text(instruction), note, role, instruction.address - self._function.address
         )
         return True
+
+    def _follow_detour(self, at: int) -> None:
+        """An expoline's thunk and __morestack are not entered, and may not even be in this file."""
+        bench, detours, instruction = (
+            self.bench,
+            self._function.paths.detours,
+            self._function.instructions[at],
+        )
+        if at in detours.split_stack_check:
+            bench["pc"] = instruction.address + instruction.size
+        elif at in detours.expolines and bench["pc"] == instruction.target:
+            bench["pc"] = bench[str(detours.expolines[at].operands[-1])]
 
     def _record(
         self,
@@ -202,7 +222,7 @@ class _Stepper:
 
     def _judge(self, exit_at: int) -> None:
         bench = self.bench
-        is_return = exit_at in self._purposes and self._purposes[exit_at].role is Role.RETURN
+        is_return = exit_at in self._purposes and self._purposes[exit_at].role.is_return
         if not is_return and exit_at not in self._purposes:
             return self._skip_body("The body jumps away")
         destination = bench["pc" if is_return else abi.RETURN_ADDRESS]

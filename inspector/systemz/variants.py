@@ -17,11 +17,13 @@ _INSTRUMENTATION = (
     EXIT + INLINED,
     front_end.NOP_MCOUNT,
     front_end.RECORD_MCOUNT,
+    "function-instrument",  # XRay's
+    "xray-instruction-threshold",
 )
 _HOOK_CALL = calls_of(HOOKS, r"@__tsan_(?!mem|atomic)\w+")
 _MCOUNT_CALL = calls_of([name for name in MCOUNT_FAMILY if "mcount" in name])
 _ANY_INSTRUMENTATION = re.compile(
-    r'instrument-function-e|"fentry-call"|@"?[\\01._]*mcount\b|@__(?:tsan_|cyg_prof)'
+    r'instrument-function-e|"fentry-call"|"xray-(?:always|instruction)|@"?[\\01._]*mcount\b|@__(?:tsan_|cyg_prof)'
 )
 
 

@@ -222,3 +222,15 @@ def test_a_chosen_function_is_not_blamed_for_another(command, tmp_path):
     (tmp_path / "f.s").write_text(GOOD + broken)
     verdicts = [command(tmp_path / "f.s", "--function", name) for name in "fg"]
     assert [(status, kinds(result)) for status, result in verdicts] == [(0, []), (1, ["mcount-contract"])]
+
+
+@pytest.mark.parametrize("flags", [(), ("--cc", GCC), ("--mcount", "--compare")])
+def test_a_function_is_found_by_an_alias_of_an_alias(flags, command, tmp_path):
+    source = tmp_path / "alias.c"
+    source.write_text(
+        "int g(int);\nint real(int x) { return g(x) + 1; }\nint unrelated(void) { return 0; }\n"
+        'int other(int) __attribute__((alias("real"))), third(int) __attribute__((weak, alias("other")));\n'
+    )
+    (function,) = command(source, "--function", "third", *flags)[1]["functions"]
+    assert (function["name"], function["alias"], function["frame_bytes"]) == ("real", "third", 160)
+    assert ("plain" in function) == ("--compare" in flags)

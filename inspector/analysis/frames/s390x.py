@@ -5,6 +5,7 @@ from functools import lru_cache
 from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps
 from inspector.systemz import abi, instructions
+from inspector.systemz.detours import inline_expolines
 from inspector.systemz.instructions import Address, Flow, Form, Instruction, Operand, register_range
 from inspector.systemz.values import ADDS, CONSTANT_SHIFTS, LOADS, MOVES, STORES, SUBTRACTS
 
@@ -15,7 +16,9 @@ _ADDS_TABLE_ENTRY = ("agr", "ag", "agf", "agfr", "agrk", "algr")
 def decode(code: bytes, address: int) -> tuple[list[int], list[Steps]]:
     decoded = instructions.decode(code, address)
     steps: list[Steps] = []
-    for index, (at, _, form) in enumerate(decoded):
+    hidden_jumps = inline_expolines(decoded)
+    for index, (at, _, written) in enumerate(decoded):
+        form = hidden_jumps.get(index, written)
         if form.distance is not None:
             steps.append(_relative(form, at + form.distance))
         elif form.flow is Flow.JUMP and _is_switch(form, decoded[max(index - 8, 0) : index]):

@@ -15,6 +15,7 @@ _SERIES = {
     Role.RELEASE: 1,
     Role.PROBE: 1,
     Role.STACK_LIMIT: 1,
+    Role.SPLIT_STACK: 1,
     Role.BACKCHAIN: 3,
     Role.FRAME_POINTER: 3,
     Role.PROTECTOR_SET: 4,

@@ -1,6 +1,7 @@
 """What a debugger needs of a machine: to stop the guest, and to read its threads' registers.
 
-No stop changes the run. Registers go by DWARF's numbers, and a vector register is one long integer.
+No stop changes the run. Registers go by DWARF's numbers, and a vector register is one long integer,
+or on s390x two words.
 """
 
 from abc import ABC, abstractmethod

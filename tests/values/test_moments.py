@@ -230,3 +230,13 @@ def test_a_line_without_code_is_refused():
         [*replay_of("kinds.c").visits("kinds.c:2")]
     with pytest.raises(inspector.InputError, match="no code from this file"):
         [*replay_of("kinds.c").visits(f"{PROGRAMS}/team.c:20")]
+
+
+def test_values_in_s390x_vector_registers_are_those_of_unoptimised_code():
+    def last_values(**options):
+        replay = replay_of("vectors.c", **options)
+        moment = visit(replay, "vectors.c", "store", -1)
+        return [replay.evaluate(moment, name).text for name in (*"abcdefgh", "quad", "lanes")]
+
+    z14 = {"compiler": "s390x-linux-gnu-gcc", "compiler_flags": ("-march=z14", "-fno-schedule-insns2")}
+    assert last_values(target="s390x", optimisation=1, **z14) == last_values()

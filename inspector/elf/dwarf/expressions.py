@@ -26,6 +26,7 @@ _THREAD_LOCAL = (0x9B, 0xE0)
 _SIGNED_ENCODINGS, _UNSIGNED_ENCODINGS = (5, 6), (2, 7, 8)
 _MOST_STEPS = 10_000
 _FIRST_FLOAT_REGISTER = 16  # on the one big-endian machine, where a float fills its high bytes
+RIGHT_HALF = 1 << 10  # added to such a register's number, for the rest of the vector register that holds it
 
 
 def truncated(dividend: int, divisor: int) -> int:
@@ -181,7 +182,8 @@ class _Run:
                 return tuple(self._implicit[:size])
             value = self.stack[-1] if self.register is None else self._context.registers[self.register]
             if order == "big" and (self.register or 0) >= _FIRST_FLOAT_REGISTER:
-                return tuple(value.to_bytes(8)[:size])
+                rest = self._context.registers.get(RIGHT_HALF + (self.register or 0))
+                return (*value.to_bytes(8), *(() if rest is None else rest.to_bytes(8)))[:size]
             return tuple((value % (1 << 8 * size)).to_bytes(size, order))
         except LookupError:
             return (None,) * size

@@ -9,6 +9,7 @@ from unicorn import s390x_const as names
 from unicorn.unicorn import Uc
 
 from inspector.algorithms.integers import signed
+from inspector.elf.dwarf.expressions import RIGHT_HALF
 from inspector.machine.base import Frame
 from inspector.machine.layout import Control, Thread
 from inspector.machine.s390x.cpu import forget_translations
@@ -17,12 +18,17 @@ from inspector.machine.s390x.machine import S390xMachine
 from inspector.machine.stops import Cause, Place, Stops
 
 _FRAME_POINTER, _STACK_POINTER = 11, 15
+# The left half of each vector register, by DWARF's number. Sixteen are the floating-point registers.
 _FLOATS = {
-    16 + index: number for index, number in enumerate((0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15))
+    first + index: lowest + number
+    for first, lowest in ((16, 0), (68, 16))
+    for index, number in enumerate((0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15))
 }
-_NAMES = {number: getattr(names, f"UC_S390X_REG_R{number}") for number in range(16)} | {
-    number: getattr(names, f"UC_S390X_REG_F{index}") for number, index in _FLOATS.items()
-}
+_NAMES = (
+    {number: names.UC_S390X_REG_R0 + number for number in range(16)}
+    | {number: names.UC_S390X_REG_F0 + index for number, index in _FLOATS.items()}
+    | {RIGHT_HALF + number: names.UC_S390X_REG_F0_HI + index for number, index in _FLOATS.items()}
+)
 _WIDEST_STORE = 8
 # See s390x_switch.s.
 _TRAP_FLOATS_AT, _OUTER_STUB_SP_AT, _VECTORS_AT, _PROBE_SAVES = 80, 248, 120, (14, 15, 0, 1, 2, 3, 4, 5)
@@ -110,9 +116,11 @@ class S390xStops(Stops):
     def _preempted(self, saved: int, size: int) -> dict[int, int]:
         registers = dict(enumerate(self._words(saved, _STACK_POINTER)))
         registers |= zip(_PROBE_SAVES, self._words(saved + size - 8 * len(_PROBE_SAVES), 8), strict=True)
-        return registers | {
-            number: self._memory.word(saved + _VECTORS_AT + 16 * f) for number, f in _FLOATS.items()
-        }
+        for number, index in _FLOATS.items():
+            registers[number], registers[RIGHT_HALF + number] = self._words(
+                saved + _VECTORS_AT + 16 * index, 2
+            )
+        return registers
 
     def _in_runtime(self, stub_sp: int) -> Place:
         registers = dict(enumerate(self._words(stub_sp, 10), 6))

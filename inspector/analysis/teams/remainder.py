@@ -99,7 +99,9 @@ def _stack_rows(stack: Table, times: Column) -> Column:
     """Those that make up the stack at and just before each of these times, and all after the last."""
     tops = np.unique([stack["time"].searchsorted(times, side) - 1 for side in ("left", "right")])
     frames = (frame_rows(stack["level"], top) for top in tops.tolist())
-    return np.unique(np.concatenate([tops[tops >= 0], *frames, np.arange(tops[-1] + 1, len(stack))]))
+    return np.append(
+        np.unique(np.concatenate([tops[tops >= 0], *frames])), np.arange(tops[-1] + 1, len(stack))
+    )
 
 
 def _gathered(table: Table, rows: Column) -> Column:

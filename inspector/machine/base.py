@@ -67,6 +67,7 @@ class Machine(ABC):
     quantum: int  # ticks in a full turn
     dense_rows: int  # how many stack rows record every call and return
     spare_rows = 0  # how many more record the deepest stack between any two calls of the runtime
+    skew = 0  # bytes that set a thread's stacks off against each other
     register_arguments: int
     stack_arguments_at: int
     general_registers: slice  # within a preempted thread's saved registers
@@ -191,10 +192,10 @@ class Machine(ABC):
         most_frames = (stack_limit + reserve + _GUARD) // 8  # so that the probes need not count them
         # The scheduler's steps get as much. A nested call of the guest takes less of those.
         stub_stack_bytes = min(whole_pages(stack_limit + reserve >> 1), _STUB_STACK)
-        steps_at = frames_at + whole_pages(memory.layout(layout.FRAME_FIELDS).size * most_frames)
+        steps_at = frames_at + whole_pages(memory.layout(layout.FRAME_FIELDS).size * most_frames) + self.skew
         stub_stack_at = steps_at + stub_stack_bytes
         guard_at = stub_stack_at + stub_stack_bytes
-        size = guard_at + _GUARD + reserve + whole_pages(stack_limit) + 2 * PAGE
+        size = guard_at + _GUARD + reserve + whole_pages(stack_limit) + 2 * PAGE + self.skew
         quarantine = self._quarantine[size]
         is_due = len(quarantine) > min(_QUARANTINED_CONTEXTS, address_space() // 32 // size)
         start = quarantine.popleft() if is_due else memory.reserve(size)

@@ -90,7 +90,7 @@ class Dialect(ABC):
         """Gives the race probes' gates their instructions, where the target has any."""
         return assembly
 
-    def stand_ins(self, functions: Sequence[Function]) -> dict[int, str]:
+    def stand_ins(self, functions: Sequence[Function], lines: Sequence[str]) -> dict[int, str]:
         """By line, code for the instructions that the machine lacks."""
         return {}
 

@@ -44,7 +44,7 @@ def add_probes(
     lines = dialect.with_gates(assembly).split("\n")
     prober, reach = _Prober(dialect, is_library), ReachMarks(directives, assembly, dialect)
     functions = [*_functions(lines, defined_functions(assembly), dialect)]
-    prober.replaced |= dialect.stand_ins(functions)
+    prober.replaced |= dialect.stand_ins(functions, lines)
     for function in functions:
         prober.probe(function, reach.marks(function))
     for line, text in prober.replaced.items():

@@ -80,3 +80,9 @@ def test_a_fused_quad_is_the_nearest_number_also_where_it_cancels():
         result, _ = quad.multiply_add(left, right, addend)
         exact = value(left) * value(right) + value(addend)
         assert all(abs(value(result) - exact) <= abs(value(result + step) - exact) for step in (-1, 1))
+
+
+def test_jumps_through_inline_expolines_arrive(tmp_path):
+    flags = ("-march=z14", "-fwrapv", "-mindirect-branch-jump=thunk-inline", "-mfunction-return=thunk")
+    ours = printed([LATER], tmp_path, target="s390x", compiler=CROSS, compiler_flags=flags)
+    assert ours == under_qemu(tmp_path, "-O2", *flags, LATER)

@@ -1,8 +1,5 @@
 """An emulated s390x CPU, in the state in which Linux runs user code."""
 
-import ctypes
-import struct
-
 from unicorn import UC_ARCH_S390X, UC_MODE_BIG_ENDIAN
 from unicorn.s390x_const import UC_S390X_REG_PSWM, UC_S390X_REG_R1
 from unicorn.unicorn import Uc
@@ -11,8 +8,6 @@ _ADDRESSING_64_BIT = 0x1_8000_0000
 _FLOATING_POINT_AND_VECTORS = 0x60000
 _LOAD_CONTROL_REGISTER_0 = bytes.fromhex("eb001008002f")  # lctlg %c0, %c0, 8(%r1)
 _SETUP_PAGE = 0x10000
-# A stretch of Unicorn's private `struct uc_struct`, from `target_page_size` to `no_exit_request`.
-_PAGE_SIZE_AND_MASK, _UP_TO_THE_FLAG, _SEARCHED_BYTES = struct.pack("II", 4096, 4095), "IIQQiiiQ??", 4096
 
 
 def new_cpu() -> Uc:
@@ -34,14 +29,3 @@ def new_cpu() -> Uc:
 def forget_translations(cpu: Uc) -> None:
     """Code that has run keeps its translation, in which Unicorn would miss a new stopping place."""
     cpu.ctl_flush_tb()  # type: ignore[attr-defined]  # mypy reads the binding for Python 2
-
-
-def stop_only_between_blocks(cpu: Uc, wanted: bool) -> None:
-    """Unicorn calls a function after each load and store, to ask whether a hook wants it to stop.
-
-    That doubles the time of most code. Only a flag that has no interface turns it off.
-    """
-    engine = cpu._uch.value
-    start = ctypes.string_at(engine, _SEARCHED_BYTES).index(_PAGE_SIZE_AND_MASK)
-    ctypes.c_bool.from_address(engine + start + struct.calcsize(_UP_TO_THE_FLAG)).value = wanted
-    forget_translations(cpu)

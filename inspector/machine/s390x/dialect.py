@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from inspector.machine.dialect import Dialect, Function, Instruction, out_of_line
+from inspector.machine.s390x.later.indirect import with_landings
 from inspector.machine.s390x.later.inlining import inlined
+from inspector.machine.s390x.stub_stack import on_stub_stack
 
 _DIRECT_JUMP = re.compile(r"j\w*|brcl?|brct[gh]?|brx\w+|cl?g?[ri]j\w*")
 _REGISTER_JUMP = re.compile(r"b(?!as|r[acx]|p)\w*|cl?g?[ri]b\w*")
@@ -12,6 +15,9 @@ _CONSTANT_ADJUSTMENT = re.compile(r"%r15,\s*(-?\d+)(?:\(%r15\))?")
 _ADJUSTS = ("aghi", "agfi", "lay", "la")
 _MOVES = ("lgr", "sgr", "slgr", "agr", "sgrk", "agrk", "aghik", "slgfi", "nill", "nilf", "ngr", *_ADJUSTS)
 _TICK_TRAP = bytes.fromhex("ec1000004072c004")  # citl %r1, 0; brcl 0
+_RETURN_PROBE = re.compile(bytes.fromhex("b24e0021b24f0014a7110001b24f0012c074") + b"....", re.DOTALL)
+_NO_PROBE = bytes.fromhex("47000000" * 4 + "c00400000000")
+_BEFORE_Z10 = {f'\t.machine "{name}"' for name in ("z900", "z990", "z9-109", "z9-ec")}
 _SHORT_REACH = 60_000
 _LONGEST_INSTRUCTION = 6
 _LONGEST_PROBE = 200
@@ -48,12 +54,6 @@ sllg %r1, %r1, 32
 ear %r1, %a7"""
 
 
-def _on_stub_stack(code: str) -> str:
-    """Runs `code` on the stub's stack, and keeps the registers that a callee may change."""
-    switch = "stgrl %r15, __inspector_guest_sp\nlgrl %r15, __inspector_stub_sp\nstmg %r14, %r5, 160(%r15)"
-    return f"{switch}\n{code}\nlmg %r14, %r5, 160(%r15)\nlgrl %r15, __inspector_guest_sp"
-
-
 def _slow_path(tag: str, branch: str, code: str) -> str:
     return f"{branch} {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njg {tag}")
 
@@ -66,7 +66,7 @@ def _tick(tag: str, cost: int) -> str:
     """
     count = f"sar %a2, %r1\near %r1, %a3\nlay %r1, -{cost}(%r1)\nsar %a3, %r1\ncitl %r1, 0"
     # Passing zero borrowed from the high half, which the first instruction gives back.
-    preempt = f"lay %r1, {cost}(%r1)\near %r1, %a2\n" + _on_stub_stack(
+    preempt = f"lay %r1, {cost}(%r1)\near %r1, %a2\n" + on_stub_stack(
         f"larl %r2, {tag}\nbrasl %r14, __inspector_preempt"
     )
     return f"{count}\n{_slow_path(tag, 'brcl 0,', preempt)}\near %r1, %a2\n{tag}:"
@@ -75,6 +75,22 @@ def _tick(tag: str, cost: int) -> str:
 def preemption_distance(code: bytes) -> int | None:
     """If `code` starts at a tick's trap: how far ahead lies the code that preempts."""
     return 6 + 2 * int.from_bytes(code[8:12], signed=True) if code.startswith(_TICK_TRAP) else None
+
+
+def drop_return_probes(code: memoryview) -> None:
+    """Once returns are no longer recorded, they would only cost a block each."""
+    for probe in [*_RETURN_PROBE.finditer(code)]:
+        code[probe.start() : probe.end()] = _NO_PROBE
+
+
+def _plain_jumps(functions: Sequence[Function]) -> dict[int, str]:
+    """For expolines. Each executes a jump that stands elsewhere, where a probe may take its place."""
+    return {
+        first.line: f"{'b' if first.mnemonic == 'ex' else 'jg'} {first.operands.partition(',')[2]}"
+        for function in functions
+        for first, loop in pairwise(function.instructions)
+        if loop.mnemonic == "0:" and first.mnemonic in ("ex", "exrl") and loop.operands.split() == ["j", "0b"]
+    }
 
 
 class SystemZ(Dialect):
@@ -117,32 +133,33 @@ class SystemZ(Dialect):
 
     def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
         push = _PUSH_FRAME.format(tag=tag, frame_bytes=frame_bytes)
-        settle = _slow_path(f"{tag}_low", "jgl", _on_stub_stack("brasl %r14, __inspector_enter"))
+        settle = _slow_path(f"{tag}_low", "jgl", on_stub_stack("brasl %r14, __inspector_enter"))
         return f"{push}\n{settle}\n{tag}_low:\n{_tick(tag, cost)}"
 
     def grow(self, tag: str, instruction: Instruction) -> str:
         call = f"larl %r2, {tag}\nbrasl %r14, __inspector_grow"
-        return f"{tag}:\n" + _on_stub_stack(f"ipm %r0\nst %r0, 224(%r15)\n{call}\nl %r0, 224(%r15)\nspm %r0")
+        return f"{tag}:\n" + on_stub_stack(call, keeps_condition=True)
 
     def leave(self, tag: str) -> str:
         """%a4 says whether returns are recorded."""
         test = "sar %a2, %r1\near %r1, %a4\ntmll %r1, 1\near %r1, %a2"
-        return f"{test}\n{_slow_path(tag, 'jgne', _on_stub_stack('brasl %r14, __inspector_leave'))}\n{tag}:"
+        return f"{test}\n{_slow_path(tag, 'jgne', on_stub_stack('brasl %r14, __inspector_leave'))}\n{tag}:"
 
     def around_library_call(self, tag: str) -> tuple[str, str]:
         """Any call may change %r1 and the condition code, so both are free here."""
-        measure = _on_stub_stack(
+        measure = on_stub_stack(
             f"larl %r2, {tag}_probe\nlarl %r3, {tag}_return\nbrasl %r14, __inspector_after_library"
         )
-        before = _slow_path(f"{tag}_before", "jgl", _on_stub_stack("brasl %r14, __inspector_before_library"))
+        before = _slow_path(f"{tag}_before", "jgl", on_stub_stack("brasl %r14, __inspector_before_library"))
         after = _slow_path(f"{tag}_after", "jgl", measure)
         return (
             f"larl %r1, {tag}_probe\nasi 0(%r1), -1\n{before}\n{tag}_before:",
             f"{tag}_return:\nlarl %r1, {tag}_probe\nlt %r1, 0(%r1)\n{after}\n{tag}_after:",
         )
 
-    def stand_ins(self, functions: Sequence[Function]) -> dict[int, str]:
-        return inlined(functions)
+    def stand_ins(self, functions: Sequence[Function], lines: Sequence[str]) -> dict[int, str]:
+        machines = {number: '.machine "z10"' for number, line in enumerate(lines) if line in _BEFORE_Z10}
+        return machines | _plain_jumps(functions) | inlined(functions) | with_landings(functions, lines)
 
     def lengthen_jump(
         self, tag: str, instruction: Instruction, probes: int, function: Function

@@ -9,8 +9,8 @@ from unicorn.unicorn import Uc
 from unicorn.unicorn_py3.unicorn import uclib
 
 from inspector.machine.memory import Memory, libc
-from inspector.machine.s390x.cpu import stop_only_between_blocks
 from inspector.machine.s390x.hooks import add_hook
+from inspector.machine.s390x.stop_checks import Stoppable, make_stoppable
 
 _ANYWHERE, _PASSES, _STOPPED, _COMPARES, _TABLE = range(5)  # its cells
 # Unicorn's hook on writes misses those that move blocks. These opcodes do, or execute or call what may.
@@ -84,7 +84,7 @@ class Guard:
             ir, cells = _HOOK.format(first=self._range.start, **addresses, **tables), self._cells.ctypes.data
             self._code = add_hook(self._cpu, UC_HOOK_CODE, ir, ctypes.c_void_p(cells), self._range)
             self._is_installed = True
-            stop_only_between_blocks(self._cpu, False)
+            make_stoppable(self._cpu, Stoppable.ANYWHERE)
 
     def compare_with(self, contents: Mapping[range, bytes]) -> None:
         self._copies = [

@@ -15,13 +15,14 @@ from inspector.machine.journal import Journal
 from inspector.machine.layout import Control, Thread
 from inspector.machine.linking import Program, Target
 from inspector.machine.memory import PAGE, whole_pages
-from inspector.machine.s390x.cpu import new_cpu, stop_only_between_blocks
-from inspector.machine.s390x.dialect import SystemZ, preemption_distance
+from inspector.machine.s390x.cpu import forget_translations, new_cpu
+from inspector.machine.s390x.dialect import SystemZ, drop_return_probes, preemption_distance
 from inspector.machine.s390x.exceptions import explain_exception
 from inspector.machine.s390x.hooks import BlockCounter, FlatMemory
 from inspector.machine.s390x.later import trampolines
 from inspector.machine.s390x.memory import HEAP, EmulatedMemory
 from inspector.machine.s390x.repairs import Repairs
+from inspector.machine.s390x.stop_checks import Stoppable, make_stoppable
 from inspector.machine.s390x.syscalls import Killed, SystemCalls, Unserved
 from inspector.model.errors import InputError
 from inspector.processes.children import STOP_SIGNAL
@@ -55,7 +56,7 @@ class S390xMachine(Machine):
     target = Target(
         S390X_TRIPLE,
         SystemZ(),
-        ("s390x.c", "s390x_switch.s"),
+        ("s390x.c", "s390x_quad.c", "s390x_switch.s"),
         "lghi %r1, {number}\njg __inspector_trap",
         link_static,
         stub_flags=("-msoft-float", "-fno-pic"),  # probes save no floating-point register
@@ -67,6 +68,7 @@ class S390xMachine(Machine):
     )
     quantum = 200_000
     dense_rows = 500_000  # a row costs far more under emulation
+    skew = 6 * PAGE  # pages that lie a multiple of 1 MiB apart evict each other from Unicorn's TLB
     register_arguments = 5
     stack_arguments_at = 160
     general_registers = slice(120)
@@ -78,6 +80,7 @@ class S390xMachine(Machine):
         self.memory = EmulatedMemory()
         self._system_calls = SystemCalls(self.memory)
         self._signal_info: SignalInfo | None = None
+        self._records_returns = True
         self._interrupted: dict[int, UcContext] = {}
         # For a debugger. The first says whether it halted the CPU, which then goes on.
         self.on_halt: Callable[[], bool] = lambda: False
@@ -85,7 +88,7 @@ class S390xMachine(Machine):
 
     def _load(self, program: Program) -> None:
         self.cpu = cpu = new_cpu()
-        stop_only_between_blocks(cpu, True)
+        make_stoppable(cpu, Stoppable.BETWEEN_BLOCKS if program.has_unprobed_code else Stoppable.AT_TRAPS)
         self._map_image(program)
         cpu.hook_add(UC_HOOK_INTR, self._on_interrupt)
         self._engine_point = self.symbol("__inspector_engine_point")
@@ -170,6 +173,10 @@ class S390xMachine(Machine):
 
     def _take_turn(self) -> None:
         self._flat_memory.grow_tlb_if_crowded()
+        if self._records_returns and not self.memory.word(self.control + Control.DENSE_ROWS):
+            self._records_returns = False
+            drop_return_probes(self.memory.space[self.user_code.start : self.user_code.stop])
+            forget_translations(self.cpu)
         self._emulate(self._engine_point + _SVC_BYTES)
         if self._signal_info:
             self._report_signal()

@@ -47,6 +47,45 @@ static double sieve(int millions) {
   return primes;
 }
 
+static double floats(int millions) {
+  enum { N = 1000 };
+  static float x[N], y[N];
+  for (int i = 0; i < N; i++) x[i] = i * 0.01f;
+  for (int sweep = 0; sweep < millions * 1000; sweep++)
+    for (int i = 0; i < N; i++) y[i] = fmaxf(y[i] * 0.99f + x[i], 1) - x[i] / 3;
+  return y[N / 2];
+}
+
+static double hashes(int millions) {
+  long hash = 1, best = 0;
+  for (long i = 0; i < millions * 1000000L; i++) {
+    hash = (hash % 1000003 * (i & ~hash & 0xffffff)) ^ __builtin_popcountl(hash + i);
+    best = hash > best ? hash : best - 1;
+  }
+  return best;
+}
+
+static double bytecode(int millions) {
+  static void *const steps[] = {&&add, &&mix, &&loop};
+  static volatile char program[] = {0, 1, 0, 0, 1, 2};
+  unsigned long at = 0, value = 1, left = millions * 200000L;
+add:
+  value += left;
+  goto *steps[program[at++]];
+mix:
+  value ^= value >> 7;
+  goto *steps[program[at++]];
+loop:
+  if (at = 0, left--) goto *steps[program[at++]];
+  return value;
+}
+
+static double quads(int thousands) {
+  long double sum = 1;
+  for (int i = 0; i < thousands * 1000; i++) sum = sum * 0.999L + i;
+  return sum;
+}
+
 static volatile int barrier_to_tail_calls;
 
 __attribute__((noinline)) static int fibonacci(int n) {
@@ -61,5 +100,9 @@ int main(int count, char **arguments) {
   KERNEL(matrices);
   KERNEL(sines);
   KERNEL(sieve);
+  KERNEL(floats);
+  KERNEL(hashes);
+  KERNEL(bytecode);
+  KERNEL(quads);
   KERNEL(fibonacci);
 }

@@ -40,6 +40,25 @@ APART quads(void) {
   STEP(e, q[i] > r[i] ? fmaxl(q[i], 1) : -r[i]);
 }
 
+/* Of every size, and so that the addend often cancels the product, or nearly. */
+APART fused_quads(uint64_t seed) {
+  for (int round = 0; round < 60; round++) {
+    EACH {
+      union { long double value; uint64_t words[2]; } parts[3];
+      for (int j = 0; j < 6; j++) {
+        seed = seed * 6364136223846793005 + 1442695040888963407;
+        uint64_t bits = (seed ^ seed >> 29) & -1ull << (round & 1 ? seed >> 58 : 0);
+        uint64_t exponent = (16383 + ((int64_t)seed >> (49 + round % 15))) & 0x7ffe;
+        parts[j / 2].words[j % 2] = j % 2 ? bits : (bits << 47 & 1ull << 63) | exponent << 48 | bits >> 16;
+      }
+      long double a = i % 9 ? parts[0].value : -0.0L, b = parts[1].value;
+      long double c = i % 4 == 0 ? -(a * b) : i % 7 ? parts[2].value : 0;
+      q[i] = isfinite(c) ? fmal(a, b, c) : 0;
+    }
+    show("fused", q, sizeof q);
+  }
+}
+
 APART integers(void) {
   STEP(m, l[i] * m[i] + l[i] / 7 + (int16_t)s[i] * l[i]);
   STEP(m, (l[i] & ~m[i]) + ~(l[i] | w[i]) + (m[i] | ~l[i]) + ~(l[i] ^ x[i]));
@@ -74,6 +93,7 @@ int main(int count, char **arguments) {
   }
   floats();
   quads();
+  fused_quads(seed);
   integers();
   jumps();
 }

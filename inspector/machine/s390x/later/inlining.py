@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from inspector.machine.dialect import INLINE_ASSEMBLY, Function
+from inspector.machine.s390x.decoding import Fields
 from inspector.machine.s390x.later.expansion import encodings, expansion
+from inspector.machine.s390x.later.floats import EXTENDED, FUSED
+from inspector.machine.s390x.stub_stack import from_stub_stack, on_stub_stack
 
 # The assembler tells which of these really are. Whatever is missed here gets a trampoline.
 _MAY_BE_LATER = re.compile(
@@ -35,11 +38,27 @@ def inlined(functions: Sequence[Function]) -> dict[int, str]:
     expansions = {}
     for function, index, text in found:
         line = function.instructions[index].line
-        if code := expansion(
-            codes[text], f".Linspector_later{line}", _condition_is_read(function, index + 1)
+        tag, is_read = f".Linspector_later{line}", _condition_is_read(function, index + 1)
+        if code := expansion(codes[text], tag, is_read) or _fused_by_the_stub(
+            codes[text], text, tag, is_read
         ):
             expansions[line] = code
     return expansions
+
+
+def _fused_by_the_stub(code: bytes, text: str, tag: str, condition_is_read: bool) -> str:
+    """For 128-bit floats. Where the stub gives up, the instruction itself follows, and traps."""
+    fields = Fields(code)
+    if fields.opcode not in FUSED or fields[5] != EXTENDED:
+        return ""
+    subtracts, negates = FUSED[fields.opcode]
+    stores = (f"vst %v{fields.vector(digit)}, {16 * index}(%r2)" for index, digit in enumerate((3, 4, 8)))
+    call = (
+        f"lghi %r2, {subtracts + 2 * negates}\nbrasl %r14, __inspector_fuse_quads\ncgije %r2, 0, {tag}_rare"
+    )
+    body = "\n".join(["larl %r2, __inspector_quads", *stores, call, f"vl %v{fields.vector(2)}, 0(%r2)"])
+    usual, way_back = on_stub_stack(body, condition_is_read), from_stub_stack(condition_is_read)
+    return f"{usual}\nj {tag}\n{tag}_rare:\n{way_back}\n{text}\n{tag}:"
 
 
 def _condition_is_read(function: Function, start: int) -> bool:

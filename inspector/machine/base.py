@@ -64,7 +64,7 @@ class Machine(ABC):
 
     memory: Memory
     target: Target
-    quantum: int  # ticks in a full turn
+    quantum = 1_000_000  # ticks in a full turn
     dense_rows: int  # how many stack rows record every call and return
     spare_rows = 0  # how many more record the deepest stack between any two calls of the runtime
     skew = 0  # bytes that set a thread's stacks off against each other

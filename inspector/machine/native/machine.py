@@ -79,7 +79,6 @@ class NativeMachine(Machine):
         },
         stub_flags=("-mgeneral-regs-only",),  # probes save no vector register
     )
-    quantum = 1_000_000
     dense_rows = 24_000_000
     register_arguments = 6
     stack_arguments_at = 8

@@ -66,7 +66,6 @@ class S390xMachine(Machine):
             *(f"--undefined=__inspector_{name}" for name in _KEPT_SYMBOLS),
         ),
     )
-    quantum = 200_000
     dense_rows = 500_000  # a row costs far more under emulation
     skew = 6 * PAGE  # pages that lie a multiple of 1 MiB apart evict each other from Unicorn's TLB
     register_arguments = 5

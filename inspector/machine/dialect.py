@@ -90,6 +90,10 @@ class Dialect(ABC):
         """Gives the race probes' gates their instructions, where the target has any."""
         return assembly
 
+    def for_unit(self, assembly: str) -> "Dialect":
+        """With probes that may use what this unit leaves unused."""
+        return self
+
     def stand_ins(self, functions: Sequence[Function], lines: Sequence[str]) -> dict[int, str]:
         """By line, code for the instructions that the machine lacks."""
         return {}

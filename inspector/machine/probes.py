@@ -41,6 +41,7 @@ def add_probes(
     """`is_library` tells the callees whose stack use can only be measured from outside."""
     if ".intel_syntax" in assembly.partition(INLINE_ASSEMBLY)[0]:
         return assembly
+    dialect = dialect.for_unit(assembly)
     lines = dialect.with_gates(assembly).split("\n")
     prober, reach = _Prober(dialect, is_library), ReachMarks(directives, assembly, dialect)
     functions = [*_functions(lines, defined_functions(assembly), dialect)]

@@ -86,3 +86,16 @@ def test_jumps_through_inline_expolines_arrive(tmp_path):
     flags = ("-march=z14", "-fwrapv", "-mindirect-branch-jump=thunk-inline", "-mfunction-return=thunk")
     ours = printed([LATER], tmp_path, target="s390x", compiler=CROSS, compiler_flags=flags)
     assert ours == under_qemu(tmp_path, "-O2", *flags, LATER)
+
+
+def test_probes_keep_off_a_vector_that_gcc_holds_across_a_call(tmp_path):
+    names = [f"x{number}" for number in range(32)]
+    source = tmp_path / "held.c"
+    source.write_text(
+        "#include <stdio.h>\ntypedef long two __attribute__((vector_size(16)));\nvolatile two in = {1, 2};\n"
+        "static __attribute__((noinline)) void step(void) { for (int i = 0; i < 3; i++) in += 1; }\n"
+        f"int main(void) {{ two {', '.join(f'{name} = in' for name in names)}; step();\n"
+        f'two sum = {" + ".join(f"({name} ^ in)" for name in names)}; printf("%ld %ld", sum[0], sum[1]); }}'
+    )
+    ours = printed([source], tmp_path, target="s390x", compiler=CROSS, compiler_flags=("-march=z14",))
+    assert ours == f"{32 * (1 ^ 4)} {32 * (2 ^ 5)}"

@@ -1,10 +1,11 @@
-"""Probes for s390x assembly. They need no more than a z10."""
+"""Probes for s390x assembly. They assemble in code for a z10."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from inspector.machine.dialect import Dialect, Function, Instruction, out_of_line
+from inspector.machine.s390x.borrowing import IN_ACCESS_REGISTERS, Borrowing, borrowing_for
 from inspector.machine.s390x.later.indirect import with_landings
 from inspector.machine.s390x.later.inlining import inlined
 from inspector.machine.s390x.stub_stack import on_stub_stack
@@ -22,14 +23,7 @@ _SHORT_REACH = 60_000
 _LONGEST_INSTRUCTION = 6
 _LONGEST_PROBE = 200
 # Pops the frames that have ended, pushes a `struct frame`, and compares the frame's reach with the watermark.
-# Spare access registers keep %r0 and %r1 meanwhile: under emulation they cost far less than memory.
 _PUSH_FRAME = """\
-sar %a5, %r0
-srlg %r0, %r0, 32
-sar %a6, %r0
-sar %a7, %r1
-srlg %r1, %r1, 32
-sar %a8, %r1
 lgrl %r1, __inspector_top_frame
 lay %r1, 32(%r1)
 {tag}_pop:
@@ -45,31 +39,24 @@ stg %r14, 24(%r1)
 stgrl %r1, __inspector_top_frame
 lgr %r1, %r15
 agfi %r1, -{frame_bytes}
-clgrl %r1, __inspector_watermark
-ear %r0, %a6
-sllg %r0, %r0, 32
-ear %r0, %a5
-ear %r1, %a8
-sllg %r1, %r1, 32
-ear %r1, %a7"""
+clgrl %r1, __inspector_watermark"""
 
 
 def _slow_path(tag: str, branch: str, code: str) -> str:
     return f"{branch} {tag}_rare\n" + out_of_line(f"{tag}_rare:\n{code}\njg {tag}")
 
 
-def _tick(tag: str, cost: int) -> str:
-    """%a3 counts, and %a2 keeps the low half of %r1. Nothing here sets the condition code.
+def _tick(tag: str, cost: int, borrowing: Borrowing) -> str:
+    """%a3 counts. Nothing here sets the condition code.
 
     A branch would end Unicorn's block, and blocks are what costs. So it traps, and the machine takes the
     branch that follows, which is otherwise never taken.
     """
-    count = f"sar %a2, %r1\near %r1, %a3\nlay %r1, -{cost}(%r1)\nsar %a3, %r1\ncitl %r1, 0"
-    # Passing zero borrowed from the high half, which the first instruction gives back.
-    preempt = f"lay %r1, {cost}(%r1)\near %r1, %a2\n" + on_stub_stack(
+    count = f"{borrowing.take_one}\near %r1, %a3\nlay %r1, -{cost}(%r1)\nsar %a3, %r1\ncitl %r1, 0"
+    preempt = f"{borrowing.undo_carry.format(cost)}\n{borrowing.return_one}\n" + on_stub_stack(
         f"larl %r2, {tag}\nbrasl %r14, __inspector_preempt"
     )
-    return f"{count}\n{_slow_path(tag, 'brcl 0,', preempt)}\near %r1, %a2\n{tag}:"
+    return f"{count}\n{_slow_path(tag, 'brcl 0,', preempt)}\n{borrowing.return_one}\n{tag}:"
 
 
 def preemption_distance(code: bytes) -> int | None:
@@ -94,6 +81,12 @@ def _plain_jumps(functions: Sequence[Function]) -> dict[int, str]:
 
 
 class SystemZ(Dialect):
+    def __init__(self, borrowing: Borrowing = IN_ACCESS_REGISTERS) -> None:
+        self._borrowing = borrowing
+
+    def for_unit(self, assembly: str) -> "SystemZ":
+        return SystemZ(borrowing_for(assembly))
+
     def jump_target(self, instruction: Instruction) -> str | None:
         last = instruction.operands.rpartition(",")[2].strip()
         if _DIRECT_JUMP.fullmatch(instruction.mnemonic):
@@ -129,12 +122,13 @@ class SystemZ(Dialect):
         return instruction.mnemonic in _MOVES and instruction.operands.startswith("%r15")
 
     def tick(self, tag: str, cost: int, function: Function, before: int) -> str:
-        return _tick(tag, cost)
+        return _tick(tag, cost, self._borrowing)
 
     def enter(self, tag: str, cost: int, frame_bytes: int) -> str:
-        push = _PUSH_FRAME.format(tag=tag, frame_bytes=frame_bytes)
+        borrowing, push = self._borrowing, _PUSH_FRAME.format(tag=tag, frame_bytes=frame_bytes)
+        push = f"{borrowing.take_two}\n{push}\n{borrowing.return_two}"
         settle = _slow_path(f"{tag}_low", "jgl", on_stub_stack("brasl %r14, __inspector_enter"))
-        return f"{push}\n{settle}\n{tag}_low:\n{_tick(tag, cost)}"
+        return f"{push}\n{settle}\n{tag}_low:\n{_tick(tag, cost, borrowing)}"
 
     def grow(self, tag: str, instruction: Instruction) -> str:
         call = f"larl %r2, {tag}\nbrasl %r14, __inspector_grow"

@@ -18,6 +18,10 @@ INLINE quad significand_of(quad number) { return number % ONE | ONE; }
 INLINE int is_normal(quad number) { return (word)exponent_of(number) - 1 < NOT_FINITE - 1; }
 INLINE int is_zero(quad number) { return !(number << 1); }
 
+/* Shifts go by words. For a whole quad the compiler calls a function, which under emulation costs as much as all the rest. */
+INLINE quad joined(word high, word low) { return (quad)high << 64 | low; }
+INLINE word spliced(word high, word low, word bits) { return high << bits | low >> 1 >> (63 - bits); }
+
 /* Both are below 2 ** 127, so the middle terms cannot overflow. */
 INLINE struct wide product_of(quad left, quad right) {
   word a = left >> 64, b = left, c = right >> 64, d = right;
@@ -29,11 +33,13 @@ INLINE struct wide product_of(quad left, quad right) {
 INLINE struct wide shifted_right(struct wide value, word bits) {
   if (bits >= 256)
     return (struct wide){0, 1};
-  if (bits >= 128)
-    value = (struct wide){0, value.high | !!value.low}, bits -= 128;
+  word a = value.high >> 64, b = value.high, c = value.low >> 64, d = value.low;
+  for (; bits >= 64; bits -= 64)
+    d = c | !!d, c = b, b = a, a = 0;
   if (!bits)
-    return value;
-  return (struct wide){value.high >> bits, value.high << (128 - bits) | value.low >> bits | !!(value.low << (128 - bits))};
+    return (struct wide){joined(a, b), joined(c, d)};
+  word up = 64 - bits;
+  return (struct wide){joined(a >> bits, spliced(a, b, up)), joined(spliced(b, c, up), spliced(c, d, up) | !!(d << up))};
 }
 
 INLINE struct wide sum_of(struct wide left, struct wide right) {
@@ -77,7 +83,8 @@ quad *__inspector_fuse_quads(word form) {
     total = (struct wide){total.high << 64 | total.low >> 64, total.low << 64};
   }
   word zeros = __builtin_clzl(total.high >> 64);
-  quad top = total.high << zeros | total.low >> 1 >> (127 - zeros) | !!(total.low << zeros);
+  word third = total.low >> 64, is_longer = !!(third << zeros | (word)total.low);
+  quad top = joined(spliced(total.high >> 64, total.high, zeros), spliced(total.high, third, zeros) | is_longer);
   exponent += 3 - zeros;
   if (exponent < 1 || exponent >= NOT_FINITE - 1)
     return 0;

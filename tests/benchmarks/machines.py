@@ -1,4 +1,4 @@
-"""The two machines beside a real CPU, qemu and uftrace."""
+"""The native machine beside a real CPU and uftrace."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +10,6 @@ from tests.oracles import SAMPLES, libomp_flags, run_tool, tool
 
 SOURCE = Path(__file__).parent / "kernels" / "serial.c"
 NATIVE_SIZES = {"stencil": 1000, "matrices": 200, "sines": 50, "sieve": 100, "fibonacci": 42}
-S390X_SIZES = {"stencil": 40, "matrices": 20, "sines": 2, "sieve": 20, "fibonacci": 34}
 TEN_MILLION_CALLS = 33  # fibonacci(33) makes 11.4 million; fibonacci(32), 7 million
 
 
@@ -29,14 +28,12 @@ def beside(peer, command, target, sizes, goal):
 
 def measure():
     with TemporaryDirectory() as name:
-        native, emulated, profiled = (Path(name, kind) for kind in ("native", "s390x", "profiled"))
+        native, profiled = Path(name, "native"), Path(name, "profiled")
         run_tool("clang-22", "-O2", "-fopenmp", *libomp_flags(), SOURCE, "-lm", "-o", native)
         run_tool("clang-22", "-O2", "-pg", SOURCE, "-lm", "-o", profiled)
-        run_tool("clang-22", "--target=s390x-linux-gnu", "-O2", "-static", SOURCE, "-lm", "-o", emulated)
         yield from beside(
             "native, one thread", ["env", "OMP_NUM_THREADS=1", native], "host", NATIVE_SIZES, "at most 1.5x"
         )
-        yield from beside("qemu-s390x", ["qemu-s390x", emulated], "s390x", S390X_SIZES, "at most 2x")
 
         work = "fibonacci", NATIVE_SIZES["fibonacci"]
         whole, alone = command_seconds(*INSPECTOR, "run", SOURCE, "--", *work), command_seconds(native, *work)

@@ -10,6 +10,7 @@ import pytest
 from inspector.jobs.report import report
 from inspector.jobs.run import run
 from inspector.machine.s390x import quad
+from inspector.machine.s390x.later.expansion import encodings, expansion
 from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions, RunOptions
 from tests.machine import instruction_samples, later_instructions
@@ -31,10 +32,12 @@ def printed(paths, folder, seed=0, **options):
     return trace.text_of(1)
 
 
-def unlike_qemu(samples, folder):
-    (folder / "samples.s").write_text(instruction_samples.assembly(samples))
+def unlike_qemu(samples, folder, for_qemu=None):
     paths = [PROGRAMS / "instruction_harness.c", folder / "samples.s"]
-    ours, theirs = printed(paths, folder, target="s390x").split(), under_qemu(folder, "-O2", *paths).split()
+    paths[1].write_text(instruction_samples.assembly(samples))
+    ours = printed(paths, folder, target="s390x").split()
+    paths[1].write_text(instruction_samples.assembly(for_qemu or samples))
+    theirs = under_qemu(folder, "-O2", *paths).split()
     return [text for (_, text), our, their in zip(samples, ours, theirs, strict=True) if our != their]
 
 
@@ -88,6 +91,18 @@ def test_each_instruction_of_z14_and_z15_does_what_it_does_under_qemu(tmp_path):
     with_no_use_for_the_condition = [(f"{text}\ncr %r0,%r1", text) for text in texts if text[0] == "m"]
     by_trampolines = [(f"#APP\n{text}\n#NO_APP", text) for text in texts[1::2]]
     assert unlike_qemu([*in_place, *with_no_use_for_the_condition, *by_trampolines], tmp_path) == []
+
+
+def test_they_do_so_too_where_a_unit_has_spare_vector_registers(tmp_path):
+    texts = later_instructions.texts(per_mnemonic=1)  # which name only %v0 to %v3
+    firsts = [text.partition("\n")[0] for text in texts]
+    ours, theirs, clear = [], [], "\nvzero %v16\nvzero %v17\nvzero %v18"
+    for number, (text, first, code) in enumerate(zip(texts, firsts, encodings(firsts), strict=True)):
+        if expanded := expansion(code, f".Lspare{number}", True, (16, 17, 18)):
+            ours.append((f"#APP\n{text.replace(first, expanded, 1)}{clear}\n#NO_APP", text))
+            theirs.append((text + clear, text))
+    assert len(ours) > 150
+    assert unlike_qemu(ours, tmp_path, theirs) == []
 
 
 def test_call_counts_equal_gprofs(tmp_path):

@@ -9,6 +9,7 @@ from inspector import check, run
 from inspector.machine.s390x import quad
 from inspector.machine.s390x.decoding import disassembled
 from inspector.machine.s390x.later.expansion import encodings
+from inspector.model.errors import InputError
 from inspector.model.options import BuildOptions
 from tests.machine import later_instructions
 from tests.machine.test_against_real_machines import CROSS, PROGRAMS, printed, under_qemu
@@ -48,6 +49,17 @@ def test_a_fault_in_a_later_instruction_is_at_its_line(body, tmp_path):
     options = BuildOptions(target="s390x", compiler_flags=("-march=z14",))
     (crash,) = run([source], options).findings
     assert (crash.kind, crash.locations[0].line) == ("crash", 4)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "facility"),
+    [("adtr %f0,%f0,%f0", "decimal floating point"), ("vclfnh %v0,%v0,2,0", "neural-network assist")],
+)
+def test_a_lacking_facility_is_named(instruction, facility, tmp_path):
+    source = tmp_path / "lacking.c"
+    source.write_text(f'int main(void) {{ __asm__("{instruction}"); }}')
+    with pytest.raises(InputError, match=f"{instruction.split()[0]} .*has no {facility}"):
+        run([source], BuildOptions(target="s390x", compiler_flags=("-march=z16",)))
 
 
 def test_a_race_is_found_in_vector_code(tmp_path):

@@ -1,6 +1,7 @@
 """Where probes keep the general registers that they borrow. Under emulation, memory would cost far more."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _VECTOR_INSTRUCTION = re.compile(r"[\n;:][\t ]*((?:[vw][a-z]+|\.insn)[\t ][^\n]*)")
@@ -18,7 +19,7 @@ class Borrowing(NamedTuple):
     return_two: str
 
 
-IN_ACCESS_REGISTERS = Borrowing(
+_IN_ACCESS_REGISTERS = Borrowing(
     "sar %a2, %r1",
     "ear %r1, %a2",
     "lay %r1, {}(%r1)",
@@ -27,24 +28,38 @@ IN_ACCESS_REGISTERS = Borrowing(
 )
 
 
-def borrowing_for(assembly: str) -> Borrowing:
-    """A vector register takes half the time. It has to be one that the whole unit leaves alone, since GCC
-    keeps values there across calls of functions that it knows. Only a compiler is sure to follow the ABI."""
+def spare_vectors(assembly: str) -> list[int]:
+    """Those that the whole unit leaves alone, since GCC keeps values there across calls of functions that
+    it knows. Only a compiler is sure to follow the ABI."""
     vector_code = "\n".join(set(_VECTOR_INSTRUCTION.findall(assembly)))
+    if "vlm" in vector_code or "\t.ident\t" not in assembly:
+        return []
     named = set(_NUMBER.findall(vector_code))
-    free = [number for number in _NEVER_PASSED_OR_PRESERVED if str(number) not in named]
-    if not free or "vlm" in vector_code or "\t.ident\t" not in assembly:
-        return IN_ACCESS_REGISTERS
-    vector = free[-1] - 16
+    return [number for number in _NEVER_PASSED_OR_PRESERVED if str(number) not in named]
+
+
+def borrowing_with(spares: Sequence[int]) -> Borrowing:
+    """A vector register takes half the time."""
+    if not spares:
+        return _IN_ACCESS_REGISTERS
+    vector = spares[-1]
     return Borrowing(
-        _encoded(f"e7{vector}100013822") + "\nlghi %r1, 0",  # vlvgg VECTOR, %r1, 1
-        return_one := _encoded(f"e71{vector}00013421"),  # vlgvg %r1, VECTOR, 1
+        f"{put_away(1, vector, 1)}\nlghi %r1, 0",
+        taken_back(1, vector, 1),
         "",
-        _encoded(f"e7{vector}010000862"),  # vlvgp VECTOR, %r0, %r1
-        _encoded(f"e70{vector}00003421") + f"\n{return_one}",  # vlgvg %r0, VECTOR, 0
+        _encoded(f"e7{vector % 16:x}010000862"),  # vlvgp VECTOR, %r0, %r1
+        f"{taken_back(0, vector, 0)}\n{taken_back(1, vector, 1)}",
     )
+
+
+def put_away(general: int, spare: int, half: int) -> str:
+    return _encoded(f"e7{spare % 16:x}{general:x}000{half}3822")  # vlvgg
+
+
+def taken_back(general: int, spare: int, half: int) -> str:
+    return _encoded(f"e7{general:x}{spare % 16:x}000{half}3421")  # vlgvg
 
 
 def _encoded(digits: str) -> str:
     """Six bytes as an instruction, in a unit whose own CPU may have no vectors."""
-    return f".insn rilu, 0x{digits[:2]}0{digits[3]}00000000, %r{digits[2]}, 0x{digits[4:]}"
+    return f".insn rilu, 0x{digits[:2]}0{digits[3]}00000000, %r{int(digits[2], 16)}, 0x{digits[4:]}"

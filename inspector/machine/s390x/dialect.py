@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from inspector.machine.dialect import Dialect, Function, Instruction, out_of_line
-from inspector.machine.s390x.borrowing import IN_ACCESS_REGISTERS, Borrowing, borrowing_for
+from inspector.machine.s390x.borrowing import Borrowing, borrowing_with, spare_vectors
 from inspector.machine.s390x.later.indirect import with_landings
 from inspector.machine.s390x.later.inlining import inlined
 from inspector.machine.s390x.stub_stack import on_stub_stack
@@ -81,11 +81,11 @@ def _plain_jumps(functions: Sequence[Function]) -> dict[int, str]:
 
 
 class SystemZ(Dialect):
-    def __init__(self, borrowing: Borrowing = IN_ACCESS_REGISTERS) -> None:
-        self._borrowing = borrowing
+    def __init__(self, spares: Sequence[int] = ()) -> None:
+        self._spares, self._borrowing = spares, borrowing_with(spares)
 
     def for_unit(self, assembly: str) -> "SystemZ":
-        return SystemZ(borrowing_for(assembly))
+        return SystemZ(spare_vectors(assembly))
 
     def jump_target(self, instruction: Instruction) -> str | None:
         last = instruction.operands.rpartition(",")[2].strip()
@@ -153,7 +153,8 @@ class SystemZ(Dialect):
 
     def stand_ins(self, functions: Sequence[Function], lines: Sequence[str]) -> dict[int, str]:
         machines = {number: '.machine "z10"' for number, line in enumerate(lines) if line in _BEFORE_Z10}
-        return machines | _plain_jumps(functions) | inlined(functions) | with_landings(functions, lines)
+        later = inlined(functions, self._spares) | with_landings(functions, lines)
+        return machines | _plain_jumps(functions) | later
 
     def lengthen_jump(
         self, tag: str, instruction: Instruction, probes: int, function: Function

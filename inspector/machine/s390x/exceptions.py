@@ -16,6 +16,14 @@ from inspector.toolchain.text import write_text
 _DIVIDES = re.compile(r"d(l?g?|sgf?)r?")
 _TRAPS = re.compile(r"cl?g?f?[ri]?t(n?[ehl]|[hl]e|n?lh|n[hl]e)?|l\w*at")
 _NEEDS_ALIGNMENT = re.compile(r"\w+rl|cd?s[gy]?|la[anox]l?g?|lpq|stpq")
+# Of z16 and earlier, so that another -march would not help.
+_LACKING = {
+    "decimal floating point": r"\w\w+tra?|s[lr][dx]t|td[cg][edx]t|pfpo",
+    "transactional execution": r"tbeginc?|tend|tabort|etnd|ntstg",
+    "vector decimal arithmetic": r"v(a|s|m|d|r|c|t|li|ms|sd|sr|pso)p|vcv[bd]g?|v(u?pk)z\w*",
+    "neural-network assist": r"nnpa|vc(fn|nf|rnf|lfn[hl])",
+    "compression and sorting units": r"dfltcc|sortl",
+}
 
 
 def explain_exception(code: bytes, assemblies: Iterable[str]) -> SignalInfo:
@@ -30,10 +38,12 @@ def explain_exception(code: bytes, assemblies: Iterable[str]) -> SignalInfo:
         return SignalInfo(SIGFPE, f"trap instruction {name}")
     if _NEEDS_ALIGNMENT.fullmatch(name):
         return SignalInfo(SIGILL, f"{name} on a misaligned address")
+    facility = next((what for what, names in _LACKING.items() if re.fullmatch(names, name)), "")
+    advice = "it runs code for z10 to z16, so rebuild with -march=z16 (here: --cflags=-march=z16)"
     return SignalInfo(
         SIGILL,
         f"the s390x emulator lacks the instruction {name or '.insn'} ({code.hex()}); "
-        "it runs code for z10 to z16, so rebuild with -march=z16 (here: --cflags=-march=z16)",
+        + (f"it has no {facility}" if facility else advice),
         unsupported=True,
     )
 

@@ -12,12 +12,14 @@ from inspector.toolchain.targets import S390X_TRIPLE
 EXPANDERS = general.EXPANDERS | vectors.EXPANDERS | floats.EXPANDERS
 
 
-def expansion(code: bytes, tag: str, condition_is_read: bool = True) -> str:
+def expansion(
+    code: bytes, tag: str, condition_is_read: bool = True, spare_vectors: Iterable[int] = ()
+) -> str:
     """Assembly whose labels begin with `tag`; empty if the instruction needs none or has none."""
     fields = Fields(code)
     if fields.opcode not in EXPANDERS:
         return ""
-    sequence = Sequence(fields, tag, condition_is_read)
+    sequence = Sequence(fields, tag, condition_is_read, spare_vectors)
     EXPANDERS[fields.opcode](sequence, fields)
     return sequence.text()
 

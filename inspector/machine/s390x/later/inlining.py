@@ -24,7 +24,7 @@ _SETS_CONDITION = re.compile(
 )
 
 
-def inlined(functions: Sequence[Function]) -> dict[int, str]:
+def inlined(functions: Sequence[Function], spare_vectors: Sequence[int]) -> dict[int, str]:
     """By line, the text that replaces it."""
     may_be_later = cache(_MAY_BE_LATER.fullmatch)
     found = [
@@ -39,9 +39,8 @@ def inlined(functions: Sequence[Function]) -> dict[int, str]:
     for function, index, text in found:
         line = function.instructions[index].line
         tag, is_read = f".Linspector_later{line}", _condition_is_read(function, index + 1)
-        if code := expansion(codes[text], tag, is_read) or _fused_by_the_stub(
-            codes[text], text, tag, is_read
-        ):
+        code = expansion(codes[text], tag, is_read, spare_vectors)
+        if code := code or _fused_by_the_stub(codes[text], text, tag, is_read):
             expansions[line] = code
     return expansions
 

@@ -1,8 +1,9 @@
 """Builds the z13 code that stands for one later instruction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from inspector.machine.s390x.borrowing import put_away, taken_back
 from inspector.machine.s390x.decoding import Fields
 
 # Compiled code uses no access register beyond %a1, and the probes keep only %a3 and %a4 for long.
@@ -12,15 +13,20 @@ _LENDABLE = (*range(1, 11), 12, 13)
 
 
 class Sequence:
-    """Registers are borrowed, and given back at its end. Meanwhile access registers hold their contents."""
+    """Registers are borrowed, and given back at its end. Meanwhile spare vector registers hold their
+    contents, or else access registers, which is slower."""
 
-    def __init__(self, fields: Fields, tag: str, condition_is_read: bool) -> None:
+    def __init__(
+        self, fields: Fields, tag: str, condition_is_read: bool, spare_vectors: Iterable[int]
+    ) -> None:
         self.condition_is_read = condition_is_read  # by the code that follows
         self.tag = tag  # makes labels unique
         self._saves: list[str] = []
         self._body: list[str] = []
         self._restores: list[str] = []
         self._spare = (f"%a{number}" for number in _SPARE_ACCESS_REGISTERS)
+        self._spare_vectors = [*spare_vectors]
+        self._spare_halves: list[tuple[int, int]] = []
         digits = (4, 6, 7) if len(fields.code) == 4 else (2, 3, 4, 8)
         self._general = {fields[digit] for digit in digits} | {fields[6 if len(fields.code) == 4 else 2] | 1}
         self._vectors = {fields.vector(digit) for digit in digits} if len(fields.code) == 6 else set()
@@ -45,7 +51,14 @@ class Sequence:
 
     def _lend(self, number: int) -> str:
         self._general.add(number)
-        name, low, high = f"%r{number}", next(self._spare), next(self._spare)
+        name = f"%r{number}"
+        if self._spare_vectors and not self._spare_halves:
+            self._spare_halves = [(self._spare_vectors[-1], 0), (self._spare_vectors.pop(), 1)]
+        if self._spare_halves:
+            vector, half = self._spare_halves.pop()
+            self._borrow([put_away(number, vector, half)], [taken_back(number, vector, half)])
+            return name
+        low, high = next(self._spare), next(self._spare)
         self._borrow(
             [f"sar {low}, {name}", f"srlg {name}, {name}, 32", f"sar {high}, {name}"],
             [f"ear {name}, {high}", f"sllg {name}, {name}, 32", f"ear {name}, {low}"],
@@ -73,6 +86,10 @@ class Sequence:
     def _lend_vector(self, number: int, words: int) -> None:
         self._vectors.add(number)
         scratch = self.scratch
+        if self._spare_vectors:
+            spare = self._spare_vectors.pop()
+            self._borrow([f"vlr %v{spare}, %v{number}"], [f"vlr %v{number}, %v{spare}"])
+            return
         for word in range(words):
             keeper = next(self._spare)
             self._borrow(

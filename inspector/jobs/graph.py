@@ -49,6 +49,7 @@ def graph(
         raise InputError("there is no IR to draw: give IR, or source for Clang or flang to compile")
     symbols = [*dict.fromkeys(name for names in defined.values() for name in names)]
     meant = meant_by(function, symbols)
+    meant = [each for each in meant if "." not in each] or meant  # not its constructs' code, or its clones
     if not meant:
         raise no_such_function(function, symbols)
     if len(meant) > 1:

@@ -218,3 +218,8 @@ def test_the_command():
 def test_what_cannot_be_followed_is_an_error(arguments, message):
     result = run_inspector("passes", TOTAL, *arguments)
     assert (result.returncode, message in result.stderr) == (2, True)
+
+
+def test_the_list_ends_in_assembly_where_that_is_not_elfs():
+    _, found = followed(TOTAL, "total", "s390x-ibm-zos")
+    assert origin(found, "assembly", "stmg") == {"prologepilog"}

@@ -6,7 +6,9 @@ from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 
-from inspector.analysis.code_maps import Listing, function_listing
+from msgspec.structs import replace
+
+from inspector.analysis.code_maps import Span, compile_listing, function_listing
 from inspector.analysis.pipeline.chronicle import Chronicle
 from inspector.analysis.pipeline.frames import (
     Frame,
@@ -16,7 +18,14 @@ from inspector.analysis.pipeline.frames import (
     take_decisions,
 )
 from inspector.analysis.pipeline.result import Form, FunctionHistory, Inlining
-from inspector.analysis.pipeline.rows import MACHINE_HEADER, DumpReader, Row, assembly_rows, module_rows
+from inspector.analysis.pipeline.rows import (
+    MACHINE_HEADER,
+    DumpReader,
+    Row,
+    assembly_rows,
+    module_rows,
+    span_of,
+)
 from inspector.analysis.pipeline.subject import Subject
 from inspector.ir.cut import cut_functions
 from inspector.ir.module import Module
@@ -61,14 +70,13 @@ def function_history(subject: Subject, name: str, progress: Progress) -> Functio
         notes.append("The optimiser gave other code when it was run again, so it stands as one stage.")
     if isinstance(listing, InputError):
         notes.append(f"The back end refuses this IR: {listing.message}")
-    elif isinstance(listing, Listing):
+    elif isinstance(listing, list):
         frame = Frame(None)
         if isinstance(back_end, BackEndDumps):
             frame = _add_back_end(chronicle, back_end, subject, name, progress)
         elif isinstance(back_end, InputError):
             notes.append(f"The back end's passes are not listed: {back_end.message}")
-        if rows := assembly_rows(listing, name):
-            chronicle.add(PRINTER, rows, frame, Form.ASSEMBLY)
+        chronicle.add(PRINTER, listing, frame, Form.ASSEMBLY)
 
     decisions = optimiser.decisions if isinstance(optimiser, OptimiserDumps) else []
     if not chronicle.rows and (callers := [short_name(d.function) for d in decisions if d.inlined == name]):
@@ -170,11 +178,16 @@ def _follow_back_end(subject: Subject, name: str, progress: Progress) -> BackEnd
         return error
 
 
-def _list(subject: Subject, name: str, progress: Progress) -> Listing | InputError | None:
+def _list(subject: Subject, name: str, progress: Progress) -> list[Row] | InputError | None:
     if not _has_code(subject.modules[-1], name):
         return None
     try:
-        return function_listing(subject.unit, subject.options, name, progress)
+        listing = function_listing(subject.unit, subject.options, name, progress)
+        if span := span_of(listing, name):
+            return assembly_rows(listing, span)
+        # Only ELF's assembly says where a function ends.
+        alone = compile_listing(replace(subject.unit, assembly=None), subject.options, name, False, progress)
+        return assembly_rows(alone, Span(name, 1, len(alone.text.splitlines())))
     except InputError as error:
         return error
 

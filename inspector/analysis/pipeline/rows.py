@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from inspector.analysis.code_maps import LAST_STAGE, Listing
+from inspector.analysis.code_maps import LAST_STAGE, Listing, Span
 from inspector.ir.module import Module
 from inspector.ir.syntax import NAME
 from inspector.toolchain.dumps import function_text
@@ -91,14 +91,15 @@ def module_rows(module: Module, name: str) -> list[Row]:
     return rows
 
 
-def assembly_rows(listing: Listing, name: str) -> list[Row]:
+def span_of(listing: Listing, name: str) -> Span | None:
     symbols = (name.removeprefix("\x01"), f"_{name}", f".{name}", f".L{name}")
     spans = {span.name: span for span in listing.map.functions}
-    span = next((spans[symbol] for symbol in symbols if symbol in spans), None)
+    return next((spans[symbol] for symbol in symbols if symbol in spans), None)
+
+
+def assembly_rows(listing: Listing, span: Span) -> list[Row]:
     rows = []
-    for number, text in (
-        enumerate(listing.text.split("\n")[span.first - 1 : span.last], span.first) if span else ()
-    ):
+    for number, text in enumerate(listing.text.split("\n")[span.first - 1 : span.last], span.first):
         file, line = listing.map.place_at(number) or ("", 0)
         place = ("", 0) if file == LAST_STAGE else (file, line)
         is_instruction = text.startswith(" ") and text.lstrip()[:1].isalpha()

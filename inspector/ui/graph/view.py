@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from functools import partial
 
+from PySide6.QtGui import QResizeEvent
+
 from inspector.analysis.pipeline.graph import FlowBlock, FlowGraph
 from inspector.analysis.pipeline.layout import Drawing
 from inspector.ir.names import short_name
@@ -69,6 +71,9 @@ class GraphView(View):
     @property
     def graph(self) -> FlowGraph | None:
         return self.canvas.drawing.graph if self.canvas.drawing else None
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.ir.setVisible(not self.is_low)
 
     def _take_counts(self) -> None:
         trace = self.workspace.trace

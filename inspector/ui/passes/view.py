@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox
 
 from inspector.analysis.pipeline.result import FunctionHistory, Inlining, PassStage
@@ -92,12 +93,14 @@ class PassesView(View):
         self.notes = plain_label(muted=True, wrap=True)
         self.notes.setMargin(theme.MARGIN // 2)
         self.steps = DataTable("Passes", _COLUMNS, filterable=True, controls=[self.title])
+        self.steps.view.horizontalHeader().setResizeContentsPrecision(-1)  # the widest figures come late
         self.diff = PassDiff(self._files.spell)
         self.whole = described(QCheckBox("Whole function"), "Show the unchanged lines too")
         self.search = CodeSearch("Find in this pass", [self.diff])
         self.go = flat_button("Go to that pass", text="Go to that pass")
+        self._code_bar = control_bar(self.whole, None, self.search)
         code = stacked(
-            control_bar(self.whole, None, self.search),
+            self._code_bar,
             self.diff,
             control_bar(self.origin, self.go),
             stretch=self.diff,
@@ -109,6 +112,9 @@ class PassesView(View):
         self.go.clicked.connect(self._go_to_origin)
         self.refresh_on(self._refresh, workspace.build_changed, workspace.function_changed)
         self.refresh_on(self._follow_source, workspace.location_changed)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._code_bar.setVisible(not self.is_low)
 
     def _refresh(self) -> None:
         build, function = self.workspace.build, self.workspace.function

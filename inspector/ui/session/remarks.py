@@ -30,7 +30,11 @@ class RemarkFinder(QObject):
         build = self._workspace.build
         self._job.cancel()
         self._workspace.set_llvm_remarks(self._found if self._is_wanted else None)
-        if self._is_wanted and self._found is None and build:
+        if not (self._is_wanted and self._found is None and build):
+            return
+        if not build.paths:  # a saved run is not compiled unasked
+            self._take({})
+        else:
             from inspector.jobs.passes import remarks_of_llvm
 
             self._job.in_process(remarks_of_llvm, build, done=self._take, failed=self._fail)

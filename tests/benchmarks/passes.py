@@ -72,17 +72,16 @@ def graph_seconds(path):
     return len(view.graph.blocks), drawn, max(turns)
 
 
-def list_seconds(path, function, cache):
-    """With nothing of the file in the cache, and then with its build there, as in the window."""
+def list_and_compile_seconds(path, function, cache):
+    """Taken in turns. The cache holds nothing of the file."""
     environment = {**os.environ, "INSPECTOR_CACHE": str(cache)}
-    command = [*INSPECTOR, "passes", path, "--function", function, "--brief"]
+    ours = [*INSPECTOR, "passes", path, "--function", function, "--brief"]
+    plain = [tool("clang-22"), "-O2", "-g", "-c", path, "-o", os.devnull]
     times = []
-    for is_built in (False, True) * 2:
+    for _ in range(3):
         shutil.rmtree(cache, ignore_errors=True)
         command_seconds(*INSPECTOR, "passes", cache.with_name("tiny.c"), repeats=1, env=environment)
-        if is_built:
-            command_seconds(*INSPECTOR, "instrument", path, repeats=1, env=environment)
-        times.append(command_seconds(*command, repeats=1, env=environment))
+        times += [command_seconds(*command, repeats=1, env=environment) for command in (ours, plain)]
     return min(times[::2]), min(times[1::2])
 
 
@@ -92,11 +91,9 @@ def measure(*programs):
         Path(folder, "tiny.c").write_text("void f(void) {}")
         for program in programs:
             path, _, function = program.partition(":")
-            plain = command_seconds(tool("clang-22"), "-O2", "-g", "-c", path, "-o", os.devnull, repeats=2)
             name = f"`{function}` of {Path(path).name}, {Path(path).read_text().count(chr(10)):,} lines"
-            cold, built = list_seconds(path, function, Path(folder, "cache"))
+            cold, plain = list_and_compile_seconds(path, function, Path(folder, "cache"))
             yield Figure(name, cold, "s", "at most 2x", "`clang-22 -O2 -g -c`", plain)
-            yield Figure("The same, once the file is built", built, "s", "", "the same", plain)
         (path := Path(folder, "large.c")).write_text(branching_function(BLOCKS))
         blocks, drawn, longest = graph_seconds(path)
         yield Figure(f"A graph of {blocks} blocks appears", drawn, "s")

@@ -68,6 +68,10 @@ def function_history(subject: Subject, name: str, progress: Progress) -> Functio
     )
     if optimiser is None and subject.optimised is not None:
         notes.append("The optimiser gave other code when it was run again, so it stands as one stage.")
+    if subject.optimised is None and len(unit.stages) == 1 and unit.language is not Language.IR:
+        notes.append(
+            "The IR came already optimised. For those passes, open the source with the embedded Clang."
+        )
     if isinstance(listing, InputError):
         notes.append(f"The back end refuses this IR: {listing.message}")
     elif isinstance(listing, list):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox
 
@@ -125,6 +126,8 @@ class PassesView(View):
             return
         if self.history is None or self.history.name != function:
             self.show_hint("Following the passes")
+        if project := self.workspace.project:  # the build comes from its run, but is no stranger's
+            build = replace(build, paths=(project,))
         self._job.in_process(history_of, build, function, done=self._show, failed=self._fail)
 
     def _fail(self, error: InputError) -> None:

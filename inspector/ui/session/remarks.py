@@ -32,7 +32,7 @@ class RemarkFinder(QObject):
         self._workspace.set_llvm_remarks(self._found if self._is_wanted else None)
         if not (self._is_wanted and self._found is None and build):
             return
-        if not build.paths:  # a saved run is not compiled unasked
+        if not self._workspace.can_run:  # a saved run is not compiled unasked
             self._take({})
         else:
             from inspector.jobs.passes import remarks_of_llvm

@@ -20,8 +20,10 @@ from inspector.toolchain.process import run
 _WITHOUT_EFFECT = {
     r"-flto(=.*)?|-fwhole-program-vtables": "files are compiled one by one",
     r"-M[DFGJMPQT]*[DFGJPQT]|--?save-temps.*|-f(stack-usage|callgraph-info.*|dump-.*|time-(trace|report).*)"
-    r"|-f(save-optimization-record.*|opt-info.*)|-Rpass.*|-gsplit-dwarf.*|-[vH]": (
-        "the compiler's reports and side files are not kept"
+    r"|-fopt-info.*|-gsplit-dwarf.*|-[vH]": "the compiler's reports and side files are not kept",
+    r"-fsave-optimization-record.*|-Rpass.*"
+    r"|-mllvm[ =]--?(print-(changed|after|before)|filter-print-funcs).*": (
+        "`inspector passes` shows LLVM's passes and remarks"
     ),
     r"-(shared|static.*|rdynamic|(no-)?pie|s|z|fuse-ld=.*)|-Wl,(-rpath|-z,|-O|--(no-)?as-needed).*": (
         "the program is linked for the simulator"
@@ -86,7 +88,9 @@ def _refusal(flag: Flag, options: BuildOptions) -> str | None:
 
 
 def _reason(flag: Flag, reasons: dict[str, str]) -> str | None:
-    return next((why for pattern, why in reasons.items() if re.fullmatch(pattern, flag.name)), None)
+    spellings = flag.name, f"-mllvm {flag.value}" if flag.name == "-mllvm" else flag.name
+    found = (why for pattern, why in reasons.items() for each in spellings if re.fullmatch(pattern, each))
+    return next(found, None)
 
 
 def _ignored_by_clang(source: Input) -> list[str]:

@@ -223,3 +223,8 @@ def test_what_cannot_be_followed_is_an_error(arguments, message):
 def test_the_list_ends_in_assembly_where_that_is_not_elfs():
     _, found = followed(TOTAL, "total", "s390x-ibm-zos")
     assert origin(found, "assembly", "stmg") == {"prologepilog"}
+
+
+def test_llvms_own_flags_for_this_point_to_the_command():
+    (warning,) = inspector.build(TOTAL, compiler_flags=["-mllvm", "-print-changed"]).findings
+    assert "-print-changed has no effect: `inspector passes`" in warning.message

@@ -113,3 +113,16 @@ def test_names_come_from_a_packed_table_of_symbols(tmp_path):
     table.write_bytes(lzma.compress(table.read_bytes()))
     run_tool("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={table}", program)
     assert functions_of(report_of(program))["middle"].stack_bound > 9000
+
+
+def test_a_hooked_call_through_the_stack_keeps_its_target(tmp_path):
+    text = """static int large(int n) { volatile char pad[40000]; return pad[n] = 1; }
+    __attribute__((noipa)) int seventh(int a, int b, int c, int d, int e, int f, int (*g)(int)) {
+      return g(a) + 1; }
+    int main(int n, char **words) { return seventh(n, 0, 0, 0, 0, 0, large) + 1; }"""
+    before, after = tmp_path / "before", tmp_path / "after"
+    run_tool("gcc", "-O2", source(tmp_path, text), "-o", before, "-Wl,-q")
+    assert "*0x10(%rsp)" in run_tool("objdump", "--disassemble=seventh", before).stdout
+    run_tool("llvm-bolt-22", before, "-instrument", "-o", after)
+    plain, hooked = (functions_of(report_of(path))["seventh"] for path in (before, after))
+    assert hooked.frame_bytes == plain.frame_bytes and hooked.stack_bound >= plain.stack_bound > 39_000

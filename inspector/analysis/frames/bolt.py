@@ -22,6 +22,7 @@ _ARCHIVE = "libbolt_rt_instr.a"
 _HANDLER = bytes.fromhex("9c488b3d")  # pushfq, and a load of the runtime's hook from a variable
 _LEAVES_HANDLER = bytes.fromhex("ff6424")  # a jump to the real target, which lies below the stack pointer
 _PUSHED_BYTES = 24  # the first argument, the target, and the number of the call
+_LONGEST_HOOK = 7  # instructions before the call
 _PUSH_RDI = Step(do.ADD, STACK_POINTER, STACK_POINTER, -8), Step(do.STORE, "rdi", STACK_POINTER)
 # Saves rax and the flags, increments, and restores them. A leaf first steps over its red zone.
 _COUNTER = re.compile(
@@ -76,12 +77,8 @@ class Instrumentation:
             if transfer.kind == do.LOAD:
                 if self.is_runtime(address) and self._image.read(address, 3) == _LEAVES_HANDLER:
                     steps[index] = Step(do.RETURN), Step(do.END)
-            elif (
-                not transfer.first
-                and steps[index - 5 : index : 2] == [_PUSH_RDI] * 3
-                and self.is_handler(transfer.number)
-            ):
-                steps[index - 5 : index + 1] = _plain_calls(steps[index - 4], transfer)
+            elif not transfer.first and self.is_handler(transfer.number):
+                _make_plain(steps, index)
 
     def _symbols_from(self, elf: Elf) -> list[Symbol]:
         for index, section in enumerate(elf.sections):
@@ -100,23 +97,22 @@ class Instrumentation:
         return []
 
 
-def _plain_calls(fetch: Steps, transfer: Step) -> list[Steps]:
-    """For the six instructions. The target is fetched while the first argument is pushed."""
-    is_tail_call = transfer.kind == do.GO
+def _make_plain(steps: list[Steps], index: int) -> None:
+    """The call at `index` follows three pushes of rdi, which holds the target in the second."""
+    transfer, start = steps[index][0], max(index - _LONGEST_HOOK, 0)
+    pushes = [at for at in range(start, index) if steps[at] == _PUSH_RDI][-3:]
     hook = Step(do.BORROW, number=_PUSHED_BYTES), Step(do.CALL, NONE, NONE, transfer.number)
-    fetch = tuple(
-        replace(step, register=SCRATCH, number=step.number - 8 * (step.first == STACK_POINTER))
-        for step in fetch
-        if step.register == "rdi"
+    if len(pushes) < 3:
+        steps[index] = Step(do.UNREADABLE), *steps[index]
+        return
+    first, fetch = pushes[0], steps[pushes[0] + 1 : pushes[1]]
+    steps[first:index] = [()] * (index - first)
+    # For a target on the stack, the first push is undone meanwhile, so its offset is the original's.
+    steps[first] = tuple(
+        replace(step, register=SCRATCH) for each in fetch for step in each if step.register == "rdi"
     )
-    return [
-        (),
-        fetch,
-        (),
-        (),
-        (Step(transfer.kind, NONE, SCRATCH),),
-        (*hook, Step(do.END)) if is_tail_call else hook,
-    ]
+    steps[index - 1] = (Step(transfer.kind, NONE, SCRATCH),)
+    steps[index] = (*hook, Step(do.END)) if transfer.kind == do.GO else hook
 
 
 def _archives() -> Iterator[Path]:

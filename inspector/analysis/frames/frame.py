@@ -10,8 +10,8 @@ from inspector.analysis.frames.pointers import Pointers
 from inspector.analysis.frames.program import Function, Program
 from inspector.analysis.frames.report import Inflation, Part
 from inspector.analysis.frames.sizes import reported_size
-from inspector.analysis.frames.steps import ADD, STACK_POINTER, STORE
-from inspector.analysis.frames.walk import Call, Walk
+from inspector.analysis.frames.steps import ADD, STACK_POINTER, STORE, InstructionSet
+from inspector.analysis.frames.walk import SMALLEST_ADDRESS, Call, Walk
 from inspector.model.location import Location
 from inspector.model.outlined import is_outlined
 
@@ -45,7 +45,7 @@ def read_frame(program: Program, function: Function) -> Frame:
     place = module.debug_info.declared(entry) if entry else Location()
     if entry and not place.line:  # GCC gives an outlined region no line
         place = module.debug_info.locate(address)
-    mentions = _without_plain_numbers(walk) if elf.is_position_independent else walk.mentions
+    mentions = _without_plain_numbers(walk, module.machine) if elf.is_position_independent else walk.mentions
     mentioned = [value for index, value in mentions if (index, value) not in walk.accesses]
     has_pointers = any(call.target is None for call in walk.calls) or any(
         program.pointer_to(module, value) for value in mentioned
@@ -76,7 +76,7 @@ def is_short_and_open(program: Program, function: Function) -> bool:
     return function.symbol.size <= _LARGEST_SETTER and program.is_open(function)
 
 
-def _without_plain_numbers(walk: Walk) -> Iterator[tuple[int, int]]:
+def _without_plain_numbers(walk: Walk, machine: InstructionSet) -> Iterator[tuple[int, int]]:
     """In position-independent code, 4096 is a size, even if a function happens to lie there."""
     numbers, addresses = set[int](), set[int]()
     for index, value in walk.mentions:
@@ -84,7 +84,8 @@ def _without_plain_numbers(walk: Walk) -> Iterator[tuple[int, int]]:
             if step.kind != ADD or step.second or step.is_relative:
                 continue
             start = value - step.number
-            if (start in numbers and start not in addresses) if step.first else not start:
+            is_number = start in numbers or (abs(start) <= SMALLEST_ADDRESS and not machine.builds_addresses)
+            if (is_number and start not in addresses) if step.first else not start:
                 numbers.add(value)
                 break
         else:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import pairwise
 
 from inspector.algorithms.graphs import reachable
@@ -10,22 +11,30 @@ from inspector.analysis.frames.steps import Decode, Steps
 
 
 def functions_in(decode: Decode, code: bytes, address: int, entered: Iterable[int]) -> Iterator[range]:
-    """The addresses of each function in a stretch of code, which other code enters at `entered`."""
+    """The addresses of each function in a stretch of code that can be reached from `entered`."""
     addresses, steps = decode(code, address)
     indices = {at: index for index, at in enumerate(addresses)}
-    starts = {indices[at] for at in entered if at in indices}
+    entries = {indices[at] for at in entered if at in indices}
     jumps: dict[int, int] = {}
+    named: dict[int, int] = {}  # what each instruction calls, or takes the address of
     for index, step in ((index, step) for index, each in enumerate(steps) for step in each):
         if not step.first and (target := indices.get(step.number)) is not None:
             if step.kind == do.GO:
                 jumps[index] = target
             elif step.kind in (do.CALL, do.ADD):
-                starts.add(target)
+                named[index] = target
+    starts = {*entries, *named.values()}
     while tail_called := _left_for(sorted(starts), jumps) - starts:
         starts |= tail_called
     addresses.append(address + len(code))
-    for start, following in pairwise([*sorted(starts), len(steps)]):
-        yield range(addresses[start], addresses[_end(steps, jumps, range(start, following))])
+    following, targets = dict(pairwise([*sorted(starts), len(steps)])), jumps | named
+    end_of = cache(lambda start: _end(steps, jumps, range(start, following[start])))
+
+    def onward(start: int) -> set[int]:
+        return {targets[index] for index in range(start, end_of(start)) if index in targets} & starts
+
+    for start in sorted(reachable(entries, onward, avoiding=set())):
+        yield range(addresses[start], addresses[end_of(start)])
 
 
 def _left_for(starts: list[int], jumps: dict[int, int]) -> set[int]:

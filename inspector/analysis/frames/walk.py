@@ -15,12 +15,12 @@ from inspector.analysis.frames import steps as do
 from inspector.analysis.frames.steps import NONE, SCRATCH, STACK_POINTER, InstructionSet, Step, Steps
 
 PROBE_BYTES = 4096
+SMALLEST_ADDRESS = 1 << 9
 
 _TOP = 1 << 80  # the caller's stack pointer, before its call
 _GUESS = 1 << 90
 _SPAN = 1 << 72  # of each kind, to either side
 _STACK_LOW, _STACK_HIGH, _GUESS_LOW = _TOP - _SPAN, _TOP + _SPAN, _GUESS - _SPAN
-_SMALLEST_ADDRESS = 1 << 9
 _MOST_REMEMBERED_SLOTS = 32
 
 _State = dict[str | int, int]  # by register, and by the address of a slot that holds a stack address
@@ -160,7 +160,7 @@ class Walk:
                     value = get(step.first)
                     if value is not None and not step.second:
                         value += step.number
-                        if _SMALLEST_ADDRESS < abs(value) < _SPAN or value > _GUESS_LOW:
+                        if SMALLEST_ADDRESS < abs(value) < _SPAN or value > _GUESS_LOW:
                             self._mention(index, value, register)
                     elif step.second:
                         value = self._sum(index, value, get(step.second), step.number)

@@ -1,8 +1,9 @@
 """Whether real programs and their libraries stay within their bounds, stepped instruction by instruction.
 
-    python -m tests.benchmarks stepped_bounds
+    python -m tests.benchmarks stepped_bounds -- all
 
-It takes some minutes, and needs the headers of zlib, bzip2, xz, Expat, SQLite and libpng.
+In place of `all`, name some of the programs below. It takes some minutes, and needs
+the headers of zlib, bzip2, xz, Expat, SQLite and libpng.
 """
 
 import shutil
@@ -37,13 +38,16 @@ COMMANDS = [
 ]
 
 
-def measure():
+def measure(*programs):
+    if not programs:
+        return
+    commands = [words for words in map(str.split, COMMANDS) if {"all", words[0]} & set(programs)]
     deepest = defaultdict(dict)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "text").write_text("".join(f"{line * 7 % 13} w{line}\n" for line in range(40)))
         run_tool("gcc", "-O1", "-pie", PROGRAMS / "library_users.c", "-o", folder / "users", *USED)
-        for program, *words in [[folder / "users"], *map(str.split, COMMANDS)]:
+        for program, *words in [[folder / "users"], *commands]:
             if found := shutil.which(program):
                 for path, depths in measured_depths(folder, found, *words).items():
                     deepest[path] |= {

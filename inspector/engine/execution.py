@@ -25,6 +25,7 @@ from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
 from inspector.engine.spins import Spins
 from inspector.engine.symbolizer import Symbolizer
+from inspector.engine.tool_host import Tools
 from inspector.machine.base import Machine, SignalInfo
 from inspector.machine.choice import machine_for
 from inspector.machine.descriptors import set_aside
@@ -99,9 +100,10 @@ class Execution:
             scheduler.delayed_thread, scheduler.delayed_since, scheduler.delayed_until = delay
         name = request.options.name or Path(request.build.units[0].path).stem
         command = joined_command or [name, *request.options.arguments]
+        tools = Tools(request.build, machine, self._scheduler, self._recorder.events)
         # Race probes change frames, so a Check's stacks are judged after it: jobs/check_stacks.py.
         self._host = GuestHost(
-            machine, self._scheduler, symbolizer, self._recorder, command, not self._checking
+            machine, self._scheduler, symbolizer, self._recorder, tools, command, not self._checking
         )
         self._plugins = Plugins(request.build, machine, self._host)
         self._overflows = Overflows(machine, symbolizer)
@@ -262,7 +264,7 @@ class Execution:
     def housekeeping(self, thread: GuestThread) -> None:
         recorder = self._recorder
         self._spins.watch(thread)
-        if self._checking and not self._request.keeps_events:
+        if self._checking and not (self._request.keeps_events or recorder.events.is_observed):
             recorder.events.is_brief = recorder.events.count > _EVENTS_OF_A_LONG_RUN
         self.on_output(self._scheduler.run_queue.now)
         if (

@@ -14,7 +14,7 @@ from inspector.engine.recorder import Recorder
 from inspector.engine.scheduler import Scheduler
 from inspector.engine.symbolizer import Symbolizer
 from inspector.machine.base import Machine
-from inspector.machine.guest import Call, GuestThread, Routine
+from inspector.machine.guest import Call, GuestThread, Routine, ToolHost
 from inspector.machine.layout import Control, Thread
 from inspector.machine.memory import PAGE
 from inspector.model.finding import Finding
@@ -32,6 +32,7 @@ class GuestHost:
         scheduler: Scheduler,
         symbolizer: Symbolizer,
         recorder: Recorder,
+        tools: ToolHost,
         command: Sequence[str],
         enforce_stack_limits: bool,
     ) -> None:
@@ -46,7 +47,7 @@ class GuestHost:
         self.claims_spin: Callable[[int], bool] = lambda since: False
         self.original_of: Callable[[int], int] = lambda address: address
 
-        self.memory = machine.memory
+        self.memory, self.tools = machine.memory, tools
         self.main_stack_size = initial_stack_size()
         self.end_thread = scheduler.end
         self.frames_at = symbolizer.frames_at

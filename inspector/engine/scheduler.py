@@ -6,7 +6,7 @@ thread's clock is behind it. So threads overlap in time as on separate cores, an
 
 from collections.abc import Callable, Mapping, Sequence
 from types import GeneratorType
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from inspector.model.errors import InputError
 CALL_TICKS = 50  # what a call into the runtime costs
 NEVER = 2**63 - 1
 _MOST_THREADS = 1 << 22  # in a whole run
+_DEPUTYS_STEPS = 256  # it runs no construct, so its calls hardly nest
 # In the time that a compiled call takes:
 _HOUSEKEEPING_INTERVAL = 20_000
 _PREEMPTION_WEIGHT = 800  # a full turn
@@ -116,6 +117,7 @@ class Scheduler(Struct):
     def __init__(self, machine: Machine, supervisor: Supervisor, events: EventLog, seed: int) -> None:
         self.threads: list[GuestThread] = []
         self.living: dict[int, GuestThread] = {}
+        self._deputies_steps: list[object] = []
         self.run_queue, self.memory = RunQueue(seed), machine.memory
         self.turns, self.spare_turns, self.quantum = Turns(), _MOST_SLOWDOWN, machine.quantum
         self._machine, self._supervisor, self._events = machine, supervisor, events
@@ -125,20 +127,29 @@ class Scheduler(Struct):
     def add(self, thread: GuestThread, context: int, routine: Routine) -> None:
         if len(self.threads) == _MOST_THREADS:
             raise InputError(f"the program started more than {_MOST_THREADS:,} threads")
-        thread.id, thread.context, thread.clock = len(self.threads), context, self.run_queue.now
-        thread.run_queue, thread.memory, thread.events = self.run_queue, self.memory, self._events
-        thread.budget, thread.pace = self._machine.quantum, self.run_queue.new_pace()
-        thread.trap, thread.steps, thread.routines = PREEMPTED, self._machine.room_for_steps(context), []
-        thread.register_arguments = self._machine.register_arguments
-        thread.stack_arguments_at = self._machine.stack_arguments_at
+        thread.id, thread.pace = len(self.threads), self.run_queue.new_pace()
+        self._equip(thread, context, self._machine.room_for_steps(context))
         self.memory.write(context + Thread.ID, thread.id)
         self.threads.append(thread)
         self.living[thread.id] = thread
         thread.begin(routine)
         thread.wake()
 
+    def add_deputy(self, deputy: GuestThread, thread: GuestThread, routine: Routine) -> None:
+        deputy.id, deputy.pace = thread.id, thread.pace
+        self._deputies_steps.append(steps := np.zeros(_DEPUTYS_STEPS, WORD))
+        self._equip(deputy, thread.context, steps.ctypes.data)
+        deputy.begin(routine)
+
+    def _equip(self, thread: GuestThread, context: int, steps: int) -> None:
+        thread.context, thread.clock, thread.budget = context, self.run_queue.now, self._machine.quantum
+        thread.run_queue, thread.memory, thread.events = self.run_queue, self.memory, self._events
+        thread.trap, thread.steps, thread.routines = PREEMPTED, steps, []
+        thread.register_arguments = self._machine.register_arguments
+        thread.stack_arguments_at = self._machine.stack_arguments_at
+
     def runnable(self) -> set[GuestThread]:
-        return {self.threads[each.id] for each in self.run_queue.threads()}
+        return cast(set[GuestThread], self.run_queue.threads())
 
     def end(self, thread: GuestThread) -> None:
         thread.routines, thread.depth = [], 0
@@ -174,9 +185,13 @@ class Scheduler(Struct):
                 self._on_deadline()
             thread = _as_guest_thread(due)
             self.current, thread.clock = thread, run_queue.now
+            if thread.is_diverted and self._is_set_aside(thread, True):
+                continue
             goes_on = self._serve(thread)
             if self.needs_attention and not self._on_attention():
                 return
+            if thread.is_diverted and thread.depth and self._is_set_aside(thread, goes_on):
+                continue
             if not goes_on or (run_queue.is_seeded and run_queue.delays(thread)):
                 continue
             if not (self._follow_turn(thread) if self.turns.is_followed else self._give_turn(thread)):
@@ -282,6 +297,10 @@ class Scheduler(Struct):
         if thread.budget < self._machine.quantum:
             thread.budget = min(self._machine.quantum, thread.budget + self.run_queue.random_ticks())
         return _PREEMPTION_WEIGHT
+
+    @interpreted
+    def _is_set_aside(self, thread: GuestThread, is_due: bool) -> bool:
+        return thread.diversion(is_due)
 
     @interpreted
     def _emulate_turn(self) -> None:

@@ -253,6 +253,10 @@ class Machine(ABC):
         levels = range(self.field(context, Thread.LEVEL), 0, -1)[:most]
         return [Frame(*self.memory.load(frame, start + level * frame.size)) for level in levels]
 
+    def frame_address(self, frame: Frame) -> int:
+        """What `__builtin_frame_address` gives in it."""
+        return frame.low
+
     def frame_sites(self, context: int) -> NDArray[Any]:
         """The site of every frame, outermost first."""
         level, start = self.field(context, Thread.LEVEL), self.field(context, Thread.FRAMES)
@@ -304,6 +308,10 @@ class Machine(ABC):
     def libraries(self) -> Iterable[tuple[Path, int]]:
         """The shared libraries that are loaded now, each with its bias."""
         return ()
+
+    def library_function(self, name: str) -> int:
+        """Its address in the first of the linked libraries that has it, or 0."""
+        return 0
 
     def counted_calls(self) -> Collection[tuple[int, int, int]]:
         """Caller's address, callee's address and count, as mcount and the entry hook saw them."""

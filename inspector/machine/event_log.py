@@ -1,6 +1,6 @@
 """The events of a run, from when they happen until they are sent."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from inspector.compiled.functions import compiled, interpreted
 from inspector.compiled.memo import Memo
@@ -15,10 +15,13 @@ _CAPACITY = 1 << 16
 class EventLog(Struct):
     count: int = word()  # of the whole run
     is_brief: bool = word()  # events of tasks are then only counted, unless a thread's state changes
+    is_observed: bool = word()  # an OMPT tool must hear of every event
     omitted: int = word()  # since the last batch
     rows: int = word()
     used: int = word()
     sites: Memo = held()
+
+    observer: Callable[..., bool]  # takes what `log_for` does, but for the state. False drops the event
 
     def __init__(self, site_ids: Mapping[int, int]) -> None:
         """`site_ids` numbers any guest address."""

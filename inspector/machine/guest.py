@@ -26,7 +26,7 @@ from inspector.compiled.primitives import WORD, rows_at
 from inspector.compiled.structs import held, word
 from inspector.elf.dwarf.debug_info import DebugInfo
 from inspector.machine.event_log import EventLog
-from inspector.machine.layout import Thread
+from inspector.machine.layout import CALLING_FRAME, ENTRY_FRAME, Thread
 from inspector.machine.memory import Memory
 from inspector.machine.run_queue import LATEST, Schedulable
 from inspector.model.finding import Finding
@@ -71,6 +71,9 @@ class GuestThread(Schedulable):
     return_address: int = word()  # of the call being served; valid until the handler first calls the guest
     memory: Memory = held()
     events: EventLog = held()
+    # The scheduler then asks `diversion`, before and after it serves the thread, whether to set it aside.
+    is_diverted: bool = word()
+    diversion: Callable[[bool], bool]  # it hears whether the thread could go on now, and then must wake it
     # The rest is private to the scheduler.
     context: int = word()
     register_arguments: int = word()
@@ -103,7 +106,14 @@ class GuestThread(Schedulable):
         self, other: "GuestThread", kind: int, detail: int, subject: int, value: int, site: int, state: int
     ) -> None:
         """An event of another thread, at this one's time."""
-        self.events.add(self.clock, other.id, kind, detail, subject, value, site, state)
+        if not self.events.is_observed or self._tell_observer(other, kind, detail, subject, value, site):
+            self.events.add(self.clock, other.id, kind, detail, subject, value, site, state)
+
+    @interpreted
+    def _tell_observer(
+        self, other: "GuestThread", kind: int, detail: int, subject: int, value: int, site: int
+    ) -> bool:
+        return self.events.observer(self, other, kind, detail, subject, value, site)
 
     @compiled
     def site(self) -> int:
@@ -113,6 +123,14 @@ class GuestThread(Schedulable):
     @compiled
     def stack_pointer(self) -> int:
         return self.memory.read(self.context + Thread.STACK_POINTER)
+
+    def entry_frame(self) -> int:
+        """While an OMPT tool is hosted: the runtime's frame for the call being served."""
+        return self.stack_pointer() - ENTRY_FRAME * self.stack_arguments_at
+
+    def calling_frame(self) -> int:
+        """Likewise, the one from which the runtime then calls the guest."""
+        return self.stack_pointer() - CALLING_FRAME * self.stack_arguments_at
 
     @compiled
     def argument(self, index: int) -> int:
@@ -191,8 +209,35 @@ def _advance_routine(thread: GuestThread) -> bool:
     return True
 
 
+class ToolHost(Protocol):
+    """What it takes to host an OMPT tool."""
+
+    def definition_of(self, function: str) -> int:
+        """Its address in the program, or in a linked library that is no OpenMP runtime, or 0."""
+
+    def adopt_library(self, address: int) -> str:
+        """Lets the library that holds the address call the simulated runtime. Gives its path, or nothing."""
+
+    def begin(self, observer: Callable[..., bool]) -> None:
+        """From now on the runtime has frames. See `EventLog.observer`."""
+
+    def end(self) -> None: ...
+
+    def add_deputy(self, deputy: GuestThread, thread: GuestThread, routine: Routine) -> None:
+        """It shares the thread's id, stack and storage, so only one may run at a time. It begins asleep."""
+
+    def entry_served(self, thread: GuestThread) -> str:
+        """The name of the call that the thread has just made, or nothing after any other trap."""
+
+    def callers_frame(self, thread: GuestThread) -> int:
+        """Of the function that made the call being served."""
+
+    def address_at(self, site: int) -> int: ...
+
+
 class Host(Protocol):
     memory: Memory
+    tools: ToolHost
     claims_spin: Callable[[int], bool]  # all threads have spun since that tick: is it for another process?
     original_of: Callable[[int], int]  # the host's address for one in a device's copy, and else the same
     main_stack_size: int  # the initial thread's, as `ulimit -s` would set it

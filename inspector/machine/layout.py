@@ -9,7 +9,10 @@ from enum import IntEnum
 PREEMPTED, RETURNED, ROWS_FULL, OVERFLOWED, SIGNALLED, MAY_BLOCK, FORKED = -1, -2, -3, -4, -5, -6, -7
 ALARM = -8
 
-CALL_ARGUMENTS = 2048
+CALL_ARGUMENTS = _MOST_ARGUMENTS = 2048
+# For an OMPT tool the runtime has two frames, so many times `stack_arguments_at` below the caller's.
+ENTRY_FRAME, CALLING_FRAME = 1, 3
+QUEUING_LOCK = 2  # the one kind of mutex that a tool hears of, by libomp's number
 MPI_STATE, MPI_STATE_BYTES = "__inspector_mpi_state", 1 << 16  # only a program that uses MPI has it
 ROW_CAPACITY = 1 << 15
 FRAME_FIELDS = "QQII8x"  # entry, low, site, caller
@@ -41,9 +44,10 @@ class Thread(IntEnum):
     FUNCTION = 248
     CALL_COUNT = 256
     CALL_ARGUMENTS = 264
+    TOOL = 264 + 8 * _MOST_ARGUMENTS
 
 
-THREAD_BYTES = Thread.CALL_ARGUMENTS + 8 * CALL_ARGUMENTS + 256  # with the stub's private fields
+THREAD_BYTES = Thread.TOOL + 256  # with the stub's private fields
 
 
 class Control(IntEnum):
@@ -62,3 +66,4 @@ class Control(IntEnum):
     ALARM_THREAD = 136
     ALARM_TIME = 144
     WITHHELD = 152
+    HOSTS_TOOL = 160

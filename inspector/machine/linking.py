@@ -32,7 +32,7 @@ from inspector.toolchain.backend import assemble
 from inspector.toolchain.guest_code import compile_guest, guest_stamp
 from inspector.toolchain.libraries import is_system_library, user_libraries
 
-_STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c")
+_STUB_SOURCES = ("threads.c", "stack_probes.c", "startup.c", "call_counts.c", "tool.c")
 # Stub code is no part of the program: it must not be protected, probed or vectorised.
 _STUB_FLAGS = ("-fno-stack-protector", "-fno-vectorize", "-fno-slp-vectorize")
 # The numbers that both languages use stand in Python alone.

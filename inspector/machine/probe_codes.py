@@ -29,6 +29,8 @@ NO_THREADS, ONE_TEAM = 0, 1  # as in `Concurrency`
 THREAD_DEPENDENT = 1  # another thread would have used another address, or not have come here
 UNANALYSED = 2  # it may be so, since the code came without IR
 
+IN_TOOL = 1 << 20  # added to how deeply a thread is ignored. What an OMPT tool does orders nothing either
+
 SIMD_VARIABLES = 8  # see `Probe.SIMD_SHARED`
 
 # The bits of an atomic operation's `detail`, above its size. The first two make up the `detail` of a fence.

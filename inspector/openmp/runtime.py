@@ -24,6 +24,7 @@ from inspector.openmp.patterns import shape_facts
 from inspector.openmp.posix import c11, mutexes, processes, semaphores, threads, timers, waits
 from inspector.openmp.settings import read_settings
 from inspector.openmp.stack_sizes import real_runtime
+from inspector.openmp.tools import search
 from inspector.races.ordering import Ordering
 from inspector.trace.events import ThreadType
 
@@ -48,12 +49,18 @@ class Runtime:
             self.entries = {name: watch(entry) for name, entry in self.entries.items()}
         self.entries["__inspector_end_workers"] = Entry("", _end_workers)
         self.entries["__inspector_exit"] = Entry("i", _exit)
+        self.entries["__inspector_meet_tool"] = Entry("", lambda thread: thread.id)
+        self.entries["__inspector_finalize_tool"] = Entry("", queries.finalize_tool)
 
     def start(self) -> None:
         """Starts the initial thread."""
         process, host = self._process, self._process.host
         for name, value in shape_facts(process.settings.shapes).items():
             host.note_fact(name, value)
+        if search.is_needed(host, process.settings.tool):
+            from inspector.openmp.tools.tool import Tool
+
+            process.tool = Tool(process)
         thread = Thread(process)
         thread.start(ThreadType.INITIAL, host.main_stack_size, _run_program(thread))
 
@@ -69,6 +76,7 @@ def _run_program(thread: Thread) -> Routine:
 
 def _end_workers(thread: Thread) -> Routine | None:
     """After the program's destructors. libgomp never ends its workers here, nor libomp inside a team."""
+    queries.finalize_tool(thread)
     ends_them = thread.process.needs_libomp and not thread.member.region.depth
     return thread_data.end_workers(thread) if ends_them else None
 

@@ -17,6 +17,7 @@ UNLIMITED = 2**31 - 1
 DEFAULT_ALLOCATOR = 1  # omp_default_mem_alloc
 
 _DEQUE_SIZE = 256
+_TOOL_LOG = "OMP_TOOL_VERBOSE_INIT"
 # With the fewest letters that libomp takes for each.
 _TRUE = {"true": 1, ".true.": 2, ".t.": 2, "yes": 1, "on": 2, "1": 1, "enabled": 7}
 _FALSE = {"false": 1, ".false.": 2, ".f.": 2, "no": 1, "off": 2, "0": 1, "disabled": 8}
@@ -58,6 +59,13 @@ class Icvs(Struct, frozen=True, kw_only=True):
     allocator: int = DEFAULT_ALLOCATOR
 
 
+class ToolSettings(Struct):
+    is_enabled: bool
+    libraries: str
+    preloaded: str
+    log: str  # a stream's name or a path, if the search is to be logged
+
+
 class Settings(Struct, kw_only=True):
     """What holds for the whole program."""
 
@@ -76,6 +84,7 @@ class Settings(Struct, kw_only=True):
     shapes: dict[BarrierType, Shape]
     overrides: list[Override]
     breakpoints: list[Breakpoint]
+    tool: ToolSettings
 
 
 def read_settings(
@@ -100,6 +109,12 @@ def read_settings(
         shapes=barrier_shapes(variables.with_patterns_in_full()),
         overrides=[parse_override(row) for row in options.team_overrides],
         breakpoints=[parse_breakpoint(row) for row in options.breakpoints],
+        tool=ToolSettings(
+            variables.truth("OMP_TOOL", True),
+            environment.get("OMP_TOOL_LIBRARIES", ""),
+            environment.get("LD_PRELOAD", ""),
+            "" if variables.text(_TOOL_LOG) == "disabled" else environment.get(_TOOL_LOG, ""),
+        ),
     )
 
 

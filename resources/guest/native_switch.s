@@ -84,13 +84,14 @@ function __inspector_invoke
 	movq %rdi, %r11
 	movq %rsi, %r10
 	movq %rdx, %rsp
+	movq %rcx, %rbp
 	movq (%r10), %rdi
 	movq 8(%r10), %rsi
 	movq 16(%r10), %rdx
 	movq 24(%r10), %rcx
 	movq 32(%r10), %r8
 	movq 40(%r10), %r9
-	clear eax, ebp
+	clear eax
 	call *%r11
 	.globl __inspector_invoked
 __inspector_invoked:

@@ -22,6 +22,7 @@ void __tsan_func_exit(void) { end_call(); }
 
 void __tsan_ignore_thread_begin(void) { record(NULL, IGNORE, 1); }
 void __tsan_ignore_thread_end(void) { record(NULL, IGNORE, -1); }
+void __inspector_cross_into_tool(int change) { record(NULL, IGNORE, change * IN_TOOL); }
 void __tsan_acquire(void *address) { record(address, ACQUIRE, 0); }
 void __tsan_release(void *address) { record(address, RELEASE, 0); }
 void AnnotateHappensAfter(const char *file, int line, void *address) { __tsan_acquire(address); }

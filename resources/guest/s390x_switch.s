@@ -68,6 +68,7 @@ function __inspector_invoke
 	stg %r8, 248(%r15)	# for the debugger
 	lgr %r1, %r2
 	lgr %r15, %r4
+	stg %r5, 0(%r15)	# the back chain
 	lmg %r2, %r6, 0(%r3)
 	basr %r14, %r1
 	.globl __inspector_invoked

@@ -58,7 +58,9 @@ struct thread {
   word tls_block, errno_address, id;
   word last_trap, stub_sp; /* they tell where its registers lie while it waits */
   word function, call_count, call_arguments[CALL_ARGUMENTS]; /* the call that the engine asks for */
+  struct tool_thread *tool; /* once an OMPT tool knows the thread */
   /* The engine reads nothing below. */
+  word unique_ids;
   word rows_level; /* frames up to this level stand in the rows as they are now */
   word work_top;   /* the frames of the innermost call that the engine asked for lie below it */
   word window_low, library_entry, calls_served;
@@ -87,6 +89,7 @@ struct turn_control {
   /* The thread with this id less 1 traps as a turn begins in which it may come to that time. */
   int64_t alarm_thread, alarm_time;
   int64_t withheld; /* ticks that the engine took out of the turn: it traps there, and then gets them back */
+  word hosts_tool;
 };
 
 EXPORTED extern struct turn_control __inspector_control;
@@ -148,7 +151,7 @@ PROBE void __inspector_reach_trap(word stack_pointer, int is_call);
 /* Each machine's own files */
 void __inspector_switch(void **from, void *to);
 void __inspector_switch_to_new(void **from, word stack, void (*body)(void));
-word __inspector_invoke(word function, word *registers, word stack_pointer);
+word __inspector_invoke(word function, word *registers, word stack_pointer, word frame);
 extern const char __inspector_invoked[]; /* where the code that it calls returns to */
 PROBE void __inspector_yield_anywhere(int64_t trap, word address); /* keeps every register */
 

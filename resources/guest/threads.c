@@ -47,13 +47,29 @@ void __inspector_preempted(word address, word unused, word registers, word size)
     run_calls(control.thread, __inspector_guest_sp);
 }
 
+/* An OMPT tool is told of a frame for the entry that the program called, and of one from which the runtime calls
+   back. Both are in the chain of frame pointers. Gives the second. */
+static word push_runtime_frames(word stack_pointer, int has_caller) {
+  word *entry = (word *)(stack_pointer - ENTRY_FRAME * STACK_ARGUMENTS_AT);
+  word *calling = (word *)(stack_pointer - CALLING_FRAME * STACK_ARGUMENTS_AT);
+#ifdef __x86_64__
+  entry[0] = has_caller ? ((word *)__inspector_stub_sp)[-2] : 0; /* where the trap has put %rbp */
+  calling[1] = (word)__inspector_invoked;
+#else
+  entry[0] = has_caller ? stack_pointer : 0;
+#endif
+  calling[0] = (word)entry;
+  return (word)calling;
+}
+
 /* Runs the guest functions that the engine asks for, until it gives a result instead. */
 static word run_calls(struct thread *thread, word stack_pointer) {
   while (thread->function) {
     word outer_top = thread->work_top;
     word function = thread->function, *arguments = thread->call_arguments;
     word on_stack = thread->call_count > REGISTER_ARGUMENTS ? thread->call_count - REGISTER_ARGUMENTS : 0;
-    word base = (stack_pointer - 8 * on_stack) & -16;
+    word frame = control.hosts_tool ? push_runtime_frames(stack_pointer, stack_pointer != thread->stack_top) : 0;
+    word base = ((frame ?: stack_pointer) - 8 * on_stack) & -16;
     thread->function = 0;
     note_crossing(function + 1, CALLED_BY_RUNTIME); /* like a return address, it follows a byte of its function */
     while ((word)__builtin_frame_address(0) < thread->stub_stack_floor)
@@ -61,7 +77,7 @@ static word run_calls(struct thread *thread, word stack_pointer) {
     for (word i = 0; i < on_stack; i++)
       ((volatile word *)base)[i] = arguments[REGISTER_ARGUMENTS + i];
     thread->work_top = stack_pointer;
-    thread->arguments[0] = __inspector_invoke(function, arguments, base - CALLEE_SAVE_AREA);
+    thread->arguments[0] = __inspector_invoke(function, arguments, base - CALLEE_SAVE_AREA, frame);
     thread->work_top = outer_top;
     __inspector_guest_sp = stack_pointer;
     __inspector_reach_trap(stack_pointer, 1);
@@ -85,7 +101,10 @@ word __inspector_serve(int64_t entry, word stack_pointer, word return_address) {
 }
 
 /* Clang calls this on entry to every function that holds a construct: too often for a trap. */
-__attribute__((visibility("hidden"))) int __kmpc_global_thread_num(void *location) { return control.thread->id; }
+__attribute__((visibility("hidden"))) int __kmpc_global_thread_num(void *location) {
+  int __inspector_meet_tool(void);
+  return control.hosts_tool && !control.thread->tool ? __inspector_meet_tool() : control.thread->id;
+}
 
 static void thread_body(void) {
   control.thread->window_low = control.thread->stack_top;

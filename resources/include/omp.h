@@ -247,7 +247,7 @@ void omp_free(void *__memory, omp_allocator_handle_t __allocator INSPECTOR_DEFAU
 
 /* Control of the runtime and of tools */
 
-typedef enum omp_pause_resource_t { omp_pause_soft = 1, omp_pause_hard = 2 } omp_pause_resource_t;
+typedef enum omp_pause_resource_t { omp_pause_soft = 1, omp_pause_hard = 2, omp_pause_stop_tool = 3 } omp_pause_resource_t;
 
 typedef enum omp_control_tool_t {
   omp_control_tool_start = 1,

@@ -15,9 +15,9 @@ _OPCODES = b"\x49\xbb", b"\x41\xc6\x03\x01\x49\xbb", b"\x41\xff\xe3"
 _WRITABLE = mmap.PROT_READ | mmap.PROT_WRITE
 
 
-def imported_slots(library: Elf, is_wanted: Callable[[str], object]) -> list[int]:
-    """The link addresses at which the loader puts these functions' addresses."""
-    slots = []
+def imported_slots(library: Elf, is_wanted: Callable[[str], object]) -> dict[int, str]:
+    """The link addresses at which the loader puts these functions' addresses, each with the name."""
+    slots = {}
     for table in library.sections:
         if table.type == SHT_RELA and table.link:
             symbols = library.symbols_of(library.linked(table))
@@ -25,8 +25,14 @@ def imported_slots(library: Elf, is_wanted: Callable[[str], object]) -> list[int
                 number for number, each in enumerate(symbols) if not each.section and is_wanted(each.name)
             }
             relocations = library.relocations(table) if wanted else []
-            slots += [r.offset for r in relocations if r.symbol in wanted and r.type in _SLOT_RELOCATIONS]
+            bound = (r for r in relocations if r.symbol in wanted and r.type in _SLOT_RELOCATIONS)
+            slots |= {r.offset: symbols[r.symbol].name for r in bound}
     return slots
+
+
+def rebind(slot: int, function: int) -> None:
+    libc.mprotect(ctypes.c_void_p(slot & -PAGE), ctypes.c_size_t(PAGE), _WRITABLE)
+    ctypes.c_size_t.from_address(slot).value = function
 
 
 class GotHook:
@@ -43,8 +49,7 @@ class GotHook:
                 self._thunks.write(
                     _THUNK.pack(load_flag, ctypes.addressof(self._flag), set_flag, slot.value, jump)
                 )
-                libc.mprotect(ctypes.c_void_p(address & -PAGE), ctypes.c_size_t(PAGE), _WRITABLE)
-                slot.value = thunk
+                rebind(address, thunk)
 
     def __bool__(self) -> bool:
         return self._flag.value

@@ -67,7 +67,7 @@ class NativeMachine(Machine):
     target = Target(
         HOST_TRIPLE,
         X86(),
-        ("native.c", "native_switch.s", "futex.c", "descriptors.c", "system_calls.c"),
+        ("native.c", "native_switch.s", "futex.c", "descriptors.c", "system_calls.c", "tool_libraries.c"),
         "movl ${number}, %r11d\njmp __inspector_trap",
         link_shared,
         on_demand={
@@ -137,6 +137,9 @@ class NativeMachine(Machine):
     def libraries(self) -> Iterator[tuple[Path, int]]:
         return libraries_of(self.guest)
 
+    def library_function(self, name: str) -> int:
+        return ctypes.cast(getattr(self.guest, name, None), ctypes.c_void_p).value or 0
+
     def _is_allocated(self, address: int) -> bool:
         return not any(address in mapping for mapping in self._engine_memory)
 
@@ -154,6 +157,9 @@ class NativeMachine(Machine):
             if size is None
             else ({rsp: bottom, rbp: bottom + size - 8}, bottom + size + 8)
         )
+
+    def frame_address(self, frame: Frame) -> int:
+        return frame.entry - 8
 
     def library_return_address(self, context: int, frame: Frame) -> int:
         """It lies just below the frame, or below whatever was pushed since."""

@@ -42,6 +42,7 @@ for _module in (queries, locks, allocators, devices, affinity):
         if _name.startswith(("omp_", "kmp_")):
             ENTRIES[f"{_name}_"] = _by_reference(_entry, wide=False)
             ENTRIES[f"{_name}_8_"] = _by_reference(_entry, wide=True)
+ENTRIES["omp_control_tool_"] = _by_reference(Entry("ii", queries.control_tool), wide=False)
 serve("omp_get_schedule_8_", "pp")(partial(queries.get_schedule, wide=True))
 
 

@@ -16,7 +16,7 @@ serve = ENTRIES.serve
 
 _MONOTONIC = 1 << 31
 _NO_TOOL = -2
-_HARD_PAUSE = 2
+_HARD_PAUSE, _STOP_TOOL = 2, 3
 
 _GETTERS: dict[str, Any] = {
     "omp_get_num_procs": lambda thread: thread.process.settings.icvs.threads[0],
@@ -39,7 +39,6 @@ for _name, _getter in _GETTERS.items():
     serve(_name)(_getter)
 ENTRIES.constant("omp_get_wtick", 1 / TICKS_PER_SECOND)
 ENTRIES.constant("omp_get_supported_active_levels", UNLIMITED)
-ENTRIES.constant("omp_control_tool", _NO_TOOL)
 ENTRIES.constant("kmp_get_blocktime", 200)
 ENTRIES.constant("kmp_get_library", 3)
 ENTRIES.constant("kmp_set_blocktime kmp_set_library_throughput kmp_set_library_turnaround")
@@ -164,12 +163,31 @@ def fulfil_event(thread: Thread, handle: int) -> None:
         thread.process.host.crash(thread, "omp_fulfill_event got an event that no task is waiting for")
 
 
-@serve("omp_pause_resource omp_pause_resource_all", "i")
+@serve("omp_control_tool", "iip")
+def control_tool(thread: Thread, command: int, modifier: int, argument: int = 0) -> Routine | int:
+    tool = thread.process.tool
+    return tool.control(thread, command, modifier, argument) if tool else _NO_TOOL
+
+
+def finalize_tool(thread: Thread) -> None:
+    if thread.process.tool:
+        thread.process.tool.finalize(thread)
+
+
+@serve("omp_pause_resource", "i")
+def pause_device(thread: Thread, kind: int) -> Routine | int:
+    """A tool belongs to no one device."""
+    return 1 if kind == _STOP_TOOL else pause_resource(thread, kind)
+
+
+@serve("omp_pause_resource_all", "i")
 def pause_resource(thread: Thread, kind: int) -> Routine:
     """It fails inside a parallel region. libgomp ends its workers at a soft pause too."""
     if thread.member.region.level:
         return 1
-    if kind == _HARD_PAUSE or not thread.process.needs_libomp:
+    if kind == _STOP_TOOL:
+        finalize_tool(thread)
+    if kind in (_HARD_PAUSE, _STOP_TOOL) or not thread.process.needs_libomp:
         yield from thread_data.end_workers(thread)
     return 0
 

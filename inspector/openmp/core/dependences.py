@@ -70,3 +70,5 @@ def _log(thread: Thread, node: Node, depends: Sequence[tuple[int, int]], state: 
     variables = thread.process.dependence_ids
     for address, kind in depends:
         thread.log(_DEPENDENCE, kind, node.id, variables.setdefault(address, len(variables) + 1), 0, state)
+    if thread.process.tool:
+        thread.process.tool.dependences(thread, node.id, depends)

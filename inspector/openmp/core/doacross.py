@@ -53,5 +53,9 @@ def post(thread: Thread, vector: int) -> None:
 
 
 def _log(thread: Thread, kind: Dependence, values: Sequence[int]) -> None:
-    for space, value in zip(nest_of(thread).spaces, values, strict=True):
-        thread.log(Kind.DEPENDENCE, kind, thread.task.id, (value - space.first) // space.step)
+    pairs = zip(nest_of(thread).spaces, values, strict=True)
+    indices = [(value - space.first) // space.step for space, value in pairs]
+    for index in indices:
+        thread.log(Kind.DEPENDENCE, kind, thread.task.id, index)
+    if thread.process.tool:
+        thread.process.tool.dependences(thread, 0, [(index, kind) for index in indices])

@@ -23,6 +23,8 @@ def renew(lock: Lock, process: Process, address: int = 0) -> None:
 def new_id(process: Process, address: int) -> int:
     """Numbers a mutex, and names it after the global that holds it."""
     number = next(process.mutex_ids)
+    if process.tool:
+        process.tool.mutex_addresses[number] = address
     if address and (symbol := process.host.symbol_at(address)):
         name, offset = demangle(symbol[0]), symbol[1]
         if name.startswith(_CRITICAL_PREFIX):

@@ -24,6 +24,9 @@ def enter(thread: Thread) -> Routine:
         thread.log(Kind.MUTEX_ACQUIRED, Mutex.ORDERED, queue.mutex, 0, site)
         if thread.ordering:
             thread.ordering.lock(thread, queue.mutex, Mutex.ORDERED)
+    elif tool := thread.process.tool:
+        tool.tell(thread, Kind.MUTEX_ACQUIRE, Mutex.ORDERED)
+        tool.tell(thread, Kind.MUTEX_ACQUIRED, Mutex.ORDERED)
     return None
 
 
@@ -35,6 +38,8 @@ def leave(thread: Thread) -> None:
         thread.member.ordered_left -= 1
         if not thread.member.ordered_left:
             skip_rest(thread, queue)
+    elif tool := thread.process.tool:
+        tool.tell(thread, Kind.MUTEX_RELEASED, Mutex.ORDERED)
 
 
 def skip_rest(thread: Thread, queue: OrderedQueue) -> None:

@@ -152,9 +152,12 @@ def warn_or_abort(thread: Thread, text: str, is_fatal: bool) -> None:
         thread.process.host.write(2, f"OMP: Warning: {text}\n")
 
 
-def error_directive(thread: Thread, message: str, fatal: bool) -> None:
+def error_directive(thread: Thread, message: str, fatal: bool) -> Routine:
+    if thread.process.tool:
+        yield from thread.process.tool.error(thread, message, fatal)
     directive = "a fatal `error` directive" if fatal else "an `error` directive"
     warn_or_abort(thread, f"the program reached {directive}: {message}", fatal)
+    return None
 
 
 def _refuse_smaller_team(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from functools import cache
 from itertools import count, zip_longest
 from struct import unpack
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -28,6 +28,9 @@ from inspector.openmp.settings import Icvs, Settings
 from inspector.races.logical_threads import Fiber, Fork, OrderedThread
 from inspector.races.ordering import Ordering
 from inspector.trace.events import BarrierType, ThreadType
+
+if TYPE_CHECKING:
+    from inspector.openmp.tools.tool import Tool
 
 Shared = TypeVar("Shared")
 Body = Callable[["Thread"], Routine]
@@ -75,6 +78,7 @@ class Process(Struct):
         self.events: dict[int, ExplicitTask] = {}  # detached tasks, by the handle that is yet to be fulfilled
         self.dependence_ids: dict[int, int] = {}  # addresses differ from run to run, and traces must not
         self.key_destructors: list[int] = []  # by pthread key
+        self.tool: Tool | None = None
         self._parts: dict[Callable[[Process], Any], Any] = {}
 
     @compiled
@@ -148,6 +152,8 @@ class Thread(OrderedThread):
         self.process.host.start_thread(self, thread_type, stack_size, routine)
         self.id_address = self.memory.allocate(8)
         self.memory.write(self.id_address, self.id, 4)
+        if self.process.tool:
+            self.process.tool.watch(self)
 
     @compiled
     def identify(self) -> None:

@@ -14,6 +14,8 @@ _DESTRUCTOR_ROUNDS = 4
 
 
 def destroy(thread: Thread) -> Routine:
+    if thread.process.tool:
+        yield from thread.process.tool.end_thread(thread)
     yield thread.process.host.stub_call("__inspector_destroy_thread_locals")
     for _ in range(_DESTRUCTOR_ROUNDS):
         calls, thread.specifics = _key_destructors(thread), {}

@@ -70,11 +70,11 @@ def one_team(thread: Thread, size: int, thread_limit: int) -> None:
         set_icvs(thread, thread_limit=thread_limit)
 
 
-def _error(fatal: bool, thread: Thread, message: int, length: int) -> None:
+def _error(fatal: bool, thread: Thread, message: int, length: int) -> Routine:
     memory, text = thread.memory, ""
     if message:
         text = memory.string(message) if length < 0 else str(memory.view(message, length), errors="replace")
-    regions.error_directive(thread, text, fatal)
+    return regions.error_directive(thread, text, fatal)
 
 
 serve("GOMP_warning", "pl")(partial(_error, False))

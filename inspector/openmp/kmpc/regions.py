@@ -96,8 +96,9 @@ def set_thread_limit(thread: Thread, ident: int, gtid: int, limit: int) -> None:
 
 
 @serve("__kmpc_error", "pip")
-def error(thread: Thread, ident: int, severity: int, message: int) -> None:
-    regions.error_directive(thread, thread.memory.string(message) if message else "", severity == _FATAL)
+def error(thread: Thread, ident: int, severity: int, message: int) -> Routine:
+    text = thread.memory.string(message) if message else ""
+    return regions.error_directive(thread, text, severity == _FATAL)
 
 
 def _set_strictness(thread: Thread, severity: int, message: int) -> None:

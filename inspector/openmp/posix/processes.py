@@ -46,6 +46,8 @@ def enter_child(thread: Thread, others: Sequence[Thread]) -> None:
     for other in others:
         threads.pthreads.pop(other.id_address, None)
     process.part(Timers).disarm()
+    if process.tool:
+        process.tool.enter_child(thread)
     if ordering := thread.ordering:
         past = ordering.new_sync()
         for other in others:

@@ -4,6 +4,7 @@ from inspector.compiled.functions import compiled
 from inspector.compiled.primitives import call_c
 from inspector.machine.probe_codes import (
     ACQUIRES,
+    IN_TOOL,
     LISTED,
     PROBE_CAPACITY,
     RANGE,
@@ -50,6 +51,8 @@ def _is_checked(arena: Tables, thread: ThreadRow, fiber: FiberRow) -> bool:
 def _atomic(
     arena: Tables, thread: ThreadRow, fiber: FiberRow, kind: int, address: int, detail: int, place: int
 ) -> None:
+    if thread.ignoring >= IN_TOOL:
+        return
     if kind != Probe.ATOMIC_STORE and arena.state[0].atomic_clocks:
         read_atomically(arena, fiber, address, detail)
     if kind == Probe.ATOMIC_UPDATE:
@@ -78,7 +81,7 @@ def _other_probe(
         note_free(arena, thread, address, tail >> 32)
     elif kind == Probe.FAULT:
         note_fault(arena, thread, detail, address, tail)
-    elif kind == Probe.FENCE:
+    elif kind == Probe.FENCE and thread.ignoring < IN_TOOL:
         fence(arena, fiber, detail)
     elif kind == Probe.ITERATION:
         begin_iteration(arena, fiber)
@@ -101,9 +104,9 @@ def _other_probe(
         identify(arena, thread, fiber)
     elif kind == Probe.IGNORE:
         thread.ignoring += tail
-    elif kind == Probe.ACQUIRE:
+    elif kind == Probe.ACQUIRE and thread.ignoring < IN_TOOL:
         read_atomically(arena, fiber, address, ACQUIRES)
-    elif kind == Probe.RELEASE:
+    elif kind == Probe.RELEASE and thread.ignoring < IN_TOOL:
         write_atomically(arena, fiber, address, RELEASES, False)
 
 

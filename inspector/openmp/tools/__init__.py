@@ -1,0 +1,1 @@
+"""Hosts the user's OMPT tool. A run without one imports only `search.py`."""

@@ -20,7 +20,7 @@ from inspector.toolchain.host import library_folders
 from inspector.toolchain.link import link_shared
 from inspector.toolchain.targets import HOST_TRIPLE
 
-_SOURCES = ("spool.c", "callbacks.c", "calls.c", "crashes.c", "mutexes.c")
+_SOURCES = ("spool.c", "start.c", "callbacks.c", "other_tool.c", "calls.c", "crashes.c", "mutexes.c")
 _LIBGOMP = "libgomp.so.1"
 _NO_LIBOMP = (
     "GCC's libgomp takes no OMPT tool, and LLVM's libomp, which can stand in for it, was not found. "
@@ -112,7 +112,7 @@ class Program:
             return _NO_LIBOMP
         defined = {symbol.name for symbol in elf.symbols if symbol.section} if elf else set()
         if "ompt_start_tool" in defined and "__kmpc_fork_call" not in defined:
-            return f"{name} has an OMPT tool of its own, and the runtime takes only one"
+            return f"{name} has an OMPT tool of its own, and its runtime took that before the recorder could join it"
         if not defined.isdisjoint(("GOMP_parallel", "__kmpc_fork_call")):
             return f"{name} has an OpenMP runtime linked into it that takes no OMPT tool"
         if self.uses_openmp:

@@ -1,7 +1,7 @@
 """How many of LLVM's OMPT tests pass on the simulated runtime, of those that pass on a real libomp.
 
 The arguments are `openmp/runtime/test/ompt` of LLVM's source, and a prefix with libomp's `lib` and `include`.
-`gcc` may follow, and then a pattern for the tests' names.
+`gcc` may follow, and then a pattern for the tests' names. FileCheck must be on the PATH.
 
 Each test's own RUN lines are followed, as lit would. On our side "compiling" only writes a script that calls
 `inspector run`.
@@ -36,14 +36,14 @@ def commands(test):
 def passes(test, suite, libomp, family, is_simulated):
     c, cxx = COMPILERS[family]
     includes = f"-I{suite} -I{suite.parent}"
-    flags = f"{includes} -idirafter {libomp}/include -fno-omit-frame-pointer -w"
+    flags = f"{includes} -I{libomp}/include -fno-omit-frame-pointer -w"
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "test")
         prelude = (SIMULATED if is_simulated else REAL).format(
             inspector=Path(sys.executable).with_name("inspector"),
             more="--cc gcc" if family == "gcc" else "",
             compiler=cxx if test.suffix == ".cpp" else c,
-            flags=f"{flags} -I{libomp}/include -L{libomp}/lib -Wl,-rpath,{libomp}/lib",
+            flags=f"{flags} -L{libomp}/lib -Wl,-rpath,{libomp}/lib",
             includes=includes,
             test=test,
             program=program,
@@ -58,7 +58,6 @@ def passes(test, suite, libomp, family, is_simulated):
             ("%no-as-needed-flag", "" if is_simulated else "-Wl,--no-as-needed"),
             ("%clang", c),
             ("%flags", flags),
-            ("FileCheck", "FileCheck-22"),
             ("%t", str(program)),
             ("%s", str(test)),
             ("%S", str(test.parent)),

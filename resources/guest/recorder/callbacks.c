@@ -9,13 +9,6 @@ struct dependence {
 struct loop_chunk {
   uint64_t start, iterations;
 };
-typedef void (*function)(void);
-typedef function (*lookup_function)(const char *name);
-struct tool {
-  int (*initialize)(lookup_function lookup, int device, data *tool_data);
-  void (*finalize)(data *tool_data);
-  data tool_data;
-};
 
 enum { SCOPE_BEGIN = 1, SCOPE_END = 2, INITIAL_TASK = 1, LEAGUE = 0x40000000 };
 enum { SECTION = 2, FIRST_CHUNK_KIND = 3 }; /* kinds of dispatch */
@@ -147,7 +140,7 @@ static void on_flush(data *thread, const void *at) { event(FLUSH, 0, at, 0, 0); 
 
 static void on_cancel(data *task, int flags, const void *at) { event(CANCEL, flags, at, 0, 0); }
 
-static int initialize(lookup_function lookup, int device, data *tool_data) {
+void begin_recording(ompt_set_callback_t set_callback, const void *in_runtime) {
   static const void *const callbacks[] = {
       [1] = on_thread_begin, [2] = on_thread_end,       [3] = on_parallel_begin, [4] = on_parallel_end,
       [5] = on_task_create,  [6] = on_task_schedule,    [7] = on_implicit_task,  [16] = on_wait,
@@ -156,21 +149,12 @@ static int initialize(lookup_function lookup, int device, data *tool_data) {
       [26] = on_acquire,     [27] = on_acquired,        [28] = on_nest_lock,     [29] = on_flush,
       [30] = on_cancel,      [31] = on_reduction,       [32] = on_dispatch,
   };
-  int (*set_callback)(int, const void *) = (int (*)(int, const void *))lookup("ompt_set_callback");
   for (size_t number = 0; number < sizeof callbacks / sizeof *callbacks; number++)
     if (callbacks[number])
-      set_callback(number, callbacks[number]);
+      set_callback(number, (ompt_callback_t)callbacks[number]);
   if (enter_tool()) {
-    note_module((uintptr_t)set_callback);
-    spool->runtime_address = (uintptr_t)set_callback;
+    note_module((uintptr_t)in_runtime);
+    spool->runtime_address = (uintptr_t)in_runtime;
     leave_tool();
   }
-  return 1;
-}
-
-static void finalize(data *tool_data) {}
-
-EXPORT struct tool *ompt_start_tool(unsigned version, const char *runtime) {
-  static struct tool tool = {initialize, finalize};
-  return claim_spool() ? &tool : NULL;
 }

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../../include/omp-tools.h"
+
 #define EXPORT __attribute__((visibility("default")))
 
 enum { CHUNK_BYTES = 1 << 17, MOST_MODULES = 255, MOST_CHUNKS = 1 << 15 };
@@ -81,6 +83,8 @@ static inline bool holds(const struct module *module, uint64_t address) {
 }
 
 void event(enum kind kind, int detail, const void *address, uint64_t subject, int64_t value);
+void begin_recording(ompt_set_callback_t set_callback, const void *in_runtime);
+ompt_start_tool_result_t *beside_recorder(ompt_start_tool_result_t *other);
 bool claim_spool(void);
 void count_forked_child(void);
 bool enter_tool(void);

@@ -128,7 +128,7 @@ class ReachMarks:
     def _instruction_cells(self, function: Function) -> list[frozenset[str]]:
         """The cells that each instruction speaks for."""
         result: list[frozenset[str]] = []
-        nothing = present = frozenset[str]()
+        nothing = present = rows_own = frozenset[str]()
         heads = self._labelled(function, function.jumps.values())
         # s390x executes a single instruction by its label, so nothing may come between the two.
         executed = self._labelled(
@@ -142,10 +142,13 @@ class ReachMarks:
         row_start, is_inherited, targets = 0, False, function.jumps | function.calls
         for index in range(len(function.instructions)):
             if row := function.locations.get(index):
-                present, row_start = self._cells_at.get(tuple(row.split(None, 2)[:2]), nothing), index
+                present = rows_own = self._cells_at.get(tuple(row.split(None, 2)[:2]), nothing)
+                row_start = index
             # A line that holds on past a jump's target may be that of the code above.
             is_inherited = not row and (is_inherited or index in heads)
             callee = targets.get(index, "")
+            if callee.startswith("__kmpc_") and not is_inherited:  # the construct may follow that question
+                present = rows_own
             is_placed = not is_inherited or (callee[:1] not in ".*" and not _UNPLACED.match(callee))
             result.append(present if is_placed and index not in executed else nothing)
             if callee == _ASKED_EARLY:

@@ -160,7 +160,7 @@ def _front_end(source: Input, triple: str, output_flags: list[str], is_preproces
         command += ["-gomit-unreferenced-methods"]  # most of C++'s debug information
     if compiler.is_clang:
         command += ["-fdebug-compilation-dir=/", "-fno-crash-diagnostics", "-fno-addrsig"]
-        command += _clang_header_flags(compiler, triple, source.language)
+    command += _header_flags(compiler, triple, source.language)
     command += ["-x", _PREPROCESSED[source.language] if is_preprocessed else source.language.value]
     return Tool(command, compiler.stamp)
 
@@ -179,10 +179,11 @@ def _preprocessor_flags(options: BuildOptions) -> list[str]:
     return folders + [f"-D{definition}" for definition in options.defines]
 
 
-def _clang_header_flags(compiler: Compiler, triple: str, language: Language) -> list[str]:
+def _header_flags(compiler: Compiler, triple: str, language: Language) -> list[str]:
     if compiler.is_embedded:
         return header_flags(triple, cxx=language is Language.CXX)
-    flags = [f"-idirafter{resource_path('include')}"]  # many a Clang is installed without an omp.h
-    if language is Language.C and not is_host(triple):  # and without another target's C library
+    # GCC has no omp-tools.h. Many a Clang lacks omp.h too, and another target's C library.
+    flags = [f"-idirafter{resource_path('include')}"]
+    if compiler.is_clang and language is Language.C and not is_host(triple):
         flags += ["-nostdlibinc", *libc_header_flags(triple)]
     return flags

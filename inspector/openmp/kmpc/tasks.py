@@ -21,6 +21,7 @@ serve = ENTRIES.serve
 _TIED, _FINAL, _HAS_DESTRUCTOR = 0x1, 0x2, 0x8
 _DESTRUCTOR_AT = 24
 DEPENDENCE_BYTES = 24
+_ALL_MEMORY, _ALL_ADDRESSES = Dependence.OUT_ALL_MEMORY, 2**64 - 1  # a flag or that address may ask for it
 _DEPENDENCE_TYPES = {
     0x1: Dependence.IN,
     0x2: Dependence.OUT,
@@ -173,7 +174,7 @@ def _read_depends(thread: Thread, lists: Sequence[int]) -> list[tuple[int, int]]
     memory = thread.memory
     layout = memory.layout("Q8xB7x")
     return [
-        (address, _DEPENDENCE_TYPES.get(flags, Dependence.OUT_ALL_MEMORY))
+        (address, _ALL_MEMORY if address == _ALL_ADDRESSES else _DEPENDENCE_TYPES.get(flags, _ALL_MEMORY))
         for count, array in (lists[:2], lists[2:])
         for address, flags in layout.iter_unpack(memory.view(array, count * layout.size))
     ]

@@ -11,6 +11,8 @@ from inspector.openmp.settings import ToolSettings
 
 START = "ompt_start_tool"
 _OPENMP_VERSION, _RUNTIME_NAME = 202111, "IR Inspector"
+_STARTED = "Tool was started and is using the OMPT interface."
+_NONE_FOUND = "...searching tool libraries failed.\nNo OMP tool loaded."
 _STREAMS = {"stdout": 1, "stderr": 2}
 
 Steps = Generator[Call, int, int]
@@ -41,7 +43,7 @@ class Search:
         """Gives the address of the tool's `ompt_start_tool_result_t`, or 0."""
         yield from self._log("----- START LOGGING OF TOOL REGISTRATION -----\n")
         result = (yield from self._in_address_space()) or (yield from self._in_libraries())
-        verdict = "Tool was started and is using the OMPT interface." if result else "No OMP tool loaded."
+        verdict = _STARTED if result else _NONE_FOUND
         yield from self._log(f"{verdict}\n----- END LOGGING OF TOOL REGISTRATION -----\n")
         return result
 

@@ -16,9 +16,9 @@ static const char START[] = "ompt_start_tool";
 static ompt_start_tool_result_t *start(unsigned version, const char *runtime);
 EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned, const char *) __attribute__((alias("start")));
 
-/* Only the executable comes before a preloaded library. */
+/* Only the executable comes before a preloaded library. RTLD_DEFAULT would begin with this one, as it is symbolic. */
 static starter *programs_own(void) {
-  starter *first = dlsym(RTLD_DEFAULT, START);
+  starter *first = dlsym(dlopen(NULL, RTLD_LAZY), START);
   return first == start ? NULL : first;
 }
 
@@ -44,8 +44,13 @@ static void finalize(ompt_data_t *unused) {}
 
 static ompt_start_tool_result_t *start(unsigned version, const char *runtime) {
   static ompt_start_tool_result_t recorder = {initialize, finalize};
-  starter *linked = programs_own() ?: (starter *)dlsym(RTLD_NEXT, START);
+  static bool is_asking;
+  starter *next = (starter *)dlsym(RTLD_NEXT, START), *linked = programs_own() ?: next;
+  if (is_asking) /* the program's own asks the next in turn, as that of a static libomp does */
+    return next ? next(version, runtime) : NULL;
+  is_asking = true;
   ompt_start_tool_result_t *other = linked ? linked(version, runtime) : NULL;
+  is_asking = false;
   if (!claim_spool())
     return other; /* the runtime goes on with the search */
   other = other ?: start_from_libraries(version, runtime);

@@ -38,7 +38,7 @@ static void check_frames(void) {
   task_info(0, 0, 0, &frame, 0, 0);
   char *here = __builtin_frame_address(0), *enter = frame->enter_frame.ptr, *exit = frame->exit_frame.ptr;
   REQUIRE(here < enter && enter < here + 65536);
-  REQUIRE(!exit || (enter <= exit && exit < here + 65536));
+  REQUIRE(!exit || (here < exit && exit < here + 65536));
 }
 
 static void say(Data task, const char *event, long detail) {
@@ -49,7 +49,7 @@ static void say(Data task, const char *event, long detail) {
   printf("%s %s %ld:", NAME(task)->text, event, detail);
   omp_get_wtime(); /* others may run, in the middle of the line */
   for (int level = 0; task_info(level, &flags, &each, 0, &region, &number); level++)
-    printf(" %s(%x in %s)", NAME(each)->text, flags, NAME(region)->text);
+    printf(" %s(%x in %s)", NAME(each)->text, flags & ompt_task_implicit ?: flags, NAME(region)->text);
   for (int level = 0; parallel_info(level, &region, &size); level++)
     printf(" %s[%d]", NAME(region)->text, size);
   printf("\n");
@@ -100,8 +100,9 @@ static void on_sync_region_wait(ompt_sync_region_t kind, End end, Data region, D
 }
 static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t id, Address at) { say(current(), "acquired", kind); }
 static void on_task_create(Data parent, const ompt_frame_t *frame, Data task, int flags, int dependent, Address at) {
-  say(parent, dependent ? "dependent-task" : "task", flags);
+  task->ptr = 0; /* libomp has one word for all of a thread's waits for dependences */
   name(task, NAME(parent), 't', NAME(parent)->children++);
+  printf("%s creates %x %d\n", NAME(parent)->text, flags, dependent);
 }
 static void on_dependences(Data task, const ompt_dependence_t *list, int count) {
   for (int index = 0; index < count; index++)

@@ -93,6 +93,8 @@ def _summary(result: Report) -> Iterator[str]:
     yield f"{summary.producer}: {', '.join(parts)}; {counted(len(result.findings), 'finding')}"
     if program and program.ending is Ending.EXITED and not program.exit_code:  # or the coverage tells
         yield f"The {'command' if result.processes else 'program'} exited with status {program.exit_code}."
+    if summary.ompt_tool:
+        yield f"OMPT tool: {summary.ompt_tool}"
     if advice := summary.stack_advice:
         yield str(advice)
         yield from (f"{format_size(size):>12}  {cause}" for cause, size in advice.parts.items() if size)

@@ -100,7 +100,7 @@ class Execution:
             scheduler.delayed_thread, scheduler.delayed_since, scheduler.delayed_until = delay
         name = request.options.name or Path(request.build.units[0].path).stem
         command = joined_command or [name, *request.options.arguments]
-        tools = Tools(request.build, machine, self._scheduler, self._recorder.events)
+        self._tools = tools = Tools(request.build, machine, self._scheduler, self._recorder.events)
         # Race probes change frames, so a Check's stacks are judged after it: jobs/check_stacks.py.
         self._host = GuestHost(
             machine, self._scheduler, symbolizer, self._recorder, tools, command, not self._checking
@@ -178,7 +178,7 @@ class Execution:
             )
             host.stop()
         if detector and unprobed:
-            self._recorder.batch.gaps += [*detector.finish(), *unprobed.gaps()]
+            self._recorder.batch.gaps += [*detector.finish(), *unprobed.gaps(self._tools.adopted)]
         return self._finish(time.perf_counter() - started - self._paused_seconds)
 
     def _schedule(self, entries: Mapping[str, Entry]) -> None:

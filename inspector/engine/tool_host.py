@@ -23,6 +23,7 @@ class Tools:
     def __init__(self, build: Build, machine: Machine, scheduler: Scheduler, events: EventLog) -> None:
         self._build, self._machine, self._events = build, machine, events
         self.add_deputy = scheduler.add_deputy
+        self.adopted: set[Path] = set()  # they are no part of the program
 
     def definition_of(self, function: str) -> int:
         machine = self._machine
@@ -43,6 +44,7 @@ class Tools:
         slots = imported_slots(Elf.open(path), bool)
         if any(map(_CONSTRUCT.match, slots.values())):  # its regions run on a real runtime
             return str(path)
+        self.adopted.add(path)
         has_threads = any(map(_STARTS_THREAD.match, slots.values()))
         for slot, name in slots.items():
             own = name if name.startswith("omp_") or name in _TIME else _POLLING + name

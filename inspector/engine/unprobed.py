@@ -1,7 +1,7 @@
 """Tells which of the user's OpenMP code ran in a Check without race probes, or outside the simulator."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,10 +53,12 @@ class UnprobedCode:
             return self._hooks[-1]
         return True
 
-    def gaps(self) -> Iterator[Gap]:
+    def gaps(self, tools: Container[Path]) -> Iterator[Gap]:
         known = {*self._libraries}  # the others were loaded by libraries, as MPI loads its dozens of plugins
         self.watch_libraries(in_time=False)
         for path, ran in sorted(self._libraries.items()):
+            if path in tools:
+                continue
             place = (Location(str(path)),)
             if ran:
                 cure = "Build it with `inspector build`, or give its sources in place of the library."

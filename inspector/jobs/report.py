@@ -6,6 +6,7 @@ from inspector.analysis.calls import FunctionReport, called_functions
 from inspector.analysis.findings import assess
 from inspector.analysis.stack.advice import StackAdvice, stack_advice
 from inspector.model.finding import Acceptance, Finding, tally
+from inspector.model.options import TOOL_FACT
 from inspector.model.verdict import Assessment, Gap, Verdict
 from inspector.trace.events import count_regions
 from inspector.trace.records import Clock, DepthUnit, Ending, ProcessInfo
@@ -39,6 +40,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     duration: int | None  # in the clock's unit
     read: dict[str, int]  # another tool's records by type
     skipped: dict[str, int]  # its records that no view shows, by reason
+    ompt_tool: str | None = None  # the user's, if one ran: its library's path, or "the program's own"
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
@@ -77,6 +79,7 @@ def report(trace: Trace) -> Report:
         duration=None if trace.clock == Clock.ORDER else trace.end_time,
         read=intake.read if intake else {},
         skipped=intake.skipped if intake else {},
+        ompt_tool=trace.facts.get(TOOL_FACT),
     )
     program = None
     if outcome:

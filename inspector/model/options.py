@@ -81,6 +81,7 @@ class Delay(NamedTuple):
 
 
 FIXED_TEAMS = "fixed_team_sizes"  # a fact of a trace: the program forbids smaller teams than it asks for
+TOOL_FACT = "ompt_tool"  # another: the user's OMPT tool that ran
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):

@@ -46,6 +46,9 @@ static int is_internal(long number, const long *arguments) {
   return 0;
 }
 
+/* While the loader brings in an OMPT tool, this is its code. It only reads and maps, which every run does afresh. */
+__attribute__((visibility("hidden"))) word __inspector_loader_start, __inspector_loader_size;
+
 /* SIGSYS is ours until the journal ends, but every Fortran program sets a handler for it. */
 static struct kernel_action programs_action;
 
@@ -65,7 +68,7 @@ static long make_internal(long number, long *arguments) {
   if (!dispatch.next_mapping || !(moves || (number == SYS_mmap && !arguments[0])))
     return make(number, arguments);
   long place = make(SYS_mmap, (long[6]){dispatch.next_mapping, arguments[moves ? 2 : 1], moves ? 0 : arguments[2],
-                                        moves ? MAP_PRIVATE | MAP_ANONYMOUS : arguments[3], -1});
+                                        moves ? MAP_PRIVATE | MAP_ANONYMOUS : arguments[3], arguments[4], moves ? 0 : arguments[5]});
   if (place < 0)
     return place;
   dispatch.next_mapping += (arguments[moves ? 2 : 1] + 2 * PAGE - 1) & -PAGE;
@@ -82,7 +85,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context) {
   in_guest = 0;
   for (int i = 0; i < 6; i++)
     arguments[i] = registers[homes[i]];
-  int is_made_always = is_internal(number, arguments);
+  int is_made_always = is_internal(number, arguments) || registers[REG_RIP] - __inspector_loader_start < __inspector_loader_size;
   int is_printing = (number == SYS_write || number == SYS_writev) && (arguments[0] == 1 || arguments[0] == 2);
   int is_known = is_made_always || ((word)number < KNOWN_CALLS && dispatch.is_journalled[number]);
   dispatch.is_refused = !is_known || (!dispatch.is_replay && --dispatch.calls_left < 0);

@@ -2,11 +2,26 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #pragma GCC visibility push(hidden)
 
-void *__inspector_open_tool(const char *name) { return dlopen(name, RTLD_LAZY); }
+extern uintptr_t __inspector_loader_start, __inspector_loader_size; /* system_calls.c */
+
+/* Unlike a `dlopen` of the program's, it does not keep the run from being replayed. */
+void *__inspector_open_tool(const char *name) {
+  const ElfW(Ehdr) *loader = (void *)(__inspector_loader_start = getauxval(AT_BASE));
+  for (int index = 0; loader && index < loader->e_phnum; index++) {
+    const ElfW(Phdr) *part = (ElfW(Phdr) *)((char *)loader + loader->e_phoff) + index;
+    if (part->p_type == PT_LOAD && part->p_flags & PF_X) __inspector_loader_size = part->p_vaddr + part->p_memsz;
+  }
+  void *library = dlopen(name, RTLD_LAZY);
+  __inspector_loader_size = 0;
+  return library;
+}
+
 void *__inspector_find_tool(void *library) { return dlsym(library, "ompt_start_tool"); }
 const char *__inspector_loader_error(void) { return dlerror(); }
 

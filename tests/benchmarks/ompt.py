@@ -14,6 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from inspector.resource_files import resource_path
 from tests.benchmarks.figures import Figure
 
 SECONDS = 60
@@ -41,7 +42,7 @@ def passes(test, suite, libomp, family, is_simulated):
         program = Path(folder, "test")
         prelude = (SIMULATED if is_simulated else REAL).format(
             inspector=Path(sys.executable).with_name("inspector"),
-            more="--cc gcc" if family == "gcc" else "",
+            more=f"--cc gcc -I{resource_path('include')}" if family == "gcc" else "",  # its omp.h is older
             compiler=cxx if test.suffix == ".cpp" else c,
             flags=f"{flags} -L{libomp}/lib -Wl,-rpath,{libomp}/lib",
             includes=includes,

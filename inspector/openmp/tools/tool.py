@@ -6,6 +6,7 @@ from functools import partial
 
 from inspector.machine.guest import Delay, GuestThread, Routine
 from inspector.model.errors import InputError
+from inspector.model.options import TOOL_FACT
 from inspector.openmp.core.state import Process, Thread
 from inspector.openmp.tools.delivery import Callbacks, ToolThread
 from inspector.openmp.tools.notices import Notices
@@ -13,7 +14,6 @@ from inspector.openmp.tools.records import Callback
 from inspector.openmp.tools.search import Search
 from inspector.trace.events import Kind, ThreadType
 
-FACT = "ompt_tool"
 _STARTED, _THREADS_ENDED = 1, 2  # keys of the order, which are no addresses
 _NO_CALLBACK = -1
 _OPENMP_ENTRY = re.compile(
@@ -144,7 +144,7 @@ class Tool:
             lookup = host.stub_call("__inspector_tool_lookup").function
             if (yield call(memory.word(description), lookup, 0, description + 16)) & 0xFFFFFFFF:
                 self._description = description
-                host.note_fact(FACT, search.name)
+                host.note_fact(TOOL_FACT, search.name)
                 return None
         self._process.tool = None
         self._stop()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from inspector.model.build import Build
-from inspector.model.options import BuildOptions
+from inspector.model.options import TOOL_FACT, BuildOptions
 from inspector.trace.records import Ending
 from inspector.trace.trace import Trace
 from inspector.ui.workspace import Baseline
@@ -29,6 +29,7 @@ def name_of_result(title: str, build: Build | None, trace: Trace | None) -> str:
         facts += [counted(options.threads, "thread")] if options.threads else []
         facts += [f"seed {options.seed}"] if options.seed else []
         facts += [f"{format_size(options.stack_size)} stacks"] if options.stack_size else []
+        facts += ["with an OMPT tool"] * (TOOL_FACT in trace.facts)
     return f"{title}: {', '.join(facts)}" if facts else title
 
 

@@ -1,9 +1,12 @@
 """How the run stands, and the progress of whatever job is under way."""
 
+from pathlib import PurePath
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from inspector.model.build import Language
+from inspector.model.options import TOOL_FACT
 from inspector.trace.times import format_time
 from inspector.ui.session.names import describe_ending
 from inspector.ui.session.session import Session
@@ -70,6 +73,7 @@ class StatusBar(QStatusBar):
             threads = sum(not thread.lane for thread in trace.threads)
             parts = [live if workspace.live else describe_ending(trace), counted(events, "event")]
             parts += [counted(threads, "thread")] if threads else []
+            parts += [f"OMPT tool: {PurePath(tool).name}"] if (tool := trace.facts.get(TOOL_FACT)) else []
             skipped = sum(trace.intake.skipped.values()) if trace.intake else 0
             parts += [f"{counted(skipped, 'record')} not shown"] if skipped else []
             parts += [f"Verdict: {workspace.assessment.verdict}"] if workspace.assessment else []

@@ -130,7 +130,9 @@ class Execution:
         entries["__inspector_starts_process"] = Entry("pi", self._before_process)
         entries["__inspector_replaced"] = Entry("i", self._end_as_replaced)
         if unprobed := self._unprobed:
-            entries["__inspector_loaded_library"] = Entry("", lambda thread: unprobed.watch_libraries())
+            entries["__inspector_loaded_library"] = Entry(
+                "", lambda thread: None if thread.is_deputy else unprobed.watch_libraries()
+            )
 
         if detector and build.has_device:
             from inspector.offload.entries import device_entries

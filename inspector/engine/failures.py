@@ -18,6 +18,8 @@ from inspector.trace.records import ThreadInfo
 def crash_finding(thread: GuestThread, cause: str, stack: Sequence[Location]) -> Finding:
     place = next((frame for frame in stack if frame.line), stack[0] if stack else Location())
     inside = f" in {spoken_name(place.function)}" if place.function else ""
+    if thread.is_deputy:
+        inside = f" in the OMPT tool{inside and ','}{inside}"
     return Finding(
         FindingKind.CRASH,
         Severity.ERROR,

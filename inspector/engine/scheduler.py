@@ -136,7 +136,7 @@ class Scheduler(Struct):
         thread.wake()
 
     def add_deputy(self, deputy: GuestThread, thread: GuestThread, routine: Routine) -> None:
-        deputy.id, deputy.pace = thread.id, thread.pace
+        deputy.id, deputy.pace, deputy.is_deputy = thread.id, thread.pace, True
         self._deputies_steps.append(steps := np.zeros(_DEPUTYS_STEPS, WORD))
         self._equip(deputy, thread.context, steps.ctypes.data)
         deputy.begin(routine)
@@ -192,13 +192,17 @@ class Scheduler(Struct):
                 return
             if thread.is_diverted and thread.depth and self._is_set_aside(thread, goes_on):
                 continue
-            if not goes_on or (run_queue.is_seeded and run_queue.delays(thread)):
+            if not goes_on or (run_queue.is_seeded and not thread.unbroken_calls and run_queue.delays(thread)):
                 continue
             if not (self._follow_turn(thread) if self.turns.is_followed else self._give_turn(thread)):
                 return
             self.turns.put(thread.clock - run_queue.now << _TRAP_BITS | thread.trap - RETURNED)
             if rows_at(BYTE, self.output_marks[0])[0] or rows_at(BYTE, self.output_marks[1])[0]:
                 self._on_output(thread.clock)
+            if thread.unbroken_calls and thread.trap >= 0:
+                thread.unbroken_calls -= 1
+                run_queue.prepend(thread)
+                continue
             thread.clock += CALL_TICKS
             if self.delayed_until and thread.id == self.delayed_thread and thread.clock > self.delayed_since:
                 thread.clock, self.delayed_until = max(thread.clock, self.delayed_until), 0

@@ -89,7 +89,7 @@ class Symbolizer:
     def _call_site(self, address: int) -> Site:
         machine = self._machine
         # A microtask that ends in a tail call to the runtime returns straight into it, as on libomp.
-        if machine.symbol("__inspector_invoke") < address <= machine.symbol("__inspector_invoked"):
+        if address in machine.returns_to_runtime():
             return Site(self.runtime_address - machine.bias, Location(function="the OpenMP runtime"), True)
         # The runtime names a microtask by its first byte, which follows no call.
         if (symbol := self.symbol_at(address)) and not symbol[1]:

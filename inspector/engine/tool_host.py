@@ -72,10 +72,11 @@ class Tools:
 
     def callers_frame(self, thread: GuestThread) -> int:
         """Code without probes has only its stack pointer to show."""
-        machine, address = self._machine, thread.return_address
-        frames = machine.frames(thread.context, 1)
-        is_probed = frames and address in machine.user_code and address not in machine.unprobed_code
-        return machine.frame_address(frames[0]) if is_probed else thread.stack_pointer()
+        frames = self.is_probed(thread.return_address) and self._machine.frames(thread.context, 1)
+        return self._machine.frame_address(frames[0]) if frames else thread.stack_pointer()
+
+    def is_probed(self, address: int) -> bool:
+        return address in self._machine.user_code and address not in self._machine.unprobed_code
 
     def address_at(self, site: int) -> int:
         return int(self._machine.site_addresses[site])

@@ -253,6 +253,10 @@ class Machine(ABC):
         levels = range(self.field(context, Thread.LEVEL), 0, -1)[:most]
         return [Frame(*self.memory.load(frame, start + level * frame.size)) for level in levels]
 
+    def returns_to_runtime(self) -> range:
+        """Holds the return address of any function that the runtime has called."""
+        return range(self.symbol("__inspector_invoke") + 1, self.symbol("__inspector_invoked") + 1)
+
     def frame_address(self, frame: Frame) -> int:
         """What `__builtin_frame_address` gives in it."""
         return frame.low

@@ -74,6 +74,8 @@ class GuestThread(Schedulable):
     # The scheduler then asks `diversion`, before and after it serves the thread, whether to set it aside.
     is_diverted: bool = word()
     diversion: Callable[[bool], bool]  # it hears whether the thread could go on now, and then must wake it
+    is_deputy = False  # it runs an OMPT tool's callbacks
+    unbroken_calls: int = word()  # so many more of its calls let no other thread run, unless they wait
     # The rest is private to the scheduler.
     context: int = word()
     register_arguments: int = word()
@@ -217,6 +219,9 @@ class ToolHost(Protocol):
 
     def adopt_library(self, address: int) -> str:
         """Lets the library that holds the address call the simulated runtime. Gives its path, or nothing."""
+
+    def is_probed(self, address: int) -> bool:
+        """Whether that code gives way to other threads while it spins."""
 
     def begin(self, observer: Callable[..., bool]) -> None:
         """From now on the runtime has frames. See `EventLog.observer`."""

@@ -42,11 +42,12 @@ class Stack:
         unwinder_at: Callable[[int], tuple[Unwinder, int]],
         memory: Context,
         parts: Iterable[Iterable[Place]],
+        runtime: range,
         follows_write: bool = False,
     ) -> None:
         """Each part runs out to the runtime, and comes with the places from which to try unwinding it."""
         self._thread, self._code, self._unwinder_at, self._memory = thread, code, unwinder_at, memory
-        self._follows_write = follows_write
+        self._runtime, self._follows_write = runtime, follows_write
         self._found: list[Frame] = []
         self._rest = islice(self._walk(parts), MOST_FRAMES)
 
@@ -94,6 +95,8 @@ class Stack:
                                 self._thread, where, scope, own, len(scopes) - 1 - index, context, part, False
                             )
                 address, registers = unwinder.caller(rules, context)
+                if address in self._runtime:
+                    return
                 is_in_call = is_after = True
 
 

@@ -92,7 +92,22 @@ function __inspector_invoke
 	movq 32(%r10), %r8
 	movq 40(%r10), %r9
 	clear eax
+	testq %rbp, %rbp
+	jz 1f
+	cmpq $0, 8(%rbp)
+	je 1f
+	.cfi_endproc
+# An OMPT tool may unwind through the runtime's two frames, to the code that called it. An exception may not.
+	.cfi_startproc
+	.cfi_personality 0x1b, stop_exception
+	.cfi_def_cfa %rbp, 32
+	.cfi_offset %rbp, -16
 	call *%r11
+	jmp __inspector_invoked
+	.cfi_endproc
+	.cfi_startproc
+	.cfi_undefined %rip
+1:	call *%r11
 	.globl __inspector_invoked
 __inspector_invoked:
 	movq %rbx, %rsp
@@ -100,6 +115,10 @@ __inspector_invoked:
 	pop_all rbp, rbx
 	ret
 	.cfi_endproc
+
+stop_exception:
+	movl $3, %eax	# _URC_FATAL_PHASE1_ERROR
+	ret
 
 # Calls \body with every register saved, and in the %rcx bytes at %rdx.
 	.macro keeping_all_registers body

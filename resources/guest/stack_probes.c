@@ -81,7 +81,7 @@ INLINE struct thread *settle(word stack_pointer) {
     resize_frame(thread, level++, frame->entry + RETURN_ADDRESS_BYTES);
     frame->low = frame->entry - record->frame_bytes;
     frame->site = site_at((word)record + record->distance, SITE_BITS(FUNCTION_SITE));
-    int by_runtime = frame->return_address == (word)__inspector_invoked;
+    int by_runtime = frame->return_address > (word)__inspector_invoke && frame->return_address <= (word)__inspector_invoked;
     frame->caller = site_at(frame[-by_runtime].return_address, 0);
   }
   __inspector_top_frame = top;

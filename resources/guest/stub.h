@@ -152,7 +152,7 @@ PROBE void __inspector_reach_trap(word stack_pointer, int is_call);
 void __inspector_switch(void **from, void *to);
 void __inspector_switch_to_new(void **from, word stack, void (*body)(void));
 word __inspector_invoke(word function, word *registers, word stack_pointer, word frame);
-extern const char __inspector_invoked[]; /* where the code that it calls returns to */
+extern const char __inspector_invoked[]; /* the last place that the code which it calls returns to */
 PROBE void __inspector_yield_anywhere(int64_t trap, word address); /* keeps every register */
 
 #pragma GCC visibility pop

@@ -26,7 +26,7 @@ void __inspector_abandon(word address) {
   __inspector_yield(SIGNALLED, address);
 }
 
-static word run_calls(struct thread *thread, word stack_pointer);
+static word run_calls(struct thread *thread, word stack_pointer, int has_caller);
 
 /* The thread has used up its turn. The engine compares its registers from turn to turn, to notice a spin. */
 void __inspector_preempted(word address, word unused, word registers, word size) {
@@ -44,7 +44,7 @@ void __inspector_preempted(word address, word unused, word registers, word size)
   __inspector_reach_trap(__inspector_guest_sp, 0);
   __inspector_yield(PREEMPTED, address);
   if (control.thread->function) /* an asynchronous cancel, which never returns */
-    run_calls(control.thread, __inspector_guest_sp);
+    run_calls(control.thread, __inspector_guest_sp, 0);
 }
 
 /* An OMPT tool is told of a frame for the entry that the program called, and of one from which the runtime calls
@@ -54,7 +54,7 @@ static word push_runtime_frames(word stack_pointer, int has_caller) {
   word *calling = (word *)(stack_pointer - CALLING_FRAME * STACK_ARGUMENTS_AT);
 #ifdef __x86_64__
   entry[0] = has_caller ? ((word *)__inspector_stub_sp)[-2] : 0; /* where the trap has put %rbp */
-  calling[1] = (word)__inspector_invoked;
+  calling[1] = has_caller ? (word)__inspector_invoked : 0;
 #else
   entry[0] = has_caller ? stack_pointer : 0;
 #endif
@@ -63,12 +63,12 @@ static word push_runtime_frames(word stack_pointer, int has_caller) {
 }
 
 /* Runs the guest functions that the engine asks for, until it gives a result instead. */
-static word run_calls(struct thread *thread, word stack_pointer) {
+static word run_calls(struct thread *thread, word stack_pointer, int has_caller) {
   while (thread->function) {
     word outer_top = thread->work_top;
     word function = thread->function, *arguments = thread->call_arguments;
     word on_stack = thread->call_count > REGISTER_ARGUMENTS ? thread->call_count - REGISTER_ARGUMENTS : 0;
-    word frame = control.hosts_tool ? push_runtime_frames(stack_pointer, stack_pointer != thread->stack_top) : 0;
+    word frame = control.hosts_tool ? push_runtime_frames(stack_pointer, has_caller) : 0;
     word base = ((frame ?: stack_pointer) - 8 * on_stack) & -16;
     thread->function = 0;
     note_crossing(function + 1, CALLED_BY_RUNTIME); /* like a return address, it follows a byte of its function */
@@ -97,7 +97,7 @@ word __inspector_serve(int64_t entry, word stack_pointer, word return_address) {
   __inspector_reach_trap(stack_pointer, 1);
   __inspector_top_frame->return_address = return_address;
   __inspector_yield(entry, return_address);
-  return run_calls(thread, stack_pointer);
+  return run_calls(thread, stack_pointer, 1);
 }
 
 /* Clang calls this on entry to every function that holds a construct: too often for a trap. */
@@ -109,7 +109,7 @@ __attribute__((visibility("hidden"))) int __kmpc_global_thread_num(void *locatio
 static void thread_body(void) {
   control.thread->window_low = control.thread->stack_top;
   update_watermark(control.thread);
-  run_calls(control.thread, control.thread->stack_top);
+  run_calls(control.thread, control.thread->stack_top, 0);
   __builtin_trap(); /* a thread with no guest code under way has nothing to give a result to */
 }
 

@@ -114,8 +114,9 @@ class Program:
     def stack(self, thread: int, follows_write: bool = False) -> Stack:
         if thread not in self._stacks or follows_write:
             is_after = follows_write or (self.cause is Cause.WRITE and self.running == thread)
+            parts, runtime = self._parts(thread), self.machine.returns_to_runtime()
             self._stacks[thread] = Stack(
-                thread, self.code, self._unwinder_at, self.memory(thread), self._parts(thread), is_after
+                thread, self.code, self._unwinder_at, self.memory(thread), parts, runtime, is_after
             )
         return self._stacks[thread]
 

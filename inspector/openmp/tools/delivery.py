@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
+from functools import cache
 from heapq import heappop, heappush
 from itertools import count
 
@@ -23,6 +24,9 @@ from inspector.openmp.posix.threads import pthread_of
 from inspector.openmp.tools.records import Callback, Frame, Record, ThreadState, ToolTask
 
 _CALL_ARGUMENTS = 7  # the callback, and its six
+# A library's code cannot give way while it waits for its own lock, so none must be held by a thread that has
+# stopped to read the clock. There is a limit, since a callback may also poll.
+_UNBROKEN_CALLS = 1000
 # What the deputy's calls overwrite of the thread's own.
 _KEPT_FIELDS = (
     (Field.ARGUMENTS, Field.STACK_POINTER),
@@ -91,7 +95,7 @@ class Callbacks:
         table = process.host.stub_call("__inspector_tool_callbacks").function
         self.table = process.memory.array(table, "u8", max(Callback) + 1)
         self._caller = process.host.stub_call("__inspector_call_tool").function
-        self.order = Order()
+        self.order, self.is_probed = Order(), cache(process.host.tools.is_probed)
 
     def call(self, function: int, *arguments: int) -> Call:
         """A Check leaves alone whatever such a call does."""
@@ -214,7 +218,9 @@ class ToolThread(Record):
         if notice.action:
             yield from notice.action(deputy)
         elif function := int(self._callbacks.table[notice.callback]):
+            deputy.unbroken_calls = 0 if self._callbacks.is_probed(function) else _UNBROKEN_CALLS
             notice.result = yield self._callbacks.call(function, *notice.arguments)
+            deputy.unbroken_calls = 0
         if notice.releases:
             self._order.pass_on(notice)
         return None

@@ -30,7 +30,6 @@ class Tool:
         self._callbacks, self._notices = Callbacks(process), Notices(process)
         self.mutex_addresses = self._notices.mutex_addresses
         self._threads: dict[GuestThread, ToolThread] = {}
-        self._deputies: set[GuestThread] = set()
         self._has_begun = False
         self._description = 0  # its `ompt_start_tool_result_t`, once it is initialised
         self._host.tools.begin(self._hear)
@@ -108,7 +107,6 @@ class Tool:
 
     def _meet(self, thread: Thread, thread_type: ThreadType | None) -> ToolThread:
         self._threads[thread] = known = ToolThread(thread, self._callbacks)
-        self._deputies.add(known.deputy)
         thread.diversion, known.has_ended = known.holds_back, thread_type is None
         if not self._has_begun:
             self._has_begun = True
@@ -119,7 +117,7 @@ class Tool:
 
     def _hear(self, logger: GuestThread, thread: GuestThread, kind: int, detail: int, *event: int) -> bool:
         """Whether the trace keeps the event. It keeps none of the tool's own."""
-        if logger in self._deputies:
+        if logger.is_deputy:
             if kind in _CONSTRUCTS:
                 message = "the OMPT tool runs an OpenMP construct in a callback, which OpenMP does not allow"
                 raise InputError(message, self._host.locate(logger.return_address))

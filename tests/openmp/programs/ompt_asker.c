@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef ompt_scope_endpoint_t End;
 typedef ompt_data_t *Data;
@@ -21,7 +22,7 @@ static ompt_get_thread_data_t thread_data;
 static ompt_get_state_t state;
 static pthread_mutex_t printing = PTHREAD_MUTEX_INITIALIZER;
 static __thread Data own_data;
-static int lines, threads_begun, threads_ended;
+static int is_timing, lines, threads_begun, threads_ended;
 
 #define NAME(data) ((Name *)(data)->ptr)
 #define REQUIRE(condition) ((condition) ? 0 : printf("! not so: %s\n", #condition))
@@ -45,9 +46,12 @@ static void say(Data task, const char *event, long detail) {
   Data each, region;
   int flags, number, size;
   REQUIRE(thread_data() == own_data);
+  while (__atomic_exchange_n(&is_timing, 1, __ATOMIC_ACQUIRE)) continue;
+  omp_get_wtime();
+  __atomic_store_n(&is_timing, 0, __ATOMIC_RELEASE);
   pthread_mutex_lock(&printing);
   printf("%s %s %ld:", NAME(task)->text, event, detail);
-  omp_get_wtime(); /* others may run, in the middle of the line */
+  if (detail == 3) usleep(1); /* others may run, in the middle of the line */
   for (int level = 0; task_info(level, &flags, &each, 0, &region, &number); level++)
     printf(" %s(%x in %s)", NAME(each)->text, flags & ompt_task_implicit ?: flags, NAME(region)->text);
   for (int level = 0; parallel_info(level, &region, &size); level++)

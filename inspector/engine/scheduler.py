@@ -192,7 +192,9 @@ class Scheduler(Struct):
                 return
             if thread.is_diverted and thread.depth and self._is_set_aside(thread, goes_on):
                 continue
-            if not goes_on or (run_queue.is_seeded and not thread.unbroken_calls and run_queue.delays(thread)):
+            if not goes_on or (
+                run_queue.is_seeded and not thread.unbroken_calls and run_queue.delays(thread)
+            ):
                 continue
             if not (self._follow_turn(thread) if self.turns.is_followed else self._give_turn(thread)):
                 return

@@ -112,7 +112,7 @@ class Program:
             return _NO_LIBOMP
         defined = {symbol.name for symbol in elf.symbols if symbol.section} if elf else set()
         if "ompt_start_tool" in defined and "__kmpc_fork_call" not in defined:
-            return f"{name} has an OMPT tool of its own, and its runtime took that before the recorder could join it"
+            return f"{name} has an OMPT tool of its own, which started before the recorder could join it"
         if not defined.isdisjoint(("GOMP_parallel", "__kmpc_fork_call")):
             return f"{name} has an OpenMP runtime linked into it that takes no OMPT tool"
         if self.uses_openmp:

@@ -6,6 +6,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "stub.h"
+
 #pragma GCC visibility push(hidden)
 
 extern uintptr_t __inspector_loader_start, __inspector_loader_size; /* system_calls.c */
@@ -25,13 +27,15 @@ void *__inspector_open_tool(const char *name) {
 void *__inspector_find_tool(void *library) { return dlsym(library, "ompt_start_tool"); }
 const char *__inspector_loader_error(void) { return dlerror(); }
 
-/* Its locks are the C library's own. To wait for one for real would stop every guest thread, the owner too. */
+/* Its locks are the C library's own. To wait for one for real would stop every guest thread, the owner too.
+   Each thread polls at a rate of its own, or a thousand would come at once and all but one in vain. */
 #define POLLING(name, attempt)                               \
   int __inspector_polling_##name(void *lock) {               \
     static int (*try)(void *);                               \
     int error;                                               \
     try = try ?: (int (*)(void *))dlsym(RTLD_NEXT, attempt); \
-    while ((error = try(lock)) == EBUSY) usleep(1);          \
+    while ((error = try(lock)) == EBUSY)                     \
+      usleep(1 + 4 * control.thread->id);                    \
     return error;                                            \
   }
 POLLING(pthread_mutex_lock, "pthread_mutex_trylock")

@@ -21,7 +21,8 @@ SECONDS = 60
 COMPILERS = {"clang": ("clang-22", "clang++-22"), "gcc": ("gcc", "g++")}
 # The tests ask for DEBUG where there is debug information, and we always compile with that.
 SIMULATED = """
-remember() {{ echo "exec {inspector} run -O0 -DDEBUG --cflags=-fno-omit-frame-pointer {more} $*" > {program}; }}
+flags="-O0 -DDEBUG --cflags=-fno-omit-frame-pointer {more}"
+remember() {{ echo "exec {inspector} run $flags $*" > {program}; }}
 compile() {{ remember {includes} {test} "${{@/-lomp}}"; chmod +x {program}; }}
 """
 REAL = """

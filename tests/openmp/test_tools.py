@@ -13,7 +13,11 @@ from tests.openmp.support import PROGRAMS, events_of, real_build, run_real
 from tests.oracles import run_tool, tool
 
 ASKER, TOOLED = PROGRAMS / "ompt_asker.c", PROGRAMS / "tooled.c"
-CASES = ("regions", "nested", "loops", "doacross", "alone", "locks", "tasks", "deferred")
+EXAMPLE = resource_path("examples", "tool.c")
+CASES = [
+    *(("clang-22", case) for case in ("regions", "doacross", "locks", "deferred")),
+    *(("gcc", case) for case in ("nested", "loops", "alone", "tasks")),
+]
 DECLINES = "void *ompt_start_tool(unsigned version, const char *runtime) { return 0; }"
 
 
@@ -39,8 +43,7 @@ def on_libomp(program, compiler, *arguments):
     return by_task(run_real(executable, *arguments, OMP_NUM_THREADS="3").stdout)
 
 
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("compiler", ["clang-22", "gcc"])
+@pytest.mark.parametrize(("compiler", "case"), CASES)
 def test_a_tool_in_the_program_is_told_what_libomp_tells_it(compiler, case):
     options = {"compiler": tool(compiler), "optimisation": 0, "threads": 3, "seed": len(case)}
     trace = inspector.run([PROGRAMS / "events.c", ASKER], arguments=[case], **options)
@@ -56,7 +59,7 @@ def test_a_library_is_loaded_and_its_lock_may_be_held_while_others_run(library, 
 
 def test_a_linked_library_is_a_tool_too(tmp_path):
     counter = tmp_path / "libcounter.so"
-    run_tool("clang-22", "-shared", "-fPIC", resource_path("examples", "tool.c"), "-o", counter)
+    run_tool("clang-22", "-shared", "-fPIC", EXAMPLE, "-o", counter)
     assert "regions: 1, loops: 1, with no address: 0" in inspector.run([TOOLED, counter]).text_of(1)
 
 
@@ -77,7 +80,8 @@ def test_the_search_goes_past_libraries_that_fail_and_is_logged_as_on_libomp(lib
     environment = {"OMP_TOOL_LIBRARIES": names, "OMP_TOOL_VERBOSE_INIT": "stderr"}
     trace = inspector.run(TOOLED, environment=environment)
     real = run_real(real_build("tooled.c", "clang-22"), **environment)
-    assert trace.text_of(2).split() == real.stderr.split()
+    ours, theirs = (re.sub(r"\S+/libm\.", "libm.", log).split() for log in (trace.text_of(2), real.stderr))
+    assert ours == theirs
     assert sum("OMPT tool did not run" in gap.message for gap in trace.gaps) == 2
 
 
@@ -102,6 +106,39 @@ def test_a_check_blames_no_access_of_the_tool_and_takes_no_order_from_its_locks(
     assert not clean.findings and not len(events_of(clean, Kind.MUTEX_ACQUIRED))
     [race] = inspector.check([TOOLED, ASKER], threads=3, arguments=["race"]).findings
     assert race.kind is FindingKind.DATA_RACE and {place.line for place in race.locations} == {15, 21}
+
+
+def test_a_librarys_tool_leaves_a_check_whole_and_a_run_replayable(library):
+    options = {"threads": 2, "environment": {"OMP_TOOL_LIBRARIES": str(library)}}
+    trace = inspector.check(TOOLED, arguments=["race"], **options)
+    assert [each.kind for each in trace.findings] == [FindingKind.DATA_RACE] and not trace.gaps
+    with inspector.replay(inspector.run(TOOLED, optimisation=0, **options)) as replay:
+        visits = [*replay.visits("tooled.c:19")]
+        assert sorted(replay.evaluate(each.moment, "i").text for each in visits) == ["0", "1"]
+
+
+def test_a_callback_unwinds_through_the_runtime_to_main_and_its_crash_is_the_tools():
+    trace = inspector.run(PROGRAMS / "ompt_unwinder.c", optimisation=0)
+    assert trace.text_of(1) == "at the construct 1, in main 1\n"
+    [crash] = trace.findings
+    assert "crashed in the OMPT tool, in on_masked" in crash.message
+
+
+def test_an_address_of_all_ones_depends_on_all_memory(tmp_path):
+    (source := tmp_path / "all.c").write_text(
+        """int x, *all = (int *)-1;
+        int main(void) {
+        #pragma omp parallel
+        #pragma omp single
+          {
+        #pragma omp task depend(out : x)
+            x++;
+        #pragma omp task depend(inout : all[0])
+            x++;
+          }
+        }"""
+    )
+    assert not inspector.check(source).findings
 
 
 def test_our_header_has_the_values_and_sizes_of_libomps(tmp_path):

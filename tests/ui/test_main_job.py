@@ -329,3 +329,10 @@ def test_an_unusable_file_is_refused_and_what_was_open_stays(user, tmp_path, nam
     user.drop(PROGRAMS / "echo.c")
     user.drop(damaged)
     assert name in user.error and user.window.windowTitle().startswith("echo.c")
+
+
+def test_an_ompt_tool_that_is_opened_with_a_program_runs_and_is_named(user):
+    user.drop(resource_path("examples", "gomp.c"), resource_path("examples", "tool.c"))
+    user.click("Run")
+    assert user.output[-1] == "regions: 1, loops: 1, with no address: 0"
+    assert "OMPT tool: the program's own" in user.window.statusBar().state.text()

@@ -64,6 +64,7 @@ class S390xMachine(Machine):
             "--wrap=exit",
             "--wrap=__libc_start_main",
             *(f"--undefined=__inspector_{name}" for name in _KEPT_SYMBOLS),
+            "--undefined=ompt_start_tool",  # only the engine calls it
         ),
     )
     dense_rows = 500_000  # a row costs far more under emulation

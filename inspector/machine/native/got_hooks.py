@@ -17,7 +17,7 @@ _WRITABLE = mmap.PROT_READ | mmap.PROT_WRITE
 
 def imported_slots(library: Elf, is_wanted: Callable[[str], object]) -> dict[int, str]:
     """The link addresses at which the loader puts these functions' addresses, each with the name."""
-    slots = {}
+    slots: dict[int, str] = {}
     for table in library.sections:
         if table.type == SHT_RELA and table.link:
             symbols = library.symbols_of(library.linked(table))

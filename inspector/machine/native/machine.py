@@ -138,7 +138,7 @@ class NativeMachine(Machine):
         return libraries_of(self.guest)
 
     def library_function(self, name: str) -> int:
-        return ctypes.cast(getattr(self.guest, name, None), ctypes.c_void_p).value or 0
+        return ctypes.cast(getattr(self.guest, name, 0), ctypes.c_void_p).value or 0
 
     def _is_allocated(self, address: int) -> bool:
         return not any(address in mapping for mapping in self._engine_memory)

@@ -5,11 +5,11 @@ A *team* is a set of threads with its barriers, which may serve many *regions*, 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from itertools import count, zip_longest
 from struct import unpack
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from msgspec.structs import replace
 
@@ -27,13 +27,25 @@ from inspector.openmp.core.task_graph import DepHashEntry, Node
 from inspector.openmp.settings import Icvs, Settings
 from inspector.races.logical_threads import Fiber, Fork, OrderedThread
 from inspector.races.ordering import Ordering
-from inspector.trace.events import BarrierType, ThreadType
-
-if TYPE_CHECKING:
-    from inspector.openmp.tools.tool import Tool
+from inspector.trace.events import BarrierType, Kind, ThreadType
 
 Shared = TypeVar("Shared")
 Body = Callable[["Thread"], Routine]
+
+
+class HostedTool(Protocol):
+    """The user's OMPT tool, for what the event log does not tell it. `openmp/tools/tool.py` is the one."""
+
+    mutex_addresses: dict[int, int]  # by id
+
+    def watch(self, thread: Thread) -> None: ...
+    def tell(self, thread: Thread, kind: Kind, detail: int) -> None: ...
+    def dependences(self, thread: Thread, task: int, clauses: Sequence[tuple[int, int]]) -> None: ...
+    def error(self, thread: Thread, message: str, is_fatal: bool) -> Routine: ...
+    def control(self, thread: Thread, command: int, modifier: int, argument: int) -> Routine: ...
+    def end_thread(self, thread: Thread) -> Routine: ...
+    def enter_child(self, thread: Thread) -> None: ...
+    def finalize(self, caller: Thread) -> None: ...
 
 
 class Process(Struct):
@@ -78,7 +90,7 @@ class Process(Struct):
         self.events: dict[int, ExplicitTask] = {}  # detached tasks, by the handle that is yet to be fulfilled
         self.dependence_ids: dict[int, int] = {}  # addresses differ from run to run, and traces must not
         self.key_destructors: list[int] = []  # by pthread key
-        self.tool: Tool | None = None
+        self.tool: HostedTool | None = None
         self._parts: dict[Callable[[Process], Any], Any] = {}
 
     @compiled

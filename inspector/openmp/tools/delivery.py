@@ -75,7 +75,7 @@ class Order:
 
     def pass_on(self, notice: Notice) -> None:
         key = notice.releases
-        self._undelivered.get(key, {}).pop(notice.number, None)
+        self._undelivered.get(key, OrderedDict()).pop(notice.number, None)
         waiting = self._waiting.get(key)
         while waiting and self.is_due(key, waiting[0][0]):
             heappop(waiting)[1].wake()

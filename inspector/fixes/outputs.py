@@ -1,4 +1,4 @@
-"""Whether a run printed what the one-thread run did, but for rounding, times and the size of its team."""
+"""Whether a run printed what the one-thread run did, but for rounding, times, addresses and the size of its team."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 _TOKEN = re.compile(r"[-+]?(?:\d+\.\d*|\.\d+|\d+)(?:[eEdD][-+]?\d{1,4})?|[A-Za-z]+|\S")
 _NUMBER = re.compile(r"[-+]?\.?\d")
+# The system decides these. A checksum in hexadecimal has no such length and beginning.
+_ADDRESS_OR_LOAD = re.compile(r"0x(?:7[0-9a-f]|5[5-9])[0-9a-f]{10}\b|(?i:\bload av(?:g|erage)\b.*)")
 _IN_FULL = 4  # significant digits, from which on the last one may be rounded the other way
 
 
@@ -42,7 +44,7 @@ def differences(
     for number, lines in enumerate(zip_longest(expected.split("\n"), output.split("\n"))):
         if lines[0] == lines[1] or (number, -1) in timed:
             continue
-        one, other = (_TOKEN.findall(line or "") for line in lines)
+        one, other = (_tokens(line or "")[0] for line in lines)
         if (
             None in lines
             or len(one) != len(other)
@@ -55,7 +57,7 @@ def differences(
 
 
 def _tokens(output: str) -> list[list[str]]:
-    return [*map(_TOKEN.findall, output.split("\n"))]
+    return [*map(_TOKEN.findall, _ADDRESS_OR_LOAD.sub("", output).split("\n"))]
 
 
 def _is_close(one: str, other: str, within: Tolerance) -> bool:

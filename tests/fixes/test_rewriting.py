@@ -103,3 +103,10 @@ def test_output_may_differ_only_by_rounding_times_and_the_team(output, is_same):
     alone = "threads 1 sum 0.3 residual 0 count 100 in 0.5 s"
     timed = outputs.timed_tokens(alone, alone.replace("0.5", "61.7"))
     assert any(outputs.differences(alone, output, [4], timed, outputs.DOUBLE)) != is_same
+
+
+def test_addresses_and_the_load_may_differ_but_no_checksum():
+    alone = "at 0x7f3cf8001af0 sum 0x7f3cf8001af01234\nLoad Avg = 8.66;7.97"
+    moved = "at 0x55e7e8001b00 sum 0x7f3cf8001af01234\nLoad Avg = 9.14;8.02"
+    assert not any(outputs.differences(alone, moved, [4], (), outputs.DOUBLE))
+    assert any(outputs.differences(alone, alone.replace("1234", "1235"), [4], (), outputs.DOUBLE))

@@ -1,4 +1,4 @@
-"""Whether a run printed what the one-thread run did, but for rounding, times, addresses and the size of its team."""
+"""Whether a run printed what the one-thread run did, but for rounding and for what may rightly differ."""
 
 import re
 from collections.abc import Collection, Iterator

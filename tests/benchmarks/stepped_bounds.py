@@ -30,7 +30,6 @@ COMMANDS = [
     "mawk {s+=$1}END{print(s)} text",
     "readelf -hSd users",
     "c++filt _ZNSt6vectorIiSaIiEE9push_backERKi",
-    "file text",
     "ninja -t list",
     "date -d 2020-01-05",
     "factor 123456789012345",

@@ -28,6 +28,11 @@ _FOR_AN_EXECUTABLE = re.compile(r"relocation R_X86_64_(?:PC32 cannot be used aga
 _UNDEFINED = re.compile(r"error: undefined (?:\w+ )?symbol: (.*)")
 _REFERENCE = re.compile(r">>> referenced by (?:\S+ \()?([^\n()]+):(\d+)\)?$", re.MULTILINE)
 _NAMES_SHOWN = 8
+_OF_A_SANITIZER = re.compile(r"__(a|hwa|m|ub|df)san_")
+_NO_SANITIZERS = (
+    "this code was compiled with a sanitizer other than ThreadSanitizer, whose runtime the simulator lacks. "
+    "Leave out -fsanitize= to run it; `inspector instrument` and `inspector passes` show what that flag does"
+)
 
 
 def link_shared(
@@ -146,6 +151,8 @@ def _link_error(result: subprocess.CompletedProcess[str]) -> InputError:
     reference = _REFERENCE.search(result.stderr)
     location = Location(reference[1], int(reference[2])) if reference else None
     if names := _UNDEFINED.findall(result.stderr):
+        if any(map(_OF_A_SANITIZER.match, names)):
+            return InputError(_NO_SANITIZERS, location)
         shown = first_few(names, _NAMES_SHOWN, demangle)
         return InputError(f"nothing defines {shown}; add the file, or the library with -l", location)
     message = first_error(result).message

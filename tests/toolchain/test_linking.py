@@ -175,3 +175,9 @@ def test_s390x_library_parses_numbers_on_the_emulator(tmp_path):
     text = "#include <stdlib.h>\nint main(int count, char **words) { return strtol(words[1], 0, 10); }"
     trace = run([write(tmp_path, "a.c", text)], BuildOptions(target="s390x"), RunOptions(arguments=("46",)))
     assert trace.outcome.exit_code == 46
+
+
+def test_another_sanitizer_is_named_as_the_cause(tmp_path):
+    source = write(tmp_path, "a.c", "int main(int count, char **words) { return *words[count - 1]; }\n")
+    with pytest.raises(InputError, match="a sanitizer other than ThreadSanitizer"):
+        run([source], BuildOptions(compiler_flags=("-fsanitize=address",)), RunOptions())

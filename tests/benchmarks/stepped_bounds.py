@@ -52,7 +52,7 @@ def measure(*programs):
                     deepest[path] |= {
                         at: max(depth, deepest[path].get(at, 0)) for at, depth in depths.items()
                     }
-        files = [path for path in deepest if path.name != "stepper.so"]
+        files = [path for path in deepest if path.is_file() and path.name != "stepper.so"]  # not the vDSO
         pairs = [pair for path in files for pair in held_against(path, deepest[path])]
     exceeded = sum(depth > function.stack_bound for function, depth in pairs)
     yield Figure(

@@ -19,6 +19,7 @@ from tests.benchmarks.figures import Figure
 
 SECONDS = 60
 COMPILERS = {"clang": ("clang-22", "clang++-22"), "gcc": ("gcc", "g++")}
+WITH_GCC = f"--cc gcc --cflags=-isystem{resource_path('include')}"  # its own omp.h lacks omp_control_tool
 # The tests ask for DEBUG where there is debug information, and we always compile with that.
 SIMULATED = """
 flags="-O0 -DDEBUG --cflags=-fno-omit-frame-pointer {more}"
@@ -43,7 +44,7 @@ def passes(test, suite, libomp, family, is_simulated):
         program = Path(folder, "test")
         prelude = (SIMULATED if is_simulated else REAL).format(
             inspector=Path(sys.executable).with_name("inspector"),
-            more=f"--cc gcc -I{resource_path('include')}" if family == "gcc" else "",  # its omp.h is older
+            more=WITH_GCC if family == "gcc" else "",
             compiler=cxx if test.suffix == ".cpp" else c,
             flags=f"{flags} -L{libomp}/lib -Wl,-rpath,{libomp}/lib",
             includes=includes,

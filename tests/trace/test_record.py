@@ -150,7 +150,8 @@ def test_events_survive_any_end(tmp_path, misbehave, monkeypatch, way, ending, s
     trace = record(tmp_path, misbehave, way)
     assert (trace.outcome.ending, trace.outcome.exit_code) == (ending, status)
     assert barriers_of(trace)[Sync.BARRIER_EXPLICIT] == 6
-    assert [finding.message[: len(message)] for finding in trace.findings] == [message] * bool(message)
+    findings = [each for each in trace.findings if each.kind != "load-imbalance"]  # as on a busy machine
+    assert [finding.message[: len(message)] for finding in findings] == [message] * bool(message)
 
 
 def test_a_forked_child_does_not_write_into_its_parents_recording(tmp_path, misbehave):

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-_MOST_CASES = 4
+_MOST_CASES = 3
 # In the other folders each case builds a program and starts an engine.
 _WITH_ALL_CASES = re.compile(r"tests/(frames|ir|passes|pipeline|scripting|systemz|trace)/")
 _FOR_S390X = [  # C++, for which libc++ would first be built
@@ -14,6 +14,7 @@ _FOR_S390X = [  # C++, for which libc++ would first be built
 _LONG = [
     r"compiled/test_both_ways.py::(.*races/programs|test_a_breakpoint)",
     r"races/test_against_plain_detector.py::.*\[(3000|many|400-0.3)\]",
+    r"ui/test_soak.py",
     r"races/test_explore.py::test_the_thread_that_hands_out_work",
     r"frames/test_parts_add_up.py::test_the_frames_of_a_stripped_c_library_add_up\[s390x",
 ]

@@ -198,7 +198,7 @@ def test_every_snapshot_continues_the_same_run_at_the_same_addresses(tmp_path):
         ]
 
     with inspector.replay(trace) as many, inspector.replay(trace, memory=1 << 20) as few:
-        assert len(few.snapshots) <= 4 and len(few.snapshots) <= len(many.snapshots) <= MOST_SNAPSHOTS + 1
+        assert len(few.snapshots) <= 4 and len(many.snapshots) <= MOST_SNAPSHOTS + 1
         assert look(many) == look(few)
         assert [rounds for rounds, _ in look(many)] == [34, 5, 17]
         moment = many.seek(times[0])

@@ -3,11 +3,10 @@
 import struct
 from pathlib import Path
 
-from inspector.elf.file import SHT_DYNSYM, STB_LOCAL, Elf, Symbol, string_at
+from inspector.elf.file import SHN_ABS, SHT_DYNSYM, STB_LOCAL, Elf, Symbol, string_at
 
 _DT_NEEDED, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 1, 14, 15, 29
 _BINDS_NOW = {24: -1, 30: 8, 0x6FFFFFFB: 1}  # the bits of DT_BIND_NOW, DT_FLAGS and DT_FLAGS_1
-_SHN_ABS = 0xFFF1
 _LINKERS_OWN = ("_init", "_fini", "_start", "_end", "_edata", "__bss_start", "__data_start", "data_start")
 
 
@@ -40,7 +39,7 @@ def exported_names(elf: Elf) -> tuple[str, ...]:
     offered = (
         each
         for each in dynamic_symbols(elf)
-        if each.section not in (0, _SHN_ABS) and each.binding != STB_LOCAL
+        if each.section not in (0, SHN_ABS) and each.binding != STB_LOCAL
     )
     return tuple(sorted({each.name for each in offered}.difference(_LINKERS_OWN)))
 

@@ -7,10 +7,19 @@ from struct import error as StructError
 from struct import iter_unpack
 from typing import NamedTuple
 
-from inspector.elf.file import SHF_EXECINSTR, STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, Elf, Symbol
+from inspector.elf.file import (
+    SHF_EXECINSTR,
+    SHN_ABS,
+    STB_LOCAL,
+    STT_FUNC,
+    STT_GNU_IFUNC,
+    STT_OBJECT,
+    Elf,
+    Symbol,
+)
 from inspector.elf.placement import Placement
 
-_NO_TYPE, _ABSOLUTE = 0, 0xFFF1
+_NO_TYPE = 0
 _UNWIND_INDEX_FORMAT = bytes.fromhex("011b033b")  # version 1, with 32-bit offsets
 _CONSTANT_DATA = (".data.rel.ro", ".got")
 _WRITABLE = 1
@@ -135,7 +144,7 @@ class Image:
             section = self.section_at(symbol.address)
             if not section or not section.executable or symbol.type == STT_OBJECT:
                 continue
-            if symbol.section == _ABSOLUTE and symbol.type == _NO_TYPE:  # a linker's mark, with no extent
+            if symbol.section == SHN_ABS and symbol.type == _NO_TYPE:  # a linker's mark, with no extent
                 continue
             if symbol.type != _NO_TYPE or symbol.binding != STB_LOCAL or symbol.address == section.address:
                 starts[symbol.address] = symbol, section

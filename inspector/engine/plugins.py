@@ -88,8 +88,7 @@ class Plugins:
         return (text.startswith("omp_") and self._host.address_of(text)) or 0
 
     def _own_path(self, thread: GuestThread) -> int:
-        memory = self._machine.memory
-        return 0 if self._build.is_hosted else memory.word(memory.strings([self._build.modules[0].path]))
+        return 0 if self._build.is_hosted else self._machine.memory.new_string(self._build.modules[0].path)
 
     def _note_unforeseen(self, thread: GuestThread, path: int) -> None:
         self._host.note_gap(Gap(UNFORESEEN, (Location(self._text(path)),), incomplete=True))

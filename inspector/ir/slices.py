@@ -6,8 +6,8 @@ after every pass follows the size of its module, and most of that is debug infor
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 
+from inspector.algorithms.graphs import reachable
 from inspector.ir.cut import UNIT_LISTS, declaration_of
 from inspector.ir.module import Module
 from inspector.ir.syntax import GLOBAL
@@ -65,9 +65,9 @@ def slice_for(module: Module, name: str) -> str:
     def users_if(kind: re.Pattern[str], reference: str) -> list[str]:
         return users[reference] if kind.search(linkage.get(reference, "")) else []
 
-    alive = _closure([wanted.reference], lambda each: users_if(_DISCARDABLE, each))
-    kept = _closure([*alive, *pinned], lambda each: [*uses.get(each, ()), *users_if(_LOCAL, each)])
-    located = _closure([wanted.reference], lambda each: uses.get(each, ()))
+    alive = reachable([wanted.reference], lambda each: users_if(_DISCARDABLE, each), set())
+    kept = reachable([*alive, *pinned], lambda each: [*uses.get(each, ()), *users_if(_LOCAL, each)], set())
+    located = reachable([wanted.reference], lambda each: uses.get(each, ()), set())
     parts, start = [], 0
     for function in module.functions:
         body = bodies[function.reference]
@@ -78,13 +78,3 @@ def slice_for(module: Module, name: str) -> str:
         parts += [*module.lines[start : function.first], body]
         start = function.last + 1
     return with_lines_only("\n".join([*parts, *module.lines[start:]]))
-
-
-def _closure(roots: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
-    reached = set(roots)
-    waiting = list(reached)
-    while waiting:
-        new = set(neighbours(waiting.pop())) - reached
-        reached |= new
-        waiting += new
-    return reached

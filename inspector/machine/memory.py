@@ -156,12 +156,14 @@ class Memory(Struct):
         self.view(address, 1)
         return ctypes.string_at(self.origin + address).decode(errors="replace")
 
+    def new_string(self, text: str) -> int:
+        encoded = os.fsencode(text)
+        self.view(address := self.allocate(len(encoded) + 1), len(encoded))[:] = encoded
+        return address
+
     def strings(self, texts: Sequence[str]) -> int:
         """Makes a table like `argv`, and gives its address."""
-        encoded = [os.fsencode(text) for text in texts]
-        addresses = [self.allocate(len(text) + 1) for text in encoded]
-        for address, text in zip(addresses, encoded, strict=True):
-            self.view(address, len(text))[:] = text
+        addresses = [*map(self.new_string, texts)]
         table = self.allocate(8 * len(texts) + 8)
         self.store(self.layout(f"{len(texts)}Q"), table, *addresses)
         return table

@@ -60,7 +60,7 @@ class Library:
     def find(self, symbol: str, is_data: bool = False) -> Calling[int]:
         """0 if there is none."""
         if symbol not in self._symbols:
-            text = self._memory.word(self._memory.strings([symbol]))
+            text = self._memory.new_string(symbol)
             self._symbols[symbol] = yield self._host.stub_call("__inspector_mpi_find", text, is_data)
         return self._symbols[symbol]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from inspector.analysis.frames.frame import Frame
-from inspector.analysis.frames.pointers import From, Pointers, Source, Sources
+from inspector.analysis.frames.pointers import UNKNOWN, From, Pointers, Source, Sources
 from inspector.analysis.frames.program import Callee, Function, Module, Program
 from inspector.elf.file import STT_OBJECT, Symbol
 
@@ -79,7 +79,7 @@ class Targets:
             values = [
                 each.value for each in stores if Source(From.NUMBER, address - each.offset) in each.base
             ]
-            yield from ((writer, value) for value in values or [frozenset({Source(From.UNKNOWN)})])
+            yield from ((writer, value) for value in values or [frozenset({UNKNOWN})])
 
     def _trace(self, function: Function) -> Pointers:
         return self._frames[function].pointers or function.pointers()

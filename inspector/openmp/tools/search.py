@@ -84,12 +84,12 @@ class Search:
 
     def _open(self, name: str) -> Steps:
         if opener := self._host.address_of("__inspector_open_tool"):
-            return (yield self._call_tool(opener, self._text(name)))
+            return (yield self._call_tool(opener, self._host.memory.new_string(name)))
         return 0
 
     def _start(self, start: int) -> Steps:
         self.name = self._host.tools.adopt_library(start) or "the program's own"
-        return (yield self._call_tool(start, _OPENMP_VERSION, self._text(_RUNTIME_NAME)))
+        return (yield self._call_tool(start, _OPENMP_VERSION, self._host.memory.new_string(_RUNTIME_NAME)))
 
     def _note_failure(self, name: str) -> Generator[Call, int, str]:
         host, reason = (
@@ -105,7 +105,7 @@ class Search:
     def _log(self, text: str) -> Steps:
         """Gives 0."""
         if name := self._log_name:
-            texts = map(self._text, (name, self._log_mode, text))
+            texts = map(self._host.memory.new_string, (name, self._log_mode, text))
             self._log_mode, stream = "a", _STREAMS.get(name.lower(), 0)
             if not (yield self._host.stub_call("__inspector_log_tool_search", stream, *texts)):
                 self._log_name = ""
@@ -113,7 +113,3 @@ class Search:
                     Gap("OMP_TOOL_VERBOSE_INIT names a file that cannot be written.", (Location(name),))
                 )
         return 0
-
-    def _text(self, text: str) -> int:
-        memory = self._host.memory
-        return memory.word(memory.strings([text]))

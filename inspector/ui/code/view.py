@@ -252,5 +252,4 @@ def _switch(title: str, tooltip: str = "", on: bool = False) -> QCheckBox:
 def _defines(unit: Unit, function: str) -> bool:
     if not unit.stages:
         return f"\n{function}:" in (unit.assembly or "")
-    found = function in unit.stages[-1].ir and parse(unit.stages[-1].ir).function(function)
-    return bool(found and found.is_definition)
+    return function in unit.stages[-1].ir and parse(unit.stages[-1].ir).defines(function)

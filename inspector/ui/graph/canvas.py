@@ -178,7 +178,7 @@ class Canvas(QGraphicsView):
     def _paint_edge(self, painter: QPainter, drawing: Drawing, number: int, is_readable: bool) -> None:
         edge, route, colours = drawing.graph.edges[number], drawing.routes[number], theme.colours()
         is_near = self.current is not None and self.current in (edge.source, edge.target)
-        colour = colours.accent if edge.has_counter else colours.text if is_near else colours.muted
+        colour = ink = colours.accent if edge.has_counter else colours.text if is_near else colours.muted
         pen = QPen(colour, 2 if is_readable and edge.has_counter else 1)
         pen.setCosmetic(True)
         if edge.count == 0 and is_readable:
@@ -195,7 +195,7 @@ class Canvas(QGraphicsView):
         painter.drawPolygon(QPolygonF([tip, end + across, end - across]))
         if edge.source is None or edge.target is None:
             painter.drawEllipse(QPointF(*route.curve[0]) if edge.source is None else tip, 3, 3)
-        painter.setPen(colours.accent if edge.has_counter else colours.text if is_near else colours.muted)
+        painter.setPen(ink)
         painter.drawText(_caption_box(route), Qt.AlignmentFlag.AlignCenter, route.caption)
 
     def _paint_block(self, painter: QPainter, drawing: Drawing, number: int, is_readable: bool) -> None:

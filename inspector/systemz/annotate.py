@@ -123,8 +123,8 @@ class Annotation:
                 self._give(first, Role.RETURN, "Returns to the caller, until XRay patches it at run time")
             for at, explanation in zip(inner, _IN_A_SLED, strict=True):
                 self._give(at, role, explanation)
-            handler = self._image.name_at(instructions[last].target or -1) or "XRay's handler"
-            self._give(last, role, f"Once patched, {'calls' if is_entry else 'returns through'} {handler}")
+            action = "calls" if is_entry else "returns through"
+            self._give(last, role, f"Once patched, {action} XRay's handler")
 
     def _mark_probe_loops(self) -> None:
         for start, end in self._paths.probe_loops.items():

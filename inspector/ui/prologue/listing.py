@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRect
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from inspector.systemz.prologue import Line, Prologue
@@ -18,6 +18,7 @@ from inspector.ui.widgets.table import Column, DataTable, Index
 
 _STRIPE = 4
 _INDENT = 12
+_PURPOSE_WIDTH = 150  # at least, with the scroll bar
 _MOST_LINES = 300  # a function may have an epilogue at each of very many exits
 
 
@@ -40,6 +41,7 @@ class Listing(DataTable[Row]):
             ),
         ]
         super().__init__(name, columns[:1] if compact else columns)
+        self._is_compact, self._wanted_width = compact, 0
         self.view.setSortingEnabled(False)  # the order is the meaning
         self.view.setAlternatingRowColors(False)
         self.view.setItemDelegateForColumn(0, _InstructionDelegate(self))
@@ -48,7 +50,17 @@ class Listing(DataTable[Row]):
         self.set_rows(rows)
         longest = max((len(row.text) for row in rows), default=0)
         width = QFontMetricsF(theme.code_font()).horizontalAdvance("0") * min(longest, 36)
-        self.view.setColumnWidth(0, int(width) + 2 * _INDENT)
+        self._wanted_width = int(width) + 2 * _INDENT
+        self._share_width()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_width()
+
+    def _share_width(self) -> None:
+        """A long instruction gives way to its purpose, and is whole in the tooltip."""
+        room = max(self.width() - _PURPOSE_WIDTH, self.width() // 2)
+        self.view.setColumnWidth(0, self._wanted_width if self._is_compact else min(self._wanted_width, room))
 
 
 def prologue_rows(function: Prologue, faulty: bool = False) -> list[Row]:
